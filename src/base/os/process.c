@@ -1,0 +1,102 @@
+#include "base/os/process.h"
+
+#include "base/os/file.h"
+#include "base/os/thread.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static uint32_t fork_generation = 1;
+static kt_mutex hooks_lock;
+static kt_exit_hook *hooks;
+
+uint32_t kt_process_id(void)
+{
+    return (uint32_t)getpid();
+}
+
+void kt_process_command(char *command, size_t size)
+{
+    size_t length = kt_read_start("/proc/self/cmdline", command, size);
+    for (size_t i = 0; i + 1 < length; i++)
+        if (!command[i])
+            command[i] = ' ';
+}
+
+const char *kt_environment(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static int first_number_in(const char *const *variables)
+{
+    for (; *variables; variables++) {
+        const char *value = kt_environment(*variables);
+        char *end = NULL;
+        long number = value ? strtol(value, &end, 10) : -1;
+        if (number >= 0 && number <= INT_MAX && !*end)
+            return (int)number;
+    }
+    return -1;
+}
+
+/* Innermost launcher first: torchrun and mpirun are often started by srun. */
+int kt_process_rank(void)
+{
+    return first_number_in(
+        (const char *const[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL});
+}
+
+int kt_process_world_size(void)
+{
+    return first_number_in(
+        (const char *const[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", NULL});
+}
+
+static void become_child(void)
+{
+    fork_generation++;
+    hooks_lock = (kt_mutex)PTHREAD_MUTEX_INITIALIZER;
+    hooks = NULL;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, become_child);
+}
+
+uint32_t kt_fork_generation(void)
+{
+    return fork_generation;
+}
+
+static void run_hooks(void)
+{
+    kt_lock(&hooks_lock);
+    for (; hooks; hooks = hooks->next)
+        hooks->run(hooks->user);
+    kt_unlock(&hooks_lock);
+}
+
+void kt_exit_hook_remove(kt_exit_hook *hook)
+{
+    kt_lock(&hooks_lock);
+    kt_exit_hook **link = &hooks;
+    while (*link && *link != hook)
+        link = &(*link)->next;
+    if (*link)
+        *link = hook->next;
+    kt_unlock(&hooks_lock);
+}
+
+void kt_exit_hook_add(kt_exit_hook *hook)
+{
+    kt_exit_hook_remove(hook);
+    kt_lock(&hooks_lock);
+    hook->next = hooks;
+    hooks = hook;
+    kt_unlock(&hooks_lock);
+    (void)atexit(run_hooks);
+}

@@ -1,0 +1,36 @@
+/* The process that kerntime is in: who it is, and its forks and its exit. */
+#ifndef KT_BASE_OS_PROCESS_H
+#define KT_BASE_OS_PROCESS_H
+
+#include "base/status.h"
+
+uint32_t kt_process_id(void);
+
+/* The arguments joined by spaces, cut to fit. */
+void kt_process_command(char *command, size_t size);
+
+/* What the job's launcher says (torchrun, MPI, Slurm), or -1. */
+int kt_process_rank(void);
+int kt_process_world_size(void);
+
+/* The variable's value; null when it is unset or empty, or the process has raised privileges. */
+const char *kt_environment(const char *name);
+
+/* Never 0, and different in a forked child. State made under another generation belongs to the parent: its threads
+ * are gone and its locks may be held, so the child must leave it alone. */
+uint32_t kt_fork_generation(void);
+
+typedef struct kt_exit_hook {
+    void (*run)(void *user);
+    void *user;
+    struct kt_exit_hook *next;
+} kt_exit_hook;
+
+/* Runs the hook once at exit, before the exit handlers of every library loaded so far, and never in a forked child.
+ * Adding a hook again moves it ahead of the libraries loaded since. */
+void kt_exit_hook_add(kt_exit_hook *hook);
+
+/* Waits for the hook if it is running. A hook must not add or remove hooks. */
+void kt_exit_hook_remove(kt_exit_hook *hook);
+
+#endif

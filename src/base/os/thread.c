@@ -1,0 +1,121 @@
+#include "base/os/thread.h"
+
+#include "base/os/file.h"
+#include "base/os/format.h"
+#include "base/os/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static _Thread_local struct {
+    uint32_t id, fork_generation;
+} this_thread;
+
+kt_status kt_thread_key_create(kt_thread_key *key)
+{
+    int error = pthread_key_create(key, NULL);
+    return error ? kt_fail(KT_ERROR_LIMIT, "cannot create a thread-local key: %s", strerror(error)) : KT_OK;
+}
+
+void kt_thread_key_destroy(kt_thread_key key)
+{
+    pthread_key_delete(key);
+}
+
+bool kt_thread_key_set(kt_thread_key key, void *value)
+{
+    return pthread_setspecific(key, value) == 0;
+}
+
+uint32_t kt_thread_id(void)
+{
+    uint32_t generation = kt_fork_generation();
+    if (KT_UNLIKELY(this_thread.fork_generation != generation)) {
+        this_thread.fork_generation = generation;
+        this_thread.id = (uint32_t)syscall(SYS_gettid);
+    }
+    return this_thread.id;
+}
+
+bool kt_thread_is_alive(uint32_t id)
+{
+    return syscall(SYS_tgkill, getpid(), id, 0) == 0 || errno != ESRCH;
+}
+
+void kt_thread_name(uint32_t id, char *name, size_t size)
+{
+    char path[64];
+    kt_format(path, sizeof path, "/proc/self/task/%u/comm", id);
+    kt_read_line(path, name, size);
+}
+
+static struct timespec to_timespec(int64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / KT_SECOND, .tv_nsec = ns % KT_SECOND};
+}
+
+void kt_sleep_ns(int64_t ns)
+{
+    struct timespec rest = to_timespec(ns);
+    while (nanosleep(&rest, &rest) != 0 && errno == EINTR)
+        continue;
+}
+
+/* Sleeps for one period; false when told to stop. */
+static bool rest(kt_worker *worker)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline = to_timespec(deadline.tv_sec * KT_SECOND + deadline.tv_nsec + worker->period_ns);
+    kt_lock(&worker->lock);
+    while (!worker->should_stop && pthread_cond_timedwait(&worker->wake, &worker->lock, &deadline) == 0)
+        continue;
+    bool goes_on = !worker->should_stop;
+    kt_unlock(&worker->lock);
+    return goes_on;
+}
+
+static void *work(void *argument)
+{
+    kt_worker *worker = argument;
+    pthread_setname_np(pthread_self(), "kerntime");
+    while (rest(worker))
+        worker->tick(worker->user);
+    return NULL;
+}
+
+kt_status kt_worker_start(kt_worker *worker)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&worker->wake, &attributes);
+    pthread_condattr_destroy(&attributes);
+    worker->should_stop = false;
+
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int error = pthread_create(&worker->thread, NULL, work, worker);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    worker->is_running = !error;
+    return error ? kt_fail(KT_ERROR_LIMIT, "cannot start a thread: %s", strerror(error)) : KT_OK;
+}
+
+void kt_worker_stop(kt_worker *worker)
+{
+    kt_lock(&worker->lock);
+    bool was_running = worker->is_running;
+    worker->is_running = false;
+    worker->should_stop = true;
+    if (was_running)
+        pthread_cond_signal(&worker->wake);
+    kt_unlock(&worker->lock);
+    if (was_running)
+        pthread_join(worker->thread, NULL);
+}

@@ -1,0 +1,65 @@
+/* Locks, threads, and kerntime's background worker. */
+#ifndef KT_BASE_OS_THREAD_H
+#define KT_BASE_OS_THREAD_H
+
+#include "base/status.h"
+
+#include <pthread.h>
+
+/* All zeros is an unlocked mutex, and none needs destroying. */
+typedef pthread_mutex_t kt_mutex;
+
+static inline void kt_lock(kt_mutex *mutex)
+{
+    pthread_mutex_lock(mutex);
+}
+
+static inline bool kt_try_lock(kt_mutex *mutex)
+{
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
+static inline void kt_unlock(kt_mutex *mutex)
+{
+    pthread_mutex_unlock(mutex);
+}
+
+/* A pointer of which each thread has its own; null until that thread sets it. */
+typedef pthread_key_t kt_thread_key;
+
+kt_status kt_thread_key_create(kt_thread_key *key);
+void kt_thread_key_destroy(kt_thread_key key);
+bool kt_thread_key_set(kt_thread_key key, void *value);
+
+static inline void *kt_thread_key_get(kt_thread_key key)
+{
+    return pthread_getspecific(key);
+}
+
+/* The kernel's id for the calling thread. */
+uint32_t kt_thread_id(void);
+bool kt_thread_is_alive(uint32_t id);
+
+/* The name of one of this process's threads, or "". */
+void kt_thread_name(uint32_t id, char *name, size_t size);
+
+void kt_sleep_ns(int64_t ns);
+
+/* A thread that calls `tick` once a period. It has every signal blocked, so the program's signals never reach it. */
+typedef struct kt_worker {
+    void (*tick)(void *user);
+    void *user;
+    int64_t period_ns;
+
+    pthread_t thread;
+    kt_mutex lock;
+    pthread_cond_t wake;
+    bool is_running, should_stop;
+} kt_worker;
+
+kt_status kt_worker_start(kt_worker *worker);
+
+/* Returns once the last tick has. Does nothing to a worker that is not running. */
+void kt_worker_stop(kt_worker *worker);
+
+#endif
