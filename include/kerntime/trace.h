@@ -1,0 +1,23 @@
+/* Traces in memory, read from .ktrace files. report.h analyses them. */
+#ifndef KERNTIME_TRACE_H
+#define KERNTIME_TRACE_H
+
+#include <kerntime/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Never changes once it is handed out, so any number of threads may use it. */
+typedef struct kt_trace kt_trace;
+
+/* Reads a whole .ktrace file. One that is cut or damaged gives what it has, and its report says what is missing. */
+KT_API kt_status kt_trace_open(const char *path, kt_trace **trace);
+
+KT_API void kt_trace_destroy(kt_trace *trace);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

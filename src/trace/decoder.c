@@ -1,0 +1,242 @@
+#include "trace/decoder.h"
+
+#include <string.h>
+#include <zstd.h>
+
+/* Reading past the end, or anything else that is malformed, sticks in `is_bad` and yields zeros. */
+typedef struct cursor {
+    const char *next, *end;
+    bool is_bad;
+} cursor;
+
+typedef enum table {
+    PROCESSES,
+    DEVICES,
+    TRACKS,
+    NAMES,
+    DETAILS,
+    TABLE_COUNT,
+} table;
+
+typedef struct parser {
+    kt_decoder *decoder;
+    kt_trace *trace;
+    cursor input;
+    struct {
+        size_t first, count; /* within decoder->numbers */
+    } tables[TABLE_COUNT];
+    kt_field fields[KT_FIELD_LIMIT];
+} parser;
+
+static inline uint64_t take_varint(cursor *input)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && input->next < input->end; shift += 7) {
+        unsigned char byte = (unsigned char)*input->next++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    input->is_bad = true;
+    return 0;
+}
+
+static int64_t take_signed(cursor *input)
+{
+    return (int64_t)kt_unzigzag(take_varint(input));
+}
+
+static const char *take_text(cursor *input)
+{
+    const char *text = input->next;
+    const char *zero = memchr(text, 0, (size_t)(input->end - text));
+    input->is_bad |= !zero;
+    input->next = zero ? zero + 1 : input->end;
+    return zero ? text : "";
+}
+
+/* The trace's number for the entry of a table that the input names next. */
+static inline uint32_t take_reference(const parser *parser, table table, cursor *input)
+{
+    uint64_t index = take_varint(input);
+    if (index < parser->tables[table].count)
+        return parser->decoder->numbers.items[parser->tables[table].first + index];
+    input->is_bad = true;
+    return 0;
+}
+
+static kt_fields take_fields(parser *parser)
+{
+    cursor *input = &parser->input;
+    uint64_t count = take_varint(input);
+    input->is_bad |= count > KT_FIELD_LIMIT;
+    for (size_t i = 0; i < count && !input->is_bad; i++) {
+        kt_field *field = &parser->fields[i];
+        *field = (kt_field){.custom = take_text(input)};
+        uint64_t type = take_varint(input);
+        input->is_bad |= type > KT_TEXT;
+        field->type = (kt_value_type)type;
+        if (type == KT_TEXT)
+            field->text = take_text(input);
+        else
+            field->integer = take_signed(input);
+    }
+    return (kt_fields){parser->fields, input->is_bad ? 0 : count};
+}
+
+static uint32_t take_process(parser *parser)
+{
+    kt_process process = {.host = take_text(&parser->input)};
+    process.clock = take_text(&parser->input);
+    process.wall_offset_ns = take_signed(&parser->input);
+    process.id = take_signed(&parser->input);
+    int64_t rank = take_signed(&parser->input);
+    process.rank = rank < 0 || rank > INT32_MAX ? -1 : (int32_t)rank;
+    kt_fields fields = take_fields(parser);
+    return parser->input.is_bad ? 0 : kt_trace_add_process(parser->trace, process, fields);
+}
+
+static uint32_t take_device(parser *parser)
+{
+    kt_device device = {.process = take_reference(parser, PROCESSES, &parser->input)};
+    device.api = take_text(&parser->input);
+    device.name = take_text(&parser->input);
+    device.identity = take_text(&parser->input);
+    kt_fields fields = take_fields(parser);
+    return parser->input.is_bad ? 0 : kt_trace_add_device(parser->trace, device, fields);
+}
+
+static uint32_t take_track(parser *parser)
+{
+    uint64_t kind = take_varint(&parser->input);
+    parser->input.is_bad |= kind < KT_TRACK_THREAD || kind > KT_TRACK_DEVICE;
+    kt_track track = {.kind = (kt_track_kind)kind, .process = take_reference(parser, PROCESSES, &parser->input)};
+    if (kind == KT_TRACK_THREAD)
+        take_varint(&parser->input);
+    else
+        track.device = take_reference(parser, DEVICES, &parser->input);
+    track.id = take_varint(&parser->input);
+    track.name = take_text(&parser->input);
+    return parser->input.is_bad ? 0 : kt_trace_add_track(parser->trace, track);
+}
+
+static uint32_t take_name(parser *parser)
+{
+    return kt_add_string(&parser->trace->tables, take_text(&parser->input));
+}
+
+static uint32_t take_detail(parser *parser)
+{
+    return kt_add_detail(&parser->trace->tables, take_fields(parser));
+}
+
+static kt_status take_tables(parser *parser)
+{
+    static uint32_t (*const take_entry[TABLE_COUNT])(struct parser *) = {take_process, take_device, take_track,
+                                                                         take_name, take_detail};
+    kt_decoder *decoder = parser->decoder;
+    decoder->numbers.count = 0;
+    for (table table = 0; table < TABLE_COUNT; table++) {
+        parser->tables[table].first = decoder->numbers.count;
+        if (table >= TRACKS && !kt_array_push(&decoder->numbers, 0))
+            return kt_fail_memory();
+        uint64_t count = take_varint(&parser->input);
+        parser->input.is_bad |= count > KT_CHUNK_EVENT_LIMIT;
+        for (; count && !parser->input.is_bad; count--) {
+            uint32_t number = take_entry[table](parser);
+            if (number == KT_NONE && table == TRACKS)
+                return KT_ERROR_LIMIT;
+            if (number == KT_NONE || !kt_array_push(&decoder->numbers, number))
+                return kt_fail_memory();
+        }
+        parser->tables[table].count = decoder->numbers.count - parser->tables[table].first;
+    }
+    return KT_OK;
+}
+
+static void take_columns(cursor *input, cursor columns[KT_COLUMN_COUNT])
+{
+    uint64_t sizes[KT_COLUMN_COUNT];
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        sizes[i] = take_varint(input);
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++) {
+        input->is_bad |= sizes[i] > (size_t)(input->end - input->next);
+        columns[i] = (cursor){input->next, input->next + (input->is_bad ? 0 : sizes[i]), input->is_bad};
+        input->next = columns[i].end;
+    }
+}
+
+static bool fits_track(const kt_trace *trace, const kt_event *event)
+{
+    kt_track_kind needed = kt_is_on_gpu(event->kind) ? KT_TRACK_QUEUE : KT_TRACK_THREAD;
+    return kt_is_mark(event->kind) ? event->track || !kt_has_span(event->kind)
+                                   : kt_event_track(trace, event)->kind == needed;
+}
+
+static kt_status take_events(parser *parser, const kt_chunk_header *header)
+{
+    cursor columns[KT_COLUMN_COUNT];
+    take_columns(&parser->input, columns);
+    struct {
+        uint64_t start, link;
+    } previous[KT_EVENT_KIND_LIMIT] = {{0}};
+    bool is_bad = parser->input.is_bad;
+    for (uint32_t i = 0; i < header->event_count && !is_bad; i++) {
+        uint64_t kind = take_varint(&columns[KT_COLUMN_KIND]);
+        kt_event event = {.kind = kind & 63, .flags = kind >> 6 & 63};
+        event.track = take_reference(parser, TRACKS, &columns[KT_COLUMN_TRACK]) & (KT_TRACK_LIMIT - 1);
+        event.name = take_reference(parser, NAMES, &columns[KT_COLUMN_NAME]);
+        event.detail = take_reference(parser, DETAILS, &columns[KT_COLUMN_DETAIL]);
+        uint64_t link = previous[event.kind].link += kt_unzigzag(take_varint(&columns[KT_COLUMN_LINK]));
+        uint64_t start = previous[event.kind].start += kt_unzigzag(take_varint(&columns[KT_COLUMN_START]));
+        uint64_t end = take_varint(&columns[KT_COLUMN_END]);
+        event.start_ns = (int64_t)start;
+        event.end_ns = (int64_t)(kt_has_span(event.kind) ? start + end : kt_unzigzag(end));
+        if (!kt_event_kind_name(event.kind)) {
+            is_bad = columns[KT_COLUMN_KIND].is_bad;
+            continue; /* a later version's */
+        }
+        is_bad = !kt_event_is_sound(&event) || !fits_track(parser->trace, &event);
+        event.link = link ? kt_trace_link(parser->trace, header->stream, link) : 0;
+        KT_TRY(kt_trace_add_event(parser->trace, &event));
+    }
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        is_bad |= columns[i].is_bad;
+    return is_bad ? KT_ERROR_FORMAT : KT_OK;
+}
+
+kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace)
+{
+    if (!header->unpacked_size || header->unpacked_size > KT_CHUNK_SIZE_LIMIT ||
+        header->event_count > KT_CHUNK_EVENT_LIMIT)
+        return KT_ERROR_FORMAT;
+    if (!decoder->decompressor)
+        decoder->decompressor = ZSTD_createDCtx();
+    if (!decoder->decompressor || !kt_array_reserve(&decoder->unpacked, header->unpacked_size))
+        return kt_fail_memory();
+    char *bytes = decoder->unpacked.items;
+    if (ZSTD_decompressDCtx(decoder->decompressor, bytes, header->unpacked_size, payload, header->packed_size) !=
+        header->unpacked_size)
+        return KT_ERROR_FORMAT;
+
+    parser parser = {.decoder = decoder, .trace = trace, .input = {bytes, bytes + header->unpacked_size, false}};
+    size_t gpu_count = trace->gpu.count;
+    size_t host_count = trace->host.count;
+    size_t mark_count = trace->marks.count;
+    KT_TRY(take_tables(&parser));
+    kt_status status = take_events(&parser, header);
+    if (status != KT_OK) {
+        trace->gpu.count = gpu_count;
+        trace->host.count = host_count;
+        trace->marks.count = mark_count;
+    }
+    return status;
+}
+
+void kt_decoder_free(kt_decoder *decoder)
+{
+    ZSTD_freeDCtx(decoder->decompressor);
+    decoder->decompressor = NULL;
+    kt_array_free(&decoder->unpacked);
+    kt_array_free(&decoder->numbers);
+}

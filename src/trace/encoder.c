@@ -1,0 +1,270 @@
+#include "trace/encoder.h"
+
+#include "base/os/system.h"
+
+#include <zstd.h>
+
+#define COMPRESSION_LEVEL 1
+#define EXPORTED_CHUNK_EVENTS ((size_t)1 << 16)
+
+/* Numbers what a chunk uses of a table from 1, in order of first use. */
+typedef struct numbering {
+    KT_ARRAY(uint32_t) local; /* by the table's number */
+    KT_ARRAY(uint32_t) used;
+} numbering;
+
+struct kt_encoder {
+    const kt_allocator *allocator;
+    uint64_t stream, sequence;
+    ZSTD_CCtx *compressor;
+    numbering tracks, names, details;
+    kt_buffer definitions, columns[KT_COLUMN_COUNT], packed;
+};
+
+kt_status kt_encoder_create(const kt_allocator *allocator, kt_encoder **encoder)
+{
+    kt_encoder *made = *encoder = KT_NEW(allocator, kt_encoder);
+    if (!made)
+        return kt_fail_memory();
+    numbering empty = {.local.allocator = allocator, .used.allocator = allocator};
+    made->allocator = made->definitions.allocator = made->packed.allocator = allocator;
+    made->tracks = made->names = made->details = empty;
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        made->columns[i].allocator = allocator;
+    made->stream = kt_system_random();
+    made->compressor = ZSTD_createCCtx();
+    if (made->compressor)
+        return KT_OK;
+    kt_encoder_destroy(made);
+    *encoder = NULL;
+    return kt_fail_memory();
+}
+
+static void free_numbering(numbering *numbering)
+{
+    kt_array_free(&numbering->local);
+    kt_array_free(&numbering->used);
+}
+
+void kt_encoder_destroy(kt_encoder *encoder)
+{
+    if (!encoder)
+        return;
+    ZSTD_freeCCtx(encoder->compressor);
+    free_numbering(&encoder->tracks);
+    free_numbering(&encoder->names);
+    free_numbering(&encoder->details);
+    kt_buffer_free(&encoder->definitions);
+    kt_buffer_free(&encoder->packed);
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        kt_buffer_free(&encoder->columns[i]);
+    kt_free(encoder->allocator, encoder);
+}
+
+uint64_t kt_encoder_stream(const kt_encoder *encoder)
+{
+    return encoder->stream;
+}
+
+static bool restart_numbering(numbering *numbering, size_t table_size)
+{
+    KT_EACH(number, &numbering->used)
+        numbering->local.items[*number] = 0;
+    numbering->used.count = 0;
+    return kt_array_resize(&numbering->local, table_size) && kt_array_reserve(&numbering->used, table_size);
+}
+
+static uint32_t local_number(numbering *numbering, uint32_t number)
+{
+    if (number && !numbering->local.items[number]) {
+        numbering->used.items[numbering->used.count++] = number;
+        numbering->local.items[number] = (uint32_t)numbering->used.count;
+    }
+    return numbering->local.items[number];
+}
+
+static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, kt_chunk_header *header)
+{
+    /* Each kind keeps its own history, because calls and GPU work interleave and each runs in order. */
+    struct {
+        uint64_t start, link;
+    } previous[KT_EVENT_KIND_LIMIT] = {{0}};
+    kt_buffer *columns = encoder->columns;
+    for (size_t i = 0; i < content->count; i++) {
+        const kt_event *event = &content->events[i];
+        uint64_t start = (uint64_t)event->start_ns;
+        kt_put_varint(&columns[KT_COLUMN_KIND], event->kind | (uint64_t)event->flags << 6);
+        kt_put_varint(&columns[KT_COLUMN_TRACK], local_number(&encoder->tracks, event->track));
+        kt_put_varint(&columns[KT_COLUMN_NAME], local_number(&encoder->names, event->name));
+        kt_put_varint(&columns[KT_COLUMN_DETAIL], local_number(&encoder->details, event->detail));
+        kt_put_varint(&columns[KT_COLUMN_LINK], kt_zigzag(event->link - previous[event->kind].link));
+        kt_put_varint(&columns[KT_COLUMN_START], kt_zigzag(start - previous[event->kind].start));
+        kt_put_varint(&columns[KT_COLUMN_END],
+                      kt_has_span(event->kind) ? (uint64_t)event->end_ns - start : kt_zigzag((uint64_t)event->value));
+        previous[event->kind].start = start;
+        previous[event->kind].link = event->link;
+        header->start_ns = i ? KT_MIN(header->start_ns, event->start_ns) : event->start_ns;
+        header->end_ns = i ? KT_MAX(header->end_ns, kt_event_end_ns(event)) : kt_event_end_ns(event);
+    }
+}
+
+static void put_text(kt_buffer *out, const char *text)
+{
+    kt_put_bytes(out, text, strlen(text) + 1);
+}
+
+static void put_detail(kt_buffer *out, const kt_tables *tables, uint32_t detail)
+{
+    kt_attributes set = kt_detail(tables, detail);
+    kt_put_varint(out, set.count);
+    KT_EACH(attribute, &set) {
+        put_text(out, kt_string(tables, attribute->key));
+        kt_put_varint(out, attribute->type);
+        if (attribute->type == KT_TEXT)
+            put_text(out, kt_string(tables, (uint32_t)attribute->integer));
+        else
+            kt_put_varint(out, kt_zigzag((uint64_t)attribute->integer));
+    }
+}
+
+static void put_processes_and_devices(kt_buffer *out, const kt_trace *trace)
+{
+    kt_put_varint(out, trace->processes.count);
+    KT_EACH(process, &trace->processes) {
+        put_text(out, process->host);
+        put_text(out, process->clock);
+        kt_put_varint(out, kt_zigzag((uint64_t)process->wall_offset_ns));
+        kt_put_varint(out, kt_zigzag((uint64_t)process->id));
+        kt_put_varint(out, kt_zigzag((uint64_t)process->rank));
+        put_detail(out, &trace->tables, process->detail);
+    }
+    kt_put_varint(out, trace->devices.count);
+    KT_EACH(device, &trace->devices) {
+        kt_put_varint(out, device->process);
+        put_text(out, device->api);
+        put_text(out, device->name);
+        put_text(out, device->identity);
+        put_detail(out, &trace->tables, device->detail);
+    }
+}
+
+static void put_definitions(kt_encoder *encoder, const kt_chunk_content *content)
+{
+    kt_buffer *out = &encoder->definitions;
+    put_processes_and_devices(out, content->definitions);
+    kt_put_varint(out, encoder->tracks.used.count);
+    KT_EACH(number, &encoder->tracks.used) {
+        const kt_track *track = &content->definitions->tracks.items[*number];
+        kt_put_varint(out, track->kind);
+        kt_put_varint(out, track->process);
+        kt_put_varint(out, track->kind == KT_TRACK_THREAD ? 0 : track->device);
+        kt_put_varint(out, track->id);
+        put_text(out, track->name);
+    }
+    kt_put_varint(out, encoder->names.used.count);
+    KT_EACH(number, &encoder->names.used)
+        put_text(out, kt_string(content->tables, *number));
+    kt_put_varint(out, encoder->details.used.count);
+    KT_EACH(number, &encoder->details.used)
+        put_detail(out, content->tables, *number);
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        kt_put_varint(out, encoder->columns[i].size);
+}
+
+/* Each part is a zstd frame of its own, so that each column gets entropy tables that suit it. */
+static kt_status pack(kt_encoder *encoder, kt_buffer *part, kt_chunk_header *header)
+{
+    KT_TRY(kt_buffer_finish(part));
+    if (part->size > KT_CHUNK_SIZE_LIMIT / 2 - header->unpacked_size)
+        return kt_fail(KT_ERROR_LIMIT, "a chunk's names and attributes are past the format's limit");
+    if (!part->size)
+        return KT_OK;
+    size_t bound = ZSTD_compressBound(part->size);
+    char *room = kt_buffer_room(&encoder->packed, bound);
+    if (!room)
+        return kt_fail_memory();
+    size_t size = ZSTD_compressCCtx(encoder->compressor, room, bound, part->bytes, part->size, COMPRESSION_LEVEL);
+    if (ZSTD_isError(size))
+        return kt_fail(KT_ERROR_MEMORY, "cannot compress: %s", ZSTD_getErrorName(size));
+    encoder->packed.size += size;
+    header->unpacked_size += (uint32_t)part->size;
+    return KT_OK;
+}
+
+kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out)
+{
+    if (!restart_numbering(&encoder->tracks, content->definitions->tracks.count) ||
+        !restart_numbering(&encoder->names, kt_interner_count(&content->tables->strings)) ||
+        !restart_numbering(&encoder->details, kt_interner_count(&content->tables->details)))
+        return kt_fail_memory();
+    kt_buffer_clear(&encoder->definitions);
+    kt_buffer_clear(&encoder->packed);
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        kt_buffer_clear(&encoder->columns[i]);
+
+    kt_chunk_header header = {
+        .version = KT_FORMAT_VERSION,
+        .kind = KT_CHUNK_EVENTS,
+        .flags = flags,
+        .event_count = (uint32_t)content->count,
+        .stream = encoder->stream,
+        .sequence = encoder->sequence,
+    };
+    put_columns(encoder, content, &header);
+    put_definitions(encoder, content);
+    KT_TRY(pack(encoder, &encoder->definitions, &header));
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        KT_TRY(pack(encoder, &encoder->columns[i], &header));
+    header.packed_size = (uint32_t)encoder->packed.size;
+    header.checksum = kt_crc32c(encoder->packed.bytes, encoder->packed.size);
+
+    unsigned char framing[KT_CHUNK_HEADER_SIZE];
+    kt_chunk_header_write(&header, framing);
+    kt_put_bytes(out, framing, sizeof framing);
+    kt_put_bytes(out, encoder->packed.bytes, encoder->packed.size);
+    KT_TRY(kt_buffer_finish(out));
+    encoder->sequence++;
+    return KT_OK;
+}
+
+/* Undoes the resolving of a link: both ends get the place of the call. */
+static uint32_t stored_link(const kt_trace *trace, const kt_event *event)
+{
+    return kt_is_call(event->kind) && event->link ? (uint32_t)(event - trace->host.items) + 1 : event->link;
+}
+
+static kt_status encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_events *events, kt_event *copies,
+                               kt_buffer *out)
+{
+    size_t most = EXPORTED_CHUNK_EVENTS;
+    for (size_t done = 0; done < events->count;) {
+        kt_chunk_content content = {trace, &trace->tables, copies, KT_MIN(most, events->count - done)};
+        for (size_t i = 0; i < content.count; i++) {
+            copies[i] = events->items[done + i];
+            copies[i].link = stored_link(trace, &events->items[done + i]);
+        }
+        kt_status status = kt_encode_chunk(encoder, &content, 0, out);
+        if (status == KT_OK)
+            done += content.count;
+        else if (status == KT_ERROR_LIMIT && content.count > 1)
+            most = content.count / 2;
+        else
+            return status;
+    }
+    return KT_OK;
+}
+
+kt_status kt_encode_trace(const kt_trace *trace, kt_buffer *out)
+{
+    kt_event *copies = kt_allocate(NULL, EXPORTED_CHUNK_EVENTS, sizeof *copies);
+    kt_encoder *encoder = NULL;
+    kt_status status = copies ? kt_encoder_create(NULL, &encoder) : kt_fail_memory();
+    const kt_events *const all[] = {&trace->marks, &trace->gpu, &trace->host};
+    for (size_t i = 0; i < KT_COUNT(all) && status == KT_OK; i++)
+        status = encode_events(encoder, trace, all[i], copies, out);
+    if (status == KT_OK)
+        status = kt_encode_chunk(encoder, &(kt_chunk_content){trace, &trace->tables, NULL, 0}, KT_CHUNK_LAST, out);
+    kt_encoder_destroy(encoder);
+    kt_free(NULL, copies);
+    return status;
+}

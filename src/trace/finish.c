@@ -1,0 +1,132 @@
+/* Turns a trace that has been built into one that can be analysed. */
+#include "trace/trace.h"
+
+#include <string.h>
+
+static int64_t clamp_time(int64_t ns)
+{
+    return KT_MAX(KT_MIN(ns, KT_TIME_LIMIT_NS), -KT_TIME_LIMIT_NS);
+}
+
+static void shift_events(const kt_trace *trace, kt_events *events, const int64_t *shifts)
+{
+    KT_EACH(event, events) {
+        if (!event->track)
+            continue;
+        int64_t shift = shifts[kt_event_track(trace, event)->process];
+        event->start_ns = clamp_time(event->start_ns + shift);
+        if (kt_has_span(event->kind))
+            event->end_ns = clamp_time(event->end_ns + shift);
+    }
+}
+
+static kt_status align_clocks(kt_trace *trace)
+{
+    const kt_allocator *allocator = trace->gpu.allocator;
+    int64_t *shifts = kt_allocate(allocator, trace->processes.count, sizeof *shifts);
+    kt_map first_on_clock = {.allocator = allocator};
+    bool is_good = shifts;
+    /* Processes of one boot are in step already, so all of them move by the first one's offset. */
+    for (size_t i = 0; is_good && i < trace->processes.count; i++) {
+        const kt_process *process = &trace->processes.items[i];
+        uint64_t first = kt_map_get(&first_on_clock, (uintptr_t)process->clock);
+        int64_t offset = clamp_time(process->wall_offset_ns) - clamp_time(trace->processes.items[0].wall_offset_ns);
+        shifts[i] = first ? shifts[first - 1] : clamp_time(offset);
+        is_good = first || kt_map_put(&first_on_clock, (uintptr_t)process->clock, i + 1);
+    }
+    if (is_good && first_on_clock.count > 1) {
+        shift_events(trace, &trace->gpu, shifts);
+        shift_events(trace, &trace->host, shifts);
+        shift_events(trace, &trace->marks, shifts);
+    }
+    KT_EACH(process, &trace->processes)
+        process->wall_offset_ns = trace->processes.items[0].wall_offset_ns;
+    kt_map_free(&first_on_clock);
+    kt_free(allocator, shifts);
+    return is_good ? KT_OK : kt_fail_memory();
+}
+
+static bool precedes(const kt_event *a, const kt_event *b)
+{
+    return a->start_ns != b->start_ns ? a->start_ns < b->start_ns : kt_event_end_ns(a) > kt_event_end_ns(b);
+}
+
+/* A stable merge sort that touches only what is out of order, since events mostly arrive nearly sorted.
+ * `spare` has room for half of them. */
+static void sort(kt_event *events, size_t count, kt_event *spare)
+{
+    if (count < 2)
+        return;
+    size_t half = count / 2;
+    sort(events, half, spare);
+    sort(events + half, count - half, spare);
+
+    size_t settled = half;
+    while (settled && precedes(&events[half], &events[settled - 1]))
+        settled--;
+    const kt_event *left = memcpy(spare, events + settled, (half - settled) * sizeof *events);
+    const kt_event *left_end = left + (half - settled);
+    const kt_event *right = events + half;
+    for (kt_event *into = events + settled; left < left_end; into++)
+        *into = right < events + count && precedes(right, left) ? *right++ : *left++;
+}
+
+static kt_status sort_events(kt_events *events)
+{
+    kt_event *spare = kt_reallocate(events->allocator, NULL, events->count / 2 * sizeof *spare);
+    if (!spare)
+        return kt_fail_memory();
+    sort(events->items, events->count, spare);
+    kt_free(events->allocator, spare);
+    return KT_OK;
+}
+
+static kt_status resolve_links(kt_trace *trace)
+{
+    uint32_t *owners = kt_allocate(trace->gpu.allocator, (trace->link_pages.count + 1) * KT_LINK_PAGE, sizeof *owners);
+    if (!owners)
+        return kt_fail_memory();
+    kt_event *host = trace->host.items;
+    for (uint32_t i = 0; i < trace->host.count; i++) {
+        uint32_t *owner = &owners[host[i].link];
+        bool claims = kt_is_call(host[i].kind) ? !*owner || !kt_is_call(host[*owner - 1].kind)
+                                               : !*owner && host[i].kind == KT_EVENT_RECORDING;
+        if (host[i].link && claims)
+            *owner = i + 1;
+    }
+    KT_EACH(event, &trace->host)
+        event->link = event->kind == KT_EVENT_RECORDING ? owners[event->link] : 0;
+    for (uint32_t i = 0; i < trace->gpu.count; i++) {
+        uint32_t owner = trace->gpu.items[i].link = owners[trace->gpu.items[i].link];
+        if (owner && !host[owner - 1].link)
+            host[owner - 1].link = i + 1;
+    }
+    kt_free(trace->gpu.allocator, owners);
+    kt_map_free(&trace->link_pages);
+    return KT_OK;
+}
+
+static void take_in_extent(kt_trace *trace, const kt_events *events)
+{
+    KT_EACH(event, events) {
+        if (kt_has_span(event->kind) && event->kind != KT_EVENT_WINDOW && !(event->flags & KT_EVENT_UNTIMED)) {
+            trace->start_ns = KT_MIN(trace->start_ns, event->start_ns);
+            trace->end_ns = KT_MAX(trace->end_ns, event->end_ns);
+        }
+    }
+}
+
+kt_status kt_trace_finish(kt_trace *trace)
+{
+    KT_TRY(align_clocks(trace));
+    trace->start_ns = INT64_MAX;
+    trace->end_ns = INT64_MIN;
+    kt_events *const all[] = {&trace->gpu, &trace->host, &trace->marks};
+    for (size_t i = 0; i < KT_COUNT(all); i++) {
+        KT_TRY(sort_events(all[i]));
+        take_in_extent(trace, all[i]);
+    }
+    if (trace->start_ns > trace->end_ns)
+        trace->start_ns = trace->end_ns = 0;
+    return resolve_links(trace);
+}

@@ -1,0 +1,174 @@
+#include "trace/reader.h"
+
+#include "base/hash.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* Real traces unpack to well under 100 times their size. */
+#define EXPANSION_LIMIT 1000
+#define EXPANSION_ALLOWANCE ((uint64_t)96 << 20)
+
+bool kt_looks_like_ktrace(const void *bytes, size_t size)
+{
+    return size && memcmp(bytes, KT_CHUNK_MARKER, KT_MIN(size, KT_CHUNK_MARKER_SIZE)) == 0;
+}
+
+static kt_status count_chunk(kt_reader *reader, const kt_chunk_header *header)
+{
+    uint64_t place = kt_map_get(&reader->stream_places, header->stream);
+    if (!place) {
+        place = reader->streams.count + 1;
+        if (!kt_array_push(&reader->streams, (kt_stream_seen){.lowest = UINT64_MAX}) ||
+            !kt_map_put(&reader->stream_places, header->stream, place))
+            return kt_fail_memory();
+    }
+    kt_stream_seen *stream = &reader->streams.items[place - 1];
+    stream->lowest = KT_MIN(stream->lowest, header->sequence);
+    stream->highest = KT_MAX(stream->highest, header->sequence);
+    stream->flags |= header->flags;
+    stream->count++;
+    return KT_OK;
+}
+
+static bool is_wanted(const kt_reader *reader, const kt_chunk_header *header)
+{
+    bool is_outside = header->event_count && (header->end_ns < reader->from_ns || header->start_ns > reader->to_ns);
+    return header->kind == KT_CHUNK_EVENTS && !(reader->has_range && is_outside);
+}
+
+static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)
+{
+    const kt_chunk_header *header = &chunk->header;
+    if (header->version > KT_FORMAT_VERSION) {
+        reader->newer_count++;
+        return KT_OK;
+    }
+    reader->chunk_count++;
+    uint64_t identity = kt_hash_mix(0, header->stream) + header->sequence;
+    if (kt_map_get(&reader->chunks_seen, identity))
+        return KT_OK;
+    if (is_wanted(reader, header)) {
+        reader->packed_bytes += chunk->size;
+        reader->unpacked_bytes += header->unpacked_size + (uint64_t)header->event_count * sizeof(kt_event);
+        if (reader->unpacked_bytes > EXPANSION_ALLOWANCE + EXPANSION_LIMIT * reader->packed_bytes)
+            return kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size", EXPANSION_LIMIT);
+        kt_status status =
+            kt_decode_chunk(&reader->decoder, header, chunk->bytes + KT_CHUNK_HEADER_SIZE, reader->trace);
+        if (status == KT_ERROR_FORMAT) {
+            reader->scanner.damaged_bytes += chunk->size;
+            return KT_OK;
+        }
+        KT_TRY(status);
+    }
+    return kt_map_put(&reader->chunks_seen, identity, 1) ? count_chunk(reader, header) : kt_fail_memory();
+}
+
+static kt_status take_chunks(kt_reader *reader, bool is_at_end)
+{
+    for (kt_chunk chunk; kt_scanner_next(&reader->scanner, is_at_end, &chunk);)
+        KT_TRY(take_chunk(reader, &chunk));
+    return KT_OK;
+}
+
+kt_status kt_reader_feed(kt_reader *reader, const void *bytes, size_t size)
+{
+    KT_TRY(kt_scanner_feed(&reader->scanner, bytes, size));
+    return take_chunks(reader, false);
+}
+
+static kt_status judge_input(const kt_reader *reader, const char *name)
+{
+    const kt_scanner *scanner = &reader->scanner;
+    if (!reader->chunk_count && reader->newer_count)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "%s was written by a newer kerntime; upgrade to read it", name);
+    if (!reader->chunk_count && scanner->damaged_bytes)
+        return kt_fail(KT_ERROR_FORMAT, "%s is not a kerntime trace, or is damaged throughout", name);
+    if (!reader->chunk_count && !scanner->cut_bytes)
+        return kt_fail(KT_ERROR_FORMAT, "%s is empty", name);
+    if (reader->newer_count)
+        KT_TRY(kt_trace_add_note(reader->trace, true, "Part of %s needs a newer kerntime and was left out.", name));
+    if (scanner->damaged_bytes)
+        KT_TRY(kt_trace_add_note(reader->trace, true, "%s is damaged: %" PRIu64 " bytes could not be read.", name,
+                                 scanner->damaged_bytes));
+    if (scanner->cut_bytes && !reader->is_live)
+        KT_TRY(kt_trace_add_note(reader->trace, true, "%s is cut short; every whole chunk of it was read.", name));
+    return KT_OK;
+}
+
+kt_status kt_reader_end_input(kt_reader *reader, const char *name)
+{
+    kt_status status = take_chunks(reader, true);
+    if (status == KT_OK)
+        status = judge_input(reader, name);
+    kt_scanner_free(&reader->scanner);
+    reader->chunk_count = reader->newer_count = 0;
+    return status;
+}
+
+kt_status kt_reader_read_file(kt_reader *reader, const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return kt_fail(KT_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
+    kt_status status = KT_OK;
+    char block[32 << 10];
+    for (size_t size; status == KT_OK && (size = fread(block, 1, sizeof block, file)) > 0;)
+        status = kt_reader_feed(reader, block, size);
+    if (status == KT_OK && ferror(file))
+        status = kt_fail(KT_ERROR_IO, "%s", strerror(errno));
+    (void)fclose(file);
+    if (status != KT_OK)
+        return kt_fail(status, "cannot read %s: %s", path, kt_last_error());
+    return kt_reader_end_input(reader, path);
+}
+
+static kt_status note_streams(const kt_reader *reader)
+{
+    uint64_t missing = 0;
+    bool has_wrapped = false;
+    bool is_unfinished = false;
+    KT_EACH(stream, &reader->streams) {
+        bool is_ring = stream->flags & KT_CHUNK_RING;
+        missing += stream->highest - (is_ring || reader->is_live ? stream->lowest : 0) + 1 - stream->count;
+        has_wrapped |= is_ring && stream->lowest;
+        is_unfinished |= !(stream->flags & KT_CHUNK_LAST);
+    }
+    if (missing)
+        KT_TRY(kt_trace_add_note(reader->trace, true, "%" PRIu64 " %s missing from the trace.", missing,
+                                 missing == 1 ? "chunk is" : "chunks are"));
+    if (has_wrapped)
+        KT_TRY(kt_trace_add_note(reader->trace, false, "Only the latest events were kept, in a ring of limited size."));
+    if (is_unfinished && !reader->is_live)
+        KT_TRY(kt_trace_add_note(reader->trace, true,
+                                 "The trace is cut: a process was killed or still running, or the end was lost."));
+    return KT_OK;
+}
+
+kt_status kt_reader_close(kt_reader *reader, kt_status status)
+{
+    if (status == KT_OK)
+        status = note_streams(reader);
+    kt_scanner_free(&reader->scanner);
+    kt_decoder_free(&reader->decoder);
+    kt_array_free(&reader->streams);
+    kt_map_free(&reader->stream_places);
+    kt_map_free(&reader->chunks_seen);
+    return status;
+}
+
+kt_status kt_trace_open(const char *path, kt_trace **trace)
+{
+    if (!path || !trace)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_open needs a path and a place for the trace");
+    KT_TRY(kt_trace_create(NULL, trace));
+    kt_reader reader = {.trace = *trace};
+    kt_status status = kt_reader_close(&reader, kt_reader_read_file(&reader, path));
+    if (status == KT_OK)
+        status = kt_trace_finish(*trace);
+    if (status != KT_OK) {
+        kt_trace_destroy(*trace);
+        *trace = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,51 @@
+/* What `kerntime record` shares with the processes that it records: a private folder, named by KERNTIME_SESSION, in
+ * which each stream writes files of its own, and a control file there that all of them map. */
+#ifndef KT_TRACE_SESSION_H
+#define KT_TRACE_SESSION_H
+
+#include "base/os/file.h"
+
+#include <stdatomic.h>
+
+#define KT_SESSION_VARIABLE "KERNTIME_SESSION"
+
+typedef enum kt_detail_level {
+    KT_DETAIL_SUBMIT = 0,
+    KT_DETAIL_PASS = 1,
+    KT_DETAIL_DRAW = 2,
+} kt_detail_level;
+
+typedef enum kt_trigger {
+    KT_TRIGGER_NONE = 0,
+    KT_TRIGGER_SIGNAL = 1,
+    KT_TRIGGER_API = 2,
+    KT_TRIGGER_SCOPE = 3,
+} kt_trigger;
+
+/* A program may carry an older or newer copy of the library than `record`, so this only grows at the end, into a
+ * file that is larger than it and zero there. Only the atomic fields change once the program has started. */
+typedef struct kt_control {
+    _Atomic uint32_t is_open; /* `record` opens and closes it: --delay, --duration, --sample, --trigger signal */
+    uint32_t has_windows;     /* recording may be off at times, so streams say when it was on */
+    uint32_t detail;          /* a kt_detail_level */
+    uint32_t trigger;         /* a kt_trigger; with the last two streams record only while `triggers` is above 0, too */
+    uint64_t ring_bytes;      /* for each stream; 0 keeps everything */
+    uint32_t wants_counters;
+    _Atomic int32_t triggers;    /* starts that no stop has matched yet, in any process */
+    _Atomic uint32_t has_failed; /* a stream could not write its file */
+    char trigger_scope[256];
+} kt_control;
+
+typedef struct kt_session {
+    kt_control *control; /* null outside `record` */
+    char folder[KT_PATH_SIZE];
+} kt_session;
+
+/* For `record`: makes the control file, all zeros, in a folder that it owns. */
+kt_status kt_session_create(kt_session *session, const char *folder);
+
+/* For a recorded process. False if it is not being recorded, or `record` has gone. */
+bool kt_session_join(kt_session *session);
+void kt_session_leave(kt_session *session);
+
+#endif

@@ -1,0 +1,174 @@
+#include "trace/trace.h"
+
+#include "base/hash.h"
+#include "base/os/format.h"
+
+kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
+{
+    kt_trace *made = *trace = KT_NEW(allocator, kt_trace);
+    if (!made)
+        return kt_fail_memory();
+    made->tables.strings = made->tables.details = made->identities = kt_interner_with(allocator);
+    made->processes.allocator = made->devices.allocator = made->tracks.allocator = allocator;
+    made->gpu.allocator = made->host.allocator = made->marks.allocator = allocator;
+    made->identified.allocator = made->link_pages.allocator = allocator;
+    if (kt_tables_reset(&made->tables) &&
+        kt_array_push(&made->tracks, (kt_track){.process = KT_NONE, .device = KT_NONE, .name = ""}))
+        return KT_OK;
+    kt_trace_destroy(made);
+    *trace = NULL;
+    return kt_fail_memory();
+}
+
+void kt_trace_destroy(kt_trace *trace)
+{
+    if (!trace)
+        return;
+    kt_tables_free(&trace->tables);
+    kt_array_free(&trace->processes);
+    kt_array_free(&trace->devices);
+    kt_array_free(&trace->tracks);
+    kt_array_free(&trace->gpu);
+    kt_array_free(&trace->host);
+    kt_array_free(&trace->marks);
+    kt_interner_free(&trace->identities);
+    kt_array_free(&trace->identified);
+    kt_map_free(&trace->link_pages);
+    kt_free(trace->gpu.allocator, trace);
+}
+
+static uint32_t no_memory(void)
+{
+    (void)kt_fail_memory();
+    return KT_NONE;
+}
+
+/* Replaces the text by the trace's own copy, which is the same pointer for the same text. */
+static bool keep(kt_trace *trace, const char **text)
+{
+    uint32_t string = kt_add_string(&trace->tables, *text);
+    if (string != KT_NONE)
+        *text = kt_string(&trace->tables, string);
+    return string != KT_NONE;
+}
+
+typedef struct identity {
+    uint64_t parts[6];
+} identity;
+
+/* The index that this identity has, which is `next` if it is new. */
+static uint32_t identify(kt_trace *trace, identity identity, size_t next)
+{
+    if (!kt_array_reserve(&trace->identified, trace->identified.count + 1))
+        return KT_NONE;
+    uint32_t number = kt_intern(&trace->identities, &identity, sizeof identity);
+    if (number == KT_NONE)
+        return KT_NONE;
+    if (number > trace->identified.count)
+        trace->identified.items[trace->identified.count++] = (uint32_t)next;
+    return trace->identified.items[number - 1];
+}
+
+static bool extend(kt_trace *trace, uint32_t *detail, kt_fields fields)
+{
+    uint32_t extended = kt_extend_detail(&trace->tables, *detail, fields);
+    if (extended != KT_NONE)
+        *detail = extended;
+    return extended != KT_NONE;
+}
+
+uint32_t kt_trace_add_process(kt_trace *trace, kt_process process, kt_fields fields)
+{
+    if (!keep(trace, &process.host) || !keep(trace, &process.clock) ||
+        !kt_array_reserve(&trace->processes, trace->processes.count + 1))
+        return no_memory();
+    identity key = {
+        {'p', (uintptr_t)process.host, (uintptr_t)process.clock, (uint64_t)process.id, (uint64_t)process.rank}};
+    uint32_t index = identify(trace, key, trace->processes.count);
+    process.detail = 0;
+    if (index == trace->processes.count)
+        trace->processes.items[trace->processes.count++] = process;
+    return index != KT_NONE && extend(trace, &trace->processes.items[index].detail, fields) ? index : no_memory();
+}
+
+uint32_t kt_trace_add_device(kt_trace *trace, kt_device device, kt_fields fields)
+{
+    if (device.process == KT_NONE)
+        return KT_NONE;
+    if (!keep(trace, &device.api) || !keep(trace, &device.name) || !keep(trace, &device.identity) ||
+        !kt_array_reserve(&trace->devices, trace->devices.count + 1))
+        return no_memory();
+    const kt_process *process = &trace->processes.items[device.process];
+    identity key = {{'d', (uintptr_t)process->host, (uint64_t)process->rank, (uintptr_t)device.api,
+                     (uintptr_t)device.name, (uintptr_t)device.identity}};
+    uint32_t index = identify(trace, key, trace->devices.count);
+    device.detail = 0;
+    if (index == trace->devices.count)
+        trace->devices.items[trace->devices.count++] = device;
+    return index != KT_NONE && extend(trace, &trace->devices.items[index].detail, fields) ? index : no_memory();
+}
+
+uint32_t kt_trace_add_track(kt_trace *trace, kt_track track)
+{
+    if (track.kind == KT_TRACK_THREAD)
+        track.device = KT_NONE;
+    if (track.process == KT_NONE || (track.kind != KT_TRACK_THREAD && track.device == KT_NONE))
+        return KT_NONE;
+    if (trace->tracks.count >= KT_TRACK_LIMIT) {
+        kt_set_error("the trace has more than the limit of %d threads and queues", KT_TRACK_LIMIT);
+        return KT_NONE;
+    }
+    if (!keep(trace, &track.name) || !kt_array_reserve(&trace->tracks, trace->tracks.count + 1))
+        return no_memory();
+    identity key = {{'t', track.kind, track.process, track.device, track.id}};
+    uint32_t index = identify(trace, key, trace->tracks.count);
+    if (index == KT_NONE)
+        return no_memory();
+    if (index == trace->tracks.count)
+        trace->tracks.items[trace->tracks.count++] = track;
+    else if (track.name[0])
+        trace->tracks.items[index].name = track.name;
+    return index;
+}
+
+uint32_t kt_trace_link(kt_trace *trace, uint64_t source, uint64_t id)
+{
+    uint64_t key = kt_hash_mix(0, source) + id / KT_LINK_PAGE;
+    uint64_t page = kt_map_get(&trace->link_pages, key);
+    if (!page) {
+        page = trace->link_pages.count + 1;
+        if (page >= KT_NONE / KT_LINK_PAGE || !kt_map_put(&trace->link_pages, key, page))
+            return no_memory();
+    }
+    return (uint32_t)(page * KT_LINK_PAGE + id % KT_LINK_PAGE);
+}
+
+bool kt_event_is_sound(const kt_event *event)
+{
+    int64_t end_ns = kt_event_end_ns(event);
+    return kt_event_kind_name(event->kind) && event->start_ns >= -KT_TIME_LIMIT_NS && end_ns >= event->start_ns &&
+           end_ns <= KT_TIME_LIMIT_NS;
+}
+
+kt_status kt_trace_add_event(kt_trace *trace, const kt_event *event)
+{
+    kt_events *events = kt_is_on_gpu(event->kind) ? &trace->gpu
+                        : kt_is_mark(event->kind) ? &trace->marks
+                                                  : &trace->host;
+    if (events->count >= KT_NONE - 1)
+        return kt_fail(KT_ERROR_LIMIT, "the trace has more than the limit of %u events", KT_NONE - 1);
+    if (event->name == KT_NONE || event->detail == KT_NONE || event->link == KT_NONE || !kt_array_push(events, *event))
+        return kt_fail_memory();
+    return KT_OK;
+}
+
+kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    kt_vformat(text, sizeof text, format, arguments);
+    va_end(arguments);
+    kt_event note = {.kind = KT_EVENT_NOTE, .name = kt_add_string(&trace->tables, text), .value = is_incomplete};
+    return kt_trace_add_event(trace, &note);
+}

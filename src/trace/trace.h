@@ -1,0 +1,119 @@
+/* A trace in memory. Readers and importers build one with the kt_trace_add calls and then finish it; everything else
+ * reads a finished one. Adding is not thread-safe, and a finished trace never changes.
+ *
+ * Links. While a trace is being built, a call and the GPU work that it launched carry the same number from
+ * kt_trace_link. Where no call has the number, the first KT_EVENT_RECORDING that has it stands in for one.
+ * Finishing turns the numbers into places, which kt_launch_of and kt_first_launched_by follow. */
+#ifndef KT_TRACE_TRACE_H
+#define KT_TRACE_TRACE_H
+
+#include "base/map.h"
+#include "trace/event.h"
+#include "trace/tables.h"
+
+#include <kerntime/trace.h>
+
+/* Text is never null in a trace; on the way in, null means "". */
+typedef struct kt_process {
+    const char *host;
+    const char *clock;      /* processes with the same text share a clock: a boot id, or "" for the wall clock */
+    int64_t wall_offset_ns; /* added to its times, gives nanoseconds since 1970 */
+    int64_t id;
+    int32_t rank; /* -1 outside a job */
+    uint32_t detail;
+} kt_process;
+
+/* One GPU as one API sees it. Processes of the same host and rank share it. */
+typedef struct kt_device {
+    uint32_t process; /* the first that used it */
+    const char *api;  /* vulkan, cuda, opencl, opengl, webgpu, rocm, or "" when unknown */
+    const char *name;
+    const char *identity; /* tells it from others of the same name: a UUID, or else an ordinal */
+    uint32_t detail;
+} kt_device;
+
+/* The numbers are stored in trace files. */
+typedef enum kt_track_kind {
+    KT_TRACK_NONE = 0, /* track 0, for marks that belong to the whole trace */
+    KT_TRACK_THREAD = 1,
+    KT_TRACK_QUEUE = 2,
+    KT_TRACK_DEVICE = 3, /* a device's counters, memory and calibrations */
+} kt_track_kind;
+
+typedef struct kt_track {
+    kt_track_kind kind;
+    uint32_t process; /* KT_NONE for track 0 */
+    uint32_t device;  /* KT_NONE for track 0 and for threads */
+    uint64_t id;      /* the thread's or the queue's own */
+    const char *name;
+} kt_track;
+
+typedef KT_ARRAY(kt_event) kt_events;
+
+struct kt_trace {
+    kt_tables tables;
+    KT_ARRAY(kt_process) processes;
+    KT_ARRAY(kt_device) devices;
+    KT_ARRAY(kt_track) tracks;
+
+    /* Once finished, each is in order of start, and of two with the same start the longer comes first. */
+    kt_events gpu, host, marks;
+
+    /* Once finished, the extent of all timed spans. Reports count time from start_ns. Both are 0 if there are none. */
+    int64_t start_ns, end_ns;
+
+    kt_interner identities; /* what makes two processes, devices or tracks the same one */
+    KT_ARRAY(uint32_t) identified;
+    kt_map link_pages;
+};
+
+kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace);
+
+/* Each returns the index of the one that matches, adding it if it is new, or KT_NONE with kt_last_error() set.
+ * Text is copied, `detail` is ignored, and the fields and a track's name are added to what a known one has. */
+uint32_t kt_trace_add_process(kt_trace *trace, kt_process process, kt_fields fields);
+uint32_t kt_trace_add_device(kt_trace *trace, kt_device device, kt_fields fields);
+uint32_t kt_trace_add_track(kt_trace *trace, kt_track track);
+
+/* The trace's number for a link that one source (a stream, a file) calls `id`. Never 0; KT_NONE on failure.
+ * Ids that are close together cost the least memory. */
+uint32_t kt_trace_link(kt_trace *trace, uint64_t source, uint64_t id);
+
+/* Whether an event's kind is known and its times are in order and within KT_TIME_LIMIT_NS. */
+bool kt_event_is_sound(const kt_event *event);
+
+/* The event must be sound and on a fitting track. Fails if one of its numbers is KT_NONE, so those need no check. */
+kt_status kt_trace_add_event(kt_trace *trace, const kt_event *event);
+
+/* Adds a KT_EVENT_NOTE. */
+kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *format, ...) KT_PRINTF(3);
+
+/* Puts every process on the first one's clock by way of the wall clock, sorts the events and resolves the links. */
+kt_status kt_trace_finish(kt_trace *trace);
+
+static inline const char *kt_event_name(const kt_trace *trace, const kt_event *event)
+{
+    return kt_string(&trace->tables, event->name);
+}
+
+static inline const kt_track *kt_event_track(const kt_trace *trace, const kt_event *event)
+{
+    return &trace->tracks.items[event->track];
+}
+
+/* The host event that launched an operation, a GPU scope or a KT_EVENT_RECORDING (which may be itself), or null. */
+static inline const kt_event *kt_launch_of(const kt_trace *trace, const kt_event *event)
+{
+    return event->link ? &trace->host.items[event->link - 1] : NULL;
+}
+
+/* The earliest GPU event that a call launched, or null. */
+static inline const kt_event *kt_first_launched_by(const kt_trace *trace, const kt_event *call)
+{
+    return call->link ? &trace->gpu.items[call->link - 1] : NULL;
+}
+
+/* Links are handed out in runs of this many. */
+#define KT_LINK_PAGE 16
+
+#endif
