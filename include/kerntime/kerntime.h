@@ -1,0 +1,183 @@
+/* Profilers, host scopes and frames. GPU scopes come from the header of each API, such as kerntime/vulkan.h.
+ *
+ * Unless its comment says otherwise, a call may be made from any thread, never waits for the GPU or the disk, and
+ * does nothing when its profiler or scope is null. In a forked child the parent's profilers record nothing. */
+#ifndef KERNTIME_KERNTIME_H
+#define KERNTIME_KERNTIME_H
+
+#include <kerntime/base.h>
+
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Profilers */
+
+typedef struct kt_profiler kt_profiler;
+
+typedef struct kt_profiler_desc {
+    size_t size;
+    /* A trace to write; by default the one that KERNTIME_OUTPUT names, if any. %h, %p and %r stand for the host, the
+     * process id and the rank. */
+    const char *output;
+    uint32_t max_pending_frames; /* frames ended and not yet polled; default 3 */
+    uint32_t max_frame_scopes;   /* in a polled frame's tree; default 65,536. The trace gets the others too */
+    size_t buffer_bytes;         /* for scopes not yet collected, 56 bytes each and their labels; default 12 MiB */
+    size_t history_bytes;        /* of compressed events, for reports made inside the program; default 4 MiB */
+    kt_allocator allocator;      /* for the profiler and its back ends; default malloc */
+    kt_log log;                  /* default stderr. Each distinct message comes once */
+} kt_profiler_desc;
+
+/* A null desc gives the defaults. Profilers are independent; each has a thread that collects and writes. */
+KT_API kt_status kt_profiler_create(const kt_profiler_desc *desc, kt_profiler **profiler);
+
+/* Collects what the GPU has finished, counts the rest as dropped, completes the trace, and destroys the back ends that
+ * are left. No other thread may be using the profiler. The trace of one that is never destroyed is completed at exit.
+ */
+KT_API void kt_profiler_destroy(kt_profiler *profiler);
+
+/* Both switches start on, and apply to scopes that begin later. With the timer off, host scopes are skipped and GPU
+ * scopes stay in the tree, untimed. Markers are the API's own debug labels, for other tools to see. */
+KT_API void kt_enable_timer(kt_profiler *profiler, bool enabled);
+KT_API void kt_enable_markers(kt_profiler *profiler, bool enabled);
+
+/* Collects what has finished and writes it to the trace. This may wait for the disk. */
+KT_API void kt_flush(kt_profiler *profiler);
+
+/* Names the calling thread in the trace; by default it has the name that the system knows. */
+KT_API void kt_set_thread_name(kt_profiler *profiler, const char *name);
+
+/* What became of the scopes that have been collected so far. */
+typedef enum kt_tally {
+    KT_TALLY_VALID = 0,
+    KT_TALLY_INVALID = 1,
+    KT_TALLY_DROPPED = 2,
+    KT_TALLY_UNSUPPORTED = 3,
+    KT_TALLY_DROPPED_FRAMES = 4, /* not handed out, as too many were pending; the trace has them */
+} kt_tally;
+
+KT_API uint64_t kt_profiler_tally(const kt_profiler *profiler, kt_tally tally);
+
+/* Scopes */
+
+/* An open scope. All zeros is the null scope, which a begin returns when it records nothing. Using a scope that has
+ * ended gives a diagnostic; using one after its profiler or back end is destroyed is undefined. */
+typedef struct kt_scope {
+    struct kt_recorder *recorder;
+    uint64_t id;
+} kt_scope;
+
+/* Longer labels are cut. */
+#define KT_LABEL_LIMIT 1024
+
+/* Begins a host scope inside the one that is open on this thread. The label is copied. */
+KT_API kt_scope kt_begin(kt_profiler *profiler, const char *label);
+
+/* Likewise, for a label that lives as long as the profiler, such as a string literal. */
+KT_API kt_scope kt_begin_static(kt_profiler *profiler, const char *label);
+
+/* Ends a host scope, on the thread that began it. Scopes left open inside it are given up, with a diagnostic. */
+KT_API void kt_end(kt_scope scope);
+
+/* What a scope does; zero means not stated. This struct never grows. */
+typedef struct kt_work {
+    uint32_t groups[3];
+    uint32_t group_size[3];
+    uint64_t bytes_read, bytes_written;
+    uint64_t operations; /* arithmetic ones */
+} kt_work;
+
+/* Both take an open host or GPU scope, on the thread that is recording it, and copy what they are given. */
+KT_API void kt_scope_set_work(kt_scope scope, const kt_work *work);
+KT_API void kt_scope_set_metadata(kt_scope scope, const char *key, const char *value);
+
+/* Frames */
+
+typedef enum kt_timing {
+    KT_TIMING_VALID = 0,
+    KT_TIMING_OFF = 1,         /* the timer was off, or the scope held nothing to time */
+    KT_TIMING_UNSUPPORTED = 2, /* the device cannot time a scope there */
+    KT_TIMING_DROPPED = 3,     /* its timestamps were lost */
+    KT_TIMING_INVALID = 4,     /* its timestamps were zero or reversed, or it was never ended */
+} kt_timing;
+
+/* One execution of a scope. kerntime allocates these, and later versions add fields at the end. */
+typedef struct kt_scope_result {
+    const char *label;
+    kt_timing timing;
+    const char *reason;                 /* why it has no GPU time; null if it has */
+    int64_t start_ns, end_ns;           /* on the GPU, in kt_now_ns() time; KT_ABSENT unless the timing is valid */
+    int64_t host_start_ns, host_end_ns; /* its begin and end calls */
+    uint32_t process_id, thread_id;     /* of its begin call */
+    kt_work work;
+    const struct kt_scope_result *parent, *first_child, *next_sibling;
+} kt_scope_result;
+
+/* The GPU scopes that were submitted in one frame. Allocated by kerntime, and may grow likewise. */
+typedef struct kt_frame {
+    uint64_t number;                    /* from 0; dropped frames leave gaps */
+    int64_t host_start_ns, host_end_ns; /* the kt_end_frame calls around it */
+    const kt_scope_result *first_scope; /* the first of its roots, in order of submission; null if it has none */
+    size_t scope_count;                 /* in the whole tree */
+    size_t omitted_count;               /* past max_frame_scopes, or lost before they reached the tree */
+    int64_t clock_error_ns;             /* how far GPU times may be off against host times; durations are not */
+} kt_frame;
+
+/* Ends the frame. When max_pending_frames are waiting already this one is dropped from the results, and counted.
+ *
+ * KT_ERROR_OPEN_SCOPE names a GPU scope that the calling thread has open, and KT_ERROR_UNRESOLVED counts WebGPU
+ * scopes that are not resolved. Either way nothing is lost: mend it and call again. If the program goes on to begin
+ * other scopes instead, the next call gives the open one up. */
+KT_API kt_status kt_end_frame(kt_profiler *profiler);
+
+/* Gives up the GPU scopes that the calling thread has open, as after an exception. They are marked invalid. */
+KT_API void kt_abandon_scopes(kt_profiler *profiler);
+
+/* Hands out the oldest ended frame once the GPU has finished it, or returns KT_NOT_READY.
+ * The frame is valid until the next poll, so poll from one thread at a time. */
+KT_API kt_status kt_poll_frame(kt_profiler *profiler, const kt_frame **frame);
+
+/* The limit must be 1 or more. If more frames than that are pending, the newest are dropped. */
+KT_API kt_status kt_set_max_pending_frames(kt_profiler *profiler, uint32_t limit);
+
+/* Prints the frame's tree, a scope on each line. */
+KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
+
+/* Block macros
+ *
+ *     KT_SCOPE(profiler, "physics") {
+ *         step(world);
+ *     }
+ *
+ * The label is a string literal. The scope ends however the block is left, except by longjmp. The block is a loop
+ * that runs once, so `break` and `continue` in it leave only the block. */
+#define KT_SCOPE(profiler, label) KT_BLOCK_(kt_scope, kt_begin_if_on_(profiler, "" label), kt_end_block_, __COUNTER__)
+
+/* The rest of this file serves the macros. */
+
+#define KT_BLOCK_(type, begin, end, number) KT_NUMBERED_BLOCK_(type, begin, end, number)
+#define KT_NUMBERED_BLOCK_(type, begin, end, number)                                                           \
+    for (type kt_block_##number __attribute__((cleanup(end))) = begin, *kt_once_##number = &kt_block_##number; \
+         kt_once_##number; kt_once_##number = NULL)
+
+/* A profiler begins with its timer switch, so that a scope that is off costs a load and no call. */
+static inline kt_scope kt_begin_if_on_(kt_profiler *profiler, const char *label)
+{
+    kt_scope none = {NULL, 0};
+    bool is_on = profiler && __atomic_load_n((const bool *)(const void *)profiler, __ATOMIC_RELAXED);
+    return is_on ? kt_begin_static(profiler, label) : none;
+}
+
+static inline void kt_end_block_(const kt_scope *scope)
+{
+    if (scope->recorder)
+        kt_end(*scope);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

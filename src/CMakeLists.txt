@@ -1,0 +1,26 @@
+# libkerntime, shared and static, from the same objects; then the tools that are built on it.
+add_library(kt_internal INTERFACE)
+target_include_directories(kt_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kt_internal INTERFACE PkgConfig::ZSTD)
+
+add_library(kerntime SHARED)
+add_library(kerntime_static STATIC)
+add_library(kerntime::kerntime ALIAS kerntime)
+add_library(kerntime::static ALIAS kerntime_static)
+set_target_properties(kerntime PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(kerntime_static PROPERTIES OUTPUT_NAME kerntime EXPORT_NAME static)
+target_link_options(kerntime PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete)
+foreach(library kerntime kerntime_static)
+    target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${library} PRIVATE PkgConfig::ZSTD Threads::Threads m ${CMAKE_DL_LIBS})
+endforeach()
+
+foreach(layer base trace core)
+    kt_find_sources(sources ${layer})
+    kt_add_library_part(${layer} ${sources})
+endforeach()
+kt_add_folders(analysis report backend/* bench)
+
+if(KERNTIME_TOOLS)
+    kt_add_folders(inject/* import cli)
+endif()

@@ -1,0 +1,80 @@
+/* What recording a scope leaves behind: small marks in pages, which refer to timestamp slots in blocks.
+ * Marks are written once and replayed for each execution, when its timestamps have arrived. */
+#ifndef KT_CORE_MARKS_H
+#define KT_CORE_MARKS_H
+
+#include "core/pool.h"
+
+/* A place for one timestamp: its block's index, then 12 bits for its place in the block.
+ * The highest values are no place but a reason why there is none. */
+typedef uint32_t kt_slot;
+
+#define KT_SLOT_BITS 12
+#define KT_SLOT_FIRST_REASON UINT32_C(0xffffff00)
+#define KT_SLOT_HULL (KT_SLOT_FIRST_REASON + 0) /* the scope spans the timed things inside it */
+#define KT_SLOT_TIMER_OFF (KT_SLOT_FIRST_REASON + 1)
+#define KT_SLOT_EXHAUSTED (KT_SLOT_FIRST_REASON + 2)
+#define KT_SLOT_UNENDED (KT_SLOT_FIRST_REASON + 3)
+#define KT_SLOT_REASON(index) (KT_SLOT_FIRST_REASON + 16 + (index)) /* an entry of kt_backend.reasons */
+
+static inline bool kt_slot_is_timed(kt_slot slot)
+{
+    return slot < KT_SLOT_FIRST_REASON;
+}
+
+static inline uint32_t kt_slot_place(kt_slot slot)
+{
+    return slot & ((1U << KT_SLOT_BITS) - 1);
+}
+
+/* A query pool, a query set or an array of events. */
+typedef struct kt_block {
+    kt_pooled pooled;
+    void *driver;     /* the back end's */
+    uint64_t ticks[]; /* of the execution that is being replayed */
+} kt_block;
+
+#define KT_PAGE_SIZE 4096
+
+typedef struct kt_page {
+    kt_pooled pooled;
+    _Alignas(8) char bytes[KT_PAGE_SIZE - 16];
+} kt_page;
+
+/* A run of marks and the run of slots that was reserved with them. It holds a reference to its page and its block. */
+typedef struct kt_segment {
+    kt_page *page;   /* null if it has no marks */
+    kt_block *block; /* may be null if it has no slots */
+    uint16_t first_byte, end_byte;
+    uint16_t first_slot, end_slot; /* places in the block */
+    uint32_t recorder;             /* the number of the one that wrote it */
+} kt_segment;
+
+typedef KT_ARRAY(kt_segment) kt_segments;
+
+typedef enum kt_mark_type {
+    KT_MARK_BEGIN,   /* a kt_begin_mark */
+    KT_MARK_END,     /* ends the scope with this serial and recorder or, with serial 0, the latest one of this kind */
+    KT_MARK_NOTE,    /* packed fields follow, for the scope with this serial or, with serial 0, the latest one */
+    KT_MARK_PARENT,  /* the next scope nests in the one with this serial and recorder, whose path follows */
+    KT_MARK_DISCARD, /* the ends of the latest `serial` scopes were lost */
+} kt_mark_type;
+
+typedef struct kt_mark {
+    uint8_t type, kind; /* a kt_mark_type and a kt_event_kind */
+    uint16_t size;      /* with what follows; a multiple of 8 */
+    kt_slot slot;
+    uint64_t ticks; /* the host's */
+    uint32_t serial;
+    union {
+        uint32_t recorder;
+        uint32_t thread; /* of a begin */
+    };
+} kt_mark;
+
+typedef struct kt_begin_mark {
+    kt_mark mark;
+    const char *label; /* static, or a copy that follows */
+} kt_begin_mark;
+
+#endif

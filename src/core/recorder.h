@@ -1,0 +1,245 @@
+/* Records scopes for one thread, command buffer, encoder or stream. One thread at a time writes to a recorder, with no
+ * lock; its own lock is taken only to pass a full segment on. A back end's begin and end go like this:
+ *
+ *     kt_open_scope *open = kt_recorder_begin(recorder, label, is_static, 1, 0);
+ *     if (open && kt_slot_is_timed(open->slot))
+ *         write_timestamp(recorder->block->driver, kt_slot_place(open->slot));
+ *     return kt_recorder_handle(recorder, open);
+ *
+ *     kt_open_scope *open = kt_recorder_closing(recorder, scope);
+ *     if (!open)
+ *         return;
+ *     kt_slot slot = kt_slot_is_timed(open->slot) ? kt_recorder_reserve(recorder, 1, false) : open->slot;
+ *     if (kt_slot_is_timed(slot))
+ *         write_timestamp(recorder->block->driver, kt_slot_place(slot));
+ *     kt_recorder_end(recorder, slot);
+ */
+#ifndef KT_CORE_RECORDER_H
+#define KT_CORE_RECORDER_H
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/os/thread.h"
+#include "core/marks.h"
+#include "trace/event.h"
+#include "trace/tables.h"
+
+#include <kerntime/kerntime.h>
+
+typedef struct kt_open_scope {
+    uint32_t serial;
+    kt_slot slot;             /* of its begin */
+    const char *static_label; /* null if the label is in the recorder's text */
+    uint32_t text_start;      /* there: the path of its explicit parent if it has one, then a copied label */
+    bool has_parent;
+    bool has_marker; /* the back end opened a debug marker for it */
+    bool is_trigger; /* it is the scope that --trigger names */
+    bool is_ended_elsewhere;
+    uint32_t driver; /* the back end's */
+} kt_open_scope;
+
+typedef struct kt_recorder {
+    char *cursor, *limit; /* in `page` */
+    kt_slot next_slot, slot_limit;
+    _Atomic uint32_t published; /* what a collector may take: the end byte, then the end slot in the high half */
+    uint32_t serial, number;
+    _Atomic uint32_t depth;
+    _Atomic uint32_t thread;      /* of the latest begin */
+    KT_ARRAY(kt_open_scope) open; /* `depth` of them; later ones have ended, and serve to name a double end */
+    KT_ARRAY(char) text;
+    kt_clock clock;
+    kt_block *block;
+    kt_page *page;
+
+    kt_profiler *profiler;
+    struct kt_gpu *gpu;     /* null for a thread's */
+    struct kt_queue *queue; /* where it runs as it is recorded; null if it waits to be submitted */
+    uint32_t lost_ends;
+    uint32_t scope_count; /* begun since it was reset */
+    bool has_overflowed;
+    atomic_bool is_submitted;
+    uint32_t reported_serial; /* `serial` when kt_end_frame last found a scope open, or 0 */
+
+    kt_mutex lock; /* for the three below, and to move `page`, `block`, `open` or `text` */
+    kt_segments segments;
+    uint16_t taken_byte, taken_slot; /* where the segment that is being written starts */
+
+    _Atomic uint64_t key; /* 0 while it is free */
+    struct kt_recorder *next_in_bucket, *next;
+    _Alignas(16) char driver[]; /* kt_backend.recorder_size bytes of the back end's, zero when it is acquired */
+} kt_recorder;
+
+/* The recorder's own */
+
+bool kt_recorder_turn_page(kt_recorder *recorder, bool is_for_begin);
+kt_slot kt_recorder_turn_block(kt_recorder *recorder, uint32_t count, bool is_for_begin);
+kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label, bool is_static, uint32_t slot_count,
+                                        kt_slot slot);
+kt_open_scope *kt_recorder_closing_slowly(kt_recorder *recorder, kt_scope scope);
+void kt_recorder_lose_end(kt_recorder *recorder);
+
+static inline uint32_t kt_recorder_depth(const kt_recorder *recorder)
+{
+    return atomic_load_explicit(&recorder->depth, memory_order_relaxed);
+}
+
+static inline bool kt_recorder_make_room(kt_recorder *recorder, size_t size, bool is_for_begin)
+{
+    return KT_LIKELY((uintptr_t)recorder->limit - (uintptr_t)recorder->cursor >= size) ||
+           kt_recorder_turn_page(recorder, is_for_begin);
+}
+
+static inline uint32_t kt_recorder_position(const kt_recorder *recorder)
+{
+    uint32_t end_byte = recorder->page ? (uint32_t)(recorder->cursor - recorder->page->bytes) : 0;
+    return end_byte | kt_slot_place(recorder->next_slot) << 16;
+}
+
+/* Lets a collector take all that has been recorded. Every slot reserved so far must have been given to the driver. */
+static inline void kt_recorder_publish(kt_recorder *recorder)
+{
+    atomic_store_explicit(&recorder->published, kt_recorder_position(recorder), memory_order_release);
+}
+
+/* Slots */
+
+/* The first of `count` neighbouring slots in recorder->block, or KT_SLOT_EXHAUSTED.
+ * A mark may use any slot of its own recording; on a recorder with a queue, only those of the latest reservation. */
+static inline kt_slot kt_recorder_reserve(kt_recorder *recorder, uint32_t count, bool is_for_begin)
+{
+    if (KT_UNLIKELY(recorder->slot_limit - recorder->next_slot < count))
+        return kt_recorder_turn_block(recorder, count, is_for_begin);
+    recorder->next_slot += count;
+    return recorder->next_slot - count;
+}
+
+/* Scopes with handles */
+
+/* Writes the mark of a begin that has room, and opens its scope. */
+static inline kt_open_scope *kt_recorder_push(kt_recorder *recorder, const char *label, size_t size, kt_slot slot)
+{
+    uint32_t depth = kt_recorder_depth(recorder);
+    uint32_t thread = recorder->gpu ? kt_thread_id() : 0;
+    uint32_t serial = recorder->serial = recorder->serial + 1 ? recorder->serial + 1 : 1;
+    kt_open_scope *open = &recorder->open.items[depth];
+    *open = (kt_open_scope){
+        .serial = serial, .slot = slot, .static_label = label, .text_start = (uint32_t)recorder->text.count};
+    kt_begin_mark *begin = (kt_begin_mark *)(void *)recorder->cursor;
+    recorder->cursor += size;
+    recorder->scope_count++;
+    if (thread)
+        atomic_store_explicit(&recorder->thread, thread, memory_order_relaxed);
+    atomic_store_explicit(&recorder->depth, depth + 1, memory_order_relaxed);
+    begin->label = label;
+    begin->mark = (kt_mark){.type = KT_MARK_BEGIN,
+                            .kind = KT_EVENT_GPU_SCOPE,
+                            .size = (uint16_t)size,
+                            .slot = slot,
+                            .ticks = kt_clock_ticks(&recorder->clock),
+                            .serial = serial,
+                            .thread = thread};
+    return open;
+}
+
+/* Begins a scope with `slot_count` new slots, of which it reads the first. With a count of 0 it uses `slot`, which is
+ * mostly a reason. Null if the scope was dropped, which has been counted. Valid until the next begin. */
+static inline kt_open_scope *kt_recorder_begin(kt_recorder *recorder, const char *label, bool is_static,
+                                               uint32_t slot_count, kt_slot slot)
+{
+    if (KT_UNLIKELY(!is_static || !label || kt_recorder_depth(recorder) == recorder->open.capacity ||
+                    (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor < sizeof(kt_begin_mark)))
+        return kt_recorder_begin_slowly(recorder, label, is_static, slot_count, slot);
+    if (slot_count)
+        slot = kt_recorder_reserve(recorder, slot_count, true);
+    return kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot);
+}
+
+/* Likewise, but inside `parent`, which is open on any recorder of the profiler. A null parent makes a root. */
+kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, const char *label, uint32_t slot_count,
+                                    kt_slot slot);
+
+static inline kt_scope kt_recorder_handle(kt_recorder *recorder, const kt_open_scope *open)
+{
+    if (!open)
+        return (kt_scope){0};
+    return (kt_scope){recorder, (uint64_t)(open - recorder->open.items) << 32 | open->serial};
+}
+
+/* Readies one of this recorder's scopes for kt_recorder_end, giving up any left open inside it.
+ * Null, with a diagnostic, if it is not open here. */
+static inline kt_open_scope *kt_recorder_closing(kt_recorder *recorder, kt_scope scope)
+{
+    uint32_t index = (uint32_t)(scope.id >> 32);
+    if (KT_LIKELY(scope.recorder == recorder && (uint64_t)index + 1 == kt_recorder_depth(recorder) &&
+                  recorder->open.items[index].serial == (uint32_t)scope.id))
+        return &recorder->open.items[index];
+    return kt_recorder_closing_slowly(recorder, scope);
+}
+
+/* Ends the innermost scope, and publishes. */
+static inline void kt_recorder_end(kt_recorder *recorder, kt_slot slot)
+{
+    uint64_t ticks = kt_clock_ticks(&recorder->clock);
+    uint32_t depth = kt_recorder_depth(recorder) - 1;
+    const kt_open_scope *open = &recorder->open.items[depth];
+    recorder->text.count = open->text_start;
+    atomic_store_explicit(&recorder->depth, depth, memory_order_relaxed);
+    if (!kt_recorder_make_room(recorder, sizeof(kt_mark), false)) {
+        kt_recorder_lose_end(recorder);
+        return;
+    }
+    *(kt_mark *)(void *)recorder->cursor = (kt_mark){.type = KT_MARK_END,
+                                                     .size = sizeof(kt_mark),
+                                                     .slot = slot,
+                                                     .ticks = ticks,
+                                                     .serial = open->serial,
+                                                     .recorder = recorder->number};
+    recorder->cursor += sizeof(kt_mark);
+    kt_recorder_publish(recorder);
+}
+
+/* Ends a scope that another recorder began; the two meet on the queue, in order of submission. Call
+ * kt_scope_hand_over first: it says whether the scope had a marker, as far as its recorder still knows. */
+bool kt_scope_hand_over(kt_scope scope);
+void kt_recorder_end_foreign(kt_recorder *recorder, kt_scope scope, kt_slot slot);
+
+const char *kt_recorder_label(const kt_recorder *recorder, const kt_open_scope *open);
+
+/* Attaches fields to an open scope. Gives a diagnostic if it is not open. */
+void kt_scope_note(kt_scope scope, kt_fields fields);
+
+/* Loose marks: no handle and no checks. They pair up by kind on the queue, so they may span command buffers. An end
+ * with nothing open is ignored. Operations are recorded this way, and the debug labels that a recorder sees. */
+
+/* `kind` is an operation's or KT_EVENT_GPU_SCOPE. The label is copied. None of these publishes. */
+void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,
+                             kt_fields fields);
+void kt_recorder_end_loose(kt_recorder *recorder, kt_event_kind kind, kt_slot slot);
+
+/* Whole recordings */
+
+/* Appends all that a finished secondary recorded. */
+void kt_recorder_execute(kt_recorder *recorder, kt_recorder *secondary);
+
+/* Closes the segment being written, so that recorder->segments holds the whole recording. */
+void kt_recorder_seal(kt_recorder *recorder);
+
+/* Forgets the recording. Batches made from it keep what they need. */
+void kt_recorder_reset(kt_recorder *recorder);
+
+/* For the core */
+
+kt_recorder *kt_recorder_create(kt_profiler *profiler, struct kt_gpu *gpu);
+void kt_recorder_destroy(kt_recorder *recorder);
+
+/* Gives up the open scopes above this depth, with a diagnostic for each. */
+void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth);
+
+/* From any thread: moves what has been published to the end of `into`. False if memory ran out; nothing is lost. */
+bool kt_recorder_take(kt_recorder *recorder, kt_segments *into);
+bool kt_recorder_has_news(kt_recorder *recorder);
+
+void kt_segment_retain(const kt_segment *segment);
+void kt_segments_release(kt_profiler *profiler, struct kt_gpu *gpu, kt_segments *segments);
+
+#endif
