@@ -11,6 +11,12 @@ extern "C" {
 /* Never changes once it is handed out, so any number of threads may use it. */
 typedef struct kt_trace kt_trace;
 
+/* Called now and then during long work, on the thread that asked for it. `total` is 0 where it is not known. */
+typedef struct kt_progress {
+    void (*update)(void *user, uint64_t done, uint64_t total);
+    void *user;
+} kt_progress;
+
 /* Reads a whole .ktrace file. One that is cut or damaged gives what it has, and its report says what is missing. */
 KT_API kt_status kt_trace_open(const char *path, kt_trace **trace);
 
