@@ -1,0 +1,64 @@
+/* From a finished trace to everything that a report shows. Reports render these values and compute nothing.
+ *
+ * Points in time are on the trace's own clock; reports subtract trace->start_ns. What was not measured is KT_ABSENT,
+ * NaN, KT_NONE or null, by its type. Text may hold any bytes, and may point into the trace, which must outlive the
+ * analysis. docs/definitions.md defines each value. */
+#ifndef KT_ANALYSIS_ANALYSIS_H
+#define KT_ANALYSIS_ANALYSIS_H
+
+#include "analysis/results.h"
+
+/* All zeros is the default. */
+typedef struct kt_analysis_options {
+    int64_t from_ns, to_ns; /* counted from the trace's start; a to_ns of 0 is its end */
+    const char *within;     /* a glob: only the time of the scopes, or operators, with such a name */
+    const char *filter;     /* a glob: lists only such operations and scopes. Busy and idle still count all work */
+    int64_t budget_ns;      /* frames longer than this are counted */
+    double peak_bytes_per_second, peak_operations_per_second; /* stated by the user, in place of the devices' own */
+} kt_analysis_options;
+
+typedef struct kt_analysis {
+    const kt_trace *trace;
+    kt_range range; /* of the trace, as the options narrow it */
+
+    const char *verdict; /* one to three plain sentences; never null */
+    kt_trust trust;
+    kt_totals totals;
+    kt_bottleneck_summary bottleneck;
+    kt_frame_summary frames;
+
+    KT_LIST(kt_device_summary) devices; /* those that ran something, in the trace's order */
+    KT_LIST(kt_finding) findings;       /* in the order to show them */
+    KT_LIST(kt_stall) stalls;           /* one-off pauses that the findings leave out, longest first */
+
+    KT_LIST(kt_operation_summary) operations; /* largest total first */
+    KT_LIST(kt_rollup) families;              /* likewise; operations by what they do, such as "matrix product" */
+    KT_LIST(kt_rollup) operators;             /* likewise; by the framework operator that launched them, and shapes */
+    KT_LIST(kt_operation_summary) calls;      /* likewise; API calls and the program's own samples, in host time */
+    KT_LIST(kt_scope_node) scopes;            /* the whole tree, each node before its children */
+
+    KT_LIST(kt_memory_summary) memory;
+    KT_LIST(kt_counter_summary) counters;
+    KT_LIST(kt_metadatum) metadata;
+
+    struct kt_analysis_index *index; /* behind the calls below */
+    kt_arena arena;
+} kt_analysis;
+
+/* Null options are the default. Fails with KT_ERROR_ARGUMENT when they select nothing of a trace that has something. */
+kt_status kt_analyse(const kt_trace *trace, const kt_analysis_options *options, kt_analysis **analysis);
+void kt_analysis_destroy(kt_analysis *analysis);
+
+/* The place in frames.records of the frame that launched an event of trace->gpu, or KT_NONE. */
+uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event);
+
+/* The row of `operations` that an event of trace->gpu was counted in, or null. */
+const kt_operation_summary *kt_operation_of(const kt_analysis *analysis, const kt_event *event);
+
+/* The short name of an operation's name string; the whole text of any other string. */
+const char *kt_short_name(const kt_analysis *analysis, uint32_t string);
+
+/* Whether the text matches a pattern of `*`, `?` and literal bytes, where a backslash makes the next one literal. */
+bool kt_glob_matches(const char *pattern, const char *text);
+
+#endif

@@ -1,0 +1,321 @@
+/* The parts of an analysis. analysis.h gives the conventions. A `device` is an index into trace->devices. */
+#ifndef KT_ANALYSIS_RESULTS_H
+#define KT_ANALYSIS_RESULTS_H
+
+#include "analysis/statistics.h"
+#include "trace/trace.h"
+
+/* An array that never grows. KT_EACH loops over one. */
+#define KT_LIST(type) \
+    struct {          \
+        type *items;  \
+        size_t count; \
+    }
+
+typedef struct kt_range {
+    int64_t start_ns, end_ns;
+} kt_range;
+
+/* Trust */
+
+typedef struct kt_trust {
+    bool is_complete;
+    int64_t valid, dropped, invalid, unsupported; /* samples; `dropped` is KT_ABSENT if some loss went uncounted */
+    int64_t unlinked;                             /* operations with no known launch call */
+    int64_t clock_error_ns;
+    double share_seen;    /* 0 to 1: the part of the run inside recording windows; 1 with no windows */
+    int64_t window_count; /* 0 if it recorded all the time */
+    const char *recorder; /* null with library scopes alone */
+    KT_LIST(const char *) notes;
+} kt_trust;
+
+/* Devices */
+
+typedef enum kt_cause {
+    KT_CAUSE_HOST,
+    KT_CAUSE_LAUNCH,
+    KT_CAUSE_SYNC,
+    KT_CAUSE_COPY,
+    KT_CAUSE_ALLOCATION,
+    KT_CAUSE_COMPILATION,
+    KT_CAUSE_PRESENT,
+    KT_CAUSE_DEPENDENCY,
+    KT_CAUSE_PROFILER,
+    KT_CAUSE_NO_WORK,
+    KT_CAUSE_UNKNOWN,
+    KT_CAUSE_COUNT
+} kt_cause;
+
+const char *kt_cause_name(kt_cause cause);  /* a key, such as "host" */
+const char *kt_cause_label(kt_cause cause); /* for people, such as "host code" */
+
+/* compute + exposed_copy + exposed_communication = busy; busy + idle = span; the causes add up to idle. */
+typedef struct kt_breakdown {
+    kt_range range; /* longer than the span if recording windows or `within` cut holes in it */
+    int64_t span_ns, busy_ns, idle_ns;
+    int64_t compute_ns, exposed_copy_ns, exposed_communication_ns;
+    int64_t idle_by_cause[KT_CAUSE_COUNT];
+} kt_breakdown;
+
+typedef struct kt_queue_summary {
+    uint32_t track;
+    int64_t operations, busy_ns;
+} kt_queue_summary;
+
+typedef struct kt_device_summary {
+    uint32_t device;
+    const char *name, *api, *driver, *recorder; /* the last two may be null */
+    int32_t rank;                               /* -1 outside a job */
+    bool is_software;
+    bool uses_scopes; /* it has GPU scopes and no operations, so its scopes stand in for them */
+    int64_t operations;
+    kt_breakdown whole, steady;
+    const char *steady_reason;    /* what the steady state leaves out, as a phrase; null if it is the whole span */
+    kt_distribution launch_delay; /* from the start of a launch call to the start of its first operation */
+    double mean_queue_depth;      /* launches made and not yet begun, as each launch found it */
+    int64_t max_queue_depth;
+    double peak_bytes_per_second, peak_operations_per_second;
+    int64_t throttled_ns;        /* KT_ABSENT with no such counter */
+    const char *throttle_reason; /* of the longest stretch */
+    KT_LIST(kt_queue_summary) queues;
+} kt_device_summary;
+
+/* A pause that happened once: start-up, a lone compilation, a checkpoint. */
+typedef struct kt_stall {
+    uint32_t device;
+    kt_range range;
+    kt_cause cause;          /* the largest */
+    const char *responsible; /* a call, scope or operator; may be null */
+    bool is_warm_up;         /* before the steady state */
+} kt_stall;
+
+/* Frames */
+
+typedef struct kt_frame_record {
+    kt_range range;      /* in host time; its length is the interval */
+    kt_range gpu_range;  /* of the operations that it launched; both KT_ABSENT if there are none */
+    int64_t host_ns;     /* the interval less the time in sync and present calls */
+    int64_t gpu_busy_ns; /* the union of those operations, summed over devices */
+    uint32_t operations, launches, syncs, allocations;
+    bool is_partial; /* left out of the statistics */
+    bool is_warm_up; /* before the steady state; in the statistics, but never called slow */
+    bool is_slow;
+} kt_frame_record;
+
+/* Something that took longer in the slow frames. Both times are means for one frame. */
+typedef struct kt_frame_difference {
+    const char *what; /* "operation", "call" or "scope" */
+    const char *name;
+    int64_t usual_ns, slow_ns;
+} kt_frame_difference;
+
+typedef struct kt_frame_summary {
+    const char *series; /* the marks' name, the repeated scope's, or "inferred"; null with no frames */
+    const char *noun;   /* "frame" or "step"; never null */
+    bool is_inferred;   /* the program marked none */
+    int64_t count;      /* of whole frames */
+    int64_t partial_count, slow_count;
+    kt_distribution interval, host, gpu_busy;
+    kt_histogram histogram;     /* of the interval */
+    int64_t slowest_percent_ns; /* the mean interval of the slowest 1%: the "1% low" */
+    double per_second, low_per_second;
+    int64_t budget_ns, over_budget;           /* KT_ABSENT with no budget */
+    KT_LIST(kt_frame_record) records;         /* in order of time, partial ones too */
+    KT_LIST(kt_frame_difference) differences; /* largest first */
+} kt_frame_summary;
+
+/* Operations */
+
+typedef enum kt_bound {
+    KT_BOUND_UNKNOWN,
+    KT_BOUND_MEMORY,
+    KT_BOUND_COMPUTE,
+} kt_bound;
+
+const char *kt_bound_name(kt_bound bound); /* "memory", "compute", or null */
+
+/* Over the launches for which each is known. Shares are 0 to 1. With an intensity, this is a point on the roofline. */
+typedef struct kt_efficiency {
+    int64_t bytes, operations; /* in all */
+    double bytes_per_second, operations_per_second;
+    double intensity; /* operations for each byte */
+    double bandwidth_utilisation, compute_efficiency;
+    double attainable_operations_per_second;
+    kt_bound bound;               /* the side of the roofline's ridge that it is on */
+    double groups, group_size;    /* means: workgroups in a launch, threads in a workgroup */
+    double occupancy;             /* what registers and shared memory allow; weighted by time, as the next three are */
+    double workgroup_utilisation; /* the multiprocessors that the grid can reach */
+    double multiprocessor_activity, tensor_activity; /* from sampled counters */
+    int64_t sampled_count;                           /* launches long enough to be sampled */
+    double pool_hit_rate;
+} kt_efficiency;
+
+/* The events of one name and kind on one device. */
+typedef struct kt_operation_summary {
+    const char *name;
+    const char *short_name; /* distinct for distinct names, and at most KT_SHORT_NAME_LIMIT bytes */
+    const char *family;     /* for a call or a sample, its operation type */
+    kt_event_kind kind;
+    uint32_t device; /* KT_NONE for a call or a sample */
+    uint32_t detail; /* of the longest one */
+    kt_distribution time;
+    kt_histogram histogram;
+    int64_t self_ns; /* less the operations nested in it */
+    double share;    /* self_ns over that of all operations, or of all calls; 0 to 1 */
+    kt_range longest;
+    kt_efficiency efficiency;
+} kt_operation_summary;
+
+#define KT_SHORT_NAME_LIMIT 60
+
+typedef struct kt_rollup {
+    const char *name;
+    const char *shapes; /* an operator's, or null */
+    int64_t count;      /* of operations */
+    int64_t gpu_ns;     /* nested operations counted once */
+    double share;       /* of all operations' time, 0 to 1 */
+    double operations_per_second;
+} kt_rollup;
+
+/* Scopes */
+
+/* Deeper scopes are counted in their ancestor at this depth. */
+#define KT_SCOPE_DEPTH_LIMIT 64
+
+/* All the executions of one path of scopes, on any thread. Times include the children's. */
+typedef struct kt_scope_node {
+    const char *name;
+    kt_event_kind kind; /* KT_EVENT_HOST_SCOPE, KT_EVENT_OPERATOR or KT_EVENT_GPU_SCOPE */
+    uint32_t depth;     /* 0 for a root. The first root is scopes.items[0] */
+    const struct kt_scope_node *parent, *first_child, *next_sibling; /* siblings are in order of first appearance */
+    int64_t count, untimed_count;
+    const char *untimed_reason;
+    int64_t cpu_ns, self_cpu_ns;
+    int64_t gpu_ns, self_gpu_ns; /* a GPU scope's own time; for a host scope, that of the work launched in it */
+    int64_t idle_ns;             /* the GPU's, while the launching thread was in it */
+    kt_distribution time;        /* of each execution: on the GPU for a GPU scope, else on the host */
+    kt_efficiency efficiency;    /* from the work that the program stated */
+} kt_scope_node;
+
+/* The bottleneck analysis and the totals */
+
+typedef struct kt_type_share {
+    /* kernel, transfer, communication, sync, allocation, compile, module_load, launch, present, startup, shutdown,
+     * host, idle, or a type of the program's own */
+    const char *type;
+    int64_t time_ns;
+    double percent;
+} kt_type_share;
+
+typedef struct kt_variance {
+    const char *type, *name, *short_name;
+    int64_t count;
+    double spread;        /* (max - min) / mean, which is above 2 */
+    double robust_spread; /* (p95 - p50) / p50 */
+} kt_variance;
+
+typedef struct kt_bottleneck_summary {
+    const char *primary; /* null when the trace is empty */
+    int64_t total_runtime_ns;
+    KT_LIST(kt_type_share) distribution; /* largest first; adds up to total_runtime_ns */
+    KT_LIST(kt_variance) high_variance;  /* largest total time first */
+} kt_bottleneck_summary;
+
+/* Shares are 0 to 1. */
+typedef struct kt_totals {
+    int64_t gpu_ns;  /* busy time, summed over devices */
+    int64_t host_ns; /* in outermost host scopes, operators, recordings and calls, summed over threads */
+    double gpu_utilisation, bandwidth_utilisation, compute_efficiency, pool_efficiency;
+    const char *efficiency_note; /* why bandwidth or compute is absent and how to get it; null if neither is */
+} kt_totals;
+
+/* Findings */
+
+typedef enum kt_unit {
+    KT_UNIT_TEXT,       /* in `text` */
+    KT_UNIT_COUNT,      /* in `integer` */
+    KT_UNIT_NS,         /* in `integer` */
+    KT_UNIT_BYTES,      /* in `integer` */
+    KT_UNIT_SHARE,      /* in `real`, 0 to 1 */
+    KT_UNIT_REAL,       /* in `real` */
+    KT_UNIT_BYTE_RATE,  /* in `real`, for each second */
+    KT_UNIT_FLOAT_RATE, /* in `real`: arithmetic operations for each second */
+} kt_unit;
+
+/* Never absent: a rule leaves out what it does not know. */
+typedef struct kt_evidence {
+    const char *key; /* snake case, distinct within a finding, ending in _ns or _bytes where that is the unit */
+    kt_unit unit;
+    union {
+        const char *text;
+        int64_t integer;
+        double real;
+    };
+} kt_evidence;
+
+typedef enum kt_severity {
+    KT_SEVERITY_INFO,
+    KT_SEVERITY_LOW,
+    KT_SEVERITY_MEDIUM,
+    KT_SEVERITY_HIGH,
+} kt_severity;
+
+const char *kt_severity_name(kt_severity severity);
+
+typedef struct kt_finding {
+    const char *id;
+    uint32_t device; /* KT_NONE for memory that belongs to none */
+    kt_severity severity;
+    int64_t recoverable_ns; /* a prediction; KT_ABSENT where there is no time to recover */
+    double share;           /* of the steady state, 0 to 1 */
+    const char *summary, *advice;
+    const char *responsible; /* the scope, operator or operation; may be null */
+    kt_range example;        /* a place on the timeline that shows it */
+    KT_LIST(kt_evidence) evidence;
+} kt_finding;
+
+/* Memory, counters and metadata */
+
+typedef struct kt_sample {
+    int64_t time_ns;
+    double value;
+} kt_sample;
+
+/* A longer series is thinned to this many samples, keeping its peaks. */
+#define KT_TIMELINE_LIMIT 512
+
+typedef KT_LIST(kt_sample) kt_timeline;
+
+typedef struct kt_live_allocations {
+    const char *tag; /* "" for none */
+    int64_t count, bytes;
+} kt_live_allocations;
+
+#define KT_SIZE_BINS 48
+
+/* One kind of memory on one device. */
+typedef struct kt_memory_summary {
+    uint32_t device;  /* or KT_NONE */
+    const char *kind; /* device, pinned or unified */
+    int64_t allocations, frees, allocated_bytes, freed_bytes;
+    int64_t current_bytes, peak_bytes, peak_time_ns;
+    int64_t capacity_bytes;
+    uint32_t size_counts[KT_SIZE_BINS]; /* bin i counts allocations of 2^i bytes up to twice that */
+    KT_LIST(kt_live_allocations) live;  /* at the end, by tag, largest first */
+    kt_timeline timeline;               /* of current_bytes */
+} kt_memory_summary;
+
+typedef struct kt_counter_summary {
+    const char *name, *unit; /* the unit may be null */
+    uint32_t device;         /* or KT_NONE */
+    int64_t count;
+    double min, mean, max, last; /* the mean is weighted by time */
+    kt_timeline timeline;
+} kt_counter_summary;
+
+/* The last value that the program gave each key. */
+typedef struct kt_metadatum {
+    const char *key, *value;
+} kt_metadatum;
+
+#endif

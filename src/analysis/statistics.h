@@ -1,0 +1,39 @@
+/* Summaries of a set of durations. */
+#ifndef KT_ANALYSIS_STATISTICS_H
+#define KT_ANALYSIS_STATISTICS_H
+
+#include "base/memory.h"
+
+/* Percentiles are nearest-rank and exact. With a count of 0 the total is 0 and all the rest is KT_ABSENT. */
+typedef struct kt_distribution {
+    int64_t count, total_ns;
+    int64_t mean_ns, stddev_ns; /* rounded; the deviation is the sample's, and 0 for one value */
+    int64_t min_ns, p50_ns, p95_ns, p99_ns, max_ns;
+} kt_distribution;
+
+#define KT_HISTOGRAM_BINS 24
+
+/* Bins of equal ratio between a distribution's min_ns and max_ns: see kt_histogram_edge. */
+typedef struct kt_histogram {
+    uint32_t counts[KT_HISTOGRAM_BINS];
+} kt_histogram;
+
+/* Reorders the values, none of which is negative. Takes time in proportion to their count. */
+kt_distribution kt_distribution_of(int64_t *values, size_t count);
+
+/* The nearest-rank percentile of one or more values, which it reorders. */
+int64_t kt_percentile(int64_t *values, size_t count, double percent);
+
+kt_histogram kt_histogram_of(const int64_t *values, const kt_distribution *distribution);
+
+/* Where a bin begins; bin KT_HISTOGRAM_BINS gives the end of the last. */
+int64_t kt_histogram_edge(const kt_distribution *distribution, size_t bin);
+
+/* Sums of durations stop at the largest value, which only an absurd trace reaches. */
+static inline void kt_accumulate(int64_t *total, int64_t amount)
+{
+    if (__builtin_add_overflow(*total, amount, total))
+        *total = amount < 0 ? -INT64_MAX : INT64_MAX;
+}
+
+#endif
