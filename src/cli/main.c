@@ -1,0 +1,59 @@
+#include "cli/shell/command.h"
+#include "cli/shell/terminal.h"
+#include "cli/shell/values.h"
+
+#include <signal.h>
+
+static const cli_command *find_command(const char *name)
+{
+    const cli_command *const *command = cli_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+static int refuse_command(const char *name)
+{
+    cli_suggestion suggestion = {.typed = name};
+    cli_suggest(&suggestion, "--help");
+    cli_suggest(&suggestion, "--version");
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        if ((*command)->summary)
+            cli_suggest(&suggestion, (*command)->name);
+    if (suggestion.best)
+        return cli_error("there is no command '%s'; did you mean '%s'?", name, suggestion.best);
+    return cli_usage_error(NULL, "there is no command '%s'", name);
+}
+
+static int print_help(const char *name)
+{
+    return name && !find_command(name) ? refuse_command(name) : cli_print_help(name ? find_command(name) : NULL);
+}
+
+static int print_version(void)
+{
+    kt_buffer out = {.file = stdout};
+    kt_print(&out, "kerntime %s\n", kt_version());
+    return cli_finish_printing(&out);
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        cli_print_help(NULL);
+        return CLI_EXIT_USAGE;
+    }
+    const char *name = arguments[1];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
+        return print_help(arguments[2]);
+    if (strcmp(name, "--version") == 0)
+        return print_version();
+
+    const cli_command *command = find_command(name);
+    if (!command)
+        return refuse_command(name);
+    /* A closed pipe ends us quietly even if the caller ignores SIGPIPE, but a recorded program inherits its choice. */
+    if (!command->runs_program)
+        (void)signal(SIGPIPE, SIG_DFL);
+    return command->run(command, arguments + 2);
+}

@@ -1,0 +1,75 @@
+#include "cli/shell/output.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* A signal handler has no other way to learn of it. */
+static const char *_Atomic unfinished_file;
+
+static bool is_stdout(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+static kt_status refuse_if_same(void *output, const char *input)
+{
+    if (!kt_is_same_file(output, input))
+        return KT_OK;
+    return kt_fail(KT_ERROR_ARGUMENT, "%s is both an input and the output; name another file with -o", input);
+}
+
+kt_status cli_check_output(const char *path, cli_operands inputs)
+{
+    for (size_t i = 0; i < inputs.count && !is_stdout(path); i++) {
+        const char *input = inputs.items[i];
+        KT_TRY(kt_is_folder(input) ? kt_list_folder(input, refuse_if_same, (void *)path)
+                                   : refuse_if_same((void *)path, input));
+    }
+    return KT_OK;
+}
+
+static void remove_and_die(int number)
+{
+    const char *path = unfinished_file;
+    if (path)
+        unlink(path);
+    (void)raise(number);
+}
+
+static void remove_on_signal(const char *path)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    unfinished_file = path;
+    for (size_t i = 0; i < KT_COUNT(fatal); i++) {
+        struct sigaction action;
+        if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &(struct sigaction){.sa_handler = remove_and_die, .sa_flags = (int)SA_RESETHAND}, NULL);
+    }
+}
+
+kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs)
+{
+    output->buffer = (kt_buffer){0};
+    KT_TRY(cli_check_output(path, inputs));
+    if (is_stdout(path)) {
+        output->buffer.file = stdout;
+        return KT_OK;
+    }
+    KT_TRY(kt_output_open(output, path));
+    remove_on_signal(output->temporary);
+    return KT_OK;
+}
+
+kt_status cli_output_close(kt_output *output, kt_status status)
+{
+    if (output->buffer.file != stdout) {
+        status = kt_output_close(output, status);
+        unfinished_file = NULL;
+        return status;
+    }
+    if (status == KT_OK)
+        status = kt_buffer_finish(&output->buffer);
+    kt_buffer_free(&output->buffer);
+    return status;
+}
