@@ -1,0 +1,182 @@
+#include "cli/os/child.h"
+
+#include "base/os/format.h"
+#include "base/os/process.h"
+#include "base/os/thread.h"
+#include "cli/os/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static sigset_t held_signals(void)
+{
+    static const int held[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD, SIGPIPE, SIGXFSZ};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < KT_COUNT(held); i++)
+        sigaddset(&set, held[i]);
+    return set;
+}
+
+void cli_hold_signals(void)
+{
+    sigset_t held = held_signals();
+    sigprocmask(SIG_BLOCK, &held, NULL);
+}
+
+void cli_release_signals(void)
+{
+    sigset_t held = held_signals();
+    while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0)
+        continue;
+    /* Only these may cut the summary short. Losing stderr must not replace the program's exit status. */
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigprocmask(SIG_UNBLOCK, &held, NULL);
+}
+
+cli_signal cli_next_signal(int64_t timeout_ns)
+{
+    sigset_t held = held_signals();
+    siginfo_t about;
+    timeout_ns = KT_MAX(timeout_ns, 0);
+    int number = sigtimedwait(&held, &about, &(struct timespec){timeout_ns / KT_SECOND, timeout_ns % KT_SECOND});
+    if (number < 0 || number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ)
+        return (cli_signal){0};
+    return (cli_signal){
+        .number = number,
+        .sender = about.si_pid,
+        .is_from_keyboard = about.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT),
+    };
+}
+
+bool cli_send_signal(pid_t process, int number)
+{
+    return process > 0 && kill(process, number) == 0;
+}
+
+static bool search_path(const char *name, char path[KT_PATH_SIZE])
+{
+    const char *folders = kt_environment("PATH");
+    for (const char *next = folders ? folders : "/bin:/usr/bin";; next++) {
+        int length = (int)strcspn(next, ":");
+        kt_format(path, KT_PATH_SIZE, "%.*s%s/%s", length, next, length ? "" : ".", name);
+        if (cli_examine_file(path).is_executable)
+            return true;
+        next += length;
+        if (!*next)
+            return false;
+    }
+}
+
+kt_status cli_find_program(const char *name, char path[KT_PATH_SIZE])
+{
+    cli_file_facts facts = cli_examine_file(name);
+    if (!strchr(name, '/')) {
+        if (search_path(name, path))
+            return KT_OK;
+        if (facts.is_executable)
+            return kt_fail(KT_ERROR_IO, "cannot run %s: it is not in PATH; did you mean ./%s?", name, name);
+        return kt_fail(KT_ERROR_IO, "cannot run %s: no such program in PATH", name);
+    }
+    kt_format(path, KT_PATH_SIZE, "%s", name);
+    if (facts.is_executable)
+        return KT_OK;
+    return kt_fail(KT_ERROR_IO, "cannot run %s: %s", name,
+                   facts.exists ? "it is not an executable file" : "no such file");
+}
+
+/* Returns only on failure. */
+static void become(const cli_child *child)
+{
+    sigset_t held = held_signals();
+    sigprocmask(SIG_UNBLOCK, &held, NULL);
+    if (child->output && dup2(fileno(child->output), STDOUT_FILENO) < 0)
+        return;
+    if (child->errors && dup2(fileno(child->errors), STDERR_FILENO) < 0)
+        return;
+    execvp(child->command[0], child->command);
+}
+
+kt_status cli_child_start(cli_child *child)
+{
+    (void)signal(SIGCHLD, SIG_DFL); /* ignoring it would discard the exit status */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    /* The pipe closes by itself if exec succeeds, and otherwise carries errno. */
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return kt_fail(KT_ERROR_IO, "cannot run %s: %s", child->command[0], strerror(errno));
+    child->id = fork();
+    int error = child->id < 0 ? errno : 0;
+    if (child->id == 0) {
+        become(child);
+        error = errno;
+        _exit(write(ends[1], &error, sizeof error) < 0 ? 126 : 127);
+    }
+    close(ends[1]);
+    if (read(ends[0], &error, sizeof error) > 0)
+        waitpid(child->id, NULL, 0);
+    close(ends[0]);
+    if (!error)
+        return KT_OK;
+    return kt_fail(KT_ERROR_IO, "cannot run %s: %s", child->command[0],
+                   error == ENOENT ? "the interpreter or loader that it names is missing" : strerror(error));
+}
+
+bool cli_child_update(cli_child *child)
+{
+    int status;
+    pid_t ended;
+    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (ended != child->id || child->has_ended)
+            continue;
+        child->has_ended = true;
+        child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
+    }
+    return ended == 0;
+}
+
+kt_status cli_child_run(cli_child *child, int64_t limit_ns)
+{
+    KT_TRY(cli_child_start(child));
+    for (int64_t end_ns = kt_now_ns() + limit_ns; kt_now_ns() < end_ns; kt_sleep_ns(5 * KT_MILLISECOND)) {
+        cli_child_update(child);
+        if (child->has_ended)
+            return KT_OK;
+    }
+    /* One that is stuck in a driver may never die, so it is not waited for. */
+    kill(child->id, SIGKILL);
+    return kt_fail(KT_ERROR_DRIVER, "it gave no answer in %d seconds", (int)(limit_ns / KT_SECOND));
+}
+
+bool cli_child_find_library(const cli_child *child, const char *name, char path[KT_PATH_SIZE])
+{
+    char line[KT_PATH_SIZE];
+    kt_format(line, sizeof line, "/proc/%d/maps", (int)child->id);
+    FILE *maps = fopen(line, "re");
+    if (!maps)
+        return false;
+    bool is_found = false;
+    while (!is_found && fgets(line, sizeof line, maps)) {
+        const char *slash = strrchr(line, '/');
+        is_found = slash && strncmp(slash + 1, name, strlen(name)) == 0;
+    }
+    (void)fclose(maps);
+    if (is_found) {
+        const char *start = line + strcspn(line, "/");
+        kt_format(path, KT_PATH_SIZE, "%.*s", (int)strcspn(start, "\n"), start);
+    }
+    return is_found;
+}
+
+kt_status cli_set_environment(const char *name, const char *value)
+{
+    return (value ? setenv(name, value, 1) : unsetenv(name)) == 0 ? KT_OK : kt_fail_memory();
+}

@@ -1,0 +1,54 @@
+/* Running another program, and the signals that arrive meanwhile. */
+#ifndef KT_CLI_OS_CHILD_H
+#define KT_CLI_OS_CHILD_H
+
+#include "base/os/file.h"
+
+#include <signal.h>
+
+/* Set the first fields and leave the rest zero. */
+typedef struct cli_child {
+    char *const *command;
+    FILE *output, *errors; /* in place of its stdout and stderr; null leaves it ours */
+
+    pid_t id;
+    bool has_ended;
+    int status; /* as a shell gives it: the exit status, or 128 + `signal` */
+    int signal; /* that ended it, or 0 */
+} cli_child;
+
+/* The file that a shell would run for this name. */
+kt_status cli_find_program(const char *name, char path[KT_PATH_SIZE]);
+
+/* It has our environment, and its orphans become our children. */
+kt_status cli_child_start(cli_child *child);
+
+/* Notes whether the child has ended, without waiting. False once it and all its descendants have. */
+bool cli_child_update(cli_child *child);
+
+/* Starts the child and waits for it, and kills it if it takes longer than the limit. */
+kt_status cli_child_run(cli_child *child, int64_t limit_ns);
+
+/* The path of the first library in the running child whose file name begins with `name`, if there is one. */
+bool cli_child_find_library(const cli_child *child, const char *name, char path[KT_PATH_SIZE]);
+
+/* For children started from now on. A null value removes the variable. */
+kt_status cli_set_environment(const char *name, const char *value);
+
+typedef struct cli_signal {
+    int number; /* 0 for none */
+    pid_t sender;
+    bool is_from_keyboard; /* and so went to the child as well */
+} cli_signal;
+
+/* Between these two, the signals that a user sends wait for cli_next_signal. Children are not affected. */
+void cli_hold_signals(void);
+void cli_release_signals(void);
+
+/* Returns early, with no signal, when a child ends. */
+cli_signal cli_next_signal(int64_t timeout_ns);
+
+/* False if there is no such process. Signal 0 only asks that. */
+bool cli_send_signal(pid_t process, int number);
+
+#endif

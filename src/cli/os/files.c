@@ -1,0 +1,130 @@
+#include "cli/os/files.h"
+
+#include "base/os/format.h"
+#include "base/os/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+cli_file_facts cli_examine_file(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return (cli_file_facts){0};
+    bool changes_user = (about.st_mode & S_ISUID) && about.st_uid != getuid();
+    bool changes_group = (about.st_mode & S_ISGID) && about.st_gid != getgid();
+    bool gains_capabilities = getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0;
+    return (cli_file_facts){
+        .exists = true,
+        .is_regular = S_ISREG(about.st_mode),
+        .is_executable = S_ISREG(about.st_mode) && access(path, X_OK) == 0,
+        .raises_privileges = changes_user || changes_group || gains_capabilities,
+        .size = about.st_size,
+        .modified_ns = about.st_mtim.tv_sec * KT_SECOND + about.st_mtim.tv_nsec,
+    };
+}
+
+bool cli_is_being_written(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return is_locked;
+}
+
+kt_status cli_make_folders_above(const char *path)
+{
+    char folder[KT_PATH_SIZE];
+    kt_format(folder, sizeof folder, "%s", path);
+    for (char *slash = folder; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        int error = mkdir(folder, 0777) == 0 ? 0 : errno;
+        if (error && !kt_is_folder(folder))
+            return kt_fail(KT_ERROR_IO, "cannot write %s: %s: %s", path, folder,
+                           strerror(error == EEXIST ? ENOTDIR : error));
+    }
+    return KT_OK;
+}
+
+kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE])
+{
+    const char *temporaries = kt_environment("TMPDIR");
+    char name[KT_PATH_SIZE];
+    if (prefix)
+        kt_format(name, sizeof name, "%sXXXXXX", prefix);
+    else
+        kt_format(name, sizeof name, "%s/kerntime-XXXXXX", temporaries ? temporaries : "/tmp");
+    if (!mkdtemp(name) || !realpath(name, folder))
+        return kt_fail(KT_ERROR_IO, "cannot make the folder %s: %s", name, strerror(errno));
+    return KT_OK;
+}
+
+void cli_remove_folder(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+    rmdir(folder);
+}
+
+bool cli_link_file(const char *path, const char *name)
+{
+    return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+kt_status cli_find_installation(char folder[KT_PATH_SIZE])
+{
+    if (!realpath("/proc/self/exe", folder))
+        return kt_fail(KT_ERROR_IO, "cannot tell where kerntime is installed: /proc/self/exe: %s", strerror(errno));
+    char *slash;
+    for (int level = 0; level < 2 && (slash = strrchr(folder, '/')); level++)
+        *slash = '\0';
+    return KT_OK;
+}
+
+static bool is_at(int descriptor, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+kt_status cli_claim_file(cli_claim *claim, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    char lock[KT_PATH_SIZE];
+    kt_format(lock, sizeof lock, "%.*s.%.200s.lock", (int)(name - path), path, name);
+    int descriptor = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor < 0)
+        return kt_fail(KT_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
+
+    /* A file system with no locks grants every claim. A lock file that has just been removed had another holder. */
+    if ((flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !is_at(descriptor, lock)) {
+        close(descriptor);
+        return kt_fail(KT_NOT_READY, "another recording is writing %s", path);
+    }
+    claim->descriptor = descriptor;
+    memcpy(claim->path, lock, sizeof lock);
+    return KT_OK;
+}
+
+void cli_release_claim(cli_claim *claim)
+{
+    if (claim->path[0]) {
+        unlink(claim->path);
+        close(claim->descriptor);
+    }
+    claim->path[0] = '\0';
+}

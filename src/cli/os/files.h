@@ -1,0 +1,43 @@
+/* What the command needs of files beyond base/os/file.h. */
+#ifndef KT_CLI_OS_FILES_H
+#define KT_CLI_OS_FILES_H
+
+#include "base/os/file.h"
+
+typedef struct cli_file_facts {
+    bool exists, is_regular, is_executable;
+    bool raises_privileges; /* running it would: it is setuid or setgid to someone else, or has capabilities */
+    int64_t size, modified_ns;
+} cli_file_facts;
+
+cli_file_facts cli_examine_file(const char *path);
+
+/* Whether a kt_journal is open on the file, in any process. */
+bool cli_is_being_written(const char *path);
+
+kt_status cli_make_folders_above(const char *path);
+
+/* Makes a private folder whose name is `prefix` and a few random letters, and gives its absolute path.
+ * With a null prefix it goes among the system's temporary files. */
+kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE]);
+
+/* Removes a folder and the files in it. */
+void cli_remove_folder(const char *folder);
+
+/* Gives a file a second name, unless that is taken. */
+bool cli_link_file(const char *path, const char *name);
+
+/* The folder that holds bin/kerntime. */
+kt_status cli_find_installation(char folder[KT_PATH_SIZE]);
+
+/* The right to write a file, which ends with the process at the latest. All zeros is no claim. */
+typedef struct cli_claim {
+    int descriptor;
+    char path[KT_PATH_SIZE];
+} cli_claim;
+
+/* KT_NOT_READY if another process has it. */
+kt_status cli_claim_file(cli_claim *claim, const char *path);
+void cli_release_claim(cli_claim *claim);
+
+#endif

@@ -1,0 +1,93 @@
+#include "base/os/process.h"
+#include "cli/recording/recording.h"
+#include "cli/shell/command.h"
+#include "cli/shell/terminal.h"
+
+#include <inttypes.h>
+
+#define SMALLEST_RING ((int64_t)16 << 10)
+
+typedef struct choices {
+    cli_recording_settings settings;
+    const char *sample;
+} choices;
+
+static const cli_option options[] = {
+    {"output", 'o', CLI_FILE(choices, settings.output),
+     "Write the trace here, not to " CLI_DEFAULT_TRACE ". %h stands for the host, %r for the rank and %p for the "
+     "process id; folders are made as needed"},
+    {"detail", 0, CLI_CHOICE(choices, settings.detail, cli_detail_names),
+     "Time whole submissions; passes, dispatches and copies too (the default); or each draw as well"},
+    {"delay", 0, CLI_DURATION(choices, settings.schedule.delay_ns), "Start recording after this long"},
+    {"duration", 0, CLI_DURATION(choices, settings.schedule.duration_ns),
+     "Stop recording after this long and save the trace; the program goes on"},
+    {"sample", 0, CLI_TEXT(choices, sample, "ON/PERIOD"), "Record for ON in every PERIOD, such as 1s/30s"},
+    {"ring", 0, CLI_SIZE(choices, settings.ring_bytes),
+     "Keep only the latest SIZE of the trace; it is saved at the end, and when kerntime is sent SIGUSR1"},
+    {"trigger", 0, CLI_TEXT(choices, settings.trigger, "signal|api|SCOPE"),
+     "Record only from one SIGUSR2 to the next, from cudaProfilerStart to cudaProfilerStop, or inside the scopes with "
+     "this name"},
+    {"counters", 0, CLI_FLAG(choices, settings.wants_counters),
+     "Sample hardware counters, for bandwidth and compute efficiency (CUDA)"},
+    {"allow-empty", 0, CLI_FLAG(choices, settings.allows_empty),
+     "Write a trace and succeed even if there was no GPU work"},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"kerntime record -- vkcube --c 200", "Record a whole run"},
+    {"kerntime record --delay 30s --duration 5s -- python train.py", "Skip the start-up, and take five seconds"},
+    {"kerntime record --sample 1s/30s --ring 64M -- ./server", "Leave it on in production"},
+    {"mpirun -n 4 kerntime record -o job/%h.%r.ktrace -- ./solver", "Record each rank, for 'kerntime report job/'"},
+    {0},
+};
+
+static kt_status check(choices *chosen)
+{
+    cli_recording_settings *settings = &chosen->settings;
+    if (chosen->sample && cli_parse_sample(chosen->sample, &settings->schedule) != KT_OK)
+        return kt_fail(KT_ERROR_ARGUMENT, "--sample: %s", kt_last_error());
+    if (settings->schedule.duration_ns == 0)
+        return kt_fail(KT_ERROR_ARGUMENT, "--duration: it must be more than 0");
+    if (settings->ring_bytes != KT_ABSENT && settings->ring_bytes < SMALLEST_RING)
+        return kt_fail(KT_ERROR_ARGUMENT, "--ring: it must be at least 16K; 64M holds millions of events");
+    settings->schedule.duration_ns = KT_MAX(settings->schedule.duration_ns, 0);
+    settings->ring_bytes = KT_MAX(settings->ring_bytes, 0);
+    return KT_OK;
+}
+
+static int run(const cli_command *command, char **arguments)
+{
+    choices chosen = {.settings = {.output = CLI_DEFAULT_TRACE,
+                                   .detail = KT_DETAIL_PASS,
+                                   .schedule.duration_ns = KT_ABSENT,
+                                   .ring_bytes = KT_ABSENT}};
+    cli_operands program = cli_parse(command, arguments, &chosen);
+    if (!program.count)
+        return cli_usage_error(command, "name the program to record, as in: kerntime record -- ./program");
+    kt_status status = check(&chosen);
+    cli_recording recording = {.settings = chosen.settings, .child.command = program.items};
+    if (status != KT_OK || cli_recording_start(&recording) != KT_OK)
+        return cli_error("%s", kt_last_error());
+
+    if (recording.session.control->trigger == KT_TRIGGER_SIGNAL)
+        cli_say("start and stop a capture with: kill -USR2 %" PRIu32, kt_process_id());
+    if (chosen.settings.ring_bytes)
+        cli_say("save the ring at any time with: kill -USR1 %" PRIu32, kt_process_id());
+    cli_recording_wait(&recording, CLI_NEVER);
+    return cli_recording_finish(&recording);
+}
+
+const cli_command cli_record_command = {
+    .name = "record",
+    .summary = "Run a program and record its GPU work",
+    .operands = "-- COMMAND...",
+    .description = "Runs a program, unchanged, and records the Vulkan, CUDA, OpenCL and OpenGL work of it and of its "
+                   "children, along with any kerntime scopes in them. It ends with a summary on stderr.\n"
+                   "The trace is kept after Ctrl-C or a crash. The exit status is the program's if that failed, and 3 "
+                   "if there was no GPU work.",
+    .options = options,
+    .examples = examples,
+    .runs_program = true,
+    .run = run,
+};

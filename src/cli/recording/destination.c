@@ -1,0 +1,80 @@
+#include "cli/recording/destination.h"
+
+#include "base/os/format.h"
+#include "base/os/process.h"
+#include "cli/shell/terminal.h"
+#include "trace/sink.h"
+
+/* Puts a word before the extension: run.ktrace becomes run.WORD.ktrace. */
+static void insert_word(const char *path, const char *word, char result[KT_PATH_SIZE])
+{
+    const char *extension = strrchr(path, '.');
+    if (!extension || strchr(extension, '/'))
+        extension = path + strlen(path);
+    kt_format(result, KT_PATH_SIZE, "%.*s.%s%s", (int)(extension - path), path, word, extension);
+}
+
+static bool tells_ranks_apart(const char *pattern)
+{
+    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2)
+        if (at[1] == 'r' || at[1] == 'p')
+            return true;
+    return false;
+}
+
+static kt_status rename_with(cli_destination *destination, const char *pattern, const char *word)
+{
+    char longer[KT_PATH_SIZE];
+    insert_word(pattern, word, longer);
+    return kt_expand_output_name(longer, destination->path);
+}
+
+static kt_status claim(cli_destination *destination, const char *pattern)
+{
+    /* A lock would not do for a job: one rank may end before the next starts, or be on another machine. */
+    if (kt_process_rank() >= 0 && (kt_process_rank() > 0 || kt_process_world_size() > 1) && !tells_ranks_apart(pattern))
+        KT_TRY(rename_with(destination, pattern, "%r"));
+    KT_TRY(cli_make_folders_above(destination->path));
+    kt_status status = cli_claim_file(&destination->claim, destination->path);
+    if (status != KT_NOT_READY)
+        return status;
+    KT_TRY(rename_with(destination, pattern, "%h.%p"));
+    cli_warn("%s, so this one writes %s", kt_last_error(), destination->path);
+    return cli_claim_file(&destination->claim, destination->path);
+}
+
+kt_status cli_destination_open(cli_destination *destination, const char *pattern)
+{
+    if (strcmp(pattern, "-") == 0)
+        return kt_fail(KT_ERROR_ARGUMENT, "the trace cannot go to stdout, which is the program's; name a file");
+    KT_TRY(kt_expand_output_name(pattern, destination->path));
+    if (kt_is_folder(destination->path) || pattern[strlen(pattern) - 1] == '/')
+        return kt_fail(KT_ERROR_ARGUMENT, "cannot write %s: that is a folder; name a file in it", destination->path);
+    cli_file_facts facts = cli_examine_file(destination->path);
+    destination->is_file = !facts.exists || facts.is_regular;
+    if (!destination->is_file)
+        return KT_OK;
+
+    KT_TRY(claim(destination, pattern));
+    kt_output trial;
+    KT_TRY(kt_output_open(&trial, destination->path));
+    (void)kt_output_close(&trial, KT_NOT_READY);
+    return KT_OK;
+}
+
+void cli_destination_close(cli_destination *destination)
+{
+    cli_release_claim(&destination->claim);
+}
+
+bool cli_destination_keep(const cli_destination *destination, char name[KT_PATH_SIZE])
+{
+    for (unsigned number = 1; destination->is_file; number++) {
+        char word[32];
+        kt_format(word, sizeof word, "saved-%u", number);
+        insert_word(destination->path, word, name);
+        if (!cli_examine_file(name).exists)
+            return cli_link_file(destination->path, name);
+    }
+    return false;
+}

@@ -1,0 +1,112 @@
+#include "cli/recording/recording.h"
+
+#include "base/os/format.h"
+#include "base/text.h"
+#include "cli/os/binary.h"
+#include "cli/recording/recorders.h"
+#include "cli/shell/terminal.h"
+
+#define MOST_NOTES 8
+
+/* Each of these prints its reason if it has one, and returns whether it did. */
+
+static bool explain_by_notes(const kt_trace *evidence)
+{
+    uint32_t said[MOST_NOTES];
+    size_t count = 0;
+    KT_EACH(mark, &evidence->marks) {
+        size_t i = 0;
+        while (i < count && said[i] != mark->name)
+            i++;
+        if (i < count || count == MOST_NOTES)
+            continue;
+        said[count++] = mark->name;
+        if (mark->kind == KT_EVENT_NOTE)
+            cli_say("%s", kt_event_name(evidence, mark));
+        else
+            cli_say("samples were %s: %s", kt_event_kind_name(mark->kind), kt_event_name(evidence, mark));
+    }
+    return count > 0;
+}
+
+static bool explain_by_windows(const cli_recording *recording)
+{
+    const kt_control *control = recording->session.control;
+    int64_t run_ns = recording->ended_ns - recording->started_ns;
+    kt_quantity run = kt_format_time(run_ns);
+    if (control->trigger == KT_TRIGGER_SIGNAL)
+        cli_say("--trigger signal records only after kerntime itself is sent SIGUSR2, and until the next one");
+    else if (control->trigger == KT_TRIGGER_API)
+        cli_say("--trigger api records only from the program's call to cudaProfilerStart, or kerntime's own trigger");
+    else if (control->trigger == KT_TRIGGER_SCOPE)
+        cli_say("--trigger records only inside a scope, label or NVTX range named '%s'", control->trigger_scope);
+    else if (recording->settings.schedule.delay_ns >= run_ns)
+        cli_say("the program ended after %s, before --delay had passed", run.text);
+    else if (control->has_windows)
+        cli_say("the program ran for %s, with none in the time that --delay, --duration and --sample chose", run.text);
+    return control->has_windows;
+}
+
+static bool explain_by_devices(const kt_trace *evidence)
+{
+    KT_EACH(device, &evidence->devices)
+        cli_say("the program opened %s through %s, but no work on it finished", device->name, device->api);
+    if (!evidence->devices.count && evidence->processes.count)
+        cli_say("the program started a profiler or a GPU API, but opened no device");
+    return evidence->processes.count > 0;
+}
+
+static bool explain_by_program(const char *path)
+{
+    cli_binary_kind kind = cli_binary_kind_of(path);
+    if (cli_examine_file(path).raises_privileges)
+        cli_say("%s is setuid or setgid, or has capabilities, so the system loads no recorder into it; record a copy "
+                "without them",
+                path);
+    else if (kind == CLI_BINARY_32_BIT)
+        cli_say("%s is a 32-bit program, and the recorders are 64-bit", path);
+    else if (kind == CLI_BINARY_STATIC)
+        cli_say("%s is statically linked, so no recorder can be loaded into it; link it dynamically", path);
+    else
+        return false;
+    return true;
+}
+
+static bool explain_by_loader(const char *path, const char *whose)
+{
+    if (!path[0] || cli_opencl_loader_has_layers(path))
+        return false;
+    cli_say("%s OpenCL loader, %s, has no layer support; put ocl-icd 2.3 or later ahead of it with LD_PRELOAD", whose,
+            path);
+    return true;
+}
+
+static void explain_by_installation(void)
+{
+    cli_say("the program did not use Vulkan, CUDA, OpenCL or OpenGL, or did so in a container, on another machine or "
+            "with a cleared environment");
+    char path[KT_PATH_SIZE];
+    if (cli_locate_library("libOpenCL.so.1", path))
+        explain_by_loader(path, "this machine's");
+    for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++)
+        if (!cli_find_recorder(recorder, path))
+            cli_say("this build has no %s recorder", cli_recorder_name(recorder));
+}
+
+void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidence)
+{
+    cli_error("no GPU work was seen");
+    bool is_explained = explain_by_notes(evidence);
+    if (evidence->processes.count) {
+        is_explained |= explain_by_windows(recording);
+        is_explained = is_explained || explain_by_devices(evidence);
+    } else {
+        is_explained = explain_by_program(recording->program) || explain_by_loader(recording->opencl_loader, "its");
+    }
+    /* A program that failed has most likely said why itself. */
+    if (recording->child.status)
+        return;
+    if (!is_explained)
+        explain_by_installation();
+    cli_say("'kerntime doctor' shows what can be recorded here, and --allow-empty accepts a run without GPU work");
+}

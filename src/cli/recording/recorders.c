@@ -1,0 +1,190 @@
+#include "cli/recording/recorders.h"
+
+#include "base/os/format.h"
+#include "base/os/library.h"
+#include "base/os/process.h"
+#include "cli/os/child.h"
+#include "cli/os/files.h"
+#include "cli/shell/terminal.h"
+
+#define VULKAN_LAYER "VK_LAYER_KERNTIME_profiler"
+#define LARGEST_OPENCL_LOADER ((size_t)16 << 20)
+
+/* 1.3.234. Older loaders, such as Ubuntu 22.04's, may not know VK_ADD_LAYER_PATH. */
+#define RECENT_VULKAN_LOADER (UINT32_C(1) << 22 | 3 << 12 | 234)
+
+typedef enum list_end {
+    FRONT,
+    BACK
+} list_end;
+
+typedef struct recorder_file {
+    const char *path, *folder, *name;
+} recorder_file;
+
+static bool list_has(const char *list, const char *item)
+{
+    size_t length = strlen(item);
+    for (const char *at = list; (at = strstr(at, item)); at++)
+        if ((at == list || at[-1] == ':') && (!at[length] || at[length] == ':'))
+            return true;
+    return false;
+}
+
+/* For a variable whose items are separated by colons. */
+static kt_status add_to_list(const char *variable, const char *item, list_end end)
+{
+    const char *list = kt_environment(variable);
+    if (!list)
+        return cli_set_environment(variable, item);
+    if (list_has(list, item))
+        return KT_OK;
+    kt_buffer longer = {0};
+    kt_print(&longer, "%s:%s", end == FRONT ? item : list, end == FRONT ? list : item);
+    kt_status status = kt_buffer_finish(&longer);
+    if (status == KT_OK)
+        status = cli_set_environment(variable, kt_buffer_text(&longer));
+    kt_buffer_free(&longer);
+    return status;
+}
+
+static bool has_old_vulkan_loader(void)
+{
+    typedef int32_t enumerate_version(uint32_t *);
+    void *loader = kt_library_load("libvulkan.so.1");
+    if (!loader)
+        return false;
+    enumerate_version *enumerate = (enumerate_version *)kt_library_function(loader, "vkEnumerateInstanceVersion");
+    uint32_t version = 0;
+    return !enumerate || enumerate(&version) != 0 || version < RECENT_VULKAN_LOADER;
+}
+
+/* VK_LAYER_PATH replaces the loader's own search, so this spells that search out. */
+static kt_status add_usual_layer_folders(void)
+{
+    static const struct {
+        const char *variable, *fallback, *suffix;
+    } roots[] = {
+        {"VK_ADD_LAYER_PATH", "", ""},
+        {"XDG_CONFIG_HOME", "", "/vulkan/explicit_layer.d"},
+        {"HOME", "", "/.config/vulkan/explicit_layer.d"},
+        {"XDG_CONFIG_DIRS", "/etc/xdg", "/vulkan/explicit_layer.d"},
+        {NULL, "/etc", "/vulkan/explicit_layer.d"},
+        {"XDG_DATA_HOME", "", "/vulkan/explicit_layer.d"},
+        {"HOME", "", "/.local/share/vulkan/explicit_layer.d"},
+        {"XDG_DATA_DIRS", "/usr/local/share:/usr/share", "/vulkan/explicit_layer.d"},
+    };
+    for (size_t i = 0; i < KT_COUNT(roots); i++) {
+        const char *next = roots[i].variable ? kt_environment(roots[i].variable) : NULL;
+        for (next = next ? next : roots[i].fallback; *next; next += strspn(next, ":")) {
+            int length = (int)strcspn(next, ":");
+            char folder[KT_PATH_SIZE];
+            kt_format(folder, sizeof folder, "%.*s%s", length, next, roots[i].suffix);
+            if (kt_is_folder(folder))
+                KT_TRY(add_to_list("VK_LAYER_PATH", folder, BACK));
+            next += length;
+        }
+    }
+    return KT_OK;
+}
+
+/* The first layer is nearest the program. Some loaders go by the order of the folders and not of the names. */
+static kt_status inject_vulkan(recorder_file file)
+{
+    KT_TRY(add_to_list("VK_INSTANCE_LAYERS", VULKAN_LAYER, FRONT));
+    if (!kt_environment("VK_LAYER_PATH")) {
+        if (!has_old_vulkan_loader())
+            return add_to_list("VK_ADD_LAYER_PATH", file.folder, FRONT);
+        KT_TRY(add_usual_layer_folders());
+    }
+    return add_to_list("VK_LAYER_PATH", file.folder, FRONT);
+}
+
+static kt_status inject_alone(const char *variable, recorder_file file, const char *loss)
+{
+    const char *other = kt_environment(variable);
+    if (!other || strstr(other, file.name))
+        return cli_set_environment(variable, file.path);
+    cli_warn("%s names %s, and only one tool can have it, so %s will not be recorded", variable, other, loss);
+    return KT_OK;
+}
+
+static kt_status inject_cuda(recorder_file file)
+{
+    KT_TRY(inject_alone("CUDA_INJECTION64_PATH", file, "CUDA work"));
+    return inject_alone("NVTX_INJECTION64_PATH", file, "NVTX ranges");
+}
+
+/* ocl-icd cuts the variable at its first colon in place, so only the first layer reaches a program's children. */
+static kt_status inject_opencl(recorder_file file)
+{
+    return add_to_list("OPENCL_LAYERS", file.path, FRONT);
+}
+
+static kt_status inject_opengl(recorder_file file)
+{
+    /* A program built with AddressSanitizer would refuse to start behind any preload. */
+    KT_TRY(add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", FRONT));
+    if (!strchr(file.path, ' '))
+        return add_to_list("LD_PRELOAD", file.path, BACK);
+    /* A space would split the path in LD_PRELOAD, but not in LD_LIBRARY_PATH. */
+    KT_TRY(add_to_list("LD_LIBRARY_PATH", file.folder, BACK));
+    return add_to_list("LD_PRELOAD", file.name, BACK);
+}
+
+static const struct {
+    const char *name, *file;
+    kt_status (*inject)(recorder_file file);
+} recorders[CLI_RECORDER_COUNT] = {
+    [CLI_RECORDER_VULKAN] = {"Vulkan", "libkerntime_vulkan.so", inject_vulkan},
+    [CLI_RECORDER_CUDA] = {"CUDA", "libkerntime_cuda.so", inject_cuda},
+    [CLI_RECORDER_OPENCL] = {"OpenCL", "libkerntime_opencl.so", inject_opencl},
+    [CLI_RECORDER_OPENGL] = {"OpenGL", "libkerntime_opengl.so", inject_opengl},
+};
+
+const char *cli_recorder_name(cli_recorder recorder)
+{
+    return recorders[recorder].name;
+}
+
+static kt_status find_folder(char folder[KT_PATH_SIZE])
+{
+    char installation[KT_PATH_SIZE];
+    KT_TRY(cli_find_installation(installation));
+    kt_format(folder, KT_PATH_SIZE, "%s/lib/kerntime", installation);
+    return KT_OK;
+}
+
+bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE])
+{
+    char folder[KT_PATH_SIZE] = "";
+    bool has_folder = find_folder(folder) == KT_OK;
+    kt_format(path, KT_PATH_SIZE, "%s/%s", folder, recorders[recorder].file);
+    return has_folder && cli_examine_file(path).is_regular;
+}
+
+kt_status cli_inject_recorders(void)
+{
+    char folder[KT_PATH_SIZE];
+    KT_TRY(find_folder(folder));
+    if (strchr(folder, ':'))
+        return kt_fail(KT_ERROR_UNSUPPORTED, "no loader can be pointed at %s, as its path has a colon; move it",
+                       folder);
+    for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++) {
+        char path[KT_PATH_SIZE];
+        if (cli_find_recorder(recorder, path))
+            KT_TRY(recorders[recorder].inject((recorder_file){path, folder, recorders[recorder].file}));
+    }
+    return KT_OK;
+}
+
+/* OpenCL has no query for this, but a loader that reads the variable must hold its name. */
+bool cli_opencl_loader_has_layers(const char *path)
+{
+    static const char variable[] = "OPENCL_LAYERS";
+    kt_buffer file = {0};
+    bool has_layers = kt_read_file(path, LARGEST_OPENCL_LOADER, &file) != KT_OK || !file.size ||
+                      memmem(file.bytes, file.size, variable, sizeof variable - 1);
+    kt_buffer_free(&file);
+    return has_layers;
+}

@@ -1,0 +1,27 @@
+/* The recorders that this installation has, and the environment that makes a program load them. */
+#ifndef KT_CLI_RECORDING_RECORDERS_H
+#define KT_CLI_RECORDING_RECORDERS_H
+
+#include "base/os/file.h"
+
+typedef enum cli_recorder {
+    CLI_RECORDER_VULKAN,
+    CLI_RECORDER_CUDA,
+    CLI_RECORDER_OPENCL,
+    CLI_RECORDER_OPENGL,
+    CLI_RECORDER_COUNT
+} cli_recorder;
+
+/* Such as "Vulkan". */
+const char *cli_recorder_name(cli_recorder recorder);
+
+/* Gives where its library belongs, and whether it is there. */
+bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE]);
+
+/* Adds every recorder that is installed to our environment, beside the layers and preloads that it already names. */
+kt_status cli_inject_recorders(void);
+
+/* Whether the OpenCL loader in this file can load layers. One that cannot be read is taken to. */
+bool cli_opencl_loader_has_layers(const char *path);
+
+#endif

@@ -1,0 +1,56 @@
+/* A program run under the recorders, from its start to its summary. `record` and `top` are built on this. */
+#ifndef KT_CLI_RECORDING_RECORDING_H
+#define KT_CLI_RECORDING_RECORDING_H
+
+#include "cli/os/child.h"
+#include "cli/recording/destination.h"
+#include "cli/recording/join.h"
+#include "cli/recording/schedule.h"
+#include "trace/session.h"
+
+typedef struct cli_recording_settings {
+    const char *output; /* a pattern */
+    int detail;         /* a kt_detail_level */
+    cli_schedule schedule;
+    int64_t ring_bytes;
+    const char *trigger; /* "signal", "api", a scope's name, or null */
+    bool wants_counters, allows_empty;
+} cli_recording_settings;
+
+/* Set the settings and the child's first fields, and leave the rest zero. */
+typedef struct cli_recording {
+    cli_recording_settings settings;
+    cli_child child;
+
+    char program[KT_PATH_SIZE];
+    char opencl_loader[KT_PATH_SIZE]; /* the one that the program was seen to have, or "" */
+    cli_destination destination;
+    kt_session session;
+    int64_t started_ns, ended_ns; /* the program's */
+    int64_t save_ns, chores_ns;   /* when each is next due */
+    bool is_capturing;            /* a window is open or still to come */
+    bool should_keep_save;
+    bool has_announced_wait;
+    cli_signal stop; /* the last request to end */
+    int64_t stop_deadline_ns;
+} cli_recording;
+
+/* The names of kt_detail_level; ends with null. */
+extern const char *const cli_detail_names[];
+
+/* Checks the program and the output, and only then starts the program. A failure leaves nothing behind. */
+kt_status cli_recording_start(cli_recording *recording);
+
+/* Minds the program, its signals and the schedule until that time. False as soon as there is no more to record. */
+bool cli_recording_wait(cli_recording *recording, int64_t until_ns);
+
+/* Saves the trace, prints the summary or why there is none, and returns the exit status. */
+int cli_recording_finish(cli_recording *recording);
+
+/* Joins what has been recorded so far into the destination, unless there is nothing in it: then KT_NOT_READY. */
+kt_status cli_recording_save(cli_recording *recording, bool even_if_empty, cli_joined *joined);
+
+/* Prints the likely reasons that no GPU work was seen. */
+void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidence);
+
+#endif

@@ -1,0 +1,82 @@
+#include "cli/recording/recording.h"
+
+#include "base/os/format.h"
+#include "cli/recording/recorders.h"
+
+const char *const cli_detail_names[] = {
+    [KT_DETAIL_SUBMIT] = "submit", [KT_DETAIL_PASS] = "pass", [KT_DETAIL_DRAW] = "draw", NULL};
+
+static kt_trigger trigger_of(const char *text)
+{
+    if (!text)
+        return KT_TRIGGER_NONE;
+    if (strcmp(text, "signal") == 0)
+        return KT_TRIGGER_SIGNAL;
+    return strcmp(text, "api") == 0 ? KT_TRIGGER_API : KT_TRIGGER_SCOPE;
+}
+
+static kt_status fill_control(kt_control *control, const cli_recording_settings *settings)
+{
+    const cli_schedule *schedule = &settings->schedule;
+    control->detail = (uint32_t)settings->detail;
+    control->trigger = trigger_of(settings->trigger);
+    control->has_windows = settings->trigger || schedule->delay_ns || schedule->duration_ns || schedule->period_ns;
+    control->ring_bytes = (uint64_t)settings->ring_bytes;
+    control->wants_counters = settings->wants_counters;
+    size_t room = sizeof control->trigger_scope;
+    if (control->trigger == KT_TRIGGER_SCOPE &&
+        kt_format(control->trigger_scope, room, "%s", settings->trigger) >= room)
+        return kt_fail(KT_ERROR_LIMIT, "--trigger: the scope's name is longer than the limit of %zu bytes", room - 1);
+    return KT_OK;
+}
+
+static kt_status launch(cli_recording *recording, const char *folder)
+{
+    KT_TRY(kt_session_create(&recording->session, folder));
+    kt_control *control = recording->session.control;
+    KT_TRY(fill_control(control, &recording->settings));
+    KT_TRY(cli_inject_recorders());
+    KT_TRY(cli_set_environment(KT_SESSION_VARIABLE, folder));
+
+    cli_schedule *schedule = &recording->settings.schedule;
+    recording->started_ns = kt_now_ns();
+    recording->save_ns = recording->stop_deadline_ns = CLI_NEVER;
+    schedule->start_ns = control->trigger == KT_TRIGGER_SIGNAL ? CLI_NEVER : recording->started_ns;
+    atomic_store(&control->is_open, cli_phase_at(schedule, recording->started_ns).is_open);
+    return cli_child_start(&recording->child);
+}
+
+/* The parts go beside the output: there is room for a trace there, and if we are killed the user will find them. */
+static kt_status launch_in_folder(cli_recording *recording)
+{
+    const cli_destination *destination = &recording->destination;
+    if (kt_is_same_file(destination->path, recording->program))
+        return kt_fail(KT_ERROR_ARGUMENT, "%s is the program itself; name another file with -o", destination->path);
+    for (char *const *argument = recording->child.command + 1; *argument && destination->is_file; argument++)
+        if (kt_is_same_file(destination->path, *argument))
+            return kt_fail(KT_ERROR_ARGUMENT, "%s is both the program's input and the output; name another with -o",
+                           *argument);
+
+    char prefix[KT_PATH_SIZE];
+    char folder[KT_PATH_SIZE];
+    kt_format(prefix, sizeof prefix, "%s.parts-", destination->path);
+    KT_TRY(cli_make_private_folder(destination->is_file ? prefix : NULL, folder));
+    kt_status status = launch(recording, folder);
+    if (status != KT_OK) {
+        kt_session_leave(&recording->session);
+        cli_remove_folder(folder);
+    }
+    return status;
+}
+
+kt_status cli_recording_start(cli_recording *recording)
+{
+    KT_TRY(cli_find_program(recording->child.command[0], recording->program));
+    cli_hold_signals();
+    kt_status status = cli_destination_open(&recording->destination, recording->settings.output);
+    if (status == KT_OK)
+        status = launch_in_folder(recording);
+    if (status != KT_OK)
+        cli_destination_close(&recording->destination);
+    return status;
+}

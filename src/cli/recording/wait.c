@@ -1,0 +1,143 @@
+#include "cli/recording/recording.h"
+
+#include "base/text.h"
+#include "cli/recording/parts.h"
+#include "cli/shell/terminal.h"
+
+#include <inttypes.h>
+
+/* Streams write more often than this, so a save that waits this long has everything from before it was asked for. */
+#define SAVE_DELAY_NS (600 * KT_MILLISECOND)
+
+/* How long after the program's end a child that it left may take to reach the GPU. A program that has not used the
+ * GPU itself is likely to be a launcher. */
+#define CHILD_GRACE_NS (200 * KT_MILLISECOND)
+#define LAUNCHER_GRACE_NS (3 * KT_SECOND)
+
+#define STOP_GRACE_NS (2 * KT_SECOND)
+#define POLL_PERIOD_NS (25 * KT_MILLISECOND)
+
+static void save_soon(cli_recording *recording, bool should_keep)
+{
+    recording->save_ns = KT_MIN(recording->save_ns, kt_now_ns() + SAVE_DELAY_NS);
+    recording->should_keep_save |= should_keep;
+}
+
+static void save_so_far(cli_recording *recording)
+{
+    const char *path = recording->destination.path;
+    cli_joined joined;
+    char kept[KT_PATH_SIZE];
+    kt_status status = cli_recording_save(recording, false, &joined);
+    if (status == KT_NOT_READY)
+        cli_say("there is no GPU work to save so far; the program goes on");
+    else if (status != KT_OK)
+        cli_warn("%s", kt_last_error());
+    else if (recording->should_keep_save && cli_destination_keep(&recording->destination, kept))
+        cli_say("saved %s so far in %s, and for good in %s", kt_format_bytes(joined.bytes).text, path, kept);
+    else
+        cli_say("saved %s so far in %s; the program goes on", kt_format_bytes(joined.bytes).text, path);
+    kt_trace_destroy(joined.evidence);
+    recording->save_ns = CLI_NEVER;
+    recording->should_keep_save = false;
+}
+
+/* Returns when the switch is next due to move. */
+static int64_t follow_schedule(cli_recording *recording, int64_t now_ns)
+{
+    cli_phase phase = cli_phase_at(&recording->settings.schedule, now_ns);
+    atomic_store(&recording->session.control->is_open, phase.is_open);
+    bool is_capturing = !cli_schedule_is_over(&recording->settings.schedule, now_ns);
+    if (recording->is_capturing && !is_capturing && recording->destination.is_file)
+        save_soon(recording, false);
+    recording->is_capturing = is_capturing;
+    return phase.end_ns;
+}
+
+static void do_chores(cli_recording *recording, int64_t now_ns)
+{
+    if (recording->settings.ring_bytes)
+        cli_prune_parts(recording->session.folder, recording->settings.ring_bytes);
+
+    /* If nothing is recorded, the loader may be why, and it cannot be looked for once the program has gone. */
+    if (!recording->opencl_loader[0] && !recording->child.has_ended &&
+        !cli_find_writers(recording->session.folder, 0).parts)
+        cli_child_find_library(&recording->child, "libOpenCL", recording->opencl_loader);
+    recording->chores_ns = now_ns + KT_MIN(POLL_PERIOD_NS + (now_ns - recording->started_ns) / 2, 2 * KT_SECOND);
+}
+
+static void toggle_capture(cli_recording *recording)
+{
+    cli_schedule *schedule = &recording->settings.schedule;
+    int64_t now_ns = kt_now_ns();
+    bool starts = cli_schedule_is_over(schedule, now_ns);
+    schedule->start_ns = starts ? now_ns : CLI_NEVER;
+    follow_schedule(recording, now_ns);
+    cli_say(starts ? "capture started" : "capture stopped");
+}
+
+static void take_signal(cli_recording *recording, cli_signal signal)
+{
+    const cli_recording_settings *settings = &recording->settings;
+    if (signal.number == SIGUSR1 && (settings->ring_bytes || settings->trigger)) {
+        save_soon(recording, settings->ring_bytes > 0);
+    } else if (signal.number == SIGUSR2 && recording->session.control->trigger == KT_TRIGGER_SIGNAL) {
+        toggle_capture(recording);
+    } else if (signal.number && signal.sender != recording->child.id) {
+        if (!recording->child.has_ended && !signal.is_from_keyboard)
+            cli_send_signal(recording->child.id, signal.number);
+        if (signal.number != SIGUSR1 && signal.number != SIGUSR2 && signal.number != SIGALRM)
+            recording->stop = signal;
+    }
+}
+
+/* The program has ended and left children. Those that are being recorded are waited for, and daemons are not. */
+static bool awaits_children(cli_recording *recording, int64_t now_ns)
+{
+    if (recording->stop.number && recording->stop_deadline_ns == CLI_NEVER) {
+        recording->stop_deadline_ns = now_ns + STOP_GRACE_NS;
+        if (!recording->stop.is_from_keyboard)
+            cli_find_writers(recording->session.folder, recording->stop.number);
+    }
+    cli_writers writers = cli_find_writers(recording->session.folder, 0);
+    if (recording->stop.number)
+        return writers.running && now_ns < recording->stop_deadline_ns;
+
+    int64_t waited_ns = now_ns - recording->ended_ns;
+    if (!writers.running)
+        return waited_ns < (writers.parts || recording->child.status ? CHILD_GRACE_NS : LAUNCHER_GRACE_NS);
+    if (!recording->has_announced_wait && waited_ns > KT_SECOND) {
+        cli_say("%s has ended, but its child %" PRId64 " is still being recorded; Ctrl-C stops waiting",
+                recording->child.command[0], writers.first);
+        recording->has_announced_wait = true;
+    }
+    return true;
+}
+
+static bool is_running(cli_recording *recording, int64_t now_ns)
+{
+    bool has_descendants = cli_child_update(&recording->child);
+    if (!recording->child.has_ended)
+        return true;
+    if (!recording->ended_ns)
+        recording->ended_ns = now_ns;
+    return has_descendants && awaits_children(recording, now_ns);
+}
+
+bool cli_recording_wait(cli_recording *recording, int64_t until_ns)
+{
+    for (int64_t now_ns; now_ns = kt_now_ns(), is_running(recording, now_ns);) {
+        if (now_ns >= until_ns)
+            return true;
+        int64_t wake_ns = follow_schedule(recording, now_ns);
+        if (now_ns >= recording->chores_ns)
+            do_chores(recording, now_ns);
+        if (now_ns >= recording->save_ns)
+            save_so_far(recording);
+        wake_ns = KT_MIN(KT_MIN(wake_ns, until_ns), KT_MIN(recording->chores_ns, recording->save_ns));
+        if (recording->child.has_ended)
+            wake_ns = KT_MIN(wake_ns, now_ns + POLL_PERIOD_NS);
+        take_signal(recording, cli_next_signal(wake_ns - kt_now_ns()));
+    }
+    return false;
+}
