@@ -151,7 +151,9 @@ kt_status cli_child_run(cli_child *child, int64_t limit_ns)
         if (child->has_ended)
             return KT_OK;
     }
-    /* One that is stuck in a driver may never die, so it is not waited for. */
+    /* SIGTERM lets it end its own children. One that is stuck in a driver may never die, so it is not waited for. */
+    kill(child->id, SIGTERM);
+    kt_sleep_ns(KT_SECOND);
     kill(child->id, SIGKILL);
     return kt_fail(KT_ERROR_DRIVER, "it gave no answer in %d seconds", (int)(limit_ns / KT_SECOND));
 }

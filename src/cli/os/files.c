@@ -83,13 +83,10 @@ bool cli_link_file(const char *path, const char *name)
     return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-kt_status cli_find_installation(char folder[KT_PATH_SIZE])
+kt_status cli_find_self(char path[KT_PATH_SIZE])
 {
-    if (!realpath("/proc/self/exe", folder))
+    if (!realpath("/proc/self/exe", path))
         return kt_fail(KT_ERROR_IO, "cannot tell where kerntime is installed: /proc/self/exe: %s", strerror(errno));
-    char *slash;
-    for (int level = 0; level < 2 && (slash = strrchr(folder, '/')); level++)
-        *slash = '\0';
     return KT_OK;
 }
 

@@ -27,8 +27,8 @@ void cli_remove_folder(const char *folder);
 /* Gives a file a second name, unless that is taken. */
 bool cli_link_file(const char *path, const char *name);
 
-/* The folder that holds bin/kerntime. */
-kt_status cli_find_installation(char folder[KT_PATH_SIZE]);
+/* The running program's file, with every link followed. */
+kt_status cli_find_self(char path[KT_PATH_SIZE]);
 
 /* The right to write a file, which ends with the process at the latest. All zeros is no claim. */
 typedef struct cli_claim {

@@ -76,8 +76,7 @@ static bool explain_by_loader(const char *path, const char *whose)
 {
     if (!path[0] || cli_opencl_loader_has_layers(path))
         return false;
-    cli_say("%s OpenCL loader, %s, has no layer support; put ocl-icd 2.3 or later ahead of it with LD_PRELOAD", whose,
-            path);
+    cli_say("%s OpenCL loader, %s, has no layer support; " CLI_OPENCL_LOADER_ADVICE, whose, path);
     return true;
 }
 

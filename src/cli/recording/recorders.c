@@ -150,7 +150,10 @@ const char *cli_recorder_name(cli_recorder recorder)
 static kt_status find_folder(char folder[KT_PATH_SIZE])
 {
     char installation[KT_PATH_SIZE];
-    KT_TRY(cli_find_installation(installation));
+    KT_TRY(cli_find_self(installation));
+    char *slash;
+    for (int level = 0; level < 2 && (slash = strrchr(installation, '/')); level++)
+        *slash = '\0';
     kt_format(folder, KT_PATH_SIZE, "%s/lib/kerntime", installation);
     return KT_OK;
 }
