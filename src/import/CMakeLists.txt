@@ -1,0 +1,23 @@
+# libkerntime-import: what needs zlib, SQLite or the C++ runtime. It builds on calls that libkerntime hides, so the
+# shared one holds all of libkerntime too.
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+set(dependencies PkgConfig::ZLIB PkgConfig::SQLITE stdc++)
+
+kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(kt_import OBJECT ${sources})
+target_link_libraries(kt_import PRIVATE kt_internal ${dependencies})
+
+add_library(kerntime_import_static STATIC $<TARGET_OBJECTS:kt_import>)
+target_link_libraries(kerntime_import_static PUBLIC kerntime_static PRIVATE ${dependencies})
+set_target_properties(kerntime_import_static PROPERTIES OUTPUT_NAME kerntime-import EXPORT_NAME import_static)
+
+add_library(kerntime_import SHARED $<TARGET_OBJECTS:kt_import>)
+target_link_libraries(kerntime_import PRIVATE -Wl,--whole-archive kerntime_static -Wl,--no-whole-archive ${dependencies})
+target_include_directories(kerntime_import PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_options(kerntime_import PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete)
+set_target_properties(kerntime_import PROPERTIES OUTPUT_NAME kerntime-import EXPORT_NAME import
+                                                 VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+add_library(kerntime::import ALIAS kerntime_import)
+add_library(kerntime::import_static ALIAS kerntime_import_static)

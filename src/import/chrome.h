@@ -1,0 +1,164 @@
+/* What the parts of the Chrome JSON importer share while they read one document.
+ *
+ * A document may say what its threads and devices are after its events, or never. So events go straight into the trace
+ * with the number of a lane in place of a track, and get their tracks, and their true times, once the document ends. */
+#ifndef KT_IMPORT_CHROME_H
+#define KT_IMPORT_CHROME_H
+
+#include "import/entry.h"
+#include "import/input.h"
+#include "trace/trace.h"
+
+/* What the JSON inputs of one import have in common. Set `trace` and leave the rest zero. */
+typedef struct kt_chrome_files {
+    kt_trace *trace;
+    uint64_t document_count;
+    kt_map fingerprints; /* of the documents so far */
+    kt_events windows;   /* when each document recorded each of its processes */
+    bool is_stray;       /* the last input failed because it is no trace at all */
+} kt_chrome_files;
+
+kt_status kt_chrome_read(kt_chrome_files *files, kt_input *input, const char *name);
+
+/* Call once, after the last input. Returns the first failure. */
+kt_status kt_chrome_files_close(kt_chrome_files *files, kt_status status);
+
+/* Flags that events carry only until their document ends. */
+enum {
+    KT_PYTHON_FRAME = 16,
+    KT_XLA_EVENT = 32,
+};
+
+/* A pid or a tid. */
+typedef struct kt_lane_id {
+    uint64_t number; /* for text that is no number, its hash */
+    uint64_t text;   /* a string, or 0 */
+} kt_lane_id;
+
+/* Interned as bytes, so it has no padding. On a device, `pid` is its ordinal and `tid` its stream. */
+typedef struct kt_lane_key {
+    kt_lane_id pid, tid;
+    uint64_t kind; /* a kt_track_kind; KT_TRACK_NONE holds the name of a pid */
+} kt_lane_key;
+
+typedef struct kt_lane {
+    kt_lane_key key;
+    uint32_t name;
+    uint32_t track; /* 0 until it has one */
+    bool has_calls;
+} kt_lane;
+
+/* The begin or the end of a span that is written as two entries. */
+typedef struct kt_edge {
+    kt_event event;
+    uint64_t pairing; /* edges that share this nest */
+    uint32_t order;
+    bool is_end;
+} kt_edge;
+
+typedef struct kt_tally {
+    uint64_t count;
+    uint64_t offsets[5]; /* of the first few */
+} kt_tally;
+
+typedef struct kt_chrome {
+    kt_chrome_files *files;
+    kt_trace *trace;
+    const char *name;
+    kt_status status; /* the first failure */
+    uint64_t source;  /* for kt_trace_link */
+    size_t first_gpu, first_host, first_mark;
+    uint64_t offset; /* of the entry being read */
+
+    /* What the document says about itself. */
+    int64_t base_ns, rank, world_size;
+    const char *host, *api, *driver;
+    kt_buffer device_properties, definitions; /* as JSON */
+    bool is_pytorch, is_jax, is_native;
+
+    kt_interner lane_numbers;
+    KT_ARRAY(kt_lane) lanes; /* lane i is item i - 1 */
+    uint32_t latest_lane;
+    uint32_t main_lane; /* a thread of the process that the devices belong to */
+
+    KT_ARRAY(kt_edge) edges;
+    KT_ARRAY(uint8_t) kinds_by_name; /* 0 until a name has been classified */
+    kt_map launch_traits;            /* by link */
+    kt_map allocations;              /* by address */
+    kt_map reserved_bytes;           /* by lane, plus 1 */
+    uint64_t allocation_count;
+    kt_buffer scratch;
+
+    uint64_t entry_count, wgpu_entry_count, unused_count;
+    kt_tally broken, untimely, odd;
+    uint64_t unpaired_count;
+    bool is_cut, is_unclosed, has_damaged_header;
+} kt_chrome;
+
+/* entries.c: from entries to events. */
+void kt_chrome_begin(kt_chrome *chrome, kt_chrome_files *files, const char *name);
+void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry);
+void kt_chrome_free(kt_chrome *chrome);
+void kt_chrome_tally(kt_chrome *chrome, kt_tally *tally);
+
+/* These keep the first failure in chrome->status, and give 0 or "" in place of what they could not make. */
+void kt_chrome_check(kt_chrome *chrome, kt_status status);
+uint32_t kt_chrome_checked(kt_chrome *chrome, uint32_t number);
+uint32_t kt_chrome_string(kt_chrome *chrome, kt_value value);
+const char *kt_chrome_text(kt_chrome *chrome, kt_value value);
+uint32_t kt_chrome_link(kt_chrome *chrome, int64_t id);
+
+/* Fills in an event's start, and its end if its kind has one. False, and counted, if they cannot be right. */
+bool kt_chrome_read_times(kt_chrome *chrome, const kt_entry *entry, kt_event *event);
+void kt_chrome_add(kt_chrome *chrome, kt_event event, uint32_t lane);
+
+/* Fields on their way to a detail. */
+typedef struct kt_field_list {
+    size_t count;
+    kt_field items[KT_FIELD_LIMIT];
+} kt_field_list;
+
+/* Leaves out a field whose value is absent. */
+void kt_list_field(kt_field_list *list, kt_field field);
+
+/* Adds each member of an object, with the prefix before its key. */
+void kt_list_members(kt_chrome *chrome, kt_field_list *list, kt_value object, const char *prefix);
+uint32_t kt_chrome_detail(kt_chrome *chrome, const kt_field_list *list);
+
+/* lanes.c: from lanes to tracks. */
+kt_lane_id kt_chrome_id(kt_chrome *chrome, kt_value value);
+uint32_t kt_chrome_lane(kt_chrome *chrome, kt_lane_key key);
+uint32_t kt_chrome_entry_lane(kt_chrome *chrome, const kt_entry *entry, kt_track_kind kind);
+void kt_chrome_name_lane(kt_chrome *chrome, const kt_entry *entry);
+const char *kt_chrome_lane_name(const kt_chrome *chrome, kt_lane_key key);
+const char *kt_chrome_process_name(const kt_chrome *chrome, kt_lane_id pid);
+uint32_t kt_chrome_track(kt_chrome *chrome, uint32_t lane);
+
+static inline kt_lane *kt_lane_at(const kt_chrome *chrome, uint32_t lane)
+{
+    return &chrome->lanes.items[lane - 1];
+}
+
+/* settle.c: the end of a document. */
+kt_status kt_chrome_settle(kt_chrome *chrome);
+
+/* The dialects. A take returns false for an entry that is not its own; a settle runs before lanes become tracks. */
+bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase);
+void kt_pytorch_settle(kt_chrome *chrome);
+void kt_pytorch_describe_device(kt_chrome *chrome, uint64_t ordinal, kt_device *device, kt_field_list *fields);
+
+bool kt_jax_take(kt_chrome *chrome, const kt_entry *entry, char phase);
+void kt_jax_settle(kt_chrome *chrome);
+
+bool kt_native_take(kt_chrome *chrome, const kt_entry *entry);
+void kt_native_settle(kt_chrome *chrome);
+
+void kt_generic_take(kt_chrome *chrome, const kt_entry *entry, char phase);
+void kt_generic_settle(kt_chrome *chrome);
+
+bool kt_is_laid_out_as_wgpu(const kt_entry *entry);
+void kt_bare_scopes_settle(kt_chrome *chrome);
+
+void kt_python_frames_settle(kt_chrome *chrome);
+
+#endif

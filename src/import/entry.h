@@ -1,0 +1,95 @@
+/* One entry of a Chrome trace's event list, scanned in a single pass into the members that some dialect reads. */
+#ifndef KT_IMPORT_ENTRY_H
+#define KT_IMPORT_ENTRY_H
+
+#include "import/json.h"
+
+#define KT_ENTRY_MEMBERS(X)        \
+    X(PID, "pid")                  \
+    X(TID, "tid")                  \
+    X(TS, "ts")                    \
+    X(DUR, "dur")                  \
+    X(PH, "ph")                    \
+    X(NAME, "name")                \
+    X(CAT, "cat")                  \
+    X(ARGS, "args")                \
+    X(ID, "id")                    \
+    X(ID2, "id2")                  \
+    X(TRACE_EVENTS, "traceEvents") \
+    X(KERNTIME, "kerntime")
+
+#define KT_ENTRY_ARGUMENTS(X)             \
+    /* PyTorch's. */                      \
+    X(CORRELATION, "correlation")         \
+    X(DEVICE, "device")                   \
+    X(STREAM, "stream")                   \
+    X(GRID, "grid")                       \
+    X(BLOCK, "block")                     \
+    X(REGISTERS, "registers per thread")  \
+    X(SHARED_MEMORY, "shared memory")     \
+    X(BYTES, "bytes")                     \
+    X(GRAPH, "graph id")                  \
+    X(COLLECTIVE, "Collective name")      \
+    X(DIMENSIONS, "Input Dims")           \
+    X(OLD_DIMENSIONS, "Input dims")       \
+    X(FLOPS, "flops")                     \
+    /* JAX's. */                          \
+    X(CORRELATION_ID, "correlation_id")   \
+    X(KERNEL_DETAILS, "kernel_details")   \
+    X(COPY_DETAILS, "memcpy_details")     \
+    X(FILL_DETAILS, "Memset_details")     \
+    X(OLD_FILL_DETAILS, "memset_details") \
+    X(CUDA_GRAPH, "cuda_graph_id")        \
+    X(STEP, "step_num")
+
+typedef enum kt_entry_member {
+    KT_ENTRY_OTHER,
+#define KT_ENTRY_ENUMERATOR(symbol, text) KT_ENTRY_##symbol,
+    KT_ENTRY_MEMBERS(KT_ENTRY_ENUMERATOR)
+    KT_ENTRY_ARGUMENTS(KT_ENTRY_ENUMERATOR)
+#undef KT_ENTRY_ENUMERATOR
+        KT_ENTRY_MEMBER_COUNT
+} kt_entry_member;
+
+typedef struct kt_entry {
+    uint64_t present; /* a bit for each member, which spares clearing the values */
+    uint64_t order;   /* the last 16 members outside args, four bits each, the latest lowest */
+    kt_value values[KT_ENTRY_MEMBER_COUNT];
+} kt_entry;
+
+#define KT_KEY_SLOTS 128
+
+/* Tells which member a key names. */
+typedef struct kt_entry_keys {
+    struct kt_key_slot {
+        uint64_t head; /* the first eight bytes */
+        const char *text;
+        uint32_t size;
+        kt_entry_member member;
+    } members[KT_KEY_SLOTS], arguments[KT_KEY_SLOTS];
+} kt_entry_keys;
+
+void kt_entry_keys_fill(kt_entry_keys *keys);
+
+/* Scans the object at `at`. One that has traceEvents is a trace inside the trace, and the scan fails there. */
+const char *kt_scan_entry(kt_scan *scan, const char *at, const kt_entry_keys *keys, kt_entry *entry);
+
+/* Whether the text looks like the start of an entry: a brace, and a key that entries have. */
+bool kt_begins_entry(const char *at, const char *end, const kt_entry_keys *keys);
+
+static inline bool kt_entry_has(const kt_entry *entry, kt_entry_member member)
+{
+    return entry->present >> member & 1;
+}
+
+static inline kt_value kt_entry_get(const kt_entry *entry, kt_entry_member member)
+{
+    return kt_entry_has(entry, member) ? entry->values[member] : (kt_value){0};
+}
+
+static inline int64_t kt_entry_integer(const kt_entry *entry, kt_entry_member member)
+{
+    return kt_entry_has(entry, member) ? kt_value_integer(entry->values[member]) : KT_ABSENT;
+}
+
+#endif

@@ -1,0 +1,146 @@
+/* Lanes, which are a document's own pairs of pid and tid, and the processes, devices and tracks that they become. */
+#include "base/hash.h"
+#include "base/os/format.h"
+#include "import/chrome.h"
+
+#include <inttypes.h>
+
+/* A made-up id stays clear of real ones, and below 2^53 so that a double holds it. */
+#define TEXT_ID_BIT (UINT64_C(1) << 52)
+
+kt_lane_id kt_chrome_id(kt_chrome *chrome, kt_value value)
+{
+    uint64_t number = 0;
+    if (KT_LIKELY(kt_value_bits(value, &number)))
+        return (kt_lane_id){number, 0};
+    uint32_t text = kt_chrome_string(chrome, value);
+    number = kt_hash_text(kt_string(&chrome->trace->tables, text)) % TEXT_ID_BIT | TEXT_ID_BIT;
+    return text ? (kt_lane_id){number, text} : (kt_lane_id){0};
+}
+
+static bool is_same_lane(const kt_lane_key *one, const kt_lane_key *other)
+{
+    return one->pid.number == other->pid.number && one->tid.number == other->tid.number && one->kind == other->kind &&
+           one->pid.text == other->pid.text && one->tid.text == other->tid.text;
+}
+
+uint32_t kt_chrome_lane(kt_chrome *chrome, kt_lane_key key)
+{
+    if (KT_LIKELY(chrome->latest_lane && is_same_lane(&kt_lane_at(chrome, chrome->latest_lane)->key, &key)))
+        return chrome->latest_lane;
+    uint32_t lane = chrome->status ? 0 : kt_chrome_checked(chrome, kt_intern(&chrome->lane_numbers, &key, sizeof key));
+    if (lane >= KT_TRACK_LIMIT)
+        kt_chrome_check(chrome, kt_fail(KT_ERROR_LIMIT, "it has more than the limit of %d threads", KT_TRACK_LIMIT));
+    else if (lane > chrome->lanes.count && !kt_array_push(&chrome->lanes, (kt_lane){.key = key}))
+        kt_chrome_check(chrome, kt_fail_memory());
+    return chrome->latest_lane = chrome->status ? 0 : lane;
+}
+
+uint32_t kt_chrome_entry_lane(kt_chrome *chrome, const kt_entry *entry, kt_track_kind kind)
+{
+    kt_lane_key key = {.pid = kt_chrome_id(chrome, kt_entry_get(entry, KT_ENTRY_PID)), .kind = kind};
+    if (kind == KT_TRACK_THREAD || kind == KT_TRACK_QUEUE)
+        key.tid = kt_chrome_id(chrome, kt_entry_get(entry, KT_ENTRY_TID));
+    return kt_chrome_lane(chrome, key);
+}
+
+void kt_chrome_name_lane(kt_chrome *chrome, const kt_entry *entry)
+{
+    kt_value what = kt_entry_get(entry, KT_ENTRY_NAME);
+    bool is_thread = kt_value_is(what, "thread_name");
+    if (!is_thread && !kt_value_is(what, "process_name"))
+        return;
+    kt_value name = kt_member(kt_entry_get(entry, KT_ENTRY_ARGS), "name");
+    while (name.size && name.text[name.size - 1] == ' ' && name.form == KT_FORM_STRING)
+        name.size--;
+    uint32_t lane = kt_chrome_entry_lane(chrome, entry, is_thread ? KT_TRACK_THREAD : KT_TRACK_NONE);
+    if (lane)
+        kt_lane_at(chrome, lane)->name = kt_chrome_string(chrome, name);
+}
+
+const char *kt_chrome_lane_name(const kt_chrome *chrome, kt_lane_key key)
+{
+    uint32_t lane = kt_interner_find(&chrome->lane_numbers, &key, sizeof key);
+    uint32_t name = lane <= chrome->lanes.count ? kt_lane_at(chrome, lane)->name : 0;
+    if (!name)
+        name = (uint32_t)(key.kind == KT_TRACK_NONE ? key.pid.text : key.tid.text);
+    return kt_string(&chrome->trace->tables, name);
+}
+
+const char *kt_chrome_process_name(const kt_chrome *chrome, kt_lane_id pid)
+{
+    return kt_chrome_lane_name(chrome, (kt_lane_key){.pid = pid, .kind = KT_TRACK_NONE});
+}
+
+static uint32_t add_process(kt_chrome *chrome, kt_lane_id pid)
+{
+    const char *name = kt_chrome_process_name(chrome, pid);
+    kt_field_list fields = {0};
+    kt_list_field(&fields, KT_TEXT_FIELD(COMMAND, name[0] ? name : NULL));
+    kt_list_field(&fields, KT_INTEGER_FIELD(WORLD_SIZE, chrome->world_size));
+    kt_process process = {
+        .host = chrome->host,
+        .id = (int64_t)pid.number,
+        .rank = chrome->rank >= 0 && chrome->rank <= INT32_MAX ? (int32_t)chrome->rank : -1,
+    };
+    return kt_trace_add_process(chrome->trace, process, (kt_fields){fields.items, fields.count});
+}
+
+static uint32_t add_device(kt_chrome *chrome, uint32_t process, kt_lane_id pid)
+{
+    char identity[24];
+    kt_format(identity, sizeof identity, "%" PRId64, (int64_t)pid.number);
+    kt_device device = {.process = process, .api = chrome->api, .identity = identity};
+    kt_field_list fields = {0};
+    if (chrome->is_pytorch) {
+        kt_pytorch_describe_device(chrome, pid.number, &device, &fields);
+    } else if (chrome->is_jax) {
+        device.name = kt_chrome_process_name(chrome, pid);
+        kt_list_field(&fields, KT_TEXT_FIELD(RECORDER, "jax.profiler"));
+        kt_list_field(&fields, KT_INTEGER_FIELD(VISIBLE_CALLS,
+                                                KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL)));
+    } else if (chrome->wgpu_entry_count == chrome->entry_count) {
+        kt_list_field(&fields, KT_TEXT_FIELD(RECORDER, "wgpu-profiler"));
+        kt_list_field(&fields, KT_INTEGER_FIELD(VISIBLE_CALLS, 0));
+    }
+    if (!device.name || !device.name[0])
+        device.name = "unnamed GPU";
+    return kt_trace_add_device(chrome->trace, device, (kt_fields){fields.items, fields.count});
+}
+
+/* A device's pid is no process's. Nor are those under which PyTorch files its overhead and threads that it cannot name.
+ */
+static kt_lane_id process_of(const kt_chrome *chrome, const kt_lane_key *key)
+{
+    bool is_own = key->kind == KT_TRACK_THREAD && !(chrome->is_pytorch && (int64_t)key->pid.number <= 0);
+    return is_own || !chrome->main_lane ? key->pid : kt_lane_at(chrome, chrome->main_lane)->key.pid;
+}
+
+uint32_t kt_chrome_track(kt_chrome *chrome, uint32_t number)
+{
+    kt_lane *lane = kt_lane_at(chrome, number);
+    if (KT_LIKELY(lane->track) || chrome->status != KT_OK)
+        return lane->track;
+    kt_track track = {
+        .kind = (kt_track_kind)lane->key.kind,
+        .process = add_process(chrome, process_of(chrome, &lane->key)),
+        .id = lane->key.tid.number,
+    };
+    if (track.kind != KT_TRACK_THREAD)
+        track.device = add_device(chrome, track.process, lane->key.pid);
+    if (track.kind != KT_TRACK_DEVICE)
+        track.name = kt_chrome_lane_name(chrome, (kt_lane_key){lane->key.pid, lane->key.tid, KT_TRACK_THREAD});
+
+    /* PyTorch's devices share their pids with host threads, so a name under one may be a thread's. */
+    char stream[32];
+    if (track.kind == KT_TRACK_QUEUE && chrome->is_pytorch && !lane->key.tid.text) {
+        kt_format(stream, sizeof stream, "stream %" PRId64, (int64_t)track.id);
+        track.name = stream;
+    }
+    uint32_t added = kt_trace_add_track(chrome->trace, track);
+    if (added == KT_NONE)
+        kt_chrome_check(chrome, chrome->trace->tracks.count < KT_TRACK_LIMIT ? KT_ERROR_MEMORY : KT_ERROR_LIMIT);
+    else
+        lane->track = added;
+    return lane->track;
+}
