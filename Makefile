@@ -1,0 +1,85 @@
+# A thin front for CMake. Each target first installs what it lacks with tools/setup; SETUP=true leaves that to you.
+SHELL := bash
+BUILD ?= build
+JOBS ?= $(shell nproc)
+SETUP ?= tools/setup
+CMAKE_FLAGS ?=
+
+export KERNTIME_BUILD := $(abspath $(BUILD))
+export PATH := $(KERNTIME_BUILD)/venv/bin:$(PATH):$(KERNTIME_BUILD)/tools/usr/bin
+
+# Where tools/setup puts optional headers and libraries.
+export CMAKE_PREFIX_PATH := $(KERNTIME_BUILD)/conda:$(KERNTIME_BUILD)/deps:$(KERNTIME_BUILD)/deps/nvidia/cu13$(if $(CMAKE_PREFIX_PATH),:$(CMAKE_PREFIX_PATH))
+
+CUDA_IF_USEFUL := $(if $(wildcard /dev/nvidiactl /dev/dxg),cuda)
+FOR_TESTS := build demo cuda webgpu test
+
+TREE = $(BUILD)
+CONFIGURE = @cmake -B "$(TREE)" $$(test -e "$(TREE)/CMakeCache.txt" || ! command -v ninja > /dev/null || echo -GNinja) $(CMAKE_FLAGS)
+COMPILE = @cmake --build "$(TREE)" --parallel $(JOBS)
+CTEST = ctest --test-dir "$(TREE)" --output-on-failure
+SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" -DKERNTIME_SANITIZE
+
+.PHONY: all demo test test-gpu test-asan test-tsan bench lint format clean
+.NOTPARALLEL:
+
+all:
+	@$(SETUP) build $(CUDA_IF_USEFUL)
+	$(CONFIGURE)
+	$(COMPILE)
+
+demo:
+	@$(SETUP) build demo $(CUDA_IF_USEFUL)
+	$(CONFIGURE)
+	$(COMPILE) --target kerntime_command kerntime_vulkan demo_vulkan
+	"$(BUILD)/bin/kerntime" record -o "$(BUILD)/demo.ktrace" -- "$(BUILD)/examples/demo_vulkan"
+	"$(BUILD)/bin/kerntime" report "$(BUILD)/demo.ktrace"
+
+test:
+	@$(SETUP) $(FOR_TESTS)
+	$(CONFIGURE)
+	$(COMPILE)
+	$(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
+	python3 -m pytest -m "not gpu" --numprocesses auto --maxprocesses 4
+
+test-gpu:
+	@$(SETUP) $(FOR_TESTS)
+	$(CONFIGURE)
+	$(COMPILE)
+	$(CTEST) --label-regex gpu
+	python3 -m pytest -m gpu
+
+test-asan: TREE = $(BUILD)/asan
+test-asan:
+	@$(SETUP) $(FOR_TESTS)
+	$(CONFIGURE) $(SANITIZED)=address,undefined
+	$(COMPILE)
+	$(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
+
+# Older ThreadSanitizers cannot start under the address randomisation of newer kernels.
+test-tsan: TREE = $(BUILD)/tsan
+test-tsan:
+	@$(SETUP) $(FOR_TESTS)
+	$(CONFIGURE) $(SANITIZED)=thread
+	$(COMPILE) --target threaded_tests
+	$$(setarch -R echo setarch -R 2> /dev/null) $(CTEST) --label-regex threads --label-exclude gpu --no-tests=error
+
+bench:
+	@$(SETUP) build demo cuda webgpu bench
+	$(CONFIGURE)
+	$(COMPILE) --target all benchmarks
+	python3 bench/run.py $(AREAS)
+
+# clang-tidy needs the headers that the build generates.
+lint:
+	@$(SETUP) build cuda webgpu bench lint
+	$(CONFIGURE)
+	$(COMPILE) --target all benchmarks
+	tools/lint
+
+format:
+	@$(SETUP) lint
+	tools/lint --fix
+
+clean:
+	rm -rf "$(BUILD)"
