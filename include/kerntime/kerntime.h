@@ -5,7 +5,7 @@
 #ifndef KERNTIME_KERNTIME_H
 #define KERNTIME_KERNTIME_H
 
-#include <kerntime/base.h>
+#include <kerntime/trace.h>
 
 #include <stdio.h>
 
@@ -45,6 +45,9 @@ KT_API void kt_enable_markers(kt_profiler *profiler, bool enabled);
 
 /* Collects what has finished and writes it to the trace. This may wait for the disk. */
 KT_API void kt_flush(kt_profiler *profiler);
+
+/* Flushes, and gives the profiler's history as a trace, for kerntime/report.h. The caller destroys it. */
+KT_API kt_status kt_profiler_snapshot(kt_profiler *profiler, kt_trace **trace);
 
 /* Names the calling thread in the trace; by default it has the name that the system knows. */
 KT_API void kt_set_thread_name(kt_profiler *profiler, const char *name);

@@ -42,6 +42,9 @@ void kt_frames_free(kt_profiler *profiler);
 void kt_frames_join(kt_frames *frames, struct kt_batch *batch);
 void kt_frames_count_lost(kt_frames *frames, size_t count);
 
+/* The frame with this number, if it is current or has yet to be polled. */
+kt_pending_frame *kt_frames_find(kt_frames *frames, uint64_t number);
+
 void kt_frame_add(const kt_frames *frames, kt_pending_frame *frame, const kt_running *scope,
                   const kt_scope_result *result);
 

@@ -26,24 +26,18 @@ typedef struct kt_batch {
     void *driver; /* the back end's; null in a batch that the core made */
 
     uint32_t link;
-    int64_t submit_ns;  /* none of it ran before this */
-    int64_t pending_ns; /* when it was last seen unfinished */
+    int64_t submit_ns; /* none of it ran before this */
     uint64_t sequence;
     struct kt_pending_frame *frame;
     bool is_traced, follows_gap;
     struct kt_batch *next;
 } kt_batch;
 
-typedef enum kt_progress {
+typedef enum kt_outcome {
     KT_PENDING,
     KT_FINISHED,
     KT_LOST, /* it has no timestamps and never will; the GPU is done with its slots */
-} kt_progress;
-
-typedef struct kt_reason {
-    kt_timing timing;
-    const char *text;
-} kt_reason;
+} kt_outcome;
 
 /* poll, read, retire and calibrate are called between enter and leave, by one thread at a time, with the profiler's
  * collect lock held: they must not wait for the GPU, nor call kt_gpu_collect. Those marked optional may be null. */
@@ -66,17 +60,17 @@ typedef struct kt_backend {
     void (*leave)(kt_gpu *gpu);
 
     /* Asked of the oldest batch of each queue. */
-    kt_progress (*poll)(kt_gpu *gpu, kt_batch *batch);
+    kt_outcome (*poll)(kt_gpu *gpu, kt_batch *batch);
     /* For each segment with slots, in order: fills in ticks[first_slot] up to ticks[end_slot - 1]. */
     void (*read)(kt_gpu *gpu, kt_batch *batch, size_t segment, uint64_t *ticks);
     /* Optional. Frees batch->driver; if the batch is KT_PENDING, the back end is being destroyed under it. */
-    void (*retire)(kt_gpu *gpu, kt_batch *batch, kt_progress progress);
+    void (*retire)(kt_gpu *gpu, kt_batch *batch, kt_outcome outcome);
     /* Optional. One try at reading both clocks together; false if it cannot. Use kt_gpu_now_ns for the host's. */
     bool (*calibrate)(kt_gpu *gpu, kt_calibration *sample);
 
     /* Optional. Closes the debug marker of a scope that is being given up, on the recorder's thread. */
     void (*end_marker)(kt_gpu *gpu, kt_recorder *recorder);
-    /* Optional. Its error stops the frame from ending. It may submit. Called before the core checks for open scopes. */
+    /* Optional. Its error stops the frame from ending. It may submit. Called once no scope is open. */
     kt_status (*end_frame)(kt_gpu *gpu);
     /* Does what the back end's public destroy does, when the profiler goes first. */
     void (*destroy)(kt_gpu *gpu);
@@ -102,6 +96,7 @@ struct kt_gpu {
     kt_pool blocks;
     kt_gpu_clock clock;
     int64_t calibrated_ns;
+    KT_ARRAY(uint64_t) ticks; /* of the batch being replayed */
     atomic_bool is_lost;
 
     kt_mutex lock; /* for adding recorders and queues, and for the queues' batches */
@@ -128,7 +123,8 @@ kt_status kt_gpu_attach(kt_gpu *gpu, kt_profiler *profiler, const kt_gpu_desc *d
 void kt_gpu_detach(kt_gpu *gpu);
 
 /* Replays the batches that have finished. The core does so in kt_end_frame, kt_poll_frame and kt_flush. A back end
- * that does not collect anywhere calls it now and then too, for programs that call none of those. */
+ * that does not collect anywhere calls it now and then too, for programs that call none of those.
+ * Does nothing while another collection is under way. */
 void kt_gpu_collect(kt_gpu *gpu);
 
 /* The device is gone: gives one diagnostic, and treats every batch as KT_LOST from now on. */
@@ -182,6 +178,8 @@ uint32_t kt_gpu_add_call(kt_gpu *gpu, kt_event_kind kind, const char *name, int6
 /* For the core */
 
 void kt_gpu_submit_immediate(kt_gpu *gpu);
+void kt_batch_retire(kt_batch *batch);
+void kt_gpu_calibrate(kt_gpu *gpu);
 void kt_gpu_collect_locked(kt_gpu *gpu);
 void kt_gpu_drop_pending(kt_gpu *gpu);
 void kt_block_release(kt_gpu *gpu, kt_block *block);

@@ -21,6 +21,7 @@ typedef struct kt_gpu_clock {
     kt_calibration origin; /* and its slope is measured from this */
     double ns_per_tick;
     int64_t error_ns;
+    int64_t early_ns, late_ns, bounded_ns; /* how far an estimate could be off either way, and as of when */
 } kt_gpu_clock;
 
 void kt_gpu_clock_calibrate(kt_gpu_clock *clock, kt_calibration sample);

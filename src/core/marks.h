@@ -48,6 +48,7 @@ typedef struct kt_segment {
     uint16_t first_byte, end_byte;
     uint16_t first_slot, end_slot; /* places in the block */
     uint32_t recorder;             /* the number of the one that wrote it */
+    bool is_repeat;                /* it has been submitted before, so its host time has been counted */
 } kt_segment;
 
 typedef KT_ARRAY(kt_segment) kt_segments;
@@ -58,6 +59,8 @@ typedef enum kt_mark_type {
     KT_MARK_NOTE,    /* packed fields follow, for the scope with this serial or, with serial 0, the latest one */
     KT_MARK_PARENT,  /* the next scope nests in the one with this serial and recorder, whose path follows */
     KT_MARK_DISCARD, /* the ends of the latest `serial` scopes were lost */
+    KT_MARK_LINK,    /* later loose begins were launched by the call with link `serial`, at `ticks` nanoseconds */
+    KT_MARK_SPAN,    /* work from this slot to the next that only widens the hull around it */
 } kt_mark_type;
 
 typedef struct kt_mark {
@@ -71,6 +74,15 @@ typedef struct kt_mark {
         uint32_t thread; /* of a begin */
     };
 } kt_mark;
+
+/* The mark after this one, or with null the first; null after the last. */
+static inline const kt_mark *kt_next_mark(const kt_segment *segment, const kt_mark *mark)
+{
+    if (!segment->page)
+        return NULL;
+    const char *next = mark ? (const char *)mark + mark->size : segment->page->bytes + segment->first_byte;
+    return next < segment->page->bytes + segment->end_byte ? (const void *)next : NULL;
+}
 
 typedef struct kt_begin_mark {
     kt_mark mark;

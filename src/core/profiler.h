@@ -4,6 +4,8 @@
 
 #include "core/frames.h"
 #include "core/gpu.h"
+#include "core/memory_tracker.h"
+#include "core/results.h"
 #include "trace/stream.h"
 
 /* Locks are taken in the order in which they stand here, then a device's, then a recorder's. */
@@ -20,6 +22,7 @@ struct kt_profiler {
     kt_stream *stream;
     kt_pool pages;
     _Atomic uint32_t recorder_count;
+    _Atomic uint64_t unrecorded; /* begins that found no room, and have yet to be counted */
     _Atomic uint64_t tallies[KT_TALLY_DROPPED_FRAMES + 1];
 
     kt_mutex threads_lock; /* held to replay host scopes */
@@ -31,6 +34,9 @@ struct kt_profiler {
     kt_gpu *gpus;
     uint64_t last_order;
     kt_frames frames;
+
+    kt_results results;
+    kt_memory_tracker memory;
 };
 
 /* What only kerntime's own code may choose. */
@@ -61,6 +67,9 @@ void kt_profiler_count(kt_profiler *profiler, kt_timing timing, const char *reas
 
 /* The calling thread's track in the profiler's stream. Takes no lock after the thread's first call. */
 uint32_t kt_profiler_thread_track(kt_profiler *profiler);
+
+/* For the core: collects from every device and thread. */
+void kt_profiler_collect(kt_profiler *profiler);
 
 /* For the core: replays the host scopes that have ended, and at the very end gives up those that are open. */
 void kt_threads_collect(kt_profiler *profiler, bool is_final);

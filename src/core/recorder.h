@@ -52,13 +52,14 @@ typedef struct kt_recorder {
     kt_page *page;
 
     kt_profiler *profiler;
-    struct kt_gpu *gpu;     /* null for a thread's */
-    struct kt_queue *queue; /* where it runs as it is recorded; null if it waits to be submitted */
-    uint32_t lost_ends;
-    uint32_t scope_count; /* begun since it was reset */
-    bool has_overflowed;
-    atomic_bool is_submitted;
-    uint32_t reported_serial; /* `serial` when kt_end_frame last found a scope open, or 0 */
+    struct kt_gpu *gpu;              /* null for a thread's */
+    struct kt_queue *queue;          /* where it runs as it is recorded; null if it waits to be submitted */
+    uint32_t lost_begins, lost_ends; /* of loose marks; of any */
+    uint32_t scope_count;            /* begun since it was reset */
+    bool has_lost_span, has_overflowed;
+    atomic_bool is_submitted, was_used;
+    uint32_t reported_serial;   /* `serial` when kt_end_frame last found a scope open, or 0 */
+    uint64_t reported_sequence; /* and the latest batch's then */
 
     kt_mutex lock; /* for the three below, and to move `page`, `block`, `open` or `text` */
     kt_segments segments;
@@ -77,6 +78,7 @@ kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label
                                         kt_slot slot);
 kt_open_scope *kt_recorder_closing_slowly(kt_recorder *recorder, kt_scope scope);
 void kt_recorder_lose_end(kt_recorder *recorder);
+void kt_recorder_lose_span(kt_recorder *recorder);
 
 static inline uint32_t kt_recorder_depth(const kt_recorder *recorder)
 {
@@ -211,6 +213,21 @@ void kt_scope_note(kt_scope scope, kt_fields fields);
 /* Loose marks: no handle and no checks. They pair up by kind on the queue, so they may span command buffers. An end
  * with nothing open is ignored. Operations are recorded this way, and the debug labels that a recorder sees. */
 
+/* Work from `slot` to the slot after it that gives the KT_SLOT_HULL scopes around it their time, and is not recorded
+ * itself. If it has no time, they have none, for the same reason. */
+static inline void kt_recorder_add_span(kt_recorder *recorder, kt_slot slot)
+{
+    if (!kt_recorder_make_room(recorder, sizeof(kt_mark), false)) {
+        kt_recorder_lose_span(recorder);
+        return;
+    }
+    *(kt_mark *)(void *)recorder->cursor = (kt_mark){.type = KT_MARK_SPAN, .size = sizeof(kt_mark), .slot = slot};
+    recorder->cursor += sizeof(kt_mark);
+}
+
+/* On a recorder with a queue: the loose begins that follow were launched by this call, and ran after it began. */
+void kt_recorder_link(kt_recorder *recorder, uint32_t link, int64_t call_start_ns);
+
 /* `kind` is an operation's or KT_EVENT_GPU_SCOPE. The label is copied. None of these publishes. */
 void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,
                              kt_fields fields);
@@ -233,7 +250,8 @@ kt_recorder *kt_recorder_create(kt_profiler *profiler, struct kt_gpu *gpu);
 void kt_recorder_destroy(kt_recorder *recorder);
 
 /* Gives up the open scopes above this depth, with a diagnostic for each. */
-void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth);
+void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth, bool ends_markers);
+void kt_diagnose_unended(kt_profiler *profiler, const char *label);
 
 /* From any thread: moves what has been published to the end of `into`. False if memory ran out; nothing is lost. */
 bool kt_recorder_take(kt_recorder *recorder, kt_segments *into);

@@ -8,6 +8,8 @@
 #include "trace/reader.h"
 #include "trace/sink.h"
 
+#include <math.h>
+
 #define TICK_NS (10 * KT_MILLISECOND)
 #define FLUSH_PERIOD_NS (400 * KT_MILLISECOND)
 
@@ -42,7 +44,8 @@ struct kt_stream {
     kt_exit_hook at_exit;
     uint32_t fork_generation;
     _Atomic uint32_t last_link;
-    atomic_bool is_recording, is_ending, is_filling;
+    atomic_bool is_recording, is_ending, has_finished, is_filling;
+    _Atomic int64_t switched_off_ns;
 
     kt_mutex switch_lock;
     int triggers; /* its own share of the control's */
@@ -90,6 +93,17 @@ void kt_stream_describe_device(kt_stream *stream, uint32_t device, kt_fields fie
     kt_device known = stream->definitions->devices.items[device];
     kt_unlock(&stream->definitions_lock);
     kt_stream_device(stream, known, fields);
+}
+
+double kt_stream_device_number(kt_stream *stream, uint32_t device, kt_key key)
+{
+    if (is_inherited(stream) || device == KT_NONE)
+        return NAN;
+    kt_lock(&stream->definitions_lock);
+    double number =
+        kt_detail_real(&stream->definitions->tables, stream->definitions->devices.items[device].detail, key);
+    kt_unlock(&stream->definitions_lock);
+    return number;
 }
 
 static uint32_t add_track(kt_stream *stream, kt_track track)
@@ -283,12 +297,14 @@ static void follow_control(kt_stream *stream, int triggers)
         stream->triggers += triggers;
         atomic_fetch_add(&control->triggers, triggers);
     }
-    bool on = !atomic_load(&stream->is_ending);
+    bool on = !atomic_load(&stream->has_finished);
     if (control)
         on = on && atomic_load(&control->is_open) &&
              (control->trigger < KT_TRIGGER_API || atomic_load(&control->triggers) > 0);
     if (on != kt_stream_is_recording(stream)) {
         add_window_so_far(stream);
+        if (!on)
+            atomic_store(&stream->switched_off_ns, kt_clock_now_ns(&stream->clock));
         atomic_store(&stream->is_recording, on);
         if (stream->desc.switched)
             stream->desc.switched(stream->desc.user, on);
@@ -306,6 +322,11 @@ void kt_stream_trigger(kt_stream *stream, bool starts)
 bool kt_stream_is_recording(const kt_stream *stream)
 {
     return atomic_load_explicit(&stream->is_recording, memory_order_relaxed) && !is_inherited(stream);
+}
+
+bool kt_stream_wants(const kt_stream *stream, int64_t start_ns)
+{
+    return atomic_load(&stream->is_recording) || start_ns <= atomic_load(&stream->switched_off_ns);
 }
 
 const kt_control *kt_stream_control(const kt_stream *stream)
@@ -439,6 +460,7 @@ kt_status kt_stream_open(const kt_stream_desc *desc, kt_stream **stream)
         return kt_fail_memory();
     made->desc = *desc;
     made->clock = kt_clock_start(desc->time);
+    made->switched_off_ns = INT64_MIN;
     made->fork_generation = kt_fork_generation();
     made->writer = (kt_worker){.tick = tick, .user = made, .period_ns = TICK_NS};
     made->at_exit = (kt_exit_hook){.run = end_at_exit, .user = made};
@@ -473,6 +495,7 @@ void kt_stream_end(kt_stream *stream)
     kt_worker_stop(&stream->writer);
     if (stream->desc.finish)
         stream->desc.finish(stream->desc.user);
+    atomic_store(&stream->has_finished, true);
     follow_control(stream, -stream->triggers);
     write_chunk(stream, KT_CHUNK_LAST);
 }

@@ -65,6 +65,9 @@ uint32_t kt_stream_thread_track(kt_stream *stream, uint32_t thread_id, const cha
 /* Adds to what is known of a device. */
 void kt_stream_describe_device(kt_stream *stream, uint32_t device, kt_fields fields);
 
+/* NaN if it is not known. */
+double kt_stream_device_number(kt_stream *stream, uint32_t device, kt_key key);
+
 uint32_t kt_stream_new_link(kt_stream *stream);
 
 /* Copies the event. One whose times are not sound is counted as invalid. Whether recording is on is the caller's to
@@ -93,6 +96,9 @@ const kt_control *kt_stream_control(const kt_stream *stream);
 
 /* Always true outside `record`, until the stream ends. */
 bool kt_stream_is_recording(const kt_stream *stream);
+
+/* For events that are delivered late: whether recording has been on at some time since start_ns. */
+bool kt_stream_wants(const kt_stream *stream, int64_t start_ns);
 
 /* For --trigger api and --trigger SCOPE: each start (true) is matched by a stop. Takes effect for this stream
  * before it returns, and for the others within a few milliseconds. */

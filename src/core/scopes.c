@@ -1,0 +1,312 @@
+/* Writing marks: all but the paths that recorder.h has inline. */
+#include "base/text.h"
+#include "core/notes.h"
+#include "core/profiler.h"
+
+_Static_assert(2 * sizeof(kt_begin_mark) + sizeof(kt_mark) + KT_PATH_LIMIT + KT_LABEL_LIMIT + 16 <=
+                   sizeof(((kt_page *)0)->bytes),
+               "a begin and its explicit parent fit a fresh page");
+
+static size_t padded(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+/* Writes a mark that has room, with `size` bytes and at least one zero after it. */
+static void put_mark(kt_recorder *recorder, kt_mark mark, const void *bytes, size_t size)
+{
+    mark.size = (uint16_t)(sizeof mark + (bytes ? padded(size + 1) : 0));
+    memcpy(recorder->cursor, &mark, sizeof mark);
+    if (bytes) {
+        memset(recorder->cursor + mark.size - 8, 0, 8);
+        memcpy(recorder->cursor + sizeof mark, bytes, size);
+    }
+    recorder->cursor += mark.size;
+}
+
+/* Copies a label to where it belongs behind the begin mark that is about to be written. */
+static const char *place_label(const kt_recorder *recorder, const char *label, size_t length)
+{
+    char *copy = memcpy(recorder->cursor + sizeof(kt_begin_mark), label, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+static void drop_begin(kt_recorder *recorder)
+{
+    atomic_fetch_add_explicit(&recorder->profiler->unrecorded, 1, memory_order_relaxed);
+    if (recorder->gpu && !kt_profiler_is_inherited(recorder->profiler))
+        kt_frames_count_lost(&recorder->profiler->frames, 1);
+}
+
+static bool grow_stack(kt_recorder *recorder, size_t text_size)
+{
+    if (kt_profiler_is_inherited(recorder->profiler))
+        return false;
+    kt_lock(&recorder->lock);
+    bool has_room = kt_array_reserve(&recorder->open, (size_t)kt_recorder_depth(recorder) + 1) &&
+                    kt_array_resize(&recorder->open, recorder->open.capacity) &&
+                    kt_array_reserve(&recorder->text, recorder->text.count + text_size);
+    kt_unlock(&recorder->lock);
+    return has_room;
+}
+
+static bool has_stack_room(kt_recorder *recorder, size_t text_size)
+{
+    return (kt_recorder_depth(recorder) < recorder->open.capacity &&
+            recorder->text.capacity - recorder->text.count >= text_size) ||
+           grow_stack(recorder, text_size);
+}
+
+static void push_text(kt_recorder *recorder, const char *text, size_t length)
+{
+    memcpy(recorder->text.items + recorder->text.count, text, length + 1);
+    recorder->text.count += length + 1;
+}
+
+/* `parent` is null, or the mark of an explicit parent whose path is `path`. */
+static kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is_static, const kt_mark *parent,
+                            const char *path, uint32_t slot_count, kt_slot slot)
+{
+    size_t length = is_static ? 0 : kt_utf8_prefix(label, KT_LABEL_LIMIT);
+    size_t size = sizeof(kt_begin_mark) + (is_static ? 0 : padded(length + 1));
+    size_t path_length = parent ? strlen(path) : 0;
+    if (!has_stack_room(recorder, path_length + length + 2) ||
+        !kt_recorder_make_room(recorder, size + (parent ? sizeof *parent + padded(path_length + 1) : 0), true)) {
+        drop_begin(recorder);
+        return NULL;
+    }
+    if (slot_count)
+        slot = kt_recorder_reserve(recorder, slot_count, true);
+    if (parent)
+        put_mark(recorder, *parent, path, path_length);
+    if (!is_static)
+        label = place_label(recorder, label, length);
+    kt_open_scope *open = kt_recorder_push(recorder, label, size, slot);
+    if (parent) {
+        open->has_parent = true;
+        push_text(recorder, path, path_length);
+    }
+    if (!is_static) {
+        open->static_label = NULL;
+        push_text(recorder, label, length);
+    }
+    return open;
+}
+
+kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label, bool is_static, uint32_t slot_count,
+                                        kt_slot slot)
+{
+    return begin(recorder, label ? label : "(unnamed)", is_static || !label, NULL, NULL, slot_count, slot);
+}
+
+const char *kt_recorder_label(const kt_recorder *recorder, const kt_open_scope *open)
+{
+    if (open->static_label)
+        return open->static_label;
+    const char *text = recorder->text.items + open->text_start;
+    return open->has_parent ? text + strlen(text) + 1 : text;
+}
+
+static kt_open_scope *find_open(kt_scope scope)
+{
+    uint32_t index = (uint32_t)(scope.id >> 32);
+    kt_open_scope *open = index < kt_recorder_depth(scope.recorder) ? &scope.recorder->open.items[index] : NULL;
+    return open && open->serial == (uint32_t)scope.id ? open : NULL;
+}
+
+/* The labels from the root down to an open scope. Needs its recorder's lock. */
+static void put_path(kt_buffer *path, const kt_recorder *recorder, const kt_open_scope *last)
+{
+    const kt_open_scope *open = last;
+    while (open > recorder->open.items && !open->has_parent)
+        open--;
+    if (open->has_parent)
+        kt_put(path, recorder->text.items + open->text_start);
+    for (; open <= last; open++)
+        kt_path_append(path, kt_recorder_label(recorder, open));
+}
+
+kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, const char *label, uint32_t slot_count,
+                                    kt_slot slot)
+{
+    if (kt_profiler_is_inherited(recorder->profiler))
+        return NULL;
+    char text[KT_PATH_LIMIT + 2];
+    kt_buffer path = {.bytes = text, .capacity = sizeof text}; /* never grows, since paths are limited */
+    kt_mark mark = {.type = KT_MARK_PARENT};
+    if (parent.recorder && parent.recorder->gpu && parent.recorder->profiler == recorder->profiler) {
+        kt_lock(&parent.recorder->lock);
+        const kt_open_scope *open = find_open(parent);
+        if (open) {
+            put_path(&path, parent.recorder, open);
+            mark.serial = open->serial;
+            mark.recorder = parent.recorder->number;
+        }
+        kt_unlock(&parent.recorder->lock);
+    }
+    label = label ? label : "(unnamed)";
+    if (parent.recorder && !mark.serial)
+        kt_diagnose(&recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                    "the parent of \"%.200s\" is not an open GPU scope of this profiler, so it became a root", label);
+    return begin(recorder, label, false, &mark, kt_buffer_text(&path), slot_count, slot);
+}
+
+void kt_diagnose_unended(kt_profiler *profiler, const char *label)
+{
+    kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_UNENDED_SCOPE,
+                "the scope \"%.200s\" was never ended, so it has no time", label);
+}
+
+void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth, bool ends_markers)
+{
+    while (kt_recorder_depth(recorder) > depth) {
+        const kt_open_scope *open = &recorder->open.items[kt_recorder_depth(recorder) - 1];
+        kt_diagnose_unended(recorder->profiler, kt_recorder_label(recorder, open));
+        if (ends_markers && open->has_marker && recorder->gpu->backend->end_marker)
+            recorder->gpu->backend->end_marker(recorder->gpu, recorder);
+        if (open->is_trigger)
+            kt_stream_trigger(recorder->profiler->stream, false);
+        kt_recorder_end(recorder, KT_SLOT_UNENDED);
+    }
+}
+
+/* The label of a scope that has ended, unless a later one has taken its place. */
+static const char *ended_label(const kt_recorder *recorder, kt_scope scope)
+{
+    uint32_t index = (uint32_t)(scope.id >> 32);
+    const kt_open_scope *ended = index < recorder->open.count ? &recorder->open.items[index] : NULL;
+    if (!ended || ended->serial != (uint32_t)scope.id)
+        return NULL;
+    for (uint32_t outer = 0; !ended->static_label && outer < index; outer++)
+        if (recorder->open.items[outer].serial > ended->serial)
+            return NULL;
+    return kt_recorder_label(recorder, ended);
+}
+
+kt_open_scope *kt_recorder_closing_slowly(kt_recorder *recorder, kt_scope scope)
+{
+    if (!scope.recorder)
+        return NULL;
+    kt_diagnostics *diagnostics = &scope.recorder->profiler->diagnostics;
+    if (scope.recorder != recorder) {
+        kt_diagnose(diagnostics, KT_DIAGNOSTIC_MISUSE, "a scope cannot end here, as it began somewhere else");
+        return NULL;
+    }
+    kt_open_scope *open = find_open(scope);
+    const char *label = open ? NULL : ended_label(recorder, scope);
+    if (open)
+        kt_recorder_abandon(recorder, (uint32_t)(scope.id >> 32) + 1, true);
+    else if (label)
+        kt_diagnose(diagnostics, KT_DIAGNOSTIC_UNMATCHED_END, "the scope \"%.200s\" was ended but is not open", label);
+    else
+        kt_diagnose(diagnostics, KT_DIAGNOSTIC_UNMATCHED_END,
+                    "a scope was ended that is not open: its handle is stale");
+    return open;
+}
+
+bool kt_scope_hand_over(kt_scope scope)
+{
+    if (kt_profiler_is_inherited(scope.recorder->profiler))
+        return false;
+    kt_lock(&scope.recorder->lock);
+    kt_open_scope *open = find_open(scope);
+    bool has_marker = open && open->has_marker && !open->is_ended_elsewhere;
+    if (open)
+        open->is_ended_elsewhere = true;
+    kt_unlock(&scope.recorder->lock);
+    return has_marker;
+}
+
+static void put_end(kt_recorder *recorder, kt_mark mark)
+{
+    mark.type = KT_MARK_END;
+    if (mark.serial || mark.kind == KT_EVENT_GPU_SCOPE)
+        mark.ticks = kt_clock_ticks(&recorder->clock);
+    if (kt_recorder_make_room(recorder, sizeof mark, false))
+        put_mark(recorder, mark, NULL, 0);
+    else
+        kt_recorder_lose_end(recorder);
+}
+
+void kt_recorder_end_foreign(kt_recorder *recorder, kt_scope scope, kt_slot slot)
+{
+    put_end(recorder, (kt_mark){.slot = slot, .serial = (uint32_t)scope.id, .recorder = scope.recorder->number});
+}
+
+static void put_note(kt_recorder *recorder, uint32_t serial, kt_fields fields)
+{
+    char bytes[KT_NOTE_LIMIT];
+    size_t size = kt_pack_notes(fields, bytes);
+    if (size && kt_recorder_make_room(recorder, sizeof(kt_mark) + padded(size + 1), false))
+        put_mark(recorder, (kt_mark){.type = KT_MARK_NOTE, .serial = serial}, bytes, size);
+}
+
+void kt_scope_note(kt_scope scope, kt_fields fields)
+{
+    if (!scope.recorder)
+        return;
+    if (find_open(scope))
+        put_note(scope.recorder, (uint32_t)scope.id, fields);
+    else
+        kt_diagnose(&scope.recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                    "something was attached to a scope that has ended, and is ignored");
+}
+
+void kt_scope_set_work(kt_scope scope, const kt_work *work)
+{
+    kt_field fields[KT_WORK_FIELD_LIMIT];
+    if (scope.recorder && work)
+        kt_scope_note(scope, kt_work_fields(work, fields));
+}
+
+void kt_scope_set_metadata(kt_scope scope, const char *key, const char *value)
+{
+    char name[KT_USER_KEY_SIZE];
+    if (scope.recorder && key)
+        kt_scope_note(scope, (kt_fields){(kt_field[]){kt_user_field(key, value, name)}, 1});
+}
+
+void kt_recorder_link(kt_recorder *recorder, uint32_t link, int64_t call_start_ns)
+{
+    if (kt_recorder_make_room(recorder, sizeof(kt_mark), false))
+        put_mark(recorder, (kt_mark){.type = KT_MARK_LINK, .serial = link, .ticks = (uint64_t)call_start_ns}, NULL, 0);
+}
+
+void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,
+                             kt_fields fields)
+{
+    label = label ? label : "(unnamed)";
+    size_t length = kt_utf8_prefix(label, KT_LABEL_LIMIT);
+    size_t size = sizeof(kt_begin_mark) + padded(length + 1);
+    recorder->scope_count++;
+    if (recorder->lost_begins || !kt_recorder_make_room(recorder, size, true)) {
+        /* A recording that waits for its submit is dropped as a whole there, since its ends may pair with others'. */
+        recorder->lost_begins++;
+        recorder->has_overflowed = true;
+        if (recorder->queue)
+            drop_begin(recorder);
+        return;
+    }
+    bool is_scope = kind == KT_EVENT_GPU_SCOPE;
+    *(kt_begin_mark *)(void *)recorder->cursor = (kt_begin_mark){
+        .mark = {.type = KT_MARK_BEGIN,
+                 .kind = (uint8_t)kind,
+                 .size = (uint16_t)size,
+                 .slot = slot,
+                 .ticks = is_scope || recorder->queue ? kt_clock_ticks(&recorder->clock) : 0,
+                 .thread = is_scope ? kt_thread_id() : 0},
+        .label = place_label(recorder, label, length),
+    };
+    recorder->cursor += size;
+    if (fields.count)
+        put_note(recorder, 0, fields);
+}
+
+void kt_recorder_end_loose(kt_recorder *recorder, kt_event_kind kind, kt_slot slot)
+{
+    if (recorder->lost_begins)
+        recorder->lost_begins--;
+    else
+        put_end(recorder, (kt_mark){.kind = (uint8_t)kind, .slot = slot});
+}

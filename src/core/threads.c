@@ -1,0 +1,160 @@
+/* Host scopes: a recorder for each thread, replayed by whoever collects. */
+#include "core/profiler.h"
+
+#define REAPING_PERIOD_NS KT_SECOND
+
+typedef struct kt_thread {
+    kt_recorder *recorder;
+    _Atomic uint32_t id; /* 0 once it has exited and its scopes have been collected */
+    _Atomic uint32_t track;
+    kt_replay replay;
+    struct kt_thread *next;
+} kt_thread;
+
+/* Exits are noticed by looking, not by a thread-local destructor, which could run as its profiler is destroyed. */
+static kt_thread *inherit_or_create(kt_profiler *profiler)
+{
+    for (kt_thread *thread = profiler->threads; thread; thread = thread->next)
+        if (atomic_compare_exchange_strong(&thread->id, &(uint32_t){0}, kt_thread_id()))
+            return thread;
+    kt_thread *thread = KT_NEW(&profiler->allocator, kt_thread);
+    kt_recorder *recorder = thread ? kt_recorder_create(profiler, NULL) : NULL;
+    if (!recorder) {
+        kt_free(&profiler->allocator, thread);
+        return NULL;
+    }
+    *thread = (kt_thread){.recorder = recorder, .id = kt_thread_id(), .replay = kt_replay_for(profiler, NULL, KT_NONE)};
+    thread->next = profiler->threads;
+    while (!atomic_compare_exchange_weak(&profiler->threads, &thread->next, thread))
+        continue;
+    return thread;
+}
+
+static kt_thread *register_thread(kt_profiler *profiler)
+{
+    uint32_t track = kt_stream_thread_track(profiler->stream, kt_thread_id(), NULL);
+    kt_thread *thread = track == KT_NONE ? NULL : inherit_or_create(profiler);
+    if (!thread)
+        return NULL;
+    atomic_store(&thread->track, track);
+    if (kt_thread_key_set(profiler->thread_recorder, thread))
+        return thread;
+    atomic_store(&thread->id, 0);
+    return NULL;
+}
+
+static inline kt_thread *this_thread(kt_profiler *profiler)
+{
+    kt_thread *thread = kt_thread_key_get(profiler->thread_recorder);
+    return KT_LIKELY(thread) ? thread : register_thread(profiler);
+}
+
+uint32_t kt_profiler_thread_track(kt_profiler *profiler)
+{
+    const kt_thread *thread = this_thread(profiler);
+    return thread ? atomic_load_explicit(&thread->track, memory_order_relaxed) : KT_NONE;
+}
+
+void kt_set_thread_name(kt_profiler *profiler, const char *name)
+{
+    if (profiler && name)
+        kt_stream_thread_track(profiler->stream, kt_thread_id(), name);
+}
+
+static inline kt_scope begin(kt_profiler *profiler, const char *label, bool is_static)
+{
+    if (!profiler || !kt_timer_is_on(profiler))
+        return (kt_scope){0};
+    const kt_thread *thread = this_thread(profiler);
+    if (KT_UNLIKELY(!thread)) {
+        atomic_fetch_add_explicit(&profiler->unrecorded, 1, memory_order_relaxed);
+        return (kt_scope){0};
+    }
+    kt_open_scope *open = kt_recorder_begin(thread->recorder, label, is_static, 0, 0);
+    if (KT_UNLIKELY(profiler->trigger_scope) && open && label && strcmp(label, profiler->trigger_scope) == 0) {
+        open->is_trigger = true;
+        kt_stream_trigger(profiler->stream, true);
+    }
+    return kt_recorder_handle(thread->recorder, open);
+}
+
+kt_scope kt_begin(kt_profiler *profiler, const char *label)
+{
+    return begin(profiler, label, false);
+}
+
+kt_scope kt_begin_static(kt_profiler *profiler, const char *label)
+{
+    return begin(profiler, label, true);
+}
+
+void kt_end(kt_scope scope)
+{
+    kt_recorder *recorder = scope.recorder;
+    if (!recorder)
+        return;
+    if (KT_UNLIKELY(recorder->gpu)) {
+        kt_diagnose(&recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                    "kt_end was given a GPU scope, which needs its own API's end call");
+        return;
+    }
+    const kt_open_scope *open = kt_recorder_closing(recorder, scope);
+    if (!open)
+        return;
+    if (KT_UNLIKELY(open->is_trigger))
+        kt_stream_trigger(recorder->profiler->stream, false);
+    kt_recorder_end(recorder, 0);
+}
+
+static void replay_thread(kt_profiler *profiler, kt_thread *thread)
+{
+    kt_segments *taken = &profiler->taken;
+    if (!kt_recorder_take(thread->recorder, taken) || !taken->count)
+        return;
+    thread->replay.track = atomic_load(&thread->track);
+    thread->replay.scale = kt_clock_scale(&profiler->clock);
+    /* Each page goes back as soon as it is done with, for a thread that is running out of them. */
+    KT_EACH(segment, taken) {
+        kt_replay_segment(&thread->replay, segment);
+        kt_segments_release(profiler, NULL, &(kt_segments){.items = segment, .count = 1});
+        kt_stream_relieve(profiler->stream);
+    }
+    taken->count = 0;
+}
+
+void kt_threads_collect(kt_profiler *profiler, bool is_final)
+{
+    kt_lock(&profiler->threads_lock);
+    int64_t now_ns = kt_now_ns();
+    bool reaps = now_ns - profiler->reaped_ns >= REAPING_PERIOD_NS;
+    if (reaps)
+        profiler->reaped_ns = now_ns;
+    for (kt_thread *thread = profiler->threads; thread; thread = thread->next) {
+        uint32_t id = atomic_load(&thread->id);
+        bool has_exited = id && reaps && !kt_thread_is_alive(id);
+        if (has_exited || (id && is_final && id == kt_thread_id())) {
+            kt_recorder_has_news(thread->recorder); /* acquires what the thread wrote */
+            kt_recorder_abandon(thread->recorder, 0, false);
+        }
+        if (id)
+            replay_thread(profiler, thread);
+        if (has_exited || is_final)
+            kt_replay_abandon_unended(&thread->replay);
+        if (has_exited) {
+            kt_recorder_reset(thread->recorder);
+            atomic_store(&thread->id, 0);
+        }
+    }
+    kt_unlock(&profiler->threads_lock);
+}
+
+void kt_threads_free(kt_profiler *profiler)
+{
+    for (kt_thread *thread = profiler->threads, *next; thread; thread = next) {
+        next = thread->next;
+        kt_recorder_destroy(thread->recorder);
+        kt_replay_free(&thread->replay);
+        kt_free(&profiler->allocator, thread);
+    }
+    kt_array_free(&profiler->taken);
+}

@@ -1,0 +1,1 @@
+kt_add_test(conformance_fake conformance_fake.c LABELS threads)
