@@ -1,7 +1,9 @@
 /* Profilers, host scopes and frames. GPU scopes come from the header of each API, such as kerntime/vulkan.h.
  *
  * Unless its comment says otherwise, a call may be made from any thread, never waits for the GPU or the disk, and
- * does nothing when its profiler or scope is null. In a forked child the parent's profilers record nothing. */
+ * does nothing when its profiler or scope is null. In a forked child the parent's profilers record nothing.
+ *
+ * With KT_DISABLE defined, every call that records becomes nothing, and the program need not link the library. */
 #ifndef KERNTIME_KERNTIME_H
 #define KERNTIME_KERNTIME_H
 
@@ -181,6 +183,10 @@ static inline void kt_end_block_(const kt_scope *scope)
 
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef KT_DISABLE
+#include <kerntime/disabled.h>
 #endif
 
 #endif

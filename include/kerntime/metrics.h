@@ -153,6 +153,37 @@ KT_API kt_status kt_timer_print(const kt_timer *timer, FILE *file);
 /* Adds the timer's value as a sample; the type may be null. */
 KT_API kt_status kt_add_timer(kt_profiler *profiler, const kt_timer *timer, const char *type);
 
+/* Timers still work with KT_DISABLE, and need the library. */
+#ifdef KT_DISABLE
+static inline void kt_disabled_times_(kt_times *times)
+{
+    kt_times none = {0, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT};
+    if (times)
+        *times = none;
+}
+
+#define kt_scope_set_type(...) KT_UNUSED_(kt_scope_set_type(__VA_ARGS__))
+#define kt_scope_set_pool_use(...) KT_UNUSED_(kt_scope_set_pool_use(__VA_ARGS__))
+#define kt_set_counter(...) KT_UNUSED_(kt_set_counter(__VA_ARGS__))
+#define kt_set_metadata(...) KT_UNUSED_(kt_set_metadata(__VA_ARGS__))
+#define kt_profiles_destroy(...) KT_UNUSED_(kt_profiles_destroy(__VA_ARGS__))
+#define kt_clear_profiles(...) KT_UNUSED_(kt_clear_profiles(__VA_ARGS__))
+#define kt_visit_allocations(...) KT_UNUSED_(kt_visit_allocations(__VA_ARGS__))
+#define kt_add_sample(...) KT_NO_STATUS_(kt_add_sample(__VA_ARGS__), KT_OK)
+#define kt_set_peaks(...) KT_NO_STATUS_(kt_set_peaks(__VA_ARGS__), KT_OK)
+#define kt_track_allocation(...) KT_NO_STATUS_(kt_track_allocation(__VA_ARGS__), KT_OK)
+#define kt_track_free(...) KT_NO_STATUS_(kt_track_free(__VA_ARGS__), KT_OK)
+#define kt_track_memory(...) KT_NO_STATUS_(kt_track_memory(__VA_ARGS__), KT_OK)
+#define kt_set_memory_pressure(...) KT_NO_STATUS_(kt_set_memory_pressure(__VA_ARGS__), KT_OK)
+#define kt_add_timer(...) KT_NO_STATUS_(kt_add_timer(__VA_ARGS__), KT_OK)
+#define kt_get_statistics(profiler, label, gpu, host) \
+    (KT_UNUSED_(kt_get_statistics(profiler, label, gpu, host)), kt_disabled_times_(gpu), kt_disabled_times_(host))
+#define kt_get_profiles(profiler, profiles) \
+    KT_NO_RESULT_(kt_get_profiles(profiler, profiles), KT_ERROR_UNSUPPORTED, profiles)
+#define kt_get_memory_usage(profiler, kind, usage) \
+    (KT_UNUSED_(kt_get_memory_usage(profiler, kind, usage)), kt_disabled_status_(KT_OK, usage, sizeof(kt_memory_usage)))
+#endif
+
 #ifdef __cplusplus
 }
 #endif

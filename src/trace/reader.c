@@ -33,7 +33,8 @@ static kt_status count_chunk(kt_reader *reader, const kt_chunk_header *header)
 
 static bool is_wanted(const kt_reader *reader, const kt_chunk_header *header)
 {
-    bool is_outside = header->event_count && (header->end_ns < reader->from_ns || header->start_ns > reader->to_ns);
+    bool is_outside = header->event_count && header->start_ns > reader->trace_start_ns &&
+                      (header->end_ns < reader->from_ns || header->start_ns > reader->to_ns);
     return header->kind == KT_CHUNK_EVENTS && !(reader->has_range && is_outside);
 }
 

@@ -19,6 +19,7 @@ typedef struct kt_reader {
     /* With has_range, chunks that lie wholly outside these times of their own clock are not unpacked. */
     bool has_range;
     int64_t from_ns, to_ns;
+    int64_t trace_start_ns; /* chunks that begin by then are always unpacked: they fix the start, and hold notes */
 
     kt_scanner scanner;
     kt_decoder decoder;

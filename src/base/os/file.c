@@ -49,6 +49,12 @@ kt_status kt_read_file(const char *path, size_t limit, kt_buffer *into)
     return total > limit ? kt_fail(KT_ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path, limit) : status;
 }
 
+int64_t kt_file_size(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode) ? about.st_size : -1;
+}
+
 bool kt_is_folder(const char *path)
 {
     struct stat about;

@@ -15,6 +15,9 @@ void kt_read_line(const char *path, char *text, size_t size);
 /* Appends a whole file to `into`; one of more than `limit` bytes is refused. */
 kt_status kt_read_file(const char *path, size_t limit, kt_buffer *into);
 
+/* -1 unless it is a regular file. */
+int64_t kt_file_size(const char *path);
+
 bool kt_is_folder(const char *path);
 bool kt_is_same_file(const char *path, const char *other);
 void kt_remove_file(const char *path);
