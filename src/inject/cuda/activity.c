@@ -1,0 +1,135 @@
+#include "inject/cuda/activity.h"
+
+#include "base/os/thread.h"
+#include "base/text.h"
+#include "inject/cuda/recorder.h"
+#include "inject/cuda/records.h"
+
+/* CUPTI keeps a buffer while any kernel in it is unfinished, so on a busy GPU only small ones come back soon. */
+#define BUFFER_SIZE ((size_t)64 << 10)
+#define BUFFER_LIMIT 4096
+#define FLUSH_PERIOD_NS (250 * KT_MILLISECOND)
+
+static const struct {
+    CUpti_ActivityKind kind;
+    const char *needed_for; /* null for what the diagnosis can do without */
+} kinds[] = {
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "Kernels"}, /* KIND_KERNEL would run them one at a time */
+    {CUPTI_ACTIVITY_KIND_MEMCPY, "Copies"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, NULL},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "Fills"},
+    {CUPTI_ACTIVITY_KIND_MEMORY2, NULL},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, NULL},
+};
+
+static struct {
+    atomic_int lent; /* buffers that CUPTI has */
+    int64_t flushed_ns;
+
+    kt_mutex lock;
+    int64_t kernels, dropped;
+    bool has_unknown_drops;
+} self;
+
+static uint64_t CUPTIAPI read_clock(void)
+{
+    return (uint64_t)kt_now_ns();
+}
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *record_limit)
+{
+    *buffer = self.lent < BUFFER_LIMIT ? kt_reallocate(NULL, NULL, BUFFER_SIZE) : NULL;
+    *size = *buffer ? BUFFER_SIZE : 0;
+    *record_limit = 0;
+    self.lent += *buffer != NULL;
+}
+
+/* Needs the lock. */
+static void count_drops(CUptiResult result, size_t dropped)
+{
+    if (result == CUPTI_SUCCESS) {
+        self.dropped += (int64_t)dropped;
+        kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI had no room for them", (int64_t)dropped);
+    } else if (!self.has_unknown_drops) {
+        self.has_unknown_drops = true;
+        kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI would not say how many records it dropped", -1);
+    }
+}
+
+static void ask_for_drops(void)
+{
+    size_t dropped = 0;
+    CUptiResult result = driver.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    kt_lock(&self.lock);
+    count_drops(result, dropped);
+    kt_unlock(&self.lock);
+}
+
+/* Records are read here and now, since the names in them are CUPTI's and another client may shut it down. */
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    if (!buffer || !recorder_is_live())
+        return;
+    kt_lock(&self.lock);
+    int64_t now_ns = kt_now_ns();
+    CUptiResult result = CUPTI_SUCCESS;
+    for (CUpti_Activity *record = NULL;
+         used && (result = driver.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS;) {
+        self.kernels += records_is_launched_kernel(record);
+        records_add(record, now_ns);
+    }
+    if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_MAX_LIMIT_REACHED)
+        kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI left a buffer unreadable", -1);
+    kt_unlock(&self.lock);
+    kt_free(NULL, buffer);
+    self.lent--;
+    kt_stream_relieve(recorder.stream);
+}
+
+CUptiResult activity_attach(void)
+{
+    CUptiResult result = driver.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    if (result == CUPTI_SUCCESS)
+        result = driver.cuptiActivityRegisterTimestampCallback(read_clock);
+    if (result == CUPTI_SUCCESS)
+        result = driver.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer);
+    return result;
+}
+
+void activity_switch(bool on)
+{
+    for (size_t i = 0; i < KT_COUNT(kinds); i++) {
+        CUptiResult result =
+            on ? driver.cuptiActivityEnable(kinds[i].kind) : driver.cuptiActivityDisable(kinds[i].kind);
+        if (on && result != CUPTI_SUCCESS && kinds[i].needed_for)
+            recorder_warn(true, "%s are not recorded: %s gave %s.", kinds[i].needed_for, driver.cupti_name,
+                          driver_result_name(result));
+    }
+}
+
+void activity_collect(void)
+{
+    int64_t now_ns = kt_now_ns();
+    if (now_ns - self.flushed_ns < FLUSH_PERIOD_NS || self.lent <= 0)
+        return;
+    self.flushed_ns = now_ns;
+    driver.cuptiActivityFlushAll(0); /* a forced one would give up on the kernels that are running */
+    ask_for_drops();
+}
+
+void activity_finish(int64_t launches)
+{
+    driver.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    ask_for_drops();
+    kt_lock(&self.lock);
+    int64_t missing = self.has_unknown_drops && self.kernels ? 0 : launches - self.kernels - self.dropped;
+    kt_unlock(&self.lock);
+    if (missing <= 0)
+        return;
+    kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI delivered no record of the kernel", missing);
+    recorder_warn(true,
+                  "CUPTI delivered nothing for %s of %s kernels. That happens when another tool in the process, such "
+                  "as torch.profiler or jax.profiler, takes it over; run the program without that tool.",
+                  kt_format_count(missing).text, kt_format_count(launches).text);
+}

@@ -1,0 +1,18 @@
+/* CUPTI's activity buffers: handing them out, getting them back in time, and accounting for what is not in them. */
+#ifndef KT_INJECT_CUDA_ACTIVITY_H
+#define KT_INJECT_CUDA_ACTIVITY_H
+
+#include "inject/cuda/driver.h"
+
+/* Once in a process: a clock that is registered again puts later records on another one. */
+CUptiResult activity_attach(void);
+
+void activity_switch(bool on);
+
+/* Asks now and then for the buffers whose work has finished, so that a process that is killed loses little. */
+void activity_collect(void);
+
+/* Asks for all the rest. `launches` kernels are known to have been launched. */
+void activity_finish(int64_t launches);
+
+#endif

@@ -1,0 +1,23 @@
+/* The API calls that the diagnosis needs, timed in CUPTI's callbacks.
+ *
+ * Only the driver's calls are timed, so one that comes through the runtime counts once. It takes the runtime's name,
+ * which is the one that the program wrote, except for launches: a second callback on those would cost too much. */
+#ifndef KT_INJECT_CUDA_CALLS_H
+#define KT_INJECT_CUDA_CALLS_H
+
+#include "inject/cuda/driver.h"
+#include "inject/cuda/threads.h"
+
+void calls_attach(CUpti_SubscriberHandle subscriber);
+void calls_switch(bool on);
+
+void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
+void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
+
+/* For the draining side. */
+void calls_take(const thread_source *source, const thread_entry *entry, const kt_tick_scale *scale);
+
+/* How many of the calls taken so far put one kernel in a stream. */
+int64_t calls_kernel_launches(void);
+
+#endif

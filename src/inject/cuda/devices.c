@@ -1,0 +1,165 @@
+#include "inject/cuda/devices.h"
+
+#include "base/os/format.h"
+#include "base/os/thread.h"
+#include "inject/cuda/driver.h"
+#include "inject/cuda/recorder.h"
+
+#include <math.h>
+
+/* How a multiprocessor hands out its resources, from Volta on: see cuda_occupancy.h in the toolkit. */
+#define REGISTER_GRAIN 256
+#define REGISTER_FILES 4
+#define SHARED_GRAIN 128
+
+#define VISIBLE_CALLS                                                                                        \
+    (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL) | \
+     KT_CALL_BIT(KT_EVENT_ALLOCATION_CALL) | KT_CALL_BIT(KT_EVENT_COMPILE_CALL) |                            \
+     KT_CALL_BIT(KT_EVENT_MODULE_LOAD_CALL) | KT_CALL_BIT(KT_EVENT_STARTUP_CALL) |                           \
+     KT_CALL_BIT(KT_EVENT_SHUTDOWN_CALL))
+
+static struct {
+    kt_mutex lock;
+    const gpu_device *_Atomic described[DEVICE_LIMIT];
+    gpu_device devices[DEVICE_LIMIT];
+    kt_map tracks;       /* by ordinal and stream */
+    kt_map stream_names; /* to a number in `names` */
+    kt_interner names;
+} self;
+
+static void write_identity(gpu_device *device, CUdevice handle)
+{
+    CUuuid uuid;
+    kt_format(device->identity, sizeof device->identity, "%u", device->ordinal);
+    if (driver.cuDeviceGetUuid_v2(&uuid, handle) != CUDA_SUCCESS)
+        return;
+    size_t length = kt_format(device->identity, sizeof device->identity, "GPU");
+    for (size_t i = 0; i < sizeof uuid.bytes; i++)
+        length += kt_format(device->identity + length, sizeof device->identity - length, "%s%02x",
+                            i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (unsigned char)uuid.bytes[i]);
+}
+
+static int read_attribute(CUdevice handle, CUdevice_attribute attribute)
+{
+    int value = 0;
+    return driver.cuDeviceGetAttribute(&value, attribute, handle) == CUDA_SUCCESS ? value : 0;
+}
+
+static void describe_limits(gpu_device *device, CUdevice handle)
+{
+    size_t memory_bytes = 0;
+    driver.cuDeviceTotalMem_v2(&memory_bytes, handle);
+    device->warp_size = read_attribute(handle, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    device->reserved_shared_bytes = read_attribute(handle, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+    device->threads = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    device->groups = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
+    device->registers = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+    device->shared_bytes = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    kt_fields limits = KT_FIELDS(
+        KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes),
+        KT_INTEGER_FIELD(MULTIPROCESSORS, read_attribute(handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+        KT_INTEGER_FIELD(WARP_SIZE, device->warp_size), KT_INTEGER_FIELD(THREADS_PER_MULTIPROCESSOR, device->threads),
+        KT_INTEGER_FIELD(GROUPS_PER_MULTIPROCESSOR, device->groups),
+        KT_INTEGER_FIELD(REGISTERS_PER_MULTIPROCESSOR, device->registers),
+        KT_INTEGER_FIELD(SHARED_BYTES_PER_MULTIPROCESSOR, device->shared_bytes));
+    KT_EACH(limit, &limits)
+        if (limit->integer > 0)
+            kt_stream_describe_device(recorder.stream, device->index, (kt_fields){limit, 1});
+}
+
+static void describe(gpu_device *device)
+{
+    char name[256] = "";
+    char versions[96];
+    CUdevice handle = -1;
+    if (driver.cuDeviceGet(&handle, (int)device->ordinal) != CUDA_SUCCESS ||
+        driver.cuDeviceGetName(name, sizeof name, handle) != CUDA_SUCCESS)
+        kt_format(name, sizeof name, "GPU %u", device->ordinal);
+    write_identity(device, handle);
+    kt_format(versions, sizeof versions, "CUDA %d.%d, %s", driver.cuda_version / 1000, driver.cuda_version % 1000 / 10,
+              driver.cupti_name);
+    device->index =
+        kt_stream_device(recorder.stream, (kt_device){.api = "cuda", .name = name, .identity = device->identity},
+                         KT_FIELDS(KT_TEXT_FIELD(RECORDER, "cupti"), KT_TEXT_FIELD(DRIVER, versions),
+                                   KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)));
+    device->track = kt_stream_device_track(recorder.stream, device->index);
+    describe_limits(device, handle);
+}
+
+const gpu_device *devices_get(uint32_t ordinal)
+{
+    if (ordinal >= DEVICE_LIMIT)
+        return NULL;
+    if (!self.described[ordinal]) {
+        kt_lock(&self.lock);
+        if (!self.described[ordinal]) {
+            self.devices[ordinal].ordinal = ordinal;
+            describe(&self.devices[ordinal]);
+            self.described[ordinal] = &self.devices[ordinal];
+        }
+        kt_unlock(&self.lock);
+    }
+    return self.described[ordinal];
+}
+
+static uint64_t track_key(uint32_t ordinal, uint32_t stream)
+{
+    return (uint64_t)ordinal << 32 | stream;
+}
+
+/* Needs the lock. */
+static uint32_t define_track(const gpu_device *device, uint32_t stream)
+{
+    char numbered[32];
+    kt_format(numbered, sizeof numbered, "stream %u", stream);
+    uint32_t name = (uint32_t)kt_map_get(&self.stream_names, stream);
+    uint32_t track = kt_stream_queue_track(recorder.stream, device->index, stream,
+                                           name ? kt_interner_get(&self.names, name).bytes : numbered);
+    kt_map_put(&self.tracks, track_key(device->ordinal, stream), track);
+    return track;
+}
+
+uint32_t devices_stream_track(uint32_t ordinal, uint32_t stream)
+{
+    const gpu_device *device = devices_get(ordinal);
+    if (!device)
+        return KT_NONE;
+    kt_lock(&self.lock);
+    uint32_t track = (uint32_t)kt_map_get(&self.tracks, track_key(ordinal, stream));
+    if (!track)
+        track = define_track(device, stream);
+    kt_unlock(&self.lock);
+    return track;
+}
+
+void devices_name_stream(uint32_t stream, const char *name)
+{
+    kt_lock(&self.lock);
+    uint32_t number = kt_intern(&self.names, name, strlen(name));
+    if (number && number != KT_NONE && kt_map_put(&self.stream_names, stream, number))
+        for (uint32_t ordinal = 0; ordinal < DEVICE_LIMIT; ordinal++)
+            if (kt_map_get(&self.tracks, track_key(ordinal, stream)))
+                define_track(&self.devices[ordinal], stream);
+    kt_unlock(&self.lock);
+}
+
+static int64_t round_up(int64_t value, int64_t grain)
+{
+    return (value + grain - 1) / grain * grain;
+}
+
+double devices_occupancy(const gpu_device *device, int64_t threads, int registers, int64_t shared_bytes)
+{
+    if (threads <= 0 || !device->warp_size || !device->threads || !device->groups || !device->registers ||
+        !device->shared_bytes)
+        return NAN;
+    int64_t warps = round_up(threads, device->warp_size) / device->warp_size;
+    int64_t warp_registers = round_up((int64_t)registers * device->warp_size, REGISTER_GRAIN);
+    int64_t group_bytes = round_up(shared_bytes + device->reserved_shared_bytes, SHARED_GRAIN);
+    int64_t groups = KT_MIN(device->groups, device->threads / device->warp_size / warps);
+    if (warp_registers > 0)
+        groups = KT_MIN(groups, device->registers / REGISTER_FILES / warp_registers * REGISTER_FILES / warps);
+    if (group_bytes > 0)
+        groups = KT_MIN(groups, device->shared_bytes / group_bytes);
+    return (double)(groups * warps * device->warp_size) / device->threads;
+}

@@ -1,0 +1,28 @@
+/* The GPUs that the process uses and their streams, as the trace knows them. Thread-safe. */
+#ifndef KT_INJECT_CUDA_DEVICES_H
+#define KT_INJECT_CUDA_DEVICES_H
+
+#include "base/status.h"
+
+#define DEVICE_LIMIT 64
+
+/* Never changes once it is handed out. A limit that the driver would not tell is 0. */
+typedef struct gpu_device {
+    uint32_t ordinal;
+    uint32_t index, track; /* in the stream */
+    char identity[48];     /* the UUID as NVML writes it, or else the ordinal */
+    int warp_size, reserved_shared_bytes;
+    int threads, groups, registers, shared_bytes; /* of one multiprocessor */
+} gpu_device;
+
+/* Describes the device on first use. Null for an ordinal past the limit. */
+const gpu_device *devices_get(uint32_t ordinal);
+
+/* The track for one of CUPTI's stream ids. */
+uint32_t devices_stream_track(uint32_t ordinal, uint32_t stream);
+void devices_name_stream(uint32_t stream, const char *name);
+
+/* The share of a multiprocessor's warps that such workgroups can fill, or NaN where the limits are unknown. */
+double devices_occupancy(const gpu_device *device, int64_t threads, int registers, int64_t shared_bytes);
+
+#endif

@@ -1,0 +1,82 @@
+/* The CUDA driver and CUPTI, loaded at run time. */
+#ifndef KT_INJECT_CUDA_DRIVER_H
+#define KT_INJECT_CUDA_DRIVER_H
+
+#include "base/os/file.h"
+
+#include <cupti.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_target.h>
+
+#define DRIVER_FUNCTIONS(X) \
+    X(cuDriverGetVersion)   \
+    X(cuGetErrorName)       \
+    X(cuDeviceGet)          \
+    X(cuDeviceGetName)      \
+    X(cuDeviceGetUuid_v2)   \
+    X(cuDeviceTotalMem_v2)  \
+    X(cuDeviceGetAttribute)
+
+#define TRACING_FUNCTIONS(X)                  \
+    X(cuptiGetVersion)                        \
+    X(cuptiGetResultString)                   \
+    X(cuptiSubscribe)                         \
+    X(cuptiUnsubscribe)                       \
+    X(cuptiEnableCallback)                    \
+    X(cuptiGetCallbackName)                   \
+    X(cuptiGetDeviceId)                       \
+    X(cuptiGetStreamIdEx)                     \
+    X(cuptiSetThreadIdType)                   \
+    X(cuptiActivityRegisterTimestampCallback) \
+    X(cuptiActivityRegisterCallbacks)         \
+    X(cuptiActivityEnable)                    \
+    X(cuptiActivityDisable)                   \
+    X(cuptiActivityFlushAll)                  \
+    X(cuptiActivityGetNextRecord)             \
+    X(cuptiActivityGetNumDroppedRecords)
+
+/* CUPTI has these from 12.6 on. */
+#define SAMPLING_FUNCTIONS(X)                    \
+    X(cuptiProfilerInitialize)                   \
+    X(cuptiDeviceGetChipName)                    \
+    X(cuptiProfilerHostInitialize)               \
+    X(cuptiProfilerHostDeinitialize)             \
+    X(cuptiProfilerHostConfigAddMetrics)         \
+    X(cuptiProfilerHostGetConfigImageSize)       \
+    X(cuptiProfilerHostGetConfigImage)           \
+    X(cuptiProfilerHostEvaluateToGpuValues)      \
+    X(cuptiPmSamplingGetCounterAvailability)     \
+    X(cuptiPmSamplingEnable)                     \
+    X(cuptiPmSamplingDisable)                    \
+    X(cuptiPmSamplingSetConfig)                  \
+    X(cuptiPmSamplingStart)                      \
+    X(cuptiPmSamplingStop)                       \
+    X(cuptiPmSamplingDecodeData)                 \
+    X(cuptiPmSamplingGetCounterDataSize)         \
+    X(cuptiPmSamplingCounterDataImageInitialize) \
+    X(cuptiPmSamplingGetCounterDataInfo)         \
+    X(cuptiPmSamplingCounterDataGetSampleInfo)
+
+typedef struct driver_table {
+#define DECLARE(name) __typeof__(name) *name;
+    DRIVER_FUNCTIONS(DECLARE)
+    TRACING_FUNCTIONS(DECLARE)
+    SAMPLING_FUNCTIONS(DECLARE)
+#undef DECLARE
+    bool can_sample;
+    int cuda_version; /* the newest that the driver runs, as 13000 for 13.0 */
+    char cupti_name[32];
+    char cupti_path[KT_PATH_SIZE];
+} driver_table;
+
+extern driver_table driver;
+
+/* Fills the table, with a CUPTI that suits this process. The message of a failure says what to install. */
+kt_status driver_load(void);
+
+/* As "CUPTI_ERROR_NOT_INITIALIZED". */
+const char *driver_result_name(CUptiResult result);
+
+#endif

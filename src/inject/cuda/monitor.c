@@ -1,0 +1,192 @@
+#include "inject/cuda/monitor.h"
+
+#include "base/os/library.h"
+#include "base/os/thread.h"
+#include "inject/cuda/recorder.h"
+
+#include <math.h>
+
+#define PERIOD_NS (100 * KT_MILLISECOND)
+
+/* The little that we use of nvml.h, which the driver does not ship and most toolkit installations leave out.
+ * Every call gives 0 for success. */
+enum {
+    NVML_CLOCK_SM = 1,
+    NVML_CLOCK_MEM = 2,
+    NVML_TEMPERATURE_GPU = 0,
+};
+
+typedef struct nvml_memory {
+    unsigned long long total, free, used;
+} nvml_memory;
+
+typedef struct nvml_table {
+    int (*nvmlInit_v2)(void);
+    int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **device);
+    int (*nvmlDeviceGetClockInfo)(void *device, int clock, unsigned *megahertz);
+    int (*nvmlDeviceGetPowerUsage)(void *device, unsigned *milliwatts);
+    int (*nvmlDeviceGetTemperature)(void *device, int sensor, unsigned *celsius);
+    int (*nvmlDeviceGetMemoryInfo)(void *device, nvml_memory *memory);
+    int (*nvmlDeviceGetCurrentClocksThrottleReasons)(void *device, unsigned long long *reasons);
+} nvml_table;
+
+/* The reasons that are neither idleness nor a setting, the more telling ones first. */
+static const struct {
+    unsigned long long bit;
+    const char *reason;
+} throttles[] = {
+    {0x40, "hardware thermal slowdown"},
+    {0x80, "power brake"},
+    {0x08, "hardware slowdown"},
+    {0x20, "thermal limit"},
+    {0x04, "power cap"},
+};
+
+enum {
+    MULTIPROCESSOR_CLOCK,
+    MEMORY_CLOCK,
+    POWER,
+    TEMPERATURE,
+    MEMORY_USED,
+    THROTTLED,
+    COUNTER_COUNT,
+};
+
+static const struct {
+    const char *name, *unit;
+} counters[COUNTER_COUNT] = {
+    [MULTIPROCESSOR_CLOCK] = {"multiprocessor_clock_hz", "Hz"},
+    [MEMORY_CLOCK] = {"memory_clock_hz", "Hz"},
+    [POWER] = {"power_watts", "W"},
+    [TEMPERATURE] = {"temperature_celsius", "°C"},
+    [MEMORY_USED] = {KT_COUNTER_MEMORY_USED, "bytes"},
+    [THROTTLED] = {KT_COUNTER_THROTTLED, NULL},
+};
+
+typedef struct reading {
+    double level; /* NaN for none */
+    const char *reason;
+} reading;
+
+typedef struct watched_device {
+    bool is_looked_up;
+    void *handle;
+    reading written[COUNTER_COUNT];
+    int64_t written_ns;
+} watched_device;
+
+static struct {
+    const gpu_device *_Atomic wanted[DEVICE_LIMIT];
+    atomic_bool is_started;
+    kt_worker worker;
+
+    bool has_tried_nvml, has_nvml;
+    nvml_table nvml;
+    watched_device watched[DEVICE_LIMIT];
+} self;
+
+static bool load_nvml(void)
+{
+    void *library = kt_library_load("libnvidia-ml.so.1");
+#define LOAD(name) (self.nvml.name = (__typeof__(self.nvml.name))kt_library_function(library, #name))
+    return library && LOAD(nvmlInit_v2) && LOAD(nvmlDeviceGetHandleByUUID) && LOAD(nvmlDeviceGetClockInfo) &&
+           LOAD(nvmlDeviceGetPowerUsage) && LOAD(nvmlDeviceGetTemperature) && LOAD(nvmlDeviceGetMemoryInfo) &&
+           LOAD(nvmlDeviceGetCurrentClocksThrottleReasons) && self.nvml.nvmlInit_v2() == 0;
+#undef LOAD
+}
+
+static void look_up(const gpu_device *device, watched_device *watched)
+{
+    if (!self.has_tried_nvml)
+        self.has_nvml = load_nvml();
+    self.has_tried_nvml = watched->is_looked_up = true;
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        watched->written[i].level = NAN;
+    if (self.has_nvml && self.nvml.nvmlDeviceGetHandleByUUID(device->identity, &watched->handle) == 0)
+        return;
+    watched->handle = NULL;
+    kt_stream_note(recorder.stream, false, "Clocks, power and throttling are not known for GPU %u: %s.",
+                   device->ordinal, self.has_nvml ? "NVML does not list it" : "libnvidia-ml.so.1 could not be started");
+}
+
+static void read_counters(void *handle, reading readings[COUNTER_COUNT])
+{
+    const nvml_table *nvml = &self.nvml;
+    unsigned value = 0;
+    nvml_memory memory;
+    unsigned long long reasons = 0;
+    if (nvml->nvmlDeviceGetClockInfo(handle, NVML_CLOCK_SM, &value) == 0)
+        readings[MULTIPROCESSOR_CLOCK].level = value * 1e6;
+    if (nvml->nvmlDeviceGetClockInfo(handle, NVML_CLOCK_MEM, &value) == 0)
+        readings[MEMORY_CLOCK].level = value * 1e6;
+    if (nvml->nvmlDeviceGetPowerUsage(handle, &value) == 0)
+        readings[POWER].level = value / 1e3;
+    if (nvml->nvmlDeviceGetTemperature(handle, NVML_TEMPERATURE_GPU, &value) == 0)
+        readings[TEMPERATURE].level = value;
+    if (nvml->nvmlDeviceGetMemoryInfo(handle, &memory) == 0)
+        readings[MEMORY_USED].level = (double)memory.used;
+    if (nvml->nvmlDeviceGetCurrentClocksThrottleReasons(handle, &reasons) != 0)
+        return;
+    readings[THROTTLED].level = 0;
+    for (size_t i = KT_COUNT(throttles); i--;)
+        if (reasons & throttles[i].bit)
+            readings[THROTTLED] = (reading){1, throttles[i].reason};
+}
+
+/* Writes the counters that changed, and all of them once a second, so that a ring keeps the steady ones too. */
+static void update(const gpu_device *device, watched_device *watched, bool is_on)
+{
+    reading readings[COUNTER_COUNT];
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        readings[i] = (reading){.level = NAN};
+    if (is_on)
+        read_counters(watched->handle, readings);
+    int64_t now_ns = kt_now_ns();
+    bool repeats = now_ns - watched->written_ns >= KT_SECOND;
+    if (repeats)
+        watched->written_ns = now_ns;
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        reading was = watched->written[i];
+        reading is = watched->written[i] = readings[i];
+        if (isnan(is.level) ? isnan(was.level) : !repeats && is.level == was.level && is.reason == was.reason)
+            continue;
+        kt_stream_add(recorder.stream, &(kt_record){.kind = KT_EVENT_COUNTER,
+                                                    .track = device->track,
+                                                    .start_ns = now_ns,
+                                                    .real = is.level,
+                                                    .name = counters[i].name,
+                                                    .fields = KT_FIELDS(KT_TEXT_FIELD(UNIT, counters[i].unit),
+                                                                        KT_TEXT_FIELD(REASON, is.reason))});
+    }
+}
+
+static void tick(void *user)
+{
+    (void)user;
+    bool is_on = kt_stream_is_recording(recorder.stream);
+    for (size_t ordinal = 0; ordinal < DEVICE_LIMIT; ordinal++) {
+        const gpu_device *device = self.wanted[ordinal];
+        watched_device *watched = &self.watched[ordinal];
+        if (device && is_on && !watched->is_looked_up)
+            look_up(device, watched);
+        if (device && watched->handle)
+            update(device, watched, is_on);
+    }
+}
+
+void monitor_watch(const gpu_device *device)
+{
+    self.wanted[device->ordinal] = device;
+    if (atomic_exchange(&self.is_started, true))
+        return;
+    self.worker.tick = tick;
+    self.worker.period_ns = PERIOD_NS;
+    if (kt_worker_start(&self.worker) != KT_OK)
+        recorder_warn(false, "Clocks, power and throttling are not recorded: %s.", kt_last_error());
+}
+
+void monitor_finish(void)
+{
+    if (atomic_exchange(&self.is_started, true))
+        kt_worker_stop(&self.worker);
+}

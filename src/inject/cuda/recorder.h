@@ -1,0 +1,35 @@
+/* The CUDA recorder. The driver starts it through CUDA_INJECTION64_PATH, or NVTX does through NVTX_INJECTION64_PATH,
+ * whichever comes first. There is one in a process, so each of its parts keeps its state to itself:
+ *
+ *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
+ *     threads        those queues, which the stream's writer thread drains
+ *     ranges         makes scopes of the NVTX entries
+ *     activity       makes events of CUPTI's buffers
+ *     monitor        NVML's counters, on a thread of its own
+ *     sampler        the GPU's performance counters, likewise */
+#ifndef KT_INJECT_CUDA_RECORDER_H
+#define KT_INJECT_CUDA_RECORDER_H
+
+#include "base/os/process.h"
+#include "trace/stream.h"
+
+typedef struct recorder_state {
+    kt_stream *stream;
+    const kt_control *control;
+    kt_clock clock;
+    _Atomic uint32_t live_generation; /* the fork generation that it runs in; 0 before it starts and once it ends */
+    atomic_bool has_cupti;
+} recorder_state;
+
+extern recorder_state recorder;
+
+/* False outside `record`, after the end, and in a forked child, which must touch neither CUPTI nor our locks. */
+static inline bool recorder_is_live(void)
+{
+    return atomic_load_explicit(&recorder.live_generation, memory_order_acquire) == kt_fork_generation();
+}
+
+/* Says it once on stderr and in the trace. */
+void recorder_warn(bool is_incomplete, const char *format, ...) KT_PRINTF(2);
+
+#endif

@@ -1,0 +1,305 @@
+/* libcupti: callbacks and activity buffers. FAKE_VERSION is its API version. */
+#include "fake.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+/* Records grow from version to version, so a client cannot step through a buffer by itself. */
+#define RECORD_SIZE (sizeof(fake_record) + FAKE_VERSION % 7 * 8)
+#define BUFFER_LIMIT 4096
+
+typedef struct buffer {
+    uint8_t *bytes;
+    size_t size, used;
+    uint64_t finishes_at;
+} buffer;
+
+static struct {
+    pid_t process;
+    CUpti_CallbackFunc callback;
+    atomic_bool callbacks[CUPTI_CB_DOMAIN_SIZE][1024], kinds[CUPTI_ACTIVITY_KIND_COUNT];
+    atomic_uint correlation;
+    bool has_system_thread_ids;
+
+    pthread_mutex_t lock;
+    CUpti_TimestampCallbackFunc clock;
+    uint64_t clock_error;
+    CUpti_BuffersCallbackRequestFunc request;
+    CUpti_BuffersCallbackCompleteFunc complete;
+    buffer buffers[BUFFER_LIMIT];
+    size_t buffer_count, dropped;
+} self;
+
+/* The real one hangs or crashes in a forked child. */
+static void enter(void)
+{
+    if (getpid() != self.process)
+        abort();
+    pthread_mutex_lock(&self.lock);
+}
+
+static CUptiResult leave(CUptiResult result)
+{
+    pthread_mutex_unlock(&self.lock);
+    return result;
+}
+
+uint64_t fake_cupti_now(void)
+{
+    return self.clock ? self.clock() + self.clock_error : (uint64_t)time(NULL) * 1000000000;
+}
+
+static fake_record *make_room(uint64_t finishes_at)
+{
+    buffer *last = self.buffer_count ? &self.buffers[self.buffer_count - 1] : NULL;
+    if (!last || last->used + RECORD_SIZE > last->size) {
+        size_t record_limit;
+        last = &self.buffers[self.buffer_count];
+        *last = (buffer){0};
+        if (!fake.is_out_of_buffers && self.buffer_count + 1 < BUFFER_LIMIT)
+            self.request(&last->bytes, &last->size, &record_limit);
+        if (!last->bytes)
+            return NULL;
+        self.buffer_count++;
+    }
+    last->finishes_at = finishes_at > last->finishes_at ? finishes_at : last->finishes_at;
+    last->used += RECORD_SIZE;
+    return (fake_record *)(void *)(last->bytes + last->used - RECORD_SIZE);
+}
+
+#define STAMP(member) (record->member.start = start, record->member.end = end)
+#define STAMP_OPERATION(member) (STAMP(member), record->member.correlationId = correlation)
+
+static void stamp(fake_record *record, uint64_t start, uint64_t end, uint32_t correlation)
+{
+    if (record->any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        STAMP_OPERATION(kernel);
+    else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        STAMP_OPERATION(copy);
+    else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        STAMP_OPERATION(peer_copy);
+    else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        STAMP_OPERATION(fill);
+    else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMORY2)
+        record->memory.timestamp = start;
+    else
+        STAMP(overhead), record->overhead.objectId.pt.threadId = self.has_system_thread_ids ? (uint32_t)gettid() : 1;
+}
+
+static void leave_records(const fake_call *call, uint32_t correlation)
+{
+    enter();
+    for (int i = 0; i <= call->copies && self.kinds[call->record.any.kind]; i++) {
+        uint64_t start = call->is_untimed ? 0 : fake_cupti_now();
+        uint64_t end = call->is_untimed ? 0 : start + (uint64_t)call->duration_ns;
+        fake_record *record = make_room(end);
+        self.dropped += !record;
+        if (record) {
+            *record = call->record;
+            stamp(record, start, end, correlation);
+        }
+    }
+    leave(CUPTI_SUCCESS);
+}
+
+static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    if (self.callbacks[domain][id])
+        self.callback(NULL, domain, id, data);
+}
+
+static void trace_call(const fake_call *call)
+{
+    static _Thread_local uint64_t slot; /* not cleared between calls */
+    CUresult result = call->result;
+    CUpti_CallbackData data = {
+        .functionReturnValue = &result, .correlationData = &slot, .correlationId = ++self.correlation};
+    notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
+    notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
+    leave_records(call, data.correlationId);
+    data.callbackSite = CUPTI_API_EXIT;
+    notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
+    notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
+}
+
+static void trace_context(void)
+{
+    notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &(CUpti_ResourceData){0});
+}
+
+static int count_enabled(void)
+{
+    int count = self.callbacks[CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel];
+    for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        count += self.kinds[kind];
+    return count;
+}
+
+__attribute__((constructor)) static void hook_driver(void)
+{
+    self.process = getpid();
+    fake.trace_call = trace_call;
+    fake.trace_context = trace_context;
+    fake.count_enabled = count_enabled;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    *version = FAKE_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
+{
+    *text = "CUPTI_ERROR_FAKE";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *user)
+{
+    if (self.callback || fake.has_other_subscriber)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    self.callback = callback;
+    *subscriber = (CUpti_SubscriberHandle)&self;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
+{
+    self.callback = NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id)
+{
+    enter();
+    self.callbacks[domain][id] = enable;
+    return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
+{
+#define DRIVER(name) [CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_##name] = #name
+#define RUNTIME(name) [CUPTI_CB_DOMAIN_RUNTIME_API][CUPTI_RUNTIME_TRACE_CBID_##name] = #name
+    static const char *const names[CUPTI_CB_DOMAIN_SIZE][1024] = {
+        DRIVER(cuLaunchKernel),
+        DRIVER(cuLaunchHostFunc),
+        DRIVER(cuGraphLaunch),
+        DRIVER(cuStreamBeginCapture_v2),
+        DRIVER(cuStreamEndCapture),
+        DRIVER(cuMemcpyHtoD_v2),
+        DRIVER(cuMemcpyAsync_ptsz),
+        DRIVER(cuMemcpyPeer),
+        DRIVER(cuMemsetD8Async),
+        DRIVER(cuMemAlloc_v2),
+        DRIVER(cuMemFree_v2),
+        DRIVER(cuCtxSynchronize),
+        DRIVER(cuModuleLoadData),
+        DRIVER(cuEventQuery),
+        DRIVER(cuProfilerStart),
+        DRIVER(cuProfilerStop),
+        DRIVER(cuDevicePrimaryCtxRetain),
+        RUNTIME(cudaLaunchKernel_v7000),
+        RUNTIME(cudaMemcpy_v3020),
+        RUNTIME(cudaMalloc_v3020),
+        RUNTIME(cudaDeviceSynchronize_v3020),
+    };
+    *name = id < 1024 ? names[domain][id] : NULL;
+    return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
+{
+    *device = 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t is_per_thread, uint32_t *id)
+{
+    *id = (uint32_t)(uintptr_t)stream;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
+{
+    self.has_system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
+{
+    enter();
+    self.clock_error = self.clock ? UINT64_C(100000000000000) : 0;
+    self.clock = clock;
+    return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete)
+{
+    enter();
+    self.request = request;
+    self.complete = complete;
+    return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+    enter();
+    self.kinds[kind] = true;
+    return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    enter();
+    self.kinds[kind] = false;
+    return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t used, CUpti_Activity **record)
+{
+    uint8_t *next = *record ? (uint8_t *)*record + RECORD_SIZE : bytes;
+    if (next >= bytes + used)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)(void *)next;
+    return CUPTI_SUCCESS;
+}
+
+/* A default flush keeps every buffer that has unfinished work. A forced one gives that work no end. */
+CUptiResult cuptiActivityFlushAll(uint32_t flags)
+{
+    enter();
+    uint64_t now = fake_cupti_now();
+    size_t kept = 0;
+    for (size_t i = 0; i < self.buffer_count; i++) {
+        buffer held = self.buffers[i];
+        if (held.finishes_at > now && !(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) {
+            self.buffers[kept++] = held;
+            continue;
+        }
+        for (size_t offset = 0; offset < held.used; offset += RECORD_SIZE) {
+            CUpti_ActivityKernel9 *kernel = (void *)(held.bytes + offset);
+            if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->end > now)
+                kernel->end = 0;
+        }
+        self.complete(NULL, 0, held.bytes, held.size, held.used);
+    }
+    self.buffer_count = kept;
+    return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped)
+{
+    if (fake.hides_drops)
+        return CUPTI_ERROR_NOT_COMPATIBLE;
+    enter();
+    *dropped = self.dropped;
+    self.dropped = 0;
+    return leave(CUPTI_SUCCESS);
+}

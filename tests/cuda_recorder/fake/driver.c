@@ -1,0 +1,79 @@
+/* libcuda.so.1, with the limits of an H100. */
+#include "fake.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+fake_machine fake = {.cuda_version = 13000};
+
+void fake_start_cuda(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *address = path ? dlsym(dlopen(path, RTLD_NOW), "InitializeInjection") : NULL;
+    int (*initialize)(void);
+    memcpy(&initialize, &address, sizeof initialize);
+    if (initialize && !initialize())
+        abort();
+    if (fake.trace_context)
+        fake.trace_context();
+    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain});
+}
+
+void fake_make_call(const fake_call *call)
+{
+    if (fake.trace_call)
+        fake.trace_call(call);
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    *version = fake.cuda_version;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **name)
+{
+    *name = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : NULL;
+    return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    *device = ordinal;
+    return ordinal < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+    (void)snprintf(name, (size_t)size, "Fake GPU %d", device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    for (int i = 0; i < 16; i++)
+        uuid->bytes[i] = (char)(0xa0 + i + 16 * device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    *bytes = (size_t)(80 - device) << 30;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
+        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+        [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 233472,
+        [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
+    };
+    *value = values[attribute];
+    return device >= 0 && *value ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}

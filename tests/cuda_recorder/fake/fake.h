@@ -1,0 +1,63 @@
+/* A stand-in for the NVIDIA driver, NVML and CUPTI, with the rules of the real ones that a recorder can break.
+ * The driver is what a test program links; CUPTI is a library of its own, which the recorder has to find. */
+#ifndef KT_TESTS_FAKE_CUDA_H
+#define KT_TESTS_FAKE_CUDA_H
+
+#pragma GCC visibility push(default)
+
+#include <cupti.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_target.h>
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef union fake_record {
+    CUpti_Activity any;
+    CUpti_ActivityKernel9 kernel;
+    CUpti_ActivityMemcpy5 copy;
+    CUpti_ActivityMemcpyPtoP4 peer_copy;
+    CUpti_ActivityMemset4 fill;
+    CUpti_ActivityMemory3 memory;
+    CUpti_ActivityOverhead overhead;
+} fake_record;
+
+/* A driver call, and the record that it leaves. CUPTI fills in the times and the correlation id. */
+typedef struct fake_call {
+    CUpti_CallbackId id;
+    CUpti_CallbackId runtime_id; /* the runtime call around it, or 0 */
+    CUresult result;
+    fake_record record; /* of kind 0 for none */
+    int copies;         /* more records than one, for a graph */
+    int64_t duration_ns;
+    bool is_untimed; /* as when CUPTI is short of device memory */
+} fake_call;
+
+typedef struct fake_machine {
+    int cuda_version;
+    bool has_other_subscriber;
+    bool forbids_counters;
+    bool hides_drops;
+    atomic_bool is_out_of_buffers;
+    atomic_ullong throttle_reasons;
+
+    /* CUPTI sets these as it is loaded. */
+    void (*trace_call)(const fake_call *call);
+    void (*trace_context)(void);
+    int (*count_enabled)(void); /* the activity kinds and the launch callback */
+} fake_machine;
+
+extern fake_machine fake;
+
+/* As cuInit and then the creation of a context. */
+void fake_start_cuda(void);
+void fake_make_call(const fake_call *call);
+
+/* By the clock that CUPTI was given. */
+uint64_t fake_cupti_now(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,96 @@
+"""Small programs in each framework. The argument names one; none knows of kerntime."""
+
+import collections
+import json
+import sys
+from collections.abc import Callable
+
+
+def training_step() -> Callable[[], None]:
+    import torch
+
+    torch.manual_seed(0)
+    layer = torch.nn.TransformerEncoderLayer(1024, 8, 4096, batch_first=True)
+    model = torch.nn.TransformerEncoder(layer, 2, enable_nested_tensor=False).cuda().bfloat16()
+    optimizer = torch.optim.AdamW(model.parameters())
+    batch = torch.randn(16, 512, 1024, device="cuda", dtype=torch.bfloat16)
+
+    def step() -> None:
+        with torch.cuda.nvtx.range("step"):
+            loss = model(batch).float().square().mean()
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            loss.item()
+
+    for _ in range(5):
+        step()
+    return step
+
+
+def pytorch() -> None:
+    import torch
+
+    step = training_step()
+    torch.cuda.profiler.start()
+    for _ in range(20):
+        step()
+    torch.cuda.profiler.stop()
+
+
+def pytorch_profiler() -> None:
+    """Prints the count and the total ns of each kernel in the same twenty steps."""
+    import torch
+
+    step = training_step()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        for _ in range(20):
+            step()
+    kernels: dict[str, list[float]] = collections.defaultdict(list)
+    for event in profile.events():
+        if event.device_type.name == "CUDA" and not event.name.startswith(("Memcpy", "Memset")):
+            kernels[event.name].append(event.device_time * 1000)
+    step()
+    print(json.dumps({name: [len(times), sum(times)] for name, times in kernels.items()}))
+
+
+def emit_nvtx() -> None:
+    import torch
+
+    step = training_step()
+    with torch.autograd.profiler.emit_nvtx(record_shapes=True):
+        for _ in range(5):
+            step()
+
+
+def data_loader() -> None:
+    import torch
+
+    total = torch.zeros(8, 16, device="cuda")
+    for _ in range(2):
+        for (batch,) in torch.utils.data.DataLoader(
+            torch.utils.data.TensorDataset(torch.ones(200, 16)), 8, num_workers=2, multiprocessing_context="fork"
+        ):
+            total.add_(batch.cuda())
+    assert total[0, 0].item() == 50
+
+
+def jax() -> None:
+    import jax
+
+    function = jax.jit(lambda matrix: jax.numpy.tanh(matrix @ matrix))
+    matrix = jax.numpy.ones((2048, 2048))
+    for _ in range(50):
+        matrix = function(matrix).block_until_ready()
+
+
+def cupy() -> None:
+    import cupy
+
+    values = cupy.arange(1 << 24, dtype="float32")
+    for _ in range(50):
+        float(cupy.sqrt(values).max())
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,205 @@
+"""The CUDA recorder on a real GPU."""
+
+import importlib.util
+import json
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from listing import Listing
+
+pytestmark = pytest.mark.gpu
+
+PROGRAMS = Path(__file__).with_name("gpu")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def gpu(build):
+    if not (build / "lib" / "kerntime" / "libkerntime_cuda.so").exists():
+        pytest.skip("this build has no CUDA recorder")
+    if (
+        not shutil.which("nvidia-smi")
+        or subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode
+    ):
+        pytest.skip("there is no NVIDIA GPU")
+
+
+@pytest.fixture(scope="module")
+def scenarios(gpu, need, tmp_path_factory):
+    program = tmp_path_factory.mktemp("cuda") / "scenarios"
+    subprocess.run([need("nvcc"), "-O2", "-arch=native", "-o", program, PROGRAMS / "scenarios.cu"], check=True)
+    return program
+
+
+@pytest.fixture
+def record(kerntime, build, tmp_path):
+    def run(*command, options=(), status=0):
+        result = kerntime("record", *options, "--", *command, status=status, env={"CUPY_CACHE_IN_MEMORY": "1"})
+        return Listing(build, tmp_path / "kerntime.ktrace", result)
+
+    return run
+
+
+def python(script, case, *modules):
+    for module in modules:
+        if not importlib.util.find_spec(module):
+            pytest.skip(f"{module} is not installed")
+    return [sys.executable, PROGRAMS / script, case]
+
+
+def duration(event):
+    return event["end"] - event["start"]
+
+
+def test_every_kernel_of_threads_streams_and_graphs_is_there_once(record, scenarios):
+    trace = record(scenarios, "counted")
+    assert trace.counts() == {"direct": 20000, "graphed": 500, "spin": 1}
+    assert trace.is_lossless()
+    assert {kernel["launch"] for kernel in trace.of("kernel", "direct")} == {"cuLaunchKernel"}
+    assert {(kernel["launch"], kernel["graph"]) for kernel in trace.of("kernel", "graphed")} == {("cuGraphLaunch", 1)}
+    assert {kernel["track"] for kernel in trace.of("kernel", "direct")} == {f"worker {i}" for i in range(4)}
+    assert min(kernel["start"] - kernel["launch_start"] for kernel in trace.of("kernel")) > -20_000
+    assert duration(trace.of("kernel", "spin")[0]) == pytest.approx(300e6, rel=0.05)
+    assert trace.counts("host_scope") == {"work": 4}
+    assert {"multiprocessor_clock_hz", "power_watts", "memory_used_bytes", "throttled"} <= set(trace.counts("counter"))
+
+
+def test_copies_fills_and_memory(record, scenarios):
+    trace = record(scenarios, "copies")
+    assert [(copy["direction"], copy["bytes"], copy.get("pageable"), copy["launch"]) for copy in trace.of("copy")] == [
+        ("host_to_device", 8 << 20, 1, "cudaMemcpy"),
+        ("device_to_host", 4 << 20, 0, "cudaMemcpyAsync"),
+        ("device_to_device", 2 << 20, None, "cudaMemcpyAsync"),
+    ]
+    assert [fill["bytes"] for fill in trace.of("fill")] == [1 << 20]
+    assert trace.counts("allocation_call") == {"cudaMallocHost": 1, "cudaMalloc": 1, "cudaFree": 1, "cudaFreeHost": 1}
+    assert [(change["memory"], change["value"] >> 20) for change in trace.of("memory")] == [
+        ("pinned", 8),
+        ("device", 16),
+        ("device", -16),
+        ("pinned", -8),
+    ]
+
+
+def test_occupancy_is_what_the_runtime_computes(record, scenarios):
+    trace = record(scenarios, "occupancy")
+    expected = [float(line) for line in trace.stdout.split()]
+    assert len(expected) == 12
+    assert [kernel["occupancy"] for kernel in trace.of("kernel")] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(("scenario", "trigger"), [("api", "api"), ("range", "request")])
+def test_twenty_triggered_captures_each_hold_all_their_kernels(record, scenarios, scenario, trigger):
+    trace = record(scenarios, scenario, options=["--trigger", trigger])
+    assert trace.counts() == {"spin": 20, "direct": 1000, "graphed": 200}
+    assert trace.is_lossless()
+
+
+def test_forked_children_add_nothing(record, scenarios):
+    trace = record(scenarios, "forks")
+    assert trace.counts() == {"direct": 400}
+    assert trace.is_lossless() and not trace.of("host_scope")
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("_exit", 0), ("exec", 0), ("sigterm", 128 + signal.SIGTERM), ("sigkill", 128 + signal.SIGKILL)],
+)
+def test_a_sudden_end_keeps_all_but_the_last_second(record, scenarios, ending, status):
+    assert record(scenarios, ending, status=status).counts() == {"direct": 100}
+
+
+def test_a_kernel_that_faults_is_counted(record, scenarios):
+    trace = record(scenarios, "fault", status=9)
+    assert trace.counts() == {"direct": 100}
+    assert trace.total("invalid") + trace.total("dropped") == 1
+    assert "CUDA_ERROR_ILLEGAL_ADDRESS" in trace.notes()
+
+
+def test_a_kernel_still_running_at_exit_is_counted(record, scenarios):
+    trace = record(scenarios, "unfinished")
+    assert trace.counts()["direct"] == 100
+    assert len(trace.of("kernel", "spin")) + trace.total("invalid") == 1
+
+
+def test_a_device_reset_loses_nothing(record, scenarios):
+    assert record(scenarios, "reset").counts() == {"direct": 200}
+
+
+def test_counters_give_a_copy_kernels_bandwidth(record, scenarios):
+    trace = record(scenarios, "bandwidth", options=["--counters"])
+    if "may not read the GPU's counters" in trace.notes():
+        pytest.skip("this user may not read the GPU's counters")
+    samples = trace.of("counter", "dram_bytes_per_second")
+    ratios = [
+        statistics.mean(
+            sample["value"] for sample in samples if kernel["start"] <= sample["start"] < kernel["end"] - 1e5
+        )
+        / ((4 << 30) / duration(kernel) * 1e9)
+        for kernel in trace.of("kernel", "stream_copy")
+    ]
+    print("sampled bandwidth over bytes by time:", min(ratios), statistics.median(ratios), max(ratios))
+    assert ratios == pytest.approx([1] * 20, rel=0.1)
+
+
+def test_pytorch_kernels_agree_with_torch_profiler(record):
+    command = python("frameworks.py", "pytorch_profiler", "torch")
+    theirs = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    trace = record(*python("frameworks.py", "pytorch"), options=["--trigger", "api"])
+    mangled = trace.counts()
+    names = subprocess.run(["c++filt", "-i"], input="\n".join(mangled), stdout=subprocess.PIPE, text=True, check=True)
+    assert dict(zip(names.stdout.splitlines(), mangled.values(), strict=True)) == {
+        name: count for name, (count, _) in theirs.items()
+    }
+    ratio = sum(map(duration, trace.of("kernel"))) / sum(total for _, total in theirs.values())
+    print(f"{sum(mangled.values())} kernels of {len(mangled)} names; time over torch.profiler's: {ratio}")
+    assert ratio == pytest.approx(1, rel=0.03)
+    assert trace.counts("host_scope")["step"] == 20
+    assert trace.is_lossless() and all("launch" in kernel for kernel in trace.of("kernel"))
+
+
+def test_torch_profiler_in_the_program_is_named_as_a_conflict(record):
+    trace = record(*python("frameworks.py", "pytorch_profiler", "torch"), options=["--allow-empty"])
+    assert "torch.profiler" in trace.notes() and "torch.profiler" in trace.stderr
+
+
+def test_emit_nvtx_gives_operators(record):
+    trace = record(*python("frameworks.py", "emit_nvtx", "torch"))
+    assert len(trace.of("operator", "aten::square")) == 5
+    assert trace.of("operator", "aten::square")[0]["shapes"] == "[[16, 512, 1024]]"
+
+
+def test_forked_data_loader_workers(record):
+    trace = record(*python("frameworks.py", "data_loader", "torch"))
+    assert sum(copy["direction"] == "host_to_device" for copy in trace.of("copy")) == 50
+    assert trace.is_lossless()
+
+
+@pytest.mark.parametrize(("framework", "kernel"), [("jax", "tanh"), ("cupy", "cupy_sqrt"), ("triton", "double")])
+def test_other_frameworks_give_a_report(record, kerntime, framework, kernel):
+    trace = record(*python("triton_kernel.py" if framework == "triton" else "frameworks.py", framework, framework))
+    assert sum(count for name, count in trace.counts().items() if kernel in name) == 50
+    assert trace.is_lossless() and all("launch" in kernel for kernel in trace.of("kernel"))
+    assert kerntime.report("kerntime.ktrace")["findings"]
+
+
+@pytest.mark.parametrize(
+    ("case", "finding"),
+    [
+        ("healthy", "gpu_bound"),
+        ("host_work", "host_bound"),
+        ("pageable_copy", "pageable_copy"),
+        ("sync_per_op", "sync_stall"),
+        ("tiny_kernels", "launch_bound"),
+        ("alloc_churn", "allocation"),
+        ("small_grid", "small_grid"),
+        ("compiled_each_step", "compilation"),
+    ],
+)
+def test_a_planted_bottleneck_comes_first(record, kerntime, case, finding):
+    record(*python("planted.py", case, "torch", "cupy"))
+    assert kerntime.report("kerntime.ktrace")["findings"][0]["id"] == finding
