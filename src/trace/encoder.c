@@ -230,7 +230,7 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
 /* Undoes the resolving of a link: both ends get the place of the call. */
 static uint32_t stored_link(const kt_trace *trace, const kt_event *event)
 {
-    return kt_is_call(event->kind) && event->link ? (uint32_t)(event - trace->host.items) + 1 : event->link;
+    return kt_is_call(event->kind) ? (uint32_t)(event - trace->host.items) + 1 : event->link;
 }
 
 static kt_status encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_events *events, kt_event *copies,

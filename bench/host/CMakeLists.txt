@@ -1,0 +1,11 @@
+kt_add_benchmark(host_scopes scopes.c threads.c)
+target_link_libraries(host_scopes PRIVATE kerntime Threads::Threads)
+
+find_path(TRACY_INCLUDE_DIR tracy/Tracy.hpp PATH_SUFFIXES tracy)
+find_library(TRACY_LIBRARY TracyClient)
+if(TRACY_INCLUDE_DIR AND TRACY_LIBRARY)
+    enable_language(CXX)
+    kt_add_benchmark(host_scopes_tracy tracy.cpp threads.c)
+    target_include_directories(host_scopes_tracy SYSTEM PRIVATE ${TRACY_INCLUDE_DIR})
+    target_link_libraries(host_scopes_tracy PRIVATE ${TRACY_LIBRARY} Threads::Threads)
+endif()

@@ -1,0 +1,1 @@
+kt_add_test(base_layer base.c)

@@ -1,0 +1,1 @@
+kt_add_test(trace_format format.c)
