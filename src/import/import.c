@@ -2,7 +2,6 @@
 #include <kerntime/import.h>
 
 #include "base/os/file.h"
-#include "base/os/file_size.h"
 #include "import/chrome.h"
 #include "import/formats.h"
 #include "import/names.h"

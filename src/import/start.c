@@ -1,6 +1,6 @@
 #include "import/start.h"
 
-#include "base/os/file_size.h"
+#include "base/os/file.h"
 #include "import/input.h"
 #include "trace/reader.h"
 

@@ -1,4 +1,4 @@
-#include "base/os/file_size.h"
+#include "base/os/file.h"
 
 #include <sys/stat.h>
 
