@@ -5,6 +5,7 @@
 #include "inject/cuda/driver.h"
 #include "inject/cuda/recorder.h"
 
+#include <kerntime/formulas.h>
 #include <math.h>
 
 /* How a multiprocessor hands out its resources, from Volta on: see cuda_occupancy.h in the toolkit. */
@@ -39,10 +40,10 @@ static void write_identity(gpu_device *device, CUdevice handle)
                             i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (unsigned char)uuid.bytes[i]);
 }
 
-static int read_attribute(CUdevice handle, CUdevice_attribute attribute)
+static uint32_t read_attribute(CUdevice handle, CUdevice_attribute attribute)
 {
     int value = 0;
-    return driver.cuDeviceGetAttribute(&value, attribute, handle) == CUDA_SUCCESS ? value : 0;
+    return driver.cuDeviceGetAttribute(&value, attribute, handle) == CUDA_SUCCESS ? (uint32_t)value : 0;
 }
 
 static void describe_limits(gpu_device *device, CUdevice handle)
@@ -143,23 +144,23 @@ void devices_name_stream(uint32_t stream, const char *name)
     kt_unlock(&self.lock);
 }
 
-static int64_t round_up(int64_t value, int64_t grain)
+static uint32_t round_up(uint32_t value, uint32_t grain)
 {
     return (value + grain - 1) / grain * grain;
 }
 
-double devices_occupancy(const gpu_device *device, int64_t threads, int registers, int64_t shared_bytes)
+double devices_occupancy(const gpu_device *device, uint32_t threads, uint32_t registers, uint32_t shared_bytes)
 {
-    if (threads <= 0 || !device->warp_size || !device->threads || !device->groups || !device->registers ||
-        !device->shared_bytes)
+    if (!device->warp_size || !device->groups || !device->registers || !device->shared_bytes)
         return NAN;
-    int64_t warps = round_up(threads, device->warp_size) / device->warp_size;
-    int64_t warp_registers = round_up((int64_t)registers * device->warp_size, REGISTER_GRAIN);
-    int64_t group_bytes = round_up(shared_bytes + device->reserved_shared_bytes, SHARED_GRAIN);
-    int64_t groups = KT_MIN(device->groups, device->threads / device->warp_size / warps);
-    if (warp_registers > 0)
-        groups = KT_MIN(groups, device->registers / REGISTER_FILES / warp_registers * REGISTER_FILES / warps);
-    if (group_bytes > 0)
-        groups = KT_MIN(groups, device->shared_bytes / group_bytes);
-    return (double)(groups * warps * device->warp_size) / device->threads;
+
+    /* A warp's registers lie in one file, so each file may have some left over. */
+    uint32_t warp_registers = round_up(KT_MAX(registers, 1) * device->warp_size, REGISTER_GRAIN);
+    uint32_t file = device->registers / REGISTER_FILES;
+    return kt_occupancy(
+        &KT_DESC(kt_occupancy_desc, .group_threads = threads, .thread_registers = registers,
+                 .group_shared_bytes = round_up(shared_bytes + device->reserved_shared_bytes, SHARED_GRAIN),
+                 .max_threads = device->threads, .max_groups = device->groups,
+                 .registers = (file - file % warp_registers) * REGISTER_FILES, .shared_bytes = device->shared_bytes,
+                 .warp_size = device->warp_size, .register_unit = REGISTER_GRAIN));
 }

@@ -11,8 +11,8 @@ typedef struct gpu_device {
     uint32_t ordinal;
     uint32_t index, track; /* in the stream */
     char identity[48];     /* the UUID as NVML writes it, or else the ordinal */
-    int warp_size, reserved_shared_bytes;
-    int threads, groups, registers, shared_bytes; /* of one multiprocessor */
+    uint32_t warp_size, reserved_shared_bytes;
+    uint32_t threads, groups, registers, shared_bytes; /* of one multiprocessor */
 } gpu_device;
 
 /* Describes the device on first use. Null for an ordinal past the limit. */
@@ -23,6 +23,6 @@ uint32_t devices_stream_track(uint32_t ordinal, uint32_t stream);
 void devices_name_stream(uint32_t stream, const char *name);
 
 /* The share of a multiprocessor's warps that such workgroups can fill, or NaN where the limits are unknown. */
-double devices_occupancy(const gpu_device *device, int64_t threads, int registers, int64_t shared_bytes);
+double devices_occupancy(const gpu_device *device, uint32_t threads, uint32_t registers, uint32_t shared_bytes);
 
 #endif

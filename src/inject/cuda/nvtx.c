@@ -12,8 +12,15 @@
 #define STACK_LIMIT 64 /* later domains share the last stack */
 #define TRIGGERS_BIT (UINT64_C(1) << 62)
 
+typedef struct registered_string {
+    struct registered_string *next;
+    char text[];
+} registered_string;
+
+/* Both lists have the newest first, and no lock, so that a forked child may add to them too. */
 static nvtx_domain default_domain;
-static nvtx_domain *_Atomic domains = &default_domain; /* newest first; no lock, so that a forked child may add too */
+static nvtx_domain *_Atomic domains = &default_domain;
+static registered_string *_Atomic strings;
 static _Atomic uint32_t last_range;
 
 static _Thread_local struct {
@@ -201,11 +208,17 @@ static nvtxDomainHandle_t create_domain_wide(const wchar_t *name)
     return create_domain(narrow(name, &scratch));
 }
 
-/* The handle is the text itself. NVTX has no call that gives one back. */
+/* The handle is the text itself. NVTX has no call that gives one back, so they are all kept. */
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t handle, const char *text)
 {
     (void)handle;
-    return (nvtxStringHandle_t)kt_copy_text(NULL, or_unnamed(text));
+    size_t length = text ? kt_utf8_prefix(text, ENTRY_TEXT_LIMIT) : 0;
+    registered_string *made = length ? kt_allocate(NULL, 1, sizeof *made + length + 1) : NULL;
+    if (!made)
+        return NULL;
+    memcpy(made->text, text, length);
+    made->next = atomic_exchange(&strings, made);
+    return (nvtxStringHandle_t)made->text;
 }
 
 static nvtxStringHandle_t register_string_wide(nvtxDomainHandle_t handle, const wchar_t *text)

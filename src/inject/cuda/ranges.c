@@ -177,5 +177,8 @@ void ranges_abandon(thread_source *source)
 
 void ranges_forget_parent(void)
 {
+    static volatile struct ranges parents; /* as in threads.c */
+    parents = self;
+    (void)parents;
     self = (struct ranges){0};
 }

@@ -62,8 +62,8 @@ static void add_kernel(const kernel_record *kernel)
     const char *name = kernel->name ? kernel->name : "unnamed kernel";
     const char *collective = collective_of(name);
     const gpu_device *device = devices_get(kernel->deviceId);
-    int64_t threads = (int64_t)kernel->blockX * kernel->blockY * kernel->blockZ;
-    int64_t shared_bytes = (int64_t)kernel->staticSharedMemory + kernel->dynamicSharedMemory;
+    uint32_t threads = (uint32_t)(kernel->blockX * kernel->blockY * kernel->blockZ);
+    uint32_t shared_bytes = (uint32_t)(kernel->staticSharedMemory + kernel->dynamicSharedMemory);
     double occupancy = device ? devices_occupancy(device, threads, kernel->registersPerThread, shared_bytes) : NAN;
     kt_field fields[11] = {
         KT_INTEGER_FIELD(GROUPS_X, kernel->gridX),

@@ -172,5 +172,8 @@ void threads_visit(void (*visit)(thread_source *source))
 
 void threads_forget_parent(void)
 {
+    static volatile struct queues parents; /* may be half changed, so it is not freed; this way it is no leak either */
+    parents = self;
+    (void)parents;
     self = (struct queues){0};
 }
