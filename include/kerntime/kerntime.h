@@ -167,12 +167,26 @@ KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
     for (type kt_block_##number __attribute__((cleanup(end))) = begin, *kt_once_##number = &kt_block_##number; \
          kt_once_##number; kt_once_##number = NULL)
 
-/* A profiler begins with its timer switch, so that a scope that is off costs a load and no call. */
+KT_API struct kt_recorder *kt_thread_recorder_(kt_profiler *profiler);
+KT_API kt_scope kt_begin_on_(struct kt_recorder *recorder, const char *label);
+
+/* A profiler begins with a word that is 0 while its timer is off, and otherwise its own. So a scope that is off costs
+ * one load, and one that is on finds its thread's recorder in the caller's own, cheaper, thread-local storage. */
 static inline kt_scope kt_begin_if_on_(kt_profiler *profiler, const char *label)
 {
+    static __thread uint64_t known;
+    static __thread struct kt_recorder *recorder;
+    uint64_t word = profiler ? __atomic_load_n((const uint64_t *)(const void *)profiler, __ATOMIC_RELAXED) : 0;
     kt_scope none = {NULL, 0};
-    bool is_on = profiler && __atomic_load_n((const bool *)(const void *)profiler, __ATOMIC_RELAXED);
-    return is_on ? kt_begin_static(profiler, label) : none;
+    if (!word)
+        return none;
+    if (__builtin_expect(word != known, 0)) {
+        recorder = kt_thread_recorder_(profiler);
+        known = recorder ? word : 0;
+        if (!recorder)
+            return none;
+    }
+    return kt_begin_on_(recorder, label);
 }
 
 static inline void kt_end_block_(const kt_scope *scope)

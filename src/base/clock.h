@@ -33,13 +33,19 @@ static inline int64_t kt_clock_now_ns(const kt_clock *clock)
     return clock->source.now_ns ? clock->source.now_ns(clock->source.user) : kt_now_ns();
 }
 
-static inline uint64_t kt_clock_ticks(const kt_clock *clock)
+/* Only for a clock that counts cycles. */
+KT_INLINE uint64_t kt_cycles(void)
 {
 #ifdef __x86_64__
-    if (KT_LIKELY(clock->counts_cycles))
-        return __builtin_ia32_rdtsc();
+    return __builtin_ia32_rdtsc();
+#else
+    __builtin_unreachable();
 #endif
-    return (uint64_t)kt_clock_now_ns(clock);
+}
+
+KT_INLINE uint64_t kt_clock_ticks(const kt_clock *clock)
+{
+    return KT_LIKELY(clock->counts_cycles) ? kt_cycles() : (uint64_t)kt_clock_now_ns(clock);
 }
 
 static inline int64_t kt_ticks_to_ns(const kt_tick_scale *scale, uint64_t ticks)

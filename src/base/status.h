@@ -7,6 +7,8 @@
 #define KT_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define KT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define KT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define KT_INLINE static inline __attribute__((always_inline)) /* for the few functions of the hot path */
+#define KT_COLD __attribute__((cold, noinline))
 #define KT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define KT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define KT_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -80,8 +80,12 @@ void kt_deliver(kt_replay *replay, const kt_running *scope)
         .end_ns = is_timed ? scope->end_ns : KT_ABSENT,
         .host_start_ns = scope->host_start_ns,
         .host_end_ns = scope->host_end_ns,
+        .process_id = 0,
         .thread_id = scope->thread,
         .work = kt_fields_work(notes),
+        .parent = NULL, /* with every field named, the compiler does not clear the struct first */
+        .first_child = NULL,
+        .next_sibling = NULL,
     };
     if (replay->frame) {
         kt_frame_add(&profiler->frames, replay->frame, scope, &result);

@@ -75,6 +75,19 @@ typedef struct kt_mark {
     };
 } kt_mark;
 
+/* Field by field, since compilers clear a compound literal before they fill it in. */
+KT_INLINE void kt_mark_write(kt_mark *mark, kt_mark_type type, uint8_t kind, size_t size, kt_slot slot, uint64_t ticks,
+                             uint32_t serial, uint32_t recorder_or_thread)
+{
+    mark->type = (uint8_t)type;
+    mark->kind = kind;
+    mark->size = (uint16_t)size;
+    mark->slot = slot;
+    mark->ticks = ticks;
+    mark->serial = serial;
+    mark->recorder = recorder_or_thread;
+}
+
 /* The mark after this one, or with null the first; null after the last. */
 static inline const kt_mark *kt_next_mark(const kt_segment *segment, const kt_mark *mark)
 {

@@ -78,6 +78,8 @@ kt_fields kt_work_fields(const kt_work *work, kt_field fields[KT_WORK_FIELD_LIMI
 
 kt_work kt_fields_work(kt_fields fields)
 {
+    if (!fields.count)
+        return (kt_work){.operations = 0};
     uint64_t values[KT_WORK_FIELD_LIMIT] = {0};
     KT_EACH(field, &fields)
         for (size_t i = 0; i < KT_WORK_FIELD_LIMIT; i++)

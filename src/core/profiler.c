@@ -1,6 +1,7 @@
 #include "core/profiler.h"
 
 #include "base/os/process.h"
+#include "base/os/system.h"
 
 #define DEFAULT_BUFFER_BYTES ((size_t)12 << 20)
 #define DEFAULT_HISTORY_BYTES ((size_t)4 << 20)
@@ -104,7 +105,8 @@ static kt_status open_stream(kt_profiler *profiler, const kt_profiler_desc *desc
 static kt_status prepare(kt_profiler *profiler, const kt_profiler_desc *desc, kt_time_source time)
 {
     size_t pages = (desc->buffer_bytes ? desc->buffer_bytes : DEFAULT_BUFFER_BYTES) / KT_PAGE_SIZE;
-    profiler->timer_is_on = profiler->markers_are_on = true;
+    profiler->timer = profiler->identity = kt_system_random() | 1;
+    profiler->markers_are_on = true;
     profiler->clock = kt_clock_start(time);
     profiler->diagnostics.log = desc->log;
     profiler->taken.allocator = &profiler->allocator;
@@ -170,7 +172,7 @@ void kt_profiler_destroy(kt_profiler *profiler)
 void kt_enable_timer(kt_profiler *profiler, bool enabled)
 {
     if (profiler)
-        atomic_store(&profiler->timer_is_on, enabled);
+        atomic_store(&profiler->timer, enabled ? profiler->identity : 0);
 }
 
 void kt_enable_markers(kt_profiler *profiler, bool enabled)

@@ -10,7 +10,8 @@
 
 /* Locks are taken in the order in which they stand here, then a device's, then a recorder's. */
 struct kt_profiler {
-    atomic_bool timer_is_on; /* first, since the public macros read it */
+    _Atomic uint64_t timer; /* `identity` while it is on, else 0; first, since the public macros read it */
+    uint64_t identity;
     atomic_bool markers_are_on;
     bool is_recorder;
     uint32_t fork_generation;
@@ -51,7 +52,7 @@ kt_status kt_profiler_create_with(const kt_profiler_desc *desc, kt_profiler_opti
 
 static inline bool kt_timer_is_on(const kt_profiler *profiler)
 {
-    return atomic_load_explicit(&profiler->timer_is_on, memory_order_relaxed);
+    return atomic_load_explicit(&profiler->timer, memory_order_relaxed);
 }
 
 static inline bool kt_markers_are_on(const kt_profiler *profiler)

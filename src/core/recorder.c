@@ -9,6 +9,7 @@ kt_recorder *kt_recorder_create(kt_profiler *profiler, kt_gpu *gpu)
         return NULL;
     recorder->number = atomic_fetch_add(&profiler->recorder_count, 1) + 1;
     recorder->open.allocator = recorder->text.allocator = recorder->segments.allocator = allocator;
+    recorder->serial = 1;
     recorder->clock = profiler->clock;
     recorder->profiler = profiler;
     recorder->gpu = gpu;
@@ -56,19 +57,30 @@ void kt_segments_release(kt_profiler *profiler, kt_gpu *gpu, kt_segments *segmen
     segments->count = 0;
 }
 
-/* Makes a segment of what lies between the last one and this position. Needs the lock. */
-static bool cut(kt_recorder *recorder, uint32_t position)
+/* What lies between the last segment and this position. Needs the lock. */
+static kt_segment segment_until(const kt_recorder *recorder, uint64_t position)
 {
-    kt_segment segment = {
-        .page = (uint16_t)position > recorder->taken_byte ? recorder->page : NULL,
+    uint16_t end_byte = recorder->page ? (uint16_t)(position - (uintptr_t)recorder->page->bytes) : 0;
+    return (kt_segment){
+        .page = end_byte > recorder->taken_byte ? recorder->page : NULL,
         .block = recorder->block,
         .first_byte = recorder->taken_byte,
-        .end_byte = (uint16_t)position,
+        .end_byte = end_byte,
         .first_slot = recorder->taken_slot,
-        .end_slot = (uint16_t)(position >> 16),
+        .end_slot = (uint16_t)kt_slot_place((kt_slot)(position >> 32)),
         .recorder = recorder->number,
     };
-    if (!segment.page && segment.end_slot == segment.first_slot)
+}
+
+static bool is_empty(kt_segment segment)
+{
+    return !segment.page && segment.end_slot == segment.first_slot;
+}
+
+static bool cut(kt_recorder *recorder, uint64_t position)
+{
+    kt_segment segment = segment_until(recorder, position);
+    if (is_empty(segment))
         return true;
     if (!kt_array_push(&recorder->segments, segment))
         return false;
@@ -241,8 +253,8 @@ void kt_recorder_reset(kt_recorder *recorder)
 bool kt_recorder_has_news(kt_recorder *recorder)
 {
     kt_lock(&recorder->lock);
-    bool has_news = recorder->segments.count || atomic_load_explicit(&recorder->published, memory_order_acquire) !=
-                                                    (recorder->taken_byte | (uint32_t)recorder->taken_slot << 16);
+    uint64_t published = atomic_load_explicit(&recorder->published, memory_order_acquire);
+    bool has_news = recorder->segments.count || !is_empty(segment_until(recorder, published));
     kt_unlock(&recorder->lock);
     return has_news;
 }

@@ -41,8 +41,10 @@ typedef struct kt_open_scope {
 typedef struct kt_recorder {
     char *cursor, *limit; /* in `page` */
     kt_slot next_slot, slot_limit;
-    _Atomic uint32_t published; /* what a collector may take: the end byte, then the end slot in the high half */
-    uint32_t serial, number;
+    _Atomic uint64_t published; /* what a collector may take: a kt_recorder_position */
+    uint32_t quick_depth;       /* scopes below this depth take the inline paths, which read cycles; 0 if none may */
+    uint32_t serial;            /* of the latest begin: odd, so that it is never 0 */
+    uint32_t number;
     _Atomic uint32_t depth;
     _Atomic uint32_t thread;      /* of the latest begin */
     KT_ARRAY(kt_open_scope) open; /* `depth` of them; later ones have ended, and serve to name a double end */
@@ -77,6 +79,7 @@ kt_slot kt_recorder_turn_block(kt_recorder *recorder, uint32_t count, bool is_fo
 kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label, bool is_static, uint32_t slot_count,
                                         kt_slot slot);
 kt_open_scope *kt_recorder_closing_slowly(kt_recorder *recorder, kt_scope scope);
+void kt_recorder_end_slowly(kt_recorder *recorder, kt_slot slot);
 void kt_recorder_lose_end(kt_recorder *recorder);
 void kt_recorder_lose_span(kt_recorder *recorder);
 
@@ -91,10 +94,10 @@ static inline bool kt_recorder_make_room(kt_recorder *recorder, size_t size, boo
            kt_recorder_turn_page(recorder, is_for_begin);
 }
 
-static inline uint32_t kt_recorder_position(const kt_recorder *recorder)
+/* The cursor's low half and the next slot, in one word that is cheap to make. */
+KT_INLINE uint64_t kt_recorder_position(const kt_recorder *recorder)
 {
-    uint32_t end_byte = recorder->page ? (uint32_t)(recorder->cursor - recorder->page->bytes) : 0;
-    return end_byte | kt_slot_place(recorder->next_slot) << 16;
+    return (uint32_t)(uintptr_t)recorder->cursor | (uint64_t)recorder->next_slot << 32;
 }
 
 /* Lets a collector take all that has been recorded. Every slot reserved so far must have been given to the driver. */
@@ -107,7 +110,7 @@ static inline void kt_recorder_publish(kt_recorder *recorder)
 
 /* The first of `count` neighbouring slots in recorder->block, or KT_SLOT_EXHAUSTED.
  * A mark may use any slot of its own recording; on a recorder with a queue, only those of the latest reservation. */
-static inline kt_slot kt_recorder_reserve(kt_recorder *recorder, uint32_t count, bool is_for_begin)
+KT_INLINE kt_slot kt_recorder_reserve(kt_recorder *recorder, uint32_t count, bool is_for_begin)
 {
     if (KT_UNLIKELY(recorder->slot_limit - recorder->next_slot < count))
         return kt_recorder_turn_block(recorder, count, is_for_begin);
@@ -117,43 +120,46 @@ static inline kt_slot kt_recorder_reserve(kt_recorder *recorder, uint32_t count,
 
 /* Scopes with handles */
 
-/* Writes the mark of a begin that has room, and opens its scope. */
-static inline kt_open_scope *kt_recorder_push(kt_recorder *recorder, const char *label, size_t size, kt_slot slot)
+KT_INLINE bool kt_recorder_can_push_quickly(const kt_recorder *recorder)
+{
+    return kt_recorder_depth(recorder) < recorder->quick_depth &&
+           (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor >= sizeof(kt_begin_mark);
+}
+
+/* Writes the mark of a begin that has room, and opens its scope. A thread's own recorder passes 0 for `thread`. */
+KT_INLINE kt_open_scope *kt_recorder_push(kt_recorder *recorder, const char *label, size_t size, kt_slot slot,
+                                          uint32_t thread, uint64_t ticks)
 {
     uint32_t depth = kt_recorder_depth(recorder);
-    uint32_t thread = recorder->gpu ? kt_thread_id() : 0;
-    uint32_t serial = recorder->serial = recorder->serial + 1 ? recorder->serial + 1 : 1;
+    uint32_t serial = recorder->serial += 2;
     kt_open_scope *open = &recorder->open.items[depth];
-    *open = (kt_open_scope){
-        .serial = serial, .slot = slot, .static_label = label, .text_start = (uint32_t)recorder->text.count};
     kt_begin_mark *begin = (kt_begin_mark *)(void *)recorder->cursor;
     recorder->cursor += size;
-    recorder->scope_count++;
-    if (thread)
-        atomic_store_explicit(&recorder->thread, thread, memory_order_relaxed);
     atomic_store_explicit(&recorder->depth, depth + 1, memory_order_relaxed);
-    begin->label = label;
-    begin->mark = (kt_mark){.type = KT_MARK_BEGIN,
-                            .kind = KT_EVENT_GPU_SCOPE,
-                            .size = (uint16_t)size,
-                            .slot = slot,
-                            .ticks = kt_clock_ticks(&recorder->clock),
-                            .serial = serial,
-                            .thread = thread};
+    if (thread) {
+        recorder->scope_count++;
+        atomic_store_explicit(&recorder->thread, thread, memory_order_relaxed);
+    }
+    kt_mark_write(&begin->mark, KT_MARK_BEGIN, KT_EVENT_GPU_SCOPE, size, slot, ticks, serial, thread);
+    begin->label = open->static_label = label;
+    open->slot = slot;
+    open->text_start = (uint32_t)recorder->text.count;
+    open->has_parent = open->has_marker = open->is_trigger = open->is_ended_elsewhere = false;
+    open->driver = 0;
+    open->serial = serial;
     return open;
 }
 
 /* Begins a scope with `slot_count` new slots, of which it reads the first. With a count of 0 it uses `slot`, which is
  * mostly a reason. Null if the scope was dropped, which has been counted. Valid until the next begin. */
-static inline kt_open_scope *kt_recorder_begin(kt_recorder *recorder, const char *label, bool is_static,
-                                               uint32_t slot_count, kt_slot slot)
+KT_INLINE kt_open_scope *kt_recorder_begin(kt_recorder *recorder, const char *label, bool is_static,
+                                           uint32_t slot_count, kt_slot slot)
 {
-    if (KT_UNLIKELY(!is_static || !label || kt_recorder_depth(recorder) == recorder->open.capacity ||
-                    (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor < sizeof(kt_begin_mark)))
+    if (KT_UNLIKELY(!is_static || !label || !kt_recorder_can_push_quickly(recorder)))
         return kt_recorder_begin_slowly(recorder, label, is_static, slot_count, slot);
     if (slot_count)
         slot = kt_recorder_reserve(recorder, slot_count, true);
-    return kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot);
+    return kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot, kt_thread_id(), kt_cycles());
 }
 
 /* Likewise, but inside `parent`, which is open on any recorder of the profiler. A null parent makes a root. */
@@ -167,37 +173,46 @@ static inline kt_scope kt_recorder_handle(kt_recorder *recorder, const kt_open_s
     return (kt_scope){recorder, (uint64_t)(open - recorder->open.items) << 32 | open->serial};
 }
 
+KT_INLINE bool kt_scope_is_innermost(kt_scope scope)
+{
+    return (scope.id >> 32) + 1 == kt_recorder_depth(scope.recorder) &&
+           scope.recorder->open.items[scope.id >> 32].serial == (uint32_t)scope.id;
+}
+
 /* Readies one of this recorder's scopes for kt_recorder_end, giving up any left open inside it.
  * Null, with a diagnostic, if it is not open here. */
-static inline kt_open_scope *kt_recorder_closing(kt_recorder *recorder, kt_scope scope)
+KT_INLINE kt_open_scope *kt_recorder_closing(kt_recorder *recorder, kt_scope scope)
 {
-    uint32_t index = (uint32_t)(scope.id >> 32);
-    if (KT_LIKELY(scope.recorder == recorder && (uint64_t)index + 1 == kt_recorder_depth(recorder) &&
-                  recorder->open.items[index].serial == (uint32_t)scope.id))
-        return &recorder->open.items[index];
+    if (KT_LIKELY(scope.recorder == recorder && kt_scope_is_innermost(scope)))
+        return &recorder->open.items[scope.id >> 32];
     return kt_recorder_closing_slowly(recorder, scope);
 }
 
-/* Ends the innermost scope, and publishes. */
-static inline void kt_recorder_end(kt_recorder *recorder, kt_slot slot)
+KT_INLINE bool kt_recorder_can_pop_quickly(const kt_recorder *recorder)
 {
-    uint64_t ticks = kt_clock_ticks(&recorder->clock);
+    return recorder->quick_depth && (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor >= sizeof(kt_mark);
+}
+
+/* Writes the mark of an end that has room, and closes the innermost scope. */
+KT_INLINE void kt_recorder_pop(kt_recorder *recorder, kt_slot slot, uint64_t ticks)
+{
     uint32_t depth = kt_recorder_depth(recorder) - 1;
     const kt_open_scope *open = &recorder->open.items[depth];
+    kt_mark *mark = (kt_mark *)(void *)recorder->cursor;
+    recorder->cursor += sizeof *mark;
     recorder->text.count = open->text_start;
     atomic_store_explicit(&recorder->depth, depth, memory_order_relaxed);
-    if (!kt_recorder_make_room(recorder, sizeof(kt_mark), false)) {
-        kt_recorder_lose_end(recorder);
-        return;
-    }
-    *(kt_mark *)(void *)recorder->cursor = (kt_mark){.type = KT_MARK_END,
-                                                     .size = sizeof(kt_mark),
-                                                     .slot = slot,
-                                                     .ticks = ticks,
-                                                     .serial = open->serial,
-                                                     .recorder = recorder->number};
-    recorder->cursor += sizeof(kt_mark);
+    kt_mark_write(mark, KT_MARK_END, 0, sizeof *mark, slot, ticks, open->serial, recorder->number);
     kt_recorder_publish(recorder);
+}
+
+/* Ends the innermost scope, and publishes. */
+KT_INLINE void kt_recorder_end(kt_recorder *recorder, kt_slot slot)
+{
+    if (KT_LIKELY(kt_recorder_can_pop_quickly(recorder)))
+        kt_recorder_pop(recorder, slot, kt_cycles());
+    else
+        kt_recorder_end_slowly(recorder, slot);
 }
 
 /* Ends a scope that another recorder began; the two meet on the queue, in order of submission. Call

@@ -56,6 +56,7 @@ static kt_running *scope_around(const kt_replay *replay, size_t index)
 static void place_on_queue(kt_replay *replay, kt_running *scope)
 {
     const kt_running *around = scope_around(replay, replay->depth);
+    scope->parent_id = scope->parent_order = 0;
     if (replay->has_parent) {
         scope->parent_id = replay->parent_id;
         kt_put(&scope->text, kt_buffer_text(&replay->parent_path));
@@ -102,17 +103,17 @@ static void begin(kt_replay *replay, const kt_segment *segment, const kt_begin_m
         return;
     }
     kt_running *scope = &replay->running.items[replay->depth];
-    *scope = (kt_running){
-        .kind = replay->queue ? mark->kind : KT_EVENT_HOST_SCOPE,
-        .recorder = segment->recorder,
-        .serial = mark->serial,
-        .thread = mark->thread,
-        .is_repeat = segment->is_repeat,
-        .host_start_ns = mark->ticks ? host_time(replay, mark) : KT_ABSENT,
-        .host_end_ns = KT_ABSENT,
-        .static_label = mark->size == sizeof *begin ? begin->label : NULL,
-        .text = {.bytes = scope->text.bytes, .capacity = scope->text.capacity, .allocator = replay->running.allocator},
-    };
+    scope->kind = replay->queue ? mark->kind : KT_EVENT_HOST_SCOPE;
+    scope->recorder = segment->recorder;
+    scope->serial = mark->serial;
+    scope->thread = mark->thread;
+    scope->is_repeat = segment->is_repeat;
+    scope->untimed = (kt_reason){KT_TIMING_VALID, NULL};
+    scope->host_start_ns = mark->ticks ? host_time(replay, mark) : KT_ABSENT;
+    scope->host_end_ns = KT_ABSENT;
+    scope->static_label = mark->size == sizeof *begin ? begin->label : NULL;
+    scope->text.allocator = replay->running.allocator;
+    kt_buffer_clear(&scope->text);
     if (replay->queue)
         place_on_queue(replay, scope);
     scope->label_offset = scope->text.size;

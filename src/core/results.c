@@ -40,17 +40,18 @@ static double pool_hit_rate(kt_fields notes)
 
 void kt_results_add(kt_results *results, const kt_scope_result *scope, uint32_t device, kt_fields notes)
 {
-    kt_profile profile = {.host_ns = elapsed(scope->host_start_ns, scope->host_end_ns),
-                          .gpu_ns = elapsed(scope->start_ns, scope->end_ns),
-                          .work = scope->work,
-                          .pool_hit_rate = pool_hit_rate(notes)};
+    int64_t host_ns = elapsed(scope->host_start_ns, scope->host_end_ns);
+    int64_t gpu_ns = elapsed(scope->start_ns, scope->end_ns);
     size_t length = strlen(scope->label);
     kt_lock(&results->lock);
-    kt_statistics_add(results, scope->label, length, &profile);
+    kt_statistics_add(results, scope->label, length, gpu_ns, host_ns);
     size_t place = results->profile_count % KT_PROFILE_LIMIT;
     if (place < results->profiles.count || kt_array_resize(&results->profiles, place + 1)) {
         kt_kept_profile *kept = &results->profiles.items[place];
-        kept->profile = profile;
+        kept->profile.host_ns = host_ns;
+        kept->profile.gpu_ns = gpu_ns;
+        kept->profile.work = scope->work;
+        kept->profile.pool_hit_rate = pool_hit_rate(notes);
         kept->device = device;
         kept->label.allocator = results->profiles.allocator;
         kt_buffer_clear(&kept->label);

@@ -48,6 +48,6 @@ void kt_results_add(kt_results *results, const kt_scope_result *scope, uint32_t 
 void kt_results_describe_device(kt_results *results, kt_stream *stream, uint32_t device);
 
 /* statistics.c; needs the lock. */
-void kt_statistics_add(kt_results *results, const char *label, size_t length, const kt_profile *profile);
+void kt_statistics_add(kt_results *results, const char *label, size_t length, int64_t gpu_ns, int64_t host_ns);
 
 #endif

@@ -39,7 +39,7 @@ static void drop_begin(kt_recorder *recorder)
         kt_frames_count_lost(&recorder->profiler->frames, 1);
 }
 
-static bool grow_stack(kt_recorder *recorder, size_t text_size)
+KT_COLD static bool grow_stack(kt_recorder *recorder, size_t text_size)
 {
     if (kt_profiler_is_inherited(recorder->profiler))
         return false;
@@ -48,6 +48,8 @@ static bool grow_stack(kt_recorder *recorder, size_t text_size)
                     kt_array_resize(&recorder->open, recorder->open.capacity) &&
                     kt_array_reserve(&recorder->text, recorder->text.count + text_size);
     kt_unlock(&recorder->lock);
+    if (recorder->clock.counts_cycles && (recorder->gpu || !recorder->profiler->trigger_scope))
+        recorder->quick_depth = (uint32_t)recorder->open.count;
     return has_room;
 }
 
@@ -65,8 +67,8 @@ static void push_text(kt_recorder *recorder, const char *text, size_t length)
 }
 
 /* `parent` is null, or the mark of an explicit parent whose path is `path`. */
-static kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is_static, const kt_mark *parent,
-                            const char *path, uint32_t slot_count, kt_slot slot)
+KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is_static, const kt_mark *parent,
+                               const char *path, uint32_t slot_count, kt_slot slot)
 {
     size_t length = is_static ? 0 : kt_utf8_prefix(label, KT_LABEL_LIMIT);
     size_t size = sizeof(kt_begin_mark) + (is_static ? 0 : padded(length + 1));
@@ -82,7 +84,8 @@ static kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is_st
         put_mark(recorder, *parent, path, path_length);
     if (!is_static)
         label = place_label(recorder, label, length);
-    kt_open_scope *open = kt_recorder_push(recorder, label, size, slot);
+    kt_open_scope *open = kt_recorder_push(recorder, label, size, slot, recorder->gpu ? kt_thread_id() : 0,
+                                           kt_clock_ticks(&recorder->clock));
     if (parent) {
         open->has_parent = true;
         push_text(recorder, path, path_length);
@@ -98,6 +101,17 @@ kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label
                                         kt_slot slot)
 {
     return begin(recorder, label ? label : "(unnamed)", is_static || !label, NULL, NULL, slot_count, slot);
+}
+
+void kt_recorder_end_slowly(kt_recorder *recorder, kt_slot slot)
+{
+    uint64_t ticks = kt_clock_ticks(&recorder->clock);
+    if (kt_recorder_make_room(recorder, sizeof(kt_mark), false)) {
+        kt_recorder_pop(recorder, slot, ticks);
+        return;
+    }
+    recorder->text.count = recorder->open.items[atomic_fetch_sub(&recorder->depth, 1) - 1].text_start;
+    kt_recorder_lose_end(recorder);
 }
 
 const char *kt_recorder_label(const kt_recorder *recorder, const kt_open_scope *open)

@@ -48,12 +48,12 @@ static void add_time(kt_window *window, int64_t ns)
         window->total_ns = INT64_MAX;
 }
 
-void kt_statistics_add(kt_results *results, const char *label, size_t length, const kt_profile *profile)
+void kt_statistics_add(kt_results *results, const char *label, size_t length, int64_t gpu_ns, int64_t host_ns)
 {
     kt_label_windows *windows = windows_for(results, kt_hash_bytes(label, length));
     if (windows) {
-        add_time(&windows->gpu, profile->gpu_ns);
-        add_time(&windows->host, profile->host_ns);
+        add_time(&windows->gpu, gpu_ns);
+        add_time(&windows->host, host_ns);
     }
 }
 

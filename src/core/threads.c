@@ -61,38 +61,49 @@ void kt_set_thread_name(kt_profiler *profiler, const char *name)
         kt_stream_thread_track(profiler->stream, kt_thread_id(), name);
 }
 
-static inline kt_scope begin(kt_profiler *profiler, const char *label, bool is_static)
+kt_recorder *kt_thread_recorder_(kt_profiler *profiler)
 {
-    if (!profiler || !kt_timer_is_on(profiler))
-        return (kt_scope){0};
     const kt_thread *thread = this_thread(profiler);
-    if (KT_UNLIKELY(!thread)) {
-        atomic_fetch_add_explicit(&profiler->unrecorded, 1, memory_order_relaxed);
-        return (kt_scope){0};
-    }
-    kt_open_scope *open = kt_recorder_begin(thread->recorder, label, is_static, 0, 0);
+    if (KT_LIKELY(thread))
+        return thread->recorder;
+    atomic_fetch_add_explicit(&profiler->unrecorded, 1, memory_order_relaxed);
+    return NULL;
+}
+
+__attribute__((noinline)) static kt_scope begin_slowly(kt_recorder *recorder, const char *label, bool is_static)
+{
+    kt_profiler *profiler = recorder->profiler;
+    kt_open_scope *open = kt_recorder_begin_slowly(recorder, label, is_static, 0, 0);
     if (KT_UNLIKELY(profiler->trigger_scope) && open && label && strcmp(label, profiler->trigger_scope) == 0) {
         open->is_trigger = true;
         kt_stream_trigger(profiler->stream, true);
     }
-    return kt_recorder_handle(thread->recorder, open);
+    return kt_recorder_handle(recorder, open);
+}
+
+kt_scope kt_begin_on_(kt_recorder *recorder, const char *label)
+{
+    if (KT_UNLIKELY(!kt_recorder_can_push_quickly(recorder)))
+        return begin_slowly(recorder, label, true);
+    uint64_t depth = kt_recorder_depth(recorder);
+    const kt_open_scope *open = kt_recorder_push(recorder, label, sizeof(kt_begin_mark), 0, 0, kt_cycles());
+    return (kt_scope){recorder, depth << 32 | open->serial};
 }
 
 kt_scope kt_begin(kt_profiler *profiler, const char *label)
 {
-    return begin(profiler, label, false);
+    kt_recorder *recorder = profiler && kt_timer_is_on(profiler) ? kt_thread_recorder_(profiler) : NULL;
+    return recorder ? begin_slowly(recorder, label, false) : (kt_scope){0};
 }
 
 kt_scope kt_begin_static(kt_profiler *profiler, const char *label)
 {
-    return begin(profiler, label, true);
+    return label ? kt_begin_if_on_(profiler, label) : kt_begin(profiler, NULL);
 }
 
-void kt_end(kt_scope scope)
+KT_COLD static void end_slowly(kt_scope scope)
 {
     kt_recorder *recorder = scope.recorder;
-    if (!recorder)
-        return;
     if (KT_UNLIKELY(recorder->gpu)) {
         kt_diagnose(&recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
                     "kt_end was given a GPU scope, which needs its own API's end call");
@@ -104,6 +115,17 @@ void kt_end(kt_scope scope)
     if (KT_UNLIKELY(open->is_trigger))
         kt_stream_trigger(recorder->profiler->stream, false);
     kt_recorder_end(recorder, 0);
+}
+
+void kt_end(kt_scope scope)
+{
+    kt_recorder *recorder = scope.recorder;
+    if (KT_UNLIKELY(!recorder))
+        return;
+    if (KT_LIKELY(!recorder->gpu && kt_scope_is_innermost(scope) && kt_recorder_can_pop_quickly(recorder)))
+        kt_recorder_pop(recorder, 0, kt_cycles());
+    else
+        end_slowly(scope);
 }
 
 static void replay_thread(kt_profiler *profiler, kt_thread *thread)

@@ -58,6 +58,7 @@ int kt_process_world_size(void)
 static void become_child(void)
 {
     fork_generation++;
+    kt_known_thread_id = 0;
     hooks_lock = (kt_mutex)PTHREAD_MUTEX_INITIALIZER;
     hooks = NULL;
 }

@@ -2,7 +2,6 @@
 
 #include "base/os/file.h"
 #include "base/os/format.h"
-#include "base/os/process.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,9 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static _Thread_local struct {
-    uint32_t id, fork_generation;
-} this_thread;
+_Thread_local uint32_t kt_known_thread_id;
 
 kt_status kt_thread_key_create(kt_thread_key *key)
 {
@@ -31,14 +28,9 @@ bool kt_thread_key_set(kt_thread_key key, void *value)
     return pthread_setspecific(key, value) == 0;
 }
 
-uint32_t kt_thread_id(void)
+uint32_t kt_learn_thread_id(void)
 {
-    uint32_t generation = kt_fork_generation();
-    if (KT_UNLIKELY(this_thread.fork_generation != generation)) {
-        this_thread.fork_generation = generation;
-        this_thread.id = (uint32_t)syscall(SYS_gettid);
-    }
-    return this_thread.id;
+    return kt_known_thread_id = (uint32_t)syscall(SYS_gettid);
 }
 
 bool kt_thread_is_alive(uint32_t id)

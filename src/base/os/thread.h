@@ -36,8 +36,16 @@ static inline void *kt_thread_key_get(kt_thread_key key)
     return pthread_getspecific(key);
 }
 
+extern _Thread_local uint32_t kt_known_thread_id __attribute__((visibility("hidden")));
+uint32_t kt_learn_thread_id(void);
+
 /* The kernel's id for the calling thread. */
-uint32_t kt_thread_id(void);
+KT_INLINE uint32_t kt_thread_id(void)
+{
+    uint32_t id = kt_known_thread_id;
+    return KT_LIKELY(id) ? id : kt_learn_thread_id();
+}
+
 bool kt_thread_is_alive(uint32_t id);
 
 /* The name of one of this process's threads, or "". */
