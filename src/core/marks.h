@@ -11,7 +11,7 @@ typedef uint32_t kt_slot;
 
 #define KT_SLOT_BITS 12
 #define KT_SLOT_FIRST_REASON UINT32_C(0xffffff00)
-#define KT_SLOT_HULL (KT_SLOT_FIRST_REASON + 0) /* the scope spans the timed things inside it */
+#define KT_SLOT_HULL (KT_SLOT_FIRST_REASON + 0) /* the scope spans, or ends with, the timed things inside it */
 #define KT_SLOT_TIMER_OFF (KT_SLOT_FIRST_REASON + 1)
 #define KT_SLOT_EXHAUSTED (KT_SLOT_FIRST_REASON + 2)
 #define KT_SLOT_UNENDED (KT_SLOT_FIRST_REASON + 3)

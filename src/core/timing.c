@@ -96,8 +96,8 @@ void kt_time_end(const kt_replay *replay, kt_running *scope, kt_slot slot)
 {
     if (scope->untimed.timing)
         return;
-    if (scope->is_hull) {
-        scope->start_ns = scope->hull_start_ns;
+    if (scope->is_hull || slot == KT_SLOT_HULL) {
+        scope->start_ns = scope->is_hull ? scope->hull_start_ns : scope->start_ns;
         scope->end_ns = scope->hull_end_ns;
         if (scope->start_ns > scope->end_ns)
             scope->untimed = (kt_reason){KT_TIMING_OFF, "it holds no GPU work"};
