@@ -1,0 +1,6 @@
+if(TARGET opengl_setup)
+    foreach(program opengl_passes)
+        kt_add_benchmark(${program} ${program}.c)
+        target_link_libraries(${program} PRIVATE kerntime opengl_setup)
+    endforeach()
+endif()

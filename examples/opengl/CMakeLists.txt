@@ -1,0 +1,6 @@
+find_library(EGL_LOADER EGL)
+find_library(OPENGL_LOADER OpenGL)
+if(TARGET kt_opengl AND EGL_LOADER AND OPENGL_LOADER)
+    kt_add_example(scopes_opengl scopes_opengl.c)
+    target_link_libraries(scopes_opengl PRIVATE kt_opengl_headers ${EGL_LOADER} ${OPENGL_LOADER})
+endif()

@@ -1,0 +1,273 @@
+#include "backend/opengl/device.h"
+
+static kt_gl *device_of(kt_gpu *base)
+{
+    return (kt_gl *)base;
+}
+
+static bool is_current(const kt_gl *gpu)
+{
+    return gpu->context ? gpu->driver.get_current_context() == gpu->context : kt_thread_id() == gpu->thread;
+}
+
+/* Queries */
+
+static void widen_names(kt_gl_block *block, GLuint name)
+{
+    block->lowest_name = KT_MIN(block->lowest_name, name);
+    block->highest_name = KT_MAX(block->highest_name, name);
+}
+
+static kt_status create_block(kt_gpu *base, kt_block *block)
+{
+    kt_gl *gpu = device_of(base);
+    GLuint names[KT_GL_BLOCK_SLOTS] = {0};
+    kt_gl_block *made = KT_NEW(&base->profiler->allocator, kt_gl_block);
+    if (!made)
+        return kt_fail_memory();
+    gpu->driver.GenQueries(KT_GL_BLOCK_SLOTS, names);
+    if (!names[KT_GL_BLOCK_SLOTS - 1]) {
+        kt_free(&base->profiler->allocator, made);
+        return kt_fail(KT_ERROR_DRIVER, "glGenQueries gave no names: the context is not current, or has been lost");
+    }
+    made->lowest_name = names[0];
+    for (size_t i = 0; i < KT_GL_BLOCK_SLOTS; i++)
+        widen_names(made, made->queries[i].name = names[i]);
+    made->next = gpu->blocks;
+    block->driver = gpu->blocks = made;
+    return KT_OK;
+}
+
+/* GL itself keeps a deleted query until the GPU has written it. */
+static void destroy_block(kt_gpu *base, kt_block *block, bool is_in_use)
+{
+    (void)is_in_use;
+    kt_gl *gpu = device_of(base);
+    kt_gl_block *doomed = block->driver;
+    if (is_current(gpu)) {
+        GLuint names[KT_GL_BLOCK_SLOTS];
+        for (size_t i = 0; i < KT_GL_BLOCK_SLOTS; i++)
+            names[i] = doomed->queries[i].name;
+        gpu->driver.DeleteQueries(KT_GL_BLOCK_SLOTS, names);
+    }
+    kt_gl_block **link = &gpu->blocks;
+    while (*link != doomed)
+        link = &(*link)->next;
+    *link = doomed->next;
+    kt_free(&base->profiler->allocator, doomed);
+}
+
+void kt_gl_yield_query(kt_gl *gpu, GLuint name)
+{
+    for (kt_gl_block *block = gpu->blocks; block; block = block->next) {
+        if (name < block->lowest_name || name > block->highest_name)
+            continue;
+        for (kt_gl_query *query = block->queries; query < block->queries + KT_GL_BLOCK_SLOTS; query++) {
+            if (query->name != name)
+                continue;
+            gpu->driver.GenQueries(1, &query->name);
+            gpu->driver.DeleteQueries(1, &name);
+            query->epoch = 0;
+            widen_names(block, query->name);
+            return;
+        }
+    }
+}
+
+/* The disjoint flag */
+
+void kt_gl_note_disjoint(kt_gl *gpu)
+{
+    gpu->epoch = gpu->epoch + 1 ? gpu->epoch + 1 : 1;
+    gpu->was_disjoint = true;
+}
+
+static void check_disjoint(kt_gl *gpu)
+{
+    GLint is_disjoint = 0;
+    if (gpu->driver.is_embedded && gpu->driver.timestamp_bits)
+        gpu->driver.GetIntegerv(KT_GL_GPU_DISJOINT, &is_disjoint);
+    if (is_disjoint)
+        kt_gl_note_disjoint(gpu);
+}
+
+bool kt_gl_was_disjoint(kt_gl *gpu)
+{
+    if (!gpu)
+        return false;
+    check_disjoint(gpu);
+    bool was_disjoint = gpu->was_disjoint;
+    gpu->was_disjoint = false;
+    return was_disjoint;
+}
+
+/* Collecting */
+
+/* With a query buffer bound, the address that a result is read to would be taken as an offset into it. */
+static bool enter(kt_gpu *base)
+{
+    kt_gl *gpu = device_of(base);
+    if (!is_current(gpu))
+        return false;
+    gpu->query_buffer = 0;
+    if (gpu->driver.has_query_buffers)
+        gpu->driver.GetIntegerv(GL_QUERY_BUFFER_BINDING, &gpu->query_buffer);
+    if (gpu->query_buffer)
+        gpu->driver.BindBuffer(GL_QUERY_BUFFER, 0);
+    return true;
+}
+
+static void leave(kt_gpu *base)
+{
+    kt_gl *gpu = device_of(base);
+    if (gpu->query_buffer)
+        gpu->driver.BindBuffer(GL_QUERY_BUFFER, (GLuint)gpu->query_buffer);
+}
+
+static const kt_gl_query *query_at(const kt_segment *segment, size_t place)
+{
+    return &((const kt_gl_block *)segment->block->driver)->queries[place];
+}
+
+static const kt_gl_query *last_query(const kt_batch *batch)
+{
+    for (size_t i = batch->segments.count; i--;) {
+        const kt_segment *segment = &batch->segments.items[i];
+        for (size_t place = segment->end_slot; place-- > segment->first_slot;)
+            if (query_at(segment, place)->epoch)
+                return query_at(segment, place);
+    }
+    return NULL;
+}
+
+/* Timestamps become available in order, so the last one speaks for all. */
+static kt_outcome poll(kt_gpu *base, kt_batch *batch)
+{
+    kt_gl *gpu = device_of(base);
+    const kt_gl_query *query = last_query(batch);
+    GLuint is_available = !query;
+    if (query)
+        gpu->driver.GetQueryObjectuiv(query->name, GL_QUERY_RESULT_AVAILABLE, &is_available);
+    if (!is_available)
+        return KT_PENDING;
+    check_disjoint(gpu);
+    return KT_FINISHED;
+}
+
+/* A lost context calls every result available and writes none, so those stay invalid. Asking for its reset status
+ * would take that news from the program. */
+static void read(kt_gpu *base, kt_batch *batch, size_t index, uint64_t *ticks)
+{
+    kt_gl *gpu = device_of(base);
+    const kt_segment *segment = &batch->segments.items[index];
+    for (size_t place = segment->first_slot; place < segment->end_slot; place++) {
+        const kt_gl_query *query = query_at(segment, place);
+        GLuint64 result = query->epoch ? KT_TICKS_INVALID : KT_TICKS_DROPPED;
+        if (query->epoch == gpu->epoch)
+            gpu->driver.GetQueryObjectui64v(query->name, GL_QUERY_RESULT, &result);
+        ticks[place] = result;
+    }
+}
+
+/* This waits for earlier commands to reach the driver, but not for the GPU to run them. */
+static bool calibrate(kt_gpu *base, kt_calibration *sample)
+{
+    kt_gl *gpu = device_of(base);
+    if (!gpu->driver.timestamp_bits || !gpu->driver.GetInteger64v)
+        return false;
+    GLint64 ticks = 0;
+    int64_t before_ns = kt_gpu_now_ns(base);
+    gpu->driver.GetInteger64v(GL_TIMESTAMP, &ticks);
+    int64_t error_ns = (kt_gpu_now_ns(base) - before_ns + 1) / 2;
+    *sample = (kt_calibration){.ticks = (uint64_t)ticks, .host_ns = before_ns + error_ns, .error_ns = error_ns};
+    return ticks != 0;
+}
+
+/* The device */
+
+static void end_marker(kt_gpu *base, kt_recorder *recorder)
+{
+    (void)recorder;
+    if (is_current(device_of(base)))
+        device_of(base)->driver.PopDebugGroup();
+}
+
+static void destroy(kt_gpu *base)
+{
+    kt_gl_destroy(device_of(base));
+}
+
+static const kt_backend backend = {
+    .block_slots = KT_GL_BLOCK_SLOTS,
+    .reasons = (const kt_reason[]){{KT_TIMING_UNSUPPORTED, "the context has no timestamp queries"},
+                                   {KT_TIMING_INVALID, "the GPU's timer was disjoint"}},
+    .create_block = create_block,
+    .destroy_block = destroy_block,
+    .enter = enter,
+    .leave = leave,
+    .poll = poll,
+    .read = read,
+    .calibrate = calibrate,
+    .end_marker = end_marker,
+    .destroy = destroy,
+};
+
+static kt_status attach(kt_gl *gpu, kt_profiler *profiler)
+{
+    const kt_gl_driver *driver = &gpu->driver;
+    gpu->context = driver->get_current_context ? driver->get_current_context() : NULL;
+    gpu->thread = kt_thread_id();
+    gpu->epoch = 1;
+    check_disjoint(gpu);
+    kt_gpu_desc desc = {
+        .backend = &backend,
+        .device = {.api = "opengl", .name = driver->renderer, .identity = driver->uuid},
+        .fields =
+            KT_FIELDS(KT_TEXT_FIELD(DRIVER, driver->version_text), KT_INTEGER_FIELD(SOFTWARE, driver->is_software)),
+        .period_ns = 1,
+        .bits = driver->timestamp_bits,
+    };
+    KT_TRY(kt_gpu_attach(&gpu->base, profiler, &desc));
+
+    unsigned bits = driver->timestamp_bits ? driver->timestamp_bits : 64;
+    kt_queue *queue = kt_gpu_add_queue(&gpu->base, (uintptr_t)gpu->context, "context", bits);
+    gpu->recorder = queue ? kt_gpu_add_recorder(&gpu->base, 1, queue) : NULL;
+    if (gpu->recorder)
+        return KT_OK;
+    kt_gpu_detach(&gpu->base);
+    return kt_fail_memory();
+}
+
+kt_status kt_gl_create(kt_profiler *profiler, const kt_gl_desc *desc, kt_gl **gpu)
+{
+    if (gpu)
+        *gpu = NULL;
+    if (!profiler || !gpu)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_gl_create needs a profiler and a place for its result");
+    kt_gl_desc known;
+    KT_TRY(kt_read_desc(&known, sizeof known, desc));
+    kt_gl *made = KT_NEW(&profiler->allocator, kt_gl);
+    if (!made)
+        return kt_fail_memory();
+    kt_status status = kt_gl_driver_load(&made->driver, &known);
+    if (status == KT_OK)
+        status = attach(made, profiler);
+    if (status != KT_OK) {
+        kt_free(&profiler->allocator, made);
+        return status;
+    }
+    if (made->driver.problem)
+        kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_UNSUPPORTED, "%s cannot be timed: %s", made->driver.renderer,
+                    made->driver.problem);
+    *gpu = made;
+    return KT_OK;
+}
+
+void kt_gl_destroy(kt_gl *gpu)
+{
+    if (!gpu || kt_profiler_is_inherited(gpu->base.profiler))
+        return;
+    const kt_allocator *allocator = &gpu->base.profiler->allocator;
+    kt_gpu_detach(&gpu->base);
+    kt_free(allocator, gpu);
+}

@@ -1,0 +1,86 @@
+/* What the two halves of the OpenGL recorder share. preload/ is in every process that `kerntime record` starts, and
+ * only intercepts calls; it loads recorder/ when a program first makes or binds a context. */
+#ifndef KT_INJECT_OPENGL_CALL_H
+#define KT_INJECT_OPENGL_CALL_H
+
+#include "base/os/library.h"
+
+/* What a call means to the recorder. The comments name the arguments that it reads. */
+typedef enum gl_role {
+    /* Calls to EGL and GLX that need no context. */
+    ROLE_CREATE_CONTEXT,
+    ROLE_DESTROY_CONTEXT, /* display, context */
+    ROLE_MAKE_CURRENT,
+
+    ROLE_DRAW,    /* or any other work on the framebuffer that is bound */
+    ROLE_DRAW_TO, /* framebuffer */
+    ROLE_BLIT_TO, /* source, framebuffer */
+    ROLE_BEGIN_PRIMITIVE,
+    ROLE_END_PRIMITIVE,
+    ROLE_DISPATCH,       /* groups in x, y and z */
+    ROLE_DISPATCH_SIZED, /* likewise, then their size */
+    ROLE_DISPATCH_INDIRECT,
+    ROLE_COPY,
+    ROLE_COPY_BYTES, /* the fifth is the size */
+    ROLE_FILL,
+
+    ROLE_BIND_FRAMEBUFFER,    /* target, framebuffer */
+    ROLE_DELETE_FRAMEBUFFERS, /* count, names */
+    ROLE_ATTACH,
+    ROLE_USE_PROGRAM, /* program */
+    ROLE_RENAME,      /* a label or a program's name may mean something else now */
+    ROLE_PUSH_GROUP,  /* source, id, length, text */
+    ROLE_PUSH_MARKER, /* length, text */
+    ROLE_POP_GROUP,
+    ROLE_BEGIN_LIST,
+    ROLE_END_LIST,
+    ROLE_NAME_QUERY,      /* the query is the last of two or three */
+    ROLE_WRITE_TIMESTAMP, /* query */
+    ROLE_GET_BOOLEAN,     /* name, place; as are the next three */
+    ROLE_GET_INTEGER,
+    ROLE_GET_INTEGER64,
+    ROLE_GET_FLOAT,
+
+    ROLE_SWAP,
+    ROLE_FLUSH,
+    ROLE_WAIT,
+    ROLE_WAIT_TIMED, /* the last is a timeout */
+    ROLE_READ_QUERY, /* query, name */
+    ROLE_MAP,        /* buffer, access */
+    ROLE_MAP_RANGE,  /* buffer, offset, length, access bits */
+    ROLE_UPLOAD,
+    ROLE_ALLOCATE,
+    ROLE_COMPILE,
+    ROLE_ASK_COMPILER, /* object, name */
+} gl_role;
+
+typedef struct gl_call {
+    const char *name;
+    gl_role role;
+    kt_function next;          /* what the hook calls */
+    const uint64_t *arguments; /* as integers; 0 in place of a float */
+    size_t argument_count;
+    uint64_t result;
+
+    /* The recorder's, from `before` to `after`. */
+    struct gl_context *context;
+    int64_t start_ns; /* 0 if the call is not recorded */
+    uint32_t link;
+    int kind; /* a kt_event_kind */
+} gl_call;
+
+/* Neither is called for a call that is made inside another, whether by a driver, another tool or the recorder. */
+typedef struct gl_recorder {
+    void (*before)(gl_call *call);
+    void (*after)(gl_call *call);
+} gl_recorder;
+
+/* Finds a function of the EGL or GLX that `neighbour` is part of, past our own hooks, and keeps that library loaded. */
+typedef kt_function gl_finder(const char *name, kt_function neighbour);
+
+#define GL_RECORDER_FILE "libkerntime_opengl_recorder.so"
+
+/* That file's one export. */
+KT_API const gl_recorder *kt_gl_recorder_start(gl_finder *find);
+
+#endif

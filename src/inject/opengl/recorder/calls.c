@@ -1,0 +1,272 @@
+/* What each role of call makes the recorder do, before the driver sees it and after. */
+#include "inject/opengl/recorder/recorder.h"
+
+#include <string.h>
+
+static void *pointer_argument(const gl_call *call, size_t index)
+{
+    return (void *)(uintptr_t)call->arguments[index];
+}
+
+static bool gives_work(gl_role role)
+{
+    return role >= ROLE_DRAW && role <= ROLE_FILL && role != ROLE_END_PRIMITIVE;
+}
+
+/* API calls */
+
+static void time_as(gl_call *call, kt_event_kind kind)
+{
+    call->kind = (int)kind;
+    if (kt_stream_is_recording(stream_of(call->context)))
+        call->start_ns = kt_now_ns();
+}
+
+/* The GPU may run dry during such a call, which must not count as time in a pass. */
+static void time_between_runs(gl_call *call, kt_event_kind kind)
+{
+    work_end_run(call->context);
+    time_as(call, kind);
+}
+
+static void time_map(gl_call *call, bool reads)
+{
+    if (reads)
+        time_between_runs(call, KT_EVENT_SYNC_CALL);
+    else
+        time_as(call, KT_EVENT_COPY_CALL);
+}
+
+static void time_query_read(gl_call *call)
+{
+    gl_context *context = call->context;
+    context->is_polling |= call->arguments[1] == GL_QUERY_RESULT_AVAILABLE;
+    if (call->arguments[1] == GL_QUERY_RESULT && !context->is_polling) {
+        work_rest(context);
+        time_as(call, KT_EVENT_SYNC_CALL);
+    }
+}
+
+static void write_span(const gl_call *call, kt_event_kind kind, const char *name, int64_t start_ns, int64_t end_ns)
+{
+    kt_profiler *profiler = call->context->gpu->base.profiler;
+    kt_stream_add(profiler->stream, &(kt_record){.kind = kind,
+                                                 .track = kt_profiler_thread_track(profiler),
+                                                 .link = call->link,
+                                                 .start_ns = start_ns,
+                                                 .end_ns = end_ns,
+                                                 .name = name});
+}
+
+static void end_frame(const gl_call *call)
+{
+    gl_context *context = call->context;
+    int64_t now_ns = kt_now_ns();
+    if (call->start_ns)
+        write_span(call, KT_EVENT_FRAME, "present", context->frame_start_ns, now_ns);
+    context->frame_start_ns = now_ns;
+}
+
+/* State that the recorder follows */
+
+static void bind_framebuffer(gl_context *context, GLenum target, GLuint name)
+{
+    if (target != GL_FRAMEBUFFER && target != GL_DRAW_FRAMEBUFFER)
+        return;
+    if (name != context->run_framebuffer && context->detail != KT_DETAIL_SUBMIT)
+        work_rest(context);
+    context->framebuffer = name;
+}
+
+static void end_pass(gl_context *context)
+{
+    if (context->detail != KT_DETAIL_SUBMIT)
+        work_end_run(context);
+}
+
+static void delete_framebuffers(gl_context *context, GLsizei count, const GLuint *names)
+{
+    for (GLsizei i = 0; names && i < count; i++) {
+        if (names[i] && names[i] == context->run_framebuffer)
+            end_pass(context);
+        if (names[i] == context->framebuffer)
+            context->framebuffer = 0;
+    }
+    forget_objects();
+}
+
+/* A negative length stands for text that ends in a zero. */
+static void push_group(gl_context *context, const char *text, GLsizei length)
+{
+    char label[KT_LABEL_LIMIT + 1];
+    size_t kept = text ? strnlen(text, KT_MIN((size_t)length, KT_LABEL_LIMIT)) : 0;
+    memcpy(label, text ? text : "", kept);
+    label[kept] = '\0';
+    work_push_group(context, label);
+}
+
+/* Reading GL_GPU_DISJOINT_EXT clears it, so the program and the recorder each pass on what they read. */
+static void relay_disjoint(const gl_call *call)
+{
+    kt_gl *gpu = call->context->gpu;
+    void *place = pointer_argument(call, 1);
+    if (call->arguments[0] != KT_GL_GPU_DISJOINT || !place || !gpu->driver.is_embedded || !gpu->driver.timestamp_bits)
+        return;
+#define RELAY(type)               \
+    if (*(type *)place != 0)      \
+        kt_gl_note_disjoint(gpu); \
+    *(type *)place = (type)gpu->was_disjoint
+    if (call->role == ROLE_GET_BOOLEAN) {
+        RELAY(GLboolean);
+    } else if (call->role == ROLE_GET_INTEGER) {
+        RELAY(GLint);
+    } else if (call->role == ROLE_GET_INTEGER64) {
+        RELAY(GLint64);
+    } else {
+        RELAY(GLfloat);
+    }
+    gpu->was_disjoint = false;
+}
+
+static void follow_state(gl_context *context, const gl_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    switch (call->role) {
+    case ROLE_BIND_FRAMEBUFFER:
+        bind_framebuffer(context, (GLenum)arguments[0], (GLuint)arguments[1]);
+        break;
+    case ROLE_DELETE_FRAMEBUFFERS:
+        delete_framebuffers(context, (GLsizei)arguments[0], pointer_argument(call, 1));
+        break;
+    case ROLE_ATTACH:
+        end_pass(context);
+        break;
+    case ROLE_USE_PROGRAM:
+        context->program = (GLuint)arguments[0];
+        break;
+    case ROLE_PUSH_GROUP:
+        if (arguments[0] == KT_GL_MARKER_SOURCE && arguments[1] == KT_GL_MARKER_ID)
+            work_push_group(context, NULL);
+        else
+            push_group(context, pointer_argument(call, 3), (GLsizei)arguments[2]);
+        break;
+    case ROLE_PUSH_MARKER:
+        push_group(context, pointer_argument(call, 1), arguments[0] ? (GLsizei)arguments[0] : -1);
+        break;
+    case ROLE_POP_GROUP:
+        work_pop_group(context);
+        break;
+    case ROLE_BEGIN_LIST:
+        work_end_run(context);
+        context->is_in_list = true;
+        break;
+    case ROLE_NAME_QUERY:
+    case ROLE_WRITE_TIMESTAMP:
+        kt_gl_yield_query(context->gpu,
+                          (GLuint)arguments[call->role == ROLE_NAME_QUERY ? call->argument_count - 1 : 0]);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Before and after */
+
+static void begin_api_call(gl_call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    switch (call->role) {
+    case ROLE_SWAP:
+        time_between_runs(call, KT_EVENT_PRESENT_CALL);
+        break;
+    case ROLE_FLUSH:
+        time_between_runs(call, KT_EVENT_OTHER_CALL);
+        break;
+    case ROLE_WAIT:
+    case ROLE_WAIT_TIMED:
+        if (call->role == ROLE_WAIT || arguments[call->argument_count - 1])
+            time_between_runs(call, KT_EVENT_SYNC_CALL);
+        break;
+    case ROLE_READ_QUERY:
+        time_query_read(call);
+        break;
+    case ROLE_MAP:
+        time_map(call, arguments[1] != GL_WRITE_ONLY);
+        break;
+    case ROLE_MAP_RANGE:
+        time_map(call, arguments[3] & GL_MAP_READ_BIT);
+        break;
+    case ROLE_UPLOAD:
+        time_as(call, KT_EVENT_COPY_CALL);
+        break;
+    case ROLE_ALLOCATE:
+        time_as(call, KT_EVENT_ALLOCATION_CALL);
+        break;
+    case ROLE_COMPILE:
+    case ROLE_ASK_COMPILER: /* a driver that compiles in the background waits here */
+        if (call->role == ROLE_COMPILE || arguments[1] == GL_COMPILE_STATUS || arguments[1] == GL_LINK_STATUS)
+            time_between_runs(call, KT_EVENT_COMPILE_CALL);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool is_getter(gl_role role)
+{
+    return role >= ROLE_GET_BOOLEAN && role <= ROLE_GET_FLOAT;
+}
+
+/* A program that only asks what a context offers leaves no trace. */
+static void before(gl_call *call)
+{
+    if (call->role <= ROLE_MAKE_CURRENT) {
+        contexts_before(call);
+        return;
+    }
+    if (is_getter(call->role) && call->arguments[0] != KT_GL_GPU_DISJOINT)
+        return;
+    gl_context *context = call->context = current_context();
+    if (!context)
+        return;
+    if (gives_work(call->role))
+        work_begin(context, call);
+    else if (call->role < ROLE_SWAP)
+        follow_state(context, call);
+    else
+        begin_api_call(call);
+}
+
+static void after(gl_call *call)
+{
+    gl_context *context = call->context;
+    if (call->role <= ROLE_MAKE_CURRENT)
+        contexts_after(call);
+    if (!context)
+        return;
+    if (call->role == ROLE_BEGIN_PRIMITIVE || call->role == ROLE_END_PRIMITIVE)
+        context->is_in_primitive = call->role == ROLE_BEGIN_PRIMITIVE;
+    else if (call->role == ROLE_END_LIST)
+        context->is_in_list = context->is_in_primitive = false;
+    else if (call->role == ROLE_RENAME || call->role == ROLE_COMPILE)
+        forget_objects();
+    else if (is_getter(call->role))
+        relay_disjoint(call);
+
+    work_end(context);
+    if (call->start_ns)
+        write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, kt_now_ns());
+    if (call->role == ROLE_SWAP)
+        end_frame(call);
+    if (call->role == ROLE_SWAP || (call->kind == KT_EVENT_SYNC_CALL && call->role != ROLE_READ_QUERY))
+        work_collect(context);
+    else if (!context->is_in_primitive && !context->is_in_list)
+        kt_gl_collect_if_due(context->gpu);
+}
+
+const gl_recorder *kt_gl_recorder_start(gl_finder *find)
+{
+    static const gl_recorder recorder = {before, after};
+    contexts_start(find);
+    return &recorder;
+}

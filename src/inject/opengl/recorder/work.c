@@ -1,0 +1,206 @@
+/* Turns the calls that give the GPU work into passes, draws, dispatches, copies and debug groups. */
+#include "inject/opengl/recorder/recorder.h"
+
+#include <string.h>
+
+#define NO_SLOT KT_SLOT_EXHAUSTED
+
+/* A collection that takes longer shows in the trace as the profiler's own work. */
+#define NOTABLE_OVERHEAD_NS (50 * KT_MICROSECOND)
+
+static bool is_suspended(const gl_context *context)
+{
+    return context->is_in_primitive || context->is_in_list;
+}
+
+/* A mark can use a timestamp only while the recorder still holds its block. */
+static bool is_rested(const gl_context *context)
+{
+    const kt_block *block = context->gpu->recorder->block;
+    return block && kt_slot_is_timed(context->rest_slot) && context->rest_slot >> KT_SLOT_BITS == block->pooled.index;
+}
+
+static kt_slot stamp(gl_context *context, bool is_for_begin)
+{
+    kt_gl *gpu = context->gpu;
+    if (!gpu->driver.timestamp_bits)
+        return KT_GL_SLOT_UNSUPPORTED;
+    if (is_suspended(context))
+        return NO_SLOT;
+    kt_slot slot = kt_recorder_reserve(gpu->recorder, 1, is_for_begin);
+    kt_gl_write_timestamp(gpu, slot);
+    if (!is_rested(context))
+        context->rest_slot = slot;
+    return slot;
+}
+
+/* Runs */
+
+void work_rest(gl_context *context)
+{
+    if (context->is_in_run && !is_rested(context))
+        stamp(context, false);
+}
+
+static kt_event_kind run_kind(const gl_context *context)
+{
+    return context->detail == KT_DETAIL_SUBMIT ? KT_EVENT_BATCH : KT_EVENT_PASS;
+}
+
+static void end(gl_context *context, kt_event_kind kind, kt_slot slot)
+{
+    kt_recorder_end_loose(context->gpu->recorder, kind, slot);
+    kt_recorder_publish(context->gpu->recorder);
+}
+
+void work_end_run(gl_context *context)
+{
+    if (context->is_in_run)
+        end(context, run_kind(context), is_rested(context) ? context->rest_slot : stamp(context, false));
+    context->is_in_run = false;
+}
+
+void work_collect(gl_context *context)
+{
+    if (is_suspended(context))
+        return;
+    work_end_run(context);
+    int64_t start_ns = kt_now_ns();
+    context->gpu->uncollected = 0;
+    kt_gpu_collect(&context->gpu->base);
+    if (kt_now_ns() - start_ns >= NOTABLE_OVERHEAD_NS)
+        kt_gpu_add_call(&context->gpu->base, KT_EVENT_OVERHEAD, "reading timestamps", start_ns, (kt_fields){0});
+}
+
+/* Operations */
+
+/* Makes the call the launch of whatever begins in it, and returns the timestamp for that. */
+static kt_slot launch(gl_context *context, gl_call *call)
+{
+    call->kind = KT_EVENT_LAUNCH_CALL;
+    call->start_ns = kt_now_ns();
+    call->link = kt_stream_new_link(stream_of(context));
+    kt_recorder_link(context->gpu->recorder, call->link, call->start_ns);
+    return stamp(context, true);
+}
+
+static void begin_run(gl_context *context, GLuint framebuffer, const char *label, kt_slot slot)
+{
+    kt_recorder_begin_loose(context->gpu->recorder, run_kind(context), label, slot, (kt_fields){0});
+    context->is_in_run = true;
+    context->run_framebuffer = framebuffer;
+}
+
+static void begin_operation(gl_context *context, kt_event_kind kind, const char *label, kt_slot slot, kt_fields fields)
+{
+    kt_recorder_begin_loose(context->gpu->recorder, kind, label, slot, fields);
+    context->open_operation = kind;
+}
+
+static void begin_draw(gl_context *context, gl_call *call, GLuint framebuffer)
+{
+    if (context->run_framebuffer != framebuffer)
+        work_end_run(context);
+    if (context->is_in_run && context->detail != KT_DETAIL_DRAW)
+        return;
+    const char *label = context->is_in_run ? NULL : describe_framebuffer(context, framebuffer)->label;
+    kt_slot slot = launch(context, call);
+    if (label)
+        begin_run(context, framebuffer, label, slot);
+    if (context->detail == KT_DETAIL_DRAW)
+        begin_operation(context, KT_EVENT_DRAW, call->name, slot, (kt_fields){0});
+}
+
+static void begin_dispatch(gl_context *context, gl_call *call)
+{
+    work_end_run(context);
+    const gl_object *program = describe_program(context, call->role != ROLE_DISPATCH_SIZED);
+    kt_field fields[6];
+    size_t count = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t size =
+            call->role == ROLE_DISPATCH_SIZED ? (int64_t)call->arguments[3 + axis] : program->group_size[axis];
+        if (call->role != ROLE_DISPATCH_INDIRECT)
+            fields[count++] = (kt_field){.key = KT_KEY_GROUPS_X + axis, .integer = (int64_t)call->arguments[axis]};
+        if (size)
+            fields[count++] = (kt_field){.key = KT_KEY_GROUP_SIZE_X + axis, .integer = size};
+    }
+    begin_operation(context, KT_EVENT_DISPATCH, program->label, launch(context, call), (kt_fields){fields, count});
+}
+
+static void begin_transfer(gl_context *context, gl_call *call)
+{
+    work_end_run(context);
+    kt_field fields[2];
+    size_t count = 0;
+    if (call->role != ROLE_FILL)
+        fields[count++] = KT_TEXT_FIELD(DIRECTION, "device_to_device");
+    if (call->role == ROLE_COPY_BYTES)
+        fields[count++] = KT_INTEGER_FIELD(BYTES, call->arguments[4]);
+    kt_event_kind kind = call->role == ROLE_FILL ? KT_EVENT_FILL : KT_EVENT_COPY;
+    begin_operation(context, kind, call->name, launch(context, call), (kt_fields){fields, count});
+}
+
+void work_begin(gl_context *context, gl_call *call)
+{
+    if (is_suspended(context))
+        return;
+    context->is_polling = false;
+    if (!kt_stream_is_recording(stream_of(context))) {
+        work_end_run(context);
+    } else if (context->detail == KT_DETAIL_SUBMIT) {
+        if (!context->is_in_run)
+            begin_run(context, 0, "commands", launch(context, call));
+    } else if (call->role == ROLE_DRAW || call->role == ROLE_BEGIN_PRIMITIVE) {
+        begin_draw(context, call, context->framebuffer);
+    } else if (call->role == ROLE_DRAW_TO || call->role == ROLE_BLIT_TO) {
+        begin_draw(context, call, (GLuint)call->arguments[call->role == ROLE_BLIT_TO]);
+    } else if (call->role >= ROLE_DISPATCH && call->role <= ROLE_DISPATCH_INDIRECT) {
+        begin_dispatch(context, call);
+    } else {
+        begin_transfer(context, call);
+    }
+    context->rest_slot = NO_SLOT;
+}
+
+void work_end(gl_context *context)
+{
+    if (!context->open_operation || is_suspended(context))
+        return;
+    end(context, context->open_operation, stamp(context, false));
+    context->open_operation = 0;
+}
+
+/* Debug groups */
+
+void work_push_group(gl_context *context, const char *label)
+{
+    if (context->group_depth++ >= GROUP_LIMIT)
+        return;
+    uint8_t *group = &context->groups[context->group_depth - 1];
+    const char *trigger = context->gpu->base.profiler->trigger_scope;
+    *group = 0;
+    if (label && trigger && strcmp(label, trigger) == 0) {
+        *group |= GROUP_IS_TRIGGER;
+        kt_stream_trigger(stream_of(context), true);
+    }
+    if (label && !is_suspended(context) && kt_stream_is_recording(stream_of(context))) {
+        *group |= GROUP_IS_RECORDED;
+        kt_recorder_link(context->gpu->recorder, 0, 0);
+        kt_recorder_begin_loose(context->gpu->recorder, KT_EVENT_GPU_SCOPE, label, stamp(context, true),
+                                (kt_fields){0});
+    }
+}
+
+void work_pop_group(gl_context *context)
+{
+    if (!context->group_depth || --context->group_depth >= GROUP_LIMIT)
+        return;
+    uint8_t group = context->groups[context->group_depth];
+    if (group & GROUP_IS_RECORDED)
+        end(context, KT_EVENT_GPU_SCOPE, stamp(context, false));
+    if (group & GROUP_IS_TRIGGER) {
+        work_end_run(context);
+        kt_stream_trigger(stream_of(context), false);
+    }
+}
