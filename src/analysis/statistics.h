@@ -29,6 +29,12 @@ kt_histogram kt_histogram_of(const int64_t *values, const kt_distribution *distr
 /* Where a bin begins; bin KT_HISTOGRAM_BINS gives the end of the last. */
 int64_t kt_histogram_edge(const kt_distribution *distribution, size_t bin);
 
+/* The nearest integer that there is; 0 for NaN. */
+int64_t kt_round(double value);
+
+/* NaN unless both are known and the whole is positive. */
+double kt_ratio(int64_t part, int64_t whole);
+
 /* Sums of durations stop at the largest value, which only an absurd trace reaches. */
 static inline void kt_accumulate(int64_t *total, int64_t amount)
 {

@@ -1,0 +1,151 @@
+/* The run's time by type of operation. Each instant goes to the first type that is under way, in the order below,
+ * so a host that waits for a kernel adds nothing to the kernel's time. */
+#include "analysis/names.h"
+
+#define HIGH_SPREAD 2
+
+typedef enum level {
+    KERNEL, COMMUNICATION, TRANSFER, BATCH, COMPILE, MODULE_LOAD, ALLOCATION, COPY_CALL, SYNC, LAUNCH, PRESENT, STARTUP,
+    SHUTDOWN, HOST, LEVEL_COUNT
+} level;
+
+static const char *const type_names[LEVEL_COUNT] = {
+    "kernel", "communication", "transfer", "kernel", "compile", "module_load", "allocation", "transfer", "sync", "launch",
+    "present", "startup", "shutdown", "host",
+};
+
+static level level_of(unsigned kind)
+{
+    switch (kind) {
+    case KT_EVENT_COMMUNICATION: return COMMUNICATION;
+    case KT_EVENT_COPY:
+    case KT_EVENT_FILL: return TRANSFER;
+    case KT_EVENT_BATCH: return BATCH;
+    case KT_EVENT_COMPILE_CALL: return COMPILE;
+    case KT_EVENT_MODULE_LOAD_CALL: return MODULE_LOAD;
+    case KT_EVENT_ALLOCATION_CALL: return ALLOCATION;
+    case KT_EVENT_COPY_CALL: return COPY_CALL;
+    case KT_EVENT_SYNC_CALL: return SYNC;
+    case KT_EVENT_LAUNCH_CALL: return LAUNCH;
+    case KT_EVENT_PRESENT_CALL: return PRESENT;
+    case KT_EVENT_STARTUP_CALL: return STARTUP;
+    case KT_EVENT_SHUTDOWN_CALL: return SHUTDOWN;
+    default: return kt_is_on_gpu(kind) ? KERNEL : HOST;
+    }
+}
+
+/* For each level, the union of it and those before it. */
+typedef struct layers {
+    kt_cover covers[LEVEL_COUNT];
+    kt_range extent;
+} layers;
+
+static void lay(layers *layers, level level, kt_range range)
+{
+    layers->extent = (kt_range){KT_MIN(layers->extent.start_ns, range.start_ns), KT_MAX(layers->extent.end_ns, range.end_ns)};
+    for (; level < LEVEL_COUNT && range.end_ns > layers->covers[level].reached_ns; level++)
+        kt_cover_add(&layers->covers[level], range);
+}
+
+static int64_t start_at(const kt_events *events, size_t place)
+{
+    return place < events->count ? events->items[place].start_ns : INT64_MAX;
+}
+
+static void lay_all(const kt_study *study, layers *layers)
+{
+    const kt_trace *trace = study->trace;
+    const kt_frame_record *frames = study->analysis->frames.records.items;
+    size_t frame_count = study->analysis->frames.is_inferred ? 0 : study->analysis->frames.records.count;
+    for (size_t gpu = 0, host = 0, frame = 0; gpu < trace->gpu.count || host < trace->host.count || frame < frame_count;) {
+        int64_t gpu_ns = start_at(&trace->gpu, gpu);
+        int64_t host_ns = start_at(&trace->host, host);
+        if (frame < frame_count && frames[frame].range.start_ns <= KT_MIN(gpu_ns, host_ns)) {
+            lay(layers, HOST, frames[frame++].range);
+            continue;
+        }
+        bool is_gpu = gpu_ns <= host_ns;
+        const kt_event *event = is_gpu ? &trace->gpu.items[gpu] : &trace->host.items[host];
+        bool counts = is_gpu ? study->gpu[gpu++].is_work : study->host[host++].is_selected;
+        if (counts && kt_is_timed(event) && event->kind != KT_EVENT_EXTERNAL)
+            lay(layers, level_of(event->kind), kt_range_of(event));
+    }
+}
+
+typedef struct distribution {
+    KT_ARRAY(kt_type_share) shares;
+    kt_interner types;
+} distribution;
+
+static void add_share(distribution *distribution, const char *type, int64_t time_ns)
+{
+    if (!time_ns)
+        return;
+    uint32_t number = kt_intern(&distribution->types, type, strlen(type));
+    if (number > distribution->shares.count)
+        kt_append(&distribution->shares, (kt_type_share){.type = type});
+    kt_accumulate(&distribution->shares.items[number - 1].time_ns, time_ns);
+}
+
+/* The program's own samples have no sure place on the timeline, so they add up, and use up idle and host time. */
+static void distribute(kt_study *study, distribution *distribution)
+{
+    kt_ranges selected = kt_ranges_union(&study->host_ranges, &study->gpu_ranges);
+    layers layers = {.extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
+    for (level level = 0; level < LEVEL_COUNT; level++)
+        layers.covers[level] = kt_cover_within(&selected);
+    lay_all(study, &layers);
+
+    int64_t sampled_ns = 0;
+    KT_EACH(row, &study->calls) {
+        if (row->kind == KT_EVENT_EXTERNAL) {
+            add_share(distribution, row->family, row->time.total_ns);
+            kt_accumulate(&sampled_ns, row->time.total_ns);
+        }
+    }
+    for (level level = 0; level < HOST; level++)
+        add_share(distribution, type_names[level], layers.covers[level].total_ns - (level ? layers.covers[level - 1].total_ns : 0));
+    int64_t idle_ns = kt_ranges_overlap(&selected, layers.extent) - layers.covers[HOST].total_ns;
+    int64_t host_ns = layers.covers[HOST].total_ns - layers.covers[HOST - 1].total_ns;
+    add_share(distribution, type_names[HOST], KT_MAX(host_ns - KT_MAX(sampled_ns - idle_ns, 0), 0));
+    add_share(distribution, "idle", KT_MAX(idle_ns - sampled_ns, 0));
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const kt_type_share *left = a;
+    const kt_type_share *right = b;
+    return left->time_ns != right->time_ns ? KT_DESCENDING(left->time_ns, right->time_ns) : strcmp(left->type, right->type);
+}
+
+static void find_high_variance(kt_study *study)
+{
+    const kt_analysis *analysis = study->analysis;
+    KT_ARRAY(kt_variance) found = {.allocator = study->scratch};
+    for (size_t gpu = 0, host = 0; gpu < analysis->operations.count || host < analysis->calls.count;) {
+        bool is_gpu = host == analysis->calls.count ||
+                      (gpu < analysis->operations.count && analysis->operations.items[gpu].time.total_ns >= analysis->calls.items[host].time.total_ns);
+        const kt_operation_summary *row = is_gpu ? &analysis->operations.items[gpu++] : &analysis->calls.items[host++];
+        const kt_distribution *time = &row->time;
+        double spread = kt_ratio(time->max_ns - time->min_ns, time->mean_ns);
+        const char *type = is_gpu ? type_names[level_of(row->kind)] : row->family;
+        if (spread > HIGH_SPREAD)
+            kt_append(&found, (kt_variance){type, row->name, row->short_name, time->count, spread, kt_ratio(time->p95_ns - time->p50_ns, time->p50_ns)});
+    }
+    KT_PUBLISH(study, &study->analysis->bottleneck.high_variance, &found);
+}
+
+void kt_study_bottleneck(kt_study *study)
+{
+    kt_bottleneck_summary *bottleneck = &study->analysis->bottleneck;
+    distribution distribution = {.shares.allocator = study->scratch, .types = kt_interner_with(study->scratch)};
+    distribute(study, &distribution);
+    KT_SORT(&distribution.shares, by_time);
+    KT_PUBLISH(study, &bottleneck->distribution, &distribution.shares);
+    KT_EACH(share, &bottleneck->distribution)
+        kt_accumulate(&bottleneck->total_runtime_ns, share->time_ns);
+    KT_EACH(share, &bottleneck->distribution)
+        share->percent = 100 * kt_ratio(share->time_ns, bottleneck->total_runtime_ns);
+    bottleneck->primary = bottleneck->distribution.count ? bottleneck->distribution.items[0].type : NULL;
+    find_high_variance(study);
+}

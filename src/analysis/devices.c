@@ -1,0 +1,282 @@
+/* Each device's work: how it nests, how much of the span it fills, and how deep its queues run. */
+#include "analysis/study.h"
+
+#include <math.h>
+
+/* Work nests only in work of a lower level. */
+static unsigned level_of(const kt_study *study, const kt_event *event)
+{
+    if (event->kind != KT_EVENT_GPU_SCOPE)
+        return event->kind == KT_EVENT_BATCH ? 0 : event->kind == KT_EVENT_PASS ? 1 : 2;
+    const char *path = kt_detail_text(study->tables, event->detail, KT_KEY_PARENT);
+    unsigned level = path && *path;
+    for (; path && *path && level < KT_SCOPE_DEPTH_LIMIT; path++)
+        level += *path == KT_PATH_SEPARATOR;
+    return level;
+}
+
+static void describe(const kt_study *study, uint32_t index, kt_device_study *device)
+{
+    const kt_device *known = &study->trace->devices.items[index];
+    const kt_tables *tables = study->tables;
+    double bytes = study->options.peak_bytes_per_second;
+    double operations = study->options.peak_operations_per_second;
+    bytes = bytes > 0 ? bytes : kt_detail_real(tables, known->detail, KT_KEY_PEAK_BYTES_PER_SECOND);
+    operations = operations > 0 ? operations : kt_detail_real(tables, known->detail, KT_KEY_PEAK_OPERATIONS_PER_SECOND);
+    *device->summary = (kt_device_summary){
+        .device = index,
+        .name = known->name,
+        .api = known->api,
+        .driver = kt_detail_text(tables, known->detail, KT_KEY_DRIVER),
+        .recorder = kt_detail_text(tables, known->detail, KT_KEY_RECORDER),
+        .rank = study->trace->processes.items[known->process].rank,
+        .is_software = kt_detail_integer(tables, known->detail, KT_KEY_SOFTWARE) == 1,
+        .peak_bytes_per_second = bytes > 0 ? bytes : NAN,
+        .peak_operations_per_second = operations > 0 ? operations : NAN,
+        .throttled_ns = KT_ABSENT,
+    };
+    device->detail = known->detail;
+    device->work.allocator = device->no_work.allocator = device->one_offs.allocator = study->scratch;
+}
+
+static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
+{
+    return kt_is_timed(event) ? kt_event_track(trace, event)->device : KT_NONE;
+}
+
+static void find_devices(kt_study *study)
+{
+    const kt_trace *trace = study->trace;
+    struct {
+        bool has_operations;
+        int64_t operations, scopes;
+    } *counts = kt_scratch(study, trace->devices.count, sizeof *counts);
+    for (size_t i = 0; i < trace->gpu.count; i++) {
+        const kt_event *event = &trace->gpu.items[i];
+        uint32_t index = timed_device(trace, event);
+        if (index == KT_NONE)
+            continue;
+        counts[index].has_operations |= kt_is_operation(event->kind);
+        *(kt_is_operation(event->kind) ? &counts[index].operations : &counts[index].scopes) += study->gpu[i].is_selected;
+    }
+
+    study->analysis->devices.items = kt_keep(study, trace->devices.count, sizeof(kt_device_summary));
+    study->devices.items = kt_scratch(study, trace->devices.count, sizeof(kt_device_study));
+    study->device_of = (kt_device_study **)kt_scratch(study, trace->devices.count, sizeof(kt_device_study *));
+    for (uint32_t index = 0; index < trace->devices.count; index++) {
+        int64_t count = counts[index].has_operations ? counts[index].operations : counts[index].scopes;
+        if (!count)
+            continue;
+        kt_device_study *device = study->device_of[index] = &study->devices.items[study->devices.count++];
+        device->summary = &study->analysis->devices.items[study->analysis->devices.count++];
+        describe(study, index, device);
+        device->summary->operations = count;
+        device->summary->uses_scopes = !counts[index].has_operations;
+        kt_certain(kt_array_reserve(&device->work, (size_t)count));
+    }
+}
+
+/* Work that shares both timestamps with the work around it may have been recorded first. */
+static void put_outermost_first(const kt_study *study, kt_places *work)
+{
+    const kt_event *gpu = study->trace->gpu.items;
+    size_t floor = work->count > KT_SCOPE_DEPTH_LIMIT ? work->count - KT_SCOPE_DEPTH_LIMIT : 0;
+    for (uint32_t *last = kt_array_last(work); last > work->items + floor; last--) {
+        uint32_t place = *last;
+        const kt_event *earlier = &gpu[last[-1]];
+        if (earlier->start_ns != gpu[place].start_ns || earlier->end_ns != gpu[place].end_ns ||
+            level_of(study, earlier) < level_of(study, &gpu[place]))
+            return;
+        *last = last[-1];
+        last[-1] = place;
+    }
+}
+
+/* Returns whether any of it can hold other work. */
+static bool gather_work(kt_study *study)
+{
+    bool can_nest = false;
+    for (uint32_t place = 0; place < study->trace->gpu.count; place++) {
+        const kt_event *event = &study->trace->gpu.items[place];
+        kt_device_study *device = kt_is_timed(event) ? kt_device_of(study, event) : NULL;
+        if (!device || kt_is_operation(event->kind) == device->summary->uses_scopes)
+            continue;
+        study->gpu[place].is_work = study->gpu[place].is_selected;
+        if (!study->gpu[place].is_work && !kt_ranges_touch(&study->gpu_ranges, kt_range_of(event)))
+            continue;
+        kt_append(&device->work, place);
+        put_outermost_first(study, &device->work);
+        can_nest |= event->kind == KT_EVENT_BATCH || event->kind == KT_EVENT_PASS || event->kind == KT_EVENT_GPU_SCOPE;
+        study->analysis->index->has_links |= event->link != 0;
+    }
+    return can_nest;
+}
+
+typedef struct open_work {
+    uint32_t place;
+    unsigned level;
+    kt_cover inside;
+} open_work;
+
+typedef struct queue {
+    KT_ARRAY(open_work) open;
+    kt_cover busy;
+    int64_t operations;
+} queue;
+
+static void nest(kt_study *study, queue *queue, uint32_t place)
+{
+    const kt_event *gpu = study->trace->gpu.items;
+    open_work work = {place, level_of(study, &gpu[place]), kt_cover_within(NULL)};
+    for (; queue->open.count; queue->open.count--) {
+        open_work *outer = kt_array_last(&queue->open);
+        if (outer->level < work.level && gpu[outer->place].end_ns > gpu[place].start_ns) {
+            kt_range inside = kt_clip(kt_range_of(&gpu[place]), kt_range_of(&gpu[outer->place]));
+            study->nested_ns[outer->place] += kt_cover_add(&outer->inside, inside);
+            break;
+        }
+    }
+    kt_append(&queue->open, work);
+}
+
+static void study_queues(kt_study *study, kt_device_study *device, queue *queues)
+{
+    kt_places used = {.allocator = study->scratch};
+    KT_EACH(place, &device->work) {
+        const kt_event *event = &study->trace->gpu.items[*place];
+        queue *queue = &queues[event->track];
+        if (!queue->open.allocator) {
+            queue->open.allocator = study->scratch;
+            queue->busy = kt_cover_within(&device->span);
+            kt_append(&used, event->track);
+        }
+        queue->operations += study->gpu[*place].is_work;
+        kt_cover_add(&queue->busy, kt_range_of(event));
+        if (study->nested_ns)
+            nest(study, queue, *place);
+    }
+    kt_queue_summary *summary = device->summary->queues.items = kt_keep(study, used.count, sizeof *summary);
+    device->summary->queues.count = used.count;
+    KT_EACH(track, &used)
+        *summary++ = (kt_queue_summary){*track, queues[*track].operations, queues[*track].busy.total_ns};
+}
+
+kt_ranges kt_trim_to_work(kt_study *study, const kt_device_study *device, const kt_ranges *ranges)
+{
+    kt_ranges trimmed = {.allocator = study->scratch};
+    size_t last = SIZE_MAX;
+    int64_t reached_ns = -KT_TIME_LIMIT_NS;
+    KT_EACH(place, &device->work) {
+        const kt_event *event = &study->trace->gpu.items[*place];
+        kt_range fresh = {KT_MAX(event->start_ns, reached_ns), event->end_ns};
+        if (event->end_ns < reached_ns || (event->end_ns == reached_ns && event->start_ns < reached_ns))
+            continue;
+        reached_ns = event->end_ns;
+        size_t i = kt_ranges_seek(ranges, fresh.start_ns);
+        for (; i < ranges->count && ranges->items[i].start_ns <= fresh.end_ns; i++) {
+            kt_range part = kt_clip(fresh, ranges->items[i]);
+            if (!kt_length(part) && kt_length(fresh))
+                continue;
+            if (i != last)
+                kt_append(&trimmed, part);
+            kt_array_last(&trimmed)->end_ns = part.end_ns;
+            last = i;
+        }
+    }
+    return trimmed;
+}
+
+/* Each class of work is exposed where no class before it runs, so each cover takes in the ones before it. */
+kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device, const kt_ranges *ranges)
+{
+    enum { COMPUTE, COMMUNICATION, COPY, BATCH, CLASS_COUNT };
+    kt_cover covers[CLASS_COUNT];
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        covers[i] = kt_cover_within(ranges);
+    KT_EACH(place, &device->work) {
+        const kt_event *event = &study->trace->gpu.items[*place];
+        size_t class = kt_is_compute(event->kind)              ? COMPUTE
+                       : event->kind == KT_EVENT_COMMUNICATION ? COMMUNICATION
+                       : event->kind == KT_EVENT_BATCH         ? BATCH
+                                                               : COPY;
+        for (; class < CLASS_COUNT; class++)
+            kt_cover_add(&covers[class], kt_range_of(event));
+    }
+    kt_breakdown parts = {
+        .range = {study->analysis->range.start_ns, study->analysis->range.start_ns},
+        .span_ns = kt_ranges_length(ranges),
+        .busy_ns = covers[BATCH].total_ns,
+        .compute_ns = covers[COMPUTE].total_ns + (covers[BATCH].total_ns - covers[COPY].total_ns),
+        .exposed_communication_ns = covers[COMMUNICATION].total_ns - covers[COMPUTE].total_ns,
+        .exposed_copy_ns = covers[COPY].total_ns - covers[COMMUNICATION].total_ns,
+    };
+    parts.idle_ns = parts.span_ns - parts.busy_ns;
+    if (ranges->count)
+        parts.range = (kt_range){ranges->items[0].start_ns, kt_array_last(ranges)->end_ns};
+    return parts;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return KT_DESCENDING(*(const uint32_t *)b, *(const uint32_t *)a);
+}
+
+static void study_launches(kt_study *study, kt_device_study *device, bool *is_seen)
+{
+    const kt_trace *trace = study->trace;
+    kt_places firsts = {.allocator = study->scratch}; /* the first work of each launch, in the GPU's order */
+    kt_places calls = {.allocator = study->scratch};
+    kt_times delays = {.allocator = study->scratch};
+    bool is_in_order = true;
+    KT_EACH(place, &device->work) {
+        const kt_event *event = &trace->gpu.items[*place];
+        if (!event->link || is_seen[event->link - 1] || !study->gpu[*place].is_work)
+            continue;
+        is_seen[event->link - 1] = true;
+        is_in_order &= !calls.count || *kt_array_last(&calls) < event->link;
+        kt_append(&firsts, *place);
+        kt_append(&calls, event->link - 1);
+        kt_append(&delays, kt_length((kt_range){kt_launch_of(trace, event)->start_ns, event->start_ns}));
+    }
+    device->summary->launch_delay = kt_distribution_of(delays.items, delays.count);
+    kt_array_free(&delays);
+
+    if (!is_in_order)
+        KT_SORT(&calls, ascending);
+    int64_t total = 0;
+    int64_t deepest = calls.count ? 0 : KT_ABSENT;
+    for (size_t made = 0, begun = 0; made < calls.count; made++) {
+        int64_t now_ns = trace->host.items[calls.items[made]].start_ns;
+        while (begun < made && trace->gpu.items[firsts.items[begun]].start_ns <= now_ns)
+            begun++;
+        total += (int64_t)(made - begun);
+        deepest = KT_MAX(deepest, (int64_t)(made - begun));
+    }
+    device->summary->mean_queue_depth = kt_ratio(total, (int64_t)calls.count);
+    device->summary->max_queue_depth = deepest;
+    kt_array_free(&firsts);
+    kt_array_free(&calls);
+}
+
+void kt_study_devices(kt_study *study)
+{
+    const kt_trace *trace = study->trace;
+    find_devices(study);
+    if (gather_work(study))
+        study->nested_ns = kt_scratch(study, trace->gpu.count, sizeof *study->nested_ns);
+
+    bool has_waits = false;
+    for (size_t i = 0; i < trace->host.count && !has_waits; i++)
+        has_waits = trace->host.items[i].kind == KT_EVENT_SYNC_CALL;
+    queue *queues = kt_scratch(study, trace->tracks.count, sizeof *queues);
+    bool *is_seen = kt_scratch(study, trace->host.count, sizeof *is_seen);
+    KT_EACH(device, &study->devices) {
+        int64_t visible = kt_detail_integer(study->tables, device->detail, KT_KEY_VISIBLE_CALLS);
+        device->sees_waits = has_waits || (visible != KT_ABSENT && (visible & KT_CALL_BIT(KT_EVENT_SYNC_CALL)));
+        device->span = kt_trim_to_work(study, device, &study->gpu_ranges);
+        device->summary->whole = kt_break_down(study, device, &device->span);
+        study_queues(study, device, queues);
+        study_launches(study, device, is_seen);
+    }
+    kt_free(study->scratch, is_seen);
+}

@@ -1,0 +1,151 @@
+#include "analysis/efficiency.h"
+
+#include <math.h>
+#include <string.h>
+
+#define CACHED_SHAPES 1024
+
+typedef struct kt_cached_shape {
+    uint64_t key; /* 0 for a free entry */
+    const kt_device_study *device;
+    kt_shape shape;
+} kt_cached_shape;
+
+static double positive(const kt_tables *tables, uint32_t detail, kt_key key)
+{
+    double value = kt_detail_real(tables, detail, key);
+    return value > 0 && isfinite(value) ? value : NAN;
+}
+
+double kt_device_limit(const kt_study *study, const kt_device_study *device, kt_key key)
+{
+    return device ? positive(study->tables, device->detail, key) : NAN;
+}
+
+static double volume(const kt_tables *tables, uint32_t detail, kt_key x)
+{
+    return positive(tables, detail, x) * fmax(positive(tables, detail, x + 1), 1) *
+           fmax(positive(tables, detail, x + 2), 1);
+}
+
+static double sum_of_known(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+/* For a recorder that gave none. fmin passes over each limit that is unknown. */
+static double theoretical_occupancy(const kt_study *study, const kt_device_study *device, const kt_shape *shape)
+{
+    if (isnan(shape->registers) && isnan(shape->shared_bytes))
+        return NAN;
+    double warp = fmax(kt_device_limit(study, device, KT_KEY_WARP_SIZE), 1);
+    double threads = ceil(shape->group_size / warp) * warp;
+    double capacity = kt_device_limit(study, device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
+    double groups = fmin(capacity / threads, kt_device_limit(study, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR));
+    groups = fmin(groups, kt_device_limit(study, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR) / (shape->registers * threads));
+    groups = fmin(groups, kt_device_limit(study, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR) / shape->shared_bytes);
+    return fmax(floor(groups), 1) * threads / capacity;
+}
+
+static kt_shape read_shape(const kt_study *study, const kt_device_study *device, const kt_event *event)
+{
+    const kt_tables *tables = study->tables;
+    uint32_t detail = event->detail;
+    kt_shape shape = {
+        .groups = volume(tables, detail, KT_KEY_GROUPS_X),
+        .group_size = volume(tables, detail, KT_KEY_GROUP_SIZE_X),
+        .registers = positive(tables, detail, KT_KEY_REGISTERS),
+        .shared_bytes = positive(tables, detail, KT_KEY_SHARED_BYTES),
+        .occupancy = positive(tables, detail, KT_KEY_OCCUPANCY),
+        .bytes = positive(tables, detail, KT_KEY_BYTES),
+        .operations = positive(tables, detail, KT_KEY_OPERATIONS),
+        .traffic = sum_of_known(positive(tables, detail, KT_KEY_BYTES_READ), positive(tables, detail, KT_KEY_BYTES_WRITTEN)),
+        .pool_hits = positive(tables, detail, KT_KEY_POOL_HITS),
+        .pool_misses = positive(tables, detail, KT_KEY_POOL_MISSES),
+    };
+    const char *direction = kt_detail_text(tables, detail, KT_KEY_DIRECTION);
+    if (!isnan(shape.traffic))
+        shape.bytes = shape.traffic;
+    else if (event->kind == KT_EVENT_FILL)
+        shape.traffic = shape.bytes;
+    else if (direction && !strcmp(direction, "device_to_device"))
+        shape.traffic = 2 * shape.bytes;
+    if (isnan(shape.occupancy))
+        shape.occupancy = theoretical_occupancy(study, device, &shape);
+    shape.reach = shape.groups / kt_device_limit(study, device, KT_KEY_MULTIPROCESSORS);
+    if (shape.reach > 1)
+        shape.reach = 1;
+    return shape;
+}
+
+const kt_shape *kt_shape_of(kt_study *study, const kt_device_study *device, const kt_event *event)
+{
+    if (!study->shapes)
+        study->shapes = kt_scratch(study, CACHED_SHAPES, sizeof *study->shapes);
+    kt_cached_shape *cached = &study->shapes[event->detail % CACHED_SHAPES];
+    uint64_t key = (uint64_t)event->detail * KT_EVENT_KIND_LIMIT + event->kind;
+    if (cached->key != key || cached->device != device)
+        *cached = (kt_cached_shape){key, device, read_shape(study, device, event)};
+    return &cached->shape;
+}
+
+void kt_workload_add(kt_study *study, kt_workload *workload, const kt_event *event)
+{
+    const kt_device_study *device = kt_device_of(study, event);
+    const kt_shape *shape = kt_shape_of(study, device, event);
+    double seconds = (double)kt_event_duration_ns(event) / (double)KT_SECOND;
+    double bytes = shape->bytes;
+    double traffic = shape->traffic;
+    if (study->samples && device && kt_is_compute(event->kind)) {
+        uint32_t index = device->summary->device;
+        double activity = kt_sampled_mean(study, index, KT_SAMPLED_ACTIVITY, kt_range_of(event));
+        double tensor_activity = kt_sampled_mean(study, index, KT_SAMPLED_TENSOR_ACTIVITY, kt_range_of(event));
+        double rate = kt_sampled_mean(study, index, KT_SAMPLED_DRAM_RATE, kt_range_of(event));
+        kt_weigh(&workload->activity, activity * seconds, seconds);
+        kt_weigh(&workload->tensor_activity, tensor_activity * seconds, seconds);
+        workload->sampled_count += !isnan(activity) || !isnan(tensor_activity) || !isnan(rate);
+        if (isnan(traffic))
+            bytes = traffic = rate * seconds;
+    }
+    workload->device = device;
+    kt_weigh(&workload->bytes, bytes, seconds);
+    kt_weigh(&workload->traffic, traffic, seconds);
+    kt_weigh(&workload->operations, shape->operations, seconds);
+    kt_weigh(&workload->groups, shape->groups, 1);
+    kt_weigh(&workload->group_size, shape->group_size, 1);
+    kt_weigh(&workload->occupancy, shape->occupancy * seconds, seconds);
+    kt_weigh(&workload->reach, shape->reach * seconds, seconds);
+    double requests = sum_of_known(shape->pool_hits, shape->pool_misses);
+    if (requests > 0)
+        kt_weigh(&workload->pool, isnan(shape->pool_hits) ? 0 : shape->pool_hits, requests);
+}
+
+kt_efficiency kt_efficiency_of(const kt_workload *workload)
+{
+    double peak_bytes = workload->device ? workload->device->summary->peak_bytes_per_second : NAN;
+    double peak_operations = workload->device ? workload->device->summary->peak_operations_per_second : NAN;
+    kt_efficiency result = {
+        .bytes = workload->bytes.amount > 0 ? kt_round(workload->bytes.amount) : KT_ABSENT,
+        .operations = workload->operations.amount > 0 ? kt_round(workload->operations.amount) : KT_ABSENT,
+        .bytes_per_second = kt_mean(workload->bytes),
+        .operations_per_second = kt_mean(workload->operations),
+        .intensity = kt_mean(workload->traffic) > 0 ? kt_mean(workload->operations) / kt_mean(workload->traffic) : NAN,
+        .bandwidth_utilisation = kt_mean(workload->traffic) / peak_bytes,
+        .compute_efficiency = kt_mean(workload->operations) / peak_operations,
+        .attainable_operations_per_second = NAN,
+        .groups = kt_mean(workload->groups),
+        .group_size = kt_mean(workload->group_size),
+        .occupancy = kt_mean(workload->occupancy),
+        .workgroup_utilisation = kt_mean(workload->reach),
+        .multiprocessor_activity = kt_mean(workload->activity),
+        .tensor_activity = kt_mean(workload->tensor_activity),
+        .sampled_count = workload->sampled_count,
+        .pool_hit_rate = kt_mean(workload->pool),
+    };
+    double memory_roof = result.intensity * peak_bytes;
+    if (!isnan(memory_roof) && !isnan(peak_operations)) {
+        result.bound = memory_roof < peak_operations ? KT_BOUND_MEMORY : KT_BOUND_COMPUTE;
+        result.attainable_operations_per_second = fmin(memory_roof, peak_operations);
+    }
+    return result;
+}

@@ -1,0 +1,62 @@
+/* How much of a device a piece of work uses: rates, occupancy and its place under the roofline. */
+#ifndef KT_ANALYSIS_EFFICIENCY_H
+#define KT_ANALYSIS_EFFICIENCY_H
+
+#include "analysis/study.h"
+
+#include <math.h>
+
+/* What an event's attributes say of its work, on a device. NaN where they are silent. */
+typedef struct kt_shape {
+    double groups, group_size, registers, shared_bytes;
+    double occupancy; /* what registers and shared memory allow */
+    double reach;     /* the share of the multiprocessors that get a workgroup */
+    double bytes, operations;
+    double traffic; /* the bytes that cross the device's memory bus */
+    double pool_hits, pool_misses;
+} kt_shape;
+
+/* Valid until the next call. The device may be null. */
+const kt_shape *kt_shape_of(kt_study *study, const kt_device_study *device, const kt_event *event);
+
+/* NaN if the device does not state it. */
+double kt_device_limit(const kt_study *study, const kt_device_study *device, kt_key key);
+
+/* A sum of amounts, with the time or the count that they came in. */
+typedef struct kt_weighted {
+    double amount, weight;
+} kt_weighted;
+
+/* Passes over an amount that is unknown. */
+static inline void kt_weigh(kt_weighted *sum, double amount, double weight)
+{
+    if (!isnan(amount))
+        *sum = (kt_weighted){sum->amount + amount, sum->weight + weight};
+}
+
+static inline double kt_mean(kt_weighted sum)
+{
+    return sum.weight > 0 ? sum.amount / sum.weight : NAN;
+}
+
+/* All zeros is an empty one. */
+typedef struct kt_workload {
+    kt_weighted bytes, operations, traffic, groups, group_size, occupancy, reach, activity, tensor_activity, pool;
+    int64_t sampled_count;
+    const kt_device_study *device;
+} kt_workload;
+
+void kt_workload_add(kt_study *study, kt_workload *workload, const kt_event *event);
+kt_efficiency kt_efficiency_of(const kt_workload *workload);
+
+typedef enum kt_sampled {
+    KT_SAMPLED_ACTIVITY,
+    KT_SAMPLED_TENSOR_ACTIVITY,
+    KT_SAMPLED_DRAM_RATE,
+    KT_SAMPLED_COUNT
+} kt_sampled;
+
+/* counters.c: the mean of the samples that lie wholly inside a range; NaN with too few. */
+double kt_sampled_mean(const kt_study *study, uint32_t device, kt_sampled counter, kt_range range);
+
+#endif

@@ -1,0 +1,50 @@
+/* Too few workgroups for the device. */
+#include "analysis/findings/rule.h"
+
+/* A grid that fills more than this is as good as rounding allows. */
+#define MOSTLY_FULL 0.5
+
+/* A grid needs a workgroup on each multiprocessor, and enough threads there to hide their latencies. */
+static double share_filled(kt_inquiry *inquiry, uint32_t place)
+{
+    kt_study *study = inquiry->study;
+    const kt_shape *shape = kt_shape_of(study, inquiry->device, &study->trace->gpu.items[place]);
+    double reach = shape->reach;
+    double threads = shape->groups * shape->group_size;
+    double wanted = KT_ENOUGH_OCCUPANCY * kt_device_limit(study, inquiry->device, KT_KEY_MULTIPROCESSORS) *
+                    kt_device_limit(study, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
+    return threads / wanted < reach && !kt_is_tiled(inquiry, place) ? threads / wanted : reach;
+}
+
+static double time_if_wide(kt_inquiry *inquiry, uint32_t place, const void *context)
+{
+    (void)context;
+    const kt_event *event = &inquiry->study->trace->gpu.items[place];
+    double time_ns = (double)kt_event_duration_ns(event);
+    if (!kt_is_compute(event->kind) || time_ns < 2 * KT_SHORTEST_KERNEL_NS)
+        return NAN;
+    double filled = share_filled(inquiry, place);
+    return filled < MOSTLY_FULL ? fmax(time_ns * filled, KT_SHORTEST_KERNEL_NS) : NAN;
+}
+
+void kt_find_small_grid(kt_inquiry *inquiry)
+{
+    kt_study *study = inquiry->study;
+    double multiprocessors = kt_device_limit(study, inquiry->device, KT_KEY_MULTIPROCESSORS);
+    if (isnan(multiprocessors))
+        return;
+    kt_suspects narrow = kt_round_up(inquiry, time_if_wide, NULL);
+    kt_finding *finding = kt_claim(inquiry, narrow.exposed_ns - kt_round(narrow.ideal_ns));
+    if (!finding)
+        return;
+    const char *name = kt_cite_suspects(inquiry, finding, &narrow);
+    kt_cite_real(finding, "device_filled", KT_UNIT_SHARE, share_filled(inquiry, narrow.worst));
+    const kt_shape *shape = kt_shape_of(study, inquiry->device, &study->trace->gpu.items[narrow.worst]);
+    kt_cite_real(finding, "workgroups", KT_UNIT_COUNT, shape->groups);
+    kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
+    kt_cite_real(finding, "multiprocessors", KT_UNIT_COUNT, multiprocessors);
+    const char *size = isnan(shape->group_size) ? "" : kt_say(study, " of %.0f threads", shape->group_size);
+    const char *what = kt_say(study, "%s runs only %s%s on %.0f multiprocessors", name, kt_counted(inquiry, kt_round(shape->groups), "workgroup", "workgroups"), size, multiprocessors);
+    kt_summarise(inquiry, finding, what, "filling the device");
+    finding->advice = kt_say(study, "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch size, or run independent launches on separate queues.", 4 * multiprocessors);
+}

@@ -1,0 +1,215 @@
+/* Frames and steps: which marks to use, what each frame launched, and their statistics. */
+#include "analysis/study.h"
+
+typedef struct series {
+    const kt_event *first;
+    size_t count;
+} series;
+
+static uint64_t series_key(const kt_trace *trace, const kt_event *mark)
+{
+    return (uint64_t)kt_event_track(trace, mark)->process << 32 | mark->name;
+}
+
+/* The program knows its own frames better than a recorder that watches it present. */
+static bool is_better(const kt_trace *trace, const series *a, const series *b)
+{
+    bool a_presents = !strcmp(kt_event_name(trace, a->first), "present");
+    bool b_presents = !strcmp(kt_event_name(trace, b->first), "present");
+    return a_presents != b_presents && a->count > 1 && b->count > 1 ? b_presents : a->count > b->count;
+}
+
+static const kt_event *choose_series(kt_study *study)
+{
+    KT_ARRAY(series) all = {.allocator = study->scratch};
+    kt_map numbers = {.allocator = study->scratch};
+    KT_EACH(mark, &study->trace->marks) {
+        if (mark->kind != KT_EVENT_FRAME)
+            continue;
+        uint32_t number = kt_number_of(&numbers, series_key(study->trace, mark));
+        if (number == all.count)
+            kt_append(&all, (series){mark, 0});
+        all.items[number].count++;
+    }
+    const series *best = all.items;
+    KT_EACH(candidate, &all)
+        best = is_better(study->trace, candidate, best) ? candidate : best;
+    return best ? best->first : NULL;
+}
+
+static void read_marks(kt_study *study, const kt_event *first, kt_frame_records *frames)
+{
+    KT_EACH(mark, &study->trace->marks) {
+        if (mark->kind != KT_EVENT_FRAME || series_key(study->trace, mark) != series_key(study->trace, first))
+            continue;
+        kt_range range = kt_range_of(mark);
+        if (frames->count)
+            range.start_ns = KT_MAX(range.start_ns, kt_array_last(frames)->range.end_ns);
+        if (range.start_ns <= range.end_ns)
+            kt_append(frames, (kt_frame_record){.range = range, .is_partial = mark->flags != 0});
+    }
+    study->frame_lane = study->lane_of[first->track];
+}
+
+static void keep_selected(const kt_study *study, kt_frame_records *frames)
+{
+    size_t kept = 0;
+    KT_EACH(frame, frames) {
+        if (!kt_ranges_touch(&study->host_ranges, frame->range))
+            continue;
+        frame->is_partial |= !kt_ranges_contain(&study->host_ranges, frame->range);
+        frame->gpu_range = (kt_range){KT_ABSENT, KT_ABSENT};
+        frame->host_ns = kt_length(frame->range);
+        frames->items[kept++] = *frame;
+    }
+    frames->count = kept;
+}
+
+static size_t find_frame(const kt_frame_summary *frames, int64_t time_ns, size_t hint)
+{
+    const kt_frame_record *records = frames->records.items;
+    size_t count = frames->records.count;
+    for (size_t near = hint; near < count && near <= hint + 1; near++)
+        if (records[near].range.start_ns <= time_ns && time_ns < records[near].range.end_ns)
+            return near;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (records[middle].range.end_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && records[low].range.start_ns <= time_ns ? low : KT_NONE;
+}
+
+/* Where launches are known, work without one was launched before the recording began. */
+static int64_t launch_time(const kt_analysis *analysis, const kt_event *event)
+{
+    const kt_event *launch = kt_launch_of(analysis->trace, event);
+    return launch ? launch->start_ns : analysis->index->has_links ? KT_ABSENT : event->start_ns;
+}
+
+uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event)
+{
+    return (uint32_t)find_frame(&analysis->frames, launch_time(analysis, event), 0);
+}
+
+kt_frame_record *kt_frame_at(kt_study *study, int64_t time_ns)
+{
+    size_t place = find_frame(&study->analysis->frames, time_ns, study->frame_hint);
+    if (place == KT_NONE)
+        return NULL;
+    study->frame_hint = place;
+    return &study->analysis->frames.records.items[place];
+}
+
+kt_frame_record *kt_launching_frame(kt_study *study, const kt_event *event)
+{
+    return kt_frame_at(study, launch_time(study->analysis, event));
+}
+
+static void count_work(kt_study *study)
+{
+    kt_frame_summary *frames = &study->analysis->frames;
+    struct {
+        const kt_device_study *device;
+        kt_cover cover;
+    } *busy = kt_scratch(study, frames->records.count, sizeof *busy);
+    KT_EACH(device, &study->devices) {
+        KT_EACH(place, &device->work) {
+            const kt_event *event = &study->trace->gpu.items[*place];
+            kt_frame_record *frame = kt_launching_frame(study, event);
+            if (!frame)
+                continue;
+            size_t number = (size_t)(frame - frames->records.items);
+            if (busy[number].device != device) {
+                busy[number].device = device;
+                busy[number].cover = kt_cover_within(NULL);
+            }
+            kt_accumulate(&frame->gpu_busy_ns, kt_cover_add(&busy[number].cover, kt_range_of(event)));
+            if (!frame->operations++ || event->start_ns < frame->gpu_range.start_ns)
+                frame->gpu_range.start_ns = event->start_ns;
+            frame->gpu_range.end_ns = KT_MAX(frame->gpu_range.end_ns, event->end_ns);
+        }
+    }
+    kt_free(study->scratch, busy);
+}
+
+static void count_calls(kt_study *study)
+{
+    for (uint32_t place = 0; place < study->trace->host.count; place++) {
+        const kt_event *call = &study->trace->host.items[place];
+        kt_host_facts facts = study->host[place];
+        kt_frame_record *frame = facts.is_call ? kt_frame_at(study, call->start_ns) : NULL;
+        if (!frame)
+            continue;
+        frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
+        frame->syncs += call->kind == KT_EVENT_SYNC_CALL || (facts.cause == KT_CAUSE_SYNC && !facts.is_joined);
+        frame->allocations += call->kind == KT_EVENT_ALLOCATION_CALL;
+        bool waits = call->kind == KT_EVENT_SYNC_CALL || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_PRESENT;
+        if (waits && study->lane_of[call->track] == study->frame_lane)
+            frame->host_ns = KT_MAX(frame->host_ns - kt_length(kt_clip(kt_range_of(call), frame->range)), 0);
+    }
+}
+
+static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
+{
+    size_t slowest = (count + 99) / 100;
+    kt_percentile(intervals, count, 100 * ((double)(count - slowest) + 0.5) / (double)count);
+    return kt_distribution_of(intervals + count - slowest, slowest).mean_ns;
+}
+
+static void summarise(kt_study *study, kt_frame_summary *frames)
+{
+    kt_times intervals = {.allocator = study->scratch};
+    kt_times host = intervals;
+    kt_times busy = intervals;
+    frames->budget_ns = study->options.budget_ns > 0 ? study->options.budget_ns : KT_ABSENT;
+    frames->over_budget = study->options.budget_ns > 0 ? 0 : KT_ABSENT;
+    KT_EACH(frame, &frames->records) {
+        if (!study->devices.count)
+            frame->gpu_busy_ns = KT_ABSENT;
+        frames->partial_count += frame->is_partial;
+        if (frame->is_partial)
+            continue;
+        kt_append(&intervals, kt_length(frame->range));
+        kt_append(&host, frame->host_ns);
+        if (study->devices.count)
+            kt_append(&busy, frame->gpu_busy_ns);
+        frames->over_budget += frames->budget_ns > 0 && kt_length(frame->range) > frames->budget_ns;
+    }
+    frames->count = (int64_t)intervals.count;
+    frames->interval = kt_distribution_of(intervals.items, intervals.count);
+    frames->host = kt_distribution_of(host.items, host.count);
+    frames->gpu_busy = kt_distribution_of(busy.items, busy.count);
+    frames->histogram = kt_histogram_of(intervals.items, &frames->interval);
+    frames->slowest_percent_ns = intervals.count ? mean_of_slowest_percent(intervals.items, intervals.count) : KT_ABSENT;
+    frames->per_second = kt_ratio(KT_SECOND, frames->interval.mean_ns);
+    frames->low_per_second = kt_ratio(KT_SECOND, frames->slowest_percent_ns);
+    kt_array_free(&intervals);
+    kt_array_free(&host);
+    kt_array_free(&busy);
+}
+
+void kt_study_frames(kt_study *study)
+{
+    kt_frame_summary *frames = &study->analysis->frames;
+    kt_frame_records records = {.allocator = study->scratch};
+    const kt_event *first = choose_series(study);
+    study->frame_lane = KT_NONE;
+    if (first)
+        read_marks(study, first, &records);
+    const char *name = first ? kt_event_name(study->trace, first) : kt_infer_steps(study, &records);
+    keep_selected(study, &records);
+    KT_PUBLISH(study, &frames->records, &records);
+
+    frames->series = frames->records.count ? name : NULL;
+    frames->is_inferred = frames->series && !first;
+    frames->noun = !frames->series || !strcmp(name, "frame") || !strcmp(name, "present") ? "frame" : "step";
+    if (frames->records.count) {
+        count_work(study);
+        count_calls(study);
+    }
+    summarise(study, frames);
+}

@@ -1,0 +1,321 @@
+/* A gap lasts until the next work has been launched and has then started. The first part is explained by following
+ * the launching thread call by call; docs/definitions.md has the rules. */
+#include "analysis/gaps.h"
+
+#include <math.h>
+
+/* After a call that held the host up, this many launches count as refilling the queue. */
+#define REFILL_LAUNCHES 8
+
+/* Work or host code this brief is on the scale of a launch's own cost. */
+#define BRIEF_NS (50 * KT_MICROSECOND)
+
+/* The host code that a framework needs to get from one call to the next, as a multiple of a launch call's time. */
+#define DISPATCH_FACTOR 25
+#define LEAST_DISPATCH_NS (100 * KT_MICROSECOND)
+#define MOST_DISPATCH_NS (250 * KT_MICROSECOND)
+
+/* Calls further back than this no longer bear on a gap. */
+#define REMEMBERED_CALLS 32
+
+#define SURVEYED 4096
+
+/* Where a lane has been followed to. A turn is a call with the host code that leads up to it. */
+typedef struct kt_lane_walk {
+    const kt_device_study *device;
+    size_t turn;
+    int64_t turn_idle_ns; /* charged to it so far */
+    int64_t lead_ns;      /* how far ahead of the GPU the host would be, had the creditor not held it up */
+    uint32_t creditor;
+    unsigned launches; /* since then */
+} walk;
+
+bool kt_next_gap(const kt_study *study, const kt_device_study *device, kt_gap *gap)
+{
+    const kt_event *gpu = study->trace->gpu.items;
+    if (!device->work.count)
+        return false;
+    uint32_t latest = device->work.items[gap->position];
+    for (size_t position = gap->position + 1; position < device->work.count; position++) {
+        uint32_t place = device->work.items[position];
+        kt_range range = {gpu[latest].end_ns, gpu[place].start_ns};
+        if (kt_length(range) && kt_ranges_contain(&device->span, range)) {
+            *gap = (kt_gap){range, latest, place, position};
+            return true;
+        }
+        latest = gpu[place].end_ns >= gpu[latest].end_ns ? place : latest;
+    }
+    return false;
+}
+
+static int64_t clamp(double ns, int64_t least_ns, int64_t most_ns)
+{
+    return kt_round(fmin(fmax(ns, (double)least_ns), (double)most_ns));
+}
+
+void kt_survey_launches(kt_study *study, kt_device_study *device)
+{
+    kt_times times = {.allocator = study->scratch};
+    for (kt_gap gap = {0}; times.count < SURVEYED && kt_next_gap(study, device, &gap);) {
+        uint32_t launch = kt_launch_place(study, &study->trace->gpu.items[gap.after]);
+        int64_t launched_ns = launch == KT_NONE ? INT64_MIN : kt_call_range(study, launch).end_ns;
+        if (launched_ns > gap.range.start_ns)
+            kt_append(&times, kt_length((kt_range){launched_ns, gap.range.end_ns}));
+    }
+    device->latency_ns = clamp(4 * (double)kt_median(&times), BRIEF_NS, KT_MILLISECOND);
+
+    /* Fills that merely prepare a kernel would pass any work off as short. */
+    times.count = 0;
+    for (size_t i = 0; i < device->work.count; i += 1 + 2 * (device->work.count / SURVEYED)) {
+        const kt_event *work = &study->trace->gpu.items[device->work.items[i]];
+        if (work->kind != KT_EVENT_FILL)
+            kt_append(&times, kt_event_duration_ns(work));
+    }
+    device->has_short_work = kt_median(&times) <= BRIEF_NS;
+    kt_array_free(&times);
+}
+
+/* One wait in a step, followed by the host's work, is how programs are written. Many are what serialises the two. */
+static bool do_waits_hide_host_code(const kt_study *study, int64_t dispatch_ns)
+{
+    enum { MANY = 3 };
+    size_t count = 0;
+    for (size_t track = 0; track < study->trace->tracks.count; track++) {
+        const kt_places *calls = &study->lanes[track].calls;
+        for (size_t i = 1; i < calls->count; i++) {
+            kt_range between = {kt_call_range(study, calls->items[i - 1]).end_ns, kt_call_range(study, calls->items[i]).start_ns};
+            count += study->host[calls->items[i - 1]].cause == KT_CAUSE_SYNC && kt_length(between) > dispatch_ns;
+        }
+    }
+    size_t frames = study->analysis->frames.records.count;
+    return frames > 1 && count >= MANY * frames;
+}
+
+kt_explainer kt_explainer_open(kt_study *study)
+{
+    const kt_operation_summary *commonest = NULL;
+    KT_EACH(row, &study->calls)
+        if (row->kind == KT_EVENT_LAUNCH_CALL && (!commonest || row->time.count > commonest->time.count))
+            commonest = row;
+    double launch_ns = commonest ? (double)commonest->time.p50_ns : 0;
+    int64_t dispatch_ns = clamp(DISPATCH_FACTOR * launch_ns, LEAST_DISPATCH_NS, MOST_DISPATCH_NS);
+    return (kt_explainer){
+        .study = study,
+        .pieces.allocator = study->scratch,
+        .walks = kt_scratch(study, study->trace->tracks.count, sizeof(walk)),
+        .dispatch_ns = dispatch_ns,
+        .waits_hide_host_code = do_waits_hide_host_code(study, dispatch_ns),
+    };
+}
+
+void kt_explainer_begin(kt_explainer *explainer, const kt_device_study *device)
+{
+    explainer->device = device;
+    explainer->lane = NULL;
+}
+
+/* Appends the parts of a piece that lie outside the ranges with `add`, and those inside with the other cause. */
+static void overlay(kt_explainer *explainer, kt_piece piece, const kt_ranges *ranges, kt_cause cause,
+                    void (*add)(kt_explainer *, kt_piece))
+{
+    size_t i = kt_ranges_seek(ranges, piece.range.start_ns);
+    for (; kt_length(piece.range) && i < ranges->count && ranges->items[i].start_ns < piece.range.end_ns; i++) {
+        kt_range inside = kt_clip(piece.range, ranges->items[i]);
+        kt_piece before = piece;
+        before.range.end_ns = inside.start_ns;
+        add(explainer, before);
+        if (kt_length(inside))
+            kt_append(&explainer->pieces, (kt_piece){inside, cause, .call = piece.call});
+        piece.range.start_ns = inside.end_ns;
+    }
+    add(explainer, piece);
+}
+
+static void add_as_it_is(kt_explainer *explainer, kt_piece piece)
+{
+    if (kt_length(piece.range))
+        kt_append(&explainer->pieces, piece);
+}
+
+static void add(kt_explainer *explainer, kt_piece piece)
+{
+    overlay(explainer, piece, &explainer->study->profiling, KT_CAUSE_PROFILER, add_as_it_is);
+}
+
+/* Compiling may be inside a launch, or on a thread that this one waits for. */
+static void add_unless_compiling(kt_explainer *explainer, kt_piece piece)
+{
+    overlay(explainer, piece, &explainer->study->compiling, KT_CAUSE_COMPILATION, add);
+}
+
+/* Charges what the host's lead would have hidden to the call that took the lead away. Returns what is left. */
+static kt_range spend_lead(kt_explainer *explainer, walk *walk, kt_range idle)
+{
+    int64_t hidden_ns = KT_MIN(walk->lead_ns, kt_length(idle));
+    if (hidden_ns) {
+        kt_range hidden = {idle.start_ns, idle.start_ns + hidden_ns};
+        add_unless_compiling(explainer, (kt_piece){hidden, explainer->study->host[walk->creditor].cause, .call = walk->creditor});
+        walk->lead_ns -= hidden_ns;
+        idle.start_ns = hidden.end_ns;
+    }
+    return idle;
+}
+
+static bool holds_host_up(const kt_study *study, uint32_t call)
+{
+    kt_cause cause = call == KT_NONE ? KT_CAUSE_HOST : study->host[call].cause;
+    return cause != KT_CAUSE_HOST && cause != KT_CAUSE_LAUNCH;
+}
+
+typedef struct turn {
+    uint32_t previous, call; /* either may be KT_NONE */
+    kt_range approach, inside;
+    bool is_direct; /* the approach is no more than dispatch */
+} turn;
+
+static turn turn_at(const kt_explainer *explainer, size_t number)
+{
+    const kt_places *calls = &explainer->lane->calls;
+    turn turn = {
+        .previous = number ? calls->items[number - 1] : KT_NONE,
+        .call = number < calls->count ? calls->items[number] : KT_NONE,
+        .approach = {-KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS},
+        .inside = {KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS},
+    };
+    if (turn.previous != KT_NONE)
+        turn.approach.start_ns = kt_call_range(explainer->study, turn.previous).end_ns;
+    if (turn.call != KT_NONE)
+        turn.inside = kt_call_range(explainer->study, turn.call);
+    turn.approach.end_ns = turn.inside.start_ns;
+    turn.is_direct = kt_length(turn.approach) <= explainer->dispatch_ns;
+    return turn;
+}
+
+static void explain_approach(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
+{
+    const kt_study *study = explainer->study;
+    bool follows_wait = turn->previous != KT_NONE && study->host[turn->previous].cause == KT_CAUSE_SYNC;
+    /* A compiler that runs on the host shows only when its module is loaded. */
+    bool loads = turn->call != KT_NONE && study->trace->host.items[turn->call].kind == KT_EVENT_MODULE_LOAD_CALL;
+    if (loads || (turn->is_direct && holds_host_up(study, turn->call) && study->host[turn->call].cause != KT_CAUSE_PRESENT)) {
+        add(explainer, (kt_piece){idle, study->host[turn->call].cause, .call = turn->call});
+        walk->turn_idle_ns += kt_length(idle);
+        return;
+    }
+    if (turn->is_direct || (follows_wait && explainer->waits_hide_host_code))
+        idle = spend_lead(explainer, walk, idle);
+    bool is_dispatch = kt_length(turn->approach) <= (explainer->device->has_short_work ? explainer->dispatch_ns : BRIEF_NS);
+    add_unless_compiling(explainer, (kt_piece){idle, is_dispatch ? KT_CAUSE_LAUNCH : KT_CAUSE_HOST, KT_NONE, follows_wait});
+}
+
+static void explain_call(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
+{
+    const kt_study *study = explainer->study;
+    kt_cause cause = study->host[turn->call].cause;
+    walk->turn_idle_ns += kt_length(idle);
+    if (cause == KT_CAUSE_LAUNCH)
+        idle = spend_lead(explainer, walk, idle);
+    /* A wait that outlasts this device's work by far is a wait for something else. */
+    if (cause == KT_CAUSE_SYNC && kt_length(idle) > KT_MILLISECOND && (study->devices.count > 1 || study->refresh_rate))
+        cause = study->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
+    (cause == KT_CAUSE_LAUNCH ? add_unless_compiling : add)(explainer, (kt_piece){idle, cause, .call = turn->call});
+}
+
+static void finish_turn(const kt_study *study, walk *walk, const turn *turn)
+{
+    if (holds_host_up(study, turn->call) && study->host[turn->call].cause != KT_CAUSE_PRESENT) {
+        int64_t held_ns = kt_length(turn->inside) + (turn->is_direct ? kt_length(turn->approach) : 0);
+        int64_t lost_ns = KT_MAX(held_ns - walk->turn_idle_ns, 0);
+        walk->lead_ns = walk->launches ? 0 : walk->lead_ns;
+        walk->creditor = lost_ns >= walk->lead_ns ? turn->call : walk->creditor;
+        walk->launches = 0;
+        kt_accumulate(&walk->lead_ns, lost_ns);
+    } else if (study->host[turn->call].launches && ++walk->launches > REFILL_LAUNCHES) {
+        walk->lead_ns = 0;
+    }
+    walk->turn++;
+    walk->turn_idle_ns = 0;
+}
+
+static walk *catch_up(kt_explainer *explainer, int64_t time_ns)
+{
+    walk *walk = &explainer->walks[explainer->lane - explainer->study->lanes];
+    size_t started = kt_count_started(explainer->study, &explainer->lane->calls, time_ns, walk->turn);
+    if (walk->device != explainer->device || started > walk->turn + REMEMBERED_CALLS)
+        *walk = (struct kt_lane_walk){explainer->device, .turn = started - KT_MIN(started, REMEMBERED_CALLS)};
+    return walk;
+}
+
+static walk *follow_host(kt_explainer *explainer, kt_range left)
+{
+    walk *walk = catch_up(explainer, left.start_ns);
+    for (bool is_first = true; kt_length(left);) {
+        turn turn = turn_at(explainer, walk->turn);
+        if (is_first && turn.inside.end_ns > left.start_ns) {
+            bool is_near = turn.is_direct || turn.inside.start_ns <= left.start_ns;
+            explainer->was_host_late = explainer->device->sees_waits && !(is_near && holds_host_up(explainer->study, turn.call));
+            is_first = false;
+        }
+        kt_range idle = {left.start_ns, KT_MIN(turn.inside.start_ns, left.end_ns)};
+        if (kt_length(idle))
+            explain_approach(explainer, walk, &turn, idle);
+        idle = kt_clip(turn.inside, left);
+        if (kt_length(idle))
+            explain_call(explainer, walk, &turn, idle);
+        left.start_ns = KT_MAX(left.start_ns, turn.inside.end_ns);
+        if (turn.call != KT_NONE && turn.inside.end_ns <= left.end_ns)
+            finish_turn(explainer->study, walk, &turn);
+    }
+    return walk;
+}
+
+/* With no launch to go by, only a call that held the last launching thread up explains anything. */
+static void explain_unlinked(kt_explainer *explainer, kt_range idle)
+{
+    if (!explainer->lane || kt_length(idle) <= explainer->dispatch_ns) {
+        add(explainer, (kt_piece){idle, KT_CAUSE_UNKNOWN, .call = KT_NONE});
+        return;
+    }
+    follow_host(explainer, idle);
+    KT_EACH(piece, &explainer->pieces)
+        if (piece->cause == KT_CAUSE_HOST || piece->cause == KT_CAUSE_LAUNCH)
+            piece->cause = KT_CAUSE_UNKNOWN;
+}
+
+/* Work that is launched and still does not start waits for another queue, or for the display. */
+static void explain_start(kt_explainer *explainer, walk *walk, uint32_t launch, kt_range idle)
+{
+    const kt_study *study = explainer->study;
+    kt_range usual = {idle.start_ns, KT_MIN(idle.start_ns + explainer->device->latency_ns, idle.end_ns)};
+    kt_range late = {usual.end_ns, idle.end_ns};
+    if (walk && holds_host_up(study, launch))
+        add(explainer, (kt_piece){usual, study->host[launch].cause, .call = launch});
+    else
+        add(explainer, (kt_piece){walk ? spend_lead(explainer, walk, usual) : usual, KT_CAUSE_LAUNCH, .call = launch});
+    if (!kt_length(late))
+        return;
+    const kt_places *calls = &explainer->lane->calls;
+    size_t started = kt_count_started(study, calls, kt_middle(late), 0);
+    uint32_t call = started ? calls->items[started - 1] : launch;
+    bool presents = study->host[call].cause == KT_CAUSE_PRESENT && kt_call_range(study, call).end_ns > kt_middle(late);
+    kt_cause cause = presents || study->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
+    add(explainer, (kt_piece){late, cause, .call = presents ? call : launch});
+}
+
+void kt_explain(kt_explainer *explainer, const kt_gap *gap)
+{
+    const kt_study *study = explainer->study;
+    uint32_t launch = kt_launch_place(study, &study->trace->gpu.items[gap->after]);
+    explainer->pieces.count = 0;
+    explainer->was_host_late = explainer->was_queued = false;
+    if (launch == KT_NONE) {
+        explain_unlinked(explainer, gap->range);
+        return;
+    }
+    explainer->lane = &study->lanes[study->lane_of[study->trace->host.items[launch].track]];
+    int64_t launched_ns = KT_MIN(KT_MAX(kt_call_range(study, launch).end_ns, gap->range.start_ns), gap->range.end_ns);
+    kt_range unlaunched = {gap->range.start_ns, launched_ns};
+    explainer->was_queued = !kt_length(unlaunched);
+    walk *walk = explainer->was_queued ? NULL : follow_host(explainer, unlaunched);
+    explain_start(explainer, walk, launch, (kt_range){launched_ns, gap->range.end_ns});
+}

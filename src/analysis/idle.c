@@ -1,0 +1,153 @@
+/* Books every gap: by cause, to the scope that was running, and against the code to blame. */
+#include "analysis/gaps.h"
+
+#include "base/hash.h"
+
+typedef struct ledger {
+    kt_study *study;
+    kt_device_study *device;
+    kt_explainer explainer;
+    KT_ARRAY(kt_blame) blames;
+    kt_map numbers;
+    size_t hint;
+
+    /* Of the gap being booked. */
+    kt_gap gap;
+    bool is_steady, is_in_slow_frame;
+} ledger;
+
+static const char *name_at(const kt_study *study, const kt_events *events, uint32_t place)
+{
+    return place == KT_NONE ? NULL : kt_event_name(study->trace, &events->items[place]);
+}
+
+static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int64_t idle_ns)
+{
+    const kt_study *study = ledger->study;
+    const char *call = piece->cause == KT_CAUSE_LAUNCH ? NULL : name_at(study, &study->trace->host, piece->call);
+    /* Unmarked host code is known only by the work that it leads to. */
+    const char *place = owner || call ? call : name_at(study, &study->trace->gpu, ledger->gap.after);
+    uint64_t key = kt_hash_mix(kt_hash_mix(piece->cause, (uint64_t)(uintptr_t)owner << 4), owner ? 0 : (uintptr_t)place);
+    uint32_t number = kt_number_of(&ledger->numbers, key);
+    if (number == ledger->blames.count)
+        kt_append(&ledger->blames, (kt_blame){.cause = piece->cause, .owner = owner});
+    kt_blame *entry = &ledger->blames.items[number];
+    entry->idle_ns += idle_ns;
+    if (idle_ns > entry->longest_ns) {
+        entry->longest_ns = idle_ns;
+        entry->call = call;
+        entry->example = ledger->gap.range;
+        entry->before = ledger->gap.before;
+        entry->after = ledger->gap.after;
+    }
+}
+
+static void book_scopes(ledger *ledger, const kt_piece *piece)
+{
+    kt_study *study = ledger->study;
+    const kt_lane *lane = piece->cause == KT_CAUSE_UNKNOWN ? NULL : ledger->explainer.lane;
+    bool is_blamed = ledger->is_steady;
+    if (is_blamed && piece->call != KT_NONE && piece->cause != KT_CAUSE_HOST) {
+        blame(ledger, piece, study->owners[study->nodes[piece->call]], kt_length(piece->range));
+        is_blamed = false;
+    }
+    for (kt_range part = piece->range; part.start_ns < piece->range.end_ns; part.start_ns = part.end_ns) {
+        part.end_ns = piece->range.end_ns;
+        uint32_t place = lane ? kt_innermost_at(study, lane, part.start_ns, &part.end_ns, &ledger->hint) : KT_NONE;
+        uint32_t node = place == KT_NONE ? 0 : study->nodes[place];
+        kt_add_scope_idle(study, node, kt_length(part));
+        if (is_blamed)
+            blame(ledger, piece, study->owners[node], kt_length(part));
+    }
+}
+
+static void book_account(ledger *ledger, const kt_piece *piece)
+{
+    kt_account *account = &ledger->device->accounts[piece->cause];
+    int64_t idle_ns = kt_length(piece->range);
+    *(ledger->is_in_slow_frame ? &account->slow_ns : &account->usual_ns) += idle_ns;
+    account->after_wait_ns += piece->follows_wait ? idle_ns : 0;
+
+    /* A call counts once however many gaps it causes. Where no call is to blame, the gap counts. */
+    kt_host_facts *call = piece->call == KT_NONE ? NULL : &ledger->study->host[piece->call];
+    if (piece->cause == KT_CAUSE_HOST || piece->cause == KT_CAUSE_LAUNCH || !call) {
+        account->count += account->last_gap != ledger->gap.position;
+        account->last_gap = ledger->gap.position;
+    } else if (!call->is_blamed && !call->is_joined) {
+        call->is_blamed = true;
+        account->count++;
+        account->read_backs += call->is_read_back;
+    }
+}
+
+static bool is_slow(const kt_frame_record *frame)
+{
+    return frame && frame->is_slow;
+}
+
+static void book_gap(ledger *ledger)
+{
+    kt_study *study = ledger->study;
+    kt_device_summary *summary = ledger->device->summary;
+    kt_range range = ledger->gap.range;
+    kt_explain(&ledger->explainer, &ledger->gap);
+    if (kt_ranges_touch(&ledger->device->no_work, range)) {
+        summary->whole.idle_by_cause[KT_CAUSE_NO_WORK] += kt_length(range);
+        return;
+    }
+    ledger->is_steady = kt_ranges_contain(&ledger->device->steady, range);
+    ledger->is_in_slow_frame = study->analysis->frames.slow_count &&
+        is_slow(study->host_runs_ahead ? kt_launching_frame(study, &study->trace->gpu.items[ledger->gap.after])
+                                       : kt_frame_at(study, kt_middle(range)));
+    KT_EACH(piece, &ledger->explainer.pieces) {
+        summary->whole.idle_by_cause[piece->cause] += kt_length(piece->range);
+        book_scopes(ledger, piece);
+        if (ledger->is_steady) {
+            summary->steady.idle_by_cause[piece->cause] += kt_length(piece->range);
+            book_account(ledger, piece);
+        }
+    }
+}
+
+static void mark_work(kt_study *study, const kt_device_study *device, size_t from, size_t to, bool is_critical)
+{
+    for (size_t position = from; position < to; position++) {
+        const kt_event *event = &study->trace->gpu.items[device->work.items[position]];
+        kt_gpu_facts *facts = &study->gpu[device->work.items[position]];
+        facts->is_critical = is_critical;
+        facts->is_steady = facts->is_work && kt_ranges_touch(&device->steady, kt_range_of(event)) &&
+                           !(study->analysis->frames.slow_count && is_slow(kt_launching_frame(study, event)));
+    }
+}
+
+static void book_device(ledger *ledger)
+{
+    kt_study *study = ledger->study;
+    kt_device_study *device = ledger->device;
+    size_t run = 0; /* where the work that has run back to back begins */
+    kt_explainer_begin(&ledger->explainer, device);
+    for (ledger->gap = (kt_gap){0}; kt_next_gap(study, device, &ledger->gap);) {
+        book_gap(ledger);
+        if (!ledger->explainer.was_queued) {
+            mark_work(study, device, run, ledger->gap.position, !ledger->explainer.was_host_late);
+            run = ledger->gap.position;
+        }
+    }
+    mark_work(study, device, run, device->work.count, true);
+
+    KT_EACH(entry, &ledger->blames)
+        if (entry->idle_ns > device->accounts[entry->cause].worst.idle_ns)
+            device->accounts[entry->cause].worst = *entry;
+    ledger->blames.count = 0;
+    kt_map_free(&ledger->numbers);
+}
+
+void kt_study_idle(kt_study *study)
+{
+    ledger ledger = {study, .explainer = kt_explainer_open(study), .blames.allocator = study->scratch};
+    KT_EACH(device, &study->devices) {
+        ledger.device = device;
+        ledger.numbers.allocator = study->scratch;
+        book_device(&ledger);
+    }
+}

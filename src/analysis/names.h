@@ -1,0 +1,25 @@
+/* What people should read in place of a kernel's whole name: a short one, and the family of its work. */
+#ifndef KT_ANALYSIS_NAMES_H
+#define KT_ANALYSIS_NAMES_H
+
+#include "analysis/study.h"
+
+/* Gives each of these distinct strings a short name of its own, in an array that has an entry for every string. */
+const char **kt_shorten_names(kt_study *study, const kt_places *strings);
+
+/* Families are compared by address. */
+extern const char kt_family_matrix[], kt_family_attention[], kt_family_convolution[], kt_family_element_wise[];
+
+/* `launcher` is the name of the operator that launched it, or null. */
+const char *kt_family_of(kt_event_kind kind, const char *name, const char *launcher);
+
+/* The operation type of a call, such as "transfer". */
+const char *kt_type_of_call(kt_event_kind kind);
+
+/* The operation type of a sample that the program handed in. */
+const char *kt_type_of_sample(const kt_tables *tables, const kt_event *sample);
+
+/* Whether the text holds one of the space-separated words, which are in lower case, in any case. */
+bool kt_mentions(const char *text, const char *words);
+
+#endif

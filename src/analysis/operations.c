@@ -1,0 +1,180 @@
+/* The tables of operations and of calls: a row for each name. */
+#include "analysis/efficiency.h"
+#include "analysis/names.h"
+
+#include "base/hash.h"
+
+typedef struct row {
+    kt_operation_summary summary;
+    const kt_event *first;
+    kt_workload workload;
+    size_t count, filled; /* of its durations; `filled` is where the next goes in the table's */
+    uint32_t number;      /* in order of arrival */
+    bool is_hidden;
+} row;
+
+typedef struct table {
+    const kt_events *events;
+    uint32_t *row_of; /* for each event, or KT_NONE */
+    KT_ARRAY(row) rows;
+    kt_map numbers;
+} table;
+
+static const char *launcher_of(const kt_study *study, const kt_event *event)
+{
+    uint32_t call = kt_launch_place(study, event);
+    uint32_t parent = call == KT_NONE ? KT_NONE : study->parents[call];
+    const kt_event *launcher = parent == KT_NONE ? NULL : &study->trace->host.items[parent];
+    return launcher && launcher->kind == KT_EVENT_OPERATOR ? kt_event_name(study->trace, launcher) : NULL;
+}
+
+static row open_row(const kt_study *study, const kt_event *event, uint32_t number)
+{
+    const char *name = kt_event_name(study->trace, event);
+    const char *family = kt_is_on_gpu(event->kind) ? kt_family_of(event->kind, name, launcher_of(study, event))
+                         : kt_is_call(event->kind) ? kt_type_of_call(event->kind)
+                                                   : kt_type_of_sample(study->tables, event);
+    kt_operation_summary summary = {
+        .name = name,
+        .short_name = name,
+        .family = family,
+        .kind = event->kind,
+        .device = kt_event_track(study->trace, event)->device,
+        .detail = event->detail,
+        .longest = kt_range_of(event),
+    };
+    return (row){.summary = summary, .first = event, .number = number};
+}
+
+static void add(kt_study *study, table *table, uint32_t place, int64_t self_ns)
+{
+    const kt_event *event = &table->events->items[place];
+    uint64_t group = kt_event_track(study->trace, event)->device;
+    if (event->kind == KT_EVENT_EXTERNAL)
+        group = kt_hash_text(kt_type_of_sample(study->tables, event));
+    uint32_t number = kt_number_of(&table->numbers, kt_hash_mix(group << 8 | event->kind, 0) + event->name);
+    if (number == table->rows.count)
+        kt_append(&table->rows, open_row(study, event, number));
+    table->row_of[place] = number;
+
+    row *row = &table->rows.items[number];
+    row->count++;
+    kt_accumulate(&row->summary.self_ns, self_ns);
+    if (kt_event_duration_ns(event) > kt_length(row->summary.longest)) {
+        row->summary.longest = kt_range_of(event);
+        row->summary.detail = event->detail;
+    }
+    if (event->detail || study->samples)
+        kt_workload_add(study, &row->workload, event);
+}
+
+static void summarise(kt_study *study, table *table)
+{
+    size_t count = 0;
+    int64_t total_ns = 0;
+    KT_EACH(row, &table->rows) {
+        row->filled = count;
+        count += row->count;
+        kt_accumulate(&total_ns, row->summary.self_ns);
+    }
+    int64_t *durations = kt_scratch(study, count, sizeof *durations);
+    for (size_t i = 0; count && i < table->events->count; i++)
+        if (table->row_of[i] != KT_NONE)
+            durations[table->rows.items[table->row_of[i]].filled++] = kt_event_duration_ns(&table->events->items[i]);
+    KT_EACH(row, &table->rows) {
+        int64_t *own = durations + row->filled - row->count;
+        row->summary.time = kt_distribution_of(own, row->count);
+        row->summary.histogram = kt_histogram_of(own, &row->summary.time);
+        row->summary.share = kt_ratio(row->summary.self_ns, total_ns);
+        row->summary.efficiency = kt_efficiency_of(&row->workload);
+    }
+    kt_free(study->scratch, durations);
+}
+
+static int by_total(const void *a, const void *b)
+{
+    const row *left = a;
+    const row *right = b;
+    if (left->is_hidden != right->is_hidden)
+        return left->is_hidden - right->is_hidden;
+    int order = KT_DESCENDING(left->summary.time.total_ns, right->summary.time.total_ns);
+    return order ? order : KT_DESCENDING(right->number, left->number);
+}
+
+/* Rows that the filter hides follow the listed ones, where the findings can still see them. */
+static kt_operation_summary *publish(kt_study *study, table *table, size_t *listed)
+{
+    const char *filter = study->options.filter;
+    KT_EACH(row, &table->rows) {
+        row->summary.short_name = kt_short_name(study->analysis, row->first->name);
+        row->is_hidden = filter && !kt_glob_matches(filter, row->summary.name) && !kt_glob_matches(filter, row->summary.short_name);
+        *listed += !row->is_hidden;
+    }
+    KT_SORT(&table->rows, by_total);
+    kt_operation_summary *summaries = kt_keep(study, table->rows.count, sizeof *summaries);
+    for (size_t i = 0; i < table->rows.count; i++)
+        summaries[i] = table->rows.items[i].summary;
+    return summaries;
+}
+
+static void shorten(kt_study *study, const table *operations, const table *calls)
+{
+    kt_places strings = {.allocator = study->scratch};
+    kt_map seen = {.allocator = study->scratch};
+    const table *const both[] = {operations, calls};
+    for (size_t i = 0; i < KT_COUNT(both); i++)
+        KT_EACH(row, &both[i]->rows)
+            if (kt_number_of(&seen, row->first->name) == strings.count)
+                kt_append(&strings, row->first->name);
+    study->analysis->index->short_names = kt_shorten_names(study, &strings);
+}
+
+static void renumber(kt_study *study, table *table)
+{
+    uint32_t *sorted = kt_scratch(study, table->rows.count, sizeof *sorted);
+    for (uint32_t i = 0; i < table->rows.count; i++)
+        sorted[table->rows.items[i].number] = i;
+    for (size_t i = 0; i < table->events->count; i++)
+        if (table->row_of[i] != KT_NONE)
+            table->row_of[i] = sorted[table->row_of[i]];
+}
+
+static table open_table(const kt_study *study, const kt_events *events, uint32_t *row_of)
+{
+    for (size_t i = 0; i < events->count; i++)
+        row_of[i] = KT_NONE;
+    return (table){events, row_of, .rows.allocator = study->scratch, .numbers.allocator = study->scratch};
+}
+
+void kt_study_operations(kt_study *study)
+{
+    const kt_trace *trace = study->trace;
+    kt_analysis *analysis = study->analysis;
+    table calls = open_table(study, &trace->host, kt_scratch(study, trace->host.count, sizeof(uint32_t)));
+    for (uint32_t place = 0; place < trace->host.count; place++) {
+        const kt_event *event = &trace->host.items[place];
+        uint32_t parent = study->parents[place];
+        bool is_outermost = study->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
+        bool is_listed = kt_is_call(event->kind) ? is_outermost : event->kind == KT_EVENT_EXTERNAL;
+        if (is_listed && study->host[place].is_selected && kt_is_timed(event))
+            add(study, &calls, place, kt_event_duration_ns(event));
+    }
+    summarise(study, &calls);
+    kt_free(study->scratch, calls.row_of);
+
+    table operations = open_table(study, &trace->gpu, kt_keep(study, trace->gpu.count, sizeof(uint32_t)));
+    for (uint32_t place = 0; place < trace->gpu.count; place++)
+        if (study->gpu[place].is_work)
+            add(study, &operations, place, kt_self_ns(study, place));
+    summarise(study, &operations);
+
+    shorten(study, &operations, &calls);
+    analysis->calls.items = study->calls.items = publish(study, &calls, &analysis->calls.count);
+    analysis->operations.items = study->operations.items = publish(study, &operations, &analysis->operations.count);
+    study->calls.count = calls.rows.count;
+    study->operations.count = operations.rows.count;
+    renumber(study, &operations);
+    analysis->index->rows = operations.row_of;
+    kt_array_free(&calls.rows);
+    kt_array_free(&operations.rows);
+}

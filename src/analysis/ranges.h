@@ -1,0 +1,71 @@
+/* Sets of time: ranges in order, none of which touches another. They live in a workspace. */
+#ifndef KT_ANALYSIS_RANGES_H
+#define KT_ANALYSIS_RANGES_H
+
+#include "analysis/results.h"
+
+typedef KT_ARRAY(kt_range) kt_ranges;
+
+static inline kt_range kt_range_of(const kt_event *event)
+{
+    return (kt_range){event->start_ns, kt_event_end_ns(event)};
+}
+
+/* 0 for a range that ends before it starts. */
+static inline int64_t kt_length(kt_range range)
+{
+    return range.end_ns > range.start_ns ? range.end_ns - range.start_ns : 0;
+}
+
+static inline int64_t kt_middle(kt_range range)
+{
+    return range.start_ns + kt_length(range) / 2;
+}
+
+/* Ends before it starts if the two are apart. */
+static inline kt_range kt_clip(kt_range a, kt_range b)
+{
+    return (kt_range){KT_MAX(a.start_ns, b.start_ns), KT_MIN(a.end_ns, b.end_ns)};
+}
+
+/* Adds a range that starts no earlier than the last one did. */
+void kt_ranges_add(kt_ranges *ranges, kt_range range);
+
+/* The place of the first range that ends at or after the time; the count if there is none. */
+size_t kt_ranges_seek(const kt_ranges *ranges, int64_t time_ns);
+
+int64_t kt_ranges_length(const kt_ranges *ranges);
+int64_t kt_ranges_overlap(const kt_ranges *ranges, kt_range range);
+
+/* A range of no length touches a set that it is inside or on the edge of; any other has to share some time. */
+bool kt_ranges_touch(const kt_ranges *ranges, kt_range range);
+bool kt_ranges_contain(const kt_ranges *ranges, kt_range range);
+
+/* New sets, with the allocator of the first. */
+kt_ranges kt_ranges_union(const kt_ranges *a, const kt_ranges *b);
+kt_ranges kt_ranges_intersection(const kt_ranges *a, const kt_ranges *b);
+
+/* Measures the union of ranges that arrive in order of start. */
+typedef struct kt_cover {
+    const kt_ranges *within; /* null for all of time */
+    int64_t reached_ns, total_ns;
+} kt_cover;
+
+static inline kt_cover kt_cover_within(const kt_ranges *within)
+{
+    return (kt_cover){.within = within, .reached_ns = -KT_TIME_LIMIT_NS};
+}
+
+/* Returns the time that the range added. */
+static inline int64_t kt_cover_add(kt_cover *cover, kt_range range)
+{
+    if (range.end_ns <= cover->reached_ns)
+        return 0;
+    range.start_ns = KT_MAX(range.start_ns, cover->reached_ns);
+    cover->reached_ns = range.end_ns;
+    int64_t added = cover->within ? kt_ranges_overlap(cover->within, range) : kt_length(range);
+    cover->total_ns += added;
+    return added;
+}
+
+#endif

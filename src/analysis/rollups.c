@@ -1,0 +1,102 @@
+/* GPU time by family of work, and by the framework operator that asked for it. */
+#include "analysis/study.h"
+
+#include "base/hash.h"
+
+#include <math.h>
+
+typedef struct group {
+    kt_rollup rollup;
+    double operations; /* arithmetic ones */
+    int64_t counted_ns; /* the time that they took */
+} group;
+
+typedef struct grouping {
+    KT_ARRAY(group) groups;
+    kt_map numbers;
+} grouping;
+
+/* Equal names have equal addresses. */
+static group *group_of(grouping *grouping, const char *name, const char *shapes)
+{
+    uint32_t number = kt_number_of(&grouping->numbers, kt_hash_mix(kt_hash_mix(0, (uintptr_t)name), (uintptr_t)shapes));
+    if (number == grouping->groups.count)
+        kt_append(&grouping->groups, (group){.rollup = {.name = name, .shapes = shapes}});
+    return &grouping->groups.items[number];
+}
+
+static int by_time(const void *a, const void *b)
+{
+    const kt_rollup *left = a;
+    const kt_rollup *right = b;
+    return left->gpu_ns != right->gpu_ns ? KT_DESCENDING(left->gpu_ns, right->gpu_ns) : strcmp(left->name, right->name);
+}
+
+static kt_rollup *publish(kt_study *study, const grouping *grouping, int64_t total_ns)
+{
+    KT_LIST(kt_rollup) list = {kt_keep(study, grouping->groups.count, sizeof(kt_rollup)), 0};
+    KT_EACH(group, &grouping->groups) {
+        kt_rollup *rollup = &list.items[list.count++];
+        *rollup = group->rollup;
+        rollup->share = kt_ratio(rollup->gpu_ns, total_ns);
+        rollup->operations_per_second = group->operations * kt_ratio(KT_SECOND, group->counted_ns);
+    }
+    KT_SORT(&list, by_time);
+    return list.items;
+}
+
+/* The innermost operator around the launch, or KT_NONE. */
+static uint32_t operator_of(const kt_study *study, const kt_event *work)
+{
+    uint32_t place = kt_launch_place(study, work);
+    while (place != KT_NONE && study->trace->host.items[place].kind != KT_EVENT_OPERATOR)
+        place = study->parents[place];
+    return place;
+}
+
+static void group_by_operator(kt_study *study, grouping *operators)
+{
+    const kt_trace *trace = study->trace;
+    bool *is_counted = kt_scratch(study, trace->host.count, sizeof *is_counted);
+    for (uint32_t place = 0; place < trace->gpu.count; place++) {
+        uint32_t found = study->gpu[place].is_work ? operator_of(study, &trace->gpu.items[place]) : KT_NONE;
+        if (found == KT_NONE || study->analysis->index->rows[place] >= study->analysis->operations.count)
+            continue;
+        const kt_event *launcher = &trace->host.items[found];
+        group *group = group_of(operators, kt_event_name(trace, launcher),
+                                kt_detail_text(study->tables, launcher->detail, KT_KEY_SHAPES));
+        group->rollup.count++;
+        kt_accumulate(&group->rollup.gpu_ns, kt_self_ns(study, place));
+        double operations = kt_detail_real(study->tables, launcher->detail, KT_KEY_OPERATIONS);
+        if (operations > 0) {
+            group->operations += is_counted[found] ? 0 : operations;
+            kt_accumulate(&group->counted_ns, kt_self_ns(study, place));
+            is_counted[found] = true;
+        }
+    }
+    kt_free(study->scratch, is_counted);
+}
+
+void kt_study_rollups(kt_study *study)
+{
+    kt_analysis *analysis = study->analysis;
+    grouping families = {.groups.allocator = study->scratch, .numbers.allocator = study->scratch};
+    grouping operators = families;
+    int64_t total_ns = 0;
+    KT_EACH(row, &study->operations)
+        kt_accumulate(&total_ns, row->self_ns);
+    KT_EACH(row, &analysis->operations) {
+        group *group = group_of(&families, row->family, NULL);
+        group->rollup.count += row->time.count;
+        kt_accumulate(&group->rollup.gpu_ns, row->self_ns);
+        if (!isnan(row->efficiency.operations_per_second)) {
+            group->operations += row->efficiency.operations_per_second * kt_ratio(row->self_ns, KT_SECOND);
+            kt_accumulate(&group->counted_ns, row->self_ns);
+        }
+    }
+    group_by_operator(study, &operators);
+    analysis->families.items = publish(study, &families, total_ns);
+    analysis->families.count = families.groups.count;
+    analysis->operators.items = publish(study, &operators, total_ns);
+    analysis->operators.count = operators.groups.count;
+}

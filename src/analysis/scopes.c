@@ -1,0 +1,272 @@
+/* The scope tree: host scopes, operators and GPU scopes, merged by path. */
+#include "analysis/efficiency.h"
+
+#include "base/hash.h"
+
+/* Node 0 is above the roots. A node's number is higher than its parent's. */
+typedef struct node {
+    kt_scope_node result;
+    uint32_t parent, first_child, last_child, next_sibling;
+    uint32_t depth;
+    kt_workload *workload; /* null until it has one */
+    size_t timed_count, filled;
+    int64_t launched_ns; /* the work under it; KT_ABSENT if there is none */
+    int64_t children_cpu_ns, children_gpu_ns;
+    bool is_listed;
+    kt_scope_node *published;
+} node;
+
+typedef struct kt_scope_tree {
+    KT_ARRAY(node) nodes;
+    kt_map children; /* numbers them from 0, by parent, kind and name */
+    kt_map paths;    /* from a node and a KT_KEY_PARENT below it to 1 + where that leads */
+    kt_interner labels;
+} tree;
+
+static void add_time(int64_t *total, int64_t amount)
+{
+    if (amount == KT_ABSENT)
+        return;
+    *total = KT_MAX(*total, 0);
+    kt_accumulate(total, amount);
+}
+
+static node new_node(uint32_t parent, kt_event_kind kind, const char *name)
+{
+    kt_scope_node result = {.name = name, .kind = kind, .cpu_ns = KT_ABSENT, .gpu_ns = KT_ABSENT};
+    return (node){.result = result, .parent = parent, .launched_ns = KT_ABSENT};
+}
+
+/* Equal names have equal addresses. */
+static uint32_t child_of(tree *tree, uint32_t parent, kt_event_kind kind, const char *name)
+{
+    uint32_t depth = tree->nodes.items[parent].depth;
+    if (depth == KT_SCOPE_DEPTH_LIMIT)
+        return parent;
+    uint32_t number = 1 + kt_number_of(&tree->children, kt_hash_mix(kt_hash_mix(kind, (uint64_t)parent << 8), (uintptr_t)name));
+    if (number == tree->nodes.count) {
+        kt_append(&tree->nodes, new_node(parent, kind, name));
+        node *nodes = tree->nodes.items;
+        nodes[number].depth = depth + 1;
+        *(nodes[parent].last_child ? &nodes[nodes[parent].last_child].next_sibling : &nodes[parent].first_child) = number;
+        nodes[parent].last_child = number;
+    }
+    return number;
+}
+
+/* The same address as the trace's string, where it has one. */
+static const char *label_of(kt_study *study, const char *text, size_t length)
+{
+    uint32_t string = kt_interner_find(&study->tables->strings, text, length);
+    if (string != KT_NONE)
+        return kt_string(study->tables, string);
+    return kt_interner_get(&study->tree->labels, kt_intern(&study->tree->labels, text, length)).bytes;
+}
+
+/* The node that a GPU event or a recording is directly inside. */
+static uint32_t node_around(kt_study *study, const kt_event *event)
+{
+    uint32_t above = event->link                ? study->nodes[event->link - 1]
+                     : kt_is_on_gpu(event->kind) ? 0
+                                                 : study->nodes[event - study->trace->host.items];
+    const char *path = event->detail ? kt_detail_text(study->tables, event->detail, KT_KEY_PARENT) : NULL;
+    if (!path || !*path)
+        return above;
+    uint64_t key = kt_hash_mix(kt_hash_mix(0, above), (uintptr_t)path);
+    uint64_t known = kt_map_get(&study->tree->paths, key);
+    if (known)
+        return (uint32_t)(known - 1);
+    for (const char *end = NULL; !end || *end; path = end + 1) {
+        end = strchr(path, KT_PATH_SEPARATOR);
+        end = end ? end : path + strlen(path);
+        above = child_of(study->tree, above, KT_EVENT_GPU_SCOPE, label_of(study, path, (size_t)(end - path)));
+    }
+    kt_certain(kt_map_put(&study->tree->paths, key, (uint64_t)above + 1));
+    return above;
+}
+
+/* The node of a GPU scope or its recording; null if it is too deep to have one. */
+static node *gpu_scope_node(kt_study *study, const kt_event *event)
+{
+    uint32_t around = node_around(study, event);
+    uint32_t own = child_of(study->tree, around, KT_EVENT_GPU_SCOPE, kt_event_name(study->trace, event));
+    return own == around ? NULL : &study->tree->nodes.items[own];
+}
+
+/* Likewise of a host event that counts. */
+static node *host_scope_node(const kt_study *study, uint32_t place)
+{
+    uint32_t parent = study->parents[place];
+    bool is_own = study->nodes[place] != (parent == KT_NONE ? 0 : study->nodes[parent]);
+    return is_own && study->host[place].is_selected ? &study->tree->nodes.items[study->nodes[place]] : NULL;
+}
+
+static void count_execution(kt_study *study, node *node, const kt_event *event, int64_t *total_ns)
+{
+    node->result.count++;
+    if (!kt_is_timed(event)) {
+        node->result.untimed_count++;
+        node->result.untimed_reason = kt_detail_text(study->tables, event->detail, KT_KEY_REASON);
+        return;
+    }
+    node->timed_count++;
+    add_time(total_ns, kt_length(kt_clip(kt_range_of(event), study->analysis->range)));
+    if (event->detail || (study->samples && event->kind == KT_EVENT_GPU_SCOPE)) {
+        if (!node->workload)
+            node->workload = kt_scratch(study, 1, sizeof *node->workload);
+        /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
+        if (event->kind != KT_EVENT_OPERATOR)
+            kt_workload_add(study, node->workload, event);
+    }
+}
+
+static void place_host_events(kt_study *study)
+{
+    const kt_trace *trace = study->trace;
+    for (uint32_t place = 0; place < trace->host.count; place++) {
+        const kt_event *event = &trace->host.items[place];
+        study->nodes[place] = study->parents[place] == KT_NONE ? 0 : study->nodes[study->parents[place]];
+        if (!kt_is_host_scope(event->kind))
+            continue;
+        study->nodes[place] = child_of(study->tree, study->nodes[place], event->kind, kt_event_name(trace, event));
+        node *own = host_scope_node(study, place);
+        if (own)
+            count_execution(study, own, event, &own->result.cpu_ns);
+    }
+}
+
+static void place_gpu_events(kt_study *study)
+{
+    const kt_trace *trace = study->trace;
+    for (uint32_t place = 0; place < trace->gpu.count; place++) {
+        const kt_event *event = &trace->gpu.items[place];
+        if (!study->gpu[place].is_selected)
+            continue;
+        node *own = event->kind == KT_EVENT_GPU_SCOPE ? gpu_scope_node(study, event) : NULL;
+        if (own)
+            count_execution(study, own, event, &own->result.gpu_ns);
+        if (study->gpu[place].is_work) {
+            uint32_t around = node_around(study, event);
+            add_time(&study->tree->nodes.items[around].launched_ns, kt_self_ns(study, place));
+        }
+    }
+    for (uint32_t place = 0; place < trace->host.count; place++) {
+        const kt_event *event = &trace->host.items[place];
+        bool counts = event->kind == KT_EVENT_RECORDING && study->host[place].is_selected && kt_is_timed(event);
+        node *own = counts ? gpu_scope_node(study, event) : NULL;
+        if (own)
+            add_time(&own->result.cpu_ns, kt_event_duration_ns(event));
+    }
+}
+
+static void distribute(kt_study *study)
+{
+    const kt_trace *trace = study->trace;
+    size_t count = 0;
+    KT_EACH(node, &study->tree->nodes) {
+        node->filled = count;
+        count += node->timed_count;
+    }
+    int64_t *durations = kt_scratch(study, count, sizeof *durations);
+    for (uint32_t place = 0; count && place < trace->host.count; place++) {
+        node *own = kt_is_timed(&trace->host.items[place]) ? host_scope_node(study, place) : NULL;
+        if (own)
+            durations[own->filled++] = kt_event_duration_ns(&trace->host.items[place]);
+    }
+    for (uint32_t place = 0; count && place < trace->gpu.count; place++) {
+        const kt_event *event = &trace->gpu.items[place];
+        bool counts = event->kind == KT_EVENT_GPU_SCOPE && study->gpu[place].is_selected && kt_is_timed(event);
+        node *own = counts ? gpu_scope_node(study, event) : NULL;
+        if (own)
+            durations[own->filled++] = kt_event_duration_ns(event);
+    }
+    KT_EACH(node, &study->tree->nodes)
+        node->result.time = kt_distribution_of(durations + node->filled - node->timed_count, node->timed_count);
+    kt_free(study->scratch, durations);
+}
+
+void kt_study_scopes(kt_study *study)
+{
+    tree *tree = study->tree = kt_scratch(study, 1, sizeof *tree);
+    tree->nodes.allocator = tree->children.allocator = tree->paths.allocator = study->scratch;
+    tree->labels = kt_interner_with(study->scratch);
+    kt_append(&tree->nodes, new_node(0, KT_EVENT_HOST_SCOPE, NULL));
+    study->nodes = kt_scratch(study, study->trace->host.count, sizeof *study->nodes);
+    place_host_events(study);
+    place_gpu_events(study);
+    distribute(study);
+
+    /* Of operators that call each other, the outermost is the one in the program's source. */
+    study->owners = (const char **)kt_scratch(study, tree->nodes.count, sizeof(char *));
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const node *own = &tree->nodes.items[i];
+        bool is_inner = own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
+        study->owners[i] = is_inner ? study->owners[own->parent] : own->result.name;
+    }
+}
+
+void kt_add_scope_idle(kt_study *study, uint32_t node, int64_t idle_ns)
+{
+    kt_accumulate(&study->tree->nodes.items[node].result.idle_ns, idle_ns);
+}
+
+static int64_t less(int64_t total_ns, int64_t children_ns)
+{
+    return total_ns == KT_ABSENT ? KT_ABSENT : KT_MAX(total_ns - children_ns, 0);
+}
+
+/* Children come first. An untimed scope passes on what its children took, and claims no time of its own. */
+static void total_up(const kt_study *study, node *own, node *parent)
+{
+    kt_scope_node *result = &own->result;
+    if (result->kind != KT_EVENT_GPU_SCOPE || !result->count)
+        result->gpu_ns = own->launched_ns;
+    result->self_cpu_ns = less(result->cpu_ns, own->children_cpu_ns);
+    result->self_gpu_ns = less(result->gpu_ns, own->children_gpu_ns);
+    result->efficiency = kt_efficiency_of(own->workload ? own->workload : &(kt_workload){0});
+    add_time(&parent->launched_ns, own->launched_ns);
+    add_time(&parent->children_cpu_ns, result->cpu_ns);
+    add_time(&parent->children_gpu_ns, result->gpu_ns == KT_ABSENT ? own->children_gpu_ns : result->gpu_ns);
+    kt_accumulate(&parent->result.idle_ns, result->idle_ns);
+    if (!study->devices.count)
+        result->idle_ns = KT_ABSENT;
+
+    const char *filter = study->options.filter;
+    bool is_used = result->count || result->gpu_ns != KT_ABSENT || result->cpu_ns != KT_ABSENT;
+    own->is_listed |= is_used && (!filter || kt_glob_matches(filter, result->name));
+    parent->is_listed |= own->is_listed;
+}
+
+/* Publishes a node's children, and returns the first. */
+static const kt_scope_node *publish(kt_study *study, const node *parent)
+{
+    const kt_scope_node *first = NULL;
+    const kt_scope_node **link = &first;
+    for (uint32_t number = parent->first_child; number; number = study->tree->nodes.items[number].next_sibling) {
+        node *own = &study->tree->nodes.items[number];
+        if (!own->is_listed)
+            continue;
+        kt_scope_node *result = own->published = &study->analysis->scopes.items[study->analysis->scopes.count++];
+        *result = own->result;
+        if (result->kind == KT_EVENT_GPU_SCOPE)
+            result->name = kt_say(study, "%s", result->name);
+        result->depth = own->depth - 1;
+        result->parent = parent->published;
+        result->first_child = publish(study, own);
+        *link = result;
+        link = &result->next_sibling;
+    }
+    return first;
+}
+
+void kt_finish_scopes(kt_study *study)
+{
+    node *nodes = study->tree->nodes.items;
+    size_t listed = 0;
+    for (size_t i = study->tree->nodes.count - 1; i; i--) {
+        total_up(study, &nodes[i], &nodes[nodes[i].parent]);
+        listed += nodes[i].is_listed;
+    }
+    study->analysis->scopes.items = kt_keep(study, listed, sizeof(kt_scope_node));
+    publish(study, &nodes[0]);
+}

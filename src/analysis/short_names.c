@@ -1,0 +1,143 @@
+/* A C++ kernel is often a generic launcher, and what it does is one word among its template arguments. So its short
+ * name is the function's own, with the argument that best sets it apart from the other kernels. */
+#include "analysis/names.h"
+
+#include "base/hash.h"
+#include "base/os/format.h"
+#include "base/text.h"
+
+#define SHORTEST_HINT 7 /* leaves out the built-in types */
+#define ELLIPSIS "…"
+
+typedef struct word {
+    const char *text;
+    size_t length;
+} word;
+
+static bool is_letter(char byte)
+{
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '0' && byte <= '9') || byte == '_';
+}
+
+static word word_at(const char *text)
+{
+    word found = {text, 0};
+    while (is_letter(text[found.length]))
+        found.length++;
+    return found;
+}
+
+/* The function's name in a signature, without its type and namespaces. Empty for text that is no signature. */
+static word function_of(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    bool is_qualified = false;
+    for (const char *next = name; *next;) {
+        word found = word_at(next);
+        next += found.length;
+        if (found.length && (*next == '<' || *next == '(')) {
+            char last = name[strlen(name) - 1];
+            return is_qualified || last == ')' || last == '>' ? found : (word){name, 0};
+        }
+        if (!strncmp(next, anonymous, sizeof anonymous - 1)) {
+            next += sizeof anonymous - 1;
+        } else if (!strncmp(next, "::", 2)) {
+            is_qualified = true;
+            next += 2;
+        } else if (next == name + 4 && !strncmp(name, "void ", 5)) {
+            next++;
+        } else {
+            break;
+        }
+    }
+    return (word){name, 0};
+}
+
+typedef struct arguments {
+    const char *next;
+    int angles, parentheses;
+} arguments;
+
+/* The next type or function among the template arguments; empty at their end. */
+static word next_argument(arguments *list)
+{
+    while (*list->next && (list->angles > 0 || *list->next == '<')) {
+        word found = word_at(list->next);
+        list->angles += (*list->next == '<') - (*list->next == '>');
+        list->parentheses += (*list->next == '(') - (*list->next == ')');
+        list->next += found.length ? found.length : 1;
+        bool is_noise = !strncmp(found.text, "operator(", 9) || !strncmp(found.text, "unsigned ", 9);
+        if (found.length >= SHORTEST_HINT && *list->next != ':' && !list->parentheses && !is_noise)
+            return found;
+    }
+    return (word){list->next, 0};
+}
+
+static arguments arguments_of(word function)
+{
+    return (arguments){.next = function.length ? function.text + function.length : ""};
+}
+
+/* Long words that few kernels use say the most. */
+static word best_argument(const kt_map *uses, word function)
+{
+    word best = {"", 0};
+    double best_score = 0;
+    arguments list = arguments_of(function);
+    for (word found; (found = next_argument(&list)).length;) {
+        double score = (double)found.length / (double)kt_map_get(uses, kt_hash_bytes(found.text, found.length));
+        if (score > best_score) {
+            best = found;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* Adds a tag from the whole name where the short one is taken, or has to be cut and so may look like another. */
+static const char *make_unique(kt_study *study, kt_interner *taken, const char *name, const char *draft)
+{
+    char text[KT_SHORT_NAME_LIMIT + 1];
+    char tag[16] = "";
+    for (uint64_t hash = kt_hash_text(name), tries = 0;; hash = kt_hash_mix(hash, ++tries)) {
+        size_t room = KT_SHORT_NAME_LIMIT - strlen(tag);
+        bool is_cut = strnlen(draft, room + 1) > room;
+        int kept = (int)kt_utf8_prefix(draft, is_cut ? room - strlen(ELLIPSIS) : room);
+        size_t length = kt_format(text, sizeof text, "%.*s%s%s", kept, draft, is_cut ? ELLIPSIS : "", tag);
+        size_t known = kt_interner_count(taken);
+        if (!*name || kt_intern(taken, text, length) == known)
+            return kt_say(study, "%s", text);
+        kt_format(tag, sizeof tag, tries < 2 ? " #%04x" : " #%08x", tries < 2 ? (uint16_t)hash : (uint32_t)hash);
+    }
+}
+
+const char **kt_shorten_names(kt_study *study, const kt_places *strings)
+{
+    const char **shortened = (const char **)kt_keep(study, kt_interner_count(&study->tables->strings), sizeof(char *));
+    kt_interner taken = kt_interner_with(study->scratch);
+    kt_map uses = {.allocator = study->scratch};
+    KT_EACH(string, strings) {
+        const char *name = kt_string(study->tables, *string);
+        word function = function_of(name);
+        if (!function.length && strlen(name) <= KT_SHORT_NAME_LIMIT)
+            shortened[*string] = make_unique(study, &taken, name, name);
+        arguments list = arguments_of(function);
+        for (word found; (found = next_argument(&list)).length;) {
+            uint64_t key = kt_hash_bytes(found.text, found.length);
+            kt_certain(kt_map_put(&uses, key, kt_map_get(&uses, key) + 1));
+        }
+    }
+    KT_EACH(string, strings) {
+        if (shortened[*string])
+            continue;
+        const char *name = kt_string(study->tables, *string);
+        word function = function_of(name);
+        word hint = best_argument(&uses, function);
+        char draft[2 * KT_SHORT_NAME_LIMIT];
+        kt_format(draft, sizeof draft, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
+                  (int)hint.length, hint.text);
+        shortened[*string] = make_unique(study, &taken, name, function.length ? draft : name);
+    }
+    kt_interner_free(&taken);
+    return shortened;
+}

@@ -1,0 +1,115 @@
+#include "analysis/statistics.h"
+
+#include "base/hash.h"
+
+#include <math.h>
+
+int64_t kt_round(double value)
+{
+    if (fabs(value) < 0x1p63)
+        return llround(value);
+    return isnan(value) ? 0 : value < 0 ? -INT64_MAX : INT64_MAX;
+}
+
+double kt_ratio(int64_t part, int64_t whole)
+{
+    return part != KT_ABSENT && whole > 0 ? (double)part / (double)whole : NAN;
+}
+
+/* Hoare's selection. The pivots are scattered, since durations often come in regular patterns. */
+static int64_t select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank)
+{
+    uint64_t seed = 0;
+    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+        seed = kt_hash_mix(seed, (uint64_t)high);
+        int64_t pivot = values[low + (ptrdiff_t)(seed % (uint64_t)(high - low + 1))];
+        ptrdiff_t left = low;
+        ptrdiff_t right = high;
+        while (left <= right) {
+            while (values[left] < pivot)
+                left++;
+            while (values[right] > pivot)
+                right--;
+            if (left <= right) {
+                int64_t held = values[left];
+                values[left++] = values[right];
+                values[right--] = held;
+            }
+        }
+        if (right < rank)
+            low = left;
+        if (rank < left)
+            high = right;
+    }
+    return values[rank];
+}
+
+static size_t nearest_rank(size_t count, double percent)
+{
+    size_t rank = (size_t)ceil((double)count * percent / 100);
+    return rank ? KT_MIN(rank, count) - 1 : 0;
+}
+
+int64_t kt_percentile(int64_t *values, size_t count, double percent)
+{
+    return select_rank(values, (ptrdiff_t)count, (ptrdiff_t)nearest_rank(count, percent));
+}
+
+/* Selects among the values from *settled on, as an earlier selection has left the smaller ones before them. */
+static int64_t next_percentile(int64_t *values, size_t count, size_t *settled, double percent)
+{
+    size_t first = *settled;
+    *settled = nearest_rank(count, percent);
+    return select_rank(values + first, (ptrdiff_t)(count - first), (ptrdiff_t)(*settled - first));
+}
+
+kt_distribution kt_distribution_of(int64_t *values, size_t count)
+{
+    if (!count)
+        return (kt_distribution){0, 0, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT, KT_ABSENT};
+    kt_distribution result = {.count = (int64_t)count, .min_ns = INT64_MAX};
+    for (size_t i = 0; i < count; i++) {
+        kt_accumulate(&result.total_ns, values[i]);
+        result.min_ns = KT_MIN(result.min_ns, values[i]);
+        result.max_ns = KT_MAX(result.max_ns, values[i]);
+    }
+    double mean = (double)result.total_ns / (double)count;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += ((double)values[i] - mean) * ((double)values[i] - mean);
+    result.mean_ns = kt_round(mean);
+    result.stddev_ns = count > 1 ? kt_round(sqrt(squares / (double)(count - 1))) : 0;
+
+    size_t settled = 0;
+    result.p50_ns = next_percentile(values, count, &settled, 50);
+    result.p95_ns = next_percentile(values, count, &settled, 95);
+    result.p99_ns = next_percentile(values, count, &settled, 99);
+    return result;
+}
+
+int64_t kt_histogram_edge(const kt_distribution *distribution, size_t bin)
+{
+    if (!bin || bin >= KT_HISTOGRAM_BINS || distribution->min_ns == distribution->max_ns)
+        return bin ? distribution->max_ns : distribution->min_ns;
+    double least = fmax((double)distribution->min_ns, 1);
+    return kt_round(least * pow((double)distribution->max_ns / least, (double)bin / KT_HISTOGRAM_BINS));
+}
+
+kt_histogram kt_histogram_of(const int64_t *values, const kt_distribution *distribution)
+{
+    kt_histogram histogram = {{0}};
+    if (distribution->min_ns == distribution->max_ns) {
+        histogram.counts[0] = (uint32_t)distribution->count;
+        return histogram;
+    }
+    int64_t edges[32];
+    for (size_t bin = 0; bin < KT_COUNT(edges); bin++)
+        edges[bin] = bin < KT_HISTOGRAM_BINS ? kt_histogram_edge(distribution, bin) - 1 : INT64_MAX;
+    for (int64_t i = 0; i < distribution->count; i++) {
+        size_t bin = 0;
+        for (size_t stride = KT_COUNT(edges) / 2; stride; stride /= 2)
+            bin += values[i] > edges[bin + stride] ? stride : 0;
+        histogram.counts[bin]++;
+    }
+    return histogram;
+}

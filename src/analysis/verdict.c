@@ -1,0 +1,70 @@
+/* The report's first lines. */
+#include "analysis/findings/rule.h"
+
+static const char *without_gpu_work(kt_study *study)
+{
+    const kt_bottleneck_summary *bottleneck = &study->analysis->bottleneck;
+    bool is_narrowed = study->options.from_ns || study->options.to_ns || study->options.within;
+    if (!bottleneck->primary)
+        return is_narrowed ? "This part of the trace is empty." : "The trace is empty.";
+    const kt_type_share *largest = &bottleneck->distribution.items[0];
+    return kt_say(study, "%s has no timed GPU work. Of its %s, the largest part is %s time, at %.0f%%.",
+                  is_narrowed ? "This part of the trace" : "The trace", kt_format_time(bottleneck->total_runtime_ns).text,
+                  largest->type, largest->percent);
+}
+
+static const kt_device_summary *subject_of(const kt_study *study, const kt_finding *finding)
+{
+    const kt_device_study *device = finding && finding->device != KT_NONE ? study->device_of[finding->device] : NULL;
+    if (device)
+        return device->summary;
+    const kt_device_summary *busiest = study->analysis->devices.items;
+    KT_EACH(candidate, &study->analysis->devices)
+        busiest = candidate->whole.busy_ns > busiest->whole.busy_ns ? candidate : busiest;
+    return busiest;
+}
+
+static const char *utilisation(kt_study *study, const kt_device_summary *device)
+{
+    const kt_breakdown *steady = &device->steady;
+    const char *who = device->is_software ? "The software device" : "The GPU";
+    if (study->devices.count > 1)
+        who = kt_say(study, "Device %td (%s)", device - study->analysis->devices.items, device->name);
+    if (!steady->span_ns)
+        return kt_say(study, "%s ran work that took no measurable time.", who);
+    double idle = kt_ratio(steady->idle_ns, steady->span_ns);
+    const char *state = kt_say(study, "%s was %s %s of the time", who, idle >= 0.2 ? "idle" : "busy", kt_percent(idle >= 0.2 ? idle : 1 - idle).text);
+    /* What the steady state leaves out is worth a reader's attention only if it could change the picture. */
+    if (device->steady_reason && steady->span_ns < device->whole.span_ns - device->whole.span_ns / 50)
+        state = kt_say(study, "%s, leaving out %s", state, device->steady_reason);
+    if (kt_ratio(device->throttled_ns, device->whole.span_ns) >= KT_WORTH_SHOWING)
+        state = kt_say(study, "%s, and was throttled for %s", state, kt_format_time(device->throttled_ns).text);
+    return kt_say(study, "%s.", state);
+}
+
+/* With no finding to give, the largest cause of idle time is still worth naming. */
+static const char *largest_cause(kt_study *study, const kt_breakdown *steady)
+{
+    kt_cause largest = 0;
+    for (kt_cause cause = 0; cause < KT_CAUSE_COUNT; cause++)
+        largest = steady->idle_by_cause[cause] > steady->idle_by_cause[largest] ? cause : largest;
+    if (!steady->idle_ns)
+        return "";
+    if (largest == KT_CAUSE_UNKNOWN)
+        return " The trace does not show what it waited for.";
+    return kt_say(study, " The largest cause is %s, at %s.", kt_cause_label(largest), kt_format_time(steady->idle_by_cause[largest]).text);
+}
+
+void kt_study_verdict(kt_study *study)
+{
+    kt_analysis *analysis = study->analysis;
+    if (!analysis->devices.count) {
+        analysis->verdict = without_gpu_work(study);
+        return;
+    }
+    const kt_finding *first = analysis->findings.count ? analysis->findings.items : NULL;
+    const kt_device_summary *device = subject_of(study, first);
+    bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO : first->share >= KT_WORTH_SHOWING);
+    analysis->verdict = explains ? kt_say(study, "%s %s", utilisation(study, device), first->summary)
+                                 : kt_say(study, "%s%s", utilisation(study, device), largest_cause(study, &device->steady));
+}
