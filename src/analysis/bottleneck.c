@@ -5,32 +5,58 @@
 #define HIGH_SPREAD 2
 
 typedef enum level {
-    KERNEL, COMMUNICATION, TRANSFER, BATCH, COMPILE, MODULE_LOAD, ALLOCATION, COPY_CALL, SYNC, LAUNCH, PRESENT, STARTUP,
-    SHUTDOWN, HOST, LEVEL_COUNT
+    KERNEL,
+    COMMUNICATION,
+    TRANSFER,
+    BATCH,
+    COMPILE,
+    MODULE_LOAD,
+    ALLOCATION,
+    COPY_CALL,
+    SYNC,
+    LAUNCH,
+    PRESENT,
+    STARTUP,
+    SHUTDOWN,
+    HOST,
+    LEVEL_COUNT
 } level;
 
 static const char *const type_names[LEVEL_COUNT] = {
-    "kernel", "communication", "transfer", "kernel", "compile", "module_load", "allocation", "transfer", "sync", "launch",
-    "present", "startup", "shutdown", "host",
+    "kernel",   "communication", "transfer", "kernel",  "compile", "module_load", "allocation",
+    "transfer", "sync",          "launch",   "present", "startup", "shutdown",    "host",
 };
 
 static level level_of(unsigned kind)
 {
     switch (kind) {
-    case KT_EVENT_COMMUNICATION: return COMMUNICATION;
+    case KT_EVENT_COMMUNICATION:
+        return COMMUNICATION;
     case KT_EVENT_COPY:
-    case KT_EVENT_FILL: return TRANSFER;
-    case KT_EVENT_BATCH: return BATCH;
-    case KT_EVENT_COMPILE_CALL: return COMPILE;
-    case KT_EVENT_MODULE_LOAD_CALL: return MODULE_LOAD;
-    case KT_EVENT_ALLOCATION_CALL: return ALLOCATION;
-    case KT_EVENT_COPY_CALL: return COPY_CALL;
-    case KT_EVENT_SYNC_CALL: return SYNC;
-    case KT_EVENT_LAUNCH_CALL: return LAUNCH;
-    case KT_EVENT_PRESENT_CALL: return PRESENT;
-    case KT_EVENT_STARTUP_CALL: return STARTUP;
-    case KT_EVENT_SHUTDOWN_CALL: return SHUTDOWN;
-    default: return kt_is_on_gpu(kind) ? KERNEL : HOST;
+    case KT_EVENT_FILL:
+        return TRANSFER;
+    case KT_EVENT_BATCH:
+        return BATCH;
+    case KT_EVENT_COMPILE_CALL:
+        return COMPILE;
+    case KT_EVENT_MODULE_LOAD_CALL:
+        return MODULE_LOAD;
+    case KT_EVENT_ALLOCATION_CALL:
+        return ALLOCATION;
+    case KT_EVENT_COPY_CALL:
+        return COPY_CALL;
+    case KT_EVENT_SYNC_CALL:
+        return SYNC;
+    case KT_EVENT_LAUNCH_CALL:
+        return LAUNCH;
+    case KT_EVENT_PRESENT_CALL:
+        return PRESENT;
+    case KT_EVENT_STARTUP_CALL:
+        return STARTUP;
+    case KT_EVENT_SHUTDOWN_CALL:
+        return SHUTDOWN;
+    default:
+        return kt_is_on_gpu(kind) ? KERNEL : HOST;
     }
 }
 
@@ -42,7 +68,8 @@ typedef struct layers {
 
 static void lay(layers *layers, level level, kt_range range)
 {
-    layers->extent = (kt_range){KT_MIN(layers->extent.start_ns, range.start_ns), KT_MAX(layers->extent.end_ns, range.end_ns)};
+    layers->extent =
+        (kt_range){KT_MIN(layers->extent.start_ns, range.start_ns), KT_MAX(layers->extent.end_ns, range.end_ns)};
     for (; level < LEVEL_COUNT && range.end_ns > layers->covers[level].reached_ns; level++)
         kt_cover_add(&layers->covers[level], range);
 }
@@ -57,7 +84,8 @@ static void lay_all(const kt_study *study, layers *layers)
     const kt_trace *trace = study->trace;
     const kt_frame_record *frames = study->analysis->frames.records.items;
     size_t frame_count = study->analysis->frames.is_inferred ? 0 : study->analysis->frames.records.count;
-    for (size_t gpu = 0, host = 0, frame = 0; gpu < trace->gpu.count || host < trace->host.count || frame < frame_count;) {
+    for (size_t gpu = 0, host = 0, frame = 0;
+         gpu < trace->gpu.count || host < trace->host.count || frame < frame_count;) {
         int64_t gpu_ns = start_at(&trace->gpu, gpu);
         int64_t host_ns = start_at(&trace->host, host);
         if (frame < frame_count && frames[frame].range.start_ns <= KT_MIN(gpu_ns, host_ns)) {
@@ -104,7 +132,8 @@ static void distribute(kt_study *study, distribution *distribution)
         }
     }
     for (level level = 0; level < HOST; level++)
-        add_share(distribution, type_names[level], layers.covers[level].total_ns - (level ? layers.covers[level - 1].total_ns : 0));
+        add_share(distribution, type_names[level],
+                  layers.covers[level].total_ns - (level ? layers.covers[level - 1].total_ns : 0));
     int64_t idle_ns = kt_ranges_overlap(&selected, layers.extent) - layers.covers[HOST].total_ns;
     int64_t host_ns = layers.covers[HOST].total_ns - layers.covers[HOST - 1].total_ns;
     add_share(distribution, type_names[HOST], KT_MAX(host_ns - KT_MAX(sampled_ns - idle_ns, 0), 0));
@@ -115,7 +144,8 @@ static int by_time(const void *a, const void *b)
 {
     const kt_type_share *left = a;
     const kt_type_share *right = b;
-    return left->time_ns != right->time_ns ? KT_DESCENDING(left->time_ns, right->time_ns) : strcmp(left->type, right->type);
+    return left->time_ns != right->time_ns ? KT_DESCENDING(left->time_ns, right->time_ns)
+                                           : strcmp(left->type, right->type);
 }
 
 static void find_high_variance(kt_study *study)
@@ -124,13 +154,15 @@ static void find_high_variance(kt_study *study)
     KT_ARRAY(kt_variance) found = {.allocator = study->scratch};
     for (size_t gpu = 0, host = 0; gpu < analysis->operations.count || host < analysis->calls.count;) {
         bool is_gpu = host == analysis->calls.count ||
-                      (gpu < analysis->operations.count && analysis->operations.items[gpu].time.total_ns >= analysis->calls.items[host].time.total_ns);
+                      (gpu < analysis->operations.count &&
+                       analysis->operations.items[gpu].time.total_ns >= analysis->calls.items[host].time.total_ns);
         const kt_operation_summary *row = is_gpu ? &analysis->operations.items[gpu++] : &analysis->calls.items[host++];
         const kt_distribution *time = &row->time;
         double spread = kt_ratio(time->max_ns - time->min_ns, time->mean_ns);
         const char *type = is_gpu ? type_names[level_of(row->kind)] : row->family;
         if (spread > HIGH_SPREAD)
-            kt_append(&found, (kt_variance){type, row->name, row->short_name, time->count, spread, kt_ratio(time->p95_ns - time->p50_ns, time->p50_ns)});
+            kt_append(&found, (kt_variance){type, row->name, row->short_name, time->count, spread,
+                                            kt_ratio(time->p95_ns - time->p50_ns, time->p50_ns)});
     }
     KT_PUBLISH(study, &study->analysis->bottleneck.high_variance, &found);
 }

@@ -177,7 +177,8 @@ void kt_study_counters(kt_study *study)
     KT_EACH(mark, &study->trace->marks) {
         if (mark->kind != KT_EVENT_COUNTER)
             continue;
-        uint32_t number = kt_number_of(&numbers, (uint64_t)kt_event_track(study->trace, mark)->device << 32 | mark->name);
+        uint32_t number =
+            kt_number_of(&numbers, (uint64_t)kt_event_track(study->trace, mark)->device << 32 | mark->name);
         if (number == counters.count)
             kt_append(&counters, (counter){.first = mark, .samples.allocator = study->scratch});
         kt_append(&counters.items[number].samples, (kt_sample){mark->start_ns, mark->real});

@@ -57,7 +57,8 @@ static void find_devices(kt_study *study)
         if (index == KT_NONE)
             continue;
         counts[index].has_operations |= kt_is_operation(event->kind);
-        *(kt_is_operation(event->kind) ? &counts[index].operations : &counts[index].scopes) += study->gpu[i].is_selected;
+        *(kt_is_operation(event->kind) ? &counts[index].operations : &counts[index].scopes) +=
+            study->gpu[i].is_selected;
     }
 
     study->analysis->devices.items = kt_keep(study, trace->devices.count, sizeof(kt_device_summary));
@@ -189,7 +190,13 @@ kt_ranges kt_trim_to_work(kt_study *study, const kt_device_study *device, const 
 /* Each class of work is exposed where no class before it runs, so each cover takes in the ones before it. */
 kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device, const kt_ranges *ranges)
 {
-    enum { COMPUTE, COMMUNICATION, COPY, BATCH, CLASS_COUNT };
+    enum {
+        COMPUTE,
+        COMMUNICATION,
+        COPY,
+        BATCH,
+        CLASS_COUNT
+    };
     kt_cover covers[CLASS_COUNT];
     for (size_t i = 0; i < CLASS_COUNT; i++)
         covers[i] = kt_cover_within(ranges);
@@ -199,7 +206,7 @@ kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device,
                        : event->kind == KT_EVENT_COMMUNICATION ? COMMUNICATION
                        : event->kind == KT_EVENT_BATCH         ? BATCH
                                                                : COPY;
-        for (; class < CLASS_COUNT; class++)
+        for (; class < CLASS_COUNT; class ++)
             kt_cover_add(&covers[class], kt_range_of(event));
     }
     kt_breakdown parts = {
@@ -226,7 +233,7 @@ static void study_launches(kt_study *study, kt_device_study *device, bool *is_se
     const kt_trace *trace = study->trace;
     kt_places firsts = {.allocator = study->scratch}; /* the first work of each launch, in the GPU's order */
     kt_places calls = {.allocator = study->scratch};
-    kt_times delays = {.allocator = study->scratch};
+    kt_durations delays = {.allocator = study->scratch};
     bool is_in_order = true;
     KT_EACH(place, &device->work) {
         const kt_event *event = &trace->gpu.items[*place];

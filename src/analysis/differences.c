@@ -8,7 +8,11 @@
 /* Of the slow frames' mean excess: less is noise. */
 #define LEAST_SHARE 0.05
 
-typedef enum subject { OPERATION, CALL, SCOPE } subject;
+typedef enum subject {
+    OPERATION,
+    CALL,
+    SCOPE
+} subject;
 
 typedef struct comparison {
     kt_study *study;
@@ -27,7 +31,8 @@ static void add(comparison *comparison, const kt_frame_record *frame, subject su
     static const char *const subjects[] = {"operation", "call", "scope"};
     uint32_t number = kt_number_of(&comparison->numbers, (uint64_t)name << 2 | subject);
     if (number == comparison->differences.count) {
-        const char *text = subject == SCOPE && !name ? "unmarked host code" : kt_short_name(comparison->study->analysis, name);
+        const char *text =
+            subject == SCOPE && !name ? "unmarked host code" : kt_short_name(comparison->study->analysis, name);
         kt_append(&comparison->differences, (kt_frame_difference){.what = subjects[subject], .name = text});
     }
     kt_frame_difference *difference = &comparison->differences.items[number];

@@ -1,5 +1,7 @@
 #include "analysis/efficiency.h"
 
+#include <kerntime/formulas.h>
+
 #include <math.h>
 #include <string.h>
 
@@ -33,18 +35,30 @@ static double sum_of_known(double a, double b)
     return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
-/* For a recorder that gave none. fmin passes over each limit that is unknown. */
+static uint32_t or_zero(double amount)
+{
+    return (uint32_t)fmin(fmax(amount, 0), UINT32_MAX);
+}
+
+/* For a recorder that gave none. */
 static double theoretical_occupancy(const kt_study *study, const kt_device_study *device, const kt_shape *shape)
 {
     if (isnan(shape->registers) && isnan(shape->shared_bytes))
         return NAN;
-    double warp = fmax(kt_device_limit(study, device, KT_KEY_WARP_SIZE), 1);
-    double threads = ceil(shape->group_size / warp) * warp;
-    double capacity = kt_device_limit(study, device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
-    double groups = fmin(capacity / threads, kt_device_limit(study, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR));
-    groups = fmin(groups, kt_device_limit(study, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR) / (shape->registers * threads));
-    groups = fmin(groups, kt_device_limit(study, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR) / shape->shared_bytes);
-    return fmax(floor(groups), 1) * threads / capacity;
+    kt_occupancy_desc desc = {
+        .size = sizeof desc,
+        .group_threads = or_zero(shape->group_size),
+        .thread_registers = or_zero(shape->registers),
+        .group_shared_bytes = or_zero(shape->shared_bytes),
+        .max_threads = or_zero(kt_device_limit(study, device, KT_KEY_THREADS_PER_MULTIPROCESSOR)),
+        .max_groups = or_zero(kt_device_limit(study, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR)),
+        .registers = or_zero(kt_device_limit(study, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR)),
+        .shared_bytes = or_zero(kt_device_limit(study, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR)),
+        .warp_size = or_zero(kt_device_limit(study, device, KT_KEY_WARP_SIZE)),
+    };
+    /* The kernel did run, so an answer of 0 means that the stated limits are not the real ones. */
+    double occupancy = kt_occupancy(&desc);
+    return occupancy > 0 ? occupancy : NAN;
 }
 
 static kt_shape read_shape(const kt_study *study, const kt_device_study *device, const kt_event *event)
@@ -59,7 +73,8 @@ static kt_shape read_shape(const kt_study *study, const kt_device_study *device,
         .occupancy = positive(tables, detail, KT_KEY_OCCUPANCY),
         .bytes = positive(tables, detail, KT_KEY_BYTES),
         .operations = positive(tables, detail, KT_KEY_OPERATIONS),
-        .traffic = sum_of_known(positive(tables, detail, KT_KEY_BYTES_READ), positive(tables, detail, KT_KEY_BYTES_WRITTEN)),
+        .traffic =
+            sum_of_known(positive(tables, detail, KT_KEY_BYTES_READ), positive(tables, detail, KT_KEY_BYTES_WRITTEN)),
         .pool_hits = positive(tables, detail, KT_KEY_POOL_HITS),
         .pool_misses = positive(tables, detail, KT_KEY_POOL_MISSES),
     };
@@ -132,7 +147,7 @@ kt_efficiency kt_efficiency_of(const kt_workload *workload)
         .intensity = kt_mean(workload->traffic) > 0 ? kt_mean(workload->operations) / kt_mean(workload->traffic) : NAN,
         .bandwidth_utilisation = kt_mean(workload->traffic) / peak_bytes,
         .compute_efficiency = kt_mean(workload->operations) / peak_operations,
-        .attainable_operations_per_second = NAN,
+
         .groups = kt_mean(workload->groups),
         .group_size = kt_mean(workload->group_size),
         .occupancy = kt_mean(workload->occupancy),
@@ -142,10 +157,9 @@ kt_efficiency kt_efficiency_of(const kt_workload *workload)
         .sampled_count = workload->sampled_count,
         .pool_hit_rate = kt_mean(workload->pool),
     };
-    double memory_roof = result.intensity * peak_bytes;
-    if (!isnan(memory_roof) && !isnan(peak_operations)) {
-        result.bound = memory_roof < peak_operations ? KT_BOUND_MEMORY : KT_BOUND_COMPUTE;
-        result.attainable_operations_per_second = fmin(memory_roof, peak_operations);
-    }
+    kt_roofline roof = kt_roofline_at(result.intensity, peak_bytes, peak_operations);
+    result.attainable_operations_per_second = roof.attainable;
+    if (!isnan(roof.attainable))
+        result.bound = roof.is_memory_bound ? KT_BOUND_MEMORY : KT_BOUND_COMPUTE;
     return result;
 }

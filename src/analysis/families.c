@@ -36,7 +36,9 @@ static bool begins_with(const char *text, const char *word, size_t length)
 
 bool kt_mentions(const char *text, const char *words)
 {
-    enum { SEARCHED_BYTES = 256 }; /* what a name says comes first; the rest is template arguments */
+    enum {
+        SEARCHED_BYTES = 256
+    }; /* what a name says comes first; the rest is template arguments */
     size_t size = strnlen(text, SEARCHED_BYTES);
     while (*words) {
         size_t length = strcspn(words, " ");
@@ -80,10 +82,10 @@ const char *kt_family_of(kt_event_kind kind, const char *name, const char *launc
 const char *kt_type_of_call(kt_event_kind kind)
 {
     static const char *const types[KT_EVENT_KIND_LIMIT] = {
-        [KT_EVENT_LAUNCH_CALL] = "launch",   [KT_EVENT_SYNC_CALL] = "sync",
-        [KT_EVENT_COPY_CALL] = "transfer",   [KT_EVENT_ALLOCATION_CALL] = "allocation",
-        [KT_EVENT_COMPILE_CALL] = "compile", [KT_EVENT_MODULE_LOAD_CALL] = "module_load",
-        [KT_EVENT_PRESENT_CALL] = "present", [KT_EVENT_STARTUP_CALL] = "startup",
+        [KT_EVENT_LAUNCH_CALL] = "launch",     [KT_EVENT_SYNC_CALL] = "sync",
+        [KT_EVENT_COPY_CALL] = "transfer",     [KT_EVENT_ALLOCATION_CALL] = "allocation",
+        [KT_EVENT_COMPILE_CALL] = "compile",   [KT_EVENT_MODULE_LOAD_CALL] = "module_load",
+        [KT_EVENT_PRESENT_CALL] = "present",   [KT_EVENT_STARTUP_CALL] = "startup",
         [KT_EVENT_SHUTDOWN_CALL] = "shutdown",
     };
     return types[kind] ? types[kind] : "host";

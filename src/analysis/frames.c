@@ -147,7 +147,8 @@ static void count_calls(kt_study *study)
         frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
         frame->syncs += call->kind == KT_EVENT_SYNC_CALL || (facts.cause == KT_CAUSE_SYNC && !facts.is_joined);
         frame->allocations += call->kind == KT_EVENT_ALLOCATION_CALL;
-        bool waits = call->kind == KT_EVENT_SYNC_CALL || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_PRESENT;
+        bool waits =
+            call->kind == KT_EVENT_SYNC_CALL || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_PRESENT;
         if (waits && study->lane_of[call->track] == study->frame_lane)
             frame->host_ns = KT_MAX(frame->host_ns - kt_length(kt_clip(kt_range_of(call), frame->range)), 0);
     }
@@ -162,9 +163,9 @@ static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
 
 static void summarise(kt_study *study, kt_frame_summary *frames)
 {
-    kt_times intervals = {.allocator = study->scratch};
-    kt_times host = intervals;
-    kt_times busy = intervals;
+    kt_durations intervals = {.allocator = study->scratch};
+    kt_durations host = intervals;
+    kt_durations busy = intervals;
     frames->budget_ns = study->options.budget_ns > 0 ? study->options.budget_ns : KT_ABSENT;
     frames->over_budget = study->options.budget_ns > 0 ? 0 : KT_ABSENT;
     KT_EACH(frame, &frames->records) {
@@ -184,7 +185,8 @@ static void summarise(kt_study *study, kt_frame_summary *frames)
     frames->host = kt_distribution_of(host.items, host.count);
     frames->gpu_busy = kt_distribution_of(busy.items, busy.count);
     frames->histogram = kt_histogram_of(intervals.items, &frames->interval);
-    frames->slowest_percent_ns = intervals.count ? mean_of_slowest_percent(intervals.items, intervals.count) : KT_ABSENT;
+    frames->slowest_percent_ns =
+        intervals.count ? mean_of_slowest_percent(intervals.items, intervals.count) : KT_ABSENT;
     frames->per_second = kt_ratio(KT_SECOND, frames->interval.mean_ns);
     frames->low_per_second = kt_ratio(KT_SECOND, frames->slowest_percent_ns);
     kt_array_free(&intervals);

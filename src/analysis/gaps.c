@@ -55,7 +55,7 @@ static int64_t clamp(double ns, int64_t least_ns, int64_t most_ns)
 
 void kt_survey_launches(kt_study *study, kt_device_study *device)
 {
-    kt_times times = {.allocator = study->scratch};
+    kt_durations times = {.allocator = study->scratch};
     for (kt_gap gap = {0}; times.count < SURVEYED && kt_next_gap(study, device, &gap);) {
         uint32_t launch = kt_launch_place(study, &study->trace->gpu.items[gap.after]);
         int64_t launched_ns = launch == KT_NONE ? INT64_MIN : kt_call_range(study, launch).end_ns;
@@ -78,12 +78,15 @@ void kt_survey_launches(kt_study *study, kt_device_study *device)
 /* One wait in a step, followed by the host's work, is how programs are written. Many are what serialises the two. */
 static bool do_waits_hide_host_code(const kt_study *study, int64_t dispatch_ns)
 {
-    enum { MANY = 3 };
+    enum {
+        MANY = 3
+    };
     size_t count = 0;
     for (size_t track = 0; track < study->trace->tracks.count; track++) {
         const kt_places *calls = &study->lanes[track].calls;
         for (size_t i = 1; i < calls->count; i++) {
-            kt_range between = {kt_call_range(study, calls->items[i - 1]).end_ns, kt_call_range(study, calls->items[i]).start_ns};
+            kt_range between = {kt_call_range(study, calls->items[i - 1]).end_ns,
+                                kt_call_range(study, calls->items[i]).start_ns};
             count += study->host[calls->items[i - 1]].cause == KT_CAUSE_SYNC && kt_length(between) > dispatch_ns;
         }
     }
@@ -154,7 +157,8 @@ static kt_range spend_lead(kt_explainer *explainer, walk *walk, kt_range idle)
     int64_t hidden_ns = KT_MIN(walk->lead_ns, kt_length(idle));
     if (hidden_ns) {
         kt_range hidden = {idle.start_ns, idle.start_ns + hidden_ns};
-        add_unless_compiling(explainer, (kt_piece){hidden, explainer->study->host[walk->creditor].cause, .call = walk->creditor});
+        add_unless_compiling(explainer,
+                             (kt_piece){hidden, explainer->study->host[walk->creditor].cause, .call = walk->creditor});
         walk->lead_ns -= hidden_ns;
         idle.start_ns = hidden.end_ns;
     }
@@ -197,15 +201,18 @@ static void explain_approach(kt_explainer *explainer, walk *walk, const turn *tu
     bool follows_wait = turn->previous != KT_NONE && study->host[turn->previous].cause == KT_CAUSE_SYNC;
     /* A compiler that runs on the host shows only when its module is loaded. */
     bool loads = turn->call != KT_NONE && study->trace->host.items[turn->call].kind == KT_EVENT_MODULE_LOAD_CALL;
-    if (loads || (turn->is_direct && holds_host_up(study, turn->call) && study->host[turn->call].cause != KT_CAUSE_PRESENT)) {
+    if (loads ||
+        (turn->is_direct && holds_host_up(study, turn->call) && study->host[turn->call].cause != KT_CAUSE_PRESENT)) {
         add(explainer, (kt_piece){idle, study->host[turn->call].cause, .call = turn->call});
         walk->turn_idle_ns += kt_length(idle);
         return;
     }
     if (turn->is_direct || (follows_wait && explainer->waits_hide_host_code))
         idle = spend_lead(explainer, walk, idle);
-    bool is_dispatch = kt_length(turn->approach) <= (explainer->device->has_short_work ? explainer->dispatch_ns : BRIEF_NS);
-    add_unless_compiling(explainer, (kt_piece){idle, is_dispatch ? KT_CAUSE_LAUNCH : KT_CAUSE_HOST, KT_NONE, follows_wait});
+    bool is_dispatch =
+        kt_length(turn->approach) <= (explainer->device->has_short_work ? explainer->dispatch_ns : BRIEF_NS);
+    add_unless_compiling(explainer,
+                         (kt_piece){idle, is_dispatch ? KT_CAUSE_LAUNCH : KT_CAUSE_HOST, KT_NONE, follows_wait});
 }
 
 static void explain_call(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
@@ -253,7 +260,8 @@ static walk *follow_host(kt_explainer *explainer, kt_range left)
         turn turn = turn_at(explainer, walk->turn);
         if (is_first && turn.inside.end_ns > left.start_ns) {
             bool is_near = turn.is_direct || turn.inside.start_ns <= left.start_ns;
-            explainer->was_host_late = explainer->device->sees_waits && !(is_near && holds_host_up(explainer->study, turn.call));
+            explainer->was_host_late =
+                explainer->device->sees_waits && !(is_near && holds_host_up(explainer->study, turn.call));
             is_first = false;
         }
         kt_range idle = {left.start_ns, KT_MIN(turn.inside.start_ns, left.end_ns)};

@@ -27,7 +27,8 @@ static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int6
     const char *call = piece->cause == KT_CAUSE_LAUNCH ? NULL : name_at(study, &study->trace->host, piece->call);
     /* Unmarked host code is known only by the work that it leads to. */
     const char *place = owner || call ? call : name_at(study, &study->trace->gpu, ledger->gap.after);
-    uint64_t key = kt_hash_mix(kt_hash_mix(piece->cause, (uint64_t)(uintptr_t)owner << 4), owner ? 0 : (uintptr_t)place);
+    uint64_t key =
+        kt_hash_mix(kt_hash_mix(piece->cause, (uint64_t)(uintptr_t)owner << 4), owner ? 0 : (uintptr_t)place);
     uint32_t number = kt_number_of(&ledger->numbers, key);
     if (number == ledger->blames.count)
         kt_append(&ledger->blames, (kt_blame){.cause = piece->cause, .owner = owner});
@@ -96,7 +97,8 @@ static void book_gap(ledger *ledger)
         return;
     }
     ledger->is_steady = kt_ranges_contain(&ledger->device->steady, range);
-    ledger->is_in_slow_frame = study->analysis->frames.slow_count &&
+    ledger->is_in_slow_frame =
+        study->analysis->frames.slow_count &&
         is_slow(study->host_runs_ahead ? kt_launching_frame(study, &study->trace->gpu.items[ledger->gap.after])
                                        : kt_frame_at(study, kt_middle(range)));
     KT_EACH(piece, &ledger->explainer.pieces) {

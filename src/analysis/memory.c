@@ -18,7 +18,10 @@ static pool open_pool(const kt_study *study, uint32_t device, const char *kind)
     if (device != KT_NONE && !strcmp(kind, "device"))
         capacity = kt_detail_integer(study->tables, study->trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
     return (pool){
-        .summary = {.device = device, .kind = kind, .peak_time_ns = KT_ABSENT, .capacity_bytes = capacity > 0 ? capacity : KT_ABSENT},
+        .summary = {.device = device,
+                    .kind = kind,
+                    .peak_time_ns = KT_ABSENT,
+                    .capacity_bytes = capacity > 0 ? capacity : KT_ABSENT},
         .levels.allocator = study->scratch,
         .tags.allocator = study->scratch,
         .tag_numbers.allocator = study->scratch,
@@ -100,6 +103,9 @@ void kt_study_memory(kt_study *study)
         uint32_t device = kt_event_track(study->trace, mark)->device;
         const char *kind = kt_detail_text(study->tables, mark->detail, KT_KEY_MEMORY);
         kind = kind ? kind : "device";
+        /* A program that tracks its own memory does not say where it is. */
+        if (device == KT_NONE && study->trace->devices.count == 1 && !strcmp(kind, "device"))
+            device = 0;
         uint32_t number = kt_number_of(&numbers, kt_hash_mix(kt_hash_text(kind), device));
         if (number == pools.count)
             kt_append(&pools, open_pool(study, device, kind));

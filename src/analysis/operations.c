@@ -107,7 +107,8 @@ static kt_operation_summary *publish(kt_study *study, table *table, size_t *list
     const char *filter = study->options.filter;
     KT_EACH(row, &table->rows) {
         row->summary.short_name = kt_short_name(study->analysis, row->first->name);
-        row->is_hidden = filter && !kt_glob_matches(filter, row->summary.name) && !kt_glob_matches(filter, row->summary.short_name);
+        row->is_hidden =
+            filter && !kt_glob_matches(filter, row->summary.name) && !kt_glob_matches(filter, row->summary.short_name);
         *listed += !row->is_hidden;
     }
     KT_SORT(&table->rows, by_total);
@@ -154,7 +155,8 @@ void kt_study_operations(kt_study *study)
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
         uint32_t parent = study->parents[place];
-        bool is_outermost = study->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
+        bool is_outermost =
+            study->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
         bool is_listed = kt_is_call(event->kind) ? is_outermost : event->kind == KT_EVENT_EXTERNAL;
         if (is_listed && study->host[place].is_selected && kt_is_timed(event))
             add(study, &calls, place, kt_event_duration_ns(event));

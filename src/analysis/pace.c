@@ -14,7 +14,8 @@ static int64_t gpu_pace_ns(const kt_frame_summary *frames, const kt_frame_record
     if (!frame->operations)
         return kt_length(frame->range);
     bool follows = frame > frames->records.items && frame[-1].operations;
-    return kt_length((kt_range){follows ? frame[-1].gpu_range.end_ns : frame->gpu_range.start_ns, frame->gpu_range.end_ns});
+    return kt_length(
+        (kt_range){follows ? frame[-1].gpu_range.end_ns : frame->gpu_range.start_ns, frame->gpu_range.end_ns});
 }
 
 static int64_t length_of(const kt_study *study, const kt_frame_record *frame)
@@ -26,7 +27,7 @@ static int64_t length_of(const kt_study *study, const kt_frame_record *frame)
 static void find_usual(kt_study *study, int64_t *spread_ns)
 {
     const kt_frame_summary *frames = &study->analysis->frames;
-    kt_times lengths = {.allocator = study->scratch};
+    kt_durations lengths = {.allocator = study->scratch};
     KT_EACH(frame, &frames->records)
         if (!frame->is_partial)
             kt_append(&lengths, gpu_pace_ns(frames, frame));
@@ -62,7 +63,8 @@ static void find_refresh_rate(kt_study *study, int64_t spread_ns)
         presents |= row->kind == KT_EVENT_PRESENT_CALL;
     bool host_has_slack = (double)frames->host.p50_ns < 0.9 * (double)study->usual_frame_ns;
     bool gpu_has_slack = (double)frames->gpu_busy.p50_ns < 0.9 * (double)study->usual_frame_ns;
-    if (!presents || !host_has_slack || !gpu_has_slack || frames->count < FEWEST_FRAMES || spread_ns > study->usual_frame_ns / 20)
+    if (!presents || !host_has_slack || !gpu_has_slack || frames->count < FEWEST_FRAMES ||
+        spread_ns > study->usual_frame_ns / 20)
         return;
     for (size_t i = 0; i < KT_COUNT(rates); i++)
         if (fabs(kt_ratio(KT_SECOND, study->usual_frame_ns) / (double)rates[i] - 1) < 0.005)
@@ -104,8 +106,10 @@ void kt_study_slow_frames(kt_study *study)
             continue;
         /* With frames in flight, the host feels one frame's long GPU work in a later interval. Both are slow. */
         int64_t excess_ns = excess_of(study, frame);
-        bool is_heavy = (double)frame->gpu_busy_ns - (double)frames->gpu_busy.p50_ns > study->slow_frame_ns - (double)study->usual_frame_ns;
-        frame->is_slow = excess_ns || (is_heavy && frame->operations && (double)frame->gpu_busy_ns > study->slow_frame_ns);
+        bool is_heavy = (double)frame->gpu_busy_ns - (double)frames->gpu_busy.p50_ns >
+                        study->slow_frame_ns - (double)study->usual_frame_ns;
+        frame->is_slow =
+            excess_ns || (is_heavy && frame->operations && (double)frame->gpu_busy_ns > study->slow_frame_ns);
         frames->slow_count += frame->is_slow;
         kt_accumulate(&study->slow_excess_ns, excess_ns);
         study->worst_frame = excess_ns > worst_ns ? frame : study->worst_frame;

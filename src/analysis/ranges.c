@@ -36,7 +36,8 @@ int64_t kt_ranges_length(const kt_ranges *ranges)
 int64_t kt_ranges_overlap(const kt_ranges *ranges, kt_range range)
 {
     int64_t total = 0;
-    for (size_t i = kt_ranges_seek(ranges, range.start_ns); i < ranges->count && ranges->items[i].start_ns < range.end_ns; i++)
+    for (size_t i = kt_ranges_seek(ranges, range.start_ns);
+         i < ranges->count && ranges->items[i].start_ns < range.end_ns; i++)
         total += kt_length(kt_clip(range, ranges->items[i]));
     return total;
 }

@@ -7,7 +7,7 @@
 
 typedef struct group {
     kt_rollup rollup;
-    double operations; /* arithmetic ones */
+    double operations;  /* arithmetic ones */
     int64_t counted_ns; /* the time that they took */
 } group;
 

@@ -43,12 +43,14 @@ static uint32_t child_of(tree *tree, uint32_t parent, kt_event_kind kind, const 
     uint32_t depth = tree->nodes.items[parent].depth;
     if (depth == KT_SCOPE_DEPTH_LIMIT)
         return parent;
-    uint32_t number = 1 + kt_number_of(&tree->children, kt_hash_mix(kt_hash_mix(kind, (uint64_t)parent << 8), (uintptr_t)name));
+    uint32_t number =
+        1 + kt_number_of(&tree->children, kt_hash_mix(kt_hash_mix(kind, (uint64_t)parent << 8), (uintptr_t)name));
     if (number == tree->nodes.count) {
         kt_append(&tree->nodes, new_node(parent, kind, name));
         node *nodes = tree->nodes.items;
         nodes[number].depth = depth + 1;
-        *(nodes[parent].last_child ? &nodes[nodes[parent].last_child].next_sibling : &nodes[parent].first_child) = number;
+        *(nodes[parent].last_child ? &nodes[nodes[parent].last_child].next_sibling : &nodes[parent].first_child) =
+            number;
         nodes[parent].last_child = number;
     }
     return number;
@@ -66,7 +68,7 @@ static const char *label_of(kt_study *study, const char *text, size_t length)
 /* The node that a GPU event or a recording is directly inside. */
 static uint32_t node_around(kt_study *study, const kt_event *event)
 {
-    uint32_t above = event->link                ? study->nodes[event->link - 1]
+    uint32_t above = event->link                 ? study->nodes[event->link - 1]
                      : kt_is_on_gpu(event->kind) ? 0
                                                  : study->nodes[event - study->trace->host.items];
     const char *path = event->detail ? kt_detail_text(study->tables, event->detail, KT_KEY_PARENT) : NULL;
@@ -200,7 +202,8 @@ void kt_study_scopes(kt_study *study)
     study->owners = (const char **)kt_scratch(study, tree->nodes.count, sizeof(char *));
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const node *own = &tree->nodes.items[i];
-        bool is_inner = own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
+        bool is_inner =
+            own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
         study->owners[i] = is_inner ? study->owners[own->parent] : own->result.name;
     }
 }

@@ -40,7 +40,11 @@ static kt_status choose_range(kt_study *study)
 
 typedef struct matcher {
     const kt_study *study;
-    enum { UNTRIED, MATCHES, DIFFERS } *verdicts; /* for each string */
+    enum {
+        UNTRIED,
+        MATCHES,
+        DIFFERS
+    } * verdicts; /* for each string */
 } matcher;
 
 static bool matches(const matcher *matcher, const kt_event *event)

@@ -31,7 +31,8 @@ static void name_scope(const kt_study *study, const kt_lane *lane, kt_range rang
         pause->stall.responsible = kt_event_name(study->trace, scope);
     bool is_own = scope && kt_event_duration_ns(scope) / 2 < kt_length(pause->stall.range) &&
                   !kt_ranges_touch(&study->compiling, range) && study->nodes[place];
-    bool says_waiting = scope && kt_mentions(kt_event_name(study->trace, scope), "wait idle poll recv receive accept listen select");
+    bool says_waiting =
+        scope && kt_mentions(kt_event_name(study->trace, scope), "wait idle poll recv receive accept listen select");
     pause->is_unclaimed = pause->stall.cause == KT_CAUSE_HOST && (!is_own || says_waiting);
 }
 
@@ -71,7 +72,8 @@ static pauses find_pauses(kt_explainer *explainer, const kt_device_study *device
             if (rows[device->work.items[seen]] != KT_NONE)
                 has_run[rows[device->work.items[seen]]] = true;
         pause pause = describe(explainer, &gap);
-        pause.precedes_novelty = (rows[gap.after] != KT_NONE && !has_run[rows[gap.after]]) || pause.stall.cause == KT_CAUSE_COMPILATION;
+        pause.precedes_novelty =
+            (rows[gap.after] != KT_NONE && !has_run[rows[gap.after]]) || pause.stall.cause == KT_CAUSE_COMPILATION;
         kt_append(&found, pause);
     }
     return found;
@@ -86,7 +88,8 @@ static kt_range window_by_frames(const kt_study *study)
     KT_EACH(frame, &study->analysis->frames.records) {
         framed += frame->operations;
         if (frame->operations && !frame->is_warm_up)
-            window = (kt_range){KT_MIN(window.start_ns, frame->gpu_range.start_ns), KT_MAX(window.end_ns, frame->gpu_range.end_ns)};
+            window = (kt_range){KT_MIN(window.start_ns, frame->gpu_range.start_ns),
+                                KT_MAX(window.end_ns, frame->gpu_range.end_ns)};
     }
     KT_EACH(device, &study->devices)
         all += device->summary->operations;
@@ -111,7 +114,7 @@ static int64_t end_of_start_up(const kt_device_study *device, const pauses *paus
 /* The time that a step keeps the GPU going, less any pause that every step has. */
 static int64_t step_length(kt_study *study, const kt_device_study *device, const pauses *pauses)
 {
-    kt_times lengths = {.allocator = study->scratch};
+    kt_durations lengths = {.allocator = study->scratch};
     if (study->analysis->frames.count > 2) {
         KT_EACH(frame, &study->analysis->frames.records)
             kt_append(&lengths, kt_length(frame->range));
@@ -145,12 +148,13 @@ static void find_rests(kt_study *study, kt_device_study *device, pauses *pauses,
     const char *series = study->analysis->frames.series;
     double step_ns = (double)step_length(study, device, pauses);
     double least_ns = fmax(FAR_LONGER * step_ns, series && !strcmp(series, "present") ? KT_SECOND : SHORTEST_STALL_NS);
-    kt_times lengths = {.allocator = study->scratch};
+    kt_durations lengths = {.allocator = study->scratch};
     KT_EACH(pause, pauses)
         if (is_rest(pause, window, least_ns))
             kt_append(&lengths, kt_length(pause->stall.range));
     if (lengths.count > 2) {
-        int64_t spread_ns = kt_percentile(lengths.items, lengths.count, 90) - kt_percentile(lengths.items, lengths.count, 10);
+        int64_t spread_ns =
+            kt_percentile(lengths.items, lengths.count, 90) - kt_percentile(lengths.items, lengths.count, 10);
         if (spread_ns < kt_median(&lengths) / 2)
             return;
         least_ns /= FAR_LONGER;
@@ -186,7 +190,8 @@ static void add_reason(kt_study *study, kt_device_summary *summary, int64_t time
 {
     const char *earlier = summary->steady_reason;
     if (time_ns)
-        summary->steady_reason = kt_say(study, "%s%s%s %s", earlier ? earlier : "", earlier ? " and " : "", kt_format_time(time_ns).text, what);
+        summary->steady_reason = kt_say(study, "%s%s%s %s", earlier ? earlier : "", earlier ? " and " : "",
+                                        kt_format_time(time_ns).text, what);
 }
 
 static void cut_out(kt_study *study, kt_device_study *device, kt_range window)
@@ -222,7 +227,8 @@ static void list_stalls(kt_study *study, const kt_device_study *device, const pa
         kt_stall stall = pause->stall;
         stall.is_warm_up = stall.range.end_ns <= device->summary->steady.range.start_ns;
         bool is_routine = stall.cause == KT_CAUSE_NO_WORK && device->no_work.count > 2;
-        if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine && kt_length(stall.range) >= device->summary->whole.span_ns / 100)
+        if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine &&
+            kt_length(stall.range) >= device->summary->whole.span_ns / 100)
             kt_append(&study->stalls, stall);
     }
 }

@@ -63,7 +63,8 @@ static uint32_t find_repeated_scope(kt_study *study, double share)
 
     const repeat *best = NULL;
     KT_EACH(seen, &repeats)
-        if (seen->count >= FEWEST_STEPS && kt_ratio(seen->launches, total) >= share && (!best || seen->count < best->count))
+        if (seen->count >= FEWEST_STEPS && kt_ratio(seen->launches, total) >= share &&
+            (!best || seen->count < best->count))
             best = seen;
     return best ? best->first : KT_NONE;
 }
@@ -185,7 +186,9 @@ static size_t tail_of(const sequence *sequence, const symbol *anchor)
 /* The share of the sequence that is in steps of the usual length. Two steps prove little, unless they are long. */
 static double explained_by(const sequence *sequence, const symbol *anchor)
 {
-    enum { SHORTEST_PAIR = 8 };
+    enum {
+        SHORTEST_PAIR = 8
+    };
     if (anchor->period < 2 || 2 * anchor->regular < anchor->count)
         return 0;
     if (anchor->count < FEWEST_STEPS && tail_of(sequence, anchor) < KT_MAX(anchor->period / 2, SHORTEST_PAIR))
@@ -195,7 +198,9 @@ static double explained_by(const sequence *sequence, const symbol *anchor)
 
 static const symbol *choose_anchor(const sequence *sequence, const symbol *symbols)
 {
-    enum { PAIRS_TRIED = 64 }; /* trying one takes a pass over the sequence */
+    enum {
+        PAIRS_TRIED = 64
+    }; /* trying one takes a pass over the sequence */
     double *shares = kt_scratch(sequence->study, sequence->symbol_count, sizeof *shares);
     double most = 0;
     for (size_t i = 0, pairs = 0; i < sequence->symbol_count; i++) {
@@ -221,7 +226,8 @@ static void cut_steps(const sequence *sequence, const symbol *anchor, uint32_t n
             continue;
         size_t end = i + tail;
         size_t first = end > anchor->period ? end - anchor->period : 0;
-        kt_range range = {steps->count ? kt_array_last(steps)->range.end_ns : sequence->events[sequence->places.items[first]].start_ns,
+        kt_range range = {steps->count ? kt_array_last(steps)->range.end_ns
+                                       : sequence->events[sequence->places.items[first]].start_ns,
                           sequence->events[sequence->places.items[end - 1]].end_ns};
         bool is_cut_short = !steps->count && 10 * end < 9 * (size_t)anchor->period;
         if (kt_length(range))

@@ -39,7 +39,7 @@ const char *kt_say(kt_study *study, const char *format, ...)
     return text;
 }
 
-int64_t kt_median(kt_times *times)
+int64_t kt_median(kt_durations *times)
 {
     return times->count ? kt_percentile(times->items, times->count, 50) : 0;
 }

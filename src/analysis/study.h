@@ -11,7 +11,7 @@
 #include <string.h>
 
 typedef KT_ARRAY(uint32_t) kt_places;
-typedef KT_ARRAY(int64_t) kt_times;
+typedef KT_ARRAY(int64_t) kt_durations;
 
 /* What the trace does not say of a host event. */
 typedef struct kt_host_facts {
@@ -20,7 +20,7 @@ typedef struct kt_host_facts {
     uint16_t launches : 1;     /* GPU work is linked to it, or to a call inside it */
     uint16_t is_read_back : 1; /* a small copy to the host that is waited for, or the wait for one */
     uint16_t is_joined : 1;    /* a read-back that leaves the waiting to the next call */
-    uint16_t is_blamed : 1; /* for idle time in the steady state */
+    uint16_t is_blamed : 1;    /* for idle time in the steady state */
     uint16_t is_selected : 1;
 } kt_host_facts;
 
@@ -103,20 +103,20 @@ typedef struct kt_study {
     kt_ranges compiling, profiling;    /* on any thread */
     KT_LIST(kt_device_study) devices;  /* beside analysis->devices */
     kt_device_study **device_of;       /* for each of the trace's devices, or null */
-    struct kt_samples *samples; /* null if no device was sampled */
+    struct kt_samples *samples;        /* null if no device was sampled */
     struct kt_cached_shape *shapes;
     KT_LIST(kt_operation_summary) operations, calls; /* with the rows that the filter hides */
     struct kt_scope_tree *tree;
     const char **owners; /* for each node of the tree, the name that a programmer would look for */
 
-    uint32_t frame_lane;      /* KT_NONE if unknown */
-    size_t frame_hint;        /* where the last search ended */
-    int64_t usual_frame_ns;   /* 0 with no frames */
-    int64_t slow_excess_ns;   /* what the slow frames took beyond that */
-    double slow_frame_ns; /* a longer frame is slow */
-    bool host_runs_ahead; /* so frames are measured by the GPU's pace */
+    uint32_t frame_lane;    /* KT_NONE if unknown */
+    size_t frame_hint;      /* where the last search ended */
+    int64_t usual_frame_ns; /* 0 with no frames */
+    int64_t slow_excess_ns; /* what the slow frames took beyond that */
+    double slow_frame_ns;   /* a longer frame is slow */
+    bool host_runs_ahead;   /* so frames are measured by the GPU's pace */
     const kt_frame_record *worst_frame;
-    int64_t refresh_rate;     /* of the display that paces the frames, or 0 */
+    int64_t refresh_rate; /* of the display that paces the frames, or 0 */
     KT_ARRAY(kt_stall) stalls;
     KT_ARRAY(kt_finding) findings;
     KT_ARRAY(const char *) notes;
@@ -131,7 +131,7 @@ const char *kt_say(kt_study *study, const char *format, ...) KT_PRINTF(2) __attr
 void *kt_keep_copy(kt_study *study, const void *items, size_t count, size_t size);
 
 /* Moves an array of the workspace into a list of the analysis. */
-#define KT_PUBLISH(study, list, array) \
+#define KT_PUBLISH(study, list, array)                                                            \
     ((list)->items = kt_keep_copy(study, (array)->items, (array)->count, sizeof *(array)->items), \
      (list)->count = (array)->count, kt_array_free(array))
 
@@ -142,7 +142,7 @@ void *kt_keep_copy(kt_study *study, const void *items, size_t count, size_t size
 #define KT_DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
 
 /* 0 for none. Reorders them. */
-int64_t kt_median(kt_times *times);
+int64_t kt_median(kt_durations *times);
 
 static inline bool kt_is_timed(const kt_event *event)
 {

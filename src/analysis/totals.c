@@ -22,8 +22,9 @@ static const char *why_absent(const kt_study *study, const efficiencies *sums)
         return "The trace has no GPU work.";
     if (!has_peaks)
         return "The device's peaks are unknown: run `kerntime peaks` before recording, or state them.";
-    return sums->bandwidth.weight > 0 ? "No work states its arithmetic operations: give them with kt_scope_set_work."
-                             : "No work states its bytes: give them with kt_scope_set_work, or record with --counters.";
+    return sums->bandwidth.weight > 0
+               ? "No work states its arithmetic operations: give them with kt_scope_set_work."
+               : "No work states its bytes: give them with kt_scope_set_work, or record with --counters.";
 }
 
 static int64_t host_time(kt_study *study)

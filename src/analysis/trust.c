@@ -23,8 +23,10 @@ static void note_loss(kt_study *study, const loss *loss)
     unsigned kind = loss->first->kind;
     const char *what = kind == KT_EVENT_DROPPED ? "dropped" : kind == KT_EVENT_INVALID ? "invalid" : "not timed";
     const char *why = kt_event_name(study->trace, loss->first);
-    kt_append(&study->notes, kt_say(study, "%s %s %s%s%s", loss->count == KT_ABSENT ? "An unknown number of" : kt_format_count(loss->count).text,
-                                    loss->count == 1 ? "sample was" : "samples were", what, *why ? ": " : "", why));
+    kt_append(&study->notes,
+              kt_say(study, "%s %s %s%s%s",
+                     loss->count == KT_ABSENT ? "An unknown number of" : kt_format_count(loss->count).text,
+                     loss->count == 1 ? "sample was" : "samples were", what, *why ? ": " : "", why));
 }
 
 static void read_marks(kt_study *study, kt_trust *trust)
@@ -45,14 +47,18 @@ static void read_marks(kt_study *study, kt_trust *trust)
             if (number == losses.count)
                 kt_append(&losses, (loss){mark, 0});
             add_count(&losses.items[number].count, mark->value);
-            add_count(mark->kind == KT_EVENT_DROPPED ? &trust->dropped : mark->kind == KT_EVENT_INVALID ? &trust->invalid : &trust->unsupported, mark->value);
+            add_count(mark->kind == KT_EVENT_DROPPED   ? &trust->dropped
+                      : mark->kind == KT_EVENT_INVALID ? &trust->invalid
+                                                       : &trust->unsupported,
+                      mark->value);
         }
     }
     KT_EACH(loss, &losses)
         note_loss(study, loss);
     trust->is_complete &= !trust->dropped;
     if (study->notes.count > MOST_NOTES) {
-        study->notes.items[MOST_NOTES - 1] = kt_say(study, "%zu more notes are left out.", study->notes.count - MOST_NOTES + 1);
+        study->notes.items[MOST_NOTES - 1] =
+            kt_say(study, "%zu more notes are left out.", study->notes.count - MOST_NOTES + 1);
         study->notes.count = MOST_NOTES;
     }
 }
@@ -68,7 +74,8 @@ static void count_samples(const kt_study *study, kt_trust *trust)
     }
     for (size_t i = 0; !trace->gpu.count && i < trace->host.count; i++) {
         const kt_event *event = &trace->host.items[i];
-        trust->valid += study->host[i].is_selected && kt_is_timed(event) && (kt_is_host_scope(event->kind) || event->kind == KT_EVENT_EXTERNAL);
+        trust->valid += study->host[i].is_selected && kt_is_timed(event) &&
+                        (kt_is_host_scope(event->kind) || event->kind == KT_EVENT_EXTERNAL);
     }
 }
 
@@ -94,22 +101,30 @@ static void note_blind_spots(kt_study *study, const kt_device_study *device)
     if (!study->analysis->index->has_links)
         kt_append(&study->notes, "No work is linked to a launch call, so the causes of idle time are unknown.");
     else if (unseen)
-        kt_append(&study->notes, kt_say(study, "This trace cannot tell host code from %s, which it does not record.", unseen));
+        kt_append(&study->notes,
+                  kt_say(study, "This trace cannot tell host code from %s, which it does not record.", unseen));
 }
 
 static void note_device(kt_study *study, const kt_device_study *device)
 {
     const kt_device_summary *summary = device->summary;
     if (summary->is_software)
-        kt_append(&study->notes, kt_say(study, "%s is a software device: its times say little about a real GPU.", summary->name));
+        kt_append(&study->notes,
+                  kt_say(study, "%s is a software device: its times say little about a real GPU.", summary->name));
     if (kt_detail_integer(study->tables, device->detail, KT_KEY_CLOCK_ESTIMATED) == 1)
-        kt_append(&study->notes, kt_say(study, "The clock of %s is matched to the host's by estimate, so the causes of short gaps are uncertain.", summary->name));
+        kt_append(
+            &study->notes,
+            kt_say(study,
+                   "The clock of %s is matched to the host's by estimate, so the causes of short gaps are uncertain.",
+                   summary->name));
     int64_t bias_ns = kt_detail_integer(study->tables, device->detail, KT_KEY_TIMER_BIAS_NS);
     if (bias_ns > 0 && summary->uses_scopes)
-        kt_append(&study->notes, kt_say(study, "Timing a scope on %s adds about %s to it.", summary->name, kt_format_time(bias_ns).text));
+        kt_append(&study->notes, kt_say(study, "Timing a scope on %s adds about %s to it.", summary->name,
+                                        kt_format_time(bias_ns).text));
     if (summary->throttled_ns > 0)
-        kt_append(&study->notes, kt_say(study, "%s held its clocks down for %s (%s), which lengthens its work.", summary->name,
-                                        kt_format_time(summary->throttled_ns).text, summary->throttle_reason ? summary->throttle_reason : "no reason given"));
+        kt_append(&study->notes, kt_say(study, "%s held its clocks down for %s (%s), which lengthens its work.",
+                                        summary->name, kt_format_time(summary->throttled_ns).text,
+                                        summary->throttle_reason ? summary->throttle_reason : "no reason given"));
 }
 
 static void measure_share_seen(kt_study *study, kt_trust *trust)
@@ -122,7 +137,8 @@ static void measure_share_seen(kt_study *study, kt_trust *trust)
     /* Over whole periods, since nothing says how long the run went on after the last window. */
     kt_range periods = {windows->items[0].start_ns, kt_array_last(windows)->start_ns};
     trust->share_seen = kt_ratio(kt_ranges_overlap(windows, periods), kt_length(periods));
-    kt_append(&study->notes, kt_say(study, "Recorded in %zu windows, which saw %.1f%% of the run; only they count.", windows->count, 100 * trust->share_seen));
+    kt_append(&study->notes, kt_say(study, "Recorded in %zu windows, which saw %.1f%% of the run; only they count.",
+                                    windows->count, 100 * trust->share_seen));
 }
 
 void kt_study_trust(kt_study *study)
@@ -138,7 +154,8 @@ void kt_study_trust(kt_study *study)
         note_device(study, device);
     }
     if (trust->recorder)
-        kt_append(&study->notes, kt_say(study, "Recorded by %s. Host-side times and savings include its overhead.", trust->recorder));
+        kt_append(&study->notes,
+                  kt_say(study, "Recorded by %s. Host-side times and savings include its overhead.", trust->recorder));
     else if (study->devices.count && study->devices.items[0].summary->uses_scopes)
         kt_append(&study->notes, "Only scopes were timed, so GPU work outside them counts as idle.");
     if (study->devices.count)

@@ -9,8 +9,8 @@ static const char *without_gpu_work(kt_study *study)
         return is_narrowed ? "This part of the trace is empty." : "The trace is empty.";
     const kt_type_share *largest = &bottleneck->distribution.items[0];
     return kt_say(study, "%s has no timed GPU work. Of its %s, the largest part is %s time, at %.0f%%.",
-                  is_narrowed ? "This part of the trace" : "The trace", kt_format_time(bottleneck->total_runtime_ns).text,
-                  largest->type, largest->percent);
+                  is_narrowed ? "This part of the trace" : "The trace",
+                  kt_format_time(bottleneck->total_runtime_ns).text, largest->type, largest->percent);
 }
 
 static const kt_device_summary *subject_of(const kt_study *study, const kt_finding *finding)
@@ -33,7 +33,8 @@ static const char *utilisation(kt_study *study, const kt_device_summary *device)
     if (!steady->span_ns)
         return kt_say(study, "%s ran work that took no measurable time.", who);
     double idle = kt_ratio(steady->idle_ns, steady->span_ns);
-    const char *state = kt_say(study, "%s was %s %s of the time", who, idle >= 0.2 ? "idle" : "busy", kt_percent(idle >= 0.2 ? idle : 1 - idle).text);
+    const char *state = kt_say(study, "%s was %s %s of the time", who, idle >= 0.2 ? "idle" : "busy",
+                               kt_percent(idle >= 0.2 ? idle : 1 - idle).text);
     /* What the steady state leaves out is worth a reader's attention only if it could change the picture. */
     if (device->steady_reason && steady->span_ns < device->whole.span_ns - device->whole.span_ns / 50)
         state = kt_say(study, "%s, leaving out %s", state, device->steady_reason);
@@ -52,7 +53,8 @@ static const char *largest_cause(kt_study *study, const kt_breakdown *steady)
         return "";
     if (largest == KT_CAUSE_UNKNOWN)
         return " The trace does not show what it waited for.";
-    return kt_say(study, " The largest cause is %s, at %s.", kt_cause_label(largest), kt_format_time(steady->idle_by_cause[largest]).text);
+    return kt_say(study, " The largest cause is %s, at %s.", kt_cause_label(largest),
+                  kt_format_time(steady->idle_by_cause[largest]).text);
 }
 
 void kt_study_verdict(kt_study *study)
@@ -64,7 +66,9 @@ void kt_study_verdict(kt_study *study)
     }
     const kt_finding *first = analysis->findings.count ? analysis->findings.items : NULL;
     const kt_device_summary *device = subject_of(study, first);
-    bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO : first->share >= KT_WORTH_SHOWING);
-    analysis->verdict = explains ? kt_say(study, "%s %s", utilisation(study, device), first->summary)
-                                 : kt_say(study, "%s%s", utilisation(study, device), largest_cause(study, &device->steady));
+    bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO
+                                                                 : first->share >= KT_WORTH_SHOWING);
+    analysis->verdict = explains
+                            ? kt_say(study, "%s %s", utilisation(study, device), first->summary)
+                            : kt_say(study, "%s%s", utilisation(study, device), largest_cause(study, &device->steady));
 }

@@ -19,8 +19,11 @@ void kt_find_exposed_communication(kt_inquiry *inquiry)
     const kt_event *worst = &inquiry->study->trace->gpu.items[collectives.worst];
     kt_cite_text(finding, "collective", kt_detail_text(inquiry->study->tables, worst->detail, KT_KEY_COLLECTIVE));
     kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what = kt_say(inquiry->study, "Nothing is computed during %s of communication (the longest in %s)", kt_format_time(collectives.exposed_ns).text, where);
+    const char *what = kt_say(inquiry->study, "Nothing is computed during %s of communication (the longest in %s)",
+                              kt_format_time(collectives.exposed_ns).text, where);
     kt_summarise(inquiry, finding, what, "overlapping it with compute");
-    finding->advice = kt_say(inquiry->study, "%s A collective's time includes waiting for the slowest rank, which a report on all the ranks' traces shows.",
-                             kt_advice(inquiry, KT_ADVICE_OVERLAP_COLLECTIVES));
+    finding->advice = kt_say(
+        inquiry->study,
+        "%s A collective's time includes waiting for the slowest rank, which a report on all the ranks' traces shows.",
+        kt_advice(inquiry, KT_ADVICE_OVERLAP_COLLECTIVES));
 }

@@ -26,7 +26,8 @@ void kt_find_exposed_copy(kt_inquiry *inquiry)
     kt_cite_real(finding, "copied_bytes", KT_UNIT_BYTES, copies.bytes > 0 ? copies.bytes : NAN);
     kt_cite_integer(finding, "idle_ns", KT_UNIT_NS, idle_ns);
     kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what = kt_say(inquiry->study, "Nothing is computed during %s (the longest in %s)", kt_counted(inquiry, copies.count, "copy", "copies"), where);
+    const char *what = kt_say(inquiry->study, "Nothing is computed during %s (the longest in %s)",
+                              kt_counted(inquiry, copies.count, "copy", "copies"), where);
     kt_summarise(inquiry, finding, what, "overlapping copies with compute");
     finding->advice = kt_advice(inquiry, KT_ADVICE_OVERLAP_COPIES);
 }

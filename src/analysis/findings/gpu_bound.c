@@ -36,7 +36,8 @@ static bool is_fed(const kt_inquiry *inquiry)
     bool has_better = false;
     KT_EACH(finding, &inquiry->study->findings)
         has_better |= finding->device == inquiry->device->summary->device && finding->share >= KT_WORTH_SHOWING;
-    return has_better ? kt_ratio(steady->compute_ns, steady->span_ns) >= FED : kt_ratio(steady->busy_ns, steady->span_ns) >= MOSTLY_FED;
+    return has_better ? kt_ratio(steady->compute_ns, steady->span_ns) >= FED
+                      : kt_ratio(steady->busy_ns, steady->span_ns) >= MOSTLY_FED;
 }
 
 static const char *advise(kt_inquiry *inquiry, const kt_operation_summary *top)
@@ -44,12 +45,19 @@ static const char *advise(kt_inquiry *inquiry, const kt_operation_summary *top)
     const kt_efficiency *efficiency = &top->efficiency;
     double warp = kt_device_limit(inquiry->study, inquiry->device, KT_KEY_WARP_SIZE);
     if (efficiency->group_size / (ceil(efficiency->group_size / warp) * warp) < 0.8)
-        return kt_say(inquiry->study, "The workgroup size of %s, %.0f, leaves lanes unused: make it a multiple of %.0f.", top->short_name, efficiency->group_size, warp);
+        return kt_say(inquiry->study,
+                      "The workgroup size of %s, %.0f, leaves lanes unused: make it a multiple of %.0f.",
+                      top->short_name, efficiency->group_size, warp);
     if (efficiency->bound == KT_BOUND_MEMORY && efficiency->bandwidth_utilisation < 0.3)
-        return kt_say(inquiry->study, "%s is limited by memory, yet reaches %s of the bandwidth: lay the data out so that neighbouring threads read neighbouring addresses.", top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
+        return kt_say(inquiry->study,
+                      "%s is limited by memory, yet reaches %s of the bandwidth: lay the data out so that neighbouring "
+                      "threads read neighbouring addresses.",
+                      top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
     if (top->family == kt_family_matrix || top->family == kt_family_convolution || top->family == kt_family_attention)
-        return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes that are multiples of the kernels' tiles.";
-    return kt_say(inquiry->study, "The host is not in the way. Make %s cheaper, or run it less often.", top->short_name);
+        return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes "
+               "that are multiples of the kernels' tiles.";
+    return kt_say(inquiry->study, "The host is not in the way. Make %s cheaper, or run it less often.",
+                  top->short_name);
 }
 
 void kt_find_gpu_bound(kt_inquiry *inquiry)
@@ -87,7 +95,9 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "family_share", KT_UNIT_SHARE, family_share);
     kt_cite_real(finding, "element_wise_share", KT_UNIT_SHARE, kt_ratio(element_wise_ns, total_ns));
     bool says_more = family_share > top_share + 0.05 && strcmp(family, "other") != 0;
-    finding->summary = kt_say(study, "Its own work sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
-                              says_more ? kt_say(study, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
-    finding->advice = kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
+    finding->summary =
+        kt_say(study, "Its own work sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
+               says_more ? kt_say(study, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
+    finding->advice =
+        kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
 }

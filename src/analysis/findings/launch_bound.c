@@ -17,7 +17,8 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
 
     /* Launches can be merged only between one wait and the next, and one of them remains. */
     double remaining = fmin(kt_ratio(device->accounts[KT_CAUSE_SYNC].count + 1, operations), 1);
-    kt_finding *finding = kt_claim(inquiry, kt_round((double)kt_idle_to_claim(inquiry, KT_CAUSE_LAUNCH) * (1 - remaining)));
+    kt_finding *finding =
+        kt_claim(inquiry, kt_round((double)kt_idle_to_claim(inquiry, KT_CAUSE_LAUNCH) * (1 - remaining)));
     if (!finding)
         return;
     int64_t mean_ns = inquiry->steady->busy_ns / operations;
@@ -27,8 +28,9 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
     kt_cite_integer(finding, "mean_gap_ns", KT_UNIT_NS, inquiry->steady->idle_by_cause[KT_CAUSE_LAUNCH] / gaps);
     kt_cite_real(finding, "mean_queue_depth", KT_UNIT_REAL, device->summary->mean_queue_depth);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_LAUNCH);
-    const char *what = kt_say(study, "%s of about %s finish faster than they are launched%s", kt_counted(inquiry, operations, "operation", "operations"),
-                              kt_format_time(mean_ns).text, finding->responsible ? where : "");
+    const char *what = kt_say(study, "%s of about %s finish faster than they are launched%s",
+                              kt_counted(inquiry, operations, "operation", "operations"), kt_format_time(mean_ns).text,
+                              finding->responsible ? where : "");
     kt_summarise(inquiry, finding, what, "launching them together");
     finding->advice = kt_advice(inquiry, KT_ADVICE_BATCH);
 }

@@ -29,7 +29,8 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
     const kt_device_study *owner = device == KT_NONE ? NULL : study->device_of[device];
     if (levels->count < SLICES || (frames->records.count && frames->records.count < SLICES))
         return NULL;
-    kt_range range = owner ? owner->summary->steady.range : (kt_range){levels->items[0].time_ns, kt_array_last(levels)->time_ns + 1};
+    kt_range range =
+        owner ? owner->summary->steady.range : (kt_range){levels->items[0].time_ns, kt_array_last(levels)->time_ns + 1};
     double growth = steady_growth(levels, range);
     if (!growth || (!frames->records.count && kt_array_last(levels)->value < growth))
         return NULL;
@@ -41,9 +42,12 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
     kt_cite_text(finding, "memory", kind);
     kt_cite_real(finding, "growth_bytes", KT_UNIT_BYTES, growth);
     kt_cite_real(finding, "growth_rate", KT_UNIT_BYTE_RATE, growth * kt_ratio(KT_SECOND, kt_length(range)));
-    kt_cite_real(finding, "growth_per_frame_bytes", KT_UNIT_BYTES, growth * kt_ratio(study->usual_frame_ns ? study->usual_frame_ns : KT_ABSENT, kt_length(range)));
-    finding->summary = kt_say(study, "The %s memory in use keeps growing, by %s in %s.", kind, kt_format_bytes(kt_round(growth)).text, kt_format_time(kt_length(range)).text);
-    finding->advice = "Look for what each step allocates and something keeps hold of, such as results appended to a list.";
+    kt_cite_real(finding, "growth_per_frame_bytes", KT_UNIT_BYTES,
+                 growth * kt_ratio(study->usual_frame_ns ? study->usual_frame_ns : KT_ABSENT, kt_length(range)));
+    finding->summary = kt_say(study, "The %s memory in use keeps growing, by %s in %s.", kind,
+                              kt_format_bytes(kt_round(growth)).text, kt_format_time(kt_length(range)).text);
+    finding->advice =
+        "Look for what each step allocates and something keeps hold of, such as results appended to a list.";
     return finding;
 }
 
@@ -53,7 +57,8 @@ void kt_find_leak(kt_inquiry *inquiry)
     const kt_analysis *analysis = inquiry->study->analysis;
     bool is_found = false;
     KT_EACH(memory, &analysis->memory) {
-        kt_finding *finding = inquiry->study->windows.count > 1 ? NULL : report(inquiry, memory->device, memory->kind, &memory->timeline);
+        kt_finding *finding =
+            inquiry->study->windows.count > 1 ? NULL : report(inquiry, memory->device, memory->kind, &memory->timeline);
         if (!finding)
             continue;
         is_found = true;

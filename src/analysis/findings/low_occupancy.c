@@ -12,7 +12,8 @@ static double time_if_resident(kt_inquiry *inquiry, uint32_t place, const void *
     /* The limit binds only if more threads are waiting than it lets in. */
     double resident = shape.occupancy * kt_device_limit(inquiry->study, inquiry->device, KT_KEY_MULTIPROCESSORS) *
                       kt_device_limit(inquiry->study, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
-    if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY) || shape.groups * shape.group_size <= resident || kt_is_tiled(inquiry, place))
+    if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY) || shape.groups * shape.group_size <= resident ||
+        kt_is_tiled(inquiry, place))
         return NAN;
     return fmax(time_ns * shape.occupancy / KT_ENOUGH_OCCUPANCY, KT_SHORTEST_KERNEL_NS);
 }
@@ -30,7 +31,8 @@ void kt_find_low_occupancy(kt_inquiry *inquiry)
     kt_cite_real(finding, "registers", KT_UNIT_COUNT, shape->registers);
     kt_cite_real(finding, "shared_bytes", KT_UNIT_BYTES, shape->shared_bytes);
     kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
-    const char *what = kt_say(study, "%s can keep only %s of the device's threads resident", name, kt_percent(shape->occupancy).text);
+    const char *what =
+        kt_say(study, "%s can keep only %s of the device's threads resident", name, kt_percent(shape->occupancy).text);
     kt_summarise(inquiry, finding, what, kt_say(study, "reaching %s", kt_percent(KT_ENOUGH_OCCUPANCY).text));
     finding->advice = kt_advice(inquiry, KT_ADVICE_LIMIT_REGISTERS);
 }

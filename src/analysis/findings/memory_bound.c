@@ -12,6 +12,8 @@ void kt_find_memory_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "bandwidth", KT_UNIT_BYTE_RATE, utilisation * peak);
     kt_cite_real(finding, "peak_bandwidth", KT_UNIT_BYTE_RATE, peak);
     kt_cite_real(finding, "bandwidth_utilisation", KT_UNIT_SHARE, utilisation);
-    finding->summary = kt_say(inquiry->study, "%s moves %.0f GB/s, %s of the device's bandwidth.", found.name, utilisation * peak / 1e9, kt_percent(utilisation).text);
-    finding->advice = "Only moving fewer bytes will speed it up: use narrower types, fuse it with its neighbours, or keep data that is read twice in shared memory.";
+    finding->summary = kt_say(inquiry->study, "%s moves %.0f GB/s, %s of the device's bandwidth.", found.name,
+                              utilisation * peak / 1e9, kt_percent(utilisation).text);
+    finding->advice = "Only moving fewer bytes will speed it up: use narrower types, fuse it with its neighbours, or "
+                      "keep data that is read twice in shared memory.";
 }

@@ -12,7 +12,8 @@ static void take_peak(kt_sample *peak, const kt_timeline *levels)
 static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
 {
     kt_study *study = inquiry->study;
-    int64_t capacity = kt_detail_integer(study->tables, study->trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
+    int64_t capacity =
+        kt_detail_integer(study->tables, study->trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
     double share = kt_ratio(kt_round(peak.value), capacity);
     if (!(share >= NEARLY_FULL))
         return;
@@ -23,8 +24,10 @@ static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
     kt_cite_real(finding, "peak_bytes", KT_UNIT_BYTES, peak.value);
     kt_cite_integer(finding, "capacity_bytes", KT_UNIT_BYTES, capacity);
     kt_cite_real(finding, "used", KT_UNIT_SHARE, share);
-    finding->summary = kt_say(study, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text, kt_format_bytes(capacity).text, kt_percent(share).text);
-    finding->advice = "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or buffers freed sooner.";
+    finding->summary = kt_say(study, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
+                              kt_format_bytes(capacity).text, kt_percent(share).text);
+    finding->advice = "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or "
+                      "buffers freed sooner.";
 }
 
 void kt_find_memory_pressure(kt_inquiry *inquiry)

@@ -23,7 +23,8 @@ static double measure_rate(kt_inquiry *inquiry, int64_t pageable)
     KT_EACH(place, &inquiry->device->work) {
         const kt_event *event = &inquiry->study->trace->gpu.items[*place];
         if (is_large_copy(inquiry, event, pageable))
-            kt_weigh(&rate, kt_shape_of(inquiry->study, inquiry->device, event)->bytes, kt_ratio(kt_event_duration_ns(event), KT_SECOND));
+            kt_weigh(&rate, kt_shape_of(inquiry->study, inquiry->device, event)->bytes,
+                     kt_ratio(kt_event_duration_ns(event), KT_SECOND));
     }
     return kt_mean(rate);
 }
@@ -42,7 +43,9 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
     if (isnan(pageable_rate))
         return;
     double measured_rate = measure_rate(inquiry, 0);
-    double pinned_rate = measured_rate > pageable_rate ? measured_rate : fmin(fmax(PINNED_SPEED_UP * pageable_rate, SLOWEST_LINK), FASTEST_LINK);
+    double pinned_rate = measured_rate > pageable_rate
+                             ? measured_rate
+                             : fmin(fmax(PINNED_SPEED_UP * pageable_rate, SLOWEST_LINK), FASTEST_LINK);
     kt_suspects copies = kt_round_up(inquiry, time_if_pinned, &pinned_rate);
     if (!copies.count)
         return;
@@ -55,9 +58,12 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
     kt_cite_real(finding, "copied_bytes", KT_UNIT_BYTES, copies.bytes);
     kt_cite_integer(finding, "idle_ns", KT_UNIT_NS, staging_ns);
     kt_cite_real(finding, "pageable_rate", KT_UNIT_BYTE_RATE, pageable_rate);
-    kt_cite_real(finding, measured_rate > pageable_rate ? "measured_pinned_rate" : "assumed_pinned_rate", KT_UNIT_BYTE_RATE, pinned_rate);
-    const char *what = kt_say(inquiry->study, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s", kt_counted(inquiry, copies.count, "copy", "copies"), where,
-                              kt_format_bytes(kt_round(copies.bytes)).text, copies.count == 1 ? "runs" : "run", pageable_rate / 1e9);
+    kt_cite_real(finding, measured_rate > pageable_rate ? "measured_pinned_rate" : "assumed_pinned_rate",
+                 KT_UNIT_BYTE_RATE, pinned_rate);
+    const char *what =
+        kt_say(inquiry->study, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s",
+               kt_counted(inquiry, copies.count, "copy", "copies"), where, kt_format_bytes(kt_round(copies.bytes)).text,
+               copies.count == 1 ? "runs" : "run", pageable_rate / 1e9);
     kt_summarise(inquiry, finding, what, "pinning it");
     finding->advice = kt_advice(inquiry, KT_ADVICE_PIN);
 }

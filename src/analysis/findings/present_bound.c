@@ -16,9 +16,12 @@ void kt_find_present_bound(kt_inquiry *inquiry)
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_PRESENT);
     if (study->refresh_rate) {
         finding->severity = KT_SEVERITY_INFO;
-        kt_summarise(inquiry, finding, kt_say(study, "The display holds the frames to %d a second", (int)study->refresh_rate), "running without vsync");
+        kt_summarise(inquiry, finding,
+                     kt_say(study, "The display holds the frames to %d a second", (int)study->refresh_rate),
+                     "running without vsync");
     } else {
         kt_summarise(inquiry, finding, kt_say(study, "It waits for frames to be presented%s", where), "not waiting");
     }
-    finding->advice = kt_say(study, "If the frame rate is the one that you want, there is nothing to fix. %s", kt_advice(inquiry, KT_ADVICE_UNLOCK_PRESENT));
+    finding->advice = kt_say(study, "If the frame rate is the one that you want, there is nothing to fix. %s",
+                             kt_advice(inquiry, KT_ADVICE_UNLOCK_PRESENT));
 }

@@ -15,7 +15,10 @@ kt_finding *kt_report(kt_inquiry *inquiry, int64_t recoverable_ns)
     kt_finding finding = {
         .id = inquiry->id,
         .device = inquiry->device ? inquiry->device->summary->device : KT_NONE,
-        .severity = isnan(share) ? KT_SEVERITY_INFO : share >= 0.25 ? KT_SEVERITY_HIGH : share >= 0.1 ? KT_SEVERITY_MEDIUM : KT_SEVERITY_LOW,
+        .severity = isnan(share)    ? KT_SEVERITY_INFO
+                    : share >= 0.25 ? KT_SEVERITY_HIGH
+                    : share >= 0.1  ? KT_SEVERITY_MEDIUM
+                                    : KT_SEVERITY_LOW,
         .recoverable_ns = recoverable_ns,
         .share = share,
         .example = inquiry->steady ? inquiry->steady->range : study->analysis->range,
@@ -49,7 +52,8 @@ void kt_cite_real(kt_finding *finding, const char *key, kt_unit unit, double val
     if (!isfinite(value))
         return;
     bool is_integer = unit == KT_UNIT_COUNT || unit == KT_UNIT_NS || unit == KT_UNIT_BYTES;
-    cite(finding, is_integer ? (kt_evidence){key, unit, .integer = kt_round(value)} : (kt_evidence){key, unit, .real = value});
+    cite(finding,
+         is_integer ? (kt_evidence){key, unit, .integer = kt_round(value)} : (kt_evidence){key, unit, .real = value});
 }
 
 void kt_cite_text(kt_finding *finding, const char *key, const char *text)
@@ -60,8 +64,9 @@ void kt_cite_text(kt_finding *finding, const char *key, const char *text)
 
 void kt_summarise(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix)
 {
-    finding->summary = kt_say(inquiry->study, "%s; %s should save about %s of %s.", what, fix,
-                              kt_format_time(finding->recoverable_ns).text, kt_format_time(inquiry->steady->span_ns).text);
+    finding->summary =
+        kt_say(inquiry->study, "%s; %s should save about %s of %s.", what, fix,
+               kt_format_time(finding->recoverable_ns).text, kt_format_time(inquiry->steady->span_ns).text);
 }
 
 kt_quantity kt_percent(double share)
@@ -87,7 +92,8 @@ int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause)
     const kt_frame_summary *frames = &inquiry->study->analysis->frames;
     if (cause == KT_CAUSE_ALLOCATION || cause == KT_CAUSE_COMPILATION)
         return account->usual_ns + account->slow_ns;
-    int64_t as_usual_ns = kt_round((double)account->usual_ns * kt_ratio(frames->slow_count, frames->count - frames->slow_count));
+    int64_t as_usual_ns =
+        kt_round((double)account->usual_ns * kt_ratio(frames->slow_count, frames->count - frames->slow_count));
     return account->usual_ns + KT_MIN(account->slow_ns, as_usual_ns);
 }
 
@@ -114,7 +120,8 @@ const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cau
     kt_cite_text(finding, "before_gap", before);
     kt_cite_text(finding, "after_gap", after);
 
-    const char *place = finding->responsible ? kt_say(study, "in %.*s", (int)kt_utf8_prefix(finding->responsible, 80), finding->responsible)
+    const char *place = finding->responsible ? kt_say(study, "in %.*s", (int)kt_utf8_prefix(finding->responsible, 80),
+                                                      finding->responsible)
                                              : kt_say(study, "between %s and %s", before, after);
     double share = kt_ratio(worst->idle_ns, idle_ns);
     if (share >= 0.75)

@@ -44,7 +44,12 @@ void kt_find_small_grid(kt_inquiry *inquiry)
     kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
     kt_cite_real(finding, "multiprocessors", KT_UNIT_COUNT, multiprocessors);
     const char *size = isnan(shape->group_size) ? "" : kt_say(study, " of %.0f threads", shape->group_size);
-    const char *what = kt_say(study, "%s runs only %s%s on %.0f multiprocessors", name, kt_counted(inquiry, kt_round(shape->groups), "workgroup", "workgroups"), size, multiprocessors);
+    const char *what =
+        kt_say(study, "%s runs only %s%s on %.0f multiprocessors", name,
+               kt_counted(inquiry, kt_round(shape->groups), "workgroup", "workgroups"), size, multiprocessors);
     kt_summarise(inquiry, finding, what, "filling the device");
-    finding->advice = kt_say(study, "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch size, or run independent launches on separate queues.", 4 * multiprocessors);
+    finding->advice = kt_say(study,
+                             "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch "
+                             "size, or run independent launches on separate queues.",
+                             4 * multiprocessors);
 }

@@ -17,7 +17,8 @@ kt_suspects kt_round_up(kt_inquiry *inquiry, kt_estimate *estimate, const void *
         /* Work that holds other work hides none of it. */
         if (event->kind == KT_EVENT_BATCH || (study->nested_ns && study->nested_ns[*place]))
             continue;
-        double ideal_ns = facts->is_steady && facts->is_critical && !facts->is_claimed ? estimate(inquiry, *place, context) : NAN;
+        double ideal_ns =
+            facts->is_steady && facts->is_critical && !facts->is_claimed ? estimate(inquiry, *place, context) : NAN;
         kt_cover_add(&all, kt_range_of(event));
         if (isnan(ideal_ns)) {
             kt_cover_add(&others, kt_range_of(event));
@@ -54,10 +55,14 @@ const char *kt_cite_suspects(kt_inquiry *inquiry, kt_finding *finding, const kt_
 
 bool kt_is_tiled(kt_inquiry *inquiry, uint32_t place)
 {
-    enum { MANY_REGISTERS = 96, MUCH_SHARED_BYTES = 16 << 10 };
+    enum {
+        MANY_REGISTERS = 96,
+        MUCH_SHARED_BYTES = 16 << 10
+    };
     const kt_operation_summary *row = kt_row_at(inquiry->study, place);
     const kt_shape *shape = kt_shape_of(inquiry->study, inquiry->device, &inquiry->study->trace->gpu.items[place]);
-    return row->family == kt_family_matrix || row->family == kt_family_attention || row->family == kt_family_convolution ||
+    return row->family == kt_family_matrix || row->family == kt_family_attention ||
+           row->family == kt_family_convolution ||
            (shape->registers >= MANY_REGISTERS && shape->shared_bytes >= MUCH_SHARED_BYTES) ||
            row->efficiency.tensor_activity > 0.05 || row->efficiency.compute_efficiency >= NEAR_CEILING ||
            row->efficiency.bandwidth_utilisation >= NEAR_CEILING;
@@ -79,11 +84,13 @@ kt_ceiling_case kt_nearest_ceiling(const kt_inquiry *inquiry, kt_bound bound)
     kt_ceiling_case best = {.time_ns = kt_round(KT_WORTH_SHOWING * (double)device->whole.busy_ns)};
     KT_EACH(row, &study->operations)
         if (row->device == device->device)
-            consider(&best, bound, (kt_ceiling_case){row->short_name, &row->efficiency, row->time.total_ns, row->longest});
+            consider(&best, bound,
+                     (kt_ceiling_case){row->short_name, &row->efficiency, row->time.total_ns, row->longest});
     /* Scopes carry the work that the program states. The tree merges devices, so it serves only where there is one. */
     KT_EACH(node, &study->analysis->scopes)
         if (node->kind == KT_EVENT_GPU_SCOPE && study->devices.count == 1)
-            consider(&best, bound, (kt_ceiling_case){node->name, &node->efficiency, node->time.total_ns, device->steady.range});
+            consider(&best, bound,
+                     (kt_ceiling_case){node->name, &node->efficiency, node->time.total_ns, device->steady.range});
     return best;
 }
 

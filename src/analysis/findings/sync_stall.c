@@ -10,10 +10,12 @@ void kt_find_sync_stall(kt_inquiry *inquiry)
         return;
     kt_cite_integer(finding, "waits", KT_UNIT_COUNT, account->count);
     kt_cite_integer(finding, "read_backs", KT_UNIT_COUNT, account->read_backs);
-    kt_cite_integer(finding, "idle_per_wait_ns", KT_UNIT_NS, inquiry->steady->idle_by_cause[KT_CAUSE_SYNC] / account->count);
+    kt_cite_integer(finding, "idle_per_wait_ns", KT_UNIT_NS,
+                    inquiry->steady->idle_by_cause[KT_CAUSE_SYNC] / account->count);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_SYNC);
-    const char *waits = account->read_backs > account->count / 2 ? kt_counted(inquiry, account->read_backs, "read-back", "read-backs")
-                                                                 : kt_counted(inquiry, account->count, "wait", "waits");
+    const char *waits = account->read_backs > account->count / 2
+                            ? kt_counted(inquiry, account->read_backs, "read-back", "read-backs")
+                            : kt_counted(inquiry, account->count, "wait", "waits");
     kt_summarise(inquiry, finding, kt_say(inquiry->study, "%s%s drain the queue", waits, where), "removing them");
     finding->advice = kt_advice(inquiry, KT_ADVICE_AVOID_WAITS);
 }
