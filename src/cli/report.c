@@ -1,0 +1,194 @@
+#include "report/report.h"
+#include "base/os/format.h"
+#include "cli/shell/output.h"
+#include "cli/shell/terminal.h"
+
+#include <kerntime/import.h>
+
+#include <math.h>
+#include <strings.h>
+
+enum {
+    NOT_CHOSEN = -1,
+    SMALLEST_PAGE = 256 << 10
+};
+
+typedef struct settings {
+    kt_report_desc desc;
+    int format;
+    const char *output, *peak_bandwidth, *peak_flops;
+    int64_t top, page_bytes;
+} settings;
+
+static const char *const formats[] = {[KT_REPORT_TEXT] = "text",
+                                      [KT_REPORT_JSON] = "json",
+                                      [KT_REPORT_MARKDOWN] = "markdown",
+                                      [KT_REPORT_HTML] = "html",
+                                      NULL};
+
+static const cli_option options[] = {
+    {"format", 0, CLI_CHOICE(settings, format, formats),
+     "By default text, or what the output's name ends in: .json, .md or .html"},
+    {"output", 'o', CLI_FILE(settings, output), "Write to this file, not to stdout"},
+    {"from", 0, CLI_DURATION(settings, desc.from_ns), "Leave out what came before this time in the trace"},
+    {"to", 0, CLI_DURATION(settings, desc.to_ns), "Leave out what came after this time"},
+    {"within", 0, CLI_TEXT(settings, desc.within, "SCOPE"),
+     "Analyse only the time inside the scopes or operators with this name, which may be a glob"},
+    {"filter", 0, CLI_TEXT(settings, desc.filter, "GLOB"),
+     "List only the operations and scopes with such a name; busy and idle time still count all work"},
+    {"budget", 0, CLI_DURATION(settings, desc.budget_ns), "Count the frames that take longer than this"},
+    {"top", 0, CLI_COUNT(settings, top), "Rows in each table of text or Markdown"},
+    {"full", 0, CLI_FLAG(settings, desc.is_full), "Print every section as text, not just one screen"},
+    {"peak-bandwidth", 0, CLI_TEXT(settings, peak_bandwidth, "RATE"),
+     "Judge against this memory bandwidth, such as 3.35TB/s, in place of a measured one"},
+    {"peak-flops", 0, CLI_TEXT(settings, peak_flops, "RATE"), "Likewise for arithmetic, such as 67TFLOP/s"},
+    {"title", 0, CLI_TEXT(settings, desc.title, "TEXT"), "The heading of the Markdown or HTML"},
+    {"html-size", 0, CLI_SIZE(settings, page_bytes), "Summarise a long trace to a page of this size; 4 MB by default"},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"kerntime report", "The verdict on " CLI_DEFAULT_TRACE ", in one screen"},
+    {"kerntime report trace.json.gz -o report.html", "A page with a timeline, from a PyTorch or JAX trace"},
+    {"kerntime report --from 2s --budget 16.6ms", "Skip the loading, and count the frames that miss 60 Hz"},
+    {"kerntime report job/ --format json", "Every figure of a job's traces, for scripts"},
+    {0},
+};
+
+/* A prefix is required, since a bare "3350" could be bytes or gigabytes. */
+static kt_status parse_rate(const char *option, const char *text, const char *unit, double *rate)
+{
+    static const char prefixes[] = "kMGTP";
+    if (!text)
+        return KT_OK;
+    char *rest;
+    double number = kt_parse_real(text, &rest);
+    rest += strspn(rest, " ");
+    const char *prefix = *rest ? strchr(prefixes, *rest) : NULL;
+    if (prefix) {
+        *rate = number * pow(1000, (double)(prefix - prefixes + 1));
+        bool has_unit = strncmp(++rest, unit, strlen(unit)) == 0;
+        rest += has_unit ? strlen(unit) : 0;
+        if (*rate > 0 && isfinite(*rate) && (!*rest || strcmp(rest, "/s") == 0 || strcmp(rest, "S") == 0))
+            return KT_OK;
+    }
+    return kt_fail(KT_ERROR_ARGUMENT, "--%s: '%s' is no rate; write one such as 900G%s/s or 3.35T%s/s", option, text,
+                   unit, unit);
+}
+
+static kt_report_format format_for(const char *path)
+{
+    static const struct {
+        const char *ending;
+        kt_report_format format;
+    } endings[] = {{".html", KT_REPORT_HTML},
+                   {".htm", KT_REPORT_HTML},
+                   {".json", KT_REPORT_JSON},
+                   {".md", KT_REPORT_MARKDOWN},
+                   {".markdown", KT_REPORT_MARKDOWN}};
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 0; ending && i < KT_COUNT(endings); i++)
+        if (strcasecmp(ending, endings[i].ending) == 0)
+            return endings[i].format;
+    return KT_REPORT_TEXT;
+}
+
+/* Checks the options, and turns those that were not given into the desc's zeros. */
+static kt_status settle(settings *chosen)
+{
+    kt_report_desc *desc = &chosen->desc;
+    if (desc->to_ns != KT_ABSENT && desc->to_ns <= desc->from_ns)
+        return kt_fail(KT_ERROR_ARGUMENT, "--to: it must be later than %s", desc->from_ns ? "--from" : "0");
+    if (desc->budget_ns == 0 || chosen->top == 0)
+        return kt_fail(KT_ERROR_ARGUMENT, "--%s: it must be more than 0", chosen->top ? "budget" : "top");
+    if (chosen->page_bytes != KT_ABSENT && chosen->page_bytes < SMALLEST_PAGE)
+        return kt_fail(KT_ERROR_ARGUMENT, "--html-size: it must be at least 256K");
+    KT_TRY(parse_rate("peak-bandwidth", chosen->peak_bandwidth, "B", &desc->peak_bytes_per_second));
+    KT_TRY(parse_rate("peak-flops", chosen->peak_flops, "FLOP", &desc->peak_operations_per_second));
+    desc->to_ns = KT_MAX(desc->to_ns, 0);
+    desc->budget_ns = KT_MAX(desc->budget_ns, 0);
+    desc->top = (size_t)KT_MAX(chosen->top, 0);
+    desc->html_bytes = (size_t)KT_MAX(chosen->page_bytes, 0);
+    if (chosen->output && strcmp(chosen->output, "-") == 0)
+        chosen->output = NULL;
+    if (chosen->format == NOT_CHOSEN)
+        chosen->format = (int)format_for(chosen->output);
+    if (chosen->format == KT_REPORT_HTML && !chosen->output && cli_terminal_of(stdout).is_interactive)
+        return kt_fail(KT_ERROR_ARGUMENT, "a page would flood the terminal; add -o report.html");
+    desc->has_colour = !chosen->output && cli_terminal_of(stdout).has_colour;
+    return KT_OK;
+}
+
+/* The last part of a path: a page is sent to others, who have no use for the folders. */
+static const char *name_of(const char *path)
+{
+    const char *name = path;
+    for (const char *next = path; *next; next++)
+        if (*next == '/' && next[1] && next[1] != '/')
+            name = next + 1;
+    return name;
+}
+
+static kt_status analyse(const settings *chosen, cli_operands inputs, kt_trace **trace, kt_report **report)
+{
+    cli_progress progress = cli_progress_start("Reading");
+    kt_import_desc import =
+        KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
+                .from_ns = chosen->desc.from_ns, .to_ns = chosen->desc.to_ns, .output = chosen->output,
+                .progress = {cli_progress_update, &progress});
+    kt_status status = kt_trace_import(&import, trace);
+    if (status == KT_OK) {
+        progress.label = "Analysing";
+        cli_progress_update(&progress, 0, 0);
+        kt_report_desc desc = chosen->desc;
+        if (!desc.title && !kt_recorded_command(*trace))
+            desc.title = name_of(inputs.items[0]);
+        status = kt_report_create(*trace, &desc, report);
+    }
+    cli_progress_end(&progress);
+    return status;
+}
+
+static kt_status write_report(const settings *chosen, cli_operands inputs, kt_buffer *out)
+{
+    kt_trace *trace = NULL;
+    kt_report *report = NULL;
+    kt_status status = analyse(chosen, inputs, &trace, &report);
+    if (status == KT_OK)
+        status = kt_render_report(report, (kt_report_format)chosen->format, out);
+    kt_report_destroy(report);
+    kt_trace_destroy(trace);
+    return status;
+}
+
+static int run(const cli_command *command, char **arguments)
+{
+    settings chosen = {.desc = KT_DESC(kt_report_desc, .to_ns = KT_ABSENT, .budget_ns = KT_ABSENT),
+                       .format = NOT_CHOSEN,
+                       .top = KT_ABSENT,
+                       .page_bytes = KT_ABSENT};
+    cli_operands inputs = cli_parse(command, arguments, &chosen);
+    char *default_inputs[] = {CLI_DEFAULT_TRACE, NULL};
+    if (!inputs.count)
+        inputs = (cli_operands){.items = default_inputs, .count = 1};
+    if (settle(&chosen) != KT_OK)
+        return cli_usage_error(command, "%s", kt_last_error());
+
+    kt_output output;
+    kt_status status = cli_output_open(&output, chosen.output, inputs);
+    if (status == KT_OK)
+        status = cli_output_close(&output, write_report(&chosen, inputs, &output.buffer));
+    return cli_exit_status(status);
+}
+
+const cli_command cli_report_command = {
+    .name = "report",
+    .summary = "Say where a trace's time went, and what to fix first",
+    .operands = "[TRACE...]",
+    .description = "Says where the GPU's time went and what each fix would save.\n"
+                   "A TRACE is a .ktrace, a Chrome JSON file from PyTorch, JAX or another tool (gzipped or not), or a "
+                   "folder of them; several are merged. The default is " CLI_DEFAULT_TRACE ".",
+    .options = options,
+    .examples = examples,
+    .run = run,
+};

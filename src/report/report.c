@@ -1,0 +1,161 @@
+#include "report/report.h"
+
+#include "base/os/file.h"
+
+#include <math.h>
+
+#define DEFAULT_HTML_BYTES 4000000
+#define LEAST_HTML_BYTES 250000
+
+static bool is_rate(double value)
+{
+    return isfinite(value) && value >= 0;
+}
+
+static kt_status check_desc(const kt_report_desc *desc)
+{
+    if (desc->from_ns < 0 || desc->to_ns < 0 || desc->budget_ns < 0)
+        return kt_fail(KT_ERROR_ARGUMENT, "a report's range and budget cannot be negative");
+    if (desc->to_ns && desc->to_ns <= desc->from_ns)
+        return kt_fail(KT_ERROR_ARGUMENT, "a report's range must end after it starts");
+    if (!is_rate(desc->peak_bytes_per_second) || !is_rate(desc->peak_operations_per_second))
+        return kt_fail(KT_ERROR_ARGUMENT, "a stated peak must be a positive number");
+    if (desc->html_bytes && desc->html_bytes < LEAST_HTML_BYTES)
+        return kt_fail(KT_ERROR_ARGUMENT, "an HTML report needs at least %d bytes", LEAST_HTML_BYTES);
+    return KT_OK;
+}
+
+const char *kt_recorded_command(const kt_trace *trace)
+{
+    KT_EACH(process, &trace->processes) {
+        const char *command = kt_detail_text(&trace->tables, process->detail, KT_KEY_COMMAND);
+        if (command && *command)
+            return command;
+    }
+    return NULL;
+}
+
+static bool keep_text(kt_arena *arena, const char **text)
+{
+    return !*text || (*text = kt_arena_copy(arena, *text, strlen(*text)));
+}
+
+static kt_status fill(kt_report *report, const kt_trace *trace, const kt_report_desc *given)
+{
+    kt_report_desc *desc = &report->desc;
+    KT_TRY(kt_read_desc(desc, sizeof *desc, given));
+    KT_TRY(check_desc(desc));
+    if (!desc->title)
+        desc->title = kt_recorded_command(trace);
+    if (!desc->title)
+        desc->title = "GPU profile";
+    if (!desc->html_bytes)
+        desc->html_bytes = DEFAULT_HTML_BYTES;
+    kt_arena *arena = &report->arena;
+    if (!keep_text(arena, &desc->title) || !keep_text(arena, &desc->within) || !keep_text(arena, &desc->filter))
+        return kt_fail_memory();
+
+    kt_analysis_options options = {
+        .from_ns = desc->from_ns,
+        .to_ns = desc->to_ns,
+        .within = desc->within,
+        .filter = desc->filter,
+        .budget_ns = desc->budget_ns,
+        .peak_bytes_per_second = desc->peak_bytes_per_second,
+        .peak_operations_per_second = desc->peak_operations_per_second,
+    };
+    KT_TRY(kt_analyse(trace, &options, &report->analysis));
+    return kt_gather_results(report);
+}
+
+kt_status kt_report_create(const kt_trace *trace, const kt_report_desc *desc, kt_report **report)
+{
+    if (report)
+        *report = NULL;
+    if (!trace || !report)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_create needs a trace and a place for the report");
+    kt_report *made = KT_NEW(NULL, kt_report);
+    if (!made)
+        return kt_fail_memory();
+    kt_status status = fill(made, trace, desc);
+    if (status == KT_OK)
+        *report = made;
+    else
+        kt_report_destroy(made);
+    return status;
+}
+
+void kt_report_destroy(kt_report *report)
+{
+    if (!report)
+        return;
+    kt_analysis_destroy(report->analysis);
+    kt_arena_free(&report->arena);
+    kt_free(NULL, report);
+}
+
+const kt_report_results *kt_report_get_results(const kt_report *report)
+{
+    return report ? &report->results : NULL;
+}
+
+kt_status kt_render_report(const kt_report *report, kt_report_format format, kt_buffer *out)
+{
+    switch (format) {
+    case KT_REPORT_TEXT:
+        kt_write_text_report(report, out);
+        return KT_OK;
+    case KT_REPORT_JSON:
+        kt_write_json_report(report, SIZE_MAX, &(kt_json){.out = out, .indent_depth = 2}, NULL);
+        return KT_OK;
+    case KT_REPORT_MARKDOWN:
+        kt_write_markdown_report(report, out);
+        return KT_OK;
+    case KT_REPORT_HTML:
+        kt_write_html_report(report, out);
+        return KT_OK;
+    }
+    return kt_fail(KT_ERROR_ARGUMENT, "%d is no format of report", (int)format);
+}
+
+static kt_status render_and_finish(const kt_report *report, kt_report_format format, kt_buffer *out)
+{
+    KT_TRY(kt_render_report(report, format, out));
+    return kt_buffer_finish(out);
+}
+
+kt_status kt_report_write(const kt_report *report, kt_report_format format, FILE *file)
+{
+    if (!report || !file)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_write needs a report and a file");
+    kt_buffer out = {.file = file};
+    kt_status status = render_and_finish(report, format, &out);
+    kt_buffer_free(&out);
+    return status;
+}
+
+kt_status kt_report_save(const kt_report *report, kt_report_format format, const char *path)
+{
+    if (!report || !path)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_save needs a report and a path");
+    kt_output output;
+    KT_TRY(kt_output_open(&output, path));
+    return kt_output_close(&output, kt_render_report(report, format, &output.buffer));
+}
+
+kt_status kt_report_to_text(const kt_report *report, kt_report_format format, char **text)
+{
+    if (text)
+        *text = NULL;
+    if (!report || !text)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_to_text needs a report and a place for the text");
+    kt_buffer out = {0};
+    kt_status status = render_and_finish(report, format, &out);
+    if (status != KT_OK) {
+        kt_buffer_free(&out);
+        return status;
+    }
+    out.bytes[out.size] = '\0';
+    *text = out.bytes;
+    return KT_OK;
+}

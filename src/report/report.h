@@ -1,0 +1,49 @@
+/* The inside of a report, and the writer of each format. Writers leave their failures in the buffer. */
+#ifndef KT_REPORT_REPORT_H
+#define KT_REPORT_REPORT_H
+
+#include "analysis/analysis.h"
+#include "base/json_writer.h"
+
+#include <kerntime/report.h>
+
+struct kt_report {
+    kt_report_desc desc; /* with its text in the arena; the title is never null */
+    kt_analysis *analysis;
+    kt_report_results results;
+    kt_arena arena;
+};
+
+/* Fails only for a format that is none. */
+kt_status kt_render_report(const kt_report *report, kt_report_format format, kt_buffer *out);
+
+void kt_write_text_report(const kt_report *report, kt_buffer *out);
+void kt_write_markdown_report(const kt_report *report, kt_buffer *out);
+void kt_write_html_report(const kt_report *report, kt_buffer *out);
+
+/* The report as a JSON object. Of each list longer than `row_limit`, it keeps the rows that took the most time. */
+void kt_write_json_report(const kt_report *report, size_t row_limit, kt_json *json, const char *key);
+
+/* A set of attributes as a JSON object. */
+void kt_write_attributes(kt_json *json, const char *key, const kt_trace *trace, uint32_t detail);
+
+/* The few lines that a recording ends with. */
+kt_status kt_report_print_summary(const kt_report *report, FILE *file);
+
+/* The command line of the first process that has one, or null. */
+const char *kt_recorded_command(const kt_trace *trace);
+
+/* Fills in report->results from the analysis. */
+kt_status kt_gather_results(kt_report *report);
+
+/* Room for one of the public lists, which is never null for being empty. */
+static inline void *kt_allocate_pointers(kt_arena *arena, size_t count)
+{
+    return kt_arena_allocate(arena, (count + 1) * sizeof(void *));
+}
+
+/* Marks the `limit` scopes that took the most time, with those around them, by their places in analysis->scopes.
+ * The caller frees the marks. Null when memory runs out. */
+bool *kt_choose_scopes(const kt_analysis *analysis, size_t limit);
+
+#endif

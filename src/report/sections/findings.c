@@ -1,0 +1,93 @@
+#include "base/os/format.h"
+#include "report/sections/sections.h"
+
+#include <math.h>
+
+static void show_evidence(const kt_view *view, const kt_finding *finding)
+{
+    kt_buffer text = {0};
+    KT_EACH(evidence, &finding->evidence) {
+        kt_put(&text, text.size ? "; " : "");
+        kt_put_evidence_label(&text, evidence);
+        kt_print(&text, " %s", evidence->unit == KT_UNIT_TEXT ? evidence->text : kt_format_evidence(evidence).text);
+    }
+    if (text.size)
+        kt_item(view->document, KT_FAINT, "   Evidence:", "%s", kt_buffer_text(&text));
+    kt_document_release(view->document, &text);
+}
+
+static void show_headline(const kt_view *view, const kt_finding *finding, size_t number)
+{
+    static const kt_style styles[] = {[KT_SEVERITY_INFO] = KT_GOOD,
+                                      [KT_SEVERITY_LOW] = KT_ACCENT,
+                                      [KT_SEVERITY_MEDIUM] = KT_WARNING,
+                                      [KT_SEVERITY_HIGH] = KT_BAD};
+    kt_buffer text = {0};
+    kt_print(&text, "%zu. %s (%s)", number, finding->id, kt_severity_name(finding->severity));
+    if (view->analysis->devices.count > 1 && finding->device != KT_NONE)
+        kt_print(&text, " on GPU %u", finding->device);
+    if (finding->recoverable_ns != KT_ABSENT)
+        kt_print(&text, ": predicted saving %s", kt_format_time(finding->recoverable_ns).text);
+    if (finding->recoverable_ns != KT_ABSENT && isfinite(finding->share))
+        kt_print(&text, ", %s of the steady state", kt_format_share(finding->share).text);
+    kt_style style = view->document->is_markdown ? KT_STRONG : styles[finding->severity];
+    kt_paragraph(view->document, style, "%s", kt_buffer_text(&text));
+    kt_document_release(view->document, &text);
+}
+
+void kt_show_findings(const kt_view *view)
+{
+    const kt_analysis *analysis = view->analysis;
+    size_t shown = KT_MIN(view->findings, analysis->findings.count);
+    if (!shown)
+        return;
+    kt_counted_heading(view, "Findings", shown, analysis->findings.count);
+    for (size_t i = 0; i < shown; i++) {
+        const kt_finding *finding = &analysis->findings.items[i];
+        show_headline(view, finding, i + 1);
+        if (view->document->is_markdown)
+            kt_paragraph(view->document, KT_PLAIN, "%s", finding->summary);
+        else
+            kt_item(view->document, KT_PLAIN, "  ", "%s", finding->summary);
+        kt_item(view->document, KT_FAINT, "   Fix:", "%s", finding->advice);
+        if (view->is_full)
+            show_evidence(view, finding);
+    }
+}
+
+static void show_longest_stall(const kt_view *view)
+{
+    const kt_stall *stall = &view->analysis->stalls.items[0];
+    char label[64] = "One-off stall:";
+    if (view->analysis->stalls.count > 1)
+        kt_format(label, sizeof label, "Longest of %zu one-off stalls:", view->analysis->stalls.count);
+    kt_item(view->document, KT_FAINT, label, "%s of %s%s%s, at %s",
+            kt_format_time(stall->range.end_ns - stall->range.start_ns).text, kt_cause_label(stall->cause),
+            stall->responsible ? " in " : "", stall->responsible ? stall->responsible : "",
+            kt_format_time(stall->range.start_ns - view->analysis->trace->start_ns).text);
+}
+
+void kt_show_stalls(const kt_view *view)
+{
+    static const kt_column columns[] = {{"Length", KT_NUMBER, 0}, {"At", KT_NUMBER, 0},    {"GPU", KT_NUMBER, 0},
+                                        {"Cause", KT_WORDS, 0},   {"During", KT_WORDS, 1}, {"In", KT_WORDS, 0}};
+    const kt_analysis *analysis = view->analysis;
+    size_t shown = kt_rows_shown(view, analysis->stalls.count);
+    if (!shown)
+        return;
+    if (!view->is_full) {
+        show_longest_stall(view);
+        return;
+    }
+    kt_counted_heading(view, "One-off stalls, which the findings leave out", shown, analysis->stalls.count);
+    kt_table table = KT_TABLE(view->document, columns);
+    for (const kt_stall *stall = analysis->stalls.items; shown--; stall++) {
+        kt_cell_time(&table, stall->range.end_ns - stall->range.start_ns);
+        kt_cell_time(&table, stall->range.start_ns - analysis->trace->start_ns);
+        kt_cell_device(&table, view, stall->device);
+        kt_cell(&table, kt_cause_label(stall->cause));
+        kt_cell(&table, stall->is_warm_up ? "warm-up" : "");
+        kt_cell(&table, stall->responsible);
+    }
+    kt_table_end(&table);
+}

@@ -1,0 +1,67 @@
+#include "report/sections/sections.h"
+
+static void add_distribution(kt_table *table, const char *label, const kt_distribution *time)
+{
+    if (!time->count)
+        return;
+    kt_cell(table, label);
+    kt_cell_time(table, time->mean_ns);
+    kt_cell_time(table, time->min_ns);
+    kt_cell_time(table, time->p50_ns);
+    kt_cell_time(table, time->p95_ns);
+    kt_cell_time(table, time->p99_ns);
+    kt_cell_time(table, time->max_ns);
+}
+
+static void show_heading(const kt_view *view, const kt_frame_summary *frames)
+{
+    kt_buffer text = {0};
+    kt_print(&text, "%s %s%s%s: %s a second, 1%% low %s", kt_format_count(frames->count).text,
+             frames->is_inferred ? "inferred " : "", frames->noun, kt_plural(frames->count),
+             kt_format_real(frames->per_second).text, kt_format_real(frames->low_per_second).text);
+    if (frames->slow_count)
+        kt_print(&text, "; %s slow", kt_format_count(frames->slow_count).text);
+    if (frames->budget_ns != KT_ABSENT)
+        kt_print(&text, "; %s over the budget of %s", kt_format_count(frames->over_budget).text,
+                 kt_format_time(frames->budget_ns).text);
+    if (frames->partial_count)
+        kt_print(&text, "; %s partial, left out", kt_format_count(frames->partial_count).text);
+    kt_heading(view->document, "%s", kt_buffer_text(&text));
+    kt_document_release(view->document, &text);
+}
+
+static void show_differences(const kt_view *view, const kt_frame_summary *frames)
+{
+    static const kt_column columns[] = {
+        {"Usual", KT_NUMBER, 0}, {"Slow", KT_NUMBER, 0}, {"Kind", KT_WORDS, 1}, {"Name", KT_WORDS, 0}};
+    size_t shown = kt_rows_shown(view, frames->differences.count);
+    if (!shown)
+        return;
+    kt_heading(view->document, "What took longer in the slow %ss", frames->noun);
+    kt_table table = KT_TABLE(view->document, columns);
+    for (const kt_frame_difference *difference = frames->differences.items; shown--; difference++) {
+        kt_cell_time(&table, difference->usual_ns);
+        kt_cell_time(&table, difference->slow_ns);
+        kt_cell(&table, difference->what);
+        kt_cell(&table, difference->name);
+    }
+    kt_table_end(&table);
+}
+
+void kt_show_frames(const kt_view *view)
+{
+    static const kt_column columns[] = {{"", KT_WORDS, 0},     {"Mean", KT_NUMBER, 0}, {"Min", KT_NUMBER, 0},
+                                        {"p50", KT_NUMBER, 0}, {"p95", KT_NUMBER, 0},  {"p99", KT_NUMBER, 0},
+                                        {"Max", KT_NUMBER, 0}};
+    const kt_frame_summary *frames = &view->analysis->frames;
+    if (!frames->count)
+        return;
+    show_heading(view, frames);
+    kt_table table = KT_TABLE(view->document, columns);
+    add_distribution(&table, "interval", &frames->interval);
+    add_distribution(&table, "host", &frames->host);
+    add_distribution(&table, "GPU busy", &frames->gpu_busy);
+    kt_table_end(&table);
+    if (view->is_full)
+        show_differences(view, frames);
+}

@@ -1,0 +1,125 @@
+/* GPU operations, what they add up to, and API calls. */
+#include "report/sections/sections.h"
+
+#include <math.h>
+
+static void show_summaries(const kt_view *view, const char *title, const kt_operation_summary *rows, size_t count)
+{
+    static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"", KT_BAR, 1},       {"Total", KT_NUMBER, 0},
+                                        {"Count", KT_NUMBER, 0}, {"p50", KT_NUMBER, 2}, {"p99", KT_NUMBER, 3},
+                                        {"Max", KT_NUMBER, 5},   {"GPU", KT_NUMBER, 0}, {"Kind", KT_WORDS, 4},
+                                        {"Name", KT_WORDS, 0}};
+    size_t shown = kt_rows_shown(view, count);
+    if (!shown)
+        return;
+    kt_counted_heading(view, title, shown, count);
+    kt_table table = KT_TABLE(view->document, columns);
+    for (const kt_operation_summary *row = rows; row != rows + shown; row++) {
+        kt_cell_share(&table, row->share);
+        kt_cell_bar(&table, KT_ACCENT, row->share);
+        kt_cell_time(&table, row->time.total_ns);
+        kt_cell_count(&table, row->time.count);
+        kt_cell_time(&table, row->time.p50_ns);
+        kt_cell_time(&table, row->time.p99_ns);
+        kt_cell_time(&table, row->time.max_ns);
+        kt_cell_device(&table, view, row->device);
+        kt_cell_styled(&table, KT_FAINT, kt_is_on_gpu(row->kind) ? kt_event_kind_name(row->kind) : row->family);
+        kt_cell(&table, row->short_name);
+    }
+    kt_table_end(&table);
+}
+
+void kt_show_operations(const kt_view *view)
+{
+    show_summaries(view, "GPU operations", view->analysis->operations.items, view->analysis->operations.count);
+}
+
+void kt_show_calls(const kt_view *view)
+{
+    show_summaries(view, "API calls, in host time", view->analysis->calls.items, view->analysis->calls.count);
+}
+
+static bool has_rates(const kt_efficiency *efficiency)
+{
+    return isfinite(efficiency->bytes_per_second) || isfinite(efficiency->operations_per_second) ||
+           isfinite(efficiency->occupancy) || isfinite(efficiency->multiprocessor_activity);
+}
+
+static void add_efficiency(const kt_view *view, kt_table *table, const char *name, const kt_efficiency *efficiency)
+{
+    if (!has_rates(efficiency) || table->cells.count / table->column_count >= view->rows)
+        return;
+    if (!table->cells.count)
+        kt_heading(view->document, "Throughput");
+    kt_cell(table, kt_format_byte_rate(efficiency->bytes_per_second).text);
+    kt_cell_share(table, efficiency->bandwidth_utilisation);
+    kt_cell(table, kt_format_operation_rate(efficiency->operations_per_second).text);
+    kt_cell_share(table, efficiency->compute_efficiency);
+    kt_cell(table, kt_bound_name(efficiency->bound));
+    kt_cell_share(table, efficiency->occupancy);
+    kt_cell_share(table, efficiency->multiprocessor_activity);
+    kt_cell_share(table, efficiency->tensor_activity);
+    kt_cell(table, name);
+}
+
+void kt_show_efficiency(const kt_view *view)
+{
+    static const kt_column columns[] = {
+        {"Memory", KT_NUMBER, 0},  {"Of peak", KT_NUMBER, 0}, {"Arithmetic", KT_NUMBER, 0},
+        {"Of peak", KT_NUMBER, 0}, {"Bound", KT_WORDS, 1},    {"Occupancy", KT_NUMBER, 2},
+        {"Active", KT_NUMBER, 0},  {"Tensor", KT_NUMBER, 3},  {"Name", KT_WORDS, 0}};
+    kt_table table = KT_TABLE(view->document, columns);
+    KT_EACH(scope, &view->analysis->scopes)
+        add_efficiency(view, &table, scope->name, &scope->efficiency);
+    KT_EACH(operation, &view->analysis->operations)
+        add_efficiency(view, &table, operation->short_name, &operation->efficiency);
+    kt_table_end(&table);
+}
+
+static void show_rollup(const kt_view *view, const char *title, const kt_rollup *rows, size_t count)
+{
+    static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"", KT_BAR, 2},        {"Total", KT_NUMBER, 0},
+                                        {"Count", KT_NUMBER, 1}, {"Rate", KT_NUMBER, 0}, {"Name", KT_WORDS, 0},
+                                        {"Shapes", KT_WORDS, 0}};
+    size_t shown = kt_rows_shown(view, count);
+    if (!shown)
+        return;
+    kt_counted_heading(view, title, shown, count);
+    kt_table table = KT_TABLE(view->document, columns);
+    for (const kt_rollup *row = rows; row != rows + shown; row++) {
+        kt_cell_share(&table, row->share);
+        kt_cell_bar(&table, KT_ACCENT, row->share);
+        kt_cell_time(&table, row->gpu_ns);
+        kt_cell_count(&table, row->count);
+        kt_cell(&table, kt_format_operation_rate(row->operations_per_second).text);
+        kt_cell(&table, row->name);
+        kt_cell(&table, row->shapes);
+    }
+    kt_table_end(&table);
+}
+
+static void show_largest_families(const kt_view *view)
+{
+    enum {
+        LISTED = 4
+    };
+    const kt_analysis *analysis = view->analysis;
+    kt_buffer text = {0};
+    for (size_t i = 0; i < KT_MIN(analysis->families.count, LISTED); i++)
+        kt_print(&text, "%s%s %s", i ? ", " : "", analysis->families.items[i].name,
+                 kt_format_share(analysis->families.items[i].share).text);
+    if (analysis->families.count > 1)
+        kt_item(view->document, KT_FAINT, "By family:", "%s", kt_buffer_text(&text));
+    kt_document_release(view->document, &text);
+}
+
+void kt_show_rollups(const kt_view *view)
+{
+    const kt_analysis *analysis = view->analysis;
+    if (!view->is_full) {
+        show_largest_families(view);
+        return;
+    }
+    show_rollup(view, "GPU time by family", analysis->families.items, analysis->families.count);
+    show_rollup(view, "GPU time by operator", analysis->operators.items, analysis->operators.count);
+}

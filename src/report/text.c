@@ -1,0 +1,112 @@
+/* Arranges the sections: as one screen, as a full report in text or Markdown, and as a recording's summary. */
+#include "report/report.h"
+#include "report/sections/sections.h"
+
+enum {
+    SCREEN_LINES = 50,
+    FULL_ROWS = 20,
+};
+
+static void show_verdict(const kt_view *view)
+{
+    size_t line_limit = view->document->line_limit;
+    view->document->line_limit = line_limit ? 5 : 0;
+    kt_paragraph(view->document, KT_STRONG, "%s", view->analysis->verdict);
+    view->document->line_limit = line_limit;
+}
+
+static void show_everything(const kt_report *report, kt_document *document)
+{
+    static void (*const sections[])(const kt_view *) = {
+        show_verdict,       kt_show_findings, kt_show_devices,    kt_show_stalls,   kt_show_frames,
+        kt_show_operations, kt_show_rollups,  kt_show_efficiency, kt_show_scopes,   kt_show_calls,
+        kt_show_bottleneck, kt_show_memory,   kt_show_counters,   kt_show_metadata, kt_show_trust};
+    kt_view view = {report->analysis, document, report->desc.top ? report->desc.top : FULL_ROWS, SIZE_MAX, true};
+    for (size_t i = 0; i < KT_COUNT(sections); i++)
+        sections[i](&view);
+    kt_document_close(document);
+}
+
+void kt_write_markdown_report(const kt_report *report, kt_buffer *out)
+{
+    kt_document document = {.out = out, .is_markdown = true};
+    kt_title(&document, "%s", report->desc.title);
+    show_everything(report, &document);
+}
+
+static void show_screen(const kt_view *view)
+{
+    show_verdict(view);
+    kt_show_findings(view);
+    kt_show_devices(view);
+    kt_show_stalls(view);
+    kt_show_frames(view);
+    kt_show_operations(view);
+    kt_show_rollups(view);
+    kt_show_scopes(view);
+    if (!view->analysis->operations.count)
+        kt_show_calls(view);
+    kt_show_trust(view);
+}
+
+static size_t count_lines(const kt_buffer *text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text->size; i++)
+        count += text->bytes[i] == '\n';
+    return count;
+}
+
+/* Tries tighter and tighter plans until one fits. */
+static void write_screen(const kt_report *report, kt_buffer *out)
+{
+    static const struct {
+        size_t rows, findings, line_limit;
+    } plans[] = {{20, 5, 4}, {12, 4, 4}, {8, 3, 4}, {6, 3, 3}, {5, 3, 3}, {5, 2, 3},
+                 {4, 2, 3},  {3, 2, 3},  {3, 1, 3}, {3, 1, 2}, {2, 1, 2}, {1, 1, 1}};
+    size_t top = report->desc.top;
+    kt_buffer text = {0};
+    for (size_t i = 0; i < KT_COUNT(plans); i++) {
+        text.size = 0;
+        kt_document document = {.out = &text, .has_colour = report->desc.has_colour, .line_limit = plans[i].line_limit};
+        show_screen(&(kt_view){report->analysis, &document, top ? top : plans[i].rows, plans[i].findings, false});
+        kt_document_close(&document);
+        if (top || count_lines(&text) <= SCREEN_LINES)
+            break;
+    }
+    kt_put_bytes(out, text.bytes, text.size);
+    kt_document_release(&(kt_document){.out = out}, &text);
+}
+
+void kt_write_text_report(const kt_report *report, kt_buffer *out)
+{
+    if (report->desc.is_full)
+        show_everything(report, &(kt_document){.out = out, .has_colour = report->desc.has_colour});
+    else
+        write_screen(report, out);
+}
+
+kt_status kt_report_print_summary(const kt_report *report, FILE *file)
+{
+    const kt_analysis *analysis = report->analysis;
+    kt_buffer out = {.file = file};
+    kt_document document = {.out = &out, .has_colour = report->desc.has_colour, .line_limit = 2};
+    kt_view view = {.analysis = analysis, .document = &document, .rows = 3};
+    show_verdict(&view);
+    kt_show_device_table(&view);
+    if (analysis->frames.count)
+        kt_paragraph(&document, KT_PLAIN, "%s %s%s: p50 %s, p99 %s", kt_format_count(analysis->frames.count).text,
+                     analysis->frames.noun, kt_plural(analysis->frames.count),
+                     kt_format_time(analysis->frames.interval.p50_ns).text,
+                     kt_format_time(analysis->frames.interval.p99_ns).text);
+    if (analysis->operations.count)
+        kt_show_operations(&view);
+    else
+        kt_show_scopes(&view);
+    view.rows = analysis->trust.is_complete ? 0 : view.rows;
+    kt_show_trust(&view);
+    kt_document_close(&document);
+    kt_status status = kt_buffer_finish(&out);
+    kt_buffer_free(&out);
+    return status;
+}
