@@ -93,21 +93,19 @@ static size_t total_width(const kt_table *table, const size_t *widths)
     return total + table->document->indent;
 }
 
-/* Drops the column that is easiest to spare, or else narrows the widest. Returns whether it could. */
+/* Drops the column that is easiest to spare before it cuts into a short name. Returns whether it could narrow. */
 static bool narrow(const kt_table *table, size_t *widths)
 {
-    enum {
-        ENOUGH_FOR_A_NAME = KT_SHORT_NAME_LIMIT
-    };
     size_t sparest = 0, widest = 0;
     int spare = 0;
     for (size_t column = 0; column < table->column_count; column++) {
         if (widths[column] && table->columns[column].spare > spare)
             spare = table->columns[sparest = column].spare;
-        if (widths[column] > widths[widest])
+        if (table->columns[column].kind == KT_WORDS &&
+            (table->columns[widest].kind != KT_WORDS || widths[column] > widths[widest]))
             widest = column;
     }
-    if (spare && widths[widest] <= ENOUGH_FOR_A_NAME)
+    if (spare && widths[widest] <= KT_SHORT_NAME_LIMIT)
         widths[sparest] = 0;
     else if (table->columns[widest].kind == KT_WORDS && widths[widest] > SHORTEST_WORDS)
         widths[widest] = KT_MIN(widths[widest] - 1, kt_document_width(table->document));

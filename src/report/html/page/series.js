@@ -1,0 +1,64 @@
+// Memory and counters over time.
+
+/** @param {Series} series @param {Stretch} range @param {(value: Maybe) => string} format */
+function seriesChart(series, range, format) {
+  const values = series.map(([, value]) => value || 0);
+  const highest = Math.max(0, ...values);
+  const unit = format === formatBytes ? 1024 ** Math.floor(Math.log(Math.max(highest, 1)) / Math.log(1024)) : 1;
+  const step = roundStep(Math.max(lengthOf(range), 1) / 6);
+  const across = linearAxis(range.start_ns, range.end_ns, 6, ns => formatMoment(ns, step));
+  const chart = new Chart(560, 170, across, linearAxis(Math.min(0, ...values), highest * 1.05, 4, format, unit));
+  /** @param {number} ns */
+  const x = ns => clamp(chart.x(ns), chart.left, chart.right);
+  let line = "", area = "";
+  series.forEach(([ns, value], index) => {
+    if (value === null) return;
+    const end = x(index + 1 < series.length ? series[index + 1][0] : range.end_ns);
+    line += `${index && series[index - 1][1] !== null ? "L" : "M"}${x(ns)},${chart.y(value)}H${end}`;
+    area += `M${x(ns)},${chart.y(0)}V${chart.y(value)}H${end}V${chart.y(0)}z`;
+  });
+  chart.add("path", {class: "area", d: area});
+  chart.add("path", {class: "line", d: line});
+  return tooltip.attach(chart.node, event => {
+    const ns = chart.valueAt(event);
+    const before = countUpTo(series.length, index => series[index][0], ns);
+    return [format(before ? series[before - 1][1] : null), [["At", formatMoment(ns, step / 100)]]];
+  });
+}
+
+/** @param {Results} report @param {Memory} memory */
+function memoryCard(report, memory) {
+  return element("div", "card",
+    element("h3", "", `${inWords(memory.kind)} memory`, element("span", "faint", deviceLabel(report, memory.device))),
+    seriesChart(memory.timeline, report.range, formatBytes),
+    facts([
+      ["peak", formatBytes(memory.peak_bytes)], ["capacity", formatBytes(memory.capacity_bytes)],
+      ["at the end", formatBytes(memory.current_bytes)], ["allocations", formatCount(memory.allocations)],
+      ["frees", formatCount(memory.frees)],
+    ], "evidence"));
+}
+
+/** @param {Counter} counter @returns {(value: Maybe) => string} */
+function counterFormat({name, unit}) {
+  if (name.endsWith("bytes_per_second")) return rate => formatRate(rate, "B");
+  if (name.endsWith("_bytes") || unit === "bytes") return formatBytes;
+  return name === "multiprocessor_activity" || name === "tensor_activity" ? formatShare : formatReal;
+}
+
+/** @param {Results} report @param {Counter} counter */
+function counterCard(report, counter) {
+  const format = counterFormat(counter);
+  const remarks = [format === formatReal && counter.unit, deviceLabel(report, counter.device)].filter(remark => remark);
+  return element("div", "card",
+    element("h3", "", shorten(counter.name, 100), element("span", "faint", remarks.join(", "))),
+    seriesChart(counter.timeline, report.range, format),
+    facts([["mean", format(counter.mean)], ["max", format(counter.max)]], "evidence"));
+}
+
+/** @param {Results} report */
+function seriesSection(report) {
+  const {memory, counters} = report;
+  const title = !counters.length ? "Memory" : memory.length ? "Memory and counters" : "Counters";
+  return memory.length + counters.length === 0 ? null : section("series", title, null, element("div", "pairs",
+    ...memory.map(one => memoryCard(report, one)), ...counters.map(one => counterCard(report, one))));
+}

@@ -1,0 +1,73 @@
+// The data that html.c and timeline.c write. docs/report.schema.json describes the report in full.
+// The other scripts here are joined in order of name and share one scope; main() runs last.
+
+/**
+ * @typedef {number | null} Maybe A value that may not have been measured.
+ * @typedef {{start_ns: number, end_ns: number}} Stretch
+ * @typedef {Record<string, string | Maybe>} Attributes
+ * @typedef {{edges_ns: number[], counts: number[]}} Histogram
+ * @typedef {[number, Maybe][]} Series
+ *
+ * @typedef {{count: number, total_ns: number, mean_ns: number, stddev_ns: number, min_ns: number, p50_ns: number,
+ *   p95_ns: number, p99_ns: number, max_ns: number}} Distribution
+ *
+ * @typedef {Stretch & {span_ns: number, busy_ns: number, idle_ns: number, compute_ns: number, exposed_copy_ns: number,
+ *   exposed_communication_ns: number, idle_by_cause: Record<string, number>}} Breakdown
+ *
+ * @typedef {Breakdown & {id: number, name: string, api: string, software: boolean, rank: Maybe, driver: string?,
+ *   operations: number, steady: Breakdown, steady_reason: string?, launch_delay: Distribution,
+ *   mean_queue_depth: Maybe, peak_bytes_per_second: Maybe, peak_operations_per_second: Maybe, throttled_ns: Maybe,
+ *   throttle_reason: string?, queues: {name: string, busy_ns: number}[]}} Device
+ *
+ * @typedef {Stretch & {index: number, gpu_end_ns: Maybe, host_ns: Maybe, gpu_busy_ns: Maybe, operations: number,
+ *   syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
+ *
+ * @typedef {{count: number, noun: string, inferred: boolean, slow_count: number, per_second: Maybe,
+ *   low_per_second: Maybe, budget_ns: Maybe, over_budget: Maybe, interval: Distribution, records: Frame[],
+ *   differences: {what: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
+ *
+ * @typedef {{bytes_per_second: Maybe, operations_per_second: Maybe, intensity: Maybe, bandwidth_utilisation: Maybe,
+ *   compute_efficiency: Maybe, bound: string?, occupancy: Maybe, multiprocessor_activity: Maybe,
+ *   tensor_activity: Maybe}} Efficiency
+ *
+ * @typedef {Distribution & {name: string, short_name: string, kind: string, family: string?, device: Maybe,
+ *   share: number, longest: Stretch, attributes: Attributes, histogram: Histogram, efficiency?: Efficiency}} Operation
+ *
+ * @typedef {{name: string, shapes: string?, count: number, gpu_ns: number, share: number,
+ *   operations_per_second: Maybe}} Rollup
+ *
+ * @typedef {{name: string, kind: string, count: number, cpu_ns: Maybe, gpu_ns: Maybe, self_gpu_ns: Maybe,
+ *   idle_ns: Maybe, untimed_reason: string?, efficiency: Efficiency?, children: Scope[]}} Scope
+ *
+ * @typedef {{id: string, device: Maybe, severity: string, recoverable_ns: Maybe, share: Maybe, summary: string,
+ *   advice: string, example: Stretch | {start_ns: null}}} Finding
+ *
+ * @typedef {Stretch & {device: number, cause: string, responsible: string?, warm_up: boolean}} Stall
+ *
+ * @typedef {{device: Maybe, kind: string, allocations: number, frees: number, current_bytes: number,
+ *   peak_bytes: number, capacity_bytes: Maybe, timeline: Series}} Memory
+ *
+ * @typedef {{name: string, unit: string?, device: Maybe, mean: Maybe, max: Maybe, timeline: Series}} Counter
+ *
+ * @typedef {{complete: boolean, valid: number, dropped: Maybe, invalid: number, unsupported: number, unlinked: number,
+ *   clock_error_ns: Maybe, share_seen: number, window_count: number, recorder: string?, notes: string[]}} Trust
+ *
+ * @typedef {{verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
+ *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], operators: Rollup[], calls: Operation[],
+ *   memory: Memory[], counters: Counter[], metadata: Record<string, string>,
+ *   totals: {gpu_ns: Maybe, host_ns: Maybe, gpu_utilisation: Maybe, efficiency_note: string?}}} Results
+ *
+ * @typedef {{title: string, version: string, causes: Record<string, string>, evidence: [string, string][][],
+ *   row_limit: number, cut_lists: Record<string, number>, report: Results}} Summary
+ *
+ * @typedef {{track: number, band: number, name: string, id: number, device: Maybe, process: Maybe, rank: Maybe,
+ *   lanes: number[]}} Row
+ *
+ * @typedef {{resolution_ns: number, exact_count: number, merged_count: number, omitted_count: number, focus: Stretch[],
+ *   kinds: string[], names: string[][], attributes: Attributes[], styles: [number, number, number][], rows: Row[],
+ *   lanes: string[]}} TimelineData
+ *
+ * @typedef {(stretch: Stretch, caption: string, device?: Maybe) => void} Reveal Shows a stretch on the timeline.
+ * @typedef {Node | string | null | false} Child
+ * @typedef {[string, string | null | false][]} Facts Labels and values; one with no value is left out.
+ */
