@@ -1,0 +1,316 @@
+#include "backend/cuda/device.h"
+
+#include "backend/cuda/spin.h"
+
+static kt_cuda *cuda_of(kt_gpu *gpu)
+{
+    return (kt_cuda *)gpu;
+}
+
+/* A context that was reset keeps its handle, but its events are freed, and using one would crash. */
+static bool is_context_alive(const kt_cuda *cuda)
+{
+    unsigned long long id;
+    return !cuda->driver.get_context_id ||
+           (cuda->driver.get_context_id(cuda->context, &id) == KT_CU_SUCCESS && id == cuda->context_id);
+}
+
+bool kt_cuda_enter(const kt_cuda *cuda, unsigned *capture_mode)
+{
+    if (!is_context_alive(cuda) || cuda->driver.push_context(cuda->context) != KT_CU_SUCCESS)
+        return false;
+    *capture_mode = KT_CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuda->driver.exchange_capture_mode(capture_mode);
+    return true;
+}
+
+void kt_cuda_leave(const kt_cuda *cuda, unsigned capture_mode)
+{
+    kt_cu_context popped;
+    cuda->driver.exchange_capture_mode(&capture_mode);
+    cuda->driver.pop_context(&popped);
+}
+
+/* Blocks of events */
+
+static void destroy_events(const kt_cuda *cuda, const kt_cuda_events *events)
+{
+    for (size_t i = 0; i < KT_CUDA_BLOCK_SLOTS && events->events[i]; i++)
+        cuda->driver.destroy_event(events->events[i]);
+}
+
+static kt_status create_events(const kt_cuda *cuda, kt_cuda_events *events)
+{
+    unsigned capture_mode;
+    if (!kt_cuda_enter(cuda, &capture_mode))
+        return kt_fail(KT_ERROR_DRIVER, "the CUDA context is gone");
+    kt_cu_result result = KT_CU_SUCCESS;
+    for (size_t i = 0; i < KT_CUDA_BLOCK_SLOTS && result == KT_CU_SUCCESS; i++)
+        result = cuda->driver.create_event(&events->events[i], 0);
+    if (result != KT_CU_SUCCESS)
+        destroy_events(cuda, events);
+    kt_cuda_leave(cuda, capture_mode);
+    return kt_cuda_check(&cuda->driver, result, "create an event");
+}
+
+static kt_status create_block(kt_gpu *gpu, kt_block *block)
+{
+    kt_cuda_events *events = KT_NEW(&gpu->profiler->allocator, kt_cuda_events);
+    kt_status status = events ? create_events(cuda_of(gpu), events) : kt_fail_memory();
+    if (status == KT_OK)
+        block->driver = events;
+    else
+        kt_free(&gpu->profiler->allocator, events);
+    return status;
+}
+
+/* The driver itself keeps an event until the GPU is done with it. */
+static void destroy_block(kt_gpu *gpu, kt_block *block, bool is_in_use)
+{
+    (void)is_in_use;
+    unsigned capture_mode;
+    if (kt_cuda_enter(cuda_of(gpu), &capture_mode)) {
+        destroy_events(cuda_of(gpu), block->driver);
+        kt_cuda_leave(cuda_of(gpu), capture_mode);
+    }
+    kt_free(&gpu->profiler->allocator, block->driver);
+}
+
+/* Collecting */
+
+static bool enter(kt_gpu *gpu)
+{
+    kt_cuda *cuda = cuda_of(gpu);
+    cuda->has_entered = kt_cuda_enter(cuda, &cuda->capture_mode);
+    if (!cuda->has_entered)
+        kt_gpu_lose(gpu);
+    return true;
+}
+
+static void leave(kt_gpu *gpu)
+{
+    kt_cuda *cuda = cuda_of(gpu);
+    if (cuda->has_entered)
+        kt_cuda_leave(cuda, cuda->capture_mode);
+}
+
+static kt_cu_event last_event(const kt_batch *batch)
+{
+    for (size_t i = batch->segments.count; i-- > 0;) {
+        const kt_segment *segment = &batch->segments.items[i];
+        for (size_t place = segment->end_slot; place-- > segment->first_slot;) {
+            const kt_cuda_events *events = segment->block->driver;
+            if (events->is_recorded[place])
+                return events->events[place];
+        }
+    }
+    return NULL;
+}
+
+static kt_outcome poll_batch(kt_gpu *gpu, kt_batch *batch)
+{
+    kt_cuda *cuda = cuda_of(gpu);
+    if (!cuda->has_entered)
+        return KT_LOST;
+    kt_cu_event event = last_event(batch);
+    if (!event)
+        return KT_FINISHED;
+    kt_cu_result result = cuda->driver.query_event(event);
+    if (result == KT_CU_ERROR_NOT_READY)
+        return KT_PENDING;
+    if (result != KT_CU_SUCCESS) {
+        /* A kernel's fault ends its whole context. */
+        kt_gpu_lose(gpu);
+        return KT_LOST;
+    }
+    cuda->landmark = (kt_cuda_landmark){0};
+    return kt_cuda_timeline_refresh(&cuda->timeline) ? KT_FINISHED : KT_PENDING;
+}
+
+static void read_segment(kt_gpu *gpu, kt_batch *batch, size_t index, uint64_t *ticks)
+{
+    kt_cuda *cuda = cuda_of(gpu);
+    const kt_segment *segment = &batch->segments.items[index];
+    const kt_cuda_events *events = segment->block->driver;
+    if (!cuda->landmark.event)
+        cuda->landmark = cuda->timeline.anchor;
+    for (size_t place = segment->first_slot; place < segment->end_slot; place++) {
+        ticks[place] = events->is_recorded[place]
+                           ? kt_cuda_timeline_place(&cuda->timeline, &cuda->landmark, events->events[place])
+                           : KT_TICKS_DROPPED;
+    }
+}
+
+static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
+{
+    kt_cuda *cuda = cuda_of(gpu);
+    cuda->landmark = (kt_cuda_landmark){0};
+    return cuda->has_entered && kt_cuda_timeline_calibrate(&cuda->timeline, sample);
+}
+
+static void end_marker(kt_gpu *gpu, kt_recorder *recorder)
+{
+    kt_cuda_lane *lane = kt_cuda_lane_of(recorder);
+    kt_cuda_end_range(cuda_of(gpu)->domain, lane->ranges.items[--lane->ranges.count]);
+}
+
+static void destroy(kt_gpu *gpu)
+{
+    kt_cuda_destroy(cuda_of(gpu));
+}
+
+static const kt_reason reasons[] = {
+    [KT_CUDA_CAPTURING] = {KT_TIMING_UNSUPPORTED, "its stream was being captured; time the graph's launch instead"},
+    [KT_CUDA_REFUSED] = {KT_TIMING_DROPPED, "CUDA refused to record an event on its stream"},
+    [KT_CUDA_OTHER_STREAM] = {KT_TIMING_INVALID, "it ended on another stream than it began on"},
+    [KT_CUDA_LOST] = {KT_TIMING_DROPPED, "the device was lost"},
+};
+
+static const kt_backend backend = {
+    .block_slots = KT_CUDA_BLOCK_SLOTS,
+    .recorder_size = sizeof(kt_cuda_lane),
+    .reasons = reasons,
+    .collects_anywhere = true,
+    .create_block = create_block,
+    .destroy_block = destroy_block,
+    .enter = enter,
+    .leave = leave,
+    .poll = poll_batch,
+    .read = read_segment,
+    .calibrate = calibrate,
+    .end_marker = end_marker,
+    .destroy = destroy,
+};
+
+/* Creating and destroying */
+
+static kt_status choose_context(kt_cuda *cuda, kt_cu_context wanted)
+{
+    const kt_cuda_driver *driver = &cuda->driver;
+    cuda->context = wanted;
+    if (!cuda->context)
+        KT_TRY(kt_cuda_check(driver, driver->get_context(&cuda->context), "tell the current context"));
+    if (!cuda->context) {
+        KT_TRY(kt_cuda_check(driver, driver->get_device(&cuda->device, 0), "find a device"));
+        KT_TRY(kt_cuda_check(driver, driver->retain_primary_context(&cuda->context, cuda->device), "open the device"));
+        cuda->retains_primary_context = true;
+    }
+    if (!driver->get_context_id)
+        return KT_OK;
+    return kt_cuda_check(driver, driver->get_context_id(cuda->context, &cuda->context_id), "use the context");
+}
+
+static kt_status prepare(kt_cuda *cuda, kt_profiler *profiler, bool measures_bias)
+{
+    const kt_cuda_driver *driver = &cuda->driver;
+    unsigned capture_mode;
+    if (!kt_cuda_enter(cuda, &capture_mode))
+        return kt_fail(KT_ERROR_DRIVER, "the CUDA context cannot be made current");
+    kt_status status = kt_cuda_check(driver, driver->get_context_device(&cuda->device), "tell the context's device");
+    if (status == KT_OK)
+        status = kt_cuda_timeline_start(&cuda->timeline, driver, &profiler->clock);
+    if (status == KT_OK && measures_bias &&
+        kt_cuda_measure_bias(driver, cuda->timeline.stream, &cuda->bias_ns) != KT_OK)
+        kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_DRIVER, "the timer's bias is unknown: %s", kt_last_error());
+    kt_cuda_leave(cuda, capture_mode);
+    return status;
+}
+
+static kt_status attach(kt_cuda *cuda, kt_profiler *profiler)
+{
+    static const struct {
+        kt_key key;
+        unsigned attribute;
+    } limits[] = {
+        {KT_KEY_MULTIPROCESSORS, KT_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {KT_KEY_WARP_SIZE, KT_CU_DEVICE_ATTRIBUTE_WARP_SIZE},
+        {KT_KEY_THREADS_PER_MULTIPROCESSOR, KT_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR},
+        {KT_KEY_GROUPS_PER_MULTIPROCESSOR, KT_CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR},
+        {KT_KEY_REGISTERS_PER_MULTIPROCESSOR, KT_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR},
+        {KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR, KT_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR},
+    };
+    kt_cuda_names names;
+    KT_TRY(kt_cuda_name_device(&cuda->driver, cuda->device, &names));
+
+    kt_field fields[KT_COUNT(limits) + 3] = {KT_TEXT_FIELD(DRIVER, names.driver)};
+    size_t count = 1;
+    for (size_t i = 0; i < KT_COUNT(limits); i++) {
+        int value;
+        if (cuda->driver.get_attribute(&value, limits[i].attribute, cuda->device) == KT_CU_SUCCESS)
+            fields[count++] = (kt_field){.key = limits[i].key, .type = KT_INTEGER, .integer = value};
+    }
+    size_t memory_bytes;
+    if (cuda->driver.get_memory_size(&memory_bytes, cuda->device) == KT_CU_SUCCESS)
+        fields[count++] = KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes);
+    if (cuda->bias_ns != KT_ABSENT)
+        fields[count++] = KT_INTEGER_FIELD(TIMER_BIAS_NS, cuda->bias_ns);
+
+    return kt_gpu_attach(&cuda->gpu, profiler,
+                         &(kt_gpu_desc){.backend = &backend,
+                                        .device = {.api = "cuda", .name = names.device, .identity = names.identity},
+                                        .fields = {fields, count},
+                                        .period_ns = 1});
+}
+
+static void release(kt_cuda *cuda, kt_profiler *profiler)
+{
+    unsigned capture_mode;
+    if (cuda->timeline.driver && kt_cuda_enter(cuda, &capture_mode)) {
+        kt_cuda_timeline_stop(&cuda->timeline);
+        kt_cuda_leave(cuda, capture_mode);
+    }
+    if (cuda->retains_primary_context)
+        cuda->driver.release_primary_context(cuda->device);
+    kt_free(&profiler->allocator, cuda);
+}
+
+static kt_status start(kt_cuda *cuda, kt_profiler *profiler, const kt_cuda_desc *desc)
+{
+    /* Under `kerntime record` the measuring kernels would be taken for the program's. */
+    bool is_recorded = kt_stream_control(profiler->stream) != NULL;
+    cuda->bias_ns = KT_ABSENT;
+    KT_TRY(kt_cuda_load_driver(&cuda->driver));
+    KT_TRY(choose_context(cuda, desc->context));
+    KT_TRY(prepare(cuda, profiler, !desc->skips_bias && !is_recorded));
+    cuda->domain = is_recorded ? NULL : kt_cuda_open_domain();
+    return attach(cuda, profiler);
+}
+
+kt_status kt_cuda_create(kt_profiler *profiler, const kt_cuda_desc *desc, kt_cuda **gpu)
+{
+    if (!gpu)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_cuda_create needs somewhere to put its result");
+    *gpu = NULL;
+    if (!profiler || kt_profiler_is_inherited(profiler))
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_cuda_create needs a profiler that this process created");
+    kt_cuda_desc settings;
+    KT_TRY(kt_read_desc(&settings, sizeof settings, desc));
+
+    kt_cuda *cuda = KT_NEW(&profiler->allocator, kt_cuda);
+    if (!cuda)
+        return kt_fail_memory();
+    kt_status status = start(cuda, profiler, &settings);
+    if (status == KT_OK)
+        *gpu = cuda;
+    else
+        release(cuda, profiler);
+    return status;
+}
+
+void kt_cuda_destroy(kt_cuda *gpu)
+{
+    if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
+        return;
+    kt_profiler *profiler = gpu->gpu.profiler;
+    for (kt_recorder *recorder = gpu->gpu.recorders; recorder; recorder = recorder->next) {
+        kt_recorder_abandon(recorder, 0, true);
+        kt_array_free(&kt_cuda_lane_of(recorder)->ranges);
+    }
+    kt_gpu_detach(&gpu->gpu);
+    release(gpu, profiler);
+}
+
+int64_t kt_cuda_timer_bias_ns(const kt_cuda *gpu)
+{
+    return gpu ? gpu->bias_ns : KT_ABSENT;
+}

@@ -1,0 +1,209 @@
+/* Finds a thread's recorder on a stream, and records the events around a scope. */
+#include "backend/cuda/device.h"
+
+#include "base/hash.h"
+
+#include <stdio.h>
+
+/* Lanes
+ *
+ * A stream's lanes are numbered. A thread looks for its own from a number that its id gives, and takes over that of a
+ * thread that has ended, so that threads may come and go for ever. */
+
+#define FIRST_LANES 64
+
+static uint64_t lane_key(kt_cu_stream stream, uint32_t number)
+{
+    return kt_hash_mix(kt_hash_mix(0, (uintptr_t)stream), number) | 1;
+}
+
+static kt_queue *add_queue(kt_cuda *cuda, kt_cu_stream stream, uint32_t thread)
+{
+    unsigned long long id = stream == KT_CU_STREAM_PER_THREAD ? thread : (uintptr_t)stream;
+    unsigned capture_mode;
+    unsigned capture_status;
+    if (cuda->driver.get_stream_id && kt_cuda_enter(cuda, &capture_mode)) {
+        if (cuda->driver.get_capture_status(stream, &capture_status) == KT_CU_SUCCESS && !capture_status)
+            cuda->driver.get_stream_id(stream, &id);
+        kt_cuda_leave(cuda, capture_mode);
+    }
+    char name[32];
+    snprintf(name, sizeof name, "stream %llu", id);
+    return kt_gpu_add_queue(&cuda->gpu, id, name, 64);
+}
+
+static kt_recorder *claim_lane(kt_cuda *cuda, kt_cu_stream stream, uint32_t thread)
+{
+    for (uint32_t number = thread % FIRST_LANES;; number++) {
+        kt_recorder *recorder = kt_gpu_find_recorder(&cuda->gpu, lane_key(stream, number));
+        if (!recorder) {
+            kt_queue *queue = add_queue(cuda, stream, thread);
+            recorder = queue ? kt_gpu_add_recorder(&cuda->gpu, lane_key(stream, number), queue) : NULL;
+            if (!recorder)
+                return NULL;
+            kt_cuda_lane_of(recorder)->stream = stream;
+            kt_cuda_lane_of(recorder)->ranges.allocator = &cuda->gpu.profiler->allocator;
+            return recorder;
+        }
+        if (!kt_thread_is_alive(kt_cuda_lane_of(recorder)->thread)) {
+            /* Pairs with the last thing that its thread published. */
+            (void)atomic_load_explicit(&recorder->published, memory_order_acquire);
+            kt_recorder_abandon(recorder, 0, true);
+            return recorder;
+        }
+    }
+}
+
+static kt_recorder *acquire_lane(kt_cuda *cuda, kt_cu_stream stream, uint32_t thread)
+{
+    kt_profiler *profiler = cuda->gpu.profiler;
+    if (kt_profiler_is_inherited(profiler))
+        return NULL;
+    kt_lock(&cuda->lanes_lock);
+    kt_recorder *recorder = claim_lane(cuda, stream, thread);
+    if (recorder)
+        kt_cuda_lane_of(recorder)->thread = thread;
+    kt_unlock(&cuda->lanes_lock);
+    if (!recorder)
+        kt_profiler_count(profiler, KT_TIMING_DROPPED, "memory ran out", 1);
+    return recorder;
+}
+
+static inline kt_recorder *find_lane(kt_cuda *cuda, kt_cu_stream stream)
+{
+    uint32_t thread = kt_thread_id();
+    for (uint32_t number = thread % FIRST_LANES;; number++) {
+        kt_recorder *recorder = kt_gpu_find_recorder(&cuda->gpu, lane_key(stream, number));
+        if (KT_UNLIKELY(!recorder))
+            return acquire_lane(cuda, stream, thread);
+        if (KT_LIKELY(atomic_load_explicit(&kt_cuda_lane_of(recorder)->thread, memory_order_relaxed) == thread))
+            return recorder;
+    }
+}
+
+/* Events */
+
+#define NO_OBSTACLE ((kt_slot)0)
+
+/* Recording an event in a capture would add nothing that can be read, and on the legacy stream would spoil it. */
+static inline bool is_capturing(const kt_cuda *cuda, kt_cu_stream stream)
+{
+    unsigned status = 0;
+    return cuda->driver.get_capture_status(stream, &status) == KT_CU_ERROR_STREAM_CAPTURE_IMPLICIT || status;
+}
+
+/* Why no event can be recorded now, or NO_OBSTACLE. */
+static inline kt_slot find_obstacle(const kt_cuda *cuda, kt_cu_stream stream)
+{
+    if (KT_UNLIKELY(atomic_load_explicit(&cuda->gpu.is_lost, memory_order_relaxed)))
+        return KT_SLOT_REASON(KT_CUDA_LOST);
+    return KT_UNLIKELY(is_capturing(cuda, stream)) ? KT_SLOT_REASON(KT_CUDA_CAPTURING) : NO_OBSTACLE;
+}
+
+/* A default stream is that of the current context, and this thread may have another or none. */
+static bool record_in_context(const kt_cuda *cuda, kt_cu_event event, kt_cu_stream stream, kt_cu_result result)
+{
+    unsigned capture_mode;
+    if (kt_cuda_enter(cuda, &capture_mode)) {
+        if (!is_capturing(cuda, stream))
+            result = cuda->driver.record_event(event, stream);
+        kt_cuda_leave(cuda, capture_mode);
+    }
+    if (kt_cuda_check(&cuda->driver, result, "record an event") == KT_OK)
+        return true;
+    kt_diagnose(&cuda->gpu.profiler->diagnostics, KT_DIAGNOSTIC_DRIVER, "%s%s", kt_last_error(),
+                result == KT_CU_ERROR_INVALID_HANDLE ? "; is the stream one of this kt_cuda's device?" : "");
+    return false;
+}
+
+/* Returns the slot, or why it has no event after all. */
+static inline kt_slot record(const kt_cuda *cuda, kt_recorder *recorder, kt_cu_stream stream, kt_slot slot)
+{
+    if (!kt_slot_is_timed(slot))
+        return slot;
+    kt_cuda_events *events = recorder->block->driver;
+    kt_cu_event event = events->events[kt_slot_place(slot)];
+    kt_cu_result result = cuda->driver.record_event(event, stream);
+    bool is_recorded = KT_LIKELY(result == KT_CU_SUCCESS) || record_in_context(cuda, event, stream, result);
+    events->is_recorded[kt_slot_place(slot)] = is_recorded;
+    return is_recorded ? slot : KT_SLOT_REASON(KT_CUDA_REFUSED);
+}
+
+/* Scopes */
+
+static void start_marker(const kt_cuda *cuda, kt_recorder *recorder, kt_open_scope *open)
+{
+    kt_cuda_lane *lane = kt_cuda_lane_of(recorder);
+    open->has_marker =
+        kt_markers_are_on(cuda->gpu.profiler) &&
+        kt_array_push(&lane->ranges, kt_cuda_start_range(cuda->domain, kt_recorder_label(recorder, open)));
+}
+
+static inline kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *parent, const char *label,
+                             bool is_static)
+{
+    stream = stream ? stream : KT_CU_STREAM_LEGACY;
+    kt_recorder *recorder = cuda ? find_lane(cuda, stream) : NULL;
+    if (!recorder)
+        return (kt_scope){0};
+
+    kt_slot reason = kt_timer_is_on(cuda->gpu.profiler) ? find_obstacle(cuda, stream) : KT_SLOT_TIMER_OFF;
+    uint32_t slot_count = reason == NO_OBSTACLE;
+    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, label, slot_count, reason)
+                                 : kt_recorder_begin(recorder, label, is_static, slot_count, reason);
+    if (!open)
+        return (kt_scope){0};
+    if (KT_UNLIKELY(cuda->domain))
+        start_marker(cuda, recorder, open);
+    open->slot = record(cuda, recorder, stream, open->slot);
+    return kt_recorder_handle(recorder, open);
+}
+
+kt_scope kt_cuda_begin(kt_cuda *gpu, kt_cu_stream stream, const char *label)
+{
+    return begin(gpu, stream, NULL, label, false);
+}
+
+kt_scope kt_cuda_begin_static(kt_cuda *gpu, kt_cu_stream stream, const char *label)
+{
+    return begin(gpu, stream, NULL, label, true);
+}
+
+kt_scope kt_cuda_begin_in(kt_cuda *gpu, kt_cu_stream stream, kt_scope parent, const char *label)
+{
+    return begin(gpu, stream, &parent, label, false);
+}
+
+static bool is_ours(const kt_cuda *cuda, kt_recorder *recorder)
+{
+    if (KT_LIKELY(recorder->gpu == &cuda->gpu &&
+                  atomic_load_explicit(&kt_cuda_lane_of(recorder)->thread, memory_order_relaxed) == kt_thread_id()))
+        return true;
+    if (!kt_profiler_is_inherited(cuda->gpu.profiler))
+        kt_diagnose(&cuda->gpu.profiler->diagnostics, KT_DIAGNOSTIC_UNMATCHED_END,
+                    "kt_cuda_end was given a scope that this thread did not begin on this kt_cuda");
+    return false;
+}
+
+void kt_cuda_end(kt_cuda *gpu, kt_cu_stream stream, kt_scope scope)
+{
+    kt_recorder *recorder = scope.recorder;
+    kt_open_scope *open = gpu && recorder && is_ours(gpu, recorder) ? kt_recorder_closing(recorder, scope) : NULL;
+    if (!open)
+        return;
+
+    stream = stream ? stream : KT_CU_STREAM_LEGACY;
+    kt_slot slot = open->slot;
+    if (KT_UNLIKELY(stream != kt_cuda_lane_of(recorder)->stream)) {
+        kt_diagnose(&gpu->gpu.profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                    "the scope \"%s\" ended on another stream than it began on", kt_recorder_label(recorder, open));
+        slot = KT_SLOT_REASON(KT_CUDA_OTHER_STREAM);
+    } else if (kt_slot_is_timed(slot)) {
+        slot = find_obstacle(gpu, stream);
+        if (slot == NO_OBSTACLE)
+            slot = record(gpu, recorder, stream, kt_recorder_reserve(recorder, 1, false));
+    }
+    if (KT_UNLIKELY(open->has_marker))
+        gpu->gpu.backend->end_marker(&gpu->gpu, recorder);
+    kt_recorder_end(recorder, slot);
+}
