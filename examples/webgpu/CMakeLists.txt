@@ -1,0 +1,6 @@
+include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
+if(KT_WEBGPUS)
+    list(GET KT_WEBGPUS 0 webgpu)
+    kt_add_example(scopes_webgpu scopes_webgpu.c headless.c)
+    target_link_libraries(scopes_webgpu PRIVATE ${webgpu})
+endif()

@@ -1,0 +1,120 @@
+/* What passes between kerntime/webgpu.h and the library. Programs do not use this file.
+ *
+ * webgpu.h has no stable ABI, so the library never sees it. It gets a table of functions that were compiled in the
+ * program, against the program's own header, and holds WebGPU's objects as plain pointers. */
+#ifndef KERNTIME_WEBGPU_DRIVER_H
+#define KERNTIME_WEBGPU_DRIVER_H
+
+#include <kerntime/kerntime.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct kt_wgpu kt_wgpu;
+
+/* Where a device can write timestamps. */
+typedef enum kt_wgpu_capability {
+    KT_WGPU_AT_PASS_BOUNDARIES = 1,
+    KT_WGPU_IN_ENCODERS = 2,
+    KT_WGPU_IN_PASSES = 4,
+} kt_wgpu_capability;
+
+typedef enum kt_wgpu_kind {
+    KT_WGPU_ENCODER = 0,
+    KT_WGPU_COMPUTE_PASS = 1,
+    KT_WGPU_RENDER_PASS = 2,
+    KT_WGPU_COMMAND_BUFFER = 3,
+    KT_WGPU_QUERY_SET = 4,
+    KT_WGPU_BUFFER = 5,
+    KT_WGPU_QUEUE = 6,
+    KT_WGPU_DEVICE = 7,
+    KT_WGPU_INSTANCE = 8,
+} kt_wgpu_kind;
+
+typedef struct kt_wgpu_object {
+    kt_wgpu_kind kind;
+    void *handle;
+} kt_wgpu_object;
+
+typedef struct kt_wgpu_driver {
+    size_t size;
+
+    void (*retain)(kt_wgpu_object object);
+    void (*release)(kt_wgpu_object object);
+    void *(*get_queue)(void *device);
+    void *(*create_query_set)(void *device, uint32_t count);
+    /* To resolve queries into or, if it is mappable, to copy them to. */
+    void *(*create_buffer)(void *device, uint64_t size, bool is_mappable);
+    void *(*create_encoder)(void *device);
+
+    /* Each takes an encoder or a pass. */
+    void (*write_timestamp)(kt_wgpu_object target, void *query_set, uint32_t query);
+    void (*push_group)(kt_wgpu_object target, const char *label, size_t length);
+    void (*pop_group)(kt_wgpu_object target);
+
+    /* With a query set, the pass writes `first_query` as it begins and the next one as it ends. */
+    void *(*begin_pass)(void *encoder, kt_wgpu_kind kind, const void *descriptor, void *query_set,
+                        uint32_t first_query);
+    void (*end_pass)(kt_wgpu_object pass);
+    void (*resolve)(void *encoder, void *query_set, uint32_t first, uint32_t count, void *buffer, uint64_t offset);
+    void (*copy)(void *encoder, void *from, void *to, uint64_t size);
+    void *(*finish)(void *encoder, const void *descriptor);
+    void (*submit)(void *queue, size_t count, void *const *command_buffers);
+
+    /* Ends in one call of kt_wgpu_mapped_, on any thread and at any later time. */
+    void (*map)(void *buffer, size_t size, void *ticket);
+    const void *(*get_mapped)(void *buffer, size_t size);
+    void (*unmap)(void *buffer);
+    /* Lets finished maps say so, without waiting. The instance may be null. */
+    void (*poll)(void *instance, void *device);
+} kt_wgpu_driver;
+
+typedef struct kt_wgpu_device_desc {
+    size_t size;
+    const kt_wgpu_driver *driver; /* copied, as the text is */
+    void *instance, *device;
+    const char *name, *identity, *driver_name;
+    bool is_software, resolves_manually;
+    unsigned capabilities;
+    double period_ns; /* 0 if it is unknown */
+} kt_wgpu_device_desc;
+
+/* A null desc is refused with KT_ERROR_ARGUMENT. Of the others, only the begins and the end of scopes take a null
+ * `gpu`. */
+KT_API kt_status kt_wgpu_create_(kt_profiler *profiler, const kt_wgpu_device_desc *desc, kt_wgpu **gpu);
+KT_API kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static);
+KT_API kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label);
+KT_API void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope);
+KT_API void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor,
+                                 bool has_timestamps, const char *label, kt_scope *scope);
+KT_API void kt_wgpu_end_pass_(kt_wgpu *gpu, kt_wgpu_object pass);
+KT_API void *kt_wgpu_finish_(kt_wgpu *gpu, void *encoder, const void *descriptor);
+KT_API void kt_wgpu_submit_(kt_wgpu *gpu, void *queue, size_t count, void *const *command_buffers);
+KT_API void kt_wgpu_discard_(kt_wgpu *gpu, void *encoder);
+KT_API void kt_wgpu_mapped_(void *ticket, bool has_succeeded);
+
+/* kerntime/webgpu.h describes these three. */
+KT_API void kt_wgpu_destroy(kt_wgpu *gpu);
+KT_API void kt_wgpu_resolve(kt_wgpu *gpu);
+KT_API unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
+
+#ifdef KT_DISABLE
+#define kt_wgpu_begin_(...) KT_NO_SCOPE_(kt_wgpu_begin_(__VA_ARGS__))
+#define kt_wgpu_begin_in_(...) KT_NO_SCOPE_(kt_wgpu_begin_in_(__VA_ARGS__))
+#define kt_wgpu_end_(...) KT_UNUSED_(kt_wgpu_end_(__VA_ARGS__))
+#define kt_wgpu_begin_pass_(...) (KT_UNUSED_(kt_wgpu_begin_pass_(__VA_ARGS__)), (void *)0)
+#define kt_wgpu_end_pass_(...) KT_UNUSED_(kt_wgpu_end_pass_(__VA_ARGS__))
+#define kt_wgpu_finish_(...) (KT_UNUSED_(kt_wgpu_finish_(__VA_ARGS__)), (void *)0)
+#define kt_wgpu_submit_(...) KT_UNUSED_(kt_wgpu_submit_(__VA_ARGS__))
+#define kt_wgpu_discard_(...) KT_UNUSED_(kt_wgpu_discard_(__VA_ARGS__))
+#define kt_wgpu_destroy(...) KT_UNUSED_(kt_wgpu_destroy(__VA_ARGS__))
+#define kt_wgpu_resolve(...) KT_UNUSED_(kt_wgpu_resolve(__VA_ARGS__))
+#define kt_wgpu_capabilities(...) (KT_UNUSED_(kt_wgpu_capabilities(__VA_ARGS__)), 0U)
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
+
+
+# The two sources of wgpu-native have different generations of webgpu.h, so each gets every test.
+foreach(webgpu ${KT_WEBGPUS})
+    add_library(${webgpu}_workload OBJECT workload.c ${PROJECT_SOURCE_DIR}/examples/webgpu/headless.c)
+    target_include_directories(${webgpu}_workload PUBLIC ${PROJECT_SOURCE_DIR}/examples/webgpu)
+    target_link_libraries(${webgpu}_workload PUBLIC kt_test_support ${webgpu})
+    kt_add_test(${webgpu}_conformance conformance.c)
+    target_link_libraries(${webgpu}_conformance PRIVATE ${webgpu}_workload)
+endforeach()
