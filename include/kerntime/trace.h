@@ -20,6 +20,10 @@ typedef struct kt_progress {
 /* Reads a whole .ktrace file. One that is cut or damaged gives what it has, and its report says what is missing. */
 KT_API kt_status kt_trace_open(const char *path, kt_trace **trace);
 
+/* Writes Chrome JSON for Perfetto or chrome://tracing, which kerntime reads back to the same nanosecond.
+ * The file appears whole or not at all. */
+KT_API kt_status kt_trace_write_chrome(const kt_trace *trace, const char *path);
+
 KT_API void kt_trace_destroy(kt_trace *trace);
 
 #ifdef __cplusplus

@@ -5,8 +5,8 @@
 /* Deeper scopes become siblings, which bounds the memory that their paths take. */
 #define PATH_LIMIT 2048
 
-/* Starts and lengths are rounded apart, so a child may seem to outlast its parent by this much. */
-#define ROUNDING_NS 1
+/* Starts and lengths are cut to nanoseconds apart, so a child may seem to outlast its parent by this much. */
+#define ROUNDING_NS 2
 
 typedef struct open_scope {
     int64_t start_ns, end_ns;

@@ -118,15 +118,14 @@ static bool read_exponent(const char *at, const char *end, int64_t *exponent)
     return at == end;
 }
 
-/* The first `wanted` digits of a mantissa, which is followed by zeros, rounded by the digit after them. */
+/* The first `wanted` digits of a mantissa, which is followed by zeros. */
 static int64_t leading_digits(const char *at, const char *end, int64_t wanted)
 {
     int64_t result = 0;
-    for (; wanted >= 0 && (at < end || result); wanted--) {
+    for (; wanted > 0 && (at < end || result); wanted--) {
         at += at < end && *at == '.';
         int digit = at < end ? *at++ - '0' : 0;
-        if (wanted ? __builtin_mul_overflow(result, 10, &result) || __builtin_add_overflow(result, digit, &result)
-                   : __builtin_add_overflow(result, digit >= 5, &result))
+        if (__builtin_mul_overflow(result, 10, &result) || __builtin_add_overflow(result, digit, &result))
             return KT_ABSENT;
     }
     return result;

@@ -170,8 +170,8 @@ static inline bool kt_value_is_string(kt_value value)
     return value.form == KT_FORM_STRING || value.form == KT_FORM_ESCAPED;
 }
 
-/* The value times 10 to the power of `places`, rounded to the nearest, with no floating point on the way. A string that
- * holds a number counts as one. KT_ABSENT for anything else, or a result past 63 bits. */
+/* The value times 10 to the power of `places`, with further digits dropped and with no floating point on the way. A
+ * string that holds a number counts as one. KT_ABSENT for anything else, or a result past 63 bits. */
 int64_t kt_value_scaled(kt_value value, int places);
 
 static inline int64_t kt_value_integer(kt_value value)

@@ -1,0 +1,177 @@
+/* kerntime export: a trace in a form that another tool opens. */
+#include "report/export/export.h"
+#include "base/text.h"
+#include "cli/shell/output.h"
+#include "cli/shell/terminal.h"
+#include "import/sqlite.h"
+#include "trace/encoder.h"
+
+#include <kerntime/import.h>
+
+typedef enum format {
+    UNCHOSEN = -1,
+    PERFETTO,
+    CHROME,
+    CSV,
+    SQLITE,
+    FOLDED,
+    OPENMETRICS,
+    KTRACE,
+} format;
+
+typedef struct settings {
+    int format;
+    const char *output;
+    int64_t from_ns, to_ns;
+} settings;
+
+static const char *const format_names[] = {"perfetto", "chrome",      "csv",    "sqlite",
+                                           "folded",   "openmetrics", "ktrace", NULL};
+
+static const cli_option options[] = {
+    {"format", 0, CLI_CHOICE(settings, format, format_names),
+     "By default what the output's name ends in: .pftrace, .json, .csv, .sqlite, .folded, .prom or .ktrace"},
+    {"output", 'o', CLI_FILE(settings, output), "Write to this file, or with - to stdout"},
+    {"from", 0, CLI_DURATION(settings, from_ns), "Leave out what came before this time in the trace"},
+    {"to", 0, CLI_DURATION(settings, to_ns), "Leave out what came after this time"},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"kerntime export -o run.pftrace", "A timeline of " CLI_DEFAULT_TRACE " for ui.perfetto.dev"},
+    {"kerntime export trace.json.gz -o run.ktrace", "Convert a PyTorch trace, to keep it small and read it fast"},
+    {"kerntime export job/ --from 2s --to 3s -o second.sqlite", "One second of every rank, for SQL"},
+    {"kerntime export --format folded -o - | flamegraph.pl > gpu.svg", "A flame graph of GPU time"},
+    {0},
+};
+
+static format format_of_name(const char *path)
+{
+    static const struct {
+        const char *suffix;
+        format format;
+    } suffixes[] = {
+        {".pftrace", PERFETTO}, {".perfetto-trace", PERFETTO}, {".json", CHROME}, {".csv", CSV},
+        {".sqlite", SQLITE},    {".sqlite3", SQLITE},          {".db", SQLITE},   {".folded", FOLDED},
+        {".prom", OPENMETRICS}, {".ktrace", KTRACE},
+    };
+    const char *suffix = strrchr(path, '.');
+    for (size_t i = 0; suffix && i < KT_COUNT(suffixes); i++)
+        if (strcmp(suffix, suffixes[i].suffix) == 0)
+            return suffixes[i].format;
+    return UNCHOSEN;
+}
+
+static kt_status complete_settings(settings *chosen)
+{
+    if (!chosen->output)
+        return kt_fail(KT_ERROR_ARGUMENT, "name the file to write with -o, or stdout with -o -");
+    if (chosen->format == UNCHOSEN)
+        chosen->format = format_of_name(chosen->output);
+    if (chosen->format == UNCHOSEN)
+        return kt_fail(KT_ERROR_ARGUMENT, "the name %s does not say which format to write; choose with --format",
+                       chosen->output);
+    if (chosen->to_ns != KT_ABSENT && chosen->to_ns <= chosen->from_ns)
+        return kt_fail(KT_ERROR_ARGUMENT, "--to: it must be later than %s", chosen->from_ns ? "--from" : "0");
+    chosen->to_ns = KT_MAX(chosen->to_ns, 0);
+    return KT_OK;
+}
+
+static kt_status check_destination(format format, const kt_output *output)
+{
+    if (format == SQLITE && !output->temporary[0])
+        return kt_fail(KT_ERROR_ARGUMENT, "an SQLite database cannot be written to a pipe or a device; name a file");
+    if ((format == PERFETTO || format == KTRACE) && cli_terminal_of(output->buffer.file).is_interactive)
+        return kt_fail(KT_ERROR_ARGUMENT, "%s is a binary format, which a terminal cannot show; name a file",
+                       format_names[format]);
+    return KT_OK;
+}
+
+static kt_status write_events(const kt_trace *trace, format format, kt_progress progress, kt_output *output)
+{
+    static kt_exporter *const exporters[] = {
+        [PERFETTO] = kt_export_perfetto,
+        [CHROME] = kt_export_chrome,
+        [CSV] = kt_export_csv,
+        [FOLDED] = kt_export_folded,
+    };
+    if (format == KTRACE)
+        return kt_encode_trace(trace, &output->buffer);
+    if (format != SQLITE)
+        return exporters[format](trace, progress, &output->buffer);
+    kt_status status = kt_export_sqlite(trace, progress, output->temporary);
+    return status == KT_OK ? KT_OK : kt_fail(status, "cannot write %s: %s", output->path, kt_last_error());
+}
+
+static kt_status write_range(const kt_trace *trace, const settings *chosen, kt_progress progress, kt_output *output)
+{
+    if (chosen->format == OPENMETRICS)
+        return kt_export_openmetrics(trace, chosen->from_ns, chosen->to_ns, &output->buffer);
+    if (!chosen->from_ns && !chosen->to_ns)
+        return write_events(trace, chosen->format, progress, output);
+    if (chosen->from_ns && chosen->from_ns >= trace->end_ns - trace->start_ns)
+        return kt_fail(KT_ERROR_ARGUMENT, "--from: the trace has nothing after %s",
+                       kt_format_time(chosen->from_ns).text);
+    kt_trace part;
+    KT_TRY(kt_trace_cut(trace, chosen->from_ns, chosen->to_ns, &part));
+    kt_status status = write_events(&part, chosen->format, progress, output);
+    kt_trace_cut_free(&part);
+    return status;
+}
+
+/* Most formats have no place for a report's notes, so the user hears of them here. */
+static void repeat_notes(const kt_trace *trace)
+{
+    KT_EACH(mark, &trace->marks)
+        if (mark->kind == KT_EVENT_NOTE)
+            (mark->value ? cli_warn : cli_say)("%s", kt_event_name(trace, mark));
+}
+
+static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_output *output)
+{
+    KT_TRY(check_destination(chosen->format, output));
+    cli_progress bar = cli_progress_start("Reading");
+    kt_progress progress = {cli_progress_update, &bar};
+    kt_trace *trace;
+    kt_status status =
+        kt_trace_import(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
+                                 .from_ns = chosen->from_ns, .to_ns = chosen->to_ns, .progress = progress),
+                        &trace);
+    bar.label = "Writing";
+    if (status == KT_OK)
+        status = write_range(trace, chosen, progress, output);
+    cli_progress_end(&bar);
+    if (status == KT_OK)
+        repeat_notes(trace);
+    kt_trace_destroy(trace);
+    return status;
+}
+
+static int run(const cli_command *command, char **arguments)
+{
+    settings chosen = {.format = UNCHOSEN, .to_ns = KT_ABSENT};
+    cli_operands inputs = cli_parse(command, arguments, &chosen);
+    char *default_input[] = {CLI_DEFAULT_TRACE, NULL};
+    if (!inputs.count)
+        inputs = (cli_operands){.items = default_input, .count = 1};
+    if (complete_settings(&chosen) != KT_OK)
+        return cli_usage_error(command, "%s", kt_last_error());
+    kt_output output = {0};
+    kt_status status = cli_output_open(&output, chosen.output, inputs);
+    if (status == KT_OK)
+        status = cli_output_close(&output, export_traces(inputs, &chosen, &output));
+    return cli_exit_status(status);
+}
+
+const cli_command cli_export_command = {
+    .name = "export",
+    .summary = "Write a trace for Perfetto, SQL, flame graphs or Prometheus",
+    .operands = "[TRACE...]",
+    .description =
+        "Writes a trace in a format that other tools open, or converts one to a .ktrace.\n"
+        "A TRACE is a .ktrace, a Chrome JSON file (gzipped or not), or a folder of them; several are merged. "
+        "The default is " CLI_DEFAULT_TRACE ".",
+    .options = options,
+    .examples = examples,
+    .run = run,
+};

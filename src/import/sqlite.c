@@ -1,0 +1,245 @@
+#include "import/sqlite.h"
+
+#include "report/export/export.h"
+
+#include <math.h>
+#include <sqlite3.h>
+
+static const char schema[] =
+    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 1; BEGIN;"
+    "CREATE TABLE trace (kerntime_version TEXT, start_unix_ns INTEGER, duration_ns INTEGER);"
+    "CREATE TABLE processes (id INTEGER PRIMARY KEY, host TEXT, rank INTEGER, pid INTEGER, attributes TEXT);"
+    "CREATE TABLE devices (id INTEGER PRIMARY KEY, host TEXT, rank INTEGER, api TEXT, name TEXT, identity TEXT,"
+    " attributes TEXT);"
+    "CREATE TABLE tracks (id INTEGER PRIMARY KEY, kind TEXT, process INTEGER REFERENCES processes,"
+    " device INTEGER REFERENCES devices, native_id INTEGER, name TEXT);"
+    "CREATE TABLE names (id INTEGER PRIMARY KEY, text TEXT);"
+    "CREATE TABLE details (id INTEGER PRIMARY KEY, attributes TEXT);"
+    "CREATE TABLE records (id INTEGER PRIMARY KEY, kind TEXT, name INTEGER REFERENCES names,"
+    " track INTEGER REFERENCES tracks, start_ns INTEGER, duration_ns INTEGER, value NUMERIC,"
+    " launch_id INTEGER REFERENCES records, partial INTEGER, detail INTEGER REFERENCES details);"
+    "CREATE VIEW events AS SELECT r.id, r.kind, n.text AS name, r.start_ns, r.duration_ns, r.value, r.launch_id,"
+    " r.partial, p.host, p.rank, p.pid, t.device, d.name AS device_name, d.api, t.name AS track,"
+    " t.native_id AS track_id, a.attributes"
+    " FROM records r JOIN names n ON n.id = r.name LEFT JOIN tracks t ON t.id = r.track"
+    " LEFT JOIN processes p ON p.id = t.process LEFT JOIN devices d ON d.id = t.device"
+    " LEFT JOIN details a ON a.id = r.detail;"
+    "CREATE VIEW operations AS SELECT * FROM events WHERE duration_ns IS NOT NULL"
+    " AND kind IN ('kernel', 'dispatch', 'pass', 'draw', 'copy', 'fill', 'communication', 'batch');";
+
+/* The first failure sticks, and makes all that follows do nothing. */
+typedef struct database {
+    const kt_trace *trace;
+    sqlite3 *handle;
+    sqlite3_stmt *insert;
+    int column;
+    kt_status status;
+    kt_buffer text;
+} database;
+
+static void check(database *database, int result)
+{
+    if (database->status == KT_OK && result != SQLITE_OK && result != SQLITE_DONE)
+        database->status =
+            kt_fail(result == SQLITE_NOMEM ? KT_ERROR_MEMORY : KT_ERROR_IO, "%s", sqlite3_errstr(result));
+}
+
+static void start_table(database *database, const char *insert)
+{
+    sqlite3_finalize(database->insert);
+    database->insert = NULL;
+    if (database->status == KT_OK)
+        check(database, sqlite3_prepare_v2(database->handle, insert, -1, &database->insert, NULL));
+}
+
+static void add_integer(database *database, int64_t value)
+{
+    int column = ++database->column;
+    if (database->status == KT_OK)
+        check(database, value == KT_ABSENT ? sqlite3_bind_null(database->insert, column)
+                                           : sqlite3_bind_int64(database->insert, column, value));
+}
+
+static void add_reference(database *database, uint32_t id, uint32_t none)
+{
+    add_integer(database, id == none ? KT_ABSENT : (int64_t)id);
+}
+
+static void add_real(database *database, double value)
+{
+    if (!isfinite(value))
+        add_integer(database, KT_ABSENT);
+    else if (database->status == KT_OK)
+        check(database, sqlite3_bind_double(database->insert, ++database->column, value));
+}
+
+static void add_buffered_text(database *database)
+{
+    const char *text = kt_buffer_text(&database->text);
+    check(database, database->text.error ? SQLITE_NOMEM : SQLITE_OK);
+    if (database->status == KT_OK) // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is such a cast
+        check(database, sqlite3_bind_text(database->insert, ++database->column, text, -1, SQLITE_TRANSIENT));
+    kt_buffer_clear(&database->text);
+}
+
+static void add_text(database *database, const char *text)
+{
+    kt_put_valid(&database->text, text);
+    add_buffered_text(database);
+}
+
+static void add_known_text(database *database, const char *text)
+{
+    if (text[0])
+        add_text(database, text);
+    else
+        add_integer(database, KT_ABSENT);
+}
+
+static void add_attributes(database *database, uint32_t detail)
+{
+    kt_put_attributes(&database->text, &database->trace->tables, detail);
+    add_buffered_text(database);
+}
+
+static void end_row(database *database)
+{
+    database->column = 0;
+    if (database->status == KT_OK)
+        check(database, sqlite3_step(database->insert));
+    sqlite3_reset(database->insert);
+}
+
+static void add_host_and_rank(database *database, const kt_process *process)
+{
+    add_known_text(database, process->host);
+    add_integer(database, process->rank >= 0 ? process->rank : KT_ABSENT);
+}
+
+static void write_processes_and_devices(database *database)
+{
+    const kt_trace *trace = database->trace;
+    start_table(database, "INSERT INTO processes VALUES (?, ?, ?, ?, ?)");
+    KT_EACH(process, &trace->processes) {
+        add_integer(database, process - trace->processes.items);
+        add_host_and_rank(database, process);
+        add_integer(database, process->id);
+        add_attributes(database, process->detail);
+        end_row(database);
+    }
+    start_table(database, "INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?, ?)");
+    KT_EACH(device, &trace->devices) {
+        add_integer(database, device - trace->devices.items);
+        add_host_and_rank(database, &trace->processes.items[device->process]);
+        add_known_text(database, device->api);
+        add_text(database, device->name);
+        add_text(database, device->identity);
+        add_attributes(database, device->detail);
+        end_row(database);
+    }
+}
+
+static void write_trace_and_tracks(database *database)
+{
+    const kt_trace *trace = database->trace;
+    start_table(database, "INSERT INTO trace VALUES (?, ?, ?)");
+    add_text(database, kt_version());
+    add_integer(database, kt_start_unix_ns(trace));
+    add_integer(database, trace->end_ns - trace->start_ns);
+    end_row(database);
+    start_table(database, "INSERT INTO tracks VALUES (?, ?, ?, ?, ?, ?)");
+    for (uint32_t i = 1; i < trace->tracks.count; i++) {
+        const kt_track *track = &trace->tracks.items[i];
+        add_integer(database, i);
+        add_text(database, kt_track_kind_name(track->kind));
+        add_integer(database, track->process);
+        add_reference(database, track->device, KT_NONE);
+        add_integer(database, track->kind == KT_TRACK_DEVICE ? KT_ABSENT : (int64_t)track->id);
+        add_known_text(database, track->name);
+        end_row(database);
+    }
+}
+
+static void write_record(database *database, const kt_event *event)
+{
+    const kt_trace *trace = database->trace;
+    add_integer(database, (int64_t)kt_event_number(trace, event));
+    add_text(database, kt_event_kind_name(event->kind));
+    add_integer(database, event->name);
+    add_reference(database, event->track, 0);
+    add_integer(database, kt_is_timed(event) ? event->start_ns - trace->start_ns : KT_ABSENT);
+    add_integer(database, kt_is_timed(event) && kt_has_span(event->kind) ? kt_event_duration_ns(event) : KT_ABSENT);
+    if (event->kind == KT_EVENT_COUNTER)
+        add_real(database, event->real);
+    else
+        add_integer(database, kt_has_integer_value(event) ? event->value : KT_ABSENT);
+    add_integer(database, kt_launch_number(trace, event));
+    add_integer(database, (event->flags & KT_EVENT_PARTIAL) != 0);
+    add_reference(database, event->detail, 0);
+    end_row(database);
+}
+
+/* Only the names and details that the events use. */
+static void write_tables(database *database, const bool *uses_name, const bool *uses_detail)
+{
+    const kt_tables *tables = &database->trace->tables;
+    start_table(database, "INSERT INTO names VALUES (?, ?)");
+    for (uint32_t name = 0; name < kt_interner_count(&tables->strings); name++) {
+        if (uses_name[name]) {
+            add_integer(database, name);
+            add_text(database, kt_string(tables, name));
+            end_row(database);
+        }
+    }
+    start_table(database, "INSERT INTO details VALUES (?, ?)");
+    for (uint32_t detail = 1; detail < kt_interner_count(&tables->details); detail++) {
+        if (uses_detail[detail]) {
+            add_integer(database, detail);
+            add_attributes(database, detail);
+            end_row(database);
+        }
+    }
+}
+
+/* In order of id, which is the order that SQLite takes rows fastest in. */
+static void write_events(database *database, kt_progress progress)
+{
+    const kt_trace *trace = database->trace;
+    bool *uses_name = kt_allocate(NULL, kt_interner_count(&trace->tables.strings), sizeof *uses_name);
+    bool *uses_detail = kt_allocate(NULL, kt_interner_count(&trace->tables.details), sizeof *uses_detail);
+    if (uses_name && uses_detail) {
+        start_table(database, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+        const kt_events *const all[] = {&trace->host, &trace->gpu, &trace->marks};
+        for (size_t i = 0, done = 0; i < KT_COUNT(all); i++) {
+            for (size_t j = 0; j < all[i]->count && database->status == KT_OK; j++) {
+                const kt_event *event = &all[i]->items[j];
+                uses_name[event->name] = uses_detail[event->detail] = true;
+                write_record(database, event);
+                if (progress.update && ++done % 4096 == 0)
+                    progress.update(progress.user, done, trace->host.count + trace->gpu.count + trace->marks.count);
+            }
+        }
+        write_tables(database, uses_name, uses_detail);
+    } else {
+        check(database, SQLITE_NOMEM);
+    }
+    kt_free(NULL, uses_name);
+    kt_free(NULL, uses_detail);
+}
+
+kt_status kt_export_sqlite(const kt_trace *trace, kt_progress progress, const char *path)
+{
+    database database = {.trace = trace};
+    check(&database, sqlite3_open_v2(path, &database.handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+    if (database.status == KT_OK)
+        check(&database, sqlite3_exec(database.handle, schema, NULL, NULL, NULL));
+    write_trace_and_tracks(&database);
+    write_processes_and_devices(&database);
+    write_events(&database, progress);
+    sqlite3_finalize(database.insert);
+    if (database.status == KT_OK)
+        check(&database, sqlite3_exec(database.handle, "COMMIT", NULL, NULL, NULL));
+    check(&database, sqlite3_close(database.handle));
+    kt_buffer_free(&database.text);
+    return database.status;
+}

@@ -1,0 +1,10 @@
+/* The SQLite export, which is here because only the second library links SQLite. */
+#ifndef KT_IMPORT_SQLITE_H
+#define KT_IMPORT_SQLITE_H
+
+#include "trace/trace.h"
+
+/* Fills the empty file at `path`. It keeps no journal, so give it a file that is thrown away on failure. */
+kt_status kt_export_sqlite(const kt_trace *trace, kt_progress progress, const char *path);
+
+#endif

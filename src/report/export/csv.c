@@ -1,0 +1,110 @@
+/* RFC 4180, with an event on each row. Every row names its host, rank and run, so that many files read as one table. */
+#include "report/export/export.h"
+
+#include <math.h>
+
+#define HEADER                                                                                              \
+    "id,kind,name,start_ns,duration_ns,value,launch_id,partial,host,rank,pid,device,device_name,api,track," \
+    "track_id,trace_start_unix_ns,attributes\n"
+
+typedef struct writer {
+    const kt_trace *trace;
+    kt_buffer *out;
+    kt_buffer valid, attributes;
+    uint32_t detail; /* the one in `attributes` */
+} writer;
+
+static void put_integer(writer *writer, int64_t value)
+{
+    if (value != KT_ABSENT)
+        kt_put_integer(writer->out, value);
+    kt_put_char(writer->out, ',');
+}
+
+/* A spreadsheet would run a cell that begins like a formula, and a terminal would obey an escape. */
+static void put_cell(writer *writer, const char *text)
+{
+    kt_buffer *out = writer->out;
+    kt_buffer_clear(&writer->valid);
+    kt_put_valid(&writer->valid, text);
+    text = kt_buffer_text(&writer->valid);
+    if (!text[0])
+        return;
+    kt_put(out, strchr("=+-@\t\r", text[0]) ? "\"'" : "\"");
+    for (;; text++) {
+        const char *run = text;
+        while ((unsigned char)*text >= ' ' ? *text != '"' && *text != 0x7f : *text == '\n' || *text == '\t')
+            text++;
+        kt_put_bytes(out, run, (size_t)(text - run));
+        if (!*text)
+            break;
+        if (*text == '"')
+            kt_put(out, "\"\"");
+        else
+            kt_print(out, "\\x%02x", (unsigned)*text);
+    }
+    kt_put_char(out, '"');
+}
+
+static void put_text(writer *writer, const char *text)
+{
+    put_cell(writer, text);
+    kt_put_char(writer->out, ',');
+}
+
+static void put_place(writer *writer, const kt_track *track)
+{
+    const kt_trace *trace = writer->trace;
+    const kt_process *process = track->process != KT_NONE ? &trace->processes.items[track->process] : NULL;
+    const kt_device *device = track->device != KT_NONE ? &trace->devices.items[track->device] : NULL;
+    put_text(writer, process ? process->host : "");
+    put_integer(writer, process && process->rank >= 0 ? process->rank : KT_ABSENT);
+    put_integer(writer, process ? process->id : KT_ABSENT);
+    put_integer(writer, device ? (int64_t)track->device : KT_ABSENT);
+    put_text(writer, device ? device->name : "");
+    put_text(writer, device ? device->api : "");
+    put_text(writer, track->name);
+    put_integer(writer,
+                track->kind == KT_TRACK_THREAD || track->kind == KT_TRACK_QUEUE ? (int64_t)track->id : KT_ABSENT);
+}
+
+static void put_row(writer *writer, const kt_event *event)
+{
+    const kt_trace *trace = writer->trace;
+    put_integer(writer, (int64_t)kt_event_number(trace, event));
+    kt_put(writer->out, kt_event_kind_name(event->kind));
+    kt_put_char(writer->out, ',');
+    put_text(writer, kt_event_name(trace, event));
+    put_integer(writer, kt_is_timed(event) ? event->start_ns - trace->start_ns : KT_ABSENT);
+    put_integer(writer, kt_is_timed(event) && kt_has_span(event->kind) ? kt_event_duration_ns(event) : KT_ABSENT);
+    if (event->kind == KT_EVENT_COUNTER && isfinite(event->real))
+        kt_put_real(writer->out, event->real);
+    put_integer(writer, kt_has_integer_value(event) ? event->value : KT_ABSENT);
+    put_integer(writer, kt_launch_number(trace, event));
+    put_integer(writer, (event->flags & KT_EVENT_PARTIAL) != 0);
+    put_place(writer, kt_event_track(trace, event));
+    put_integer(writer, kt_start_unix_ns(trace));
+    if (event->detail && event->detail != writer->detail) {
+        writer->detail = event->detail;
+        kt_buffer_clear(&writer->attributes);
+        kt_put_attributes(&writer->attributes, &trace->tables, event->detail);
+    }
+    if (event->detail)
+        put_cell(writer, kt_buffer_text(&writer->attributes));
+    kt_put_char(writer->out, '\n');
+}
+
+kt_status kt_export_csv(const kt_trace *trace, kt_progress progress, kt_buffer *out)
+{
+    writer writer = {.trace = trace, .out = out};
+    kt_put(out, HEADER);
+    kt_walk walk = {.trace = trace, .progress = progress, .out = out};
+    bool is_good = true;
+    for (const kt_event *event; is_good && (event = kt_walk_next(&walk));) {
+        put_row(&writer, event);
+        is_good = !writer.valid.error && !writer.attributes.error;
+    }
+    kt_buffer_free(&writer.valid);
+    kt_buffer_free(&writer.attributes);
+    return is_good ? kt_buffer_finish(out) : kt_fail_memory();
+}

@@ -1,0 +1,79 @@
+/* The part of a trace between two times. */
+#include "report/export/export.h"
+
+typedef struct range {
+    int64_t from_ns, to_ns;
+} range;
+
+/* What is said of the whole trace, or of a device's clock, holds for any part of it. */
+static bool is_timeless(const kt_event *event)
+{
+    return !event->track || event->kind == KT_EVENT_METADATA || event->kind >= KT_EVENT_CALIBRATION;
+}
+
+static bool cut_event(kt_event *event, range range)
+{
+    if (is_timeless(event) || (event->start_ns >= range.from_ns && kt_event_end_ns(event) < range.to_ns))
+        return true;
+    if (kt_event_end_ns(event) <= range.from_ns || event->start_ns >= range.to_ns)
+        return false;
+    if (event->start_ns < range.from_ns || event->end_ns > range.to_ns)
+        event->flags |= KT_EVENT_PARTIAL;
+    event->start_ns = KT_MAX(event->start_ns, range.from_ns);
+    event->end_ns = KT_MIN(event->end_ns, range.to_ns);
+    return true;
+}
+
+/* With `places`, notes where each event went, counting from 1. */
+static bool cut_events(const kt_events *events, range range, kt_events *into, uint32_t *places)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        kt_event event = events->items[i];
+        if (!cut_event(&event, range))
+            continue;
+        if (!kt_array_push(into, event))
+            return false;
+        if (places)
+            places[i + 1] = (uint32_t)into->count;
+    }
+    return true;
+}
+
+static void relink(kt_trace *part, const uint32_t *places)
+{
+    KT_EACH(event, &part->host)
+        event->link = event->kind == KT_EVENT_RECORDING ? places[event->link] : 0;
+    for (uint32_t i = 0; i < part->gpu.count; i++) {
+        uint32_t launch = part->gpu.items[i].link = places[part->gpu.items[i].link];
+        if (launch && !part->host.items[launch - 1].link)
+            part->host.items[launch - 1].link = i + 1;
+    }
+}
+
+kt_status kt_trace_cut(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt_trace *part)
+{
+    range range = {
+        from_ns ? trace->start_ns + KT_MIN(from_ns, KT_TIME_LIMIT_NS) : INT64_MIN,
+        to_ns ? trace->start_ns + KT_MIN(to_ns, KT_TIME_LIMIT_NS) : INT64_MAX,
+    };
+    *part = *trace;
+    part->gpu = part->host = part->marks = (kt_events){0};
+    part->end_ns = KT_MIN(trace->end_ns, range.to_ns);
+    uint32_t *places = kt_allocate(NULL, trace->host.count + 1, sizeof *places);
+    bool is_good = places && cut_events(&trace->host, range, &part->host, places) &&
+                   cut_events(&trace->gpu, range, &part->gpu, NULL) &&
+                   cut_events(&trace->marks, range, &part->marks, NULL);
+    if (is_good)
+        relink(part, places);
+    else
+        kt_trace_cut_free(part);
+    kt_free(NULL, places);
+    return is_good ? KT_OK : kt_fail_memory();
+}
+
+void kt_trace_cut_free(kt_trace *part)
+{
+    kt_array_free(&part->gpu);
+    kt_array_free(&part->host);
+    kt_array_free(&part->marks);
+}
