@@ -27,7 +27,6 @@ typedef struct importer {
     kt_arena paths;
     KT_ARRAY(source) sources;
     const char *folder; /* the one being listed */
-    int64_t start_ns;   /* with a range */
     kt_meter meter;
     kt_reader reader;
     kt_chrome_files chrome;
@@ -80,7 +79,7 @@ static void choose_range(importer *importer)
     const int64_t farthest_ns = KT_TIME_LIMIT_NS - RANGE_MARGIN_NS;
     kt_reader *reader = &importer->reader;
     reader->has_range = true;
-    importer->start_ns = start_ns;
+    reader->trace_start_ns = start_ns;
     reader->from_ns = start_ns + KT_MIN(desc->from_ns, farthest_ns) - RANGE_MARGIN_NS;
     reader->to_ns = start_ns + (desc->to_ns ? KT_MIN(desc->to_ns, farthest_ns) : farthest_ns) + RANGE_MARGIN_NS;
 }
@@ -207,10 +206,6 @@ kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
         status = kt_demangle_operations(importer.trace);
     if (status == KT_OK)
         status = kt_trace_finish(importer.trace);
-    if (status == KT_OK && importer.reader.has_range) {
-        importer.trace->start_ns = importer.start_ns;
-        importer.trace->end_ns = KT_MAX(importer.trace->end_ns, importer.start_ns);
-    }
     if (status == KT_OK)
         *trace = importer.trace;
     else

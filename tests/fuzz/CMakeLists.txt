@@ -1,0 +1,12 @@
+# libFuzzer targets; docs/importing.md says how to run them. Other builds only compile them, so that they stay in step.
+if(TARGET kerntime_import_static)
+    foreach(reader json ktrace)
+        if(KERNTIME_SANITIZE MATCHES fuzzer-no-link)
+            kt_add_test_program(fuzz_${reader} ${reader}.c use.c)
+            target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+        else()
+            add_library(fuzz_${reader} OBJECT ${reader}.c use.c)
+        endif()
+        target_link_libraries(fuzz_${reader} PRIVATE kerntime_import_static kt_internal)
+    endforeach()
+endif()

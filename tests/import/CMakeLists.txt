@@ -1,0 +1,6 @@
+if(TARGET kerntime_import_static)
+    foreach(part numbers dialects damage range)
+        kt_add_test(import_${part}_test ${part}_test.c texts.c)
+        target_link_libraries(import_${part}_test PRIVATE kerntime_import_static)
+    endforeach()
+endif()
