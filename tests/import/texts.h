@@ -2,7 +2,7 @@
 #ifndef KT_TESTS_IMPORT_TEXTS_H
 #define KT_TESTS_IMPORT_TEXTS_H
 
-#include "test.h"
+#include "support/test.h"
 #include "trace/trace.h"
 
 #include <kerntime/import.h>

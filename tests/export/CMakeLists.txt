@@ -1,0 +1,6 @@
+if(TARGET kt_export AND TARGET kerntime_import_static)
+    kt_add_test(export_round_trip_test round_trip_test.c random_trace.c)
+    target_link_libraries(export_round_trip_test PRIVATE kerntime_import_static)
+    kt_add_test_program(export_fixture fixture.c random_trace.c)
+    target_link_libraries(export_fixture PRIVATE kerntime_import_static)
+endif()

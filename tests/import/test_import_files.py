@@ -1,0 +1,148 @@
+"""The files and folders that users hand to the command."""
+
+import gzip
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+PLANTED = Path(__file__).resolve().parent.parent / "data" / "planted"
+PACKED = (PLANTED / "pageable_copy.slow.json.gz").read_bytes()
+TEXT = gzip.decompress(PACKED).decode().replace("aten::", "é😀::")
+
+
+def figures(report):
+    return {key: report[key] for key in ("devices", "operations", "scopes", "frames", "trust")}
+
+
+def notes(report):
+    return "\n".join(report["trust"]["notes"])
+
+
+def of_rank(rank):
+    return json.dumps({**json.loads(TEXT), "distributedInfo": {"rank": rank, "world_size": 2}})
+
+
+def test_reference_figures_match_exactly(kerntime, reference_traces):
+    expected = json.loads((reference_traces / "expected.json").read_text())
+    keys = ("operations", "span_ns", "busy_ns", "exposed_communication_ns")
+    for name, devices in expected.items():
+        report = kerntime.report(reference_traces / name)
+        assert [{key: device[key] for key in keys} for device in report["devices"]] == devices, name
+        assert report["trust"]["complete"] and report["trust"]["invalid"] == 0, name
+
+
+VARIANTS = {
+    "gzip under another name": lambda: gzip.compress(TEXT.encode()),
+    "gzip in two members": lambda: gzip.compress(TEXT[:999].encode()) + gzip.compress(TEXT[999:].encode()) + bytes(9),
+    "byte-order mark": lambda: TEXT.encode("utf-8-sig"),
+    "UTF-16": lambda: TEXT.encode("utf-16"),
+    "UTF-16, big-endian and unmarked": lambda: TEXT.encode("utf-16-be"),
+    "UTF-16 in gzip": lambda: gzip.compress(TEXT.encode("utf-16")),
+    "CRLF": lambda: TEXT.replace("\n", "\r\n").encode(),
+    "tabs and sorted keys": lambda: json.dumps(json.loads(TEXT), indent="\t", sort_keys=True).encode(),
+    "no spaces, header last": lambda: json.dumps(
+        dict(reversed(json.loads(TEXT).items())), separators=(",", ":")
+    ).encode(),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_another_spelling_reads_like_the_clean_file(kerntime, tmp_path, variant):
+    (tmp_path / "clean.json").write_text(TEXT, encoding="utf-8")
+    (tmp_path / "variant.txt").write_bytes(VARIANTS[variant]())
+    assert figures(kerntime.report("variant.txt")) == figures(kerntime.report("clean.json"))
+
+
+def test_a_pipe_is_read(kerntime):
+    report = json.loads(kerntime("report", "--format", "json", "/dev/stdin", input=TEXT).stdout)
+    assert report["devices"] == kerntime.report(PLANTED / "pageable_copy.slow.json.gz")["devices"]
+
+
+@pytest.mark.parametrize("damaged", [PACKED[: len(PACKED) * 2 // 3], PACKED[:-8] + bytes(8)], ids=["cut", "checksum"])
+def test_damaged_gzip_gives_what_it_has(kerntime, tmp_path, damaged):
+    (tmp_path / "trace.gz").write_bytes(damaged)
+    report = kerntime.report("trace.gz")
+    assert not report["trust"]["complete"]
+    assert report["devices"][0]["operations"] > 0
+    assert "trace.gz is cut short or damaged" in notes(report)
+
+
+def test_a_gzip_bomb_is_refused(kerntime, tmp_path):
+    (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"[") + gzip.compress(b" " * (8 << 20)) * 4000)
+    assert "limit of 500 times" in kerntime("report", "bomb.gz", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("run.nsys-rep", b"NVIDIA Tegra Profiler Report 2025", "kerntime record"),
+        ("host.xplane.pb", b"\n{\x08\x01", ".trace.json.gz"),
+        ("renamed", b"SQLite format 3\0", "SQLite"),
+        ("traces.zip", b"PK\x03\x04", "unzip"),
+        ("package.json", b'{"name": "x"}', "not a trace"),
+        ("empty.json", b"", "empty"),
+    ],
+)
+def test_other_formats_are_named(kerntime, tmp_path, name, content, advice):
+    (tmp_path / name).write_bytes(content)
+    message = kerntime("report", name, status=2).stderr
+    assert name in message and advice in message
+
+
+def test_a_folder_is_read_past_its_strays(kerntime, tmp_path):
+    job = tmp_path / "job"
+    (job / "checkpoints").mkdir(parents=True)
+    (job / "0.json").write_text(of_rank(0))
+    (job / "1.json").write_text(of_rank(1))
+    (job / "1.json.gz").write_bytes(gzip.compress(of_rank(1).encode()))
+    (job / "config.json").write_text('{"rate": 0.1}')
+    (job / "log.txt").write_text("[rank 0] done")
+    os.mkfifo(job / "pipe")
+    report = kerntime.report("job")
+    assert [device["rank"] for device in report["devices"]] == [0, 1]
+    assert report["devices"][0]["operations"] == report["devices"][1]["operations"]
+    assert report["trust"]["complete"]
+    assert all(name in notes(report) for name in ("checkpoints", "1.json.gz", "config.json", "log.txt", "pipe"))
+
+    (job / "2.json").touch()
+    report = kerntime.report("job")
+    assert not report["trust"]["complete"] and "2.json: it is empty" in notes(report)
+
+
+def test_a_folder_with_no_trace_is_refused(kerntime, tmp_path):
+    (tmp_path / "job").mkdir()
+    assert "is empty" in kerntime("report", "job", status=2).stderr
+    (tmp_path / "job" / "run.nsys-rep").write_text("?")
+    assert "Nsight Systems" in kerntime("report", "job", status=2).stderr
+
+
+def test_the_time_between_two_recordings_of_a_process_is_not_idle(kerntime, tmp_path):
+    shutil.copy(PLANTED / "healthy.json.gz", tmp_path / "first.gz")
+    later = json.loads(gzip.decompress((tmp_path / "first.gz").read_bytes()))
+    later["baseTimeNanoseconds"] += 3600 * 10**9
+    (tmp_path / "second.json").write_text(json.dumps(later))
+    (one,) = kerntime.report("first.gz")["devices"]
+    (both,) = kerntime.report("first.gz", "second.json")["devices"]
+    assert both["busy_ns"] == 2 * one["busy_ns"]
+    assert both["span_ns"] < 3 * one["span_ns"]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [],
+        [{"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 1, "dur": 5}],
+        [{"ph": "X", "cat": "kernel", "name": "lone", "pid": 0, "tid": 7, "ts": 1, "dur": 5}],
+    ],
+    ids=["empty", "host only", "no rank, launch or step"],
+)
+def test_a_sparse_trace_gives_a_report(kerntime, tmp_path, events):
+    (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events}))
+    report = kerntime.report("trace.json")
+    assert report["trust"]["complete"]
+    assert [device["busy_ns"] for device in report["devices"]] == [5000 for e in events if e["cat"] == "kernel"]
+    assert [scope["cpu_ns"] for scope in report["scopes"]] == [5000 for e in events if e["cat"] == "cpu_op"]
+    assert "nan" not in kerntime("report", "trace.json").stdout.lower().split()
