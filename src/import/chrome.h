@@ -48,6 +48,11 @@ typedef struct kt_lane {
     bool has_calls;
 } kt_lane;
 
+typedef struct kt_spelled_lane {
+    uint64_t pid, tid; /* as they were written */
+    uint32_t lane;
+} kt_spelled_lane;
+
 /* The begin or the end of a span that is written as two entries. */
 typedef struct kt_edge {
     kt_event event;
@@ -78,7 +83,7 @@ typedef struct kt_chrome {
 
     kt_interner lane_numbers;
     KT_ARRAY(kt_lane) lanes; /* lane i is item i - 1 */
-    uint32_t latest_lane;
+    kt_spelled_lane latest_thread;
     uint32_t main_lane; /* a thread of the process that the devices belong to */
 
     KT_ARRAY(kt_edge) edges;
@@ -128,11 +133,11 @@ uint32_t kt_chrome_detail(kt_chrome *chrome, const kt_field_list *list);
 /* lanes.c: from lanes to tracks. */
 kt_lane_id kt_chrome_id(kt_chrome *chrome, kt_value value);
 uint32_t kt_chrome_lane(kt_chrome *chrome, kt_lane_key key);
-uint32_t kt_chrome_entry_lane(kt_chrome *chrome, const kt_entry *entry, kt_track_kind kind);
+uint32_t kt_chrome_thread_lane(kt_chrome *chrome, const kt_entry *entry);
 void kt_chrome_name_lane(kt_chrome *chrome, const kt_entry *entry);
 const char *kt_chrome_lane_name(const kt_chrome *chrome, kt_lane_key key);
 const char *kt_chrome_process_name(const kt_chrome *chrome, kt_lane_id pid);
-uint32_t kt_chrome_track(kt_chrome *chrome, uint32_t lane);
+uint32_t kt_chrome_make_track(kt_chrome *chrome, uint32_t lane);
 
 static inline kt_lane *kt_lane_at(const kt_chrome *chrome, uint32_t lane)
 {

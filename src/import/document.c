@@ -1,15 +1,18 @@
 /* The structure of a Chrome JSON file: finds its entries and its header, and finds its feet again after damage. */
 #include "import/chrome.h"
+#include "import/names.h"
 
 #include <inttypes.h>
 
 /* Enough to see the first key of an entry past any indentation. */
 #define LOOKAHEAD 256
 
+#define EVENTS_KEY "\"traceEvents\""
+
 typedef struct document {
     kt_chrome chrome;
     kt_input *input;
-    kt_entry_keys keys;
+    kt_entry_scanner scanner;
     kt_entry entry;
     bool has_events, has_header;
 } document;
@@ -80,7 +83,7 @@ static void resynchronise(document *document)
         if (is_closed && byte == ']')
             return;
         if (byte == '{' && previous != ':' && previous != '[' &&
-            (is_closed || kt_begins_entry(input->next, input->end, &document->keys)))
+            (is_closed || kt_begins_entry(&document->scanner, input->next, input->end)))
             return;
         depth += (byte == '{') - (byte == '}');
         if (byte != ',')
@@ -102,7 +105,7 @@ static void read_entry(document *document, unsigned depth)
     const char *after;
     do {
         scan = (kt_scan){.end = input->end};
-        after = kt_scan_entry(&scan, input->next, &document->keys, &document->entry);
+        after = kt_scan_entry(&document->scanner, &scan, input->next, &document->entry);
     } while (KT_UNLIKELY(!after) && should_retry(document, &scan));
 
     if (KT_LIKELY(after)) {
@@ -149,6 +152,11 @@ static void skip_value(document *document, unsigned depth)
     unsigned level = depth;
     for (bool is_quoted = false, is_escaped = false; has_more(input); input->next++) {
         char byte = *input->next;
+        if (is_quoted && byte == '"' && !is_escaped &&
+            kt_starts_with(input->next, EVENTS_KEY)) { /* a quote has gone astray */
+            document->chrome.has_damaged_header = true;
+            return;
+        }
         if (is_quoted) {
             is_quoted = byte != '"' || is_escaped;
             is_escaped = byte == '\\' && !is_escaped;
@@ -261,14 +269,13 @@ static void read_header_value(document *document, header_reader *take, unsigned 
 /* Moves on from a broken member of the header to the events, wherever they are. */
 static void find_events(document *document)
 {
-    static const char key[] = "\"traceEvents\"";
     kt_input *input = document->input;
     document->chrome.has_damaged_header = true;
     input->next++;
     do {
         size_t size = (size_t)(input->end - input->next);
-        const char *found = memmem(input->next, size, key, sizeof key - 1);
-        input->next = found ? found : input->end - KT_MIN(size, sizeof key);
+        const char *found = memmem(input->next, size, EVENTS_KEY, strlen(EVENTS_KEY));
+        input->next = found ? found : input->end - KT_MIN(size, strlen(EVENTS_KEY));
         if (found)
             return;
     } while (kt_input_refill(input));
@@ -366,7 +373,7 @@ kt_status kt_chrome_read(kt_chrome_files *files, kt_input *input, const char *na
     if (!document)
         return kt_fail_memory();
     document->input = input;
-    kt_entry_keys_fill(&document->keys);
+    kt_entry_scanner_start(&document->scanner);
     kt_status status = KT_OK;
     uint64_t offset = 0;
     bool is_first = true;

@@ -4,19 +4,20 @@
 
 #include "import/json.h"
 
-#define KT_ENTRY_MEMBERS(X)        \
-    X(PID, "pid")                  \
-    X(TID, "tid")                  \
-    X(TS, "ts")                    \
-    X(DUR, "dur")                  \
-    X(PH, "ph")                    \
-    X(NAME, "name")                \
-    X(CAT, "cat")                  \
-    X(ARGS, "args")                \
-    X(ID, "id")                    \
-    X(ID2, "id2")                  \
-    X(TRACE_EVENTS, "traceEvents") \
-    X(KERNTIME, "kerntime")
+#define KT_ENTRY_MEMBERS(X)                                          \
+    X(PID, "pid")                                                    \
+    X(TID, "tid")                                                    \
+    X(TS, "ts")                                                      \
+    X(DUR, "dur")                                                    \
+    X(PH, "ph")                                                      \
+    X(NAME, "name")                                                  \
+    X(CAT, "cat")                                                    \
+    X(ID, "id")                                                      \
+    X(ID2, "id2")                                                    \
+    X(KERNTIME, "kerntime")                                          \
+    /* These two are scanned in ways of their own, and come last. */ \
+    X(ARGS, "args")                                                  \
+    X(TRACE_EVENTS, "traceEvents")
 
 #define KT_ENTRY_ARGUMENTS(X)             \
     /* PyTorch's. */                      \
@@ -58,24 +59,40 @@ typedef struct kt_entry {
 } kt_entry;
 
 #define KT_KEY_SLOTS 128
+#define KT_JOINT_LIMIT 1024
 
-/* Tells which member a key names. */
-typedef struct kt_entry_keys {
-    struct kt_key_slot {
-        uint64_t head; /* the first eight bytes */
-        const char *text;
-        uint32_t size;
-        kt_entry_member member;
-    } members[KT_KEY_SLOTS], arguments[KT_KEY_SLOTS];
-} kt_entry_keys;
+typedef struct kt_key_slot {
+    const char *text;
+    kt_entry_member member;
+} kt_key_slot;
 
-void kt_entry_keys_fill(kt_entry_keys *keys);
+/* The text between two values, such as `, "dur": `. */
+typedef struct kt_joint {
+    char text[32];
+    uint32_t mask; /* a bit for each byte of the text */
+    uint8_t size;
+    uint8_t member; /* that it leads to; KT_ENTRY_MEMBER_COUNT if it closes the object */
+    struct kt_joint *first_next, *sibling;
+} kt_joint;
+
+/* A program writes its entries in a few fixed layouts. The scanner learns them as a tree of joints, and then steps from
+ * one value to the next with a single comparison. */
+typedef struct kt_entry_scanner {
+    kt_key_slot members[KT_KEY_SLOTS], arguments[KT_KEY_SLOTS];
+    kt_joint entry_root;
+    kt_joint lost_in_entry, arguments_root, lost_in_arguments; /* to go on from, after a joint that was not learned */
+    kt_joint joints[KT_JOINT_LIMIT];
+    size_t joint_count;
+} kt_entry_scanner;
+
+/* Readies a zeroed scanner. */
+void kt_entry_scanner_start(kt_entry_scanner *scanner);
 
 /* Scans the object at `at`. One that has traceEvents is a trace inside the trace, and the scan fails there. */
-const char *kt_scan_entry(kt_scan *scan, const char *at, const kt_entry_keys *keys, kt_entry *entry);
+const char *kt_scan_entry(kt_entry_scanner *scanner, kt_scan *scan, const char *at, kt_entry *entry);
 
 /* Whether the text looks like the start of an entry: a brace, and a key that entries have. */
-bool kt_begins_entry(const char *at, const char *end, const kt_entry_keys *keys);
+bool kt_begins_entry(const kt_entry_scanner *scanner, const char *at, const char *end);
 
 static inline bool kt_entry_has(const kt_entry *entry, kt_entry_member member)
 {

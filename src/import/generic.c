@@ -22,7 +22,7 @@ static void take_whole(kt_chrome *chrome, const kt_entry *entry, kt_event event)
     describe(chrome, entry, &event, NULL);
     if (event.kind == KT_EVENT_HOST_SCOPE && kt_event_name(chrome->trace, &event)[0] == '$')
         event.flags = KT_PYTHON_FRAME; /* as XLA's profiler marks them */
-    kt_chrome_add(chrome, event, kt_chrome_entry_lane(chrome, entry, KT_TRACK_THREAD));
+    kt_chrome_add(chrome, event, kt_chrome_thread_lane(chrome, entry));
 }
 
 /* Asynchronous spans pair by their category and id, whatever their threads. */
@@ -41,7 +41,7 @@ static void take_edge(kt_chrome *chrome, const kt_entry *entry, bool is_end, boo
     kt_edge edge = {.event.kind = KT_EVENT_INSTANT, .order = (uint32_t)chrome->edges.count, .is_end = is_end};
     if (!kt_chrome_read_times(chrome, entry, &edge.event))
         return;
-    uint32_t lane = kt_chrome_entry_lane(chrome, entry, KT_TRACK_THREAD);
+    uint32_t lane = kt_chrome_thread_lane(chrome, entry);
     if (!is_end)
         describe(chrome, entry, &edge.event, is_asynchronous ? "asynchronous" : NULL);
     edge.event.kind = is_asynchronous ? KT_EVENT_EXTERNAL : KT_EVENT_HOST_SCOPE;
@@ -57,7 +57,7 @@ static void take_counter(kt_chrome *chrome, const kt_entry *entry)
     kt_event event = {.kind = KT_EVENT_COUNTER};
     if (!kt_chrome_read_times(chrome, entry, &event))
         return;
-    uint32_t lane = kt_chrome_entry_lane(chrome, entry, KT_TRACK_THREAD);
+    uint32_t lane = kt_chrome_thread_lane(chrome, entry);
     const char *name = kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_NAME));
     kt_members series = kt_members_of(kt_entry_get(entry, KT_ENTRY_ARGS));
     for (size_t count = 0; count < KT_FIELD_LIMIT && kt_next_member(&series); count++) {

@@ -13,9 +13,11 @@ static const char *detail_after(const char *details, const char *key)
 /* The number at *text, which it steps over with the comma after it. */
 static int64_t take_number(const char **text, int places)
 {
-    kt_value number = {*text, (uint32_t)strspn(*text, "0123456789."), KT_FORM_WORD};
-    *text += number.size + (number.text[number.size] == ',');
-    return kt_value_scaled(number, places);
+    char padded[2 * KT_INPUT_PADDING] = "";
+    size_t size = KT_MIN(strspn(*text, "0123456789."), KT_INPUT_PADDING);
+    memcpy(padded, *text, size);
+    *text += size + ((*text)[size] == ',');
+    return kt_value_scaled((kt_value){padded, (uint32_t)size, KT_FORM_WORD}, places);
 }
 
 static int64_t number_after(const char *details, const char *key, int places)
@@ -82,7 +84,7 @@ bool kt_jax_take(kt_chrome *chrome, const kt_entry *entry, char phase)
     if (phase != 'X' || kt_entry_has(entry, KT_ENTRY_CAT) || (!is_step && !is_operation))
         return false;
     kt_event event = {.kind = KT_EVENT_FRAME};
-    uint32_t lane = kt_chrome_entry_lane(chrome, entry, KT_TRACK_THREAD);
+    uint32_t lane = kt_chrome_thread_lane(chrome, entry);
     if (!kt_chrome_read_times(chrome, entry, &event))
         return true;
     event.name = kt_chrome_string(chrome, kt_entry_get(entry, KT_ENTRY_NAME));

@@ -58,6 +58,8 @@ static const char *scan_container(kt_scan *scan, const char *start, unsigned dep
 
 const char *kt_scan_unusual_value(kt_scan *scan, const char *at, unsigned depth, kt_value *value)
 {
+    if (kt_is_space(*at))
+        return kt_scan_value(scan, kt_skip_space(at), depth, value);
     if (*at == '{' || *at == '[')
         return scan_container(scan, at, depth, value);
     const char *stop = kt_find_word_stop(at);
@@ -144,6 +146,25 @@ static int64_t scale_any_number(kt_value value, int places)
     return *value.text == '-' && size != KT_ABSENT ? -size : size;
 }
 
+/* Appends the digits at *at to *number, eight at a time while there are as many, and steps over them. */
+static inline void take_digits(const char **at, uint64_t *number)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint64_t each_byte = UINT64_C(0x0101010101010101);
+    for (uint64_t block;; *at += sizeof block) {
+        memcpy(&block, *at, sizeof block);
+        block ^= '0' * each_byte;
+        if ((block | (block + (0x80 - 10) * each_byte)) & 0x80 * each_byte)
+            break;
+        block = (block * 10 + (block >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+        block = (block * 100 + (block >> 16)) & UINT64_C(0x0000ffff0000ffff);
+        *number = *number * 100000000 + (uint32_t)(block * 10000 + (block >> 32));
+    }
+#endif
+    for (; kt_is_digit(**at); ++*at)
+        *number = *number * 10 + (uint64_t)(**at - '0');
+}
+
 int64_t kt_value_scaled(kt_value value, int places)
 {
     if (!may_be_number(value))
@@ -152,8 +173,7 @@ int64_t kt_value_scaled(kt_value value, int places)
     /* Nearly every number is plain digits, with no more decimals than are wanted. */
     const char *at = value.text;
     uint64_t digits = 0;
-    for (; kt_is_digit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
+    take_digits(&at, &digits);
     bool is_plain = at > value.text && at - value.text + places <= 19;
     at += *at == '.';
     for (int place = 0; place < places; place++)

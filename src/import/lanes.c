@@ -18,30 +18,41 @@ kt_lane_id kt_chrome_id(kt_chrome *chrome, kt_value value)
     return text ? (kt_lane_id){number, text} : (kt_lane_id){0};
 }
 
-static bool is_same_lane(const kt_lane_key *one, const kt_lane_key *other)
-{
-    return one->pid.number == other->pid.number && one->tid.number == other->tid.number && one->kind == other->kind &&
-           one->pid.text == other->pid.text && one->tid.text == other->tid.text;
-}
-
 uint32_t kt_chrome_lane(kt_chrome *chrome, kt_lane_key key)
 {
-    if (KT_LIKELY(chrome->latest_lane && is_same_lane(&kt_lane_at(chrome, chrome->latest_lane)->key, &key)))
-        return chrome->latest_lane;
     uint32_t lane = chrome->status ? 0 : kt_chrome_checked(chrome, kt_intern(&chrome->lane_numbers, &key, sizeof key));
     if (lane >= KT_TRACK_LIMIT)
         kt_chrome_check(chrome, kt_fail(KT_ERROR_LIMIT, "it has more than the limit of %d threads", KT_TRACK_LIMIT));
     else if (lane > chrome->lanes.count && !kt_array_push(&chrome->lanes, (kt_lane){.key = key}))
         kt_chrome_check(chrome, kt_fail_memory());
-    return chrome->latest_lane = chrome->status ? 0 : lane;
+    return chrome->status ? 0 : lane;
 }
 
-uint32_t kt_chrome_entry_lane(kt_chrome *chrome, const kt_entry *entry, kt_track_kind kind)
+/* The bytes of a short id as a number, which saves parsing the same one again; 0 for any other. */
+static uint64_t spelling_of(kt_value id)
 {
-    kt_lane_key key = {.pid = kt_chrome_id(chrome, kt_entry_get(entry, KT_ENTRY_PID)), .kind = kind};
-    if (kind == KT_TRACK_THREAD || kind == KT_TRACK_QUEUE)
-        key.tid = kt_chrome_id(chrome, kt_entry_get(entry, KT_ENTRY_TID));
-    return kt_chrome_lane(chrome, key);
+    static const unsigned char ones_then_zeros[16] = {255, 255, 255, 255, 255, 255, 255, 255};
+    uint64_t bytes;
+    uint64_t mask;
+    if (id.form != KT_FORM_WORD || id.size > sizeof bytes)
+        return 0;
+    memcpy(&bytes, id.text, sizeof bytes);
+    memcpy(&mask, ones_then_zeros + sizeof mask - id.size, sizeof mask);
+    return bytes & mask;
+}
+
+uint32_t kt_chrome_thread_lane(kt_chrome *chrome, const kt_entry *entry)
+{
+    kt_value pid = kt_entry_get(entry, KT_ENTRY_PID);
+    kt_value tid = kt_entry_get(entry, KT_ENTRY_TID);
+    kt_spelled_lane spelled = {spelling_of(pid), spelling_of(tid), 0};
+    kt_spelled_lane *latest = &chrome->latest_thread;
+    if (KT_UNLIKELY(!spelled.pid || !spelled.tid || spelled.pid != latest->pid || spelled.tid != latest->tid)) {
+        kt_lane_key key = {kt_chrome_id(chrome, pid), kt_chrome_id(chrome, tid), KT_TRACK_THREAD};
+        spelled.lane = kt_chrome_lane(chrome, key);
+        *latest = spelled;
+    }
+    return latest->lane;
 }
 
 void kt_chrome_name_lane(kt_chrome *chrome, const kt_entry *entry)
@@ -53,7 +64,8 @@ void kt_chrome_name_lane(kt_chrome *chrome, const kt_entry *entry)
     kt_value name = kt_member(kt_entry_get(entry, KT_ENTRY_ARGS), "name");
     while (name.size && name.text[name.size - 1] == ' ' && name.form == KT_FORM_STRING)
         name.size--;
-    uint32_t lane = kt_chrome_entry_lane(chrome, entry, is_thread ? KT_TRACK_THREAD : KT_TRACK_NONE);
+    kt_lane_key process = {.pid = kt_chrome_id(chrome, kt_entry_get(entry, KT_ENTRY_PID)), .kind = KT_TRACK_NONE};
+    uint32_t lane = is_thread ? kt_chrome_thread_lane(chrome, entry) : kt_chrome_lane(chrome, process);
     if (lane)
         kt_lane_at(chrome, lane)->name = kt_chrome_string(chrome, name);
 }
@@ -116,11 +128,11 @@ static kt_lane_id process_of(const kt_chrome *chrome, const kt_lane_key *key)
     return is_own || !chrome->main_lane ? key->pid : kt_lane_at(chrome, chrome->main_lane)->key.pid;
 }
 
-uint32_t kt_chrome_track(kt_chrome *chrome, uint32_t number)
+uint32_t kt_chrome_make_track(kt_chrome *chrome, uint32_t number)
 {
     kt_lane *lane = kt_lane_at(chrome, number);
-    if (KT_LIKELY(lane->track) || chrome->status != KT_OK)
-        return lane->track;
+    if (chrome->status != KT_OK)
+        return 0;
     kt_track track = {
         .kind = (kt_track_kind)lane->key.kind,
         .process = add_process(chrome, process_of(chrome, &lane->key)),

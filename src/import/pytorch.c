@@ -147,7 +147,7 @@ static void take_host_span(kt_chrome *chrome, const kt_entry *entry, category ca
 {
     static const char step[] = "ProfilerStep#";
     kt_event event = {.kind = category == OPERATOR ? KT_EVENT_OPERATOR : KT_EVENT_HOST_SCOPE};
-    uint32_t lane = kt_chrome_entry_lane(chrome, entry, KT_TRACK_THREAD);
+    uint32_t lane = kt_chrome_thread_lane(chrome, entry);
     if (!lane || !kt_chrome_read_times(chrome, entry, &event))
         return;
     kt_value name = kt_entry_get(entry, KT_ENTRY_NAME);

@@ -59,7 +59,8 @@ static uint64_t place_events(kt_chrome *chrome, kt_events *events, size_t first,
             event.end_ns += kt_has_span(event.kind) ? chrome->base_ns : 0;
             if (event.start_ns < -KT_TIME_LIMIT_NS || kt_event_end_ns(&event) > KT_TIME_LIMIT_NS)
                 continue;
-            event.track = kt_chrome_track(chrome, event.track) & (KT_TRACK_LIMIT - 1);
+            uint32_t track = kt_lane_at(chrome, event.track)->track;
+            event.track = (track ? track : kt_chrome_make_track(chrome, event.track)) & (KT_TRACK_LIMIT - 1);
             placed->start_ns = KT_MIN(placed->start_ns, event.start_ns);
             placed->end_ns = KT_MAX(placed->end_ns, kt_event_end_ns(&event));
         }
