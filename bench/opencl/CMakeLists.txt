@@ -1,5 +1,5 @@
 if(TARGET opencl_setup)
-    foreach(program opencl_kernels)
+    foreach(program opencl_kernels opencl_scopes)
         kt_add_benchmark(${program} ${program}.c)
         target_link_libraries(${program} PRIVATE kerntime opencl_setup)
     endforeach()

@@ -1,5 +1,5 @@
 if(TARGET opengl_setup)
-    foreach(program opengl_passes)
+    foreach(program opengl_passes opengl_scopes)
         kt_add_benchmark(${program} ${program}.c)
         target_link_libraries(${program} PRIVATE kerntime opengl_setup)
     endforeach()

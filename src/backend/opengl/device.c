@@ -109,6 +109,7 @@ static bool enter(kt_gpu *base)
     kt_gl *gpu = device_of(base);
     if (!is_current(gpu))
         return false;
+    gpu->uncollected = 0;
     gpu->query_buffer = 0;
     if (gpu->driver.has_query_buffers)
         gpu->driver.GetIntegerv(GL_QUERY_BUFFER_BINDING, &gpu->query_buffer);

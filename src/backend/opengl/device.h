@@ -37,7 +37,7 @@ struct kt_gl {
     uint32_t epoch;       /* from 1; timestamps from an earlier one are spoiled, since the timer has been disjoint */
     bool was_disjoint;    /* and the program has not been told */
     GLint query_buffer;   /* the program's, while the core collects */
-    uint32_t uncollected; /* timestamps written since the back end last asked for a collection */
+    uint32_t uncollected; /* timestamps written since the last collection */
 };
 
 /* Writes the timestamp of a slot that has just been reserved. Does nothing if the slot is a reason. */
@@ -58,10 +58,8 @@ static inline void kt_gl_write_timestamp(kt_gl *gpu, kt_slot slot)
 /* Only the context's thread can collect, so a program that never polls would otherwise run out of queries. */
 static inline void kt_gl_collect_if_due(kt_gl *gpu)
 {
-    if (KT_UNLIKELY(gpu->uncollected >= 16 * KT_GL_BLOCK_SLOTS)) {
-        gpu->uncollected = 0;
+    if (KT_UNLIKELY(gpu->uncollected >= 16 * KT_GL_BLOCK_SLOTS))
         kt_gpu_collect(&gpu->base);
-    }
 }
 
 /* Takes in that GL_GPU_DISJOINT_EXT was read as set. */

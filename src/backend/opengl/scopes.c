@@ -15,10 +15,12 @@ static plan plan_scope(const kt_gl *gpu)
     return (plan){gpu->driver.timestamp_bits != 0, KT_GL_SLOT_UNSUPPORTED};
 }
 
-static void push_marker(const kt_gl *gpu, kt_open_scope *open)
+static inline void push_marker(const kt_gl *gpu, kt_open_scope *open)
 {
-    const char *label = kt_recorder_label(gpu->recorder, open);
-    size_t length = kt_utf8_prefix(label, (size_t)KT_MAX(gpu->driver.marker_length_limit, 1) - 1);
+    const char *label = open->static_label ? open->static_label : kt_recorder_label(gpu->recorder, open);
+    size_t length = strlen(label);
+    if (KT_UNLIKELY(length >= (size_t)gpu->driver.marker_length_limit))
+        length = kt_utf8_prefix(label, (size_t)KT_MAX(gpu->driver.marker_length_limit, 1) - 1);
     gpu->driver.PushDebugGroup(KT_GL_MARKER_SOURCE, KT_GL_MARKER_ID, (GLsizei)length, label);
     open->has_marker = true;
 }

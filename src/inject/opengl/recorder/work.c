@@ -66,7 +66,6 @@ void work_collect(gl_context *context)
         return;
     work_end_run(context);
     int64_t start_ns = kt_now_ns();
-    context->gpu->uncollected = 0;
     kt_gpu_collect(&context->gpu->base);
     if (kt_now_ns() - start_ns >= NOTABLE_OVERHEAD_NS)
         kt_gpu_add_call(&context->gpu->base, KT_EVENT_OVERHEAD, "reading timestamps", start_ns, (kt_fields){0});
