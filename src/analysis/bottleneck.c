@@ -115,10 +115,82 @@ static void add_share(distribution *distribution, const char *type, int64_t time
     kt_accumulate(&distribution->shares.items[number - 1].time_ns, time_ns);
 }
 
+/* Hands out time to the scopes that the program gave a type. Where several are open, the latest has it. */
+typedef struct typing {
+    const kt_study *study;
+    distribution *distribution;
+    const kt_ranges *available;
+    KT_ARRAY(const kt_event *) open;
+    kt_ranges taken;
+    int64_t reached_ns;
+} typing;
+
+static const char *type_of_scope(const kt_study *study, const kt_event *event)
+{
+    bool is_scope = event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE;
+    const char *type = is_scope && event->detail ? kt_detail_text(study->tables, event->detail, KT_KEY_TYPE) : NULL;
+    return type && *type && kt_is_timed(event) ? type : NULL;
+}
+
+static void advance(typing *typing, int64_t to_ns)
+{
+    for (; typing->open.count; typing->open.count--) {
+        const kt_event *latest = *kt_array_last(&typing->open);
+        kt_range held = {typing->reached_ns, KT_MIN(latest->end_ns, to_ns)};
+        if (kt_length(held)) {
+            add_share(typing->distribution, type_of_scope(typing->study, latest),
+                      kt_ranges_overlap(typing->available, held));
+            kt_ranges_add(&typing->taken, held);
+            typing->reached_ns = held.end_ns;
+        }
+        if (latest->end_ns > to_ns)
+            break;
+    }
+    typing->reached_ns = to_ns;
+}
+
+/* Returns the part of the available time that they took. */
+static kt_ranges share_by_type(const kt_study *study, distribution *distribution, const kt_events *events,
+                               const kt_ranges *available)
+{
+    typing typing = {study, distribution, available, .open.allocator = study->scratch,
+                     .taken.allocator = study->scratch};
+    KT_EACH(event, events) {
+        if (type_of_scope(study, event)) {
+            advance(&typing, event->start_ns);
+            kt_append(&typing.open, event);
+        }
+    }
+    advance(&typing, KT_TIME_LIMIT_NS);
+    return kt_ranges_intersection(&typing.taken, available);
+}
+
+/* A host scope's type counts only while no GPU works. Returns the time that is left for the layers. */
+static kt_ranges share_typed_scopes(const kt_study *study, distribution *distribution)
+{
+    const kt_trace *trace = study->trace;
+    kt_ranges selected = kt_ranges_union(&study->host_ranges, &study->gpu_ranges);
+    kt_ranges taken = share_by_type(study, distribution, &trace->gpu, &selected);
+    kt_ranges left = kt_ranges_difference(&selected, &taken);
+    size_t first = 0;
+    while (first < trace->host.count && !type_of_scope(study, &trace->host.items[first]))
+        first++;
+    if (first == trace->host.count)
+        return left;
+
+    kt_ranges busy = {.allocator = study->scratch};
+    for (size_t place = 0; place < trace->gpu.count; place++)
+        if (study->gpu[place].is_work)
+            kt_ranges_add(&busy, kt_range_of(&trace->gpu.items[place]));
+    kt_ranges idle = kt_ranges_difference(&left, &busy);
+    taken = share_by_type(study, distribution, &trace->host, &idle);
+    return kt_ranges_difference(&left, &taken);
+}
+
 /* The program's own samples have no sure place on the timeline, so they add up, and use up idle and host time. */
 static void distribute(kt_study *study, distribution *distribution)
 {
-    kt_ranges selected = kt_ranges_union(&study->host_ranges, &study->gpu_ranges);
+    kt_ranges selected = share_typed_scopes(study, distribution);
     layers layers = {.extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
     for (level level = 0; level < LEVEL_COUNT; level++)
         layers.covers[level] = kt_cover_within(&selected);

@@ -21,7 +21,7 @@ static const struct {
     {"Fourier transform", "fft"},
     {"sort and scan", "sort scan topk cumsum"},
     {"indexing", "embedding index gather scatter"},
-    {"reduction", "reduc pool argmax ::sum ::mean"},
+    {"reduction", "reduc pooling _pool_ pool2d pool3d argmax ::sum ::mean"},
     {"data movement", "copy transpose permute concat ::cat nchw nhwc memcpy memset"},
     {kt_family_element_wise, "dropout gelu relu silu sigmoid fill loop_ axpy adam"},
 };
@@ -34,28 +34,50 @@ static bool begins_with(const char *text, const char *word, size_t length)
     return true;
 }
 
-bool kt_mentions(const char *text, const char *words)
+static bool holds_one_of(kt_word text, const char *words)
 {
-    enum {
-        SEARCHED_BYTES = 256
-    }; /* what a name says comes first; the rest is template arguments */
-    size_t size = strnlen(text, SEARCHED_BYTES);
     while (*words) {
         size_t length = strcspn(words, " ");
-        for (size_t at = 0; at + length <= size; at++)
-            if (begins_with(text + at, words, length))
+        for (size_t at = 0; at + length <= text.length; at++)
+            if (begins_with(text.text + at, words, length))
                 return true;
         words += length + (words[length] == ' ');
     }
     return false;
 }
 
-static const char *look_up(const char *name)
+/* What a name says comes first. */
+static kt_word head_of(const char *text)
 {
-    for (size_t i = 0; name && i < KT_COUNT(vocabulary); i++)
-        if (kt_mentions(name, vocabulary[i].words))
+    enum {
+        SEARCHED_BYTES = 256
+    };
+    return (kt_word){text, strnlen(text, SEARCHED_BYTES)};
+}
+
+bool kt_mentions(const char *text, const char *words)
+{
+    return holds_one_of(head_of(text), words);
+}
+
+static const char *look_up(kt_word name)
+{
+    for (size_t i = 0; i < KT_COUNT(vocabulary); i++)
+        if (holds_one_of(name, vocabulary[i].words))
             return vocabulary[i].family;
     return NULL;
+}
+
+/* By the kernel's own name, then its operator's, then its template arguments. A namespace names only the library. */
+static const char *family_of_kernel(const char *name, const char *launcher)
+{
+    kt_word function = kt_function_of(name);
+    const char *family = look_up(function.length ? function : head_of(name));
+    if (!family && launcher)
+        family = look_up(head_of(strstr(launcher, "::") ? strstr(launcher, "::") : launcher));
+    if (!family && function.length && function.text[function.length] == '<')
+        family = look_up(head_of(function.text));
+    return family ? family : "other";
 }
 
 const char *kt_family_of(kt_event_kind kind, const char *name, const char *launcher)
@@ -71,11 +93,8 @@ const char *kt_family_of(kt_event_kind kind, const char *name, const char *launc
         return "communication";
     case KT_EVENT_BATCH:
         return "other commands";
-    default: {
-        const char *family = look_up(name);
-        family = family ? family : look_up(launcher);
-        return family ? family : "other";
-    }
+    default:
+        return family_of_kernel(name, launcher);
     }
 }
 

@@ -71,7 +71,7 @@ void kt_survey_launches(kt_study *study, kt_device_study *device)
         if (work->kind != KT_EVENT_FILL)
             kt_append(&times, kt_event_duration_ns(work));
     }
-    device->has_short_work = kt_median(&times) <= BRIEF_NS;
+    device->median_work_ns = kt_median(&times);
     kt_array_free(&times);
 }
 
@@ -210,7 +210,7 @@ static void explain_approach(kt_explainer *explainer, walk *walk, const turn *tu
     if (turn->is_direct || (follows_wait && explainer->waits_hide_host_code))
         idle = spend_lead(explainer, walk, idle);
     bool is_dispatch =
-        kt_length(turn->approach) <= (explainer->device->has_short_work ? explainer->dispatch_ns : BRIEF_NS);
+        kt_length(turn->approach) <= BRIEF_NS || (turn->is_direct && explainer->device->median_work_ns <= BRIEF_NS);
     add_unless_compiling(explainer,
                          (kt_piece){idle, is_dispatch ? KT_CAUSE_LAUNCH : KT_CAUSE_HOST, KT_NONE, follows_wait});
 }

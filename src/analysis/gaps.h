@@ -41,7 +41,7 @@ kt_explainer kt_explainer_open(kt_study *study);
 void kt_explainer_begin(kt_explainer *explainer, const kt_device_study *device);
 void kt_explain(kt_explainer *explainer, const kt_gap *gap);
 
-/* Sets the device's latency_ns and has_short_work. */
+/* Sets the device's latency_ns and median_work_ns. */
 void kt_survey_launches(kt_study *study, kt_device_study *device);
 
 #endif

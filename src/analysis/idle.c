@@ -68,6 +68,10 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     int64_t idle_ns = kt_length(piece->range);
     *(ledger->is_in_slow_frame ? &account->slow_ns : &account->usual_ns) += idle_ns;
     account->after_wait_ns += piece->follows_wait ? idle_ns : 0;
+    if (piece->cause == KT_CAUSE_LAUNCH && ledger->explainer.was_queued) {
+        account->queued_ns += idle_ns;
+        return;
+    }
 
     /* A call counts once however many gaps it causes. Where no call is to blame, the gap counts. */
     kt_host_facts *call = piece->call == KT_NONE ? NULL : &ledger->study->host[piece->call];
@@ -116,7 +120,11 @@ static void mark_work(kt_study *study, const kt_device_study *device, size_t fro
     for (size_t position = from; position < to; position++) {
         const kt_event *event = &study->trace->gpu.items[device->work.items[position]];
         kt_gpu_facts *facts = &study->gpu[device->work.items[position]];
-        facts->is_critical = is_critical;
+        uint32_t launch = kt_launch_place(study, event);
+        bool blocks_host = launch != KT_NONE && kt_call_range(study, launch).end_ns > kt_middle(kt_range_of(event)) &&
+                           study->host[launch].cause == KT_CAUSE_COPY;
+        /* A collective holds the other ranks up, whatever this host is doing. */
+        facts->is_critical = is_critical || blocks_host || event->kind == KT_EVENT_COMMUNICATION;
         facts->is_steady = facts->is_work && kt_ranges_touch(&device->steady, kt_range_of(event)) &&
                            !(study->analysis->frames.slow_count && is_slow(kt_launching_frame(study, event)));
     }

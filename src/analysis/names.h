@@ -7,6 +7,14 @@
 /* Gives each of these distinct strings a short name of its own, in an array that has an entry for every string. */
 const char **kt_shorten_names(kt_study *study, const kt_places *strings);
 
+typedef struct kt_word {
+    const char *text;
+    size_t length;
+} kt_word;
+
+/* The function's name in a C++ signature, without its type and namespaces. Empty for text that is no signature. */
+kt_word kt_function_of(const char *name);
+
 /* Families are compared by address. */
 extern const char kt_family_matrix[], kt_family_attention[], kt_family_convolution[], kt_family_element_wise[];
 

@@ -75,3 +75,17 @@ kt_ranges kt_ranges_intersection(const kt_ranges *a, const kt_ranges *b)
     }
     return both;
 }
+
+kt_ranges kt_ranges_difference(const kt_ranges *a, const kt_ranges *b)
+{
+    kt_ranges outside = {.allocator = a->allocator};
+    int64_t from_ns = -KT_TIME_LIMIT_NS;
+    KT_EACH(hole, b) {
+        kt_ranges_add(&outside, (kt_range){from_ns, hole->start_ns});
+        from_ns = hole->end_ns;
+    }
+    kt_ranges_add(&outside, (kt_range){from_ns, KT_TIME_LIMIT_NS});
+    kt_ranges rest = kt_ranges_intersection(a, &outside);
+    kt_array_free(&outside);
+    return rest;
+}

@@ -43,6 +43,7 @@ bool kt_ranges_contain(const kt_ranges *ranges, kt_range range);
 
 /* New sets, with the allocator of the first. */
 kt_ranges kt_ranges_union(const kt_ranges *a, const kt_ranges *b);
+kt_ranges kt_ranges_difference(const kt_ranges *a, const kt_ranges *b);
 kt_ranges kt_ranges_intersection(const kt_ranges *a, const kt_ranges *b);
 
 /* Measures the union of ranges that arrive in order of start. */

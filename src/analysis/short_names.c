@@ -7,12 +7,11 @@
 #include "base/text.h"
 
 #define SHORTEST_HINT 7 /* leaves out the built-in types */
+#define TELLING_LENGTH 12
+#define KEPT_TAIL 20 /* variants of a kernel often differ only at the end */
 #define ELLIPSIS "…"
 
-typedef struct word {
-    const char *text;
-    size_t length;
-} word;
+typedef kt_word word;
 
 static bool is_letter(char byte)
 {
@@ -27,8 +26,7 @@ static word word_at(const char *text)
     return found;
 }
 
-/* The function's name in a signature, without its type and namespaces. Empty for text that is no signature. */
-static word function_of(const char *name)
+kt_word kt_function_of(const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)";
     bool is_qualified = false;
@@ -66,7 +64,8 @@ static word next_argument(arguments *list)
         list->angles += (*list->next == '<') - (*list->next == '>');
         list->parentheses += (*list->next == '(') - (*list->next == ')');
         list->next += found.length ? found.length : 1;
-        bool is_noise = !strncmp(found.text, "operator(", 9) || !strncmp(found.text, "unsigned ", 9);
+        bool is_noise = !strncmp(found.text, "operator(", 9) || !strncmp(found.text, "decltype", 8) ||
+                        !strncmp(found.text, "unsigned ", 9);
         if (found.length >= SHORTEST_HINT && *list->next != ':' && !list->parentheses && !is_noise)
             return found;
     }
@@ -78,14 +77,15 @@ static arguments arguments_of(word function)
     return (arguments){.next = function.length ? function.text + function.length : ""};
 }
 
-/* Long words that few kernels use say the most. */
+/* Words that few kernels use say the most, and the deeper ones are less likely to be mere wrappers. */
 static word best_argument(const kt_map *uses, word function)
 {
     word best = {"", 0};
     double best_score = 0;
     arguments list = arguments_of(function);
     for (word found; (found = next_argument(&list)).length;) {
-        double score = (double)found.length / (double)kt_map_get(uses, kt_hash_bytes(found.text, found.length));
+        double weight = (double)KT_MIN(found.length, TELLING_LENGTH) * list.angles;
+        double score = weight / (double)kt_map_get(uses, kt_hash_bytes(found.text, found.length));
         if (score > best_score) {
             best = found;
             best_score = score;
@@ -94,16 +94,17 @@ static word best_argument(const kt_map *uses, word function)
     return best;
 }
 
-/* Adds a tag from the whole name where the short one is taken, or has to be cut and so may look like another. */
+/* Adds a tag from the whole name where the short one is taken. */
 static const char *make_unique(kt_study *study, kt_interner *taken, const char *name, const char *draft)
 {
     char text[KT_SHORT_NAME_LIMIT + 1];
     char tag[16] = "";
+    size_t size = strlen(draft);
     for (uint64_t hash = kt_hash_text(name), tries = 0;; hash = kt_hash_mix(hash, ++tries)) {
         size_t room = KT_SHORT_NAME_LIMIT - strlen(tag);
-        bool is_cut = strnlen(draft, room + 1) > room;
-        int kept = (int)kt_utf8_prefix(draft, is_cut ? room - strlen(ELLIPSIS) : room);
-        size_t length = kt_format(text, sizeof text, "%.*s%s%s", kept, draft, is_cut ? ELLIPSIS : "", tag);
+        const char *tail = draft + (size > room ? kt_utf8_prefix(draft, size - KEPT_TAIL) : size);
+        int head = (int)kt_utf8_prefix(draft, size > room ? room - strlen(ELLIPSIS) - strlen(tail) : size);
+        size_t length = kt_format(text, sizeof text, "%.*s%s%s%s", head, draft, *tail ? ELLIPSIS : "", tail, tag);
         size_t known = kt_interner_count(taken);
         if (!*name || kt_intern(taken, text, length) == known)
             return kt_say(study, "%s", text);
@@ -118,7 +119,7 @@ const char **kt_shorten_names(kt_study *study, const kt_places *strings)
     kt_map uses = {.allocator = study->scratch};
     KT_EACH(string, strings) {
         const char *name = kt_string(study->tables, *string);
-        word function = function_of(name);
+        word function = kt_function_of(name);
         if (!function.length && strlen(name) <= KT_SHORT_NAME_LIMIT)
             shortened[*string] = make_unique(study, &taken, name, name);
         arguments list = arguments_of(function);
@@ -131,9 +132,9 @@ const char **kt_shorten_names(kt_study *study, const kt_places *strings)
         if (shortened[*string])
             continue;
         const char *name = kt_string(study->tables, *string);
-        word function = function_of(name);
+        word function = kt_function_of(name);
         word hint = best_argument(&uses, function);
-        char draft[2 * KT_SHORT_NAME_LIMIT];
+        char draft[8 * KT_SHORT_NAME_LIMIT];
         kt_format(draft, sizeof draft, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
                   (int)hint.length, hint.text);
         shortened[*string] = make_unique(study, &taken, name, function.length ? draft : name);

@@ -9,7 +9,8 @@
 #define SHORTEST_PAUSE_NS KT_MILLISECOND
 #define SHORTEST_STALL_NS (10 * KT_MILLISECOND)
 #define SHORTEST_LONE_REST_NS (100 * KT_MILLISECOND)
-#define FAR_LONGER 5 /* than a step */
+#define FAR_LONGER 5  /* than a step */
+#define IRREGULAR 0.7 /* the spread of lengths from p10 to p90, over their median */
 #define MOST_STALLS 8
 
 /* A long gap. */
@@ -126,6 +127,8 @@ static int64_t step_length(kt_study *study, const kt_device_study *device, const
             kt_append(&lengths, kt_length(frame->gpu_range));
         return kt_median(&lengths);
     }
+    if (study->usual_frame_ns)
+        return study->usual_frame_ns;
     int64_t since_ns = device->summary->whole.range.start_ns;
     KT_EACH(pause, pauses) {
         if (pause->is_unclaimed && kt_length(pause->stall.range) >= SHORTEST_STALL_NS) {
@@ -155,7 +158,7 @@ static void find_rests(kt_study *study, kt_device_study *device, pauses *pauses,
     if (lengths.count > 2) {
         int64_t spread_ns =
             kt_percentile(lengths.items, lengths.count, 90) - kt_percentile(lengths.items, lengths.count, 10);
-        if (spread_ns < kt_median(&lengths) / 2)
+        if (kt_ratio(spread_ns, kt_median(&lengths)) < IRREGULAR)
             return;
         least_ns /= FAR_LONGER;
     } else {
@@ -197,13 +200,7 @@ static void add_reason(kt_study *study, kt_device_summary *summary, int64_t time
 static void cut_out(kt_study *study, kt_device_study *device, kt_range window)
 {
     kt_ranges holes = kt_ranges_union(&device->no_work, &device->one_offs);
-    kt_ranges kept = {.allocator = study->scratch};
-    int64_t from_ns = window.start_ns;
-    KT_EACH(hole, &holes) {
-        kt_ranges_add(&kept, kt_clip((kt_range){from_ns, hole->start_ns}, window));
-        from_ns = hole->end_ns;
-    }
-    kt_ranges_add(&kept, kt_clip((kt_range){from_ns, window.end_ns}, window));
+    kt_ranges kept = kt_ranges_difference(&(kt_ranges){&window, 1, 1, study->scratch}, &holes);
     kt_ranges both = kt_ranges_intersection(&device->span, &kept);
     device->steady = kt_trim_to_work(study, device, &both);
     if (!kt_ranges_length(&device->steady)) {
@@ -250,7 +247,7 @@ void kt_study_steady_state(kt_study *study)
         kt_survey_launches(study, device);
         pauses pauses = find_pauses(&explainer, device, has_run);
         kt_range window = framed;
-        if (study->analysis->frames.records.count < 2 && !study->options.from_ns && !study->options.within)
+        if (!study->analysis->frames.records.count && !study->options.from_ns && !study->options.within)
             window.start_ns = end_of_start_up(device, &pauses);
         find_rests(study, device, &pauses, window);
         find_one_off(study, device, &pauses, window);

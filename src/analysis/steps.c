@@ -7,7 +7,7 @@
 
 #define FEWEST_STEPS 3
 
-/* The share of all launches that a repeated scope must hold to be the step, and to be one part of it. */
+/* The share of all launched work that a repeated scope must hold to be the step, and to be one part of it. */
 #define WHOLE_STEP 0.8
 #define PART_OF_STEP 0.2
 
@@ -28,16 +28,19 @@ static uint64_t key_without_digits(const kt_study *study, const kt_event *scope)
     return key;
 }
 
-/* For each host event, the launches in it. Children come after their parents. */
+/* For each host event, the work launched in it. Children come after their parents. */
 static uint32_t *count_launches(kt_study *study, int64_t *total)
 {
     uint32_t *launches = kt_scratch(study, study->trace->host.count, sizeof *launches);
-    for (size_t place = study->trace->host.count; place--;) {
-        launches[place] += study->host[place].launches;
-        *total += study->host[place].launches;
+    KT_EACH(work, &study->trace->gpu) {
+        if (work->link) {
+            launches[work->link - 1]++;
+            ++*total;
+        }
+    }
+    for (size_t place = study->trace->host.count; place--;)
         if (study->parents[place] != KT_NONE)
             launches[study->parents[place]] += launches[place];
-    }
     return launches;
 }
 

@@ -54,6 +54,7 @@ typedef struct kt_account {
     int64_t count;             /* of the calls to blame, or else of the gaps */
     int64_t read_backs;
     int64_t after_wait_ns; /* host code that ran straight after a wait */
+    int64_t queued_ns;     /* between work that was queued already; not in the count */
     kt_blame worst;
     size_t last_gap; /* that was counted */
 } kt_account;
@@ -66,7 +67,7 @@ typedef struct kt_device_study {
     kt_ranges no_work;      /* gaps in which none was offered */
     kt_ranges one_offs;     /* gaps that are listed apart from the steady state */
     bool sees_waits;
-    bool has_short_work;
+    int64_t median_work_ns;
     int64_t latency_ns; /* the most that work launched into an empty queue should take to start */
     kt_account accounts[KT_CAUSE_COUNT];
 } kt_device_study;

@@ -1,6 +1,8 @@
 /* The report's first lines. */
 #include "analysis/findings/rule.h"
 
+#define NOTABLY_IDLE 0.2
+
 static const char *without_gpu_work(kt_study *study)
 {
     const kt_bottleneck_summary *bottleneck = &study->analysis->bottleneck;
@@ -33,8 +35,8 @@ static const char *utilisation(kt_study *study, const kt_device_summary *device)
     if (!steady->span_ns)
         return kt_say(study, "%s ran work that took no measurable time.", who);
     double idle = kt_ratio(steady->idle_ns, steady->span_ns);
-    const char *state = kt_say(study, "%s was %s %s of the time", who, idle >= 0.2 ? "idle" : "busy",
-                               kt_percent(idle >= 0.2 ? idle : 1 - idle).text);
+    const char *state = kt_say(study, "%s was %s %s of the time", who, idle >= NOTABLY_IDLE ? "idle" : "busy",
+                               kt_percent(idle >= NOTABLY_IDLE ? idle : 1 - idle).text);
     /* What the steady state leaves out is worth a reader's attention only if it could change the picture. */
     if (device->steady_reason && steady->span_ns < device->whole.span_ns - device->whole.span_ns / 50)
         state = kt_say(study, "%s, leaving out %s", state, device->steady_reason);
@@ -43,18 +45,28 @@ static const char *utilisation(kt_study *study, const kt_device_summary *device)
     return kt_say(study, "%s.", state);
 }
 
-/* With no finding to give, the largest cause of idle time is still worth naming. */
-static const char *largest_cause(kt_study *study, const kt_breakdown *steady)
+/* A large cause of idle time that no finding covers is still worth naming. */
+static const char *other_cause(kt_study *study, const kt_breakdown *steady, const kt_finding *shown)
 {
     kt_cause largest = 0;
     for (kt_cause cause = 0; cause < KT_CAUSE_COUNT; cause++)
         largest = steady->idle_by_cause[cause] > steady->idle_by_cause[largest] ? cause : largest;
-    if (!steady->idle_ns)
+    int64_t idle_ns = steady->idle_by_cause[largest];
+    kt_quantity time = kt_format_time(idle_ns);
+    if (!(kt_ratio(idle_ns, steady->span_ns) >= (shown ? NOTABLY_IDLE : KT_WORTH_SHOWING)))
         return "";
-    if (largest == KT_CAUSE_UNKNOWN)
-        return " The trace does not show what it waited for.";
-    return kt_say(study, " The largest cause is %s, at %s.", kt_cause_label(largest),
-                  kt_format_time(steady->idle_by_cause[largest]).text);
+    switch (largest) {
+    case KT_CAUSE_UNKNOWN:
+        return kt_say(study, " The trace does not show what it waited for during %s.", time.text);
+    case KT_CAUSE_DEPENDENCY:
+        return kt_say(study,
+                      " For %s, work had been launched but was waiting for something outside this device's trace.",
+                      time.text);
+    case KT_CAUSE_PROFILER:
+        return kt_say(study, " The profiler itself held it up for %s.", time.text);
+    default:
+        return shown ? "" : kt_say(study, " The largest cause is %s, at %s.", kt_cause_label(largest), time.text);
+    }
 }
 
 void kt_study_verdict(kt_study *study)
@@ -68,7 +80,7 @@ void kt_study_verdict(kt_study *study)
     const kt_device_summary *device = subject_of(study, first);
     bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO
                                                                  : first->share >= KT_WORTH_SHOWING);
-    analysis->verdict = explains
-                            ? kt_say(study, "%s %s", utilisation(study, device), first->summary)
-                            : kt_say(study, "%s%s", utilisation(study, device), largest_cause(study, &device->steady));
+    analysis->verdict =
+        kt_say(study, "%s%s%s%s", utilisation(study, device), explains ? " " : "", explains ? first->summary : "",
+               other_cause(study, &device->steady, explains ? first : NULL));
 }

@@ -95,9 +95,9 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "family_share", KT_UNIT_SHARE, family_share);
     kt_cite_real(finding, "element_wise_share", KT_UNIT_SHARE, kt_ratio(element_wise_ns, total_ns));
     bool says_more = family_share > top_share + 0.05 && strcmp(family, "other") != 0;
-    finding->summary =
-        kt_say(study, "Its own work sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
-               says_more ? kt_say(study, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
+    finding->summary = kt_say(
+        study, "The GPU's own work sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
+        says_more ? kt_say(study, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
     finding->advice =
         kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
 }

@@ -12,10 +12,10 @@ void kt_find_host_bound(kt_inquiry *inquiry)
     kt_cite_integer(finding, "after_wait_ns", KT_UNIT_NS,
                     inquiry->device->sees_waits ? account->after_wait_ns : KT_ABSENT);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_HOST);
-    kt_summarise(
-        inquiry, finding,
-        kt_say(study, "Host code%s keeps it waiting %s", where, kt_counted(inquiry, account->count, "time", "times")),
-        "moving that code off the launching thread");
+    kt_summarise(inquiry, finding,
+                 kt_say(study, "Host code%s keeps the GPU waiting %s", where,
+                        kt_counted(inquiry, account->count, "time", "times")),
+                 "moving that code off the launching thread");
 
     finding->advice = "Prepare the next step's data on another thread or process, or make this code cheaper.";
     if (account->after_wait_ns > inquiry->steady->idle_by_cause[KT_CAUSE_HOST] / 2)

@@ -20,7 +20,8 @@ void kt_find_present_bound(kt_inquiry *inquiry)
                      kt_say(study, "The display holds the frames to %d a second", (int)study->refresh_rate),
                      "running without vsync");
     } else {
-        kt_summarise(inquiry, finding, kt_say(study, "It waits for frames to be presented%s", where), "not waiting");
+        kt_summarise(inquiry, finding, kt_say(study, "The GPU waits for frames to be presented%s", where),
+                     "not waiting");
     }
     finding->advice = kt_say(study, "If the frame rate is the one that you want, there is nothing to fix. %s",
                              kt_advice(inquiry, KT_ADVICE_UNLOCK_PRESENT));

@@ -126,5 +126,5 @@ const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cau
     double share = kt_ratio(worst->idle_ns, idle_ns);
     if (share >= 0.75)
         return kt_say(study, " %s", place);
-    return share >= 0.15 ? kt_say(study, " (%s of the time %s)", kt_percent(share).text, place) : "";
+    return share >= 0.15 ? kt_say(study, " (%s of that %s)", kt_percent(share).text, place) : "";
 }
