@@ -1,29 +1,29 @@
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
-static kt_status run_passes(kt_study *study)
+static kt_status run_passes(kt_draft *draft)
 {
-    if (setjmp(study->workspace.escape))
+    if (setjmp(draft->workspace.escape))
         return kt_fail_memory();
-    study->analysis->index = kt_keep(study, 1, sizeof *study->analysis->index);
-    kt_study_threads(study);
-    KT_TRY(kt_study_selection(study));
-    kt_study_devices(study);
-    kt_study_counters(study);
-    kt_study_memory(study);
-    kt_study_operations(study);
-    kt_study_rollups(study);
-    kt_study_scopes(study);
-    kt_study_frames(study);
-    kt_study_pace(study);
-    kt_study_steady_state(study);
-    kt_study_slow_frames(study);
-    kt_study_idle(study);
-    kt_finish_scopes(study);
-    kt_study_bottleneck(study);
-    kt_study_totals(study);
-    kt_study_findings(study);
-    kt_study_trust(study);
-    kt_study_verdict(study);
+    draft->analysis->index = kt_keep(draft, 1, sizeof *draft->analysis->index);
+    kt_analyse_threads(draft);
+    KT_TRY(kt_analyse_selection(draft));
+    kt_analyse_devices(draft);
+    kt_analyse_counters(draft);
+    kt_analyse_memory(draft);
+    kt_analyse_operations(draft);
+    kt_analyse_rollups(draft);
+    kt_analyse_scopes(draft);
+    kt_analyse_frames(draft);
+    kt_analyse_pace(draft);
+    kt_analyse_steady_state(draft);
+    kt_analyse_slow_frames(draft);
+    kt_analyse_idle(draft);
+    kt_finish_scopes(draft);
+    kt_analyse_bottleneck(draft);
+    kt_analyse_totals(draft);
+    kt_analyse_findings(draft);
+    kt_analyse_trust(draft);
+    kt_analyse_verdict(draft);
     return KT_OK;
 }
 
@@ -35,15 +35,15 @@ kt_status kt_analyse(const kt_trace *trace, const kt_analysis_options *options, 
         return kt_fail_memory();
     **analysis = (kt_analysis){.trace = trace, .arena.allocator = allocator};
 
-    kt_study study = {.trace = trace, .tables = &trace->tables, .analysis = *analysis};
+    kt_draft draft = {.trace = trace, .tables = &trace->tables, .analysis = *analysis};
     if (options)
-        study.options = *options;
-    kt_workspace_init(&study.workspace, allocator);
-    study.scratch = &study.workspace.allocator;
-    study.stalls.allocator = study.findings.allocator = study.notes.allocator = study.scratch;
+        draft.options = *options;
+    kt_workspace_init(&draft.workspace, allocator);
+    draft.scratch = &draft.workspace.allocator;
+    draft.stalls.allocator = draft.findings.allocator = draft.notes.allocator = draft.scratch;
 
-    kt_status status = run_passes(&study);
-    kt_workspace_free(&study.workspace);
+    kt_status status = run_passes(&draft);
+    kt_workspace_free(&draft.workspace);
     if (status != KT_OK) {
         kt_analysis_destroy(*analysis);
         *analysis = NULL;

@@ -79,11 +79,11 @@ static int64_t start_at(const kt_events *events, size_t place)
     return place < events->count ? events->items[place].start_ns : INT64_MAX;
 }
 
-static void lay_all(const kt_study *study, layers *layers)
+static void lay_all(const kt_draft *draft, layers *layers)
 {
-    const kt_trace *trace = study->trace;
-    const kt_frame_record *frames = study->analysis->frames.records.items;
-    size_t frame_count = study->analysis->frames.is_inferred ? 0 : study->analysis->frames.records.count;
+    const kt_trace *trace = draft->trace;
+    const kt_frame_record *frames = draft->analysis->frames.records.items;
+    size_t frame_count = draft->analysis->frames.is_inferred ? 0 : draft->analysis->frames.records.count;
     for (size_t gpu = 0, host = 0, frame = 0;
          gpu < trace->gpu.count || host < trace->host.count || frame < frame_count;) {
         int64_t gpu_ns = start_at(&trace->gpu, gpu);
@@ -94,7 +94,7 @@ static void lay_all(const kt_study *study, layers *layers)
         }
         bool is_gpu = gpu_ns <= host_ns;
         const kt_event *event = is_gpu ? &trace->gpu.items[gpu] : &trace->host.items[host];
-        bool counts = is_gpu ? study->gpu[gpu++].is_work : study->host[host++].is_selected;
+        bool counts = is_gpu ? draft->gpu[gpu++].is_work : draft->host[host++].is_selected;
         if (counts && kt_is_timed(event) && event->kind != KT_EVENT_EXTERNAL)
             lay(layers, level_of(event->kind), kt_range_of(event));
     }
@@ -117,7 +117,7 @@ static void add_share(distribution *distribution, const char *type, int64_t time
 
 /* Hands out time to the scopes that the program gave a type. Where several are open, the latest has it. */
 typedef struct typing {
-    const kt_study *study;
+    const kt_draft *draft;
     distribution *distribution;
     const kt_ranges *available;
     KT_ARRAY(const kt_event *) open;
@@ -125,10 +125,10 @@ typedef struct typing {
     int64_t reached_ns;
 } typing;
 
-static const char *type_of_scope(const kt_study *study, const kt_event *event)
+static const char *type_of_scope(const kt_draft *draft, const kt_event *event)
 {
     bool is_scope = event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE;
-    const char *type = is_scope && event->detail ? kt_detail_text(study->tables, event->detail, KT_KEY_TYPE) : NULL;
+    const char *type = is_scope && event->detail ? kt_detail_text(draft->tables, event->detail, KT_KEY_TYPE) : NULL;
     return type && *type && kt_is_timed(event) ? type : NULL;
 }
 
@@ -138,7 +138,7 @@ static void advance(typing *typing, int64_t to_ns)
         const kt_event *latest = *kt_array_last(&typing->open);
         kt_range held = {typing->reached_ns, KT_MIN(latest->end_ns, to_ns)};
         if (kt_length(held)) {
-            add_share(typing->distribution, type_of_scope(typing->study, latest),
+            add_share(typing->distribution, type_of_scope(typing->draft, latest),
                       kt_ranges_overlap(typing->available, held));
             kt_ranges_add(&typing->taken, held);
             typing->reached_ns = held.end_ns;
@@ -150,13 +150,13 @@ static void advance(typing *typing, int64_t to_ns)
 }
 
 /* Returns the part of the available time that they took. */
-static kt_ranges share_by_type(const kt_study *study, distribution *distribution, const kt_events *events,
+static kt_ranges share_by_type(const kt_draft *draft, distribution *distribution, const kt_events *events,
                                const kt_ranges *available)
 {
-    typing typing = {study, distribution, available, .open.allocator = study->scratch,
-                     .taken.allocator = study->scratch};
+    typing typing = {draft, distribution, available, .open.allocator = draft->scratch,
+                     .taken.allocator = draft->scratch};
     KT_EACH(event, events) {
-        if (type_of_scope(study, event)) {
+        if (type_of_scope(draft, event)) {
             advance(&typing, event->start_ns);
             kt_append(&typing.open, event);
         }
@@ -166,38 +166,38 @@ static kt_ranges share_by_type(const kt_study *study, distribution *distribution
 }
 
 /* A host scope's type counts only while no GPU works. Returns the time that is left for the layers. */
-static kt_ranges share_typed_scopes(const kt_study *study, distribution *distribution)
+static kt_ranges share_typed_scopes(const kt_draft *draft, distribution *distribution)
 {
-    const kt_trace *trace = study->trace;
-    kt_ranges selected = kt_ranges_union(&study->host_ranges, &study->gpu_ranges);
-    kt_ranges taken = share_by_type(study, distribution, &trace->gpu, &selected);
+    const kt_trace *trace = draft->trace;
+    kt_ranges selected = kt_ranges_union(&draft->host_ranges, &draft->gpu_ranges);
+    kt_ranges taken = share_by_type(draft, distribution, &trace->gpu, &selected);
     kt_ranges left = kt_ranges_difference(&selected, &taken);
     size_t first = 0;
-    while (first < trace->host.count && !type_of_scope(study, &trace->host.items[first]))
+    while (first < trace->host.count && !type_of_scope(draft, &trace->host.items[first]))
         first++;
     if (first == trace->host.count)
         return left;
 
-    kt_ranges busy = {.allocator = study->scratch};
+    kt_ranges busy = {.allocator = draft->scratch};
     for (size_t place = 0; place < trace->gpu.count; place++)
-        if (study->gpu[place].is_work)
+        if (draft->gpu[place].is_work)
             kt_ranges_add(&busy, kt_range_of(&trace->gpu.items[place]));
     kt_ranges idle = kt_ranges_difference(&left, &busy);
-    taken = share_by_type(study, distribution, &trace->host, &idle);
+    taken = share_by_type(draft, distribution, &trace->host, &idle);
     return kt_ranges_difference(&left, &taken);
 }
 
 /* The program's own samples have no sure place on the timeline, so they add up, and use up idle and host time. */
-static void distribute(kt_study *study, distribution *distribution)
+static void distribute(kt_draft *draft, distribution *distribution)
 {
-    kt_ranges selected = share_typed_scopes(study, distribution);
+    kt_ranges selected = share_typed_scopes(draft, distribution);
     layers layers = {.extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
     for (level level = 0; level < LEVEL_COUNT; level++)
         layers.covers[level] = kt_cover_within(&selected);
-    lay_all(study, &layers);
+    lay_all(draft, &layers);
 
     int64_t sampled_ns = 0;
-    KT_EACH(row, &study->calls) {
+    KT_EACH(row, &draft->calls) {
         if (row->kind == KT_EVENT_EXTERNAL) {
             add_share(distribution, row->family, row->time.total_ns);
             kt_accumulate(&sampled_ns, row->time.total_ns);
@@ -220,10 +220,10 @@ static int by_time(const void *a, const void *b)
                                            : strcmp(left->type, right->type);
 }
 
-static void find_high_variance(kt_study *study)
+static void find_high_variance(kt_draft *draft)
 {
-    const kt_analysis *analysis = study->analysis;
-    KT_ARRAY(kt_variance) found = {.allocator = study->scratch};
+    const kt_analysis *analysis = draft->analysis;
+    KT_ARRAY(kt_variance) found = {.allocator = draft->scratch};
     for (size_t gpu = 0, host = 0; gpu < analysis->operations.count || host < analysis->calls.count;) {
         bool is_gpu = host == analysis->calls.count ||
                       (gpu < analysis->operations.count &&
@@ -236,20 +236,20 @@ static void find_high_variance(kt_study *study)
             kt_append(&found, (kt_variance){type, row->name, row->short_name, time->count, spread,
                                             kt_ratio(time->p95_ns - time->p50_ns, time->p50_ns)});
     }
-    KT_PUBLISH(study, &study->analysis->bottleneck.high_variance, &found);
+    KT_PUBLISH(draft, &draft->analysis->bottleneck.high_variance, &found);
 }
 
-void kt_study_bottleneck(kt_study *study)
+void kt_analyse_bottleneck(kt_draft *draft)
 {
-    kt_bottleneck_summary *bottleneck = &study->analysis->bottleneck;
-    distribution distribution = {.shares.allocator = study->scratch, .types = kt_interner_with(study->scratch)};
-    distribute(study, &distribution);
+    kt_bottleneck_summary *bottleneck = &draft->analysis->bottleneck;
+    distribution distribution = {.shares.allocator = draft->scratch, .types = kt_interner_with(draft->scratch)};
+    distribute(draft, &distribution);
     KT_SORT(&distribution.shares, by_time);
-    KT_PUBLISH(study, &bottleneck->distribution, &distribution.shares);
+    KT_PUBLISH(draft, &bottleneck->distribution, &distribution.shares);
     KT_EACH(share, &bottleneck->distribution)
         kt_accumulate(&bottleneck->total_runtime_ns, share->time_ns);
     KT_EACH(share, &bottleneck->distribution)
         share->percent = 100 * kt_ratio(share->time_ns, bottleneck->total_runtime_ns);
     bottleneck->primary = bottleneck->distribution.count ? bottleneck->distribution.items[0].type : NULL;
-    find_high_variance(study);
+    find_high_variance(draft);
 }

@@ -19,11 +19,11 @@ typedef struct counter {
     series samples;
 } counter;
 
-kt_timeline kt_thin(kt_study *study, const kt_sample *samples, size_t count)
+kt_timeline kt_thin(kt_draft *draft, const kt_sample *samples, size_t count)
 {
     if (count <= KT_TIMELINE_LIMIT)
-        return (kt_timeline){kt_keep_copy(study, samples, count, sizeof *samples), count};
-    kt_timeline thinned = {kt_keep(study, KT_TIMELINE_LIMIT, sizeof *samples), KT_TIMELINE_LIMIT};
+        return (kt_timeline){kt_keep_copy(draft, samples, count, sizeof *samples), count};
+    kt_timeline thinned = {kt_keep(draft, KT_TIMELINE_LIMIT, sizeof *samples), KT_TIMELINE_LIMIT};
     for (size_t slot = 0, next = 0; slot < KT_TIMELINE_LIMIT - 1; slot++) {
         kt_sample *peak = &thinned.items[slot];
         for (*peak = samples[next]; next < (slot + 1) * (count - 1) / (KT_TIMELINE_LIMIT - 1); next++)
@@ -48,9 +48,9 @@ static size_t seek(const series *samples, int64_t time_ns)
     return low;
 }
 
-double kt_sampled_mean(const kt_study *study, uint32_t device, kt_sampled counter, kt_range range)
+double kt_sampled_mean(const kt_draft *draft, uint32_t device, kt_sampled counter, kt_range range)
 {
-    const series *samples = &study->samples[device].of[counter];
+    const series *samples = &draft->samples[device].of[counter];
     kt_weighted sum = {0};
     size_t count = 0;
     for (size_t i = seek(samples, range.start_ns); i + 1 < samples->count; i++) {
@@ -66,21 +66,21 @@ double kt_sampled_mean(const kt_study *study, uint32_t device, kt_sampled counte
     return count >= FEWEST_SAMPLES ? kt_mean(sum) : NAN;
 }
 
-static kt_counter_summary summarise(kt_study *study, const counter *counter)
+static kt_counter_summary summarise(kt_draft *draft, const counter *counter)
 {
     const series *all = &counter->samples;
-    kt_range range = study->analysis->range;
-    size_t first = study->options.from_ns ? seek(all, range.start_ns + 1) : 0;
+    kt_range range = draft->analysis->range;
+    size_t first = draft->options.from_ns ? seek(all, range.start_ns + 1) : 0;
     first -= first > 0; /* the level as the range begins */
-    size_t end = study->options.to_ns ? seek(all, range.end_ns + 1) : all->count;
+    size_t end = draft->options.to_ns ? seek(all, range.end_ns + 1) : all->count;
     kt_counter_summary summary = {
-        .name = kt_event_name(study->trace, counter->first),
-        .unit = kt_detail_text(study->tables, counter->first->detail, KT_KEY_UNIT),
-        .device = kt_event_track(study->trace, counter->first)->device,
+        .name = kt_event_name(draft->trace, counter->first),
+        .unit = kt_detail_text(draft->tables, counter->first->detail, KT_KEY_UNIT),
+        .device = kt_event_track(draft->trace, counter->first)->device,
         .min = NAN,
         .max = NAN,
         .last = NAN,
-        .timeline = kt_thin(study, all->items + first, end - first),
+        .timeline = kt_thin(draft, all->items + first, end - first),
     };
     kt_weighted by_time = {0};
     double sum = 0;
@@ -89,7 +89,7 @@ static kt_counter_summary summarise(kt_study *study, const counter *counter)
         if (!isfinite(sample.value))
             continue;
         kt_range held = {sample.time_ns, i + 1 < end ? all->items[i + 1].time_ns : range.end_ns};
-        double length = (double)kt_length(study->options.from_ns ? kt_clip(held, range) : held);
+        double length = (double)kt_length(draft->options.from_ns ? kt_clip(held, range) : held);
         kt_weigh(&by_time, sample.value * length, length);
         sum += sample.value;
         summary.count++;
@@ -101,7 +101,7 @@ static kt_counter_summary summarise(kt_study *study, const counter *counter)
     return summary;
 }
 
-static void offer_samples(kt_study *study, const kt_counter_summary *summary, series *samples)
+static void offer_samples(kt_draft *draft, const kt_counter_summary *summary, series *samples)
 {
     static const char *const names[KT_SAMPLED_COUNT] = {
         KT_COUNTER_MULTIPROCESSOR_ACTIVITY,
@@ -111,9 +111,9 @@ static void offer_samples(kt_study *study, const kt_counter_summary *summary, se
     for (size_t i = 0; summary->device != KT_NONE && i < KT_SAMPLED_COUNT; i++) {
         if (strcmp(summary->name, names[i]) != 0)
             continue;
-        if (!study->samples)
-            study->samples = kt_scratch(study, study->trace->devices.count, sizeof *study->samples);
-        study->samples[summary->device].of[i] = *samples;
+        if (!draft->samples)
+            draft->samples = kt_scratch(draft, draft->trace->devices.count, sizeof *draft->samples);
+        draft->samples[summary->device].of[i] = *samples;
         return;
     }
     kt_array_free(samples);
@@ -124,7 +124,7 @@ typedef struct throttle {
     int64_t longest_ns;
 } throttle;
 
-static void end_throttling(const kt_study *study, const kt_device_study *device, throttle *throttle, int64_t end_ns)
+static void end_throttling(const kt_draft *draft, const kt_device_draft *device, throttle *throttle, int64_t end_ns)
 {
     if (!throttle->since)
         return;
@@ -132,66 +132,66 @@ static void end_throttling(const kt_study *study, const kt_device_study *device,
     device->summary->throttled_ns += held_ns;
     if (held_ns > throttle->longest_ns) {
         throttle->longest_ns = held_ns;
-        device->summary->throttle_reason = kt_detail_text(study->tables, throttle->since->detail, KT_KEY_REASON);
+        device->summary->throttle_reason = kt_detail_text(draft->tables, throttle->since->detail, KT_KEY_REASON);
     }
     throttle->since = NULL;
 }
 
-static void measure_throttling(kt_study *study)
+static void measure_throttling(kt_draft *draft)
 {
-    uint32_t name = kt_interner_find(&study->tables->strings, KT_COUNTER_THROTTLED, strlen(KT_COUNTER_THROTTLED));
-    throttle *throttles = kt_scratch(study, study->devices.count, sizeof *throttles);
-    KT_EACH(mark, &study->trace->marks) {
-        const kt_device_study *device = kt_device_of(study, mark);
+    uint32_t name = kt_interner_find(&draft->tables->strings, KT_COUNTER_THROTTLED, strlen(KT_COUNTER_THROTTLED));
+    throttle *throttles = kt_scratch(draft, draft->devices.count, sizeof *throttles);
+    KT_EACH(mark, &draft->trace->marks) {
+        const kt_device_draft *device = kt_device_of(draft, mark);
         if (mark->kind != KT_EVENT_COUNTER || mark->name != name || !device)
             continue;
-        throttle *throttle = &throttles[device - study->devices.items];
+        throttle *throttle = &throttles[device - draft->devices.items];
         device->summary->throttled_ns = KT_MAX(device->summary->throttled_ns, 0);
-        end_throttling(study, device, throttle, mark->start_ns);
+        end_throttling(draft, device, throttle, mark->start_ns);
         throttle->since = mark->real > 0 ? mark : NULL;
     }
-    for (size_t i = 0; i < study->devices.count; i++)
-        end_throttling(study, &study->devices.items[i], &throttles[i], KT_TIME_LIMIT_NS);
+    for (size_t i = 0; i < draft->devices.count; i++)
+        end_throttling(draft, &draft->devices.items[i], &throttles[i], KT_TIME_LIMIT_NS);
 }
 
-static void gather_metadata(kt_study *study)
+static void gather_metadata(kt_draft *draft)
 {
-    KT_ARRAY(kt_metadatum) metadata = {.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
-    KT_EACH(mark, &study->trace->marks) {
+    KT_ARRAY(kt_metadatum) metadata = {.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
+    KT_EACH(mark, &draft->trace->marks) {
         if (mark->kind != KT_EVENT_METADATA)
             continue;
         uint32_t number = kt_number_of(&numbers, mark->name);
         if (number == metadata.count)
-            kt_append(&metadata, (kt_metadatum){.key = kt_event_name(study->trace, mark)});
-        const char *value = kt_detail_text(study->tables, mark->detail, KT_KEY_VALUE);
+            kt_append(&metadata, (kt_metadatum){.key = kt_event_name(draft->trace, mark)});
+        const char *value = kt_detail_text(draft->tables, mark->detail, KT_KEY_VALUE);
         metadata.items[number].value = value ? value : "";
     }
-    KT_PUBLISH(study, &study->analysis->metadata, &metadata);
+    KT_PUBLISH(draft, &draft->analysis->metadata, &metadata);
 }
 
-void kt_study_counters(kt_study *study)
+void kt_analyse_counters(kt_draft *draft)
 {
-    KT_ARRAY(counter) counters = {.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
-    KT_EACH(mark, &study->trace->marks) {
+    KT_ARRAY(counter) counters = {.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
+    KT_EACH(mark, &draft->trace->marks) {
         if (mark->kind != KT_EVENT_COUNTER)
             continue;
         uint32_t number =
-            kt_number_of(&numbers, (uint64_t)kt_event_track(study->trace, mark)->device << 32 | mark->name);
+            kt_number_of(&numbers, (uint64_t)kt_event_track(draft->trace, mark)->device << 32 | mark->name);
         if (number == counters.count)
-            kt_append(&counters, (counter){.first = mark, .samples.allocator = study->scratch});
+            kt_append(&counters, (counter){.first = mark, .samples.allocator = draft->scratch});
         kt_append(&counters.items[number].samples, (kt_sample){mark->start_ns, mark->real});
     }
 
-    KT_ARRAY(kt_counter_summary) summaries = {.allocator = study->scratch};
+    KT_ARRAY(kt_counter_summary) summaries = {.allocator = draft->scratch};
     KT_EACH(counter, &counters) {
-        kt_counter_summary summary = summarise(study, counter);
+        kt_counter_summary summary = summarise(draft, counter);
         if (summary.count)
             kt_append(&summaries, summary);
-        offer_samples(study, &summary, &counter->samples);
+        offer_samples(draft, &summary, &counter->samples);
     }
-    KT_PUBLISH(study, &study->analysis->counters, &summaries);
-    measure_throttling(study);
-    gather_metadata(study);
+    KT_PUBLISH(draft, &draft->analysis->counters, &summaries);
+    measure_throttling(draft);
+    gather_metadata(draft);
 }

@@ -1,26 +1,26 @@
 /* Each device's work: how it nests, how much of the span it fills, and how deep its queues run. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include <math.h>
 
 /* Work nests only in work of a lower level. */
-static unsigned level_of(const kt_study *study, const kt_event *event)
+static unsigned level_of(const kt_draft *draft, const kt_event *event)
 {
     if (event->kind != KT_EVENT_GPU_SCOPE)
         return event->kind == KT_EVENT_BATCH ? 0 : event->kind == KT_EVENT_PASS ? 1 : 2;
-    const char *path = kt_detail_text(study->tables, event->detail, KT_KEY_PARENT);
+    const char *path = kt_detail_text(draft->tables, event->detail, KT_KEY_PARENT);
     unsigned level = path && *path;
     for (; path && *path && level < KT_SCOPE_DEPTH_LIMIT; path++)
         level += *path == KT_PATH_SEPARATOR;
     return level;
 }
 
-static void describe(const kt_study *study, uint32_t index, kt_device_study *device)
+static void describe(const kt_draft *draft, uint32_t index, kt_device_draft *device)
 {
-    const kt_device *known = &study->trace->devices.items[index];
-    const kt_tables *tables = study->tables;
-    double bytes = study->options.peak_bytes_per_second;
-    double operations = study->options.peak_operations_per_second;
+    const kt_device *known = &draft->trace->devices.items[index];
+    const kt_tables *tables = draft->tables;
+    double bytes = draft->options.peak_bytes_per_second;
+    double operations = draft->options.peak_operations_per_second;
     bytes = bytes > 0 ? bytes : kt_detail_real(tables, known->detail, KT_KEY_PEAK_BYTES_PER_SECOND);
     operations = operations > 0 ? operations : kt_detail_real(tables, known->detail, KT_KEY_PEAK_OPERATIONS_PER_SECOND);
     *device->summary = (kt_device_summary){
@@ -29,14 +29,14 @@ static void describe(const kt_study *study, uint32_t index, kt_device_study *dev
         .api = known->api,
         .driver = kt_detail_text(tables, known->detail, KT_KEY_DRIVER),
         .recorder = kt_detail_text(tables, known->detail, KT_KEY_RECORDER),
-        .rank = study->trace->processes.items[known->process].rank,
+        .rank = draft->trace->processes.items[known->process].rank,
         .is_software = kt_detail_integer(tables, known->detail, KT_KEY_SOFTWARE) == 1,
         .peak_bytes_per_second = bytes > 0 ? bytes : NAN,
         .peak_operations_per_second = operations > 0 ? operations : NAN,
         .throttled_ns = KT_ABSENT,
     };
     device->detail = known->detail;
-    device->work.allocator = device->no_work.allocator = device->one_offs.allocator = study->scratch;
+    device->work.allocator = device->no_work.allocator = device->one_offs.allocator = draft->scratch;
 }
 
 static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
@@ -44,13 +44,13 @@ static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
     return kt_is_timed(event) ? kt_event_track(trace, event)->device : KT_NONE;
 }
 
-static void find_devices(kt_study *study)
+static void find_devices(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     struct {
         bool has_operations;
         int64_t operations, scopes;
-    } *counts = kt_scratch(study, trace->devices.count, sizeof *counts);
+    } *counts = kt_scratch(draft, trace->devices.count, sizeof *counts);
     for (size_t i = 0; i < trace->gpu.count; i++) {
         const kt_event *event = &trace->gpu.items[i];
         uint32_t index = timed_device(trace, event);
@@ -58,19 +58,19 @@ static void find_devices(kt_study *study)
             continue;
         counts[index].has_operations |= kt_is_operation(event->kind);
         *(kt_is_operation(event->kind) ? &counts[index].operations : &counts[index].scopes) +=
-            study->gpu[i].is_selected;
+            draft->gpu[i].is_selected;
     }
 
-    study->analysis->devices.items = kt_keep(study, trace->devices.count, sizeof(kt_device_summary));
-    study->devices.items = kt_scratch(study, trace->devices.count, sizeof(kt_device_study));
-    study->device_of = (kt_device_study **)kt_scratch(study, trace->devices.count, sizeof(kt_device_study *));
+    draft->analysis->devices.items = kt_keep(draft, trace->devices.count, sizeof(kt_device_summary));
+    draft->devices.items = kt_scratch(draft, trace->devices.count, sizeof(kt_device_draft));
+    draft->device_of = (kt_device_draft **)kt_scratch(draft, trace->devices.count, sizeof(kt_device_draft *));
     for (uint32_t index = 0; index < trace->devices.count; index++) {
         int64_t count = counts[index].has_operations ? counts[index].operations : counts[index].scopes;
         if (!count)
             continue;
-        kt_device_study *device = study->device_of[index] = &study->devices.items[study->devices.count++];
-        device->summary = &study->analysis->devices.items[study->analysis->devices.count++];
-        describe(study, index, device);
+        kt_device_draft *device = draft->device_of[index] = &draft->devices.items[draft->devices.count++];
+        device->summary = &draft->analysis->devices.items[draft->analysis->devices.count++];
+        describe(draft, index, device);
         device->summary->operations = count;
         device->summary->uses_scopes = !counts[index].has_operations;
         kt_certain(kt_array_reserve(&device->work, (size_t)count));
@@ -78,15 +78,15 @@ static void find_devices(kt_study *study)
 }
 
 /* Work that shares both timestamps with the work around it may have been recorded first. */
-static void put_outermost_first(const kt_study *study, kt_places *work)
+static void put_outermost_first(const kt_draft *draft, kt_places *work)
 {
-    const kt_event *gpu = study->trace->gpu.items;
+    const kt_event *gpu = draft->trace->gpu.items;
     size_t floor = work->count > KT_SCOPE_DEPTH_LIMIT ? work->count - KT_SCOPE_DEPTH_LIMIT : 0;
     for (uint32_t *last = kt_array_last(work); last > work->items + floor; last--) {
         uint32_t place = *last;
         const kt_event *earlier = &gpu[last[-1]];
         if (earlier->start_ns != gpu[place].start_ns || earlier->end_ns != gpu[place].end_ns ||
-            level_of(study, earlier) < level_of(study, &gpu[place]))
+            level_of(draft, earlier) < level_of(draft, &gpu[place]))
             return;
         *last = last[-1];
         last[-1] = place;
@@ -94,21 +94,21 @@ static void put_outermost_first(const kt_study *study, kt_places *work)
 }
 
 /* Returns whether any of it can hold other work. */
-static bool gather_work(kt_study *study)
+static bool gather_work(kt_draft *draft)
 {
     bool can_nest = false;
-    for (uint32_t place = 0; place < study->trace->gpu.count; place++) {
-        const kt_event *event = &study->trace->gpu.items[place];
-        kt_device_study *device = kt_is_timed(event) ? kt_device_of(study, event) : NULL;
+    for (uint32_t place = 0; place < draft->trace->gpu.count; place++) {
+        const kt_event *event = &draft->trace->gpu.items[place];
+        kt_device_draft *device = kt_is_timed(event) ? kt_device_of(draft, event) : NULL;
         if (!device || kt_is_operation(event->kind) == device->summary->uses_scopes)
             continue;
-        study->gpu[place].is_work = study->gpu[place].is_selected;
-        if (!study->gpu[place].is_work && !kt_ranges_touch(&study->gpu_ranges, kt_range_of(event)))
+        draft->gpu[place].is_work = draft->gpu[place].is_selected;
+        if (!draft->gpu[place].is_work && !kt_ranges_touch(&draft->gpu_ranges, kt_range_of(event)))
             continue;
         kt_append(&device->work, place);
-        put_outermost_first(study, &device->work);
+        put_outermost_first(draft, &device->work);
         can_nest |= event->kind == KT_EVENT_BATCH || event->kind == KT_EVENT_PASS || event->kind == KT_EVENT_GPU_SCOPE;
-        study->analysis->index->has_links |= event->link != 0;
+        draft->analysis->index->has_links |= event->link != 0;
     }
     return can_nest;
 }
@@ -125,50 +125,50 @@ typedef struct queue {
     int64_t operations;
 } queue;
 
-static void nest(kt_study *study, queue *queue, uint32_t place)
+static void nest(kt_draft *draft, queue *queue, uint32_t place)
 {
-    const kt_event *gpu = study->trace->gpu.items;
-    open_work work = {place, level_of(study, &gpu[place]), kt_cover_within(NULL)};
+    const kt_event *gpu = draft->trace->gpu.items;
+    open_work work = {place, level_of(draft, &gpu[place]), kt_cover_within(NULL)};
     for (; queue->open.count; queue->open.count--) {
         open_work *outer = kt_array_last(&queue->open);
         if (outer->level < work.level && gpu[outer->place].end_ns > gpu[place].start_ns) {
             kt_range inside = kt_clip(kt_range_of(&gpu[place]), kt_range_of(&gpu[outer->place]));
-            study->nested_ns[outer->place] += kt_cover_add(&outer->inside, inside);
+            draft->nested_ns[outer->place] += kt_cover_add(&outer->inside, inside);
             break;
         }
     }
     kt_append(&queue->open, work);
 }
 
-static void study_queues(kt_study *study, kt_device_study *device, queue *queues)
+static void measure_queues(kt_draft *draft, kt_device_draft *device, queue *queues)
 {
-    kt_places used = {.allocator = study->scratch};
+    kt_places used = {.allocator = draft->scratch};
     KT_EACH(place, &device->work) {
-        const kt_event *event = &study->trace->gpu.items[*place];
+        const kt_event *event = &draft->trace->gpu.items[*place];
         queue *queue = &queues[event->track];
         if (!queue->open.allocator) {
-            queue->open.allocator = study->scratch;
+            queue->open.allocator = draft->scratch;
             queue->busy = kt_cover_within(&device->span);
             kt_append(&used, event->track);
         }
-        queue->operations += study->gpu[*place].is_work;
+        queue->operations += draft->gpu[*place].is_work;
         kt_cover_add(&queue->busy, kt_range_of(event));
-        if (study->nested_ns)
-            nest(study, queue, *place);
+        if (draft->nested_ns)
+            nest(draft, queue, *place);
     }
-    kt_queue_summary *summary = device->summary->queues.items = kt_keep(study, used.count, sizeof *summary);
+    kt_queue_summary *summary = device->summary->queues.items = kt_keep(draft, used.count, sizeof *summary);
     device->summary->queues.count = used.count;
     KT_EACH(track, &used)
         *summary++ = (kt_queue_summary){*track, queues[*track].operations, queues[*track].busy.total_ns};
 }
 
-kt_ranges kt_trim_to_work(kt_study *study, const kt_device_study *device, const kt_ranges *ranges)
+kt_ranges kt_trim_to_work(kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges)
 {
-    kt_ranges trimmed = {.allocator = study->scratch};
+    kt_ranges trimmed = {.allocator = draft->scratch};
     size_t last = SIZE_MAX;
     int64_t reached_ns = -KT_TIME_LIMIT_NS;
     KT_EACH(place, &device->work) {
-        const kt_event *event = &study->trace->gpu.items[*place];
+        const kt_event *event = &draft->trace->gpu.items[*place];
         kt_range fresh = {KT_MAX(event->start_ns, reached_ns), event->end_ns};
         if (event->end_ns < reached_ns || (event->end_ns == reached_ns && event->start_ns < reached_ns))
             continue;
@@ -188,7 +188,7 @@ kt_ranges kt_trim_to_work(kt_study *study, const kt_device_study *device, const 
 }
 
 /* Each class of work is exposed where no class before it runs, so each cover takes in the ones before it. */
-kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device, const kt_ranges *ranges)
+kt_breakdown kt_break_down(const kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges)
 {
     enum {
         COMPUTE,
@@ -201,7 +201,7 @@ kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device,
     for (size_t i = 0; i < CLASS_COUNT; i++)
         covers[i] = kt_cover_within(ranges);
     KT_EACH(place, &device->work) {
-        const kt_event *event = &study->trace->gpu.items[*place];
+        const kt_event *event = &draft->trace->gpu.items[*place];
         size_t class = kt_is_compute(event->kind)              ? COMPUTE
                        : event->kind == KT_EVENT_COMMUNICATION ? COMMUNICATION
                        : event->kind == KT_EVENT_BATCH         ? BATCH
@@ -210,7 +210,7 @@ kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device,
             kt_cover_add(&covers[class], kt_range_of(event));
     }
     kt_breakdown parts = {
-        .range = {study->analysis->range.start_ns, study->analysis->range.start_ns},
+        .range = {draft->analysis->range.start_ns, draft->analysis->range.start_ns},
         .span_ns = kt_ranges_length(ranges),
         .busy_ns = covers[BATCH].total_ns,
         .compute_ns = covers[COMPUTE].total_ns + (covers[BATCH].total_ns - covers[COPY].total_ns),
@@ -228,16 +228,16 @@ static int ascending(const void *a, const void *b)
     return KT_DESCENDING(*(const uint32_t *)b, *(const uint32_t *)a);
 }
 
-static void study_launches(kt_study *study, kt_device_study *device, bool *is_seen)
+static void measure_launches(kt_draft *draft, kt_device_draft *device, bool *is_seen)
 {
-    const kt_trace *trace = study->trace;
-    kt_places firsts = {.allocator = study->scratch}; /* the first work of each launch, in the GPU's order */
-    kt_places calls = {.allocator = study->scratch};
-    kt_durations delays = {.allocator = study->scratch};
+    const kt_trace *trace = draft->trace;
+    kt_places firsts = {.allocator = draft->scratch}; /* the first work of each launch, in the GPU's order */
+    kt_places calls = {.allocator = draft->scratch};
+    kt_durations delays = {.allocator = draft->scratch};
     bool is_in_order = true;
     KT_EACH(place, &device->work) {
         const kt_event *event = &trace->gpu.items[*place];
-        if (!event->link || is_seen[event->link - 1] || !study->gpu[*place].is_work)
+        if (!event->link || is_seen[event->link - 1] || !draft->gpu[*place].is_work)
             continue;
         is_seen[event->link - 1] = true;
         is_in_order &= !calls.count || *kt_array_last(&calls) < event->link;
@@ -265,25 +265,25 @@ static void study_launches(kt_study *study, kt_device_study *device, bool *is_se
     kt_array_free(&calls);
 }
 
-void kt_study_devices(kt_study *study)
+void kt_analyse_devices(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    find_devices(study);
-    if (gather_work(study))
-        study->nested_ns = kt_scratch(study, trace->gpu.count, sizeof *study->nested_ns);
+    const kt_trace *trace = draft->trace;
+    find_devices(draft);
+    if (gather_work(draft))
+        draft->nested_ns = kt_scratch(draft, trace->gpu.count, sizeof *draft->nested_ns);
 
     bool has_waits = false;
     for (size_t i = 0; i < trace->host.count && !has_waits; i++)
         has_waits = trace->host.items[i].kind == KT_EVENT_SYNC_CALL;
-    queue *queues = kt_scratch(study, trace->tracks.count, sizeof *queues);
-    bool *is_seen = kt_scratch(study, trace->host.count, sizeof *is_seen);
-    KT_EACH(device, &study->devices) {
-        int64_t visible = kt_detail_integer(study->tables, device->detail, KT_KEY_VISIBLE_CALLS);
+    queue *queues = kt_scratch(draft, trace->tracks.count, sizeof *queues);
+    bool *is_seen = kt_scratch(draft, trace->host.count, sizeof *is_seen);
+    KT_EACH(device, &draft->devices) {
+        int64_t visible = kt_detail_integer(draft->tables, device->detail, KT_KEY_VISIBLE_CALLS);
         device->sees_waits = has_waits || (visible != KT_ABSENT && (visible & KT_CALL_BIT(KT_EVENT_SYNC_CALL)));
-        device->span = kt_trim_to_work(study, device, &study->gpu_ranges);
-        device->summary->whole = kt_break_down(study, device, &device->span);
-        study_queues(study, device, queues);
-        study_launches(study, device, is_seen);
+        device->span = kt_trim_to_work(draft, device, &draft->gpu_ranges);
+        device->summary->whole = kt_break_down(draft, device, &device->span);
+        measure_queues(draft, device, queues);
+        measure_launches(draft, device, is_seen);
     }
-    kt_free(study->scratch, is_seen);
+    kt_free(draft->scratch, is_seen);
 }

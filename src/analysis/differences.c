@@ -1,5 +1,5 @@
 /* What took longer in the slow frames than in the others. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include <math.h>
 
@@ -15,7 +15,7 @@ typedef enum subject {
 } subject;
 
 typedef struct comparison {
-    kt_study *study;
+    kt_draft *draft;
     KT_ARRAY(kt_frame_difference) differences; /* totals at first */
     kt_map numbers;
 } comparison;
@@ -32,7 +32,7 @@ static void add(comparison *comparison, const kt_frame_record *frame, subject su
     uint32_t number = kt_number_of(&comparison->numbers, (uint64_t)name << 2 | subject);
     if (number == comparison->differences.count) {
         const char *text =
-            subject == SCOPE && !name ? "unmarked host code" : kt_short_name(comparison->study->analysis, name);
+            subject == SCOPE && !name ? "unmarked host code" : kt_short_name(comparison->draft->analysis, name);
         kt_append(&comparison->differences, (kt_frame_difference){.what = subjects[subject], .name = text});
     }
     kt_frame_difference *difference = &comparison->differences.items[number];
@@ -47,17 +47,17 @@ static subject subject_of(const kt_event *event)
 /* Each event counts for its own time: what it adds to itself, it takes from the event around it. */
 static void add_host_events(comparison *comparison)
 {
-    kt_study *study = comparison->study;
-    const kt_event *host = study->trace->host.items;
-    KT_EACH(frame, &study->analysis->frames.records)
+    kt_draft *draft = comparison->draft;
+    const kt_event *host = draft->trace->host.items;
+    KT_EACH(frame, &draft->analysis->frames.records)
         if (counts(frame))
             add(comparison, frame, SCOPE, 0, kt_length(frame->range));
-    KT_EACH(place, &study->lanes[study->frame_lane].events) {
+    KT_EACH(place, &draft->lanes[draft->frame_lane].events) {
         const kt_event *event = &host[*place];
-        const kt_frame_record *frame = kt_frame_at(study, event->start_ns);
+        const kt_frame_record *frame = kt_frame_at(draft, event->start_ns);
         if (!counts(frame))
             continue;
-        const kt_event *parent = study->parents[*place] == KT_NONE ? NULL : &host[study->parents[*place]];
+        const kt_event *parent = draft->parents[*place] == KT_NONE ? NULL : &host[draft->parents[*place]];
         parent = parent && parent->start_ns >= frame->range.start_ns ? parent : NULL;
         int64_t time_ns = kt_length(kt_clip(kt_range_of(event), frame->range));
         add(comparison, frame, subject_of(event), event->name, time_ns);
@@ -73,23 +73,23 @@ static int by_growth(const void *a, const void *b)
     return order ? order : strcmp(left->name, right->name);
 }
 
-void kt_compare_slow_frames(kt_study *study)
+void kt_compare_slow_frames(kt_draft *draft)
 {
-    kt_frame_summary *frames = &study->analysis->frames;
-    comparison comparison = {study, .differences.allocator = study->scratch, .numbers.allocator = study->scratch};
-    for (uint32_t place = 0; place < study->trace->gpu.count; place++) {
-        const kt_event *event = &study->trace->gpu.items[place];
-        const kt_frame_record *frame = study->gpu[place].is_work ? kt_launching_frame(study, event) : NULL;
+    kt_frame_summary *frames = &draft->analysis->frames;
+    comparison comparison = {draft, .differences.allocator = draft->scratch, .numbers.allocator = draft->scratch};
+    for (uint32_t place = 0; place < draft->trace->gpu.count; place++) {
+        const kt_event *event = &draft->trace->gpu.items[place];
+        const kt_frame_record *frame = draft->gpu[place].is_work ? kt_launching_frame(draft, event) : NULL;
         if (counts(frame))
-            add(&comparison, frame, OPERATION, event->name, kt_self_ns(study, place));
+            add(&comparison, frame, OPERATION, event->name, kt_self_ns(draft, place));
     }
-    if (study->frame_lane != KT_NONE)
+    if (draft->frame_lane != KT_NONE)
         add_host_events(&comparison);
 
     int64_t usual_count = 0;
     KT_EACH(frame, &frames->records)
         usual_count += counts(frame) && !frame->is_slow;
-    double least_ns = fmax(LEAST_SHARE * kt_ratio(study->slow_excess_ns, frames->slow_count), 1);
+    double least_ns = fmax(LEAST_SHARE * kt_ratio(draft->slow_excess_ns, frames->slow_count), 1);
     size_t kept = 0;
     KT_EACH(difference, &comparison.differences) {
         difference->usual_ns = KT_MAX(difference->usual_ns, 0) / KT_MAX(usual_count, 1);
@@ -100,5 +100,5 @@ void kt_compare_slow_frames(kt_study *study)
     comparison.differences.count = kept;
     KT_SORT(&comparison.differences, by_growth);
     comparison.differences.count = KT_MIN(kept, MOST_DIFFERENCES);
-    KT_PUBLISH(study, &frames->differences, &comparison.differences);
+    KT_PUBLISH(draft, &frames->differences, &comparison.differences);
 }

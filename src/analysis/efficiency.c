@@ -9,7 +9,7 @@
 
 typedef struct kt_cached_shape {
     uint64_t key; /* 0 for a free entry */
-    const kt_device_study *device;
+    const kt_device_draft *device;
     kt_shape shape;
 } kt_cached_shape;
 
@@ -19,9 +19,9 @@ static double positive(const kt_tables *tables, uint32_t detail, kt_key key)
     return value > 0 && isfinite(value) ? value : NAN;
 }
 
-double kt_device_limit(const kt_study *study, const kt_device_study *device, kt_key key)
+double kt_device_limit(const kt_draft *draft, const kt_device_draft *device, kt_key key)
 {
-    return device ? positive(study->tables, device->detail, key) : NAN;
+    return device ? positive(draft->tables, device->detail, key) : NAN;
 }
 
 static double volume(const kt_tables *tables, uint32_t detail, kt_key x)
@@ -41,7 +41,7 @@ static uint32_t or_zero(double amount)
 }
 
 /* For a recorder that gave none. */
-static double theoretical_occupancy(const kt_study *study, const kt_device_study *device, const kt_shape *shape)
+static double theoretical_occupancy(const kt_draft *draft, const kt_device_draft *device, const kt_shape *shape)
 {
     if (isnan(shape->registers) && isnan(shape->shared_bytes))
         return NAN;
@@ -50,20 +50,20 @@ static double theoretical_occupancy(const kt_study *study, const kt_device_study
         .group_threads = or_zero(shape->group_size),
         .thread_registers = or_zero(shape->registers),
         .group_shared_bytes = or_zero(shape->shared_bytes),
-        .max_threads = or_zero(kt_device_limit(study, device, KT_KEY_THREADS_PER_MULTIPROCESSOR)),
-        .max_groups = or_zero(kt_device_limit(study, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR)),
-        .registers = or_zero(kt_device_limit(study, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR)),
-        .shared_bytes = or_zero(kt_device_limit(study, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR)),
-        .warp_size = or_zero(kt_device_limit(study, device, KT_KEY_WARP_SIZE)),
+        .max_threads = or_zero(kt_device_limit(draft, device, KT_KEY_THREADS_PER_MULTIPROCESSOR)),
+        .max_groups = or_zero(kt_device_limit(draft, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR)),
+        .registers = or_zero(kt_device_limit(draft, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR)),
+        .shared_bytes = or_zero(kt_device_limit(draft, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR)),
+        .warp_size = or_zero(kt_device_limit(draft, device, KT_KEY_WARP_SIZE)),
     };
     /* The kernel did run, so an answer of 0 means that the stated limits are not the real ones. */
     double occupancy = kt_occupancy(&desc);
     return occupancy > 0 ? occupancy : NAN;
 }
 
-static kt_shape read_shape(const kt_study *study, const kt_device_study *device, const kt_event *event)
+static kt_shape read_shape(const kt_draft *draft, const kt_device_draft *device, const kt_event *event)
 {
-    const kt_tables *tables = study->tables;
+    const kt_tables *tables = draft->tables;
     uint32_t detail = event->detail;
     kt_shape shape = {
         .groups = volume(tables, detail, KT_KEY_GROUPS_X),
@@ -86,36 +86,36 @@ static kt_shape read_shape(const kt_study *study, const kt_device_study *device,
     else if (direction && !strcmp(direction, "device_to_device"))
         shape.traffic = 2 * shape.bytes;
     if (isnan(shape.occupancy))
-        shape.occupancy = theoretical_occupancy(study, device, &shape);
-    shape.reach = shape.groups / kt_device_limit(study, device, KT_KEY_MULTIPROCESSORS);
+        shape.occupancy = theoretical_occupancy(draft, device, &shape);
+    shape.reach = shape.groups / kt_device_limit(draft, device, KT_KEY_MULTIPROCESSORS);
     if (shape.reach > 1)
         shape.reach = 1;
     return shape;
 }
 
-const kt_shape *kt_shape_of(kt_study *study, const kt_device_study *device, const kt_event *event)
+const kt_shape *kt_shape_of(kt_draft *draft, const kt_device_draft *device, const kt_event *event)
 {
-    if (!study->shapes)
-        study->shapes = kt_scratch(study, CACHED_SHAPES, sizeof *study->shapes);
-    kt_cached_shape *cached = &study->shapes[event->detail % CACHED_SHAPES];
+    if (!draft->shapes)
+        draft->shapes = kt_scratch(draft, CACHED_SHAPES, sizeof *draft->shapes);
+    kt_cached_shape *cached = &draft->shapes[event->detail % CACHED_SHAPES];
     uint64_t key = (uint64_t)event->detail * KT_EVENT_KIND_LIMIT + event->kind;
     if (cached->key != key || cached->device != device)
-        *cached = (kt_cached_shape){key, device, read_shape(study, device, event)};
+        *cached = (kt_cached_shape){key, device, read_shape(draft, device, event)};
     return &cached->shape;
 }
 
-void kt_workload_add(kt_study *study, kt_workload *workload, const kt_event *event)
+void kt_workload_add(kt_draft *draft, kt_workload *workload, const kt_event *event)
 {
-    const kt_device_study *device = kt_device_of(study, event);
-    const kt_shape *shape = kt_shape_of(study, device, event);
+    const kt_device_draft *device = kt_device_of(draft, event);
+    const kt_shape *shape = kt_shape_of(draft, device, event);
     double seconds = (double)kt_event_duration_ns(event) / (double)KT_SECOND;
     double bytes = shape->bytes;
     double traffic = shape->traffic;
-    if (study->samples && device && kt_is_compute(event->kind)) {
+    if (draft->samples && device && kt_is_compute(event->kind)) {
         uint32_t index = device->summary->device;
-        double activity = kt_sampled_mean(study, index, KT_SAMPLED_ACTIVITY, kt_range_of(event));
-        double tensor_activity = kt_sampled_mean(study, index, KT_SAMPLED_TENSOR_ACTIVITY, kt_range_of(event));
-        double rate = kt_sampled_mean(study, index, KT_SAMPLED_DRAM_RATE, kt_range_of(event));
+        double activity = kt_sampled_mean(draft, index, KT_SAMPLED_ACTIVITY, kt_range_of(event));
+        double tensor_activity = kt_sampled_mean(draft, index, KT_SAMPLED_TENSOR_ACTIVITY, kt_range_of(event));
+        double rate = kt_sampled_mean(draft, index, KT_SAMPLED_DRAM_RATE, kt_range_of(event));
         kt_weigh(&workload->activity, activity * seconds, seconds);
         kt_weigh(&workload->tensor_activity, tensor_activity * seconds, seconds);
         workload->sampled_count += !isnan(activity) || !isnan(tensor_activity) || !isnan(rate);

@@ -1,5 +1,5 @@
 /* Frames and steps: which marks to use, what each frame launched, and their statistics. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 typedef struct series {
     const kt_event *first;
@@ -19,28 +19,28 @@ static bool is_better(const kt_trace *trace, const series *a, const series *b)
     return a_presents != b_presents && a->count > 1 && b->count > 1 ? b_presents : a->count > b->count;
 }
 
-static const kt_event *choose_series(kt_study *study)
+static const kt_event *choose_series(kt_draft *draft)
 {
-    KT_ARRAY(series) all = {.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
-    KT_EACH(mark, &study->trace->marks) {
+    KT_ARRAY(series) all = {.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
+    KT_EACH(mark, &draft->trace->marks) {
         if (mark->kind != KT_EVENT_FRAME)
             continue;
-        uint32_t number = kt_number_of(&numbers, series_key(study->trace, mark));
+        uint32_t number = kt_number_of(&numbers, series_key(draft->trace, mark));
         if (number == all.count)
             kt_append(&all, (series){mark, 0});
         all.items[number].count++;
     }
     const series *best = all.items;
     KT_EACH(candidate, &all)
-        best = is_better(study->trace, candidate, best) ? candidate : best;
+        best = is_better(draft->trace, candidate, best) ? candidate : best;
     return best ? best->first : NULL;
 }
 
-static void read_marks(kt_study *study, const kt_event *first, kt_frame_records *frames)
+static void read_marks(kt_draft *draft, const kt_event *first, kt_frame_records *frames)
 {
-    KT_EACH(mark, &study->trace->marks) {
-        if (mark->kind != KT_EVENT_FRAME || series_key(study->trace, mark) != series_key(study->trace, first))
+    KT_EACH(mark, &draft->trace->marks) {
+        if (mark->kind != KT_EVENT_FRAME || series_key(draft->trace, mark) != series_key(draft->trace, first))
             continue;
         kt_range range = kt_range_of(mark);
         if (frames->count)
@@ -48,16 +48,16 @@ static void read_marks(kt_study *study, const kt_event *first, kt_frame_records 
         if (range.start_ns <= range.end_ns)
             kt_append(frames, (kt_frame_record){.range = range, .is_partial = mark->flags != 0});
     }
-    study->frame_lane = study->lane_of[first->track];
+    draft->frame_lane = draft->lane_of[first->track];
 }
 
-static void keep_selected(const kt_study *study, kt_frame_records *frames)
+static void keep_selected(const kt_draft *draft, kt_frame_records *frames)
 {
     size_t kept = 0;
     KT_EACH(frame, frames) {
-        if (!kt_ranges_touch(&study->host_ranges, frame->range))
+        if (!kt_ranges_touch(&draft->host_ranges, frame->range))
             continue;
-        frame->is_partial |= !kt_ranges_contain(&study->host_ranges, frame->range);
+        frame->is_partial |= !kt_ranges_contain(&draft->host_ranges, frame->range);
         frame->gpu_range = (kt_range){KT_ABSENT, KT_ABSENT};
         frame->host_ns = kt_length(frame->range);
         frames->items[kept++] = *frame;
@@ -95,31 +95,31 @@ uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event)
     return (uint32_t)find_frame(&analysis->frames, launch_time(analysis, event), 0);
 }
 
-kt_frame_record *kt_frame_at(kt_study *study, int64_t time_ns)
+kt_frame_record *kt_frame_at(kt_draft *draft, int64_t time_ns)
 {
-    size_t place = find_frame(&study->analysis->frames, time_ns, study->frame_hint);
+    size_t place = find_frame(&draft->analysis->frames, time_ns, draft->frame_hint);
     if (place == KT_NONE)
         return NULL;
-    study->frame_hint = place;
-    return &study->analysis->frames.records.items[place];
+    draft->frame_hint = place;
+    return &draft->analysis->frames.records.items[place];
 }
 
-kt_frame_record *kt_launching_frame(kt_study *study, const kt_event *event)
+kt_frame_record *kt_launching_frame(kt_draft *draft, const kt_event *event)
 {
-    return kt_frame_at(study, launch_time(study->analysis, event));
+    return kt_frame_at(draft, launch_time(draft->analysis, event));
 }
 
-static void count_work(kt_study *study)
+static void count_work(kt_draft *draft)
 {
-    kt_frame_summary *frames = &study->analysis->frames;
+    kt_frame_summary *frames = &draft->analysis->frames;
     struct {
-        const kt_device_study *device;
+        const kt_device_draft *device;
         kt_cover cover;
-    } *busy = kt_scratch(study, frames->records.count, sizeof *busy);
-    KT_EACH(device, &study->devices) {
+    } *busy = kt_scratch(draft, frames->records.count, sizeof *busy);
+    KT_EACH(device, &draft->devices) {
         KT_EACH(place, &device->work) {
-            const kt_event *event = &study->trace->gpu.items[*place];
-            kt_frame_record *frame = kt_launching_frame(study, event);
+            const kt_event *event = &draft->trace->gpu.items[*place];
+            kt_frame_record *frame = kt_launching_frame(draft, event);
             if (!frame)
                 continue;
             size_t number = (size_t)(frame - frames->records.items);
@@ -133,15 +133,15 @@ static void count_work(kt_study *study)
             frame->gpu_range.end_ns = KT_MAX(frame->gpu_range.end_ns, event->end_ns);
         }
     }
-    kt_free(study->scratch, busy);
+    kt_free(draft->scratch, busy);
 }
 
-static void count_calls(kt_study *study)
+static void count_calls(kt_draft *draft)
 {
-    for (uint32_t place = 0; place < study->trace->host.count; place++) {
-        const kt_event *call = &study->trace->host.items[place];
-        kt_host_facts facts = study->host[place];
-        kt_frame_record *frame = facts.is_call ? kt_frame_at(study, call->start_ns) : NULL;
+    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
+        const kt_event *call = &draft->trace->host.items[place];
+        kt_host_facts facts = draft->host[place];
+        kt_frame_record *frame = facts.is_call ? kt_frame_at(draft, call->start_ns) : NULL;
         if (!frame)
             continue;
         frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
@@ -149,7 +149,7 @@ static void count_calls(kt_study *study)
         frame->allocations += call->kind == KT_EVENT_ALLOCATION_CALL;
         bool waits =
             call->kind == KT_EVENT_SYNC_CALL || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_PRESENT;
-        if (waits && study->lane_of[call->track] == study->frame_lane)
+        if (waits && draft->lane_of[call->track] == draft->frame_lane)
             frame->host_ns = KT_MAX(frame->host_ns - kt_length(kt_clip(kt_range_of(call), frame->range)), 0);
     }
 }
@@ -161,22 +161,22 @@ static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
     return kt_distribution_of(intervals + count - slowest, slowest).mean_ns;
 }
 
-static void summarise(kt_study *study, kt_frame_summary *frames)
+static void summarise(kt_draft *draft, kt_frame_summary *frames)
 {
-    kt_durations intervals = {.allocator = study->scratch};
+    kt_durations intervals = {.allocator = draft->scratch};
     kt_durations host = intervals;
     kt_durations busy = intervals;
-    frames->budget_ns = study->options.budget_ns > 0 ? study->options.budget_ns : KT_ABSENT;
-    frames->over_budget = study->options.budget_ns > 0 ? 0 : KT_ABSENT;
+    frames->budget_ns = draft->options.budget_ns > 0 ? draft->options.budget_ns : KT_ABSENT;
+    frames->over_budget = draft->options.budget_ns > 0 ? 0 : KT_ABSENT;
     KT_EACH(frame, &frames->records) {
-        if (!study->devices.count)
+        if (!draft->devices.count)
             frame->gpu_busy_ns = KT_ABSENT;
         frames->partial_count += frame->is_partial;
         if (frame->is_partial)
             continue;
         kt_append(&intervals, kt_length(frame->range));
         kt_append(&host, frame->host_ns);
-        if (study->devices.count)
+        if (draft->devices.count)
             kt_append(&busy, frame->gpu_busy_ns);
         frames->over_budget += frames->budget_ns > 0 && kt_length(frame->range) > frames->budget_ns;
     }
@@ -194,24 +194,24 @@ static void summarise(kt_study *study, kt_frame_summary *frames)
     kt_array_free(&busy);
 }
 
-void kt_study_frames(kt_study *study)
+void kt_analyse_frames(kt_draft *draft)
 {
-    kt_frame_summary *frames = &study->analysis->frames;
-    kt_frame_records records = {.allocator = study->scratch};
-    const kt_event *first = choose_series(study);
-    study->frame_lane = KT_NONE;
+    kt_frame_summary *frames = &draft->analysis->frames;
+    kt_frame_records records = {.allocator = draft->scratch};
+    const kt_event *first = choose_series(draft);
+    draft->frame_lane = KT_NONE;
     if (first)
-        read_marks(study, first, &records);
-    const char *name = first ? kt_event_name(study->trace, first) : kt_infer_steps(study, &records);
-    keep_selected(study, &records);
-    KT_PUBLISH(study, &frames->records, &records);
+        read_marks(draft, first, &records);
+    const char *name = first ? kt_event_name(draft->trace, first) : kt_infer_steps(draft, &records);
+    keep_selected(draft, &records);
+    KT_PUBLISH(draft, &frames->records, &records);
 
     frames->series = frames->records.count ? name : NULL;
     frames->is_inferred = frames->series && !first;
     frames->noun = !frames->series || !strcmp(name, "frame") || !strcmp(name, "present") ? "frame" : "step";
     if (frames->records.count) {
-        count_work(study);
-        count_calls(study);
+        count_work(draft);
+        count_calls(draft);
     }
-    summarise(study, frames);
+    summarise(draft, frames);
 }

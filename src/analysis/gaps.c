@@ -22,7 +22,7 @@
 
 /* Where a lane has been followed to. A turn is a call with the host code that leads up to it. */
 typedef struct kt_lane_walk {
-    const kt_device_study *device;
+    const kt_device_draft *device;
     size_t turn;
     int64_t turn_idle_ns; /* charged to it so far */
     int64_t lead_ns;      /* how far ahead of the GPU the host would be, had the creditor not held it up */
@@ -30,9 +30,9 @@ typedef struct kt_lane_walk {
     unsigned launches; /* since then */
 } walk;
 
-bool kt_next_gap(const kt_study *study, const kt_device_study *device, kt_gap *gap)
+bool kt_next_gap(const kt_draft *draft, const kt_device_draft *device, kt_gap *gap)
 {
-    const kt_event *gpu = study->trace->gpu.items;
+    const kt_event *gpu = draft->trace->gpu.items;
     if (!device->work.count)
         return false;
     uint32_t latest = device->work.items[gap->position];
@@ -53,12 +53,12 @@ static int64_t clamp(double ns, int64_t least_ns, int64_t most_ns)
     return kt_round(fmin(fmax(ns, (double)least_ns), (double)most_ns));
 }
 
-void kt_survey_launches(kt_study *study, kt_device_study *device)
+void kt_survey_launches(kt_draft *draft, kt_device_draft *device)
 {
-    kt_durations times = {.allocator = study->scratch};
-    for (kt_gap gap = {0}; times.count < SURVEYED && kt_next_gap(study, device, &gap);) {
-        uint32_t launch = kt_launch_place(study, &study->trace->gpu.items[gap.after]);
-        int64_t launched_ns = launch == KT_NONE ? INT64_MIN : kt_call_range(study, launch).end_ns;
+    kt_durations times = {.allocator = draft->scratch};
+    for (kt_gap gap = {0}; times.count < SURVEYED && kt_next_gap(draft, device, &gap);) {
+        uint32_t launch = kt_launch_place(draft, &draft->trace->gpu.items[gap.after]);
+        int64_t launched_ns = launch == KT_NONE ? INT64_MIN : kt_call_range(draft, launch).end_ns;
         if (launched_ns > gap.range.start_ns)
             kt_append(&times, kt_length((kt_range){launched_ns, gap.range.end_ns}));
     }
@@ -67,7 +67,7 @@ void kt_survey_launches(kt_study *study, kt_device_study *device)
     /* Fills that merely prepare a kernel would pass any work off as short. */
     times.count = 0;
     for (size_t i = 0; i < device->work.count; i += 1 + 2 * (device->work.count / SURVEYED)) {
-        const kt_event *work = &study->trace->gpu.items[device->work.items[i]];
+        const kt_event *work = &draft->trace->gpu.items[device->work.items[i]];
         if (work->kind != KT_EVENT_FILL)
             kt_append(&times, kt_event_duration_ns(work));
     }
@@ -76,42 +76,42 @@ void kt_survey_launches(kt_study *study, kt_device_study *device)
 }
 
 /* One wait in a step, followed by the host's work, is how programs are written. Many are what serialises the two. */
-static bool do_waits_hide_host_code(const kt_study *study, int64_t dispatch_ns)
+static bool do_waits_hide_host_code(const kt_draft *draft, int64_t dispatch_ns)
 {
     enum {
         MANY = 3
     };
     size_t count = 0;
-    for (size_t track = 0; track < study->trace->tracks.count; track++) {
-        const kt_places *calls = &study->lanes[track].calls;
+    for (size_t track = 0; track < draft->trace->tracks.count; track++) {
+        const kt_places *calls = &draft->lanes[track].calls;
         for (size_t i = 1; i < calls->count; i++) {
-            kt_range between = {kt_call_range(study, calls->items[i - 1]).end_ns,
-                                kt_call_range(study, calls->items[i]).start_ns};
-            count += study->host[calls->items[i - 1]].cause == KT_CAUSE_SYNC && kt_length(between) > dispatch_ns;
+            kt_range between = {kt_call_range(draft, calls->items[i - 1]).end_ns,
+                                kt_call_range(draft, calls->items[i]).start_ns};
+            count += draft->host[calls->items[i - 1]].cause == KT_CAUSE_SYNC && kt_length(between) > dispatch_ns;
         }
     }
-    size_t frames = study->analysis->frames.records.count;
+    size_t frames = draft->analysis->frames.records.count;
     return frames > 1 && count >= MANY * frames;
 }
 
-kt_explainer kt_explainer_open(kt_study *study)
+kt_explainer kt_explainer_open(kt_draft *draft)
 {
     const kt_operation_summary *commonest = NULL;
-    KT_EACH(row, &study->calls)
+    KT_EACH(row, &draft->calls)
         if (row->kind == KT_EVENT_LAUNCH_CALL && (!commonest || row->time.count > commonest->time.count))
             commonest = row;
     double launch_ns = commonest ? (double)commonest->time.p50_ns : 0;
     int64_t dispatch_ns = clamp(DISPATCH_FACTOR * launch_ns, LEAST_DISPATCH_NS, MOST_DISPATCH_NS);
     return (kt_explainer){
-        .study = study,
-        .pieces.allocator = study->scratch,
-        .walks = kt_scratch(study, study->trace->tracks.count, sizeof(walk)),
+        .draft = draft,
+        .pieces.allocator = draft->scratch,
+        .walks = kt_scratch(draft, draft->trace->tracks.count, sizeof(walk)),
         .dispatch_ns = dispatch_ns,
-        .waits_hide_host_code = do_waits_hide_host_code(study, dispatch_ns),
+        .waits_hide_host_code = do_waits_hide_host_code(draft, dispatch_ns),
     };
 }
 
-void kt_explainer_begin(kt_explainer *explainer, const kt_device_study *device)
+void kt_explainer_begin(kt_explainer *explainer, const kt_device_draft *device)
 {
     explainer->device = device;
     explainer->lane = NULL;
@@ -142,13 +142,13 @@ static void add_as_it_is(kt_explainer *explainer, kt_piece piece)
 
 static void add(kt_explainer *explainer, kt_piece piece)
 {
-    overlay(explainer, piece, &explainer->study->profiling, KT_CAUSE_PROFILER, add_as_it_is);
+    overlay(explainer, piece, &explainer->draft->profiling, KT_CAUSE_PROFILER, add_as_it_is);
 }
 
 /* Compiling may be inside a launch, or on a thread that this one waits for. */
 static void add_unless_compiling(kt_explainer *explainer, kt_piece piece)
 {
-    overlay(explainer, piece, &explainer->study->compiling, KT_CAUSE_COMPILATION, add);
+    overlay(explainer, piece, &explainer->draft->compiling, KT_CAUSE_COMPILATION, add);
 }
 
 /* Charges what the host's lead would have hidden to the call that took the lead away. Returns what is left. */
@@ -158,16 +158,16 @@ static kt_range spend_lead(kt_explainer *explainer, walk *walk, kt_range idle)
     if (hidden_ns) {
         kt_range hidden = {idle.start_ns, idle.start_ns + hidden_ns};
         add_unless_compiling(explainer,
-                             (kt_piece){hidden, explainer->study->host[walk->creditor].cause, .call = walk->creditor});
+                             (kt_piece){hidden, explainer->draft->host[walk->creditor].cause, .call = walk->creditor});
         walk->lead_ns -= hidden_ns;
         idle.start_ns = hidden.end_ns;
     }
     return idle;
 }
 
-static bool holds_host_up(const kt_study *study, uint32_t call)
+static bool holds_host_up(const kt_draft *draft, uint32_t call)
 {
-    kt_cause cause = call == KT_NONE ? KT_CAUSE_HOST : study->host[call].cause;
+    kt_cause cause = call == KT_NONE ? KT_CAUSE_HOST : draft->host[call].cause;
     return cause != KT_CAUSE_HOST && cause != KT_CAUSE_LAUNCH;
 }
 
@@ -187,9 +187,9 @@ static turn turn_at(const kt_explainer *explainer, size_t number)
         .inside = {KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS},
     };
     if (turn.previous != KT_NONE)
-        turn.approach.start_ns = kt_call_range(explainer->study, turn.previous).end_ns;
+        turn.approach.start_ns = kt_call_range(explainer->draft, turn.previous).end_ns;
     if (turn.call != KT_NONE)
-        turn.inside = kt_call_range(explainer->study, turn.call);
+        turn.inside = kt_call_range(explainer->draft, turn.call);
     turn.approach.end_ns = turn.inside.start_ns;
     turn.is_direct = kt_length(turn.approach) <= explainer->dispatch_ns;
     return turn;
@@ -197,13 +197,13 @@ static turn turn_at(const kt_explainer *explainer, size_t number)
 
 static void explain_approach(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
 {
-    const kt_study *study = explainer->study;
-    bool follows_wait = turn->previous != KT_NONE && study->host[turn->previous].cause == KT_CAUSE_SYNC;
+    const kt_draft *draft = explainer->draft;
+    bool follows_wait = turn->previous != KT_NONE && draft->host[turn->previous].cause == KT_CAUSE_SYNC;
     /* A compiler that runs on the host shows only when its module is loaded. */
-    bool loads = turn->call != KT_NONE && study->trace->host.items[turn->call].kind == KT_EVENT_MODULE_LOAD_CALL;
+    bool loads = turn->call != KT_NONE && draft->trace->host.items[turn->call].kind == KT_EVENT_MODULE_LOAD_CALL;
     if (loads ||
-        (turn->is_direct && holds_host_up(study, turn->call) && study->host[turn->call].cause != KT_CAUSE_PRESENT)) {
-        add(explainer, (kt_piece){idle, study->host[turn->call].cause, .call = turn->call});
+        (turn->is_direct && holds_host_up(draft, turn->call) && draft->host[turn->call].cause != KT_CAUSE_PRESENT)) {
+        add(explainer, (kt_piece){idle, draft->host[turn->call].cause, .call = turn->call});
         walk->turn_idle_ns += kt_length(idle);
         return;
     }
@@ -217,27 +217,27 @@ static void explain_approach(kt_explainer *explainer, walk *walk, const turn *tu
 
 static void explain_call(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
 {
-    const kt_study *study = explainer->study;
-    kt_cause cause = study->host[turn->call].cause;
+    const kt_draft *draft = explainer->draft;
+    kt_cause cause = draft->host[turn->call].cause;
     walk->turn_idle_ns += kt_length(idle);
     if (cause == KT_CAUSE_LAUNCH)
         idle = spend_lead(explainer, walk, idle);
     /* A wait that outlasts this device's work by far is a wait for something else. */
-    if (cause == KT_CAUSE_SYNC && kt_length(idle) > KT_MILLISECOND && (study->devices.count > 1 || study->refresh_rate))
-        cause = study->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
+    if (cause == KT_CAUSE_SYNC && kt_length(idle) > KT_MILLISECOND && (draft->devices.count > 1 || draft->refresh_rate))
+        cause = draft->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
     (cause == KT_CAUSE_LAUNCH ? add_unless_compiling : add)(explainer, (kt_piece){idle, cause, .call = turn->call});
 }
 
-static void finish_turn(const kt_study *study, walk *walk, const turn *turn)
+static void finish_turn(const kt_draft *draft, walk *walk, const turn *turn)
 {
-    if (holds_host_up(study, turn->call) && study->host[turn->call].cause != KT_CAUSE_PRESENT) {
+    if (holds_host_up(draft, turn->call) && draft->host[turn->call].cause != KT_CAUSE_PRESENT) {
         int64_t held_ns = kt_length(turn->inside) + (turn->is_direct ? kt_length(turn->approach) : 0);
         int64_t lost_ns = KT_MAX(held_ns - walk->turn_idle_ns, 0);
         walk->lead_ns = walk->launches ? 0 : walk->lead_ns;
         walk->creditor = lost_ns >= walk->lead_ns ? turn->call : walk->creditor;
         walk->launches = 0;
         kt_accumulate(&walk->lead_ns, lost_ns);
-    } else if (study->host[turn->call].launches && ++walk->launches > REFILL_LAUNCHES) {
+    } else if (draft->host[turn->call].launches && ++walk->launches > REFILL_LAUNCHES) {
         walk->lead_ns = 0;
     }
     walk->turn++;
@@ -246,8 +246,8 @@ static void finish_turn(const kt_study *study, walk *walk, const turn *turn)
 
 static walk *catch_up(kt_explainer *explainer, int64_t time_ns)
 {
-    walk *walk = &explainer->walks[explainer->lane - explainer->study->lanes];
-    size_t started = kt_count_started(explainer->study, &explainer->lane->calls, time_ns, walk->turn);
+    walk *walk = &explainer->walks[explainer->lane - explainer->draft->lanes];
+    size_t started = kt_count_started(explainer->draft, &explainer->lane->calls, time_ns, walk->turn);
     if (walk->device != explainer->device || started > walk->turn + REMEMBERED_CALLS)
         *walk = (struct kt_lane_walk){explainer->device, .turn = started - KT_MIN(started, REMEMBERED_CALLS)};
     return walk;
@@ -261,7 +261,7 @@ static walk *follow_host(kt_explainer *explainer, kt_range left)
         if (is_first && turn.inside.end_ns > left.start_ns) {
             bool is_near = turn.is_direct || turn.inside.start_ns <= left.start_ns;
             explainer->was_host_late =
-                explainer->device->sees_waits && !(is_near && holds_host_up(explainer->study, turn.call));
+                explainer->device->sees_waits && !(is_near && holds_host_up(explainer->draft, turn.call));
             is_first = false;
         }
         kt_range idle = {left.start_ns, KT_MIN(turn.inside.start_ns, left.end_ns)};
@@ -272,7 +272,7 @@ static walk *follow_host(kt_explainer *explainer, kt_range left)
             explain_call(explainer, walk, &turn, idle);
         left.start_ns = KT_MAX(left.start_ns, turn.inside.end_ns);
         if (turn.call != KT_NONE && turn.inside.end_ns <= left.end_ns)
-            finish_turn(explainer->study, walk, &turn);
+            finish_turn(explainer->draft, walk, &turn);
     }
     return walk;
 }
@@ -293,35 +293,35 @@ static void explain_unlinked(kt_explainer *explainer, kt_range idle)
 /* Work that is launched and still does not start waits for another queue, or for the display. */
 static void explain_start(kt_explainer *explainer, walk *walk, uint32_t launch, kt_range idle)
 {
-    const kt_study *study = explainer->study;
+    const kt_draft *draft = explainer->draft;
     kt_range usual = {idle.start_ns, KT_MIN(idle.start_ns + explainer->device->latency_ns, idle.end_ns)};
     kt_range late = {usual.end_ns, idle.end_ns};
-    if (walk && holds_host_up(study, launch))
-        add(explainer, (kt_piece){usual, study->host[launch].cause, .call = launch});
+    if (walk && holds_host_up(draft, launch))
+        add(explainer, (kt_piece){usual, draft->host[launch].cause, .call = launch});
     else
         add(explainer, (kt_piece){walk ? spend_lead(explainer, walk, usual) : usual, KT_CAUSE_LAUNCH, .call = launch});
     if (!kt_length(late))
         return;
     const kt_places *calls = &explainer->lane->calls;
-    size_t started = kt_count_started(study, calls, kt_middle(late), 0);
+    size_t started = kt_count_started(draft, calls, kt_middle(late), 0);
     uint32_t call = started ? calls->items[started - 1] : launch;
-    bool presents = study->host[call].cause == KT_CAUSE_PRESENT && kt_call_range(study, call).end_ns > kt_middle(late);
-    kt_cause cause = presents || study->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
+    bool presents = draft->host[call].cause == KT_CAUSE_PRESENT && kt_call_range(draft, call).end_ns > kt_middle(late);
+    kt_cause cause = presents || draft->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
     add(explainer, (kt_piece){late, cause, .call = presents ? call : launch});
 }
 
 void kt_explain(kt_explainer *explainer, const kt_gap *gap)
 {
-    const kt_study *study = explainer->study;
-    uint32_t launch = kt_launch_place(study, &study->trace->gpu.items[gap->after]);
+    const kt_draft *draft = explainer->draft;
+    uint32_t launch = kt_launch_place(draft, &draft->trace->gpu.items[gap->after]);
     explainer->pieces.count = 0;
     explainer->was_host_late = explainer->was_queued = false;
     if (launch == KT_NONE) {
         explain_unlinked(explainer, gap->range);
         return;
     }
-    explainer->lane = &study->lanes[study->lane_of[study->trace->host.items[launch].track]];
-    int64_t launched_ns = KT_MIN(KT_MAX(kt_call_range(study, launch).end_ns, gap->range.start_ns), gap->range.end_ns);
+    explainer->lane = &draft->lanes[draft->lane_of[draft->trace->host.items[launch].track]];
+    int64_t launched_ns = KT_MIN(KT_MAX(kt_call_range(draft, launch).end_ns, gap->range.start_ns), gap->range.end_ns);
     kt_range unlaunched = {gap->range.start_ns, launched_ns};
     explainer->was_queued = !kt_length(unlaunched);
     walk *walk = explainer->was_queued ? NULL : follow_host(explainer, unlaunched);

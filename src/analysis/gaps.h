@@ -2,7 +2,7 @@
 #ifndef KT_ANALYSIS_GAPS_H
 #define KT_ANALYSIS_GAPS_H
 
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 typedef struct kt_gap {
     kt_range range;
@@ -11,7 +11,7 @@ typedef struct kt_gap {
 } kt_gap;
 
 /* Moves a gap that starts as all zeros to the next one in the device's span. False after the last. */
-bool kt_next_gap(const kt_study *study, const kt_device_study *device, kt_gap *gap);
+bool kt_next_gap(const kt_draft *draft, const kt_device_draft *device, kt_gap *gap);
 
 /* A part of a gap that has one cause. */
 typedef struct kt_piece {
@@ -23,8 +23,8 @@ typedef struct kt_piece {
 
 /* Explains one device's gaps, in order of time. */
 typedef struct kt_explainer {
-    kt_study *study;
-    const kt_device_study *device;
+    kt_draft *draft;
+    const kt_device_draft *device;
 
     /* Of the last gap. */
     KT_ARRAY(kt_piece) pieces; /* which tile it */
@@ -37,11 +37,11 @@ typedef struct kt_explainer {
     bool waits_hide_host_code;
 } kt_explainer;
 
-kt_explainer kt_explainer_open(kt_study *study);
-void kt_explainer_begin(kt_explainer *explainer, const kt_device_study *device);
+kt_explainer kt_explainer_open(kt_draft *draft);
+void kt_explainer_begin(kt_explainer *explainer, const kt_device_draft *device);
 void kt_explain(kt_explainer *explainer, const kt_gap *gap);
 
 /* Sets the device's latency_ns and median_work_ns. */
-void kt_survey_launches(kt_study *study, kt_device_study *device);
+void kt_survey_launches(kt_draft *draft, kt_device_draft *device);
 
 #endif

@@ -4,8 +4,8 @@
 #include "base/hash.h"
 
 typedef struct ledger {
-    kt_study *study;
-    kt_device_study *device;
+    kt_draft *draft;
+    kt_device_draft *device;
     kt_explainer explainer;
     KT_ARRAY(kt_blame) blames;
     kt_map numbers;
@@ -16,17 +16,17 @@ typedef struct ledger {
     bool is_steady, is_in_slow_frame;
 } ledger;
 
-static const char *name_at(const kt_study *study, const kt_events *events, uint32_t place)
+static const char *name_at(const kt_draft *draft, const kt_events *events, uint32_t place)
 {
-    return place == KT_NONE ? NULL : kt_event_name(study->trace, &events->items[place]);
+    return place == KT_NONE ? NULL : kt_event_name(draft->trace, &events->items[place]);
 }
 
 static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int64_t idle_ns)
 {
-    const kt_study *study = ledger->study;
-    const char *call = piece->cause == KT_CAUSE_LAUNCH ? NULL : name_at(study, &study->trace->host, piece->call);
+    const kt_draft *draft = ledger->draft;
+    const char *call = piece->cause == KT_CAUSE_LAUNCH ? NULL : name_at(draft, &draft->trace->host, piece->call);
     /* Unmarked host code is known only by the work that it leads to. */
-    const char *place = owner || call ? call : name_at(study, &study->trace->gpu, ledger->gap.after);
+    const char *place = owner || call ? call : name_at(draft, &draft->trace->gpu, ledger->gap.after);
     uint64_t key =
         kt_hash_mix(kt_hash_mix(piece->cause, (uint64_t)(uintptr_t)owner << 4), owner ? 0 : (uintptr_t)place);
     uint32_t number = kt_number_of(&ledger->numbers, key);
@@ -45,20 +45,20 @@ static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int6
 
 static void book_scopes(ledger *ledger, const kt_piece *piece)
 {
-    kt_study *study = ledger->study;
+    kt_draft *draft = ledger->draft;
     const kt_lane *lane = piece->cause == KT_CAUSE_UNKNOWN ? NULL : ledger->explainer.lane;
     bool is_blamed = ledger->is_steady;
     if (is_blamed && piece->call != KT_NONE && piece->cause != KT_CAUSE_HOST) {
-        blame(ledger, piece, study->owners[study->nodes[piece->call]], kt_length(piece->range));
+        blame(ledger, piece, draft->owners[draft->nodes[piece->call]], kt_length(piece->range));
         is_blamed = false;
     }
     for (kt_range part = piece->range; part.start_ns < piece->range.end_ns; part.start_ns = part.end_ns) {
         part.end_ns = piece->range.end_ns;
-        uint32_t place = lane ? kt_innermost_at(study, lane, part.start_ns, &part.end_ns, &ledger->hint) : KT_NONE;
-        uint32_t node = place == KT_NONE ? 0 : study->nodes[place];
-        kt_add_scope_idle(study, node, kt_length(part));
+        uint32_t place = lane ? kt_innermost_at(draft, lane, part.start_ns, &part.end_ns, &ledger->hint) : KT_NONE;
+        uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
+        kt_add_scope_idle(draft, node, kt_length(part));
         if (is_blamed)
-            blame(ledger, piece, study->owners[node], kt_length(part));
+            blame(ledger, piece, draft->owners[node], kt_length(part));
     }
 }
 
@@ -74,7 +74,7 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     }
 
     /* A call counts once however many gaps it causes. Where no call is to blame, the gap counts. */
-    kt_host_facts *call = piece->call == KT_NONE ? NULL : &ledger->study->host[piece->call];
+    kt_host_facts *call = piece->call == KT_NONE ? NULL : &ledger->draft->host[piece->call];
     if (piece->cause == KT_CAUSE_HOST || piece->cause == KT_CAUSE_LAUNCH || !call) {
         account->count += account->last_gap != ledger->gap.position;
         account->last_gap = ledger->gap.position;
@@ -92,7 +92,7 @@ static bool is_slow(const kt_frame_record *frame)
 
 static void book_gap(ledger *ledger)
 {
-    kt_study *study = ledger->study;
+    kt_draft *draft = ledger->draft;
     kt_device_summary *summary = ledger->device->summary;
     kt_range range = ledger->gap.range;
     kt_explain(&ledger->explainer, &ledger->gap);
@@ -102,9 +102,9 @@ static void book_gap(ledger *ledger)
     }
     ledger->is_steady = kt_ranges_contain(&ledger->device->steady, range);
     ledger->is_in_slow_frame =
-        study->analysis->frames.slow_count &&
-        is_slow(study->host_runs_ahead ? kt_launching_frame(study, &study->trace->gpu.items[ledger->gap.after])
-                                       : kt_frame_at(study, kt_middle(range)));
+        draft->analysis->frames.slow_count &&
+        is_slow(draft->host_runs_ahead ? kt_launching_frame(draft, &draft->trace->gpu.items[ledger->gap.after])
+                                       : kt_frame_at(draft, kt_middle(range)));
     KT_EACH(piece, &ledger->explainer.pieces) {
         summary->whole.idle_by_cause[piece->cause] += kt_length(piece->range);
         book_scopes(ledger, piece);
@@ -115,35 +115,35 @@ static void book_gap(ledger *ledger)
     }
 }
 
-static void mark_work(kt_study *study, const kt_device_study *device, size_t from, size_t to, bool is_critical)
+static void mark_work(kt_draft *draft, const kt_device_draft *device, size_t from, size_t to, bool is_critical)
 {
     for (size_t position = from; position < to; position++) {
-        const kt_event *event = &study->trace->gpu.items[device->work.items[position]];
-        kt_gpu_facts *facts = &study->gpu[device->work.items[position]];
-        uint32_t launch = kt_launch_place(study, event);
-        bool blocks_host = launch != KT_NONE && kt_call_range(study, launch).end_ns > kt_middle(kt_range_of(event)) &&
-                           study->host[launch].cause == KT_CAUSE_COPY;
+        const kt_event *event = &draft->trace->gpu.items[device->work.items[position]];
+        kt_gpu_facts *facts = &draft->gpu[device->work.items[position]];
+        uint32_t launch = kt_launch_place(draft, event);
+        bool blocks_host = launch != KT_NONE && kt_call_range(draft, launch).end_ns > kt_middle(kt_range_of(event)) &&
+                           draft->host[launch].cause == KT_CAUSE_COPY;
         /* A collective holds the other ranks up, whatever this host is doing. */
         facts->is_critical = is_critical || blocks_host || event->kind == KT_EVENT_COMMUNICATION;
         facts->is_steady = facts->is_work && kt_ranges_touch(&device->steady, kt_range_of(event)) &&
-                           !(study->analysis->frames.slow_count && is_slow(kt_launching_frame(study, event)));
+                           !(draft->analysis->frames.slow_count && is_slow(kt_launching_frame(draft, event)));
     }
 }
 
 static void book_device(ledger *ledger)
 {
-    kt_study *study = ledger->study;
-    kt_device_study *device = ledger->device;
+    kt_draft *draft = ledger->draft;
+    kt_device_draft *device = ledger->device;
     size_t run = 0; /* where the work that has run back to back begins */
     kt_explainer_begin(&ledger->explainer, device);
-    for (ledger->gap = (kt_gap){0}; kt_next_gap(study, device, &ledger->gap);) {
+    for (ledger->gap = (kt_gap){0}; kt_next_gap(draft, device, &ledger->gap);) {
         book_gap(ledger);
         if (!ledger->explainer.was_queued) {
-            mark_work(study, device, run, ledger->gap.position, !ledger->explainer.was_host_late);
+            mark_work(draft, device, run, ledger->gap.position, !ledger->explainer.was_host_late);
             run = ledger->gap.position;
         }
     }
-    mark_work(study, device, run, device->work.count, true);
+    mark_work(draft, device, run, device->work.count, true);
 
     KT_EACH(entry, &ledger->blames)
         if (entry->idle_ns > device->accounts[entry->cause].worst.idle_ns)
@@ -152,12 +152,12 @@ static void book_device(ledger *ledger)
     kt_map_free(&ledger->numbers);
 }
 
-void kt_study_idle(kt_study *study)
+void kt_analyse_idle(kt_draft *draft)
 {
-    ledger ledger = {study, .explainer = kt_explainer_open(study), .blames.allocator = study->scratch};
-    KT_EACH(device, &study->devices) {
+    ledger ledger = {draft, .explainer = kt_explainer_open(draft), .blames.allocator = draft->scratch};
+    KT_EACH(device, &draft->devices) {
         ledger.device = device;
-        ledger.numbers.allocator = study->scratch;
+        ledger.numbers.allocator = draft->scratch;
         book_device(&ledger);
     }
 }

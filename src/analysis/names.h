@@ -2,10 +2,10 @@
 #ifndef KT_ANALYSIS_NAMES_H
 #define KT_ANALYSIS_NAMES_H
 
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 /* Gives each of these distinct strings a short name of its own, in an array that has an entry for every string. */
-const char **kt_shorten_names(kt_study *study, const kt_places *strings);
+const char **kt_shorten_names(kt_draft *draft, const kt_places *strings);
 
 typedef struct kt_word {
     const char *text;

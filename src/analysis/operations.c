@@ -20,41 +20,41 @@ typedef struct table {
     kt_map numbers;
 } table;
 
-static const char *launcher_of(const kt_study *study, const kt_event *event)
+static const char *launcher_of(const kt_draft *draft, const kt_event *event)
 {
-    uint32_t call = kt_launch_place(study, event);
-    uint32_t parent = call == KT_NONE ? KT_NONE : study->parents[call];
-    const kt_event *launcher = parent == KT_NONE ? NULL : &study->trace->host.items[parent];
-    return launcher && launcher->kind == KT_EVENT_OPERATOR ? kt_event_name(study->trace, launcher) : NULL;
+    uint32_t call = kt_launch_place(draft, event);
+    uint32_t parent = call == KT_NONE ? KT_NONE : draft->parents[call];
+    const kt_event *launcher = parent == KT_NONE ? NULL : &draft->trace->host.items[parent];
+    return launcher && launcher->kind == KT_EVENT_OPERATOR ? kt_event_name(draft->trace, launcher) : NULL;
 }
 
-static row open_row(const kt_study *study, const kt_event *event, uint32_t number)
+static row open_row(const kt_draft *draft, const kt_event *event, uint32_t number)
 {
-    const char *name = kt_event_name(study->trace, event);
-    const char *family = kt_is_on_gpu(event->kind) ? kt_family_of(event->kind, name, launcher_of(study, event))
+    const char *name = kt_event_name(draft->trace, event);
+    const char *family = kt_is_on_gpu(event->kind) ? kt_family_of(event->kind, name, launcher_of(draft, event))
                          : kt_is_call(event->kind) ? kt_type_of_call(event->kind)
-                                                   : kt_type_of_sample(study->tables, event);
+                                                   : kt_type_of_sample(draft->tables, event);
     kt_operation_summary summary = {
         .name = name,
         .short_name = name,
         .family = family,
         .kind = event->kind,
-        .device = kt_event_track(study->trace, event)->device,
+        .device = kt_event_track(draft->trace, event)->device,
         .detail = event->detail,
         .longest = kt_range_of(event),
     };
     return (row){.summary = summary, .first = event, .number = number};
 }
 
-static void add(kt_study *study, table *table, uint32_t place, int64_t self_ns)
+static void add(kt_draft *draft, table *table, uint32_t place, int64_t self_ns)
 {
     const kt_event *event = &table->events->items[place];
-    uint64_t group = kt_event_track(study->trace, event)->device;
+    uint64_t group = kt_event_track(draft->trace, event)->device;
     if (event->kind == KT_EVENT_EXTERNAL)
-        group = kt_hash_text(kt_type_of_sample(study->tables, event));
+        group = kt_hash_text(kt_type_of_sample(draft->tables, event));
     uint32_t number = kt_number_of(&table->numbers, kt_hash_mix(group << 8 | event->kind, 0) + event->name);
     if (number == table->rows.count)
-        kt_append(&table->rows, open_row(study, event, number));
+        kt_append(&table->rows, open_row(draft, event, number));
     table->row_of[place] = number;
 
     row *row = &table->rows.items[number];
@@ -64,11 +64,11 @@ static void add(kt_study *study, table *table, uint32_t place, int64_t self_ns)
         row->summary.longest = kt_range_of(event);
         row->summary.detail = event->detail;
     }
-    if (event->detail || study->samples)
-        kt_workload_add(study, &row->workload, event);
+    if (event->detail || draft->samples)
+        kt_workload_add(draft, &row->workload, event);
 }
 
-static void summarise(kt_study *study, table *table)
+static void summarise(kt_draft *draft, table *table)
 {
     size_t count = 0;
     int64_t total_ns = 0;
@@ -77,7 +77,7 @@ static void summarise(kt_study *study, table *table)
         count += row->count;
         kt_accumulate(&total_ns, row->summary.self_ns);
     }
-    int64_t *durations = kt_scratch(study, count, sizeof *durations);
+    int64_t *durations = kt_scratch(draft, count, sizeof *durations);
     for (size_t i = 0; count && i < table->events->count; i++)
         if (table->row_of[i] != KT_NONE)
             durations[table->rows.items[table->row_of[i]].filled++] = kt_event_duration_ns(&table->events->items[i]);
@@ -88,7 +88,7 @@ static void summarise(kt_study *study, table *table)
         row->summary.share = kt_ratio(row->summary.self_ns, total_ns);
         row->summary.efficiency = kt_efficiency_of(&row->workload);
     }
-    kt_free(study->scratch, durations);
+    kt_free(draft->scratch, durations);
 }
 
 static int by_total(const void *a, const void *b)
@@ -102,37 +102,37 @@ static int by_total(const void *a, const void *b)
 }
 
 /* Rows that the filter hides follow the listed ones, where the findings can still see them. */
-static kt_operation_summary *publish(kt_study *study, table *table, size_t *listed)
+static kt_operation_summary *publish(kt_draft *draft, table *table, size_t *listed)
 {
-    const char *filter = study->options.filter;
+    const char *filter = draft->options.filter;
     KT_EACH(row, &table->rows) {
-        row->summary.short_name = kt_short_name(study->analysis, row->first->name);
+        row->summary.short_name = kt_short_name(draft->analysis, row->first->name);
         row->is_hidden =
             filter && !kt_glob_matches(filter, row->summary.name) && !kt_glob_matches(filter, row->summary.short_name);
         *listed += !row->is_hidden;
     }
     KT_SORT(&table->rows, by_total);
-    kt_operation_summary *summaries = kt_keep(study, table->rows.count, sizeof *summaries);
+    kt_operation_summary *summaries = kt_keep(draft, table->rows.count, sizeof *summaries);
     for (size_t i = 0; i < table->rows.count; i++)
         summaries[i] = table->rows.items[i].summary;
     return summaries;
 }
 
-static void shorten(kt_study *study, const table *operations, const table *calls)
+static void shorten(kt_draft *draft, const table *operations, const table *calls)
 {
-    kt_places strings = {.allocator = study->scratch};
-    kt_map seen = {.allocator = study->scratch};
+    kt_places strings = {.allocator = draft->scratch};
+    kt_map seen = {.allocator = draft->scratch};
     const table *const both[] = {operations, calls};
     for (size_t i = 0; i < KT_COUNT(both); i++)
         KT_EACH(row, &both[i]->rows)
             if (kt_number_of(&seen, row->first->name) == strings.count)
                 kt_append(&strings, row->first->name);
-    study->analysis->index->short_names = kt_shorten_names(study, &strings);
+    draft->analysis->index->short_names = kt_shorten_names(draft, &strings);
 }
 
-static void renumber(kt_study *study, table *table)
+static void renumber(kt_draft *draft, table *table)
 {
-    uint32_t *sorted = kt_scratch(study, table->rows.count, sizeof *sorted);
+    uint32_t *sorted = kt_scratch(draft, table->rows.count, sizeof *sorted);
     for (uint32_t i = 0; i < table->rows.count; i++)
         sorted[table->rows.items[i].number] = i;
     for (size_t i = 0; i < table->events->count; i++)
@@ -140,42 +140,42 @@ static void renumber(kt_study *study, table *table)
             table->row_of[i] = sorted[table->row_of[i]];
 }
 
-static table open_table(const kt_study *study, const kt_events *events, uint32_t *row_of)
+static table open_table(const kt_draft *draft, const kt_events *events, uint32_t *row_of)
 {
     for (size_t i = 0; i < events->count; i++)
         row_of[i] = KT_NONE;
-    return (table){events, row_of, .rows.allocator = study->scratch, .numbers.allocator = study->scratch};
+    return (table){events, row_of, .rows.allocator = draft->scratch, .numbers.allocator = draft->scratch};
 }
 
-void kt_study_operations(kt_study *study)
+void kt_analyse_operations(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    kt_analysis *analysis = study->analysis;
-    table calls = open_table(study, &trace->host, kt_scratch(study, trace->host.count, sizeof(uint32_t)));
+    const kt_trace *trace = draft->trace;
+    kt_analysis *analysis = draft->analysis;
+    table calls = open_table(draft, &trace->host, kt_scratch(draft, trace->host.count, sizeof(uint32_t)));
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        uint32_t parent = study->parents[place];
+        uint32_t parent = draft->parents[place];
         bool is_outermost =
-            study->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
+            draft->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
         bool is_listed = kt_is_call(event->kind) ? is_outermost : event->kind == KT_EVENT_EXTERNAL;
-        if (is_listed && study->host[place].is_selected && kt_is_timed(event))
-            add(study, &calls, place, kt_event_duration_ns(event));
+        if (is_listed && draft->host[place].is_selected && kt_is_timed(event))
+            add(draft, &calls, place, kt_event_duration_ns(event));
     }
-    summarise(study, &calls);
-    kt_free(study->scratch, calls.row_of);
+    summarise(draft, &calls);
+    kt_free(draft->scratch, calls.row_of);
 
-    table operations = open_table(study, &trace->gpu, kt_keep(study, trace->gpu.count, sizeof(uint32_t)));
+    table operations = open_table(draft, &trace->gpu, kt_keep(draft, trace->gpu.count, sizeof(uint32_t)));
     for (uint32_t place = 0; place < trace->gpu.count; place++)
-        if (study->gpu[place].is_work)
-            add(study, &operations, place, kt_self_ns(study, place));
-    summarise(study, &operations);
+        if (draft->gpu[place].is_work)
+            add(draft, &operations, place, kt_self_ns(draft, place));
+    summarise(draft, &operations);
 
-    shorten(study, &operations, &calls);
-    analysis->calls.items = study->calls.items = publish(study, &calls, &analysis->calls.count);
-    analysis->operations.items = study->operations.items = publish(study, &operations, &analysis->operations.count);
-    study->calls.count = calls.rows.count;
-    study->operations.count = operations.rows.count;
-    renumber(study, &operations);
+    shorten(draft, &operations, &calls);
+    analysis->calls.items = draft->calls.items = publish(draft, &calls, &analysis->calls.count);
+    analysis->operations.items = draft->operations.items = publish(draft, &operations, &analysis->operations.count);
+    draft->calls.count = calls.rows.count;
+    draft->operations.count = operations.rows.count;
+    renumber(draft, &operations);
     analysis->index->rows = operations.row_of;
     kt_array_free(&calls.rows);
     kt_array_free(&operations.rows);

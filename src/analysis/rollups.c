@@ -1,5 +1,5 @@
 /* GPU time by family of work, and by the framework operator that asked for it. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include "base/hash.h"
 
@@ -32,9 +32,9 @@ static int by_time(const void *a, const void *b)
     return left->gpu_ns != right->gpu_ns ? KT_DESCENDING(left->gpu_ns, right->gpu_ns) : strcmp(left->name, right->name);
 }
 
-static kt_rollup *publish(kt_study *study, const grouping *grouping, int64_t total_ns)
+static kt_rollup *publish(kt_draft *draft, const grouping *grouping, int64_t total_ns)
 {
-    KT_LIST(kt_rollup) list = {kt_keep(study, grouping->groups.count, sizeof(kt_rollup)), 0};
+    KT_LIST(kt_rollup) list = {kt_keep(draft, grouping->groups.count, sizeof(kt_rollup)), 0};
     KT_EACH(group, &grouping->groups) {
         kt_rollup *rollup = &list.items[list.count++];
         *rollup = group->rollup;
@@ -46,44 +46,44 @@ static kt_rollup *publish(kt_study *study, const grouping *grouping, int64_t tot
 }
 
 /* The innermost operator around the launch, or KT_NONE. */
-static uint32_t operator_of(const kt_study *study, const kt_event *work)
+static uint32_t operator_of(const kt_draft *draft, const kt_event *work)
 {
-    uint32_t place = kt_launch_place(study, work);
-    while (place != KT_NONE && study->trace->host.items[place].kind != KT_EVENT_OPERATOR)
-        place = study->parents[place];
+    uint32_t place = kt_launch_place(draft, work);
+    while (place != KT_NONE && draft->trace->host.items[place].kind != KT_EVENT_OPERATOR)
+        place = draft->parents[place];
     return place;
 }
 
-static void group_by_operator(kt_study *study, grouping *operators)
+static void group_by_operator(kt_draft *draft, grouping *operators)
 {
-    const kt_trace *trace = study->trace;
-    bool *is_counted = kt_scratch(study, trace->host.count, sizeof *is_counted);
+    const kt_trace *trace = draft->trace;
+    bool *is_counted = kt_scratch(draft, trace->host.count, sizeof *is_counted);
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
-        uint32_t found = study->gpu[place].is_work ? operator_of(study, &trace->gpu.items[place]) : KT_NONE;
-        if (found == KT_NONE || study->analysis->index->rows[place] >= study->analysis->operations.count)
+        uint32_t found = draft->gpu[place].is_work ? operator_of(draft, &trace->gpu.items[place]) : KT_NONE;
+        if (found == KT_NONE || draft->analysis->index->rows[place] >= draft->analysis->operations.count)
             continue;
         const kt_event *launcher = &trace->host.items[found];
         group *group = group_of(operators, kt_event_name(trace, launcher),
-                                kt_detail_text(study->tables, launcher->detail, KT_KEY_SHAPES));
+                                kt_detail_text(draft->tables, launcher->detail, KT_KEY_SHAPES));
         group->rollup.count++;
-        kt_accumulate(&group->rollup.gpu_ns, kt_self_ns(study, place));
-        double operations = kt_detail_real(study->tables, launcher->detail, KT_KEY_OPERATIONS);
+        kt_accumulate(&group->rollup.gpu_ns, kt_self_ns(draft, place));
+        double operations = kt_detail_real(draft->tables, launcher->detail, KT_KEY_OPERATIONS);
         if (operations > 0) {
             group->operations += is_counted[found] ? 0 : operations;
-            kt_accumulate(&group->counted_ns, kt_self_ns(study, place));
+            kt_accumulate(&group->counted_ns, kt_self_ns(draft, place));
             is_counted[found] = true;
         }
     }
-    kt_free(study->scratch, is_counted);
+    kt_free(draft->scratch, is_counted);
 }
 
-void kt_study_rollups(kt_study *study)
+void kt_analyse_rollups(kt_draft *draft)
 {
-    kt_analysis *analysis = study->analysis;
-    grouping families = {.groups.allocator = study->scratch, .numbers.allocator = study->scratch};
+    kt_analysis *analysis = draft->analysis;
+    grouping families = {.groups.allocator = draft->scratch, .numbers.allocator = draft->scratch};
     grouping operators = families;
     int64_t total_ns = 0;
-    KT_EACH(row, &study->operations)
+    KT_EACH(row, &draft->operations)
         kt_accumulate(&total_ns, row->self_ns);
     KT_EACH(row, &analysis->operations) {
         group *group = group_of(&families, row->family, NULL);
@@ -94,9 +94,9 @@ void kt_study_rollups(kt_study *study)
             kt_accumulate(&group->counted_ns, row->self_ns);
         }
     }
-    group_by_operator(study, &operators);
-    analysis->families.items = publish(study, &families, total_ns);
+    group_by_operator(draft, &operators);
+    analysis->families.items = publish(draft, &families, total_ns);
     analysis->families.count = families.groups.count;
-    analysis->operators.items = publish(study, &operators, total_ns);
+    analysis->operators.items = publish(draft, &operators, total_ns);
     analysis->operators.count = operators.groups.count;
 }

@@ -57,160 +57,160 @@ static uint32_t child_of(tree *tree, uint32_t parent, kt_event_kind kind, const 
 }
 
 /* The same address as the trace's string, where it has one. */
-static const char *label_of(kt_study *study, const char *text, size_t length)
+static const char *label_of(kt_draft *draft, const char *text, size_t length)
 {
-    uint32_t string = kt_interner_find(&study->tables->strings, text, length);
+    uint32_t string = kt_interner_find(&draft->tables->strings, text, length);
     if (string != KT_NONE)
-        return kt_string(study->tables, string);
-    return kt_interner_get(&study->tree->labels, kt_intern(&study->tree->labels, text, length)).bytes;
+        return kt_string(draft->tables, string);
+    return kt_interner_get(&draft->tree->labels, kt_intern(&draft->tree->labels, text, length)).bytes;
 }
 
 /* The node that a GPU event or a recording is directly inside. */
-static uint32_t node_around(kt_study *study, const kt_event *event)
+static uint32_t node_around(kt_draft *draft, const kt_event *event)
 {
-    uint32_t above = event->link                 ? study->nodes[event->link - 1]
+    uint32_t above = event->link                 ? draft->nodes[event->link - 1]
                      : kt_is_on_gpu(event->kind) ? 0
-                                                 : study->nodes[event - study->trace->host.items];
-    const char *path = event->detail ? kt_detail_text(study->tables, event->detail, KT_KEY_PARENT) : NULL;
+                                                 : draft->nodes[event - draft->trace->host.items];
+    const char *path = event->detail ? kt_detail_text(draft->tables, event->detail, KT_KEY_PARENT) : NULL;
     if (!path || !*path)
         return above;
     uint64_t key = kt_hash_mix(kt_hash_mix(0, above), (uintptr_t)path);
-    uint64_t known = kt_map_get(&study->tree->paths, key);
+    uint64_t known = kt_map_get(&draft->tree->paths, key);
     if (known)
         return (uint32_t)(known - 1);
     for (const char *end = NULL; !end || *end; path = end + 1) {
         end = strchr(path, KT_PATH_SEPARATOR);
         end = end ? end : path + strlen(path);
-        above = child_of(study->tree, above, KT_EVENT_GPU_SCOPE, label_of(study, path, (size_t)(end - path)));
+        above = child_of(draft->tree, above, KT_EVENT_GPU_SCOPE, label_of(draft, path, (size_t)(end - path)));
     }
-    kt_certain(kt_map_put(&study->tree->paths, key, (uint64_t)above + 1));
+    kt_certain(kt_map_put(&draft->tree->paths, key, (uint64_t)above + 1));
     return above;
 }
 
 /* The node of a GPU scope or its recording; null if it is too deep to have one. */
-static node *gpu_scope_node(kt_study *study, const kt_event *event)
+static node *gpu_scope_node(kt_draft *draft, const kt_event *event)
 {
-    uint32_t around = node_around(study, event);
-    uint32_t own = child_of(study->tree, around, KT_EVENT_GPU_SCOPE, kt_event_name(study->trace, event));
-    return own == around ? NULL : &study->tree->nodes.items[own];
+    uint32_t around = node_around(draft, event);
+    uint32_t own = child_of(draft->tree, around, KT_EVENT_GPU_SCOPE, kt_event_name(draft->trace, event));
+    return own == around ? NULL : &draft->tree->nodes.items[own];
 }
 
 /* Likewise of a host event that counts. */
-static node *host_scope_node(const kt_study *study, uint32_t place)
+static node *host_scope_node(const kt_draft *draft, uint32_t place)
 {
-    uint32_t parent = study->parents[place];
-    bool is_own = study->nodes[place] != (parent == KT_NONE ? 0 : study->nodes[parent]);
-    return is_own && study->host[place].is_selected ? &study->tree->nodes.items[study->nodes[place]] : NULL;
+    uint32_t parent = draft->parents[place];
+    bool is_own = draft->nodes[place] != (parent == KT_NONE ? 0 : draft->nodes[parent]);
+    return is_own && draft->host[place].is_selected ? &draft->tree->nodes.items[draft->nodes[place]] : NULL;
 }
 
-static void count_execution(kt_study *study, node *node, const kt_event *event, int64_t *total_ns)
+static void count_execution(kt_draft *draft, node *node, const kt_event *event, int64_t *total_ns)
 {
     node->result.count++;
     if (!kt_is_timed(event)) {
         node->result.untimed_count++;
-        node->result.untimed_reason = kt_detail_text(study->tables, event->detail, KT_KEY_REASON);
+        node->result.untimed_reason = kt_detail_text(draft->tables, event->detail, KT_KEY_REASON);
         return;
     }
     node->timed_count++;
-    add_time(total_ns, kt_length(kt_clip(kt_range_of(event), study->analysis->range)));
-    if (event->detail || (study->samples && event->kind == KT_EVENT_GPU_SCOPE)) {
+    add_time(total_ns, kt_length(kt_clip(kt_range_of(event), draft->analysis->range)));
+    if (event->detail || (draft->samples && event->kind == KT_EVENT_GPU_SCOPE)) {
         if (!node->workload)
-            node->workload = kt_scratch(study, 1, sizeof *node->workload);
+            node->workload = kt_scratch(draft, 1, sizeof *node->workload);
         /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
         if (event->kind != KT_EVENT_OPERATOR)
-            kt_workload_add(study, node->workload, event);
+            kt_workload_add(draft, node->workload, event);
     }
 }
 
-static void place_host_events(kt_study *study)
+static void place_host_events(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        study->nodes[place] = study->parents[place] == KT_NONE ? 0 : study->nodes[study->parents[place]];
+        draft->nodes[place] = draft->parents[place] == KT_NONE ? 0 : draft->nodes[draft->parents[place]];
         if (!kt_is_host_scope(event->kind))
             continue;
-        study->nodes[place] = child_of(study->tree, study->nodes[place], event->kind, kt_event_name(trace, event));
-        node *own = host_scope_node(study, place);
+        draft->nodes[place] = child_of(draft->tree, draft->nodes[place], event->kind, kt_event_name(trace, event));
+        node *own = host_scope_node(draft, place);
         if (own)
-            count_execution(study, own, event, &own->result.cpu_ns);
+            count_execution(draft, own, event, &own->result.cpu_ns);
     }
 }
 
-static void place_gpu_events(kt_study *study)
+static void place_gpu_events(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         const kt_event *event = &trace->gpu.items[place];
-        if (!study->gpu[place].is_selected)
+        if (!draft->gpu[place].is_selected)
             continue;
-        node *own = event->kind == KT_EVENT_GPU_SCOPE ? gpu_scope_node(study, event) : NULL;
+        node *own = event->kind == KT_EVENT_GPU_SCOPE ? gpu_scope_node(draft, event) : NULL;
         if (own)
-            count_execution(study, own, event, &own->result.gpu_ns);
-        if (study->gpu[place].is_work) {
-            uint32_t around = node_around(study, event);
-            add_time(&study->tree->nodes.items[around].launched_ns, kt_self_ns(study, place));
+            count_execution(draft, own, event, &own->result.gpu_ns);
+        if (draft->gpu[place].is_work) {
+            uint32_t around = node_around(draft, event);
+            add_time(&draft->tree->nodes.items[around].launched_ns, kt_self_ns(draft, place));
         }
     }
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        bool counts = event->kind == KT_EVENT_RECORDING && study->host[place].is_selected && kt_is_timed(event);
-        node *own = counts ? gpu_scope_node(study, event) : NULL;
+        bool counts = event->kind == KT_EVENT_RECORDING && draft->host[place].is_selected && kt_is_timed(event);
+        node *own = counts ? gpu_scope_node(draft, event) : NULL;
         if (own)
             add_time(&own->result.cpu_ns, kt_event_duration_ns(event));
     }
 }
 
-static void distribute(kt_study *study)
+static void distribute(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     size_t count = 0;
-    KT_EACH(node, &study->tree->nodes) {
+    KT_EACH(node, &draft->tree->nodes) {
         node->filled = count;
         count += node->timed_count;
     }
-    int64_t *durations = kt_scratch(study, count, sizeof *durations);
+    int64_t *durations = kt_scratch(draft, count, sizeof *durations);
     for (uint32_t place = 0; count && place < trace->host.count; place++) {
-        node *own = kt_is_timed(&trace->host.items[place]) ? host_scope_node(study, place) : NULL;
+        node *own = kt_is_timed(&trace->host.items[place]) ? host_scope_node(draft, place) : NULL;
         if (own)
             durations[own->filled++] = kt_event_duration_ns(&trace->host.items[place]);
     }
     for (uint32_t place = 0; count && place < trace->gpu.count; place++) {
         const kt_event *event = &trace->gpu.items[place];
-        bool counts = event->kind == KT_EVENT_GPU_SCOPE && study->gpu[place].is_selected && kt_is_timed(event);
-        node *own = counts ? gpu_scope_node(study, event) : NULL;
+        bool counts = event->kind == KT_EVENT_GPU_SCOPE && draft->gpu[place].is_selected && kt_is_timed(event);
+        node *own = counts ? gpu_scope_node(draft, event) : NULL;
         if (own)
             durations[own->filled++] = kt_event_duration_ns(event);
     }
-    KT_EACH(node, &study->tree->nodes)
+    KT_EACH(node, &draft->tree->nodes)
         node->result.time = kt_distribution_of(durations + node->filled - node->timed_count, node->timed_count);
-    kt_free(study->scratch, durations);
+    kt_free(draft->scratch, durations);
 }
 
-void kt_study_scopes(kt_study *study)
+void kt_analyse_scopes(kt_draft *draft)
 {
-    tree *tree = study->tree = kt_scratch(study, 1, sizeof *tree);
-    tree->nodes.allocator = tree->children.allocator = tree->paths.allocator = study->scratch;
-    tree->labels = kt_interner_with(study->scratch);
+    tree *tree = draft->tree = kt_scratch(draft, 1, sizeof *tree);
+    tree->nodes.allocator = tree->children.allocator = tree->paths.allocator = draft->scratch;
+    tree->labels = kt_interner_with(draft->scratch);
     kt_append(&tree->nodes, new_node(0, KT_EVENT_HOST_SCOPE, NULL));
-    study->nodes = kt_scratch(study, study->trace->host.count, sizeof *study->nodes);
-    place_host_events(study);
-    place_gpu_events(study);
-    distribute(study);
+    draft->nodes = kt_scratch(draft, draft->trace->host.count, sizeof *draft->nodes);
+    place_host_events(draft);
+    place_gpu_events(draft);
+    distribute(draft);
 
     /* Of operators that call each other, the outermost is the one in the program's source. */
-    study->owners = (const char **)kt_scratch(study, tree->nodes.count, sizeof(char *));
+    draft->owners = (const char **)kt_scratch(draft, tree->nodes.count, sizeof(char *));
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const node *own = &tree->nodes.items[i];
         bool is_inner =
             own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
-        study->owners[i] = is_inner ? study->owners[own->parent] : own->result.name;
+        draft->owners[i] = is_inner ? draft->owners[own->parent] : own->result.name;
     }
 }
 
-void kt_add_scope_idle(kt_study *study, uint32_t node, int64_t idle_ns)
+void kt_add_scope_idle(kt_draft *draft, uint32_t node, int64_t idle_ns)
 {
-    kt_accumulate(&study->tree->nodes.items[node].result.idle_ns, idle_ns);
+    kt_accumulate(&draft->tree->nodes.items[node].result.idle_ns, idle_ns);
 }
 
 static int64_t less(int64_t total_ns, int64_t children_ns)
@@ -219,7 +219,7 @@ static int64_t less(int64_t total_ns, int64_t children_ns)
 }
 
 /* Children come first. An untimed scope passes on what its children took, and claims no time of its own. */
-static void total_up(const kt_study *study, node *own, node *parent)
+static void total_up(const kt_draft *draft, node *own, node *parent)
 {
     kt_scope_node *result = &own->result;
     if (result->kind != KT_EVENT_GPU_SCOPE || !result->count)
@@ -231,45 +231,45 @@ static void total_up(const kt_study *study, node *own, node *parent)
     add_time(&parent->children_cpu_ns, result->cpu_ns);
     add_time(&parent->children_gpu_ns, result->gpu_ns == KT_ABSENT ? own->children_gpu_ns : result->gpu_ns);
     kt_accumulate(&parent->result.idle_ns, result->idle_ns);
-    if (!study->devices.count)
+    if (!draft->devices.count)
         result->idle_ns = KT_ABSENT;
 
-    const char *filter = study->options.filter;
+    const char *filter = draft->options.filter;
     bool is_used = result->count || result->gpu_ns != KT_ABSENT || result->cpu_ns != KT_ABSENT;
     own->is_listed |= is_used && (!filter || kt_glob_matches(filter, result->name));
     parent->is_listed |= own->is_listed;
 }
 
 /* Publishes a node's children, and returns the first. */
-static const kt_scope_node *publish(kt_study *study, const node *parent)
+static const kt_scope_node *publish(kt_draft *draft, const node *parent)
 {
     const kt_scope_node *first = NULL;
     const kt_scope_node **link = &first;
-    for (uint32_t number = parent->first_child; number; number = study->tree->nodes.items[number].next_sibling) {
-        node *own = &study->tree->nodes.items[number];
+    for (uint32_t number = parent->first_child; number; number = draft->tree->nodes.items[number].next_sibling) {
+        node *own = &draft->tree->nodes.items[number];
         if (!own->is_listed)
             continue;
-        kt_scope_node *result = own->published = &study->analysis->scopes.items[study->analysis->scopes.count++];
+        kt_scope_node *result = own->published = &draft->analysis->scopes.items[draft->analysis->scopes.count++];
         *result = own->result;
         if (result->kind == KT_EVENT_GPU_SCOPE)
-            result->name = kt_say(study, "%s", result->name);
+            result->name = kt_say(draft, "%s", result->name);
         result->depth = own->depth - 1;
         result->parent = parent->published;
-        result->first_child = publish(study, own);
+        result->first_child = publish(draft, own);
         *link = result;
         link = &result->next_sibling;
     }
     return first;
 }
 
-void kt_finish_scopes(kt_study *study)
+void kt_finish_scopes(kt_draft *draft)
 {
-    node *nodes = study->tree->nodes.items;
+    node *nodes = draft->tree->nodes.items;
     size_t listed = 0;
-    for (size_t i = study->tree->nodes.count - 1; i; i--) {
-        total_up(study, &nodes[i], &nodes[nodes[i].parent]);
+    for (size_t i = draft->tree->nodes.count - 1; i; i--) {
+        total_up(draft, &nodes[i], &nodes[nodes[i].parent]);
         listed += nodes[i].is_listed;
     }
-    study->analysis->scopes.items = kt_keep(study, listed, sizeof(kt_scope_node));
-    publish(study, &nodes[0]);
+    draft->analysis->scopes.items = kt_keep(draft, listed, sizeof(kt_scope_node));
+    publish(draft, &nodes[0]);
 }

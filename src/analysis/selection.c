@@ -1,45 +1,45 @@
 /* Which time and which events count, by the options and the recording windows. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include "base/text.h"
 
 /* A process with no windows recorded all the time, and then the trace as a whole did. */
-static void find_windows(kt_study *study)
+static void find_windows(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    bool *has_windows = kt_scratch(study, trace->processes.count, sizeof *has_windows);
+    const kt_trace *trace = draft->trace;
+    bool *has_windows = kt_scratch(draft, trace->processes.count, sizeof *has_windows);
     KT_EACH(mark, &trace->marks) {
         if (mark->kind == KT_EVENT_WINDOW && mark->track) {
             has_windows[kt_event_track(trace, mark)->process] = true;
-            kt_ranges_add(&study->windows, kt_range_of(mark));
+            kt_ranges_add(&draft->windows, kt_range_of(mark));
         }
     }
-    for (size_t i = 0; study->windows.count && i < trace->gpu.count; i++) {
+    for (size_t i = 0; draft->windows.count && i < trace->gpu.count; i++) {
         const kt_event *event = &trace->gpu.items[i];
         if (kt_is_operation(event->kind) && event->track && !has_windows[kt_event_track(trace, event)->process])
-            study->windows.count = 0;
+            draft->windows.count = 0;
     }
 }
 
-static kt_status choose_range(kt_study *study)
+static kt_status choose_range(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     int64_t length = trace->end_ns - trace->start_ns;
-    int64_t from = study->options.from_ns;
-    int64_t to = study->options.to_ns;
+    int64_t from = draft->options.from_ns;
+    int64_t to = draft->options.to_ns;
     if (from < 0 || to < 0 || (to && to <= from))
         return kt_fail(KT_ERROR_ARGUMENT, "the range from %s to %s is empty", kt_format_time(from).text,
                        kt_format_time(to).text);
     if (length && from >= length)
         return kt_fail(KT_ERROR_ARGUMENT, "the range starts at %s, but the trace is only %s long",
                        kt_format_time(from).text, kt_format_time(length).text);
-    study->analysis->range =
+    draft->analysis->range =
         (kt_range){trace->start_ns + KT_MIN(from, length), to && to < length ? trace->start_ns + to : trace->end_ns};
     return KT_OK;
 }
 
 typedef struct matcher {
-    const kt_study *study;
+    const kt_draft *draft;
     enum {
         UNTRIED,
         MATCHES,
@@ -50,8 +50,8 @@ typedef struct matcher {
 static bool matches(const matcher *matcher, const kt_event *event)
 {
     if (matcher->verdicts[event->name] == UNTRIED) {
-        const char *pattern = matcher->study->options.within;
-        const char *name = kt_event_name(matcher->study->trace, event);
+        const char *pattern = matcher->draft->options.within;
+        const char *name = kt_event_name(matcher->draft->trace, event);
         matcher->verdicts[event->name] = !strcmp(pattern, name) || kt_glob_matches(pattern, name) ? MATCHES : DIFFERS;
     }
     return matcher->verdicts[event->name] == MATCHES && kt_is_timed(event);
@@ -59,40 +59,40 @@ static bool matches(const matcher *matcher, const kt_event *event)
 
 static kt_ranges ranges_named(const matcher *matcher, const kt_events *events, kt_event_kind kind)
 {
-    kt_ranges ranges = {.allocator = matcher->study->scratch};
+    kt_ranges ranges = {.allocator = matcher->draft->scratch};
     KT_EACH(event, events)
         if (event->kind == kind && matches(matcher, event))
             kt_ranges_add(&ranges, kt_range_of(event));
     return ranges;
 }
 
-static kt_ranges select_host_within(kt_study *study, const matcher *matcher)
+static kt_ranges select_host_within(kt_draft *draft, const matcher *matcher)
 {
-    kt_ranges frames = ranges_named(matcher, &study->trace->marks, KT_EVENT_FRAME);
-    kt_ranges scopes = {.allocator = study->scratch};
-    for (uint32_t place = 0; place < study->trace->host.count; place++) {
-        const kt_event *event = &study->trace->host.items[place];
-        uint32_t parent = study->parents[place];
+    kt_ranges frames = ranges_named(matcher, &draft->trace->marks, KT_EVENT_FRAME);
+    kt_ranges scopes = {.allocator = draft->scratch};
+    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
+        const kt_event *event = &draft->trace->host.items[place];
+        uint32_t parent = draft->parents[place];
         bool is_named = kt_is_host_scope(event->kind) && matches(matcher, event);
         if (is_named)
             kt_ranges_add(&scopes, kt_range_of(event));
-        study->host[place].is_selected = is_named || (parent != KT_NONE && study->host[parent].is_selected) ||
+        draft->host[place].is_selected = is_named || (parent != KT_NONE && draft->host[parent].is_selected) ||
                                          kt_ranges_contain(&frames, kt_range_of(event));
     }
     return kt_ranges_union(&scopes, &frames);
 }
 
 /* The GPU's time for one execution of a host scope runs from the first work that it launched to the last. */
-static kt_ranges select_gpu_within(kt_study *study, const matcher *matcher, const kt_ranges *executions)
+static kt_ranges select_gpu_within(kt_draft *draft, const matcher *matcher, const kt_ranges *executions)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     kt_ranges scopes = ranges_named(matcher, &trace->gpu, KT_EVENT_GPU_SCOPE);
-    kt_ranges hulls = {.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
+    kt_ranges hulls = {.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         const kt_event *event = &trace->gpu.items[place];
-        bool is_launched = event->link && study->host[event->link - 1].is_selected;
-        study->gpu[place].is_selected = is_launched || kt_ranges_contain(&scopes, kt_range_of(event));
+        bool is_launched = event->link && draft->host[event->link - 1].is_selected;
+        draft->gpu[place].is_selected = is_launched || kt_ranges_contain(&scopes, kt_range_of(event));
         if (!is_launched || !kt_is_timed(event))
             continue;
         uint32_t number = kt_number_of(&numbers, kt_ranges_seek(executions, kt_launch_of(trace, event)->start_ns));
@@ -103,42 +103,42 @@ static kt_ranges select_gpu_within(kt_study *study, const matcher *matcher, cons
     return kt_ranges_union(&hulls, &scopes);
 }
 
-static kt_status select_within(kt_study *study)
+static kt_status select_within(kt_draft *draft)
 {
-    matcher matcher = {study, kt_scratch(study, kt_interner_count(&study->tables->strings), sizeof *matcher.verdicts)};
-    kt_ranges host = select_host_within(study, &matcher);
-    kt_ranges gpu = select_gpu_within(study, &matcher, &host);
-    study->host_ranges = kt_ranges_intersection(&host, &study->host_ranges);
-    study->gpu_ranges = kt_ranges_intersection(&gpu, &study->gpu_ranges);
-    if (study->host_ranges.count || study->gpu_ranges.count)
+    matcher matcher = {draft, kt_scratch(draft, kt_interner_count(&draft->tables->strings), sizeof *matcher.verdicts)};
+    kt_ranges host = select_host_within(draft, &matcher);
+    kt_ranges gpu = select_gpu_within(draft, &matcher, &host);
+    draft->host_ranges = kt_ranges_intersection(&host, &draft->host_ranges);
+    draft->gpu_ranges = kt_ranges_intersection(&gpu, &draft->gpu_ranges);
+    if (draft->host_ranges.count || draft->gpu_ranges.count)
         return KT_OK;
     return kt_fail(KT_ERROR_ARGUMENT, "no scope, operator or frame %sis named \"%s\"; a * matches any text",
-                   host.count || gpu.count ? "in that range " : "", study->options.within);
+                   host.count || gpu.count ? "in that range " : "", draft->options.within);
 }
 
-kt_status kt_study_selection(kt_study *study)
+kt_status kt_analyse_selection(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    study->gpu = kt_scratch(study, trace->gpu.count, sizeof *study->gpu);
-    study->windows.allocator = study->scratch;
-    find_windows(study);
-    KT_TRY(choose_range(study));
+    const kt_trace *trace = draft->trace;
+    draft->gpu = kt_scratch(draft, trace->gpu.count, sizeof *draft->gpu);
+    draft->windows.allocator = draft->scratch;
+    find_windows(draft);
+    KT_TRY(choose_range(draft));
 
-    kt_ranges range = {.allocator = study->scratch};
-    kt_ranges_add(&range, study->analysis->range);
-    study->host_ranges = study->windows.count ? kt_ranges_intersection(&range, &study->windows) : range;
-    study->gpu_ranges = study->host_ranges;
-    bool takes_all = !study->options.within;
+    kt_ranges range = {.allocator = draft->scratch};
+    kt_ranges_add(&range, draft->analysis->range);
+    draft->host_ranges = draft->windows.count ? kt_ranges_intersection(&range, &draft->windows) : range;
+    draft->gpu_ranges = draft->host_ranges;
+    bool takes_all = !draft->options.within;
     if (!takes_all)
-        KT_TRY(select_within(study));
+        KT_TRY(select_within(draft));
 
     /* What was launched in a window is in the tables, even if it ran after the window closed. */
-    bool is_cut = study->options.from_ns || study->options.to_ns;
+    bool is_cut = draft->options.from_ns || draft->options.to_ns;
     for (size_t i = 0; i < trace->host.count; i++)
-        study->host[i].is_selected = (takes_all || study->host[i].is_selected) &&
+        draft->host[i].is_selected = (takes_all || draft->host[i].is_selected) &&
                                      (!is_cut || kt_ranges_touch(&range, kt_range_of(&trace->host.items[i])));
     for (size_t i = 0; i < trace->gpu.count; i++)
-        study->gpu[i].is_selected = (takes_all || study->gpu[i].is_selected) &&
+        draft->gpu[i].is_selected = (takes_all || draft->gpu[i].is_selected) &&
                                     (!is_cut || kt_ranges_touch(&range, kt_range_of(&trace->gpu.items[i])));
     return KT_OK;
 }

@@ -95,33 +95,33 @@ static word best_argument(const kt_map *uses, word function)
 }
 
 /* Adds a tag from the whole name where the short one is taken. */
-static const char *make_unique(kt_study *study, kt_interner *taken, const char *name, const char *draft)
+static const char *make_unique(kt_draft *draft, kt_interner *taken, const char *name, const char *wanted)
 {
     char text[KT_SHORT_NAME_LIMIT + 1];
     char tag[16] = "";
-    size_t size = strlen(draft);
+    size_t size = strlen(wanted);
     for (uint64_t hash = kt_hash_text(name), tries = 0;; hash = kt_hash_mix(hash, ++tries)) {
         size_t room = KT_SHORT_NAME_LIMIT - strlen(tag);
-        const char *tail = draft + (size > room ? kt_utf8_prefix(draft, size - KEPT_TAIL) : size);
-        int head = (int)kt_utf8_prefix(draft, size > room ? room - strlen(ELLIPSIS) - strlen(tail) : size);
-        size_t length = kt_format(text, sizeof text, "%.*s%s%s%s", head, draft, *tail ? ELLIPSIS : "", tail, tag);
+        const char *tail = wanted + (size > room ? kt_utf8_prefix(wanted, size - KEPT_TAIL) : size);
+        int head = (int)kt_utf8_prefix(wanted, size > room ? room - strlen(ELLIPSIS) - strlen(tail) : size);
+        size_t length = kt_format(text, sizeof text, "%.*s%s%s%s", head, wanted, *tail ? ELLIPSIS : "", tail, tag);
         size_t known = kt_interner_count(taken);
         if (!*name || kt_intern(taken, text, length) == known)
-            return kt_say(study, "%s", text);
+            return kt_say(draft, "%s", text);
         kt_format(tag, sizeof tag, tries < 2 ? " #%04x" : " #%08x", tries < 2 ? (uint16_t)hash : (uint32_t)hash);
     }
 }
 
-const char **kt_shorten_names(kt_study *study, const kt_places *strings)
+const char **kt_shorten_names(kt_draft *draft, const kt_places *strings)
 {
-    const char **shortened = (const char **)kt_keep(study, kt_interner_count(&study->tables->strings), sizeof(char *));
-    kt_interner taken = kt_interner_with(study->scratch);
-    kt_map uses = {.allocator = study->scratch};
+    const char **shortened = (const char **)kt_keep(draft, kt_interner_count(&draft->tables->strings), sizeof(char *));
+    kt_interner taken = kt_interner_with(draft->scratch);
+    kt_map uses = {.allocator = draft->scratch};
     KT_EACH(string, strings) {
-        const char *name = kt_string(study->tables, *string);
+        const char *name = kt_string(draft->tables, *string);
         word function = kt_function_of(name);
         if (!function.length && strlen(name) <= KT_SHORT_NAME_LIMIT)
-            shortened[*string] = make_unique(study, &taken, name, name);
+            shortened[*string] = make_unique(draft, &taken, name, name);
         arguments list = arguments_of(function);
         for (word found; (found = next_argument(&list)).length;) {
             uint64_t key = kt_hash_bytes(found.text, found.length);
@@ -131,13 +131,13 @@ const char **kt_shorten_names(kt_study *study, const kt_places *strings)
     KT_EACH(string, strings) {
         if (shortened[*string])
             continue;
-        const char *name = kt_string(study->tables, *string);
+        const char *name = kt_string(draft->tables, *string);
         word function = kt_function_of(name);
         word hint = best_argument(&uses, function);
-        char draft[8 * KT_SHORT_NAME_LIMIT];
-        kt_format(draft, sizeof draft, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
+        char wanted[8 * KT_SHORT_NAME_LIMIT];
+        kt_format(wanted, sizeof wanted, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
                   (int)hint.length, hint.text);
-        shortened[*string] = make_unique(study, &taken, name, function.length ? draft : name);
+        shortened[*string] = make_unique(draft, &taken, name, function.length ? wanted : name);
     }
     kt_interner_free(&taken);
     return shortened;

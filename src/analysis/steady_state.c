@@ -23,23 +23,23 @@ typedef struct pause {
 
 typedef KT_ARRAY(pause) pauses;
 
-static void name_scope(const kt_study *study, const kt_lane *lane, kt_range range, pause *pause)
+static void name_scope(const kt_draft *draft, const kt_lane *lane, kt_range range, pause *pause)
 {
     int64_t until_ns = INT64_MAX;
-    uint32_t place = kt_innermost_at(study, lane, kt_middle(range), &until_ns, &(size_t){0});
-    const kt_event *scope = place == KT_NONE ? NULL : &study->trace->host.items[place];
+    uint32_t place = kt_innermost_at(draft, lane, kt_middle(range), &until_ns, &(size_t){0});
+    const kt_event *scope = place == KT_NONE ? NULL : &draft->trace->host.items[place];
     if (!pause->stall.responsible && scope)
-        pause->stall.responsible = kt_event_name(study->trace, scope);
+        pause->stall.responsible = kt_event_name(draft->trace, scope);
     bool is_own = scope && kt_event_duration_ns(scope) / 2 < kt_length(pause->stall.range) &&
-                  !kt_ranges_touch(&study->compiling, range) && study->nodes[place];
+                  !kt_ranges_touch(&draft->compiling, range) && draft->nodes[place];
     bool says_waiting =
-        scope && kt_mentions(kt_event_name(study->trace, scope), "wait idle poll recv receive accept listen select");
+        scope && kt_mentions(kt_event_name(draft->trace, scope), "wait idle poll recv receive accept listen select");
     pause->is_unclaimed = pause->stall.cause == KT_CAUSE_HOST && (!is_own || says_waiting);
 }
 
 static pause describe(kt_explainer *explainer, const kt_gap *gap)
 {
-    const kt_study *study = explainer->study;
+    const kt_draft *draft = explainer->draft;
     kt_explain(explainer, gap);
     int64_t by_cause[KT_CAUSE_COUNT] = {0};
     pause pause = {.stall = {explainer->device->summary->device, gap->range}, .position = gap->position};
@@ -52,21 +52,21 @@ static pause describe(kt_explainer *explainer, const kt_gap *gap)
         if (piece->cause == pause.stall.cause && kt_length(piece->range) > kt_length(longest.range))
             longest = *piece;
     if (longest.call != KT_NONE)
-        pause.stall.responsible = kt_event_name(study->trace, &study->trace->host.items[longest.call]);
+        pause.stall.responsible = kt_event_name(draft->trace, &draft->trace->host.items[longest.call]);
     pause.is_unclaimed = pause.stall.cause == KT_CAUSE_UNKNOWN;
     if (explainer->lane && !pause.is_unclaimed)
-        name_scope(study, explainer->lane, longest.range, &pause);
+        name_scope(draft, explainer->lane, longest.range, &pause);
     return pause;
 }
 
-static pauses find_pauses(kt_explainer *explainer, const kt_device_study *device, bool *has_run)
+static pauses find_pauses(kt_explainer *explainer, const kt_device_draft *device, bool *has_run)
 {
-    kt_study *study = explainer->study;
-    pauses found = {.allocator = study->scratch};
-    const uint32_t *rows = study->analysis->index->rows;
+    kt_draft *draft = explainer->draft;
+    pauses found = {.allocator = draft->scratch};
+    const uint32_t *rows = draft->analysis->index->rows;
     size_t seen = 0;
     kt_explainer_begin(explainer, device);
-    for (kt_gap gap = {0}; kt_next_gap(study, device, &gap);) {
+    for (kt_gap gap = {0}; kt_next_gap(draft, device, &gap);) {
         if (kt_length(gap.range) < SHORTEST_PAUSE_NS)
             continue;
         for (; seen < gap.position; seen++)
@@ -81,25 +81,25 @@ static pauses find_pauses(kt_explainer *explainer, const kt_device_study *device
 }
 
 /* The GPU time of the frames after warm-up; all of time if the frames hold too little of the work to say. */
-static kt_range window_by_frames(const kt_study *study)
+static kt_range window_by_frames(const kt_draft *draft)
 {
     kt_range window = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};
     int64_t framed = 0;
     int64_t all = 0;
-    KT_EACH(frame, &study->analysis->frames.records) {
+    KT_EACH(frame, &draft->analysis->frames.records) {
         framed += frame->operations;
         if (frame->operations && !frame->is_warm_up)
             window = (kt_range){KT_MIN(window.start_ns, frame->gpu_range.start_ns),
                                 KT_MAX(window.end_ns, frame->gpu_range.end_ns)};
     }
-    KT_EACH(device, &study->devices)
+    KT_EACH(device, &draft->devices)
         all += device->summary->operations;
-    bool is_telling = study->analysis->frames.records.count > 1 && 2 * framed >= all && kt_length(window);
+    bool is_telling = draft->analysis->frames.records.count > 1 && 2 * framed >= all && kt_length(window);
     return is_telling ? window : (kt_range){-KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS};
 }
 
 /* Without frames, start-up ends with the last long pause before new work, if a fair part of the work follows. */
-static int64_t end_of_start_up(const kt_device_study *device, const pauses *pauses)
+static int64_t end_of_start_up(const kt_device_draft *device, const pauses *pauses)
 {
     int64_t end_ns = -KT_TIME_LIMIT_NS;
     KT_EACH(pause, pauses) {
@@ -113,22 +113,22 @@ static int64_t end_of_start_up(const kt_device_study *device, const pauses *paus
 }
 
 /* The time that a step keeps the GPU going, less any pause that every step has. */
-static int64_t step_length(kt_study *study, const kt_device_study *device, const pauses *pauses)
+static int64_t step_length(kt_draft *draft, const kt_device_draft *device, const pauses *pauses)
 {
-    kt_durations lengths = {.allocator = study->scratch};
-    if (study->analysis->frames.count > 2) {
-        KT_EACH(frame, &study->analysis->frames.records)
+    kt_durations lengths = {.allocator = draft->scratch};
+    if (draft->analysis->frames.count > 2) {
+        KT_EACH(frame, &draft->analysis->frames.records)
             kt_append(&lengths, kt_length(frame->range));
         int64_t quickest_ns = kt_percentile(lengths.items, lengths.count, 25);
-        if (study->usual_frame_ns - quickest_ns <= study->usual_frame_ns / 5 || study->host_runs_ahead)
-            return study->usual_frame_ns;
+        if (draft->usual_frame_ns - quickest_ns <= draft->usual_frame_ns / 5 || draft->host_runs_ahead)
+            return draft->usual_frame_ns;
         lengths.count = 0;
-        KT_EACH(frame, &study->analysis->frames.records)
+        KT_EACH(frame, &draft->analysis->frames.records)
             kt_append(&lengths, kt_length(frame->gpu_range));
         return kt_median(&lengths);
     }
-    if (study->usual_frame_ns)
-        return study->usual_frame_ns;
+    if (draft->usual_frame_ns)
+        return draft->usual_frame_ns;
     int64_t since_ns = device->summary->whole.range.start_ns;
     KT_EACH(pause, pauses) {
         if (pause->is_unclaimed && kt_length(pause->stall.range) >= SHORTEST_STALL_NS) {
@@ -146,12 +146,12 @@ static bool is_rest(const pause *pause, kt_range window, double least_ns)
 }
 
 /* Pauses of one length are the program's own work; a server's are as irregular as its clients. */
-static void find_rests(kt_study *study, kt_device_study *device, pauses *pauses, kt_range window)
+static void find_rests(kt_draft *draft, kt_device_draft *device, pauses *pauses, kt_range window)
 {
-    const char *series = study->analysis->frames.series;
-    double step_ns = (double)step_length(study, device, pauses);
+    const char *series = draft->analysis->frames.series;
+    double step_ns = (double)step_length(draft, device, pauses);
     double least_ns = fmax(FAR_LONGER * step_ns, series && !strcmp(series, "present") ? KT_SECOND : SHORTEST_STALL_NS);
-    kt_durations lengths = {.allocator = study->scratch};
+    kt_durations lengths = {.allocator = draft->scratch};
     KT_EACH(pause, pauses)
         if (is_rest(pause, window, least_ns))
             kt_append(&lengths, kt_length(pause->stall.range));
@@ -173,7 +173,7 @@ static void find_rests(kt_study *study, kt_device_study *device, pauses *pauses,
 }
 
 /* A pause is a one-off if steps go round many times, and it dwarfs both them and every other pause. */
-static void find_one_off(const kt_study *study, kt_device_study *device, const pauses *pauses, kt_range window)
+static void find_one_off(const kt_draft *draft, kt_device_draft *device, const pauses *pauses, kt_range window)
 {
     kt_range longest = {0};
     int64_t second_ns = 0;
@@ -184,41 +184,41 @@ static void find_one_off(const kt_study *study, kt_device_study *device, const p
         second_ns = KT_MAX(second_ns, KT_MIN(length_ns, kt_length(longest)));
         longest = length_ns > kt_length(longest) ? pause->stall.range : longest;
     }
-    if (study->analysis->frames.count >= FAR_LONGER && kt_length(longest) >= SHORTEST_STALL_NS &&
-        kt_length(longest) / FAR_LONGER >= KT_MAX(second_ns, study->usual_frame_ns))
+    if (draft->analysis->frames.count >= FAR_LONGER && kt_length(longest) >= SHORTEST_STALL_NS &&
+        kt_length(longest) / FAR_LONGER >= KT_MAX(second_ns, draft->usual_frame_ns))
         kt_ranges_add(&device->one_offs, longest);
 }
 
-static void add_reason(kt_study *study, kt_device_summary *summary, int64_t time_ns, const char *what)
+static void add_reason(kt_draft *draft, kt_device_summary *summary, int64_t time_ns, const char *what)
 {
     const char *earlier = summary->steady_reason;
     if (time_ns)
-        summary->steady_reason = kt_say(study, "%s%s%s %s", earlier ? earlier : "", earlier ? " and " : "",
+        summary->steady_reason = kt_say(draft, "%s%s%s %s", earlier ? earlier : "", earlier ? " and " : "",
                                         kt_format_time(time_ns).text, what);
 }
 
-static void cut_out(kt_study *study, kt_device_study *device, kt_range window)
+static void cut_out(kt_draft *draft, kt_device_draft *device, kt_range window)
 {
     kt_ranges holes = kt_ranges_union(&device->no_work, &device->one_offs);
-    kt_ranges kept = kt_ranges_difference(&(kt_ranges){&window, 1, 1, study->scratch}, &holes);
+    kt_ranges kept = kt_ranges_difference(&(kt_ranges){&window, 1, 1, draft->scratch}, &holes);
     kt_ranges both = kt_ranges_intersection(&device->span, &kept);
-    device->steady = kt_trim_to_work(study, device, &both);
+    device->steady = kt_trim_to_work(draft, device, &both);
     if (!kt_ranges_length(&device->steady)) {
         device->no_work.count = device->one_offs.count = 0;
         device->steady = device->span;
     }
 
     kt_device_summary *summary = device->summary;
-    summary->steady = kt_break_down(study, device, &device->steady);
+    summary->steady = kt_break_down(draft, device, &device->steady);
     kt_range before = {summary->whole.range.start_ns, summary->steady.range.start_ns};
     kt_range after = {summary->steady.range.end_ns, summary->whole.range.end_ns};
-    add_reason(study, summary, kt_ranges_overlap(&device->span, before), "of start-up");
-    add_reason(study, summary, kt_ranges_length(&device->no_work), "with no work offered");
-    add_reason(study, summary, kt_ranges_length(&device->one_offs), "in a one-off stall");
-    add_reason(study, summary, kt_ranges_overlap(&device->span, after), "after the last step");
+    add_reason(draft, summary, kt_ranges_overlap(&device->span, before), "of start-up");
+    add_reason(draft, summary, kt_ranges_length(&device->no_work), "with no work offered");
+    add_reason(draft, summary, kt_ranges_length(&device->one_offs), "in a one-off stall");
+    add_reason(draft, summary, kt_ranges_overlap(&device->span, after), "after the last step");
 }
 
-static void list_stalls(kt_study *study, const kt_device_study *device, const pauses *pauses)
+static void list_stalls(kt_draft *draft, const kt_device_draft *device, const pauses *pauses)
 {
     KT_EACH(pause, pauses) {
         kt_stall stall = pause->stall;
@@ -226,7 +226,7 @@ static void list_stalls(kt_study *study, const kt_device_study *device, const pa
         bool is_routine = stall.cause == KT_CAUSE_NO_WORK && device->no_work.count > 2;
         if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine &&
             kt_length(stall.range) >= device->summary->whole.span_ns / 100)
-            kt_append(&study->stalls, stall);
+            kt_append(&draft->stalls, stall);
     }
 }
 
@@ -238,24 +238,24 @@ static int by_length(const void *a, const void *b)
     return order ? order : KT_DESCENDING(right->range.start_ns, left->range.start_ns);
 }
 
-void kt_study_steady_state(kt_study *study)
+void kt_analyse_steady_state(kt_draft *draft)
 {
-    kt_explainer explainer = kt_explainer_open(study);
-    bool *has_run = kt_scratch(study, study->operations.count, sizeof *has_run);
-    kt_range framed = window_by_frames(study);
-    KT_EACH(device, &study->devices) {
-        kt_survey_launches(study, device);
+    kt_explainer explainer = kt_explainer_open(draft);
+    bool *has_run = kt_scratch(draft, draft->operations.count, sizeof *has_run);
+    kt_range framed = window_by_frames(draft);
+    KT_EACH(device, &draft->devices) {
+        kt_survey_launches(draft, device);
         pauses pauses = find_pauses(&explainer, device, has_run);
         kt_range window = framed;
-        if (!study->analysis->frames.records.count && !study->options.from_ns && !study->options.within)
+        if (!draft->analysis->frames.records.count && !draft->options.from_ns && !draft->options.within)
             window.start_ns = end_of_start_up(device, &pauses);
-        find_rests(study, device, &pauses, window);
-        find_one_off(study, device, &pauses, window);
-        cut_out(study, device, window);
-        list_stalls(study, device, &pauses);
+        find_rests(draft, device, &pauses, window);
+        find_one_off(draft, device, &pauses, window);
+        cut_out(draft, device, window);
+        list_stalls(draft, device, &pauses);
         kt_array_free(&pauses);
     }
-    KT_SORT(&study->stalls, by_length);
-    study->stalls.count = KT_MIN(study->stalls.count, MOST_STALLS);
-    KT_PUBLISH(study, &study->analysis->stalls, &study->stalls);
+    KT_SORT(&draft->stalls, by_length);
+    draft->stalls.count = KT_MIN(draft->stalls.count, MOST_STALLS);
+    KT_PUBLISH(draft, &draft->analysis->stalls, &draft->stalls);
 }

@@ -1,5 +1,5 @@
 /* The steps of a program that marks none: from a scope that it repeats, or else from the pattern of its launches. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include "base/hash.h"
 
@@ -19,50 +19,50 @@ typedef struct repeat {
 } repeat;
 
 /* "step 17" and "step 18" are the same scope. */
-static uint64_t key_without_digits(const kt_study *study, const kt_event *scope)
+static uint64_t key_without_digits(const kt_draft *draft, const kt_event *scope)
 {
     uint64_t key = kt_hash_mix(0, scope->track);
-    for (const char *next = kt_event_name(study->trace, scope); *next; next++)
+    for (const char *next = kt_event_name(draft->trace, scope); *next; next++)
         if (*next < '0' || *next > '9')
             key = kt_hash_mix(key, (unsigned char)*next);
     return key;
 }
 
 /* For each host event, the work launched in it. Children come after their parents. */
-static uint32_t *count_launches(kt_study *study, int64_t *total)
+static uint32_t *count_launches(kt_draft *draft, int64_t *total)
 {
-    uint32_t *launches = kt_scratch(study, study->trace->host.count, sizeof *launches);
-    KT_EACH(work, &study->trace->gpu) {
+    uint32_t *launches = kt_scratch(draft, draft->trace->host.count, sizeof *launches);
+    KT_EACH(work, &draft->trace->gpu) {
         if (work->link) {
             launches[work->link - 1]++;
             ++*total;
         }
     }
-    for (size_t place = study->trace->host.count; place--;)
-        if (study->parents[place] != KT_NONE)
-            launches[study->parents[place]] += launches[place];
+    for (size_t place = draft->trace->host.count; place--;)
+        if (draft->parents[place] != KT_NONE)
+            launches[draft->parents[place]] += launches[place];
     return launches;
 }
 
 /* Of the repeated scopes that hold at least this share of the launches, the one that repeats least; or KT_NONE. */
-static uint32_t find_repeated_scope(kt_study *study, double share)
+static uint32_t find_repeated_scope(kt_draft *draft, double share)
 {
-    KT_ARRAY(repeat) repeats = {.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
+    KT_ARRAY(repeat) repeats = {.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
     int64_t total = 0;
-    uint32_t *launches = count_launches(study, &total);
-    for (uint32_t place = 0; place < study->trace->host.count; place++) {
-        const kt_event *scope = &study->trace->host.items[place];
+    uint32_t *launches = count_launches(draft, &total);
+    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
+        const kt_event *scope = &draft->trace->host.items[place];
         if (scope->kind != KT_EVENT_HOST_SCOPE || !launches[place])
             continue;
-        uint32_t number = kt_number_of(&numbers, key_without_digits(study, scope));
+        uint32_t number = kt_number_of(&numbers, key_without_digits(draft, scope));
         if (number == repeats.count)
             kt_append(&repeats, (repeat){.first = place, .reached_ns = INT64_MIN});
         repeat *seen = &repeats.items[number];
         if (scope->start_ns >= seen->reached_ns)
             *seen = (repeat){seen->first, seen->count + 1, seen->launches + launches[place], scope->end_ns};
     }
-    kt_free(study->scratch, launches);
+    kt_free(draft->scratch, launches);
 
     const repeat *best = NULL;
     KT_EACH(seen, &repeats)
@@ -73,25 +73,25 @@ static uint32_t find_repeated_scope(kt_study *study, double share)
 }
 
 /* A step runs from one start of the scope to the next, so that the time between them is somebody's. */
-static const char *steps_from_scope(kt_study *study, double share, kt_frame_records *steps)
+static const char *steps_from_scope(kt_draft *draft, double share, kt_frame_records *steps)
 {
-    uint32_t place = find_repeated_scope(study, share);
+    uint32_t place = find_repeated_scope(draft, share);
     if (place == KT_NONE)
         return NULL;
-    const kt_event *first = &study->trace->host.items[place];
-    uint64_t key = key_without_digits(study, first);
-    for (const kt_event *scope = first; scope < study->trace->host.items + study->trace->host.count; scope++) {
+    const kt_event *first = &draft->trace->host.items[place];
+    uint64_t key = key_without_digits(draft, first);
+    for (const kt_event *scope = first; scope < draft->trace->host.items + draft->trace->host.count; scope++) {
         bool is_inside_last = steps->count && scope->start_ns < kt_array_last(steps)->range.end_ns;
         if (scope->kind != KT_EVENT_HOST_SCOPE || scope->track != first->track || is_inside_last ||
-            (scope->name != first->name && key_without_digits(study, scope) != key))
+            (scope->name != first->name && key_without_digits(draft, scope) != key))
             continue;
         if (steps->count)
             kt_array_last(steps)->range.end_ns = scope->start_ns;
         kt_append(steps, (kt_frame_record){.range = kt_range_of(scope), .is_partial = scope->flags != 0});
     }
     kt_array_last(steps)->is_partial |= share < WHOLE_STEP;
-    study->frame_lane = study->lane_of[first->track];
-    return kt_event_name(study->trace, first);
+    draft->frame_lane = draft->lane_of[first->track];
+    return kt_event_name(draft->trace, first);
 }
 
 /* Patterns
@@ -100,7 +100,7 @@ static const char *steps_from_scope(kt_study *study, double share, kt_frame_reco
  * length, and of the names that do so for most of the sequence, the rarest has the longest period. */
 
 typedef struct sequence {
-    kt_study *study;
+    kt_draft *draft;
     const kt_event *events;
     kt_places places;
     kt_places symbols; /* numbered from 0 */
@@ -120,45 +120,45 @@ static void add_symbol(sequence *sequence, kt_map *numbers, uint32_t place, uint
     sequence->symbol_count = numbers->count;
 }
 
-static uint32_t busiest_lane(const kt_study *study)
+static uint32_t busiest_lane(const kt_draft *draft)
 {
     uint32_t best = 0;
     size_t most = 0;
-    for (uint32_t track = 0; track < study->trace->tracks.count; track++) {
+    for (uint32_t track = 0; track < draft->trace->tracks.count; track++) {
         size_t launches = 0;
-        KT_EACH(place, &study->lanes[track].calls)
-            launches += study->host[*place].launches;
+        KT_EACH(place, &draft->lanes[track].calls)
+            launches += draft->host[*place].launches;
         best = launches > most ? track : best;
         most = KT_MAX(most, launches);
     }
     return best;
 }
 
-static sequence read_sequence(kt_study *study)
+static sequence read_sequence(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    sequence read = {study, trace->host.items, .places.allocator = study->scratch, .symbols.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
-    if (!study->analysis->index->has_links) {
+    const kt_trace *trace = draft->trace;
+    sequence read = {draft, trace->host.items, .places.allocator = draft->scratch, .symbols.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
+    if (!draft->analysis->index->has_links) {
         read.events = trace->gpu.items;
-        KT_EACH(place, &study->devices.items[0].work)
+        KT_EACH(place, &draft->devices.items[0].work)
             add_symbol(&read, &numbers, *place, trace->gpu.items[*place].name);
         return read;
     }
-    study->frame_lane = busiest_lane(study);
-    KT_EACH(place, &study->lanes[study->frame_lane].calls) {
+    draft->frame_lane = busiest_lane(draft);
+    KT_EACH(place, &draft->lanes[draft->frame_lane].calls) {
         const kt_event *call = &trace->host.items[*place];
         if (call->link && kt_is_call(call->kind))
             add_symbol(&read, &numbers, *place, kt_first_launched_by(trace, call)->name);
-        else if (study->host[*place].launches || call->kind == KT_EVENT_SYNC_CALL)
+        else if (draft->host[*place].launches || call->kind == KT_EVENT_SYNC_CALL)
             add_symbol(&read, &numbers, *place, call->name);
     }
     return read;
 }
 
-static symbol *find_periods(kt_study *study, const sequence *sequence)
+static symbol *find_periods(kt_draft *draft, const sequence *sequence)
 {
-    symbol *symbols = kt_scratch(study, sequence->symbol_count, sizeof *symbols);
+    symbol *symbols = kt_scratch(draft, sequence->symbol_count, sizeof *symbols);
     for (uint32_t i = 0; i < sequence->symbols.count; i++) {
         symbol *seen = &symbols[sequence->symbols.items[i]];
         if (seen->count++) {
@@ -204,7 +204,7 @@ static const symbol *choose_anchor(const sequence *sequence, const symbol *symbo
     enum {
         PAIRS_TRIED = 64
     }; /* trying one takes a pass over the sequence */
-    double *shares = kt_scratch(sequence->study, sequence->symbol_count, sizeof *shares);
+    double *shares = kt_scratch(sequence->draft, sequence->symbol_count, sizeof *shares);
     double most = 0;
     for (size_t i = 0, pairs = 0; i < sequence->symbol_count; i++) {
         pairs += symbols[i].count == 2;
@@ -238,10 +238,10 @@ static void cut_steps(const sequence *sequence, const symbol *anchor, uint32_t n
     }
 }
 
-static const char *steps_from_pattern(kt_study *study, kt_frame_records *steps)
+static const char *steps_from_pattern(kt_draft *draft, kt_frame_records *steps)
 {
-    sequence sequence = read_sequence(study);
-    symbol *symbols = find_periods(study, &sequence);
+    sequence sequence = read_sequence(draft);
+    symbol *symbols = find_periods(draft, &sequence);
     const symbol *anchor = choose_anchor(&sequence, symbols);
     if (anchor)
         cut_steps(&sequence, anchor, (uint32_t)(anchor - symbols), steps);
@@ -250,11 +250,11 @@ static const char *steps_from_pattern(kt_study *study, kt_frame_records *steps)
     return steps->count ? "inferred" : NULL;
 }
 
-const char *kt_infer_steps(kt_study *study, kt_frame_records *steps)
+const char *kt_infer_steps(kt_draft *draft, kt_frame_records *steps)
 {
-    if (!study->devices.count)
+    if (!draft->devices.count)
         return NULL;
-    const char *source = steps_from_scope(study, WHOLE_STEP, steps);
-    source = source ? source : steps_from_pattern(study, steps);
-    return source ? source : steps_from_scope(study, PART_OF_STEP, steps);
+    const char *source = steps_from_scope(draft, WHOLE_STEP, steps);
+    source = source ? source : steps_from_pattern(draft, steps);
+    return source ? source : steps_from_scope(draft, PART_OF_STEP, steps);
 }

@@ -1,5 +1,5 @@
 /* The host's side: how its events nest, which threads work for which, and what each call means for the GPU. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include <string.h>
 
@@ -23,14 +23,14 @@ static bool names_autograd(const char *name)
     return strstr(name, "autograd::engine") || strstr(name, "pt_autograd");
 }
 
-static void choose_lanes(kt_study *study)
+static void choose_lanes(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     struct {
         size_t launches;
         bool is_follower;
-    } *threads = kt_scratch(study, trace->tracks.count, sizeof *threads);
-    bool *is_checked = kt_scratch(study, kt_interner_count(&study->tables->strings), sizeof *is_checked);
+    } *threads = kt_scratch(draft, trace->tracks.count, sizeof *threads);
+    bool *is_checked = kt_scratch(draft, kt_interner_count(&draft->tables->strings), sizeof *is_checked);
     KT_EACH(event, &trace->host) {
         threads[event->track].launches += event->link != 0;
         if (kt_is_host_scope(event->kind) && !threads[event->track].is_follower && !is_checked[event->name]) {
@@ -39,7 +39,7 @@ static void choose_lanes(kt_study *study)
         }
     }
 
-    uint32_t *leaders = kt_scratch(study, trace->processes.count, sizeof *leaders);
+    uint32_t *leaders = kt_scratch(draft, trace->processes.count, sizeof *leaders);
     for (uint32_t i = 1; i < trace->tracks.count; i++) {
         uint32_t *leader = &leaders[trace->tracks.items[i].process];
         threads[i].is_follower |= names_autograd(trace->tracks.items[i].name);
@@ -48,10 +48,10 @@ static void choose_lanes(kt_study *study)
     }
     for (uint32_t i = 0; i < trace->tracks.count; i++) {
         uint32_t leader = i && threads[i].is_follower ? leaders[trace->tracks.items[i].process] : 0;
-        study->lane_of[i] = leader ? leader : i;
-        study->lanes[i].events.allocator = study->lanes[i].calls.allocator = study->scratch;
+        draft->lane_of[i] = leader ? leader : i;
+        draft->lanes[i].events.allocator = draft->lanes[i].calls.allocator = draft->scratch;
     }
-    kt_free(study->scratch, is_checked);
+    kt_free(draft->scratch, is_checked);
 }
 
 /* Rounded times can push a call a little past the end of its operator, so for a call the start decides. */
@@ -61,57 +61,57 @@ static bool encloses(const kt_event *outer, const kt_event *inner)
     return inner->start_ns < outer->end_ns && (is_leaf || inner->end_ns <= outer->end_ns);
 }
 
-static uint32_t waiting_scope(const kt_study *study, const kt_places *open, const kt_event *event)
+static uint32_t waiting_scope(const kt_draft *draft, const kt_places *open, const kt_event *event)
 {
     for (size_t depth = open->count; depth--;) {
-        const kt_event *outer = &study->trace->host.items[open->items[depth]];
+        const kt_event *outer = &draft->trace->host.items[open->items[depth]];
         if (kt_is_host_scope(outer->kind) && encloses(outer, event))
             return open->items[depth];
     }
     return KT_NONE;
 }
 
-static void nest(kt_study *study)
+static void nest(kt_draft *draft)
 {
-    const kt_event *host = study->trace->host.items;
-    kt_places *stacks = kt_scratch(study, study->trace->tracks.count, sizeof *stacks);
-    for (uint32_t place = 0; place < study->trace->host.count; place++) {
+    const kt_event *host = draft->trace->host.items;
+    kt_places *stacks = kt_scratch(draft, draft->trace->tracks.count, sizeof *stacks);
+    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
         const kt_event *event = &host[place];
-        uint32_t lane = study->lane_of[event->track];
+        uint32_t lane = draft->lane_of[event->track];
         kt_places *open = &stacks[event->track];
-        open->allocator = study->scratch;
+        open->allocator = draft->scratch;
         bool nests = kt_is_timed(event) && event->kind != KT_EVENT_RECORDING && event->kind != KT_EVENT_EXTERNAL;
 
         size_t depth = open->count;
         while (depth && !encloses(&host[open->items[depth - 1]], event))
             depth--;
-        study->parents[place] = depth                  ? open->items[depth - 1]
-                                : lane != event->track ? waiting_scope(study, &stacks[lane], event)
+        draft->parents[place] = depth                  ? open->items[depth - 1]
+                                : lane != event->track ? waiting_scope(draft, &stacks[lane], event)
                                                        : KT_NONE;
         if (!nests)
             continue;
         open->count = depth;
         if (depth < NESTING_LIMIT)
             kt_append(open, place);
-        kt_append(&study->lanes[lane].events, place);
+        kt_append(&draft->lanes[lane].events, place);
     }
 }
 
-static uint32_t outermost_call(const kt_study *study, uint32_t place)
+static uint32_t outermost_call(const kt_draft *draft, uint32_t place)
 {
-    while (study->parents[place] != KT_NONE && is_known_call(study->trace->host.items[study->parents[place]].kind))
-        place = study->parents[place];
+    while (draft->parents[place] != KT_NONE && is_known_call(draft->trace->host.items[draft->parents[place]].kind))
+        place = draft->parents[place];
     return place;
 }
 
-uint32_t kt_launch_place(const kt_study *study, const kt_event *event)
+uint32_t kt_launch_place(const kt_draft *draft, const kt_event *event)
 {
-    return event->link ? outermost_call(study, event->link - 1) : KT_NONE;
+    return event->link ? outermost_call(draft, event->link - 1) : KT_NONE;
 }
 
-kt_range kt_call_range(const kt_study *study, uint32_t place)
+kt_range kt_call_range(const kt_draft *draft, uint32_t place)
 {
-    const kt_event *call = &study->trace->host.items[place];
+    const kt_event *call = &draft->trace->host.items[place];
     return (kt_range){call->start_ns, call->kind == KT_EVENT_RECORDING ? call->start_ns : call->end_ns};
 }
 
@@ -138,10 +138,10 @@ static kt_cause cause_of_kind(unsigned kind)
 }
 
 /* A copy call is a transfer, a wait or just a launch, by what it moves and whether it blocks. */
-static void classify_copy(const kt_study *study, const kt_event *call, const kt_event *copy, kt_host_facts *facts)
+static void classify_copy(const kt_draft *draft, const kt_event *call, const kt_event *copy, kt_host_facts *facts)
 {
-    int64_t bytes = kt_detail_integer(study->tables, copy->detail, KT_KEY_BYTES);
-    const char *direction = kt_detail_text(study->tables, copy->detail, KT_KEY_DIRECTION);
+    int64_t bytes = kt_detail_integer(draft->tables, copy->detail, KT_KEY_BYTES);
+    const char *direction = kt_detail_text(draft->tables, copy->detail, KT_KEY_DIRECTION);
     bool is_small = bytes == KT_ABSENT ? kt_event_duration_ns(copy) < SMALL_COPY_NS : bytes < SMALL_COPY_BYTES;
     bool is_local = copy->kind == KT_EVENT_FILL || (direction && !strcmp(direction, "device_to_device"));
     if (!is_small && !is_local)
@@ -152,67 +152,67 @@ static void classify_copy(const kt_study *study, const kt_event *call, const kt_
 }
 
 /* A wait straight after a copy is the second half of a blocking copy. */
-static void join_wait(kt_study *study, uint32_t earlier, uint32_t wait)
+static void join_wait(kt_draft *draft, uint32_t earlier, uint32_t wait)
 {
-    kt_host_facts *copy = &study->host[earlier];
-    const kt_event *host = study->trace->host.items;
+    kt_host_facts *copy = &draft->host[earlier];
+    const kt_event *host = draft->trace->host.items;
     if (host[earlier].kind != KT_EVENT_COPY_CALL || host[wait].start_ns - host[earlier].end_ns > BLOCKED_NS)
         return;
     if (copy->is_read_back) {
         copy->cause = KT_CAUSE_SYNC;
         copy->is_joined = true;
-        study->host[wait].is_read_back = true;
+        draft->host[wait].is_read_back = true;
     } else if (copy->cause == KT_CAUSE_COPY) {
-        study->host[wait].cause = KT_CAUSE_COPY;
+        draft->host[wait].cause = KT_CAUSE_COPY;
     }
 }
 
-static void classify_call(kt_study *study, uint32_t place)
+static void classify_call(kt_draft *draft, uint32_t place)
 {
-    const kt_event *event = &study->trace->host.items[place];
-    uint32_t outer = outermost_call(study, place);
-    kt_host_facts *facts = &study->host[outer];
+    const kt_event *event = &draft->trace->host.items[place];
+    uint32_t outer = outermost_call(draft, place);
+    kt_host_facts *facts = &draft->host[outer];
     if (outer == place) {
-        kt_places *calls = &study->lanes[study->lane_of[event->track]].calls;
+        kt_places *calls = &draft->lanes[draft->lane_of[event->track]].calls;
         facts->is_call = true;
         facts->cause = cause_of_kind(event->kind) & 15;
         if (event->kind == KT_EVENT_SYNC_CALL && calls->count)
-            join_wait(study, *kt_array_last(calls), place);
+            join_wait(draft, *kt_array_last(calls), place);
         kt_append(calls, place);
     }
     if (event->link && !facts->launches && facts->cause == KT_CAUSE_COPY && kt_is_call(event->kind))
-        classify_copy(study, &study->trace->host.items[outer], kt_first_launched_by(study->trace, event), facts);
+        classify_copy(draft, &draft->trace->host.items[outer], kt_first_launched_by(draft->trace, event), facts);
     facts->launches |= event->link != 0;
 }
 
-void kt_study_threads(kt_study *study)
+void kt_analyse_threads(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    study->host = kt_scratch(study, trace->host.count, sizeof *study->host);
-    study->parents = kt_scratch(study, trace->host.count, sizeof *study->parents);
-    study->lane_of = kt_scratch(study, trace->tracks.count, sizeof *study->lane_of);
-    study->lanes = kt_scratch(study, trace->tracks.count, sizeof *study->lanes);
-    study->compiling.allocator = study->profiling.allocator = study->scratch;
-    choose_lanes(study);
-    nest(study);
+    const kt_trace *trace = draft->trace;
+    draft->host = kt_scratch(draft, trace->host.count, sizeof *draft->host);
+    draft->parents = kt_scratch(draft, trace->host.count, sizeof *draft->parents);
+    draft->lane_of = kt_scratch(draft, trace->tracks.count, sizeof *draft->lane_of);
+    draft->lanes = kt_scratch(draft, trace->tracks.count, sizeof *draft->lanes);
+    draft->compiling.allocator = draft->profiling.allocator = draft->scratch;
+    choose_lanes(draft);
+    nest(draft);
 
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
         bool is_launch = event->kind == KT_EVENT_RECORDING ? event->link == place + 1 : event->link != 0;
         if (is_launch || (is_known_call(event->kind) && kt_is_timed(event)))
-            classify_call(study, place);
+            classify_call(draft, place);
         if (cause_of_kind(event->kind) == KT_CAUSE_COMPILATION)
-            kt_ranges_add(&study->compiling, kt_range_of(event));
+            kt_ranges_add(&draft->compiling, kt_range_of(event));
         /* A profiler's own thread holds nobody up. Thread 0 is where it does not say whom it interrupted. */
         if (event->kind == KT_EVENT_OVERHEAD &&
-            (study->lanes[study->lane_of[event->track]].calls.count || !kt_event_track(trace, event)->id))
-            kt_ranges_add(&study->profiling, kt_range_of(event));
+            (draft->lanes[draft->lane_of[event->track]].calls.count || !kt_event_track(trace, event)->id))
+            kt_ranges_add(&draft->profiling, kt_range_of(event));
     }
 }
 
-size_t kt_count_started(const kt_study *study, const kt_places *places, int64_t time_ns, size_t hint)
+size_t kt_count_started(const kt_draft *draft, const kt_places *places, int64_t time_ns, size_t hint)
 {
-    const kt_event *host = study->trace->host.items;
+    const kt_event *host = draft->trace->host.items;
     size_t low = hint && hint <= places->count && host[places->items[hint - 1]].start_ns <= time_ns ? hint : 0;
     size_t high = low;
     for (size_t stride = 1; high < places->count && host[places->items[high]].start_ns <= time_ns; stride *= 2) {
@@ -229,15 +229,15 @@ size_t kt_count_started(const kt_study *study, const kt_places *places, int64_t 
     return low;
 }
 
-uint32_t kt_innermost_at(const kt_study *study, const kt_lane *lane, int64_t time_ns, int64_t *until_ns, size_t *hint)
+uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns, int64_t *until_ns, size_t *hint)
 {
-    const kt_event *host = study->trace->host.items;
-    size_t started = *hint = kt_count_started(study, &lane->events, time_ns, *hint);
+    const kt_event *host = draft->trace->host.items;
+    size_t started = *hint = kt_count_started(draft, &lane->events, time_ns, *hint);
     if (started < lane->events.count)
         *until_ns = KT_MIN(*until_ns, host[lane->events.items[started]].start_ns);
     uint32_t place = started ? lane->events.items[started - 1] : KT_NONE;
     while (place != KT_NONE && host[place].end_ns <= time_ns)
-        place = study->parents[place];
+        place = draft->parents[place];
     if (place != KT_NONE)
         *until_ns = KT_MIN(*until_ns, host[place].end_ns);
     return place;

@@ -13,12 +13,12 @@ static void take_in(efficiencies *sums, const kt_efficiency *efficiency, int64_t
     kt_weigh(&sums->compute, efficiency->compute_efficiency * (double)time_ns, (double)time_ns);
 }
 
-static const char *why_absent(const kt_study *study, const efficiencies *sums)
+static const char *why_absent(const kt_draft *draft, const efficiencies *sums)
 {
     bool has_peaks = false;
-    KT_EACH(device, &study->analysis->devices)
+    KT_EACH(device, &draft->analysis->devices)
         has_peaks |= !isnan(device->peak_bytes_per_second) && !isnan(device->peak_operations_per_second);
-    if (!study->devices.count)
+    if (!draft->devices.count)
         return "The trace has no GPU work.";
     if (!has_peaks)
         return "The device's peaks are unknown: run `kerntime peaks` before recording, or state them.";
@@ -27,38 +27,38 @@ static const char *why_absent(const kt_study *study, const efficiencies *sums)
                : "No work states its bytes: give them with kt_scope_set_work, or record with --counters.";
 }
 
-static int64_t host_time(kt_study *study)
+static int64_t host_time(kt_draft *draft)
 {
-    const kt_trace *trace = study->trace;
-    kt_cover *threads = kt_scratch(study, trace->tracks.count, sizeof *threads);
+    const kt_trace *trace = draft->trace;
+    kt_cover *threads = kt_scratch(draft, trace->tracks.count, sizeof *threads);
     for (size_t i = 0; i < trace->tracks.count; i++)
-        threads[i] = kt_cover_within(&study->host_ranges);
+        threads[i] = kt_cover_within(&draft->host_ranges);
     int64_t total_ns = 0;
     for (size_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
         bool is_program = event->kind != KT_EVENT_EXTERNAL && event->kind != KT_EVENT_OVERHEAD;
-        if (study->host[place].is_selected && kt_is_timed(event) && is_program)
+        if (draft->host[place].is_selected && kt_is_timed(event) && is_program)
             kt_accumulate(&total_ns, kt_cover_add(&threads[event->track], kt_range_of(event)));
     }
     return total_ns;
 }
 
-static void count_pool_requests(const kt_study *study, const kt_events *events, kt_weighted *pool)
+static void count_pool_requests(const kt_draft *draft, const kt_events *events, kt_weighted *pool)
 {
     KT_EACH(event, events) {
         bool is_stated = event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE ||
                          event->kind == KT_EVENT_EXTERNAL || event->kind == KT_EVENT_INSTANT;
-        kt_range range = kt_clip(kt_range_of(event), study->analysis->range);
+        kt_range range = kt_clip(kt_range_of(event), draft->analysis->range);
         if (!is_stated || !event->detail || range.end_ns < range.start_ns)
             continue;
-        double hits = fmax(kt_detail_real(study->tables, event->detail, KT_KEY_POOL_HITS), 0);
-        kt_weigh(pool, hits, hits + fmax(kt_detail_real(study->tables, event->detail, KT_KEY_POOL_MISSES), 0));
+        double hits = fmax(kt_detail_real(draft->tables, event->detail, KT_KEY_POOL_HITS), 0);
+        kt_weigh(pool, hits, hits + fmax(kt_detail_real(draft->tables, event->detail, KT_KEY_POOL_MISSES), 0));
     }
 }
 
-void kt_study_totals(kt_study *study)
+void kt_analyse_totals(kt_draft *draft)
 {
-    kt_analysis *analysis = study->analysis;
+    kt_analysis *analysis = draft->analysis;
     kt_totals *totals = &analysis->totals;
     int64_t span_ns = 0;
     KT_EACH(device, &analysis->devices) {
@@ -66,7 +66,7 @@ void kt_study_totals(kt_study *study)
         kt_accumulate(&span_ns, device->whole.span_ns);
     }
     totals->gpu_ns = analysis->devices.count ? totals->gpu_ns : KT_ABSENT;
-    totals->host_ns = host_time(study);
+    totals->host_ns = host_time(draft);
     totals->gpu_utilisation = kt_ratio(totals->gpu_ns, span_ns);
 
     /* Scopes that stand in for operations are in both lists, which leaves a mean as it is. */
@@ -79,11 +79,11 @@ void kt_study_totals(kt_study *study)
     totals->bandwidth_utilisation = kt_mean(sums.bandwidth);
     totals->compute_efficiency = kt_mean(sums.compute);
     if (isnan(totals->bandwidth_utilisation) || isnan(totals->compute_efficiency))
-        totals->efficiency_note = why_absent(study, &sums);
+        totals->efficiency_note = why_absent(draft, &sums);
 
     kt_weighted pool = {0};
-    count_pool_requests(study, &study->trace->gpu, &pool);
-    count_pool_requests(study, &study->trace->host, &pool);
-    count_pool_requests(study, &study->trace->marks, &pool);
+    count_pool_requests(draft, &draft->trace->gpu, &pool);
+    count_pool_requests(draft, &draft->trace->host, &pool);
+    count_pool_requests(draft, &draft->trace->marks, &pool);
     totals->pool_efficiency = kt_mean(pool);
 }

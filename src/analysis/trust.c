@@ -1,5 +1,5 @@
 /* How far the numbers can be trusted: what was lost, and what this trace cannot show. */
-#include "analysis/study.h"
+#include "analysis/draft.h"
 
 #include "base/text.h"
 
@@ -18,30 +18,30 @@ static void add_count(int64_t *total, int64_t count)
         kt_accumulate(total, count);
 }
 
-static void note_loss(kt_study *study, const loss *loss)
+static void note_loss(kt_draft *draft, const loss *loss)
 {
     unsigned kind = loss->first->kind;
     const char *what = kind == KT_EVENT_DROPPED ? "dropped" : kind == KT_EVENT_INVALID ? "invalid" : "not timed";
-    const char *why = kt_event_name(study->trace, loss->first);
-    kt_append(&study->notes,
-              kt_say(study, "%s %s %s%s%s",
+    const char *why = kt_event_name(draft->trace, loss->first);
+    kt_append(&draft->notes,
+              kt_say(draft, "%s %s %s%s%s",
                      loss->count == KT_ABSENT ? "An unknown number of" : kt_format_count(loss->count).text,
                      loss->count == 1 ? "sample was" : "samples were", what, *why ? ": " : "", why));
 }
 
-static void read_marks(kt_study *study, kt_trust *trust)
+static void read_marks(kt_draft *draft, kt_trust *trust)
 {
-    KT_ARRAY(loss) losses = {.allocator = study->scratch};
-    kt_map numbers = {.allocator = study->scratch};
-    kt_map noted = {.allocator = study->scratch};
-    KT_EACH(mark, &study->trace->marks) {
+    KT_ARRAY(loss) losses = {.allocator = draft->scratch};
+    kt_map numbers = {.allocator = draft->scratch};
+    kt_map noted = {.allocator = draft->scratch};
+    KT_EACH(mark, &draft->trace->marks) {
         if (mark->kind == KT_EVENT_CALIBRATION) {
             trust->clock_error_ns = KT_MAX(trust->clock_error_ns, mark->value);
         } else if (mark->kind == KT_EVENT_NOTE) {
             size_t known = noted.count;
             trust->is_complete &= mark->value != 1;
             if (kt_number_of(&noted, mark->name) == known)
-                kt_append(&study->notes, kt_event_name(study->trace, mark));
+                kt_append(&draft->notes, kt_event_name(draft->trace, mark));
         } else if (mark->kind >= KT_EVENT_DROPPED && mark->value) {
             uint32_t number = kt_number_of(&numbers, (uint64_t)mark->kind << 32 | mark->name);
             if (number == losses.count)
@@ -54,32 +54,32 @@ static void read_marks(kt_study *study, kt_trust *trust)
         }
     }
     KT_EACH(loss, &losses)
-        note_loss(study, loss);
+        note_loss(draft, loss);
     trust->is_complete &= !trust->dropped;
-    if (study->notes.count > MOST_NOTES) {
-        study->notes.items[MOST_NOTES - 1] =
-            kt_say(study, "%zu more notes are left out.", study->notes.count - MOST_NOTES + 1);
-        study->notes.count = MOST_NOTES;
+    if (draft->notes.count > MOST_NOTES) {
+        draft->notes.items[MOST_NOTES - 1] =
+            kt_say(draft, "%zu more notes are left out.", draft->notes.count - MOST_NOTES + 1);
+        draft->notes.count = MOST_NOTES;
     }
 }
 
 /* The samples are the GPU's; in a trace that has none, they are the host's scopes. */
-static void count_samples(const kt_study *study, kt_trust *trust)
+static void count_samples(const kt_draft *draft, kt_trust *trust)
 {
-    const kt_trace *trace = study->trace;
+    const kt_trace *trace = draft->trace;
     for (size_t i = 0; i < trace->gpu.count; i++) {
         const kt_event *event = &trace->gpu.items[i];
-        trust->valid += study->gpu[i].is_selected && kt_is_timed(event);
-        trust->unlinked += study->gpu[i].is_work && kt_is_operation(event->kind) && !event->link;
+        trust->valid += draft->gpu[i].is_selected && kt_is_timed(event);
+        trust->unlinked += draft->gpu[i].is_work && kt_is_operation(event->kind) && !event->link;
     }
     for (size_t i = 0; !trace->gpu.count && i < trace->host.count; i++) {
         const kt_event *event = &trace->host.items[i];
-        trust->valid += study->host[i].is_selected && kt_is_timed(event) &&
+        trust->valid += draft->host[i].is_selected && kt_is_timed(event) &&
                         (kt_is_host_scope(event->kind) || event->kind == KT_EVENT_EXTERNAL);
     }
 }
 
-static void note_blind_spots(kt_study *study, const kt_device_study *device)
+static void note_blind_spots(kt_draft *draft, const kt_device_draft *device)
 {
     static const struct {
         kt_event_kind kind;
@@ -89,47 +89,47 @@ static void note_blind_spots(kt_study *study, const kt_device_study *device)
         {KT_EVENT_ALLOCATION_CALL, "allocation"},
         {KT_EVENT_COMPILE_CALL, "compilation"},
     };
-    int64_t visible = kt_detail_integer(study->tables, device->detail, KT_KEY_VISIBLE_CALLS);
+    int64_t visible = kt_detail_integer(draft->tables, device->detail, KT_KEY_VISIBLE_CALLS);
     visible = visible == KT_ABSENT ? 0 : visible;
-    KT_EACH(row, &study->calls)
+    KT_EACH(row, &draft->calls)
         visible |= kt_is_call(row->kind) ? KT_CALL_BIT(row->kind) : 0;
     const char *unseen = NULL;
     for (size_t i = 0; i < KT_COUNT(calls); i++)
         if (!(visible & KT_CALL_BIT(calls[i].kind)))
-            unseen = unseen ? kt_say(study, "%s or %s", unseen, calls[i].what) : calls[i].what;
+            unseen = unseen ? kt_say(draft, "%s or %s", unseen, calls[i].what) : calls[i].what;
 
-    if (!study->analysis->index->has_links)
-        kt_append(&study->notes, "No work is linked to a launch call, so the causes of idle time are unknown.");
+    if (!draft->analysis->index->has_links)
+        kt_append(&draft->notes, "No work is linked to a launch call, so the causes of idle time are unknown.");
     else if (unseen)
-        kt_append(&study->notes,
-                  kt_say(study, "This trace cannot tell host code from %s, which it does not record.", unseen));
+        kt_append(&draft->notes,
+                  kt_say(draft, "This trace cannot tell host code from %s, which it does not record.", unseen));
 }
 
-static void note_device(kt_study *study, const kt_device_study *device)
+static void note_device(kt_draft *draft, const kt_device_draft *device)
 {
     const kt_device_summary *summary = device->summary;
     if (summary->is_software)
-        kt_append(&study->notes,
-                  kt_say(study, "%s is a software device: its times say little about a real GPU.", summary->name));
-    if (kt_detail_integer(study->tables, device->detail, KT_KEY_CLOCK_ESTIMATED) == 1)
+        kt_append(&draft->notes,
+                  kt_say(draft, "%s is a software device: its times say little about a real GPU.", summary->name));
+    if (kt_detail_integer(draft->tables, device->detail, KT_KEY_CLOCK_ESTIMATED) == 1)
         kt_append(
-            &study->notes,
-            kt_say(study,
+            &draft->notes,
+            kt_say(draft,
                    "The clock of %s is matched to the host's by estimate, so the causes of short gaps are uncertain.",
                    summary->name));
-    int64_t bias_ns = kt_detail_integer(study->tables, device->detail, KT_KEY_TIMER_BIAS_NS);
+    int64_t bias_ns = kt_detail_integer(draft->tables, device->detail, KT_KEY_TIMER_BIAS_NS);
     if (bias_ns > 0 && summary->uses_scopes)
-        kt_append(&study->notes, kt_say(study, "Timing a scope on %s adds about %s to it.", summary->name,
+        kt_append(&draft->notes, kt_say(draft, "Timing a scope on %s adds about %s to it.", summary->name,
                                         kt_format_time(bias_ns).text));
     if (summary->throttled_ns > 0)
-        kt_append(&study->notes, kt_say(study, "%s held its clocks down for %s (%s), which lengthens its work.",
+        kt_append(&draft->notes, kt_say(draft, "%s held its clocks down for %s (%s), which lengthens its work.",
                                         summary->name, kt_format_time(summary->throttled_ns).text,
                                         summary->throttle_reason ? summary->throttle_reason : "no reason given"));
 }
 
-static void measure_share_seen(kt_study *study, kt_trust *trust)
+static void measure_share_seen(kt_draft *draft, kt_trust *trust)
 {
-    const kt_ranges *windows = &study->windows;
+    const kt_ranges *windows = &draft->windows;
     trust->window_count = (int64_t)windows->count;
     trust->share_seen = 1;
     if (windows->count < 2)
@@ -137,28 +137,28 @@ static void measure_share_seen(kt_study *study, kt_trust *trust)
     /* Over whole periods, since nothing says how long the run went on after the last window. */
     kt_range periods = {windows->items[0].start_ns, kt_array_last(windows)->start_ns};
     trust->share_seen = kt_ratio(kt_ranges_overlap(windows, periods), kt_length(periods));
-    kt_append(&study->notes, kt_say(study, "Recorded in %zu windows, which saw %.1f%% of the run; only they count.",
+    kt_append(&draft->notes, kt_say(draft, "Recorded in %zu windows, which saw %.1f%% of the run; only they count.",
                                     windows->count, 100 * trust->share_seen));
 }
 
-void kt_study_trust(kt_study *study)
+void kt_analyse_trust(kt_draft *draft)
 {
-    kt_trust *trust = &study->analysis->trust;
+    kt_trust *trust = &draft->analysis->trust;
     *trust = (kt_trust){.is_complete = true, .clock_error_ns = KT_ABSENT};
-    read_marks(study, trust);
-    count_samples(study, trust);
-    measure_share_seen(study, trust);
+    read_marks(draft, trust);
+    count_samples(draft, trust);
+    measure_share_seen(draft, trust);
 
-    KT_EACH(device, &study->devices) {
+    KT_EACH(device, &draft->devices) {
         trust->recorder = trust->recorder ? trust->recorder : device->summary->recorder;
-        note_device(study, device);
+        note_device(draft, device);
     }
     if (trust->recorder)
-        kt_append(&study->notes,
-                  kt_say(study, "Recorded by %s. Host-side times and savings include its overhead.", trust->recorder));
-    else if (study->devices.count && study->devices.items[0].summary->uses_scopes)
-        kt_append(&study->notes, "Only scopes were timed, so GPU work outside them counts as idle.");
-    if (study->devices.count)
-        note_blind_spots(study, &study->devices.items[0]);
-    KT_PUBLISH(study, &trust->notes, &study->notes);
+        kt_append(&draft->notes,
+                  kt_say(draft, "Recorded by %s. Host-side times and savings include its overhead.", trust->recorder));
+    else if (draft->devices.count && draft->devices.items[0].summary->uses_scopes)
+        kt_append(&draft->notes, "Only scopes were timed, so GPU work outside them counts as idle.");
+    if (draft->devices.count)
+        note_blind_spots(draft, &draft->devices.items[0]);
+    KT_PUBLISH(draft, &trust->notes, &draft->notes);
 }

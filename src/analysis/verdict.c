@@ -3,50 +3,50 @@
 
 #define NOTABLY_IDLE 0.2
 
-static const char *without_gpu_work(kt_study *study)
+static const char *without_gpu_work(kt_draft *draft)
 {
-    const kt_bottleneck_summary *bottleneck = &study->analysis->bottleneck;
-    bool is_narrowed = study->options.from_ns || study->options.to_ns || study->options.within;
+    const kt_bottleneck_summary *bottleneck = &draft->analysis->bottleneck;
+    bool is_narrowed = draft->options.from_ns || draft->options.to_ns || draft->options.within;
     if (!bottleneck->primary)
         return is_narrowed ? "This part of the trace is empty." : "The trace is empty.";
     const kt_type_share *largest = &bottleneck->distribution.items[0];
-    return kt_say(study, "%s has no timed GPU work. Of its %s, the largest part is %s time, at %.0f%%.",
+    return kt_say(draft, "%s has no timed GPU work. Of its %s, the largest part is %s time, at %.0f%%.",
                   is_narrowed ? "This part of the trace" : "The trace",
                   kt_format_time(bottleneck->total_runtime_ns).text, largest->type, largest->percent);
 }
 
-static const kt_device_summary *subject_of(const kt_study *study, const kt_finding *finding)
+static const kt_device_summary *subject_of(const kt_draft *draft, const kt_finding *finding)
 {
-    const kt_device_study *device = finding && finding->device != KT_NONE ? study->device_of[finding->device] : NULL;
+    const kt_device_draft *device = finding && finding->device != KT_NONE ? draft->device_of[finding->device] : NULL;
     if (device)
         return device->summary;
-    const kt_device_summary *busiest = study->analysis->devices.items;
-    KT_EACH(candidate, &study->analysis->devices)
+    const kt_device_summary *busiest = draft->analysis->devices.items;
+    KT_EACH(candidate, &draft->analysis->devices)
         busiest = candidate->whole.busy_ns > busiest->whole.busy_ns ? candidate : busiest;
     return busiest;
 }
 
-static const char *utilisation(kt_study *study, const kt_device_summary *device)
+static const char *utilisation(kt_draft *draft, const kt_device_summary *device)
 {
     const kt_breakdown *steady = &device->steady;
     const char *who = device->is_software ? "The software device" : "The GPU";
-    if (study->devices.count > 1)
-        who = kt_say(study, "Device %td (%s)", device - study->analysis->devices.items, device->name);
+    if (draft->devices.count > 1)
+        who = kt_say(draft, "Device %td (%s)", device - draft->analysis->devices.items, device->name);
     if (!steady->span_ns)
-        return kt_say(study, "%s ran work that took no measurable time.", who);
+        return kt_say(draft, "%s ran work that took no measurable time.", who);
     double idle = kt_ratio(steady->idle_ns, steady->span_ns);
-    const char *state = kt_say(study, "%s was %s %s of the time", who, idle >= NOTABLY_IDLE ? "idle" : "busy",
+    const char *state = kt_say(draft, "%s was %s %s of the time", who, idle >= NOTABLY_IDLE ? "idle" : "busy",
                                kt_percent(idle >= NOTABLY_IDLE ? idle : 1 - idle).text);
     /* What the steady state leaves out is worth a reader's attention only if it could change the picture. */
     if (device->steady_reason && steady->span_ns < device->whole.span_ns - device->whole.span_ns / 50)
-        state = kt_say(study, "%s, leaving out %s", state, device->steady_reason);
+        state = kt_say(draft, "%s, leaving out %s", state, device->steady_reason);
     if (kt_ratio(device->throttled_ns, device->whole.span_ns) >= KT_WORTH_SHOWING)
-        state = kt_say(study, "%s, and was throttled for %s", state, kt_format_time(device->throttled_ns).text);
-    return kt_say(study, "%s.", state);
+        state = kt_say(draft, "%s, and was throttled for %s", state, kt_format_time(device->throttled_ns).text);
+    return kt_say(draft, "%s.", state);
 }
 
 /* A large cause of idle time that no finding covers is still worth naming. */
-static const char *other_cause(kt_study *study, const kt_breakdown *steady, const kt_finding *shown)
+static const char *other_cause(kt_draft *draft, const kt_breakdown *steady, const kt_finding *shown)
 {
     kt_cause largest = 0;
     for (kt_cause cause = 0; cause < KT_CAUSE_COUNT; cause++)
@@ -57,30 +57,30 @@ static const char *other_cause(kt_study *study, const kt_breakdown *steady, cons
         return "";
     switch (largest) {
     case KT_CAUSE_UNKNOWN:
-        return kt_say(study, " The trace does not show what it waited for during %s.", time.text);
+        return kt_say(draft, " The trace does not show what it waited for during %s.", time.text);
     case KT_CAUSE_DEPENDENCY:
-        return kt_say(study,
+        return kt_say(draft,
                       " For %s, work had been launched but was waiting for something outside this device's trace.",
                       time.text);
     case KT_CAUSE_PROFILER:
-        return kt_say(study, " The profiler itself held it up for %s.", time.text);
+        return kt_say(draft, " The profiler itself held it up for %s.", time.text);
     default:
-        return shown ? "" : kt_say(study, " The largest cause is %s, at %s.", kt_cause_label(largest), time.text);
+        return shown ? "" : kt_say(draft, " The largest cause is %s, at %s.", kt_cause_label(largest), time.text);
     }
 }
 
-void kt_study_verdict(kt_study *study)
+void kt_analyse_verdict(kt_draft *draft)
 {
-    kt_analysis *analysis = study->analysis;
+    kt_analysis *analysis = draft->analysis;
     if (!analysis->devices.count) {
-        analysis->verdict = without_gpu_work(study);
+        analysis->verdict = without_gpu_work(draft);
         return;
     }
     const kt_finding *first = analysis->findings.count ? analysis->findings.items : NULL;
-    const kt_device_summary *device = subject_of(study, first);
+    const kt_device_summary *device = subject_of(draft, first);
     bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO
                                                                  : first->share >= KT_WORTH_SHOWING);
     analysis->verdict =
-        kt_say(study, "%s%s%s%s", utilisation(study, device), explains ? " " : "", explains ? first->summary : "",
-               other_cause(study, &device->steady, explains ? first : NULL));
+        kt_say(draft, "%s%s%s%s", utilisation(draft, device), explains ? " " : "", explains ? first->summary : "",
+               other_cause(draft, &device->steady, explains ? first : NULL));
 }

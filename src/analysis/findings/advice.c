@@ -128,7 +128,7 @@ static const char *look_up(const char *name, kt_topic topic)
 const char *kt_advice(const kt_inquiry *inquiry, kt_topic topic)
 {
     const char *advice = NULL;
-    KT_EACH(rollup, &inquiry->study->analysis->operators) {
+    KT_EACH(rollup, &inquiry->draft->analysis->operators) {
         if (!strncmp(rollup->name, "aten::", strlen("aten::"))) {
             advice = look_up("pytorch", topic);
             break;

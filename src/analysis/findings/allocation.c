@@ -8,9 +8,9 @@ void kt_find_allocation(kt_inquiry *inquiry)
     if (!finding)
         return;
     kt_cite_integer(finding, "calls", KT_UNIT_COUNT, calls);
-    kt_cite_real(finding, "pool_hit_rate", KT_UNIT_SHARE, inquiry->study->analysis->totals.pool_efficiency);
+    kt_cite_real(finding, "pool_hit_rate", KT_UNIT_SHARE, inquiry->draft->analysis->totals.pool_efficiency);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_ALLOCATION);
-    const char *what = kt_say(inquiry->study, "The GPU waits for %s%s",
+    const char *what = kt_say(inquiry->draft, "The GPU waits for %s%s",
                               kt_counted(inquiry, calls, "allocation or free", "allocations and frees"), where);
     kt_summarise(inquiry, finding, what, "reusing the memory");
     finding->advice = kt_advice(inquiry, KT_ADVICE_POOL);

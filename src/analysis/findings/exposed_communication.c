@@ -4,7 +4,7 @@
 static double time_if_hidden(kt_inquiry *inquiry, uint32_t place, const void *context)
 {
     (void)context;
-    return inquiry->study->trace->gpu.items[place].kind == KT_EVENT_COMMUNICATION ? 0 : NAN;
+    return inquiry->draft->trace->gpu.items[place].kind == KT_EVENT_COMMUNICATION ? 0 : NAN;
 }
 
 void kt_find_exposed_communication(kt_inquiry *inquiry)
@@ -16,14 +16,14 @@ void kt_find_exposed_communication(kt_inquiry *inquiry)
     if (!finding)
         return;
     const char *where = kt_cite_suspects(inquiry, finding, &collectives);
-    const kt_event *worst = &inquiry->study->trace->gpu.items[collectives.worst];
-    kt_cite_text(finding, "collective", kt_detail_text(inquiry->study->tables, worst->detail, KT_KEY_COLLECTIVE));
+    const kt_event *worst = &inquiry->draft->trace->gpu.items[collectives.worst];
+    kt_cite_text(finding, "collective", kt_detail_text(inquiry->draft->tables, worst->detail, KT_KEY_COLLECTIVE));
     kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what = kt_say(inquiry->study, "Nothing is computed during %s of communication (the longest in %s)",
+    const char *what = kt_say(inquiry->draft, "Nothing is computed during %s of communication (the longest in %s)",
                               kt_format_time(collectives.exposed_ns).text, where);
     kt_summarise(inquiry, finding, what, "overlapping it with compute");
     finding->advice = kt_say(
-        inquiry->study,
+        inquiry->draft,
         "%s A collective's time includes waiting for the slowest rank, which a report on all the ranks' traces shows.",
         kt_advice(inquiry, KT_ADVICE_OVERLAP_COLLECTIVES));
 }

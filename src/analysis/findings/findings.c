@@ -54,14 +54,14 @@ static void inquire(kt_inquiry inquiry)
     }
 }
 
-void kt_study_findings(kt_study *study)
+void kt_analyse_findings(kt_draft *draft)
 {
-    KT_EACH(device, &study->devices) {
+    KT_EACH(device, &draft->devices) {
         const kt_breakdown *steady = &device->summary->steady;
         if (steady->span_ns)
-            inquire((kt_inquiry){study, device, steady, .unclaimed_ns = steady->span_ns});
+            inquire((kt_inquiry){draft, device, steady, .unclaimed_ns = steady->span_ns});
     }
-    inquire((kt_inquiry){.study = study});
-    KT_SORT(&study->findings, by_importance);
-    KT_PUBLISH(study, &study->analysis->findings, &study->findings);
+    inquire((kt_inquiry){.draft = draft});
+    KT_SORT(&draft->findings, by_importance);
+    KT_PUBLISH(draft, &draft->analysis->findings, &draft->findings);
 }

@@ -34,7 +34,7 @@ static bool is_fed(const kt_inquiry *inquiry)
 {
     const kt_breakdown *steady = inquiry->steady;
     bool has_better = false;
-    KT_EACH(finding, &inquiry->study->findings)
+    KT_EACH(finding, &inquiry->draft->findings)
         has_better |= finding->device == inquiry->device->summary->device && finding->share >= KT_WORTH_SHOWING;
     return has_better ? kt_ratio(steady->compute_ns, steady->span_ns) >= FED
                       : kt_ratio(steady->busy_ns, steady->span_ns) >= MOSTLY_FED;
@@ -43,33 +43,33 @@ static bool is_fed(const kt_inquiry *inquiry)
 static const char *advise(kt_inquiry *inquiry, const kt_operation_summary *top)
 {
     const kt_efficiency *efficiency = &top->efficiency;
-    double warp = kt_device_limit(inquiry->study, inquiry->device, KT_KEY_WARP_SIZE);
+    double warp = kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_WARP_SIZE);
     if (efficiency->group_size / (ceil(efficiency->group_size / warp) * warp) < 0.8)
-        return kt_say(inquiry->study,
+        return kt_say(inquiry->draft,
                       "The workgroup size of %s, %.0f, leaves lanes unused: make it a multiple of %.0f.",
                       top->short_name, efficiency->group_size, warp);
     if (efficiency->bound == KT_BOUND_MEMORY && efficiency->bandwidth_utilisation < 0.3)
-        return kt_say(inquiry->study,
+        return kt_say(inquiry->draft,
                       "%s is limited by memory, yet reaches %s of the bandwidth: lay the data out so that neighbouring "
                       "threads read neighbouring addresses.",
                       top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
     if (top->family == kt_family_matrix || top->family == kt_family_convolution || top->family == kt_family_attention)
         return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes "
                "that are multiples of the kernels' tiles.";
-    return kt_say(inquiry->study, "The host is not in the way. Make %s cheaper, or run it less often.",
+    return kt_say(inquiry->draft, "The host is not in the way. Make %s cheaper, or run it less often.",
                   top->short_name);
 }
 
 void kt_find_gpu_bound(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
+    kt_draft *draft = inquiry->draft;
     if (!is_fed(inquiry))
         return;
-    tally rows = {.parts.allocator = study->scratch, .numbers.allocator = study->scratch};
+    tally rows = {.parts.allocator = draft->scratch, .numbers.allocator = draft->scratch};
     tally families = rows;
     KT_EACH(place, &inquiry->device->work)
-        if (study->gpu[*place].is_steady)
-            add(&rows, kt_row_at(study, *place), kt_self_ns(study, *place));
+        if (draft->gpu[*place].is_steady)
+            add(&rows, kt_row_at(draft, *place), kt_self_ns(draft, *place));
     int64_t total_ns = 0;
     int64_t element_wise_ns = 0;
     KT_EACH(row, &rows.parts) {
@@ -85,7 +85,7 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
 
     double top_share = kt_ratio(rows.largest.time_ns, total_ns);
     double family_share = kt_ratio(families.largest.time_ns, total_ns);
-    kt_finding *finding = kt_report(inquiry, KT_ABSENT);
+    kt_finding *finding = kt_open_finding(inquiry, KT_ABSENT);
     finding->responsible = top->short_name;
     finding->example = top->longest;
     kt_cite_real(finding, "busy", KT_UNIT_SHARE, kt_ratio(inquiry->steady->busy_ns, inquiry->steady->span_ns));
@@ -96,8 +96,8 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "element_wise_share", KT_UNIT_SHARE, kt_ratio(element_wise_ns, total_ns));
     bool says_more = family_share > top_share + 0.05 && strcmp(family, "other") != 0;
     finding->summary = kt_say(
-        study, "The GPU's own work sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
-        says_more ? kt_say(study, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
+        draft, "The work itself sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
+        says_more ? kt_say(draft, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
     finding->advice =
         kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
 }

@@ -8,13 +8,13 @@
 
 void kt_find_launch_bound(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
-    const kt_device_study *device = inquiry->device;
+    kt_draft *draft = inquiry->draft;
+    const kt_device_draft *device = inquiry->device;
     const kt_account *account = &device->accounts[KT_CAUSE_LAUNCH];
     int64_t operations = 0;
     KT_EACH(place, &device->work) {
-        uint32_t call = kt_launch_place(study, &study->trace->gpu.items[*place]);
-        operations += study->gpu[*place].is_steady && call != KT_NONE && !study->host[call].is_read_back;
+        uint32_t call = kt_launch_place(draft, &draft->trace->gpu.items[*place]);
+        operations += draft->gpu[*place].is_steady && call != KT_NONE && !draft->host[call].is_read_back;
     }
     if (operations < FEWEST_OPERATIONS)
         return;
@@ -34,7 +34,7 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_LAUNCH);
     bool is_queued = are_tiny && account->queued_ns > idle_ns / 2;
     const char *what =
-        kt_say(study, "%s, typically of %s, %s%s", kt_counted(inquiry, operations, "operation", "operations"),
+        kt_say(draft, "%s, typically of %s, %s%s", kt_counted(inquiry, operations, "operation", "operations"),
                kt_format_time(device->median_work_ns).text,
                is_queued ? "are hardly longer than the pauses between them" : "finish faster than they are launched",
                finding->responsible ? where : "");

@@ -24,9 +24,9 @@ static double steady_growth(const kt_timeline *levels, kt_range range)
 /* Within one or two steps memory does grow, until the step lets go of it. */
 static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind, const kt_timeline *levels)
 {
-    kt_study *study = inquiry->study;
-    const kt_frame_summary *frames = &study->analysis->frames;
-    const kt_device_study *owner = device == KT_NONE ? NULL : study->device_of[device];
+    kt_draft *draft = inquiry->draft;
+    const kt_frame_summary *frames = &draft->analysis->frames;
+    const kt_device_draft *owner = device == KT_NONE ? NULL : draft->device_of[device];
     if (levels->count < SLICES || (frames->records.count && frames->records.count < SLICES))
         return NULL;
     kt_range range =
@@ -35,7 +35,7 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
     if (!growth || (!frames->records.count && kt_array_last(levels)->value < growth))
         return NULL;
 
-    kt_finding *finding = kt_report(inquiry, KT_ABSENT);
+    kt_finding *finding = kt_open_finding(inquiry, KT_ABSENT);
     finding->device = device;
     finding->severity = KT_SEVERITY_MEDIUM;
     finding->example = range;
@@ -43,8 +43,8 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
     kt_cite_real(finding, "growth_bytes", KT_UNIT_BYTES, growth);
     kt_cite_real(finding, "growth_rate", KT_UNIT_BYTE_RATE, growth * kt_ratio(KT_SECOND, kt_length(range)));
     kt_cite_real(finding, "growth_per_frame_bytes", KT_UNIT_BYTES,
-                 growth * kt_ratio(study->usual_frame_ns ? study->usual_frame_ns : KT_ABSENT, kt_length(range)));
-    finding->summary = kt_say(study, "The %s memory in use keeps growing, by %s in %s.", kind,
+                 growth * kt_ratio(draft->usual_frame_ns ? draft->usual_frame_ns : KT_ABSENT, kt_length(range)));
+    finding->summary = kt_say(draft, "The %s memory in use keeps growing, by %s in %s.", kind,
                               kt_format_bytes(kt_round(growth)).text, kt_format_time(kt_length(range)).text);
     finding->advice =
         "Look for what each step allocates and something keeps hold of, such as results appended to a list.";
@@ -54,11 +54,11 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
 /* Between recording windows frees go unseen, so there only the driver's own count of memory in use will do. */
 void kt_find_leak(kt_inquiry *inquiry)
 {
-    const kt_analysis *analysis = inquiry->study->analysis;
+    const kt_analysis *analysis = inquiry->draft->analysis;
     bool is_found = false;
     KT_EACH(memory, &analysis->memory) {
         kt_finding *finding =
-            inquiry->study->windows.count > 1 ? NULL : report(inquiry, memory->device, memory->kind, &memory->timeline);
+            inquiry->draft->windows.count > 1 ? NULL : report(inquiry, memory->device, memory->kind, &memory->timeline);
         if (!finding)
             continue;
         is_found = true;

@@ -4,14 +4,14 @@
 static double time_if_resident(kt_inquiry *inquiry, uint32_t place, const void *context)
 {
     (void)context;
-    const kt_event *event = &inquiry->study->trace->gpu.items[place];
+    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
     double time_ns = (double)kt_event_duration_ns(event);
     if (!kt_is_compute(event->kind) || time_ns < 2 * KT_SHORTEST_KERNEL_NS)
         return NAN;
-    kt_shape shape = *kt_shape_of(inquiry->study, inquiry->device, event);
+    kt_shape shape = *kt_shape_of(inquiry->draft, inquiry->device, event);
     /* The limit binds only if more threads are waiting than it lets in. */
-    double resident = shape.occupancy * kt_device_limit(inquiry->study, inquiry->device, KT_KEY_MULTIPROCESSORS) *
-                      kt_device_limit(inquiry->study, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
+    double resident = shape.occupancy * kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_MULTIPROCESSORS) *
+                      kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
     if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY) || shape.groups * shape.group_size <= resident ||
         kt_is_tiled(inquiry, place))
         return NAN;
@@ -20,19 +20,19 @@ static double time_if_resident(kt_inquiry *inquiry, uint32_t place, const void *
 
 void kt_find_low_occupancy(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
+    kt_draft *draft = inquiry->draft;
     kt_suspects limited = kt_round_up(inquiry, time_if_resident, NULL);
     kt_finding *finding = kt_claim(inquiry, limited.exposed_ns - kt_round(limited.ideal_ns));
     if (!finding)
         return;
     const char *name = kt_cite_suspects(inquiry, finding, &limited);
-    const kt_shape *shape = kt_shape_of(study, inquiry->device, &study->trace->gpu.items[limited.worst]);
+    const kt_shape *shape = kt_shape_of(draft, inquiry->device, &draft->trace->gpu.items[limited.worst]);
     kt_cite_real(finding, "occupancy", KT_UNIT_SHARE, shape->occupancy);
     kt_cite_real(finding, "registers", KT_UNIT_COUNT, shape->registers);
     kt_cite_real(finding, "shared_bytes", KT_UNIT_BYTES, shape->shared_bytes);
     kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
     const char *what =
-        kt_say(study, "%s can keep only %s of the device's threads resident", name, kt_percent(shape->occupancy).text);
-    kt_summarise(inquiry, finding, what, kt_say(study, "reaching %s", kt_percent(KT_ENOUGH_OCCUPANCY).text));
+        kt_say(draft, "%s can keep only %s of the device's threads resident", name, kt_percent(shape->occupancy).text);
+    kt_summarise(inquiry, finding, what, kt_say(draft, "reaching %s", kt_percent(KT_ENOUGH_OCCUPANCY).text));
     finding->advice = kt_advice(inquiry, KT_ADVICE_LIMIT_REGISTERS);
 }

@@ -11,20 +11,20 @@ static void take_peak(kt_sample *peak, const kt_timeline *levels)
 
 static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
 {
-    kt_study *study = inquiry->study;
+    kt_draft *draft = inquiry->draft;
     int64_t capacity =
-        kt_detail_integer(study->tables, study->trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
+        kt_detail_integer(draft->tables, draft->trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
     double share = kt_ratio(kt_round(peak.value), capacity);
     if (!(share >= NEARLY_FULL))
         return;
-    kt_finding *finding = kt_report(inquiry, KT_ABSENT);
+    kt_finding *finding = kt_open_finding(inquiry, KT_ABSENT);
     finding->device = device;
     finding->severity = KT_SEVERITY_MEDIUM;
     finding->example = (kt_range){peak.time_ns, peak.time_ns};
     kt_cite_real(finding, "peak_bytes", KT_UNIT_BYTES, peak.value);
     kt_cite_integer(finding, "capacity_bytes", KT_UNIT_BYTES, capacity);
     kt_cite_real(finding, "used", KT_UNIT_SHARE, share);
-    finding->summary = kt_say(study, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
+    finding->summary = kt_say(draft, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
                               kt_format_bytes(capacity).text, kt_percent(share).text);
     finding->advice = "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or "
                       "buffers freed sooner.";
@@ -32,14 +32,14 @@ static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
 
 void kt_find_memory_pressure(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
-    kt_sample *peaks = kt_scratch(study, study->trace->devices.count, sizeof *peaks);
-    KT_EACH(memory, &study->analysis->memory)
+    kt_draft *draft = inquiry->draft;
+    kt_sample *peaks = kt_scratch(draft, draft->trace->devices.count, sizeof *peaks);
+    KT_EACH(memory, &draft->analysis->memory)
         if (memory->capacity_bytes != KT_ABSENT)
             take_peak(&peaks[memory->device], &memory->timeline);
-    KT_EACH(counter, &study->analysis->counters)
+    KT_EACH(counter, &draft->analysis->counters)
         if (counter->device != KT_NONE && !strcmp(counter->name, KT_COUNTER_MEMORY_USED))
             take_peak(&peaks[counter->device], &counter->timeline);
-    for (uint32_t device = 0; device < study->trace->devices.count; device++)
+    for (uint32_t device = 0; device < draft->trace->devices.count; device++)
         report(inquiry, device, peaks[device]);
 }

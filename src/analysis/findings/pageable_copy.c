@@ -11,9 +11,9 @@
 
 static bool is_large_copy(kt_inquiry *inquiry, const kt_event *event, int64_t pageable)
 {
-    return event->kind == KT_EVENT_COPY && kt_shape_of(inquiry->study, inquiry->device, event)->bytes >= LARGE_BYTES &&
-           kt_detail_integer(inquiry->study->tables, event->detail, KT_KEY_PAGEABLE) == pageable &&
-           isnan(kt_shape_of(inquiry->study, inquiry->device, event)->traffic);
+    return event->kind == KT_EVENT_COPY && kt_shape_of(inquiry->draft, inquiry->device, event)->bytes >= LARGE_BYTES &&
+           kt_detail_integer(inquiry->draft->tables, event->detail, KT_KEY_PAGEABLE) == pageable &&
+           isnan(kt_shape_of(inquiry->draft, inquiry->device, event)->traffic);
 }
 
 /* In bytes a second; NaN with no such copies. */
@@ -21,9 +21,9 @@ static double measure_rate(kt_inquiry *inquiry, int64_t pageable)
 {
     kt_weighted rate = {0};
     KT_EACH(place, &inquiry->device->work) {
-        const kt_event *event = &inquiry->study->trace->gpu.items[*place];
+        const kt_event *event = &inquiry->draft->trace->gpu.items[*place];
         if (is_large_copy(inquiry, event, pageable))
-            kt_weigh(&rate, kt_shape_of(inquiry->study, inquiry->device, event)->bytes,
+            kt_weigh(&rate, kt_shape_of(inquiry->draft, inquiry->device, event)->bytes,
                      kt_ratio(kt_event_duration_ns(event), KT_SECOND));
     }
     return kt_mean(rate);
@@ -31,10 +31,10 @@ static double measure_rate(kt_inquiry *inquiry, int64_t pageable)
 
 static double time_if_pinned(kt_inquiry *inquiry, uint32_t place, const void *rate)
 {
-    const kt_event *event = &inquiry->study->trace->gpu.items[place];
+    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
     if (!is_large_copy(inquiry, event, 1))
         return NAN;
-    return kt_shape_of(inquiry->study, inquiry->device, event)->bytes / *(const double *)rate * (double)KT_SECOND;
+    return kt_shape_of(inquiry->draft, inquiry->device, event)->bytes / *(const double *)rate * (double)KT_SECOND;
 }
 
 void kt_find_pageable_copy(kt_inquiry *inquiry)
@@ -61,7 +61,7 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
     kt_cite_real(finding, measured_rate > pageable_rate ? "measured_pinned_rate" : "assumed_pinned_rate",
                  KT_UNIT_BYTE_RATE, pinned_rate);
     const char *what =
-        kt_say(inquiry->study, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s",
+        kt_say(inquiry->draft, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s",
                kt_counted(inquiry, copies.count, "copy", "copies"), where, kt_format_bytes(kt_round(copies.bytes)).text,
                copies.count == 1 ? "runs" : "run", pageable_rate / 1e9);
     kt_summarise(inquiry, finding, what, "pinning it");

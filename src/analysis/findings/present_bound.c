@@ -3,26 +3,26 @@
 
 void kt_find_present_bound(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
-    const kt_frame_summary *frames = &study->analysis->frames;
+    kt_draft *draft = inquiry->draft;
+    const kt_frame_summary *frames = &draft->analysis->frames;
     int64_t idle_ns = kt_idle_to_claim(inquiry, KT_CAUSE_PRESENT);
-    kt_finding *finding = study->refresh_rate ? kt_report(inquiry, idle_ns) : kt_claim(inquiry, idle_ns);
+    kt_finding *finding = draft->refresh_rate ? kt_open_finding(inquiry, idle_ns) : kt_claim(inquiry, idle_ns);
     if (!finding)
         return;
-    kt_cite_integer(finding, "refresh_rate", KT_UNIT_COUNT, study->refresh_rate ? study->refresh_rate : KT_ABSENT);
+    kt_cite_integer(finding, "refresh_rate", KT_UNIT_COUNT, draft->refresh_rate ? draft->refresh_rate : KT_ABSENT);
     kt_cite_integer(finding, "frame_interval_ns", KT_UNIT_NS, frames->interval.p50_ns);
     kt_cite_integer(finding, "frame_host_ns", KT_UNIT_NS, frames->host.p50_ns);
     kt_cite_integer(finding, "frame_gpu_ns", KT_UNIT_NS, frames->gpu_busy.p50_ns);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_PRESENT);
-    if (study->refresh_rate) {
+    if (draft->refresh_rate) {
         finding->severity = KT_SEVERITY_INFO;
         kt_summarise(inquiry, finding,
-                     kt_say(study, "The display holds the frames to %d a second", (int)study->refresh_rate),
+                     kt_say(draft, "The display holds the frames to %d a second", (int)draft->refresh_rate),
                      "running without vsync");
     } else {
-        kt_summarise(inquiry, finding, kt_say(study, "The GPU waits for frames to be presented%s", where),
+        kt_summarise(inquiry, finding, kt_say(draft, "The GPU waits for frames to be presented%s", where),
                      "not waiting");
     }
-    finding->advice = kt_say(study, "If the frame rate is the one that you want, there is nothing to fix. %s",
+    finding->advice = kt_say(draft, "If the frame rate is the one that you want, there is nothing to fix. %s",
                              kt_advice(inquiry, KT_ADVICE_UNLOCK_PRESENT));
 }

@@ -4,9 +4,9 @@
 
 #define MOST_EVIDENCE 16
 
-kt_finding *kt_report(kt_inquiry *inquiry, int64_t recoverable_ns)
+kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns)
 {
-    kt_study *study = inquiry->study;
+    kt_draft *draft = inquiry->draft;
     if (recoverable_ns != KT_ABSENT) {
         recoverable_ns = KT_MIN(KT_MAX(recoverable_ns, 0), inquiry->unclaimed_ns);
         inquiry->unclaimed_ns -= recoverable_ns;
@@ -21,18 +21,18 @@ kt_finding *kt_report(kt_inquiry *inquiry, int64_t recoverable_ns)
                                     : KT_SEVERITY_LOW,
         .recoverable_ns = recoverable_ns,
         .share = share,
-        .example = inquiry->steady ? inquiry->steady->range : study->analysis->range,
-        .evidence.items = kt_keep(study, MOST_EVIDENCE, sizeof(kt_evidence)),
+        .example = inquiry->steady ? inquiry->steady->range : draft->analysis->range,
+        .evidence.items = kt_keep(draft, MOST_EVIDENCE, sizeof(kt_evidence)),
     };
-    kt_append(&study->findings, finding);
-    return kt_array_last(&study->findings);
+    kt_append(&draft->findings, finding);
+    return kt_array_last(&draft->findings);
 }
 
 /* While the display sets the pace, nothing else would shorten the run. */
 kt_finding *kt_claim(kt_inquiry *inquiry, int64_t recoverable_ns)
 {
     bool is_worth_it = kt_ratio(recoverable_ns, inquiry->steady->span_ns) >= KT_WORTH_LISTING;
-    return is_worth_it && !inquiry->study->refresh_rate ? kt_report(inquiry, recoverable_ns) : NULL;
+    return is_worth_it && !inquiry->draft->refresh_rate ? kt_open_finding(inquiry, recoverable_ns) : NULL;
 }
 
 static void cite(kt_finding *finding, kt_evidence evidence)
@@ -65,7 +65,7 @@ void kt_cite_text(kt_finding *finding, const char *key, const char *text)
 void kt_summarise(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix)
 {
     finding->summary =
-        kt_say(inquiry->study, "%s; %s should save about %s of %s.", what, fix,
+        kt_say(inquiry->draft, "%s; %s should save about %s of %s.", what, fix,
                kt_format_time(finding->recoverable_ns).text, kt_format_time(inquiry->steady->span_ns).text);
 }
 
@@ -83,13 +83,13 @@ kt_quantity kt_percent(double share)
 
 const char *kt_counted(kt_inquiry *inquiry, int64_t count, const char *one, const char *many)
 {
-    return kt_say(inquiry->study, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
+    return kt_say(inquiry->draft, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
 }
 
 int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause)
 {
     const kt_account *account = &inquiry->device->accounts[cause];
-    const kt_frame_summary *frames = &inquiry->study->analysis->frames;
+    const kt_frame_summary *frames = &inquiry->draft->analysis->frames;
     if (cause == KT_CAUSE_ALLOCATION || cause == KT_CAUSE_COMPILATION)
         return account->usual_ns + account->slow_ns;
     int64_t as_usual_ns =
@@ -97,21 +97,21 @@ int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause)
     return account->usual_ns + KT_MIN(account->slow_ns, as_usual_ns);
 }
 
-static const char *work_name(const kt_study *study, uint32_t place)
+static const char *work_name(const kt_draft *draft, uint32_t place)
 {
-    return kt_short_name(study->analysis, study->trace->gpu.items[place].name);
+    return kt_short_name(draft->analysis, draft->trace->gpu.items[place].name);
 }
 
 const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cause)
 {
-    kt_study *study = inquiry->study;
+    kt_draft *draft = inquiry->draft;
     const kt_blame *worst = &inquiry->device->accounts[cause].worst;
     int64_t idle_ns = inquiry->steady->idle_by_cause[cause];
     kt_cite_integer(finding, "idle_ns", KT_UNIT_NS, idle_ns);
     if (!worst->idle_ns)
         return "";
-    const char *before = work_name(study, worst->before);
-    const char *after = work_name(study, worst->after);
+    const char *before = work_name(draft, worst->before);
+    const char *after = work_name(draft, worst->after);
     finding->example = worst->example;
     finding->responsible = worst->owner ? worst->owner : worst->call;
     kt_cite_text(finding, "scope", worst->owner);
@@ -120,11 +120,11 @@ const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cau
     kt_cite_text(finding, "before_gap", before);
     kt_cite_text(finding, "after_gap", after);
 
-    const char *place = finding->responsible ? kt_say(study, "in %.*s", (int)kt_utf8_prefix(finding->responsible, 80),
+    const char *place = finding->responsible ? kt_say(draft, "in %.*s", (int)kt_utf8_prefix(finding->responsible, 80),
                                                       finding->responsible)
-                                             : kt_say(study, "between %s and %s", before, after);
+                                             : kt_say(draft, "between %s and %s", before, after);
     double share = kt_ratio(worst->idle_ns, idle_ns);
     if (share >= 0.75)
-        return kt_say(study, " %s", place);
-    return share >= 0.15 ? kt_say(study, " (%s of that %s)", kt_percent(share).text, place) : "";
+        return kt_say(draft, " %s", place);
+    return share >= 0.15 ? kt_say(draft, " (%s of that %s)", kt_percent(share).text, place) : "";
 }

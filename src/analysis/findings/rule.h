@@ -11,8 +11,8 @@
 #define KT_WORTH_SHOWING 0.05
 
 typedef struct kt_inquiry {
-    kt_study *study;
-    const kt_device_study *device; /* null when a rule is asked about what belongs to no device */
+    kt_draft *draft;
+    const kt_device_draft *device; /* null when a rule is asked about what belongs to no device */
     const kt_breakdown *steady;
     const char *id;
     int64_t unclaimed_ns; /* of the steady state */
@@ -30,7 +30,7 @@ kt_rule kt_find_allocation, kt_find_compilation, kt_find_compute_bound, kt_find_
 kt_finding *kt_claim(kt_inquiry *inquiry, int64_t recoverable_ns);
 
 /* Opens one whatever its time, which may be KT_ABSENT. */
-kt_finding *kt_report(kt_inquiry *inquiry, int64_t recoverable_ns) __attribute__((returns_nonnull));
+kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns) __attribute__((returns_nonnull));
 
 /* Evidence. What is absent is passed over. */
 void kt_cite_integer(kt_finding *finding, const char *key, kt_unit unit, int64_t value);
@@ -93,7 +93,7 @@ typedef struct kt_ceiling_case {
 
 /* The one with the most time, of those near the ceiling of this bound. */
 kt_ceiling_case kt_nearest_ceiling(const kt_inquiry *inquiry, kt_bound bound);
-kt_finding *kt_report_ceiling(kt_inquiry *inquiry, const kt_ceiling_case *found);
+kt_finding *kt_open_ceiling_finding(kt_inquiry *inquiry, const kt_ceiling_case *found);
 
 /* Advice */
 

@@ -7,19 +7,19 @@
 /* A grid needs a workgroup on each multiprocessor, and enough threads there to hide their latencies. */
 static double share_filled(kt_inquiry *inquiry, uint32_t place)
 {
-    kt_study *study = inquiry->study;
-    const kt_shape *shape = kt_shape_of(study, inquiry->device, &study->trace->gpu.items[place]);
+    kt_draft *draft = inquiry->draft;
+    const kt_shape *shape = kt_shape_of(draft, inquiry->device, &draft->trace->gpu.items[place]);
     double reach = shape->reach;
     double threads = shape->groups * shape->group_size;
-    double wanted = KT_ENOUGH_OCCUPANCY * kt_device_limit(study, inquiry->device, KT_KEY_MULTIPROCESSORS) *
-                    kt_device_limit(study, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
+    double wanted = KT_ENOUGH_OCCUPANCY * kt_device_limit(draft, inquiry->device, KT_KEY_MULTIPROCESSORS) *
+                    kt_device_limit(draft, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
     return threads / wanted < reach && !kt_is_tiled(inquiry, place) ? threads / wanted : reach;
 }
 
 static double time_if_wide(kt_inquiry *inquiry, uint32_t place, const void *context)
 {
     (void)context;
-    const kt_event *event = &inquiry->study->trace->gpu.items[place];
+    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
     double time_ns = (double)kt_event_duration_ns(event);
     if (!kt_is_compute(event->kind) || time_ns < 2 * KT_SHORTEST_KERNEL_NS)
         return NAN;
@@ -29,8 +29,8 @@ static double time_if_wide(kt_inquiry *inquiry, uint32_t place, const void *cont
 
 void kt_find_small_grid(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
-    double multiprocessors = kt_device_limit(study, inquiry->device, KT_KEY_MULTIPROCESSORS);
+    kt_draft *draft = inquiry->draft;
+    double multiprocessors = kt_device_limit(draft, inquiry->device, KT_KEY_MULTIPROCESSORS);
     if (isnan(multiprocessors))
         return;
     kt_suspects narrow = kt_round_up(inquiry, time_if_wide, NULL);
@@ -39,16 +39,16 @@ void kt_find_small_grid(kt_inquiry *inquiry)
         return;
     const char *name = kt_cite_suspects(inquiry, finding, &narrow);
     kt_cite_real(finding, "device_filled", KT_UNIT_SHARE, share_filled(inquiry, narrow.worst));
-    const kt_shape *shape = kt_shape_of(study, inquiry->device, &study->trace->gpu.items[narrow.worst]);
+    const kt_shape *shape = kt_shape_of(draft, inquiry->device, &draft->trace->gpu.items[narrow.worst]);
     kt_cite_real(finding, "workgroups", KT_UNIT_COUNT, shape->groups);
     kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
     kt_cite_real(finding, "multiprocessors", KT_UNIT_COUNT, multiprocessors);
-    const char *size = isnan(shape->group_size) ? "" : kt_say(study, " of %.0f threads", shape->group_size);
+    const char *size = isnan(shape->group_size) ? "" : kt_say(draft, " of %.0f threads", shape->group_size);
     const char *what =
-        kt_say(study, "%s runs only %s%s on %.0f multiprocessors", name,
+        kt_say(draft, "%s runs only %s%s on %.0f multiprocessors", name,
                kt_counted(inquiry, kt_round(shape->groups), "workgroup", "workgroups"), size, multiprocessors);
     kt_summarise(inquiry, finding, what, "filling the device");
-    finding->advice = kt_say(study,
+    finding->advice = kt_say(draft,
                              "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch "
                              "size, or run independent launches on separate queues.",
                              4 * multiprocessors);

@@ -17,50 +17,50 @@ static const kt_frame_difference *likeliest_cause(const kt_frame_summary *frames
 
 static void find_slow_frames(kt_inquiry *inquiry)
 {
-    kt_study *study = inquiry->study;
-    const kt_frame_summary *frames = &study->analysis->frames;
+    kt_draft *draft = inquiry->draft;
+    const kt_frame_summary *frames = &draft->analysis->frames;
     const kt_account *accounts = inquiry->device->accounts;
     int64_t elsewhere_ns = accounts[KT_CAUSE_ALLOCATION].slow_ns + accounts[KT_CAUSE_COMPILATION].slow_ns +
                            kt_ranges_length(&inquiry->device->one_offs);
-    kt_finding *finding = kt_report(inquiry, study->slow_excess_ns - elsewhere_ns);
-    const kt_frame_record *worst = study->worst_frame;
-    finding->example = study->host_runs_ahead && worst->operations ? worst->gpu_range : worst->range;
+    kt_finding *finding = kt_open_finding(inquiry, draft->slow_excess_ns - elsewhere_ns);
+    const kt_frame_record *worst = draft->worst_frame;
+    finding->example = draft->host_runs_ahead && worst->operations ? worst->gpu_range : worst->range;
     kt_cite_integer(finding, "slow_frames", KT_UNIT_COUNT, frames->slow_count);
     kt_cite_integer(finding, "frames", KT_UNIT_COUNT, frames->count);
-    kt_cite_integer(finding, "usual_frame_ns", KT_UNIT_NS, study->usual_frame_ns);
-    kt_cite_integer(finding, "excess_ns", KT_UNIT_NS, study->slow_excess_ns);
+    kt_cite_integer(finding, "usual_frame_ns", KT_UNIT_NS, draft->usual_frame_ns);
+    kt_cite_integer(finding, "excess_ns", KT_UNIT_NS, draft->slow_excess_ns);
     kt_cite_integer(finding, "worst_frame", KT_UNIT_COUNT, worst - frames->records.items);
 
     const char *what =
-        kt_say(study, "%s of %s %ss took far longer than the usual %s", kt_format_count(frames->slow_count).text,
-               kt_format_count(frames->count).text, frames->noun, kt_format_time(study->usual_frame_ns).text);
+        kt_say(draft, "%s of %s %ss took far longer than the usual %s", kt_format_count(frames->slow_count).text,
+               kt_format_count(frames->count).text, frames->noun, kt_format_time(draft->usual_frame_ns).text);
     const kt_frame_difference *cause = likeliest_cause(frames);
     if (cause) {
         finding->responsible = cause->name;
         kt_cite_text(finding, cause->what, cause->name);
         kt_cite_integer(finding, "usually_ns", KT_UNIT_NS, cause->usual_ns);
         kt_cite_integer(finding, "in_slow_frames_ns", KT_UNIT_NS, cause->slow_ns);
-        what = kt_say(study, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
+        what = kt_say(draft, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
                       cause->name);
     }
     if (finding->share >= KT_WORTH_LISTING)
         kt_summarise(inquiry, finding, what, "evening them out");
     else
-        finding->summary = kt_say(study, "%s.", what);
+        finding->summary = kt_say(draft, "%s.", what);
     finding->advice =
-        kt_say(study, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
+        kt_say(draft, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
 }
 
 /* Only work with the same shape as the rest is expected to take the same time. */
 static double time_if_usual(kt_inquiry *inquiry, uint32_t place, const void *context)
 {
     (void)context;
-    const kt_event *event = &inquiry->study->trace->gpu.items[place];
-    const kt_operation_summary *row = kt_row_at(inquiry->study, place);
+    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
+    const kt_operation_summary *row = kt_row_at(inquiry->draft, place);
     if (row->time.count < FEWEST_RUNS || row->time.p95_ns / 2 > row->time.p50_ns ||
         kt_event_duration_ns(event) / OUTLIER_FACTOR < row->time.p50_ns)
         return NAN;
-    const kt_shape *shape = kt_shape_of(inquiry->study, inquiry->device, event);
+    const kt_shape *shape = kt_shape_of(inquiry->draft, inquiry->device, event);
     bool is_larger = shape->groups > 1.01 * row->efficiency.groups ||
                      shape->bytes > 1.01 * kt_ratio(row->efficiency.bytes, row->time.count);
     return is_larger ? NAN : (double)row->time.p50_ns;
@@ -73,9 +73,9 @@ static void find_slow_operations(kt_inquiry *inquiry)
     if (!finding)
         return;
     kt_cite_suspects(inquiry, finding, &slow);
-    const kt_operation_summary *row = kt_row_at(inquiry->study, slow.worst);
+    const kt_operation_summary *row = kt_row_at(inquiry->draft, slow.worst);
     kt_cite_integer(finding, "usually_ns", KT_UNIT_NS, row->time.p50_ns);
-    const char *what = kt_say(inquiry->study, "%s took far longer than usual: %s for %s, against %s",
+    const char *what = kt_say(inquiry->draft, "%s took far longer than usual: %s for %s, against %s",
                               kt_counted(inquiry, slow.count, "operation", "operations"),
                               kt_format_time(kt_length(finding->example)).text, row->short_name,
                               kt_format_time(row->time.p50_ns).text);
@@ -86,14 +86,14 @@ static void find_slow_operations(kt_inquiry *inquiry)
 
 void kt_find_spikes(kt_inquiry *inquiry)
 {
-    const kt_study *study = inquiry->study;
+    const kt_draft *draft = inquiry->draft;
     /* Frames belong to the whole program, so they are reported once, with the device that is busiest. */
     bool is_busiest = true;
-    KT_EACH(other, &study->analysis->devices)
+    KT_EACH(other, &draft->analysis->devices)
         is_busiest &=
             other->whole.busy_ns < inquiry->device->summary->whole.busy_ns + (other >= inquiry->device->summary);
-    if (study->worst_frame && is_busiest)
+    if (draft->worst_frame && is_busiest)
         find_slow_frames(inquiry);
-    else if (!study->analysis->frames.count)
+    else if (!draft->analysis->frames.count)
         find_slow_operations(inquiry);
 }

@@ -1,7 +1,7 @@
 /* An analysis in the making: what its passes hand to each other. A "place" is an index into trace->gpu or
  * trace->host. Nothing here fails: see workspace.h. */
-#ifndef KT_ANALYSIS_STUDY_H
-#define KT_ANALYSIS_STUDY_H
+#ifndef KT_ANALYSIS_DRAFT_H
+#define KT_ANALYSIS_DRAFT_H
 
 #include "analysis/analysis.h"
 #include "analysis/ranges.h"
@@ -59,7 +59,7 @@ typedef struct kt_account {
     size_t last_gap; /* that was counted */
 } kt_account;
 
-typedef struct kt_device_study {
+typedef struct kt_device_draft {
     kt_device_summary *summary;
     uint32_t detail;
     kt_places work;         /* in order of start, and outermost first */
@@ -70,7 +70,7 @@ typedef struct kt_device_study {
     int64_t median_work_ns;
     int64_t latency_ns; /* the most that work launched into an empty queue should take to start */
     kt_account accounts[KT_CAUSE_COUNT];
-} kt_device_study;
+} kt_device_draft;
 
 struct kt_analysis_index {
     const uint32_t *rows;           /* for each GPU event, its place in `operations`, or KT_NONE */
@@ -78,7 +78,7 @@ struct kt_analysis_index {
     bool has_links;
 };
 
-typedef struct kt_study {
+typedef struct kt_draft {
     const kt_trace *trace;
     const kt_tables *tables;
     kt_analysis_options options;
@@ -102,8 +102,8 @@ typedef struct kt_study {
     kt_ranges windows;                 /* empty if it recorded all the time */
     kt_ranges host_ranges, gpu_ranges; /* what the options and the windows select */
     kt_ranges compiling, profiling;    /* on any thread */
-    KT_LIST(kt_device_study) devices;  /* beside analysis->devices */
-    kt_device_study **device_of;       /* for each of the trace's devices, or null */
+    KT_LIST(kt_device_draft) devices;  /* beside analysis->devices */
+    kt_device_draft **device_of;       /* for each of the trace's devices, or null */
     struct kt_samples *samples;        /* null if no device was sampled */
     struct kt_cached_shape *shapes;
     KT_LIST(kt_operation_summary) operations, calls; /* with the rows that the filter hides */
@@ -121,19 +121,19 @@ typedef struct kt_study {
     KT_ARRAY(kt_stall) stalls;
     KT_ARRAY(kt_finding) findings;
     KT_ARRAY(const char *) notes;
-} kt_study;
+} kt_draft;
 
-/* Zeroed memory until the study ends, or until kt_free(study->scratch, ...). */
-void *kt_scratch(kt_study *study, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroed memory until the draft ends, or until kt_free(draft->scratch, ...). */
+void *kt_scratch(kt_draft *draft, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* Zeroed memory and text that last as long as the analysis. */
-void *kt_keep(kt_study *study, size_t count, size_t size) __attribute__((returns_nonnull));
-const char *kt_say(kt_study *study, const char *format, ...) KT_PRINTF(2) __attribute__((returns_nonnull));
-void *kt_keep_copy(kt_study *study, const void *items, size_t count, size_t size);
+void *kt_keep(kt_draft *draft, size_t count, size_t size) __attribute__((returns_nonnull));
+const char *kt_say(kt_draft *draft, const char *format, ...) KT_PRINTF(2) __attribute__((returns_nonnull));
+void *kt_keep_copy(kt_draft *draft, const void *items, size_t count, size_t size);
 
 /* Moves an array of the workspace into a list of the analysis. */
-#define KT_PUBLISH(study, list, array)                                                            \
-    ((list)->items = kt_keep_copy(study, (array)->items, (array)->count, sizeof *(array)->items), \
+#define KT_PUBLISH(draft, list, array)                                                            \
+    ((list)->items = kt_keep_copy(draft, (array)->items, (array)->count, sizeof *(array)->items), \
      (list)->count = (array)->count, kt_array_free(array))
 
 #define KT_SORT(array, compare) \
@@ -161,78 +161,78 @@ static inline bool kt_is_host_scope(unsigned kind)
 }
 
 /* The time of the work at a place, less that of the work inside it. */
-static inline int64_t kt_self_ns(const kt_study *study, uint32_t place)
+static inline int64_t kt_self_ns(const kt_draft *draft, uint32_t place)
 {
-    return kt_event_duration_ns(&study->trace->gpu.items[place]) - (study->nested_ns ? study->nested_ns[place] : 0);
+    return kt_event_duration_ns(&draft->trace->gpu.items[place]) - (draft->nested_ns ? draft->nested_ns[place] : 0);
 }
 
-static inline kt_device_study *kt_device_of(const kt_study *study, const kt_event *event)
+static inline kt_device_draft *kt_device_of(const kt_draft *draft, const kt_event *event)
 {
-    uint32_t device = kt_event_track(study->trace, event)->device;
-    return device == KT_NONE ? NULL : study->device_of[device];
+    uint32_t device = kt_event_track(draft->trace, event)->device;
+    return device == KT_NONE ? NULL : draft->device_of[device];
 }
 
 /* The row of the work at a place. */
-static inline const kt_operation_summary *kt_row_at(const kt_study *study, uint32_t place)
+static inline const kt_operation_summary *kt_row_at(const kt_draft *draft, uint32_t place)
 {
-    return &study->operations.items[study->analysis->index->rows[place]];
+    return &draft->operations.items[draft->analysis->index->rows[place]];
 }
 
 /* The passes, in the order in which they run. Each has the file of its name. */
-void kt_study_threads(kt_study *study);
-kt_status kt_study_selection(kt_study *study);
-void kt_study_devices(kt_study *study);
-void kt_study_counters(kt_study *study);
-void kt_study_memory(kt_study *study);
-void kt_study_operations(kt_study *study);
-void kt_study_rollups(kt_study *study);
-void kt_study_scopes(kt_study *study);
-void kt_study_frames(kt_study *study);
-void kt_study_pace(kt_study *study);
-void kt_study_steady_state(kt_study *study);
-void kt_study_slow_frames(kt_study *study); /* pace.c */
-void kt_study_idle(kt_study *study);
-void kt_finish_scopes(kt_study *study); /* scopes.c */
-void kt_study_bottleneck(kt_study *study);
-void kt_study_totals(kt_study *study);
-void kt_study_findings(kt_study *study);
-void kt_study_trust(kt_study *study);
-void kt_study_verdict(kt_study *study);
+void kt_analyse_threads(kt_draft *draft);
+kt_status kt_analyse_selection(kt_draft *draft);
+void kt_analyse_devices(kt_draft *draft);
+void kt_analyse_counters(kt_draft *draft);
+void kt_analyse_memory(kt_draft *draft);
+void kt_analyse_operations(kt_draft *draft);
+void kt_analyse_rollups(kt_draft *draft);
+void kt_analyse_scopes(kt_draft *draft);
+void kt_analyse_frames(kt_draft *draft);
+void kt_analyse_pace(kt_draft *draft);
+void kt_analyse_steady_state(kt_draft *draft);
+void kt_analyse_slow_frames(kt_draft *draft); /* pace.c */
+void kt_analyse_idle(kt_draft *draft);
+void kt_finish_scopes(kt_draft *draft); /* scopes.c */
+void kt_analyse_bottleneck(kt_draft *draft);
+void kt_analyse_totals(kt_draft *draft);
+void kt_analyse_findings(kt_draft *draft);
+void kt_analyse_trust(kt_draft *draft);
+void kt_analyse_verdict(kt_draft *draft);
 
 /* threads.c: the outermost call that launched a GPU event, or KT_NONE. */
-uint32_t kt_launch_place(const kt_study *study, const kt_event *event);
+uint32_t kt_launch_place(const kt_draft *draft, const kt_event *event);
 
 /* threads.c: a recording launches at its start, however long it stays open. */
-kt_range kt_call_range(const kt_study *study, uint32_t place);
+kt_range kt_call_range(const kt_draft *draft, uint32_t place);
 
 /* threads.c: the innermost event of a lane at a time, or KT_NONE. *until_ns is lowered to where that changes, and
  * *hint, which starts at 0, makes a search near the last one quick. */
-uint32_t kt_innermost_at(const kt_study *study, const kt_lane *lane, int64_t time_ns, int64_t *until_ns, size_t *hint);
+uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns, int64_t *until_ns, size_t *hint);
 
 /* threads.c: how many of the events at these places start at or before the time. */
-size_t kt_count_started(const kt_study *study, const kt_places *places, int64_t time_ns, size_t hint);
+size_t kt_count_started(const kt_draft *draft, const kt_places *places, int64_t time_ns, size_t hint);
 
 /* devices.c: each of the ranges, cut down to begin and end with the device's work. */
-kt_ranges kt_trim_to_work(kt_study *study, const kt_device_study *device, const kt_ranges *ranges);
+kt_ranges kt_trim_to_work(kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges);
 
 /* devices.c: all but the causes. */
-kt_breakdown kt_break_down(const kt_study *study, const kt_device_study *device, const kt_ranges *ranges);
+kt_breakdown kt_break_down(const kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges);
 
 /* scopes.c */
-void kt_add_scope_idle(kt_study *study, uint32_t node, int64_t idle_ns);
+void kt_add_scope_idle(kt_draft *draft, uint32_t node, int64_t idle_ns);
 
 /* frames.c: the frame that holds a host time, or that launched a GPU event; null if none does. */
-kt_frame_record *kt_frame_at(kt_study *study, int64_t time_ns);
-kt_frame_record *kt_launching_frame(kt_study *study, const kt_event *event);
+kt_frame_record *kt_frame_at(kt_draft *draft, int64_t time_ns);
+kt_frame_record *kt_launching_frame(kt_draft *draft, const kt_event *event);
 
 /* steps.c: the steps of a program that marks none, and what they were taken from; null if it has none. */
 typedef KT_ARRAY(kt_frame_record) kt_frame_records;
-const char *kt_infer_steps(kt_study *study, kt_frame_records *steps);
+const char *kt_infer_steps(kt_draft *draft, kt_frame_records *steps);
 
 /* differences.c */
-void kt_compare_slow_frames(kt_study *study);
+void kt_compare_slow_frames(kt_draft *draft);
 
 /* counters.c: at most KT_TIMELINE_LIMIT of the samples. */
-kt_timeline kt_thin(kt_study *study, const kt_sample *samples, size_t count);
+kt_timeline kt_thin(kt_draft *draft, const kt_sample *samples, size_t count);
 
 #endif
