@@ -78,6 +78,26 @@ void cli_remove_folder(const char *folder)
     rmdir(folder);
 }
 
+kt_status cli_open_scratch_file(FILE **file)
+{
+    *file = tmpfile();
+    if (!*file)
+        return kt_fail(KT_ERROR_IO, "cannot make a temporary file: %s", strerror(errno));
+    fcntl(fileno(*file), F_SETFD, FD_CLOEXEC);
+    fcntl(fileno(*file), F_SETFL, O_APPEND);
+    return KT_OK;
+}
+
+size_t cli_read_end(FILE *file, char *text, size_t size)
+{
+    struct stat about;
+    off_t start = fstat(fileno(file), &about) == 0 ? KT_MAX(about.st_size - (off_t)size + 1, 0) : 0;
+    ssize_t got = pread(fileno(file), text, size - 1, start);
+    size_t length = (size_t)KT_MAX(got, 0);
+    text[length] = '\0';
+    return length;
+}
+
 bool cli_link_file(const char *path, const char *name)
 {
     return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
@@ -97,12 +117,24 @@ static bool is_at(int descriptor, const char *path)
     return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
 }
 
-kt_status cli_claim_file(cli_claim *claim, const char *path)
+static void name_lock(const char *path, char lock[KT_PATH_SIZE])
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
+    kt_format(lock, KT_PATH_SIZE, "%.*s.%.200s.lock", (int)(name - path), path, name);
+}
+
+bool cli_is_claimed(const char *path)
+{
     char lock[KT_PATH_SIZE];
-    kt_format(lock, sizeof lock, "%.*s.%.200s.lock", (int)(name - path), path, name);
+    name_lock(path, lock);
+    return cli_is_being_written(lock);
+}
+
+kt_status cli_claim_file(cli_claim *claim, const char *path)
+{
+    char lock[KT_PATH_SIZE];
+    name_lock(path, lock);
     int descriptor = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (descriptor < 0)
         return kt_fail(KT_ERROR_IO, "cannot write %s: %s", path, strerror(errno));

@@ -24,6 +24,12 @@ kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE])
 /* Removes a folder and the files in it. */
 void cli_remove_folder(const char *folder);
 
+/* A file with no name, to which every write appends. Children get it only where they are given it. */
+kt_status cli_open_scratch_file(FILE **file);
+
+/* Up to size - 1 bytes from the end of an open file, and a zero; returns how many. The file's position stays. */
+size_t cli_read_end(FILE *file, char *text, size_t size);
+
 /* Gives a file a second name, unless that is taken. */
 bool cli_link_file(const char *path, const char *name);
 
@@ -39,5 +45,6 @@ typedef struct cli_claim {
 /* KT_NOT_READY if another process has it. */
 kt_status cli_claim_file(cli_claim *claim, const char *path);
 void cli_release_claim(cli_claim *claim);
+bool cli_is_claimed(const char *path);
 
 #endif

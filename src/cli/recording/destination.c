@@ -5,6 +5,8 @@
 #include "cli/shell/terminal.h"
 #include "trace/sink.h"
 
+#define PARTS_SUFFIX ".parts-"
+
 /* Puts a word before the extension: run.ktrace becomes run.WORD.ktrace. */
 static void insert_word(const char *path, const char *word, char result[KT_PATH_SIZE])
 {
@@ -65,6 +67,43 @@ kt_status cli_destination_open(cli_destination *destination, const char *pattern
 void cli_destination_close(cli_destination *destination)
 {
     cli_release_claim(&destination->claim);
+}
+
+kt_status cli_make_parts_folder(const cli_destination *destination, char folder[KT_PATH_SIZE])
+{
+    char prefix[KT_PATH_SIZE];
+    kt_format(prefix, sizeof prefix, "%s" PARTS_SUFFIX, destination->path);
+    return cli_make_private_folder(destination->is_file ? prefix : NULL, folder);
+}
+
+typedef struct parts_search {
+    char prefix[KT_PATH_SIZE];
+    char *found;
+    int64_t modified_ns;
+} parts_search;
+
+/* Any others were left by recordings that were killed. */
+static kt_status keep_newest(void *user, const char *path)
+{
+    parts_search *search = user;
+    if (strncmp(path, search->prefix, strlen(search->prefix)) != 0)
+        return KT_OK;
+    int64_t modified_ns = cli_examine_file(path).modified_ns;
+    if (modified_ns > search->modified_ns) {
+        search->modified_ns = modified_ns;
+        kt_format(search->found, KT_PATH_SIZE, "%s", path);
+    }
+    return KT_OK;
+}
+
+bool cli_find_parts_of(const char *path, char folder[KT_PATH_SIZE])
+{
+    parts_search search = {.found = folder};
+    kt_format(search.prefix, sizeof search.prefix, "%s%s" PARTS_SUFFIX, strchr(path, '/') ? "" : "./", path);
+    char parent[KT_PATH_SIZE];
+    const char *slash = strrchr(search.prefix, '/');
+    kt_format(parent, sizeof parent, "%.*s/", slash ? (int)(slash - search.prefix) : 0, search.prefix);
+    return cli_is_claimed(path) && kt_list_folder(parent, keep_newest, &search) == KT_OK && search.modified_ns;
 }
 
 bool cli_destination_keep(const cli_destination *destination, char name[KT_PATH_SIZE])

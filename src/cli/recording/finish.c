@@ -2,9 +2,11 @@
 
 #include "base/os/process.h"
 #include "base/text.h"
-#include "cli/recording/summary.h"
 #include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
+#include "report/report.h"
+
+#include <kerntime/import.h>
 
 /* A larger trace would take gigabytes of memory to analyse, which nobody has asked for yet. */
 #define LARGEST_SUMMARISED ((int64_t)256 << 20)
@@ -35,19 +37,38 @@ static void report_ending(const cli_recording *recording)
         cli_warn("recording stopped early, as the trace could not be written; is the disk full?");
 }
 
-static void report_trace(const cli_recording *recording, const cli_joined *joined)
+static void print_summary(const char *path, const cli_joined *joined)
 {
-    const cli_destination *destination = &recording->destination;
-    int64_t ring_bytes = recording->settings.ring_bytes;
-    if (ring_bytes && joined->bytes > ring_bytes)
-        cli_warn("the ring is too small for even the latest moment of this program, so the trace is larger than it");
-
     /* One summary is enough for a job. */
-    bool is_summarised = destination->is_file && joined->bytes <= LARGEST_SUMMARISED && kt_process_rank() <= 0;
-    if (is_summarised && joined->has_gpu_work && cli_print_summary(destination->path) != KT_OK)
+    if (!joined->has_gpu_work || joined->bytes > LARGEST_SUMMARISED || kt_process_rank() > 0)
+        return;
+    cli_progress bar = cli_progress_start("Reading the trace");
+    kt_trace *trace = NULL;
+    kt_report *report = NULL;
+    kt_status status = kt_trace_import(
+        &KT_DESC(kt_import_desc, .paths = &path, .path_count = 1, .progress = {cli_progress_update, &bar}), &trace);
+    if (status == KT_OK)
+        status = kt_report_create(trace, &KT_DESC(kt_report_desc, .has_colour = cli_terminal_of(stderr).has_colour),
+                                  &report);
+    cli_progress_end(&bar);
+    if (status == KT_OK)
+        status = kt_report_print_summary(report, stderr);
+    if (status != KT_OK)
         cli_warn("there is no summary: %s", kt_last_error());
-    cli_say("wrote %s (%s)%s", destination->path, kt_format_bytes(joined->bytes).text,
-            destination->is_file && joined->has_gpu_work ? "; 'kerntime report' on it tells more" : "");
+    kt_report_destroy(report);
+    kt_trace_destroy(trace);
+}
+
+static void report_file(const cli_recording *recording, const cli_joined *joined)
+{
+    const char *path = recording->destination.path;
+    if (recording->settings.ring_bytes && joined->bytes > recording->settings.ring_bytes)
+        cli_warn("the ring is too small for even the latest moment of this program, so the trace is larger than it");
+    print_summary(path, joined);
+    if (!joined->has_gpu_work || kt_process_rank() > 0)
+        cli_say("wrote %s (%s)", path, kt_format_bytes(joined->bytes).text);
+    else
+        cli_say("wrote %s (%s); for more, run: kerntime report %s", path, kt_format_bytes(joined->bytes).text, path);
 }
 
 int cli_recording_finish(cli_recording *recording)
@@ -56,6 +77,9 @@ int cli_recording_finish(cli_recording *recording)
     report_ending(recording);
     cli_joined joined;
     kt_status status = cli_recording_save(recording, recording->settings.allows_empty, &joined);
+    if (status == KT_OK && !recording->destination.is_file)
+        print_summary(recording->session.folder, &joined);
+
     int exit_status = CLI_EXIT_DONE;
     if (status == KT_OK || status == KT_NOT_READY)
         cli_remove_folder(recording->session.folder);
@@ -69,8 +93,8 @@ int cli_recording_finish(cli_recording *recording)
         cli_explain_no_work(recording, joined.evidence);
         exit_status = CLI_EXIT_NOTHING;
     }
-    if (status == KT_OK)
-        report_trace(recording, &joined);
+    if (status == KT_OK && recording->destination.is_file)
+        report_file(recording, &joined);
     kt_trace_destroy(joined.evidence);
     kt_session_leave(&recording->session);
     return recording->child.status ? recording->child.status : exit_status;

@@ -13,6 +13,13 @@ kt_status cli_visit_part(const char *path, int64_t *offset, cli_chunk_visitor *v
 /* Visits every whole chunk in a folder, those of one stream in order. */
 kt_status cli_visit_parts(const char *folder, cli_chunk_visitor *visit, void *user);
 
+typedef struct cli_origin {
+    int64_t process_id, wall_offset_ns;
+} cli_origin;
+
+/* The process that wrote a chunk; zeros if that cannot be told. */
+cli_origin cli_origin_of(const kt_chunk *chunk);
+
 /* Each stream keeps to a ring's size by itself. This removes the oldest finished files, of whichever streams, that
  * the latest `ring_bytes` of all of them do not reach. */
 void cli_prune_parts(const char *folder, int64_t ring_bytes);

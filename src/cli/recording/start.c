@@ -46,7 +46,6 @@ static kt_status launch(cli_recording *recording, const char *folder)
     return cli_child_start(&recording->child);
 }
 
-/* The parts go beside the output: there is room for a trace there, and if we are killed the user will find them. */
 static kt_status launch_in_folder(cli_recording *recording)
 {
     const cli_destination *destination = &recording->destination;
@@ -57,10 +56,8 @@ static kt_status launch_in_folder(cli_recording *recording)
             return kt_fail(KT_ERROR_ARGUMENT, "%s is both the program's input and the output; name another with -o",
                            *argument);
 
-    char prefix[KT_PATH_SIZE];
     char folder[KT_PATH_SIZE];
-    kt_format(prefix, sizeof prefix, "%s.parts-", destination->path);
-    KT_TRY(cli_make_private_folder(destination->is_file ? prefix : NULL, folder));
+    KT_TRY(cli_make_parts_folder(destination, folder));
     kt_status status = launch(recording, folder);
     if (status != KT_OK) {
         kt_session_leave(&recording->session);

@@ -79,7 +79,7 @@ static void toggle_capture(cli_recording *recording)
 static void take_signal(cli_recording *recording, cli_signal signal)
 {
     const cli_recording_settings *settings = &recording->settings;
-    if (signal.number == SIGUSR1 && (settings->ring_bytes || settings->trigger)) {
+    if (signal.number == SIGUSR1 && (settings->ring_bytes || settings->trigger) && recording->destination.is_file) {
         save_soon(recording, settings->ring_bytes > 0);
     } else if (signal.number == SIGUSR2 && recording->session.control->trigger == KT_TRIGGER_SIGNAL) {
         toggle_capture(recording);
