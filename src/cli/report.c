@@ -141,7 +141,8 @@ static kt_status analyse(const settings *chosen, cli_operands inputs, kt_trace *
         progress.label = "Analysing";
         cli_progress_update(&progress, 0, 0);
         kt_report_desc desc = chosen->desc;
-        if (!desc.title && !kt_recorded_command(*trace))
+        /* Other tools' traces know a command as "python" at best. */
+        if (!desc.title && !(strstr(inputs.items[0], ".ktrace") && kt_recorded_command(*trace)))
             desc.title = name_of(inputs.items[0]);
         status = kt_report_create(*trace, &desc, report);
     }

@@ -160,12 +160,18 @@ __attribute__((format(printf, 2, 0))) static const char *expand(kt_document *doc
     return room;
 }
 
+/* Whether a space is the one in a quantity such as "12 ms", as far as a digit and then a short word can tell. */
+static bool is_before_unit(const char *space)
+{
+    return is_digit(space[-1]) && strcspn(space + 1, " .,;)/") <= 3;
+}
+
 /* Where a line that has `room` columns ends: after its last whole word, if it has one. */
 static const char *end_of_line(const char *text, size_t room)
 {
     const char *end = take_columns(text, &room);
     for (const char *space = end; *end && space > text; space--)
-        if (*space == ' ')
+        if (*space == ' ' && !is_before_unit(space))
             return space;
     return end;
 }

@@ -124,9 +124,9 @@ static void show_device(const kt_view *view, const kt_device_summary *device)
     kt_document_release(document, &description);
     show_parts(view, device);
     if (device->steady_reason)
-        kt_item(document, KT_FAINT, "Steady state:", "from %s to %s, without %s",
-                kt_format_time(device->steady.range.start_ns - origin_ns).text,
-                kt_format_time(device->steady.range.end_ns - origin_ns).text, device->steady_reason);
+        kt_item(document, KT_FAINT, "Steady state:", "%s from %s on, without %s",
+                kt_format_time(device->steady.span_ns).text,
+                kt_format_time(device->steady.range.start_ns - origin_ns).text, device->steady_reason);
     if (device->throttled_ns > 0)
         kt_item(document, KT_WARNING, "Throttled:", "for %s (%s)", kt_format_time(device->throttled_ns).text,
                 device->throttle_reason ? device->throttle_reason : "no reason given");

@@ -47,7 +47,7 @@ void kt_show_findings(const kt_view *view)
         show_headline(view, finding, i + 1);
         if (view->document->is_markdown)
             kt_paragraph(view->document, KT_PLAIN, "%s", finding->summary);
-        else
+        else if (!strstr(analysis->verdict, finding->summary))
             kt_item(view->document, KT_PLAIN, "  ", "%s", finding->summary);
         kt_item(view->document, KT_FAINT, "   Fix:", "%s", finding->advice);
         if (view->is_full)

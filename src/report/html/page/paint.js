@@ -129,7 +129,7 @@ class Painter {
       const rise = share > 0 ? 1 + share * (overview - 9) : 0;
       this.box("compute", 0.6, gutter + pixel, overview - 4 - rise, 1, rise);
     });
-    for (const stretch of data.focus) band("good", 1, stretch, overview - 3, 3);
+    for (const stretch of data.focus) band("faint", 1, stretch, overview - 3, 3);
     if (lengthOf(view) < lengthOf(range)) {
       band("ink", 0.2, view, 0, overview);
       band("ink", 1, view, 0, 2);
@@ -179,7 +179,7 @@ class Painter {
       const dimming = timeline.matches && !timeline.matches[lane.looks[index]] ? 0.15 : 1;
       context.fillStyle = paint.fill;
       if (width >= 1) {
-        context.globalAlpha = dimming * (0.3 + 0.7 * lane.densityOf(index));
+        context.globalAlpha = dimming * (0.4 + 0.6 * lane.densityOf(index));
         context.fillRect(left, y, width > 4 && lane.counts[index] === 1 ? width - 0.75 : width, LAYOUT.lane - 1);
         const text = lane.counts[index] > 1 ? `${formatCount(lane.counts[index])} merged` : look.label;
         context.globalAlpha = dimming;
@@ -190,7 +190,7 @@ class Painter {
       painted = Math.floor(left) + 1;
       const [from, to] = [timeline.timeAt(painted - 1), timeline.timeAt(painted)];
       const fullness = look.kind === "instant" ? 1 : (lane.busyUntil(to) - lane.busyUntil(from)) / (to - from);
-      context.globalAlpha = dimming * (0.3 + 0.7 * clamp(fullness, 0, 1));
+      context.globalAlpha = dimming * (0.4 + 0.6 * clamp(fullness, 0, 1));
       context.fillRect(painted - 1, y, 1, LAYOUT.lane - 1);
       index = Math.max(index + 1, lane.firstAfter(to));
     }
@@ -198,15 +198,14 @@ class Painter {
   }
 
   /**
-   * Veils all but a stretch.
+   * Tints a stretch.
    * @param {Stretch} stretch
    */
   drawMarked(stretch) {
     const {timeline} = this;
     const [left, right] = [stretch.start_ns, stretch.end_ns].map(ns => clamp(timeline.xOf(ns), 0, timeline.width));
     if (right <= LAYOUT.gutter || left >= timeline.width) return;
-    this.box("card", 0.45, 0, 0, left, timeline.height);
-    this.box("card", 0.45, right, 0, timeline.width, timeline.height);
+    this.box("accent", 0.13, left, 0, right - left, timeline.height);
     for (const x of [left - 2, right]) this.box("accent", 1, x, 0, 2, timeline.height);
   }
 

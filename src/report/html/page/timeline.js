@@ -64,7 +64,7 @@ class Timeline {
     };
     const used = new Set(this.model.looks.map(look => look.colour));
     return [...Object.keys(labels).map(colour => used.has(colour) && legendEntry(colour, labels[colour])),
-      this.data.focus.length > 0 && legendEntry("good", "Full detail, in the top strip")];
+      this.data.focus.length > 0 && legendEntry("faint", "Full detail (top strip)")];
   }
 
   /** Call once the section is in the document. */
@@ -171,7 +171,7 @@ class Timeline {
 
   /** @param {Stretch} stretch */
   frame(stretch) {
-    this.look(stretch.start_ns + lengthOf(stretch) / 2, 0.5, Math.max(1.6 * lengthOf(stretch), 1000));
+    this.look(stretch.start_ns + lengthOf(stretch) / 2, 0.5, Math.max(2 * lengthOf(stretch), 1000));
   }
 
   /** @param {Stretch?} stretch @param {string} caption */

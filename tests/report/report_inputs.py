@@ -1,0 +1,58 @@
+"""Traces and names for the report's tests."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+PLANTED = Path(__file__).resolve().parent.parent / "data" / "planted"
+SYNC_TRACE = PLANTED / "sync_per_op.slow.json.gz"
+
+AWKWARD_NAMES = {
+    "script": b"</script><!--<script><img src=x onerror=alert(1)>",
+    "quotes": b"\"'\\ `a` *b* _c_ [d](e) | &amp; www.f.example $g$ %s%n",
+    "escapes": b"one\ntwo\r\x1b[2J\x1b]0;title\x07\xc2\x9b\xe2\x80\xae",
+    "formula": b"=1+1",
+    "list": b"1. # - item",
+    "invalid": b"a\xff\xc3(\xed\xa0\x80",
+    "templates": b"void f<" + b"std::pair<int, float>, " * 440 + b"int>()",
+    "prototype": b"__proto__",
+}
+
+
+def write_sample(build, folder, name=b"physics", **environment):
+    """Writes every report on the trace of sample.h, and gives the decimal point of the locale that it ran in."""
+    command = [build / "tests" / "report_sample", name]
+    return subprocess.check_output(command, cwd=folder, env={**os.environ, **environment}, text=True).strip()
+
+
+def span(category, name, start, length, thread=1, **arguments):
+    process = 0 if category == "kernel" else 9
+    return {"ph": "X", "cat": category, "name": name, "pid": process, "tid": thread, "ts": start, "dur": length} | {
+        "args": arguments
+    }
+
+
+def kernel(name, start, length, number, stream=7):
+    """A kernel as PyTorch writes it, and the call that launched it 3 µs before."""
+    return [
+        span("cuda_runtime", "cudaLaunchKernel", start - 3, 2, correlation=number),
+        span("kernel", name, start, length, stream, device=0, stream=stream, correlation=number),
+    ]
+
+
+def write_trace(path, events):
+    path.write_text(json.dumps({"schemaVersion": 1, "traceEvents": events}))
+    return path
+
+
+def long_run(steps=150, kernels=200, slow_step=100):
+    """Steps of 1 µs kernels every 10 µs, of which one step is held up for 5 ms halfway."""
+    events, now = [], 10
+    for step in range(steps):
+        start = now
+        for index in range(kernels):
+            now += 5010 if (step, index) == (slow_step, kernels // 2) else 10
+            events += kernel(f"kernel_{index % 5}", now - 5, 1, len(events) + 1)
+        events.append(span("user_annotation", f"ProfilerStep#{step}", start, now - start))
+    return events
