@@ -76,8 +76,8 @@ static void put_recorder(page *page, const cli_api *api, const cli_checkup *chec
         put_line(page, ABSENT, "recorder: not in this build");
         if (api->probe)
             put_line(page, REMARK, "Install %s and build again.", api->headers);
-    } else if (checkup->recorder_problem) {
-        put_line(page, checkup->devices.count ? BROKEN : ABSENT, "recorder: %s", checkup->recorder_problem);
+    } else if (checkup->recorder_problem && checkup->devices.count) {
+        put_line(page, BROKEN, "recorder: %s", checkup->recorder_problem);
     } else if (checkup->has_recorded) {
         put_line(page, GOOD, "recorder: it timed a trial's work");
         kt_print(&page->recordable, "%s%s", page->recordable.size ? ", " : "", api->name);

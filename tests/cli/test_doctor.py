@@ -18,7 +18,8 @@ def test_each_recorder_is_proved_on_a_real_driver(kerntime, tmp_path, build, nee
 
 
 def test_a_crashing_driver_and_a_missing_one_are_reported_with_the_rest(kerntime, tmp_path, build, need):
-    need(build / "lib" / "kerntime" / "libkerntime_opencl.so")
+    for api in ["vulkan", "opencl"]:
+        need(build / "lib" / "kerntime" / f"libkerntime_{api}.so")
     crash = "#include <signal.h>\n__attribute__((constructor)) static void crash(void) { raise(SIGKILL); }"
     compile_c(tmp_path, "libvulkan.so.1", crash, "-shared", "-fPIC")
     variables = {"LD_LIBRARY_PATH": str(tmp_path), "OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}

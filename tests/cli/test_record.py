@@ -4,6 +4,7 @@ import os
 import resource
 import shlex
 import signal
+import subprocess
 
 import pytest
 from cli_support import counts, names_in, pretend, running, wait_for
@@ -79,12 +80,12 @@ def test_a_forked_child_that_records_nothing_is_not_waited_for(kerntime, tmp_pat
 
 
 def test_a_request_to_stop_reaches_a_child_behind_a_shell(kerntime, tmp_path):
-    with running(kerntime, "record", "--", *shell(kerntime, "{}; true", "frames 1 touch ready until never")) as record:
+    command = [kerntime.program, "record", *shell(kerntime, "{}; true", "frames 1 touch ready until never")]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as record:
         wait_for((tmp_path / "ready").exists)
         record.terminate()
-        assert record.wait(30) == 128 + signal.SIGTERM
-        with pytest.raises(ProcessLookupError):
-            os.killpg(record.pid, 0)
+        record.communicate(timeout=20)  # the pipe stays open for as long as the child lives
+    assert record.returncode == 128 + signal.SIGTERM
 
 
 @pytest.mark.parametrize(
