@@ -1,6 +1,14 @@
 # Each NAME.c here but main.c is a subcommand and defines cli_NAME_command. What they share is in the subfolders.
 file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM commands main.c)
+
+# The help lists them in the order in which people use them.
+foreach(name peaks.c top.c export.c compare.c report.c record.c)
+    if(name IN_LIST commands)
+        list(REMOVE_ITEM commands ${name})
+        list(PREPEND commands ${name})
+    endif()
+endforeach()
 list(TRANSFORM commands REPLACE "(.*)\\.c" "X(\\1)")
 list(JOIN commands " " commands)
 file(CONFIGURE OUTPUT commands.h CONTENT "#define CLI_COMMANDS(X) ${commands}\n")

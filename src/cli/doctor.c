@@ -1,7 +1,6 @@
 #include "base/os/format.h"
 #include "base/os/system.h"
 #include "cli/doctor/checkup.h"
-#include "cli/os/files.h"
 #include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
 
@@ -98,12 +97,12 @@ static void put_counter_access(page *page)
                  "NVreg_RestrictProfilingToAdminUsers=0.");
 }
 
-static kt_status put_api(page *page, const cli_api *api, const char *folder)
+static kt_status put_api(page *page, const cli_api *api)
 {
     put_heading(page, api->name);
     KT_TRY(kt_buffer_finish(&page->out));
     cli_checkup checkup;
-    kt_status status = cli_check_api(api, folder, &checkup);
+    kt_status status = cli_check_api(api, &checkup);
     if (status == KT_OK) {
         put_devices(page, api, &checkup);
         put_recorder(page, api, &checkup);
@@ -114,7 +113,7 @@ static kt_status put_api(page *page, const cli_api *api, const char *folder)
     return status;
 }
 
-static kt_status put_page(page *page, const char *folder)
+static kt_status put_page(page *page)
 {
     kt_print(&page->out, "kerntime %s\n", kt_version());
     put_heading(page, "Host");
@@ -122,7 +121,7 @@ static kt_status put_page(page *page, const char *folder)
              kt_system_keeps_time_by_tsc() ? "the CPU's own counter, which makes scopes cheapest"
                                            : "the system's, as the kernel does not use the CPU's own counter");
     for (const cli_api *api = cli_apis; api->key; api++)
-        KT_TRY(put_api(page, api, folder));
+        KT_TRY(put_api(page, api));
     if (page->recordable.size)
         kt_print(&page->out, "\n'kerntime record' works here for %s.\n", kt_buffer_text(&page->recordable));
     else
@@ -134,12 +133,8 @@ static int run(const cli_command *command, char **arguments)
 {
     if (cli_parse(command, arguments, NULL).count)
         return cli_usage_error(command, "doctor takes no arguments");
-    char folder[KT_PATH_SIZE];
-    if (cli_make_private_folder(NULL, folder) != KT_OK)
-        return cli_error("%s", kt_last_error());
     page page = {.out.file = stdout, .terminal = cli_terminal_of(stdout)};
-    kt_status status = put_page(&page, folder);
-    cli_remove_folder(folder);
+    kt_status status = put_page(&page);
     kt_buffer_free(&page.recordable);
     kt_buffer_free(&page.out);
     return cli_exit_status(status);

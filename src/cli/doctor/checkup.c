@@ -115,14 +115,8 @@ static kt_status try_recorder(const cli_api *api, char *self, const char *folder
     return status == KT_ERROR_DRIVER ? KT_OK : status;
 }
 
-kt_status cli_check_api(const cli_api *api, const char *folder, cli_checkup *checkup)
+static kt_status examine(const cli_api *api, const char *folder, cli_checkup *checkup)
 {
-    char path[KT_PATH_SIZE];
-    *checkup = (cli_checkup){0};
-    checkup->has_recorder = api->recorder != CLI_RECORDER_COUNT && cli_find_recorder(api->recorder, path);
-    if (!api->probe)
-        return KT_OK;
-
     char self[KT_PATH_SIZE];
     KT_TRY(cli_find_self(self));
     kt_status status = ask((char *[]){self, "probe", (char *)api->key, NULL}, folder, checkup);
@@ -136,6 +130,20 @@ kt_status cli_check_api(const cli_api *api, const char *folder, cli_checkup *che
         can_time |= !device->problem;
     if (status == KT_OK && can_time && checkup->has_recorder && !checkup->recorder_problem)
         status = try_recorder(api, self, folder, checkup);
+    return status;
+}
+
+kt_status cli_check_api(const cli_api *api, cli_checkup *checkup)
+{
+    char path[KT_PATH_SIZE];
+    *checkup = (cli_checkup){0};
+    checkup->has_recorder = api->recorder != CLI_RECORDER_COUNT && cli_find_recorder(api->recorder, path);
+    if (!api->probe)
+        return KT_OK;
+    char folder[KT_PATH_SIZE];
+    KT_TRY(cli_make_private_folder(NULL, folder));
+    kt_status status = examine(api, folder, checkup);
+    cli_remove_folder(folder);
     return status;
 }
 

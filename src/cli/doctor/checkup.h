@@ -18,8 +18,8 @@ typedef struct cli_checkup {
     kt_arena arena;
 } cli_checkup;
 
-/* `folder` is for scratch files. The result must be freed even after a failure. */
-kt_status cli_check_api(const cli_api *api, const char *folder, cli_checkup *checkup);
+/* The result must be freed even after a failure. */
+kt_status cli_check_api(const cli_api *api, cli_checkup *checkup);
 void cli_checkup_free(cli_checkup *checkup);
 
 #endif

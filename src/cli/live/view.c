@@ -24,7 +24,7 @@ static const char *main_idle_cause(const kt_breakdown *breakdown)
 static void show_devices(kt_document *document, const kt_analysis *analysis, size_t limit)
 {
     static const kt_column columns[] = {
-        {"Busy", KT_NUMBER, 0}, {"", KT_BAR, 2},   {"Most idle from", KT_WORDS, 3},
+        {"Busy", KT_NUMBER, 0}, {"", KT_BAR, 2},   {"Most idle on", KT_WORDS, 3},
         {"API", KT_WORDS, 4},   {"", KT_WORDS, 1}, {"Device", KT_WORDS, 0},
     };
     kt_heading(document, "GPU, over the last %s",
@@ -60,7 +60,7 @@ static void put_sparkline(kt_buffer *out, const kt_frame_summary *frames, size_t
     }
 }
 
-static void show_frames(kt_document *document, const kt_frame_summary *frames, size_t width)
+static void show_frames(kt_document *document, const kt_frame_summary *frames)
 {
     if (!frames->count)
         return;
@@ -69,7 +69,7 @@ static void show_frames(kt_document *document, const kt_frame_summary *frames, s
                kt_format_time(frames->interval.max_ns).text);
     kt_put_spaces(document->out, document->indent);
     kt_begin_style(document, KT_ACCENT);
-    put_sparkline(document->out, frames, width - KT_MIN(width, document->indent));
+    put_sparkline(document->out, frames, kt_document_width(document) - document->indent);
     kt_end_style(document, KT_ACCENT);
     kt_put_char(document->out, '\n');
 }
@@ -95,7 +95,7 @@ static size_t count_lines(const char *text)
 }
 
 /* Shows what a terminal would be left with, without letting the program drive this one. */
-static void put_output_line(kt_buffer *out, const char *start, const char *end)
+static void put_output_line(kt_document *document, const char *start, const char *end)
 {
     kt_buffer line = {0};
     for (const char *next = start; next < end; next++) {
@@ -106,9 +106,12 @@ static void put_output_line(kt_buffer *out, const char *start, const char *end)
         else if (*next != '\r')
             kt_put_char(&line, *next == '\t' ? ' ' : *next);
     }
-    kt_put(out, "  ");
-    kt_put_printable(out, kt_buffer_text(&line));
-    kt_put_char(out, '\n');
+    kt_buffer printable = {0};
+    kt_put_printable(&printable, kt_buffer_text(&line));
+    kt_put_spaces(document->out, document->indent);
+    kt_put_fitted(document->out, kt_buffer_text(&printable), kt_document_width(document) - document->indent);
+    kt_put_char(document->out, '\n');
+    kt_buffer_free(&printable);
     kt_buffer_free(&line);
 }
 
@@ -118,7 +121,7 @@ static void show_output(kt_document *document, const char *text, size_t rows)
     for (size_t left = count_lines(text); left; left--) {
         const char *end = text + strcspn(text, "\n");
         if (left <= rows)
-            put_output_line(document->out, text, end);
+            put_output_line(document, text, end);
         text = end + (*end != '\0');
     }
 }
@@ -133,7 +136,7 @@ static void compose(kt_buffer *page, const cli_view *view, const cli_terminal *t
         view->output ? KT_MIN(count_lines(view->output), KT_MIN(terminal->rows / 6, MOST_OUTPUT_ROWS)) : 0;
     if (view->analysis) {
         show_devices(&document, view->analysis, KT_MAX(terminal->rows / 3, 1));
-        show_frames(&document, &view->analysis->frames, kt_document_width(&document));
+        show_frames(&document, &view->analysis->frames);
         show_finding(&document, view->analysis);
 
         /* Each heading takes two rows, and a table's titles one. */

@@ -47,7 +47,7 @@ static kt_status claim(cli_destination *destination, const char *pattern)
 
 kt_status cli_destination_open(cli_destination *destination, const char *pattern)
 {
-    if (strcmp(pattern, "-") == 0)
+    if (strcmp(pattern, "-") == 0 || strcmp(pattern, "/dev/stdout") == 0)
         return kt_fail(KT_ERROR_ARGUMENT, "the trace cannot go to stdout, which is the program's; name a file");
     KT_TRY(kt_expand_output_name(pattern, destination->path));
     if (kt_is_folder(destination->path) || pattern[strlen(pattern) - 1] == '/')

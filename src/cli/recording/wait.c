@@ -119,8 +119,12 @@ static bool is_running(cli_recording *recording, int64_t now_ns)
     bool has_descendants = cli_child_update(&recording->child);
     if (!recording->child.has_ended)
         return true;
-    if (!recording->ended_ns)
+    if (!recording->ended_ns) {
         recording->ended_ns = now_ns;
+        /* A signal that the program took in its stride, such as one to reload, was no request to end. */
+        if (recording->child.status != 128 + recording->stop.number && !recording->stop.is_from_keyboard)
+            recording->stop = (cli_signal){0};
+    }
     return has_descendants && awaits_children(recording, now_ns);
 }
 
