@@ -37,7 +37,7 @@ def test_recorders_go_beside_what_the_user_has(kerntime, tmp_path):
     assert seen["VK_LAYER_PATH"] == f"{ours}:/a"
     assert seen["VK_INSTANCE_LAYERS"] == f"{LAYER}:b"
     assert seen["OPENCL_LAYERS"] == f"{ours}/libkerntime_opencl.so:c.so"
-    assert seen["LD_PRELOAD"] == f"libm.so.6:{ours}/libkerntime_opengl.so"
+    assert seen["LD_PRELOAD"] == f"{ours}/libkerntime_opengl.so:libm.so.6"
     assert seen["CUDA_INJECTION64_PATH"] == seen["NVTX_INJECTION64_PATH"] == f"{ours}/libkerntime_cuda.so"
 
 

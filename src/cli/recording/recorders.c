@@ -121,15 +121,16 @@ static kt_status inject_opencl(recorder_file file)
     return add_to_list("OPENCL_LAYERS", file.path, FRONT);
 }
 
+/* Overlays that hook dlsym go straight to the C library, so behind one we would see nothing. We do chain to them. */
 static kt_status inject_opengl(recorder_file file)
 {
     /* A program built with AddressSanitizer would refuse to start behind any preload. */
     KT_TRY(add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", FRONT));
     if (!strchr(file.path, ' '))
-        return add_to_list("LD_PRELOAD", file.path, BACK);
+        return add_to_list("LD_PRELOAD", file.path, FRONT);
     /* A space would split the path in LD_PRELOAD, but not in LD_LIBRARY_PATH. */
     KT_TRY(add_to_list("LD_LIBRARY_PATH", file.folder, BACK));
-    return add_to_list("LD_PRELOAD", file.name, BACK);
+    return add_to_list("LD_PRELOAD", file.name, FRONT);
 }
 
 static const struct {
