@@ -52,7 +52,7 @@ static bool looks_like_json(const kt_input *input)
         return true;
     if (*first != '{' && *first != '[')
         return false;
-    const char *second = kt_skip_space(first + 1);
+    const char *second = first + 1 + strspn(first + 1, " \t\r\n");
     return second == input->end || (*second && strchr(*first == '{' ? "\"}" : "{[],\"-0123456789", *second));
 }
 

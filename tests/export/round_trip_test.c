@@ -78,15 +78,16 @@ static void spans_on_a_row_nest(void **state)
     kt_trace_destroy(trace);
 }
 
-static int64_t total_of(const kt_events *events)
+/* Of the spans that begin before one time and end after another. */
+static int64_t total_of(const kt_events *events, int64_t before_ns, int64_t after_ns)
 {
     int64_t total = 0;
     KT_EACH(event, events)
-        total += kt_event_duration_ns(event);
+        total += event->start_ns < before_ns && event->end_ns > after_ns ? kt_event_duration_ns(event) : 0;
     return total;
 }
 
-static void two_halves_add_up_to_the_whole(void **state)
+static void a_cut_keeps_the_spans_that_touch_it(void **state)
 {
     (void)state;
     for (uint64_t seed = 1; seed < 30; seed++) {
@@ -96,10 +97,11 @@ static void two_halves_add_up_to_the_whole(void **state)
         kt_trace after;
         assert_ok(kt_trace_cut(trace, 0, middle_ns, &before));
         assert_ok(kt_trace_cut(trace, middle_ns, 0, &after));
-        assert_int_equal(total_of(&before.gpu) + total_of(&after.gpu), total_of(&trace->gpu));
-        assert_int_equal(total_of(&before.host) + total_of(&after.host), total_of(&trace->host));
+        int64_t cut_ns = trace->start_ns + middle_ns;
+        assert_int_equal(total_of(&before.gpu, INT64_MAX, 0), total_of(&trace->gpu, cut_ns, 0));
+        assert_int_equal(total_of(&after.host, INT64_MAX, 0), total_of(&trace->host, INT64_MAX, cut_ns));
         KT_EACH(event, &after.gpu) {
-            assert_true(event->start_ns >= trace->start_ns + middle_ns);
+            assert_true(event->end_ns >= cut_ns);
             assert_true(!event->link || kt_launch_of(&after, event)->kind == KT_EVENT_LAUNCH_CALL);
         }
         kt_trace_cut_free(&before);
@@ -113,7 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chrome_json_reads_back_the_same),
         cmocka_unit_test(spans_on_a_row_nest),
-        cmocka_unit_test(two_halves_add_up_to_the_whole),
+        cmocka_unit_test(a_cut_keeps_the_spans_that_touch_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

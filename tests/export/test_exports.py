@@ -234,8 +234,8 @@ def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tang
     ]
 
     with Browser(need(find_chromium())) as browser, serve(need(perfetto_ui.find_ui()), files) as url:
-        page = browser.open(url)
         for address in files:
+            page = perfetto_ui.open_ui(browser, url)
             perfetto_ui.load(page, address)
             errors = "SELECT name, value FROM stats WHERE severity != 'info' AND value > 0"
             assert perfetto_ui.query(page, errors) == [], address
@@ -247,3 +247,5 @@ def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tang
             )
             assert sum(delay > 0 for delay in delays) <= counts["arrows"] <= sum(delay >= 0 for delay in delays)
             assert counts["levels"] >= sum(row["kind"] == "counter" and bool(row["value"]) for row in rows)
+            assert not any("ERR_CONNECTION_REFUSED" in error for error in page.errors)
+            page.close()

@@ -11,27 +11,22 @@ static bool is_timeless(const kt_event *event)
     return !event->track || event->kind == KT_EVENT_METADATA || event->kind >= KT_EVENT_CALIBRATION;
 }
 
-static bool cut_event(kt_event *event, range range)
+static bool is_kept(const kt_event *event, range range)
 {
-    if (is_timeless(event) || (event->start_ns >= range.from_ns && kt_event_end_ns(event) < range.to_ns))
+    if (is_timeless(event))
         return true;
-    if (kt_event_end_ns(event) <= range.from_ns || event->start_ns >= range.to_ns)
-        return false;
-    if (event->start_ns < range.from_ns || event->end_ns > range.to_ns)
-        event->flags |= KT_EVENT_PARTIAL;
-    event->start_ns = KT_MAX(event->start_ns, range.from_ns);
-    event->end_ns = KT_MIN(event->end_ns, range.to_ns);
-    return true;
+    if (kt_event_duration_ns(event))
+        return event->end_ns > range.from_ns && event->start_ns < range.to_ns;
+    return event->start_ns >= range.from_ns && event->start_ns <= range.to_ns;
 }
 
 /* With `places`, notes where each event went, counting from 1. */
 static bool cut_events(const kt_events *events, range range, kt_events *into, uint32_t *places)
 {
     for (size_t i = 0; i < events->count; i++) {
-        kt_event event = events->items[i];
-        if (!cut_event(&event, range))
+        if (!is_kept(&events->items[i], range))
             continue;
-        if (!kt_array_push(into, event))
+        if (!kt_array_push(into, events->items[i]))
             return false;
         if (places)
             places[i + 1] = (uint32_t)into->count;
@@ -58,7 +53,6 @@ kt_status kt_trace_cut(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt
     };
     *part = *trace;
     part->gpu = part->host = part->marks = (kt_events){0};
-    part->end_ns = KT_MIN(trace->end_ns, range.to_ns);
     uint32_t *places = kt_allocate(NULL, trace->host.count + 1, sizeof *places);
     bool is_good = places && cut_events(&trace->host, range, &part->host, places) &&
                    cut_events(&trace->gpu, range, &part->gpu, NULL) &&

@@ -13,8 +13,8 @@ kt_exporter kt_export_chrome, kt_export_perfetto, kt_export_csv, kt_export_folde
 /* Of the report on the range, which is given as for kt_trace_cut. */
 kt_status kt_export_openmetrics(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt_buffer *out);
 
-/* Makes *part the trace between two times that count from its start; a to_ns of 0 is its end. Spans that cross either
- * are cut there and marked KT_EVENT_PARTIAL. The part borrows all but its events, and keeps the trace's start_ns. */
+/* Makes *part the events that a report counts between two times from the trace's start; a to_ns of 0 is its end.
+ * The part borrows all but its events, and keeps the trace's start_ns and end_ns. */
 kt_status kt_trace_cut(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt_trace *part);
 void kt_trace_cut_free(kt_trace *part);
 
