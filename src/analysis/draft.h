@@ -108,7 +108,7 @@ typedef struct kt_draft {
     struct kt_cached_shape *shapes;
     KT_LIST(kt_operation_summary) operations, calls; /* with the rows that the filter hides */
     struct kt_scope_tree *tree;
-    const char **owners; /* for each node of the tree, the name that a programmer would look for */
+    KT_LIST(const char *) owners; /* for each node of the tree, the name that a programmer would look for */
 
     uint32_t frame_lane;    /* KT_NONE if unknown */
     size_t frame_hint;      /* where the last search ended */
@@ -220,6 +220,10 @@ kt_breakdown kt_break_down(const kt_draft *draft, const kt_device_draft *device,
 
 /* scopes.c */
 void kt_add_scope_idle(kt_draft *draft, uint32_t node, int64_t idle_ns);
+
+/* scopes.c: the innermost node that holds most of the times, one for each node, without being a mere wrapper around
+ * most of the GPU's work; 0 if there is none. The times come to include the children's. */
+uint32_t kt_node_holding_most(kt_draft *draft, int64_t *times_ns);
 
 /* frames.c: the frame that holds a host time, or that launched a GPU event; null if none does. */
 kt_frame_record *kt_frame_at(kt_draft *draft, int64_t time_ns);

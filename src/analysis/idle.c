@@ -6,9 +6,10 @@
 typedef struct ledger {
     kt_draft *draft;
     kt_device_draft *device;
-    kt_explainer explainer;
+    kt_explainer *explainer;
     KT_ARRAY(kt_blame) blames;
     kt_map numbers;
+    int64_t *host_code_ns; /* for each node of the scope tree */
     size_t hint;
 
     /* Of the gap being booked. */
@@ -46,10 +47,10 @@ static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int6
 static void book_scopes(ledger *ledger, const kt_piece *piece)
 {
     kt_draft *draft = ledger->draft;
-    const kt_lane *lane = piece->cause == KT_CAUSE_UNKNOWN ? NULL : ledger->explainer.lane;
+    const kt_lane *lane = piece->cause == KT_CAUSE_UNKNOWN ? NULL : ledger->explainer->lane;
     bool is_blamed = ledger->is_steady;
     if (is_blamed && piece->call != KT_NONE && piece->cause != KT_CAUSE_HOST) {
-        blame(ledger, piece, draft->owners[draft->nodes[piece->call]], kt_length(piece->range));
+        blame(ledger, piece, draft->owners.items[draft->nodes[piece->call]], kt_length(piece->range));
         is_blamed = false;
     }
     for (kt_range part = piece->range; part.start_ns < piece->range.end_ns; part.start_ns = part.end_ns) {
@@ -57,8 +58,9 @@ static void book_scopes(ledger *ledger, const kt_piece *piece)
         uint32_t place = lane ? kt_innermost_at(draft, lane, part.start_ns, &part.end_ns, &ledger->hint) : KT_NONE;
         uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
         kt_add_scope_idle(draft, node, kt_length(part));
+        ledger->host_code_ns[node] += ledger->is_steady && piece->cause == KT_CAUSE_HOST ? kt_length(part) : 0;
         if (is_blamed)
-            blame(ledger, piece, draft->owners[node], kt_length(part));
+            blame(ledger, piece, draft->owners.items[node], kt_length(part));
     }
 }
 
@@ -68,7 +70,7 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     int64_t idle_ns = kt_length(piece->range);
     *(ledger->is_in_slow_frame ? &account->slow_ns : &account->usual_ns) += idle_ns;
     account->after_wait_ns += piece->follows_wait ? idle_ns : 0;
-    if (piece->cause == KT_CAUSE_LAUNCH && ledger->explainer.was_queued) {
+    if (piece->cause == KT_CAUSE_LAUNCH && ledger->explainer->was_queued) {
         account->queued_ns += idle_ns;
         return;
     }
@@ -95,7 +97,7 @@ static void book_gap(ledger *ledger)
     kt_draft *draft = ledger->draft;
     kt_device_summary *summary = ledger->device->summary;
     kt_range range = ledger->gap.range;
-    kt_explain(&ledger->explainer, &ledger->gap);
+    kt_explain(ledger->explainer, &ledger->gap);
     if (kt_ranges_touch(&ledger->device->no_work, range)) {
         summary->whole.idle_by_cause[KT_CAUSE_NO_WORK] += kt_length(range);
         return;
@@ -105,7 +107,7 @@ static void book_gap(ledger *ledger)
         draft->analysis->frames.slow_count &&
         is_slow(draft->host_runs_ahead ? kt_launching_frame(draft, &draft->trace->gpu.items[ledger->gap.after])
                                        : kt_frame_at(draft, kt_middle(range)));
-    KT_EACH(piece, &ledger->explainer.pieces) {
+    KT_EACH(piece, &ledger->explainer->pieces) {
         summary->whole.idle_by_cause[piece->cause] += kt_length(piece->range);
         book_scopes(ledger, piece);
         if (ledger->is_steady) {
@@ -135,29 +137,42 @@ static void book_device(ledger *ledger)
     kt_draft *draft = ledger->draft;
     kt_device_draft *device = ledger->device;
     size_t run = 0; /* where the work that has run back to back begins */
-    kt_explainer_begin(&ledger->explainer, device);
+    kt_explainer_begin(ledger->explainer, device);
     for (ledger->gap = (kt_gap){0}; kt_next_gap(draft, device, &ledger->gap);) {
         book_gap(ledger);
-        if (!ledger->explainer.was_queued) {
-            mark_work(draft, device, run, ledger->gap.position, !ledger->explainer.was_host_late);
+        if (!ledger->explainer->was_queued) {
+            mark_work(draft, device, run, ledger->gap.position, !ledger->explainer->was_host_late);
             run = ledger->gap.position;
         }
     }
     mark_work(draft, device, run, device->work.count, true);
+}
 
+static void settle_blame(ledger *ledger)
+{
+    kt_account *accounts = ledger->device->accounts;
     KT_EACH(entry, &ledger->blames)
-        if (entry->idle_ns > device->accounts[entry->cause].worst.idle_ns)
-            device->accounts[entry->cause].worst = *entry;
-    ledger->blames.count = 0;
-    kt_map_free(&ledger->numbers);
+        if (entry->idle_ns > accounts[entry->cause].worst.idle_ns)
+            accounts[entry->cause].worst = *entry;
+
+    /* Host code that is spread over many small scopes is best named by the one around them. */
+    kt_blame *host = &accounts[KT_CAUSE_HOST].worst;
+    if (host->idle_ns < ledger->device->summary->steady.idle_by_cause[KT_CAUSE_HOST] / 2) {
+        uint32_t node = kt_node_holding_most(ledger->draft, ledger->host_code_ns);
+        host->owner = node ? ledger->draft->owners.items[node] : host->owner;
+        host->idle_ns = node ? ledger->host_code_ns[node] : host->idle_ns;
+    }
 }
 
 void kt_analyse_idle(kt_draft *draft)
 {
-    ledger ledger = {draft, .explainer = kt_explainer_open(draft), .blames.allocator = draft->scratch};
+    kt_explainer explainer = kt_explainer_open(draft);
     KT_EACH(device, &draft->devices) {
-        ledger.device = device;
-        ledger.numbers.allocator = draft->scratch;
+        ledger ledger = {draft, device, &explainer, .blames.allocator = draft->scratch,
+                         .numbers.allocator = draft->scratch};
+        ledger.host_code_ns = kt_scratch(draft, draft->owners.count, sizeof *ledger.host_code_ns);
         book_device(&ledger);
+        settle_blame(&ledger);
+        kt_free(draft->scratch, ledger.host_code_ns);
     }
 }

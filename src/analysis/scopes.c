@@ -199,18 +199,38 @@ void kt_analyse_scopes(kt_draft *draft)
     distribute(draft);
 
     /* Of operators that call each other, the outermost is the one in the program's source. */
-    draft->owners = (const char **)kt_scratch(draft, tree->nodes.count, sizeof(char *));
+    draft->owners.count = tree->nodes.count;
+    draft->owners.items = (const char **)kt_scratch(draft, tree->nodes.count, sizeof(char *));
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const node *own = &tree->nodes.items[i];
         bool is_inner =
             own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
-        draft->owners[i] = is_inner ? draft->owners[own->parent] : own->result.name;
+        draft->owners.items[i] = is_inner ? draft->owners.items[own->parent] : own->result.name;
     }
 }
 
 void kt_add_scope_idle(kt_draft *draft, uint32_t node, int64_t idle_ns)
 {
     kt_accumulate(&draft->tree->nodes.items[node].result.idle_ns, idle_ns);
+}
+
+uint32_t kt_node_holding_most(kt_draft *draft, int64_t *times_ns)
+{
+    const node *nodes = draft->tree->nodes.items;
+    size_t count = draft->tree->nodes.count;
+    int64_t *launched_ns = kt_scratch(draft, count, sizeof *launched_ns);
+    for (size_t i = count; i--;) {
+        add_time(&launched_ns[i], nodes[i].launched_ns);
+        if (i) {
+            add_time(&launched_ns[nodes[i].parent], launched_ns[i]);
+            add_time(&times_ns[nodes[i].parent], times_ns[i]);
+        }
+    }
+    uint32_t found = 0;
+    for (uint32_t i = 1; i < count; i++)
+        found = times_ns[i] > times_ns[0] / 2 && launched_ns[i] < launched_ns[0] / 2 ? i : found;
+    kt_free(draft->scratch, launched_ns);
+    return found;
 }
 
 static int64_t less(int64_t total_ns, int64_t children_ns)

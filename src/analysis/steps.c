@@ -28,6 +28,17 @@ static uint64_t key_without_digits(const kt_draft *draft, const kt_event *scope)
     return key;
 }
 
+static const char *without_numbers(kt_draft *draft, const char *name)
+{
+    char *text = kt_keep(draft, strlen(name) + 1, 1);
+    for (char *end = text; *name;) {
+        size_t digits = strspn(name, "0123456789");
+        *end++ = digits ? '#' : *name;
+        name += digits ? digits : 1;
+    }
+    return text;
+}
+
 /* For each host event, the work launched in it. Children come after their parents. */
 static uint32_t *count_launches(kt_draft *draft, int64_t *total)
 {
@@ -80,18 +91,21 @@ static const char *steps_from_scope(kt_draft *draft, double share, kt_frame_reco
         return NULL;
     const kt_event *first = &draft->trace->host.items[place];
     uint64_t key = key_without_digits(draft, first);
+    bool is_numbered = false;
     for (const kt_event *scope = first; scope < draft->trace->host.items + draft->trace->host.count; scope++) {
         bool is_inside_last = steps->count && scope->start_ns < kt_array_last(steps)->range.end_ns;
         if (scope->kind != KT_EVENT_HOST_SCOPE || scope->track != first->track || is_inside_last ||
             (scope->name != first->name && key_without_digits(draft, scope) != key))
             continue;
+        is_numbered |= scope->name != first->name;
         if (steps->count)
             kt_array_last(steps)->range.end_ns = scope->start_ns;
         kt_append(steps, (kt_frame_record){.range = kt_range_of(scope), .is_partial = scope->flags != 0});
     }
     kt_array_last(steps)->is_partial |= share < WHOLE_STEP;
     draft->frame_lane = draft->lane_of[first->track];
-    return kt_event_name(draft->trace, first);
+    return is_numbered ? without_numbers(draft, kt_event_name(draft->trace, first))
+                       : kt_event_name(draft->trace, first);
 }
 
 /* Patterns

@@ -96,13 +96,12 @@ static void note_blind_spots(kt_draft *draft, const kt_device_draft *device)
     const char *unseen = NULL;
     for (size_t i = 0; i < KT_COUNT(calls); i++)
         if (!(visible & KT_CALL_BIT(calls[i].kind)))
-            unseen = unseen ? kt_say(draft, "%s or %s", unseen, calls[i].what) : calls[i].what;
+            unseen = unseen ? kt_say(draft, "%s, %s", unseen, calls[i].what) : calls[i].what;
 
     if (!draft->analysis->index->has_links)
         kt_append(&draft->notes, "No work is linked to a launch call, so the causes of idle time are unknown.");
     else if (unseen)
-        kt_append(&draft->notes,
-                  kt_say(draft, "This trace cannot tell host code from %s, which it does not record.", unseen));
+        kt_append(&draft->notes, kt_say(draft, "Not recorded, and so counted as host code: %s.", unseen));
 }
 
 static void note_device(kt_draft *draft, const kt_device_draft *device)

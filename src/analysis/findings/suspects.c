@@ -45,7 +45,7 @@ const char *kt_cite_suspects(kt_inquiry *inquiry, kt_finding *finding, const kt_
     kt_cite_integer(finding, "exposed_ns", KT_UNIT_NS, suspects->exposed_ns);
     const kt_event *worst = &draft->trace->gpu.items[suspects->worst];
     const char *name = kt_row_at(draft, suspects->worst)->short_name;
-    const char *owner = worst->link ? draft->owners[draft->nodes[worst->link - 1]] : NULL;
+    const char *owner = worst->link ? draft->owners.items[draft->nodes[worst->link - 1]] : NULL;
     finding->example = kt_range_of(worst);
     finding->responsible = owner && !kt_is_compute(worst->kind) ? owner : name;
     kt_cite_text(finding, "operation", name);

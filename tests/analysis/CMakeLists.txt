@@ -1,0 +1,3 @@
+foreach(name breakdown findings frames properties tables)
+    kt_add_test(analysis_${name} ${name}.c program.c)
+endforeach()
