@@ -17,3 +17,6 @@ kt_add_test_program(opencl_steps opencl_steps.c)
 foreach(program conformance_opencl opencl_known opencl_steps)
     target_link_libraries(${program} PRIVATE opencl_setup)
 endforeach()
+
+kt_add_test(test_opencl test_opencl.c fake_opencl.c LABELS threads)
+target_link_libraries(test_opencl PRIVATE kt_opencl_headers)

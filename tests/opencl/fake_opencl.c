@@ -28,10 +28,11 @@ cl_event fake_enqueue(int64_t start_ns, int64_t end_ns)
 {
     int64_t queued_ns = fake.now_ns + 1000;
     cl_event event = malloc(sizeof *event);
-    *event = (struct _cl_event){.references = 1,
-                                .status = CL_QUEUED,
-                                .times = {fake.stamps_no_queued_time ? 0 : device_time(queued_ns), device_time(queued_ns),
-                                          device_time(queued_ns + start_ns), device_time(queued_ns + end_ns)}};
+    *event =
+        (struct _cl_event){.references = 1,
+                           .status = CL_QUEUED,
+                           .times = {fake.stamps_no_queued_time ? 0 : device_time(queued_ns), device_time(queued_ns),
+                                     device_time(queued_ns + start_ns), device_time(queued_ns + end_ns)}};
     fake.live_events++;
     fake.now_ns += 2000;
     return event;
@@ -45,7 +46,8 @@ static cl_int give(const void *answer, size_t size, size_t room, void *value)
     return CL_SUCCESS;
 }
 
-static cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *devices, cl_uint *count)
+static cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *devices,
+                             cl_uint *count)
 {
     (void)platform, (void)type, (void)room;
     devices[0] = &fake.device;

@@ -17,7 +17,7 @@ struct _cl_command_queue {
 /* Set its times, then its status: the profiler's thread may be looking. */
 struct _cl_event {
     atomic_int references, status;
-    cl_ulong times[4];     /* queued, submitted, started, ended */
+    cl_ulong times[4]; /* queued, submitted, started, ended */
     cl_int profiling_error;
     bool leaves_output_untouched;
 };

@@ -1,10 +1,9 @@
 /* The OpenCL back end on a fake driver: exact times, bad timestamps, drifting clocks and bad input. */
 #include "core/profiler.h"
 #include "opencl/fake_opencl.h"
+#include "support/failing_allocator.h"
 #include "support/inspect.h"
 #include "support/test.h"
-
-#include <stdlib.h>
 
 static kt_profiler *profiler;
 static kt_cl *gpu;

@@ -25,3 +25,16 @@ foreach(target opengl_known_linked opengl_known_plugin)
     target_link_libraries(${target} PRIVATE opengl_setup)
 endforeach()
 set_target_properties(opengl_known_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+kt_add_test(test_opengl test_opengl.c fake_opengl.c)
+target_link_libraries(test_opengl PRIVATE kt_opengl_headers)
+
+kt_add_test_program(opengl_awkward opengl_awkward.c)
+target_link_libraries(opengl_awkward PRIVATE opengl_setup)
+
+add_library(other_preload MODULE other_preload.c)
+target_compile_options(other_preload PRIVATE -O2 -fno-sanitize=all -fno-profile-arcs)
+target_link_options(other_preload PRIVATE -fno-sanitize=all LINKER:-Bsymbolic)
+set_target_properties(other_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+kt_add_test_program(opengl_absent opengl_absent.c)

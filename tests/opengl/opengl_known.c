@@ -12,11 +12,12 @@
 
 #define SIDE 32
 
-#define EGL_CALLS(X)                                                                                  \
-    X(eglGetPlatformDisplay)                                                                          \
-    X(eglInitialize)                                                                                  \
-    X(eglBindAPI) X(eglChooseConfig) X(eglCreatePbufferSurface) X(eglCreateContext) X(eglMakeCurrent) \
-        X(eglSwapBuffers) X(eglDestroyContext) X(eglTerminate)
+#define EGL_CALLS(X)                                                                                      \
+    X(eglGetPlatformDisplay)                                                                              \
+    X(eglInitialize)                                                                                      \
+    X(eglBindAPI)                                                                                         \
+    X(eglChooseConfig) X(eglCreatePbufferSurface) X(eglCreateContext) X(eglMakeCurrent) X(eglSwapBuffers) \
+        X(eglDestroyContext) X(eglTerminate)
 
 #define GLX_CALLS(X)     \
     X(glXChooseFBConfig) \
@@ -25,9 +26,10 @@
 #define GL_CALLS(X)                                                                                                   \
     X(glAttachShader)                                                                                                 \
     X(glBindBuffer)                                                                                                   \
-    X(glBindFramebuffer) X(glBindRenderbuffer) X(glBindVertexArray) X(glBufferData) X(glClear) X(glCompileShader)     \
-        X(glCopyBufferSubData) X(glCreateProgram) X(glCreateShader) X(glDispatchCompute) X(glDrawArrays) X(glEnable)  \
-            X(glFinish) X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers) X(glGenRenderbuffers)       \
+    X(glBindFramebuffer)                                                                                              \
+    X(glBindRenderbuffer) X(glBindVertexArray) X(glBufferData) X(glClear) X(glCompileShader) X(glCopyBufferSubData)   \
+        X(glCreateProgram) X(glCreateShader) X(glDispatchCompute) X(glDrawArrays) X(glEnable) X(glFinish)             \
+            X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers) X(glGenRenderbuffers)                   \
                 X(glGenVertexArrays) X(glGetError) X(glGetIntegerv) X(glLinkProgram) X(glObjectLabel)                 \
                     X(glPopDebugGroup) X(glPushDebugGroup) X(glReadPixels) X(glRenderbufferStorage) X(glShaderSource) \
                         X(glUseProgram) X(glViewport)

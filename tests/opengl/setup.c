@@ -20,7 +20,7 @@ static const char *const fragment_source = "precision highp float;\n"
                                            "    colour = vec4(value);\n"
                                            "}\n";
 
-static GLint steps_location;
+static _Thread_local GLint steps_location;
 
 static void require(bool condition, const char *what)
 {

@@ -1,6 +1,7 @@
 /* The OpenGL back end on a fake driver: exact times, odd timers, the program's state, and bad input. */
 #include "core/profiler.h"
 #include "opengl/fake_opengl.h"
+#include "support/failing_allocator.h"
 #include "support/inspect.h"
 #include "support/test.h"
 
@@ -143,7 +144,8 @@ static void a_narrow_drifting_clock_is_followed_for_an_hour(void **state)
             const kt_frame *frame = finish_frame();
             assert_string_equal(tree_of(frame), "work");
             assert_near(gpu_ns(frame->first_scope), 300 * KT_MILLISECOND, 31 * KT_MICROSECOND);
-            assert_near(frame->first_scope->start_ns, called_ns, frame->clock_error_ns + (round ? 1 : 31 * KT_MICROSECOND));
+            assert_near(frame->first_scope->start_ns, called_ns,
+                        frame->clock_error_ns + (round ? 1 : 31 * KT_MICROSECOND));
             assert_true(fake.has_stuck_clock || frame->clock_error_ns < 200 * KT_MICROSECOND);
         }
         stop();

@@ -1,0 +1,131 @@
+/* Does what makes a recorder's life hard, and prints what it sees. The argument names the case. */
+#include "opengl/setup.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define COMPILE 0x1300
+#define GPU_DISJOINT 0x8fbb
+
+/* From the compatibility profile, whose header cannot be included beside the core one. */
+void glBegin(GLenum mode);
+void glEnd(void);
+void glVertex2f(GLfloat x, GLfloat y);
+void glNewList(GLuint list, GLenum mode);
+void glEndList(void);
+void glCallList(GLuint list);
+
+static void draw_a_point(void)
+{
+    glBegin(GL_POINTS);
+    glVertex2f(0, 0);
+    glEnd();
+}
+
+/* Two passes of three draws in all, with query names of its own choosing. */
+static void legacy(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_COMPATIBILITY);
+    glUseProgram(0);
+    draw_a_point();
+    glFinish();
+    glNewList(1, COMPILE);
+    draw_a_point();
+    draw_a_point();
+    glEndList();
+
+    GLuint samples = 0;
+    GLuint64 elapsed_ns = 0;
+    glBeginQuery(GL_TIME_ELAPSED, 1);
+    glBeginQuery(GL_SAMPLES_PASSED, 9);
+    glCallList(1);
+    draw_a_point();
+    glEndQuery(GL_SAMPLES_PASSED);
+    glEndQuery(GL_TIME_ELAPSED);
+    glGetQueryObjectuiv(9, GL_QUERY_RESULT, &samples);
+    glGetQueryObjectui64v(1, GL_QUERY_RESULT, &elapsed_ns);
+    glFinish();
+    printf("%u samples, timed %d, error %#x\n", samples, elapsed_ns > 0, glGetError());
+    close_opengl(&opengl);
+}
+
+/* Three passes, after each of which it looks at the flag. */
+static void disjoint(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_EMBEDDED);
+    PFNGLGETINTEGERVPROC get_integer = (PFNGLGETINTEGERVPROC)eglGetProcAddress("glGetIntegerv");
+    GLint times_seen = 0;
+    for (int pass = 0; pass < 3; pass++) {
+        GLint is_disjoint = 0;
+        shade(1);
+        glFinish();
+        get_integer(GPU_DISJOINT, &is_disjoint);
+        times_seen += is_disjoint;
+    }
+    printf("disjoint %d time, error %#x\n", times_seen, glGetError());
+    close_opengl(&opengl);
+}
+
+static void *draw_in_new_contexts(void *display)
+{
+    for (int round = 0; round < 3; round++) {
+        opengl opengl = open_opengl(FLAVOUR_CORE);
+        glClear(GL_COLOR_BUFFER_BIT);
+        glFinish();
+        if (glGetError() != GL_NO_ERROR)
+            puts("an error");
+        eglMakeCurrent(opengl.display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+        eglDestroyContext(opengl.display, opengl.context);
+    }
+    eglReleaseThread();
+    return display;
+}
+
+/* Seven passes: six in contexts that come and go on two threads, and one that a fork does not disturb. */
+static void contexts(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    shade(1);
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++)
+        pthread_create(&threads[i], NULL, draw_in_new_contexts, NULL);
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    if (fork() == 0)
+        _exit(0);
+    wait(NULL);
+    glFinish();
+    printf("error %#x\n", glGetError());
+    close_opengl(&opengl);
+}
+
+/* 5,000 passes and no wait until the end. */
+static void unflushed(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    for (int pass = 0; pass < 5000; pass++) {
+        glBindFramebuffer(GL_FRAMEBUFFER, opengl.framebuffers[pass % 2]);
+        glClear(GL_COLOR_BUFFER_BIT);
+    }
+    glFinish();
+    printf("error %#x\n", glGetError());
+    close_opengl(&opengl);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {{"legacy", legacy}, {"disjoint", disjoint}, {"contexts", contexts}, {"unflushed", unflushed}};
+    for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(argv[1], cases[i].name) == 0) {
+            cases[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}

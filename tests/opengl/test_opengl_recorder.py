@@ -1,0 +1,152 @@
+"""`kerntime record` on unchanged OpenGL programs, and on programs that have no GL."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from recording import TRACE, assert_whole, attributes, call_counts, counts, output_of, record_unchanged, tree
+
+KNOWN = {
+    ("pass", "shadow map"): 3,
+    ("pass", "default framebuffer"): 3,
+    ("dispatch", "simulate"): 3,
+    ("copy", "glCopyBufferSubData"): 3,
+}
+ROUTES = ["linked", "dlsym", "egl", "es", "glx"]
+
+
+@pytest.fixture(scope="module")
+def display(need):
+    read_end, write_end = os.pipe()
+    command = [need("Xvfb"), "-displayfd", str(write_end), "-nolisten", "tcp", "-screen", "0", "320x240x24"]
+    with subprocess.Popen(command, pass_fds=[write_end], stderr=subprocess.DEVNULL) as server:
+        os.close(write_end)
+        with open(read_end) as pipe:
+            yield {"DISPLAY": f":{pipe.readline().strip()}"}
+        server.terminate()
+
+
+@pytest.fixture
+def known(build, need, request):
+    """known(route) gives the command and the environment of the program with known counts."""
+
+    def find(route):
+        program = need(build / "tests" / ("opengl_known_linked" if route == "linked" else "opengl_known"))
+        return [program, route], request.getfixturevalue("display") if route == "glx" else {}
+
+    return find
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_known_counts_however_gl_is_found(kerntime, known, route):
+    command, env = known(route)
+    report = record_unchanged(kerntime, *command, env=env)
+    assert counts(report) == KNOWN
+    assert_whole(report)
+    assert report["frames"]["count"] == 3
+    assert tree(report["scopes"]) == {"scene": (3, {"shadows": (3, {})})}
+    assert [attributes(report, "simulate")[key] for key in ("groups_x", "groups_y", "group_size_x")] == [5, 2, 8]
+    assert attributes(report, "glCopyBufferSubData")["bytes"] == 512
+    calls = call_counts(report)
+    assert [calls["compile", "glCompileShader"], calls["sync", "glReadPixels"], calls["sync", "glFinish"]] == [3, 1, 1]
+
+
+def test_a_plugin_whose_gl_is_outside_the_global_scope(kerntime, build, need):
+    plugin = need(build / "tests" / "libopengl_known_plugin.so")
+    script = f"import ctypes, sys; sys.exit(ctypes.CDLL('{plugin}').run(b'linked'))"
+    assert counts(record_unchanged(kerntime, sys.executable, "-c", script)) == KNOWN
+
+
+def test_detail_levels(kerntime, known):
+    command, _ = known("egl")
+    report = record_unchanged(kerntime, *command, options=["--detail", "draw"])
+    assert counts(report) == {**KNOWN, ("draw", "glClear"): 6, ("draw", "glDrawArrays"): 12}
+    assert_whole(report)
+    assert counts(record_unchanged(kerntime, *command, options=["--detail", "submit"])) == {("batch", "commands"): 3}
+
+
+def test_a_debug_group_is_a_trigger(kerntime, known):
+    report = record_unchanged(kerntime, *known("egl")[0], options=["--trigger", "shadows"])
+    assert counts(report) == {("pass", "shadow map"): 3}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("order", ["{other}:$LD_PRELOAD", "$LD_PRELOAD:{other}"])
+def test_another_preload_keeps_working(kerntime, build, known, route, order):
+    command, env = known(route)
+    preload = order.format(other=build / "tests" / "libother_preload.so")
+    result = kerntime("record", "--", "sh", "-c", f'LD_PRELOAD="{preload}" exec "$@"', "sh", *command, env=env)
+    assert "the other tool saw 3 swaps" in result.stderr
+    assert counts(kerntime.report(TRACE)) == KNOWN
+
+
+def test_immediate_mode_lists_and_query_names_of_the_programs_own(kerntime, build, need):
+    command = [need(build / "tests" / "opengl_awkward"), "legacy"]
+    assert output_of(*command) == "3 samples, timed 1, error 0\n"
+    report = record_unchanged(kerntime, *command, options=["--detail", "draw"])
+    assert counts(report) == {("pass", "framebuffer 1"): 2, ("draw", "glBegin"): 2, ("draw", "glCallList"): 1}
+    assert_whole(report)
+
+
+@pytest.mark.parametrize(("reading", "spoiled"), [(2, 1), (3, 0)], ids=["by the recorder", "by the program"])
+def test_disjoint_time_reaches_the_program_whoever_reads_it(kerntime, build, need, reading, spoiled):
+    env = {"LD_PRELOAD": str(build / "tests" / "libother_preload.so"), "OTHER_DISJOINT": str(reading)}
+    result = kerntime("record", "--", need(build / "tests" / "opengl_awkward"), "disjoint", env=env)
+    assert result.stdout == "disjoint 1 time, error 0\n"
+    report = kerntime.report(TRACE)
+    assert (report["trust"]["invalid"], report["devices"][0]["operations"]) == (spoiled, 3 - spoiled)
+
+
+@pytest.mark.parametrize(("case", "passes"), [("contexts", 7), ("unflushed", 5000)])
+def test_programs_with_no_window(kerntime, build, need, case, passes):
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), case)
+    assert [device["operations"] for device in report["devices"]] == [passes]
+    assert_whole(report)
+
+
+@pytest.mark.parametrize("program", ["glmark2", "glmark2-es2"])
+def test_glmark2(kerntime, need, display, program):
+    command = [need(program), "--validate", "-b", "build:use-vbo=true", "-b", "effect2d", "-b", "desktop"]
+    report = record_unchanged(kerntime, *command, env=display)
+    assert "Validation: Success" in output_of(*command, env=display)
+    assert counts(report)["pass", "default framebuffer"] >= 3
+
+    timed = [need(program), "--size", "64x64", "-b", "build:nframes=40"]
+    assert re.search(r"glmark2 Score: \d+", kerntime("record", "--", *timed, env=display).stdout)
+    report = kerntime.report(TRACE)
+    assert report["frames"]["count"] == 40
+    assert 40 <= counts(report)["pass", "default framebuffer"] <= 44  # it clears the window as it starts, too
+    assert_whole(report)
+
+
+def test_a_program_without_gl_finds_none_and_leaves_no_file(kerntime, build, need, tmp_path):
+    program = need(build / "tests" / "opengl_absent")
+    expected = output_of(program)
+    assert "glClear by default: absent, with an error" in expected
+    assert "RTLD_NEXT starts here: 1" in expected
+    assert kerntime("record", "--", program, status=3).stdout == expected
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_preload_brings_no_other_library_and_no_thread(kerntime):
+    script = "awk '/\\.so/ { print $6 }' /proc/$$/maps | sort -u; ls /proc/$$/task | wc -l"
+    added = set(kerntime("record", "--", "sh", "-c", script, status=3).stdout.split())
+    added -= set(output_of("sh", "-c", script).split())
+    assert [os.path.basename(path) for path in added] == ["libkerntime_opengl.so"]
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "undefined"])
+def test_a_sanitized_program_runs(kerntime, need, tmp_path, sanitizer):
+    source = os.path.join(os.path.dirname(__file__), "opengl_absent.c")
+    output_of(need("gcc"), "-D_GNU_SOURCE", f"-fsanitize={sanitizer}", source, "-o", tmp_path / "program")
+    assert kerntime("record", "--", tmp_path / "program", status=3).stdout == output_of(tmp_path / "program")
+
+
+def test_the_example_traces_itself(kerntime, build, need, tmp_path):
+    printed = output_of(need(build / "examples" / "scopes_opengl"), env={"KERNTIME_OUTPUT": str(tmp_path / TRACE)})
+    assert re.search(r"frame 19\n +fractal .* ms\n +blur .*\n +horizontal", printed)
+    report = kerntime.report(TRACE)
+    assert tree(report["scopes"]) == {"fractal": (20, {}), "blur": (20, {"horizontal": (20, {}), "vertical": (20, {})})}

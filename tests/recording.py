@@ -1,0 +1,42 @@
+"""What the tests of the OpenCL and OpenGL recorders share."""
+
+import os
+import subprocess
+
+TRACE = "kerntime.ktrace"
+
+
+def output_of(*command, env=None):
+    """What a program prints without kerntime."""
+    result = subprocess.run(command, env={**os.environ, **(env or {})}, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def record_unchanged(kerntime, *command, options=(), env=None):
+    """Records a program, checks that it prints what it does without kerntime, and returns the report."""
+    assert kerntime("record", *options, "--", *command, env=env).stdout == output_of(*command, env=env)
+    return kerntime.report(TRACE)
+
+
+def counts(report):
+    return {(row["kind"], row["name"]): row["count"] for row in report["operations"]}
+
+
+def call_counts(report):
+    return {(row["kind"], row["name"]): row["count"] for row in report["calls"]}
+
+
+def attributes(report, name):
+    return next(row["attributes"] for row in report["operations"] if row["name"] == name)
+
+
+def tree(scopes):
+    """As {"outer": (count, {"inner": (count, {})})}."""
+    return {scope["name"]: (scope["count"], tree(scope["children"])) for scope in scopes}
+
+
+def assert_whole(report):
+    trust = report["trust"]
+    assert trust["complete"], trust
+    assert [trust[key] for key in ("dropped", "invalid", "unsupported", "unlinked")] == [0, 0, 0, 0], trust
