@@ -24,7 +24,7 @@ def counts(report):
 
 
 def call_counts(report):
-    return {(row["kind"], row["name"]): row["count"] for row in report["calls"]}
+    return {(row["kind"].removesuffix("_call"), row["name"]): row["count"] for row in report["calls"]}
 
 
 def attributes(report, name):

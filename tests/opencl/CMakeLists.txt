@@ -20,3 +20,10 @@ endforeach()
 
 kt_add_test(test_opencl test_opencl.c fake_opencl.c LABELS threads)
 target_link_libraries(test_opencl PRIVATE kt_opencl_headers)
+
+if(TARGET kerntime_opencl)
+    kt_add_test(test_opencl_layer test_opencl_layer.c)
+    target_link_libraries(test_opencl_layer PRIVATE kt_opencl_headers)
+    target_compile_definitions(test_opencl_layer PRIVATE LAYER_PATH="$<TARGET_FILE:kerntime_opencl>")
+    add_dependencies(test_opencl_layer kerntime_opencl)
+endif()

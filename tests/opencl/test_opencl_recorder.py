@@ -29,6 +29,8 @@ def test_known_counts_and_nothing_that_the_program_can_see(kerntime, build, need
     assert calls["compile", "clBuildProgram"] == 1
     assert calls["allocation", "clCreateBuffer"] == 3
     assert calls["sync", "clFinish"] == 4
+    memory = report["memory"][0]
+    assert [memory[key] for key in ("allocations", "frees", "allocated_bytes", "peak_bytes")] == [4, 4, 9472, 8448]
     assert report["devices"][0]["launch_delay"]["min_ns"] >= 0
 
 

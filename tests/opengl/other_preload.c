@@ -1,4 +1,5 @@
 /* Another tool that is preloaded, as an overlay would be: it counts swaps, however the program finds them.
+ * With OTHER_IGNORES_TOOLS it goes straight to libc's dlsym, as many do.
  * With OTHER_DISJOINT=N it also makes the Nth reading of GL_GPU_DISJOINT_EXT true. */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -27,7 +28,7 @@ static int swap_count;
 __attribute__((noinline)) static void find_next_dlsym(void)
 {
     symbol libc = {dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34")};
-    next_dlsym.address = libc.dlsym(RTLD_NEXT, "dlsym");
+    next_dlsym.address = getenv("OTHER_IGNORES_TOOLS") ? libc.address : libc.dlsym(RTLD_NEXT, "dlsym");
 }
 
 static symbol next(symbol *known, const char *name)

@@ -83,6 +83,12 @@ def test_another_preload_keeps_working(kerntime, build, known, route, order):
     assert counts(kerntime.report(TRACE)) == KNOWN
 
 
+def test_a_preload_that_passes_no_dlsym_on_keeps_working(kerntime, build, known):
+    env = {"LD_PRELOAD": str(build / "tests" / "libother_preload.so"), "OTHER_IGNORES_TOOLS": "1"}
+    assert "the other tool saw 3 swaps" in kerntime("record", "--", *known("dlsym")[0], env=env).stderr
+    assert counts(kerntime.report(TRACE)) == KNOWN
+
+
 def test_immediate_mode_lists_and_query_names_of_the_programs_own(kerntime, build, need):
     command = [need(build / "tests" / "opengl_awkward"), "legacy"]
     assert output_of(*command) == "3 samples, timed 1, error 0\n"

@@ -1,0 +1,12 @@
+# Folders are added in order of name, so the targets of tests/opencl and tests/opengl do not exist yet.
+find_library(OPENCL_LOADER OpenCL)
+find_library(EGL_LOADER EGL)
+find_library(OPENGL_LOADER OpenGL)
+find_path(GLX_HEADERS GL/glx.h)
+if(TARGET kt_opencl AND TARGET kt_opengl AND OPENCL_LOADER AND EGL_LOADER AND OPENGL_LOADER AND GLX_HEADERS)
+    kt_add_test_program(mixed_apis mixed_apis.c)
+    target_link_libraries(mixed_apis PRIVATE opencl_setup opengl_setup)
+    if(TARGET kt_vulkan)
+        target_compile_definitions(mixed_apis PRIVATE HAS_VULKAN)
+    endif()
+endif()
