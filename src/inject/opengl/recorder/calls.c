@@ -179,8 +179,9 @@ static void begin_api_call(gl_call *call)
     case ROLE_SWAP:
         time_between_runs(call, KT_EVENT_PRESENT_CALL);
         break;
-    case ROLE_FLUSH:
-        time_between_runs(call, KT_EVENT_OTHER_CALL);
+    case ROLE_FLUSH: /* on a software renderer the library's scopes flush after each timestamp */
+        if (call->context->latest_role != ROLE_WRITE_TIMESTAMP || !call->context->gpu->driver.is_software)
+            time_between_runs(call, KT_EVENT_OTHER_CALL);
         break;
     case ROLE_WAIT:
     case ROLE_WAIT_TIMED:
@@ -253,6 +254,7 @@ static void after(gl_call *call)
     else if (is_getter(call->role))
         relay_disjoint(call);
 
+    context->latest_role = call->role;
     work_end(context);
     if (call->start_ns)
         write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, kt_now_ns());

@@ -32,6 +32,7 @@ typedef struct gl_context {
     GLuint framebuffer, program;      /* as bound */
     bool is_in_primitive, is_in_list; /* where a timestamp would be an error, or be compiled instead of written */
     bool is_polling;                  /* it has asked whether a query is ready, so reading one is no wait */
+    gl_role latest_role;
 
     /* A run is a pass or, with --detail submit, all the work up to the next flush. */
     bool is_in_run;

@@ -1,0 +1,38 @@
+"""One process that uses several APIs, and library scopes as well."""
+
+import csv
+
+from recording import TRACE, assert_whole, call_counts, tree
+
+
+def exported(kerntime, tmp_path):
+    kerntime("export", "--format", "csv", "-o", "events.csv", TRACE)
+    with open(tmp_path / "events.csv", encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def spans(events, kind):
+    starts = [(int(event["start_ns"]), event) for event in events if event["kind"] == kind]
+    return sorted((start, start + int(event["duration_ns"]), event["name"]) for start, event in starts)
+
+
+def test_several_apis_and_scopes_give_one_trace_on_one_clock(kerntime, build, need, tmp_path):
+    has_vulkan = kerntime("record", "--", need(build / "tests" / "mixed_apis")).stdout == "used Vulkan\n"
+    assert has_vulkan == (build / "lib" / "kerntime" / "libkerntime_vulkan.so").exists()
+    report = kerntime.report(TRACE)
+    assert_whole(report)
+    operations = {device["api"]: device["operations"] for device in report["devices"]}
+    assert (operations.pop("opencl"), operations.pop("opengl")) == (5, 5)
+    assert list(operations) == ["vulkan"] * has_vulkan
+    assert tree(report["scopes"]) == {"computing": (5, {"simulate": (5, {})}), "drawing": (5, {"render": (5, {})})}
+    assert not [name for _, name in call_counts(report) if name == "glFlush" or "Query" in name]
+
+    events = exported(kerntime, tmp_path)
+    error = report["trust"]["clock_error_ns"]
+    work = sorted(spans(events, "kernel") + spans(events, "pass"))[:10]
+    assert [name for _, _, name in work] == ["spin", "framebuffer 1"] * 5
+    for (start, end, _), (host_start, host_end, _) in zip(work, spans(events, "host_scope"), strict=True):
+        assert host_start - error <= start < end <= host_end + error
+    simulated = [end - start for start, end, name in spans(events, "gpu_scope") if name == "simulate"]
+    for (start, end, _), scope_ns in zip(spans(events, "kernel"), simulated, strict=True):
+        assert abs(end - start - scope_ns) <= scope_ns / 1000  # the library allows for the clock's drift
