@@ -1,13 +1,34 @@
 """What an OpenGL scope costs over its driver calls, and what the recorder adds to passes of 100 µs."""
 
-from harness import BUILD, publish
-from overhead import calibrate, record_overhead, scope_cost
+import time
+from statistics import median
+
+from harness import BUILD, interleave, median_ratio, publish
+from overhead import calibrate, record_overhead, run, scope_cost
 
 PASSES = BUILD / "bench" / "opengl_passes"
+PRELOAD = BUILD / "lib" / "kerntime" / "libkerntime_opengl.so"
 SCOPES = BUILD / "bench" / "opengl_scopes"
 
 
+def seconds_to_start_processes(preload: str) -> float:
+    start = time.perf_counter()
+    run("sh", "-c", "for i in $(seq 200); do /bin/true; done", LD_PRELOAD=preload)
+    return time.perf_counter() - start
+
+
+def cost_without_gl() -> None:
+    seconds = interleave(
+        9, plain=lambda: seconds_to_start_processes(""), preloaded=lambda: seconds_to_start_processes(str(PRELOAD))
+    )
+    plain, preloaded = (median(values) / 200 * 1e6 for values in seconds.values())
+    ratio = median_ratio(seconds["preloaded"], seconds["plain"])
+    publish("opengl_preload_process_start", ratio, None, f"/bin/true takes {preloaded:.0f} µs; plain {plain:.0f} µs")
+
+
 def main() -> None:
+    if PRELOAD.exists():
+        cost_without_gl()
     device = calibrate(PASSES)
     if device is None:
         publish("opengl_scope_vs_host_scope", None, 1.5, "no OpenGL device")

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from recording import TRACE, assert_whole, attributes, call_counts, counts, output_of, record_unchanged, tree
 
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-
 from recording import TRACE, assert_whole, attributes, call_counts, counts, output_of, record_unchanged, tree
 
 KNOWN = {
@@ -58,6 +57,17 @@ def test_a_plugin_whose_gl_is_outside_the_global_scope(kerntime, build, need):
     plugin = need(build / "tests" / "libopengl_known_plugin.so")
     script = f"import ctypes, sys; sys.exit(ctypes.CDLL('{plugin}').run(b'linked'))"
     assert counts(record_unchanged(kerntime, sys.executable, "-c", script)) == KNOWN
+
+
+def test_plugins_each_reach_their_own_gl(kerntime, need, tmp_path):
+    for name, answer in [("first", 1), ("second", 2)]:
+        (tmp_path / "gl.c").write_text(f"unsigned eglWaitGL(void) {{ return {answer}; }}")
+        (tmp_path / "plugin.c").write_text("unsigned eglWaitGL(void); int ask(void) { return 10 + eglWaitGL(); }")
+        library = tmp_path / f"{name}_gl.so"
+        output_of(need("cc"), "-shared", "-fPIC", tmp_path / "gl.c", "-o", library)
+        output_of(need("cc"), "-shared", "-fPIC", tmp_path / "plugin.c", library, "-o", tmp_path / f"{name}.so")
+    script = "import ctypes; print([ctypes.CDLL(f'./{name}.so').ask() for name in ['first', 'second', 'first']])"
+    assert kerntime("record", "--", sys.executable, "-c", script, status=3).stdout == "[11, 12, 11]\n"
 
 
 def test_detail_levels(kerntime, known):

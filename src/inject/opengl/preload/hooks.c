@@ -1,6 +1,7 @@
 /* The entry points: each tells the recorder before and after it calls what it stands in for. */
 #include "inject/opengl/preload/hooks.h"
 
+#include "base/hash.h"
 #include "inject/opengl/preload/signature.h"
 
 #define GL_GLEXT_PROTOTYPES
@@ -26,12 +27,40 @@ static _Atomic kt_function targets[HOOK_COUNT][ROUTE_COUNT];
 static const gl_recorder *_Atomic recorder;
 static _Thread_local bool is_in_call __attribute__((tls_model("initial-exec")));
 
-static kt_function target_of_export(size_t number, const char *name, const void *caller)
+/* Plug-ins that each bring a GL of their own, outside the global scope, must each reach theirs. So there the target of
+ * an export is kept for each place that calls it. */
+#define CALL_SITE_COUNT 4096
+#define CALL_SITE_TRIES 16
+
+static struct call_site {
+    _Atomic uint64_t key;
+    _Atomic kt_function target;
+} call_sites[CALL_SITE_COUNT];
+
+__attribute__((noinline)) static kt_function find_target(size_t number, const char *name, const void *caller)
+{
+    uint64_t key = (uintptr_t)caller * HOOK_COUNT + number;
+    struct call_site *site = NULL;
+    for (size_t try = 0, place = kt_hash_mix(0, key); try < CALL_SITE_TRIES && !site; try++) {
+        struct call_site *candidate = &call_sites[(place + try) % CALL_SITE_COUNT];
+        uint64_t known = candidate->key;
+        if (known == key || (!known && atomic_compare_exchange_strong(&candidate->key, &known, key)))
+            site = candidate;
+    }
+    kt_function target = site ? site->target : NULL;
+    if (target)
+        return target;
+    if ((target = find_global(name)))
+        targets[number][0] = target;
+    else if ((target = find_local(name, caller)) && site)
+        site->target = target;
+    return target;
+}
+
+static inline kt_function target_of_export(size_t number, const char *name, const void *caller)
 {
     kt_function target = atomic_load_explicit(&targets[number][0], memory_order_acquire);
-    if (KT_UNLIKELY(!target))
-        targets[number][0] = target = find_next(name, caller);
-    return target;
+    return KT_LIKELY(target) ? target : find_target(number, name, caller);
 }
 
 /* False if the recorder is not to hear of this call. */

@@ -26,8 +26,10 @@ kt_function route_to(const hook *hook, kt_function target);
 
 /* symbols.c */
 
-/* What an exported hook stands in for, when called from `caller`. Null if the process has no such function. */
-kt_function find_next(const char *name, const void *caller);
+/* What an exported hook stands in for: in the global scope, or in a library that is outside it, `caller`'s own first.
+ * Null if there is none. The library that has it stays loaded. */
+kt_function find_global(const char *name);
+kt_function find_local(const char *name, const void *caller);
 
 /* Null outside `kerntime record`, or if it cannot be loaded. */
 const gl_recorder *load_recorder(void);

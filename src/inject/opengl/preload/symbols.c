@@ -65,16 +65,23 @@ static bool precedes_us(const struct link_map *object)
     return false;
 }
 
-/* Searches a library that is loaded already, and those that it needs. If it has the function it stays loaded. */
+static kt_function keep_loaded(kt_function function)
+{
+    const struct link_map *object = function ? object_at((symbol){.function = function}.address) : NULL;
+    if (object)
+        dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    dlerror();
+    return function;
+}
+
+/* Searches a library that is loaded already, and those that it needs. */
 static kt_function find_in(const char *path, const char *name)
 {
-    void *library = path && *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     kt_function found = library ? look_up(&libc_dlsym, library, name) : NULL;
-    if (found && object_at((symbol){.function = found}.address) == own_object())
-        found = NULL;
-    if (library && !found)
+    if (library)
         dlclose(library);
-    return found;
+    return found && object_at((symbol){.function = found}.address) != own_object() ? found : NULL;
 }
 
 static kt_function find_near(const void *address, const char *name)
@@ -83,20 +90,19 @@ static kt_function find_near(const void *address, const char *name)
     return object && !precedes_us(object) ? find_in(object->l_name, name) : NULL;
 }
 
-/* A plug-in or a Python module has its GL outside the global scope, where RTLD_NEXT does not look. */
-kt_function find_next(const char *name, const void *caller)
+kt_function find_global(const char *name)
+{
+    return keep_loaded(look_up(&libc_dlsym, RTLD_NEXT, name));
+}
+
+kt_function find_local(const char *name, const void *caller)
 {
     static const char *const libraries[] = {"libGL.so.1", "libOpenGL.so.0", "libGLESv2.so.2", "libGLX.so.0",
                                             "libEGL.so.1"};
-    kt_function found = look_up(&libc_dlsym, RTLD_NEXT, name);
-    if (found)
-        find_near((symbol){.function = found}.address, name); /* which keeps it loaded */
-    else
-        found = find_near(caller, name);
+    kt_function found = find_near(caller, name);
     for (size_t i = 0; i < KT_COUNT(libraries) && !found; i++)
         found = find_in(libraries[i], name);
-    dlerror();
-    return found;
+    return keep_loaded(found);
 }
 
 /* dlsym. Our exports are in every process, so each answer has to be what it would be without them. */
@@ -135,8 +141,10 @@ KT_API void *dlsym(void *restrict handle, const char *restrict name)
 
 static kt_function find_for_recorder(const char *name, kt_function neighbour)
 {
-    kt_function found = find_near((symbol){.function = neighbour}.address, name);
-    return found ? found : find_next(name, NULL);
+    kt_function found = keep_loaded(find_near((symbol){.function = neighbour}.address, name));
+    if (!found)
+        found = find_global(name);
+    return found ? found : find_local(name, NULL);
 }
 
 static const gl_recorder *loaded;
