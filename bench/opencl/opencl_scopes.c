@@ -37,7 +37,7 @@ static void settle(void)
 static cl_int say_now(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size)
 {
     cl_int error = clGetEventProfilingInfo(event, name, room, value, size);
-    *(cl_ulong *)value = name == CL_PROFILING_COMMAND_QUEUED ? 0 : (cl_ulong)kt_now_ns();
+    *(cl_ulong *)value = name < CL_PROFILING_COMMAND_START ? 0 : (cl_ulong)kt_now_ns();
     return error;
 }
 
