@@ -1,0 +1,36 @@
+find_library(KT_VULKAN_LOADER vulkan HINTS $ENV{VULKAN_SDK}/lib)
+find_program(KT_GLSLANG NAMES glslang glslangValidator HINTS $ENV{VULKAN_SDK}/bin)
+if(NOT TARGET kt_vulkan OR NOT KT_VULKAN_LOADER OR NOT KT_GLSLANG)
+    message(STATUS "kerntime: the Vulkan examples and tests are left out; they need Vulkan's loader, its headers and glslang")
+    return()
+endif()
+
+# Compiles NAME.STAGE to the header NAME.STAGE.h, which defines the array NAME_STAGE, for the target and its users.
+function(kt_add_shaders target)
+    foreach(source ${ARGN})
+        get_filename_component(name ${source} NAME)
+        string(REPLACE . _ array ${name})
+        set(header ${CMAKE_CURRENT_BINARY_DIR}/${name}.h)
+        set(version vulkan1.1)
+        if(name MATCHES rgen$)
+            set(version vulkan1.2)
+        endif()
+        add_custom_command(OUTPUT ${header} DEPENDS ${source} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                           COMMAND ${KT_GLSLANG} --quiet --target-env ${version} --vn ${array} -o ${header} ${source})
+        target_sources(${target} PRIVATE ${header})
+    endforeach()
+    target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+# What every headless Vulkan program needs. The tests and benchmarks use it too.
+add_library(vulkan_app STATIC common/app.c common/resources.c common/scene.c)
+set_target_properties(vulkan_app PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(vulkan_app PUBLIC common ${KT_VULKAN_INCLUDE})
+target_link_libraries(vulkan_app PUBLIC ${KT_VULKAN_LOADER} m)
+file(GLOB shaders CONFIGURE_DEPENDS shaders/*)
+kt_add_shaders(vulkan_app ${shaders})
+
+foreach(name demo scopes faults)
+    kt_add_example(${name}_vulkan ${name}.c)
+    target_link_libraries(${name}_vulkan PRIVATE vulkan_app)
+endforeach()

@@ -1,0 +1,125 @@
+/* GPU scopes in Vulkan command buffers.
+ *
+ *     KT_VK_SCOPE(gpu, commands, "blur") {
+ *         vkCmdDispatch(commands, 240, 135, 1);
+ *     }
+ *     vkEndCommandBuffer(commands);
+ *     kt_vk_submit(gpu, queue, 1, &submit_info, fence);
+ *
+ * A call that takes a command buffer or a queue follows Vulkan's rule for it: one thread at a time. None waits for the
+ * GPU. With a null gpu, execute and submit make only the driver's call, and the others do nothing. */
+#ifndef KERNTIME_VULKAN_H
+#define KERNTIME_VULKAN_H
+
+#include <kerntime/kerntime.h>
+
+#include <vulkan/vulkan_core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct kt_vk kt_vk;
+
+/* No feature or extension is required. Two are used if they are enabled: VK_EXT_debug_utils for markers, and
+ * VK_EXT_calibrated_timestamps or its KHR successor to place GPU times exactly among host times. */
+typedef struct kt_vk_desc {
+    size_t size;
+    VkInstance instance;
+    VkPhysicalDevice physical_device;
+    VkDevice device;
+    PFN_vkGetInstanceProcAddr get_instance_proc_addr; /* default: that of libvulkan.so.1 */
+    uint32_t queue_family;                            /* of every command buffer that is not described */
+    bool has_host_query_reset;  /* the hostQueryReset feature is enabled; transfer and video queues need it */
+    double timestamp_period_ns; /* default: the device's */
+} kt_vk_desc;
+
+/* How a command buffer was allocated and begun. One that is not described is taken for a primary of the default
+ * family that may be submitted any number of times. */
+typedef struct kt_vk_command_desc {
+    size_t size;
+    uint32_t queue_family; /* of its pool */
+    VkCommandBufferLevel level;
+    VkCommandBufferUsageFlags usage;
+    uint32_t view_mask; /* of the subpass that a secondary continues */
+} kt_vk_command_desc;
+
+/* A device with no timestamps is no failure: its scopes stay in the tree, untimed. */
+KT_API kt_status kt_vk_create(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk **gpu);
+
+/* Call it once the device is idle, and before vkDestroyDevice. Work that is still running is counted as dropped, and
+ * the Vulkan objects that it uses are left to it. Command buffers that hold scopes cannot be submitted afterwards. */
+KT_API void kt_vk_destroy(kt_vk *gpu);
+
+/* Begins a scope inside the one that is open on the command buffer, or on its queue when it runs. The label is copied.
+ * Like any command, a scope cannot be recorded in a subpass of secondaries or while a render pass is suspended. */
+KT_API kt_scope kt_vk_begin(kt_vk *gpu, VkCommandBuffer commands, const char *label);
+
+/* Likewise, for a label that lives as long as the profiler, such as a string literal. */
+KT_API kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const char *label);
+
+/* Likewise, inside `parent`, which is open on any command buffer. A null parent makes a root. */
+KT_API kt_scope kt_vk_begin_in(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label);
+
+/* Ends a scope where it began, or in a command buffer that runs later on the same queue. */
+KT_API void kt_vk_end(kt_vk *gpu, VkCommandBuffer commands, kt_scope scope);
+
+/* Call it after vkBeginCommandBuffer. It forgets the earlier recording; the description lasts until the next one. */
+KT_API void kt_vk_describe(kt_vk *gpu, VkCommandBuffer commands, const kt_vk_command_desc *desc);
+
+/* Call it on entering a multiview subpass, and with 0 on leaving: a timestamp there takes a query for each view. */
+KT_API void kt_vk_set_view_mask(kt_vk *gpu, VkCommandBuffer commands, uint32_t view_mask);
+
+/* Forgets the recording and description of a command buffer that is being freed, or reset without having been
+ * submitted. Recording a scope in one that has been submitted starts a new recording by itself. */
+KT_API void kt_vk_forget(kt_vk *gpu, VkCommandBuffer commands);
+
+/* vkCmdExecuteCommands, vkQueueSubmit and vkQueueSubmit2. A command buffer that holds scopes must go through these. */
+KT_API void kt_vk_execute(kt_vk *gpu, VkCommandBuffer commands, uint32_t count, const VkCommandBuffer *secondaries);
+KT_API VkResult kt_vk_submit(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence);
+KT_API VkResult kt_vk_submit2(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits, VkFence fence);
+
+/* A scope around a block, as with KT_SCOPE. */
+#define KT_VK_SCOPE(gpu, commands, label) \
+    KT_BLOCK_(kt_vk_block_, kt_vk_begin_block_(gpu, commands, "" label), kt_vk_end_block_, __COUNTER__)
+
+typedef struct kt_vk_block_ {
+    kt_vk *gpu;
+    VkCommandBuffer commands;
+    kt_scope scope;
+} kt_vk_block_;
+
+static inline kt_vk_block_ kt_vk_begin_block_(kt_vk *gpu, VkCommandBuffer commands, const char *label)
+{
+    kt_vk_block_ block = {gpu, commands, kt_vk_begin_static(gpu, commands, label)};
+    return block;
+}
+
+static inline void kt_vk_end_block_(const kt_vk_block_ *block)
+{
+    kt_vk_end(block->gpu, block->commands, block->scope);
+}
+
+#ifdef KT_DISABLE
+#undef KT_VK_SCOPE
+#define KT_VK_SCOPE(gpu, commands, label) \
+    for (int kt_once_ = (KT_UNUSED_(kt_vk_begin(gpu, commands, "" label)), 1); kt_once_; kt_once_ = 0)
+#define kt_vk_create(profiler, desc, gpu) KT_NO_RESULT_(kt_vk_create(profiler, desc, gpu), KT_OK, gpu)
+#define kt_vk_destroy(...) KT_UNUSED_(kt_vk_destroy(__VA_ARGS__))
+#define kt_vk_begin(...) KT_NO_SCOPE_(kt_vk_begin(__VA_ARGS__))
+#define kt_vk_begin_static(...) KT_NO_SCOPE_(kt_vk_begin_static(__VA_ARGS__))
+#define kt_vk_begin_in(...) KT_NO_SCOPE_(kt_vk_begin_in(__VA_ARGS__))
+#define kt_vk_end(...) KT_UNUSED_(kt_vk_end(__VA_ARGS__))
+#define kt_vk_describe(...) KT_UNUSED_(kt_vk_describe(__VA_ARGS__))
+#define kt_vk_set_view_mask(...) KT_UNUSED_(kt_vk_set_view_mask(__VA_ARGS__))
+#define kt_vk_forget(...) KT_UNUSED_(kt_vk_forget(__VA_ARGS__))
+#define kt_vk_execute(gpu, ...) (KT_UNUSED_((void)(gpu)), vkCmdExecuteCommands(__VA_ARGS__))
+#define kt_vk_submit(gpu, ...) (KT_UNUSED_((void)(gpu)), vkQueueSubmit(__VA_ARGS__))
+#define kt_vk_submit2(gpu, ...) (KT_UNUSED_((void)(gpu)), vkQueueSubmit2(__VA_ARGS__))
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,39 @@
+/* What the back end knows of a physical device. */
+#ifndef KT_BACKEND_VULKAN_CARD_H
+#define KT_BACKEND_VULKAN_CARD_H
+
+#include "backend/vulkan/driver.h"
+
+/* No driver comes near these; what lies beyond them is not timed. */
+#define KT_VK_FAMILY_LIMIT 32
+#define KT_VK_CARD_LIMIT 64
+
+typedef struct kt_vk_card {
+    VkPhysicalDevice handle;
+    VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceMemoryProperties memory;
+    VkQueueFamilyProperties families[KT_VK_FAMILY_LIMIT]; /* zero where there is none */
+    unsigned bits;                                        /* the most that any family's timestamps have */
+    bool is_software;
+    uint64_t memory_bytes;
+    char identity[16]; /* its place among the devices of its name, which layers that reorder devices leave alone */
+    char driver[32];
+} kt_vk_card;
+
+void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkInstance instance, VkPhysicalDevice handle);
+bool kt_vk_card_has_extension(const kt_vk_card *card, const kt_vk_driver *driver, const char *name);
+
+/* Whether commands of the family can reset queries and copy their results. Those of transfer and video queues cannot.
+ */
+static inline bool kt_vk_family_can_copy(const kt_vk_card *card, uint32_t family)
+{
+    return card->families[family].queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
+}
+
+/* What the family is for, such as "compute". */
+const char *kt_vk_family_role(const kt_vk_card *card, uint32_t family);
+
+/* The first of the `allowed` memory types that has the properties, or UINT32_MAX. */
+uint32_t kt_vk_memory_type(const kt_vk_card *card, uint32_t allowed, VkMemoryPropertyFlags wanted);
+
+#endif

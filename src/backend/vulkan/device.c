@@ -1,0 +1,216 @@
+#include "backend/vulkan/device.h"
+
+#include "backend/vulkan/submission.h"
+#include "base/os/format.h"
+
+/* In the order of KT_VK_NO_TIMESTAMPS and those after it. */
+static const kt_reason reasons[] = {
+    {KT_TIMING_UNSUPPORTED, "the queue family has no timestamps"},
+    {KT_TIMING_UNSUPPORTED, "a transfer or video queue can be timed only with the hostQueryReset feature"},
+    {KT_TIMING_UNSUPPORTED, "a command buffer for simultaneous use cannot reset its queries there"},
+    {KT_TIMING_UNSUPPORTED, "the pass was ended by a command that this build does not know"},
+};
+
+static kt_status create_block(kt_gpu *gpu, kt_block *block)
+{
+    kt_vk *vk = (kt_vk *)gpu;
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                  .queryCount = KT_VK_BLOCK_SLOTS};
+    kt_vk_block *own = KT_NEW(kt_vk_allocator(vk), kt_vk_block);
+    if (!own)
+        return kt_fail_memory();
+    kt_status status =
+        kt_vk_check(vk->driver.CreateQueryPool(vk->device, &info, NULL, &own->pool), "vkCreateQueryPool");
+    if (status == KT_OK)
+        block->driver = own;
+    else
+        kt_free(kt_vk_allocator(vk), own);
+    return status;
+}
+
+static void destroy_block(kt_gpu *gpu, kt_block *block, bool is_in_use)
+{
+    kt_vk *vk = (kt_vk *)gpu;
+    kt_vk_block *own = block->driver;
+    if (!is_in_use)
+        vk->driver.DestroyQueryPool(vk->device, own->pool, NULL);
+    kt_free(kt_vk_allocator(vk), own);
+}
+
+static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
+{
+    static const VkCalibratedTimestampInfoEXT domains[] = {
+        {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL, VK_TIME_DOMAIN_DEVICE_EXT},
+        {VK_STRUCTURE_TYPE_CALIBRATED_TIMESTAMP_INFO_EXT, NULL, VK_TIME_DOMAIN_CLOCK_MONOTONIC_RAW_EXT},
+    };
+    kt_vk *vk = (kt_vk *)gpu;
+    uint64_t values[2] = {0};
+    uint64_t deviation_ns = 0;
+    int64_t before_ns = kt_gpu_now_ns(gpu);
+    VkResult result =
+        vk->driver.GetCalibratedTimestamps(vk->device, vk->has_raw_clock ? 2 : 1, domains, values, &deviation_ns);
+    int64_t half_ns = (kt_gpu_now_ns(gpu) - before_ns + 1) / 2;
+    *sample = (kt_calibration){values[0], before_ns + half_ns, half_ns};
+
+    /* Some drivers give another clock for the raw one, so its reading has to fall within the call. */
+    if (vk->has_raw_clock && values[1] - (uint64_t)before_ns <= 2 * (uint64_t)half_ns &&
+        deviation_ns < (uint64_t)half_ns)
+        *sample = (kt_calibration){values[0], (int64_t)values[1], (int64_t)deviation_ns};
+    return result == VK_SUCCESS && values[0];
+}
+
+static void destroy(kt_gpu *gpu)
+{
+    kt_vk_destroy((kt_vk *)gpu);
+}
+
+static bool has_time_domain(const kt_vk *vk, VkTimeDomainEXT wanted)
+{
+    VkTimeDomainEXT domains[16];
+    uint32_t count = KT_COUNT(domains);
+    if (!vk->driver.GetCalibratedTimestamps || !vk->driver.GetTimeDomains ||
+        vk->driver.GetTimeDomains(vk->card.handle, &count, domains) < VK_SUCCESS)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (domains[i] == wanted)
+            return true;
+    return false;
+}
+
+static kt_status load(kt_vk *vk, const kt_vk_desc *desc, kt_vk_options options)
+{
+    PFN_vkGetInstanceProcAddr get = desc->get_instance_proc_addr;
+    if (!get)
+        get = (PFN_vkGetInstanceProcAddr)kt_vk_loader_function("vkGetInstanceProcAddr");
+    if (!get)
+        return KT_ERROR_UNSUPPORTED;
+    KT_TRY(kt_vk_load_instance(&vk->driver, get, desc->instance));
+    if (options.get_device_proc_addr)
+        vk->driver.GetDeviceProcAddr = options.get_device_proc_addr;
+    KT_TRY(kt_vk_load_device(&vk->driver, desc->device));
+    kt_vk_card_read(&vk->card, &vk->driver, desc->instance, desc->physical_device);
+    if (!vk->is_layer &&
+        (desc->queue_family >= KT_VK_FAMILY_LIMIT || !vk->card.families[desc->queue_family].queueCount))
+        return kt_fail(KT_ERROR_ARGUMENT, "%s has no queue family %u", vk->card.properties.deviceName,
+                       desc->queue_family);
+    vk->has_host_reset = desc->has_host_query_reset && vk->driver.ResetQueryPool;
+    vk->has_raw_clock = has_time_domain(vk, VK_TIME_DOMAIN_CLOCK_MONOTONIC_RAW_EXT);
+    return KT_OK;
+}
+
+static kt_status attach(kt_vk *vk, kt_profiler *profiler, const kt_vk_desc *desc, kt_vk_options options)
+{
+    const kt_vk_card *card = &vk->card;
+    vk->backend = (kt_backend){
+        .block_slots = KT_VK_BLOCK_SLOTS,
+        .recorder_size = KT_MAX(options.recorder_size, sizeof(kt_vk_command)),
+        .reasons = reasons,
+        .collects_anywhere = true,
+        .create_block = create_block,
+        .destroy_block = destroy_block,
+        .poll = kt_vk_poll,
+        .read = kt_vk_read,
+        .retire = kt_vk_retire,
+        .calibrate = card->bits && has_time_domain(vk, VK_TIME_DOMAIN_DEVICE_EXT) ? calibrate : NULL,
+        .end_marker = kt_vk_end_marker,
+        .destroy = destroy,
+    };
+    double stated_ns = card->bits ? card->properties.limits.timestampPeriod : 1;
+    kt_gpu_desc gpu = {
+        .backend = &vk->backend,
+        .device = {.api = "vulkan", .name = card->properties.deviceName, .identity = card->identity},
+        .fields = KT_FIELDS(KT_TEXT_FIELD(DRIVER, card->driver), KT_INTEGER_FIELD(SOFTWARE, card->is_software),
+                            KT_INTEGER_FIELD(MEMORY_BYTES, card->memory_bytes)),
+        .period_ns = desc->timestamp_period_ns > 0 ? desc->timestamp_period_ns : stated_ns,
+        .bits = card->bits,
+    };
+    KT_TRY(kt_gpu_attach(&vk->gpu, profiler, &gpu));
+    if (options.fields.count)
+        kt_stream_describe_device(profiler->stream, vk->gpu.device, options.fields);
+    return KT_OK;
+}
+
+kt_status kt_vk_create_with(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk_options options, kt_vk **gpu)
+{
+    kt_vk *vk = KT_NEW(&profiler->allocator, kt_vk);
+    if (!vk)
+        return kt_fail_memory();
+    vk->device = desc->device;
+    vk->default_family = desc->queue_family;
+    vk->is_layer = options.get_device_proc_addr != NULL;
+    vk->set_loader_data = options.set_loader_data;
+    kt_status status = load(vk, desc, options);
+    if (status == KT_OK)
+        status = attach(vk, profiler, desc, options);
+    if (status == KT_OK)
+        *gpu = vk;
+    else
+        kt_free(&profiler->allocator, vk);
+    return status;
+}
+
+kt_status kt_vk_create(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk **gpu)
+{
+    if (!gpu)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_vk_create needs a place for its result");
+    *gpu = NULL;
+    kt_vk_desc own;
+    KT_TRY(kt_read_desc(&own, sizeof own, desc));
+    if (!profiler || !own.instance || !own.physical_device || !own.device)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_vk_create needs a profiler, an instance, a physical device and a device");
+    if (!(own.timestamp_period_ns >= 0 && own.timestamp_period_ns <= (double)KT_SECOND))
+        return kt_fail(KT_ERROR_ARGUMENT, "a timestamp period of %g ns cannot be right", own.timestamp_period_ns);
+    return kt_vk_create_with(profiler, &own, (kt_vk_options){0}, gpu);
+}
+
+void kt_vk_destroy(kt_vk *gpu)
+{
+    if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
+        return;
+    const kt_allocator *allocator = kt_vk_allocator(gpu);
+    kt_gpu_detach(&gpu->gpu);
+    kt_vk_own_calls(gpu, true);
+    for (kt_vk_queue *queue = gpu->queues, *next; queue; queue = next) {
+        next = queue->next;
+        while (queue->spare) {
+            kt_vk_submission *submission = queue->spare;
+            queue->spare = submission->next;
+            kt_vk_submission_destroy(gpu, submission, false);
+        }
+        kt_free(allocator, queue);
+    }
+    kt_vk_readback_free(gpu);
+    kt_vk_own_calls(gpu, false);
+    kt_free(allocator, gpu);
+}
+
+kt_vk_queue *kt_vk_find_queue(kt_vk *vk, VkQueue handle)
+{
+    kt_vk_queue *queue = atomic_load_explicit(&vk->queues, memory_order_acquire);
+    while (queue && queue->handle != handle)
+        queue = queue->next;
+    return queue;
+}
+
+kt_vk_queue *kt_vk_add_queue(kt_vk *vk, VkQueue handle, uint32_t family, const char *name)
+{
+    /* The layer knows the queue better, and shares its track with the library. */
+    char role[48];
+    if (!name && !vk->driver.set_own_calls) {
+        kt_format(role, sizeof role, "%s %u", kt_vk_family_role(&vk->card, family), family);
+        name = role;
+    }
+    kt_vk_queue *queue = KT_NEW(kt_vk_allocator(vk), kt_vk_queue);
+    unsigned bits = vk->card.families[family].timestampValidBits;
+    kt_queue *core = queue ? kt_gpu_add_queue(&vk->gpu, (uintptr_t)handle, name, bits ? bits : 64) : NULL;
+    if (!core) {
+        kt_free(kt_vk_allocator(vk), queue);
+        return NULL;
+    }
+    kt_lock(&vk->lock);
+    *queue = (kt_vk_queue){.handle = handle, .family = family, .core = core, .next = vk->queues};
+    atomic_store_explicit(&vk->queues, queue, memory_order_release);
+    kt_unlock(&vk->lock);
+    return queue;
+}

@@ -1,0 +1,78 @@
+/* The Vulkan functions that the back end calls, loaded for each device. */
+#ifndef KT_BACKEND_VULKAN_DRIVER_H
+#define KT_BACKEND_VULKAN_DRIVER_H
+
+#include "base/status.h"
+
+#include <kerntime/vulkan.h>
+
+#define KT_VK_INSTANCE_FUNCTIONS(X)           \
+    X(GetDeviceProcAddr)                      \
+    X(EnumeratePhysicalDevices)               \
+    X(GetPhysicalDeviceProperties)            \
+    X(GetPhysicalDeviceMemoryProperties)      \
+    X(GetPhysicalDeviceQueueFamilyProperties) \
+    X(EnumerateDeviceExtensionProperties)
+
+#define KT_VK_DEVICE_FUNCTIONS(X)  \
+    X(QueueSubmit)                 \
+    X(CreateQueryPool)             \
+    X(DestroyQueryPool)            \
+    X(GetQueryPoolResults)         \
+    X(CreateFence)                 \
+    X(DestroyFence)                \
+    X(ResetFences)                 \
+    X(GetFenceStatus)              \
+    X(CreateBuffer)                \
+    X(DestroyBuffer)               \
+    X(GetBufferMemoryRequirements) \
+    X(AllocateMemory)              \
+    X(FreeMemory)                  \
+    X(BindBufferMemory)            \
+    X(MapMemory)                   \
+    X(CreateCommandPool)           \
+    X(DestroyCommandPool)          \
+    X(ResetCommandPool)            \
+    X(AllocateCommandBuffers)      \
+    X(BeginCommandBuffer)          \
+    X(EndCommandBuffer)            \
+    X(CmdWriteTimestamp)           \
+    X(CmdResetQueryPool)           \
+    X(CmdCopyQueryPoolResults)     \
+    X(CmdFillBuffer)               \
+    X(CmdPipelineBarrier)          \
+    X(CmdExecuteCommands)
+
+#define KT_VK_MEMBER(name) PFN_vk##name name;
+
+/* Under `kerntime record` the layer offers this under the name below. Between a call with true and one with false, it
+ * takes the calling thread's Vulkan calls for the library's own, and passes them on unrecorded. */
+typedef void (*kt_vk_set_own_calls)(bool are_own);
+#define KT_VK_SET_OWN_CALLS "vkSetOwnCallsKERNTIME"
+
+typedef struct kt_vk_driver {
+    KT_VK_INSTANCE_FUNCTIONS(KT_VK_MEMBER)
+    KT_VK_DEVICE_FUNCTIONS(KT_VK_MEMBER)
+
+    /* Null unless their version or extension is enabled. */
+    PFN_vkQueueSubmit2 QueueSubmit2;
+    PFN_vkResetQueryPool ResetQueryPool;
+    PFN_vkGetCalibratedTimestampsEXT GetCalibratedTimestamps;
+    PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT GetTimeDomains;
+    PFN_vkCmdBeginDebugUtilsLabelEXT CmdBeginLabel;
+    PFN_vkCmdEndDebugUtilsLabelEXT CmdEndLabel;
+    kt_vk_set_own_calls set_own_calls;
+} kt_vk_driver;
+
+/* A function of the system's loader, or null with kt_last_error() set. */
+PFN_vkVoidFunction kt_vk_loader_function(const char *name);
+
+kt_status kt_vk_load_instance(kt_vk_driver *driver, PFN_vkGetInstanceProcAddr get, VkInstance instance);
+kt_status kt_vk_load_device(kt_vk_driver *driver, VkDevice device);
+
+/* Sets kt_last_error() for a call that returned an error, and gives the status that stands for it. */
+kt_status kt_vk_check(VkResult result, const char *call);
+
+#define KT_VK_TRY(driver, name, ...) KT_TRY(kt_vk_check((driver)->name(__VA_ARGS__), "vk" #name))
+
+#endif

@@ -1,0 +1,94 @@
+/* One submit call's queries, from their reset to their results.
+ *
+ * Slots belong to a recording, which may run many times, so each submission resets the slots that it will write and
+ * keeps its own results. It does so in one of two ways. *Direct*: the host resets them before the submit and reads them
+ * after its fence, which costs the GPU nothing. *Copied*: command buffers of our own go before and after the program's,
+ * to reset them and to copy them out, which works even while an earlier execution is still pending. */
+#ifndef KT_BACKEND_VULKAN_SUBMISSION_H
+#define KT_BACKEND_VULKAN_SUBMISSION_H
+
+#include "backend/vulkan/device.h"
+
+/* The slots of one of the batch's segments. */
+typedef struct kt_vk_range {
+    kt_vk_block *block; /* null if there are none */
+    uint32_t first, count;
+    size_t run;
+    kt_vk_result *results;
+    const kt_vk_sheet *sheet; /* that holds them, if they are copied */
+    bool is_spoiled;          /* another execution may have overwritten them */
+    struct kt_vk_submission *submission;
+    struct kt_vk_range *next_unread, **unread_link; /* the link is null once it is read */
+} kt_vk_range;
+
+/* One of the program's command buffers. */
+typedef struct kt_vk_entry {
+    VkCommandBuffer handle;
+    uint32_t submit;       /* the index of its VkSubmitInfo */
+    kt_recorder *recorder; /* null if we know nothing of it; not to be used after the call */
+    size_t first_range, end_range;
+    bool is_doubtful;              /* it may have been recorded again, with no scopes, since we last saw it */
+    size_t run;                    /* entries that one reset and one copy can serve have the same */
+    VkCommandBuffer before, after; /* ours, or null */
+} kt_vk_entry;
+
+typedef struct kt_vk_submission {
+    kt_vk_queue *queue;
+    VkFence fence;
+    bool is_fence_used;
+    atomic_bool is_submitted;
+    bool is_copied;
+    KT_ARRAY(kt_vk_entry) entries;
+    KT_ARRAY(kt_vk_range) ranges;
+    kt_arena arena; /* for direct results, and the edited submit infos */
+
+    kt_vk_sheet *sheets;
+    VkCommandPool pool;
+    KT_ARRAY(VkCommandBuffer) commands;
+    size_t used_commands;
+    struct kt_vk_submission *next;
+} kt_vk_submission;
+
+/* An empty submission with an unsignalled fence, or null. */
+kt_vk_submission *kt_vk_submission_take(kt_vk *vk, kt_vk_queue *queue);
+void kt_vk_submission_return(kt_vk *vk, kt_vk_submission *submission);
+void kt_vk_submission_destroy(kt_vk *vk, kt_vk_submission *submission, bool is_in_use);
+
+/* Given its entries, readies the queries of the batch. If it is copied, that sets the entries' `before` and `after`. */
+kt_status kt_vk_submission_prepare(kt_vk *vk, kt_vk_submission *submission, const kt_batch *batch);
+
+/* Results */
+
+/* These three need the device's lock. Whether a range that is claimed already has the same slots and run: */
+bool kt_vk_range_repeats(const kt_vk_range *range);
+
+/* Lists a range as unread, once the results of earlier executions of its slots are saved or given up. */
+void kt_vk_range_claim(kt_vk *vk, kt_vk_range *range, bool is_simultaneous);
+void kt_vk_range_release(kt_vk_range *range);
+
+/* For a recording that is about to run untimed: protects earlier results from it, and resets its queries if it can. */
+void kt_vk_run_untimed(kt_vk *vk, kt_recorder *recorder);
+
+kt_outcome kt_vk_poll(kt_gpu *gpu, kt_batch *batch);
+void kt_vk_read(kt_gpu *gpu, kt_batch *batch, size_t segment, uint64_t *ticks);
+void kt_vk_retire(kt_gpu *gpu, kt_batch *batch, kt_outcome outcome);
+
+/* Submitting */
+
+/* One of the two arrays is set, unless the count is 0. */
+typedef struct kt_vk_submit_call {
+    VkQueue queue;
+    uint32_t count;
+    const VkSubmitInfo *submits;
+    const VkSubmitInfo2 *submits2;
+    VkFence fence;
+    bool is_second_form;
+} kt_vk_submit_call;
+
+uint32_t kt_vk_command_count(const kt_vk_submit_call *call, uint32_t submit);
+VkCommandBuffer kt_vk_command_at(const kt_vk_submit_call *call, uint32_t submit, uint32_t index);
+
+/* Makes the call, timed if it holds anything to time, and records it. */
+VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call);
+
+#endif

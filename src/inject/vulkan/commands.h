@@ -1,0 +1,105 @@
+/* A program's command buffer while it is recorded: where timestamps may go, and when neighbours can share one. */
+#ifndef KT_INJECT_VULKAN_COMMANDS_H
+#define KT_INJECT_VULKAN_COMMANDS_H
+
+#include "inject/vulkan/objects.h"
+
+typedef enum kt_layer_phase {
+    /* No command yet, and the first may resume a render pass, before which nothing may come. */
+    KT_PHASE_UNSTARTED,
+    KT_PHASE_OUTSIDE_PASS,
+    KT_PHASE_INSIDE_PASS,
+    KT_PHASE_SECONDARIES, /* in a subpass that may hold nothing else */
+    KT_PHASE_SUSPENDED,
+} kt_layer_phase;
+
+typedef struct kt_layer_pipeline {
+    char name[KT_LAYER_NAME_SIZE]; /* "" if none is bound */
+    uint32_t group_size[3];
+} kt_layer_pipeline;
+
+/* What a recording's labels do to the nesting of the queue that it runs on. Depths count from its start. */
+typedef struct kt_layer_label_effect {
+    kt_layer_nesting end;
+    int32_t lowest_depth;
+    bool has_trigger;
+} kt_layer_label_effect;
+
+/* What starts afresh with each recording. */
+typedef struct kt_layer_state {
+    bool is_timed; /* otherwise it keeps only its labels, which may pair up with those of others */
+    kt_layer_phase phase;
+    bool resumes;      /* its first command resumes a pass, and so it continues the batch of an earlier one */
+    bool will_suspend; /* the pass that it is in */
+    VkRenderPass render_pass;
+    uint32_t subpass;
+    bool has_shared; /* `shared` is the latest timestamp, and no work has come since */
+    bool is_past_barrier;
+    kt_slot shared;
+    kt_layer_label_effect labels;
+    kt_layer_pipeline compute, rays, graphics;
+} kt_layer_state;
+
+typedef struct kt_layer_command {
+    kt_vk_command base;
+    kt_layer_device *device;
+    kt_recorder *recorder;
+    kt_layer_state state;
+    kt_buffer open_labels;                      /* those that it began itself, each with its zero */
+    struct kt_layer_command *next, **pool_link; /* among those of its pool */
+} kt_layer_command;
+
+/* Null for one that is not recorded: ours, a protected one, or any on a device that is not. */
+static inline kt_layer_command *kt_layer_command_of(const kt_layer_device *device, VkCommandBuffer commands)
+{
+    kt_recorder *recorder = device->vk ? kt_vk_find_recorder(device->vk, commands) : NULL;
+    return recorder ? (kt_layer_command *)kt_vk_command_of(recorder) : NULL;
+}
+
+/* Whether the recording is timed in this much detail. */
+static inline bool kt_layer_times(const kt_layer_command *command, kt_detail_level detail)
+{
+    return command->state.is_timed && command->device->detail >= detail;
+}
+
+/* Call it before any command but one that resumes a pass. Starts the batch if this is the first. */
+void kt_layer_start(kt_layer_command *command);
+
+/* A timestamp for this place in the recording: a neighbour's if that serves, and KT_SLOT_HULL if none is allowed. */
+kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin);
+
+/* Call it before a command that does work. Gives the command buffer if the work is to be timed, as an operation. */
+kt_layer_command *kt_layer_enter(kt_layer_device *device, VkCommandBuffer commands, kt_detail_level detail);
+
+void kt_layer_begin_operation(kt_layer_command *command, kt_event_kind kind, const char *name, kt_fields fields);
+void kt_layer_end_operation(kt_layer_command *command, kt_event_kind kind);
+
+/* The body of a hook that times its command. `describe` begins the operation, with `command` and `device` in view. */
+#define KT_LAYER_TIME(Name, detail, kind, describe, ...)                      \
+    do {                                                                      \
+        kt_layer_device *device = kt_layer_device_of(commands);               \
+        kt_layer_command *command = kt_layer_enter(device, commands, detail); \
+        if (command)                                                          \
+            describe;                                                         \
+        device->next.Name(commands, __VA_ARGS__);                             \
+        if (command)                                                          \
+            kt_layer_end_operation(command, kind);                            \
+    } while (0)
+
+/* The innermost open label that the recording began, or null. */
+const char *kt_layer_open_label(const kt_layer_command *command);
+
+/* Gives up a pass that is still open, which a command newer than our headers must have ended. */
+void kt_layer_close_pass(kt_layer_command *command);
+
+/* The view mask of the subpass that a secondary continues. */
+uint32_t kt_layer_inherited_views(kt_layer_device *device, const VkCommandBufferInheritanceInfo *inheritance);
+
+/* Forgets all of a pool's command buffers. */
+void kt_layer_empty_pool(kt_layer_object *pool);
+
+/* Has the queue hold the trigger while a submit or a label is inside it. */
+void kt_layer_follow_labels(kt_layer_device *device, kt_layer_queue *queue, const kt_layer_label_effect *effect);
+void kt_layer_settle_trigger(kt_layer_device *device, kt_layer_queue *queue);
+
+#endif

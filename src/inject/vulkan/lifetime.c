@@ -1,0 +1,299 @@
+/* Creating and destroying instances and devices, with the features and extensions that timing can use. */
+#include "backend/vulkan/chain.h"
+#include "inject/vulkan/commands.h"
+#include "inject/vulkan/objects.h"
+
+#include <vulkan/vk_layer.h>
+
+#define VISIBLE_CALLS                                                                                              \
+    (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_ALLOCATION_CALL) | \
+     KT_CALL_BIT(KT_EVENT_COMPILE_CALL) | KT_CALL_BIT(KT_EVENT_MODULE_LOAD_CALL) |                                 \
+     KT_CALL_BIT(KT_EVENT_PRESENT_CALL) | KT_CALL_BIT(KT_EVENT_STARTUP_CALL) | KT_CALL_BIT(KT_EVENT_SHUTDOWN_CALL))
+
+static bool is_being_recorded(void)
+{
+    kt_session session;
+    bool is_joined = kt_session_join(&session);
+    if (is_joined)
+        kt_session_leave(&session);
+    return is_joined;
+}
+
+kt_profiler *kt_layer_profiler(void)
+{
+    static kt_mutex lock;
+    static kt_profiler *profiler;
+    kt_lock(&lock);
+    if (!profiler || kt_profiler_is_inherited(profiler)) {
+        profiler = NULL;
+        if (is_being_recorded())
+            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler);
+    }
+    kt_profiler *current = profiler;
+    kt_unlock(&lock);
+    return current;
+}
+
+/* The loader's own structs in a create info, which layers are meant to write to. Both kinds begin alike. */
+static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFunction function)
+{
+    const VkLayerDeviceCreateInfo *info = kt_vk_chain_find(chain, type);
+    while (info && info->function != function)
+        info = kt_vk_chain_find(info->pNext, type);
+    return (void *)info;
+}
+
+static bool has_name(const char *const *names, uint32_t count, const char *name)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* False when memory runs out. */
+static bool add_name(kt_arena *arena, const char *const **names, uint32_t *count, const char *name)
+{
+    if (has_name(*names, *count, name))
+        return true;
+    const char **longer = kt_arena_allocate(arena, (*count + 1) * sizeof *longer);
+    if (!longer)
+        return false;
+    for (uint32_t i = 0; i < *count; i++)
+        longer[i] = (*names)[i];
+    longer[(*count)++] = name;
+    *names = longer;
+    return true;
+}
+
+VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+                                 VkInstance *handle)
+{
+    VkLayerInstanceCreateInfo *link =
+        find_loader_info(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO, VK_LAYER_LINK_INFO);
+    kt_layer_instance *instance = link ? kt_layer_list_take(&kt_layer_instances, sizeof *instance) : NULL;
+    if (!instance)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    instance->next_get = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    instance->api_version = info->pApplicationInfo ? info->pApplicationInfo->apiVersion : 0;
+    instance->is_recorded = is_being_recorded();
+
+    /* The loader keeps an instance extension from the drivers that lack it. */
+    kt_arena arena = {0};
+    VkInstanceCreateInfo edited = *info;
+    instance->has_properties2 =
+        instance->api_version >= VK_API_VERSION_1_1 ||
+        (instance->is_recorded && add_name(&arena, &edited.ppEnabledExtensionNames, &edited.enabledExtensionCount,
+                                           VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME));
+    VkResult result = ((PFN_vkCreateInstance)instance->next_get(NULL, "vkCreateInstance"))(&edited, allocator, handle);
+    kt_arena_free(&arena);
+    if (result == VK_SUCCESS) {
+        instance->handle = *handle;
+        instance->next_destroy = (PFN_vkDestroyInstance)instance->next_get(*handle, "vkDestroyInstance");
+    }
+    instance->entry.key = result == VK_SUCCESS ? kt_layer_key_of(*handle) : NULL;
+    return result;
+}
+
+void kt_layer_DestroyInstance(VkInstance handle, const VkAllocationCallbacks *allocator)
+{
+    if (!handle)
+        return;
+    kt_layer_instance *instance = kt_layer_list_find(&kt_layer_instances, handle);
+    PFN_vkDestroyInstance destroy = instance->next_destroy;
+    instance->entry.key = NULL;
+    destroy(handle, allocator);
+}
+
+/* A device that is being created. */
+typedef struct request {
+    const kt_layer_instance *instance;
+    kt_profiler *profiler; /* null if it will not be recorded */
+    kt_vk_driver driver;
+    kt_vk_card card;
+    VkDeviceCreateInfo info;
+    kt_arena arena;
+    VkPhysicalDeviceHostQueryResetFeatures host_reset;
+    bool has_host_reset;
+} request;
+
+static bool enable_extension(request *own, const char *name)
+{
+    return own->instance->has_properties2 && kt_vk_card_has_extension(&own->card, &own->driver, name) &&
+           add_name(&own->arena, &own->info.ppEnabledExtensionNames, &own->info.enabledExtensionCount, name);
+}
+
+/* The feature has two homes, and a create info may use only one. */
+static bool enable_host_reset(request *own)
+{
+    const void **chain = &own->info.pNext;
+    VkStructureType core_type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+    const VkPhysicalDeviceVulkan12Features *core = kt_vk_chain_find(*chain, core_type);
+    if (core) {
+        VkPhysicalDeviceVulkan12Features *copy =
+            core->hostQueryReset ? NULL : kt_vk_chain_edit(&own->arena, chain, core_type);
+        if (copy)
+            copy->hostQueryReset = VK_TRUE;
+        return copy || core->hostQueryReset;
+    }
+    VkStructureType type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES;
+    const VkPhysicalDeviceHostQueryResetFeatures *alone = kt_vk_chain_find(*chain, type);
+    if (alone && alone->hostQueryReset)
+        return true;
+    if (!enable_extension(own, VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME))
+        return false;
+    VkPhysicalDeviceHostQueryResetFeatures *feature =
+        alone ? kt_vk_chain_edit(&own->arena, chain, type) : &own->host_reset;
+    if (!feature)
+        return false;
+    if (!alone) {
+        *feature = (VkPhysicalDeviceHostQueryResetFeatures){.sType = type, .pNext = (void *)*chain};
+        *chain = feature;
+    }
+    feature->hostQueryReset = VK_TRUE;
+    return true;
+}
+
+static void decline(request *own, const char *reason)
+{
+    kt_stream_note(own->profiler->stream, true, "The Vulkan device %s was not recorded: %s.",
+                   own->card.properties.deviceName, reason);
+    own->profiler = NULL;
+}
+
+static void prepare(request *own, VkPhysicalDevice card)
+{
+    own->profiler = own->instance->is_recorded ? kt_layer_profiler() : NULL;
+    if (!own->profiler)
+        return;
+    if (kt_vk_load_instance(&own->driver, own->instance->next_get, own->instance->handle) != KT_OK) {
+        decline(own, kt_last_error());
+        return;
+    }
+    kt_vk_card_read(&own->card, &own->driver, own->instance->handle, card);
+    const VkDeviceGroupDeviceCreateInfo *group =
+        kt_vk_chain_find(own->info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
+    if (group && group->physicalDeviceCount > 1) {
+        decline(own, "it is a group of several GPUs, whose clocks differ");
+        return;
+    }
+    own->has_host_reset = enable_host_reset(own);
+    if (!enable_extension(own, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME))
+        enable_extension(own, "VK_KHR_calibrated_timestamps");
+}
+
+static bool has_dynamic_rendering(const VkDeviceCreateInfo *info)
+{
+    const VkPhysicalDeviceVulkan13Features *core =
+        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+    const VkPhysicalDeviceDynamicRenderingFeatures *alone =
+        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
+    return (core && core->dynamicRendering) || (alone && alone->dynamicRendering);
+}
+
+/* Adds what only Vulkan 1.1 and vendors' extensions can tell. */
+static void describe(const request *own, const kt_vk *vk)
+{
+    if (KT_MIN(own->instance->api_version, own->card.properties.apiVersion) < VK_API_VERSION_1_1 ||
+        !kt_vk_card_has_extension(&own->card, &own->driver, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+        return;
+    VkPhysicalDeviceSubgroupProperties subgroups = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV cores = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV, .pNext = &subgroups};
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &cores};
+    PFN_vkVoidFunction get = own->instance->next_get(own->instance->handle, "vkGetPhysicalDeviceProperties2");
+    ((PFN_vkGetPhysicalDeviceProperties2)get)(own->card.handle, &properties);
+    kt_stream_describe_device(own->profiler->stream, vk->gpu.device,
+                              KT_FIELDS(KT_INTEGER_FIELD(MULTIPROCESSORS, cores.shaderSMCount),
+                                        KT_INTEGER_FIELD(WARP_SIZE, subgroups.subgroupSize),
+                                        KT_INTEGER_FIELD(THREADS_PER_MULTIPROCESSOR,
+                                                         (uint64_t)cores.shaderWarpsPerSM * subgroups.subgroupSize)));
+}
+
+static void attach(request *own, kt_layer_device *device, VkDevice handle, int64_t start_ns)
+{
+    const VkLayerDeviceCreateInfo *callback =
+        find_loader_info(own->info.pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LOADER_DATA_CALLBACK);
+    const kt_control *control = kt_stream_control(own->profiler->stream);
+    if (!callback || !control) {
+        decline(own, callback ? "the recording has ended" : "the Vulkan loader is too old");
+        return;
+    }
+    device->detail = (kt_detail_level)control->detail;
+    device->may_suspend = has_dynamic_rendering(&own->info);
+    kt_vk_desc desc = {.instance = own->instance->handle,
+                       .physical_device = own->card.handle,
+                       .device = handle,
+                       .get_instance_proc_addr = own->instance->next_get,
+                       .has_host_query_reset = own->has_host_reset};
+    kt_vk_options options = {
+        .recorder_size = sizeof(kt_layer_command),
+        .get_device_proc_addr = device->next_get,
+        .set_loader_data = callback->u.pfnSetDeviceLoaderData,
+        .fields = KT_FIELDS(KT_TEXT_FIELD(RECORDER, "kerntime"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)),
+    };
+    if (kt_vk_create_with(own->profiler, &desc, options, &device->vk) != KT_OK) {
+        decline(own, kt_last_error());
+        return;
+    }
+    describe(own, device->vk);
+    kt_stream_outlast_drivers(own->profiler->stream);
+    kt_layer_note_call(device, KT_EVENT_STARTUP_CALL, "vkCreateDevice", start_ns, VK_SUCCESS);
+}
+
+VkResult kt_layer_CreateDevice(VkPhysicalDevice card, const VkDeviceCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkDevice *handle)
+{
+    VkLayerDeviceCreateInfo *link =
+        find_loader_info(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LAYER_LINK_INFO);
+    request own = {.instance = kt_layer_list_find(&kt_layer_instances, card), .info = *info};
+    if (!link || !own.instance)
+        return VK_ERROR_INITIALIZATION_FAILED;
+    kt_layer_device *device = kt_layer_list_take(&kt_layer_devices, sizeof *device);
+    if (!device)
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    PFN_vkCreateDevice create =
+        (PFN_vkCreateDevice)link->u.pLayerInfo->pfnNextGetInstanceProcAddr(own.instance->handle, "vkCreateDevice");
+    device->next_get = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
+    link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+
+    prepare(&own, card);
+    int64_t start_ns = kt_now_ns();
+    VkResult result = create(card, &own.info, allocator, handle);
+    if (result == VK_SUCCESS) {
+        device->next_destroy = (PFN_vkDestroyDevice)device->next_get(*handle, "vkDestroyDevice");
+        kt_layer_load_table(device, *handle, own.instance);
+        if (own.profiler)
+            attach(&own, device, *handle, start_ns);
+    }
+    kt_arena_free(&own.arena);
+    device->entry.key = result == VK_SUCCESS ? kt_layer_key_of(*handle) : NULL;
+    return result;
+}
+
+void kt_layer_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *allocator)
+{
+    if (!handle)
+        return;
+    kt_layer_device *device = kt_layer_device_of(handle);
+    PFN_vkDestroyDevice destroy = device->next_destroy;
+    kt_profiler *profiler = device->vk ? device->vk->gpu.profiler : NULL;
+    if (profiler && !kt_profiler_is_inherited(profiler)) {
+        /* The program has waited for its work, but perhaps on a semaphore, which our last fence follows. */
+        device->next.DeviceWaitIdle(handle);
+        kt_layer_free_objects(device);
+        kt_layer_free_queues(device);
+        kt_vk_destroy(device->vk);
+        kt_stream_flush(profiler->stream);
+    }
+    device->entry.key = NULL;
+    int64_t start_ns = kt_now_ns();
+    destroy(handle, allocator);
+    if (profiler && kt_stream_is_recording(profiler->stream))
+        kt_stream_add(profiler->stream, &(kt_record){.kind = KT_EVENT_SHUTDOWN_CALL,
+                                                     .track = kt_profiler_thread_track(profiler),
+                                                     .start_ns = start_ns,
+                                                     .end_ns = kt_now_ns(),
+                                                     .name = "vkDestroyDevice"});
+}

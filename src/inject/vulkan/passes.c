@@ -1,0 +1,271 @@
+/* Render passes and dynamic rendering. A pass is timed from outside, since a tiler runs its draws all together. */
+#include "backend/vulkan/chain.h"
+#include "base/os/format.h"
+#include "inject/vulkan/commands.h"
+#include "inject/vulkan/formats.h"
+
+/* Render pass objects and framebuffers */
+
+static kt_layer_object with_array(VkObjectType type, uint32_t count, const void *items, size_t size)
+{
+    void *copy = count ? kt_allocate(NULL, count, size) : NULL;
+    if (copy && items)
+        memcpy(copy, items, count * size);
+    return (kt_layer_object){.type = type, .extra = copy, .count = copy ? count : 0};
+}
+
+VkResult kt_layer_CreateRenderPass(VkDevice handle, const VkRenderPassCreateInfo *info,
+                                   const VkAllocationCallbacks *allocator, VkRenderPass *pass)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    VkResult result = device->next.CreateRenderPass(handle, info, allocator, pass);
+    const VkRenderPassMultiviewCreateInfo *views =
+        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_RENDER_PASS_MULTIVIEW_CREATE_INFO);
+    if (result == VK_SUCCESS)
+        kt_layer_remember(device, (uint64_t)*pass,
+                          with_array(VK_OBJECT_TYPE_RENDER_PASS, views ? views->subpassCount : 0,
+                                     views ? views->pViewMasks : NULL, sizeof(uint32_t)));
+    return result;
+}
+
+VkResult kt_layer_CreateRenderPass2(VkDevice handle, const VkRenderPassCreateInfo2 *info,
+                                    const VkAllocationCallbacks *allocator, VkRenderPass *pass)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    VkResult result = device->next.CreateRenderPass2(handle, info, allocator, pass);
+    if (result != VK_SUCCESS)
+        return result;
+    kt_layer_object object = with_array(VK_OBJECT_TYPE_RENDER_PASS, info->subpassCount, NULL, sizeof(uint32_t));
+    for (uint32_t i = 0; i < object.count; i++)
+        ((uint32_t *)object.extra)[i] = info->pSubpasses[i].viewMask;
+    kt_layer_remember(device, (uint64_t)*pass, object);
+    return result;
+}
+
+VkResult kt_layer_CreateFramebuffer(VkDevice handle, const VkFramebufferCreateInfo *info,
+                                    const VkAllocationCallbacks *allocator, VkFramebuffer *framebuffer)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    VkResult result = device->next.CreateFramebuffer(handle, info, allocator, framebuffer);
+    uint32_t count = info->flags & VK_FRAMEBUFFER_CREATE_IMAGELESS_BIT ? 0 : info->attachmentCount;
+    if (result == VK_SUCCESS)
+        kt_layer_remember(device, (uint64_t)*framebuffer,
+                          with_array(VK_OBJECT_TYPE_FRAMEBUFFER, count, info->pAttachments, sizeof(VkImageView)));
+    return result;
+}
+
+static uint32_t views_of(kt_layer_device *device, VkRenderPass pass, uint32_t subpass)
+{
+    kt_lock(&device->lock);
+    const kt_layer_object *object = kt_layer_find(device, VK_OBJECT_TYPE_RENDER_PASS, (uint64_t)pass);
+    uint32_t mask = object && subpass < object->count ? ((const uint32_t *)object->extra)[subpass] : 0;
+    kt_unlock(&device->lock);
+    return mask;
+}
+
+uint32_t kt_layer_inherited_views(kt_layer_device *device, const VkCommandBufferInheritanceInfo *inheritance)
+{
+    if (inheritance->renderPass)
+        return views_of(device, inheritance->renderPass, inheritance->subpass);
+    const VkCommandBufferInheritanceRenderingInfo *rendering =
+        kt_vk_chain_find(inheritance->pNext, VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_RENDERING_INFO);
+    return rendering ? rendering->viewMask : 0;
+}
+
+/* Names. These need the device's lock. */
+
+typedef struct title {
+    char text[KT_LAYER_NAME_SIZE];
+    size_t size;
+    bool has_attachment;
+} title;
+
+static title title_of_area(VkRect2D area)
+{
+    title own = {0};
+    own.size = kt_format(own.text, sizeof own.text, "%ux%u", area.extent.width, area.extent.height);
+    return own;
+}
+
+static const char *name_of(kt_layer_device *device, VkObjectType type, uint64_t handle)
+{
+    const kt_layer_object *object = kt_layer_find(device, type, handle);
+    return object ? object->name : NULL;
+}
+
+static void add_attachment(kt_layer_device *device, title *own, VkImageView handle)
+{
+    const kt_layer_object *view = kt_layer_find(device, VK_OBJECT_TYPE_IMAGE_VIEW, (uint64_t)handle);
+    if (!view || own->size >= sizeof own->text)
+        return;
+    const char *name = view->name ? view->name : name_of(device, VK_OBJECT_TYPE_IMAGE, (uint64_t)view->image.image);
+    own->size += kt_format(own->text + own->size, sizeof own->text - own->size, "%s%s", own->has_attachment ? "+" : " ",
+                           name ? name : kt_layer_format_name(view->image.format));
+    own->has_attachment = true;
+}
+
+static title title_of_render_pass(kt_layer_device *device, const VkRenderPassBeginInfo *info)
+{
+    title own = title_of_area(info->renderArea);
+    const kt_layer_object *framebuffer = kt_layer_find(device, VK_OBJECT_TYPE_FRAMEBUFFER, (uint64_t)info->framebuffer);
+    const char *name = name_of(device, VK_OBJECT_TYPE_RENDER_PASS, (uint64_t)info->renderPass);
+    if (name || (framebuffer && framebuffer->name)) {
+        kt_layer_copy_name(own.text, name ? name : framebuffer->name);
+        return own;
+    }
+    const VkRenderPassAttachmentBeginInfo *given =
+        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
+    for (uint32_t i = 0; given && i < given->attachmentCount; i++)
+        add_attachment(device, &own, given->pAttachments[i]);
+    for (uint32_t i = 0; framebuffer && i < framebuffer->count; i++)
+        add_attachment(device, &own, ((const VkImageView *)framebuffer->extra)[i]);
+    return own;
+}
+
+static title title_of_rendering(kt_layer_device *device, const VkRenderingInfo *info)
+{
+    title own = title_of_area(info->renderArea);
+    for (uint32_t i = 0; i < info->colorAttachmentCount; i++)
+        add_attachment(device, &own, info->pColorAttachments[i].imageView);
+    const VkRenderingAttachmentInfo *depth = info->pDepthAttachment ? info->pDepthAttachment : info->pStencilAttachment;
+    if (depth)
+        add_attachment(device, &own, depth->imageView);
+    return own;
+}
+
+/* Timing */
+
+/* Whether the pass needs its end marked. One that is suspended and resumed is a single operation, and the command
+ * buffers that it joins are a single batch. */
+static bool leave_pass(kt_layer_command *command)
+{
+    kt_layer_state *state = &command->state;
+    state->phase = state->will_suspend ? KT_PHASE_SUSPENDED : KT_PHASE_OUTSIDE_PASS;
+    state->has_shared = false;
+    kt_vk_command_set_views(&command->base, 0);
+    return !state->will_suspend && kt_layer_times(command, KT_DETAIL_PASS);
+}
+
+void kt_layer_close_pass(kt_layer_command *command)
+{
+    kt_layer_phase phase = command->state.phase;
+    if ((phase == KT_PHASE_INSIDE_PASS || phase == KT_PHASE_SECONDARIES) && leave_pass(command))
+        kt_recorder_end_loose(command->recorder, KT_EVENT_PASS, KT_VK_UNSEEN_END);
+}
+
+/* One of the two infos is given. */
+static void begin_pass(kt_layer_command *command, const VkRenderPassBeginInfo *pass, const VkRenderingInfo *rendering)
+{
+    kt_layer_close_pass(command);
+    kt_layer_start(command);
+    if (!kt_layer_times(command, KT_DETAIL_PASS))
+        return;
+    const char *label = kt_layer_open_label(command);
+    title own;
+    if (!label || !*label) {
+        kt_lock(&command->device->lock);
+        own = pass ? title_of_render_pass(command->device, pass) : title_of_rendering(command->device, rendering);
+        kt_unlock(&command->device->lock);
+        label = own.text;
+    }
+    kt_layer_begin_operation(command, KT_EVENT_PASS, label, (kt_fields){0});
+}
+
+static void enter_subpass(kt_layer_command *command, uint32_t view_mask, bool is_inline)
+{
+    command->state.phase = is_inline ? KT_PHASE_INSIDE_PASS : KT_PHASE_SECONDARIES;
+    command->state.has_shared = false;
+    kt_vk_command_set_views(&command->base, view_mask);
+}
+
+static const kt_layer_table *before_render_pass(VkCommandBuffer commands, const VkRenderPassBeginInfo *info,
+                                                VkSubpassContents contents)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command) {
+        begin_pass(command, info, NULL);
+        command->state.render_pass = info->renderPass;
+        command->state.subpass = 0;
+        command->state.will_suspend = false;
+        enter_subpass(command, views_of(device, info->renderPass, 0), contents == VK_SUBPASS_CONTENTS_INLINE);
+    }
+    return &device->next;
+}
+
+static const kt_layer_table *before_subpass(VkCommandBuffer commands, VkSubpassContents contents)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command)
+        enter_subpass(command, views_of(device, command->state.render_pass, ++command->state.subpass),
+                      contents == VK_SUBPASS_CONTENTS_INLINE);
+    return &device->next;
+}
+
+static void after_pass(kt_layer_device *device, VkCommandBuffer commands)
+{
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command && leave_pass(command))
+        kt_layer_end_operation(command, KT_EVENT_PASS);
+}
+
+void kt_layer_CmdBeginRenderPass(VkCommandBuffer commands, const VkRenderPassBeginInfo *info,
+                                 VkSubpassContents contents)
+{
+    before_render_pass(commands, info, contents)->CmdBeginRenderPass(commands, info, contents);
+}
+
+void kt_layer_CmdBeginRenderPass2(VkCommandBuffer commands, const VkRenderPassBeginInfo *info,
+                                  const VkSubpassBeginInfo *subpass)
+{
+    before_render_pass(commands, info, subpass->contents)->CmdBeginRenderPass2(commands, info, subpass);
+}
+
+void kt_layer_CmdNextSubpass(VkCommandBuffer commands, VkSubpassContents contents)
+{
+    before_subpass(commands, contents)->CmdNextSubpass(commands, contents);
+}
+
+void kt_layer_CmdNextSubpass2(VkCommandBuffer commands, const VkSubpassBeginInfo *begin, const VkSubpassEndInfo *end)
+{
+    before_subpass(commands, begin->contents)->CmdNextSubpass2(commands, begin, end);
+}
+
+void kt_layer_CmdEndRenderPass(VkCommandBuffer commands)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    device->next.CmdEndRenderPass(commands);
+    after_pass(device, commands);
+}
+
+void kt_layer_CmdEndRenderPass2(VkCommandBuffer commands, const VkSubpassEndInfo *end)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    device->next.CmdEndRenderPass2(commands, end);
+    after_pass(device, commands);
+}
+
+void kt_layer_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *info)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command) {
+        if (info->flags & VK_RENDERING_RESUMING_BIT)
+            command->state.resumes |= command->state.phase == KT_PHASE_UNSTARTED;
+        else
+            begin_pass(command, NULL, info);
+        command->state.will_suspend = info->flags & VK_RENDERING_SUSPENDING_BIT;
+        if (command->state.will_suspend)
+            atomic_store(&device->has_suspended, true);
+        enter_subpass(command, info->viewMask, !(info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT));
+    }
+    device->next.CmdBeginRendering(commands, info);
+}
+
+void kt_layer_CmdEndRendering(VkCommandBuffer commands)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    device->next.CmdEndRendering(commands);
+    after_pass(device, commands);
+}

@@ -1,0 +1,150 @@
+/* Shader modules and pipelines: the time that building them takes, and the names and sizes that they give to work. */
+#include "backend/vulkan/chain.h"
+#include "base/hash.h"
+#include "base/os/format.h"
+#include "inject/vulkan/objects.h"
+
+static kt_layer_object read_module(const VkShaderModuleCreateInfo *info)
+{
+    kt_spirv_entries entries = {0};
+    kt_spirv_read(info->pCode, info->codeSize / sizeof *info->pCode, &entries);
+    return (kt_layer_object){
+        .type = VK_OBJECT_TYPE_SHADER_MODULE,
+        .extra = entries.items,
+        .code = {.hash = kt_hash_bytes(info->pCode, info->codeSize), .entry_count = entries.count}};
+}
+
+VkResult kt_layer_CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo *info,
+                                     const VkAllocationCallbacks *allocator, VkShaderModule *module)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    int64_t start_ns = kt_now_ns();
+    VkResult result = device->next.CreateShaderModule(handle, info, allocator, module);
+    kt_layer_note_call(device, KT_EVENT_MODULE_LOAD_CALL, "vkCreateShaderModule", start_ns, result);
+    if (result == VK_SUCCESS)
+        kt_layer_remember(device, (uint64_t)*module, read_module(info));
+    return result;
+}
+
+/* A pipeline, as its stages are gone through. */
+typedef struct summary {
+    kt_layer_object pipeline;
+    char title[KT_LAYER_NAME_SIZE]; /* the main stage's entry point, after its module's name if that has one */
+} summary;
+
+static uint32_t specialised_size(kt_spirv_dimension dimension, const VkSpecializationInfo *constants)
+{
+    for (uint32_t i = 0; dimension.is_specialised && constants && i < constants->mapEntryCount; i++) {
+        const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
+        if (entry->constantID == dimension.specialisation && entry->size == sizeof dimension.size)
+            memcpy(&dimension.size, (const char *)constants->pData + entry->offset, sizeof dimension.size);
+    }
+    return dimension.size;
+}
+
+static void add_module(summary *own, const VkPipelineShaderStageCreateInfo *stage, const kt_layer_object *module)
+{
+    uint64_t *hash = &own->pipeline.code.hash;
+    *hash = kt_hash_mix(*hash, module->code.hash);
+    const VkSpecializationInfo *constants = stage->pSpecializationInfo;
+    for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++) {
+        const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
+        *hash = kt_hash_mix(kt_hash_mix(*hash, entry->constantID),
+                            kt_hash_bytes((const char *)constants->pData + entry->offset, entry->size));
+    }
+    if (!*own->title || stage->stage & (VK_SHADER_STAGE_FRAGMENT_BIT | VK_SHADER_STAGE_RAYGEN_BIT_KHR))
+        kt_format(own->title, sizeof own->title, "%s%s%s", module->name ? module->name : "", module->name ? ":" : "",
+                  stage->pName);
+
+    const kt_spirv_entry *entries = module->extra;
+    for (size_t i = 0; stage->stage == VK_SHADER_STAGE_COMPUTE_BIT && i < module->code.entry_count; i++)
+        for (size_t axis = 0; axis < 3 && entries[i].name_hash == kt_hash_text(stage->pName); axis++)
+            own->pipeline.code.group_size[axis] = specialised_size(entries[i].dimensions[axis], constants);
+}
+
+/* A stage may carry its code in place of a module, or only an identifier of it. */
+static void add_stage(kt_layer_device *device, summary *own, const VkPipelineShaderStageCreateInfo *stage)
+{
+    const VkShaderModuleCreateInfo *code =
+        stage->module ? NULL : kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+    kt_layer_object carried = code ? read_module(code) : (kt_layer_object){0};
+    kt_lock(&device->lock);
+    const kt_layer_object *module = kt_layer_find(device, VK_OBJECT_TYPE_SHADER_MODULE, (uint64_t)stage->module);
+    add_module(own, stage, module ? module : &carried);
+    kt_unlock(&device->lock);
+    kt_free(NULL, carried.extra);
+}
+
+static void remember_pipeline(kt_layer_device *device, VkPipeline pipeline,
+                              const VkPipelineShaderStageCreateInfo *stages, uint32_t stage_count,
+                              const VkPipelineLibraryCreateInfoKHR *libraries)
+{
+    if (!pipeline)
+        return;
+    summary own = {.pipeline.type = VK_OBJECT_TYPE_PIPELINE};
+    for (uint32_t i = 0; i < stage_count; i++)
+        add_stage(device, &own, &stages[i]);
+    for (uint32_t i = 0; libraries && i < libraries->libraryCount; i++) {
+        kt_layer_object part =
+            kt_layer_look_up(device, VK_OBJECT_TYPE_PIPELINE, (uint64_t)libraries->pLibraries[i], NULL);
+        own.pipeline.code.hash = kt_hash_mix(own.pipeline.code.hash, part.code.hash);
+    }
+    char name[KT_LAYER_NAME_SIZE];
+    kt_format(name, sizeof name, "%.140s#%08x", *own.title ? own.title : "pipeline", (uint32_t)own.pipeline.code.hash);
+    own.pipeline.extra = kt_copy_text(NULL, name);
+    kt_layer_remember(device, (uint64_t)pipeline, own.pipeline);
+}
+
+VkResult kt_layer_CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                         const VkComputePipelineCreateInfo *infos,
+                                         const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    int64_t start_ns = kt_now_ns();
+    VkResult result = device->next.CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
+    kt_layer_note_call(device, KT_EVENT_COMPILE_CALL, "vkCreateComputePipelines", start_ns, result);
+    for (uint32_t i = 0; result >= VK_SUCCESS && i < count; i++)
+        remember_pipeline(device, pipelines[i], &infos[i].stage, 1, NULL);
+    return result;
+}
+
+/* The stages of a pipeline library that is only for vertex input or fragment output are ignored, and may dangle. */
+static uint32_t count_stages(const VkGraphicsPipelineCreateInfo *info)
+{
+#ifdef VK_EXT_graphics_pipeline_library
+    const VkGraphicsPipelineLibraryCreateInfoEXT *part =
+        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
+    if (part && !(part->flags & (VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
+                                 VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT)))
+        return 0;
+#endif
+    return info->pStages ? info->stageCount : 0;
+}
+
+VkResult kt_layer_CreateGraphicsPipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                          const VkGraphicsPipelineCreateInfo *infos,
+                                          const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    int64_t start_ns = kt_now_ns();
+    VkResult result = device->next.CreateGraphicsPipelines(handle, cache, count, infos, allocator, pipelines);
+    kt_layer_note_call(device, KT_EVENT_COMPILE_CALL, "vkCreateGraphicsPipelines", start_ns, result);
+    for (uint32_t i = 0; result >= VK_SUCCESS && i < count; i++)
+        remember_pipeline(device, pipelines[i], infos[i].pStages, count_stages(&infos[i]),
+                          kt_vk_chain_find(infos[i].pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR));
+    return result;
+}
+
+VkResult kt_layer_CreateRayTracingPipelinesKHR(VkDevice handle, VkDeferredOperationKHR deferred, VkPipelineCache cache,
+                                               uint32_t count, const VkRayTracingPipelineCreateInfoKHR *infos,
+                                               const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    int64_t start_ns = kt_now_ns();
+    VkResult result =
+        device->next.CreateRayTracingPipelinesKHR(handle, deferred, cache, count, infos, allocator, pipelines);
+    kt_layer_note_call(device, KT_EVENT_COMPILE_CALL, "vkCreateRayTracingPipelinesKHR", start_ns, result);
+    for (uint32_t i = 0; result >= VK_SUCCESS && result != VK_OPERATION_DEFERRED_KHR && i < count; i++)
+        remember_pipeline(device, pipelines[i], infos[i].pStages, infos[i].stageCount, infos[i].pLibraryInfo);
+    return result;
+}

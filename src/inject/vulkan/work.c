@@ -1,0 +1,160 @@
+/* Dispatches, ray-tracing launches and draws, each named after its pipeline. */
+#include "inject/vulkan/commands.h"
+
+void kt_layer_CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipeline pipeline)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    device->next.CmdBindPipeline(commands, point, pipeline);
+    kt_detail_level detail = point == VK_PIPELINE_BIND_POINT_GRAPHICS ? KT_DETAIL_DRAW : KT_DETAIL_PASS;
+    kt_layer_command *command = device->detail >= detail ? kt_layer_command_of(device, commands) : NULL;
+    if (!command || !command->state.is_timed)
+        return;
+    kt_layer_pipeline *bound = point == VK_PIPELINE_BIND_POINT_GRAPHICS          ? &command->state.graphics
+                               : point == VK_PIPELINE_BIND_POINT_COMPUTE         ? &command->state.compute
+                               : point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR ? &command->state.rays
+                                                                                 : NULL;
+    if (!bound)
+        return;
+    kt_layer_object object = kt_layer_look_up(device, VK_OBJECT_TYPE_PIPELINE, (uint64_t)pipeline, bound->name);
+    memcpy(bound->group_size, object.code.group_size, sizeof bound->group_size);
+}
+
+/* `groups` is null where the GPU reads the counts from a buffer. */
+static void begin_grid(kt_layer_command *command, const kt_layer_pipeline *pipeline, const char *plain_name,
+                       const uint32_t *groups)
+{
+    kt_field fields[6];
+    size_t count = 0;
+    const uint32_t *size = pipeline->group_size;
+    for (int axis = 0; groups && axis < 3; axis++)
+        fields[count++] = (kt_field){.key = (kt_key)(KT_KEY_GROUPS_X + axis), .integer = groups[axis]};
+    for (int axis = 0; size[0] && size[1] && size[2] && axis < 3; axis++)
+        fields[count++] = (kt_field){.key = (kt_key)(KT_KEY_GROUP_SIZE_X + axis), .integer = size[axis]};
+    kt_layer_begin_operation(command, KT_EVENT_DISPATCH, *pipeline->name ? pipeline->name : plain_name,
+                             (kt_fields){fields, count});
+}
+
+#define DISPATCH(Name, pipeline, groups, ...)              \
+    KT_LAYER_TIME(Name, KT_DETAIL_PASS, KT_EVENT_DISPATCH, \
+                  begin_grid(command, &command->state.pipeline, "vk" #Name, groups), __VA_ARGS__)
+
+void kt_layer_CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
+{
+    const uint32_t groups[] = {x, y, z};
+    DISPATCH(CmdDispatch, compute, groups, x, y, z);
+}
+
+void kt_layer_CmdDispatchBase(VkCommandBuffer commands, uint32_t base_x, uint32_t base_y, uint32_t base_z, uint32_t x,
+                              uint32_t y, uint32_t z)
+{
+    const uint32_t groups[] = {x, y, z};
+    DISPATCH(CmdDispatchBase, compute, groups, base_x, base_y, base_z, x, y, z);
+}
+
+void kt_layer_CmdDispatchIndirect(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset)
+{
+    DISPATCH(CmdDispatchIndirect, compute, NULL, buffer, offset);
+}
+
+/* A launch's grid counts rays, which the driver groups as it likes, so it has no workgroup size. */
+void kt_layer_CmdTraceRaysKHR(VkCommandBuffer commands, const VkStridedDeviceAddressRegionKHR *generation,
+                              const VkStridedDeviceAddressRegionKHR *miss, const VkStridedDeviceAddressRegionKHR *hit,
+                              const VkStridedDeviceAddressRegionKHR *callable, uint32_t x, uint32_t y, uint32_t z)
+{
+    const uint32_t rays[] = {x, y, z};
+    DISPATCH(CmdTraceRaysKHR, rays, rays, generation, miss, hit, callable, x, y, z);
+}
+
+void kt_layer_CmdTraceRaysIndirectKHR(VkCommandBuffer commands, const VkStridedDeviceAddressRegionKHR *generation,
+                                      const VkStridedDeviceAddressRegionKHR *miss,
+                                      const VkStridedDeviceAddressRegionKHR *hit,
+                                      const VkStridedDeviceAddressRegionKHR *callable, VkDeviceAddress address)
+{
+    DISPATCH(CmdTraceRaysIndirectKHR, rays, NULL, generation, miss, hit, callable, address);
+}
+
+#ifdef VK_KHR_ray_tracing_maintenance1
+void kt_layer_CmdTraceRaysIndirect2KHR(VkCommandBuffer commands, VkDeviceAddress address)
+{
+    DISPATCH(CmdTraceRaysIndirect2KHR, rays, NULL, address);
+}
+#endif
+
+void kt_layer_CmdBuildAccelerationStructuresKHR(VkCommandBuffer commands, uint32_t count,
+                                                const VkAccelerationStructureBuildGeometryInfoKHR *infos,
+                                                const VkAccelerationStructureBuildRangeInfoKHR *const *ranges)
+{
+    KT_LAYER_TIME(CmdBuildAccelerationStructuresKHR, KT_DETAIL_PASS, KT_EVENT_DISPATCH,
+                  kt_layer_begin_operation(command, KT_EVENT_DISPATCH, "build acceleration structures", (kt_fields){0}),
+                  count, infos, ranges);
+}
+
+static void begin_draw(kt_layer_command *command, const char *plain_name)
+{
+    const char *name = command->state.graphics.name;
+    kt_layer_begin_operation(command, KT_EVENT_DRAW, *name ? name : plain_name, (kt_fields){0});
+}
+
+#define DRAW(Name, ...) KT_LAYER_TIME(Name, KT_DETAIL_DRAW, KT_EVENT_DRAW, begin_draw(command, "vk" #Name), __VA_ARGS__)
+
+void kt_layer_CmdDraw(VkCommandBuffer commands, uint32_t vertices, uint32_t instances, uint32_t first_vertex,
+                      uint32_t first_instance)
+{
+    DRAW(CmdDraw, vertices, instances, first_vertex, first_instance);
+}
+
+void kt_layer_CmdDrawIndexed(VkCommandBuffer commands, uint32_t indices, uint32_t instances, uint32_t first_index,
+                             int32_t vertex_offset, uint32_t first_instance)
+{
+    DRAW(CmdDrawIndexed, indices, instances, first_index, vertex_offset, first_instance);
+}
+
+void kt_layer_CmdDrawMultiEXT(VkCommandBuffer commands, uint32_t count, const VkMultiDrawInfoEXT *draws,
+                              uint32_t instances, uint32_t first_instance, uint32_t stride)
+{
+    DRAW(CmdDrawMultiEXT, count, draws, instances, first_instance, stride);
+}
+
+void kt_layer_CmdDrawMultiIndexedEXT(VkCommandBuffer commands, uint32_t count, const VkMultiDrawIndexedInfoEXT *draws,
+                                     uint32_t instances, uint32_t first_instance, uint32_t stride,
+                                     const int32_t *vertex_offset)
+{
+    DRAW(CmdDrawMultiIndexedEXT, count, draws, instances, first_instance, stride, vertex_offset);
+}
+
+#define INDIRECT_DRAW_HOOK(Name)                                                                         \
+    void kt_layer_##Name(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, uint32_t count, \
+                         uint32_t stride)                                                                \
+    {                                                                                                    \
+        DRAW(Name, buffer, offset, count, stride);                                                       \
+    }
+
+#define COUNTED_DRAW_HOOK(Name)                                                                            \
+    void kt_layer_##Name(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, VkBuffer counter, \
+                         VkDeviceSize counter_offset, uint32_t limit, uint32_t stride)                     \
+    {                                                                                                      \
+        DRAW(Name, buffer, offset, counter, counter_offset, limit, stride);                                \
+    }
+
+INDIRECT_DRAW_HOOK(CmdDrawIndirect)
+INDIRECT_DRAW_HOOK(CmdDrawIndexedIndirect)
+COUNTED_DRAW_HOOK(CmdDrawIndirectCount)
+COUNTED_DRAW_HOOK(CmdDrawIndexedIndirectCount)
+
+#ifdef VK_EXT_mesh_shader
+INDIRECT_DRAW_HOOK(CmdDrawMeshTasksIndirectEXT)
+COUNTED_DRAW_HOOK(CmdDrawMeshTasksIndirectCountEXT)
+
+void kt_layer_CmdDrawMeshTasksEXT(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
+{
+    DRAW(CmdDrawMeshTasksEXT, x, y, z);
+}
+#endif
+
+void kt_layer_CmdClearAttachments(VkCommandBuffer commands, uint32_t count, const VkClearAttachment *attachments,
+                                  uint32_t rectangle_count, const VkClearRect *rectangles)
+{
+    KT_LAYER_TIME(CmdClearAttachments, KT_DETAIL_DRAW, KT_EVENT_DRAW,
+                  kt_layer_begin_operation(command, KT_EVENT_DRAW, "clear attachments", (kt_fields){0}), count,
+                  attachments, rectangle_count, rectangles);
+}
