@@ -187,7 +187,7 @@ static void show_suggestions(kt_document *document, const kt_bottleneck_analysis
         kt_heading(document, "Suggestion %zu: %s (%s)", i + 1, finding->id, finding->severity);
         kt_paragraph(document, KT_PLAIN, "%s", finding->summary);
         kt_item(document, KT_PLAIN, "Fix:", "%s", finding->advice);
-        if (finding->recoverable_ns != KT_ABSENT)
+        if (finding->recoverable_ns > 0)
             kt_item(document, KT_PLAIN, "Predicted saving:", "%s", kt_format_time(finding->recoverable_ns).text);
     }
 }

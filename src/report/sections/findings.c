@@ -23,12 +23,14 @@ static void show_headline(const kt_view *view, const kt_finding *finding, size_t
                                       [KT_SEVERITY_MEDIUM] = KT_WARNING,
                                       [KT_SEVERITY_HIGH] = KT_BAD};
     kt_buffer text = {0};
-    kt_print(&text, "%zu. %s (%s)", number, finding->id, kt_severity_name(finding->severity));
+    if (!view->document->is_markdown)
+        kt_print(&text, "%zu. ", number);
+    kt_print(&text, "%s (%s)", finding->id, kt_severity_name(finding->severity));
     if (view->analysis->devices.count > 1 && finding->device != KT_NONE)
         kt_print(&text, " on GPU %u", finding->device);
-    if (finding->recoverable_ns != KT_ABSENT)
+    if (finding->recoverable_ns > 0)
         kt_print(&text, ": predicted saving %s", kt_format_time(finding->recoverable_ns).text);
-    if (finding->recoverable_ns != KT_ABSENT && isfinite(finding->share))
+    if (finding->recoverable_ns > 0 && isfinite(finding->share))
         kt_print(&text, ", %s of the steady state", kt_format_share(finding->share).text);
     kt_style style = view->document->is_markdown ? KT_STRONG : styles[finding->severity];
     kt_paragraph(view->document, style, "%s", kt_buffer_text(&text));

@@ -10,7 +10,7 @@ function figure(label, value, note) {
 function headlineFigures({devices, frames, totals, findings, trust}) {
   const [device] = devices;
   const isAlone = devices.length === 1;
-  const saving = findings.find(finding => finding.recoverable_ns !== null);
+  const saving = findings.find(finding => finding.recoverable_ns);
   return element("div", "figures",
     isAlone && figure(device.steady_reason ? "GPU busy, steady state" : "GPU busy",
       formatShare(device.steady.busy_ns / device.steady.span_ns),
@@ -39,7 +39,7 @@ function verdictHeader({title, report}) {
 /** @param {Results} report @param {Finding} finding @param {Facts} evidence @param {Reveal} reveal */
 function findingCard(report, finding, evidence, reveal) {
   const {example} = finding;
-  const saving = finding.recoverable_ns !== null && element("div", "saving",
+  const saving = !!finding.recoverable_ns && element("div", "saving",
     element("b", "", formatTime(finding.recoverable_ns)),
     element("span", "faint", "predicted saving"),
     finding.share !== null && element("span", "faint", `${formatShare(finding.share)} of the steady state`));
