@@ -13,6 +13,7 @@ import json
 import os
 import select
 import shutil
+import socket
 import subprocess
 import tempfile
 import threading
@@ -33,8 +34,6 @@ FLAGS = (
     "--no-first-run",
     "--no-proxy-server",
     "--hide-scrollbars",
-    # Whatever a page asks for, only this machine can be reached.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 
 Message = dict[str, Any]
@@ -47,6 +46,16 @@ class BrowserError(Exception):
 def find_chromium() -> str:
     """The first of the usual names that is installed, or else the one to install."""
     return next((name for name in PROGRAMS if shutil.which(name)), PROGRAMS[0])
+
+
+@functools.cache
+def own_socket() -> socket.socket:
+    """Where `serve` listens. A browser can reach nothing else, as pages such as Perfetto's try other local ports."""
+    return socket.create_server(("127.0.0.1", 0))
+
+
+def own_address() -> str:
+    return f"127.0.0.1:{own_socket().getsockname()[1]}"
 
 
 class Page:
@@ -156,7 +165,8 @@ class Browser:
         self.profile = tempfile.TemporaryDirectory(prefix="kerntime-browser-", ignore_cleanup_errors=True)
         self.unread = bytearray()
         self.last_id = 0
-        flags = [*FLAGS, f"--user-data-dir={self.profile.name}"]
+        reachable = f"--host-resolver-rules=MAP {own_address()} {own_address()}, MAP * ~NOTFOUND"
+        flags = [*FLAGS, reachable, f"--user-data-dir={self.profile.name}"]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # Chromium has no sandbox for root, as in a CI container
         # Chromium reads commands from descriptor 3 and answers on 4.
@@ -220,7 +230,7 @@ class Browser:
 
 @contextlib.contextmanager
 def serve(folder: Path, files: dict[str, Path] | None = None) -> Iterator[str]:
-    """Serves a folder on loopback, with further files at the given paths such as "/trace". Yields its address."""
+    """Serves one folder at a time on loopback, with further files at paths such as "/trace". Yields its address."""
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def translate_path(self, path: str) -> str:
@@ -229,9 +239,12 @@ def serve(folder: Path, files: dict[str, Path] | None = None) -> Iterator[str]:
         def log_message(self, *_: Any) -> None:
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=str(folder))) as server:
+    handler = functools.partial(Handler, directory=str(folder))
+    with http.server.ThreadingHTTPServer(own_socket().getsockname(), handler, bind_and_activate=False) as server:
+        server.socket.close()
+        server.socket = own_socket().dup()
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"http://{own_address()}"
         finally:
             server.shutdown()

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from harness import KERNTIME, ROOT, interleave, median_ratio, publish
 
-sys.path += [str(ROOT / "tests"), str(ROOT / "bench" / "import")]
+sys.path.append(str(ROOT / "tests"))
+sys.path.append(str(ROOT / "bench" / "import"))
 
-import perfetto_ui  # noqa: E402
-from browser import Browser, find_chromium, serve  # noqa: E402
+import perfetto_ui
+from browser import Browser, find_chromium, serve
 
 ROUNDS = 3
 
@@ -33,8 +34,7 @@ def open_report(browser: Browser, address: str) -> float:
 
 def open_perfetto(browser: Browser, address: str) -> float:
     """From fetching the trace to having it open. The start of the UI itself does not count against it."""
-    page = browser.open(address)
-    perfetto_ui.wait_until_ready(page)
+    page = perfetto_ui.open_ui(browser, address)
     start = time.perf_counter()
     perfetto_ui.load(page, "/trace")
     seconds = time.perf_counter() - start

@@ -129,6 +129,17 @@ static const char *name_of(const char *path)
     return name;
 }
 
+/* Only a .ktrace has a whole command line: other tools' traces know it as "python" at best. */
+static const char *default_title(const kt_trace *trace, cli_operands inputs, char *title, size_t size)
+{
+    if (strstr(inputs.items[0], ".ktrace") && kt_recorded_command(trace))
+        return kt_recorded_command(trace);
+    if (inputs.count == 1)
+        return name_of(inputs.items[0]);
+    kt_format(title, size, "%s and %zu more", name_of(inputs.items[0]), inputs.count - 1);
+    return title;
+}
+
 static kt_status analyse(const settings *chosen, cli_operands inputs, kt_trace **trace, kt_report **report)
 {
     cli_progress progress = cli_progress_start("Reading");
@@ -140,10 +151,10 @@ static kt_status analyse(const settings *chosen, cli_operands inputs, kt_trace *
     if (status == KT_OK) {
         progress.label = "Analysing";
         cli_progress_update(&progress, 0, 0);
+        char title[256];
         kt_report_desc desc = chosen->desc;
-        /* Other tools' traces know a command as "python" at best. */
-        if (!desc.title && !(strstr(inputs.items[0], ".ktrace") && kt_recorded_command(*trace)))
-            desc.title = name_of(inputs.items[0]);
+        if (!desc.title)
+            desc.title = default_title(*trace, inputs, title, sizeof title);
         status = kt_report_create(*trace, &desc, report);
     }
     cli_progress_end(&progress);

@@ -2,9 +2,11 @@
 
 import json
 import re
+import select
+import socket
 
 import pytest
-from browser import Browser, find_chromium
+from browser import Browser, BrowserError, find_chromium
 from report_inputs import AWKWARD_NAMES, SYNC_TRACE, kernel, long_run, span, write_sample, write_trace
 
 GUTTER = 176
@@ -72,6 +74,15 @@ def colour_at(page, x, y):
 
 def timeline_data(path):
     return json.loads(re.search(r'id="timeline-data">(.*?)</script>', path.read_text(), re.S)[1])
+
+
+def test_the_tests_browser_reaches_no_port_but_its_own(browser):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        page = browser.open()
+        with pytest.raises(BrowserError, match="NAME_NOT_RESOLVED"):
+            page.go(f"http://127.0.0.1:{other.getsockname()[1]}")
+        page.close()
+        assert select.select([other], [], [], 0)[0] == []
 
 
 def test_the_verdict_comes_first_and_every_section_follows(sample, tmp_path):

@@ -38,7 +38,7 @@ function stackedBar(title, breakdown, causes) {
 
 /** @param {Summary} summary @param {Device} device */
 function deviceCard({report, causes}, device) {
-  const queues = device.queues.slice(0, 8).map(queue => `${queue.name || "queue"} ${formatTime(queue.busy_ns)}`);
+  const queues = device.queues.slice(0, 8).map(queue => `${queue.name || "queue"}: ${formatTime(queue.busy_ns)}`);
   const tags = [deviceLabel(report, device.id), device.api, device.software && "software device"];
   return element("div", "card",
     element("h3", "", device.name || "GPU", ...tags.map(tag => tag && element("span", "badge", tag))),
@@ -47,7 +47,7 @@ function deviceCard({report, causes}, device) {
     facts([
       ["median launch delay", formatTime(device.launch_delay.p50_ns)],
       ["mean queue depth", formatReal(device.mean_queue_depth)],
-      ["busy by queue", queues.length > 1 && queues.join(", ")],
+      ["busy by queue", queues.length > 1 && queues.join("; ")],
       ["throttled", !!device.throttled_ns && `${formatTime(device.throttled_ns)} ${device.throttle_reason || ""}`],
       ["driver", device.driver],
     ], "evidence"));

@@ -66,7 +66,9 @@ function findingsSection({report, evidence}, reveal) {
   const shownAtFirst = 3;
   const cards = report.findings.map((finding, index) => findingCard(report, finding, evidence[index], reveal));
   const rest = cards.slice(shownAtFirst);
+  const names = new Set(report.findings.slice(shownAtFirst).map(finding => inWords(finding.id)));
+  const more = `${counted(rest.length, "more finding")}: ${[...names].join(", ")}`;
   return cards.length === 0 ? null : section("findings", "Findings", "What to fix first comes first.",
     ...cards.slice(0, shownAtFirst),
-    rest.length > 0 && element("details", "", element("summary", "", counted(rest.length, "more finding")), ...rest));
+    rest.length > 0 && element("details", "", element("summary", "", more), ...rest));
 }

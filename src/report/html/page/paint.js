@@ -1,7 +1,7 @@
 // Draws the timeline on its canvas. The cost follows the pixels, not the slices.
 
 /** In CSS pixels. From the top: the overview, the ruler, the frames, and then the tracks, which scroll. */
-const LAYOUT = {gutter: 176, overview: 28, ruler: 24, frames: 20, lane: 19, tallest: 480};
+const LAYOUT = {gutter: 176, overview: 28, ruler: 24, frames: 20, lane: 19};
 
 /** @typedef {{fill: string, ink: string}} Paint */
 
@@ -76,11 +76,11 @@ class Painter {
       this.drawFrames();
     });
     this.clipped(LAYOUT.gutter, timeline.headHeight, () => {
+      if (timeline.marked) this.drawMarked(timeline.marked);
       for (const lane of timeline.model.lanes) {
         const y = timeline.yOf(lane);
         if (y > timeline.headHeight - LAYOUT.lane && y < timeline.height) this.drawLane(lane, y);
       }
-      if (timeline.marked) this.drawMarked(timeline.marked);
       for (const slice of [timeline.selected, timeline.hovered]) if (slice) this.drawEmphasis(slice);
     });
     this.box("line", 1, 0, timeline.headHeight - 1, timeline.width, 1);

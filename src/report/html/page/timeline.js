@@ -78,7 +78,7 @@ class Timeline {
   }
 
   resize() {
-    this.height = this.headHeight + Math.min(this.model.height, LAYOUT.tallest);
+    this.height = this.headHeight + Math.min(this.model.height, clamp(innerHeight - 330, 300, 900));
     this.scroller.style.height = `${this.height}px`;
     this.content.style.height = `${this.headHeight + this.model.height}px`;
     this.width = Math.max(this.scroller.clientWidth, LAYOUT.gutter + 100);
@@ -210,7 +210,7 @@ class Timeline {
   /** @param {Stretch} stretch @param {string} caption @param {Maybe} [device] */
   reveal(stretch, caption, device) {
     const track = this.model.tracks.find(one => one.device !== null && one.device === device);
-    this.scroller.scrollTop = track && track.bottom > LAYOUT.tallest ? track.top : 0;
+    this.scroller.scrollTop = track && track.bottom > this.height / 2 ? track.top : 0;
     this.select(null);
     this.mark(stretch, caption);
     this.frame(stretch);
