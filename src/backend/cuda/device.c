@@ -94,17 +94,36 @@ static void leave(kt_gpu *gpu)
         kt_cuda_leave(cuda, cuda->capture_mode);
 }
 
-static kt_cu_event last_event(const kt_batch *batch)
+static kt_cu_event last_unplaced_event(const kt_batch *batch)
 {
     for (size_t i = batch->segments.count; i-- > 0;) {
         const kt_segment *segment = &batch->segments.items[i];
         for (size_t place = segment->end_slot; place-- > segment->first_slot;) {
             const kt_cuda_events *events = segment->block->driver;
-            if (events->is_recorded[place])
+            if (!events->ticks[place])
                 return events->events[place];
         }
     }
     return NULL;
+}
+
+/* Unless all have finished, stops at the first that has not. False if there is no anchor yet. */
+static bool place_events(kt_cuda *cuda, const kt_batch *batch, bool have_all_finished)
+{
+    if (!kt_cuda_timeline_refresh(&cuda->timeline))
+        return false;
+    kt_cuda_landmark from = cuda->timeline.anchor;
+    KT_EACH(segment, &batch->segments) {
+        for (size_t place = segment->first_slot; place < segment->end_slot; place++) {
+            kt_cuda_events *events = segment->block->driver;
+            if (events->ticks[place])
+                continue;
+            if (!have_all_finished && cuda->driver.query_event(events->events[place]) != KT_CU_SUCCESS)
+                return true;
+            events->ticks[place] = kt_cuda_timeline_place(&cuda->timeline, &from, events->events[place]);
+        }
+    }
+    return true;
 }
 
 static kt_outcome poll_batch(kt_gpu *gpu, kt_batch *batch)
@@ -112,40 +131,35 @@ static kt_outcome poll_batch(kt_gpu *gpu, kt_batch *batch)
     kt_cuda *cuda = cuda_of(gpu);
     if (!cuda->has_entered)
         return KT_LOST;
-    kt_cu_event event = last_event(batch);
+    kt_cu_event event = last_unplaced_event(batch);
     if (!event)
         return KT_FINISHED;
     kt_cu_result result = cuda->driver.query_event(event);
-    if (result == KT_CU_ERROR_NOT_READY)
-        return KT_PENDING;
-    if (result != KT_CU_SUCCESS) {
+    if (result == KT_CU_SUCCESS)
+        return place_events(cuda, batch, true) ? KT_FINISHED : KT_PENDING;
+    if (result != KT_CU_ERROR_NOT_READY) {
         /* A kernel's fault ends its whole context. */
         kt_gpu_lose(gpu);
         return KT_LOST;
     }
-    cuda->landmark = (kt_cuda_landmark){0};
-    return kt_cuda_timeline_refresh(&cuda->timeline) ? KT_FINISHED : KT_PENDING;
+    /* Events that are followed by a long kernel must not grow old waiting for it. */
+    if (kt_gpu_now_ns(gpu) - batch->submit_ns > KT_CUDA_NEAR_NS / 2)
+        place_events(cuda, batch, false);
+    return KT_PENDING;
 }
 
 static void read_segment(kt_gpu *gpu, kt_batch *batch, size_t index, uint64_t *ticks)
 {
-    kt_cuda *cuda = cuda_of(gpu);
+    (void)gpu;
     const kt_segment *segment = &batch->segments.items[index];
     const kt_cuda_events *events = segment->block->driver;
-    if (!cuda->landmark.event)
-        cuda->landmark = cuda->timeline.anchor;
-    for (size_t place = segment->first_slot; place < segment->end_slot; place++) {
-        ticks[place] = events->is_recorded[place]
-                           ? kt_cuda_timeline_place(&cuda->timeline, &cuda->landmark, events->events[place])
-                           : KT_TICKS_DROPPED;
-    }
+    for (size_t place = segment->first_slot; place < segment->end_slot; place++)
+        ticks[place] = events->ticks[place];
 }
 
 static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
 {
-    kt_cuda *cuda = cuda_of(gpu);
-    cuda->landmark = (kt_cuda_landmark){0};
-    return cuda->has_entered && kt_cuda_timeline_calibrate(&cuda->timeline, sample);
+    return cuda_of(gpu)->has_entered && kt_cuda_timeline_calibrate(&cuda_of(gpu)->timeline, sample);
 }
 
 static void end_marker(kt_gpu *gpu, kt_recorder *recorder)

@@ -18,10 +18,10 @@ enum {
     KT_CUDA_LOST,
 };
 
-/* What a kt_block holds. An event keeps its last time when the driver refuses to record it, hence the flags. */
+/* What a kt_block holds. An event keeps its last time when the driver refuses to record it, so that is noted. */
 typedef struct kt_cuda_events {
     kt_cu_event events[KT_CUDA_BLOCK_SLOTS];
-    bool is_recorded[KT_CUDA_BLOCK_SLOTS];
+    uint64_t ticks[KT_CUDA_BLOCK_SLOTS]; /* 0 once it is recorded, until it is placed; or KT_TICKS_DROPPED */
 } kt_cuda_events;
 
 /* What a recorder holds. Any number of threads may share a stream, so each has a recorder of its own on it. */
@@ -46,7 +46,6 @@ struct kt_cuda {
 
     /* The collector's. */
     kt_cuda_timeline timeline;
-    kt_cuda_landmark landmark;
     unsigned capture_mode;
     bool has_entered;
 };

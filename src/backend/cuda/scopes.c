@@ -125,7 +125,7 @@ static inline kt_slot record(const kt_cuda *cuda, kt_recorder *recorder, kt_cu_s
     kt_cu_event event = events->events[kt_slot_place(slot)];
     kt_cu_result result = cuda->driver.record_event(event, stream);
     bool is_recorded = KT_LIKELY(result == KT_CU_SUCCESS) || record_in_context(cuda, event, stream, result);
-    events->is_recorded[kt_slot_place(slot)] = is_recorded;
+    events->ticks[kt_slot_place(slot)] = is_recorded ? 0 : KT_TICKS_DROPPED;
     return is_recorded ? slot : KT_SLOT_REASON(KT_CUDA_REFUSED);
 }
 

@@ -5,9 +5,6 @@
 /* Leaves room for events from before the first anchor. */
 #define FIRST_TICKS (UINT64_C(1) << 60)
 
-/* Within this, a float of milliseconds is finer than the device's 32 ns ticks. */
-#define NEAR_NS (250 * KT_MILLISECOND)
-
 /* An idle stream gets to an event in a few microseconds, unless another process has the device. */
 #define PATIENCE_NS (100 * KT_MICROSECOND)
 
@@ -39,7 +36,7 @@ uint64_t kt_cuda_timeline_place(const kt_cuda_timeline *timeline, kt_cuda_landma
     if (!(fabs(ns) < (double)FIRST_TICKS))
         return KT_TICKS_INVALID;
     uint64_t ticks = from->ticks + (uint64_t)llround(ns);
-    if (fabs(ns) > NEAR_NS)
+    if (fabs(ns) > KT_CUDA_NEAR_NS)
         *from = (kt_cuda_landmark){event, ticks};
     return ticks;
 }
@@ -86,7 +83,7 @@ bool kt_cuda_timeline_calibrate(kt_cuda_timeline *timeline, kt_calibration *samp
 bool kt_cuda_timeline_refresh(kt_cuda_timeline *timeline)
 {
     kt_calibration unused;
-    if (!timeline->anchor.ticks || kt_clock_now_ns(timeline->clock) - timeline->anchored_ns > NEAR_NS / 2)
+    if (!timeline->anchor.ticks || kt_clock_now_ns(timeline->clock) - timeline->anchored_ns > KT_CUDA_NEAR_NS / 2)
         kt_cuda_timeline_calibrate(timeline, &unused);
     return timeline->anchor.ticks != 0;
 }

@@ -9,6 +9,9 @@
 #include "backend/cuda/driver.h"
 #include "core/gpu.h"
 
+/* Within this, a float of milliseconds is finer than the device's 32 ns ticks. */
+#define KT_CUDA_NEAR_NS (250 * KT_MILLISECOND)
+
 /* A finished event whose place is known. */
 typedef struct kt_cuda_landmark {
     kt_cu_event event;

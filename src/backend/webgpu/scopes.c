@@ -150,6 +150,10 @@ static inline kt_scope begin(kt_wgpu *wgpu, kt_wgpu_object target, const kt_scop
     if (!recorder)
         return (kt_scope){0};
 
+    /* Scopes around the pass may have been given up since it began. */
+    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
+    recording->pass_depth = KT_MIN(recording->pass_depth, kt_recorder_depth(recorder));
+
     kt_slot reason = target.kind == KT_WGPU_ENCODER ? wgpu->in_encoders : wgpu->in_passes;
     if (is_locked(recorder, target))
         reason = KT_SLOT_REASON(KT_WGPU_MISPLACED);
@@ -220,8 +224,6 @@ void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope)
         misuse(gpu, "the scope \"%.200s\" must end where it began, and with no pass open inside it",
                kt_recorder_label(recorder, open));
     kt_recorder_end(recorder, KT_SLOT_REASON(KT_WGPU_MISPLACED));
-    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
-    recording->pass_depth = KT_MIN(recording->pass_depth, kt_recorder_depth(recorder));
 }
 
 /* Passes */
