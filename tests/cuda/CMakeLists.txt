@@ -14,6 +14,16 @@ endfunction()
 
 add_fake_cuda_test(cuda_conformance_fake conformance.c LABELS threads)
 add_fake_cuda_test(cuda_streams_fake test_streams.c)
+add_fake_cuda_test(cuda_faults test_faults.c)
+if(KT_NVTX_INCLUDE_DIR AND EXISTS ${KT_NVTX_INCLUDE_DIR}/cuda.h)
+    add_fake_cuda_test(cuda_toolkit test_toolkit.c)
+    target_include_directories(cuda_toolkit SYSTEM PRIVATE ${KT_NVTX_INCLUDE_DIR})
+endif()
+
+add_executable(cuda_disabled disabled.c)
+target_include_directories(cuda_disabled PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(cuda_disabled PRIVATE -O0)
+add_test(NAME cuda_disabled COMMAND cuda_disabled)
 
 kt_add_test(cuda_conformance conformance.c LABELS gpu)
 kt_add_test(cuda_streams test_streams.c LABELS gpu)

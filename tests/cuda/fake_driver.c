@@ -33,6 +33,7 @@ struct CUstream_st {
 struct CUctx_st {
     unsigned long long resets;
     bool has_faulted;
+    long live_events;
     struct CUstream_st legacy;
 };
 
@@ -40,6 +41,7 @@ struct CUevent_st {
     kt_cu_context context;
     unsigned long long resets;
     int64_t ns; /* 0 until it is recorded */
+    kt_cu_event next_free;
 };
 
 struct CUgraph_st {
@@ -51,7 +53,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[DEVICE_COUNT];
 static _Atomic int64_t scripted_ns;
 static unsigned long long last_stream_id;
-static long live_events, events_left = -1;
+static long events_left = -1;
+static struct CUevent_st events[1 << 17];
+static kt_cu_event free_events;
+static size_t used_events;
 
 static struct {
     kt_cu_stream stream;
@@ -104,7 +109,7 @@ void fake_cuda_limit_events(long count)
 long fake_cuda_live_events(void)
 {
     LOCKED;
-    return live_events;
+    return contexts[0].live_events + contexts[1].live_events;
 }
 
 void fake_cuda_fault(kt_cu_context context)
@@ -117,6 +122,7 @@ void fake_cuda_reset(kt_cu_context context)
 {
     LOCKED;
     context->resets++;
+    context->live_events = 0;
     context->has_faulted = false;
 }
 
@@ -277,7 +283,7 @@ ANSWER(cuGraphDestroy, (cu_graph graph), (void)graph)
 
 static kt_cu_result check_event(kt_cu_event event)
 {
-    if (event->resets != event->context->resets)
+    if (!event->context || event->resets != event->context->resets)
         abort();
     return event->context->has_faulted ? ERROR_ILLEGAL_ADDRESS : KT_CU_SUCCESS;
 }
@@ -286,17 +292,26 @@ kt_cu_result cuEventCreate(kt_cu_event *event, unsigned flags)
 {
     (void)flags;
     LOCKED;
-    kt_cu_event created = events_left ? malloc(sizeof *created) : NULL;
-    if (!created)
+    if (!events_left || used_events == KT_COUNT(events))
         return KT_CU_ERROR_OUT_OF_MEMORY;
+    kt_cu_event created = free_events ? free_events : &events[used_events++];
+    free_events = created->next_free;
     *created = (struct CUevent_st){.context = current(), .resets = current()->resets};
     *event = created;
     events_left--;
-    live_events++;
+    current()->live_events++;
     return KT_CU_SUCCESS;
 }
 
-ANSWER(cuEventDestroy_v2, (kt_cu_event event), LOCKED; check_event(event); free(event); live_events--)
+kt_cu_result cuEventDestroy_v2(kt_cu_event event)
+{
+    LOCKED;
+    check_event(event);
+    event->context->live_events--;
+    *event = (struct CUevent_st){.next_free = free_events};
+    free_events = event;
+    return KT_CU_SUCCESS;
+}
 
 kt_cu_result cuEventRecord(kt_cu_event event, kt_cu_stream stream)
 {

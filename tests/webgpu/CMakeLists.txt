@@ -1,5 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
 
+kt_add_test(webgpu_queries test_queries.c fake_driver.c)
+kt_add_test(webgpu_misuse test_misuse.c fake_driver.c)
 
 # The two sources of wgpu-native have different generations of webgpu.h, so each gets every test.
 foreach(webgpu ${KT_WEBGPUS})
@@ -7,5 +9,7 @@ foreach(webgpu ${KT_WEBGPUS})
     target_include_directories(${webgpu}_workload PUBLIC ${PROJECT_SOURCE_DIR}/examples/webgpu)
     target_link_libraries(${webgpu}_workload PUBLIC kt_test_support ${webgpu})
     kt_add_test(${webgpu}_conformance conformance.c)
+    kt_add_test(${webgpu}_passes test_passes.c)
     target_link_libraries(${webgpu}_conformance PRIVATE ${webgpu}_workload)
+    target_link_libraries(${webgpu}_passes PRIVATE ${webgpu}_workload)
 endforeach()
