@@ -11,7 +11,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from browser import Browser, Page
+from browser import Browser, BrowserError, Page
 
 # The UI looks on these for a trace processor and for devices to record. Whatever listens there is not the test's.
 HELPER_PORTS = (9001, 8037, 9167)
@@ -37,7 +37,10 @@ def load(page: Page, address: str) -> None:
     """Posts a trace to the window, and returns once the UI has opened it."""
     page.evaluate(f"""fetch({json.dumps(address)}).then(reply => reply.arrayBuffer())
         .then(buffer => postMessage({{perfetto: {{buffer, title: 'trace'}}}}, '*', [buffer]))""")
-    page.wait_for("Boolean(window.app?.trace) && !app.isLoadingTrace")
+    complaint = "document.querySelector('.pf-modal-logs')?.textContent"
+    outcome = page.wait_for(f"{complaint} || (Boolean(window.app?.trace) && !app.isLoadingTrace)")
+    if outcome is not True:
+        raise BrowserError(outcome)
 
 
 def query(page: Page, sql: str) -> list[dict[str, Any]]:

@@ -137,7 +137,7 @@ uint32_t kt_chrome_thread_lane(kt_chrome *chrome, const kt_entry *entry);
 void kt_chrome_name_lane(kt_chrome *chrome, const kt_entry *entry);
 const char *kt_chrome_lane_name(const kt_chrome *chrome, kt_lane_key key);
 const char *kt_chrome_process_name(const kt_chrome *chrome, kt_lane_id pid);
-uint32_t kt_chrome_make_track(kt_chrome *chrome, uint32_t lane);
+uint32_t kt_chrome_make_track(kt_chrome *chrome, uint32_t number);
 
 static inline kt_lane *kt_lane_at(const kt_chrome *chrome, uint32_t lane)
 {

@@ -13,9 +13,8 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import perfetto_ui
+import pytest
 from browser import Browser, find_chromium, serve
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -73,7 +72,9 @@ def test_tables_add_up_to_the_report(kerntime, tmp_path, window):
         if row["kind"] in OPERATIONS:
             durations[int(row["device"]), row["name"]].append(int(row["duration_ns"]))
     assert {key: (len(values), sum(values)) for key, values in durations.items()} == expected
-    rows = select(tmp_path / "out.sqlite", "SELECT device, name, count(*), sum(duration_ns) FROM operations GROUP BY 1, 2")
+    rows = select(
+        tmp_path / "out.sqlite", "SELECT device, name, count(*), sum(duration_ns) FROM operations GROUP BY 1, 2"
+    )
     assert {row[:2]: row[2:] for row in rows} == expected
 
 
@@ -90,7 +91,9 @@ def test_folded_stacks_add_up_and_name_the_operator(kerntime):
     assert sum(int(line.rpartition(" ")[2]) for line in lines) == sum(
         total for _, total in totals_of(kerntime.report(TRACE)).values()
     )
-    assert any(re.fullmatch(r"GPU 0: NVIDIA H100.*;aten::copy_;Memcpy HtoD \(Pageable -> Device\) \d+", x) for x in lines)
+    assert any(
+        re.fullmatch(r"GPU 0: NVIDIA H100.*;aten::copy_;Memcpy HtoD \(Pageable -> Device\) \d+", x) for x in lines
+    )
 
 
 def test_folded_stacks_of_a_host_only_trace_are_self_times(kerntime, tmp_path):
@@ -128,7 +131,12 @@ def test_names_stay_text(kerntime, tmp_path, hostile):
     events = json.loads((tmp_path / "chrome").read_bytes())["traceEvents"]
     assert [event["name"] for event in events if event["ph"] == "X"] == expected
     assert [name for (name,) in select(tmp_path / "sqlite", "SELECT name FROM operations ORDER BY id")] == expected
-    assert [row["name"] for row in rows_of(tmp_path / "csv")][:-1] == [*expected[:2], "\\x1b[31m", "'=1+1", *expected[4:-1]]
+    assert [row["name"] for row in rows_of(tmp_path / "csv")][:-1] == [
+        *expected[:2],
+        "\\x1b[31m",
+        "'=1+1",
+        *expected[4:-1],
+    ]
     assert [line.count(";") for line in (tmp_path / "folded").read_text().splitlines()] == [1] * len(expected)
     for format_name in ("chrome", "csv", "folded", "openmetrics"):
         assert "\x1b" not in (tmp_path / format_name).read_text(encoding="utf-8")
@@ -207,7 +215,9 @@ def test_the_documented_duckdb_recipe_compares_runs(kerntime, tmp_path, need, mo
     expected = []
     for run, host, rank in (("fixed", None, None), ("slow", "node7", 3)):
         trace = json.loads(gzip.decompress((PLANTED / f"pageable_copy.{run}.json.gz").read_bytes()))
-        (tmp_path / "in.json").write_text(json.dumps({**trace, "host_name": host or "", "distributedInfo": {"rank": rank}}))
+        (tmp_path / "in.json").write_text(
+            json.dumps({**trace, "host_name": host or "", "distributedInfo": {"rank": rank}})
+        )
         kerntime("export", "in.json", "-o", f"runs/{run}.csv")
         rows = kerntime.report("in.json")["operations"]
         expected += [(run, host, rank, row["name"], row["count"], row["total_ns"], row["p99_ns"]) for row in rows]
@@ -239,7 +249,9 @@ def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tang
             perfetto_ui.load(page, address)
             errors = "SELECT name, value FROM stats WHERE severity != 'info' AND value > 0"
             assert perfetto_ui.query(page, errors) == [], address
-            slices = "SELECT replace(category, 'kerntime.', '') AS kind, count(*) AS n, sum(dur) AS ns FROM slice GROUP BY 1"
+            slices = (
+                "SELECT replace(category, 'kerntime.', '') AS kind, count(*) AS n, sum(dur) AS ns FROM slice GROUP BY 1"
+            )
             found = {row["kind"]: [row["n"], row["ns"]] for row in perfetto_ui.query(page, slices)}
             assert {kind: found.get(kind) for kind in expected} == expected, address
             (counts,) = perfetto_ui.query(
