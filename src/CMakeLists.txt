@@ -19,6 +19,7 @@ foreach(layer base trace core)
     kt_find_sources(sources ${layer})
     kt_add_library_part(${layer} ${sources})
 endforeach()
+kt_add_library_part(runner backend/runner.c)
 kt_add_folders(analysis report backend/* bench)
 
 if(KERNTIME_TOOLS)

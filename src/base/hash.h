@@ -31,4 +31,7 @@ static inline uint64_t kt_hash_text(const char *text)
     return kt_hash_bytes(text, strlen(text));
 }
 
+/* The checksum of files. */
+uint32_t kt_crc32c(const void *bytes, size_t size);
+
 #endif

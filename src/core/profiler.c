@@ -80,18 +80,19 @@ static void finish(void *user)
     count_unrecorded(profiler);
 }
 
-static kt_status open_stream(kt_profiler *profiler, const kt_profiler_desc *desc, kt_time_source time)
+static kt_status open_stream(kt_profiler *profiler, const kt_profiler_desc *desc, kt_profiler_options options)
 {
     kt_stream_desc stream = {
         .output = desc->output,
         .allocator = &profiler->allocator,
         .diagnostics = &profiler->diagnostics,
-        .time = time,
+        .is_private = options.is_private,
+        .time = options.time,
         .user = profiler,
         .collect = collect_in_background,
         .finish = finish,
     };
-    if (!profiler->is_recorder) {
+    if (!options.is_recorder && !options.is_private) {
         stream.output = desc->output ? desc->output : kt_environment("KERNTIME_OUTPUT");
         stream.history_bytes = desc->history_bytes ? desc->history_bytes : DEFAULT_HISTORY_BYTES;
     }
@@ -102,12 +103,12 @@ static kt_status open_stream(kt_profiler *profiler, const kt_profiler_desc *desc
     return kt_stream_start(profiler->stream);
 }
 
-static kt_status prepare(kt_profiler *profiler, const kt_profiler_desc *desc, kt_time_source time)
+static kt_status prepare(kt_profiler *profiler, const kt_profiler_desc *desc, kt_profiler_options options)
 {
     size_t pages = (desc->buffer_bytes ? desc->buffer_bytes : DEFAULT_BUFFER_BYTES) / KT_PAGE_SIZE;
     profiler->timer = profiler->identity = kt_system_random() | 1;
     profiler->markers_are_on = true;
-    profiler->clock = kt_clock_start(time);
+    profiler->clock = kt_clock_start(options.time);
     profiler->diagnostics.log = desc->log;
     profiler->taken.allocator = &profiler->allocator;
     profiler->results = kt_results_with(&profiler->allocator);
@@ -115,7 +116,7 @@ static kt_status prepare(kt_profiler *profiler, const kt_profiler_desc *desc, kt
     KT_TRY(kt_pool_init(&profiler->pages, (uint32_t)KT_MIN(KT_MAX(pages, FEWEST_PAGES), MOST_PAGES),
                         &profiler->allocator));
     KT_TRY(kt_frames_init(profiler, desc));
-    return open_stream(profiler, desc, time);
+    return open_stream(profiler, desc, options);
 }
 
 kt_status kt_profiler_create_with(const kt_profiler_desc *desc, kt_profiler_options options, kt_profiler **profiler)
@@ -136,7 +137,7 @@ kt_status kt_profiler_create_with(const kt_profiler_desc *desc, kt_profiler_opti
     made->thread_recorder = key;
     made->is_recorder = options.is_recorder;
     made->fork_generation = kt_fork_generation();
-    kt_status status = prepare(made, &settings, options.time);
+    kt_status status = prepare(made, &settings, options);
     if (status == KT_OK)
         *profiler = made;
     else

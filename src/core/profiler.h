@@ -45,6 +45,7 @@ typedef struct kt_profiler_options {
     /* For the recorders that `kerntime record` injects: no frame results and no history, and KERNTIME_OUTPUT, which is
      * meant for the program's own profiler, is ignored. Their work goes to the session's trace alone. */
     bool is_recorder;
+    bool is_private; /* for a runner: frame results, and no trace of any kind */
     kt_time_source time;
 } kt_profiler_options;
 

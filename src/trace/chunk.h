@@ -2,6 +2,7 @@
 #ifndef KT_TRACE_CHUNK_H
 #define KT_TRACE_CHUNK_H
 
+#include "base/hash.h"
 #include "base/status.h"
 
 #define KT_FORMAT_VERSION 1
@@ -35,8 +36,6 @@ void kt_chunk_header_write(const kt_chunk_header *header, unsigned char bytes[KT
 
 /* False unless the marker and the header's own checksum are right. */
 bool kt_chunk_header_read(const unsigned char bytes[KT_CHUNK_HEADER_SIZE], kt_chunk_header *header);
-
-uint32_t kt_crc32c(const void *bytes, size_t size);
 
 /* Differences wrap, so that any two values have one; zigzag keeps small negative ones short. */
 static inline uint64_t kt_zigzag(uint64_t value)

@@ -54,8 +54,11 @@
     X(GROUPS_PER_MULTIPROCESSOR, "groups_per_multiprocessor")                                                        \
     X(REGISTERS_PER_MULTIPROCESSOR, "registers_per_multiprocessor")                                                  \
     X(SHARED_BYTES_PER_MULTIPROCESSOR, "shared_bytes_per_multiprocessor")                                            \
-    X(PEAK_BYTES_PER_SECOND, "peak_bytes_per_second")           /* real */                                           \
-    X(PEAK_OPERATIONS_PER_SECOND, "peak_operations_per_second") /* real, FP32 */
+    X(PEAK_UPLOAD_BYTES_PER_SECOND, "peak_upload_bytes_per_second")     /* real */                                   \
+    X(PEAK_DOWNLOAD_BYTES_PER_SECOND, "peak_download_bytes_per_second") /* real */                                   \
+    X(LAUNCH_LATENCY_NS, "launch_latency_ns")                           /* real */                                   \
+    X(PEAK_BYTES_PER_SECOND, "peak_bytes_per_second")                   /* real */                                   \
+    X(PEAK_OPERATIONS_PER_SECOND, "peak_operations_per_second")         /* real, FP32 */
 
 /* The counters that the analysis knows. A sampled one is NaN from where its samples stop. */
 #define KT_COUNTER_MULTIPROCESSOR_ACTIVITY "multiprocessor_activity" /* 0 to 1 */

@@ -73,10 +73,8 @@ static bool is_inherited(const kt_stream *stream)
     return stream->fork_generation != kt_fork_generation();
 }
 
-uint32_t kt_stream_device(kt_stream *stream, kt_device device, kt_fields fields)
+static uint32_t add_device(kt_stream *stream, kt_device device, kt_fields fields)
 {
-    if (is_inherited(stream))
-        return KT_NONE;
     device.process = 0;
     kt_lock(&stream->definitions_lock);
     uint32_t index = kt_trace_add_device(stream->definitions, device, fields);
@@ -85,14 +83,31 @@ uint32_t kt_stream_device(kt_stream *stream, kt_device device, kt_fields fields)
     return index;
 }
 
+kt_device_facts kt_stream_device_facts(kt_stream *stream, uint32_t device)
+{
+    kt_lock(&stream->definitions_lock);
+    const kt_tables *tables = &stream->definitions->tables;
+    kt_device_facts facts = {.device = stream->definitions->devices.items[device]};
+    facts.driver = kt_detail_text(tables, facts.device.detail, KT_KEY_DRIVER);
+    facts.is_software = kt_detail_integer(tables, facts.device.detail, KT_KEY_SOFTWARE) == 1;
+    kt_unlock(&stream->definitions_lock);
+    return facts;
+}
+
 void kt_stream_describe_device(kt_stream *stream, uint32_t device, kt_fields fields)
 {
-    if (is_inherited(stream) || device == KT_NONE)
-        return;
-    kt_lock(&stream->definitions_lock);
-    kt_device known = stream->definitions->devices.items[device];
-    kt_unlock(&stream->definitions_lock);
-    kt_stream_device(stream, known, fields);
+    if (!is_inherited(stream) && device != KT_NONE)
+        add_device(stream, kt_stream_device_facts(stream, device).device, fields);
+}
+
+uint32_t kt_stream_device(kt_stream *stream, kt_device device, kt_fields fields)
+{
+    uint32_t index = is_inherited(stream) ? KT_NONE : add_device(stream, device, fields);
+    kt_peaks peaks;
+    if (index != KT_NONE && isnan(kt_stream_device_number(stream, index, KT_KEY_PEAK_BYTES_PER_SECOND)) &&
+        kt_peaks_recall(kt_stream_device_facts(stream, index), stream->desc.diagnostics, &peaks))
+        kt_stream_describe_device(stream, index, kt_peaks_fields(&peaks, (kt_field[KT_PEAK_COUNT]){{0}}));
+    return index;
 }
 
 double kt_stream_device_number(kt_stream *stream, uint32_t device, kt_key key)
@@ -432,7 +447,8 @@ static kt_status prepare(kt_stream *stream)
     KT_TRY(kt_trace_create(allocator, &stream->definitions));
     KT_TRY(describe_process(stream));
     KT_TRY(kt_encoder_create(allocator, &stream->encoder));
-    kt_session_join(&stream->session);
+    if (!stream->desc.is_private)
+        kt_session_join(&stream->session);
     stream->sink = (kt_sink){
         .stream = kt_encoder_stream(stream->encoder),
         .diagnostics = stream->desc.diagnostics,

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/diagnostics.h"
+#include "trace/peaks.h"
 #include "trace/session.h"
 #include "trace/trace.h"
 
@@ -14,6 +15,7 @@ typedef struct kt_stream kt_stream;
 typedef struct kt_stream_desc {
     const char *output;   /* a file to write, or null */
     size_t history_bytes; /* how much to keep in memory for kt_stream_snapshot, compressed */
+    bool is_private;      /* stays out of `kerntime record` */
     const kt_allocator *allocator;
     kt_diagnostics *diagnostics;
     kt_time_source time;
@@ -56,7 +58,8 @@ void kt_stream_close(kt_stream *stream);
 void kt_stream_outlast_drivers(kt_stream *stream);
 
 /* These return what kt_trace_add_device and kt_trace_add_track do, for this process. An event on track KT_NONE is
- * counted as dropped, so the result needs no check. A thread with a null name keeps the one that it has. */
+ * counted as dropped, so the result needs no check. A thread with a null name keeps the one that it has.
+ * A device gets the peaks that have been measured for it. */
 uint32_t kt_stream_device(kt_stream *stream, kt_device device, kt_fields fields);
 uint32_t kt_stream_device_track(kt_stream *stream, uint32_t device);
 uint32_t kt_stream_queue_track(kt_stream *stream, uint32_t device, uint64_t id, const char *name);
@@ -64,6 +67,9 @@ uint32_t kt_stream_thread_track(kt_stream *stream, uint32_t thread_id, const cha
 
 /* Adds to what is known of a device. */
 void kt_stream_describe_device(kt_stream *stream, uint32_t device, kt_fields fields);
+
+/* The text lasts as long as the stream. */
+kt_device_facts kt_stream_device_facts(kt_stream *stream, uint32_t device);
 
 /* NaN if it is not known. */
 double kt_stream_device_number(kt_stream *stream, uint32_t device, kt_key key);

@@ -113,11 +113,14 @@ static void destroy(kt_gpu *gpu)
     fake_destroy((fake_gpu *)gpu);
 }
 
-#define FAKE_BACKEND(anywhere)                                                                                  \
-    {                                                                                                           \
-        .block_slots = BLOCK_SLOTS, .recorder_size = sizeof(fake_list), .collects_anywhere = (anywhere),        \
-        .create_block = create_block, .destroy_block = destroy_block, .poll = poll_batch, .read = read_segment, \
-        .retire = retire, .calibrate = calibrate, .end_marker = end_marker, .destroy = destroy,                 \
+static const kt_reason reasons[] = {{KT_TIMING_UNSUPPORTED, "the fake was told so"}};
+
+#define FAKE_BACKEND(anywhere)                                                                                        \
+    {                                                                                                                 \
+        .block_slots = BLOCK_SLOTS, .reasons = reasons, .recorder_size = sizeof(fake_list),                           \
+        .collects_anywhere = (anywhere), .create_block = create_block, .destroy_block = destroy_block,                \
+        .poll = poll_batch, .read = read_segment, .retire = retire, .calibrate = calibrate, .end_marker = end_marker, \
+        .destroy = destroy,                                                                                           \
     }
 
 kt_status fake_create(kt_profiler *profiler, const fake_desc *desc, fake_gpu **fake)

@@ -6,6 +6,7 @@
 #include "core/profiler.h"
 
 #define FAKE_QUEUES 2
+#define FAKE_UNSUPPORTED KT_SLOT_REASON(0)
 
 /* A host clock that only the test moves. Pass fake_time(&now_ns) to kt_profiler_create_with. */
 kt_time_source fake_time(_Atomic int64_t *now_ns);

@@ -73,6 +73,43 @@ void kt_remove_file(const char *path)
     unlink(path);
 }
 
+kt_status kt_make_folders_for(const char *path)
+{
+    char folder[KT_PATH_SIZE];
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        kt_format(folder, sizeof folder, "%.*s", (int)(slash - path), path);
+        if (mkdir(folder, 0777) != 0 && errno != EEXIST && !kt_is_folder(folder))
+            return fail_to("make the folder", folder);
+    }
+    return KT_OK;
+}
+
+kt_status kt_lock_folder_of(const char *path, int64_t patience_ns, kt_folder_lock *lock)
+{
+    char folder[KT_PATH_SIZE];
+    const char *slash = strrchr(path, '/');
+    kt_format(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    lock->descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+    int64_t deadline_ns = kt_now_ns() + patience_ns;
+    while (lock->descriptor >= 0 && flock(lock->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        if (kt_now_ns() > deadline_ns) {
+            kt_unlock_folder(lock);
+            return kt_fail(KT_ERROR_IO, "another process keeps the folder of %s locked", path);
+        }
+        usleep(1000);
+    }
+    return KT_OK;
+}
+
+void kt_unlock_folder(kt_folder_lock *lock)
+{
+    if (lock->descriptor >= 0) {
+        flock(lock->descriptor, LOCK_UN);
+        close(lock->descriptor);
+    }
+    lock->descriptor = -1;
+}
+
 kt_status kt_list_folder(const char *folder, kt_status (*visit)(void *user, const char *path), void *user)
 {
     struct dirent **entries;
@@ -158,15 +195,10 @@ static bool is_held(const char *path)
 /* Holding the folder makes the check and the rename one step for writers that start together. */
 static kt_status claim(const char *temporary, const char *path)
 {
-    char folder[KT_PATH_SIZE];
-    const char *slash = strrchr(path, '/');
-    kt_format(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
-    int guard = open(folder, O_RDONLY | O_CLOEXEC);
-    for (int try = 0; guard >= 0 && try < 100 && flock(guard, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; try++)
-        usleep(1000);
+    kt_folder_lock lock;
+    kt_lock_folder_of(path, 100 * KT_MILLISECOND, &lock); /* without it, the race is only narrow */
     kt_status status = is_held(path) ? KT_NOT_READY : rename(temporary, path) == 0 ? KT_OK : fail_to("write", path);
-    if (guard >= 0)
-        close(guard);
+    kt_unlock_folder(&lock);
     return status;
 }
 

@@ -22,6 +22,18 @@ bool kt_is_folder(const char *path);
 bool kt_is_same_file(const char *path, const char *other);
 void kt_remove_file(const char *path);
 
+/* Makes the folders that a file is to be in. */
+kt_status kt_make_folders_for(const char *path);
+
+typedef struct kt_folder_lock {
+    int descriptor;
+} kt_folder_lock;
+
+/* Keeps other kerntime processes from changing the folder that a file is in, where its file system has locks.
+ * Fails if one of them holds it for longer than `patience_ns`. */
+kt_status kt_lock_folder_of(const char *path, int64_t patience_ns, kt_folder_lock *lock);
+void kt_unlock_folder(kt_folder_lock *lock);
+
 /* Visits each entry of a folder but the hidden ones, in name order, until one fails. */
 kt_status kt_list_folder(const char *folder, kt_status (*visit)(void *user, const char *path), void *user);
 

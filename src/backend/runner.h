@@ -1,0 +1,46 @@
+/* What the benchmark harness asks of each back end. A runner has a profiler and a back end of its own on the caller's
+ * device, so that it never takes the program's frames. Each API's is in src/backend/API/runner.c.
+ *
+ * A round is: start; for each sample perhaps flush_cache, then begin, the caller's dispatches, end; finish. */
+#ifndef KT_BACKEND_RUNNER_H
+#define KT_BACKEND_RUNNER_H
+
+#include "core/profiler.h"
+
+#include <kerntime/bench.h>
+
+#define KT_ROUND_SAMPLE_LIMIT 64
+
+typedef struct kt_runner_calls {
+    /* Sets runner->commands. Where work would run as it is launched, holds the queue back until `finish` as far as the
+     * API allows, so that the GPU never waits for the host inside a sample. */
+    kt_status (*start)(kt_runner *runner);
+    /* Overwrites more memory than the device's caches hold. */
+    kt_status (*flush_cache)(kt_runner *runner);
+    /* A root scope around one sample, which begins only when all earlier work has finished. */
+    kt_scope (*begin)(kt_runner *runner);
+    void (*end)(kt_runner *runner, kt_scope scope);
+    /* Orders two dispatches of one sample; null where the queue does that by itself. */
+    void (*barrier)(kt_runner *runner);
+    /* Submits and waits, until the results can be polled. Called after every successful start. */
+    kt_status (*finish)(kt_runner *runner);
+    /* Optional: why the driver is holding the clocks down now, or null. */
+    const char *(*throttle_reason)(kt_runner *runner);
+    /* Frees the API's objects and the back end, but not the profiler or the runner's memory. */
+    void (*destroy)(kt_runner *runner);
+} kt_runner_calls;
+
+/* The first member of each API's own struct. */
+struct kt_runner {
+    const kt_runner_calls *calls; /* null until there is something to destroy */
+    kt_profiler *profiler;
+    kt_gpu *gpu;          /* set it once the back end is made */
+    void *backend;        /* the same, as the API's public type */
+    void *commands;       /* what kt_launch hands to the caller */
+    bool is_first_launch; /* this round is not timed and may load or compile code, so `start` must not hold the queue */
+};
+
+/* Makes `size` zeroed bytes that begin with a runner, and its profiler. Undo it with kt_runner_destroy. */
+kt_status kt_runner_create(size_t size, kt_runner **runner);
+
+#endif

@@ -1,0 +1,1 @@
+kt_add_library_part(bench)

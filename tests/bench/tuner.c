@@ -1,0 +1,194 @@
+/* The tuner, the file that it and the peaks are kept in, and the crossover policy. */
+#include "base/os/format.h"
+#include "base/store.h"
+#include "fake_runner.h"
+#include "support/inspect.h"
+#include "support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    FAILING = 1,
+    WRONG = 2,
+    BEST = 5,
+    CLOSE = 6
+};
+
+static const int64_t candidate_ns[] = {300000, 1000, 1000, 150000, 120000, 100000, 100100, 104000, 800000, 200000};
+static const kt_candidate candidates[KT_COUNT(candidate_ns)] = {{.group_size = {32}}, {.name = "tab\tand %"}};
+static uint64_t seed;
+static float value;
+static const float expected = 1;
+static const kt_bench_output output = {"sum", &value, &expected, 1, 1, 0};
+static caught diagnostics;
+
+static bool dispatch(const kt_launch *launch)
+{
+    value = launch->candidate == WRONG ? 2 : 1;
+    fake_dispatch(launch, candidate_ns[launch->candidate] + (int64_t)test_random(&seed, 3000));
+    return launch->candidate != FAILING;
+}
+
+static const kt_bench_desc bench = {.size = sizeof bench, .dispatch = dispatch, .outputs = &output, .output_count = 1};
+
+static kt_tuning *tune(const char *path, const char *key)
+{
+    static kt_tuning *tuning;
+    kt_tuning_destroy(tuning);
+    fake_runner *runner = fake_runner_create();
+    diagnostics = (caught){0};
+    assert_ok(
+        kt_tune(&runner->runner,
+                &KT_DESC(kt_tune_desc, .key = key, .candidates = candidates, .candidate_count = KT_COUNT(candidates),
+                         .bench = &bench, .path = path, .log = catch_into(&diagnostics)),
+                &tuning));
+    kt_runner_destroy(&runner->runner);
+    assert_true(tuning->best == BEST || tuning->best == CLOSE);
+    return tuning;
+}
+
+static void write_file(const char *path, const char *mode, const char *text)
+{
+    FILE *file = fopen(path, mode);
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void losers_drop_out_early_and_the_answer_is_remembered(void **state)
+{
+    (void)state;
+    kt_tuning *tuning = tune(NULL, "sum");
+    assert_int_equal(tuning->trials[FAILING]->outcome, KT_TRIAL_FAILED);
+    assert_int_equal(tuning->trials[WRONG]->outcome, KT_TRIAL_WRONG);
+    assert_int_equal(tuning->trials[7]->outcome, KT_TRIAL_SLOWER);
+    assert_true(4 * tuning->trials[4]->sample_count < tuning->trials[tuning->best]->sample_count);
+    int64_t median_ns = tuning->median_ns;
+    assert_false(tuning->is_remembered);
+    assert_false(tune(NULL, "another")->is_remembered);
+    tuning = tune(test_path("cache/kerntime/tuning"), "sum");
+    assert_true(tuning->is_remembered && tuning->median_ns == median_ns && diagnostics.count == 0);
+}
+
+static void a_damaged_file_is_ignored_with_a_warning_and_rebuilt(void **state)
+{
+    (void)state;
+    const char *path = test_path("damaged");
+    tune(path, "kept");
+    write_file(path, "a", "12345678\thalf a line");
+    assert_false(tune(path, "new")->is_remembered);
+    assert_contains(diagnostics.message, "damaged");
+    assert_true(tune(path, "kept")->is_remembered && diagnostics.count == 0);
+
+    write_file(test_path("cache/kerntime/tuning"), "w", "\x01 garbage");
+    assert_true(!tune(NULL, "sum")->is_remembered && diagnostics.count == 1);
+    assert_true(tune(NULL, "sum")->is_remembered && diagnostics.count == 0);
+}
+
+static void other_files_are_left_alone(void **state)
+{
+    (void)state;
+    const char *const texts[] = {"kerntime-tuning 2\n", "my thesis\n"};
+    for (size_t i = 0; i < KT_COUNT(texts); i++) {
+        write_file(test_path("other"), "w", texts[i]);
+        tune(test_path("other"), "sum");
+        assert_contains(diagnostics.message, "left as it is");
+        assert_int_equal(kt_file_size(test_path("other")), strlen(texts[i]));
+    }
+}
+
+static void the_first_format_still_opens(void **state)
+{
+    (void)state;
+    kt_tuning *tuning = tune(DATA "/tuning-v1", "sum");
+    assert_true(tuning->is_remembered && tuning->best == CLOSE && tuning->median_ns == 123456 && !diagnostics.count);
+}
+
+static void writers_at_once_lose_nothing(void **state)
+{
+    (void)state;
+    kt_store store = {"tuning", test_path("shared"), &(kt_diagnostics){0}};
+    char key[32];
+    for (int writer = 0; writer < 4; writer++) {
+        if (fork() != 0)
+            continue;
+        for (int i = 0; i < 25; i++) {
+            kt_format(key, sizeof key, "%d", 25 * writer + i);
+            kt_store_put(&store, key, key);
+        }
+        _exit(0);
+    }
+    while (wait(NULL) > 0)
+        continue;
+    for (int i = 0; i < 100; i++) {
+        kt_buffer value = {0};
+        kt_format(key, sizeof key, "%d", i);
+        assert_true(kt_store_get(&store, key, &value));
+        assert_string_equal(kt_buffer_text(&value), key);
+        kt_buffer_free(&value);
+    }
+}
+
+static void measured_peaks_travel_in_later_traces(void **state)
+{
+    (void)state;
+    kt_device_facts facts = {.device = {.api = "fake", .name = "Scripted GPU"}};
+    assert_ok(kt_peaks_remember(facts, &(kt_peaks){{2.5e12, NAN, 5e10, 5e10, 4000}}));
+    facts.driver = "a later one";
+    assert_ok(kt_peaks_remember(facts, &(kt_peaks){{1, 1, 1, 1, 1}}));
+    kt_profiler *profiler;
+    fake_gpu *fake;
+    kt_trace *trace;
+    assert_ok(kt_profiler_create(NULL, &profiler));
+    assert_ok(fake_create(profiler, NULL, &fake));
+    assert_ok(kt_profiler_snapshot(profiler, &trace));
+    uint32_t detail = trace->devices.items[0].detail;
+    assert_near(kt_detail_real(&trace->tables, detail, KT_KEY_PEAK_BYTES_PER_SECOND), 2.5e12, 0);
+    assert_true(isnan(kt_detail_real(&trace->tables, detail, KT_KEY_PEAK_OPERATIONS_PER_SECOND)));
+    kt_trace_destroy(trace);
+    kt_profiler_destroy(profiler);
+}
+
+static void add_both(kt_crossover *policy, uint64_t size, int64_t gpu_fixed_ns, int64_t gpu_item_ns)
+{
+    assert_ok(kt_crossover_add(policy, KT_PROCESSOR_CPU, size, 10 * (int64_t)size));
+    assert_ok(kt_crossover_add(policy, KT_PROCESSOR_GPU, size, gpu_fixed_ns + gpu_item_ns * (int64_t)size));
+}
+
+static void the_crossover_is_fitted_and_follows_change(void **state)
+{
+    (void)state;
+    kt_crossover *policy;
+    assert_ok(kt_crossover_create(&policy));
+    add_both(policy, 100, 80000, 2);
+    assert_true(isnan(kt_crossover_size(policy)));
+    assert_int_equal(kt_crossover_choose(policy, 1000000), KT_PROCESSOR_CPU);
+    add_both(policy, 1000000, 80000, 2);
+    assert_near(kt_crossover_size(policy), 10000, 0.01);
+    assert_int_equal(kt_crossover_choose(policy, 9900), KT_PROCESSOR_CPU);
+    assert_int_equal(kt_crossover_choose(policy, 10100), KT_PROCESSOR_GPU);
+    for (int i = 0; i < 200; i++)
+        add_both(policy, i % 2 ? 100 : 1000000, 160000, 2);
+    assert_near(kt_crossover_size(policy), 20000, 1);
+    for (int i = 0; i < 200; i++)
+        add_both(policy, i % 2 ? 100 : 1000000, 160000, 12);
+    assert_true(isinf(kt_crossover_size(policy)));
+    assert_int_equal(kt_crossover_add(policy, KT_PROCESSOR_CPU, 1, -1), KT_ERROR_ARGUMENT);
+    kt_crossover_destroy(policy);
+}
+
+int main(void)
+{
+    setenv("XDG_CACHE_HOME", test_path("cache"), 1);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(losers_drop_out_early_and_the_answer_is_remembered),
+        cmocka_unit_test(a_damaged_file_is_ignored_with_a_warning_and_rebuilt),
+        cmocka_unit_test(other_files_are_left_alone),
+        cmocka_unit_test(the_first_format_still_opens),
+        cmocka_unit_test(writers_at_once_lose_nothing),
+        cmocka_unit_test(measured_peaks_travel_in_later_traces),
+        cmocka_unit_test(the_crossover_is_fitted_and_follows_change),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
