@@ -23,7 +23,8 @@ static void put_quoted(const kt_json *json, const char *text)
         if (!*text)
             break;
         uint32_t character = kt_utf8_next(&text);
-        if (character == '"' || character == '\\')
+        /* Perfetto takes \\" for an escaped quote, so a final backslash is written by its number. */
+        if (character == '"' || (character == '\\' && *text))
             kt_put_bytes(json->out, (char[]){'\\', (char)character}, 2);
         else if (character < 0xa0 || character == 0x2028 || character == 0x2029)
             kt_print(json->out, "\\u%04" PRIx32, character);

@@ -44,7 +44,7 @@ static void check_outputs(owned_result *owned, const kt_bench_desc *desc)
         kt_bench_check check = kt_check_output(output);
         check.name = kt_keep_text(&owned->keeper, check.name);
         result->checks = kt_keep_item(&owned->keeper, result->checks, &result->check_count,
-                                      kt_keep(&owned->keeper, &check, sizeof check));
+                                      kt_keep_bytes(&owned->keeper, &check, sizeof check));
         result->is_correct &= check.has_passed;
         if (check.has_passed || !check.name)
             continue;

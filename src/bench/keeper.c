@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-void *kt_keep(kt_keeper *keeper, const void *bytes, size_t size)
+void *kt_keep_bytes(kt_keeper *keeper, const void *bytes, size_t size)
 {
     void *copy = kt_arena_copy(&keeper->arena, bytes, size);
     keeper->has_failed |= !copy;
@@ -11,7 +11,7 @@ void *kt_keep(kt_keeper *keeper, const void *bytes, size_t size)
 
 const char *kt_keep_text(kt_keeper *keeper, const char *text)
 {
-    return text ? kt_keep(keeper, text, strlen(text)) : NULL;
+    return text ? kt_keep_bytes(keeper, text, strlen(text)) : NULL;
 }
 
 /* A list has room up to the next power of two. */
@@ -33,7 +33,7 @@ const void *kt_keep_item(kt_keeper *keeper, const void *list, size_t *count, con
 
 kt_bench_result *kt_keep_result(kt_keeper *keeper, const kt_bench_result *result)
 {
-    kt_bench_result *copy = result ? kt_keep(keeper, result, sizeof *result) : NULL;
+    kt_bench_result *copy = result ? kt_keep_bytes(keeper, result, sizeof *result) : NULL;
     if (!copy)
         return NULL;
     copy->device = kt_keep_text(keeper, result->device);
@@ -44,7 +44,8 @@ kt_bench_result *kt_keep_result(kt_keeper *keeper, const kt_bench_result *result
     for (size_t i = 0; i < result->check_count; i++) {
         kt_bench_check check = *result->checks[i];
         check.name = kt_keep_text(keeper, check.name);
-        copy->checks = kt_keep_item(keeper, copy->checks, &copy->check_count, kt_keep(keeper, &check, sizeof check));
+        copy->checks =
+            kt_keep_item(keeper, copy->checks, &copy->check_count, kt_keep_bytes(keeper, &check, sizeof check));
     }
     for (size_t i = 0; i < result->warning_count; i++)
         copy->warnings =

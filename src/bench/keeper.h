@@ -11,7 +11,7 @@ typedef struct kt_keeper {
     bool has_failed;
 } kt_keeper;
 
-void *kt_keep(kt_keeper *keeper, const void *bytes, size_t size);
+void *kt_keep_bytes(kt_keeper *keeper, const void *bytes, size_t size);
 const char *kt_keep_text(kt_keeper *keeper, const char *text);
 
 /* Appends to a list of pointers that only this call has made, and returns where the list now is. */

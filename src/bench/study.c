@@ -87,7 +87,8 @@ static void add_entry(kt_owned_study *owned, const kt_study_entry *given)
     kt_measurement_kind kind = entry.result ? entry.result->kind : KT_MEASUREMENT_NONE;
     study->measurement_kind = !study->entry_count || study->measurement_kind == kind ? kind : KT_MEASUREMENT_MIXED;
     study->actual_gpu_timing_measured = study->measurement_kind == KT_MEASUREMENT_GPU_TIMESTAMPS;
-    study->entries = kt_keep_item(keeper, study->entries, &study->entry_count, kt_keep(keeper, &entry, sizeof entry));
+    study->entries =
+        kt_keep_item(keeper, study->entries, &study->entry_count, kt_keep_bytes(keeper, &entry, sizeof entry));
 }
 
 kt_status kt_study_copy(const kt_study *study, kt_study **copy)

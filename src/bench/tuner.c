@@ -111,7 +111,7 @@ static kt_status declare(owned_tuning *owned, entrants *entrants)
         if (is_racing(entrant) && !trial->sample_count)
             trial->outcome = KT_TRIAL_FAILED;
         tuning->trials = kt_keep_item(&owned->keeper, tuning->trials, &tuning->trial_count,
-                                      kt_keep(&owned->keeper, trial, sizeof *trial));
+                                      kt_keep_bytes(&owned->keeper, trial, sizeof *trial));
     }
     return owned->keeper.has_failed ? kt_fail_memory() : KT_OK;
 }

@@ -108,7 +108,8 @@ static void the_first_format_still_opens(void **state)
 static void writers_at_once_lose_nothing(void **state)
 {
     (void)state;
-    kt_store store = {"tuning", test_path("shared"), &(kt_diagnostics){0}};
+    static kt_diagnostics to_stderr;
+    kt_store store = {"tuning", test_path("shared"), &to_stderr};
     char key[32];
     for (int writer = 0; writer < 4; writer++) {
         if (fork() != 0)
