@@ -8,12 +8,10 @@
 static headless webgpu;
 static kt_wgpu *gpu;
 static WGPUQuerySet queries;
-static bool has_scopes;
 static WGPUCommandEncoder encoder;
 
 static void scopes(void)
 {
-    has_scopes = true;
     for (int i = 0; i < BURST; i++)
         KT_WGPU_SCOPE(gpu, encoder, "scope")
             __asm__ volatile("");
@@ -29,20 +27,17 @@ static void bare_calls(void)
     }
 }
 
-/* A software device takes long over timestamps, so the bare ones are not run. */
 static void settle(void)
 {
     WGPUCommandBuffer commands = kt_wgpu_finish(gpu, encoder, NULL);
-    if (has_scopes)
-        kt_wgpu_submit(gpu, webgpu.queue, 1, &commands);
-    has_scopes = false;
+    kt_wgpu_submit(gpu, webgpu.queue, 1, &commands);
     wgpuCommandBufferRelease(commands);
     wgpuCommandEncoderRelease(encoder);
     headless_wait(&webgpu);
     encoder = wgpuDeviceCreateCommandEncoder(webgpu.device, NULL);
 }
 
-/* With an argument, only tells by its status whether there is a device to measure on. */
+/* A software device takes most of a minute over the timestamps, so it is used only with the argument "software". */
 int main(int argc, char **argv)
 {
     WGPUFeatureName features[KT_WGPU_FEATURE_LIMIT];
@@ -53,10 +48,12 @@ int main(int argc, char **argv)
     kt_wgpu_desc desc = KT_DESC(kt_wgpu_desc, .adapter = webgpu.adapter, .device = webgpu.device);
     if (kt_profiler_create(NULL, &profiler) != KT_OK || kt_wgpu_create(profiler, &desc, &gpu) != KT_OK)
         return 2;
-    if (!(kt_wgpu_capabilities(gpu) & KT_WGPU_IN_ENCODERS))
+    WGPUAdapterInfo info = {0};
+    wgpuAdapterGetInfo(webgpu.adapter, &info);
+    bool takes_software = argc > 1 && strcmp(argv[1], "software") == 0;
+    if (!(kt_wgpu_capabilities(gpu) & KT_WGPU_IN_ENCODERS) ||
+        (info.adapterType == WGPUAdapterType_CPU && !takes_software))
         return 77;
-    if (argc > 1 && argv[1])
-        return 0;
     queries = wgpuDeviceCreateQuerySet(webgpu.device,
                                        &(WGPUQuerySetDescriptor){.type = WGPUQueryType_Timestamp, .count = 2 * BURST});
     encoder = wgpuDeviceCreateCommandEncoder(webgpu.device, NULL);

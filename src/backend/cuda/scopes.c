@@ -117,7 +117,7 @@ static bool record_in_context(const kt_cuda *cuda, kt_cu_event event, kt_cu_stre
 }
 
 /* Returns the slot, or why it has no event after all. */
-static inline kt_slot record(const kt_cuda *cuda, kt_recorder *recorder, kt_cu_stream stream, kt_slot slot)
+KT_INLINE kt_slot record(const kt_cuda *cuda, kt_recorder *recorder, kt_cu_stream stream, kt_slot slot)
 {
     if (!kt_slot_is_timed(slot))
         return slot;
@@ -139,8 +139,7 @@ static void start_marker(const kt_cuda *cuda, kt_recorder *recorder, kt_open_sco
         kt_array_push(&lane->ranges, kt_cuda_start_range(cuda->domain, kt_recorder_label(recorder, open)));
 }
 
-static inline kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *parent, const char *label,
-                             bool is_static)
+KT_INLINE kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *parent, const char *label, bool is_static)
 {
     stream = stream ? stream : KT_CU_STREAM_LEGACY;
     kt_recorder *recorder = cuda ? find_lane(cuda, stream) : NULL;

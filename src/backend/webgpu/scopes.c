@@ -101,15 +101,10 @@ static inline void write_timestamp(const kt_wgpu *wgpu, const kt_recorder *recor
 static inline size_t valid_length(const char *label)
 {
     const char *end = label;
-    while (*end && end - label < KT_LABEL_LIMIT) {
-        const char *next = end + 1;
-        if (KT_UNLIKELY((unsigned char)*end >= 0x80)) {
-            next = end;
-            if (kt_utf8_next(&next) == KT_REPLACEMENT_CHARACTER)
-                break;
-        }
+    while ((signed char)*end > 0)
+        end++;
+    for (const char *next = end; *next && kt_utf8_next(&next) != KT_REPLACEMENT_CHARACTER;)
         end = next;
-    }
     return (size_t)(end - label);
 }
 
@@ -143,27 +138,24 @@ static inline bool is_locked(kt_recorder *recorder, kt_wgpu_object target)
     return KT_UNLIKELY(target.kind == KT_WGPU_ENCODER && kt_wgpu_recording_of(recorder)->pass);
 }
 
-static inline kt_scope begin(kt_wgpu *wgpu, kt_wgpu_object target, const kt_scope *parent, const char *label,
-                             bool is_static)
+/* Why a scope that begins now cannot be timed, or KT_WGPU_TIMED. */
+static inline kt_slot find_obstacle(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target)
 {
-    kt_recorder *recorder = wgpu ? acquire_recorder(wgpu, target) : NULL;
-    if (!recorder)
-        return (kt_scope){0};
-
-    /* Scopes around the pass may have been given up since it began. */
-    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
-    recording->pass_depth = KT_MIN(recording->pass_depth, kt_recorder_depth(recorder));
-
-    kt_slot reason = target.kind == KT_WGPU_ENCODER ? wgpu->in_encoders : wgpu->in_passes;
     if (is_locked(recorder, target))
-        reason = KT_SLOT_REASON(KT_WGPU_MISPLACED);
-    else if (!kt_timer_is_on(wgpu->gpu.profiler))
-        reason = KT_SLOT_TIMER_OFF;
-    uint32_t slot_count = reason == KT_WGPU_TIMED;
-    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, label, slot_count, reason)
-                                 : kt_recorder_begin(recorder, label, is_static, slot_count, reason);
+        return KT_SLOT_REASON(KT_WGPU_MISPLACED);
+    if (!kt_timer_is_on(wgpu->gpu.profiler))
+        return KT_SLOT_TIMER_OFF;
+    return target.kind == KT_WGPU_ENCODER ? wgpu->in_encoders : wgpu->in_passes;
+}
+
+/* Gives the driver its part of a scope that the recorder has begun, if it has. */
+KT_INLINE kt_scope finish_begin(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target, kt_open_scope *open)
+{
     if (!open)
         return (kt_scope){0};
+    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
+    if (recording->pass) /* scopes around it may have been given up since it began */
+        recording->pass_depth = KT_MIN(recording->pass_depth, kt_recorder_depth(recorder) - 1);
     if (is_locked(recorder, target)) {
         misuse(wgpu, "the scope \"%.200s\" began on an encoder whose pass is open", kt_recorder_label(recorder, open));
         open->driver = UINT32_MAX;
@@ -176,15 +168,25 @@ static inline kt_scope begin(kt_wgpu *wgpu, kt_wgpu_object target, const kt_scop
 
 kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static)
 {
-    return begin(gpu, target, NULL, label, is_static);
+    kt_recorder *recorder = gpu ? acquire_recorder(gpu, target) : NULL;
+    if (!recorder)
+        return (kt_scope){0};
+    kt_slot reason = find_obstacle(gpu, recorder, target);
+    return finish_begin(gpu, recorder, target,
+                        kt_recorder_begin(recorder, label, is_static, reason == KT_WGPU_TIMED, reason));
 }
 
 kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label)
 {
-    return begin(gpu, target, &parent, label, false);
+    kt_recorder *recorder = gpu ? acquire_recorder(gpu, target) : NULL;
+    if (!recorder)
+        return (kt_scope){0};
+    kt_slot reason = find_obstacle(gpu, recorder, target);
+    return finish_begin(gpu, recorder, target,
+                        kt_recorder_begin_in(recorder, parent, label, reason == KT_WGPU_TIMED, reason));
 }
 
-static inline void end(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target, const kt_open_scope *open)
+KT_INLINE void end(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target, const kt_open_scope *open)
 {
     kt_slot slot = open->slot;
     if (kt_slot_is_timed(slot)) {
