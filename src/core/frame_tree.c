@@ -24,6 +24,7 @@ void kt_frame_add(const kt_frames *frames, kt_pending_frame *frame, const kt_run
         .parent_order = scope->parent_order,
         .parent_id = scope->parent_id,
         .sequence = scope->sequence,
+        .earliest_ns = KT_MAX(scope->earliest_ns, scope->host_start_ns),
     };
     bool fits = frame->nodes.count < frames->max_scopes;
     if (fits && !scope->static_label)
@@ -36,6 +37,8 @@ static int by_submission(const void *one, const void *other)
 {
     const kt_frame_node *a = one;
     const kt_frame_node *b = other;
+    if (a->earliest_ns != b->earliest_ns)
+        return a->earliest_ns < b->earliest_ns ? -1 : 1;
     if (a->sequence != b->sequence)
         return a->sequence < b->sequence ? -1 : 1;
     return (a->order > b->order) - (a->order < b->order);

@@ -10,6 +10,7 @@
 typedef struct kt_frame_node {
     kt_scope_result result;
     uint64_t id, order, parent_order, parent_id, sequence; /* as in kt_running */
+    int64_t earliest_ns;
     struct kt_frame_node *last_child;
 } kt_frame_node;
 

@@ -212,9 +212,7 @@ static void interleaved_lanes_keep_separate_trees(void **state)
     api->end(1, right);
     api->submit(0);
     api->submit(1);
-    const char *tree = tree_of(finish_frame());
-    if (strcmp(tree, "right(b),left(a)") != 0 || !api->runs_as_recorded)
-        assert_string_equal(tree, "left(a),right(b)");
+    assert_string_equal(tree_of(finish_frame()), "left(a),right(b)");
 }
 
 static void *record_a_thousand(void *lane_number)
