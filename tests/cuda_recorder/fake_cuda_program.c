@@ -236,6 +236,8 @@ static bool change_machine(const char *change)
         fake.has_other_subscriber = true;
     else if (!strcmp(change, "take-buffers"))
         CUPTI(cuptiActivityRegisterCallbacks)(lend_other_buffer, discard_buffer);
+    else if (!strcmp(change, "subscribe"))
+        CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL);
     else if (!strcmp(change, "take-clock"))
         CUPTI(cuptiActivityRegisterTimestampCallback)(other_clock);
     else if (!strcmp(change, "forbid-counters"))

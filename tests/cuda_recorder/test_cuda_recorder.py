@@ -170,6 +170,12 @@ def test_another_subscriber_is_named(record):
     assert "torch.profiler" in trace.stderr and "another tool in this process is using CUPTI" in trace.notes()
 
 
+def test_a_later_subscriber_is_named(record):
+    trace = record("start subscribe work calls")
+    assert trace.counts() == {"work": 100} and trace.is_lossless()
+    assert "that profiler sees no GPU work" in trace.stderr and "torch.profiler" in trace.notes()
+
+
 def test_a_tool_that_takes_the_buffers_is_named(record):
     trace = record("start work sleep=600 take-buffers work")
     assert (trace.counts(), trace.total("dropped")) == ({"work": 100}, 100)

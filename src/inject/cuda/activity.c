@@ -89,6 +89,8 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 
 CUptiResult activity_attach(void)
 {
+    /* Times that the GPU writes to its own memory are lost when a kernel faults. Not every device allows this. */
+    driver.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &(size_t){1}, &(uint8_t){1});
     CUptiResult result = driver.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     if (result == CUPTI_SUCCESS)
         result = driver.cuptiActivityRegisterTimestampCallback(read_clock);

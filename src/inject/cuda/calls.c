@@ -167,6 +167,14 @@ static void report_fault(const char *function, CUresult result)
                       name);
 }
 
+/* A second client's refusal shows only as its thread's last error. Profilers wait for the GPU when they stop. */
+static void look_for_refused_tool(void)
+{
+    if (driver.cuptiGetLastError() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        recorder_warn(false, "The program started a profiler of its own, such as torch.profiler or jax.profiler. CUPTI "
+                             "serves only one, so that profiler sees no GPU work while kerntime records.");
+}
+
 void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     uint64_t ticks = kt_clock_ticks(&recorder.clock);
@@ -200,6 +208,8 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     if (KT_UNLIKELY(result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED) &&
         (function->kind == KT_EVENT_SYNC_CALL || function->kind == KT_EVENT_COPY_CALL))
         report_fault(function->name, result);
+    if (function->kind == KT_EVENT_SYNC_CALL)
+        look_for_refused_tool();
 }
 
 void calls_take(const thread_source *source, const thread_entry *entry, const kt_tick_scale *scale)

@@ -22,6 +22,8 @@
 #define TRACING_FUNCTIONS(X)                  \
     X(cuptiGetVersion)                        \
     X(cuptiGetResultString)                   \
+    X(cuptiGetLastError)                      \
+    X(cuptiActivitySetAttribute)              \
     X(cuptiSubscribe)                         \
     X(cuptiUnsubscribe)                       \
     X(cuptiEnableCallback)                    \

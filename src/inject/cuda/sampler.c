@@ -92,8 +92,8 @@ static CUptiResult write_sample(sampled_device *sampled, size_t index)
                     .ppMetricNames = metrics, .numMetrics = sampled->metric_count, .pMetricValues = values)));
     int64_t start_ns = (int64_t)span.startTimestamp;
     int64_t end_ns = (int64_t)span.endTimestamp;
-    if (start_ns < recorder.clock.first_ns || end_ns <= start_ns || end_ns > kt_now_ns() + KT_SECOND)
-        return CUPTI_SUCCESS; /* the first of a run, which has no start */
+    if (end_ns <= start_ns || end_ns - start_ns > 4 * INTERVAL_NS)
+        return CUPTI_SUCCESS; /* the first of a run, which reaches back to before it */
     if (start_ns - sampled->end_ns > INTERVAL_NS / 2)
         write_gap(sampled);
 
@@ -130,7 +130,8 @@ static CUptiResult decode(sampled_device *sampled)
             TRY(write_sample(sampled, i));
         if (decoded.overflow)
             return CUPTI_ERROR_OUT_OF_MEMORY;
-        if (decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
+        if (decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL &&
+            info.numCompletedSamples < IMAGE_SAMPLES)
             return CUPTI_SUCCESS;
     }
 }
