@@ -172,6 +172,30 @@ static void sessions(void (*start)(), void (*stop)())
     }
 }
 
+// For four seconds, four threads launch kernels and graphs and wait for them, and one of them captures graphs too.
+static void server()
+{
+    auto end = std::chrono::steady_clock::now() + std::chrono::seconds(4);
+    std::vector<std::thread> threads;
+    for (int i = 0; i < 4; i++)
+        threads.emplace_back([i, end] {
+            cudaStream_t stream = new_stream();
+            cudaGraphExec_t graph = capture(stream, 10);
+            while (std::chrono::steady_clock::now() < end) {
+                launch(direct, 20, stream);
+                CHECK(cudaGraphLaunch(graph, stream));
+                CHECK(cudaStreamSynchronize(stream));
+                if (i == 0) {
+                    CHECK(cudaGraphExecDestroy(graph));
+                    graph = capture(stream, 10, 2);
+                }
+                pause_ms(i == 0 ? 4 : 0);
+            }
+        });
+    for (std::thread &thread : threads)
+        thread.join();
+}
+
 static void forks()
 {
     launch(direct, 100);
@@ -214,6 +238,7 @@ int main(int count, char **arguments)
         {"copies", copies},
         {"occupancy", occupancy},
         {"bandwidth", bandwidth},
+        {"server", server},
         {"forks", forks},
         {"fault", fault},
         {"api", [] { sessions([] { cudaProfilerStart(); }, [] { cudaProfilerStop(); }); }},
