@@ -29,3 +29,6 @@ kt_add_test(cuda_conformance conformance.c LABELS gpu)
 kt_add_test(cuda_streams test_streams.c LABELS gpu)
 target_link_libraries(cuda_conformance PRIVATE cuda_card)
 target_link_libraries(cuda_streams PRIVATE cuda_card)
+
+kt_add_test_program(cuda_endings endings.c)
+target_link_libraries(cuda_endings PRIVATE cuda_card)

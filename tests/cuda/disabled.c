@@ -11,7 +11,7 @@ int main(void)
         kt_scope outer = kt_cuda_begin(gpu, NULL, "outer");
         kt_cuda_end(gpu, NULL, kt_cuda_begin_in(gpu, NULL, outer, "inner"));
         kt_cuda_end(gpu, NULL, kt_cuda_begin_static(gpu, NULL, "static"));
-        runs++;
+        runs += !outer.recorder;
     }
     kt_cuda_destroy(gpu);
     return status != KT_OK || gpu || runs != 1 || kt_cuda_timer_bias_ns(gpu) != KT_ABSENT;

@@ -1,4 +1,4 @@
-"""The CUDA example, alone and under `kerntime record`."""
+"""The CUDA example, alone and under `kerntime record`, and programs that end without tidying up."""
 
 import os
 import subprocess
@@ -44,3 +44,14 @@ def test_under_record_each_scope_appears_once_beside_the_kernels(example, kernti
     assert len(report["devices"]) == 1
     kernels = {row["name"].split("(")[0]: row["count"] for row in report["operations"] if row["kind"] == "kernel"}
     assert kernels == {"heat_corner": 1, "diffuse": 80, "average": 20}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ending", ["exit", "reset", "fault"])
+def test_an_untidy_end_keeps_what_had_finished(ending, build, kerntime, tmp_path):
+    trace = tmp_path / "ending.ktrace"
+    environment = {**os.environ, "KERNTIME_OUTPUT": str(trace)}
+    subprocess.run([build / "tests" / "cuda_endings", ending], env=environment, timeout=60, check=True)
+    report = kerntime.report(trace)
+    assert counts(report["scopes"])["finished"] == (10, {})
+    assert report["trust"]["valid"] + report["trust"]["dropped"] == (10 if ending == "exit" else 11)
