@@ -32,8 +32,9 @@ demo:
 	@$(SETUP) build demo $(CUDA_IF_USEFUL)
 	$(CONFIGURE)
 	$(COMPILE) --target kerntime_command kerntime_vulkan demo_vulkan
-	"$(BUILD)/bin/kerntime" record -o "$(BUILD)/demo.ktrace" -- "$(BUILD)/examples/demo_vulkan"
-	"$(BUILD)/bin/kerntime" report "$(BUILD)/demo.ktrace"
+	$(BUILD)/bin/kerntime record -o $(BUILD)/demo.ktrace -- $(BUILD)/examples/demo_vulkan
+	@echo
+	$(BUILD)/bin/kerntime report $(BUILD)/demo.ktrace
 
 test:
 	@$(SETUP) $(FOR_TESTS)

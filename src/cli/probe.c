@@ -1,5 +1,4 @@
 /* What `doctor` runs in a process of its own for each API. It is not for users, so the help leaves it out. */
-#include "base/os/format.h"
 #include "base/os/library.h"
 #include "base/text.h"
 #include "cli/doctor/apis.h"
@@ -60,11 +59,8 @@ static void look_for_cupti(void)
 static void look_for_opencl_layers(void)
 {
     char loader[KT_PATH_SIZE];
-    char text[2 * KT_PATH_SIZE];
-    if (!cli_locate_library("libOpenCL.so.1", loader) || cli_opencl_loader_has_layers(loader))
-        return;
-    kt_format(text, sizeof text, "the loader, %s, has no layer support; " CLI_OPENCL_LOADER_ADVICE, loader);
-    answer_with(CLI_ANSWER_RECORDER_LACKS, text);
+    if (cli_locate_library("libOpenCL.so.1", loader) && cli_check_opencl_loader(loader) != KT_OK)
+        answer_with(CLI_ANSWER_RECORDER_LACKS, kt_last_error());
 }
 
 static int run(const cli_command *command, char **arguments)

@@ -32,6 +32,7 @@ def environment(kerntime, loader_patch, *inner, **variables):
 def test_recorders_go_beside_what_the_user_has(kerntime, tmp_path):
     copy, ours = install(kerntime, tmp_path / "moved")
     theirs = {"VK_LAYER_PATH": "/a", "VK_INSTANCE_LAYERS": "b", "OPENCL_LAYERS": "c.so", "LD_PRELOAD": "libm.so.6"}
+    theirs["ASAN_OPTIONS"] = "verify_asan_link_order=0"  # for a sanitized kerntime, behind that preload
     inner_record = [copy.program, "record", "--allow-empty", "-o", "inner.ktrace"]
     seen, _ = environment(copy, 290, *inner_record, **theirs)
     assert seen["VK_LAYER_PATH"] == f"{ours}:/a"
@@ -92,6 +93,10 @@ def test_the_likely_reason_is_given(kerntime, options, script, reason):
     assert kerntime("record", *options.split(), *pretend(kerntime, script), status=3).stderr.count(reason) == 1
 
 
+def test_another_cuda_tool_in_the_command(kerntime, tmp_path):
+    assert "nsys takes CUDA's one place" in kerntime("record", compile_c(tmp_path, "nsys", MAIN), status=3).stderr
+
+
 def test_a_static_program(kerntime, tmp_path):
     program = compile_c(tmp_path, "static", MAIN, "-static")
     assert "statically linked" in kerntime("record", program, status=3).stderr
@@ -119,4 +124,4 @@ def test_an_opencl_loader_without_layers(kerntime, tmp_path):
     loader = compile_c(tmp_path, "libOpenCL-bundled.so", "int clFlush(void) { return 0; }", "-shared")
     source = "#include <unistd.h>\nint clFlush(void); int main(void) { usleep(500000); return clFlush(); }"
     program = compile_c(tmp_path, "solver", source, "-x", "none", loader)
-    assert f"its OpenCL loader, {loader}, has no layer support" in kerntime("record", program, status=3).stderr
+    assert f"the OpenCL loader {loader} has no layer support" in kerntime("record", program, status=3).stderr

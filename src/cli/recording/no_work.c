@@ -1,6 +1,5 @@
 #include "cli/recording/recording.h"
 
-#include "base/os/format.h"
 #include "base/text.h"
 #include "cli/os/binary.h"
 #include "cli/recording/recorders.h"
@@ -72,12 +71,27 @@ static bool explain_by_program(const char *path)
     return true;
 }
 
-static bool explain_by_loader(const char *path, const char *whose)
+static bool explain_by_loader(const char *path, const char *condition)
 {
-    if (!path[0] || cli_opencl_loader_has_layers(path))
+    if (cli_check_opencl_loader(path) == KT_OK)
         return false;
-    cli_say("%s OpenCL loader, %s, has no layer support; " CLI_OPENCL_LOADER_ADVICE, whose, path);
+    cli_say("%s%s", condition, kt_last_error());
     return true;
+}
+
+static bool explain_by_rival(char *const *command)
+{
+    static const char *const rivals[] = {"nsys", "ncu", "nvprof", "compute-sanitizer", "cuda-gdb"};
+    for (; *command; command++) {
+        const char *slash = strrchr(*command, '/');
+        for (size_t i = 0; i < KT_COUNT(rivals); i++) {
+            if (strcmp(slash ? slash + 1 : *command, rivals[i]) == 0) {
+                cli_say("%s takes CUDA's one place for a tool; record the program without it", rivals[i]);
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static void explain_by_installation(void)
@@ -86,7 +100,7 @@ static void explain_by_installation(void)
             "with a cleared environment");
     char path[KT_PATH_SIZE];
     if (cli_locate_library("libOpenCL.so.1", path))
-        explain_by_loader(path, "this machine's");
+        explain_by_loader(path, "if it uses OpenCL: ");
     for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++)
         if (!cli_find_recorder(recorder, path))
             cli_say("this build has no %s recorder", cli_recorder_name(recorder));
@@ -96,12 +110,13 @@ void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidenc
 {
     cli_error("no GPU work was seen");
     bool is_explained = explain_by_notes(evidence);
-    if (evidence->processes.count) {
-        is_explained |= explain_by_windows(recording);
-        is_explained = is_explained || explain_by_devices(evidence);
-    } else {
-        is_explained = explain_by_program(recording->program) || explain_by_loader(recording->opencl_loader, "its");
-    }
+    if (!evidence->devices.count)
+        is_explained |= explain_by_rival(recording->child.command) || explain_by_loader(recording->opencl_loader, "");
+    if (evidence->processes.count)
+        is_explained = explain_by_windows(recording) || is_explained || explain_by_devices(evidence);
+    else
+        is_explained = is_explained || explain_by_program(recording->program);
+
     /* A program that failed has most likely said why itself. */
     if (recording->child.status)
         return;

@@ -3,6 +3,7 @@
 #include "base/os/format.h"
 #include "base/os/library.h"
 #include "base/os/process.h"
+#include "cli/os/binary.h"
 #include "cli/os/child.h"
 #include "cli/os/files.h"
 #include "cli/shell/terminal.h"
@@ -183,12 +184,26 @@ kt_status cli_inject_recorders(void)
 }
 
 /* OpenCL has no query for this, but a loader that reads the variable must hold its name. */
-bool cli_opencl_loader_has_layers(const char *path)
+static bool lacks_layers(const char *loader)
 {
     static const char variable[] = "OPENCL_LAYERS";
     kt_buffer file = {0};
-    bool has_layers = kt_read_file(path, LARGEST_OPENCL_LOADER, &file) != KT_OK || !file.size ||
-                      memmem(file.bytes, file.size, variable, sizeof variable - 1);
+    bool lacks = kt_read_file(loader, LARGEST_OPENCL_LOADER, &file) == KT_OK && file.size &&
+                 !memmem(file.bytes, file.size, variable, sizeof variable - 1);
     kt_buffer_free(&file);
-    return has_layers;
+    return lacks;
+}
+
+/* The CUDA toolkit's loader has no layers, and often hides the system's, which lies beside the C library. */
+kt_status cli_check_opencl_loader(const char *path)
+{
+    if (!lacks_layers(path))
+        return KT_OK;
+    char libc[KT_PATH_SIZE] = "";
+    const char *slash = cli_locate_library("libc.so.6", libc) ? strrchr(libc, '/') : NULL;
+    char other[KT_PATH_SIZE];
+    kt_format(other, sizeof other, "%.*s/libOpenCL.so.1", slash ? (int)(slash - libc) : 0, libc);
+    bool has_other = cli_examine_file(other).is_regular && !lacks_layers(other);
+    return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader %s has no layer support; %s LD_PRELOAD=%s", path,
+                   has_other ? "record with" : "install ocl-icd 2.3 or later, and record with", other);
 }

@@ -21,9 +21,7 @@ bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE]);
 /* Adds every recorder that is installed to our environment, beside the layers and preloads that it already names. */
 kt_status cli_inject_recorders(void);
 
-#define CLI_OPENCL_LOADER_ADVICE "put that of ocl-icd 2.3 or later in LD_PRELOAD"
-
-/* Whether the OpenCL loader in this file can load layers. One that cannot be read is taken to. */
-bool cli_opencl_loader_has_layers(const char *path);
+/* Fails, saying what to do, if the OpenCL loader in this file is one that cannot load layers. */
+kt_status cli_check_opencl_loader(const char *path);
 
 #endif
