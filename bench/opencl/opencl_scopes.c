@@ -12,9 +12,11 @@ static lane only_lane;
 static kt_cl *gpu;
 static cl_event events[BURST];
 static bool holds_references;
+static _Atomic int64_t burst_ns;
 
 static void scopes(void)
 {
+    burst_ns = kt_now_ns();
     for (int i = 0; i < BURST; i++)
         KT_CL_SCOPE(gpu, only_lane.queue, "scope")
             kt_cl_add_event(gpu, only_lane.queue, events[i]);
@@ -34,10 +36,10 @@ static void settle(void)
     holds_references = false;
 }
 
-static cl_int say_now(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size)
+static cl_int say_burst_time(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size)
 {
     cl_int error = clGetEventProfilingInfo(event, name, room, value, size);
-    *(cl_ulong *)value = name < CL_PROFILING_COMMAND_START ? 0 : (cl_ulong)kt_now_ns();
+    *(cl_ulong *)value = name < CL_PROFILING_COMMAND_START ? 0 : (cl_ulong)burst_ns;
     return error;
 }
 
@@ -46,7 +48,7 @@ static kt_cl_function find(const char *name)
     void *address = dlsym(RTLD_DEFAULT, name);
     kt_cl_function function;
     memcpy(&function, &address, sizeof function);
-    return strcmp(name, "clGetEventProfilingInfo") == 0 ? (kt_cl_function)say_now : function;
+    return strcmp(name, "clGetEventProfilingInfo") == 0 ? (kt_cl_function)say_burst_time : function;
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 /* opengl_passes [STEPS MODE]: prints the seconds that a run of passes takes, on two framebuffers by turns. In the mode
- * "queued" it waits once for each ten passes, as a frame would, and in "waited" for each.
+ * "queued" it waits once for each ten passes, as a frame would, and in "waited" for each; "profiled" is "queued"
+ * with the one timestamp after each pass that any profiler needs.
  * With no arguments it prints the steps that make a pass take 100 µs, and whether the device is a GPU. */
 #include "opengl/setup.h"
 
@@ -11,6 +12,8 @@
 #define PASS_SECONDS 100e-6
 #define PASS_COUNT 2000
 
+static GLuint queries[PASS_COUNT]; /* zeros unless it is profiled */
+
 /* The barrier makes each pass finish before the next, as when one reads what the last one drew. */
 static double run(const opengl *opengl, int steps, int count, int passes_per_wait)
 {
@@ -19,6 +22,8 @@ static double run(const opengl *opengl, int steps, int count, int passes_per_wai
         glBindFramebuffer(GL_FRAMEBUFFER, opengl->framebuffers[pass % 2]);
         shade(steps);
         glTextureBarrier();
+        if (queries[pass - 1])
+            glQueryCounter(queries[pass - 1], GL_TIMESTAMP);
         if (pass % passes_per_wait == 0)
             glFinish();
     }
@@ -37,6 +42,8 @@ int main(int argc, char **argv)
     } else {
         int steps = (int)strtol(argv[1], NULL, 10);
         int passes_per_wait = strcmp(argv[2], "waited") == 0 ? 1 : 10;
+        if (strcmp(argv[2], "profiled") == 0)
+            glGenQueries(PASS_COUNT, queries);
         run(&opengl, steps, PASS_COUNT / 10, passes_per_wait);
         printf("%.6f\n", run(&opengl, steps, PASS_COUNT, passes_per_wait));
     }

@@ -9,6 +9,10 @@ set_target_properties(opencl_setup PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_C
 target_include_directories(opencl_setup PUBLIC ..)
 target_link_libraries(opencl_setup PUBLIC kt_opencl_headers ${OPENCL_LOADER})
 
+# The CUDA toolkit puts a loader without layers ahead of the system's, so these programs run the one that they link.
+get_filename_component(loader_folder ${OPENCL_LOADER} DIRECTORY)
+target_link_options(opencl_setup INTERFACE LINKER:-rpath,${loader_folder})
+
 kt_add_test(conformance_opencl conformance_opencl.c)
 add_test(NAME conformance_opencl_out_of_order COMMAND conformance_opencl out-of-order)
 set_tests_properties(conformance_opencl_out_of_order PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)

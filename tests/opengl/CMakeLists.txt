@@ -15,6 +15,9 @@ kt_add_test(conformance_opengl conformance_opengl.c)
 add_test(NAME conformance_opengl_es COMMAND conformance_opengl es)
 set_tests_properties(conformance_opengl_es PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 target_link_libraries(conformance_opengl PRIVATE opengl_setup)
+# The leak checker of GCC 12 misreads the size of a driver's thread-local storage, and crashes.
+set_tests_properties(conformance_opengl conformance_opengl_es PROPERTIES ENVIRONMENT_MODIFICATION
+                     ASAN_OPTIONS=path_list_append:intercept_tls_get_addr=0)
 
 # One program three ways: loading GL as it runs, linked to it, and as a plug-in that is linked to it.
 kt_add_test_program(opengl_known opengl_known.c)

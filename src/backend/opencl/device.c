@@ -9,16 +9,27 @@ static kt_cl *device_of(kt_gpu *base)
 
 /* Commands */
 
-static kt_cl_command *command_at(const kt_block *block, size_t place)
+static cl_event event_at(const kt_block *block, size_t place)
 {
-    return &((kt_cl_block *)block->driver)->commands[place / 2];
+    return ((kt_cl_block *)block->driver)->events[place / 2];
 }
 
-static void release(const kt_cl *gpu, kt_cl_command *command)
+/* The caller gets its reference. */
+static kt_cl_command take_command(const kt_block *block, size_t place)
 {
-    if (command->event)
-        gpu->driver.clReleaseEvent(command->event);
-    command->event = NULL;
+    kt_cl_block *commands = block->driver;
+    kt_cl_command command = commands->samples[place / 2];
+    if (command.event)
+        commands->samples[place / 2] = (kt_cl_command){0};
+    command.event = commands->events[place / 2];
+    commands->events[place / 2] = NULL;
+    return command;
+}
+
+static void release(const kt_cl *gpu, kt_cl_command command)
+{
+    if (command.event)
+        gpu->driver.clReleaseEvent(command.event);
 }
 
 static kt_status create_block(kt_gpu *base, kt_block *block)
@@ -30,7 +41,7 @@ static kt_status create_block(kt_gpu *base, kt_block *block)
 static void recycle_block(kt_gpu *base, kt_block *block)
 {
     for (size_t place = 0; place < KT_CL_BLOCK_SLOTS; place += 2)
-        release(device_of(base), command_at(block, place));
+        release(device_of(base), take_command(block, place));
 }
 
 /* The driver keeps a released event until its command has finished. */
@@ -47,7 +58,7 @@ static kt_outcome poll(kt_gpu *base, kt_batch *batch)
     for (size_t i = batch->segments.count; i--;) {
         const kt_segment *segment = &batch->segments.items[i];
         for (size_t end = segment->end_slot; end > segment->first_slot; end -= 2)
-            if (!kt_cl_has_finished(&device_of(base)->driver, command_at(segment->block, end - 2)->event))
+            if (!kt_cl_has_finished(&device_of(base)->driver, event_at(segment->block, end - 2)))
                 return KT_PENDING;
     }
     return KT_FINISHED;
@@ -59,10 +70,10 @@ static void read(kt_gpu *base, kt_batch *batch, size_t index, uint64_t *ticks)
     const kt_segment *segment = &batch->segments.items[index];
     int64_t now_ns = kt_gpu_now_ns(base);
     for (size_t place = segment->first_slot; place < segment->end_slot; place += 2) {
-        kt_cl_command *command = command_at(segment->block, place);
-        kt_cl_times times = kt_cl_read_times(&gpu->driver, command->event);
+        kt_cl_command command = take_command(segment->block, place);
+        kt_cl_times times = kt_cl_read_times(&gpu->driver, command.event);
         if (times.timing == KT_TIMING_VALID)
-            kt_cl_calibrate(&base->clock, &gpu->calibrator, &gpu->driver, command, &times, now_ns);
+            kt_cl_calibrate(&base->clock, &gpu->calibrator, &gpu->driver, &command, &times, now_ns);
         else
             times.start = times.end = times.timing == KT_TIMING_DROPPED ? KT_TICKS_DROPPED : KT_TICKS_INVALID;
         ticks[place] = times.start;
@@ -181,7 +192,7 @@ void kt_cl_destroy(kt_cl *gpu)
         return;
     const kt_allocator *allocator = &gpu->base.profiler->allocator;
     for (kt_recorder *recorder = gpu->base.recorders; recorder; recorder = recorder->next)
-        release(gpu, &kt_cl_queue_of(recorder)->next);
+        release(gpu, kt_cl_queue_of(recorder)->next);
     kt_gpu_detach(&gpu->base);
     kt_free(allocator, gpu);
 }

@@ -11,9 +11,10 @@
 #define KT_CL_SLOT_NO_PROFILING KT_SLOT_REASON(0)
 #define KT_CL_SLOT_FOREIGN_QUEUE KT_SLOT_REASON(1)
 
-/* The command of slots 2i and 2i + 1 is commands[i]. Its event is null once it has been released. */
+/* The command of slots 2i and 2i + 1 has place i. Both of its entries are zero once it has been released. */
 typedef struct kt_cl_block {
-    kt_cl_command commands[KT_CL_BLOCK_SLOTS / 2];
+    cl_event events[KT_CL_BLOCK_SLOTS / 2];
+    kt_cl_command samples[KT_CL_BLOCK_SLOTS / 2]; /* apart, since most commands never touch theirs */
 } kt_cl_block;
 
 /* In kt_recorder.driver. */

@@ -2,7 +2,7 @@
 
 #define SAMPLES_PER_COLLECTION 4
 
-static inline bool wants_sample(kt_cl *gpu, kt_cl_queue *queue)
+KT_INLINE bool wants_sample(kt_cl *gpu, kt_cl_queue *queue)
 {
     uint32_t collection = atomic_load_explicit(&gpu->collection, memory_order_relaxed);
     if (KT_UNLIKELY(queue->collection != collection)) {
@@ -12,37 +12,41 @@ static inline bool wants_sample(kt_cl *gpu, kt_cl_queue *queue)
     return KT_UNLIKELY(queue->samples_left);
 }
 
-static inline int64_t sample_time(kt_cl *gpu, kt_cl_queue *queue)
+KT_INLINE int64_t sample_time(kt_cl *gpu, kt_cl_queue *queue)
 {
     return wants_sample(gpu, queue) ? kt_gpu_now_ns(&gpu->base) : 0;
 }
 
-/* Takes over the command's reference to its event. */
-static inline void add_command(kt_cl *gpu, kt_recorder *recorder, kt_cl_command command)
+/* Takes over a reference to the event. before_ns is 0 unless the command is a sample. */
+KT_INLINE void add_command(kt_cl *gpu, kt_recorder *recorder, cl_event event, int64_t before_ns)
 {
-    if (KT_UNLIKELY(command.before_ns)) {
-        command.after_ns = kt_gpu_now_ns(&gpu->base);
-        kt_cl_queue_of(recorder)->samples_left--;
-    }
+    int64_t after_ns = KT_UNLIKELY(before_ns) ? kt_gpu_now_ns(&gpu->base) : 0;
     kt_slot slot = kt_recorder_reserve(recorder, 2, true);
-    if (KT_LIKELY(kt_slot_is_timed(slot)))
-        ((kt_cl_block *)recorder->block->driver)->commands[kt_slot_place(slot) / 2] = command;
-    else
-        gpu->driver.clReleaseEvent(command.event);
+    if (KT_LIKELY(kt_slot_is_timed(slot))) {
+        kt_cl_block *block = recorder->block->driver;
+        block->events[kt_slot_place(slot) / 2] = event;
+        if (KT_UNLIKELY(before_ns)) {
+            block->samples[kt_slot_place(slot) / 2] =
+                (kt_cl_command){.event = event, .before_ns = before_ns, .after_ns = after_ns};
+            kt_cl_queue_of(recorder)->samples_left--;
+        }
+    } else {
+        gpu->driver.clReleaseEvent(event);
+    }
     kt_recorder_add_span(recorder, slot);
 }
 
 /* An enqueue that failed, or was never made, has left the lent event null. */
-static inline void take_lent_event(kt_cl *gpu, kt_recorder *recorder)
+KT_INLINE void take_lent_event(kt_cl *gpu, kt_recorder *recorder)
 {
     kt_cl_command *next = &kt_cl_queue_of(recorder)->next;
     if (next->event) {
-        add_command(gpu, recorder, *next);
+        add_command(gpu, recorder, next->event, next->before_ns);
         next->event = NULL;
     }
 }
 
-static inline kt_recorder *find_recorder(kt_cl *gpu, cl_command_queue queue)
+KT_INLINE kt_recorder *find_recorder(kt_cl *gpu, cl_command_queue queue)
 {
     kt_recorder *recorder = gpu && queue ? kt_gpu_find_recorder(&gpu->base, (uintptr_t)queue) : NULL;
     if (recorder)
@@ -51,7 +55,7 @@ static inline kt_recorder *find_recorder(kt_cl *gpu, cl_command_queue queue)
 }
 
 /* A queue that could not be timed is asked again, since its handle may have passed to a new one. */
-static inline kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *slot)
+KT_INLINE kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *slot)
 {
     kt_recorder *recorder = find_recorder(gpu, queue);
     if (KT_UNLIKELY(!recorder || kt_cl_queue_of(recorder)->slot != KT_SLOT_HULL))
@@ -66,7 +70,7 @@ static inline kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *
     return recorder;
 }
 
-static inline kt_scope begin(kt_cl *gpu, cl_command_queue queue, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_cl *gpu, cl_command_queue queue, const char *label, bool is_static)
 {
     kt_slot slot;
     kt_recorder *recorder = prepare(gpu, queue, &slot);
@@ -94,8 +98,11 @@ void kt_cl_end(kt_cl *gpu, cl_command_queue queue, kt_scope scope)
 {
     if (!gpu || !scope.recorder)
         return;
-    kt_recorder *recorder = find_recorder(gpu, queue);
-    if (KT_UNLIKELY(!recorder)) {
+    kt_recorder *recorder = scope.recorder;
+    if (KT_LIKELY(recorder->gpu == &gpu->base &&
+                  atomic_load_explicit(&recorder->key, memory_order_relaxed) == (uintptr_t)queue)) {
+        take_lent_event(gpu, recorder);
+    } else if (!(recorder = find_recorder(gpu, queue))) {
         kt_diagnose(&gpu->base.profiler->diagnostics, KT_DIAGNOSTIC_UNMATCHED_END,
                     "a scope was ended on a queue where none has begun");
         return;
@@ -108,7 +115,7 @@ void kt_cl_end(kt_cl *gpu, cl_command_queue queue, kt_scope scope)
 }
 
 /* The queue's recorder if a scope that is being timed is open there. */
-static inline kt_recorder *find_timing_recorder(kt_cl *gpu, cl_command_queue queue)
+KT_INLINE kt_recorder *find_timing_recorder(kt_cl *gpu, cl_command_queue queue)
 {
     kt_recorder *recorder = find_recorder(gpu, queue);
     for (uint32_t depth = recorder ? kt_recorder_depth(recorder) : 0; depth--;)
@@ -138,5 +145,5 @@ void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event)
     }
     kt_cl_queue *state = kt_cl_queue_of(recorder);
     int64_t before_ns = wants_sample(gpu, state) ? state->begun_ns : 0;
-    add_command(gpu, recorder, (kt_cl_command){.event = event, .before_ns = before_ns});
+    add_command(gpu, recorder, event, before_ns);
 }

@@ -15,7 +15,7 @@ static plan plan_scope(const kt_gl *gpu)
     return (plan){gpu->driver.timestamp_bits != 0, KT_GL_SLOT_UNSUPPORTED};
 }
 
-static inline void push_marker(const kt_gl *gpu, kt_open_scope *open)
+KT_INLINE void push_marker(const kt_gl *gpu, kt_open_scope *open)
 {
     const char *label = open->static_label ? open->static_label : kt_recorder_label(gpu->recorder, open);
     size_t length = strlen(label);
@@ -25,7 +25,7 @@ static inline void push_marker(const kt_gl *gpu, kt_open_scope *open)
     open->has_marker = true;
 }
 
-static inline kt_scope start(kt_gl *gpu, kt_open_scope *open)
+KT_INLINE kt_scope start(kt_gl *gpu, kt_open_scope *open)
 {
     if (!open)
         return (kt_scope){0};
@@ -37,7 +37,7 @@ static inline kt_scope start(kt_gl *gpu, kt_open_scope *open)
     return kt_recorder_handle(gpu->recorder, open);
 }
 
-static inline kt_scope begin(kt_gl *gpu, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_gl *gpu, const char *label, bool is_static)
 {
     if (!gpu)
         return (kt_scope){0};

@@ -25,7 +25,11 @@ static void time_as(gl_call *call, kt_event_kind kind)
 /* The GPU may run dry during such a call, which must not count as time in a pass. */
 static void time_between_runs(gl_call *call, kt_event_kind kind)
 {
-    work_end_run(call->context);
+    if (kind == KT_EVENT_SYNC_CALL)
+        work_before_wait(call->context);
+    else
+        work_end_run(call->context);
+    call->context->rest_ns = 0;
     time_as(call, kind);
 }
 
@@ -258,12 +262,14 @@ static void after(gl_call *call)
     work_end(context);
     if (call->start_ns)
         write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, kt_now_ns());
-    if (call->role == ROLE_SWAP)
+    if (call->role == ROLE_SWAP) {
         end_frame(call);
-    if (call->role == ROLE_SWAP || (call->kind == KT_EVENT_SYNC_CALL && call->role != ROLE_READ_QUERY))
         work_collect(context);
-    else if (!context->is_in_primitive && !context->is_in_list)
+    } else if (call->kind == KT_EVENT_SYNC_CALL && call->role != ROLE_READ_QUERY) {
+        work_after_wait(context);
+    } else if (!context->is_in_primitive && !context->is_in_list) {
         kt_gl_collect_if_due(context->gpu);
+    }
 }
 
 const gl_recorder *kt_gl_recorder_start(gl_finder *find)

@@ -37,12 +37,14 @@ typedef struct gl_context {
     /* A run is a pass or, with --detail submit, all the work up to the next flush. */
     bool is_in_run;
     GLuint run_framebuffer;
-    kt_slot rest_slot;            /* the first timestamp since the run's latest work, if it is timed */
+    kt_slot rest_slot;            /* the first timestamp since the latest work, if it is timed */
+    int64_t rest_ns;              /* when it was written; 0 once the driver may have sent it to the GPU */
     kt_event_kind open_operation; /* of the call in progress, or 0 */
 
     uint32_t group_depth;
     uint8_t groups[GROUP_LIMIT];
     int64_t frame_start_ns;
+    int64_t drained_ns; /* when results were last read after a wait */
     gl_object objects[OBJECT_CACHE_SIZE];
 
     void *handle;
@@ -75,6 +77,10 @@ void work_end_run(gl_context *context);
 
 /* Ends the run, and writes what the GPU has finished. */
 void work_collect(gl_context *context);
+
+/* Before and after the program waits for the GPU. */
+void work_before_wait(gl_context *context);
+void work_after_wait(gl_context *context);
 
 /* The label is null for a group that is only to be counted. */
 void work_push_group(gl_context *context, const char *label);

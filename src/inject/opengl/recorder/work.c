@@ -8,6 +8,12 @@
 /* A collection that takes longer shows in the trace as the profiler's own work. */
 #define NOTABLE_OVERHEAD_NS (50 * KT_MICROSECOND)
 
+/* A timestamp takes GPU time, so work that follows other work this closely begins at the one where that ended. */
+#define NEIGHBOUR_NS (20 * KT_MICROSECOND)
+
+/* Reading results after a wait keeps an idle GPU waiting, so it is done no more often than this. */
+#define DRAIN_PERIOD_NS (10 * KT_MILLISECOND)
+
 static bool is_suspended(const gl_context *context)
 {
     return context->is_in_primitive || context->is_in_list;
@@ -29,8 +35,10 @@ static kt_slot stamp(gl_context *context, bool is_for_begin)
         return NO_SLOT;
     kt_slot slot = kt_recorder_reserve(gpu->recorder, 1, is_for_begin);
     kt_gl_write_timestamp(gpu, slot);
-    if (!is_rested(context))
+    if (!is_rested(context)) {
         context->rest_slot = slot;
+        context->rest_ns = kt_now_ns();
+    }
     return slot;
 }
 
@@ -71,6 +79,26 @@ void work_collect(gl_context *context)
         kt_gpu_add_call(&context->gpu->base, KT_EVENT_OVERHEAD, "reading timestamps", start_ns, (kt_fields){0});
 }
 
+/* Earlier results are read while the GPU runs what the program is about to wait for. */
+void work_before_wait(gl_context *context)
+{
+    work_end_run(context);
+    if (context->gpu->uncollected && !is_suspended(context)) {
+        context->gpu->driver.Flush();
+        work_collect(context);
+    }
+}
+
+/* A program's last call may be a wait, and a thread may end with its context still current. */
+void work_after_wait(gl_context *context)
+{
+    int64_t now_ns = kt_now_ns();
+    if (now_ns - context->drained_ns >= DRAIN_PERIOD_NS) {
+        context->drained_ns = now_ns;
+        work_collect(context);
+    }
+}
+
 /* Operations */
 
 /* Makes the call the launch of whatever begins in it, and returns the timestamp for that. */
@@ -80,7 +108,8 @@ static kt_slot launch(gl_context *context, gl_call *call)
     call->start_ns = kt_now_ns();
     call->link = kt_stream_new_link(stream_of(context));
     kt_recorder_link(context->gpu->recorder, call->link, call->start_ns);
-    return stamp(context, true);
+    bool is_neighbour = is_rested(context) && call->start_ns - context->rest_ns < NEIGHBOUR_NS;
+    return is_neighbour ? context->rest_slot : stamp(context, true);
 }
 
 static void begin_run(gl_context *context, GLuint framebuffer, const char *label, kt_slot slot)
