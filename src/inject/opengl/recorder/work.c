@@ -34,11 +34,11 @@ static kt_slot stamp(gl_context *context, bool is_for_begin)
     if (is_suspended(context))
         return NO_SLOT;
     kt_slot slot = kt_recorder_reserve(gpu->recorder, 1, is_for_begin);
-    kt_gl_write_timestamp(gpu, slot);
     if (!is_rested(context)) {
         context->rest_slot = slot;
-        context->rest_ns = kt_now_ns();
+        context->rest_ns = gpu->driver.is_software ? 0 : kt_now_ns();
     }
+    kt_gl_write_timestamp(gpu, slot);
     return slot;
 }
 
