@@ -14,6 +14,7 @@ static uint32_t track_of_thread(kt_replay *replay, uint32_t thread)
 static void trace_gpu_scope(kt_replay *replay, const kt_running *scope, kt_fields fields)
 {
     kt_stream *stream = replay->profiler->stream;
+    kt_gpu *gpu = replay->queue->gpu;
     kt_record record = {.kind = scope->kind,
                         .track = replay->track,
                         .link = scope->link,
@@ -24,6 +25,9 @@ static void trace_gpu_scope(kt_replay *replay, const kt_running *scope, kt_field
     if (scope->untimed.timing) {
         record.flags = KT_EVENT_UNTIMED;
         record.start_ns = record.end_ns = KT_MAX(scope->earliest_ns, scope->host_start_ns);
+    } else if (gpu->backend->find_submit && kt_is_operation(scope->kind)) {
+        uint32_t submit = gpu->backend->find_submit(gpu, scope->host_start_ns, scope->start_ns);
+        record.link = submit ? submit : record.link;
     }
     if (!scope->untimed.timing || scope->kind == KT_EVENT_GPU_SCOPE)
         kt_stream_add(stream, &record);

@@ -68,6 +68,10 @@ typedef struct kt_backend {
     /* Optional. One try at reading both clocks together; false if it cannot. Use kt_gpu_now_ns for the host's. */
     bool (*calibrate)(kt_gpu *gpu, kt_calibration *sample);
 
+    /* Optional, for a driver that holds work back until a later call. The link of the call that sent off an operation
+     * which was recorded and started at these times, or 0 to leave it the one that it has. */
+    uint32_t (*find_submit)(kt_gpu *gpu, int64_t recorded_ns, int64_t start_ns);
+
     /* Optional. Closes the debug marker of a scope that is being given up, on the recorder's thread. */
     void (*end_marker)(kt_gpu *gpu, kt_recorder *recorder);
     /* Optional. Its error stops the frame from ending. It may submit. Called once no scope is open. */
