@@ -122,9 +122,13 @@ static kt_status write_range(const kt_trace *trace, const settings *chosen, kt_p
 /* Most formats have no place for a report's notes, so the user hears of them here. */
 static void repeat_notes(const kt_trace *trace)
 {
-    KT_EACH(mark, &trace->marks)
-        if (mark->kind == KT_EVENT_NOTE)
+    uint32_t latest = 0;
+    KT_EACH(mark, &trace->marks) {
+        if (mark->kind == KT_EVENT_NOTE && mark->name != latest) {
             (mark->value ? cli_warn : cli_say)("%s", kt_event_name(trace, mark));
+            latest = mark->name;
+        }
+    }
 }
 
 static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_output *output)

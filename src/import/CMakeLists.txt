@@ -2,7 +2,17 @@
 # shared one holds all of libkerntime too.
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-set(dependencies PkgConfig::ZLIB PkgConfig::SQLITE stdc++)
+
+# GCC's runtime has a demangler that can be stopped, in its static part only.
+include(CheckLibraryExists)
+check_library_exists(supc++ __gcclibcxx_demangle_callback "" KT_HAS_DEMANGLE_CALLBACK)
+if(KT_HAS_DEMANGLE_CALLBACK)
+    set(demangler supc++)
+    set_source_files_properties(demangle.c PROPERTIES COMPILE_DEFINITIONS KT_HAS_DEMANGLE_CALLBACK)
+else()
+    set(demangler stdc++)
+endif()
+set(dependencies PkgConfig::ZLIB PkgConfig::SQLITE ${demangler})
 
 kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(kt_import OBJECT ${sources})
@@ -15,7 +25,7 @@ set_target_properties(kerntime_import_static PROPERTIES OUTPUT_NAME kerntime-imp
 add_library(kerntime_import SHARED $<TARGET_OBJECTS:kt_import>)
 target_link_libraries(kerntime_import PRIVATE -Wl,--whole-archive kerntime_static -Wl,--no-whole-archive ${dependencies})
 target_include_directories(kerntime_import PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_options(kerntime_import PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete)
+target_link_options(kerntime_import PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete,--exclude-libs,libsupc++.a)
 set_target_properties(kerntime_import PROPERTIES OUTPUT_NAME kerntime-import EXPORT_NAME import
                                                  VERSION ${PROJECT_VERSION} SOVERSION 0)
 

@@ -346,11 +346,20 @@ static kt_status refuse_stray(document *document)
                                     "under \"traceEvents\". In PyTorch, export_chrome_trace writes one");
 }
 
+static bool is_at_entry(document *document)
+{
+    kt_scan scan = {.end = document->input->end};
+    return kt_scan_entry(&document->scanner, &scan, document->input->next, &document->entry) &&
+           kt_entry_has(&document->entry, KT_ENTRY_PH);
+}
+
 static kt_status read_document(document *document, bool is_first)
 {
     kt_input *input = document->input;
     kt_chrome *chrome = &document->chrome;
-    if (*input->next == '{') {
+    if (*input->next == '{' && is_at_entry(document)) {
+        read_list(document, 0); /* an entry on each line, and no brackets */
+    } else if (*input->next == '{') {
         read_object(document, 0);
     } else {
         input->next++;

@@ -144,6 +144,8 @@ static void settle_plain_spans(kt_chrome *chrome)
             kt_chrome_add(chrome, event, queue_of(chrome, &event));
         }
     }
+    if (chrome->trace->gpu.count == chrome->first_gpu) /* as on a TPU, where they are all that there is */
+        chrome->unused_count += host->count - kept;
     host->count = kept;
 }
 
@@ -162,7 +164,7 @@ static void settle_operations(kt_chrome *chrome)
             else
                 event.kind = KT_EVENT_HOST_SCOPE;
             kt_chrome_add(chrome, event, event.track);
-        } else if (!is_ours || is_on_stream(chrome, &event)) {
+        } else {
             event.track = (is_ours ? queue_of(chrome, &event) : event.track) & (KT_TRACK_LIMIT - 1);
             gpu->items[kept++] = event;
         }

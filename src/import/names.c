@@ -1,10 +1,6 @@
 #include "import/names.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-/* The Itanium C++ ABI's; its header is for C++ only. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status); // NOLINT(*-reserved-identifier,cert-*)
 
 bool kt_starts_with(const char *text, const char *prefix)
 {
@@ -127,41 +123,4 @@ const char *kt_direction_of(const char *name)
             if (strstr(name, directions[i].spellings[j]))
                 return directions[i].direction;
     return NULL;
-}
-
-static uint32_t demangle(kt_tables *tables, uint32_t name)
-{
-    const char *text = kt_string(tables, name);
-    if (!kt_starts_with(text, "_Z"))
-        return name;
-    int status;
-    char *readable = __cxa_demangle(text, NULL, NULL, &status);
-    if (!readable)
-        return name;
-    char *suffix = strstr(readable, " [clone .kd]"); /* ROCm names a kernel by its descriptor's symbol */
-    if (suffix)
-        *suffix = '\0';
-    name = kt_add_string(tables, readable);
-    free(readable);
-    return name;
-}
-
-kt_status kt_demangle_operations(kt_trace *trace)
-{
-    uint32_t *readable = kt_allocate(NULL, kt_interner_count(&trace->tables.strings), sizeof *readable);
-    if (!readable)
-        return kt_fail_memory();
-    kt_status status = KT_OK;
-    KT_EACH(event, &trace->gpu) {
-        if (!kt_is_operation(event->kind))
-            continue;
-        if (!readable[event->name])
-            readable[event->name] = demangle(&trace->tables, event->name);
-        if (readable[event->name] == KT_NONE)
-            status = kt_fail_memory();
-        else
-            event->name = readable[event->name];
-    }
-    kt_free(NULL, readable);
-    return status;
 }

@@ -387,6 +387,7 @@ void kt_pytorch_describe_device(kt_chrome *chrome, uint64_t ordinal, kt_device *
     }
     bool has_calls = chrome->main_lane && kt_lane_at(chrome, chrome->main_lane)->has_calls;
     kt_list_field(fields, KT_TEXT_FIELD(DRIVER, chrome->driver));
-    kt_list_field(fields, KT_TEXT_FIELD(RECORDER, "torch.profiler"));
+    if (has_calls || chrome->device_properties.size) /* other programs write a category "kernel" too */
+        kt_list_field(fields, KT_TEXT_FIELD(RECORDER, "torch.profiler"));
     kt_list_field(fields, KT_INTEGER_FIELD(VISIBLE_CALLS, has_calls ? VISIBLE_CALLS : 0));
 }

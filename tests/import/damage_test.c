@@ -112,6 +112,7 @@ static void loose_structure_reads_like_the_clean(void **state)
     (void)state;
     static const char *const texts[] = {
         "[," GOOD ",]",
+        GOOD "\n{'ph':'M'}\n",
         "[" GOOD ",{}]",
         "{'displayTimeUnit':'ns','stackFrames':{'1':{'name':']}\\''}},'traceEvents':[" GOOD "]}",
         "{'traceEvents':{'traceEvents':[" GOOD "]}}",
@@ -170,7 +171,8 @@ static void limits_are_refused_by_name(void **state)
         assert_int_equal(try_repeating(places[i], '[', 100000, "", &trace), KT_ERROR_LIMIT);
         assert_contains(kt_last_error(), "deeper than the limit of 256");
     }
-    assert_int_equal(try_repeating("[{'name':'", 'n', KT_INPUT_WINDOW_LIMIT + (1 << 20), "'}]", &trace), KT_ERROR_LIMIT);
+    assert_int_equal(try_repeating("[{'name':'", 'n', KT_INPUT_WINDOW_LIMIT + (1 << 20), "'}]", &trace),
+                     KT_ERROR_LIMIT);
     assert_contains(kt_last_error(), "limit of 16 MiB");
 
     assert_ok(try_repeating("[{'ph':'X','ts':1,'dur':1,'name':'", 'n', 1 << 20, "'}]", &trace));

@@ -146,3 +146,11 @@ def test_a_sparse_trace_gives_a_report(kerntime, tmp_path, events):
     assert [device["busy_ns"] for device in report["devices"]] == [5000 for e in events if e["cat"] == "kernel"]
     assert [scope["cpu_ns"] for scope in report["scopes"]] == [5000 for e in events if e["cat"] == "cpu_op"]
     assert "nan" not in kerntime("report", "trace.json").stdout.lower().split()
+
+
+def test_a_name_that_demangles_to_gigabytes_stays_mangled(kerntime, tmp_path):
+    places = ["", *"13579BDFHJLNPRTVXZ", *(f"1{digit}" for digit in "13579BDFHJLNPRTVXZ")]
+    huge = "_Z1f1A" + "".join(f"1BIS{place}_S{place}_E" for place in places)
+    events = [{"ph": "X", "cat": "kernel", "name": name, "ts": 1, "dur": 1} for name in (huge, "_Z4blurPf.kd")]
+    (tmp_path / "trace.json").write_text(json.dumps(events))
+    assert {row["name"] for row in kerntime.report("trace.json")["operations"]} == {huge, "blur(float*)"}

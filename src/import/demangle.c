@@ -1,0 +1,77 @@
+#include "base/buffer.h"
+#include "import/names.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-*): these are the C++ runtime's, whose header is for C++ only */
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+int __gcclibcxx_demangle_callback(const char *name, void (*take)(const char *, size_t, void *), void *user);
+/* NOLINTEND(*-reserved-identifier,cert-*) */
+
+#ifdef KT_HAS_DEMANGLE_CALLBACK
+typedef struct collector {
+    kt_buffer *text;
+    jmp_buf too_long;
+} collector;
+
+static void collect(const char *part, size_t size, void *user)
+{
+    collector *collector = user;
+    if (collector->text->size + size > KT_TEXT_LIMIT)
+        longjmp(collector->too_long, 1);
+    kt_put_bytes(collector->text, part, size);
+}
+
+/* A name may refer back to its own parts, so 200 bytes can stand for gigabytes. This form of the demangler allocates
+ * nothing, and so can be abandoned midway. */
+static bool put_demangled(kt_buffer *text, const char *name)
+{
+    collector collector = {.text = text};
+    if (setjmp(collector.too_long))
+        return false;
+    return __gcclibcxx_demangle_callback(name, collect, &collector) == 0;
+}
+#else
+static bool put_demangled(kt_buffer *text, const char *name)
+{
+    int status;
+    char *readable = __cxa_demangle(name, NULL, NULL, &status);
+    if (readable)
+        kt_put(text, readable);
+    free(readable);
+    return status == 0 && text->size <= KT_TEXT_LIMIT;
+}
+#endif
+
+static uint32_t demangle(kt_tables *tables, uint32_t name)
+{
+    kt_buffer text = {0};
+    if (kt_starts_with(kt_string(tables, name), "_Z") && put_demangled(&text, kt_string(tables, name)) && !text.error) {
+        const char *readable = kt_buffer_text(&text);
+        const char *suffix = strstr(readable, " [clone .kd]"); /* ROCm names a kernel by its descriptor's symbol */
+        name = kt_intern(&tables->strings, readable, suffix ? (size_t)(suffix - readable) : text.size);
+    }
+    kt_buffer_free(&text);
+    return name;
+}
+
+kt_status kt_demangle_operations(kt_trace *trace)
+{
+    uint32_t *readable = kt_allocate(NULL, kt_interner_count(&trace->tables.strings), sizeof *readable);
+    if (!readable)
+        return kt_fail_memory();
+    kt_status status = KT_OK;
+    KT_EACH(event, &trace->gpu) {
+        if (!kt_is_operation(event->kind))
+            continue;
+        if (!readable[event->name])
+            readable[event->name] = demangle(&trace->tables, event->name);
+        if (readable[event->name] == KT_NONE)
+            status = kt_fail_memory();
+        else
+            event->name = readable[event->name];
+    }
+    kt_free(NULL, readable);
+    return status;
+}
