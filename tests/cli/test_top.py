@@ -95,3 +95,11 @@ def test_it_follows_a_recording_by_the_name_that_it_will_have(kerntime, tmp_path
 def test_a_trace_that_cannot_grow_gives_one_line(kerntime):
     (line,) = kerntime("top", PLANTED / "sync_per_op.slow.json.gz").stdout.splitlines()
     assert "sync_stall" in line
+
+
+def test_damage_is_pointed_out(kerntime, tmp_path):
+    kerntime("record", *pretend(kerntime, "chunks 9"))
+    trace = bytearray((tmp_path / "kerntime.ktrace").read_bytes())
+    trace[len(trace) // 2] ^= 1
+    (tmp_path / "kerntime.ktrace").write_bytes(trace)
+    assert "(part of the trace is damaged)  GPU busy" in kerntime("top", "kerntime.ktrace").stdout

@@ -13,6 +13,13 @@ static double busy_share(const kt_analysis *analysis, const kt_device_summary *d
     return kt_share_of(device->whole.busy_ns, KT_MAX(watched_ns, device->whole.span_ns));
 }
 
+static const char *caveat_of(const cli_view *view)
+{
+    if (view->is_damaged)
+        return "part of the trace is damaged";
+    return view->analysis && view->analysis->trust.dropped ? "some samples were dropped" : NULL;
+}
+
 static const char *main_idle_cause(const kt_breakdown *breakdown)
 {
     kt_cause largest = 0;
@@ -82,8 +89,6 @@ static void show_finding(kt_document *document, const kt_analysis *analysis)
         kt_item(document, finding->severity >= KT_SEVERITY_MEDIUM ? KT_BAD : KT_ACCENT, finding->id, "%s",
                 finding->summary);
     }
-    if (analysis->trust.dropped)
-        kt_paragraph(document, KT_WARNING, "Some samples were dropped, so these figures are too low.");
 }
 
 static size_t count_lines(const char *text)
@@ -132,6 +137,8 @@ static void compose(kt_buffer *page, const cli_view *view, const cli_terminal *t
     document.width = terminal->columns > 1 ? terminal->columns - 1 : 1;
     kt_paragraph(&document, KT_STRONG, "kerntime top: %s (%" PRId64 " s; %s)", view->title,
                  view->elapsed_ns / KT_SECOND, view->hint);
+    if (caveat_of(view))
+        kt_item(&document, KT_WARNING, "Incomplete:", "%s", caveat_of(view));
     size_t output_rows =
         view->output ? KT_MIN(count_lines(view->output), KT_MIN(terminal->rows / 6, MOST_OUTPUT_ROWS)) : 0;
     if (view->analysis) {
@@ -169,6 +176,8 @@ void cli_draw_line(kt_buffer *out, const cli_view *view)
 {
     const kt_analysis *analysis = view->analysis;
     kt_print(out, "%6.1f s  ", (double)view->elapsed_ns / 1e9);
+    if (caveat_of(view))
+        kt_print(out, "(%s)  ", caveat_of(view));
     if (!analysis) {
         kt_print(out, "%s\n", view->absence);
         return;

@@ -11,7 +11,8 @@ typedef struct cli_view {
     int64_t elapsed_ns;
     const kt_analysis *analysis; /* null while there is no GPU work to show */
     const char *absence;         /* what to say then */
-    const char *output;          /* the end of the program's own, or null */
+    bool is_damaged;
+    const char *output; /* the end of the program's own, or null */
 } cli_view;
 
 /* Draws over the whole screen. */

@@ -59,6 +59,7 @@ static kt_status refresh(watch *watch)
     watch->view.analysis = watch->analysis && watch->analysis->devices.count && !is_stale ? watch->analysis : NULL;
     if (watch->view.analysis)
         watch->view.absence = "no GPU work lately";
+    watch->view.is_damaged = watch->window.has_met_damage;
     watch->view.elapsed_ns = now_ns - watch->started_ns;
     return KT_OK;
 }
@@ -157,7 +158,8 @@ static bool can_grow(const char *path)
 
 kt_status cli_watch_trace(const cli_watch_settings *settings, const char *path)
 {
-    watch watch = {.settings = settings, .terminal = cli_terminal_of(stdout), .view = {path, "q quits"}};
+    watch watch = {
+        .settings = settings, .terminal = cli_terminal_of(stdout), .view = {.title = path, .hint = "q quits"}};
     char parts[KT_PATH_SIZE];
     watch.window.path = cli_find_parts_of(path, parts) ? parts : path;
     watch.is_whole = watch.window.path == path && !can_grow(path);
@@ -192,7 +194,7 @@ int cli_watch_program(const cli_watch_settings *settings, cli_recording *recordi
         .recording = recording,
         .terminal = cli_terminal_of(stdout),
         .window.path = recording->session.folder,
-        .view = {recording->child.command[0], "Ctrl-C ends it"},
+        .view = {.title = recording->child.command[0], .hint = "Ctrl-C ends it"},
     };
     /* A file rather than a pipe, so that the program never waits for us. */
     if (watch.terminal.is_interactive && cli_open_scratch_file(&watch.output) != KT_OK)

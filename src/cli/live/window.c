@@ -88,11 +88,12 @@ static kt_status follow_file(void *user, const char *path)
     /* The first header has a random id in it, so a file that is replaced becomes another. */
     uint64_t file = kt_hash_mix(kt_hash_text(path), kt_hash_bytes(start, size));
     uint64_t known = kt_map_get(&window->earlier_offsets, file);
-    int64_t offset = known ? (int64_t)known - 1 : 0;
+    cli_cursor cursor = {.offset = known ? (int64_t)known - 1 : 0};
     window->has_writer |= cli_is_being_written(path);
-    if (offset < facts.size)
-        KT_TRY(cli_visit_part(path, &offset, hold_chunk, window));
-    return kt_map_put(&window->offsets, file, (uint64_t)offset + 1) ? KT_OK : kt_fail_memory();
+    if (cursor.offset < facts.size)
+        KT_TRY(cli_visit_part(path, &cursor, hold_chunk, window));
+    window->has_met_damage |= cursor.has_met_damage;
+    return kt_map_put(&window->offsets, file, (uint64_t)cursor.offset + 1) ? KT_OK : kt_fail_memory();
 }
 
 kt_status cli_window_follow(cli_window *window)

@@ -18,7 +18,7 @@ typedef struct cli_window {
 
     /* As of the last cli_window_follow. */
     bool has_changed;
-    bool has_writer;
+    bool has_writer, has_met_damage;
     size_t unfinished_streams;
 
     KT_ARRAY(cli_held_chunk) chunks;

@@ -64,11 +64,12 @@ static void report_file(const cli_recording *recording, const cli_joined *joined
     const char *path = recording->destination.path;
     if (recording->settings.ring_bytes && joined->bytes > recording->settings.ring_bytes)
         cli_warn("the ring is too small for even the latest moment of this program, so the trace is larger than it");
+    kt_quantity size = kt_format_bytes(cli_examine_file(path).size);
     print_summary(path, joined);
     if (!joined->has_gpu_work || kt_process_rank() > 0)
-        cli_say("wrote %s (%s)", path, kt_format_bytes(joined->bytes).text);
+        cli_say("wrote %s (%s)", path, size.text);
     else
-        cli_say("wrote %s (%s); for more, run: kerntime report %s", path, kt_format_bytes(joined->bytes).text, path);
+        cli_say("wrote %s (%s); for more, run: kerntime report %s", path, size.text, path);
 }
 
 int cli_recording_finish(cli_recording *recording)

@@ -8,29 +8,30 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static kt_status scan(FILE *file, int64_t *offset, cli_chunk_visitor *visit, void *user)
+static kt_status scan(FILE *file, cli_cursor *cursor, cli_chunk_visitor *visit, void *user)
 {
     kt_scanner scanner = {0};
     kt_status status = KT_OK;
     char block[64 << 10];
     for (size_t size; status == KT_OK && (size = fread(block, 1, sizeof block, file)) > 0;) {
-        *offset += (int64_t)size;
+        cursor->offset += (int64_t)size;
         status = kt_scanner_feed(&scanner, block, size);
         for (kt_chunk chunk; status == KT_OK && kt_scanner_next(&scanner, false, &chunk);)
             status = visit(user, &chunk);
     }
-    *offset -= (int64_t)(scanner.bytes.size - scanner.next);
+    cursor->offset -= (int64_t)(scanner.bytes.size - scanner.next);
+    cursor->has_met_damage |= scanner.damaged_bytes > 0;
     kt_scanner_free(&scanner);
     return status == KT_NOT_READY ? KT_OK : status;
 }
 
-kt_status cli_visit_part(const char *path, int64_t *offset, cli_chunk_visitor *visit, void *user)
+kt_status cli_visit_part(const char *path, cli_cursor *cursor, cli_chunk_visitor *visit, void *user)
 {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return errno == ENOENT ? KT_OK : kt_fail(KT_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    bool is_placed = fseeko(file, *offset, SEEK_SET) == 0;
-    kt_status status = is_placed ? scan(file, offset, visit, user) : KT_OK;
+    bool is_placed = fseeko(file, cursor->offset, SEEK_SET) == 0;
+    kt_status status = is_placed ? scan(file, cursor, visit, user) : KT_OK;
     if (!is_placed || ferror(file))
         status = kt_fail(KT_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
     (void)fclose(file);
@@ -45,7 +46,7 @@ typedef struct visitor {
 static kt_status visit_whole_part(void *user, const char *path)
 {
     const visitor *visitor = user;
-    return cli_visit_part(path, &(int64_t){0}, visitor->visit, visitor->user);
+    return cli_visit_part(path, &(cli_cursor){0}, visitor->visit, visitor->user);
 }
 
 kt_status cli_visit_parts(const char *folder, cli_chunk_visitor *visit, void *user)
@@ -130,7 +131,7 @@ static kt_status find_writer(void *user, const char *path)
     search *search = user;
     search->writers.parts++;
     int64_t id = 0;
-    if (!cli_is_being_written(path) || cli_visit_part(path, &(int64_t){0}, read_process_id, &id) != KT_OK)
+    if (!cli_is_being_written(path) || cli_visit_part(path, &(cli_cursor){0}, read_process_id, &id) != KT_OK)
         return KT_OK;
     KT_EACH(known, &search->signalled)
         if (*known == id)

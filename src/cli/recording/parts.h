@@ -7,8 +7,13 @@
 /* KT_NOT_READY ends the visit early without failing it. */
 typedef kt_status cli_chunk_visitor(void *user, const kt_chunk *chunk);
 
-/* Visits the whole chunks of a file from *offset on, and moves that past them, so that a later call goes on there. */
-kt_status cli_visit_part(const char *path, int64_t *offset, cli_chunk_visitor *visit, void *user);
+typedef struct cli_cursor {
+    int64_t offset;
+    bool has_met_damage;
+} cli_cursor;
+
+/* Visits the whole chunks of a file from the cursor on, and moves it past them, so that a later call goes on there. */
+kt_status cli_visit_part(const char *path, cli_cursor *cursor, cli_chunk_visitor *visit, void *user);
 
 /* Visits every whole chunk in a folder, those of one stream in order. */
 kt_status cli_visit_parts(const char *folder, cli_chunk_visitor *visit, void *user);
