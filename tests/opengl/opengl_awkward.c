@@ -115,12 +115,29 @@ static void unflushed(void)
     close_opengl(&opengl);
 }
 
+/* Each frame's pass is followed by 3 ms on the host, and only then flushed. */
+static void late_flush(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    for (int frame = 0; frame < 100; frame++) {
+        shade(3000);
+        usleep(3000);
+        glFlush();
+    }
+    glFinish();
+    close_opengl(&opengl);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"legacy", legacy}, {"disjoint", disjoint}, {"contexts", contexts}, {"unflushed", unflushed}};
+    } cases[] = {{"legacy", legacy},
+                 {"disjoint", disjoint},
+                 {"contexts", contexts},
+                 {"unflushed", unflushed},
+                 {"late-flush", late_flush}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -123,6 +123,16 @@ def test_programs_with_no_window(kerntime, build, need, case, passes):
     assert_whole(report)
 
 
+@pytest.mark.gpu
+def test_a_gpu_that_waits_for_a_flush_waits_for_the_host(kerntime, build, need):
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "late-flush")
+    device = report["devices"][0]
+    if device["software"]:
+        pytest.skip("a software renderer is flushed at each timestamp")
+    assert device["idle_by_cause"]["host"] > 0.8 * device["idle_ns"]
+    assert report["findings"][0]["id"] == "host_bound"
+
+
 @pytest.mark.parametrize("program", ["glmark2", "glmark2-es2"])
 def test_glmark2(kerntime, need, display, program):
     command = [need(program), "--validate", "-b", "build:use-vbo=true", "-b", "effect2d", "-b", "desktop"]

@@ -184,6 +184,20 @@ static bool calibrate(kt_gpu *base, kt_calibration *sample)
     return ticks != 0;
 }
 
+/* The first submit after it was recorded, unless the driver had sent it off by itself before that. */
+static uint32_t find_submit(kt_gpu *base, int64_t recorded_ns, int64_t start_ns)
+{
+    const kt_gl *gpu = device_of(base);
+    kt_gl_submit first = {0};
+    for (size_t age = 1; age <= KT_MIN(gpu->submit_count, KT_GL_SUBMITS_KEPT); age++) {
+        kt_gl_submit submit = gpu->submits[(gpu->submit_count - age) % KT_GL_SUBMITS_KEPT];
+        if (submit.start_ns < recorded_ns)
+            break;
+        first = submit;
+    }
+    return first.start_ns <= start_ns ? first.link : 0;
+}
+
 /* The device */
 
 static void end_marker(kt_gpu *base, kt_recorder *recorder)
@@ -209,6 +223,7 @@ static const kt_backend backend = {
     .poll = poll,
     .read = read,
     .calibrate = calibrate,
+    .find_submit = find_submit,
     .end_marker = end_marker,
     .destroy = destroy,
 };

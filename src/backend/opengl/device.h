@@ -6,6 +6,7 @@
 #include "core/profiler.h"
 
 #define KT_GL_BLOCK_SLOTS 256
+#define KT_GL_SUBMITS_KEPT 256
 
 /* How the recorder knows the debug groups that scopes push, in any copy or version of the library. */
 #define KT_GL_MARKER_SOURCE GL_DEBUG_SOURCE_THIRD_PARTY
@@ -25,6 +26,12 @@ typedef struct kt_gl_block {
     struct kt_gl_block *next;
 } kt_gl_block;
 
+/* A call that makes the driver send what it holds to the GPU: a flush, a swap or a wait. */
+typedef struct kt_gl_submit {
+    int64_t start_ns;
+    uint32_t link;
+} kt_gl_submit;
+
 /* GL lets one thread at a time use a context, and that guards all that changes here. */
 struct kt_gl {
     kt_gpu base;
@@ -38,6 +45,9 @@ struct kt_gl {
     bool was_disjoint;    /* and the program has not been told */
     GLint query_buffer;   /* the program's, while the core collects */
     uint32_t uncollected; /* timestamps written since the last collection */
+
+    kt_gl_submit submits[KT_GL_SUBMITS_KEPT]; /* the latest that the recorder has seen, in a ring */
+    size_t submit_count;
 };
 
 /* Writes the timestamp of a slot that has just been reserved. Does nothing if the slot is a reason. */
@@ -60,6 +70,11 @@ static inline void kt_gl_collect_if_due(kt_gl *gpu)
 {
     if (KT_UNLIKELY(gpu->uncollected >= 16 * KT_GL_BLOCK_SLOTS))
         kt_gpu_collect(&gpu->base);
+}
+
+static inline void kt_gl_note_submit(kt_gl *gpu, kt_gl_submit submit)
+{
+    gpu->submits[gpu->submit_count++ % KT_GL_SUBMITS_KEPT] = submit;
 }
 
 /* Takes in that GL_GPU_DISJOINT_EXT was read as set. */

@@ -25,18 +25,26 @@ static void time_as(gl_call *call, kt_event_kind kind)
 /* The GPU may run dry during such a call, which must not count as time in a pass. */
 static void time_between_runs(gl_call *call, kt_event_kind kind)
 {
-    if (kind == KT_EVENT_SYNC_CALL)
-        work_before_wait(call->context);
-    else
-        work_end_run(call->context);
+    work_end_run(call->context);
     call->context->rest_ns = 0;
     time_as(call, kind);
+}
+
+static void time_submit(gl_call *call, kt_event_kind kind)
+{
+    time_between_runs(call, kind);
+    if (call->start_ns) {
+        call->link = kt_stream_new_link(stream_of(call->context));
+        kt_gl_note_submit(call->context->gpu, (kt_gl_submit){call->start_ns, call->link});
+    }
+    if (kind == KT_EVENT_SYNC_CALL)
+        work_before_wait(call->context);
 }
 
 static void time_map(gl_call *call, bool reads)
 {
     if (reads)
-        time_between_runs(call, KT_EVENT_SYNC_CALL);
+        time_submit(call, KT_EVENT_SYNC_CALL);
     else
         time_as(call, KT_EVENT_COPY_CALL);
 }
@@ -181,16 +189,16 @@ static void begin_api_call(gl_call *call)
     const uint64_t *arguments = call->arguments;
     switch (call->role) {
     case ROLE_SWAP:
-        time_between_runs(call, KT_EVENT_PRESENT_CALL);
+        time_submit(call, KT_EVENT_PRESENT_CALL);
         break;
     case ROLE_FLUSH: /* on a software renderer the library's scopes flush after each timestamp */
         if (call->context->latest_role != ROLE_WRITE_TIMESTAMP || !call->context->gpu->driver.is_software)
-            time_between_runs(call, KT_EVENT_OTHER_CALL);
+            time_submit(call, KT_EVENT_LAUNCH_CALL);
         break;
     case ROLE_WAIT:
     case ROLE_WAIT_TIMED:
         if (call->role == ROLE_WAIT || arguments[call->argument_count - 1])
-            time_between_runs(call, KT_EVENT_SYNC_CALL);
+            time_submit(call, KT_EVENT_SYNC_CALL);
         break;
     case ROLE_READ_QUERY:
         time_query_read(call);

@@ -82,7 +82,6 @@ void work_collect(gl_context *context)
 /* Earlier results are read while the GPU runs what the program is about to wait for. */
 void work_before_wait(gl_context *context)
 {
-    work_end_run(context);
     if (context->gpu->uncollected && !is_suspended(context)) {
         context->gpu->driver.Flush();
         work_collect(context);
