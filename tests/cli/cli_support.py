@@ -36,9 +36,9 @@ def names_in(folder):
 def running(kerntime, *arguments):
     """The command in the background, with stdout and stderr in the file `log`. It ends with the block."""
     with open(kerntime.folder / "log", "a") as log:
-        process = subprocess.Popen(
-            [kerntime.program, *arguments], cwd=kerntime.folder, stdout=log, stderr=log, start_new_session=True
-        )
+        # Under nohup or in the background, we ignore signals that the tests send, and children would too.
+        command = ["env", "--default-signal", kerntime.program, *arguments]
+        process = subprocess.Popen(command, cwd=kerntime.folder, stdout=log, stderr=log, start_new_session=True)
     try:
         yield process
     finally:
