@@ -26,8 +26,8 @@ static void results_hold_the_totals_and_entries(void **state)
     assert_int_equal(results->gpu_ns, 60 * 5100 * KT_MICROSECOND);
     assert_contains(results->verdict, "idle");
 
-    assert_int_equal(results->operation_count, 3);
-    const kt_report_entry *blur = results->operations[0];
+    assert_int_equal(results->operation_count, 4);
+    const kt_report_entry *blur = results->operations[1];
     assert_string_equal(blur->name, "blur");
     assert_string_equal(blur->kind, "dispatch");
     assert_int_equal(blur->count, 60);
@@ -53,7 +53,7 @@ static void results_hold_the_totals_and_entries(void **state)
 
 static void the_desc_is_copied_and_obeyed(void **state)
 {
-    char filter[] = "b*", title[] = "Nightly";
+    char filter[] = "bl*", title[] = "Nightly";
     kt_report *report;
     assert_ok(kt_report_create(*state,
                                &KT_DESC(kt_report_desc, .to_ns = 100 * KT_MILLISECOND, .filter = filter, .title = title,

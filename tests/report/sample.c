@@ -32,6 +32,7 @@ static void add_span(builder *to, kt_event_kind kind, int64_t start_us, int64_t 
 static void add_gpu_work(builder *to, int64_t start_us)
 {
     kt_fields in_frame = KT_FIELDS(KT_TEXT_FIELD(PARENT, "frame"));
+    add_span(to, KT_EVENT_BATCH, start_us, 5100, "command buffer", no_fields);
     add_span(to, KT_EVENT_GPU_SCOPE, start_us, 5100, "frame", no_fields);
     add_span(to, KT_EVENT_GPU_SCOPE, start_us, 3000, "post", in_frame);
     add_span(to, KT_EVENT_GPU_SCOPE, start_us + 3000, 2000, "lighting", in_frame);

@@ -62,10 +62,10 @@ def test_json_holds_the_samples_values(build, tmp_path, validate):
     write_sample(build, tmp_path)
     report = json.loads((tmp_path / "report.json").read_text())
     validate(report)
-    device, frames, blur = report["devices"][0], report["frames"], report["operations"][0]
-    assert (device["start_ns"], device["busy_ns"], device["operations"]) == (4_800_000, 306_000_000, 180)
+    device, frames, blur = report["devices"][0], report["frames"], report["operations"][1]
+    assert (device["start_ns"], device["busy_ns"], device["operations"]) == (4_800_000, 306_000_000, 240)
     assert (device["api"], device["software"], device["rank"]) == ("vulkan", False, None)
-    assert device["queues"] == [{"name": "physics", "operations": 180, "busy_ns": 306_000_000}]
+    assert device["queues"] == [{"name": "physics", "operations": 240, "busy_ns": 306_000_000}]
     assert (frames["count"], frames["p50_ns"], frames["p99_ns"]) == (60, 10_000_000, 35_000_000)
     assert [frame["index"] for frame in frames["records"] if frame["slow"]] == [40]
     assert (blur["name"], blur["kind"], blur["total_ns"], blur["stddev_ns"]) == ("blur", "dispatch", 180_000_000, 0)
@@ -84,14 +84,20 @@ def test_full_text_has_every_section(build, tmp_path):
     for part in (
         "busy: compute 306 ms",
         "interval 10.4 ms 10.0 ms 10.0 ms 10.0 ms 35.0 ms 35.0 ms",
-        "59% 180 ms 60 3.00 ms 3.00 ms 3.00 ms dispatch blur",
+        "59% 180 ms 180 ms 60 3.00 ms 3.00 ms 3.00 ms dispatch blur",
         "500 GB/s 50% 250 GFLOP/s 5% memory blur",
         "0 ns 25.0 ms call vkCreateComputePipelines",
         "the primary bottleneck is kernel",
         "device 60.0 MiB",
-        "Complete trace: 360 valid, 0 dropped, 0 invalid, 0 unsupported",
+        "Complete trace: 420 valid, 0 dropped, 0 invalid, 0 unsupported",
     ):
         assert part in text
+
+
+def test_text_ranks_a_command_buffer_by_the_time_that_is_its_own(build, tmp_path):
+    write_sample(build, tmp_path)
+    rows = (tmp_path / "brief.txt").read_text().split("GPU operations")[1].splitlines()[2:6]
+    assert [row.split("  ")[-1].strip() for row in rows] == ["blur", "shade", "physics", "command buffer"]
 
 
 def test_options_reach_the_analysis(kerntime, tmp_path):
@@ -200,7 +206,7 @@ def test_traces_with_next_to_nothing_give_every_format(kerntime, validate, tmp_p
 def test_awkward_names_stay_text(build, tmp_path, need, name):
     write_sample(build, tmp_path, name)
     outputs = {path.name: path.read_bytes().decode("utf-8") for path in tmp_path.iterdir()}
-    whole = json.loads(outputs["report.json"])["operations"][2]["name"]
+    whole = json.loads(outputs["report.json"])["operations"][3]["name"]
     assert whole == name.decode("utf-8", "replace")
     assert_fits_a_screen(outputs["brief.txt"])
     for output in ("brief.txt", "full.txt", "report.md"):

@@ -114,11 +114,11 @@ def test_a_click_on_a_finding_shows_its_example(kerntime, visit):
 
 
 def test_the_table_sorts_searches_and_unfolds(sample):
-    assert sample.texts(NAMES) == ["blur", "shade", "physics"]
+    assert sample.texts(NAMES) == ["blur", "shade", "physics", "command buffer"]
     sample.click("#operations th:nth-child(4) button")
-    assert sample.texts(NAMES) == ["physics", "shade", "blur"]
+    assert sample.texts(NAMES) == ["command buffer", "physics", "shade", "blur"]
     sample.click("#operations th button")
-    assert sample.texts(NAMES) == ["blur", "physics", "shade"]
+    assert sample.texts(NAMES) == ["blur", "command buffer", "physics", "shade"]
     sample.type("#operations input", "dispatch SHA")
     assert sample.texts(NAMES) == ["shade"]
     sample.click(NAMES)
@@ -224,6 +224,12 @@ def test_many_names_and_threads_cannot_swell_the_page(kerntime, visit, tmp_path)
     assert f"{data['omitted_count']:,} events found no free lane" in page.texts("#timeline .remark")[0]
 
 
+def test_a_counter_of_any_size_can_be_drawn(kerntime, visit, tmp_path):
+    levels = [{"ph": "C", "name": "loss", "pid": 9, "ts": 4 + i, "args": {"v": 1e308 * (-1) ** i}} for i in range(2)]
+    kerntime("report", write_trace(tmp_path / "huge.json", kernel("k", 3, 9, 1) + levels), "-o", "report.html")
+    assert "max1.00e+308" in visit().texts("#series .evidence div")
+
+
 def test_the_training_trace_gives_a_page_of_at_most_5_mb(kerntime, visit, tmp_path, reference_traces):
     kerntime("report", reference_traces / "own" / "transformer_training_h100.json.gz", "-o", "report.html")
     assert (tmp_path / "report.html").stat().st_size <= 5_000_000
@@ -234,7 +240,7 @@ def test_the_training_trace_gives_a_page_of_at_most_5_mb(kerntime, visit, tmp_pa
 def test_awkward_names_stay_text(build, visit, tmp_path, name):
     write_sample(build, tmp_path, name)
     page = visit()
-    page.click("#operations tbody tr:last-child")
+    page.click("#operations tbody tr:nth-child(3)")
     assert page.texts(".whole-name") == [name.decode("utf-8", "replace")]
     assert page.evaluate("[document.scripts.length, document.images.length]") == [3, 0]
     assert page.evaluate("document.documentElement.scrollWidth") == 1280

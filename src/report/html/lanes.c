@@ -7,6 +7,8 @@ static kt_band band_of(const kt_event *event)
         return KT_BAND_COUNT;
     if (kt_is_mark(event->kind))
         return event->kind == KT_EVENT_INSTANT ? KT_BAND_MARKS : KT_BAND_COUNT;
+    if (event->kind == KT_EVENT_BATCH)
+        return KT_BAND_BATCHES;
     if (kt_is_operation(event->kind) || kt_is_call(event->kind) || event->kind == KT_EVENT_OVERHEAD)
         return KT_BAND_WORK;
     return event->kind == KT_EVENT_RECORDING || event->kind == KT_EVENT_EXTERNAL ? KT_BAND_RECORDINGS : KT_BAND_SCOPES;

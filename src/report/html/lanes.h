@@ -14,6 +14,7 @@ typedef enum kt_band {
     KT_BAND_MARKS,
     KT_BAND_SCOPES,
     KT_BAND_RECORDINGS,
+    KT_BAND_BATCHES,
     KT_BAND_WORK, /* a queue's operations, or a thread's API calls */
     KT_BAND_COUNT
 } kt_band;

@@ -1,22 +1,34 @@
 /* GPU operations, what they add up to, and API calls. */
 #include "report/sections/sections.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
-static void show_summaries(const kt_view *view, const char *title, const kt_operation_summary *rows, size_t count)
+static int most_self_time_first(const void *left, const void *right)
 {
-    static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"", KT_BAR, 1},       {"Total", KT_NUMBER, 0},
-                                        {"Count", KT_NUMBER, 0}, {"p50", KT_NUMBER, 2}, {"p99", KT_NUMBER, 3},
-                                        {"Max", KT_NUMBER, 5},   {"GPU", KT_NUMBER, 0}, {"Kind", KT_WORDS, 4},
-                                        {"Name", KT_WORDS, 0}};
-    size_t shown = kt_rows_shown(view, count);
-    if (!shown)
-        return;
-    kt_counted_heading(view, title, shown, count);
+    const kt_operation_summary *a = *(const kt_operation_summary *const *)left;
+    const kt_operation_summary *b = *(const kt_operation_summary *const *)right;
+    if (a->self_ns != b->self_ns)
+        return a->self_ns > b->self_ns ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static void put_summaries(const kt_view *view, const kt_operation_summary *const *rows, size_t count)
+{
+    static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"", KT_BAR, 1},         {"Self", KT_NUMBER, 2},
+                                        {"Total", KT_NUMBER, 0}, {"Count", KT_NUMBER, 0}, {"p50", KT_NUMBER, 3},
+                                        {"p99", KT_NUMBER, 4},   {"Max", KT_NUMBER, 6},   {"GPU", KT_NUMBER, 0},
+                                        {"Kind", KT_WORDS, 5},   {"Name", KT_WORDS, 0}};
+    bool has_nesting = false;
+    for (size_t i = 0; i < count; i++)
+        has_nesting |= rows[i]->self_ns != rows[i]->time.total_ns;
     kt_table table = KT_TABLE(view->document, columns);
-    for (const kt_operation_summary *row = rows; row != rows + shown; row++) {
+    for (size_t i = 0; i < count; i++) {
+        const kt_operation_summary *row = rows[i];
         kt_cell_share(&table, row->share);
         kt_cell_bar(&table, KT_ACCENT, row->share);
+        kt_cell_time(&table, has_nesting ? row->self_ns : KT_ABSENT);
         kt_cell_time(&table, row->time.total_ns);
         kt_cell_count(&table, row->time.count);
         kt_cell_time(&table, row->time.p50_ns);
@@ -27,6 +39,25 @@ static void show_summaries(const kt_view *view, const char *title, const kt_oper
         kt_cell(&table, row->short_name);
     }
     kt_table_end(&table);
+}
+
+/* In order of self time, or a command buffer would always come before the work inside it. */
+static void show_summaries(const kt_view *view, const char *title, const kt_operation_summary *rows, size_t count)
+{
+    size_t shown = kt_rows_shown(view, count);
+    if (!shown)
+        return;
+    const kt_operation_summary **ordered = kt_allocate(NULL, count, sizeof *ordered);
+    if (!ordered) {
+        view->document->out->error = ENOMEM;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        ordered[i] = &rows[i];
+    qsort(ordered, count, sizeof *ordered, most_self_time_first);
+    kt_counted_heading(view, title, shown, count);
+    put_summaries(view, ordered, shown);
+    kt_free(NULL, ordered);
 }
 
 void kt_show_operations(const kt_view *view)

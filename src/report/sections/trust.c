@@ -26,6 +26,6 @@ void kt_show_trust(const kt_view *view)
     size_t shown = view->is_full ? trust->notes.count : kt_rows_shown(view, trust->notes.count);
     for (size_t i = 0; i < shown; i++)
         kt_item(document, KT_FAINT, "Note:", "%s", trust->notes.items[i]);
-    if (shown < trust->notes.count)
+    if (shown && shown < trust->notes.count)
         kt_item(document, KT_FAINT, "Note:", "%zu more in the full report.", trust->notes.count - shown);
 }

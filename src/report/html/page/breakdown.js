@@ -20,8 +20,8 @@ function partPaint(part) {
   return {class: part.isIdle ? "idle" : "busy", style: `--paint: var(--${part.colour}, var(--unknown))`};
 }
 
-/** @param {string} title @param {Breakdown} breakdown @param {Record<string, string>} causes */
-function stackedBar(title, breakdown, causes) {
+/** @param {string} title @param {string} remark @param {Breakdown} breakdown @param {Summary["causes"]} causes */
+function stackedBar(title, remark, breakdown, causes) {
   const parts = partsOf(breakdown, causes);
   const segments = parts.map(part => {
     const share = formatShare(part.ns / breakdown.span_ns);
@@ -32,7 +32,7 @@ function stackedBar(title, breakdown, causes) {
   const legend = parts.map(part => element("span", "key", element("i", partPaint(part)), part.label,
     element("b", "", formatShare(part.ns / breakdown.span_ns)), element("span", "faint", formatTime(part.ns))));
   return element("div", "breakdown",
-    element("p", "", title, " ", element("span", "faint", formatTime(breakdown.span_ns))),
+    element("p", "", title, " ", element("span", "faint", formatTime(breakdown.span_ns), remark)),
     element("div", "stack", ...segments), element("div", "legend", ...legend));
 }
 
@@ -42,8 +42,8 @@ function deviceCard({report, causes}, device) {
   const tags = [deviceLabel(report, device.id), device.api, device.software && "software device"];
   return element("div", "card",
     element("h3", "", device.name || "GPU", ...tags.map(tag => tag && element("span", "badge", tag))),
-    device.steady_reason && stackedBar(`Steady state, without ${device.steady_reason}`, device.steady, causes),
-    stackedBar("Whole span", device, causes),
+    device.steady_reason && stackedBar("Steady state", `, without ${device.steady_reason}`, device.steady, causes),
+    stackedBar("Whole span", "", device, causes),
     facts([
       ["median launch delay", formatTime(device.launch_delay.p50_ns)],
       ["mean queue depth", formatReal(device.mean_queue_depth)],

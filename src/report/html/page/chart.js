@@ -15,7 +15,7 @@
  * @returns {Axis}
  */
 function linearAxis(low, high, count, format, unit = 1) {
-  high = high > low ? high : low + 1;
+  high = high - low > 1e-300 ? high : low + 1;
   const step = roundStep((high - low) / count / unit) * unit;
   const first = Math.ceil(low / step);
   const length = clamp(Math.floor(high / step) - first + 1, 0, 2 * count) || 0;

@@ -31,7 +31,8 @@ function formatCount(count) {
 
 /** @param {Maybe} value */
 function formatReal(value) {
-  return value === null || Math.abs(value) >= 999.5 ? formatCount(value) : String(Number(value.toPrecision(3)));
+  if (value === null || (Math.abs(value) >= 999.5 && Math.abs(value) < 1e15)) return formatCount(value);
+  return Math.abs(value) < 1e15 ? String(Number(value.toPrecision(3))) : value.toPrecision(3);
 }
 
 /** @param {Maybe} share */

@@ -55,12 +55,14 @@ function operationDetails(operation, reveal) {
 
 /** @param {Results} report @param {Operation[]} rows @param {Reveal} reveal */
 function operationTable(report, rows, reveal) {
+  const hasNesting = rows.some(row => row.self_ns !== row.total_ns);
   /** @type {Column<Operation>[]} */
   const columns = [
     {title: "Name", value: row => row.short_name, isName: true},
     {title: "Kind", value: row => row.kind.replace("_call", "").replace("_", " ")},
     {title: "Device", value: row => deviceLabel(report, row.device)},
     {title: "Share", value: row => row.share, format: formatShare, draw: row => shareMeter(row.share)},
+    {title: "Self", value: row => hasNesting ? row.self_ns : null, format: formatTime},
     {title: "Total", value: row => row.total_ns, format: formatTime},
     {title: "Count", value: row => row.count, format: formatCount},
     {title: "p50", value: row => row.p50_ns, format: formatTime},
@@ -74,7 +76,7 @@ function operationTable(report, rows, reveal) {
     },
   ];
   return new Table(columns, rows, {
-    sortBy: "Total",
+    sortBy: hasNesting ? "Self" : "Total",
     searchText: row => `${row.name} ${row.short_name} ${row.kind} ${row.family}`,
     expand: row => operationDetails(row, reveal),
   });

@@ -1,13 +1,14 @@
 // Memory and counters over time.
 
-/** @param {Series} series @param {Stretch} range @param {(value: Maybe) => string} format */
-function seriesChart(series, range, format) {
-  const values = series.map(([, value]) => value || 0);
+/** @param {Results} report @param {Series} series @param {(value: Maybe) => string} format */
+function seriesChart({range, memory, counters}, series, format) {
+  const width = memory.length + counters.length > 1 ? 560 : 1150;
+  const values = series.map(([, value]) => clamp(value || 0, -1e300, 1e300)); // so that their range is finite
   const highest = Math.max(0, ...values);
   const unit = format === formatBytes ? 1024 ** Math.floor(Math.log(Math.max(highest, 1)) / Math.log(1024)) : 1;
   const step = roundStep(Math.max(lengthOf(range), 1) / 6);
   const across = linearAxis(range.start_ns, range.end_ns, 6, ns => formatMoment(ns, step));
-  const chart = new Chart(560, 170, across, linearAxis(Math.min(0, ...values), highest * 1.05, 4, format, unit));
+  const chart = new Chart(width, 170, across, linearAxis(Math.min(0, ...values), highest * 1.05, 4, format, unit));
   /** @param {number} ns */
   const x = ns => clamp(chart.x(ns), chart.left, chart.right);
   let line = "", area = "";
@@ -30,7 +31,7 @@ function seriesChart(series, range, format) {
 function memoryCard(report, memory) {
   return element("div", "card",
     element("h3", "", `${inWords(memory.kind)} memory`, element("span", "faint", deviceLabel(report, memory.device))),
-    seriesChart(memory.timeline, report.range, formatBytes),
+    seriesChart(report, memory.timeline, formatBytes),
     facts([
       ["peak", formatBytes(memory.peak_bytes)], ["capacity", formatBytes(memory.capacity_bytes)],
       ["at the end", formatBytes(memory.current_bytes)], ["allocations", formatCount(memory.allocations)],
@@ -51,7 +52,7 @@ function counterCard(report, counter) {
   const remarks = [format === formatReal && counter.unit, deviceLabel(report, counter.device)].filter(remark => remark);
   return element("div", "card",
     element("h3", "", shorten(counter.name, 100), element("span", "faint", remarks.join(", "))),
-    seriesChart(counter.timeline, report.range, format),
+    seriesChart(report, counter.timeline, format),
     facts([["mean", format(counter.mean)], ["max", format(counter.max)]], "evidence"));
 }
 

@@ -31,7 +31,8 @@
  *   tensor_activity: Maybe}} Efficiency
  *
  * @typedef {Distribution & {name: string, short_name: string, kind: string, family: string?, device: Maybe,
- *   share: number, longest: Stretch, attributes: Attributes, histogram: Histogram, efficiency?: Efficiency}} Operation
+ *   self_ns: number, share: number, longest: Stretch, attributes: Attributes, histogram: Histogram,
+ *   efficiency?: Efficiency}} Operation
  *
  * @typedef {{name: string, shapes: string?, count: number, gpu_ns: number, share: number,
  *   operations_per_second: Maybe}} Rollup
