@@ -84,13 +84,15 @@ function framesSection(frames, reveal) {
   const records = frames.records.filter(frame => !frame.partial);
   if (records.length === 0) return null;
   const {interval} = frames;
+  const tallest = Math.max(interval.max_ns, frames.gpu_busy.max_ns);
+  const usual = Math.max(interval.p50_ns, frames.gpu_busy.p50_ns);
   // One huge frame would flatten all the others.
-  const ceiling = 1.05 * Math.max(Math.min(interval.max_ns, 4 * interval.p50_ns), frames.budget_ns || 0);
+  const ceiling = 1.05 * Math.max(Math.min(tallest, 4 * usual), frames.budget_ns || 0);
   const subtitle = `${frames.inferred ? "Inferred from the repeating pattern of work. " : ""}Click one to see it.`;
   return section("frames", `${inWords(frames.noun)} times`, subtitle, element("div", "card",
     element("div", "legend", legendEntry("interval", "Interval"), legendEntry("compute", "GPU busy"),
       frames.slow_count > 0 && legendEntry("sync", `▼ ${counted(frames.slow_count, "spike")}`),
-      interval.max_ns > ceiling && element("span", "faint", `Bars are cut at ${formatTime(ceiling)}.`)),
+      tallest > ceiling && element("span", "faint", `Bars are cut at ${formatTime(ceiling)}.`)),
     frameChart(frames, records, ceiling, reveal),
     facts([
       ["p50", formatTime(interval.p50_ns)], ["p95", formatTime(interval.p95_ns)],

@@ -142,7 +142,7 @@ class Painter {
   drawRuler() {
     const {timeline} = this;
     const step = Math.max(1, roundStep(timeline.nsPerPixel() * 100));
-    const first = Math.floor(timeline.view.start_ns / step);
+    const first = Math.ceil(timeline.view.start_ns / step);
     for (let tick = 0; tick <= lengthOf(timeline.view) / step + 1; tick++) {
       const ns = (first + tick) * step, x = Math.round(timeline.xOf(ns));
       this.box("line", 0.7, x, LAYOUT.overview, 1, timeline.height);

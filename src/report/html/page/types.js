@@ -23,8 +23,8 @@
  *   syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
  *
  * @typedef {{count: number, noun: string, inferred: boolean, slow_count: number, per_second: Maybe,
- *   low_per_second: Maybe, budget_ns: Maybe, over_budget: Maybe, interval: Distribution, records: Frame[],
- *   differences: {what: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
+ *   low_per_second: Maybe, budget_ns: Maybe, over_budget: Maybe, interval: Distribution, gpu_busy: Distribution,
+ *   records: Frame[], differences: {what: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
  *
  * @typedef {{bytes_per_second: Maybe, operations_per_second: Maybe, intensity: Maybe, bandwidth_utilisation: Maybe,
  *   compute_efficiency: Maybe, bound: string?, occupancy: Maybe, multiprocessor_activity: Maybe,
