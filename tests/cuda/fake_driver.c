@@ -56,7 +56,8 @@ static unsigned long long last_stream_id;
 static long events_left = -1;
 static struct CUevent_st events[1 << 17];
 static kt_cu_event free_events;
-static size_t used_events;
+static struct CUstream_st streams[1 << 12];
+static size_t used_events, used_streams;
 
 static struct {
     kt_cu_stream stream;
@@ -180,14 +181,14 @@ static kt_cu_stream resolve(kt_cu_stream stream)
 kt_cu_result cuStreamCreate(kt_cu_stream *stream, unsigned flags)
 {
     LOCKED;
-    *stream = malloc(sizeof **stream);
-    if (!*stream)
+    if (used_streams == KT_COUNT(streams))
         return KT_CU_ERROR_OUT_OF_MEMORY;
+    *stream = &streams[used_streams++];
     **stream = (struct CUstream_st){.context = current(), .id = ++last_stream_id, .is_blocking = !flags};
     return KT_CU_SUCCESS;
 }
 
-ANSWER(cuStreamDestroy_v2, (kt_cu_stream stream), free(stream))
+ANSWER(cuStreamDestroy_v2, (kt_cu_stream stream), stream->context = NULL)
 ANSWER(cuStreamGetId, (kt_cu_stream stream, unsigned long long *id), LOCKED; *id = resolve(stream)->id)
 
 /* Queues work, and returns when it will have finished. */

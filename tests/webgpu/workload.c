@@ -31,6 +31,11 @@ static size_t list_features(unsigned capabilities, WGPUFeatureName *features)
 
 bool open_workload(workload *load, unsigned capabilities)
 {
+    /* Keeps the Vulkan driver loaded: once it is unloaded, what Mesa holds in its globals looks like a leak. */
+    static headless keeper;
+    if (!keeper.adapter && !headless_find_adapter(&keeper))
+        return false;
+
     headless *webgpu = &load->webgpu;
     WGPUFeatureName features[KT_WGPU_FEATURE_LIMIT];
     if (!headless_find_adapter(webgpu) ||
