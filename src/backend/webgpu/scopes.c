@@ -166,7 +166,7 @@ KT_INLINE kt_scope finish_begin(const kt_wgpu *wgpu, kt_recorder *recorder, kt_w
     return kt_recorder_handle(recorder, open);
 }
 
-kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static)
 {
     kt_recorder *recorder = gpu ? acquire_recorder(gpu, target) : NULL;
     if (!recorder)
@@ -174,6 +174,14 @@ kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, 
     kt_slot reason = find_obstacle(gpu, recorder, target);
     return finish_begin(gpu, recorder, target,
                         kt_recorder_begin(recorder, label, is_static, reason == KT_WGPU_TIMED, reason));
+}
+
+/* Encoders get a copy of their own, with no questions in it about the kind of target. */
+kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static)
+{
+    if (target.kind == KT_WGPU_ENCODER)
+        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, label, is_static);
+    return begin(gpu, target, label, is_static);
 }
 
 kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label)
@@ -204,7 +212,7 @@ static inline bool is_misplaced(kt_recorder *recorder, kt_wgpu_object target, kt
     return target.kind == KT_WGPU_ENCODER ? recording->pass != NULL : scope.id >> 32 < recording->pass_depth;
 }
 
-void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope)
+KT_INLINE void check_and_end(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope)
 {
     if (!gpu || !scope.recorder)
         return;
@@ -226,6 +234,14 @@ void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope)
         misuse(gpu, "the scope \"%.200s\" must end where it began, and with no pass open inside it",
                kt_recorder_label(recorder, open));
     kt_recorder_end(recorder, KT_SLOT_REASON(KT_WGPU_MISPLACED));
+}
+
+void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope)
+{
+    if (target.kind == KT_WGPU_ENCODER)
+        check_and_end(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, scope);
+    else
+        check_and_end(gpu, target, scope);
 }
 
 /* Passes */
