@@ -50,11 +50,14 @@ test-gpu:
 	$(CTEST) --label-regex gpu
 	python3 -m pytest -m gpu
 
+# LeakSanitizer crashes when it follows the thread-local storage of a driver that was loaded at run time.
 test-asan: TREE = $(BUILD)/asan
 test-asan:
 	@$(SETUP) $(FOR_TESTS)
 	$(CONFIGURE) $(SANITIZED)=address,undefined
 	$(COMPILE)
+	$(CC) -shared -fPIC tools/keep_loaded.c -o "$(TREE)/keep_loaded.so"
+	LD_PRELOAD="$(abspath $(TREE))/keep_loaded.so" ASAN_OPTIONS=verify_asan_link_order=0:intercept_tls_get_addr=0 \
 	$(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
 
 # Older ThreadSanitizers cannot start under the address randomisation of newer kernels.
