@@ -5,7 +5,7 @@ if(NOT TARGET kt_vulkan OR NOT KT_VULKAN_LOADER OR NOT KT_GLSLANG)
     return()
 endif()
 
-# Compiles NAME.STAGE to the header NAME.STAGE.h, which defines the array NAME_STAGE, for the target and its users.
+# Compiles NAME.STAGE to the header NAME.STAGE.h, which defines the array NAME_STAGE.
 function(kt_add_shaders target)
     foreach(source ${ARGN})
         get_filename_component(name ${source} NAME)

@@ -4,7 +4,7 @@
 
 #include <kerntime/vulkan.h>
 
-#define FRAMES 30
+#define FRAMES 12
 
 static void record_frame(kt_vk *gpu, const scene *scene, VkCommandBuffer commands, unsigned frame)
 {

@@ -55,7 +55,7 @@ static void work(unsigned index, unsigned amount)
 {
     bool is_software = program.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     app_barrier(lanes[index].commands);
-    grind(&worker, lanes[index].commands, is_software ? 1 + amount / 25 : 1024, amount * (is_software ? 10 : 100));
+    grind(&worker, lanes[index].commands, is_software ? 1 + amount / 25 : amount, amount * (is_software ? 10 : 100));
 }
 
 static void end(unsigned index, kt_scope scope)
@@ -109,6 +109,8 @@ static int run(bool wants_timing)
 
 int main(void)
 {
-    int plain = run(false);
-    return run(true) | plain;
+    int status = run(true);
+    bool is_software =
+        program.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU; /* whose queries are always copied */
+    return is_software ? status : run(false) | status;
 }

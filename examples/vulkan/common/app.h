@@ -35,7 +35,8 @@ typedef struct app {
     uint32_t family; /* the main one, with graphics and compute */
     VkQueue queue;
     bool has_host_query_reset;
-    atomic_uint complaint_count; /* a validation layer's warnings and errors, which are printed too */
+    VkBufferUsageFlags buffer_usage; /* for new buffers, besides storage and transfers */
+    atomic_uint complaint_count;     /* a validation layer's warnings and errors, which are printed too */
 
     VkCommandPool pool;
     app_frame frames[APP_FRAMES_IN_FLIGHT];

@@ -9,6 +9,10 @@ static VkDeviceMemory allocate(const app *app, VkMemoryRequirements needs, VkMem
         type++;
     VkDeviceMemory memory;
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size, type};
+    VkMemoryAllocateFlagsInfo addressed = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, NULL,
+                                           VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT, 0};
+    if (app->buffer_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+        info.pNext = &addressed;
     CHECK(vkAllocateMemory(app->device, &info, NULL, &memory));
     return memory;
 }
@@ -19,7 +23,7 @@ app_buffer app_create_buffer(const app *app, const char *name, VkDeviceSize byte
     VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                                .size = bytes,
                                .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                                        VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+                                        VK_BUFFER_USAGE_TRANSFER_DST_BIT | app->buffer_usage};
     CHECK(vkCreateBuffer(app->device, &info, NULL, &buffer.handle));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(app->device, buffer.handle, &needs);

@@ -30,6 +30,11 @@ static void place_stars(const scene *scene)
     }
 }
 
+VkPipeline nebula_compile(const app *app, const char *name, const app_canvas *canvas)
+{
+    return app_create_painter(app, name, canvas, APP_CODE(nebula_vert), APP_CODE(nebula_frag));
+}
+
 scene scene_create(const app *app)
 {
     bool is_software = app->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
@@ -46,7 +51,7 @@ scene scene_create(const app *app)
     }
     own.gravity = app_create_kernel(app, "gravity", APP_CODE(gravity_comp), 0);
     own.blur = app_create_kernel(app, "blur", APP_CODE(blur_comp), 0);
-    own.nebula = app_create_painter(app, "nebula", &own.canvas, APP_CODE(nebula_vert), APP_CODE(nebula_frag));
+    own.nebula = nebula_compile(app, "nebula", &own.canvas);
     own.star = app_create_painter(app, "star", &own.canvas, APP_CODE(star_vert), APP_CODE(star_frag));
     place_stars(&own);
     return own;

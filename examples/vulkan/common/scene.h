@@ -28,6 +28,9 @@ void scene_read_back(const scene *scene, VkCommandBuffer commands);
 /* Of the picture that was read back, from 0 to 1. */
 double scene_brightness(const scene *scene);
 
+/* The pipeline that covers a canvas with the nebula. */
+VkPipeline nebula_compile(const app *app, const char *name, const app_canvas *canvas);
+
 typedef struct grinder {
     const app *app;
     app_buffer values;

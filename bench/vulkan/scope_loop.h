@@ -1,0 +1,37 @@
+/* Times the recording of empty scopes, in frames that are submitted and collected as a program's would be. */
+#ifndef KT_BENCH_VULKAN_SCOPE_LOOP_H
+#define KT_BENCH_VULKAN_SCOPE_LOOP_H
+
+#include <vulkan/vulkan_core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SCOPES_PER_FRAME 500
+
+typedef struct scope_device {
+    VkInstance instance;
+    VkPhysicalDevice card;
+    VkDevice device;
+    uint32_t family;
+    VkQueue queue;
+    VkCommandBuffer spare; /* not begun */
+} scope_device;
+
+typedef struct scope_side {
+    void (*open)(const scope_device *device);
+    void (*prepare)(VkCommandBuffer commands); /* not timed */
+    void (*record)(VkCommandBuffer commands);
+    VkResult (*submit)(VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence);
+    void (*close)(void);
+} scope_side;
+
+/* The nanoseconds of one scope in the median frame. VK_EXT_debug_utils is off, since Tracy makes no markers. */
+double time_scopes(const scope_side *side);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

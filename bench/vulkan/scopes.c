@@ -1,0 +1,88 @@
+/* vulkan_scopes ours|bare: prints the nanoseconds that recording one scope takes, or two bare timestamps.
+ * Fails unless every scope was timed. */
+#include "scope_loop.h"
+
+#include <kerntime/vulkan.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+static kt_profiler *profiler;
+static kt_vk *gpu;
+static uint64_t recorded_count;
+
+static void open_ours(const scope_device *device)
+{
+    kt_vk_desc desc = KT_DESC(kt_vk_desc, .instance = device->instance, .physical_device = device->card,
+                              .device = device->device, .queue_family = device->family);
+    if (kt_profiler_create(NULL, &profiler) != KT_OK || kt_vk_create(profiler, &desc, &gpu) != KT_OK)
+        exit(2);
+}
+
+static void end_frame(VkCommandBuffer commands)
+{
+    (void)commands;
+    kt_end_frame(profiler);
+    for (const kt_frame *frame; kt_poll_frame(profiler, &frame) == KT_OK;)
+        continue;
+}
+
+static void record_ours(VkCommandBuffer commands)
+{
+    for (int i = 0; i < SCOPES_PER_FRAME; i++)
+        KT_VK_SCOPE(gpu, commands, "scope")
+            __asm__ volatile("");
+    recorded_count += SCOPES_PER_FRAME;
+}
+
+static VkResult submit_ours(VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence)
+{
+    return kt_vk_submit(gpu, queue, count, submits, fence);
+}
+
+static void close_ours(void)
+{
+    kt_vk_destroy(gpu);
+    if (kt_profiler_tally(profiler, KT_TALLY_VALID) != recorded_count)
+        exit(1);
+    kt_profiler_destroy(profiler);
+}
+
+static VkDevice bare_device;
+static VkQueryPool pool;
+static PFN_vkCmdWriteTimestamp write_timestamp; /* the driver's own, as the library calls it */
+
+static void open_bare(const scope_device *device)
+{
+    bare_device = device->device;
+    write_timestamp = (PFN_vkCmdWriteTimestamp)vkGetDeviceProcAddr(bare_device, "vkCmdWriteTimestamp");
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                  .queryCount = 2 * SCOPES_PER_FRAME};
+    if (vkCreateQueryPool(bare_device, &info, NULL, &pool) != VK_SUCCESS)
+        exit(2);
+}
+
+static void reset_pool(VkCommandBuffer commands)
+{
+    vkCmdResetQueryPool(commands, pool, 0, 2 * SCOPES_PER_FRAME);
+}
+
+static void record_bare(VkCommandBuffer commands)
+{
+    for (uint32_t i = 0; i < 2 * SCOPES_PER_FRAME; i++)
+        write_timestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, i);
+}
+
+static void close_bare(void)
+{
+    vkDestroyQueryPool(bare_device, pool, NULL);
+}
+
+int main(int count, char **arguments)
+{
+    scope_side ours = {open_ours, end_frame, record_ours, submit_ours, close_ours};
+    scope_side bare = {open_bare, reset_pool, record_bare, vkQueueSubmit, close_bare};
+    printf("%.2f\n", time_scopes(count == 2 && strcmp(arguments[1], "bare") == 0 ? &bare : &ours));
+    return 0;
+}

@@ -1,0 +1,23 @@
+/* A libFuzzer target; docs/vulkan.md says how to run it. */
+#include "inject/vulkan/spirv.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    size_t count = size / sizeof(uint32_t);
+    uint32_t *words = count ? malloc(count * sizeof *words) : NULL;
+    if (!words)
+        return 0;
+    memcpy(words, bytes, count * sizeof *words);
+    kt_spirv_entries entries = {0};
+    kt_spirv_read(words, count, &entries);
+    if (entries.count > KT_SPIRV_ENTRY_LIMIT)
+        abort();
+    kt_array_free(&entries);
+    free(words);
+    return 0;
+}

@@ -1,0 +1,251 @@
+"""The layer on programs of our own. Times on the fake driver are exact: see fake/fake.h."""
+
+import itertools
+import os
+import re
+import statistics
+import subprocess
+
+import pytest
+from cuda_recorder.listing import Listing
+from vulkan.vulkan_drivers import GPU, driver, require_hardware
+
+everywhere = pytest.mark.parametrize("where", ["fake", "validated lavapipe", GPU])
+on_real_drivers = pytest.mark.parametrize("where", ["validated lavapipe", GPU])
+BARRIER_NS = 100
+
+
+@pytest.fixture
+def record(kerntime, build, need):
+    def run(where, *command, options=(), env=None):
+        program = build / ("examples" if command[0].endswith("_vulkan") else "tests") / command[0]
+        environment = driver(where, build, need) | (env or {})
+        result = kerntime("record", *options, "--", need(program), *command[1:], env=environment, status=None)
+        if result.returncode == 77:
+            pytest.skip(f"the device lacks what {command} needs")
+        assert result.returncode == 0, result.stdout + result.stderr
+        listing = Listing(build, kerntime.folder / "kerntime.ktrace", result)
+        require_hardware(where, listing)
+        return listing
+
+    return run
+
+
+@pytest.fixture
+def habit(record):
+    return lambda where, name, *options: record(where, "vulkan_habits", name, options=options)
+
+
+def durations(events):
+    return [event["end"] - event["start"] for event in events]
+
+
+def exactly(*values):
+    return pytest.approx(list(values), abs=2)
+
+
+def assert_whole(trace):
+    assert trace.is_lossless() and not trace.of("unsupported"), [e for e in trace.events if "value" in e]
+
+
+def lies_in(inner, outer):
+    return outer["start"] - 2 <= inner["start"] and inner["end"] <= outer["end"] + 2
+
+
+@on_real_drivers
+def test_the_demo_is_named_sized_and_linked(record, where):
+    trace = record(where, "demo_vulkan", "3")
+    assert_whole(trace)
+    assert trace.counts("dispatch") == {"gravity": 3, "blur": 6}
+    assert trace.counts("pass") == {"sky": 3}
+    assert trace.counts("batch") == {"command buffer": 3}
+    assert trace.counts("gpu_scope") == dict.fromkeys(["simulate", "sky", "nebula", "stars", "glow", "read back"], 3)
+    assert not trace.of("draw")
+    blur = trace.of("dispatch", "blur")[0]
+    assert [blur[f"group_size_{axis}"] for axis in "xyz"] == [8, 8, 1]
+    assert blur["parent"] == "glow"
+    for name in ("copy canvas to pixels", "copy pixels to picture"):
+        assert [copy["bytes"] for copy in trace.of("copy", name)] == [blur["groups_x"] * blur["groups_y"] * 64 * 4] * 3
+    for event in trace.of("dispatch") + trace.of("pass") + trace.of("copy"):
+        assert event["launch"] == "vkQueueSubmit"
+        assert event["launch_start"] < event["start"] < event["end"]
+    assert trace.counts("compile_call") == {"vkCreateComputePipelines": 2, "vkCreateGraphicsPipelines": 2}
+    assert trace.counts("sync_call") == {"vkWaitForFences": 3, "vkDeviceWaitIdle": 1}
+    assert trace.counts("allocation_call") == {"vkAllocateMemory": 6, "vkFreeMemory": 6}
+    assert len(trace.of("memory")) == 12
+    assert trace.total("memory") == 0
+
+
+@pytest.mark.parametrize(("detail", "kinds"), [("submit", ["batch"]), ("draw", ["batch", "dispatch", "draw"])])
+def test_detail_chooses_the_operations(record, detail, kinds):
+    trace = record("validated lavapipe", "demo_vulkan", "2", options=["--detail", detail])
+    assert_whole(trace)
+    assert [kind for kind in ("batch", "dispatch", "draw") if trace.of(kind)] == kinds
+    assert trace.counts("draw") == ({"nebula": 2, "star": 2} if detail == "draw" else {})
+
+
+@everywhere
+def test_a_label_spans_command_buffers_recorded_out_of_order(habit, where):
+    trace = habit(where, "split_label")
+    assert_whole(trace)
+    (split,), (outer,) = trace.of("gpu_scope", "split"), trace.of("gpu_scope", "on the queue")
+    assert [lies_in(dispatch, split) for dispatch in trace.of("dispatch")] == [True, True]
+    assert lies_in(split, outer)
+    assert split["parent"] == "on the queue"
+
+
+@everywhere
+def test_each_execution_of_a_reused_command_buffer_is_a_sample_or_a_counted_loss(habit, where):
+    trace = habit(where, "reuse")
+    for label, count, groups in (("overlapping", 3, 10), ("in turn", 5, 20), ("secondary", 1, 30)):
+        timed = [event for event in trace.of("dispatch") if event["parent"] == label and "reason" not in event]
+        assert len(timed) == count
+        assert all(a["end"] <= b["start"] + 2 for a, b in itertools.pairwise(timed))
+        if where == "fake":
+            assert durations(timed) == exactly(*[1000 * groups + BARRIER_NS] * count)
+    assert trace.total("dropped") == 2  # the label and the dispatch of the secondary's first run
+    assert not trace.of("invalid")
+
+
+@everywhere
+def test_multiview_timestamps_take_a_query_for_each_view(habit, where):
+    trace = habit(where, "multiview", "--detail", "draw")
+    assert_whole(trace)
+    assert trace.counts("draw") == {"paint": 101}
+    assert trace.counts("gpu_scope") == {"inline": 100, "secondary": 1}
+    assert trace.counts("pass") == {"64x32 rgba8": 2}
+    if where == "fake":
+        assert durations(trace.of("draw")) == exactly(*[7000] * 101)
+
+
+def test_a_pass_is_timed_from_outside_on_a_tiler(habit):
+    trace = habit("fake", "tiler", "--detail", "draw")
+    assert set(durations(trace.of("draw"))) == {0}
+    assert durations(trace.of("pass")) == exactly(700_000, 7000)
+
+
+@everywhere
+def test_a_suspended_pass_is_one_pass_in_one_batch(habit, where):
+    trace = habit(where, "suspend")
+    assert_whole(trace)
+    assert trace.counts("gpu_scope") == {"inside": 2, "around": 1}
+    (whole,), (batch,) = trace.of("pass"), trace.of("batch")
+    assert lies_in(whole, batch)
+    assert whole["launch"] == "vkQueueSubmit2"
+    assert all(lies_in(scope, batch) and "reason" not in scope for scope in trace.of("gpu_scope"))
+    if where == "fake":
+        assert durations([whole, *trace.of("gpu_scope", "around")]) == exactly(14_000, 7000)
+
+
+@on_real_drivers
+def test_waiting_for_a_semaphore_is_idle_time(habit, where):
+    trace = habit(where, "late_semaphore")
+    assert_whole(trace)
+    late = trace.of("batch")[1]
+    assert late["start"] - late["launch_start"] >= 49_000_000
+    assert all(lies_in(event, late) for event in (trace.of("dispatch")[1], *trace.of("gpu_scope", "late")))
+
+
+@everywhere
+def test_every_queue_is_timed_or_counted(habit, where):
+    trace = habit(where, "families")
+    bits = dict(line.split() for line in trace.stdout.splitlines())
+    timed = [event["track"].split()[-1] for event in trace.of("batch") if "reason" not in event]
+    assert sorted(timed) == sorted([queue for queue in bits if bits[queue] != "0"] * 3)
+    assert trace.is_lossless()
+    if where == "fake":
+        copies = [copy for copy in trace.of("copy", "copy staging to values") if "reason" not in copy]
+        assert {copy["track"] for copy in copies} == {"graphics 0.0", "graphics 0.1", "compute 1.0", "transfer 2.0"}
+        assert durations(copies) == exactly(*[2 * 65536 + BARRIER_NS] * 12)
+        assert {(copy["bytes"], copy["direction"]) for copy in copies} == {(65536, "host_to_device")}
+        assert trace.total("unsupported") == 6
+
+
+@pytest.mark.parametrize("where", ["fake", GPU])
+def test_a_ray_tracing_launch_is_a_dispatch(habit, where):
+    trace = habit(where, "rays")
+    assert_whole(trace)
+    (launch,) = trace.of("dispatch")
+    assert re.fullmatch("main#[0-9a-f]{8}", launch["name"])
+    assert (launch["groups_x"], launch["groups_y"]) == (320, 200)
+    assert trace.counts("compile_call")["vkCreateRayTracingPipelinesKHR"] == 1
+    assert durations([launch]) == exactly(320_000) if where == "fake" else durations([launch])[0] > 0
+    assert habit(where, "rays").of("dispatch")[0]["name"] == launch["name"]
+
+
+def test_neighbours_share_a_timestamp(habit):
+    trace = habit("fake", "neighbours")
+    assert int(trace.stdout) == 11
+    assert durations(trace.of("dispatch")) == exactly(*[50_000 + BARRIER_NS] * 10)
+
+
+def test_an_unknown_command_runs_and_is_charged_to_no_operation(habit):
+    trace = habit("fake", "novelty")
+    assert durations(trace.of("dispatch")) == exactly(*[50_000] * 10)
+    assert durations(trace.of("batch")) == exactly(10 * (550_000 + BARRIER_NS))
+
+
+def test_a_lost_device_stops_the_recording_and_not_the_program(habit):
+    trace = habit("fake", "lose_device")
+    assert trace.stdout.split() == ["-4", "-4"]
+    assert [event["parent"] for event in trace.of("dispatch") if "reason" not in event] == ["before"]
+    assert trace.total("dropped") == 3
+
+
+def test_a_command_buffer_from_before_a_window_is_timed_in_it(habit):
+    trace = habit("fake", "keep_going", "--delay", "300ms", "--duration", "300ms")
+    counts = trace.counts("gpu_scope")
+    assert 0 < counts["old"] < 40
+    assert abs(counts["old"] - counts["fresh"]) <= 1
+    assert trace.is_lossless()
+    assert durations(trace.of("gpu_scope", "old")) == exactly(*[10_000 + BARRIER_NS] * counts["old"])
+
+
+def test_a_label_triggers_the_recording(habit):
+    trace = habit("fake", "phases", "--trigger", "wanted")
+    assert trace.counts("gpu_scope") == {"wanted": 3}
+    assert durations(trace.of("dispatch")) == exactly(*[20_000 + BARRIER_NS] * 3)
+    assert len(trace.of("window")) == 3
+
+
+@pytest.mark.parametrize("program", ["scopes_vulkan", "scopes_vulkan_static"])
+def test_library_scopes_appear_once(record, program):
+    trace = record("validated lavapipe", program)
+    assert_whole(trace)
+    assert "Validation" not in trace.stdout + trace.stderr
+    labels = ["frame", "gravity", "sky", "nebula", "stars", "glow", "blur across", "blur down", "read back"]
+    frames = len(trace.of("pass"))
+    assert trace.counts("gpu_scope") == dict.fromkeys(labels, frames)
+    assert len(trace.of("batch")) == len(trace.of("host_scope", "record")) == frames > 0
+    assert trace.counts("allocation_call") == {"vkAllocateMemory": 6, "vkFreeMemory": 6}
+    assert not trace.of("fill")
+    assert len(trace.devices) == 1
+
+
+def test_it_joins_an_existing_layer_path(record):
+    environment = {"VK_LAYER_PATH": "/usr/share/vulkan/explicit_layer.d", "VK_LOADER_DEBUG": "layer"}
+    trace = record("validated lavapipe", "vulkan_habits", "split_label", env=environment)
+    assert len(trace.of("dispatch")) == 2
+    chain = trace.stderr[trace.stderr.rindex("<Application>") :]
+    assert chain.index("VK_LAYER_KERNTIME_profiler") < chain.index("VK_LAYER_KHRONOS_validation")
+
+
+def test_the_layer_does_nothing_outside_record(build, need, tmp_path):
+    environment = {"VK_LAYER_PATH": str(build / "lib" / "kerntime"), "VK_INSTANCE_LAYERS": "VK_LAYER_KERNTIME_profiler"}
+    environment |= {**driver("fake", build, need), "VK_LOADER_DEBUG": "layer"}
+    command = [build / "tests" / "vulkan_habits", "neighbours"]
+    result = subprocess.run(
+        command, env=os.environ | environment, cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "libkerntime_vulkan.so" in result.stderr
+    assert result.stdout == "0\n"
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.gpu
+def test_a_long_dispatch_agrees_with_its_fence(habit):
+    habit("gpu", "split_label")  # skips a software device, which would take hours
+    trace = habit("gpu", "long_dispatch")
+    ratios = [ns / int(fence) for ns, fence in zip(durations(trace.of("dispatch")), trace.stdout.split(), strict=True)]
+    print("dispatch over fence:", ratios, durations(trace.of("dispatch")))
+    assert statistics.median(ratios) == pytest.approx(1, abs=0.02)

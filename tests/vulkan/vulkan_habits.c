@@ -1,0 +1,383 @@
+/* vulkan_habits NAME: an unchanged program with one of the habits that trip profilers up, for the layer to record.
+ * It fails if a validation layer complains, and exits with 77 if the device lacks what the habit needs. */
+#include "stage.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "rays.rgen.h"
+
+#define LOAD(name) ((PFN_##name)vkGetDeviceProcAddr(own.app.device, #name))
+#define LABELLED(commands, label) \
+    for (int once = (app_begin_label(&own.app, commands, label), 1); once; once = 0, app_end_label(&own.app, commands))
+
+static stage own;
+
+static VkCommandBuffer primary(VkCommandBufferUsageFlags usage)
+{
+    return stage_primary(&own, own.app.family, usage);
+}
+
+static void submit(VkQueue queue, uint32_t count, const VkCommandBuffer *commands)
+{
+    VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = count, .pCommandBuffers = commands};
+    CHECK(vkQueueSubmit(queue, 1, &info, VK_NULL_HANDLE));
+}
+
+static void wait_idle(void)
+{
+    CHECK(vkDeviceWaitIdle(own.app.device));
+}
+
+static void run(VkCommandBuffer commands)
+{
+    CHECK(vkEndCommandBuffer(commands));
+    submit(own.app.queue, 1, &commands);
+    wait_idle();
+}
+
+static void *record_second_half(void *commands)
+{
+    stage_work(&own, commands, 20);
+    app_end_label(&own.app, commands);
+    CHECK(vkEndCommandBuffer(commands));
+    return NULL;
+}
+
+static void split_label(void)
+{
+    VkCommandBuffer first = primary(ONCE);
+    VkCommandBuffer second = primary(ONCE);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, record_second_half, second) || pthread_join(thread, NULL))
+        abort();
+    app_begin_label(&own.app, first, "split");
+    stage_work(&own, first, 10);
+    CHECK(vkEndCommandBuffer(first));
+
+    VkDebugUtilsLabelEXT label = {.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, .pLabelName = "on the queue"};
+    LOAD(vkQueueBeginDebugUtilsLabelEXT)(own.app.queue, &label);
+    submit(own.app.queue, 1, &first);
+    submit(own.app.queue, 1, &second);
+    LOAD(vkQueueEndDebugUtilsLabelEXT)(own.app.queue);
+}
+
+static VkCommandBuffer labelled_work(VkCommandBuffer commands, const char *label, uint32_t groups)
+{
+    LABELLED(commands, label)
+        stage_work(&own, commands, groups);
+    CHECK(vkEndCommandBuffer(commands));
+    return commands;
+}
+
+static void reuse(void)
+{
+    VkCommandBuffer overlapping = labelled_work(primary(SIMULTANEOUS), "overlapping", 10);
+    submit(own.app.queue, 1, &overlapping);
+    submit(own.app.queue, 2, (VkCommandBuffer[]){overlapping, overlapping});
+    VkCommandBuffer in_turn = labelled_work(primary(0), "in turn", 20);
+    for (int i = 0; i < 5; i++) {
+        submit(own.app.queue, 1, &in_turn);
+        wait_idle();
+    }
+    VkCommandBuffer secondary = labelled_work(stage_secondary(&own, SIMULTANEOUS), "secondary", 30);
+    VkCommandBuffer commands = primary(ONCE);
+    vkCmdExecuteCommands(commands, 2, (VkCommandBuffer[]){secondary, secondary});
+    run(commands);
+}
+
+/* Enough draws that their queries, three each, meet the end of a pool. */
+static void multiview(void)
+{
+    VkCommandBuffer commands = primary(ONCE);
+    app_begin_pass(commands, &own.canvas, VK_SUBPASS_CONTENTS_INLINE);
+    for (int i = 0; i < 100; i++)
+        LABELLED(commands, "inline")
+            stage_draw(&own, commands);
+    vkCmdEndRenderPass(commands);
+
+    VkCommandBuffer secondary = stage_secondary(&own, VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
+    LABELLED(secondary, "secondary")
+        stage_draw(&own, secondary);
+    CHECK(vkEndCommandBuffer(secondary));
+    app_begin_pass(commands, &own.canvas, VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
+    vkCmdExecuteCommands(commands, 1, &secondary);
+    vkCmdEndRenderPass(commands);
+    run(commands);
+}
+
+static void tiler(void)
+{
+    own.fake->is_tiler = true;
+    multiview();
+}
+
+static void clear_in_rendering(VkCommandBuffer commands, VkRenderingFlags flags)
+{
+    VkRenderingAttachmentInfo color = {.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
+                                       .imageView = own.canvas.view,
+                                       .imageLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                       .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR};
+    VkRenderingInfo info = {
+        VK_STRUCTURE_TYPE_RENDERING_INFO, NULL, flags, {{0, 0}, own.canvas.size}, 1, 0, 1, &color, NULL, NULL};
+    vkCmdBeginRendering(commands, &info);
+    LABELLED(commands, "inside")
+        if (own.fake)
+            stage_draw(&own, commands);
+    vkCmdEndRendering(commands);
+}
+
+/* One pass in two command buffers, with a label that begins where no timestamp may be. */
+static void suspend(void)
+{
+    VkCommandBuffer parts[] = {primary(SIMULTANEOUS), primary(SIMULTANEOUS)};
+    VkImageMemoryBarrier layout = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                   .dstAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                                   .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+                                   .image = own.canvas.image,
+                                   .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+    vkCmdPipelineBarrier(parts[0], VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL,
+                         0, NULL, 1, &layout);
+    clear_in_rendering(parts[0], VK_RENDERING_SUSPENDING_BIT);
+    LABELLED(parts[1], "around")
+        clear_in_rendering(parts[1], VK_RENDERING_RESUMING_BIT);
+    VkCommandBufferSubmitInfo infos[2];
+    for (int i = 0; i < 2; i++) {
+        CHECK(vkEndCommandBuffer(parts[i]));
+        infos[i] = (VkCommandBufferSubmitInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, NULL, parts[i], 0};
+    }
+    VkSubmitInfo2 info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO_2, .commandBufferInfoCount = 2, .pCommandBufferInfos = infos};
+    CHECK(vkQueueSubmit2(own.app.queue, 1, &info, VK_NULL_HANDLE));
+}
+
+static void late_semaphore(void)
+{
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, NULL, VK_SEMAPHORE_TYPE_TIMELINE,
+                                      0};
+    VkSemaphore semaphore;
+    CHECK(vkCreateSemaphore(own.app.device, &(VkSemaphoreCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0},
+                            NULL, &semaphore));
+    VkCommandBuffer early = labelled_work(primary(ONCE), "early", 1);
+    VkCommandBuffer late = labelled_work(primary(ONCE), "late", 1);
+    submit(own.app.queue, 1, &early);
+    wait_idle();
+    VkTimelineSemaphoreSubmitInfo values = {
+        VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 1, &(uint64_t){1}, 0, NULL};
+    VkPipelineStageFlags waiting = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, &values, 1, &semaphore, &waiting, 1, &late, 0, NULL};
+    CHECK(vkQueueSubmit(own.app.queue, 1, &info, VK_NULL_HANDLE));
+    usleep(50000);
+    CHECK(vkSignalSemaphore(own.app.device,
+                            &(VkSemaphoreSignalInfo){VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, semaphore, 1}));
+    wait_idle();
+    vkDestroySemaphore(own.app.device, semaphore, NULL);
+}
+
+/* Submits a copy three times to each queue. Prints each queue's family, index and valid bits. */
+static void families(void)
+{
+    app_buffer source = app_create_buffer(&own.app, "staging", 1 << 16, true);
+    for (uint32_t family = 0; family < own.app.family_count; family++) {
+        VkQueueFamilyProperties about = own.app.families[family];
+        for (uint32_t index = 0; index < about.queueCount && index < 2; index++) {
+            VkCommandBuffer commands = stage_primary(&own, family, 0);
+            if (about.queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT)) {
+                app_barrier(commands);
+                vkCmdCopyBuffer(commands, source.handle, own.grinder.values.handle, 1,
+                                &(VkBufferCopy){.size = 1 << 16});
+            }
+            CHECK(vkEndCommandBuffer(commands));
+            for (int i = 0; i < 3; i++) {
+                submit(stage_queue(&own, family, index), 1, &commands);
+                wait_idle();
+            }
+            printf("%u.%u %u\n", family, index, about.timestampValidBits);
+        }
+    }
+    app_destroy_buffer(&own.app, source);
+}
+
+static VkPipeline create_ray_pipeline(void)
+{
+    VkPipelineShaderStageCreateInfo stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                             .stage = VK_SHADER_STAGE_RAYGEN_BIT_KHR,
+                                             .module = app_create_module(&own.app, APP_CODE(rays_rgen)),
+                                             .pName = "main"};
+    VkRayTracingShaderGroupCreateInfoKHR group = {.sType = VK_STRUCTURE_TYPE_RAY_TRACING_SHADER_GROUP_CREATE_INFO_KHR,
+                                                  .closestHitShader = VK_SHADER_UNUSED_KHR,
+                                                  .anyHitShader = VK_SHADER_UNUSED_KHR,
+                                                  .intersectionShader = VK_SHADER_UNUSED_KHR};
+    VkRayTracingPipelineCreateInfoKHR info = {.sType = VK_STRUCTURE_TYPE_RAY_TRACING_PIPELINE_CREATE_INFO_KHR,
+                                              .stageCount = 1,
+                                              .pStages = &stage,
+                                              .groupCount = 1,
+                                              .pGroups = &group,
+                                              .maxPipelineRayRecursionDepth = 1,
+                                              .layout = own.app.layout};
+    VkPipeline pipeline;
+    CHECK(LOAD(vkCreateRayTracingPipelinesKHR)(own.app.device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1, &info, NULL,
+                                               &pipeline));
+    vkDestroyShaderModule(own.app.device, stage.module, NULL);
+    return pipeline;
+}
+
+static void rays(void)
+{
+    VkDevice device = own.app.device;
+    VkPipeline pipeline = create_ray_pipeline();
+    VkPhysicalDeviceRayTracingPipelinePropertiesKHR limits = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
+    vkGetPhysicalDeviceProperties2(
+        own.app.card,
+        &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &limits});
+    own.app.buffer_usage = VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    app_buffer table = app_create_buffer(&own.app, NULL, limits.shaderGroupBaseAlignment, true);
+    CHECK(
+        LOAD(vkGetRayTracingShaderGroupHandlesKHR)(device, pipeline, 0, 1, limits.shaderGroupHandleSize, table.mapped));
+    VkBufferDeviceAddressInfo where = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, table.handle};
+    VkStridedDeviceAddressRegionKHR generation = {vkGetBufferDeviceAddress(device, &where),
+                                                  limits.shaderGroupBaseAlignment, limits.shaderGroupBaseAlignment};
+    VkStridedDeviceAddressRegionKHR none = {0};
+    VkCommandBuffer commands = primary(ONCE);
+    app_bind(&own.app, commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, pipeline, own.grinder.set, (uint32_t[4]){0});
+    LOAD(vkCmdTraceRaysKHR)(commands, &generation, &none, &none, &none, 320, 200, 1);
+    run(commands);
+    app_destroy_buffer(&own.app, table);
+    vkDestroyPipeline(device, pipeline, NULL);
+}
+
+/* Prints how many timestamps were written. */
+static void neighbours(void)
+{
+    fake_novelty novelty = (fake_novelty)vkGetDeviceProcAddr(own.app.device, FAKE_NOVELTY);
+    VkCommandBuffer commands = primary(ONCE);
+    for (int i = 0; i < 10; i++) {
+        if (novelty)
+            novelty(commands);
+        stage_work(&own, commands, 50);
+    }
+    run(commands);
+    printf("%u\n", own.fake->timestamp_count);
+}
+
+/* Prints the nanoseconds from each submit to its fence. */
+static void long_dispatch(void)
+{
+    for (int i = 0; i < 5; i++) {
+        const app_frame *frame = app_begin_frame(&own.app);
+        grind(&own.grinder, frame->commands, 4096, 1000000);
+        VkSubmitInfo info = app_end_commands(&frame->commands);
+        double start = app_seconds();
+        CHECK(vkQueueSubmit(own.app.queue, 1, &info, frame->fence));
+        CHECK(vkWaitForFences(own.app.device, 1, &frame->fence, VK_TRUE, UINT64_MAX));
+        printf("%.0f\n", 1e9 * (app_seconds() - start));
+    }
+}
+
+/* Submits a command buffer that was recorded at the start, and one that is recorded each time, for a second. */
+static void keep_going(void)
+{
+    VkCommandBuffer old = labelled_work(primary(0), "old", 10);
+    for (int i = 0; i < 100; i++) {
+        submit(own.app.queue, 1, &old);
+        submit(own.app.queue, 1, (VkCommandBuffer[]){labelled_work(primary(ONCE), "fresh", 20)});
+        wait_idle();
+        usleep(10000);
+    }
+}
+
+static void phases(void)
+{
+    VkCommandBuffer other = labelled_work(primary(0), "other", 10);
+    VkCommandBuffer wanted = labelled_work(primary(0), "wanted", 20);
+    for (int i = 0; i < 6; i++) {
+        submit(own.app.queue, 1, i % 2 ? &wanted : &other);
+        wait_idle();
+    }
+}
+
+/* Prints what the calls after the loss return. */
+static void lose_device(void)
+{
+    submit(own.app.queue, 1, (VkCommandBuffer[]){labelled_work(primary(0), "before", 10)});
+    wait_idle();
+    usleep(100000);
+    own.fake->is_stalled = true;
+    VkCommandBuffer commands = labelled_work(primary(SIMULTANEOUS), "after", 10);
+    submit(own.app.queue, 1, &commands);
+    own.fake->is_lost = true;
+    own.fake->is_stalled = false;
+    VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    printf("%d\n", vkDeviceWaitIdle(own.app.device));
+    printf("%d\n", vkQueueSubmit(own.app.queue, 1, &info, VK_NULL_HANDLE));
+}
+
+/* These are const, as a program's may be, and the second has hostQueryReset off. */
+static const VkPhysicalDeviceVulkan13Features rendering_features = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+    .synchronization2 = VK_TRUE,
+    .dynamicRendering = VK_TRUE};
+static const VkPhysicalDeviceVulkan12Features core_features = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+    .timelineSemaphore = VK_TRUE,
+    .bufferDeviceAddress = VK_TRUE};
+static const VkPhysicalDeviceRayTracingPipelineFeaturesKHR ray_features = {
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR,
+    .pNext = (void *)&core_features,
+    .rayTracingPipeline = VK_TRUE};
+
+static const struct habit {
+    const char *name;
+    void (*run)(void);
+    app_options options;
+    uint32_t view_mask;
+} habits[] = {
+    {"split_label", split_label, {0}, 0},
+    {"reuse", reuse, {0}, 0},
+    {"multiview", multiview, {0}, THREE_VIEWS},
+    {"tiler", tiler, {0}, 0},
+    {"suspend", suspend, {.features = &rendering_features}, 0},
+    {"late_semaphore", late_semaphore, {.features = &core_features}, 0},
+    {"families", families, {.features = &core_features}, 0},
+    {"rays",
+     rays,
+     {.features = &ray_features,
+      .extensions = {VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME,
+                     VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME}},
+     0},
+    {"neighbours", neighbours, {0}, 0},
+    {"novelty", neighbours, {.extensions = {FAKE_NOVELTY_EXTENSION}}, 0},
+    {"long_dispatch", long_dispatch, {0}, 0},
+    {"keep_going", keep_going, {0}, 0},
+    {"phases", phases, {0}, 0},
+    {"lose_device", lose_device, {0}, 0},
+    {0},
+};
+
+static bool device_has(const char *extension)
+{
+    app_choose_device(&own.app, &(app_options){0});
+    bool has_it = app_has_extension(&own.app, extension);
+    app_close(&own.app);
+    return has_it;
+}
+
+int main(int count, char **arguments)
+{
+    const struct habit *habit = habits;
+    while (habit->name && (count != 2 || strcmp(habit->name, arguments[1]) != 0))
+        habit++;
+    if (!habit->name)
+        return 2;
+    if (habit->options.extensions[0] && !device_has(habit->options.extensions[0]))
+        return 77;
+    stage_open(&own, habit->options, habit->view_mask);
+    habit->run();
+    stage_close(&own);
+    return own.app.complaint_count != 0;
+}
