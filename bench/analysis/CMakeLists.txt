@@ -1,0 +1,2 @@
+kt_add_benchmark(long_trace long_trace.c)
+target_link_libraries(long_trace PRIVATE kerntime_static kt_internal)

@@ -1,0 +1,99 @@
+/* Writes to stdout a .ktrace of about as many events as its argument says: a launch-bound training run in which half
+ * of the events are kernels, each after a gap, and whose steps are not marked. That is the most work for each event
+ * that the analysis meets in a real trace. */
+#include "base/hash.h"
+#include "base/os/format.h"
+#include "trace/encoder.h"
+#include "trace/trace.h"
+
+#include <stdlib.h>
+
+#define KERNELS 60
+#define LAUNCHES_IN_STEP 400
+
+typedef struct run {
+    kt_trace *trace;
+    uint32_t thread, queue;
+    uint32_t kernels[KERNELS], grids[KERNELS], launch, wait;
+    int64_t now_ns, gpu_free_ns;
+    uint64_t launches, seed;
+} run;
+
+static int64_t about(run *run, int64_t ns)
+{
+    run->seed = kt_hash_mix(run->seed, run->launches);
+    return ns + (int64_t)(run->seed % (uint64_t)(ns / 4));
+}
+
+static void describe(run *run)
+{
+    kt_trace *trace = run->trace;
+    uint32_t process = kt_trace_add_process(trace, (kt_process){.id = 1, .rank = -1}, (kt_fields){0});
+    uint32_t device = kt_trace_add_device(trace, (kt_device){.process = process, .api = "cuda", .name = "simulated"},
+                                          KT_FIELDS(KT_INTEGER_FIELD(MULTIPROCESSORS, 132)));
+    run->thread = kt_trace_add_track(trace, (kt_track){.kind = KT_TRACK_THREAD, .process = process, .id = 1});
+    run->queue = kt_trace_add_track(trace, (kt_track){.kind = KT_TRACK_QUEUE, .process = process, .device = device});
+    run->launch = kt_add_string(&trace->tables, "launch");
+    run->wait = kt_add_string(&trace->tables, "wait");
+    for (int i = 0; i < KERNELS; i++) {
+        char name[32];
+        kt_format(name, sizeof name, "kernel_%d", i);
+        run->kernels[i] = kt_add_string(&trace->tables, name);
+        run->grids[i] = kt_add_detail(
+            &trace->tables, KT_FIELDS(KT_INTEGER_FIELD(GROUPS_X, 16 * (i + 1)), KT_INTEGER_FIELD(GROUP_SIZE_X, 256)));
+    }
+}
+
+static kt_status call(run *run, kt_event_kind kind, uint32_t name, int64_t length_ns, uint32_t link)
+{
+    int64_t start_ns = run->now_ns + about(run, 20 * KT_MICROSECOND);
+    run->now_ns = start_ns + length_ns;
+    return kt_trace_add_event(run->trace, &(kt_event){start_ns, {run->now_ns}, name, 0, link, run->thread, kind, 0});
+}
+
+static kt_status step(run *run)
+{
+    for (size_t i = 0; i < LAUNCHES_IN_STEP; i++) {
+        size_t kernel = i % KERNELS;
+        uint32_t link = kt_trace_link(run->trace, 0, ++run->launches);
+        KT_TRY(call(run, KT_EVENT_LAUNCH_CALL, run->launch, about(run, 5 * KT_MICROSECOND), link));
+        int64_t start_ns = KT_MAX(run->now_ns, run->gpu_free_ns) + about(run, KT_MICROSECOND);
+        run->gpu_free_ns = start_ns + about(run, (int64_t)(2000 + 300 * kernel));
+        KT_TRY(kt_trace_add_event(run->trace, &(kt_event){start_ns,
+                                                          {run->gpu_free_ns},
+                                                          run->kernels[kernel],
+                                                          run->grids[kernel],
+                                                          link,
+                                                          run->queue,
+                                                          KT_EVENT_KERNEL,
+                                                          0}));
+    }
+    return call(run, KT_EVENT_SYNC_CALL, run->wait, about(run, 10 * KT_MICROSECOND), 0);
+}
+
+static kt_status write_trace(run *run, size_t events, kt_buffer *out)
+{
+    KT_TRY(kt_trace_create(NULL, &run->trace));
+    describe(run);
+    while (run->trace->host.count + run->trace->gpu.count < events)
+        KT_TRY(step(run));
+    KT_TRY(kt_trace_finish(run->trace));
+    KT_TRY(kt_encode_trace(run->trace, out));
+    return kt_buffer_finish(out);
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 2) {
+        fputs("usage: long_trace EVENTS > FILE\n", stderr);
+        return 2;
+    }
+    run run = {0};
+    kt_buffer out = {.file = stdout};
+    kt_status status = write_trace(&run, strtoull(arguments[1], NULL, 10), &out);
+    if (status != KT_OK)
+        fprintf(stderr, "long_trace: %s\n", kt_last_error());
+    kt_buffer_free(&out);
+    kt_trace_destroy(run.trace);
+    return status != KT_OK;
+}
