@@ -79,12 +79,21 @@ static int64_t start_at(const kt_events *events, size_t place)
     return place < events->count ? events->items[place].start_ns : INT64_MAX;
 }
 
+/* The next host event that can change the picture. */
+static size_t next_host(const kt_draft *draft, size_t place)
+{
+    while (place < draft->trace->host.count &&
+           (!draft->host[place].is_selected || (!draft->host[place].is_api && kt_is_covered(draft, place))))
+        place++;
+    return place;
+}
+
 static void lay_all(const kt_draft *draft, layers *layers)
 {
     const kt_trace *trace = draft->trace;
     const kt_frame_record *frames = draft->analysis->frames.records.items;
     size_t frame_count = draft->analysis->frames.is_inferred ? 0 : draft->analysis->frames.records.count;
-    for (size_t gpu = 0, host = 0, frame = 0;
+    for (size_t gpu = 0, host = next_host(draft, 0), frame = 0;
          gpu < trace->gpu.count || host < trace->host.count || frame < frame_count;) {
         int64_t gpu_ns = start_at(&trace->gpu, gpu);
         int64_t host_ns = start_at(&trace->host, host);
@@ -94,7 +103,8 @@ static void lay_all(const kt_draft *draft, layers *layers)
         }
         bool is_gpu = gpu_ns <= host_ns;
         const kt_event *event = is_gpu ? &trace->gpu.items[gpu] : &trace->host.items[host];
-        bool counts = is_gpu ? draft->gpu[gpu++].is_work : draft->host[host++].is_selected;
+        bool counts = !is_gpu || draft->gpu[gpu++].is_work;
+        host = is_gpu ? host : next_host(draft, host + 1);
         if (counts && kt_is_timed(event) && event->kind != KT_EVENT_EXTERNAL)
             lay(layers, level_of(event->kind), kt_range_of(event));
     }
@@ -170,13 +180,10 @@ static kt_ranges share_typed_scopes(const kt_draft *draft, distribution *distrib
 {
     const kt_trace *trace = draft->trace;
     kt_ranges selected = kt_ranges_union(&draft->host_ranges, &draft->gpu_ranges);
+    if (!kt_is_key_used(draft, KT_KEY_TYPE))
+        return selected;
     kt_ranges taken = share_by_type(draft, distribution, &trace->gpu, &selected);
     kt_ranges left = kt_ranges_difference(&selected, &taken);
-    size_t first = 0;
-    while (first < trace->host.count && !type_of_scope(draft, &trace->host.items[first]))
-        first++;
-    if (first == trace->host.count)
-        return left;
 
     kt_ranges busy = {.allocator = draft->scratch};
     for (size_t place = 0; place < trace->gpu.count; place++)

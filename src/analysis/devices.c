@@ -272,9 +272,7 @@ void kt_analyse_devices(kt_draft *draft)
     if (gather_work(draft))
         draft->nested_ns = kt_scratch(draft, trace->gpu.count, sizeof *draft->nested_ns);
 
-    bool has_waits = false;
-    for (size_t i = 0; i < trace->host.count && !has_waits; i++)
-        has_waits = trace->host.items[i].kind == KT_EVENT_SYNC_CALL;
+    bool has_waits = kt_host_has(draft, KT_EVENT_SYNC_CALL);
     queue *queues = kt_scratch(draft, trace->tracks.count, sizeof *queues);
     bool *is_seen = kt_scratch(draft, trace->host.count, sizeof *is_seen);
     KT_EACH(device, &draft->devices) {

@@ -43,3 +43,14 @@ int64_t kt_median(kt_durations *times)
 {
     return times->count ? kt_percentile(times->items, times->count, 50) : 0;
 }
+
+bool kt_is_key_used(const kt_draft *draft, kt_key key)
+{
+    for (uint32_t detail = 1; detail < kt_interner_count(&draft->tables->details); detail++) {
+        kt_attributes attributes = kt_detail(draft->tables, detail);
+        KT_EACH(attribute, &attributes)
+            if (attribute->key == key)
+                return true;
+    }
+    return false;
+}

@@ -16,11 +16,13 @@ typedef KT_ARRAY(int64_t) kt_durations;
 /* What the trace does not say of a host event. */
 typedef struct kt_host_facts {
     uint16_t cause : 4;        /* of a call: the kt_cause that idle time inside it has */
+    uint16_t is_api : 1;       /* any API call, or a sample that the program handed in */
     uint16_t is_call : 1;      /* an outermost call that the diagnosis knows, or a recording that stands in for one */
     uint16_t launches : 1;     /* GPU work is linked to it, or to a call inside it */
     uint16_t is_read_back : 1; /* a small copy to the host that is waited for, or the wait for one */
     uint16_t is_joined : 1;    /* a read-back that leaves the waiting to the next call */
     uint16_t is_blamed : 1;    /* for idle time in the steady state */
+    uint16_t is_nested : 1;    /* in an event of its own thread */
     uint16_t is_selected : 1;
 } kt_host_facts;
 
@@ -91,6 +93,8 @@ typedef struct kt_draft {
     uint32_t *parents; /* the place of the event around it, or KT_NONE */
     uint32_t *nodes;   /* the innermost scope that it is or is in, as a place in `owners`; 0 for none */
 
+    uint64_t host_kinds; /* a bit for each kind that there is */
+
     /* For each GPU event. */
     kt_gpu_facts *gpu;
     int64_t *nested_ns; /* covered by the work inside it; null if nothing nests */
@@ -142,6 +146,9 @@ void *kt_keep_copy(kt_draft *draft, const void *items, size_t count, size_t size
 /* For comparisons that put the larger first. */
 #define KT_DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
 
+/* Whether any event has the key, which can save a pass over all of them. */
+bool kt_is_key_used(const kt_draft *draft, kt_key key);
+
 /* 0 for none. Reorders them. */
 int64_t kt_median(kt_durations *times);
 
@@ -160,6 +167,17 @@ static inline bool kt_is_host_scope(unsigned kind)
     return kind == KT_EVENT_HOST_SCOPE || kind == KT_EVENT_OPERATOR;
 }
 
+static inline bool kt_host_has(const kt_draft *draft, kt_event_kind kind)
+{
+    return draft->host_kinds >> kind & 1;
+}
+
+/* Whether a selected host event lies in another, and so adds no time of its own. */
+static inline bool kt_is_covered(const kt_draft *draft, size_t place)
+{
+    return draft->host[place].is_nested && draft->host[draft->parents[place]].is_selected;
+}
+
 /* The time of the work at a place, less that of the work inside it. */
 static inline int64_t kt_self_ns(const kt_draft *draft, uint32_t place)
 {
@@ -170,6 +188,22 @@ static inline kt_device_draft *kt_device_of(const kt_draft *draft, const kt_even
 {
     uint32_t device = kt_event_track(draft->trace, event)->device;
     return device == KT_NONE ? NULL : draft->device_of[device];
+}
+
+/* The outermost call that launched a GPU event, or KT_NONE. */
+static inline uint32_t kt_launch_place(const kt_draft *draft, const kt_event *event)
+{
+    uint32_t place = event->link - 1;
+    while (event->link && !draft->host[place].is_call)
+        place = draft->parents[place];
+    return place;
+}
+
+/* A recording launches at its start, however long it stays open. */
+static inline kt_range kt_call_range(const kt_draft *draft, uint32_t place)
+{
+    const kt_event *call = &draft->trace->host.items[place];
+    return (kt_range){call->start_ns, call->kind == KT_EVENT_RECORDING ? call->start_ns : call->end_ns};
 }
 
 /* The row of the work at a place. */
@@ -199,15 +233,11 @@ void kt_analyse_findings(kt_draft *draft);
 void kt_analyse_trust(kt_draft *draft);
 void kt_analyse_verdict(kt_draft *draft);
 
-/* threads.c: the outermost call that launched a GPU event, or KT_NONE. */
-uint32_t kt_launch_place(const kt_draft *draft, const kt_event *event);
+/* threads.c: whether a copy takes about as long as an empty one would. */
+bool kt_is_small_copy(const kt_draft *draft, const kt_event *copy);
 
-/* threads.c: a recording launches at its start, however long it stays open. */
-kt_range kt_call_range(const kt_draft *draft, uint32_t place);
-
-/* threads.c: the innermost event of a lane at a time, or KT_NONE. *until_ns is lowered to where that changes, and
- * *hint, which starts at 0, makes a search near the last one quick. */
-uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns, int64_t *until_ns, size_t *hint);
+/* threads.c: the innermost event of a lane at a time, or KT_NONE. */
+uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns);
 
 /* threads.c: how many of the events at these places start at or before the time. */
 size_t kt_count_started(const kt_draft *draft, const kt_places *places, int64_t time_ns, size_t hint);
@@ -218,8 +248,8 @@ kt_ranges kt_trim_to_work(kt_draft *draft, const kt_device_draft *device, const 
 /* devices.c: all but the causes. */
 kt_breakdown kt_break_down(const kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges);
 
-/* scopes.c */
-void kt_add_scope_idle(kt_draft *draft, uint32_t node, int64_t idle_ns);
+/* scopes.c: takes a time for each node. */
+void kt_add_scope_idle(kt_draft *draft, const int64_t *idle_ns);
 
 /* scopes.c: the innermost node that holds most of the times, one for each node, without being a mere wrapper around
  * most of the GPU's work; 0 if there is none. The times come to include the children's. */

@@ -139,8 +139,8 @@ static void count_work(kt_draft *draft)
 static void count_calls(kt_draft *draft)
 {
     for (uint32_t place = 0; place < draft->trace->host.count; place++) {
-        const kt_event *call = &draft->trace->host.items[place];
         kt_host_facts facts = draft->host[place];
+        const kt_event *call = &draft->trace->host.items[place];
         kt_frame_record *frame = facts.is_call ? kt_frame_at(draft, call->start_ns) : NULL;
         if (!frame)
             continue;

@@ -142,13 +142,19 @@ static void add_as_it_is(kt_explainer *explainer, kt_piece piece)
 
 static void add(kt_explainer *explainer, kt_piece piece)
 {
-    overlay(explainer, piece, &explainer->draft->profiling, KT_CAUSE_PROFILER, add_as_it_is);
+    if (explainer->meets_profiler)
+        overlay(explainer, piece, &explainer->draft->profiling, KT_CAUSE_PROFILER, add_as_it_is);
+    else
+        add_as_it_is(explainer, piece);
 }
 
 /* Compiling may be inside a launch, or on a thread that this one waits for. */
 static void add_unless_compiling(kt_explainer *explainer, kt_piece piece)
 {
-    overlay(explainer, piece, &explainer->draft->compiling, KT_CAUSE_COMPILATION, add);
+    if (explainer->meets_compiler)
+        overlay(explainer, piece, &explainer->draft->compiling, KT_CAUSE_COMPILATION, add);
+    else
+        add(explainer, piece);
 }
 
 /* Charges what the host's lead would have hidden to the call that took the lead away. Returns what is left. */
@@ -171,10 +177,28 @@ static bool holds_host_up(const kt_draft *draft, uint32_t call)
     return cause != KT_CAUSE_HOST && cause != KT_CAUSE_LAUNCH;
 }
 
+/* A call that holds the host up, with the host code that would go if it did: the operator that made it, if any,
+ * and the way there from the event before. */
+static kt_range reach_of(const kt_draft *draft, uint32_t call)
+{
+    const kt_event *host = draft->trace->host.items;
+    kt_range reach = kt_call_range(draft, call);
+    if (!holds_host_up(draft, call) || draft->host[call].cause == KT_CAUSE_PRESENT)
+        return reach;
+    uint32_t outer = call;
+    while (draft->parents[outer] != KT_NONE && host[draft->parents[outer]].kind == KT_EVENT_OPERATOR)
+        outer = draft->parents[outer];
+    uint32_t earlier = outer != call && outer && host[outer - 1].track == host[outer].track ? outer - 1 : KT_NONE;
+    while (earlier != KT_NONE && draft->parents[earlier] != draft->parents[outer])
+        earlier = draft->parents[earlier];
+    return (kt_range){earlier == KT_NONE ? -KT_TIME_LIMIT_NS : host[earlier].end_ns, host[outer].end_ns};
+}
+
 typedef struct turn {
     uint32_t previous, call; /* either may be KT_NONE */
     kt_range approach, inside;
     bool is_direct; /* the approach is no more than dispatch */
+    kt_range own;   /* the approach, less what belongs to the calls on each side */
 } turn;
 
 static turn turn_at(const kt_explainer *explainer, size_t number)
@@ -192,27 +216,42 @@ static turn turn_at(const kt_explainer *explainer, size_t number)
         turn.inside = kt_call_range(explainer->draft, turn.call);
     turn.approach.end_ns = turn.inside.start_ns;
     turn.is_direct = kt_length(turn.approach) <= explainer->dispatch_ns;
+    turn.own = turn.approach;
+    if (turn.is_direct && turn.previous != KT_NONE && turn.call != KT_NONE) {
+        turn.own.end_ns =
+            KT_MIN(KT_MAX(reach_of(explainer->draft, turn.call).start_ns, turn.own.start_ns), turn.own.end_ns);
+        turn.own.start_ns =
+            KT_MIN(KT_MAX(reach_of(explainer->draft, turn.previous).end_ns, turn.own.start_ns), turn.own.end_ns);
+    }
+    /* A compiler that runs on the host shows only when its module is loaded. */
+    if (turn.call != KT_NONE && explainer->draft->trace->host.items[turn.call].kind == KT_EVENT_MODULE_LOAD_CALL)
+        turn.own.end_ns = turn.own.start_ns;
     return turn;
 }
 
-static void explain_approach(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
+static void explain_host_code(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
 {
-    const kt_draft *draft = explainer->draft;
-    bool follows_wait = turn->previous != KT_NONE && draft->host[turn->previous].cause == KT_CAUSE_SYNC;
-    /* A compiler that runs on the host shows only when its module is loaded. */
-    bool loads = turn->call != KT_NONE && draft->trace->host.items[turn->call].kind == KT_EVENT_MODULE_LOAD_CALL;
-    if (loads ||
-        (turn->is_direct && holds_host_up(draft, turn->call) && draft->host[turn->call].cause != KT_CAUSE_PRESENT)) {
-        add(explainer, (kt_piece){idle, draft->host[turn->call].cause, .call = turn->call});
-        walk->turn_idle_ns += kt_length(idle);
-        return;
-    }
+    bool follows_wait = turn->previous != KT_NONE && explainer->draft->host[turn->previous].cause == KT_CAUSE_SYNC;
     if (turn->is_direct || (follows_wait && explainer->waits_hide_host_code))
         idle = spend_lead(explainer, walk, idle);
     bool is_dispatch =
         kt_length(turn->approach) <= BRIEF_NS || (turn->is_direct && explainer->device->median_work_ns <= BRIEF_NS);
     add_unless_compiling(explainer,
                          (kt_piece){idle, is_dispatch ? KT_CAUSE_LAUNCH : KT_CAUSE_HOST, KT_NONE, follows_wait});
+}
+
+static void explain_approach(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
+{
+    const kt_host_facts *facts = explainer->draft->host;
+    kt_range leaving = kt_clip(idle, (kt_range){idle.start_ns, turn->own.start_ns});
+    kt_range entering = kt_clip(idle, (kt_range){turn->own.end_ns, idle.end_ns});
+    if (kt_length(leaving))
+        add(explainer, (kt_piece){leaving, facts[turn->previous].cause, .call = turn->previous});
+    explain_host_code(explainer, walk, turn, kt_clip(idle, turn->own));
+    if (kt_length(entering)) {
+        add(explainer, (kt_piece){entering, facts[turn->call].cause, .call = turn->call});
+        walk->turn_idle_ns += kt_length(entering);
+    }
 }
 
 static void explain_call(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
@@ -231,7 +270,7 @@ static void explain_call(kt_explainer *explainer, walk *walk, const turn *turn, 
 static void finish_turn(const kt_draft *draft, walk *walk, const turn *turn)
 {
     if (holds_host_up(draft, turn->call) && draft->host[turn->call].cause != KT_CAUSE_PRESENT) {
-        int64_t held_ns = kt_length(turn->inside) + (turn->is_direct ? kt_length(turn->approach) : 0);
+        int64_t held_ns = kt_length((kt_range){turn->own.end_ns, turn->inside.end_ns});
         int64_t lost_ns = KT_MAX(held_ns - walk->turn_idle_ns, 0);
         walk->lead_ns = walk->launches ? 0 : walk->lead_ns;
         walk->creditor = lost_ns >= walk->lead_ns ? turn->call : walk->creditor;
@@ -314,6 +353,9 @@ void kt_explain(kt_explainer *explainer, const kt_gap *gap)
 {
     const kt_draft *draft = explainer->draft;
     uint32_t launch = kt_launch_place(draft, &draft->trace->gpu.items[gap->after]);
+    explainer->launch = launch;
+    explainer->meets_profiler = kt_ranges_touch(&draft->profiling, gap->range);
+    explainer->meets_compiler = kt_ranges_touch(&draft->compiling, gap->range);
     explainer->pieces.count = 0;
     explainer->was_host_late = explainer->was_queued = false;
     if (launch == KT_NONE) {

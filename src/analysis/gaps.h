@@ -28,9 +28,11 @@ typedef struct kt_explainer {
 
     /* Of the last gap. */
     KT_ARRAY(kt_piece) pieces; /* which tile it */
-    const kt_lane *lane;       /* that launched the work after it; null if unknown */
-    bool was_queued;           /* the work after it had been launched before it began */
-    bool was_host_late;        /* the host was not waiting for the work before it, nor had it queued more */
+    uint32_t launch;           /* of the work after it, or KT_NONE */
+    const kt_lane *lane;       /* of the latest known launch; null before there is one */
+    bool meets_profiler, meets_compiler;
+    bool was_queued;    /* the work after it had been launched before it began */
+    bool was_host_late; /* the host was not waiting for the work before it, nor had it queued more */
 
     struct kt_lane_walk *walks; /* for each track */
     int64_t dispatch_ns;        /* host code between two calls that takes longer is the program's own */

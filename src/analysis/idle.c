@@ -1,15 +1,13 @@
 /* Books every gap: by cause, to the scope that was running, and against the code to blame. */
 #include "analysis/gaps.h"
 
-#include "base/hash.h"
-
 typedef struct ledger {
     kt_draft *draft;
     kt_device_draft *device;
     kt_explainer *explainer;
     KT_ARRAY(kt_blame) blames;
     kt_map numbers;
-    int64_t *host_code_ns; /* for each node of the scope tree */
+    int64_t *scope_idle_ns, *host_code_ns; /* for each node of the scope tree */
     size_t hint;
 
     /* Of the gap being booked. */
@@ -22,15 +20,22 @@ static const char *name_at(const kt_draft *draft, const kt_events *events, uint3
     return place == KT_NONE ? NULL : kt_event_name(draft->trace, &events->items[place]);
 }
 
+/* A fill that only prepares a kernel tells a reader less than the kernel does. */
+static uint32_t work_after(const ledger *ledger)
+{
+    const kt_places *work = &ledger->device->work;
+    bool is_fill = ledger->draft->trace->gpu.items[ledger->gap.after].kind == KT_EVENT_FILL;
+    return is_fill && ledger->gap.position + 1 < work->count ? work->items[ledger->gap.position + 1]
+                                                             : ledger->gap.after;
+}
+
 static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int64_t idle_ns)
 {
     const kt_draft *draft = ledger->draft;
-    const char *call = piece->cause == KT_CAUSE_LAUNCH ? NULL : name_at(draft, &draft->trace->host, piece->call);
+    const char *call = name_at(draft, &draft->trace->host, piece->call);
     /* Unmarked host code is known only by the work that it leads to. */
-    const char *place = owner || call ? call : name_at(draft, &draft->trace->gpu, ledger->gap.after);
-    uint64_t key =
-        kt_hash_mix(kt_hash_mix(piece->cause, (uint64_t)(uintptr_t)owner << 4), owner ? 0 : (uintptr_t)place);
-    uint32_t number = kt_number_of(&ledger->numbers, key);
+    const char *name = owner ? owner : call ? call : name_at(draft, &draft->trace->gpu, ledger->gap.after);
+    uint32_t number = kt_number_of(&ledger->numbers, (uint64_t)(uintptr_t)name << 4 | piece->cause);
     if (number == ledger->blames.count)
         kt_append(&ledger->blames, (kt_blame){.cause = piece->cause, .owner = owner});
     kt_blame *entry = &ledger->blames.items[number];
@@ -40,27 +45,7 @@ static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int6
         entry->call = call;
         entry->example = ledger->gap.range;
         entry->before = ledger->gap.before;
-        entry->after = ledger->gap.after;
-    }
-}
-
-static void book_scopes(ledger *ledger, const kt_piece *piece)
-{
-    kt_draft *draft = ledger->draft;
-    const kt_lane *lane = piece->cause == KT_CAUSE_UNKNOWN ? NULL : ledger->explainer->lane;
-    bool is_blamed = ledger->is_steady;
-    if (is_blamed && piece->call != KT_NONE && piece->cause != KT_CAUSE_HOST) {
-        blame(ledger, piece, draft->owners.items[draft->nodes[piece->call]], kt_length(piece->range));
-        is_blamed = false;
-    }
-    for (kt_range part = piece->range; part.start_ns < piece->range.end_ns; part.start_ns = part.end_ns) {
-        part.end_ns = piece->range.end_ns;
-        uint32_t place = lane ? kt_innermost_at(draft, lane, part.start_ns, &part.end_ns, &ledger->hint) : KT_NONE;
-        uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
-        kt_add_scope_idle(draft, node, kt_length(part));
-        ledger->host_code_ns[node] += ledger->is_steady && piece->cause == KT_CAUSE_HOST ? kt_length(part) : 0;
-        if (is_blamed)
-            blame(ledger, piece, draft->owners.items[node], kt_length(part));
+        entry->after = work_after(ledger);
     }
 }
 
@@ -87,6 +72,62 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     }
 }
 
+/* Shares idle time out among the scopes that the launching thread passed through. Host code, which has no call to
+ * blame, is blamed on them too. */
+static void book_scopes(ledger *ledger, kt_range range, const kt_piece *host_code)
+{
+    const kt_draft *draft = ledger->draft;
+    const kt_event *host = draft->trace->host.items;
+    const kt_places *events = &ledger->explainer->lane->events;
+    size_t started = kt_count_started(draft, events, range.start_ns, ledger->hint);
+    uint32_t place = started ? events->items[started - 1] : KT_NONE;
+    for (int64_t now_ns = range.start_ns; now_ns < range.end_ns;) {
+        while (place != KT_NONE && host[place].end_ns <= now_ns)
+            place = draft->parents[place];
+        int64_t next_ns = started < events->count ? host[events->items[started]].start_ns : INT64_MAX;
+        int64_t until_ns = KT_MIN(KT_MIN(next_ns, range.end_ns), place == KT_NONE ? INT64_MAX : host[place].end_ns);
+        uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
+        ledger->scope_idle_ns[node] += until_ns - now_ns;
+        if (host_code) {
+            ledger->host_code_ns[node] += until_ns - now_ns;
+            blame(ledger, host_code, draft->owners.items[node], until_ns - now_ns);
+        }
+        now_ns = until_ns;
+        place = next_ns == now_ns ? events->items[started++] : place;
+    }
+    ledger->hint = started;
+}
+
+/* Pieces that need no blame by scope are shared out together. */
+static void book_pieces(ledger *ledger, kt_range unshared)
+{
+    const kt_draft *draft = ledger->draft;
+    uint32_t launch = ledger->explainer->launch;
+    int64_t launching_ns = 0;
+    KT_EACH(piece, &ledger->explainer->pieces) {
+        ledger->device->summary->whole.idle_by_cause[piece->cause] += kt_length(piece->range);
+        if (!ledger->is_steady)
+            continue;
+        ledger->device->summary->steady.idle_by_cause[piece->cause] += kt_length(piece->range);
+        book_account(ledger, piece);
+        if (piece->cause == KT_CAUSE_HOST) {
+            book_scopes(ledger, (kt_range){unshared.start_ns, piece->range.start_ns}, NULL);
+            book_scopes(ledger, piece->range, piece);
+            unshared.start_ns = piece->range.end_ns;
+        } else if (piece->cause == KT_CAUSE_LAUNCH) {
+            launching_ns += kt_length(piece->range);
+        } else {
+            blame(ledger, piece, draft->owners.items[piece->call == KT_NONE ? 0 : draft->nodes[piece->call]],
+                  kt_length(piece->range));
+        }
+    }
+    if (launching_ns)
+        blame(ledger, &(kt_piece){.cause = KT_CAUSE_LAUNCH, .call = KT_NONE}, draft->owners.items[draft->nodes[launch]],
+              launching_ns);
+    if (launch != KT_NONE)
+        book_scopes(ledger, unshared, NULL);
+}
+
 static bool is_slow(const kt_frame_record *frame)
 {
     return frame && frame->is_slow;
@@ -107,14 +148,7 @@ static void book_gap(ledger *ledger)
         draft->analysis->frames.slow_count &&
         is_slow(draft->host_runs_ahead ? kt_launching_frame(draft, &draft->trace->gpu.items[ledger->gap.after])
                                        : kt_frame_at(draft, kt_middle(range)));
-    KT_EACH(piece, &ledger->explainer->pieces) {
-        summary->whole.idle_by_cause[piece->cause] += kt_length(piece->range);
-        book_scopes(ledger, piece);
-        if (ledger->is_steady) {
-            summary->steady.idle_by_cause[piece->cause] += kt_length(piece->range);
-            book_account(ledger, piece);
-        }
-    }
+    book_pieces(ledger, range);
 }
 
 static void mark_work(kt_draft *draft, const kt_device_draft *device, size_t from, size_t to, bool is_critical)
@@ -171,8 +205,11 @@ void kt_analyse_idle(kt_draft *draft)
         ledger ledger = {draft, device, &explainer, .blames.allocator = draft->scratch,
                          .numbers.allocator = draft->scratch};
         ledger.host_code_ns = kt_scratch(draft, draft->owners.count, sizeof *ledger.host_code_ns);
+        ledger.scope_idle_ns = kt_scratch(draft, draft->owners.count, sizeof *ledger.scope_idle_ns);
         book_device(&ledger);
         settle_blame(&ledger);
+        kt_add_scope_idle(draft, ledger.scope_idle_ns);
+        kt_free(draft->scratch, ledger.scope_idle_ns);
         kt_free(draft->scratch, ledger.host_code_ns);
     }
 }

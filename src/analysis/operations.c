@@ -142,8 +142,7 @@ static void renumber(kt_draft *draft, table *table)
 
 static table open_table(const kt_draft *draft, const kt_events *events, uint32_t *row_of)
 {
-    for (size_t i = 0; i < events->count; i++)
-        row_of[i] = KT_NONE;
+    memset(row_of, 0xff, events->count * sizeof *row_of);
     return (table){events, row_of, .rows.allocator = draft->scratch, .numbers.allocator = draft->scratch};
 }
 
@@ -153,12 +152,13 @@ void kt_analyse_operations(kt_draft *draft)
     kt_analysis *analysis = draft->analysis;
     table calls = open_table(draft, &trace->host, kt_scratch(draft, trace->host.count, sizeof(uint32_t)));
     for (uint32_t place = 0; place < trace->host.count; place++) {
+        if (!draft->host[place].is_api || !draft->host[place].is_selected)
+            continue;
         const kt_event *event = &trace->host.items[place];
         uint32_t parent = draft->parents[place];
         bool is_outermost =
             draft->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
-        bool is_listed = kt_is_call(event->kind) ? is_outermost : event->kind == KT_EVENT_EXTERNAL;
-        if (is_listed && draft->host[place].is_selected && kt_is_timed(event))
+        if ((is_outermost || event->kind == KT_EVENT_EXTERNAL) && kt_is_timed(event))
             add(draft, &calls, place, kt_event_duration_ns(event));
     }
     summarise(draft, &calls);

@@ -33,7 +33,7 @@ int64_t kt_ranges_length(const kt_ranges *ranges)
     return total;
 }
 
-int64_t kt_ranges_overlap(const kt_ranges *ranges, kt_range range)
+int64_t kt_ranges_overlap_of_many(const kt_ranges *ranges, kt_range range)
 {
     int64_t total = 0;
     for (size_t i = kt_ranges_seek(ranges, range.start_ns);

@@ -35,7 +35,13 @@ void kt_ranges_add(kt_ranges *ranges, kt_range range);
 size_t kt_ranges_seek(const kt_ranges *ranges, int64_t time_ns);
 
 int64_t kt_ranges_length(const kt_ranges *ranges);
-int64_t kt_ranges_overlap(const kt_ranges *ranges, kt_range range);
+int64_t kt_ranges_overlap_of_many(const kt_ranges *ranges, kt_range range);
+
+/* Most sets are one range, and this is asked of them for every event. */
+static inline int64_t kt_ranges_overlap(const kt_ranges *ranges, kt_range range)
+{
+    return ranges->count == 1 ? kt_length(kt_clip(range, ranges->items[0])) : kt_ranges_overlap_of_many(ranges, range);
+}
 
 /* A range of no length touches a set that it is inside or on the edge of; any other has to share some time. */
 bool kt_ranges_touch(const kt_ranges *ranges, kt_range range);

@@ -9,7 +9,8 @@ typedef struct node {
     uint32_t parent, first_child, last_child, next_sibling;
     uint32_t depth;
     kt_workload *workload; /* null until it has one */
-    size_t timed_count, filled;
+    kt_durations durations;
+    int64_t selected_ns; /* the part of them that is inside the range */
     int64_t launched_ns; /* the work under it; KT_ABSENT if there is none */
     int64_t children_cpu_ns, children_gpu_ns;
     bool is_listed;
@@ -21,6 +22,9 @@ typedef struct kt_scope_tree {
     kt_map children; /* numbers them from 0, by parent, kind and name */
     kt_map paths;    /* from a node and a KT_KEY_PARENT below it to 1 + where that leads */
     kt_interner labels;
+    struct recent {
+        uint32_t parent, name, kind, child;
+    } recent[4096];
 } tree;
 
 static void add_time(int64_t *total, int64_t amount)
@@ -49,11 +53,22 @@ static uint32_t child_of(tree *tree, uint32_t parent, kt_event_kind kind, const 
         kt_append(&tree->nodes, new_node(parent, kind, name));
         node *nodes = tree->nodes.items;
         nodes[number].depth = depth + 1;
+        nodes[number].durations.allocator = tree->nodes.allocator;
         *(nodes[parent].last_child ? &nodes[nodes[parent].last_child].next_sibling : &nodes[parent].first_child) =
             number;
         nodes[parent].last_child = number;
     }
     return number;
+}
+
+/* Programs repeat themselves, so a path has mostly been looked up a moment ago. */
+static uint32_t host_child_of(const kt_draft *draft, uint32_t parent, const kt_event *scope)
+{
+    struct recent *recent = &draft->tree->recent[(parent * 31 + scope->name) % KT_COUNT(draft->tree->recent)];
+    if (recent->parent != parent || recent->name != scope->name || recent->kind != scope->kind)
+        *recent = (struct recent){parent, scope->name, scope->kind,
+                                  child_of(draft->tree, parent, scope->kind, kt_event_name(draft->trace, scope))};
+    return recent->child;
 }
 
 /* The same address as the trace's string, where it has one. */
@@ -95,30 +110,20 @@ static node *gpu_scope_node(kt_draft *draft, const kt_event *event)
     return own == around ? NULL : &draft->tree->nodes.items[own];
 }
 
-/* Likewise of a host event that counts. */
-static node *host_scope_node(const kt_draft *draft, uint32_t place)
+static void count_execution(kt_draft *draft, node *node, const kt_event *event)
 {
-    uint32_t parent = draft->parents[place];
-    bool is_own = draft->nodes[place] != (parent == KT_NONE ? 0 : draft->nodes[parent]);
-    return is_own && draft->host[place].is_selected ? &draft->tree->nodes.items[draft->nodes[place]] : NULL;
-}
-
-static void count_execution(kt_draft *draft, node *node, const kt_event *event, int64_t *total_ns)
-{
-    node->result.count++;
     if (!kt_is_timed(event)) {
         node->result.untimed_count++;
         node->result.untimed_reason = kt_detail_text(draft->tables, event->detail, KT_KEY_REASON);
         return;
     }
-    node->timed_count++;
-    add_time(total_ns, kt_length(kt_clip(kt_range_of(event), draft->analysis->range)));
-    if (event->detail || (draft->samples && event->kind == KT_EVENT_GPU_SCOPE)) {
+    kt_append(&node->durations, kt_event_duration_ns(event));
+    kt_accumulate(&node->selected_ns, kt_length(kt_clip(kt_range_of(event), draft->analysis->range)));
+    /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
+    if (event->kind != KT_EVENT_OPERATOR && (event->detail || (draft->samples && event->kind == KT_EVENT_GPU_SCOPE))) {
         if (!node->workload)
             node->workload = kt_scratch(draft, 1, sizeof *node->workload);
-        /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
-        if (event->kind != KT_EVENT_OPERATOR)
-            kt_workload_add(draft, node->workload, event);
+        kt_workload_add(draft, node->workload, event);
     }
 }
 
@@ -127,13 +132,11 @@ static void place_host_events(kt_draft *draft)
     const kt_trace *trace = draft->trace;
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        draft->nodes[place] = draft->parents[place] == KT_NONE ? 0 : draft->nodes[draft->parents[place]];
-        if (!kt_is_host_scope(event->kind))
-            continue;
-        draft->nodes[place] = child_of(draft->tree, draft->nodes[place], event->kind, kt_event_name(trace, event));
-        node *own = host_scope_node(draft, place);
-        if (own)
-            count_execution(draft, own, event, &own->result.cpu_ns);
+        uint32_t around = draft->parents[place] == KT_NONE ? 0 : draft->nodes[draft->parents[place]];
+        uint32_t own = draft->nodes[place] =
+            kt_is_host_scope(event->kind) ? host_child_of(draft, around, event) : around;
+        if (own != around && draft->host[place].is_selected)
+            count_execution(draft, &draft->tree->nodes.items[own], event);
     }
 }
 
@@ -146,13 +149,13 @@ static void place_gpu_events(kt_draft *draft)
             continue;
         node *own = event->kind == KT_EVENT_GPU_SCOPE ? gpu_scope_node(draft, event) : NULL;
         if (own)
-            count_execution(draft, own, event, &own->result.gpu_ns);
+            count_execution(draft, own, event);
         if (draft->gpu[place].is_work) {
             uint32_t around = node_around(draft, event);
             add_time(&draft->tree->nodes.items[around].launched_ns, kt_self_ns(draft, place));
         }
     }
-    for (uint32_t place = 0; place < trace->host.count; place++) {
+    for (uint32_t place = 0; place < trace->host.count && kt_host_has(draft, KT_EVENT_RECORDING); place++) {
         const kt_event *event = &trace->host.items[place];
         bool counts = event->kind == KT_EVENT_RECORDING && draft->host[place].is_selected && kt_is_timed(event);
         node *own = counts ? gpu_scope_node(draft, event) : NULL;
@@ -161,30 +164,14 @@ static void place_gpu_events(kt_draft *draft)
     }
 }
 
-static void distribute(kt_draft *draft)
+static void summarise(node *node)
 {
-    const kt_trace *trace = draft->trace;
-    size_t count = 0;
-    KT_EACH(node, &draft->tree->nodes) {
-        node->filled = count;
-        count += node->timed_count;
-    }
-    int64_t *durations = kt_scratch(draft, count, sizeof *durations);
-    for (uint32_t place = 0; count && place < trace->host.count; place++) {
-        node *own = kt_is_timed(&trace->host.items[place]) ? host_scope_node(draft, place) : NULL;
-        if (own)
-            durations[own->filled++] = kt_event_duration_ns(&trace->host.items[place]);
-    }
-    for (uint32_t place = 0; count && place < trace->gpu.count; place++) {
-        const kt_event *event = &trace->gpu.items[place];
-        bool counts = event->kind == KT_EVENT_GPU_SCOPE && draft->gpu[place].is_selected && kt_is_timed(event);
-        node *own = counts ? gpu_scope_node(draft, event) : NULL;
-        if (own)
-            durations[own->filled++] = kt_event_duration_ns(event);
-    }
-    KT_EACH(node, &draft->tree->nodes)
-        node->result.time = kt_distribution_of(durations + node->filled - node->timed_count, node->timed_count);
-    kt_free(draft->scratch, durations);
+    kt_scope_node *result = &node->result;
+    result->time = kt_distribution_of(node->durations.items, node->durations.count);
+    result->count = result->time.count + result->untimed_count;
+    if (result->time.count)
+        *(result->kind == KT_EVENT_GPU_SCOPE ? &result->gpu_ns : &result->cpu_ns) = node->selected_ns;
+    kt_array_free(&node->durations);
 }
 
 void kt_analyse_scopes(kt_draft *draft)
@@ -196,7 +183,8 @@ void kt_analyse_scopes(kt_draft *draft)
     draft->nodes = kt_scratch(draft, draft->trace->host.count, sizeof *draft->nodes);
     place_host_events(draft);
     place_gpu_events(draft);
-    distribute(draft);
+    KT_EACH(node, &tree->nodes)
+        summarise(node);
 
     /* Of operators that call each other, the outermost is the one in the program's source. */
     draft->owners.count = tree->nodes.count;
@@ -209,9 +197,10 @@ void kt_analyse_scopes(kt_draft *draft)
     }
 }
 
-void kt_add_scope_idle(kt_draft *draft, uint32_t node, int64_t idle_ns)
+void kt_add_scope_idle(kt_draft *draft, const int64_t *idle_ns)
 {
-    kt_accumulate(&draft->tree->nodes.items[node].result.idle_ns, idle_ns);
+    KT_EACH(node, &draft->tree->nodes)
+        kt_accumulate(&node->result.idle_ns, *idle_ns++);
 }
 
 uint32_t kt_node_holding_most(kt_draft *draft, int64_t *times_ns)

@@ -25,8 +25,7 @@ typedef KT_ARRAY(pause) pauses;
 
 static void name_scope(const kt_draft *draft, const kt_lane *lane, kt_range range, pause *pause)
 {
-    int64_t until_ns = INT64_MAX;
-    uint32_t place = kt_innermost_at(draft, lane, kt_middle(range), &until_ns, &(size_t){0});
+    uint32_t place = kt_innermost_at(draft, lane, kt_middle(range));
     const kt_event *scope = place == KT_NONE ? NULL : &draft->trace->host.items[place];
     if (!pause->stall.responsible && scope)
         pause->stall.responsible = kt_event_name(draft->trace, scope);
@@ -209,7 +208,8 @@ static void cut_out(kt_draft *draft, kt_device_draft *device, kt_range window)
     }
 
     kt_device_summary *summary = device->summary;
-    summary->steady = kt_break_down(draft, device, &device->steady);
+    bool is_whole = kt_ranges_length(&device->steady) == summary->whole.span_ns;
+    summary->steady = is_whole ? summary->whole : kt_break_down(draft, device, &device->steady);
     kt_range before = {summary->whole.range.start_ns, summary->steady.range.start_ns};
     kt_range after = {summary->steady.range.end_ns, summary->whole.range.end_ns};
     add_reason(draft, summary, kt_ranges_overlap(&device->span, before), "of start-up");

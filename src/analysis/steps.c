@@ -50,7 +50,7 @@ static uint32_t *count_launches(kt_draft *draft, int64_t *total)
         }
     }
     for (size_t place = draft->trace->host.count; place--;)
-        if (draft->parents[place] != KT_NONE)
+        if (launches[place] && draft->parents[place] != KT_NONE)
             launches[draft->parents[place]] += launches[place];
     return launches;
 }
@@ -58,13 +58,15 @@ static uint32_t *count_launches(kt_draft *draft, int64_t *total)
 /* Of the repeated scopes that hold at least this share of the launches, the one that repeats least; or KT_NONE. */
 static uint32_t find_repeated_scope(kt_draft *draft, double share)
 {
+    if (!kt_host_has(draft, KT_EVENT_HOST_SCOPE))
+        return KT_NONE;
     KT_ARRAY(repeat) repeats = {.allocator = draft->scratch};
     kt_map numbers = {.allocator = draft->scratch};
     int64_t total = 0;
     uint32_t *launches = count_launches(draft, &total);
     for (uint32_t place = 0; place < draft->trace->host.count; place++) {
         const kt_event *scope = &draft->trace->host.items[place];
-        if (scope->kind != KT_EVENT_HOST_SCOPE || !launches[place])
+        if (!launches[place] || scope->kind != KT_EVENT_HOST_SCOPE)
             continue;
         uint32_t number = kt_number_of(&numbers, key_without_digits(draft, scope));
         if (number == repeats.count)

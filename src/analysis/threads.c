@@ -5,8 +5,9 @@
 
 #define NESTING_LIMIT ((size_t)2 * KT_SCOPE_DEPTH_LIMIT)
 
-/* A copy below this size costs a round trip, and its bytes hardly matter. */
-#define SMALL_COPY_BYTES (256 << 10)
+/* A copy below these costs a round trip, and its bytes hardly matter. */
+#define SMALL_UPLOAD_BYTES (64 << 10)
+#define SMALL_READ_BACK_BYTES (256 << 10)
 #define SMALL_COPY_NS (10 * KT_MICROSECOND)
 
 /* A call that merely queues a copy returns sooner than this. */
@@ -71,30 +72,25 @@ static uint32_t waiting_scope(const kt_draft *draft, const kt_places *open, cons
     return KT_NONE;
 }
 
-static void nest(kt_draft *draft)
+static void nest(kt_draft *draft, kt_places *stacks, uint32_t place)
 {
     const kt_event *host = draft->trace->host.items;
-    kt_places *stacks = kt_scratch(draft, draft->trace->tracks.count, sizeof *stacks);
-    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
-        const kt_event *event = &host[place];
-        uint32_t lane = draft->lane_of[event->track];
-        kt_places *open = &stacks[event->track];
-        open->allocator = draft->scratch;
-        bool nests = kt_is_timed(event) && event->kind != KT_EVENT_RECORDING && event->kind != KT_EVENT_EXTERNAL;
-
-        size_t depth = open->count;
-        while (depth && !encloses(&host[open->items[depth - 1]], event))
-            depth--;
-        draft->parents[place] = depth                  ? open->items[depth - 1]
-                                : lane != event->track ? waiting_scope(draft, &stacks[lane], event)
-                                                       : KT_NONE;
-        if (!nests)
-            continue;
-        open->count = depth;
-        if (depth < NESTING_LIMIT)
-            kt_append(open, place);
-        kt_append(&draft->lanes[lane].events, place);
-    }
+    const kt_event *event = &host[place];
+    uint32_t lane = draft->lane_of[event->track];
+    kt_places *open = &stacks[event->track];
+    size_t depth = open->count;
+    while (depth && !encloses(&host[open->items[depth - 1]], event))
+        depth--;
+    draft->parents[place] = depth                  ? open->items[depth - 1]
+                            : lane != event->track ? waiting_scope(draft, &stacks[lane], event)
+                                                   : KT_NONE;
+    draft->host[place].is_nested = depth != 0;
+    if (!kt_is_timed(event) || event->kind == KT_EVENT_RECORDING || event->kind == KT_EVENT_EXTERNAL)
+        return;
+    open->count = depth;
+    if (depth < NESTING_LIMIT)
+        kt_append(open, place);
+    kt_append(&draft->lanes[lane].events, place);
 }
 
 static uint32_t outermost_call(const kt_draft *draft, uint32_t place)
@@ -102,17 +98,6 @@ static uint32_t outermost_call(const kt_draft *draft, uint32_t place)
     while (draft->parents[place] != KT_NONE && is_known_call(draft->trace->host.items[draft->parents[place]].kind))
         place = draft->parents[place];
     return place;
-}
-
-uint32_t kt_launch_place(const kt_draft *draft, const kt_event *event)
-{
-    return event->link ? outermost_call(draft, event->link - 1) : KT_NONE;
-}
-
-kt_range kt_call_range(const kt_draft *draft, uint32_t place)
-{
-    const kt_event *call = &draft->trace->host.items[place];
-    return (kt_range){call->start_ns, call->kind == KT_EVENT_RECORDING ? call->start_ns : call->end_ns};
 }
 
 static kt_cause cause_of_kind(unsigned kind)
@@ -137,16 +122,27 @@ static kt_cause cause_of_kind(unsigned kind)
     }
 }
 
+static bool goes(const kt_draft *draft, const kt_event *copy, const char *direction)
+{
+    const char *stated = kt_detail_text(draft->tables, copy->detail, KT_KEY_DIRECTION);
+    return stated && !strcmp(stated, direction);
+}
+
+bool kt_is_small_copy(const kt_draft *draft, const kt_event *copy)
+{
+    int64_t bytes = kt_detail_integer(draft->tables, copy->detail, KT_KEY_BYTES);
+    if (bytes == KT_ABSENT)
+        return kt_event_duration_ns(copy) < SMALL_COPY_NS;
+    return bytes < (goes(draft, copy, "device_to_host") ? SMALL_READ_BACK_BYTES : SMALL_UPLOAD_BYTES);
+}
+
 /* A copy call is a transfer, a wait or just a launch, by what it moves and whether it blocks. */
 static void classify_copy(const kt_draft *draft, const kt_event *call, const kt_event *copy, kt_host_facts *facts)
 {
-    int64_t bytes = kt_detail_integer(draft->tables, copy->detail, KT_KEY_BYTES);
-    const char *direction = kt_detail_text(draft->tables, copy->detail, KT_KEY_DIRECTION);
-    bool is_small = bytes == KT_ABSENT ? kt_event_duration_ns(copy) < SMALL_COPY_NS : bytes < SMALL_COPY_BYTES;
-    bool is_local = copy->kind == KT_EVENT_FILL || (direction && !strcmp(direction, "device_to_device"));
-    if (!is_small && !is_local)
+    bool is_local = copy->kind == KT_EVENT_FILL || goes(draft, copy, "device_to_device");
+    if (!is_local && !kt_is_small_copy(draft, copy))
         return;
-    facts->is_read_back = direction && !strcmp(direction, "device_to_host");
+    facts->is_read_back = goes(draft, copy, "device_to_host");
     bool has_blocked = call->end_ns >= copy->end_ns && (facts->is_read_back || kt_event_duration_ns(call) > BLOCKED_NS);
     facts->cause = has_blocked && !is_local ? KT_CAUSE_SYNC : KT_CAUSE_LAUNCH;
 }
@@ -194,10 +190,18 @@ void kt_analyse_threads(kt_draft *draft)
     draft->lanes = kt_scratch(draft, trace->tracks.count, sizeof *draft->lanes);
     draft->compiling.allocator = draft->profiling.allocator = draft->scratch;
     choose_lanes(draft);
-    nest(draft);
 
+    kt_places *stacks = kt_scratch(draft, trace->tracks.count, sizeof *stacks);
+    for (size_t i = 0; i < trace->tracks.count; i++)
+        stacks[i].allocator = draft->scratch;
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
+        nest(draft, stacks, place);
+        draft->host_kinds |= UINT64_C(1) << event->kind;
+        if (kt_is_host_scope(event->kind))
+            continue;
+
+        draft->host[place].is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL;
         bool is_launch = event->kind == KT_EVENT_RECORDING ? event->link == place + 1 : event->link != 0;
         if (is_launch || (is_known_call(event->kind) && kt_is_timed(event)))
             classify_call(draft, place);
@@ -229,16 +233,11 @@ size_t kt_count_started(const kt_draft *draft, const kt_places *places, int64_t 
     return low;
 }
 
-uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns, int64_t *until_ns, size_t *hint)
+uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns)
 {
-    const kt_event *host = draft->trace->host.items;
-    size_t started = *hint = kt_count_started(draft, &lane->events, time_ns, *hint);
-    if (started < lane->events.count)
-        *until_ns = KT_MIN(*until_ns, host[lane->events.items[started]].start_ns);
+    size_t started = kt_count_started(draft, &lane->events, time_ns, 0);
     uint32_t place = started ? lane->events.items[started - 1] : KT_NONE;
-    while (place != KT_NONE && host[place].end_ns <= time_ns)
+    while (place != KT_NONE && draft->trace->host.items[place].end_ns <= time_ns)
         place = draft->parents[place];
-    if (place != KT_NONE)
-        *until_ns = KT_MIN(*until_ns, host[place].end_ns);
     return place;
 }

@@ -35,9 +35,11 @@ static int64_t host_time(kt_draft *draft)
         threads[i] = kt_cover_within(&draft->host_ranges);
     int64_t total_ns = 0;
     for (size_t place = 0; place < trace->host.count; place++) {
+        if (!draft->host[place].is_selected || kt_is_covered(draft, place))
+            continue;
         const kt_event *event = &trace->host.items[place];
         bool is_program = event->kind != KT_EVENT_EXTERNAL && event->kind != KT_EVENT_OVERHEAD;
-        if (draft->host[place].is_selected && kt_is_timed(event) && is_program)
+        if (kt_is_timed(event) && is_program)
             kt_accumulate(&total_ns, kt_cover_add(&threads[event->track], kt_range_of(event)));
     }
     return total_ns;
@@ -46,8 +48,8 @@ static int64_t host_time(kt_draft *draft)
 static void count_pool_requests(const kt_draft *draft, const kt_events *events, kt_weighted *pool)
 {
     KT_EACH(event, events) {
-        bool is_stated = event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE ||
-                         event->kind == KT_EVENT_EXTERNAL || event->kind == KT_EVENT_INSTANT;
+        bool is_stated =
+            event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_EXTERNAL;
         kt_range range = kt_clip(kt_range_of(event), draft->analysis->range);
         if (!is_stated || !event->detail || range.end_ns < range.start_ns)
             continue;
@@ -82,8 +84,9 @@ void kt_analyse_totals(kt_draft *draft)
         totals->efficiency_note = why_absent(draft, &sums);
 
     kt_weighted pool = {0};
-    count_pool_requests(draft, &draft->trace->gpu, &pool);
-    count_pool_requests(draft, &draft->trace->host, &pool);
-    count_pool_requests(draft, &draft->trace->marks, &pool);
+    if (kt_is_key_used(draft, KT_KEY_POOL_HITS) || kt_is_key_used(draft, KT_KEY_POOL_MISSES)) {
+        count_pool_requests(draft, &draft->trace->gpu, &pool);
+        count_pool_requests(draft, &draft->trace->host, &pool);
+    }
     totals->pool_efficiency = kt_mean(pool);
 }

@@ -229,7 +229,7 @@ static void pinning_leaves_the_copy_exposed(void **state)
     (void)state;
     program slow = check_prediction("cuda", uploads, "pageable_copy");
     assert_near(evidence_named(slow.analysis->findings.items, "pageable_rate")->real, 10e9, 1);
-    assert_near(evidence_named(slow.analysis->findings.items, "assumed_pinned_rate")->real, 30e9, 1);
+    assert_near(evidence_named(slow.analysis->findings.items, "assumed_pinned_rate")->real, 40e9, 1);
     program pinned = run("cuda", uploads, false, true);
     assert_string_equal(pinned.analysis->findings.items[0].id, "exposed_copy");
     assert_near(pinned.analysis->findings.items[0].recoverable_ns, STEPS * 2 * MS, MS);

@@ -1,17 +1,18 @@
 /* Copies from or to host memory that is not pinned, which the driver has to stage. */
 #include "analysis/findings/rule.h"
 
-/* Where the trace has no pinned copy to go by: three times the pageable rate, within what PCIe 4 and 5 deliver. */
-#define PINNED_SPEED_UP 3
+/* Where the trace has no pinned copy to go by: four times the pageable rate, within what PCIe 4 and 5 deliver. */
+#define PINNED_SPEED_UP 4
 #define SLOWEST_LINK 25e9
 #define FASTEST_LINK 55e9
 
-/* Smaller copies take as long either way. */
-#define LARGE_BYTES (256 << 10)
+/* What a copy costs the host even when it is only queued. */
+#define QUEUEING_NS (10 * KT_MICROSECOND)
 
 static bool is_large_copy(kt_inquiry *inquiry, const kt_event *event, int64_t pageable)
 {
-    return event->kind == KT_EVENT_COPY && kt_shape_of(inquiry->draft, inquiry->device, event)->bytes >= LARGE_BYTES &&
+    return event->kind == KT_EVENT_COPY && kt_shape_of(inquiry->draft, inquiry->device, event)->bytes > 0 &&
+           !kt_is_small_copy(inquiry->draft, event) &&
            kt_detail_integer(inquiry->draft->tables, event->detail, KT_KEY_PAGEABLE) == pageable &&
            isnan(kt_shape_of(inquiry->draft, inquiry->device, event)->traffic);
 }
@@ -49,7 +50,7 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
     kt_suspects copies = kt_round_up(inquiry, time_if_pinned, &pinned_rate);
     if (!copies.count)
         return;
-    int64_t staging_ns = kt_idle_to_claim(inquiry, KT_CAUSE_COPY);
+    int64_t staging_ns = KT_MAX(kt_idle_to_claim(inquiry, KT_CAUSE_COPY) - copies.count * QUEUEING_NS, 0);
     kt_finding *finding = kt_claim(inquiry, KT_MAX(copies.exposed_ns - kt_round(copies.ideal_ns), 0) + staging_ns);
     if (!finding)
         return;

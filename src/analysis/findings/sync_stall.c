@@ -2,10 +2,17 @@
  * A wait on a busy GPU costs nothing, and never shows here: only idle time is counted. */
 #include "analysis/findings/rule.h"
 
+/* Most programs need one wait in a step. Below this share of the time, that is no fault. */
+#define PRICE_OF_A_STEP 0.1
+
 void kt_find_sync_stall(kt_inquiry *inquiry)
 {
     const kt_account *account = &inquiry->device->accounts[KT_CAUSE_SYNC];
-    kt_finding *finding = account->count > 1 ? kt_claim(inquiry, kt_idle_to_claim(inquiry, KT_CAUSE_SYNC)) : NULL;
+    int64_t idle_ns = kt_idle_to_claim(inquiry, KT_CAUSE_SYNC);
+    bool ends_steps = account->count <= (int64_t)inquiry->draft->analysis->frames.records.count;
+    if (account->count < 2 || (ends_steps && kt_ratio(idle_ns, inquiry->steady->span_ns) < PRICE_OF_A_STEP))
+        return;
+    kt_finding *finding = kt_claim(inquiry, idle_ns);
     if (!finding)
         return;
     kt_cite_integer(finding, "waits", KT_UNIT_COUNT, account->count);
