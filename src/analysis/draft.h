@@ -262,6 +262,7 @@ kt_frame_record *kt_launching_frame(kt_draft *draft, const kt_event *event);
 /* steps.c: the steps of a program that marks none, and what they were taken from; null if it has none. */
 typedef KT_ARRAY(kt_frame_record) kt_frame_records;
 const char *kt_infer_steps(kt_draft *draft, kt_frame_records *steps);
+extern const char kt_inferred_series[];
 
 /* differences.c */
 void kt_compare_slow_frames(kt_draft *draft);

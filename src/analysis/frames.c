@@ -207,7 +207,7 @@ void kt_analyse_frames(kt_draft *draft)
     KT_PUBLISH(draft, &frames->records, &records);
 
     frames->series = frames->records.count ? name : NULL;
-    frames->is_inferred = frames->series && !first;
+    frames->is_inferred = frames->series == kt_inferred_series;
     frames->noun = !frames->series || !strcmp(name, "frame") || !strcmp(name, "present") ? "frame" : "step";
     if (frames->records.count) {
         count_work(draft);

@@ -112,7 +112,7 @@ typedef struct kt_frame_difference {
 typedef struct kt_frame_summary {
     const char *series; /* the marks' name, the repeated scope's, or "inferred"; null with no frames */
     const char *noun;   /* "frame" or "step"; never null */
-    bool is_inferred;   /* the program marked none */
+    bool is_inferred;   /* from the pattern of launches */
     int64_t count;      /* of whole frames */
     int64_t partial_count, slow_count;
     kt_distribution interval, host, gpu_busy;

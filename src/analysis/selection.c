@@ -21,6 +21,25 @@ static void find_windows(kt_draft *draft)
     }
 }
 
+/* Work that was launched in a window counts whole, though it runs on after the window has closed. */
+static kt_ranges windows_with_their_work(kt_draft *draft)
+{
+    const kt_ranges *windows = &draft->windows;
+    int64_t *overruns_ns = kt_scratch(draft, windows->count, sizeof *overruns_ns);
+    KT_EACH(event, &draft->trace->gpu) {
+        const kt_event *launch = kt_launch_of(draft->trace, event);
+        int64_t launched_ns = launch ? launch->start_ns : event->start_ns;
+        size_t i = kt_ranges_seek(windows, launched_ns);
+        if (kt_is_operation(event->kind) && kt_is_timed(event) && i < windows->count &&
+            windows->items[i].start_ns <= launched_ns)
+            overruns_ns[i] = KT_MAX(overruns_ns[i], event->end_ns - windows->items[i].end_ns);
+    }
+    kt_ranges longer = {.allocator = draft->scratch};
+    KT_EACH(window, windows)
+        kt_ranges_add(&longer, (kt_range){window->start_ns, window->end_ns + *overruns_ns++});
+    return longer;
+}
+
 static kt_status choose_range(kt_draft *draft)
 {
     const kt_trace *trace = draft->trace;
@@ -126,13 +145,17 @@ kt_status kt_analyse_selection(kt_draft *draft)
 
     kt_ranges range = {.allocator = draft->scratch};
     kt_ranges_add(&range, draft->analysis->range);
-    draft->host_ranges = draft->windows.count ? kt_ranges_intersection(&range, &draft->windows) : range;
-    draft->gpu_ranges = draft->host_ranges;
+    draft->host_ranges = draft->gpu_ranges = range;
+    if (draft->windows.count) {
+        kt_ranges working = windows_with_their_work(draft);
+        draft->host_ranges = kt_ranges_intersection(&range, &draft->windows);
+        draft->gpu_ranges = kt_ranges_intersection(&range, &working);
+    }
     bool takes_all = !draft->options.within;
     if (!takes_all)
         KT_TRY(select_within(draft));
 
-    /* What was launched in a window is in the tables, even if it ran after the window closed. */
+    /* Windows cut time, but whatever was recorded is in the tables. */
     bool is_cut = draft->options.from_ns || draft->options.to_ns;
     for (size_t i = 0; i < trace->host.count; i++)
         draft->host[i].is_selected = (takes_all || draft->host[i].is_selected) &&

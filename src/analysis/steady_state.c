@@ -41,7 +41,8 @@ static pause describe(kt_explainer *explainer, const kt_gap *gap)
     const kt_draft *draft = explainer->draft;
     kt_explain(explainer, gap);
     int64_t by_cause[KT_CAUSE_COUNT] = {0};
-    pause pause = {.stall = {explainer->device->summary->device, gap->range}, .position = gap->position};
+    pause pause = {.stall = {.device = explainer->device->summary->device, .range = gap->range},
+                   .position = gap->position};
     KT_EACH(piece, &explainer->pieces) {
         by_cause[piece->cause] += kt_length(piece->range);
         pause.stall.cause = by_cause[piece->cause] > by_cause[pause.stall.cause] ? piece->cause : pause.stall.cause;
@@ -84,6 +85,7 @@ static kt_range window_by_frames(const kt_draft *draft)
 {
     kt_range window = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};
     int64_t framed = 0;
+    int64_t unframed = 0; /* after the last */
     int64_t all = 0;
     KT_EACH(frame, &draft->analysis->frames.records) {
         framed += frame->operations;
@@ -91,9 +93,12 @@ static kt_range window_by_frames(const kt_draft *draft)
             window = (kt_range){KT_MIN(window.start_ns, frame->gpu_range.start_ns),
                                 KT_MAX(window.end_ns, frame->gpu_range.end_ns)};
     }
+    for (size_t place = 0; place < draft->trace->gpu.count; place++)
+        unframed += draft->gpu[place].is_work && draft->trace->gpu.items[place].start_ns >= window.end_ns;
     KT_EACH(device, &draft->devices)
         all += device->summary->operations;
-    bool is_telling = draft->analysis->frames.records.count > 1 && 2 * framed >= all && kt_length(window);
+    bool is_telling =
+        draft->analysis->frames.records.count > 1 && framed >= KT_MAX(unframed, all / 10) && kt_length(window);
     return is_telling ? window : (kt_range){-KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS};
 }
 

@@ -11,6 +11,8 @@
 #define WHOLE_STEP 0.8
 #define PART_OF_STEP 0.2
 
+const char kt_inferred_series[] = "inferred";
+
 /* Scopes */
 
 typedef struct repeat {
@@ -40,11 +42,11 @@ static const char *without_numbers(kt_draft *draft, const char *name)
 }
 
 /* For each host event, the work launched in it. Children come after their parents. */
-static uint32_t *count_launches(kt_draft *draft, int64_t *total)
+static uint32_t *count_launches(kt_draft *draft, int64_t from_ns, int64_t *total)
 {
     uint32_t *launches = kt_scratch(draft, draft->trace->host.count, sizeof *launches);
     KT_EACH(work, &draft->trace->gpu) {
-        if (work->link) {
+        if (work->link && work->start_ns >= from_ns) {
             launches[work->link - 1]++;
             ++*total;
         }
@@ -56,14 +58,14 @@ static uint32_t *count_launches(kt_draft *draft, int64_t *total)
 }
 
 /* Of the repeated scopes that hold at least this share of the launches, the one that repeats least; or KT_NONE. */
-static uint32_t find_repeated_scope(kt_draft *draft, double share)
+static uint32_t find_repeated_scope(kt_draft *draft, int64_t from_ns, double share)
 {
     if (!kt_host_has(draft, KT_EVENT_HOST_SCOPE))
         return KT_NONE;
     KT_ARRAY(repeat) repeats = {.allocator = draft->scratch};
     kt_map numbers = {.allocator = draft->scratch};
     int64_t total = 0;
-    uint32_t *launches = count_launches(draft, &total);
+    uint32_t *launches = count_launches(draft, from_ns, &total);
     for (uint32_t place = 0; place < draft->trace->host.count; place++) {
         const kt_event *scope = &draft->trace->host.items[place];
         if (!launches[place] || scope->kind != KT_EVENT_HOST_SCOPE)
@@ -86,9 +88,9 @@ static uint32_t find_repeated_scope(kt_draft *draft, double share)
 }
 
 /* A step runs from one start of the scope to the next, so that the time between them is somebody's. */
-static const char *steps_from_scope(kt_draft *draft, double share, kt_frame_records *steps)
+static const char *steps_from_scope(kt_draft *draft, int64_t from_ns, double share, kt_frame_records *steps)
 {
-    uint32_t place = find_repeated_scope(draft, share);
+    uint32_t place = find_repeated_scope(draft, from_ns, share);
     if (place == KT_NONE)
         return NULL;
     const kt_event *first = &draft->trace->host.items[place];
@@ -136,21 +138,21 @@ static void add_symbol(sequence *sequence, kt_map *numbers, uint32_t place, uint
     sequence->symbol_count = numbers->count;
 }
 
-static uint32_t busiest_lane(const kt_draft *draft)
+static uint32_t busiest_lane(const kt_draft *draft, int64_t from_ns)
 {
     uint32_t best = 0;
     size_t most = 0;
     for (uint32_t track = 0; track < draft->trace->tracks.count; track++) {
         size_t launches = 0;
         KT_EACH(place, &draft->lanes[track].calls)
-            launches += draft->host[*place].launches;
+            launches += draft->host[*place].launches && draft->trace->host.items[*place].start_ns >= from_ns;
         best = launches > most ? track : best;
         most = KT_MAX(most, launches);
     }
     return best;
 }
 
-static sequence read_sequence(kt_draft *draft)
+static sequence read_sequence(kt_draft *draft, int64_t from_ns)
 {
     const kt_trace *trace = draft->trace;
     sequence read = {draft, trace->host.items, .places.allocator = draft->scratch, .symbols.allocator = draft->scratch};
@@ -158,12 +160,15 @@ static sequence read_sequence(kt_draft *draft)
     if (!draft->analysis->index->has_links) {
         read.events = trace->gpu.items;
         KT_EACH(place, &draft->devices.items[0].work)
-            add_symbol(&read, &numbers, *place, trace->gpu.items[*place].name);
+            if (trace->gpu.items[*place].start_ns >= from_ns)
+                add_symbol(&read, &numbers, *place, trace->gpu.items[*place].name);
         return read;
     }
-    draft->frame_lane = busiest_lane(draft);
+    draft->frame_lane = busiest_lane(draft, from_ns);
     KT_EACH(place, &draft->lanes[draft->frame_lane].calls) {
         const kt_event *call = &trace->host.items[*place];
+        if (call->start_ns < from_ns)
+            continue;
         if (call->link && kt_is_call(call->kind))
             add_symbol(&read, &numbers, *place, kt_first_launched_by(trace, call)->name);
         else if (draft->host[*place].launches || call->kind == KT_EVENT_SYNC_CALL)
@@ -254,23 +259,51 @@ static void cut_steps(const sequence *sequence, const symbol *anchor, uint32_t n
     }
 }
 
-static const char *steps_from_pattern(kt_draft *draft, kt_frame_records *steps)
+static const char *steps_from_pattern(kt_draft *draft, int64_t from_ns, kt_frame_records *steps)
 {
-    sequence sequence = read_sequence(draft);
+    sequence sequence = read_sequence(draft, from_ns);
     symbol *symbols = find_periods(draft, &sequence);
     const symbol *anchor = choose_anchor(&sequence, symbols);
     if (anchor)
         cut_steps(&sequence, anchor, (uint32_t)(anchor - symbols), steps);
     kt_array_free(&sequence.places);
     kt_array_free(&sequence.symbols);
-    return steps->count ? "inferred" : NULL;
+    return steps->count ? kt_inferred_series : NULL;
+}
+
+static const char *find_steps(kt_draft *draft, int64_t from_ns, kt_frame_records *steps)
+{
+    const char *source = steps_from_scope(draft, from_ns, WHOLE_STEP, steps);
+    source = source ? source : steps_from_pattern(draft, from_ns, steps);
+    return source ? source : steps_from_scope(draft, from_ns, PART_OF_STEP, steps);
+}
+
+/* A compiler that times its candidates makes a pattern too, before the program's own loop has begun. */
+static bool may_be_tuning(const kt_draft *draft, const kt_frame_records *steps)
+{
+    const kt_events *gpu = &draft->trace->gpu;
+    int64_t compiled_ns = draft->compiling.count ? kt_array_last(&draft->compiling)->end_ns : INT64_MAX;
+    if (gpu->items[gpu->count - gpu->count / 10 - 1].start_ns < compiled_ns)
+        return false;
+    return !steps->count || steps->items[steps->count / 2].range.start_ns < compiled_ns;
 }
 
 const char *kt_infer_steps(kt_draft *draft, kt_frame_records *steps)
 {
     if (!draft->devices.count)
         return NULL;
-    const char *source = steps_from_scope(draft, WHOLE_STEP, steps);
-    source = source ? source : steps_from_pattern(draft, steps);
-    return source ? source : steps_from_scope(draft, PART_OF_STEP, steps);
+    const char *source = find_steps(draft, INT64_MIN, steps);
+    if (!may_be_tuning(draft, steps))
+        return source;
+
+    uint32_t lane = draft->frame_lane;
+    kt_frame_records later = {.allocator = draft->scratch};
+    const char *later_source = find_steps(draft, kt_array_last(&draft->compiling)->end_ns, &later);
+    bool is_apart = later.count >= FEWEST_STEPS &&
+                    (!steps->count || kt_array_last(steps)->range.end_ns <= later.items[0].range.end_ns);
+    if (is_apart)
+        *steps = later;
+    else
+        draft->frame_lane = lane;
+    return is_apart ? later_source : source;
 }

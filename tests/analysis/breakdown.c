@@ -155,10 +155,10 @@ static void only_recorded_windows_count(void **state)
     for (int64_t window = 0; window < 3; window++) {
         program.now_ns = window * KT_SECOND;
         put(&program, program.thread, KT_EVENT_WINDOW, "", program.now_ns, program.now_ns + 100 * MS, NO_FIELDS);
-        launch(&program, "work", 90 * MS);
+        launch(&program, "work", window ? 90 * MS : 120 * MS); /* the first outlasts its window */
     }
     const kt_analysis *analysis = analyse(&program);
-    assert_int_equal(analysis->devices.items[0].whole.span_ns, 270 * MS);
+    assert_int_equal(analysis->devices.items[0].whole.span_ns, 300 * MS);
     assert_int_equal(analysis->devices.items[0].whole.idle_ns, 0);
     assert_near(analysis->trust.share_seen, 0.1, 1e-12);
     assert_true(has_note(analysis, "3 windows, which saw 10.0% of the run"));

@@ -30,7 +30,7 @@ static program check_prediction(const char *api, workload *step, const char *id)
             slow.analysis->devices.items[0].whole.span_ns - fixed.analysis->devices.items[0].whole.span_ns;
         assert_true(slow.analysis->findings.count);
         assert_string_equal(slow.analysis->findings.items[0].id, id);
-        assert_near(slow.analysis->findings.items[0].recoverable_ns, saved_ns, saved_ns / 6);
+        assert_near(slow.analysis->findings.items[0].recoverable_ns, saved_ns, 0.16 * (double)saved_ns);
         assert_null(finding_named(fixed.analysis, id));
         end_program(&fixed);
         if (is_marked)
@@ -137,7 +137,7 @@ static void many_waits_in_a_frame_are_to_blame_for_the_host_code_between_them(vo
     program fixed = run("vulkan", waits_after_each_submit, false, true);
     int64_t saved_ns = slow.analysis->devices.items[0].whole.span_ns - fixed.analysis->devices.items[0].whole.span_ns;
     assert_string_equal(slow.analysis->findings.items[0].id, "sync_stall");
-    assert_near(slow.analysis->findings.items[0].recoverable_ns, saved_ns, saved_ns / 5);
+    assert_near(slow.analysis->findings.items[0].recoverable_ns, saved_ns, 0.2 * (double)saved_ns);
     assert_contains(slow.analysis->findings.items[0].advice, "vkQueueWaitIdle");
     end_program(&slow);
     end_program(&fixed);

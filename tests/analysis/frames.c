@@ -77,6 +77,22 @@ static void steps_are_the_longest_pattern_that_repeats(void **state)
     end_program(&program);
 }
 
+static void a_compilers_tuning_is_not_the_loop(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    for (int i = 0; i < 200; i++) {
+        call(&program, KT_EVENT_MODULE_LOAD_CALL, "load", MS);
+        launch(&program, "candidate", 100 * US);
+        wait_for_gpu(&program);
+    }
+    for (int i = 0; i < 4; i++)
+        train(&program);
+    assert_int_equal(analyse(&program)->frames.count, 4);
+    assert_string_equal(program.analysis->findings.items[0].id, "gpu_bound");
+    end_program(&program);
+}
+
 static void work_with_no_pattern_has_no_steps(void **state)
 {
     (void)state;
@@ -113,6 +129,7 @@ int main(void)
         cmocka_unit_test(frames_have_percentiles_lows_and_a_budget),
         cmocka_unit_test(work_belongs_to_the_step_that_launched_it),
         cmocka_unit_test(steps_are_the_longest_pattern_that_repeats),
+        cmocka_unit_test(a_compilers_tuning_is_not_the_loop),
         cmocka_unit_test(work_with_no_pattern_has_no_steps),
         cmocka_unit_test(a_repeated_scope_marks_the_steps),
     };

@@ -34,7 +34,7 @@ static void put_anything(program *program, uint64_t *seed, int64_t reach_ns)
     uint32_t track = kt_is_on_gpu(kind)  ? add_queue(program, id)
                      : kt_has_span(kind) ? add_thread(program, id, NULL)
                                          : program->counters;
-    int64_t start_ns = any_below(seed, reach_ns) - any_below(seed, reach_ns);
+    int64_t start_ns = any_below(seed, 2 * reach_ns) - reach_ns;
     int64_t length_ns = any_length(seed, reach_ns);
     kt_field fields[] = {
         KT_INTEGER_FIELD(BYTES, any_length(seed, INT64_MAX)),

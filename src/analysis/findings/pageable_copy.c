@@ -1,7 +1,8 @@
 /* Copies from or to host memory that is not pinned, which the driver has to stage. */
 #include "analysis/findings/rule.h"
 
-/* Where the trace has no pinned copy to go by: four times the pageable rate, within what PCIe 4 and 5 deliver. */
+/* Where the trace has no pinned copy or measured peak to go by: four times the pageable rate, within what PCIe 4 and 5
+ * deliver. */
 #define PINNED_SPEED_UP 4
 #define SLOWEST_LINK 25e9
 #define FASTEST_LINK 55e9
@@ -44,6 +45,9 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
     if (isnan(pageable_rate))
         return;
     double measured_rate = measure_rate(inquiry, 0);
+    if (isnan(measured_rate))
+        measured_rate = fmin(kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_PEAK_UPLOAD_BYTES_PER_SECOND),
+                             kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_PEAK_DOWNLOAD_BYTES_PER_SECOND));
     double pinned_rate = measured_rate > pageable_rate
                              ? measured_rate
                              : fmin(fmax(PINNED_SPEED_UP * pageable_rate, SLOWEST_LINK), FASTEST_LINK);
