@@ -44,29 +44,50 @@ static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
     return kt_is_timed(event) ? kt_event_track(trace, event)->device : KT_NONE;
 }
 
-static void find_devices(kt_draft *draft)
+typedef struct census {
+    bool has_operations;
+    int64_t operations, scopes; /* that are selected */
+} census;
+
+static census *take_census(kt_draft *draft)
 {
     const kt_trace *trace = draft->trace;
-    struct {
-        bool has_operations;
-        int64_t operations, scopes;
-    } *counts = kt_scratch(draft, trace->devices.count, sizeof *counts);
+    census *counts = kt_scratch(draft, trace->devices.count, sizeof *counts);
     for (size_t i = 0; i < trace->gpu.count; i++) {
         const kt_event *event = &trace->gpu.items[i];
         uint32_t index = timed_device(trace, event);
         if (index == KT_NONE)
             continue;
-        counts[index].has_operations |= kt_is_operation(event->kind);
-        *(kt_is_operation(event->kind) ? &counts[index].operations : &counts[index].scopes) +=
-            draft->gpu[i].is_selected;
+        census *count = &counts[index];
+        count->has_operations |= kt_is_operation(event->kind);
+        *(kt_is_operation(event->kind) ? &count->operations : &count->scopes) += draft->gpu[i].is_selected;
     }
+    return counts;
+}
 
+/* WebGPU runs on another API, whose recorder sees the same work on what it takes for another device. */
+static uint32_t recorded_twin(const kt_trace *trace, const census *counts, uint32_t index)
+{
+    const kt_device *own = &trace->devices.items[index];
+    for (uint32_t i = 0; counts[index].scopes && !counts[index].has_operations && i < trace->devices.count; i++) {
+        const kt_device *other = &trace->devices.items[i];
+        if (counts[i].has_operations && other->process == own->process && other->name == own->name &&
+            other->api != own->api)
+            return i;
+    }
+    return KT_NONE;
+}
+
+static void find_devices(kt_draft *draft)
+{
+    const kt_trace *trace = draft->trace;
+    const census *counts = take_census(draft);
     draft->analysis->devices.items = kt_keep(draft, trace->devices.count, sizeof(kt_device_summary));
     draft->devices.items = kt_scratch(draft, trace->devices.count, sizeof(kt_device_draft));
     draft->device_of = (kt_device_draft **)kt_scratch(draft, trace->devices.count, sizeof(kt_device_draft *));
     for (uint32_t index = 0; index < trace->devices.count; index++) {
         int64_t count = counts[index].has_operations ? counts[index].operations : counts[index].scopes;
-        if (!count)
+        if (!count || recorded_twin(trace, counts, index) != KT_NONE)
             continue;
         kt_device_draft *device = draft->device_of[index] = &draft->devices.items[draft->devices.count++];
         device->summary = &draft->analysis->devices.items[draft->analysis->devices.count++];
@@ -74,6 +95,11 @@ static void find_devices(kt_draft *draft)
         device->summary->operations = count;
         device->summary->uses_scopes = !counts[index].has_operations;
         kt_certain(kt_array_reserve(&device->work, (size_t)count));
+    }
+    for (uint32_t index = 0; index < trace->devices.count; index++) {
+        uint32_t twin = recorded_twin(trace, counts, index);
+        if (twin != KT_NONE)
+            draft->device_of[index] = draft->device_of[twin];
     }
 }
 

@@ -21,7 +21,7 @@ static const char *why_absent(const kt_draft *draft, const efficiencies *sums)
     if (!draft->devices.count)
         return "The trace has no GPU work.";
     if (!has_peaks)
-        return "The device's peaks are unknown: run `kerntime peaks` before recording, or state them.";
+        return "The device's peaks are unknown: run \"kerntime peaks\" before recording, or state them.";
     return sums->bandwidth.weight > 0
                ? "No work states its arithmetic operations: give them with kt_scope_set_work."
                : "No work states its bytes: give them with kt_scope_set_work, or record with --counters.";

@@ -62,6 +62,20 @@ static void nested_work_counts_once(void **state)
     end_program(&program);
 }
 
+static void a_gpu_seen_through_two_apis_counts_once(void **state)
+{
+    (void)state;
+    program program = start_program("vulkan");
+    put_work(&program, program.queue, KT_EVENT_DISPATCH, "main", 10, 50);
+    program.device = kt_trace_add_device(program.trace, (kt_device){.api = "webgpu", .name = "card"}, NO_FIELDS);
+    put_work(&program, add_queue(&program, 1), KT_EVENT_GPU_SCOPE, "blur", 5, 55);
+    const kt_analysis *analysis = analyse(&program);
+    assert_int_equal(analysis->devices.count, 1);
+    assert_int_equal(analysis->totals.gpu_ns, 40);
+    assert_int_equal(node_named(analysis, "blur")->gpu_ns, 50);
+    end_program(&program);
+}
+
 static void each_part_of_a_gap_has_its_own_cause(void **state)
 {
     (void)state;
@@ -229,6 +243,7 @@ int main(void)
         cmocka_unit_test(an_empty_trace_has_no_findings),
         cmocka_unit_test(overlap_counts_once_and_compute_hides_the_rest),
         cmocka_unit_test(nested_work_counts_once),
+        cmocka_unit_test(a_gpu_seen_through_two_apis_counts_once),
         cmocka_unit_test(each_part_of_a_gap_has_its_own_cause),
         cmocka_unit_test(launches_have_a_delay_and_a_depth),
         cmocka_unit_test(start_up_and_a_one_off_stall_are_listed_apart),

@@ -91,10 +91,11 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "busy", KT_UNIT_SHARE, kt_ratio(inquiry->steady->busy_ns, inquiry->steady->span_ns));
     kt_cite_text(finding, "operation", top->short_name);
     kt_cite_real(finding, "operation_share", KT_UNIT_SHARE, top_share);
-    kt_cite_text(finding, "family", family);
-    kt_cite_real(finding, "family_share", KT_UNIT_SHARE, family_share);
+    bool is_known = strcmp(family, "other") != 0;
+    kt_cite_text(finding, "family", is_known ? family : NULL);
+    kt_cite_real(finding, "family_share", KT_UNIT_SHARE, is_known ? family_share : NAN);
     kt_cite_real(finding, "element_wise_share", KT_UNIT_SHARE, kt_ratio(element_wise_ns, total_ns));
-    bool says_more = family_share > top_share + 0.05 && strcmp(family, "other") != 0;
+    bool says_more = is_known && family_share > top_share + 0.05;
     finding->summary = kt_say(
         draft, "The work itself sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
         says_more ? kt_say(draft, ", and %s work in all %s", family, kt_percent(family_share).text) : "");

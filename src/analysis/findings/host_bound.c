@@ -23,9 +23,9 @@ void kt_find_host_bound(kt_inquiry *inquiry)
             kt_say(draft, "%s It follows a wait for the GPU: run before that wait, it would overlap the GPU's work.",
                    finding->advice);
     if (!inquiry->device->sees_waits)
-        finding->advice =
-            kt_say(draft, "%s This trace does not see waits, which look the same; `kerntime record` tells them apart.",
-                   finding->advice);
+        finding->advice = kt_say(
+            draft, "%s This trace does not see waits, which look the same; \"kerntime record\" tells them apart.",
+            finding->advice);
     if (!account->worst.owner)
         finding->advice = kt_say(draft, "%s %s", finding->advice, kt_advice(inquiry, KT_ADVICE_ANNOTATE));
 }
