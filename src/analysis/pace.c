@@ -8,19 +8,19 @@
 #define FEWEST_FRAMES 5
 #define LATEST_WARM_UP 5 /* a slow frame after this many good ones is a spike */
 
-/* From the end of the last frame's work to the end of this one's. */
-static int64_t gpu_pace_ns(const kt_frame_summary *frames, const kt_frame_record *frame)
+/* The recorded time from the end of the last frame's work to the end of this one's. */
+static int64_t gpu_pace_ns(const kt_draft *draft, const kt_frame_record *frame)
 {
     if (!frame->operations)
         return kt_length(frame->range);
-    bool follows = frame > frames->records.items && frame[-1].operations;
-    return kt_length(
-        (kt_range){follows ? frame[-1].gpu_range.end_ns : frame->gpu_range.start_ns, frame->gpu_range.end_ns});
+    bool follows = frame > draft->analysis->frames.records.items && frame[-1].operations;
+    int64_t since_ns = follows ? frame[-1].gpu_range.end_ns : frame->gpu_range.start_ns;
+    return kt_ranges_overlap(&draft->gpu_ranges, (kt_range){since_ns, frame->gpu_range.end_ns});
 }
 
 static int64_t length_of(const kt_draft *draft, const kt_frame_record *frame)
 {
-    return draft->host_runs_ahead ? gpu_pace_ns(&draft->analysis->frames, frame) : kt_length(frame->range);
+    return draft->host_runs_ahead ? gpu_pace_ns(draft, frame) : kt_length(frame->range);
 }
 
 /* Of the whole frames. Where the host queues many frames at once, its own intervals say nothing. */
@@ -30,7 +30,7 @@ static void find_usual(kt_draft *draft, int64_t *spread_ns)
     kt_durations lengths = {.allocator = draft->scratch};
     KT_EACH(frame, &frames->records)
         if (!frame->is_partial)
-            kt_append(&lengths, gpu_pace_ns(frames, frame));
+            kt_append(&lengths, gpu_pace_ns(draft, frame));
     draft->host_runs_ahead = (double)kt_median(&lengths) > 1.25 * (double)frames->interval.p50_ns;
 
     lengths.count = 0;
@@ -82,7 +82,8 @@ void kt_analyse_pace(kt_draft *draft)
         draft->slow_frame_ns = fmax(3 * usual_ns, usual_ns + LEAST_EXCESS_NS);
     else
         draft->slow_frame_ns = fmax(SLOW_FACTOR * usual_ns, usual_ns + fmax(3 * (double)spread_ns, LEAST_EXCESS_NS));
-    if (!draft->options.from_ns && !draft->options.within)
+    if (!draft->options.from_ns && !draft->options.within &&
+        2 * draft->analysis->frames.count >= (int64_t)draft->analysis->frames.records.count)
         mark_warm_up(draft, draft->slow_frame_ns);
     find_refresh_rate(draft, spread_ns);
 }

@@ -87,7 +87,8 @@ static uint32_t find_repeated_scope(kt_draft *draft, int64_t from_ns, double sha
     return best ? best->first : KT_NONE;
 }
 
-/* A step runs from one start of the scope to the next, so that the time between them is somebody's. */
+/* A step runs from one start of the scope to the next, so that the time between them is somebody's, if it was recorded.
+ */
 static const char *steps_from_scope(kt_draft *draft, int64_t from_ns, double share, kt_frame_records *steps)
 {
     uint32_t place = find_repeated_scope(draft, from_ns, share);
@@ -102,7 +103,8 @@ static const char *steps_from_scope(kt_draft *draft, int64_t from_ns, double sha
             (scope->name != first->name && key_without_digits(draft, scope) != key))
             continue;
         is_numbered |= scope->name != first->name;
-        if (steps->count)
+        if (steps->count &&
+            kt_ranges_contain(&draft->host_ranges, (kt_range){kt_array_last(steps)->range.end_ns, scope->start_ns}))
             kt_array_last(steps)->range.end_ns = scope->start_ns;
         kt_append(steps, (kt_frame_record){.range = kt_range_of(scope), .is_partial = scope->flags != 0});
     }

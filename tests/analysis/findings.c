@@ -266,7 +266,7 @@ static void a_small_grid_leaves_multiprocessors_unused(void **state)
 {
     (void)state;
     program slow = check_prediction("cuda", runs_a_narrow_grid, "small_grid");
-    assert_contains(slow.analysis->verdict, "relax runs only 10 workgroups of 1024 threads on 100 multiprocessors");
+    assert_contains(slow.analysis->verdict, "relax runs only 10 workgroups of 1,024 threads on 100 multiprocessors");
     end_program(&slow);
 }
 

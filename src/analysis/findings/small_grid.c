@@ -43,7 +43,10 @@ void kt_find_small_grid(kt_inquiry *inquiry)
     kt_cite_real(finding, "workgroups", KT_UNIT_COUNT, shape->groups);
     kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
     kt_cite_real(finding, "multiprocessors", KT_UNIT_COUNT, multiprocessors);
-    const char *size = isnan(shape->group_size) ? "" : kt_say(draft, " of %.0f threads", shape->group_size);
+    const char *size =
+        isnan(shape->group_size)
+            ? ""
+            : kt_say(draft, " of %s", kt_counted(inquiry, kt_round(shape->group_size), "thread", "threads"));
     const char *what =
         kt_say(draft, "%s runs only %s%s on %.0f multiprocessors", name,
                kt_counted(inquiry, kt_round(shape->groups), "workgroup", "workgroups"), size, multiprocessors);
