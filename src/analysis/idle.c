@@ -20,13 +20,19 @@ static const char *name_at(const kt_draft *draft, const kt_events *events, uint3
     return place == KT_NONE ? NULL : kt_event_name(draft->trace, &events->items[place]);
 }
 
-/* A fill that only prepares a kernel tells a reader less than the kernel does. */
+/* A batch, or a fill that only prepares a kernel, tells a reader less than the kernel does. */
 static uint32_t work_after(const ledger *ledger)
 {
+    enum {
+        MOST_PASSED_OVER = 2
+    };
     const kt_places *work = &ledger->device->work;
-    bool is_fill = ledger->draft->trace->gpu.items[ledger->gap.after].kind == KT_EVENT_FILL;
-    return is_fill && ledger->gap.position + 1 < work->count ? work->items[ledger->gap.position + 1]
-                                                             : ledger->gap.after;
+    for (size_t i = ledger->gap.position; i < work->count && i <= ledger->gap.position + MOST_PASSED_OVER; i++) {
+        unsigned kind = ledger->draft->trace->gpu.items[work->items[i]].kind;
+        if (kind != KT_EVENT_FILL && kind != KT_EVENT_BATCH)
+            return work->items[i];
+    }
+    return ledger->gap.after;
 }
 
 static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int64_t idle_ns)

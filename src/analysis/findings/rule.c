@@ -86,15 +86,36 @@ const char *kt_counted(kt_inquiry *inquiry, int64_t count, const char *one, cons
     return kt_say(inquiry->draft, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
 }
 
-int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause)
+/* The cause's time in the slow frames, beyond what as many usual ones have. */
+static int64_t idle_in_excess(const kt_inquiry *inquiry, kt_cause cause)
 {
     const kt_account *account = &inquiry->device->accounts[cause];
     const kt_frame_summary *frames = &inquiry->draft->analysis->frames;
-    if (cause == KT_CAUSE_ALLOCATION || cause == KT_CAUSE_COMPILATION)
-        return account->usual_ns + account->slow_ns;
-    int64_t as_usual_ns =
-        kt_round((double)account->usual_ns * kt_ratio(frames->slow_count, frames->count - frames->slow_count));
-    return account->usual_ns + KT_MIN(account->slow_ns, as_usual_ns);
+    double as_usual_ns = (double)account->usual_ns * kt_ratio(frames->slow_count, frames->count - frames->slow_count);
+    return KT_MAX(account->slow_ns - kt_round(as_usual_ns), 0);
+}
+
+/* Whether the cause's own fix would cure its slow frames too. Host code in them is usually other code. */
+static bool explains_slow_frames(const kt_inquiry *inquiry, kt_cause cause)
+{
+    bool is_habitual =
+        kt_ratio(inquiry->device->accounts[cause].usual_ns, inquiry->steady->span_ns) >= KT_WORTH_SHOWING;
+    return cause == KT_CAUSE_ALLOCATION || cause == KT_CAUSE_COMPILATION ||
+           ((cause == KT_CAUSE_SYNC || cause == KT_CAUSE_LAUNCH) && is_habitual);
+}
+
+int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause)
+{
+    return inquiry->steady->idle_by_cause[cause] -
+           (explains_slow_frames(inquiry, cause) ? 0 : idle_in_excess(inquiry, cause));
+}
+
+int64_t kt_excess_to_claim(const kt_inquiry *inquiry)
+{
+    int64_t elsewhere_ns = kt_ranges_length(&inquiry->device->one_offs);
+    for (kt_cause cause = 0; cause < KT_CAUSE_COUNT; cause++)
+        elsewhere_ns += explains_slow_frames(inquiry, cause) ? idle_in_excess(inquiry, cause) : 0;
+    return inquiry->draft->slow_excess_ns > elsewhere_ns ? inquiry->draft->slow_excess_ns - elsewhere_ns : KT_ABSENT;
 }
 
 static const char *work_name(const kt_draft *draft, uint32_t place)

@@ -48,8 +48,11 @@ const char *kt_counted(kt_inquiry *inquiry, int64_t count, const char *one, cons
 
 /* Idle time */
 
-/* The idle time of a cause that fixing it would remove: not what the slow frames add, which is for `spikes`. */
+/* The idle time of a cause that fixing it would remove. */
 int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause);
+
+/* What the slow frames add beyond that; KT_ABSENT if nothing is left. */
+int64_t kt_excess_to_claim(const kt_inquiry *inquiry);
 
 /* Cites the cause's time and the code most to blame, and returns where that is, such as " in aten::item". */
 const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cause);

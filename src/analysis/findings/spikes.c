@@ -19,11 +19,7 @@ static void find_slow_frames(kt_inquiry *inquiry)
 {
     kt_draft *draft = inquiry->draft;
     const kt_frame_summary *frames = &draft->analysis->frames;
-    const kt_account *accounts = inquiry->device->accounts;
-    int64_t elsewhere_ns = accounts[KT_CAUSE_ALLOCATION].slow_ns + accounts[KT_CAUSE_COMPILATION].slow_ns +
-                           kt_ranges_length(&inquiry->device->one_offs);
-    kt_finding *finding = kt_open_finding(
-        inquiry, draft->slow_excess_ns > elsewhere_ns ? draft->slow_excess_ns - elsewhere_ns : KT_ABSENT);
+    kt_finding *finding = kt_open_finding(inquiry, kt_excess_to_claim(inquiry));
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);
     const kt_frame_record *worst = draft->worst_frame;
     finding->example = draft->host_runs_ahead && worst->operations ? worst->gpu_range : worst->range;
