@@ -14,7 +14,7 @@ set_target_properties(vulkan_stage PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_C
 target_link_libraries(vulkan_stage PUBLIC vulkan_app)
 add_dependencies(vulkan_stage vulkan_fake)
 
-kt_add_test_program(vulkan_habits vulkan_habits.c)
+kt_add_test_program(vulkan_habits vulkan_habits.c leaks.c)
 kt_add_shaders(vulkan_habits rays.rgen)
 target_link_libraries(vulkan_habits PRIVATE vulkan_stage)
 
@@ -23,7 +23,7 @@ set(fake ${PROJECT_BINARY_DIR}/tests/vulkan_fake.json)
 set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
                VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
 foreach(program conformance_vulkan test_vulkan)
-    kt_add_test(${program} ${program}.c LABELS threads)
+    kt_add_test(${program} ${program}.c leaks.c LABELS threads)
     target_link_libraries(${program} PRIVATE vulkan_stage)
     set_tests_properties(${program} PROPERTIES ENVIRONMENT "VK_ICD_FILENAMES=${fake};VK_DRIVER_FILES=${fake}")
     add_test(NAME ${program}_validated COMMAND ${program})

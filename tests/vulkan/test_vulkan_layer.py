@@ -118,6 +118,11 @@ def test_multiview_timestamps_take_a_query_for_each_view(habit, where):
         assert durations(trace.of("draw")) == exactly(*[7000] * 101)
 
 
+def test_a_software_dispatch_after_a_pass_keeps_its_own_time(habit):
+    trace = habit("validated lavapipe", "compute_after_pass")
+    assert durations(trace.of("dispatch"))[0] > 1_000_000  # 80 million dependent multiplications
+
+
 def test_a_pass_is_timed_from_outside_on_a_tiler(habit):
     trace = habit("fake", "tiler", "--detail", "draw")
     assert set(durations(trace.of("draw"))) == {0}

@@ -110,6 +110,15 @@ static void multiview(void)
     run(commands);
 }
 
+static void compute_after_pass(void)
+{
+    VkCommandBuffer commands = primary(ONCE);
+    app_begin_pass(commands, &own.canvas, VK_SUBPASS_CONTENTS_INLINE);
+    vkCmdEndRenderPass(commands);
+    grind(&own.grinder, commands, 64, 20000);
+    run(commands);
+}
+
 static void tiler(void)
 {
     own.fake->is_tiler = true;
@@ -340,6 +349,7 @@ static const struct habit {
     {"split_label", split_label, {0}, 0},
     {"reuse", reuse, {0}, 0},
     {"multiview", multiview, {0}, THREE_VIEWS},
+    {"compute_after_pass", compute_after_pass, {0}, 0},
     {"tiler", tiler, {0}, 0},
     {"suspend", suspend, {.features = &rendering_features}, 0},
     {"late_semaphore", late_semaphore, {.features = &core_features}, 0},

@@ -12,6 +12,14 @@ static bool can_share(const kt_layer_command *command, bool is_for_begin)
     return is_for_begin || !state->is_past_barrier;
 }
 
+/* lavapipe leaves a timestamp to its rasteriser, which would take it only after the next dispatch or copy had run.
+ * Any barrier makes it catch up, even this one that orders nothing. */
+static void settle_timestamp(const kt_layer_command *command)
+{
+    command->device->next.CmdPipelineBarrier(command->base.handle, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
+                                             VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0, 0, NULL, 0, NULL, 0, NULL);
+}
+
 kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
 {
     kt_layer_state *state = &command->state;
@@ -21,6 +29,8 @@ kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
         state->shared = kt_vk_stamp(command->device->vk, command->recorder, is_for_begin);
         state->has_shared = kt_slot_is_timed(state->shared);
         state->is_past_barrier = false;
+        if (state->has_shared && state->phase == KT_PHASE_OUTSIDE_PASS && command->device->vk->card.is_software)
+            settle_timestamp(command);
     }
     return state->shared;
 }
