@@ -1,0 +1,287 @@
+#include "analysis/compare/comparison.h"
+
+#include "analysis/compare/matching.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RISK 0.05
+#define POWER_REACH 0.84 /* standard errors by which a change must clear the bar to do so four times in five */
+
+typedef struct comparer {
+    const kt_runs *sides;
+    kt_comparison *comparison;
+    kt_basis basis;
+    kt_matches matches;
+    kt_estimate *scratch; /* for each run of one side */
+    kt_student single;
+} comparer;
+
+const char *kt_verdict_name(kt_verdict verdict)
+{
+    static const char *const names[] = {"unclear", "same", "faster", "slower", "appeared", "vanished"};
+    return names[verdict];
+}
+
+/* A change counts if it is past the threshold and its interval leaves out zero. */
+static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt_student *student)
+{
+    kt_estimate difference = kt_difference(base, newer);
+    double reach = difference.error * kt_student_reach(student, difference.freedom);
+    double bar = threshold * base.value;
+    kt_change change = {base.value, newer.value,       difference.value - reach, difference.value + reach,
+                        NAN,        KT_VERDICT_UNCLEAR};
+    if (isfinite(reach) && base.value > 0)
+        change.detectable = (KT_MAX(bar, reach) + POWER_REACH * difference.error) / base.value;
+    if (difference.value > bar && change.low > 0)
+        change.verdict = KT_VERDICT_SLOWER;
+    else if (difference.value < -bar && change.high < 0)
+        change.verdict = KT_VERDICT_FASTER;
+    else if (change.low >= -bar && change.high <= bar)
+        change.verdict = KT_VERDICT_SAME;
+    return change;
+}
+
+/* Steps that were inferred may have been cut differently, which shows as the same work in another number of them. */
+static kt_basis choose_basis(const kt_runs *sides)
+{
+    const kt_run *first = &sides[KT_BASE].items[0];
+    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+        KT_EACH(run, &sides[side]) {
+            bool is_recut =
+                (run->has_inferred_frames || first->has_inferred_frames) &&
+                run->operation_count == first->operation_count &&
+                2 * KT_MAX(run->frame_count, first->frame_count) > 3 * KT_MIN(run->frame_count, first->frame_count);
+            if (!run->noun || is_recut)
+                return KT_FOR_THE_RUN;
+        }
+    }
+    return KT_FOR_EACH_FRAME;
+}
+
+static void compare_metrics(comparer *comparer)
+{
+    kt_comparison *comparison = comparer->comparison;
+    for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++) {
+        kt_estimate means[KT_SIDE_COUNT];
+        for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+            const kt_runs *runs = &comparer->sides[side];
+            for (size_t i = 0; i < runs->count; i++)
+                comparer->scratch[i] = runs->items[i].metrics[comparer->basis][metric];
+            means[side] = kt_mean_of_runs(comparer->scratch, runs->count);
+        }
+        comparison->metrics[metric] =
+            judge(means[KT_BASE], means[KT_NEWER], comparison->options.threshold, &comparer->single);
+    }
+    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+        KT_EACH(run, &comparer->sides[side]) {
+            double share_ns = run->metrics[comparer->basis][KT_METRIC_TIME].value / (double)comparer->sides[side].count;
+            comparison->frame_counts[side] += run->frame_count;
+            for (size_t part = 0; part < KT_PART_COUNT; part++)
+                comparison->parts[side][part] += run->shares[comparer->basis][part] * share_ns;
+        }
+    }
+}
+
+static bool is_listed(const kt_match *match, const char *filter)
+{
+    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+        const kt_measure *measure = match->measures[side];
+        if (measure && !kt_is_call(measure->kind) &&
+            (!filter || kt_glob_matches(filter, measure->name) || kt_glob_matches(filter, measure->short_name)))
+            return true;
+    }
+    return false;
+}
+
+static int by_time_moved(const void *one, const void *other)
+{
+    const kt_compared *a = one;
+    const kt_compared *b = other;
+    double difference = fabs(b->change.newer - b->change.base) - fabs(a->change.newer - a->change.base);
+    return difference != 0 ? (difference > 0 ? 1 : -1)
+                           : strcmp(kt_compared_measure(a)->name, kt_compared_measure(b)->name);
+}
+
+/* Errors add in full, since the operations of one run speed up and slow down together. */
+static void add_to_sum(kt_estimate *sum, kt_estimate added)
+{
+    *sum = (kt_estimate){sum->value + added.value, sum->error + added.error, KT_MIN(sum->freedom, added.freedom)};
+}
+
+static kt_status compare_rows(comparer *comparer)
+{
+    kt_comparison *comparison = comparer->comparison;
+    const kt_comparison_options *options = &comparison->options;
+    size_t count = 0;
+    bool has_operations = false;
+    KT_EACH(match, &comparer->matches.all) {
+        const kt_measure *measure = match->measures[KT_BASE];
+        count += is_listed(match, options->filter);
+        has_operations |= measure && kt_is_operation(measure->kind) && is_listed(match, options->filter);
+    }
+    /* The rows share the risk, so that the chance of any one of hundreds being wrong is still one in twenty. */
+    kt_student shared = {.risk = RISK / (double)KT_MAX(count, 1)};
+    kt_estimate sums[KT_SIDE_COUNT] = {kt_exact(0), kt_exact(0)};
+    KT_EACH(match, &comparer->matches.all) {
+        if (!is_listed(match, options->filter))
+            continue;
+        kt_compared row = {.measures = {match->measures[KT_BASE], match->measures[KT_NEWER]}};
+        kt_estimate means[KT_SIDE_COUNT];
+        for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+            means[side] = kt_mean_of_runs(match->times[side], comparer->sides[side].count);
+            if (!has_operations || kt_is_operation(kt_compared_measure(&row)->kind))
+                add_to_sum(&sums[side], means[side]);
+        }
+        row.change = judge(means[KT_BASE], means[KT_NEWER], options->threshold, &shared);
+        if (!row.measures[KT_BASE] || !row.measures[KT_NEWER])
+            row.change.verdict = row.measures[KT_BASE] ? KT_VERDICT_VANISHED : KT_VERDICT_APPEARED;
+        /* A new scenario in a study is more measuring, not more time. */
+        if (comparison->is_of_studies && !row.measures[KT_BASE])
+            sums[KT_NEWER].value -= means[KT_NEWER].value;
+        if (!kt_array_push(&comparison->rows, row))
+            return kt_fail_memory();
+    }
+    if (comparison->rows.count)
+        qsort(comparison->rows.items, comparison->rows.count, sizeof *comparison->rows.items, by_time_moved);
+    comparison->gate = kt_gates_on_rows(comparison)
+                           ? judge(sums[KT_BASE], sums[KT_NEWER], options->threshold, &comparer->single)
+                           : comparison->metrics[options->gate];
+    return KT_OK;
+}
+
+/* Calls and host scopes are alike in any two programs, so they count only where neither side has GPU work. */
+static bool have_something_in_common(const kt_matches *matches)
+{
+    bool has_gpu_work = false;
+    bool shares_gpu_work = false;
+    bool shares_anything = false;
+    KT_EACH(match, &matches->all) {
+        const kt_measure *measure = match->measures[match->measures[KT_BASE] ? KT_BASE : KT_NEWER];
+        bool is_shared = match->measures[KT_BASE] && match->measures[KT_NEWER];
+        has_gpu_work |= measure && kt_is_on_gpu(measure->kind);
+        shares_gpu_work |= is_shared && kt_is_on_gpu(measure->kind);
+        shares_anything |= is_shared;
+    }
+    return has_gpu_work ? shares_gpu_work : shares_anything;
+}
+
+static const char *find_problem(const comparer *comparer)
+{
+    const kt_comparison *comparison = comparer->comparison;
+    if (!have_something_in_common(&comparer->matches))
+        return "The two sides have no operation or scope in common.";
+    if (!kt_gates_on_rows(comparison))
+        return isnan(comparison->gate.base + comparison->gate.newer)
+                   ? "The gate's metric was not recorded on both sides."
+                   : NULL;
+    bool is_any_compared = false;
+    KT_EACH(row, &comparison->rows) {
+        if (row->change.verdict == KT_VERDICT_VANISHED)
+            return "Something that the gate is on has vanished, and that is no pass.";
+        is_any_compared |= row->change.verdict != KT_VERDICT_APPEARED;
+    }
+    return is_any_compared ? NULL : "The filter names nothing that the base has.";
+}
+
+static void decide(const comparer *comparer)
+{
+    kt_comparison *comparison = comparer->comparison;
+    bool is_slower = comparison->gate.verdict == KT_VERDICT_SLOWER;
+    bool is_unclear = comparison->gate.verdict == KT_VERDICT_UNCLEAR;
+    bool has_slower_row = false;
+    KT_EACH(row, &comparison->rows) {
+        has_slower_row |= kt_gates_on_rows(comparison) && row->change.verdict == KT_VERDICT_SLOWER;
+        is_unclear |= kt_gates_on_rows(comparison) && row->change.verdict == KT_VERDICT_UNCLEAR;
+    }
+    comparison->problem =
+        has_slower_row && have_something_in_common(&comparer->matches) ? NULL : find_problem(comparer);
+    comparison->result = comparison->problem           ? KT_GATE_NOTHING
+                         : is_slower || has_slower_row ? KT_GATE_FAILED
+                         : is_unclear                  ? KT_GATE_UNCLEAR
+                                                       : KT_GATE_PASSED;
+}
+
+static kt_status warn(kt_comparison *comparison, const char *text)
+{
+    comparison->is_doubtful = true;
+    return text && kt_array_push(&comparison->warnings, text) ? KT_OK : kt_fail_memory();
+}
+
+static kt_status add_warnings(const kt_runs *sides, kt_comparison *comparison)
+{
+    const char *devices = sides[KT_BASE].items[0].devices;
+    const char *others = NULL;
+    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+        bool is_incomplete = false;
+        KT_EACH(run, &sides[side]) {
+            is_incomplete |= run->is_incomplete;
+            others = devices && run->devices && strcmp(devices, run->devices) != 0 ? run->devices : others;
+        }
+        if (is_incomplete)
+            KT_TRY(warn(comparison, side == KT_BASE
+                                        ? "The base is incomplete: `kerntime report` says what it lacks."
+                                        : "The new side is incomplete: `kerntime report` says what it lacks."));
+    }
+    if (others)
+        KT_TRY(warn(comparison, kt_arena_format(&comparison->arena, "The devices differ: %s, and %s.",
+                                                devices[0] ? devices : "none", others[0] ? others : "none")));
+    if (comparison->result == KT_GATE_UNCLEAR)
+        KT_TRY(warn(comparison,
+                    isnan(comparison->gate.low)
+                        ? "The verdict is unclear: there are too few samples. Record more frames or runs."
+                        : "The verdict is unclear: the interval reaches the threshold. Record more frames or runs."));
+    return KT_OK;
+}
+
+static bool is_empty(const kt_runs *runs)
+{
+    KT_EACH(run, runs)
+        if (!run->measures.count)
+            return true;
+    return !runs->count;
+}
+
+static kt_status compare(comparer *comparer)
+{
+    const kt_runs *sides = comparer->sides;
+    kt_comparison *comparison = comparer->comparison;
+    comparer->basis = choose_basis(sides);
+    comparer->scratch =
+        kt_arena_allocate(&comparison->arena, KT_MAX(sides[0].count, sides[1].count) * sizeof(kt_estimate));
+    if (!comparer->scratch)
+        return kt_fail_memory();
+    comparison->noun = comparer->basis == KT_FOR_EACH_FRAME ? sides[KT_BASE].items[0].noun : NULL;
+    comparison->is_of_studies = sides[KT_BASE].items[0].is_study;
+    KT_TRY(kt_match_runs(sides, comparer->basis, &comparer->matches));
+    compare_metrics(comparer);
+    KT_TRY(compare_rows(comparer));
+    decide(comparer);
+    return add_warnings(sides, comparison);
+}
+
+kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison)
+{
+    const kt_change absent = {NAN, NAN, NAN, NAN, NAN, KT_VERDICT_UNCLEAR};
+    *comparison = (kt_comparison){.options = options, .run_counts = {sides[0].count, sides[1].count}, .gate = absent};
+    for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++)
+        comparison->metrics[metric] = absent;
+    if (is_empty(&sides[KT_BASE]) || is_empty(&sides[KT_NEWER])) {
+        comparison->result = KT_GATE_NOTHING;
+        comparison->problem = is_empty(&sides[KT_BASE]) ? "The base, or a run of it, is empty."
+                                                        : "The new side, or a run of it, is empty.";
+        return KT_OK;
+    }
+    comparer comparer = {.sides = sides, .comparison = comparison, .single.risk = RISK};
+    kt_status status = compare(&comparer);
+    kt_matches_free(&comparer.matches);
+    return status;
+}
+
+void kt_comparison_free(kt_comparison *comparison)
+{
+    kt_array_free(&comparison->rows);
+    kt_array_free(&comparison->warnings);
+    kt_arena_free(&comparison->arena);
+}

@@ -1,0 +1,322 @@
+#include "analysis/compare/run.h"
+
+#include "base/buffer.h"
+
+#include <math.h>
+
+#define P99_FRAMES 100
+
+const char *const kt_metric_names[] = {"time", "p99", "memory", "launches", "syncs", "allocations", NULL};
+
+typedef struct tally {
+    kt_event example;
+    kt_batches by_frame, by_occurrence;
+    size_t seen;
+    uint32_t path, place;
+} tally;
+
+typedef struct digest {
+    const kt_analysis *analysis;
+    const kt_trace *trace;
+    kt_run *run;
+    KT_ARRAY(uint32_t) positions; /* of each frame among those that count, or KT_NONE */
+    KT_ARRAY(int64_t) times;      /* of those */
+    uint32_t typical_frame;
+    bool has_finer_than_batches;
+    KT_ARRAY(tally) tallies;
+    kt_map places, siblings;
+} digest;
+
+static bool overlaps_pause(const kt_analysis *analysis, int64_t start_ns, int64_t end_ns)
+{
+    KT_EACH(stall, &analysis->stalls)
+        if (stall->cause == KT_CAUSE_NO_WORK && stall->range.start_ns < end_ns && stall->range.end_ns > start_ns)
+            return true;
+    return false;
+}
+
+/* A host that runs ahead of the GPU has short frames until the queue fills, so a frame's time is taken from one
+ * frame's last operation to the next one's, where nearly all frames have operations. */
+static kt_status time_frames(digest *digest)
+{
+    const kt_analysis *analysis = digest->analysis;
+    const kt_frame_record *records = analysis->frames.records.items;
+    size_t count = analysis->frames.records.count;
+    size_t with_work = 0;
+    for (size_t i = 0; i < count; i++)
+        with_work += !records[i].is_partial && records[i].operations;
+    bool is_paced = with_work > 1 && with_work >= (size_t)analysis->frames.count - (size_t)analysis->frames.count / 20;
+    int64_t finished_ns = KT_ABSENT;
+    for (size_t i = 0; i < count; i++) {
+        kt_range range = records[i].range;
+        if (is_paced) {
+            range.start_ns = records[i].is_partial ? KT_ABSENT : finished_ns;
+            range.end_ns = finished_ns =
+                records[i].is_partial ? KT_ABSENT : KT_MAX(finished_ns, records[i].gpu_range.end_ns);
+        }
+        bool counts = !records[i].is_partial && !records[i].is_warm_up && range.start_ns != KT_ABSENT &&
+                      !overlaps_pause(analysis, range.start_ns, range.end_ns);
+        if (!kt_array_push(&digest->positions, counts ? (uint32_t)digest->times.count : KT_NONE) ||
+            (counts && !kt_array_push(&digest->times, range.end_ns - range.start_ns)))
+            return kt_fail_memory();
+    }
+    digest->typical_frame = (uint32_t)digest->times.count / 2;
+    return KT_OK;
+}
+
+static kt_estimate estimate_p99(int64_t *times, size_t count)
+{
+    if (!count)
+        return kt_exact(NAN);
+    kt_batches batches = {.length = count < P99_FRAMES ? 0 : KT_BATCH_COUNT};
+    for (size_t i = 0; i < batches.length; i++) {
+        size_t first = i * count / KT_BATCH_COUNT;
+        kt_batches_add(&batches, i, (double)kt_percentile(times + first, (i + 1) * count / KT_BATCH_COUNT - first, 99));
+    }
+    kt_estimate p99 = kt_batches_mean(&batches);
+    p99.value = (double)kt_percentile(times, count, 99);
+    return p99;
+}
+
+static void measure_frames(digest *digest)
+{
+    kt_batches series[KT_METRIC_COUNT];
+    for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++)
+        series[metric] = (kt_batches){.length = digest->times.count};
+    for (size_t i = 0; i < digest->positions.count; i++) {
+        const kt_frame_record *record = &digest->analysis->frames.records.items[i];
+        uint32_t position = digest->positions.items[i];
+        if (position == KT_NONE)
+            continue;
+        kt_batches_add(&series[KT_METRIC_TIME], position, (double)digest->times.items[position]);
+        kt_batches_add(&series[KT_METRIC_LAUNCHES], position, record->launches);
+        kt_batches_add(&series[KT_METRIC_SYNCS], position, record->syncs);
+        kt_batches_add(&series[KT_METRIC_ALLOCATIONS], position, record->allocations);
+    }
+    kt_estimate *metrics = digest->run->metrics[KT_FOR_EACH_FRAME];
+    for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++) {
+        metrics[metric] = kt_batches_mean(&series[metric]);
+        if (metric >= KT_METRIC_LAUNCHES && isnan(metrics[metric].error))
+            metrics[metric] = kt_exact(metrics[metric].value);
+    }
+    metrics[KT_METRIC_P99] = estimate_p99(digest->times.items, digest->times.count);
+}
+
+static bool is_measured(const digest *digest, const kt_event *event)
+{
+    return !(event->flags & KT_EVENT_UNTIMED) && event->kind != KT_EVENT_RECORDING &&
+           event->kind != KT_EVENT_OVERHEAD && event->kind != KT_EVENT_OPERATOR &&
+           (event->kind != KT_EVENT_BATCH || !digest->has_finer_than_batches);
+}
+
+/* The span is the sum of how far each event moves its end on, and the scatter of those gives it an error. */
+static kt_estimate estimate_span(const digest *digest)
+{
+    const kt_trace *trace = digest->trace;
+    const kt_events *events = digest->analysis->devices.count ? &trace->gpu : &trace->host;
+    kt_batches advances = {0};
+    KT_EACH(event, events)
+        advances.length += !(event->flags & KT_EVENT_UNTIMED);
+    size_t place = 0;
+    int64_t reached_ns = KT_ABSENT;
+    KT_EACH(event, events) {
+        if (event->flags & KT_EVENT_UNTIMED)
+            continue;
+        reached_ns = place ? reached_ns : event->start_ns;
+        kt_batches_add(&advances, place++, (double)KT_MAX(event->end_ns - reached_ns, 0));
+        reached_ns = KT_MAX(reached_ns, event->end_ns);
+    }
+    return kt_estimate_times(kt_batches_mean(&advances), (double)advances.length);
+}
+
+static void measure_whole(const digest *digest)
+{
+    const kt_analysis *analysis = digest->analysis;
+    kt_estimate *metrics = digest->run->metrics[KT_FOR_THE_RUN];
+    for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++)
+        metrics[metric] = kt_exact(0);
+    metrics[KT_METRIC_TIME] = estimate_span(digest);
+    metrics[KT_METRIC_P99].value = NAN;
+    KT_EACH(call, &analysis->calls) {
+        metrics[KT_METRIC_LAUNCHES].value += call->kind == KT_EVENT_LAUNCH_CALL ? (double)call->time.count : 0;
+        metrics[KT_METRIC_SYNCS].value += call->kind == KT_EVENT_SYNC_CALL ? (double)call->time.count : 0;
+        metrics[KT_METRIC_ALLOCATIONS].value += call->kind == KT_EVENT_ALLOCATION_CALL ? (double)call->time.count : 0;
+    }
+    KT_EACH(memory, &analysis->memory)
+        metrics[KT_METRIC_MEMORY].value += (double)memory->peak_bytes;
+    metrics[KT_METRIC_MEMORY].value = analysis->memory.count ? metrics[KT_METRIC_MEMORY].value : NAN;
+    digest->run->metrics[KT_FOR_EACH_FRAME][KT_METRIC_MEMORY] = metrics[KT_METRIC_MEMORY];
+
+    /* A count of 0 means something only if the recorder would have seen such calls. */
+    int64_t visible = 0;
+    KT_EACH(device, &digest->trace->devices)
+        visible |= KT_MAX(kt_detail_integer(&digest->trace->tables, device->detail, KT_KEY_VISIBLE_CALLS), 0);
+    const kt_event_kind kinds[] = {KT_EVENT_LAUNCH_CALL, KT_EVENT_SYNC_CALL, KT_EVENT_ALLOCATION_CALL};
+    for (size_t i = 0; i < KT_COUNT(kinds); i++)
+        if (metrics[KT_METRIC_LAUNCHES + i].value == 0 && !(visible & KT_CALL_BIT(kinds[i])))
+            for (size_t basis = 0; basis < KT_BASIS_COUNT; basis++)
+                digest->run->metrics[basis][KT_METRIC_LAUNCHES + i].value = NAN;
+}
+
+static void add_shares(double shares[KT_PART_COUNT], const kt_breakdown *breakdown, size_t device_count)
+{
+    int64_t parts[KT_PART_COUNT] = {breakdown->compute_ns, breakdown->exposed_copy_ns,
+                                    breakdown->exposed_communication_ns};
+    memcpy(parts + 3, breakdown->idle_by_cause, sizeof breakdown->idle_by_cause);
+    for (size_t part = 0; part < KT_PART_COUNT && breakdown->span_ns > 0; part++)
+        shares[part] += (double)parts[part] / (double)breakdown->span_ns / (double)device_count;
+}
+
+static kt_status describe_devices(const kt_analysis *analysis, kt_run *run)
+{
+    kt_buffer names = {0};
+    KT_EACH(device, &analysis->devices) {
+        add_shares(run->shares[KT_FOR_EACH_FRAME], &device->steady, analysis->devices.count);
+        add_shares(run->shares[KT_FOR_THE_RUN], &device->whole, analysis->devices.count);
+        run->operation_count += (size_t)device->operations;
+        if (!strstr(kt_buffer_text(&names), device->name))
+            kt_print(&names, "%s%s", names.size ? ", " : "", device->name);
+    }
+    run->devices = kt_arena_copy(&run->arena, names.bytes, names.size);
+    kt_status status = run->devices ? kt_buffer_finish(&names) : kt_fail_memory();
+    kt_buffer_free(&names);
+    return status;
+}
+
+static uint32_t path_of(const kt_trace *trace, const kt_event *event)
+{
+    kt_attributes attributes = kt_detail(&trace->tables, event->detail);
+    KT_EACH(attribute, &attributes)
+        if (attribute->key == KT_KEY_PARENT && attribute->type == KT_TEXT)
+            return (uint32_t)attribute->integer;
+    return 0;
+}
+
+static uint64_t key_of(const kt_event *event)
+{
+    return (uint64_t)event->name << 8 | event->kind;
+}
+
+static uint64_t sibling_key(const kt_event *event, uint32_t path)
+{
+    return (uint64_t)path << 1 | kt_is_operation(event->kind);
+}
+
+static kt_status count_events(digest *digest, const kt_events *events)
+{
+    KT_EACH(event, events) {
+        if (!is_measured(digest, event))
+            continue;
+        uint64_t place = kt_map_get(&digest->places, key_of(event));
+        if (!place) {
+            place = digest->tallies.count + 1;
+            if (!kt_array_push(&digest->tallies, (tally){.example = *event, .by_frame.length = digest->times.count}) ||
+                !kt_map_put(&digest->places, key_of(event), place))
+                return kt_fail_memory();
+        }
+        digest->tallies.items[place - 1].by_occurrence.length++;
+    }
+    return KT_OK;
+}
+
+/* Host events come in order, so `*frame` only moves forward. */
+static uint32_t position_of(const digest *digest, const kt_event *event, size_t *frame)
+{
+    const kt_frame_summary *frames = &digest->analysis->frames;
+    if (kt_is_on_gpu(event->kind)) {
+        uint32_t launched_in = kt_frame_of(digest->analysis, event);
+        return launched_in == KT_NONE ? KT_NONE : digest->positions.items[launched_in];
+    }
+    while (*frame < frames->records.count && frames->records.items[*frame].range.end_ns <= event->start_ns)
+        ++*frame;
+    bool is_inside = *frame < frames->records.count && frames->records.items[*frame].range.start_ns <= event->start_ns;
+    return is_inside ? digest->positions.items[*frame] : KT_NONE;
+}
+
+static kt_status time_events(digest *digest, const kt_events *events)
+{
+    size_t frame = 0;
+    KT_EACH(event, events) {
+        if (!is_measured(digest, event))
+            continue;
+        tally *tally = &digest->tallies.items[kt_map_get(&digest->places, key_of(event)) - 1];
+        uint32_t position = position_of(digest, event, &frame);
+        kt_batches_add(&tally->by_occurrence, tally->seen++, (double)kt_event_duration_ns(event));
+        if (position != KT_NONE)
+            kt_batches_add(&tally->by_frame, position, (double)kt_event_duration_ns(event));
+        if (!kt_is_on_gpu(event->kind) || tally->place || (digest->times.count && position != digest->typical_frame))
+            continue;
+        tally->path = path_of(digest->trace, event);
+        tally->place = (uint32_t)kt_map_get(&digest->siblings, sibling_key(event, tally->path)) + 1;
+        if (!kt_map_put(&digest->siblings, sibling_key(event, tally->path), tally->place))
+            return kt_fail_memory();
+    }
+    return KT_OK;
+}
+
+static const char *copy_text(kt_run *run, const char *text)
+{
+    return kt_arena_copy(&run->arena, text, strlen(text));
+}
+
+static kt_status add_measures(const digest *digest)
+{
+    kt_run *run = digest->run;
+    KT_EACH(tally, &digest->tallies) {
+        kt_measure measure = {
+            .kind = tally->example.kind,
+            .name = copy_text(run, kt_event_name(digest->trace, &tally->example)),
+            .short_name = copy_text(run, kt_short_name(digest->analysis, tally->example.name)),
+            .path = copy_text(run, kt_string(&digest->trace->tables, tally->path)),
+            .place = tally->place,
+            .siblings = (uint32_t)kt_map_get(&digest->siblings, sibling_key(&tally->example, tally->path)),
+            .time = {kt_batches_mean(&tally->by_frame),
+                     kt_estimate_times(kt_batches_mean(&tally->by_occurrence), (double)tally->seen)},
+        };
+        if (!measure.name || !measure.short_name || !measure.path || !kt_array_push(&run->measures, measure))
+            return kt_fail_memory();
+    }
+    return KT_OK;
+}
+
+static kt_status reduce(digest *digest)
+{
+    const kt_trace *trace = digest->trace;
+    kt_run *run = digest->run;
+    KT_EACH(event, &trace->gpu)
+        digest->has_finer_than_batches |= event->kind < KT_EVENT_BATCH;
+    KT_TRY(describe_devices(digest->analysis, run));
+    KT_TRY(time_frames(digest));
+    KT_TRY(count_events(digest, &trace->gpu));
+    KT_TRY(count_events(digest, &trace->host));
+    KT_TRY(time_events(digest, &trace->gpu));
+    KT_TRY(time_events(digest, &trace->host));
+    measure_frames(digest);
+    measure_whole(digest);
+    run->is_incomplete = !digest->analysis->trust.is_complete || digest->analysis->trust.dropped != 0;
+    run->frame_count = digest->times.count;
+    run->has_inferred_frames = digest->analysis->frames.is_inferred;
+    run->noun = run->frame_count ? copy_text(run, digest->analysis->frames.noun) : NULL;
+    return add_measures(digest);
+}
+
+kt_status kt_run_of(const kt_analysis *analysis, kt_run *run)
+{
+    *run = (kt_run){0};
+    digest digest = {.analysis = analysis, .trace = analysis->trace, .run = run};
+    kt_status status = reduce(&digest);
+    kt_array_free(&digest.positions);
+    kt_array_free(&digest.times);
+    kt_array_free(&digest.tallies);
+    kt_map_free(&digest.places);
+    kt_map_free(&digest.siblings);
+    if (status != KT_OK)
+        kt_run_free(run);
+    return status;
+}
+
+void kt_run_free(kt_run *run)
+{
+    kt_array_free(&run->measures);
+    kt_arena_free(&run->arena);
+}

@@ -1,0 +1,57 @@
+/* One run, reduced to what a comparison needs, so that a folder of them takes the memory of one trace. */
+#ifndef KT_ANALYSIS_COMPARE_RUN_H
+#define KT_ANALYSIS_COMPARE_RUN_H
+
+#include "analysis/analysis.h"
+#include "analysis/compare/estimate.h"
+
+typedef enum kt_metric {
+    KT_METRIC_TIME,
+    KT_METRIC_P99,
+    KT_METRIC_MEMORY,
+    KT_METRIC_LAUNCHES,
+    KT_METRIC_SYNCS,
+    KT_METRIC_ALLOCATIONS,
+    KT_METRIC_COUNT,
+} kt_metric;
+
+/* As --gate spells them; ends with null. */
+extern const char *const kt_metric_names[KT_METRIC_COUNT + 1];
+
+/* Which of the two is compared is known only once every run has been read. */
+typedef enum kt_basis {
+    KT_FOR_EACH_FRAME,
+    KT_FOR_THE_RUN,
+    KT_BASIS_COUNT,
+} kt_basis;
+
+/* The time of the operations, scopes or calls of one name. */
+typedef struct kt_measure {
+    kt_event_kind kind;
+    const char *name, *short_name;
+    const char *path;  /* the labels around it, or "" */
+    uint32_t place;    /* among what has that path in a typical frame, from 1; 0 if it is not in that frame */
+    uint32_t siblings; /* how many have */
+    kt_estimate time[KT_BASIS_COUNT];
+} kt_measure;
+
+/* Compute, exposed copy, exposed communication, then idle time by cause. */
+#define KT_PART_COUNT (3 + KT_CAUSE_COUNT)
+
+/* All zeros is an empty run. Its text is in its arena. */
+typedef struct kt_run {
+    bool is_study, is_incomplete;
+    const char *devices; /* their names; may be null */
+    const char *noun;    /* for its frames; null if it has none */
+    bool has_inferred_frames;
+    size_t frame_count, operation_count;
+    kt_estimate metrics[KT_BASIS_COUNT][KT_METRIC_COUNT];
+    double shares[KT_BASIS_COUNT][KT_PART_COUNT]; /* of its time */
+    KT_ARRAY(kt_measure) measures;
+    kt_arena arena;
+} kt_run;
+
+kt_status kt_run_of(const kt_analysis *analysis, kt_run *run);
+void kt_run_free(kt_run *run);
+
+#endif

@@ -1,0 +1,153 @@
+#include "cli/shell/output.h"
+#include "cli/shell/terminal.h"
+#include "import/study_run.h"
+#include "report/comparison.h"
+
+#include <kerntime/import.h>
+
+enum {
+    TEXT,
+    JSON,
+    MARKDOWN,
+};
+
+typedef struct settings {
+    double threshold;
+    int gate, format;
+    const char *filter, *output;
+    int64_t top;
+    bool is_strict;
+} settings;
+
+static const char *const formats[] = {[TEXT] = "text", [JSON] = "json", [MARKDOWN] = "markdown", NULL};
+
+static const cli_option options[] = {
+    {"threshold", 0, CLI_PERCENT(settings, threshold), "A smaller change does not count; 5% by default"},
+    {"gate", 0, CLI_CHOICE(settings, gate, kt_metric_names),
+     "What the exit status follows; by default the time for each frame or step. The last three are counts for each "
+     "step, which need no GPU"},
+    {"filter", 0, CLI_TEXT(settings, filter, "GLOB"),
+     "List only the operations and scopes with such a name, and gate on their time"},
+    {"strict", 0, CLI_FLAG(settings, is_strict),
+     "Exit with 3 on an unclear verdict, different devices or an incomplete trace"},
+    {"format", 0, CLI_CHOICE(settings, format, formats), "Markdown suits a comment on a pull request"},
+    {"output", 'o', CLI_FILE(settings, output), "Write to this file, not to stdout"},
+    {"top", 0, CLI_COUNT(settings, top), "Rows in each table of text or Markdown; 10 by default"},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"kerntime compare before.ktrace after.ktrace", "What changed, and whether it is more than noise"},
+    {"kerntime compare main/ branch/ --strict --format markdown", "A gate on repeated runs, with a comment to post"},
+    {"kerntime compare a.json b.json --filter '*attention*'", "Gate on some kernels alone"},
+    {"kerntime compare base.ktrace new.ktrace --gate syncs", "Fail if each step waits for the GPU more often"},
+    {0},
+};
+
+static kt_status read_trace(const char *path, kt_run *run)
+{
+    cli_progress progress = cli_progress_start("Reading");
+    kt_trace *trace = NULL;
+    kt_analysis *analysis = NULL;
+    kt_status status = kt_trace_import(
+        &KT_DESC(kt_import_desc, .paths = &path, .path_count = 1, .progress = {cli_progress_update, &progress}),
+        &trace);
+    if (status == KT_OK)
+        status = kt_analyse(trace, NULL, &analysis);
+    if (status == KT_OK)
+        status = kt_run_of(analysis, run);
+    kt_analysis_destroy(analysis);
+    kt_trace_destroy(trace);
+    cli_progress_end(&progress);
+    return status;
+}
+
+static kt_status add_run(kt_runs *runs, const char *path)
+{
+    kt_run run = {0};
+    kt_status status = kt_file_size(path) == 0 ? KT_OK : kt_read_study(path, &run);
+    if (status == KT_NOT_READY)
+        status = read_trace(path, &run);
+    if (status == KT_OK && !kt_array_push(runs, run)) {
+        kt_run_free(&run);
+        return kt_fail_memory();
+    }
+    return status;
+}
+
+static kt_status add_run_in_folder(void *runs, const char *path)
+{
+    kt_status status = add_run(runs, path);
+    if (status != KT_OK && status != KT_ERROR_MEMORY)
+        cli_warn("left out: %s", kt_last_error());
+    return status == KT_ERROR_MEMORY ? status : KT_OK;
+}
+
+static int exit_status_of(const kt_comparison *comparison, bool is_strict)
+{
+    if (comparison->result == KT_GATE_NOTHING || (is_strict && comparison->is_doubtful))
+        return CLI_EXIT_NOTHING;
+    return comparison->result == KT_GATE_FAILED ? CLI_EXIT_REGRESSION : CLI_EXIT_DONE;
+}
+
+static void write_comparison(const settings *chosen, const kt_comparison *comparison, kt_buffer *out)
+{
+    kt_document document = {.out = out,
+                            .is_markdown = chosen->format == MARKDOWN,
+                            .has_colour = out->file == stdout && cli_terminal_of(stdout).has_colour};
+    if (chosen->format == JSON)
+        kt_write_comparison_json(comparison, out);
+    else
+        kt_write_comparison(comparison, (size_t)chosen->top, &document);
+}
+
+static int compare(const settings *chosen, cli_operands inputs, kt_output *output)
+{
+    kt_runs sides[KT_SIDE_COUNT] = {{0}};
+    kt_comparison comparison = {.result = KT_GATE_NOTHING};
+    kt_status status = KT_OK;
+    for (size_t side = 0; side < KT_SIDE_COUNT && status == KT_OK; side++) {
+        const char *path = inputs.items[side];
+        status =
+            kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &sides[side]) : add_run(&sides[side], path);
+    }
+    if (status == KT_OK)
+        status =
+            kt_compare(sides, (kt_comparison_options){chosen->threshold, chosen->gate, chosen->filter}, &comparison);
+    if (status == KT_OK)
+        write_comparison(chosen, &comparison, &output->buffer);
+    status = cli_output_close(output, status);
+    KT_EACH(warning, &comparison.warnings)
+        cli_warn("%s", *warning);
+    int exit_status = status == KT_OK ? exit_status_of(&comparison, chosen->is_strict) : cli_exit_status(status);
+    kt_comparison_free(&comparison);
+    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
+        KT_EACH(run, &sides[side])
+            kt_run_free(run);
+        kt_array_free(&sides[side]);
+    }
+    return exit_status;
+}
+
+static int run(const cli_command *command, char **arguments)
+{
+    settings chosen = {.threshold = 0.05, .top = 10};
+    cli_operands inputs = cli_parse(command, arguments, &chosen);
+    if (inputs.count != KT_SIDE_COUNT)
+        return cli_usage_error(command, "it takes a BASE and a NEW; put repeated runs in a folder for each");
+    kt_output output;
+    kt_status status = cli_output_open(&output, chosen.output, inputs);
+    return status == KT_OK ? compare(&chosen, inputs, &output) : cli_exit_status(status);
+}
+
+const cli_command cli_compare_command = {
+    .name = "compare",
+    .summary = "Say whether one run is slower than another, and where",
+    .operands = "BASE NEW",
+    .description = "Compares two traces, two execution studies, or two folders of repeated runs, and gives each change "
+                   "with its confidence interval.\n"
+                   "The exit status is 1 for a regression, and 3 when there is nothing to compare.",
+    .options = options,
+    .examples = examples,
+    .run = run,
+};
