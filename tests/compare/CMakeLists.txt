@@ -1,0 +1,1 @@
+kt_add_test(compare_statistics statistics.c)
