@@ -1,6 +1,7 @@
 """Usage: conda.py FOLDER PACKAGE... Makes FOLDER hold those conda-forge packages, with no conda on the machine."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -13,3 +14,4 @@ async def install(folder: str, packages: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1], sys.argv[2:]))
+    os._exit(0)  # rattler's threads can crash the interpreter as it shuts down
