@@ -10,3 +10,11 @@ if(TARGET kt_opencl AND TARGET kt_opengl AND OPENCL_LOADER AND EGL_LOADER AND OP
         target_compile_definitions(mixed_apis PRIVATE HAS_VULKAN)
     endif()
 endif()
+
+include(${PROJECT_SOURCE_DIR}/cmake/webgpu.cmake)
+if(KT_WEBGPUS)
+    list(GET KT_WEBGPUS 0 webgpu)
+    kt_add_test_program(plain_webgpu plain_webgpu.c ${PROJECT_SOURCE_DIR}/examples/webgpu/headless.c)
+    target_include_directories(plain_webgpu PRIVATE ${PROJECT_SOURCE_DIR}/examples/webgpu)
+    target_link_libraries(plain_webgpu PRIVATE ${webgpu})
+endif()

@@ -36,3 +36,25 @@ def test_several_apis_and_scopes_give_one_trace_on_one_clock(kerntime, build, ne
     simulated = [end - start for start, end, name in spans(events, "gpu_scope") if name == "simulate"]
     for (start, end, _), scope_ns in zip(spans(events, "kernel"), simulated, strict=True):
         assert abs(end - start - scope_ns) <= scope_ns / 1000  # the library allows for the clock's drift
+
+
+def dispatch_count(report):
+    return sum(row["count"] for row in report["operations"] if row["kind"] == "dispatch")
+
+
+def test_a_wgpu_native_program_is_recorded_through_vulkan_with_its_labels(kerntime, build, need):
+    kerntime("record", "--", need(build / "tests" / "plain_webgpu"))
+    report = kerntime.report(TRACE)
+    assert [device["api"] for device in report["devices"]] == ["vulkan"]
+    assert tree(report["scopes"])["physics"] == (4, {"integrate": (4, {})})
+    assert dispatch_count(report) == 8
+    assert_whole(report)
+
+
+def test_webgpu_scopes_and_the_vulkan_work_under_them_are_on_one_device(kerntime, build, need):
+    kerntime("record", "--", need(build / "examples" / "scopes_webgpu"))
+    report = kerntime.report(TRACE)
+    assert [device["api"] for device in report["devices"]] == ["vulkan"]
+    frames = report["frames"]["count"]
+    assert tree(report["scopes"])["life"][0] == frames
+    assert dispatch_count(report) == 2 * frames
