@@ -36,14 +36,18 @@ KT_INLINE void add_command(kt_cl *gpu, kt_recorder *recorder, cl_event event, in
     kt_recorder_add_span(recorder, slot);
 }
 
+__attribute__((noinline)) static void add_lent_event(kt_cl *gpu, kt_recorder *recorder)
+{
+    kt_cl_command *next = &kt_cl_queue_of(recorder)->next;
+    add_command(gpu, recorder, next->event, next->before_ns);
+    next->event = NULL;
+}
+
 /* An enqueue that failed, or was never made, has left the lent event null. */
 KT_INLINE void take_lent_event(kt_cl *gpu, kt_recorder *recorder)
 {
-    kt_cl_command *next = &kt_cl_queue_of(recorder)->next;
-    if (next->event) {
-        add_command(gpu, recorder, next->event, next->before_ns);
-        next->event = NULL;
-    }
+    if (kt_cl_queue_of(recorder)->next.event)
+        add_lent_event(gpu, recorder);
 }
 
 KT_INLINE kt_recorder *find_recorder(kt_cl *gpu, cl_command_queue queue)
