@@ -37,10 +37,11 @@
     X(glCreateProgram)                                                                                              \
     X(glCreateShader)                                                                                               \
     X(glDispatchCompute)                                                                                            \
-    X(glDrawArrays) X(glEnable) X(glFinish) X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers)       \
-        X(glGenRenderbuffers) X(glGenVertexArrays) X(glGetError) X(glGetIntegerv) X(glLinkProgram) X(glObjectLabel) \
-            X(glPopDebugGroup) X(glPushDebugGroup) X(glReadPixels) X(glRenderbufferStorage) X(glShaderSource)       \
-                X(glUseProgram) X(glViewport)
+    X(glDrawArrays)                                                                                                 \
+    X(glEnable) X(glFinish) X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers) X(glGenRenderbuffers) \
+        X(glGenVertexArrays) X(glGetError) X(glGetIntegerv) X(glLinkProgram) X(glObjectLabel) X(glPopDebugGroup)    \
+            X(glPushDebugGroup) X(glReadPixels) X(glRenderbufferStorage) X(glShaderSource) X(glUseProgram)          \
+                X(glViewport)
 
 #define MEMBER(name) __typeof__(name) *name;
 static struct {
