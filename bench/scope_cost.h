@@ -6,7 +6,10 @@
 
 #include <stdlib.h>
 
-enum { BURST = 1000, BURST_COUNT = 201 };
+enum {
+    BURST = 1000,
+    BURST_COUNT = 201
+};
 
 /* Each of the first two runs BURST times; `settle` waits for the driver, and is not timed. */
 typedef struct scope_cost {
@@ -21,7 +24,8 @@ static int compare_times(const void *a, const void *b)
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* Prints the median nanoseconds of the three. Returns main's status, which is a failure unless every scope was timed. */
+/* Prints the median nanoseconds of the three. Returns main's status, which is a failure unless every scope was timed.
+ */
 static int print_scope_cost(const scope_cost *cost)
 {
     static int64_t times[3][BURST_COUNT];

@@ -1,9 +1,22 @@
 """What an OpenCL scope costs over its driver calls, and what the layer adds to kernels of 100 µs."""
 
+import os
+import tempfile
+from pathlib import Path
+
 from harness import BUILD, publish
 from overhead import calibrate, record_overhead, scope_cost
 
 KERNELS = BUILD / "bench" / "opencl_kernels"
+
+
+def list_drivers_in(folder: Path) -> None:
+    """These programs run on ocl-icd, which has layers but ignores the drivers that OCL_ICD_FILENAMES names."""
+    drivers = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
+    for number, driver in enumerate(drivers):
+        (folder / f"{number}.icd").write_text(driver + "\n")
+    if drivers:
+        os.environ.setdefault("OCL_ICD_VENDORS", str(folder))
 
 
 def main() -> None:
@@ -21,4 +34,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as vendors:
+        list_drivers_in(Path(vendors))
+        main()

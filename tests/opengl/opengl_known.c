@@ -24,23 +24,24 @@
     X(glXChooseFBConfig) \
     X(glXCreatePbuffer) X(glXCreateNewContext) X(glXMakeContextCurrent) X(glXSwapBuffers) X(glXDestroyContext)
 
-#define GL_CALLS(X)                                                                                                 \
-    X(glAttachShader)                                                                                               \
-    X(glBindBuffer)                                                                                                 \
-    X(glBindFramebuffer)                                                                                            \
-    X(glBindRenderbuffer)                                                                                           \
-    X(glBindVertexArray)                                                                                            \
-    X(glBufferData)                                                                                                 \
-    X(glClear)                                                                                                      \
-    X(glCompileShader)                                                                                              \
-    X(glCopyBufferSubData)                                                                                          \
-    X(glCreateProgram)                                                                                              \
-    X(glCreateShader)                                                                                               \
-    X(glDispatchCompute)                                                                                            \
-    X(glDrawArrays)                                                                                                 \
-    X(glEnable) X(glFinish) X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers) X(glGenRenderbuffers) \
-        X(glGenVertexArrays) X(glGetError) X(glGetIntegerv) X(glLinkProgram) X(glObjectLabel) X(glPopDebugGroup)    \
-            X(glPushDebugGroup) X(glReadPixels) X(glRenderbufferStorage) X(glShaderSource) X(glUseProgram)          \
+#define GL_CALLS(X)                                                                                              \
+    X(glAttachShader)                                                                                            \
+    X(glBindBuffer)                                                                                              \
+    X(glBindFramebuffer)                                                                                         \
+    X(glBindRenderbuffer)                                                                                        \
+    X(glBindVertexArray)                                                                                         \
+    X(glBufferData)                                                                                              \
+    X(glClear)                                                                                                   \
+    X(glCompileShader)                                                                                           \
+    X(glCopyBufferSubData)                                                                                       \
+    X(glCreateProgram)                                                                                           \
+    X(glCreateShader)                                                                                            \
+    X(glDispatchCompute)                                                                                         \
+    X(glDrawArrays)                                                                                              \
+    X(glEnable)                                                                                                  \
+    X(glFinish) X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers) X(glGenRenderbuffers)          \
+        X(glGenVertexArrays) X(glGetError) X(glGetIntegerv) X(glLinkProgram) X(glObjectLabel) X(glPopDebugGroup) \
+            X(glPushDebugGroup) X(glReadPixels) X(glRenderbufferStorage) X(glShaderSource) X(glUseProgram)       \
                 X(glViewport)
 
 #define MEMBER(name) __typeof__(name) *name;

@@ -204,6 +204,10 @@ kt_status cli_check_opencl_loader(const char *path)
     char other[KT_PATH_SIZE];
     kt_format(other, sizeof other, "%.*s/libOpenCL.so.1", slash ? (int)(slash - libc) : 0, libc);
     bool has_other = cli_examine_file(other).is_regular && !lacks_layers(other);
-    return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader %s has no layer support; %s LD_PRELOAD=%s", path,
-                   has_other ? "record with" : "install ocl-icd 2.3 or later, and record with", other);
+    const char *drivers =
+        kt_environment("OCL_ICD_FILENAMES")
+            ? ", and with OCL_ICD_VENDORS set to your GPU's entry of OCL_ICD_FILENAMES, which that one may ignore"
+            : "";
+    return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader %s has no layer support; %s LD_PRELOAD=%s%s", path,
+                   has_other ? "record with" : "install ocl-icd 2.3 or later, and record with", other, drivers);
 }

@@ -52,8 +52,10 @@ PROCEDURE(DRAW, glDrawElementsInstancedARB, GLenum, GLsizei, GLenum, const void 
 PROCEDURE(DRAW, glDrawElementsInstancedBaseInstance, GLenum, GLsizei, GLenum, const void *, GLsizei, GLuint)
 PROCEDURE(DRAW, glDrawElementsInstancedBaseInstanceEXT, GLenum, GLsizei, GLenum, const void *, GLsizei, GLuint)
 PROCEDURE(DRAW, glDrawElementsInstancedBaseVertex, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint)
-PROCEDURE(DRAW, glDrawElementsInstancedBaseVertexBaseInstance, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint, GLuint)
-PROCEDURE(DRAW, glDrawElementsInstancedBaseVertexBaseInstanceEXT, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint, GLuint)
+PROCEDURE(DRAW, glDrawElementsInstancedBaseVertexBaseInstance, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint,
+          GLuint)
+PROCEDURE(DRAW, glDrawElementsInstancedBaseVertexBaseInstanceEXT, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint,
+          GLuint)
 PROCEDURE(DRAW, glDrawElementsInstancedBaseVertexEXT, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint)
 PROCEDURE(DRAW, glDrawElementsInstancedBaseVertexOES, GLenum, GLsizei, GLenum, const void *, GLsizei, GLint)
 PROCEDURE(DRAW, glDrawElementsInstancedEXT, GLenum, GLsizei, GLenum, const void *, GLsizei)
@@ -78,8 +80,10 @@ PROCEDURE(DRAW, glMultiDrawArraysIndirectCount, GLenum, const void *, GLintptr, 
 PROCEDURE(DRAW, glMultiDrawArraysIndirectCountARB, GLenum, const void *, GLintptr, GLsizei, GLsizei)
 PROCEDURE(DRAW, glMultiDrawArraysIndirectEXT, GLenum, const void *, GLsizei, GLsizei)
 PROCEDURE(DRAW, glMultiDrawElements, GLenum, const GLsizei *, GLenum, const void *const *, GLsizei)
-PROCEDURE(DRAW, glMultiDrawElementsBaseVertex, GLenum, const GLsizei *, GLenum, const void *const *, GLsizei, const GLint *)
-PROCEDURE(DRAW, glMultiDrawElementsBaseVertexEXT, GLenum, const GLsizei *, GLenum, const void *const *, GLsizei, const GLint *)
+PROCEDURE(DRAW, glMultiDrawElementsBaseVertex, GLenum, const GLsizei *, GLenum, const void *const *, GLsizei,
+          const GLint *)
+PROCEDURE(DRAW, glMultiDrawElementsBaseVertexEXT, GLenum, const GLsizei *, GLenum, const void *const *, GLsizei,
+          const GLint *)
 PROCEDURE(DRAW, glMultiDrawElementsEXT, GLenum, const GLsizei *, GLenum, const void *const *, GLsizei)
 PROCEDURE(DRAW, glMultiDrawElementsIndirect, GLenum, GLenum, const void *, GLsizei, GLsizei)
 PROCEDURE(DRAW, glMultiDrawElementsIndirectCount, GLenum, GLenum, const void *, GLintptr, GLsizei, GLsizei)
@@ -95,14 +99,16 @@ PROCEDURE(DRAW_TO, glClearNamedFramebufferfi, GLuint, GLenum, GLint, GLfloat, GL
 PROCEDURE(DRAW_TO, glClearNamedFramebufferfv, GLuint, GLenum, GLint, const GLfloat *)
 PROCEDURE(DRAW_TO, glClearNamedFramebufferiv, GLuint, GLenum, GLint, const GLint *)
 PROCEDURE(DRAW_TO, glClearNamedFramebufferuiv, GLuint, GLenum, GLint, const GLuint *)
-PROCEDURE(BLIT_TO, glBlitNamedFramebuffer, GLuint, GLuint, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLbitfield, GLenum)
+PROCEDURE(BLIT_TO, glBlitNamedFramebuffer, GLuint, GLuint, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLint,
+          GLbitfield, GLenum)
 PROCEDURE(BEGIN_PRIMITIVE, glBegin, GLenum)
 BARE_PROCEDURE(END_PRIMITIVE, glEnd)
 
 PROCEDURE(DISPATCH, glDispatchCompute, GLuint, GLuint, GLuint)
 PROCEDURE(DISPATCH_SIZED, glDispatchComputeGroupSizeARB, GLuint, GLuint, GLuint, GLuint, GLuint, GLuint)
 PROCEDURE(DISPATCH_INDIRECT, glDispatchComputeIndirect, GLintptr)
-PROCEDURE(COPY, glCopyImageSubData, GLuint, GLenum, GLint, GLint, GLint, GLint, GLuint, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei)
+PROCEDURE(COPY, glCopyImageSubData, GLuint, GLenum, GLint, GLint, GLint, GLint, GLuint, GLenum, GLint, GLint, GLint,
+          GLint, GLsizei, GLsizei, GLsizei)
 PROCEDURE(COPY, glCopyTexImage2D, GLenum, GLint, GLenum, GLint, GLint, GLsizei, GLsizei, GLint)
 PROCEDURE(COPY, glCopyTexSubImage2D, GLenum, GLint, GLint, GLint, GLint, GLint, GLsizei, GLsizei)
 PROCEDURE(COPY, glCopyTextureSubImage2D, GLuint, GLint, GLint, GLint, GLint, GLint, GLsizei, GLsizei)
@@ -116,7 +122,8 @@ PROCEDURE(FILL, glClearBufferSubData, GLenum, GLenum, GLintptr, GLsizeiptr, GLen
 PROCEDURE(FILL, glClearNamedBufferData, GLuint, GLenum, GLenum, GLenum, const void *)
 PROCEDURE(FILL, glClearNamedBufferSubData, GLuint, GLenum, GLintptr, GLsizeiptr, GLenum, GLenum, const void *)
 PROCEDURE(FILL, glClearTexImage, GLuint, GLint, GLenum, GLenum, const void *)
-PROCEDURE(FILL, glClearTexSubImage, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum, const void *)
+PROCEDURE(FILL, glClearTexSubImage, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
+          const void *)
 
 PROCEDURE(BIND_FRAMEBUFFER, glBindFramebuffer, GLenum, GLuint)
 PROCEDURE(BIND_FRAMEBUFFER, glBindFramebufferEXT, GLenum, GLuint)
@@ -160,7 +167,8 @@ PROCEDURE(WAIT, glGetCompressedTexImage, GLenum, GLint, void *)
 PROCEDURE(WAIT, glGetNamedBufferSubData, GLuint, GLintptr, GLsizeiptr, void *)
 PROCEDURE(WAIT, glGetTexImage, GLenum, GLint, GLenum, GLenum, void *)
 PROCEDURE(WAIT, glGetTextureImage, GLuint, GLint, GLenum, GLenum, GLsizei, void *)
-PROCEDURE(WAIT, glGetTextureSubImage, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum, GLsizei, void *)
+PROCEDURE(WAIT, glGetTextureSubImage, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
+          GLsizei, void *)
 PROCEDURE(WAIT, glReadPixels, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, void *)
 PROCEDURE(WAIT, glReadnPixels, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, GLsizei, void *)
 FUNCTION(WAIT_TIMED, GLenum, glClientWaitSync, GLsync, GLbitfield, GLuint64)
@@ -178,19 +186,26 @@ FUNCTION(MAP_RANGE, void *, glMapBufferRange, GLenum, GLintptr, GLsizeiptr, GLbi
 FUNCTION(MAP_RANGE, void *, glMapNamedBufferRange, GLuint, GLintptr, GLsizeiptr, GLbitfield)
 
 PROCEDURE(UPLOAD, glBufferSubData, GLenum, GLintptr, GLsizeiptr, const void *)
-PROCEDURE(UPLOAD, glCompressedTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei, const void *)
-PROCEDURE(UPLOAD, glCompressedTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLsizei, const void *)
-PROCEDURE(UPLOAD, glCompressedTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei, const void *)
-PROCEDURE(UPLOAD, glCompressedTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLsizei, const void *)
+PROCEDURE(UPLOAD, glCompressedTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei,
+          const void *)
+PROCEDURE(UPLOAD, glCompressedTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum,
+          GLsizei, const void *)
+PROCEDURE(UPLOAD, glCompressedTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei,
+          const void *)
+PROCEDURE(UPLOAD, glCompressedTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum,
+          GLsizei, const void *)
 PROCEDURE(UPLOAD, glNamedBufferSubData, GLuint, GLintptr, GLsizeiptr, const void *)
 PROCEDURE(UPLOAD, glTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, const void *)
-PROCEDURE(UPLOAD, glTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum, const void *)
+PROCEDURE(UPLOAD, glTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
+          const void *)
 PROCEDURE(UPLOAD, glTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, const void *)
-PROCEDURE(UPLOAD, glTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum, const void *)
+PROCEDURE(UPLOAD, glTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
+          const void *)
 PROCEDURE(ALLOCATE, glBufferData, GLenum, GLsizeiptr, const void *, GLenum)
 PROCEDURE(ALLOCATE, glBufferStorage, GLenum, GLsizeiptr, const void *, GLbitfield)
 PROCEDURE(ALLOCATE, glCompressedTexImage2D, GLenum, GLint, GLenum, GLsizei, GLsizei, GLint, GLsizei, const void *)
-PROCEDURE(ALLOCATE, glCompressedTexImage3D, GLenum, GLint, GLenum, GLsizei, GLsizei, GLsizei, GLint, GLsizei, const void *)
+PROCEDURE(ALLOCATE, glCompressedTexImage3D, GLenum, GLint, GLenum, GLsizei, GLsizei, GLsizei, GLint, GLsizei,
+          const void *)
 PROCEDURE(ALLOCATE, glDeleteBuffers, GLsizei, const GLuint *)
 PROCEDURE(ALLOCATE, glDeleteTextures, GLsizei, const GLuint *)
 PROCEDURE(ALLOCATE, glNamedBufferData, GLuint, GLsizeiptr, const void *, GLenum)
