@@ -18,31 +18,52 @@
     X(eglBindAPI)              \
     X(eglChooseConfig)         \
     X(eglCreatePbufferSurface) \
-    X(eglCreateContext) X(eglMakeCurrent) X(eglSwapBuffers) X(eglDestroyContext) X(eglTerminate)
+    X(eglCreateContext)        \
+    X(eglMakeCurrent)          \
+    X(eglSwapBuffers)          \
+    X(eglDestroyContext)       \
+    X(eglTerminate)
 
-#define GLX_CALLS(X)     \
-    X(glXChooseFBConfig) \
-    X(glXCreatePbuffer) X(glXCreateNewContext) X(glXMakeContextCurrent) X(glXSwapBuffers) X(glXDestroyContext)
+#define GLX_CALLS(X)         \
+    X(glXChooseFBConfig)     \
+    X(glXCreatePbuffer)      \
+    X(glXCreateNewContext)   \
+    X(glXMakeContextCurrent) \
+    X(glXSwapBuffers)        \
+    X(glXDestroyContext)
 
-#define GL_CALLS(X)                                                                                              \
-    X(glAttachShader)                                                                                            \
-    X(glBindBuffer)                                                                                              \
-    X(glBindFramebuffer)                                                                                         \
-    X(glBindRenderbuffer)                                                                                        \
-    X(glBindVertexArray)                                                                                         \
-    X(glBufferData)                                                                                              \
-    X(glClear)                                                                                                   \
-    X(glCompileShader)                                                                                           \
-    X(glCopyBufferSubData)                                                                                       \
-    X(glCreateProgram)                                                                                           \
-    X(glCreateShader)                                                                                            \
-    X(glDispatchCompute)                                                                                         \
-    X(glDrawArrays)                                                                                              \
-    X(glEnable)                                                                                                  \
-    X(glFinish) X(glFramebufferRenderbuffer) X(glGenBuffers) X(glGenFramebuffers) X(glGenRenderbuffers)          \
-        X(glGenVertexArrays) X(glGetError) X(glGetIntegerv) X(glLinkProgram) X(glObjectLabel) X(glPopDebugGroup) \
-            X(glPushDebugGroup) X(glReadPixels) X(glRenderbufferStorage) X(glShaderSource) X(glUseProgram)       \
-                X(glViewport)
+#define GL_CALLS(X)              \
+    X(glAttachShader)            \
+    X(glBindBuffer)              \
+    X(glBindFramebuffer)         \
+    X(glBindRenderbuffer)        \
+    X(glBindVertexArray)         \
+    X(glBufferData)              \
+    X(glClear)                   \
+    X(glCompileShader)           \
+    X(glCopyBufferSubData)       \
+    X(glCreateProgram)           \
+    X(glCreateShader)            \
+    X(glDispatchCompute)         \
+    X(glDrawArrays)              \
+    X(glEnable)                  \
+    X(glFinish)                  \
+    X(glFramebufferRenderbuffer) \
+    X(glGenBuffers)              \
+    X(glGenFramebuffers)         \
+    X(glGenRenderbuffers)        \
+    X(glGenVertexArrays)         \
+    X(glGetError)                \
+    X(glGetIntegerv)             \
+    X(glLinkProgram)             \
+    X(glObjectLabel)             \
+    X(glPopDebugGroup)           \
+    X(glPushDebugGroup)          \
+    X(glReadPixels)              \
+    X(glRenderbufferStorage)     \
+    X(glShaderSource)            \
+    X(glUseProgram)              \
+    X(glViewport)
 
 #define MEMBER(name) __typeof__(name) *name;
 static struct {
