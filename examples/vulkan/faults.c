@@ -35,8 +35,8 @@ static void submit_work(workload *work, uint32_t rounds)
 /* Waiting after every submit empties the queue. The fix waits only when a frame's resources are needed again. */
 static void run_wait(workload *work, bool is_fixed)
 {
-    for (int step = 0; step < 10 * FRAMES; step++) {
-        submit_work(work, 1500);
+    for (int step = 0; step < 5 * FRAMES; step++) {
+        submit_work(work, 5000);
         if (!is_fixed)
             CHECK(vkQueueWaitIdle(work->app.queue));
     }

@@ -288,7 +288,7 @@ static void a_recording_that_is_never_submitted_holds_nothing_up(void **state)
     }
     assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), frames * scopes);
     if (own.fake)
-        assert_in_range(own.fake->query_pool_count - pools_before, 1, APP_FRAMES_IN_FLIGHT + 1);
+        assert_in_range(own.fake->query_pool_count - pools_before, 1, 2 * APP_FRAMES_IN_FLIGHT);
 }
 
 static void a_recording_on_two_queues_at_once_is_dropped(void **state)

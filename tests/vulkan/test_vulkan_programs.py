@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from recording import TRACE, assert_whole
+from recording import TRACE, assert_whole, counts, tree
 from vulkan.vulkan_drivers import driver
 
 BLUR = ["-v", "error", "-init_hw_device", "vulkan", "-f", "lavfi", "-i", "testsrc=d=1"]
@@ -72,3 +72,11 @@ def test_a_planted_fault_is_found_with_its_saving(kerntime, build, need, fault, 
     assert first["id"] == finding
     assert first["recoverable_ns"] == pytest.approx(saving, rel=0.25)
     assert sum(row["recoverable_ns"] for row in fixed["findings"] if row["id"] == finding) < first["recoverable_ns"] / 4
+
+
+def test_a_wgpu_program_keeps_its_labels(kerntime, build, need):
+    kerntime("record", "--", need(build / "tests" / "wgpu_labels"), env=driver("lavapipe", build, need))
+    report = kerntime.report(TRACE)
+    assert_whole(report)
+    assert tree(report["scopes"]) == {"frame": (1, {"cull": (1, {}), "shade": (1, {})})}
+    assert counts(report)["pass", "shade"] == counts(report)["fill", "fill counts"] == count_of(report, "dispatch") == 1

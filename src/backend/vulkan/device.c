@@ -11,17 +11,23 @@ static const kt_reason reasons[] = {
     {KT_TIMING_UNSUPPORTED, "the pass was ended by a command that this build does not know"},
 };
 
+kt_status kt_vk_create_queries(const kt_vk *vk, uint32_t count, VkQueryPool *pool)
+{
+    VkQueryPoolCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = count};
+    VkQueryPool created;
+    KT_VK_TRY(&vk->driver, CreateQueryPool, vk->device, &info, NULL, &created);
+    *pool = created;
+    return KT_OK;
+}
+
 static kt_status create_block(kt_gpu *gpu, kt_block *block)
 {
     kt_vk *vk = (kt_vk *)gpu;
-    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                  .queryCount = KT_VK_BLOCK_SLOTS};
     kt_vk_block *own = KT_NEW(kt_vk_allocator(vk), kt_vk_block);
     if (!own)
         return kt_fail_memory();
-    kt_status status =
-        kt_vk_check(vk->driver.CreateQueryPool(vk->device, &info, NULL, &own->pool), "vkCreateQueryPool");
+    kt_status status = kt_vk_create_queries(vk, KT_VK_BLOCK_SLOTS, &own->pool);
     if (status == KT_OK)
         block->driver = own;
     else

@@ -60,6 +60,7 @@ void kt_vk_submission_destroy(kt_vk *vk, kt_vk_submission *submission, bool is_i
 {
     if (!is_in_use) {
         vk->driver.DestroyFence(vk->device, submission->fence, NULL);
+        vk->driver.DestroyQueryPool(vk->device, submission->sentinel, NULL);
         vk->driver.DestroyCommandPool(vk->device, submission->pool, NULL);
     }
     kt_array_free(&submission->entries);
@@ -73,6 +74,8 @@ void kt_vk_submission_destroy(kt_vk *vk, kt_vk_submission *submission, bool is_i
 
 static kt_status add_commands(kt_vk *vk, kt_vk_submission *submission)
 {
+    if (!submission->sentinel)
+        KT_TRY(kt_vk_create_queries(vk, 1, &submission->sentinel));
     if (!submission->pool) {
         VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                         .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
@@ -114,15 +117,21 @@ static void add_barrier(const kt_vk *vk, VkCommandBuffer commands, VkPipelineSta
     vk->driver.CmdPipelineBarrier(commands, from, to, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
-/* lavapipe skips a barrier that opens a command buffer, and would then copy the last timestamp before it is there. */
-static void wake_barrier(const kt_vk *vk, VkCommandBuffer commands, const kt_vk_range *range)
+/* No barrier waits for a timestamp: on NVIDIA's driver and lavapipe the last few are still on their way after one.
+ * Timestamps land in order, so this writes one more and waits for that. Its result is overwritten by the range's. */
+static void await_timestamps(const kt_vk *vk, const kt_vk_submission *submission, VkCommandBuffer commands,
+                             const kt_vk_range *range)
 {
     while (!range->block)
         range++;
-    vk->driver.CmdFillBuffer(commands, range->sheet->buffer, offset_of(range), sizeof(kt_vk_result), 0);
+    vk->driver.CmdResetQueryPool(commands, submission->sentinel, 0, 1);
+    vk->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, submission->sentinel, 0);
+    vk->driver.CmdCopyQueryPoolResults(commands, submission->sentinel, 0, 1, range->sheet->buffer, offset_of(range),
+                                       sizeof(uint64_t), VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
 }
 
-/* The copy never has VK_QUERY_RESULT_WAIT_BIT, which would hang the queue on a query that nothing wrote. */
+/* The program's queries are never copied with VK_QUERY_RESULT_WAIT_BIT, which would hang the queue on a query that
+ * nothing wrote. */
 static kt_status surround_run(kt_vk *vk, kt_vk_submission *submission, kt_vk_entry *first, kt_vk_entry *last)
 {
     const kt_vk_driver *driver = &vk->driver;
@@ -135,8 +144,7 @@ static kt_status surround_run(kt_vk *vk, kt_vk_submission *submission, kt_vk_ent
     KT_VK_TRY(driver, EndCommandBuffer, first->before);
 
     KT_TRY(begin_commands(vk, submission, &last->after));
-    if (vk->card.is_software)
-        wake_barrier(vk, last->after, start);
+    await_timestamps(vk, submission, last->after, start);
     add_barrier(vk, last->after, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT,
                 VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
     for (const kt_vk_range *range = start; range != end; range++)

@@ -43,6 +43,7 @@ typedef struct kt_vk_submission {
     kt_arena arena; /* for direct results, and the edited submit infos */
 
     kt_vk_sheet *sheets;
+    VkQueryPool sentinel; /* one query, written after the program's */
     VkCommandPool pool;
     KT_ARRAY(VkCommandBuffer) commands;
     size_t used_commands;

@@ -36,7 +36,7 @@ typedef struct fake_state {
     int failing_creation;      /* if above 0, the creation or allocation with this number fails, counting from now */
     bool fails_submit;         /* the next one */
     bool allows_missing_reset; /* with no host reset and no memory for a command buffer, nothing can reset a query */
-    unsigned timestamp_count, query_copy_count, query_pool_count;
+    _Atomic unsigned timestamp_count, query_copy_count, query_pool_count;
     _Atomic int object_count; /* that are alive */
 } fake_state;
 

@@ -5,11 +5,14 @@
 #include <string.h>
 #include <time.h>
 
+#define WITH_AVAILABILITY (VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT)
+
 typedef enum action {
     WORK,
     TIMESTAMP,
     RESET,
     COPY_QUERIES,
+    AWAIT_QUERY,
     BEGIN_PASS,
     END_PASS,
     EXECUTE,
@@ -39,6 +42,7 @@ typedef struct run {
     const command *pass; /* that is open */
     bool is_suspended;
     int64_t binned_ns;
+    const query *on_its_way; /* as on real GPUs, a copy misses the latest timestamp unless something waits for it */
 } run;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -119,12 +123,15 @@ static void reset_queries(VkCommandBuffer commands, VkQueryPool pool, uint32_t f
 static void copy_queries(VkCommandBuffer commands, VkQueryPool pool, uint32_t first, uint32_t count, VkBuffer buffer,
                          VkDeviceSize offset, VkDeviceSize stride, VkQueryResultFlags flags)
 {
-    REQUIRE(flags == (VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT) && stride == 16,
-            "a query is waited for");
+    bool waits = flags == (VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    REQUIRE(waits ? count == 1 : flags == WITH_AVAILABILITY && stride == 16,
+            "results are copied in an unexpected form");
     REQUIRE(offset + count * stride <= buffer->size, "results do not fit their buffer");
-    add(commands,
-        (command){
-            .action = COPY_QUERIES, .pool = pool, .first = first, .count = count, .results = buffer->bytes + offset});
+    add(commands, (command){.action = waits ? AWAIT_QUERY : COPY_QUERIES,
+                            .pool = pool,
+                            .first = first,
+                            .count = count,
+                            .results = buffer->bytes + offset});
 }
 
 static void begin_pass(VkCommandBuffer commands, const VkRenderPassBeginInfo *info, VkSubpassContents contents)
@@ -163,16 +170,16 @@ static void reset(VkQueryPool pool, uint32_t first, uint32_t count)
         queries_of(pool, first, count)[i] = (query){.is_reset = true};
 }
 
-static void read_out(VkQueryPool pool, uint32_t first, uint32_t count, void *results)
+static void read_out(VkQueryPool pool, uint32_t first, uint32_t count, void *results, const query *missed)
 {
     for (size_t i = 0; i < count; i++) {
         const query *read = &queries_of(pool, first, count)[i];
         REQUIRE(read->is_reset, "a query is read that was never reset");
-        memcpy((char *)results + 16 * i, (uint64_t[]){read->ticks, read->is_available}, 16);
+        memcpy((char *)results + 16 * i, (uint64_t[]){read->ticks, read->is_available && read != missed}, 16);
     }
 }
 
-static void run_timestamp(const run *at, const command *next)
+static void run_timestamp(run *at, const command *next)
 {
     uint32_t bits = families[at->queue->family].timestampValidBits;
     REQUIRE(bits, "the queue family has no timestamps");
@@ -183,18 +190,25 @@ static void run_timestamp(const run *at, const command *next)
                 "a query is written without a reset");
         *written = (query){true, true, i ? 0 : ticks_at(at->queue->free_ns) << (64 - bits) >> (64 - bits)};
     }
+    at->on_its_way = &next->pool->queries[next->first];
     state.timestamp_count++;
 }
 
-static void run_query_transfer(const run *at, const command *next)
+static void run_query_transfer(run *at, const command *next)
 {
     REQUIRE(!at->pass, "queries are reset or copied in a pass");
     REQUIRE(at->queue->family != FAKE_TRANSFER, "queries are reset or copied on a transfer queue");
-    if (next->action == RESET)
+    if (next->action == RESET) {
         reset(next->pool, next->first, next->count);
-    else
-        read_out(next->pool, next->first, next->count, next->results);
-    state.query_copy_count += next->action == COPY_QUERIES;
+    } else if (next->action == AWAIT_QUERY) {
+        const query *awaited = queries_of(next->pool, next->first, 1);
+        REQUIRE(awaited->is_available, "the queue would wait for ever for a query");
+        memcpy(next->results, &awaited->ticks, sizeof awaited->ticks);
+        at->on_its_way = awaited == at->on_its_way ? NULL : at->on_its_way;
+    } else {
+        read_out(next->pool, next->first, next->count, next->results, at->on_its_way);
+        state.query_copy_count++;
+    }
 }
 
 static void run_commands(run *at, VkCommandBuffer commands, bool is_secondary)
@@ -216,6 +230,7 @@ static void run_commands(run *at, VkCommandBuffer commands, bool is_secondary)
             break;
         case RESET:
         case COPY_QUERIES:
+        case AWAIT_QUERY:
             run_query_transfer(at, next);
             break;
         case BEGIN_PASS:
@@ -336,11 +351,10 @@ static VkResult get_results(VkDevice device, VkQueryPool pool, uint32_t first, u
                             VkDeviceSize stride, VkQueryResultFlags flags)
 {
     (void)device;
-    REQUIRE(flags == (VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT) && stride == 16,
-            "a query is waited for");
+    REQUIRE(flags == WITH_AVAILABILITY && stride == 16, "a query is waited for");
     REQUIRE(count * stride <= size, "results do not fit their memory");
     pthread_mutex_lock(&lock);
-    read_out(pool, first, count, data);
+    read_out(pool, first, count, data, NULL);
     pthread_mutex_unlock(&lock);
     return VK_SUCCESS;
 }
