@@ -115,13 +115,30 @@ static void forget_stale_entries(const kt_vk_submission *submission, kt_batch *b
     }
 }
 
+/* The host reset it before the submit, so if it is available it is this execution's, and so are all before it. */
+static VkResult check_last_timestamp(kt_vk *vk, const kt_vk_submission *submission)
+{
+    const kt_vk_range *last = kt_array_last(&submission->ranges);
+    while (!last->block)
+        last--;
+    kt_vk_result read = {0};
+    kt_lock(&vk->lock);
+    VkResult result = last->unread_link
+                          ? vk->driver.GetQueryPoolResults(vk->device, last->block->pool, last->first + last->count - 1,
+                                                           1, sizeof read, &read, sizeof read, KT_VK_RESULT_FLAGS)
+                          : VK_SUCCESS;
+    kt_unlock(&vk->lock);
+    return result;
+}
+
 kt_outcome kt_vk_poll(kt_gpu *gpu, kt_batch *batch)
 {
     kt_vk *vk = (kt_vk *)gpu;
     kt_vk_submission *submission = batch->driver;
     if (!submission)
         return KT_FINISHED;
-    VkResult result = vk->driver.GetFenceStatus(vk->device, submission->fence);
+    VkResult result = submission->has_fence ? vk->driver.GetFenceStatus(vk->device, submission->fence)
+                                            : check_last_timestamp(vk, submission);
     if (result == VK_ERROR_DEVICE_LOST) {
         kt_gpu_lose(gpu);
         return KT_LOST;

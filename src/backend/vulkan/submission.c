@@ -18,11 +18,11 @@ static kt_status create(kt_vk *vk, kt_vk_queue *queue, kt_vk_submission **create
 
 static kt_status renew(kt_vk *vk, kt_vk_submission *submission)
 {
-    if (submission->is_fence_used)
+    if (submission->has_fence)
         KT_VK_TRY(&vk->driver, ResetFences, vk->device, 1, &submission->fence);
     if (submission->used_commands)
         KT_VK_TRY(&vk->driver, ResetCommandPool, vk->device, submission->pool, 0);
-    submission->is_fence_used = submission->is_copied = false;
+    submission->has_fence = submission->is_copied = false;
     submission->used_commands = submission->entries.count = 0;
     atomic_store(&submission->is_submitted, false);
     kt_arena_clear(&submission->arena);

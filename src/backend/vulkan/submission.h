@@ -2,8 +2,8 @@
  *
  * Slots belong to a recording, which may run many times, so each submission resets the slots that it will write and
  * keeps its own results. It does so in one of two ways. *Direct*: the host resets them before the submit and reads them
- * after its fence, which costs the GPU nothing. *Copied*: command buffers of our own go before and after the program's,
- * to reset them and to copy them out, which works even while an earlier execution is still pending. */
+ * once they are there, which costs the GPU nothing. *Copied*: command buffers of our own go before and after the
+ * program's, to reset them and to copy them out, which works even while an earlier execution is still pending. */
 #ifndef KT_BACKEND_VULKAN_SUBMISSION_H
 #define KT_BACKEND_VULKAN_SUBMISSION_H
 
@@ -35,7 +35,7 @@ typedef struct kt_vk_entry {
 typedef struct kt_vk_submission {
     kt_vk_queue *queue;
     VkFence fence;
-    bool is_fence_used;
+    bool has_fence; /* otherwise its last timestamp tells when it has finished */
     atomic_bool is_submitted;
     bool is_copied;
     KT_ARRAY(kt_vk_entry) entries;

@@ -1,4 +1,4 @@
-/* Makes a program's submit call with what timing it needs: a fence of ours, and sometimes command buffers of ours. */
+/* Makes a program's submit call with what timing it needs, which may be a fence and command buffers of ours. */
 #include "backend/vulkan/chain.h"
 #include "backend/vulkan/submission.h"
 
@@ -205,6 +205,8 @@ static VkResult signal_program_fence(kt_vk *vk, const kt_vk_submit_call *call)
     return result == VK_SUCCESS ? VK_SUCCESS : VK_ERROR_DEVICE_LOST;
 }
 
+/* A fence of ours may cost a second submit. The layer can do without, since it knows that every timestamp is written.
+ */
 VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call)
 {
     if (atomic_load(&vk->gpu.is_lost) || kt_profiler_is_inherited(vk->gpu.profiler))
@@ -215,11 +217,12 @@ VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call)
     kt_vk_own_calls(vk, false);
 
     kt_vk_submission *submission = batch ? batch->driver : NULL;
+    bool needs_fence = submission && (submission->is_copied || !vk->is_layer);
     int64_t start_ns = kt_gpu_now_ns(&vk->gpu);
-    VkResult result = make_call(&vk->driver, &edited, submission ? submission->fence : call->fence);
+    VkResult result = make_call(&vk->driver, &edited, needs_fence ? submission->fence : call->fence);
     bool is_accepted = result == VK_SUCCESS;
-    if (is_accepted && submission) {
-        submission->is_fence_used = true;
+    if (is_accepted && needs_fence) {
+        submission->has_fence = true;
         atomic_store(&submission->is_submitted, true);
         if (call->fence)
             result = signal_program_fence(vk, call);

@@ -24,6 +24,7 @@ typedef struct entry {
 typedef struct query {
     bool is_reset, is_available;
     uint64_t ticks;
+    int64_t written_ns;
 } query;
 
 struct VkQueryPool_T {

@@ -188,7 +188,8 @@ static void run_timestamp(run *at, const command *next)
         query *written = &queries_of(next->pool, next->first, views)[i];
         REQUIRE((written->is_reset && !written->is_available) || state.allows_missing_reset,
                 "a query is written without a reset");
-        *written = (query){true, true, i ? 0 : ticks_at(at->queue->free_ns) << (64 - bits) >> (64 - bits)};
+        *written =
+            (query){true, true, i ? 0 : ticks_at(at->queue->free_ns) << (64 - bits) >> (64 - bits), at->queue->free_ns};
     }
     at->on_its_way = &next->pool->queries[next->first];
     state.timestamp_count++;
@@ -355,8 +356,10 @@ static VkResult get_results(VkDevice device, VkQueryPool pool, uint32_t first, u
     REQUIRE(count * stride <= size, "results do not fit their memory");
     pthread_mutex_lock(&lock);
     read_out(pool, first, count, data, NULL);
+    const query *last = &pool->queries[first + count - 1];
+    bool is_ready = last->is_available && last->written_ns <= now_ns();
     pthread_mutex_unlock(&lock);
-    return VK_SUCCESS;
+    return state.is_lost ? VK_ERROR_DEVICE_LOST : is_ready ? VK_SUCCESS : VK_NOT_READY;
 }
 
 static VkResult calibrate(VkDevice device, uint32_t count, const VkCalibratedTimestampInfoEXT *infos, uint64_t *values,
