@@ -70,6 +70,7 @@ typedef struct kt_device_draft {
     kt_ranges one_offs;     /* gaps that are listed apart from the steady state */
     bool sees_waits;
     int64_t median_work_ns;
+    int64_t submit_ns;  /* from a submit into an empty queue to the start of its batch; 0 with no batches */
     int64_t latency_ns; /* the most that work launched into an empty queue should take to start */
     kt_account accounts[KT_CAUSE_COUNT];
 } kt_device_draft;

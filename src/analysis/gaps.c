@@ -56,12 +56,18 @@ static int64_t clamp(double ns, int64_t least_ns, int64_t most_ns)
 void kt_survey_launches(kt_draft *draft, kt_device_draft *device)
 {
     kt_durations times = {.allocator = draft->scratch};
+    kt_durations submits = times;
     for (kt_gap gap = {0}; times.count < SURVEYED && kt_next_gap(draft, device, &gap);) {
         uint32_t launch = kt_launch_place(draft, &draft->trace->gpu.items[gap.after]);
         int64_t launched_ns = launch == KT_NONE ? INT64_MIN : kt_call_range(draft, launch).end_ns;
-        if (launched_ns > gap.range.start_ns)
-            kt_append(&times, kt_length((kt_range){launched_ns, gap.range.end_ns}));
+        if (launched_ns <= gap.range.start_ns)
+            continue;
+        kt_append(&times, kt_length((kt_range){launched_ns, gap.range.end_ns}));
+        if (draft->trace->gpu.items[gap.after].kind == KT_EVENT_BATCH)
+            kt_append(&submits, kt_length((kt_range){kt_call_range(draft, launch).start_ns, gap.range.end_ns}));
     }
+    device->submit_ns = kt_median(&submits);
+    kt_array_free(&submits);
     device->latency_ns = clamp(4 * (double)kt_median(&times), BRIEF_NS, KT_MILLISECOND);
 
     /* Fills that merely prepare a kernel would pass any work off as short. */

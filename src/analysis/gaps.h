@@ -43,7 +43,7 @@ kt_explainer kt_explainer_open(kt_draft *draft);
 void kt_explainer_begin(kt_explainer *explainer, const kt_device_draft *device);
 void kt_explain(kt_explainer *explainer, const kt_gap *gap);
 
-/* Sets the device's latency_ns and median_work_ns. */
+/* Sets the device's latency_ns, submit_ns and median_work_ns. */
 void kt_survey_launches(kt_draft *draft, kt_device_draft *device);
 
 #endif

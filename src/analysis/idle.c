@@ -55,6 +55,14 @@ static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int6
     }
 }
 
+/* A second wait in one gap found the queue drained already. */
+static bool is_needless_wait(const ledger *ledger, const kt_piece *piece)
+{
+    return piece->cause == KT_CAUSE_SYNC && !ledger->draft->host[piece->call].is_read_back &&
+
+           ledger->device->accounts[KT_CAUSE_SYNC].last_gap == ledger->gap.position;
+}
+
 static void book_account(ledger *ledger, const kt_piece *piece)
 {
     kt_account *account = &ledger->device->accounts[piece->cause];
@@ -71,8 +79,9 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     if (piece->cause == KT_CAUSE_HOST || piece->cause == KT_CAUSE_LAUNCH || !call) {
         account->count += account->last_gap != ledger->gap.position;
         account->last_gap = ledger->gap.position;
-    } else if (!call->is_blamed && !call->is_joined) {
+    } else if (!call->is_blamed && !call->is_joined && !is_needless_wait(ledger, piece)) {
         call->is_blamed = true;
+        account->last_gap = ledger->gap.position;
         account->count++;
         account->read_backs += call->is_read_back;
     }

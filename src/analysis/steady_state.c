@@ -116,23 +116,27 @@ static int64_t end_of_start_up(const kt_device_draft *device, const pauses *paus
     return end_ns;
 }
 
-/* The time that a step keeps the GPU going, less any pause that every step has. */
-static int64_t step_length(kt_draft *draft, const kt_device_draft *device, const pauses *pauses)
+/* The usual frame; where frames are uneven, as they are if each holds a pause, the time that one keeps the GPU going.
+ */
+static int64_t step_by_frames(kt_draft *draft)
+{
+    if (draft->analysis->frames.count < 3 || draft->host_runs_ahead)
+        return draft->usual_frame_ns;
+    kt_durations lengths = {.allocator = draft->scratch};
+    KT_EACH(frame, &draft->analysis->frames.records)
+        kt_append(&lengths, kt_length(frame->range));
+    if (draft->usual_frame_ns - kt_percentile(lengths.items, lengths.count, 25) <= draft->usual_frame_ns / 5)
+        return draft->usual_frame_ns;
+    lengths.count = 0;
+    KT_EACH(frame, &draft->analysis->frames.records)
+        kt_append(&lengths, kt_length(frame->gpu_range));
+    return kt_median(&lengths);
+}
+
+/* Without frames, the usual burst of work between two pauses. */
+static int64_t step_by_bursts(kt_draft *draft, const kt_device_draft *device, const pauses *pauses)
 {
     kt_durations lengths = {.allocator = draft->scratch};
-    if (draft->analysis->frames.count > 2) {
-        KT_EACH(frame, &draft->analysis->frames.records)
-            kt_append(&lengths, kt_length(frame->range));
-        int64_t quickest_ns = kt_percentile(lengths.items, lengths.count, 25);
-        if (draft->usual_frame_ns - quickest_ns <= draft->usual_frame_ns / 5 || draft->host_runs_ahead)
-            return draft->usual_frame_ns;
-        lengths.count = 0;
-        KT_EACH(frame, &draft->analysis->frames.records)
-            kt_append(&lengths, kt_length(frame->gpu_range));
-        return kt_median(&lengths);
-    }
-    if (draft->usual_frame_ns)
-        return draft->usual_frame_ns;
     int64_t since_ns = device->summary->whole.range.start_ns;
     KT_EACH(pause, pauses) {
         if (pause->is_unclaimed && kt_length(pause->stall.range) >= SHORTEST_STALL_NS) {
@@ -150,11 +154,11 @@ static bool is_rest(const pause *pause, kt_range window, double least_ns)
 }
 
 /* Pauses of one length are the program's own work; a server's are as irregular as its clients. */
-static void find_rests(kt_draft *draft, kt_device_draft *device, pauses *pauses, kt_range window)
+static void find_rests(kt_draft *draft, kt_device_draft *device, pauses *pauses, kt_range window, int64_t step_ns)
 {
     const char *series = draft->analysis->frames.series;
-    double step_ns = (double)step_length(draft, device, pauses);
-    double least_ns = fmax(FAR_LONGER * step_ns, series && !strcmp(series, "present") ? KT_SECOND : SHORTEST_STALL_NS);
+    double least_ns =
+        fmax(FAR_LONGER * (double)step_ns, series && !strcmp(series, "present") ? KT_SECOND : SHORTEST_STALL_NS);
     kt_durations lengths = {.allocator = draft->scratch};
     KT_EACH(pause, pauses)
         if (is_rest(pause, window, least_ns))
@@ -248,13 +252,14 @@ void kt_analyse_steady_state(kt_draft *draft)
     kt_explainer explainer = kt_explainer_open(draft);
     bool *has_run = kt_scratch(draft, draft->operations.count, sizeof *has_run);
     kt_range framed = window_by_frames(draft);
+    int64_t step_ns = step_by_frames(draft);
     KT_EACH(device, &draft->devices) {
         kt_survey_launches(draft, device);
         pauses pauses = find_pauses(&explainer, device, has_run);
         kt_range window = framed;
         if (!draft->analysis->frames.records.count && !draft->options.from_ns && !draft->options.within)
             window.start_ns = end_of_start_up(device, &pauses);
-        find_rests(draft, device, &pauses, window);
+        find_rests(draft, device, &pauses, window, step_ns ? step_ns : step_by_bursts(draft, device, &pauses));
         find_one_off(draft, device, &pauses, window);
         cut_out(draft, device, window);
         list_stalls(draft, device, &pauses);

@@ -14,7 +14,8 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
     int64_t operations = 0;
     KT_EACH(place, &device->work) {
         uint32_t call = kt_launch_place(draft, &draft->trace->gpu.items[*place]);
-        operations += draft->gpu[*place].is_steady && call != KT_NONE && !draft->host[call].is_read_back;
+        operations += draft->gpu[*place].is_steady && !(draft->nested_ns && draft->nested_ns[*place]) &&
+                      call != KT_NONE && !draft->host[call].is_read_back;
     }
     if (operations < FEWEST_OPERATIONS)
         return;
@@ -36,7 +37,7 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
     const char *what =
         kt_say(draft, "%s, typically of %s, %s%s", kt_counted(inquiry, operations, "operation", "operations"),
                kt_format_time(device->median_work_ns).text,
-               is_queued ? "are hardly longer than the pauses between them" : "finish faster than they are launched",
+               is_queued ? "are short beside the pauses between them" : "finish faster than they are launched",
                finding->responsible ? where : "");
     kt_summarise(inquiry, finding, what, is_queued ? "merging them" : "launching them together");
     finding->advice = kt_advice(inquiry, is_queued ? KT_ADVICE_FUSE : KT_ADVICE_BATCH);

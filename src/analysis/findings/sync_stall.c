@@ -12,7 +12,10 @@ void kt_find_sync_stall(kt_inquiry *inquiry)
     bool ends_steps = account->count <= (int64_t)inquiry->draft->analysis->frames.records.count;
     if (account->count < 2 || (ends_steps && kt_ratio(idle_ns, inquiry->steady->span_ns) < PRICE_OF_A_STEP))
         return;
-    kt_finding *finding = kt_claim(inquiry, idle_ns);
+    /* Unlike a kernel, a command buffer takes a while to start even when it is queued behind another. */
+    int64_t lasting_ns =
+        kt_round(fmin((double)account->count * (double)inquiry->device->submit_ns, 0.5 * (double)idle_ns));
+    kt_finding *finding = kt_claim(inquiry, idle_ns - lasting_ns);
     if (!finding)
         return;
     kt_cite_integer(finding, "waits", KT_UNIT_COUNT, account->count);
