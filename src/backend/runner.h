@@ -11,6 +11,9 @@
 
 #define KT_ROUND_SAMPLE_LIMIT 64
 
+/* What a flush writes. A cleared buffer may be kept compressed, and so never reach the cache. */
+#define KT_FLUSH_PATTERN 0x6b745a21U
+
 typedef struct kt_runner_calls {
     /* Sets runner->commands. Where work would run as it is launched, holds the queue back until `finish` as far as the
      * API allows, so that the GPU never waits for the host inside a sample. */
@@ -42,5 +45,19 @@ struct kt_runner {
 
 /* Makes `size` zeroed bytes that begin with a runner, and its profiler. Undo it with kt_runner_destroy. */
 kt_status kt_runner_create(size_t size, kt_runner **runner);
+
+/* Ends a back end's create call: after a failure, destroys *runner and leaves null there. Returns the status. */
+kt_status kt_runner_hand_out(kt_status status, kt_runner **runner);
+
+/* How much to overwrite where the API does not tell the size of the last cache. */
+static inline size_t kt_runner_flush_bytes(bool is_software)
+{
+    return (size_t)(is_software ? 64 : 256) << 20;
+}
+
+static inline kt_device_facts kt_runner_device(const kt_runner *runner)
+{
+    return kt_stream_device_facts(runner->profiler->stream, runner->gpu->device);
+}
 
 #endif

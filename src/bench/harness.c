@@ -156,7 +156,7 @@ static kt_status run(owned_result *owned, kt_sampler *sampler)
         return kt_fail(KT_ERROR_DRIVER, "none of %zu samples had a valid time", sampler->invalid_count);
     KT_TRY(measure_bias(sampler, &result->timer_bias_ns));
 
-    kt_device_facts facts = kt_stream_device_facts(sampler->runner->profiler->stream, sampler->runner->gpu->device);
+    kt_device_facts facts = kt_runner_device(sampler->runner);
     result->device = kt_keep_text(&owned->keeper, facts.device.name);
     result->api = kt_keep_text(&owned->keeper, facts.device.api);
     result->kind = sampler->uses_host_time ? KT_MEASUREMENT_HOST_TIME

@@ -183,7 +183,7 @@ kt_status kt_study_run(kt_study *study, kt_runner *runner, const kt_scenario_des
         return kt_study_skip(study, scenario, "There is no device to run it on.");
     kt_scenario_desc settings;
     KT_TRY(read_scenario(study, &settings, scenario));
-    kt_device device = kt_stream_device_facts(runner->profiler->stream, runner->gpu->device).device;
+    kt_device device = kt_runner_device(runner).device;
     kt_study_entry entry = {.gpu_path_available = true, .adapter_name = device.name, .backend = device.api};
     kt_bench_desc kernel;
     if (kt_read_bench_desc(&kernel, bench) == KT_OK)

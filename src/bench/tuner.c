@@ -136,7 +136,7 @@ static kt_status measure(owned_tuning *owned, kt_runner *runner, const kt_bench_
 
 static void put_key(kt_buffer *key, kt_runner *runner, const kt_tune_desc *desc)
 {
-    kt_put_device_key(key, kt_stream_device_facts(runner->profiler->stream, runner->gpu->device));
+    kt_put_device_key(key, kt_runner_device(runner));
     kt_print(key, "|%s|", desc->key);
     for (size_t i = 0; i < desc->candidate_count; i++) {
         const kt_candidate *candidate = &desc->candidates[i];

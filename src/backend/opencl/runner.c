@@ -1,0 +1,121 @@
+/* Each round waits behind a user event until all of it has been enqueued. */
+#include "backend/runner.h"
+
+#include "backend/opencl/device.h"
+#include "backend/opencl/work.h"
+
+#include <kerntime/opencl_bench.h>
+
+typedef struct cl_runner {
+    kt_runner base;
+    kt_cl *gpu;
+    kt_cl_driver driver;
+    cl_context context;
+    bool is_out_of_order;
+    cl_event gate;
+    cl_mem scratch; /* made by the first flush */
+} cl_runner;
+
+static cl_runner *own(kt_runner *runner)
+{
+    return (cl_runner *)runner;
+}
+
+static void open_gate(cl_runner *runner)
+{
+    if (!runner->gate)
+        return;
+    runner->driver.clSetUserEventStatus(runner->gate, CL_COMPLETE);
+    runner->driver.clReleaseEvent(runner->gate);
+    runner->gate = NULL;
+}
+
+static kt_status start(kt_runner *base)
+{
+    cl_runner *runner = own(base);
+    if (base->is_first_launch)
+        return KT_OK;
+    cl_int error;
+    runner->gate = runner->driver.clCreateUserEvent(runner->context, &error);
+    if (runner->gate)
+        error = runner->driver.clEnqueueBarrierWithWaitList(base->commands, 1, &runner->gate, NULL);
+    if (error != CL_SUCCESS)
+        open_gate(runner);
+    return kt_cl_check(error, "hold the queue");
+}
+
+static void barrier(kt_runner *base)
+{
+    if (own(base)->is_out_of_order)
+        own(base)->driver.clEnqueueBarrierWithWaitList(base->commands, 0, NULL, NULL);
+}
+
+static kt_status flush_cache(kt_runner *base)
+{
+    cl_runner *runner = own(base);
+    size_t bytes = kt_runner_flush_bytes(kt_runner_device(base).is_software);
+    cl_int error = CL_SUCCESS;
+    if (!runner->scratch)
+        runner->scratch = runner->driver.clCreateBuffer(runner->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+    KT_TRY(kt_cl_check(error, "create a buffer"));
+    barrier(base);
+    const cl_uint pattern = KT_FLUSH_PATTERN;
+    error = runner->driver.clEnqueueFillBuffer(base->commands, runner->scratch, &pattern, sizeof pattern, 0, bytes, 0,
+                                               NULL, NULL);
+    return kt_cl_check(error, "fill a buffer");
+}
+
+static kt_scope begin(kt_runner *base)
+{
+    barrier(base);
+    return kt_cl_begin_static(own(base)->gpu, base->commands, "sample");
+}
+
+static void end(kt_runner *base, kt_scope scope)
+{
+    kt_cl_end(own(base)->gpu, base->commands, scope);
+}
+
+static kt_status finish(kt_runner *base)
+{
+    open_gate(own(base));
+    return kt_cl_check(own(base)->driver.clFinish(base->commands), "run the work");
+}
+
+static void destroy(kt_runner *base)
+{
+    cl_runner *runner = own(base);
+    if (runner->scratch)
+        runner->driver.clReleaseMemObject(runner->scratch);
+    kt_cl_destroy(runner->gpu);
+}
+
+static kt_status set_up(cl_runner *runner, const kt_cl_desc *desc, cl_command_queue queue)
+{
+    static const kt_runner_calls calls = {start, flush_cache, begin, end, barrier, finish, NULL, destroy};
+    kt_cl_desc settings;
+    KT_TRY(kt_read_desc(&settings, sizeof settings, desc));
+    if (!queue)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_cl_runner_create needs a queue");
+    KT_TRY(kt_cl_create(runner->base.profiler, &settings, &runner->gpu));
+    runner->base.calls = &calls;
+    runner->base.gpu = &runner->gpu->base;
+    runner->base.backend = runner->gpu;
+    runner->base.commands = queue;
+    KT_TRY(kt_cl_load_for_work(&runner->driver, settings.get_function));
+
+    cl_command_queue_properties properties = 0;
+    cl_int error =
+        runner->driver.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    runner->is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    if (error == CL_SUCCESS)
+        error =
+            runner->driver.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &runner->context, NULL);
+    return kt_cl_check(error, "describe the queue");
+}
+
+kt_status kt_cl_runner_create(const kt_cl_desc *desc, cl_command_queue queue, kt_runner **runner)
+{
+    KT_TRY(kt_runner_create(sizeof(cl_runner), runner));
+    return kt_runner_hand_out(set_up(own(*runner), desc, queue), runner);
+}
