@@ -63,6 +63,17 @@ void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkInstance in
     name_driver(card);
 }
 
+void kt_vk_card_ask_driver(kt_vk_card *card, PFN_vkGetPhysicalDeviceProperties2 get)
+{
+    if (!get || card->properties.apiVersion < VK_API_VERSION_1_2)
+        return;
+    VkPhysicalDeviceDriverProperties words = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+    get(card->handle,
+        &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &words});
+    if (*words.driverInfo)
+        kt_format(card->driver, sizeof card->driver, "%s %s", words.driverName, words.driverInfo);
+}
+
 bool kt_vk_card_has_extension(const kt_vk_card *card, const kt_vk_driver *driver, const char *name)
 {
     uint32_t count = 0;

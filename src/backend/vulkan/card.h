@@ -17,10 +17,15 @@ typedef struct kt_vk_card {
     bool is_software;
     uint64_t memory_bytes;
     char identity[16]; /* its place among the devices of its name, which layers that reorder devices leave alone */
-    char driver[32];
+    char driver[128];
 } kt_vk_card;
 
 void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkInstance instance, VkPhysicalDevice handle);
+
+/* Replaces the driver's bare version number by its own words, if it has any. `get` is the instance's
+ * vkGetPhysicalDeviceProperties2, or null if it has none. */
+void kt_vk_card_ask_driver(kt_vk_card *card, PFN_vkGetPhysicalDeviceProperties2 get);
+
 bool kt_vk_card_has_extension(const kt_vk_card *card, const kt_vk_driver *driver, const char *name);
 
 /* Whether commands of the family can reset queries and copy their results. Those of transfer and video queues cannot.

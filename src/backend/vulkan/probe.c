@@ -16,6 +16,7 @@
 typedef struct session {
     kt_vk_driver driver;
     WORK_FUNCTIONS(KT_VK_MEMBER)
+    PFN_vkGetPhysicalDeviceProperties2 get_properties2; /* null before Vulkan 1.1 */
     VkInstance instance;
     VkDevice device;
     VkBuffer buffer;
@@ -29,11 +30,16 @@ static kt_status open_instance(session *own)
     if (!get)
         return kt_fail(KT_ERROR_UNSUPPORTED, "no Vulkan loader: %s", kt_last_error());
     PFN_vkCreateInstance create = (PFN_vkCreateInstance)get(NULL, "vkCreateInstance");
-    VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
+    bool is_recent = get(NULL, "vkEnumerateInstanceVersion") != NULL;
+    VkApplicationInfo about = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                               .apiVersion = is_recent ? VK_API_VERSION_1_2 : VK_API_VERSION_1_0};
+    VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &about};
     KT_TRY(kt_vk_check(create(&info, NULL, &own->instance), "vkCreateInstance"));
 #define LOAD(name) own->name = (PFN_vk##name)get(own->instance, "vk" #name);
     WORK_FUNCTIONS(LOAD)
 #undef LOAD
+    if (is_recent)
+        own->get_properties2 = (PFN_vkGetPhysicalDeviceProperties2)get(own->instance, "vkGetPhysicalDeviceProperties2");
     return kt_vk_load_instance(&own->driver, get, own->instance);
 }
 
@@ -134,6 +140,7 @@ static kt_status probe_devices(session *own, const kt_probe *probe)
     kt_vk_card chosen = {0};
     for (uint32_t i = 0; i < count; i++) {
         kt_vk_card_read(&card, &own->driver, own->instance, handles[i]);
+        kt_vk_card_ask_driver(&card, own->get_properties2);
         report(probe, &own->driver, &card);
         if (working_family(&card) < KT_VK_FAMILY_LIMIT && (!chosen.handle || chosen.is_software > card.is_software))
             chosen = card;

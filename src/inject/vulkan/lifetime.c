@@ -193,17 +193,22 @@ static bool has_dynamic_rendering(const VkDeviceCreateInfo *info)
 }
 
 /* Adds what only Vulkan 1.1 and vendors' extensions can tell. */
-static void describe(const request *own, const kt_vk *vk)
+static void describe(request *own, const kt_vk *vk)
 {
-    if (KT_MIN(own->instance->api_version, own->card.properties.apiVersion) < VK_API_VERSION_1_1 ||
-        !kt_vk_card_has_extension(&own->card, &own->driver, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+    if (KT_MIN(own->instance->api_version, own->card.properties.apiVersion) < VK_API_VERSION_1_1)
+        return;
+    PFN_vkGetPhysicalDeviceProperties2 get = (PFN_vkGetPhysicalDeviceProperties2)own->instance->next_get(
+        own->instance->handle, "vkGetPhysicalDeviceProperties2");
+    kt_vk_card_ask_driver(&own->card, get);
+    kt_stream_describe_device(own->profiler->stream, vk->gpu.device,
+                              KT_FIELDS(KT_TEXT_FIELD(DRIVER, own->card.driver)));
+    if (!kt_vk_card_has_extension(&own->card, &own->driver, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
         return;
     VkPhysicalDeviceSubgroupProperties subgroups = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV cores = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV, .pNext = &subgroups};
     VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &cores};
-    PFN_vkVoidFunction get = own->instance->next_get(own->instance->handle, "vkGetPhysicalDeviceProperties2");
-    ((PFN_vkGetPhysicalDeviceProperties2)get)(own->card.handle, &properties);
+    get(own->card.handle, &properties);
     kt_stream_describe_device(own->profiler->stream, vk->gpu.device,
                               KT_FIELDS(KT_INTEGER_FIELD(MULTIPROCESSORS, cores.shaderSMCount),
                                         KT_INTEGER_FIELD(WARP_SIZE, subgroups.subgroupSize),
