@@ -19,12 +19,30 @@ typedef struct nesting {
     KT_ARRAY(open_scope) open;
 } nesting;
 
-/* Nothing else in its files tells them from a trace of the host, and host time must not pass for the GPU's. */
-bool kt_is_laid_out_as_wgpu(const kt_entry *entry)
+/* Nothing in its files names their writer, and host time must not pass for the GPU's. Its entries have just these
+ * members, with the system's process id and Rust's own thread numbers, which count from 1. Profilers of the host write
+ * the system's thread ids, which start at the process's, or else constants. */
+bool kt_could_be_wgpu(const kt_entry *entry)
 {
-    return entry->order == (KT_ENTRY_PID << 20 | KT_ENTRY_TID << 16 | KT_ENTRY_TS << 12 | KT_ENTRY_DUR << 8 |
-                            KT_ENTRY_PH << 4 | KT_ENTRY_NAME) &&
-           !kt_entry_has(entry, KT_ENTRY_OTHER);
+    const uint64_t members = 1U << KT_ENTRY_PID | 1U << KT_ENTRY_TID | 1U << KT_ENTRY_TS | 1U << KT_ENTRY_DUR |
+                             1U << KT_ENTRY_PH | 1U << KT_ENTRY_NAME;
+    if (entry->present != members || !kt_value_is(entry->values[KT_ENTRY_PH], "X"))
+        return false;
+    int64_t thread = kt_entry_integer(entry, KT_ENTRY_TID);
+    return thread > 0 && thread < kt_entry_integer(entry, KT_ENTRY_PID);
+}
+
+/* A profiler of the host mostly writes each scope as it ends. */
+static bool has_child_before_parent(const kt_chrome *chrome)
+{
+    const kt_events *host = &chrome->trace->host;
+    for (size_t i = chrome->first_host + 1; i < host->count; i++) {
+        const kt_event *earlier = &host->items[i - 1];
+        const kt_event *later = &host->items[i];
+        if (later->track == earlier->track && later->start_ns < earlier->start_ns && later->end_ns > earlier->end_ns)
+            return true;
+    }
+    return false;
 }
 
 /* Both write a scope before its children. */
@@ -65,7 +83,9 @@ static uint32_t find_string(const kt_chrome *chrome, const char *text)
 
 void kt_bare_scopes_settle(kt_chrome *chrome)
 {
-    bool is_wgpu = chrome->entry_count && chrome->wgpu_entry_count == chrome->entry_count;
+    bool is_wgpu = chrome->is_wgpu = chrome->has_events_key && chrome->entry_count &&
+                                     chrome->wgpu_entry_count == chrome->entry_count &&
+                                     !has_child_before_parent(chrome);
     uint32_t on_gpu = find_string(chrome, "CUDA functions");
     uint32_t on_host = find_string(chrome, "CPU functions");
     if (!is_wgpu && on_host == KT_NONE)

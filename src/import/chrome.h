@@ -79,7 +79,7 @@ typedef struct kt_chrome {
     int64_t base_ns, rank, world_size;
     const char *host, *api, *driver;
     kt_buffer device_properties, definitions; /* as JSON */
-    bool is_pytorch, is_jax, is_native;
+    bool is_pytorch, is_jax, is_native, is_wgpu;
 
     kt_interner lane_numbers;
     KT_ARRAY(kt_lane) lanes; /* lane i is item i - 1 */
@@ -97,7 +97,7 @@ typedef struct kt_chrome {
     uint64_t entry_count, wgpu_entry_count, unused_count;
     kt_tally broken, untimely, odd;
     uint64_t unpaired_count;
-    bool is_cut, is_unclosed, has_damaged_header;
+    bool is_cut, is_unclosed, has_events_key, has_damaged_header;
 } kt_chrome;
 
 /* entries.c: from entries to events. */
@@ -161,7 +161,7 @@ void kt_native_settle(kt_chrome *chrome);
 void kt_generic_take(kt_chrome *chrome, const kt_entry *entry, char phase);
 void kt_generic_settle(kt_chrome *chrome);
 
-bool kt_is_laid_out_as_wgpu(const kt_entry *entry);
+bool kt_could_be_wgpu(const kt_entry *entry);
 void kt_bare_scopes_settle(kt_chrome *chrome);
 
 void kt_python_frames_settle(kt_chrome *chrome);

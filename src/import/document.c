@@ -304,7 +304,7 @@ static void read_member(document *document, unsigned depth)
     input->next = after;
     char first = peek(input);
     if (is_events && first == '[') {
-        document->has_events = true;
+        document->has_events = document->chrome.has_events_key = true;
         input->next++;
         read_list(document, depth);
     } else if (is_events && first == '{') {

@@ -42,7 +42,7 @@ void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry)
         return;
     }
     chrome->entry_count++;
-    chrome->wgpu_entry_count += kt_is_laid_out_as_wgpu(entry);
+    chrome->wgpu_entry_count += kt_could_be_wgpu(entry);
     if (*phase.text == 'M')
         kt_chrome_name_lane(chrome, entry);
     else if (!kt_pytorch_take(chrome, entry, *phase.text) && !kt_native_take(chrome, entry) &&

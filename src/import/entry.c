@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "import/input.h"
 
-_Static_assert(KT_ENTRY_MEMBER_COUNT < 64 && KT_ENTRY_TRACE_EVENTS < 16, "`present` and `order` must hold the members");
+_Static_assert(KT_ENTRY_MEMBER_COUNT < 64, "`present` must hold the members");
 _Static_assert(sizeof((kt_joint){0}).text <= KT_INPUT_PADDING, "a joint is compared whole");
 
 #define CLOSES KT_ENTRY_MEMBER_COUNT
@@ -127,16 +127,12 @@ static inline position scan_arguments(kt_entry_scanner *scanner, kt_scan *scan, 
 const char *kt_scan_entry(kt_entry_scanner *scanner, kt_scan *scan, const char *at, kt_entry *entry)
 {
     entry->present = 0;
-    uint64_t order = 0;
     for (position here = {at, &scanner->entry_root, KT_ENTRY_OTHER}; here.at;) {
         if (KT_UNLIKELY(!follow_joint(&here)))
             here = read_joint(scanner, scan, here, here.at == at, entry, false);
-        if (here.member == CLOSES) {
-            entry->order = order;
+        if (here.member == CLOSES)
             return here.at;
-        }
         entry->present |= UINT64_C(1) << here.member;
-        order = order << 4 | here.member;
         if (KT_LIKELY(here.member < KT_ENTRY_ARGS)) {
             here.at = kt_scan_value(scan, here.at, 1, &entry->values[here.member]);
         } else if (here.member == KT_ENTRY_TRACE_EVENTS) {

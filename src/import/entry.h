@@ -54,7 +54,6 @@ typedef enum kt_entry_member {
 
 typedef struct kt_entry {
     uint64_t present; /* a bit for each member, which spares clearing the values */
-    uint64_t order;   /* the last 16 members outside args, four bits each, the latest lowest */
     kt_value values[KT_ENTRY_MEMBER_COUNT];
 } kt_entry;
 

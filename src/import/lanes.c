@@ -111,7 +111,7 @@ static uint32_t add_device(kt_chrome *chrome, uint32_t process, kt_lane_id pid)
         kt_list_field(&fields, KT_TEXT_FIELD(RECORDER, "jax.profiler"));
         kt_list_field(&fields, KT_INTEGER_FIELD(VISIBLE_CALLS,
                                                 KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL)));
-    } else if (chrome->wgpu_entry_count == chrome->entry_count) {
+    } else if (chrome->is_wgpu) {
         kt_list_field(&fields, KT_TEXT_FIELD(RECORDER, "wgpu-profiler"));
         kt_list_field(&fields, KT_INTEGER_FIELD(VISIBLE_CALLS, 0));
     }

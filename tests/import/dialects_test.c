@@ -179,10 +179,30 @@ static void wgpu_profiler_gives_a_tree_of_gpu_scopes(void **state)
     assert_string_equal(trace->devices.items[0].api, "webgpu");
     assert_contains(notes_of(trace), "wgpu-profiler");
     kt_trace_destroy(trace);
+}
 
-    trace = import_text("[{'name':'frame','ph':'X','pid':7,'tid':1,'ts':100.5,'dur':50}]");
-    assert_int_equal(trace->gpu.count, 0);
-    kt_trace_destroy(trace);
+static void wgpu_profiler_is_told_from_profilers_of_the_host_by_content(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        size_t gpu_count;
+    } files[] = {
+        {"{'traceEvents':[{'dur':5,'name':'a','ph':'X','pid':70,'tid':1,'ts':1}]}", 1},
+        {"{'traceEvents':[{'pid':70,'tid':70,'ts':1,'dur':5,'ph':'X','name':'a'}]}", 0},
+        {"{'traceEvents':[{'pid':70,'tid':0,'ts':1,'dur':5,'ph':'X','name':'a'}]}", 0},
+        {"{'traceEvents':[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'i','name':'a'}]}", 0},
+        {"{'traceEvents':[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'a','cat':'function'}]}", 0},
+        {"{'traceEvents':[{'pid':70,'tid':1,'ts':2,'dur':1,'ph':'X','name':'child'},"
+         "{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'parent'}]}",
+         0},
+        {"[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'a'}]", 0},
+    };
+    for (size_t i = 0; i < KT_COUNT(files); i++) {
+        kt_trace *trace = import_text(files[i].text);
+        assert_int_equal(trace->gpu.count, files[i].gpu_count);
+        kt_trace_destroy(trace);
+    }
 }
 
 static void generic_edges_pair_in_any_order(void **state)
@@ -233,6 +253,7 @@ int main(void)
         cmocka_unit_test(python_frames_never_cross_an_annotation),
         cmocka_unit_test(jax_with_its_names_last),
         cmocka_unit_test(wgpu_profiler_gives_a_tree_of_gpu_scopes),
+        cmocka_unit_test(wgpu_profiler_is_told_from_profilers_of_the_host_by_content),
         cmocka_unit_test(generic_edges_pair_in_any_order),
         cmocka_unit_test(names_say_what_they_should),
     };
