@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import subprocess
@@ -95,6 +96,15 @@ def test_it_follows_a_recording_by_the_name_that_it_will_have(kerntime, tmp_path
 def test_a_trace_that_cannot_grow_gives_one_line(kerntime):
     (line,) = kerntime("top", PLANTED / "sync_per_op.slow.json.gz").stdout.splitlines()
     assert "sync_stall" in line
+
+
+def test_the_top_operation_is_not_the_command_buffer_around_it(kerntime, tmp_path):
+    events = [
+        {"ph": "X", "cat": f"kerntime.{kind}", "name": name, "pid": 1, "tid": 1, "ts": start, "dur": length}
+        for kind, name, start, length in [("batch", "command buffer", 0, 100), ("dispatch", "blur", 5, 90)]
+    ]
+    (tmp_path / "nested.json").write_text(json.dumps(events))
+    assert kerntime("top", "nested.json").stdout.endswith("top 90% blur\n")
 
 
 def test_damage_is_pointed_out(kerntime, tmp_path):

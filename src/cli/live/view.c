@@ -172,6 +172,15 @@ void cli_draw_screen(kt_buffer *out, const cli_view *view, const cli_terminal *t
     kt_buffer_free(&page);
 }
 
+/* The list is by total time, in which a command buffer outranks all that it holds. */
+static const kt_operation_summary *top_operation(const kt_analysis *analysis)
+{
+    const kt_operation_summary *top = analysis->operations.items;
+    KT_EACH(operation, &analysis->operations)
+        top = operation->self_ns > top->self_ns ? operation : top;
+    return top;
+}
+
 void cli_draw_line(kt_buffer *out, const cli_view *view)
 {
     const kt_analysis *analysis = view->analysis;
@@ -193,8 +202,9 @@ void cli_draw_line(kt_buffer *out, const cli_view *view)
     if (analysis->findings.count)
         kt_print(out, "  %s", analysis->findings.items[0].id);
     if (analysis->operations.count) {
-        kt_print(out, "  top %s ", kt_format_share(analysis->operations.items[0].share).text);
-        kt_put_printable(out, analysis->operations.items[0].short_name);
+        const kt_operation_summary *top = top_operation(analysis);
+        kt_print(out, "  top %s ", kt_format_share(top->share).text);
+        kt_put_printable(out, top->short_name);
     }
     kt_put_char(out, '\n');
 }
