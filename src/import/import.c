@@ -29,6 +29,7 @@ typedef struct importer {
     const char *folder; /* the one being listed */
     kt_meter meter;
     kt_reader reader;
+    bool goes_past_range; /* in chunks that may be left packed */
     kt_chrome_files chrome;
 } importer;
 
@@ -80,8 +81,11 @@ static void choose_range(importer *importer)
     kt_reader *reader = &importer->reader;
     reader->has_range = true;
     reader->trace_start_ns = start_ns;
-    reader->from_ns = start_ns + KT_MIN(desc->from_ns, farthest_ns) - RANGE_MARGIN_NS;
+    /* A range past the end reads the end, so that the caller can say how long the trace is. */
+    int64_t latest_ns = KT_MAX(search.latest_ns, start_ns);
+    reader->from_ns = KT_MIN(start_ns + KT_MIN(desc->from_ns, farthest_ns), latest_ns) - RANGE_MARGIN_NS;
     reader->to_ns = start_ns + (desc->to_ns ? KT_MIN(desc->to_ns, farthest_ns) : farthest_ns) + RANGE_MARGIN_NS;
+    importer->goes_past_range = desc->to_ns && latest_ns > reader->to_ns;
 }
 
 static kt_status read_ktrace(importer *importer, kt_input *input, const char *path)
@@ -206,6 +210,8 @@ kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
         status = kt_demangle_operations(importer.trace);
     if (status == KT_OK)
         status = kt_trace_finish(importer.trace);
+    if (status == KT_OK && importer.goes_past_range)
+        importer.trace->end_ns = KT_MAX(importer.trace->end_ns, importer.reader.to_ns);
     if (status == KT_OK)
         *trace = importer.trace;
     else

@@ -6,7 +6,7 @@
 
 void kt_start_search_begin(kt_start_search *search)
 {
-    *search = (kt_start_search){.start_ns = INT64_MAX};
+    *search = (kt_start_search){.start_ns = INT64_MAX, .latest_ns = INT64_MIN};
     if (kt_trace_create(NULL, &search->scratch) != KT_OK)
         search->start_ns = KT_ABSENT;
 }
@@ -23,8 +23,10 @@ static void take_starts(kt_start_search *search, kt_events *events)
 static void search_chunk(kt_start_search *search, const kt_chunk *chunk)
 {
     const kt_chunk_header *header = &chunk->header;
-    if (header->kind != KT_CHUNK_EVENTS || header->version > KT_FORMAT_VERSION || !header->event_count ||
-        (header->start_ns >= search->start_ns && kt_map_get(&search->streams, header->stream)))
+    if (header->kind != KT_CHUNK_EVENTS || header->version > KT_FORMAT_VERSION || !header->event_count)
+        return;
+    search->latest_ns = KT_MAX(search->latest_ns, header->end_ns);
+    if (header->start_ns >= search->start_ns && kt_map_get(&search->streams, header->stream))
         return;
     kt_trace *scratch = search->scratch;
     kt_status status = kt_decode_chunk(&search->decoder, header, chunk->bytes + KT_CHUNK_HEADER_SIZE, scratch);

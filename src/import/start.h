@@ -6,7 +6,8 @@
 #include "trace/scanner.h"
 
 typedef struct kt_start_search {
-    int64_t start_ns; /* KT_ABSENT once it cannot be told this way */
+    int64_t start_ns;  /* KT_ABSENT once it cannot be told this way */
+    int64_t latest_ns; /* the end of the last event of any kind */
     kt_trace *scratch;
     kt_decoder decoder;
     kt_map streams;

@@ -41,12 +41,23 @@ static void a_range_keeps_its_events_the_start_and_the_notes(void **state)
     assert_ok(kt_trace_import(&desc, &trace));
     assert_int_equal(trace->start_ns, FIRST_NS);
     assert_true(trace->gpu.count < KERNEL_COUNT / 2);
+    assert_true(trace->end_ns >= FIRST_NS + desc.to_ns);
     size_t inside = 0;
     KT_EACH(kernel, &trace->gpu)
         inside += kernel->start_ns >= FIRST_NS + desc.from_ns && kernel->start_ns < FIRST_NS + desc.to_ns;
     assert_int_equal(inside, 1000);
     assert_string_equal(notes_of(trace), "Something was lost.\n");
     assert_string_equal(kt_event_name(trace, trace->gpu.items), "step()");
+    kt_trace_destroy(trace);
+}
+
+static void a_range_past_the_end_leaves_the_length_true(void **state)
+{
+    (void)state;
+    kt_trace *trace;
+    assert_ok(
+        kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1, .from_ns = 999 * KT_SECOND), &trace));
+    assert_int_equal(trace->end_ns - trace->start_ns, (KERNEL_COUNT - 1) * KT_MILLISECOND + KT_MICROSECOND);
     kt_trace_destroy(trace);
 }
 
@@ -84,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_range_keeps_its_events_the_start_and_the_notes),
+        cmocka_unit_test(a_range_past_the_end_leaves_the_length_true),
         cmocka_unit_test(progress_ends_at_the_size_of_the_input),
         cmocka_unit_test(wrong_arguments_are_refused),
     };
