@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-#define STUDY_LIMIT ((size_t)16 << 20)
 #define INTERVAL_REACH 1.96
 
 static const char *text_of(kt_run *run, kt_value value)
@@ -49,7 +48,6 @@ static kt_status parse(const char *text, size_t size, kt_run *run)
 {
     kt_scan scan = {.end = text + size};
     kt_value study;
-    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     if (!kt_scan_value(&scan, kt_skip_space(text), 0, &study) || !kt_member(study, "measurement_kind").form ||
         kt_member(study, "entries").form != KT_FORM_ARRAY)
         return KT_NOT_READY;
@@ -64,21 +62,23 @@ static kt_status parse(const char *text, size_t size, kt_run *run)
     return status;
 }
 
+/* Whatever cannot be read here is left to the reader of traces, which says why. A pipe can be read only once. */
 kt_status kt_read_study(const char *path, kt_run *run)
 {
-    static const char padding[KT_INPUT_PADDING];
     *run = (kt_run){0};
     int64_t size = kt_file_size(path);
-    if (size <= 0 || (size_t)size > STUDY_LIMIT)
+    FILE *file = size > 0 && (size_t)size <= KT_INPUT_WINDOW_LIMIT ? fopen(path, "rbe") : NULL;
+    if (!file)
         return KT_NOT_READY;
-    kt_buffer text = {0};
-    kt_status status = kt_read_file(path, STUDY_LIMIT, &text);
-    kt_put_bytes(&text, padding, sizeof padding);
-    if (status == KT_OK)
-        status = kt_buffer_finish(&text);
-    if (status == KT_OK)
-        status = parse(text.bytes, text.size - sizeof padding, run);
-    kt_buffer_free(&text);
+    kt_input input;
+    kt_status status = KT_NOT_READY;
+    if (kt_input_open(&input, file, NULL) == KT_OK) {
+        while (kt_input_refill(&input))
+            continue;
+        if (input.status == KT_OK && !input.is_damaged)
+            status = parse(input.next, (size_t)(input.end - input.next), run);
+    }
+    kt_input_close(&input);
     if (status != KT_OK)
         kt_run_free(run);
     return status;

@@ -1,5 +1,6 @@
 """kerntime compare, as a CI job would use it."""
 
+import gzip
 import json
 import random
 from pathlib import Path
@@ -180,6 +181,20 @@ def test_each_scenario_of_a_study_is_gated(compare, tmp_path):
     compare(before, write_study(tmp_path / "same.json", small=0.101, large=10, extra=50), "--strict", status=0)
     compare(before, write_study(tmp_path / "slower.json", small=0.12, large=10), status=1)
     compare(before, write_study(tmp_path / "failed.json", small=0.1, large=None), status=3)
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: gzip.compress(text.encode()),
+    ],
+)
+def test_a_study_is_read_in_every_form_that_a_trace_is(compare, tmp_path, encode):
+    slower = write_study(tmp_path / "slower.json", small=0.12)
+    slower.write_bytes(encode(slower.read_text()))
+    assert compare(write_study(tmp_path / "before.json", small=0.1), slower, status=1)["gate"]["new"] == 120_000
 
 
 def test_names_stay_text_in_markdown(kerntime, tmp_path):
