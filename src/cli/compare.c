@@ -75,12 +75,22 @@ static kt_status add_run(kt_runs *runs, const char *path)
     return status;
 }
 
-static kt_status add_run_in_folder(void *runs, const char *path)
+typedef struct folder_reading {
+    kt_runs *runs;
+    size_t *lost_count;
+} folder_reading;
+
+/* Notes may lie among the runs, but a file that is named as a trace was meant to count. */
+static kt_status add_run_in_folder(void *user, const char *path)
 {
-    kt_status status = add_run(runs, path);
-    if (status != KT_OK && status != KT_ERROR_MEMORY)
-        cli_warn("left out: %s", kt_last_error());
-    return status == KT_ERROR_MEMORY ? status : KT_OK;
+    const folder_reading *reading = user;
+    kt_status status = add_run(reading->runs, path);
+    if (status == KT_OK || status == KT_ERROR_MEMORY)
+        return status;
+    cli_warn("left out: %s", kt_last_error());
+    const char *name = strrchr(path, '/');
+    *reading->lost_count += name && (strstr(name, ".ktrace") || strstr(name, ".json"));
+    return KT_OK;
 }
 
 static int exit_status_of(const kt_comparison *comparison, bool is_strict)
@@ -105,15 +115,15 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
 {
     kt_runs sides[KT_SIDE_COUNT] = {{0}};
     kt_comparison comparison = {.result = KT_GATE_NOTHING};
+    kt_comparison_options asked = {.threshold = chosen->threshold, .gate = chosen->gate, .filter = chosen->filter};
     kt_status status = KT_OK;
     for (size_t side = 0; side < KT_SIDE_COUNT && status == KT_OK; side++) {
         const char *path = inputs.items[side];
-        status =
-            kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &sides[side]) : add_run(&sides[side], path);
+        folder_reading reading = {&sides[side], &asked.lost_run_count};
+        status = kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &reading) : add_run(&sides[side], path);
     }
     if (status == KT_OK)
-        status =
-            kt_compare(sides, (kt_comparison_options){chosen->threshold, chosen->gate, chosen->filter}, &comparison);
+        status = kt_compare(sides, asked, &comparison);
     if (status == KT_OK)
         write_comparison(chosen, &comparison, &output->buffer);
     status = cli_output_close(output, status);

@@ -176,6 +176,15 @@ def test_folders_show_noise_between_runs(kerntime, compare, tmp_path):
     assert "README" in kerntime("compare", "a", "b").stderr
 
 
+def test_a_run_that_cannot_be_read_is_doubted(compare, base, tmp_path):
+    write_trace(tmp_path / "runs" / "0.json")
+    (tmp_path / "runs" / "README").write_text("notes")
+    compare(base, "runs", "--strict", status=0)
+    (tmp_path / "runs" / "1.ktrace").write_text("damaged throughout")
+    assert compare(base, "runs", status=0)["warnings"] == ["Runs that could not be read, and were left out: 1."]
+    compare(base, "runs", "--strict", status=3)
+
+
 def test_each_scenario_of_a_study_is_gated(compare, tmp_path):
     before = write_study(tmp_path / "before.json", small=0.1, large=10)
     compare(before, write_study(tmp_path / "same.json", small=0.101, large=10, extra=50), "--strict", status=0)

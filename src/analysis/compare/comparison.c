@@ -224,6 +224,10 @@ static kt_status add_warnings(const kt_runs *sides, kt_comparison *comparison)
                                         ? "The base is incomplete: `kerntime report` says what it lacks."
                                         : "The new side is incomplete: `kerntime report` says what it lacks."));
     }
+    if (comparison->options.lost_run_count)
+        KT_TRY(
+            warn(comparison, kt_arena_format(&comparison->arena, "Runs that could not be read, and were left out: %zu.",
+                                             comparison->options.lost_run_count)));
     if (others)
         KT_TRY(warn(comparison, kt_arena_format(&comparison->arena, "The devices differ: %s, and %s.",
                                                 devices[0] ? devices : "none", others[0] ? others : "none")));

@@ -16,6 +16,7 @@ typedef struct kt_comparison_options {
     double threshold; /* a share: smaller changes do not count */
     kt_metric gate;
     const char *filter; /* a glob: the operations and scopes with such a name are listed, and gate in place of time */
+    size_t lost_run_count; /* runs that could not be read */
 } kt_comparison_options;
 
 typedef enum kt_verdict {
