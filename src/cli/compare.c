@@ -5,7 +5,10 @@
 
 #include <kerntime/import.h>
 
+#include <strings.h>
+
 enum {
+    UNCHOSEN = -1,
     TEXT,
     JSON,
     MARKDOWN,
@@ -30,7 +33,8 @@ static const cli_option options[] = {
      "List only the operations and scopes with such a name, and gate on their time"},
     {"strict", 0, CLI_FLAG(settings, is_strict),
      "Exit with 3 on an unclear verdict, different devices or an incomplete trace"},
-    {"format", 0, CLI_CHOICE(settings, format, formats), "Markdown suits a comment on a pull request"},
+    {"format", 0, CLI_CHOICE(settings, format, formats),
+     "By default text, or what the output's name ends in: .json or .md. Markdown suits a comment on a pull request"},
     {"output", 'o', CLI_FILE(settings, output), "Write to this file, not to stdout"},
     {"top", 0, CLI_COUNT(settings, top), "Rows in each table of text or Markdown; 10 by default"},
     {0},
@@ -139,12 +143,22 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
     return exit_status;
 }
 
+static int format_of_name(const char *path)
+{
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    if (ending && strcasecmp(ending, ".json") == 0)
+        return JSON;
+    return ending && (strcasecmp(ending, ".md") == 0 || strcasecmp(ending, ".markdown") == 0) ? MARKDOWN : TEXT;
+}
+
 static int run(const cli_command *command, char **arguments)
 {
-    settings chosen = {.threshold = 0.05, .top = 10};
+    settings chosen = {.threshold = 0.05, .format = UNCHOSEN, .top = 10};
     cli_operands inputs = cli_parse(command, arguments, &chosen);
     if (inputs.count != KT_SIDE_COUNT)
         return cli_usage_error(command, "it takes a BASE and a NEW; put repeated runs in a folder for each");
+    if (chosen.format == UNCHOSEN)
+        chosen.format = format_of_name(chosen.output);
     kt_output output;
     kt_status status = cli_output_open(&output, chosen.output, inputs);
     return status == KT_OK ? compare(&chosen, inputs, &output) : cli_exit_status(status);

@@ -206,6 +206,13 @@ def test_a_study_is_read_in_every_form_that_a_trace_is(compare, tmp_path, encode
     assert compare(write_study(tmp_path / "before.json", small=0.1), slower, status=1)["gate"]["new"] == 120_000
 
 
+def test_the_name_of_the_output_chooses_the_format(kerntime, base, tmp_path):
+    kerntime("compare", base, base, "-o", "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())["result"] == "passed"
+    kerntime("compare", base, base, "-o", "out.md")
+    assert "| matmul |" in (tmp_path / "out.md").read_text()
+
+
 def test_names_stay_text_in_markdown(kerntime, tmp_path):
     trace = write_trace(tmp_path / "odd.json", {"a|<b>\x1b[31m": 100, "matmul": 900})
     text = kerntime("compare", trace, trace, "--format", "markdown").stdout
