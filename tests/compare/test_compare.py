@@ -213,6 +213,14 @@ def test_the_name_of_the_output_chooses_the_format(kerntime, base, tmp_path):
     assert "| matmul |" in (tmp_path / "out.md").read_text()
 
 
+def test_no_interval_reaches_below_nothing(compare, tmp_path):
+    for number, length in enumerate((10, 5000)):
+        write_trace(tmp_path / "wild" / f"{number}.json", {"matmul": length})
+    gate = compare("wild", "wild", status=0)["gate"]
+    assert gate["change_low"] == -1
+    assert gate["change_high"] > 1
+
+
 def test_names_stay_text_in_markdown(kerntime, tmp_path):
     trace = write_trace(tmp_path / "odd.json", {"a|<b>\x1b[31m": 100, "matmul": 900})
     text = kerntime("compare", trace, trace, "--format", "markdown").stdout

@@ -40,6 +40,8 @@ static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt
         change.verdict = KT_VERDICT_FASTER;
     else if (change.low >= -bar && change.high <= bar)
         change.verdict = KT_VERDICT_SAME;
+    if (change.low < -base.value) /* nothing takes less than no time */
+        change.low = -base.value;
     return change;
 }
 
