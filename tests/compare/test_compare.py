@@ -138,6 +138,7 @@ def test_with_no_steps_the_span_is_compared(compare, tmp_path):
     slow = write_trace(tmp_path / "slow.json", dict.fromkeys(names, 120), steps=1, marks_steps=False)
     result = compare(fast, slow, status=1)
     assert result["per"] == "run"
+    assert "needs frames or steps" in compare(fast, slow, "--gate", "p99", status=3)["problem"]
     assert result["gate"]["base"] == pytest.approx(6e6, rel=0.01)
 
 

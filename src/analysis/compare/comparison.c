@@ -174,6 +174,8 @@ static const char *find_problem(const comparer *comparer)
     const kt_comparison *comparison = comparer->comparison;
     if (!have_something_in_common(&comparer->matches))
         return "The two sides have no operation or scope in common.";
+    if (comparison->options.gate == KT_METRIC_P99 && comparer->basis == KT_FOR_THE_RUN)
+        return "The p99 gate needs frames or steps on both sides.";
     if (!kt_gates_on_rows(comparison))
         return isnan(comparison->gate.base + comparison->gate.newer)
                    ? "The gate's metric was not recorded on both sides."
