@@ -222,6 +222,10 @@ def test_no_interval_reaches_below_nothing(compare, tmp_path):
     assert gate["change_high"] > 1
 
 
+def test_a_dash_stands_for_stdin(kerntime, base):
+    assert kerntime("compare", base, "-", input=base.read_text()).stdout.startswith("No regression")
+
+
 def test_names_stay_text_in_markdown(kerntime, tmp_path):
     trace = write_trace(tmp_path / "odd.json", {"a|<b>\x1b[31m": 100, "matmul": 900})
     text = kerntime("compare", trace, trace, "--format", "markdown").stdout
