@@ -364,6 +364,8 @@ void kt_stream_relieve(kt_stream *stream)
 static void tick(void *user)
 {
     kt_stream *stream = user;
+    if (is_inherited(stream))
+        return;
     follow_control(stream, 0);
     if (stream->desc.collect)
         stream->desc.collect(stream->desc.user);
@@ -463,9 +465,25 @@ static kt_status prepare(kt_stream *stream)
     return KT_OK;
 }
 
-static void end_at_exit(void *stream)
+static bool is_free(kt_mutex *lock)
 {
-    kt_stream_end(stream);
+    bool is_taken = kt_try_lock(lock);
+    if (is_taken)
+        kt_unlock(lock);
+    return is_taken;
+}
+
+/* After an interruption nothing can be collected or waited for, but what has been added can mostly be written. */
+static void end_at_exit(void *user, bool is_interrupted)
+{
+    kt_stream *stream = user;
+    if (!is_interrupted) {
+        kt_stream_end(stream);
+    } else if (is_free(&stream->write_lock) && is_free(&stream->definitions_lock) && is_free(&stream->add_lock)) {
+        kt_stream_note(stream, true,
+                       "The program exited in the middle of a call to kerntime; its last work is missing.");
+        write_chunk(stream, KT_CHUNK_LAST);
+    }
 }
 
 kt_status kt_stream_open(const kt_stream_desc *desc, kt_stream **stream)

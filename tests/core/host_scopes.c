@@ -248,13 +248,56 @@ static void a_full_disk_stops_the_recording_and_not_the_program(void **state)
     kt_trace_destroy(trace);
 }
 
+static _Thread_local bool is_out_of_memory;
+
+static void *reallocate_or_exit(void *user, void *memory, size_t size)
+{
+    (void)user;
+    if (size && is_out_of_memory) {
+        is_out_of_memory = false;
+        exit(7);
+    }
+    if (size)
+        return realloc(memory, size);
+    free(memory);
+    return NULL;
+}
+
+static void destroy_at_exit(void)
+{
+    kt_profiler_destroy(profiler);
+}
+
+static void exit_inside_end_frame(void)
+{
+    alarm(20);
+    (void)atexit(destroy_at_exit);
+    kt_profiler_create(
+        &KT_DESC(kt_profiler_desc, .output = test_path("callback.ktrace"), .allocator = {reallocate_or_exit}),
+        &profiler);
+    is_out_of_memory = true;
+    kt_end_frame(profiler);
+    _exit(0);
+}
+
+static void an_exit_from_a_callback_does_not_hang(void **state)
+{
+    (void)state;
+    int status = status_of(exit_inside_end_frame);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == 7);
+    kt_trace *trace = stop("callback.ktrace");
+    assert_int_equal(event_named(trace, KT_EVENT_NOTE, NULL)->value, 1);
+    kt_trace_destroy(trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRIPTED(scopes_are_on_the_host_clock),        SCRIPTED(misuse_gives_diagnostics),
-        SCRIPTED(sixty_four_threads_lose_nothing),     SCRIPTED(a_full_buffer_drops_and_counts),
-        SCRIPTED(two_profilers_never_share_a_file),    SCRIPTED(a_forked_child_leaves_the_parents_trace_alone),
-        SCRIPTED(the_trace_survives_exit_and_sigkill), SCRIPTED(a_full_disk_stops_the_recording_and_not_the_program),
+        SCRIPTED(scopes_are_on_the_host_clock),          SCRIPTED(misuse_gives_diagnostics),
+        SCRIPTED(sixty_four_threads_lose_nothing),       SCRIPTED(a_full_buffer_drops_and_counts),
+        SCRIPTED(two_profilers_never_share_a_file),      SCRIPTED(a_forked_child_leaves_the_parents_trace_alone),
+        SCRIPTED(the_trace_survives_exit_and_sigkill),   SCRIPTED(a_full_disk_stops_the_recording_and_not_the_program),
+        SCRIPTED(an_exit_from_a_callback_does_not_hang),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,10 +4,11 @@
 #include "base/os/thread.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static uint32_t fork_generation = 1;
+static _Atomic uint32_t fork_generation = 1;
 static kt_mutex hooks_lock;
 static kt_exit_hook *hooks;
 
@@ -70,15 +71,18 @@ __attribute__((constructor)) static void watch_forks(void)
 
 uint32_t kt_fork_generation(void)
 {
-    return fork_generation;
+    return atomic_load_explicit(&fork_generation, memory_order_relaxed);
 }
 
 static void run_hooks(void)
 {
+    bool is_interrupted = kt_held_locks > 0;
     kt_lock(&hooks_lock);
     for (; hooks; hooks = hooks->next)
-        hooks->run(hooks->user);
+        hooks->run(hooks->user, is_interrupted);
     kt_unlock(&hooks_lock);
+    if (is_interrupted)
+        fork_generation++; /* so that later exit handlers may call kerntime, and find that it does nothing */
 }
 
 void kt_exit_hook_remove(kt_exit_hook *hook)

@@ -17,11 +17,12 @@ int kt_process_world_size(void);
 const char *kt_environment(const char *name);
 
 /* Never 0, and different in a forked child. State made under another generation belongs to the parent: its threads
- * are gone and its locks may be held, so the child must leave it alone. */
+ * are gone and its locks may be held, so the child must leave it alone. An interrupted exit changes it too. */
 uint32_t kt_fork_generation(void);
 
 typedef struct kt_exit_hook {
-    void (*run)(void *user);
+    /* is_interrupted: a callback or a signal handler called exit while this thread had locks, which it never frees. */
+    void (*run)(void *user, bool is_interrupted);
     void *user;
     struct kt_exit_hook *next;
 } kt_exit_hook;

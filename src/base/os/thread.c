@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+_Thread_local int kt_held_locks;
 _Thread_local uint32_t kt_known_thread_id;
 
 kt_status kt_thread_key_create(kt_thread_key *key)

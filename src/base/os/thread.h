@@ -9,19 +9,27 @@
 /* All zeros is an unlocked mutex, and none needs destroying. */
 typedef pthread_mutex_t kt_mutex;
 
+/* How many locks the calling thread holds or is waiting for. */
+extern _Thread_local int kt_held_locks __attribute__((visibility("hidden")));
+
 static inline void kt_lock(kt_mutex *mutex)
 {
+    kt_held_locks++;
     pthread_mutex_lock(mutex);
 }
 
 static inline bool kt_try_lock(kt_mutex *mutex)
 {
-    return pthread_mutex_trylock(mutex) == 0;
+    kt_held_locks++;
+    bool is_taken = pthread_mutex_trylock(mutex) == 0;
+    kt_held_locks -= !is_taken;
+    return is_taken;
 }
 
 static inline void kt_unlock(kt_mutex *mutex)
 {
     pthread_mutex_unlock(mutex);
+    kt_held_locks--;
 }
 
 /* A pointer of which each thread has its own; null until that thread sets it. */
