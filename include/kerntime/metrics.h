@@ -81,11 +81,12 @@ typedef struct kt_profiles {
     uint64_t forgotten_count;       /* older ones, past KT_PROFILE_LIMIT */
 } kt_profiles;
 
-/* Collects, and copies the list. The caller destroys it. */
+/* Collects, which may wait for the disk, and copies the list. The caller destroys it. */
 KT_API kt_status kt_get_profiles(kt_profiler *profiler, kt_profiles **profiles);
 KT_API void kt_profiles_destroy(kt_profiles *profiles);
 
-/* Forgets the profiles, the statistics and the history that reports inside the program see. The trace keeps all. */
+/* Flushes, and forgets the profiles, the statistics and the history that reports inside the program see. The trace
+ * keeps all. */
 KT_API void kt_clear_profiles(kt_profiler *profiler);
 
 /* Memory */

@@ -94,6 +94,8 @@ static void play(kt_gpu *gpu, kt_batch *batch, bool has_ticks)
                    slot_count(segment) * sizeof *gpu->ticks.items);
         done += slot_count(segment);
         kt_replay_segment(replay, segment);
+        if (gpu->profiler->may_write)
+            kt_stream_make_room(gpu->profiler->stream);
     }
     replay->batch = NULL;
     replay->frame = NULL;
@@ -171,6 +173,7 @@ void kt_gpu_collect(kt_gpu *gpu)
 
 void kt_gpu_drop_pending(kt_gpu *gpu)
 {
+    gpu->profiler->may_write = true;
     kt_gpu_collect_locked(gpu);
     bool has_entered = has_batches(gpu) && enter(gpu);
     for (kt_queue *queue = gpu->queues; queue; queue = queue->next) {
@@ -180,4 +183,5 @@ void kt_gpu_drop_pending(kt_gpu *gpu)
     }
     if (has_entered)
         leave(gpu);
+    gpu->profiler->may_write = false;
 }

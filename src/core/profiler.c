@@ -46,14 +46,24 @@ static void count_unrecorded(kt_profiler *profiler)
                     profiler->is_recorder ? "" : "; a larger buffer_bytes takes longer bursts");
 }
 
-static void collect(kt_profiler *profiler, bool is_background)
+static void collect_gpus(kt_profiler *profiler, bool is_background)
 {
-    kt_threads_collect(profiler, false);
-    kt_lock(&profiler->collect_lock);
+    if (!is_background)
+        kt_lock(&profiler->collect_lock);
+    else if (!kt_try_lock(&profiler->collect_lock))
+        return; /* the writer has to stay free to write what the program's thread is collecting */
+    profiler->may_write = true;
     for (kt_gpu *gpu = profiler->gpus; gpu; gpu = gpu->next)
         if (!is_background || gpu->backend->collects_anywhere)
             kt_gpu_collect_locked(gpu);
+    profiler->may_write = false;
     kt_unlock(&profiler->collect_lock);
+}
+
+static void collect(kt_profiler *profiler, bool is_background)
+{
+    kt_threads_collect(profiler, false);
+    collect_gpus(profiler, is_background);
     count_unrecorded(profiler);
 }
 

@@ -33,6 +33,7 @@ struct kt_profiler {
 
     kt_mutex collect_lock; /* held to replay GPU scopes, and to change `gpus` */
     kt_gpu *gpus;
+    bool may_write; /* its holder may wait for the disk */
     uint64_t last_order;
     kt_frames frames;
 

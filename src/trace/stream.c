@@ -44,7 +44,7 @@ struct kt_stream {
     kt_exit_hook at_exit;
     uint32_t fork_generation;
     _Atomic uint32_t last_link;
-    atomic_bool is_recording, is_ending, has_finished, is_filling;
+    atomic_bool is_recording, is_ending, has_finished, is_filling, is_crowded;
     _Atomic int64_t switched_off_ns;
 
     kt_mutex switch_lock;
@@ -222,6 +222,8 @@ void kt_stream_add(kt_stream *stream, const kt_record *record)
         count_loss(&stream->losses, (loss){KT_EVENT_DROPPED, "memory ran out", 1});
     if (batch->events.count >= BATCH_EVENT_LIMIT / 4 || text_bytes(batch) >= BATCH_TEXT_LIMIT / 4)
         atomic_store_explicit(&stream->is_filling, true, memory_order_relaxed);
+    if (batch->events.count >= BATCH_EVENT_LIMIT / 4 * 3 || text_bytes(batch) >= BATCH_TEXT_LIMIT / 4 * 3)
+        atomic_store_explicit(&stream->is_crowded, true, memory_order_relaxed);
     kt_unlock(&stream->add_lock);
 }
 
@@ -257,6 +259,7 @@ static void swap_batches(kt_stream *stream)
     stream->writing = stream->filling;
     stream->filling = empty;
     atomic_store_explicit(&stream->is_filling, false, memory_order_relaxed);
+    atomic_store_explicit(&stream->is_crowded, false, memory_order_relaxed);
     kt_unlock(&stream->add_lock);
 }
 
@@ -358,6 +361,12 @@ void kt_stream_flush(kt_stream *stream)
 void kt_stream_relieve(kt_stream *stream)
 {
     if (atomic_load_explicit(&stream->is_filling, memory_order_relaxed))
+        kt_stream_flush(stream);
+}
+
+void kt_stream_make_room(kt_stream *stream)
+{
+    if (atomic_load_explicit(&stream->is_crowded, memory_order_relaxed))
         kt_stream_flush(stream);
 }
 

@@ -93,6 +93,9 @@ void kt_stream_flush(kt_stream *stream);
 /* Flushes if a chunk's worth is waiting: for threads of our own that add in bulk. */
 void kt_stream_relieve(kt_stream *stream);
 
+/* Likewise, but only if events are about to be dropped: for those that hold a lock which the program may want. */
+void kt_stream_make_room(kt_stream *stream);
+
 /* Flushes, and reads the history into a finished trace, which the caller destroys. */
 kt_status kt_stream_snapshot(kt_stream *stream, kt_trace **trace);
 void kt_stream_forget_history(kt_stream *stream);

@@ -251,6 +251,19 @@ static void a_frame_prints_as_a_tree(void **state)
     free(text);
 }
 
+static void a_burst_of_scopes_reaches_the_trace_whole(void **state)
+{
+    (void)state;
+    start();
+    for (int i = 0; i < 70000; i++)
+        leaf(1, "burst", 10);
+    run(1);
+    kt_trace *trace = snapshot();
+    assert_int_equal(count_events(trace, KT_EVENT_GPU_SCOPE, "burst"), 70000);
+    assert_int_equal(sum_marks(trace, KT_EVENT_DROPPED), 0);
+    kt_trace_destroy(trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +279,7 @@ int main(void)
         SCRIPTED(losses_do_not_block_later_frames),
         SCRIPTED(what_does_not_fit_is_counted),
         SCRIPTED(a_frame_prints_as_a_tree),
+        SCRIPTED(a_burst_of_scopes_reaches_the_trace_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

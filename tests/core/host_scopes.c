@@ -290,6 +290,22 @@ static void an_exit_from_a_callback_does_not_hang(void **state)
     kt_trace_destroy(trace);
 }
 
+static void the_writer_goes_on_while_the_program_collects(void **state)
+{
+    (void)state;
+    start("busy.ktrace");
+    const char *path = test_path("busy.ktrace");
+    int64_t empty_size = kt_file_size(path);
+    kt_lock(&profiler->collect_lock);
+    for (int i = 0; i < 40000; i++)
+        kt_set_counter(profiler, "level", i);
+    for (int i = 0; i < 1000 && kt_file_size(path) == empty_size; i++)
+        kt_sleep_ns(10 * KT_MILLISECOND);
+    int64_t size = kt_file_size(path);
+    kt_unlock(&profiler->collect_lock);
+    assert_true(size > empty_size);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -297,7 +313,7 @@ int main(void)
         SCRIPTED(sixty_four_threads_lose_nothing),       SCRIPTED(a_full_buffer_drops_and_counts),
         SCRIPTED(two_profilers_never_share_a_file),      SCRIPTED(a_forked_child_leaves_the_parents_trace_alone),
         SCRIPTED(the_trace_survives_exit_and_sigkill),   SCRIPTED(a_full_disk_stops_the_recording_and_not_the_program),
-        SCRIPTED(an_exit_from_a_callback_does_not_hang),
+        SCRIPTED(an_exit_from_a_callback_does_not_hang), SCRIPTED(the_writer_goes_on_while_the_program_collects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
