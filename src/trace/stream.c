@@ -160,6 +160,8 @@ uint32_t kt_stream_new_link(kt_stream *stream)
 
 static void count_loss(losses *losses, loss added)
 {
+    if (!added.count)
+        return;
     /* The last places are kept for one catch-all of each kind, so that no count is lost or changes its kind. */
     for (;;) {
         KT_EACH(loss, losses) {
@@ -213,11 +215,12 @@ void kt_stream_add(kt_stream *stream, const kt_record *record)
         .flags = record->flags & 63,
     };
     batch *batch = &stream->filling;
+    int64_t samples = record->kind != KT_EVENT_RECORDING; /* that is the other half of a GPU scope, which counts */
     kt_lock(&stream->add_lock);
     if (!kt_event_is_sound(&event))
         count_loss(&stream->losses, (loss){KT_EVENT_INVALID, "it ends before it starts", 1});
     else if (batch->events.count >= BATCH_EVENT_LIMIT || text_bytes(batch) >= BATCH_TEXT_LIMIT)
-        count_loss(&stream->losses, (loss){KT_EVENT_DROPPED, "the trace could not be written fast enough", 1});
+        count_loss(&stream->losses, (loss){KT_EVENT_DROPPED, "the trace could not be written fast enough", samples});
     else if (record->track == KT_NONE || !append(batch, event, record->name, record->fields))
         count_loss(&stream->losses, (loss){KT_EVENT_DROPPED, "memory ran out", 1});
     if (batch->events.count >= BATCH_EVENT_LIMIT / 4 || text_bytes(batch) >= BATCH_TEXT_LIMIT / 4)

@@ -264,6 +264,23 @@ static void a_burst_of_scopes_reaches_the_trace_whole(void **state)
     kt_trace_destroy(trace);
 }
 
+static void a_scope_that_cannot_be_written_is_counted_once(void **state)
+{
+    (void)state;
+    start();
+    for (int i = 0; i < 70000; i++)
+        leaf(1, "burst", 10);
+    run(1);
+    kt_lock(&profiler->threads_lock); /* holds the writer up */
+    kt_status status = kt_end_frame(profiler);
+    kt_unlock(&profiler->threads_lock);
+    assert_ok(status);
+    kt_trace *trace = snapshot();
+    int64_t written = (int64_t)count_events(trace, KT_EVENT_GPU_SCOPE, "burst");
+    assert_in_range(written + sum_marks(trace, KT_EVENT_DROPPED), 70000, 70001); /* the frame's mark may be lost too */
+    kt_trace_destroy(trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -280,6 +297,7 @@ int main(void)
         SCRIPTED(what_does_not_fit_is_counted),
         SCRIPTED(a_frame_prints_as_a_tree),
         SCRIPTED(a_burst_of_scopes_reaches_the_trace_whole),
+        SCRIPTED(a_scope_that_cannot_be_written_is_counted_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
