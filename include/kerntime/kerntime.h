@@ -29,7 +29,7 @@ typedef struct kt_profiler_desc {
     size_t buffer_bytes;         /* for scopes not yet collected, 56 bytes each and their labels; default 12 MiB */
     size_t history_bytes;        /* of compressed events, for reports made inside the program; default 4 MiB */
     kt_allocator allocator;      /* for the profiler and its back ends; default malloc */
-    kt_log log;                  /* default stderr. Each distinct message comes once */
+    kt_log log;                  /* default stderr. Each distinct message comes once, up to 32 for each id */
 } kt_profiler_desc;
 
 /* A null desc gives the defaults. Profilers are independent; each has a thread that collects and writes. */

@@ -4,12 +4,12 @@
 #include "base/os/format.h"
 #include "base/text.h"
 
-static bool is_news(kt_diagnostics *diagnostics, const char *message)
+static bool is_news(kt_diagnostics *diagnostics, kt_diagnostic id, const char *message)
 {
     uint64_t hash = kt_hash_text(message) | 1;
-    for (size_t i = 0; i < KT_COUNT(diagnostics->said); i++) {
+    for (size_t i = 0; i < KT_COUNT(diagnostics->said[id]); i++) {
         uint64_t said = 0;
-        if (atomic_compare_exchange_strong(&diagnostics->said[i], &said, hash))
+        if (atomic_compare_exchange_strong(&diagnostics->said[id][i], &said, hash))
             return true;
         if (said == hash)
             break;
@@ -24,7 +24,7 @@ void kt_diagnose(kt_diagnostics *diagnostics, kt_diagnostic id, const char *form
     va_start(arguments, format);
     kt_vformat(message, sizeof message, format, arguments);
     va_end(arguments);
-    if (!is_news(diagnostics, message))
+    if (!is_news(diagnostics, id, message))
         return;
     if (diagnostics->log.write) {
         diagnostics->log.write(diagnostics->log.user, id, message);

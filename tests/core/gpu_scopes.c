@@ -281,6 +281,20 @@ static void a_scope_that_cannot_be_written_is_counted_once(void **state)
     kt_trace_destroy(trace);
 }
 
+static void a_flood_of_one_diagnostic_does_not_hide_another(void **state)
+{
+    (void)state;
+    start();
+    for (char label[2] = "!"; label[0] <= '~'; label[0]++) {
+        kt_scope scope = kt_begin(profiler, label);
+        kt_end(scope);
+        kt_end(scope);
+    }
+    assert_int_equal(diagnostics.count, 32);
+    kt_gpu_lose(&fake->gpu);
+    assert_contains(diagnostics.message, "the device was lost");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -298,6 +312,7 @@ int main(void)
         SCRIPTED(a_frame_prints_as_a_tree),
         SCRIPTED(a_burst_of_scopes_reaches_the_trace_whole),
         SCRIPTED(a_scope_that_cannot_be_written_is_counted_once),
+        SCRIPTED(a_flood_of_one_diagnostic_does_not_hide_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
