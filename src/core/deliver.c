@@ -97,5 +97,7 @@ void kt_deliver(kt_replay *replay, const kt_running *scope)
             replay->frame->frame.clock_error_ns =
                 KT_MAX(replay->frame->frame.clock_error_ns, replay->queue->gpu->clock.error_ns);
     }
+    if (scope->is_repeat) /* it was recorded only once */
+        result.host_end_ns = KT_ABSENT;
     kt_results_add(&profiler->results, &result, replay->queue ? replay->queue->gpu->device : KT_NONE, notes);
 }

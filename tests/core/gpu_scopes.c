@@ -21,6 +21,11 @@ static void a_list_recorded_once_gives_a_sample_for_each_submit(void **state)
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "outer(secondary),outer(secondary)");
     assert_int_equal(frame->first_scope->next_sibling->start_ns, frame->first_scope->start_ns + 300);
+    kt_times on_gpu;
+    kt_times on_host;
+    kt_get_statistics(profiler, "outer", &on_gpu, &on_host);
+    assert_int_equal(on_gpu.count, 2);
+    assert_int_equal(on_host.count, 1);
     kt_trace *trace = snapshot();
     assert_int_equal(count_events(trace, KT_EVENT_GPU_SCOPE, "secondary"), 2);
     assert_int_equal(count_events(trace, KT_EVENT_RECORDING, "secondary"), 1);
