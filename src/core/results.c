@@ -1,5 +1,6 @@
 #include "core/results.h"
 
+#include "base/text.h"
 #include "core/profiler.h"
 
 #include <kerntime/formulas.h>
@@ -42,7 +43,7 @@ void kt_results_add(kt_results *results, const kt_scope_result *scope, uint32_t 
 {
     int64_t host_ns = elapsed(scope->host_start_ns, scope->host_end_ns);
     int64_t gpu_ns = elapsed(scope->start_ns, scope->end_ns);
-    size_t length = strlen(scope->label);
+    size_t length = kt_utf8_prefix(scope->label, KT_LABEL_LIMIT);
     kt_lock(&results->lock);
     kt_statistics_add(results, scope->label, length, gpu_ns, host_ns);
     size_t place = results->profile_count % KT_PROFILE_LIMIT;

@@ -1,5 +1,6 @@
 /* Rolling statistics by label. */
 #include "base/hash.h"
+#include "base/text.h"
 #include "core/profiler.h"
 
 #include <stdlib.h>
@@ -92,7 +93,8 @@ void kt_get_statistics(kt_profiler *profiler, const char *label, kt_times *gpu, 
     if (profiler && label && !kt_profiler_is_inherited(profiler)) {
         kt_results *results = &profiler->results;
         kt_lock(&results->lock);
-        uint64_t place = kt_map_get(&results->label_places, kt_hash_text(label));
+        uint64_t place =
+            kt_map_get(&results->label_places, kt_hash_bytes(label, kt_utf8_prefix(label, KT_LABEL_LIMIT)));
         if (place)
             copy = results->labels.items[place - 1];
         kt_unlock(&results->lock);

@@ -306,14 +306,34 @@ static void the_writer_goes_on_while_the_program_collects(void **state)
     assert_true(size > empty_size);
 }
 
+static void a_label_that_was_cut_still_finds_its_statistics(void **state)
+{
+    (void)state;
+    start("long.ktrace");
+    static char label[2 * KT_LABEL_LIMIT];
+    memset(label, 'x', sizeof label - 1);
+    kt_end(kt_begin(profiler, label));
+    kt_end(kt_begin_static(profiler, label));
+    kt_flush(profiler);
+    kt_times times;
+    kt_get_statistics(profiler, label, NULL, &times);
+    assert_int_equal(times.count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRIPTED(scopes_are_on_the_host_clock),          SCRIPTED(misuse_gives_diagnostics),
-        SCRIPTED(sixty_four_threads_lose_nothing),       SCRIPTED(a_full_buffer_drops_and_counts),
-        SCRIPTED(two_profilers_never_share_a_file),      SCRIPTED(a_forked_child_leaves_the_parents_trace_alone),
-        SCRIPTED(the_trace_survives_exit_and_sigkill),   SCRIPTED(a_full_disk_stops_the_recording_and_not_the_program),
-        SCRIPTED(an_exit_from_a_callback_does_not_hang), SCRIPTED(the_writer_goes_on_while_the_program_collects),
+        SCRIPTED(scopes_are_on_the_host_clock),
+        SCRIPTED(misuse_gives_diagnostics),
+        SCRIPTED(sixty_four_threads_lose_nothing),
+        SCRIPTED(a_full_buffer_drops_and_counts),
+        SCRIPTED(two_profilers_never_share_a_file),
+        SCRIPTED(a_forked_child_leaves_the_parents_trace_alone),
+        SCRIPTED(the_trace_survives_exit_and_sigkill),
+        SCRIPTED(a_full_disk_stops_the_recording_and_not_the_program),
+        SCRIPTED(an_exit_from_a_callback_does_not_hang),
+        SCRIPTED(the_writer_goes_on_while_the_program_collects),
+        SCRIPTED(a_label_that_was_cut_still_finds_its_statistics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
