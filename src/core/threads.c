@@ -148,7 +148,9 @@ void kt_threads_collect(kt_profiler *profiler, bool is_final)
 {
     kt_lock(&profiler->threads_lock);
     int64_t now_ns = kt_now_ns();
-    bool reaps = now_ns - profiler->reaped_ns >= REAPING_PERIOD_NS;
+    /* A thread that has exited keeps its page until it is reaped. */
+    bool reaps = now_ns - profiler->reaped_ns >= REAPING_PERIOD_NS ||
+                 atomic_load(&profiler->pages.in_use) > profiler->pages.limit / 4;
     if (reaps)
         profiler->reaped_ns = now_ns;
     for (kt_thread *thread = profiler->threads; thread; thread = thread->next) {

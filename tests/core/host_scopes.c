@@ -320,6 +320,25 @@ static void a_label_that_was_cut_still_finds_its_statistics(void **state)
     assert_int_equal(times.count, 2);
 }
 
+static void *record_one_scope(void *unused)
+{
+    kt_end(kt_begin(profiler, "task"));
+    return unused;
+}
+
+static void threads_that_have_exited_give_their_room_back(void **state)
+{
+    (void)state;
+    assert_ok(kt_profiler_create(&KT_DESC(kt_profiler_desc, .buffer_bytes = 128 << 10), &profiler));
+    for (int i = 0; i < 100; i++) {
+        pthread_t thread;
+        assert_int_equal(pthread_create(&thread, NULL, record_one_scope, NULL), 0);
+        pthread_join(thread, NULL);
+        kt_flush(profiler);
+    }
+    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -334,6 +353,7 @@ int main(void)
         SCRIPTED(an_exit_from_a_callback_does_not_hang),
         SCRIPTED(the_writer_goes_on_while_the_program_collects),
         SCRIPTED(a_label_that_was_cut_still_finds_its_statistics),
+        SCRIPTED(threads_that_have_exited_give_their_room_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
