@@ -144,6 +144,14 @@ static void replay_thread(kt_profiler *profiler, kt_thread *thread)
     taken->count = 0;
 }
 
+/* Another thread that is still running has not passed on the begins since its last end. */
+static void count_unpublished(kt_profiler *profiler, const kt_thread *thread)
+{
+    size_t depth = kt_recorder_depth(thread->recorder);
+    if (depth > thread->replay.depth)
+        kt_profiler_count(profiler, KT_TIMING_INVALID, "it was never ended", depth - thread->replay.depth);
+}
+
 void kt_threads_collect(kt_profiler *profiler, bool is_final)
 {
     kt_lock(&profiler->threads_lock);
@@ -162,6 +170,8 @@ void kt_threads_collect(kt_profiler *profiler, bool is_final)
         }
         if (id)
             replay_thread(profiler, thread);
+        if (is_final)
+            count_unpublished(profiler, thread);
         if (has_exited || is_final)
             kt_replay_abandon_unended(&thread->replay);
         if (has_exited) {

@@ -339,6 +339,27 @@ static void threads_that_have_exited_give_their_room_back(void **state)
     assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 100);
 }
 
+static void *leave_two_open(void *unused)
+{
+    kt_begin(profiler, "published");
+    record_one_scope(NULL);
+    kt_begin(profiler, "unpublished");
+    return unused;
+}
+
+static void scopes_left_open_on_another_thread_are_counted(void **state)
+{
+    (void)state;
+    start("open.ktrace");
+    kt_flush(profiler); /* reaps, so that the thread is taken to be alive for a second */
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, leave_two_open, NULL), 0);
+    pthread_join(thread, NULL);
+    kt_trace *trace = stop("open.ktrace");
+    assert_int_equal(sum_marks(trace, KT_EVENT_INVALID), 2);
+    kt_trace_destroy(trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -354,6 +375,7 @@ int main(void)
         SCRIPTED(the_writer_goes_on_while_the_program_collects),
         SCRIPTED(a_label_that_was_cut_still_finds_its_statistics),
         SCRIPTED(threads_that_have_exited_give_their_room_back),
+        SCRIPTED(scopes_left_open_on_another_thread_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
