@@ -2,6 +2,16 @@
 
 #include "base/os/system.h"
 
+#include <math.h>
+#include <stdatomic.h>
+
+/* A baseline this long gives the TSC's rate to a few parts in a million. */
+#define SETTLING_NS (100 * KT_MILLISECOND)
+#define RATE_TOLERANCE 1e-4
+
+/* Of the first such baseline in this process, or 0. */
+static _Atomic double settled_ns_per_tick;
+
 /* Both clocks at one instant: the tightest of a few tries, in case the thread is interrupted in one. */
 static kt_tick_scale read_both(const kt_clock *clock)
 {
@@ -38,7 +48,15 @@ kt_tick_scale kt_clock_scale(const kt_clock *clock)
 {
     /* The raw clock is never slewed, so it is a straight line in the TSC, and the longest baseline is the best. */
     kt_tick_scale scale = read_both(clock);
-    if (clock->counts_cycles && scale.ticks > clock->first_ticks)
+    if (!clock->counts_cycles)
+        return scale;
+    if (scale.ticks > clock->first_ticks)
         scale.ns_per_tick = (double)(scale.ns - clock->first_ns) / (double)(scale.ticks - clock->first_ticks);
+    /* A suspend breaks the line: the raw clock stops, and the TSC runs on or starts again. */
+    double settled = atomic_load(&settled_ns_per_tick);
+    if (settled == 0 && scale.ns - clock->first_ns >= SETTLING_NS)
+        atomic_store(&settled_ns_per_tick, scale.ns_per_tick);
+    else if (settled > 0 && fabs(scale.ns_per_tick - settled) > RATE_TOLERANCE * settled)
+        scale.ns_per_tick = settled;
     return scale;
 }

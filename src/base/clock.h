@@ -26,6 +26,8 @@ typedef struct kt_tick_scale {
 } kt_tick_scale;
 
 kt_clock kt_clock_start(kt_time_source source);
+
+/* Call it soon after the start too, so that the rate is known if the machine is suspended later. */
 kt_tick_scale kt_clock_scale(const kt_clock *clock);
 
 static inline int64_t kt_clock_now_ns(const kt_clock *clock)

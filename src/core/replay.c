@@ -39,7 +39,8 @@ void kt_path_append(kt_buffer *path, const char *label)
 /* A thread's times never step back, though each collection draws its own line through the ticks. */
 static int64_t host_time(kt_replay *replay, const kt_mark *mark)
 {
-    int64_t ns = kt_ticks_to_ns(&replay->scale, mark->ticks);
+    /* Ticks from before a suspend may lie in the future, and would hold every later time there. */
+    int64_t ns = KT_MIN(kt_ticks_to_ns(&replay->scale, mark->ticks), replay->scale.ns);
     if (!replay->queue)
         ns = replay->latest_ns = KT_MAX(ns, replay->latest_ns);
     return ns;

@@ -378,6 +378,7 @@ static void tick(void *user)
     kt_stream *stream = user;
     if (is_inherited(stream))
         return;
+    kt_clock_scale(&stream->clock); /* learns the rate, even while nothing is recorded */
     follow_control(stream, 0);
     if (stream->desc.collect)
         stream->desc.collect(stream->desc.user);

@@ -360,6 +360,20 @@ static void scopes_left_open_on_another_thread_are_counted(void **state)
     kt_trace_destroy(trace);
 }
 
+static void host_times_stay_right_after_a_suspend(void **state)
+{
+    (void)state;
+    kt_clock clock = kt_clock_start((kt_time_source){0});
+    kt_sleep_ns(110 * KT_MILLISECOND);
+    double ns_per_tick = kt_clock_scale(&clock).ns_per_tick;
+    const int64_t jumps[] = {1000 * KT_SECOND, -1000 * KT_SECOND};
+    for (size_t i = 0; i < KT_COUNT(jumps); i++) {
+        kt_clock resumed = clock;
+        resumed.first_ticks += (uint64_t)jumps[i];
+        assert_near(kt_clock_scale(&resumed).ns_per_tick, ns_per_tick, ns_per_tick / 1000);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +390,7 @@ int main(void)
         SCRIPTED(a_label_that_was_cut_still_finds_its_statistics),
         SCRIPTED(threads_that_have_exited_give_their_room_back),
         SCRIPTED(scopes_left_open_on_another_thread_are_counted),
+        SCRIPTED(host_times_stay_right_after_a_suspend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
