@@ -107,6 +107,10 @@ def test_the_top_operation_is_not_the_command_buffer_around_it(kerntime, tmp_pat
     assert kerntime("top", "nested.json").stdout.endswith("top 90% blur\n")
 
 
+def test_a_dash_among_the_arguments_of_a_program_is_left_alone(kerntime):
+    assert "<->" in kerntime("top", "--", "printf", "<%s>", "-", status=3).stdout
+
+
 def test_damage_is_pointed_out(kerntime, tmp_path):
     kerntime("record", *pretend(kerntime, "chunks 9"))
     trace = bytearray((tmp_path / "kerntime.ktrace").read_bytes())

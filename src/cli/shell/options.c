@@ -114,7 +114,7 @@ cli_operands cli_parse(const cli_command *command, char **arguments, void *setti
     bool takes_options = true;
     for (char **next = arguments; *next; next++) {
         if (!takes_options || (*next)[0] != '-' || !(*next)[1]) {
-            bool is_stdin = !command->runs_program && strcmp(*next, "-") == 0;
+            bool is_stdin = takes_options && !command->runs_program && strcmp(*next, "-") == 0;
             operands.items[operands.count++] = is_stdin ? "/dev/stdin" : *next;
             takes_options &= !command->runs_program;
         } else if (strcmp(*next, "--") == 0) {
