@@ -16,6 +16,18 @@ double kt_ratio(int64_t part, int64_t whole)
     return part != KT_ABSENT && whole > 0 ? (double)part / (double)whole : NAN;
 }
 
+/* Moves the values below `limit` to the front of a range and returns where they end. It has no branch to mispredict. */
+static ptrdiff_t gather_below(int64_t *values, ptrdiff_t low, ptrdiff_t high, int64_t limit)
+{
+    for (ptrdiff_t next = low; next <= high; next++) {
+        int64_t value = values[next];
+        values[next] = values[low];
+        values[low] = value;
+        low += value < limit;
+    }
+    return low;
+}
+
 /* Hoare's selection. The pivots are scattered, since durations often come in regular patterns. */
 static int64_t select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank)
 {
@@ -23,23 +35,13 @@ static int64_t select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank)
     for (ptrdiff_t low = 0, high = count - 1; low < high;) {
         seed = kt_hash_mix(seed, (uint64_t)high);
         int64_t pivot = values[low + (ptrdiff_t)(seed % (uint64_t)(high - low + 1))];
-        ptrdiff_t left = low;
-        ptrdiff_t right = high;
-        while (left <= right) {
-            while (values[left] < pivot)
-                left++;
-            while (values[right] > pivot)
-                right--;
-            if (left <= right) {
-                int64_t held = values[left];
-                values[left++] = values[right];
-                values[right--] = held;
-            }
-        }
-        if (right < rank)
-            low = left;
-        if (rank < left)
-            high = right;
+        ptrdiff_t equal = gather_below(values, low, high, pivot);
+        if (rank < equal)
+            high = equal - 1;
+        else if (equal > low)
+            low = equal;
+        else if (pivot == INT64_MAX || (low = gather_below(values, low, high, pivot + 1)) > rank)
+            break; /* the pivot was the smallest, and the rank lies among its copies */
     }
     return values[rank];
 }

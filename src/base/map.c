@@ -1,21 +1,5 @@
 #include "base/map.h"
 
-#include "base/hash.h"
-
-static size_t home_of(const kt_map *map, uint64_t key)
-{
-    return kt_hash_mix(0, key) & (map->capacity - 1);
-}
-
-/* The key's entry, or the free one where it belongs. */
-static kt_map_entry *probe(const kt_map *map, uint64_t key)
-{
-    size_t index = home_of(map, key);
-    while (map->entries[index].value && map->entries[index].key != key)
-        index = (index + 1) & (map->capacity - 1);
-    return &map->entries[index];
-}
-
 static bool grow(kt_map *map)
 {
     kt_map grown = *map;
@@ -25,15 +9,10 @@ static bool grow(kt_map *map)
         return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value)
-            *probe(&grown, map->entries[i].key) = map->entries[i];
+            *kt_map_probe(&grown, map->entries[i].key) = map->entries[i];
     kt_free(map->allocator, map->entries);
     *map = grown;
     return true;
-}
-
-uint64_t kt_map_get(const kt_map *map, uint64_t key)
-{
-    return map->count ? probe(map, key)->value : 0;
 }
 
 bool kt_map_put(kt_map *map, uint64_t key, uint64_t value)
@@ -44,7 +23,7 @@ bool kt_map_put(kt_map *map, uint64_t key, uint64_t value)
     }
     if (4 * map->count >= 3 * map->capacity && !kt_map_get(map, key) && !grow(map))
         return false;
-    kt_map_entry *entry = probe(map, key);
+    kt_map_entry *entry = kt_map_probe(map, key);
     map->count += !entry->value;
     *entry = (kt_map_entry){key, value};
     return true;
@@ -57,9 +36,9 @@ uint64_t kt_map_take(kt_map *map, uint64_t key)
         return 0;
     /* Later entries of the run move back into the hole, so that there are no tombstones to pile up. */
     size_t mask = map->capacity - 1;
-    size_t hole = (size_t)(probe(map, key) - map->entries);
+    size_t hole = (size_t)(kt_map_probe(map, key) - map->entries);
     for (size_t next = (hole + 1) & mask; map->entries[next].value; next = (next + 1) & mask) {
-        if (((next - home_of(map, map->entries[next].key)) & mask) >= ((next - hole) & mask)) {
+        if (((next - kt_map_home(map, map->entries[next].key)) & mask) >= ((next - hole) & mask)) {
             map->entries[hole] = map->entries[next];
             hole = next;
         }

@@ -28,8 +28,10 @@ typedef struct parser {
     kt_field fields[KT_FIELD_LIMIT];
 } parser;
 
-static inline uint64_t take_varint(cursor *input)
+KT_INLINE uint64_t take_varint(cursor *input)
 {
+    if (KT_LIKELY(input->next < input->end && (unsigned char)*input->next < 0x80))
+        return (unsigned char)*input->next++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && input->next < input->end; shift += 7) {
         unsigned char byte = (unsigned char)*input->next++;
@@ -56,7 +58,7 @@ static const char *take_text(cursor *input)
 }
 
 /* The trace's number for the entry of a table that the input names next. */
-static inline uint32_t take_reference(const parser *parser, table table, cursor *input)
+KT_INLINE uint32_t take_reference(const parser *parser, table table, cursor *input)
 {
     uint64_t index = take_varint(input);
     if (index < parser->tables[table].count)

@@ -112,8 +112,13 @@ static inline int64_t kt_event_duration_ns(const kt_event *event)
     return kt_event_end_ns(event) - event->start_ns;
 }
 
+extern const char *const kt_event_kind_names[KT_EVENT_KIND_LIMIT];
+
 /* The name in reports and exports, such as "dispatch"; null for a number that is no kind. */
-const char *kt_event_kind_name(unsigned kind);
+static inline const char *kt_event_kind_name(unsigned kind)
+{
+    return kind < KT_EVENT_KIND_LIMIT ? kt_event_kind_names[kind] : NULL;
+}
 
 /* The bit of a kind of call in KT_KEY_VISIBLE_CALLS. */
 #define KT_CALL_BIT(kind) (INT64_C(1) << ((kind)-KT_EVENT_LAUNCH_CALL))

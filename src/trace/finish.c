@@ -55,10 +55,14 @@ static bool precedes(const kt_event *a, const kt_event *b)
  * `spare` has room for half of them. */
 static void sort(kt_event *events, size_t count, kt_event *spare)
 {
-    if (count < 2)
+    size_t ordered = 1;
+    while (ordered < count && !precedes(&events[ordered], &events[ordered - 1]))
+        ordered++;
+    if (ordered >= count)
         return;
     size_t half = count / 2;
-    sort(events, half, spare);
+    if (ordered < half)
+        sort(events, half, spare);
     sort(events + half, count - half, spare);
 
     size_t settled = half;
@@ -144,12 +148,16 @@ static void join_layered_devices(kt_trace *trace)
 
 static void take_in_extent(kt_trace *trace, const kt_events *events)
 {
+    int64_t start_ns = trace->start_ns;
+    int64_t end_ns = trace->end_ns;
     KT_EACH(event, events) {
         if (kt_has_span(event->kind) && event->kind != KT_EVENT_WINDOW && !(event->flags & KT_EVENT_UNTIMED)) {
-            trace->start_ns = KT_MIN(trace->start_ns, event->start_ns);
-            trace->end_ns = KT_MAX(trace->end_ns, event->end_ns);
+            start_ns = KT_MIN(start_ns, event->start_ns);
+            end_ns = KT_MAX(end_ns, event->end_ns);
         }
     }
+    trace->start_ns = start_ns;
+    trace->end_ns = end_ns;
 }
 
 kt_status kt_trace_finish(kt_trace *trace)

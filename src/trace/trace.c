@@ -143,25 +143,6 @@ uint32_t kt_trace_link(kt_trace *trace, uint64_t source, uint64_t id)
     return (uint32_t)(page * KT_LINK_PAGE + id % KT_LINK_PAGE);
 }
 
-bool kt_event_is_sound(const kt_event *event)
-{
-    int64_t end_ns = kt_event_end_ns(event);
-    return kt_event_kind_name(event->kind) && event->start_ns >= -KT_TIME_LIMIT_NS && end_ns >= event->start_ns &&
-           end_ns <= KT_TIME_LIMIT_NS;
-}
-
-kt_status kt_trace_add_event(kt_trace *trace, const kt_event *event)
-{
-    kt_events *events = kt_is_on_gpu(event->kind) ? &trace->gpu
-                        : kt_is_mark(event->kind) ? &trace->marks
-                                                  : &trace->host;
-    if (events->count >= KT_NONE - 1)
-        return kt_fail(KT_ERROR_LIMIT, "the trace has more than the limit of %u events", KT_NONE - 1);
-    if (event->name == KT_NONE || event->detail == KT_NONE || event->link == KT_NONE || !kt_array_push(events, *event))
-        return kt_fail_memory();
-    return KT_OK;
-}
-
 kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *format, ...)
 {
     char text[1024];
