@@ -66,7 +66,8 @@ static kt_status measure_bias(const kt_sampler *like, int64_t *bias_ns)
     kt_status status = KT_OK;
     for (int round = 0; round < 3 && status == KT_OK; round++)
         status = kt_sampler_add_round(&sampler);
-    *bias_ns = sampler.samples.count ? kt_percentile(sampler.samples.items, sampler.samples.count, 50) : KT_ABSENT;
+    bool is_comparable = sampler.samples.count && sampler.uses_host_time == like->uses_host_time;
+    *bias_ns = is_comparable ? kt_percentile(sampler.samples.items, sampler.samples.count, 50) : KT_ABSENT;
     kt_sampler_free(&sampler);
     /* A back end that measures its bias around real work knows better than an empty sample does. */
     kt_runner *runner = like->runner;

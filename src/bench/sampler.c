@@ -90,6 +90,24 @@ static kt_status flush_apart(const kt_sampler *sampler)
     return status;
 }
 
+/* Where the sample itself cannot be timed, as with WebGPU's standard timestamps, the scopes inside it may be. */
+static int64_t duration_of(const kt_scope_result *sample)
+{
+    if (sample->timing == KT_TIMING_VALID)
+        return sample->end_ns - sample->start_ns;
+    if (sample->timing != KT_TIMING_UNSUPPORTED || !sample->first_child)
+        return KT_ABSENT;
+    int64_t start_ns = INT64_MAX;
+    int64_t end_ns = INT64_MIN;
+    for (const kt_scope_result *inner = sample->first_child; inner; inner = inner->next_sibling) {
+        if (inner->timing != KT_TIMING_VALID)
+            return KT_ABSENT;
+        start_ns = KT_MIN(start_ns, inner->start_ns);
+        end_ns = KT_MAX(end_ns, inner->end_ns);
+    }
+    return end_ns - start_ns;
+}
+
 /* Fills in the times of one round, each of one dispatch. */
 static kt_status time_round(kt_sampler *sampler, int64_t times[KT_ROUND_SAMPLE_LIMIT], size_t *count)
 {
@@ -112,8 +130,9 @@ static kt_status time_round(kt_sampler *sampler, int64_t times[KT_ROUND_SAMPLE_L
         return KT_OK;
     }
     for (const kt_scope_result *scope = frame->first_scope; scope && *count < size; scope = scope->next_sibling) {
-        if (scope->timing == KT_TIMING_VALID)
-            times[(*count)++] = (scope->end_ns - scope->start_ns + dispatches / 2) / dispatches;
+        int64_t duration_ns = duration_of(scope);
+        if (duration_ns != KT_ABSENT)
+            times[(*count)++] = (duration_ns + dispatches / 2) / dispatches;
         sampler->uses_host_time |= scope->timing == KT_TIMING_UNSUPPORTED && !sampler->samples.count && !*count;
     }
     sampler->invalid_count += sampler->uses_host_time ? 0 : size - *count;

@@ -69,7 +69,8 @@ static float pattern(size_t index)
 static kt_status survey_memory(surveyor *surveyor)
 {
     kt_testbed *testbed = surveyor->testbed;
-    double *peaks = surveyor->survey->peaks.values;
+    kt_survey *survey = surveyor->survey;
+    double *peaks = survey->peaks.values;
     double bytes = (double)testbed->bytes;
     size_t count = testbed->bytes / sizeof *testbed->host;
     for (size_t i = 0; i < count; i++)
@@ -77,14 +78,16 @@ static kt_status survey_memory(surveyor *surveyor)
     KT_TRY(measure_rate(surveyor, (kt_builtin_job){.builtin = KT_BUILTIN_UPLOAD}, bytes, &peaks[KT_PEAK_UPLOAD]));
     kt_builtin_job stream = {KT_BUILTIN_STREAM, (uint32_t)(testbed->bytes / BYTES_PER_THREAD / KT_BUILTIN_GROUP_SIZE),
                              0};
-    KT_TRY(measure_rate(surveyor, stream, 2 * bytes, &peaks[KT_PEAK_BYTES]));
+    KT_TRY(measure_rate(surveyor, stream, 2 * bytes, &survey->kernel_bytes_per_second));
     memset(testbed->host, 0, testbed->bytes);
     KT_TRY(measure_rate(surveyor, (kt_builtin_job){.builtin = KT_BUILTIN_DOWNLOAD}, bytes, &peaks[KT_PEAK_DOWNLOAD]));
     for (size_t i = 0; i < count; i++)
         if (testbed->host[i] != pattern(i))
             return kt_fail(KT_ERROR_DRIVER, "the memory kernel's output is wrong at byte %zu", i * sizeof(float));
-    return measure_rate(surveyor, (kt_builtin_job){.builtin = KT_BUILTIN_COPY}, 2 * bytes,
-                        &surveyor->survey->copy_bytes_per_second);
+    KT_TRY(measure_rate(surveyor, (kt_builtin_job){.builtin = KT_BUILTIN_COPY}, 2 * bytes,
+                        &survey->copy_bytes_per_second));
+    peaks[KT_PEAK_BYTES] = KT_MAX(survey->kernel_bytes_per_second, survey->copy_bytes_per_second);
+    return KT_OK;
 }
 
 static kt_status survey_arithmetic(surveyor *surveyor)

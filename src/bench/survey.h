@@ -6,7 +6,7 @@
 
 typedef struct kt_survey {
     kt_peaks peaks;
-    double copy_bytes_per_second; /* of the driver's own copy, read and written, to hold the kernel's against */
+    double kernel_bytes_per_second, copy_bytes_per_second; /* the peak is the greater; the copy is the driver's own */
     bool is_noisy, is_throttled;
 } kt_survey;
 

@@ -61,6 +61,7 @@ static void put_json(kt_json *json, kt_device_facts facts, const kt_survey *surv
     kt_json_text(json, "driver", facts.driver);
     kt_json_bool(json, "software", facts.is_software);
     kt_json_real(json, "bytes_per_second", peaks[KT_PEAK_BYTES]);
+    kt_json_real(json, "kernel_bytes_per_second", survey->kernel_bytes_per_second);
     kt_json_real(json, "copy_bytes_per_second", survey->copy_bytes_per_second);
     kt_json_real(json, "operations_per_second", peaks[KT_PEAK_OPERATIONS]);
     kt_json_real(json, "upload_bytes_per_second", peaks[KT_PEAK_UPLOAD]);
@@ -76,8 +77,9 @@ static void put_text(kt_document *document, kt_device_facts facts, const kt_surv
     const double *peaks = survey->peaks.values;
     kt_heading(document, "%s (%s%s)", facts.device.name, facts.device.api, facts.is_software ? ", software" : "");
     kt_item(document, KT_FAINT, "driver  ", "%s", facts.driver);
-    kt_item(document, KT_FAINT, "memory  ", "%s read and written; the driver's own copy moves %s",
-            kt_format_byte_rate(peaks[KT_PEAK_BYTES]).text, kt_format_byte_rate(survey->copy_bytes_per_second).text);
+    kt_item(document, KT_FAINT, "memory  ", "%s read and written (a kernel: %s; the driver's copy: %s)",
+            kt_format_byte_rate(peaks[KT_PEAK_BYTES]).text, kt_format_byte_rate(survey->kernel_bytes_per_second).text,
+            kt_format_byte_rate(survey->copy_bytes_per_second).text);
     kt_item(document, KT_FAINT, "FP32    ", "%s; a kernel with under %s operations a byte is bound by memory",
             kt_format_operation_rate(peaks[KT_PEAK_OPERATIONS]).text,
             kt_format_real(peaks[KT_PEAK_OPERATIONS] / peaks[KT_PEAK_BYTES]).text);

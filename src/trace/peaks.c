@@ -4,10 +4,13 @@
 #include "base/store.h"
 
 #include <math.h>
+#include <string.h>
 
 void kt_put_device_key(kt_buffer *key, kt_device_facts facts)
 {
-    kt_print(key, "%s|%s|%s", facts.device.api, facts.device.name, facts.driver ? facts.driver : "");
+    /* What follows a comma, such as the version of CUPTI, depends on who is asking. */
+    const char *driver = facts.driver ? facts.driver : "";
+    kt_print(key, "%s|%s|%.*s", facts.device.api, facts.device.name, (int)strcspn(driver, ","), driver);
 }
 
 bool kt_peaks_recall(kt_device_facts facts, kt_diagnostics *diagnostics, kt_peaks *peaks)

@@ -1,0 +1,63 @@
+/* Runs the harness ten times, with its defaults, on a kernel of about 100 us on each hardware device. Each line has the
+ * API and the ten medians. */
+#include "backend/testbed.h"
+
+#define RUNS 10
+#define KERNEL_NS (100 * KT_MICROSECOND)
+
+typedef struct load {
+    kt_testbed *testbed;
+    kt_builtin_job job;
+} load;
+
+static bool dispatch(const kt_launch *launch)
+{
+    const load *load = launch->user;
+    return load->testbed->launch(load->testbed, load->job) == KT_OK;
+}
+
+static kt_status measure(load *load, int64_t *median_ns)
+{
+    kt_bench_result *result;
+    KT_TRY(kt_bench_run(load->testbed->runner, &KT_DESC(kt_bench_desc, .user = load, .dispatch = dispatch), &result));
+    *median_ns = result->median_ns;
+    kt_bench_result_destroy(result);
+    return KT_OK;
+}
+
+static kt_status repeat(kt_testbed *testbed)
+{
+    load load = {testbed, {KT_BUILTIN_ARITHMETIC, .groups = 1024, .rounds = 16}};
+    int64_t medians_ns[RUNS];
+    KT_TRY(measure(&load, medians_ns));
+    load.job.rounds = (uint32_t)KT_MAX(load.job.rounds * KERNEL_NS / medians_ns[0], 1);
+    for (size_t i = 0; i < RUNS; i++)
+        KT_TRY(measure(&load, &medians_ns[i]));
+    printf("%s", kt_runner_device(testbed->runner).device.api);
+    for (size_t i = 0; i < RUNS; i++)
+        printf(" %lld", (long long)medians_ns[i]);
+    putchar('\n');
+    return KT_OK;
+}
+
+static void visit(void *has_failed, const char *device, kt_testbed *testbed)
+{
+    if (testbed && (kt_runner_device(testbed->runner).is_software || repeat(testbed) == KT_OK))
+        return;
+    (void)fprintf(stderr, "%s: %s\n", device, kt_last_error());
+    *(bool *)has_failed = true;
+}
+
+int main(void)
+{
+    bool has_failed = false;
+    kt_testbed_visitor visitor = {visit, &has_failed};
+    (void)kt_cuda_visit_testbeds(visitor);
+#ifdef KT_HAS_VULKAN
+    (void)kt_vk_visit_testbeds(visitor);
+#endif
+#ifdef KT_HAS_OPENCL
+    (void)kt_cl_visit_testbeds(visitor);
+#endif
+    return has_failed;
+}

@@ -1,0 +1,118 @@
+/* Times are compared by their minima and with wide margins, since a software device shares its cores with other tests.
+ */
+#include "suite.h"
+
+#include "base/os/thread.h"
+
+#define DAWDLE_NS (20 * KT_MILLISECOND)
+
+static const subject *tested;
+
+typedef struct job {
+    unsigned amount;
+    int64_t dawdle_ns;
+    unsigned calls_left; /* until it fails; 0 for never */
+} job;
+
+static bool dispatch(const kt_launch *launch)
+{
+    job *job = launch->user;
+    if (job->dawdle_ns)
+        kt_sleep_ns(job->dawdle_ns);
+    tested->work(launch, job->amount);
+    return !job->calls_left || --job->calls_left;
+}
+
+static kt_bench_desc brief(job *job)
+{
+    return KT_DESC(kt_bench_desc, .user = job, .dispatch = dispatch, .time_limit_ns = 60 * KT_MILLISECOND,
+                   .warm_up_ns = KT_MILLISECOND);
+}
+
+/* The pointers of what it returns are not to be followed. */
+static kt_bench_result measure(kt_bench_desc desc)
+{
+    kt_bench_result *result;
+    assert_ok(kt_bench_run(tested->runner, &desc, &result));
+    assert_string_equal(result->api, tested->api);
+    assert_int_equal(result->kind == KT_MEASUREMENT_HOST_TIME, tested->has_no_timestamps);
+    assert_int_equal(result->invalid_count, 0);
+    assert_in_range(result->median_ns, result->min_ns, result->max_ns);
+    assert_ok(kt_bench_result_print(result, stdout));
+    kt_bench_result copy = *result;
+    kt_bench_result_destroy(result);
+    return copy;
+}
+
+/* Something else may hold a core for the whole of one brief run. */
+static int64_t least_ns(kt_bench_desc desc)
+{
+    int64_t first_ns = measure(desc).min_ns;
+    int64_t second_ns = measure(desc).min_ns;
+    return KT_MIN(first_ns, second_ns);
+}
+
+static void more_work_reads_longer(void **state)
+{
+    (void)state;
+    assert_true(least_ns(brief(&(job){.amount = 32})) > 3 * least_ns(brief(&(job){.amount = 1})));
+}
+
+static void several_dispatches_read_as_one(void **state)
+{
+    (void)state;
+    kt_bench_desc desc = brief(&(job){.amount = 4});
+    int64_t single_ns = least_ns(desc);
+    desc.dispatches_per_sample = 4;
+    assert_true(least_ns(desc) > single_ns / 3);
+}
+
+static void a_flush_is_outside_the_time(void **state)
+{
+    (void)state;
+    kt_bench_desc desc = brief(&(job){.amount = 1});
+    int64_t warm_ns = measure(desc).median_ns;
+    desc.flushes_cache = true;
+    kt_bench_result cold = measure(desc);
+    if (cold.kind == KT_MEASUREMENT_GPU_TIMESTAMPS)
+        assert_near(cold.median_ns, warm_ns, warm_ns / 4);
+}
+
+static void a_slow_launch_is_outside_the_time(void **state)
+{
+    (void)state;
+    if (!tested->has_no_timestamps && !tested->cannot_hold_queue) {
+        kt_bench_desc desc = brief(&(job){.amount = 1, .dawdle_ns = DAWDLE_NS});
+        desc.dispatches_per_sample = 2;
+        assert_in_range(least_ns(desc), 1, DAWDLE_NS / 2 - 1);
+    }
+}
+
+static void a_failure_leaves_the_runner_usable(void **state)
+{
+    (void)state;
+    kt_bench_result *result;
+    kt_bench_desc desc = brief(&(job){.amount = 1, .calls_left = 3});
+    assert_int_equal(kt_bench_run(tested->runner, &desc, &result), KT_ERROR_CALLBACK);
+    assert_null(result);
+    assert_true(measure(brief(&(job){.amount = 1})).sample_count > 0);
+}
+
+int test_runner(kt_status created, subject *subject)
+{
+    if (created != KT_OK) {
+        print_error("no runner: %s\n", kt_last_error());
+        return 1;
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(more_work_reads_longer),
+        cmocka_unit_test(several_dispatches_read_as_one),
+        cmocka_unit_test(a_flush_is_outside_the_time),
+        cmocka_unit_test(a_slow_launch_is_outside_the_time),
+        cmocka_unit_test(a_failure_leaves_the_runner_usable),
+    };
+    tested = subject;
+    int failures = cmocka_run_group_tests_name(subject->api, tests, NULL, NULL);
+    kt_runner_destroy(subject->runner);
+    return failures;
+}
