@@ -23,7 +23,7 @@ typedef struct kt_trust {
     int64_t valid, dropped, invalid, unsupported; /* samples; `dropped` is KT_ABSENT if some loss went uncounted */
     int64_t unlinked;                             /* operations with no known launch call */
     int64_t clock_error_ns;
-    double share_seen;    /* 0 to 1: the part of the run inside recording windows; 1 with no windows */
+    double share_seen;    /* the part of the run inside recording windows; 1 with none, and NaN with just one */
     int64_t window_count; /* 0 if it recorded all the time */
     const char *recorder; /* null with library scopes alone */
     KT_LIST(const char *) notes;

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#include <math.h>
+
 #define MOST_NOTES 32
 
 typedef struct loss {
@@ -130,7 +132,10 @@ static void measure_share_seen(kt_draft *draft, kt_trust *trust)
 {
     const kt_ranges *windows = &draft->windows;
     trust->window_count = (int64_t)windows->count;
-    trust->share_seen = 1;
+    trust->share_seen = windows->count ? NAN : 1;
+    if (windows->count == 1)
+        kt_append(&draft->notes, kt_say(draft, "Recorded in one window of %s; nothing is known of the rest of the run.",
+                                        kt_format_time(kt_length(windows->items[0])).text));
     if (windows->count < 2)
         return;
     /* Over whole periods, since nothing says how long the run went on after the last window. */

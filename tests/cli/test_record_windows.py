@@ -10,6 +10,8 @@ def test_delay(kerntime):
     script = "name early frames 1 await on name late frames 5"
     kerntime("record", "--delay", "1s", "--", *pretend(kerntime, script))
     assert counts(kerntime) == {"late": 5}
+    trust = kerntime.report()["trust"]
+    assert (trust["window_count"], trust["share_seen"]) == (1, None)
 
 
 def test_after_the_duration_the_trace_is_saved_and_the_program_goes_on(kerntime, tmp_path):
