@@ -114,7 +114,9 @@ static kt_status write_range(const kt_trace *trace, const settings *chosen, kt_p
                        kt_format_time(chosen->from_ns).text);
     kt_trace part;
     KT_TRY(kt_trace_cut(trace, chosen->from_ns, chosen->to_ns, &part));
-    kt_status status = write_events(&part, chosen->format, progress, output);
+    kt_status status = chosen->format == KTRACE ? kt_trace_cut_keep_memory(trace, chosen->from_ns, &part) : KT_OK;
+    if (status == KT_OK)
+        status = write_events(&part, chosen->format, progress, output);
     kt_trace_cut_free(&part);
     return status;
 }

@@ -86,6 +86,27 @@ def test_a_trace_reads_back_to_the_same_report(kerntime, name):
         assert copy[key] == original[key]
 
 
+def test_part_of_a_trace_keeps_the_memory_that_was_live(kerntime, tmp_path):
+    events = [{"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": t, "dur": 90} for t in (100, 900)]
+    for time, address, size in [(110, 1, 4000), (120, 2, 300), (130, 2, -300), (910, 3, 20), (920, 1, -4000)]:
+        arguments = {"Device Type": 1, "Device Id": 0, "Addr": address, "Bytes": size}
+        events.append(
+            {
+                "ph": "i",
+                "cat": "cpu_instant_event",
+                "name": "[memory]",
+                "pid": 1,
+                "tid": 1,
+                "ts": time,
+                "args": arguments,
+            }
+        )
+    (tmp_path / "whole.json").write_text(json.dumps(events))
+    kerntime("export", "whole.json", "--from", "500us", "-o", "part.ktrace")
+    (memory,) = kerntime.report("part.ktrace")["memory"]
+    assert (memory["peak_bytes"], memory["current_bytes"], memory["allocations"]) == (4020, 20, 2)
+
+
 def test_folded_stacks_add_up_and_name_the_operator(kerntime):
     lines = kerntime("export", TRACE, "--format", "folded", "-o", "-").stdout.splitlines()
     assert sum(int(line.rpartition(" ")[2]) for line in lines) == sum(

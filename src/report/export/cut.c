@@ -65,6 +65,29 @@ kt_status kt_trace_cut(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt
     return is_good ? KT_OK : kt_fail_memory();
 }
 
+static bool is_earlier_memory(const kt_trace *trace, const kt_event *mark, int64_t from_ns)
+{
+    return mark->kind == KT_EVENT_MEMORY && mark->track && mark->start_ns - trace->start_ns < from_ns;
+}
+
+/* A free with no link goes by its name, so those and their allocations are all kept. */
+kt_status kt_trace_cut_keep_memory(const kt_trace *trace, int64_t from_ns, kt_trace *part)
+{
+    kt_map latest = {0}; /* from a link to 1 + the place of its last mark */
+    bool is_good = true;
+    for (size_t i = 0; is_good && from_ns && i < trace->marks.count; i++)
+        if (is_earlier_memory(trace, &trace->marks.items[i], from_ns) && trace->marks.items[i].link)
+            is_good = kt_map_put(&latest, trace->marks.items[i].link, i + 1);
+    for (size_t i = 0; is_good && from_ns && i < trace->marks.count; i++) {
+        const kt_event *mark = &trace->marks.items[i];
+        if (is_earlier_memory(trace, mark, from_ns) &&
+            (!mark->link || (mark->value > 0 && kt_map_get(&latest, mark->link) == i + 1)))
+            is_good = kt_array_push(&part->marks, *mark);
+    }
+    kt_map_free(&latest);
+    return is_good ? KT_OK : kt_fail_memory();
+}
+
 void kt_trace_cut_free(kt_trace *part)
 {
     kt_array_free(&part->gpu);

@@ -16,6 +16,9 @@ kt_status kt_export_openmetrics(const kt_trace *trace, int64_t from_ns, int64_t 
 /* Makes *part the events that a report counts between two times from the trace's start; a to_ns of 0 is its end.
  * The part borrows all but its events, and keeps the trace's start_ns and end_ns. */
 kt_status kt_trace_cut(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt_trace *part);
+
+/* Appends, out of time order, the earlier allocations that are live at from_ns, so that the part has the true level. */
+kt_status kt_trace_cut_keep_memory(const kt_trace *trace, int64_t from_ns, kt_trace *part);
 void kt_trace_cut_free(kt_trace *part);
 
 /* Every event of a trace, in order of start, until the output fails. Set the first three fields. */
