@@ -163,6 +163,12 @@ def test_names_stay_text(kerntime, tmp_path, hostile):
         assert "\x1b" not in (tmp_path / format_name).read_text(encoding="utf-8")
 
 
+def test_csv_escapes_controls_beyond_ascii(kerntime, tmp_path):
+    (tmp_path / "odd.json").write_text(json.dumps([{"ph": "X", "name": "\x9b31m µs", "ts": 1, "dur": 1}]))
+    kerntime("export", "odd.json", "-o", "odd.csv")
+    assert [row["name"] for row in rows_of(tmp_path / "odd.csv")] == ["\\x9b31m µs"]
+
+
 def test_output_is_the_same_in_a_locale_with_decimal_commas(build, tmp_path, need, tangled):
     need(Path("/usr/share/i18n/locales/de_DE"))
     subprocess.run([need("localedef"), "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"], check=True)

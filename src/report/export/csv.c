@@ -21,6 +21,12 @@ static void put_integer(writer *writer, int64_t value)
     kt_put_char(writer->out, ',');
 }
 
+/* U+0080 to U+009F, among which is a one-character start of an escape sequence. */
+static bool is_wide_control(const char *text)
+{
+    return (unsigned char)text[0] == 0xc2 && (unsigned char)text[1] < 0xa0;
+}
+
 /* A spreadsheet would run a cell that begins like a formula, and a terminal would obey an escape. */
 static void put_cell(writer *writer, const char *text)
 {
@@ -33,15 +39,17 @@ static void put_cell(writer *writer, const char *text)
     kt_put(out, strchr("=+-@\t\r", text[0]) ? "\"'" : "\"");
     for (;; text++) {
         const char *run = text;
-        while ((unsigned char)*text >= ' ' ? *text != '"' && *text != 0x7f : *text == '\n' || *text == '\t')
+        while ((unsigned char)*text >= ' ' ? *text != '"' && *text != 0x7f && !is_wide_control(text)
+                                           : *text == '\n' || *text == '\t')
             text++;
         kt_put_bytes(out, run, (size_t)(text - run));
         if (!*text)
             break;
+        text += is_wide_control(text);
         if (*text == '"')
             kt_put(out, "\"\"");
         else
-            kt_print(out, "\\x%02x", (unsigned)*text);
+            kt_print(out, "\\x%02x", (unsigned char)*text);
     }
     kt_put_char(out, '"');
 }
