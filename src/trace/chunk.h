@@ -17,8 +17,9 @@ enum {
 };
 
 enum {
-    KT_CHUNK_LAST = 1, /* its stream ended in good order */
-    KT_CHUNK_RING = 2, /* its stream discards its oldest chunks on purpose */
+    KT_CHUNK_LAST = 1,    /* its stream ended in good order */
+    KT_CHUNK_RING = 2,    /* its stream discards its oldest chunks on purpose */
+    KT_CHUNK_LASTING = 4, /* it has marks that matter outside its own time, so no range skips it */
 };
 
 typedef struct kt_chunk_header {

@@ -35,7 +35,7 @@ static bool is_wanted(const kt_reader *reader, const kt_chunk_header *header)
 {
     bool is_outside = header->event_count && header->start_ns > reader->trace_start_ns &&
                       (header->end_ns < reader->from_ns || header->start_ns > reader->to_ns);
-    return header->kind == KT_CHUNK_EVENTS && !(reader->has_range && is_outside);
+    return header->kind == KT_CHUNK_EVENTS && (!reader->has_range || !is_outside || (header->flags & KT_CHUNK_LASTING));
 }
 
 static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)

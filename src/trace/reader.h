@@ -16,7 +16,8 @@ typedef struct kt_reader {
     kt_trace *trace;
     bool is_live; /* this is a view of streams that are being written, so one that lacks its start or end is no loss */
 
-    /* With has_range, chunks that lie wholly outside these times of their own clock are not unpacked. */
+    /* With has_range, chunks that lie wholly outside these times of their own clock are not unpacked, unless they are
+     * KT_CHUNK_LASTING. */
     bool has_range;
     int64_t from_ns, to_ns;
     int64_t trace_start_ns; /* chunks that begin by then are always unpacked: they fix the start, and hold notes */

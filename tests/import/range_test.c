@@ -8,7 +8,7 @@
 
 static const char *path;
 
-/* A kernel each millisecond, and a note. */
+/* A kernel each millisecond, and an allocation early on. */
 static int write_long_trace(void **state)
 {
     (void)state;
@@ -23,7 +23,9 @@ static int write_long_trace(void **state)
         kernel.end_ns = kernel.start_ns + KT_MICROSECOND;
         assert_ok(kt_trace_add_event(trace, &kernel));
     }
-    assert_ok(kt_trace_add_note(trace, true, "Something was lost."));
+    kt_event allocation = {.kind = KT_EVENT_MEMORY, .start_ns = FIRST_NS + KT_SECOND, .value = 4096};
+    allocation.track = kt_trace_add_track(trace, (kt_track){KT_TRACK_DEVICE, process, device, 0, ""}) & 3;
+    assert_ok(kt_trace_add_event(trace, &allocation));
     assert_ok(kt_trace_finish(trace));
     kt_output output;
     assert_ok(kt_output_open(&output, path = test_path("long.ktrace")));
@@ -32,7 +34,7 @@ static int write_long_trace(void **state)
     return 0;
 }
 
-static void a_range_keeps_its_events_the_start_and_the_notes(void **state)
+static void a_range_keeps_its_events_the_start_and_earlier_allocations(void **state)
 {
     (void)state;
     kt_import_desc desc =
@@ -46,7 +48,8 @@ static void a_range_keeps_its_events_the_start_and_the_notes(void **state)
     KT_EACH(kernel, &trace->gpu)
         inside += kernel->start_ns >= FIRST_NS + desc.from_ns && kernel->start_ns < FIRST_NS + desc.to_ns;
     assert_int_equal(inside, 1000);
-    assert_string_equal(notes_of(trace), "Something was lost.\n");
+    assert_int_equal(trace->marks.count, 1);
+    assert_int_equal(trace->marks.items[0].value, 4096);
     assert_string_equal(kt_event_name(trace, trace->gpu.items), "step()");
     kt_trace_destroy(trace);
 }
@@ -94,7 +97,7 @@ static void wrong_arguments_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_range_keeps_its_events_the_start_and_the_notes),
+        cmocka_unit_test(a_range_keeps_its_events_the_start_and_earlier_allocations),
         cmocka_unit_test(a_range_past_the_end_leaves_the_length_true),
         cmocka_unit_test(progress_ends_at_the_size_of_the_input),
         cmocka_unit_test(wrong_arguments_are_refused),
