@@ -33,8 +33,8 @@ def write_trace(path, kernels=None, steps=40, syncs=1, seed=0, device="GPU", mar
 
     for step in range(steps):
         start, finished = now, now + 10
-        for name, length in (kernels or KERNELS).items():
-            link, length = len(events) + 1, round(length * noise.gauss(1, 0.01), 3)
+        for name, usual in (kernels or KERNELS).items():
+            link, length = len(events) + 1, round(usual * noise.gauss(1, 0.01), 3)
             add("cuda_runtime", "cudaLaunchKernel", now, 2, correlation=link)
             add("kernel", name, finished, length, correlation=link, device=0, stream=7)
             now, finished = now + 3, finished + length
