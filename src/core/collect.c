@@ -48,6 +48,7 @@ static bool read_ticks(kt_gpu *gpu, kt_batch *batch)
     if (!kt_array_reserve(&gpu->ticks, total))
         return false;
     bool was_set = gpu->clock.is_set;
+    gpu->has_agreed = false;
     size_t done = 0;
     KT_EACH(segment, &batch->segments) {
         if (slot_count(segment)) {

@@ -100,6 +100,7 @@ struct kt_gpu {
     kt_pool blocks;
     kt_gpu_clock clock;
     int64_t calibrated_ns;
+    bool has_agreed;          /* a timestamp of the batch being read fitted the estimated clock as it was */
     KT_ARRAY(uint64_t) ticks; /* of the batch being replayed */
     atomic_bool is_lost;
 

@@ -48,6 +48,18 @@ static int64_t place(const kt_replay *replay, uint64_t ticks, int64_t earliest_n
     return to_host(replay, ticks, earliest_ns + (int64_t)ahead_ns);
 }
 
+/* The timestamps of one submit stand or fall together. One that is out of place where another fitted is wrong, and
+ * must not move an estimated clock. */
+static bool is_stray(const kt_replay *replay, uint64_t ticks, int64_t earliest_ns)
+{
+    kt_gpu *gpu = replay->queue->gpu;
+    if (replay->queue->is_immediate || !gpu->clock.is_set)
+        return false;
+    bool fits = is_in_place(replay, place(replay, ticks, earliest_ns), earliest_ns);
+    gpu->has_agreed |= fits;
+    return gpu->has_agreed && !fits;
+}
+
 void kt_time_prepare(const kt_replay *replay, const kt_segment *segment)
 {
     kt_gpu *gpu = replay->queue->gpu;
@@ -70,7 +82,7 @@ void kt_time_prepare(const kt_replay *replay, const kt_segment *segment)
                 kt_gpu_calibrate(gpu);
             return;
         }
-        if (earliest_ns != KT_ABSENT)
+        if (earliest_ns != KT_ABSENT && !is_stray(replay, ticks, earliest_ns))
             kt_gpu_clock_bound(&gpu->clock, ticks, replay->queue->bits, earliest_ns, now_ns);
     }
 }
@@ -88,7 +100,9 @@ void kt_time_begin(const kt_replay *replay, kt_running *scope, kt_slot slot)
         return;
     }
     scope->start_ns = place(replay, scope->start_ticks, scope->earliest_ns);
-    if (!replay->queue->gpu->clock.is_estimated && !is_in_place(replay, scope->start_ns, scope->earliest_ns))
+    /* A stream's batch may span a pause of the device's clock, which an estimate cannot follow. */
+    bool is_loose = replay->queue->gpu->clock.is_estimated && replay->queue->is_immediate;
+    if (!is_loose && !is_in_place(replay, scope->start_ns, scope->earliest_ns))
         scope->untimed = out_of_place;
 }
 

@@ -343,6 +343,27 @@ static void every_allocation_may_fail(void **state)
     supply = (scarcity){0};
 }
 
+static uint64_t make_the_fourth_scope_start_long_ago(uint64_t ticks, uint64_t number)
+{
+    return number == 6 ? ticks - KT_SECOND : ticks;
+}
+
+static void a_stray_timestamp_does_not_move_its_neighbours(void **state)
+{
+    (void)state;
+    fake.tamper = make_the_fourth_scope_start_long_ago;
+    submit_leaf("first", 1000);
+    finish_frame();
+    kt_wgpu_object encoder = new_encoder();
+    for (int i = 0; i < 3; i++)
+        leaf(encoder, "work", 1000);
+    int64_t submit_ns = fake.now_ns;
+    submit(encoder);
+    const kt_frame *frame = finish_frame();
+    assert_string_equal(tree_of(frame), "work,work,work?");
+    assert_in_range(frame->first_scope->start_ns, submit_ns, fake.now_ns);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -364,6 +385,7 @@ int main(void)
         SCRIPTED(the_programs_callbacks_may_submit),
         SCRIPTED(query_sets_grow_and_are_reused),
         SCRIPTED(every_allocation_may_fail),
+        SCRIPTED(a_stray_timestamp_does_not_move_its_neighbours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
