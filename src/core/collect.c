@@ -172,16 +172,23 @@ void kt_gpu_collect(kt_gpu *gpu)
     kt_unlock(&gpu->profiler->collect_lock);
 }
 
+static void drop_batches(kt_gpu *gpu)
+{
+    for (const kt_queue *queue = gpu->queues; queue; queue = queue->next)
+        for (kt_batch *batch; (batch = oldest_batch(queue));)
+            finish_batch(gpu, batch, KT_PENDING);
+}
+
 void kt_gpu_drop_pending(kt_gpu *gpu)
 {
     gpu->profiler->may_write = true;
     kt_gpu_collect_locked(gpu);
     bool has_entered = has_batches(gpu) && enter(gpu);
-    for (kt_queue *queue = gpu->queues; queue; queue = queue->next) {
-        for (kt_batch *batch; (batch = oldest_batch(queue));)
-            finish_batch(gpu, batch, KT_PENDING);
+    drop_batches(gpu);
+    kt_gpu_submit_immediate(gpu); /* what found no batch free before */
+    drop_batches(gpu);
+    for (kt_queue *queue = gpu->queues; queue; queue = queue->next)
         kt_replay_abandon_unended(&queue->replay);
-    }
     if (has_entered)
         leave(gpu);
     gpu->profiler->may_write = false;

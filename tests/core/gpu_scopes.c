@@ -300,6 +300,19 @@ static void a_flood_of_one_diagnostic_does_not_hide_another(void **state)
     assert_contains(diagnostics.message, "the device was lost");
 }
 
+static void a_stream_with_too_many_batches_loses_none_uncounted(void **state)
+{
+    (void)state;
+    start_scripted((kt_profiler_desc){0}, (fake_desc){.runs_as_recorded = true});
+    fake->is_stalled = true;
+    for (int i = 0; i < 16500; i++) {
+        leaf(1, "waiting", 10);
+        kt_gpu_collect(&fake->gpu);
+    }
+    fake_destroy(fake);
+    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 16500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +331,7 @@ int main(void)
         SCRIPTED(a_burst_of_scopes_reaches_the_trace_whole),
         SCRIPTED(a_scope_that_cannot_be_written_is_counted_once),
         SCRIPTED(a_flood_of_one_diagnostic_does_not_hide_another),
+        SCRIPTED(a_stream_with_too_many_batches_loses_none_uncounted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
