@@ -21,7 +21,8 @@
 typedef struct batch {
     kt_tables tables;
     kt_events events;
-    bool is_ready; /* its tables could be reset */
+    size_t spelled_bytes; /* the text of its details, which a chunk spells out in each */
+    bool is_ready;        /* its tables could be reset */
 } batch;
 
 typedef struct loss {
@@ -188,7 +189,7 @@ void kt_stream_count(kt_stream *stream, kt_event_kind kind, const char *reason, 
 
 static size_t text_bytes(const batch *batch)
 {
-    return batch->tables.strings.arena.bytes + batch->tables.details.arena.bytes;
+    return batch->tables.strings.arena.bytes + batch->tables.details.arena.bytes + batch->spelled_bytes;
 }
 
 static bool append(batch *batch, kt_event event, const char *name, kt_fields fields)
@@ -198,7 +199,11 @@ static bool append(batch *batch, kt_event event, const char *name, kt_fields fie
     if (!batch->is_ready)
         return false;
     event.name = kt_add_string(&batch->tables, name);
+    size_t known = kt_interner_count(&batch->tables.details);
     event.detail = kt_add_detail(&batch->tables, fields);
+    if (event.detail == known)
+        KT_EACH(field, &fields)
+            batch->spelled_bytes += field->type == KT_TEXT && field->text ? strnlen(field->text, KT_TEXT_LIMIT) : 0;
     return event.name != KT_NONE && event.detail != KT_NONE && kt_array_push(&batch->events, event);
 }
 
@@ -247,7 +252,7 @@ void kt_stream_note(kt_stream *stream, bool is_incomplete, const char *format, .
 static void swap_batches(kt_stream *stream)
 {
     batch empty = stream->writing;
-    empty.events.count = 0;
+    empty.events.count = empty.spelled_bytes = 0;
     empty.is_ready = kt_tables_reset(&empty.tables);
     int64_t now_ns = kt_clock_now_ns(&stream->clock);
 

@@ -2,6 +2,7 @@
 #include "base/os/file.h"
 #include "base/os/format.h"
 #include "scripted.h"
+#include "trace/chunk.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -374,6 +375,34 @@ static void host_times_stay_right_after_a_suspend(void **state)
     }
 }
 
+static void long_metadata_on_many_scopes_is_written(void **state)
+{
+    (void)state;
+    start("metadata.ktrace");
+    static char text[KT_LABEL_LIMIT];
+    memset(text, 'x', sizeof text - 1);
+    kt_lock(&profiler->threads_lock); /* so that they arrive at once */
+    for (uint64_t i = 1; i <= 2000; i++) {
+        kt_scope scope = kt_begin(profiler, "work");
+        kt_scope_set_metadata(scope, "source", text);
+        kt_scope_set_work(scope, &(kt_work){.operations = i});
+        kt_end(scope);
+    }
+    kt_unlock(&profiler->threads_lock);
+    kt_trace *trace = stop("metadata.ktrace");
+    assert_int_equal(trace->host.count, 2000);
+    kt_trace_destroy(trace);
+
+    kt_buffer bytes = {0};
+    assert_ok(kt_read_file(test_path("metadata.ktrace"), SIZE_MAX, &bytes));
+    kt_chunk_header header;
+    for (size_t at = 0; at < bytes.size; at += KT_CHUNK_HEADER_SIZE + header.packed_size) {
+        assert_true(kt_chunk_header_read((const unsigned char *)bytes.bytes + at, &header));
+        assert_in_range(header.unpacked_size, 1, 1 << 20);
+    }
+    kt_buffer_free(&bytes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -391,6 +420,7 @@ int main(void)
         SCRIPTED(threads_that_have_exited_give_their_room_back),
         SCRIPTED(scopes_left_open_on_another_thread_are_counted),
         SCRIPTED(host_times_stay_right_after_a_suspend),
+        SCRIPTED(long_metadata_on_many_scopes_is_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
