@@ -83,7 +83,8 @@ KT_API kt_scope kt_begin(kt_profiler *profiler, const char *label);
 /* Likewise, for a label that lives as long as the profiler, such as a string literal. */
 KT_API kt_scope kt_begin_static(kt_profiler *profiler, const char *label);
 
-/* Ends a host scope, on the thread that began it. Scopes left open inside it are given up, with a diagnostic. */
+/* Ends a host scope, on the thread that began it; on another it gives a diagnostic, and the scope stays open. Scopes
+ * left open inside it are given up, with a diagnostic. */
 KT_API void kt_end(kt_scope scope);
 
 /* What a scope does; zero means not stated. This struct never grows. */

@@ -49,6 +49,7 @@ typedef struct kt_recorder {
     _Atomic uint32_t thread;      /* of the latest begin */
     KT_ARRAY(kt_open_scope) open; /* `depth` of them; later ones have ended, and serve to name a double end */
     KT_ARRAY(char) text;
+    _Atomic uintptr_t owner; /* the kt_thread_token of a thread's own recorder; 0 in any other */
     kt_clock clock;
     kt_block *block;
     kt_page *page;
@@ -86,6 +87,11 @@ void kt_recorder_lose_span(kt_recorder *recorder);
 static inline uint32_t kt_recorder_depth(const kt_recorder *recorder)
 {
     return atomic_load_explicit(&recorder->depth, memory_order_relaxed);
+}
+
+KT_INLINE bool kt_recorder_is_this_threads(const kt_recorder *recorder)
+{
+    return atomic_load_explicit(&recorder->owner, memory_order_relaxed) == kt_thread_token();
 }
 
 static inline bool kt_recorder_make_room(kt_recorder *recorder, size_t size, bool is_for_begin)
@@ -267,6 +273,7 @@ void kt_recorder_destroy(kt_recorder *recorder);
 /* Gives up the open scopes above this depth, with a diagnostic for each. */
 void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth, bool ends_markers);
 void kt_diagnose_unended(kt_profiler *profiler, const char *label);
+void kt_diagnose_other_thread(kt_profiler *profiler);
 
 /* From any thread: moves what has been published to the end of `into`. False if memory ran out; nothing is lost. */
 bool kt_recorder_take(kt_recorder *recorder, kt_segments *into);

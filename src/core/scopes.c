@@ -172,6 +172,12 @@ void kt_diagnose_unended(kt_profiler *profiler, const char *label)
                 "the scope \"%.200s\" was never ended, so it has no time", label);
 }
 
+void kt_diagnose_other_thread(kt_profiler *profiler)
+{
+    kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                "a host scope can be ended or added to only by the thread that began it");
+}
+
 void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth, bool ends_markers)
 {
     while (kt_recorder_depth(recorder) > depth) {
@@ -260,7 +266,9 @@ void kt_scope_note(kt_scope scope, kt_fields fields)
 {
     if (!scope.recorder)
         return;
-    if (find_open(scope))
+    if (!scope.recorder->gpu && !kt_recorder_is_this_threads(scope.recorder))
+        kt_diagnose_other_thread(scope.recorder->profiler);
+    else if (find_open(scope))
         put_note(scope.recorder, (uint32_t)scope.id, fields);
     else
         kt_diagnose(&scope.recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,

@@ -37,6 +37,7 @@ static kt_thread *register_thread(kt_profiler *profiler)
     if (!thread)
         return NULL;
     atomic_store(&thread->track, track);
+    atomic_store(&thread->recorder->owner, kt_thread_token());
     if (kt_thread_key_set(profiler->thread_recorder, thread))
         return thread;
     atomic_store(&thread->id, 0);
@@ -109,6 +110,10 @@ KT_COLD static void end_slowly(kt_scope scope)
                     "kt_end was given a GPU scope, which needs its own API's end call");
         return;
     }
+    if (!kt_recorder_is_this_threads(recorder)) {
+        kt_diagnose_other_thread(recorder->profiler);
+        return;
+    }
     const kt_open_scope *open = kt_recorder_closing(recorder, scope);
     if (!open)
         return;
@@ -122,7 +127,8 @@ void kt_end(kt_scope scope)
     kt_recorder *recorder = scope.recorder;
     if (KT_UNLIKELY(!recorder))
         return;
-    if (KT_LIKELY(!recorder->gpu && kt_scope_is_innermost(scope) && kt_recorder_can_pop_quickly(recorder)))
+    if (KT_LIKELY(kt_recorder_is_this_threads(recorder) && kt_scope_is_innermost(scope) &&
+                  kt_recorder_can_pop_quickly(recorder)))
         kt_recorder_pop(recorder, 0, kt_cycles());
     else
         end_slowly(scope);

@@ -403,6 +403,30 @@ static void long_metadata_on_many_scopes_is_written(void **state)
     kt_buffer_free(&bytes);
 }
 
+static void *meddle(void *scope)
+{
+    kt_scope_set_type(*(kt_scope *)scope, KT_TYPE_KERNEL);
+    kt_end(*(kt_scope *)scope);
+    return NULL;
+}
+
+static void another_thread_cannot_end_a_scope(void **state)
+{
+    (void)state;
+    start("moved.ktrace");
+    kt_scope scope = kt_begin(profiler, "moved");
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, meddle, &scope), 0);
+    record_scopes(NULL);
+    pthread_join(thread, NULL);
+    kt_end(scope);
+    assert_int_equal(diagnostics.count, 1);
+    assert_contains(diagnostics.message, "thread that began it");
+    kt_trace *trace = stop("moved.ktrace");
+    assert_int_equal(trace->host.count, SCOPES_EACH + 1);
+    kt_trace_destroy(trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -421,6 +445,7 @@ int main(void)
         SCRIPTED(scopes_left_open_on_another_thread_are_counted),
         SCRIPTED(host_times_stay_right_after_a_suspend),
         SCRIPTED(long_metadata_on_many_scopes_is_written),
+        SCRIPTED(another_thread_cannot_end_a_scope),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

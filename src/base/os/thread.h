@@ -54,6 +54,16 @@ KT_INLINE uint32_t kt_thread_id(void)
     return KT_LIKELY(id) ? id : kt_learn_thread_id();
 }
 
+/* Differs between living threads, is never 0, and costs one load. */
+KT_INLINE uintptr_t kt_thread_token(void)
+{
+#if __has_builtin(__builtin_thread_pointer) && (defined(__clang__) || __GNUC__ >= 11)
+    return (uintptr_t)__builtin_thread_pointer();
+#else
+    return (uintptr_t)pthread_self();
+#endif
+}
+
 bool kt_thread_is_alive(uint32_t id);
 
 /* The name of one of this process's threads, or "". */
