@@ -163,7 +163,8 @@ static int run(const cli_command *command, char **arguments)
     if (complete_settings(&chosen) != KT_OK)
         return cli_usage_error(command, "%s", kt_last_error());
     kt_output output = {0};
-    kt_status status = cli_output_open(&output, chosen.output, inputs);
+    kt_status status =
+        (chosen.format == KTRACE ? cli_trace_output_open : cli_output_open)(&output, chosen.output, inputs);
     if (status == KT_OK)
         status = cli_output_close(&output, export_traces(inputs, &chosen, &output));
     return cli_exit_status(status);

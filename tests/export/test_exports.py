@@ -216,6 +216,15 @@ def test_wrong_usage_is_explained(kerntime, tmp_path, hostile, arguments, messag
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
+def test_only_a_trace_replaces_a_trace(kerntime, tmp_path):
+    for _ in range(2):
+        kerntime("export", TRACE, "-o", "run.ktrace")
+    before = (tmp_path / "run.ktrace").read_bytes()
+    for command in (["report"], ["compare", TRACE], ["export", "--format", "csv"]):
+        assert "would overwrite" in kerntime(*command, TRACE, "-o", "run.ktrace", status=2).stderr
+    assert (tmp_path / "run.ktrace").read_bytes() == before
+
+
 def test_a_closed_pipe_ends_quietly(kerntime):
     command = [kerntime.program, "export", PLANTED / "tiny_kernels.slow.json.gz", "--format", "csv", "-o", "-"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

@@ -1,5 +1,7 @@
 #include "cli/shell/output.h"
 
+#include "trace/reader.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -48,7 +50,7 @@ static void remove_on_signal(const char *path)
     }
 }
 
-kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs)
+kt_status cli_trace_output_open(kt_output *output, const char *path, cli_operands inputs)
 {
     output->buffer = (kt_buffer){0};
     KT_TRY(cli_check_output(path, inputs));
@@ -59,6 +61,18 @@ kt_status cli_output_open(kt_output *output, const char *path, cli_operands inpu
     KT_TRY(kt_output_open(output, path));
     remove_on_signal(output->temporary);
     return KT_OK;
+}
+
+/* After `record -o run.ktrace`, `report -o run.ktrace` is an easy slip, and a recording may be hard to make again. */
+kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs)
+{
+    output->buffer = (kt_buffer){0};
+    KT_TRY(cli_check_output(path, inputs));
+    char start[KT_CHUNK_MARKER_SIZE + 1];
+    if (!is_stdout(path) && kt_file_size(path) > 0 &&
+        kt_looks_like_ktrace(start, kt_read_start(path, start, sizeof start)))
+        return kt_fail(KT_ERROR_ARGUMENT, "%s is a trace, which this would overwrite; to read it, leave out -o", path);
+    return cli_trace_output_open(output, path, inputs);
 }
 
 kt_status cli_output_close(kt_output *output, kt_status status)

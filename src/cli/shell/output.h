@@ -12,6 +12,9 @@ kt_status cli_check_output(const char *path, cli_operands inputs);
 /* Checks as above and opens. Write to output->buffer. If a signal ends the process, no half file is left. */
 kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs);
 
+/* Likewise for a result that is a .ktrace itself: only that may replace one. */
+kt_status cli_trace_output_open(kt_output *output, const char *path, cli_operands inputs);
+
 /* As kt_output_close. */
 kt_status cli_output_close(kt_output *output, kt_status status);
 
