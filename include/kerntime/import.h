@@ -3,7 +3,7 @@
 #ifndef KERNTIME_IMPORT_H
 #define KERNTIME_IMPORT_H
 
-#include <kerntime/trace.h>
+#include <kerntime/report.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,6 +30,11 @@ typedef struct kt_import_desc {
 /* Merges the inputs into one trace, with its kernels' names demangled. Input that is cut or damaged gives what it has,
  * and the trace's report says what is missing. */
 KT_API kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace);
+
+/* The report that `kerntime report` gives for these inputs. It owns what it read, and the range is the desc's, which
+ * may be null. The ranks of a job are read one at a time on each core, so memory follows the largest and not their
+ * number. */
+KT_API kt_status kt_report_import(const kt_import_desc *input, const kt_report_desc *desc, kt_report **report);
 
 #ifdef __cplusplus
 }

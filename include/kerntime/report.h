@@ -39,7 +39,8 @@ typedef struct kt_report_desc {
     bool has_colour;   /* text has a terminal's colour codes */
 } kt_report_desc;
 
-/* Analyses a trace, which must outlive the report. A null desc gives the defaults; text in the desc is copied. */
+/* Analyses a trace, which must outlive the report. A null desc gives the defaults; text in the desc is copied.
+ * With several ranks in the trace, the results' operations and scopes are those of the rank that stands out most. */
 KT_API kt_status kt_report_create(const kt_trace *trace, const kt_report_desc *desc, kt_report **report);
 KT_API void kt_report_destroy(kt_report *report);
 

@@ -140,36 +140,22 @@ static const char *default_title(const kt_trace *trace, cli_operands inputs, cha
     return title;
 }
 
-static kt_status analyse(const settings *chosen, cli_operands inputs, kt_trace **trace, kt_report **report)
+static kt_status write_report(const settings *chosen, cli_operands inputs, kt_buffer *out)
 {
     cli_progress progress = cli_progress_start("Reading");
     kt_import_desc import =
         KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
-                .from_ns = chosen->desc.from_ns, .to_ns = chosen->desc.to_ns, .output = chosen->output,
-                .progress = {cli_progress_update, &progress});
-    kt_status status = kt_trace_import(&import, trace);
-    if (status == KT_OK) {
-        progress.label = "Analysing";
-        cli_progress_update(&progress, 0, 0);
-        char title[256];
-        kt_report_desc desc = chosen->desc;
-        if (!desc.title)
-            desc.title = default_title(*trace, inputs, title, sizeof title);
-        status = kt_report_create(*trace, &desc, report);
-    }
-    cli_progress_end(&progress);
-    return status;
-}
-
-static kt_status write_report(const settings *chosen, cli_operands inputs, kt_buffer *out)
-{
-    kt_trace *trace = NULL;
+                .output = chosen->output, .progress = {cli_progress_update, &progress});
     kt_report *report = NULL;
-    kt_status status = analyse(chosen, inputs, &trace, &report);
-    if (status == KT_OK)
-        status = kt_render_report(report, (kt_report_format)chosen->format, out);
+    kt_status status = kt_report_import(&import, &chosen->desc, &report);
+    cli_progress_end(&progress);
+    if (status != KT_OK)
+        return status;
+    char title[256];
+    if (!chosen->desc.title)
+        report->desc.title = default_title(report->analysis->trace, inputs, title, sizeof title);
+    status = kt_render_report(report, (kt_report_format)chosen->format, out);
     kt_report_destroy(report);
-    kt_trace_destroy(trace);
     return status;
 }
 
@@ -197,9 +183,11 @@ const cli_command cli_report_command = {
     .name = "report",
     .summary = "Say where a trace's time went, and what to fix first",
     .operands = "[TRACE...]",
-    .description = "Says where the GPU's time went and what each fix would save.\n"
-                   "A TRACE is a .ktrace, a Chrome JSON file from PyTorch, JAX or another tool (gzipped or not), or a "
-                   "folder of them; several are merged. The default is " CLI_DEFAULT_TRACE ".",
+    .description =
+        "Says where the GPU's time went and what each fix would save.\n"
+        "A TRACE is a .ktrace, a Chrome JSON file from PyTorch, JAX or another tool (gzipped or not), or a "
+        "folder of them; several are merged, and the ranks of a job are compared. The default is " CLI_DEFAULT_TRACE
+        ".",
     .options = options,
     .examples = examples,
     .run = run,

@@ -10,6 +10,7 @@ typedef struct writer {
     kt_json *json;
     const kt_analysis *analysis;
     size_t row_limit;
+    const kt_job *job;
 } writer;
 
 /* Members that have the name of their field. */
@@ -444,6 +445,47 @@ static void put_metadata(const writer *out, const kt_analysis *analysis)
         kt_json_text(out->json, analysis->metadata.items[i].key, analysis->metadata.items[i].value);
 }
 
+static void put_rank(const writer *out, kt_rank *const *row)
+{
+    const kt_rank *rank = *row;
+    kt_json_integer(out->json, "rank", rank->number);
+    kt_json_text(out->json, "host", *rank->host ? rank->host : NULL);
+    kt_json_bool(out->json, "complete", rank->trust.is_complete);
+    kt_json_open_array(out->json, "devices");
+    KT_EACH(device, &rank->devices)
+        kt_json_integer(out->json, NULL, device->summary.device);
+    kt_json_close_array(out->json);
+    INTEGER(&rank->whole, span_ns);
+    INTEGER(&rank->whole, busy_ns);
+    INTEGER(&rank->whole, idle_ns);
+    INTEGER(&rank->whole, compute_ns);
+    INTEGER(&rank->whole, exposed_copy_ns);
+    INTEGER(&rank->whole, exposed_communication_ns);
+    INTEGER(rank, steps);
+    INTEGER(rank, step_p50_ns);
+    INTEGER(rank, delay_ns);
+    REAL(rank, deviation);
+    kt_json_integer(out->json, "clock_shift_ns", rank->shift_ns);
+}
+
+static void put_job(const writer *out, const kt_job *job)
+{
+    static const char *const alignments[] = {[KT_ALIGNED_BY_ONE_CLOCK] = "one_clock",
+                                             [KT_ALIGNED_BY_COLLECTIVES] = "collectives",
+                                             [KT_ALIGNED_BY_WALL_CLOCK] = "wall_clock"};
+    INTEGER(job, world_size);
+    kt_json_text(out->json, "missing_ranks", job->missing);
+    kt_json_integer(out->json, "detailed_rank", job->detailed->number);
+    kt_json_text(out->json, "alignment", alignments[job->alignment]);
+    INTEGER(job, clock_error_ns);
+    ROWS("ranks", job->rows, out->row_limit, put_rank);
+}
+
+static void put_job_operation(const writer *out, kt_operation_summary *const *operation)
+{
+    put_operation(out, *operation);
+}
+
 static void put_report(const writer *out, const kt_analysis *analysis)
 {
     size_t limit = out->row_limit;
@@ -453,7 +495,10 @@ static void put_report(const writer *out, const kt_analysis *analysis)
     OBJECT("trust", &analysis->trust, put_trust);
     ROWS("devices", analysis->devices, limit, put_device);
     OBJECT("frames", &analysis->frames, put_frames);
-    ROWS("operations", analysis->operations, limit, put_operation);
+    if (out->job && limit == SIZE_MAX)
+        ROWS("operations", out->job->operations, limit, put_job_operation);
+    else
+        ROWS("operations", analysis->operations, limit, put_operation);
     put_scopes(out);
     OBJECT("bottleneck", &analysis->bottleneck, put_bottleneck);
     ROWS("findings", analysis->findings, limit, put_finding);
@@ -465,10 +510,14 @@ static void put_report(const writer *out, const kt_analysis *analysis)
     ROWS("memory", analysis->memory, limit, put_memory);
     ROWS("counters", analysis->counters, limit, put_counter);
     OBJECT("metadata", analysis, put_metadata);
+    if (out->job)
+        OBJECT("job", out->job, put_job);
+    else
+        kt_json_null(out->json, "job");
 }
 
 void kt_write_json_report(const kt_report *report, size_t row_limit, kt_json *json, const char *key)
 {
-    const writer *out = &(writer){json, report->analysis, row_limit};
+    const writer *out = &(writer){json, report->analysis, row_limit, report->job};
     OBJECT(key, report->analysis, put_report);
 }

@@ -40,22 +40,25 @@ static bool keep_text(kt_arena *arena, const char **text)
     return !*text || (*text = kt_arena_copy(arena, *text, strlen(*text)));
 }
 
-static kt_status fill(kt_report *report, const kt_trace *trace, const kt_report_desc *given)
+kt_status kt_report_begin(const kt_report_desc *given, kt_report **report)
 {
-    kt_report_desc *desc = &report->desc;
+    *report = KT_NEW(NULL, kt_report);
+    if (!*report)
+        return kt_fail_memory();
+    kt_report_desc *desc = &(*report)->desc;
     KT_TRY(kt_read_desc(desc, sizeof *desc, given));
     KT_TRY(check_desc(desc));
-    if (!desc->title)
-        desc->title = kt_recorded_command(trace);
-    if (!desc->title)
-        desc->title = "GPU profile";
     if (!desc->html_bytes)
         desc->html_bytes = DEFAULT_HTML_BYTES;
-    kt_arena *arena = &report->arena;
+    kt_arena *arena = &(*report)->arena;
     if (!keep_text(arena, &desc->title) || !keep_text(arena, &desc->within) || !keep_text(arena, &desc->filter))
         return kt_fail_memory();
+    return KT_OK;
+}
 
-    kt_analysis_options options = {
+static kt_analysis_options options_of(const kt_report_desc *desc)
+{
+    return (kt_analysis_options){
         .from_ns = desc->from_ns,
         .to_ns = desc->to_ns,
         .within = desc->within,
@@ -64,8 +67,33 @@ static kt_status fill(kt_report *report, const kt_trace *trace, const kt_report_
         .peak_bytes_per_second = desc->peak_bytes_per_second,
         .peak_operations_per_second = desc->peak_operations_per_second,
     };
-    KT_TRY(kt_analyse(trace, &options, &report->analysis));
+}
+
+kt_status kt_report_begin_job(kt_report *report)
+{
+    kt_analysis_options options = options_of(&report->desc);
+    return kt_job_create(&options, &report->job);
+}
+
+kt_status kt_report_finish(kt_report *report)
+{
+    if (!report->desc.title)
+        report->desc.title = kt_recorded_command(report->analysis->trace);
+    if (!report->desc.title)
+        report->desc.title = "GPU profile";
     return kt_gather_results(report);
+}
+
+kt_status kt_report_analyse(kt_report *report, const kt_trace *trace)
+{
+    if (kt_holds_job(trace)) {
+        KT_TRY(kt_report_begin_job(report));
+        KT_TRY(kt_job_analyse(report->job, trace, &report->analysis));
+    } else {
+        kt_analysis_options options = options_of(&report->desc);
+        KT_TRY(kt_analyse(trace, &options, &report->analysis));
+    }
+    return kt_report_finish(report);
 }
 
 kt_status kt_report_create(const kt_trace *trace, const kt_report_desc *desc, kt_report **report)
@@ -74,10 +102,10 @@ kt_status kt_report_create(const kt_trace *trace, const kt_report_desc *desc, kt
         *report = NULL;
     if (!trace || !report)
         return kt_fail(KT_ERROR_ARGUMENT, "kt_report_create needs a trace and a place for the report");
-    kt_report *made = KT_NEW(NULL, kt_report);
-    if (!made)
-        return kt_fail_memory();
-    kt_status status = fill(made, trace, desc);
+    kt_report *made = NULL;
+    kt_status status = kt_report_begin(desc, &made);
+    if (status == KT_OK)
+        status = kt_report_analyse(made, trace);
     if (status == KT_OK)
         *report = made;
     else
@@ -90,6 +118,8 @@ void kt_report_destroy(kt_report *report)
     if (!report)
         return;
     kt_analysis_destroy(report->analysis);
+    kt_job_destroy(report->job);
+    kt_trace_destroy(report->own_trace);
     kt_arena_free(&report->arena);
     kt_free(NULL, report);
 }

@@ -2,7 +2,7 @@
 #ifndef KT_REPORT_REPORT_H
 #define KT_REPORT_REPORT_H
 
-#include "analysis/analysis.h"
+#include "analysis/job/job.h"
 #include "base/json_writer.h"
 
 #include <kerntime/report.h>
@@ -10,9 +10,18 @@
 struct kt_report {
     kt_report_desc desc; /* with its text in the arena; the title is never null */
     kt_analysis *analysis;
+    kt_job *job;         /* null unless there are several ranks */
+    kt_trace *own_trace; /* null if the trace is the caller's */
     kt_report_results results;
     kt_arena arena;
 };
+
+/* The steps of making one: begin, and then either analyse, or begin a job, finish that and finish the report.
+ * After any failure the caller destroys the report. */
+kt_status kt_report_begin(const kt_report_desc *desc, kt_report **report);
+kt_status kt_report_analyse(kt_report *report, const kt_trace *trace);
+kt_status kt_report_begin_job(kt_report *report);
+kt_status kt_report_finish(kt_report *report);
 
 /* Fails only for a format that is none. */
 kt_status kt_render_report(const kt_report *report, kt_report_format format, kt_buffer *out);
@@ -21,7 +30,8 @@ void kt_write_text_report(const kt_report *report, kt_buffer *out);
 void kt_write_markdown_report(const kt_report *report, kt_buffer *out);
 void kt_write_html_report(const kt_report *report, kt_buffer *out);
 
-/* The report as a JSON object. Of each list longer than `row_limit`, it keeps the rows that took the most time. */
+/* The report as a JSON object. Of each list longer than `row_limit`, it keeps the rows that took the most time.
+ * With any limit, a job's operations are those of its detailed rank. */
 void kt_write_json_report(const kt_report *report, size_t row_limit, kt_json *json, const char *key);
 
 /* A set of attributes as a JSON object. */

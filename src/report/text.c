@@ -18,10 +18,11 @@ static void show_verdict(const kt_view *view)
 static void show_everything(const kt_report *report, kt_document *document)
 {
     static void (*const sections[])(const kt_view *) = {
-        show_verdict,       kt_show_findings, kt_show_devices,    kt_show_stalls,   kt_show_frames,
-        kt_show_operations, kt_show_rollups,  kt_show_efficiency, kt_show_scopes,   kt_show_calls,
-        kt_show_bottleneck, kt_show_memory,   kt_show_counters,   kt_show_metadata, kt_show_trust};
-    kt_view view = {report->analysis, document, report->desc.top ? report->desc.top : FULL_ROWS, SIZE_MAX, true};
+        show_verdict,       kt_show_findings, kt_show_ranks,      kt_show_devices, kt_show_stalls, kt_show_frames,
+        kt_show_operations, kt_show_rollups,  kt_show_efficiency, kt_show_scopes,  kt_show_calls,  kt_show_bottleneck,
+        kt_show_memory,     kt_show_counters, kt_show_metadata,   kt_show_trust};
+    kt_view view = {report->analysis, document, report->desc.top ? report->desc.top : FULL_ROWS,
+                    SIZE_MAX,         true,     report->job};
     for (size_t i = 0; i < KT_COUNT(sections); i++)
         sections[i](&view);
     kt_document_close(document);
@@ -38,6 +39,7 @@ static void show_screen(const kt_view *view)
 {
     show_verdict(view);
     kt_show_findings(view);
+    kt_show_ranks(view);
     kt_show_devices(view);
     kt_show_stalls(view);
     kt_show_frames(view);
@@ -69,7 +71,8 @@ static void write_screen(const kt_report *report, kt_buffer *out)
     for (size_t i = 0; i < KT_COUNT(plans); i++) {
         text.size = 0;
         kt_document document = {.out = &text, .has_colour = report->desc.has_colour, .line_limit = plans[i].line_limit};
-        show_screen(&(kt_view){report->analysis, &document, top ? top : plans[i].rows, plans[i].findings, false});
+        show_screen(
+            &(kt_view){report->analysis, &document, top ? top : plans[i].rows, plans[i].findings, false, report->job});
         kt_document_close(&document);
         if (top || count_lines(&text) <= SCREEN_LINES)
             break;
@@ -91,9 +94,12 @@ kt_status kt_report_print_summary(const kt_report *report, FILE *file)
     const kt_analysis *analysis = report->analysis;
     kt_buffer out = {.file = file};
     kt_document document = {.out = &out, .has_colour = report->desc.has_colour, .line_limit = 2};
-    kt_view view = {.analysis = analysis, .document = &document, .rows = 3};
+    kt_view view = {.analysis = analysis, .document = &document, .rows = 3, .job = report->job};
     show_verdict(&view);
-    kt_show_device_table(&view);
+    if (report->job)
+        kt_show_ranks(&view);
+    else
+        kt_show_device_table(&view);
     if (analysis->frames.count)
         kt_paragraph(&document, KT_PLAIN, "%s %s%s: p50 %s, p99 %s", kt_format_count(analysis->frames.count).text,
                      analysis->frames.noun, kt_plural(analysis->frames.count),

@@ -34,7 +34,7 @@ static int tier_of(const kt_finding *finding)
     return finding->share >= KT_WORTH_SHOWING ? 0 : 2;
 }
 
-static int by_importance(const void *a, const void *b)
+int kt_by_importance(const void *a, const void *b)
 {
     const kt_finding *left = a;
     const kt_finding *right = b;
@@ -62,6 +62,6 @@ void kt_analyse_findings(kt_draft *draft)
             inquire((kt_inquiry){draft, device, steady, .unclaimed_ns = steady->span_ns});
     }
     inquire((kt_inquiry){.draft = draft});
-    KT_SORT(&draft->findings, by_importance);
+    KT_SORT(&draft->findings, kt_by_importance);
     KT_PUBLISH(draft, &draft->analysis->findings, &draft->findings);
 }

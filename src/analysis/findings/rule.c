@@ -4,6 +4,14 @@
 
 #define MOST_EVIDENCE 16
 
+kt_severity kt_severity_of(double share)
+{
+    return isnan(share)    ? KT_SEVERITY_INFO
+           : share >= 0.25 ? KT_SEVERITY_HIGH
+           : share >= 0.1  ? KT_SEVERITY_MEDIUM
+                           : KT_SEVERITY_LOW;
+}
+
 kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns)
 {
     kt_draft *draft = inquiry->draft;
@@ -15,10 +23,7 @@ kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns)
     kt_finding finding = {
         .id = inquiry->id,
         .device = inquiry->device ? inquiry->device->summary->device : KT_NONE,
-        .severity = isnan(share)    ? KT_SEVERITY_INFO
-                    : share >= 0.25 ? KT_SEVERITY_HIGH
-                    : share >= 0.1  ? KT_SEVERITY_MEDIUM
-                                    : KT_SEVERITY_LOW,
+        .severity = kt_severity_of(share),
         .recoverable_ns = recoverable_ns,
         .share = share,
         .example = inquiry->steady ? inquiry->steady->range : draft->analysis->range,

@@ -118,4 +118,10 @@ typedef enum kt_topic {
 /* A sentence or two in the terms of the device's API, or of the framework on top of it. */
 const char *kt_advice(const kt_inquiry *inquiry, kt_topic topic);
 
+/* By a finding's share of the steady state. */
+kt_severity kt_severity_of(double share);
+
+/* For qsort: the order in which findings are shown. */
+int kt_by_importance(const void *a, const void *b);
+
 #endif

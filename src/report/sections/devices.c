@@ -167,6 +167,12 @@ void kt_show_device_table(const kt_view *view)
 
 void kt_show_devices(const kt_view *view)
 {
+    if (view->job) {
+        KT_EACH(device, &view->job->detailed->devices)
+            if (view->is_full)
+                show_device(view, &device->summary);
+        return;
+    }
     size_t count = view->analysis->devices.count;
     if (count > 1)
         kt_show_device_table(view);

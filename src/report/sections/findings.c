@@ -26,7 +26,11 @@ static void show_headline(const kt_view *view, const kt_finding *finding, size_t
     if (!view->document->is_markdown)
         kt_print(&text, "%zu. ", number);
     kt_print(&text, "%s (%s)", finding->id, kt_severity_name(finding->severity));
-    if (view->analysis->devices.count > 1 && finding->device != KT_NONE)
+    const kt_trace *trace = view->analysis->trace;
+    const kt_device *device = finding->device == KT_NONE ? NULL : &trace->devices.items[finding->device];
+    if (view->job && device && trace->processes.items[device->process].rank >= 0)
+        kt_print(&text, " on rank %d", trace->processes.items[device->process].rank);
+    else if (view->analysis->devices.count > 1 && device)
         kt_print(&text, " on GPU %u", finding->device);
     if (finding->recoverable_ns > 0)
         kt_print(&text, ": predicted saving %s", kt_format_time(finding->recoverable_ns).text);

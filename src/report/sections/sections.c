@@ -10,5 +10,6 @@ void kt_counted_heading(const kt_view *view, const char *title, size_t shown, si
 
 void kt_cell_device(kt_table *table, const kt_view *view, uint32_t device)
 {
-    kt_cell(table, view->analysis->devices.count > 1 && device != KT_NONE ? kt_format_count(device).text : "");
+    size_t count = view->job ? view->job->detailed->devices.count : view->analysis->devices.count;
+    kt_cell(table, count > 1 && device != KT_NONE ? kt_format_count(device).text : "");
 }

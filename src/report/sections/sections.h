@@ -2,7 +2,7 @@
 #ifndef KT_REPORT_SECTIONS_SECTIONS_H
 #define KT_REPORT_SECTIONS_SECTIONS_H
 
-#include "analysis/analysis.h"
+#include "analysis/job/job.h"
 #include "report/quantities.h"
 #include "report/table.h"
 
@@ -12,9 +12,11 @@ typedef struct kt_view {
     size_t rows;     /* in each table */
     size_t findings; /* at most */
     bool is_full;
+    const kt_job *job; /* or null */
 } kt_view;
 
 void kt_show_findings(const kt_view *view);
+void kt_show_ranks(const kt_view *view);
 void kt_show_stalls(const kt_view *view);
 void kt_show_devices(const kt_view *view);
 void kt_show_device_table(const kt_view *view);

@@ -74,7 +74,8 @@ function stallsCard({report, causes}, reveal) {
 
 /** @param {Summary} summary @param {Reveal} reveal */
 function breakdownSection(summary, reveal) {
-  const {devices, stalls} = summary.report;
+  const {job, stalls} = summary.report;
+  const devices = summary.report.devices.filter(device => !job || device.rank === job.detailed_rank);
   return devices.length === 0 ? null : section("breakdown", "Where the time went", "Hatched time is idle, by cause.",
     ...devices.map(device => deviceCard(summary, device)), stalls.length > 0 && stallsCard(summary, reveal));
 }

@@ -43,6 +43,7 @@ function main() {
   /** @type {[string, HTMLElement | null][]} */
   const parts = [
     ["Findings", findingsSection(summary, reveal)],
+    ["Ranks", report.job && ranksSection(report.job)],
     ["Time", breakdownSection(summary, reveal)],
     ["Timeline", timeline && timeline.section],
     [`${inWords(report.frames.noun)}s`, framesSection(report.frames, reveal)],

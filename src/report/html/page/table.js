@@ -13,7 +13,7 @@
 /**
  * @template T
  * @typedef {object} TableOptions
- * @property {string} sortBy A column's title.
+ * @property {string?} sortBy A column's title, or null for the order given.
  * @property {number} [pageSize]
  * @property {(row: T) => string} [searchText]
  * @property {(row: T) => void} [choose] What a click on a row does,
@@ -27,7 +27,8 @@ class Table {
     this.columns = columns.filter(column => rows.map(column.value).some(value => value !== null && value !== ""));
     this.rows = rows;
     this.options = options;
-    this.sortColumn = this.columns.find(column => column.title === options.sortBy) || this.columns[0];
+    this.sortColumn = options.sortBy === null ? null :
+      this.columns.find(column => column.title === options.sortBy) || this.columns[0];
     this.isDescending = true;
     this.query = "";
     this.shownCount = options.pageSize || 15;
@@ -65,9 +66,11 @@ class Table {
     const words = this.query.toLowerCase().split(" ").filter(word => word);
     const {searchText = () => ""} = this.options;
     const found = this.rows.filter(row => words.every(word => searchText(row).toLowerCase().includes(word)));
+    const {sortColumn} = this;
+    if (!sortColumn) return found;
     return found.sort((left, right) => {
       const [a, b] = [left, right].map(row => {
-        const value = this.sortColumn.value(row);
+        const value = sortColumn.value(row);
         return typeof value === "string" ? value.toLowerCase() : value;
       });
       if (a === null || b === null) return Number(a === null) - Number(b === null);

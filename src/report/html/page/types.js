@@ -53,9 +53,14 @@
  * @typedef {{complete: boolean, valid: number, dropped: Maybe, invalid: number, unsupported: number, unlinked: number,
  *   clock_error_ns: Maybe, share_seen: number, window_count: number, recorder: string?, notes: string[]}} Trust
  *
+ * @typedef {{rank: number, host: string?, complete: boolean, span_ns: Maybe, compute_ns: Maybe, idle_ns: Maybe,
+ *   exposed_communication_ns: Maybe, step_p50_ns: Maybe, delay_ns: Maybe, deviation: Maybe}} Rank
+ *
+ * @typedef {{detailed_rank: number, missing_ranks: string?, ranks: Rank[]}} Job
+ *
  * @typedef {{verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
  *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], operators: Rollup[], calls: Operation[],
- *   memory: Memory[], counters: Counter[], metadata: Record<string, string>,
+ *   memory: Memory[], counters: Counter[], metadata: Record<string, string>, job: Job?,
  *   totals: {gpu_ns: Maybe, host_ns: Maybe, gpu_utilisation: Maybe, efficiency_note: string?}}} Results
  *
  * @typedef {{title: string, version: string, causes: Record<string, string>, evidence: [string, string][][],

@@ -1,0 +1,94 @@
+/* The job's findings: the straggler, and one of each kind that its ranks have. */
+#include "analysis/findings/rule.h"
+#include "analysis/job/passes.h"
+
+typedef struct choice {
+    const kt_rank *rank, *last_counted;
+    kt_finding finding;
+    int64_t rank_count;
+} choice;
+
+typedef KT_ARRAY(choice) choices;
+
+/* The detailed rank's is preferred, since the timeline can show it, and then the largest. */
+static void consider(const kt_job *job, choices *chosen, const kt_rank *rank, const kt_finding *finding)
+{
+    KT_EACH(known, chosen) {
+        if (strcmp(known->finding.id, finding->id) != 0)
+            continue;
+        known->rank_count += known->last_counted != rank;
+        known->last_counted = rank;
+        if (known->rank != job->detailed && finding->recoverable_ns > known->finding.recoverable_ns) {
+            known->rank = rank;
+            known->finding = *finding;
+        }
+        return;
+    }
+    kt_append(chosen, (choice){rank, rank, *finding, 1});
+}
+
+/* Ranks wait for a straggler in collectives or, with MPI, in what looks like their own code. */
+static bool overlaps_straggler(const kt_job *job, const choice *choice)
+{
+    bool is_late = choice->rank->delay_ns != KT_ABSENT;
+    if (strcmp(choice->finding.id, "exposed_communication") == 0)
+        return !is_late;
+    if (strcmp(choice->finding.id, "host_bound") == 0)
+        return is_late ? job->is_late_on_host : !choice->rank->has_collectives;
+    return false;
+}
+
+/* False if nothing worth listing is left. */
+static bool yield_to_straggler(kt_job *job, kt_finding *finding)
+{
+    int64_t left_ns = finding->recoverable_ns - job->straggler.recoverable_ns;
+    finding->share *= kt_ratio(left_ns, finding->recoverable_ns);
+    finding->recoverable_ns = left_ns;
+    finding->severity = kt_severity_of(finding->share);
+    finding->summary = kt_job_say(job, "%s The straggler accounts for %s of that.", finding->summary,
+                                  kt_format_time(job->straggler.recoverable_ns).text);
+    return left_ns > 0 && finding->share >= KT_WORTH_LISTING;
+}
+
+static void cite_ranks(kt_job *job, choice *choice)
+{
+    kt_finding *finding = &choice->finding;
+    kt_evidence *all = kt_job_keep(job, finding->evidence.count + 2, sizeof *all);
+    size_t count = 0;
+    KT_EACH(evidence, &finding->evidence)
+        all[count++] = *evidence;
+    if (choice->rank->number >= 0)
+        all[count++] = (kt_evidence){"rank", KT_UNIT_COUNT, .integer = choice->rank->number};
+    all[count++] = (kt_evidence){"ranks_affected", KT_UNIT_COUNT, .integer = choice->rank_count};
+    finding->evidence.items = all;
+    finding->evidence.count = count;
+}
+
+void kt_merge_findings(kt_job *job, kt_analysis *analysis)
+{
+    choices chosen = {.allocator = &job->workspace.allocator};
+    KT_EACH(finding, &analysis->findings)
+        consider(job, &chosen, job->detailed, finding);
+    KT_EACH(rank, &job->ranks)
+        for (size_t i = 0; rank != job->detailed && i < rank->findings.count; i++)
+            consider(job, &chosen, rank, &rank->findings.items[i]);
+
+    kt_finding *merged = kt_job_keep(job, chosen.count + 1, sizeof *merged);
+    size_t count = 0;
+    KT_EACH(choice, &chosen) {
+        bool is_shared = job->straggler.recoverable_ns > 0 && choice->finding.recoverable_ns > 0;
+        if (is_shared && overlaps_straggler(job, choice) && !yield_to_straggler(job, &choice->finding))
+            continue;
+        cite_ranks(job, choice);
+        merged[count++] = choice->finding;
+    }
+    if (job->straggler.id) {
+        if (job->detailed->delay_ns != KT_ABSENT && job->detailed->devices.count)
+            job->straggler.device = job->detailed->devices.items[0].summary.device;
+        job->straggler.severity = kt_severity_of(job->straggler.share);
+        merged[count++] = job->straggler;
+    }
+    qsort(merged, count, sizeof *merged, kt_by_importance);
+    analysis->findings.items = merged;
+    analysis->findings.count = count;
+}

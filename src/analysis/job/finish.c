@@ -1,0 +1,131 @@
+/* One analysis for the job. Its trace has every rank's devices, so that they have one numbering, and one rank's events.
+ */
+#include "analysis/findings/rule.h"
+#include "analysis/job/passes.h"
+
+static void enrol_device(kt_job *job, const kt_rank *rank, kt_rank_device *device)
+{
+    kt_device_summary *summary = &device->summary;
+    device->device.process = kt_trace_add_process(job->trace, device->process, (kt_fields){0});
+    summary->device = kt_job_need(job, kt_trace_add_device(job->trace, device->device, (kt_fields){0}));
+    summary->whole.range = kt_moved_range(summary->whole.range, rank->shift_ns);
+    summary->steady.range = kt_moved_range(summary->steady.range, rank->shift_ns);
+    for (size_t i = 0; i < summary->queues.count; i++) {
+        kt_track queue = {KT_TRACK_QUEUE, device->device.process, summary->device, device->queues[i].id,
+                          device->queues[i].name};
+        summary->queues.items[i].track = kt_job_need(job, kt_trace_add_track(job->trace, queue));
+    }
+}
+
+static uint32_t device_at(const kt_rank *rank, uint32_t place)
+{
+    return place == KT_NONE ? KT_NONE : rank->devices.items[place].summary.device;
+}
+
+static void enrol(kt_job *job, void *context)
+{
+    (void)context;
+    KT_EACH(rank, &job->ranks) {
+        KT_EACH(device, &rank->devices)
+            enrol_device(job, rank, device);
+        KT_EACH(finding, &rank->findings)
+            finding->device = device_at(rank, finding->device);
+        KT_EACH(operation, &rank->operations) {
+            operation->device = device_at(rank, operation->device);
+            operation->longest = kt_moved_range(operation->longest, rank->shift_ns);
+        }
+    }
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const kt_operation_summary *left = *(const kt_operation_summary *const *)a;
+    const kt_operation_summary *right = *(const kt_operation_summary *const *)b;
+    int order = KT_DESCENDING(left->time.total_ns, right->time.total_ns);
+    order = order ? order : KT_DESCENDING(right->device, left->device);
+    return order ? order : strcmp(left->name, right->name);
+}
+
+/* A filter may hide operations, so the time of all of them comes from the share that one has. */
+static void merge_operations(kt_job *job)
+{
+    size_t count = 0;
+    double all_ns = 0;
+    KT_EACH(rank, &job->ranks) {
+        const kt_operation_summary *largest = rank->operations.items;
+        count += rank->operations.count;
+        all_ns += largest && largest->share > 0 ? (double)largest->self_ns / largest->share
+                                                : (double)KT_MAX(rank->totals.gpu_ns, 0);
+    }
+    job->operations.items = kt_job_keep(job, count, sizeof(kt_operation_summary *));
+    KT_EACH(rank, &job->ranks) {
+        KT_EACH(operation, &rank->operations) {
+            operation->share = all_ns > 0 ? (double)operation->self_ns / all_ns : operation->share;
+            job->operations.items[job->operations.count++] = operation;
+        }
+    }
+    qsort((void *)job->operations.items, count, sizeof(kt_operation_summary *), largest_first);
+}
+
+static void merge_devices(kt_job *job, kt_analysis *analysis)
+{
+    KT_ARRAY(kt_device_summary) devices = {.allocator = &job->workspace.allocator};
+    kt_totals *totals = &analysis->totals;
+    int64_t span_ns = 0;
+    totals->gpu_ns = totals->host_ns = 0;
+    KT_EACH(rank, &job->ranks) {
+        kt_accumulate(&totals->host_ns, KT_MAX(rank->totals.host_ns, 0));
+        KT_EACH(device, &rank->devices) {
+            kt_append(&devices, device->summary);
+            kt_accumulate(&totals->gpu_ns, device->summary.whole.busy_ns);
+            kt_accumulate(&span_ns, device->summary.whole.span_ns);
+        }
+    }
+    totals->gpu_ns = devices.count ? totals->gpu_ns : KT_ABSENT;
+    totals->gpu_utilisation = kt_ratio(totals->gpu_ns, span_ns);
+    analysis->devices.items = devices.items;
+    analysis->devices.count = devices.count;
+}
+
+static const char *verdict_of(kt_job *job, const kt_analysis *analysis)
+{
+    const char *ranks = job->missing
+                            ? kt_job_say(job, "%zu of %s ranks", job->rows.count, kt_format_count(job->world_size).text)
+                            : kt_job_say(job, "%zu ranks", job->rows.count);
+    if (!analysis->devices.count)
+        return kt_job_say(job, "There is no timed GPU work in these %s.", ranks);
+    const char *state = kt_job_say(job, "The GPUs of %s were busy %s of the time", ranks,
+                                   kt_percent(analysis->totals.gpu_utilisation).text);
+    if (job->detailed->delay_ns != KT_ABSENT)
+        return kt_job_say(job, "%s. %s", state, job->straggler.summary);
+    const kt_finding *first = analysis->findings.items;
+    bool explains = analysis->findings.count && (first->share >= KT_WORTH_SHOWING || !strcmp(first->id, "gpu_bound"));
+    const char *straggler =
+        job->missing ? "; a straggler could be among the missing ones" : ", and no rank is seen to hold the others up";
+    return kt_job_say(job, "%s%s.%s%s", state, straggler, explains ? " " : "", explains ? first->summary : "");
+}
+
+static void merge(kt_job *job, void *context)
+{
+    kt_analysis *analysis = context;
+    job->trace->start_ns = job->extent.start_ns;
+    job->trace->end_ns = job->extent.end_ns;
+    analysis->range.start_ns = kt_moved(job->extent.start_ns, job->options.from_ns);
+    analysis->range.end_ns = job->extent.end_ns;
+    if (job->options.to_ns)
+        analysis->range.end_ns = KT_MIN(job->extent.end_ns, kt_moved(job->extent.start_ns, job->options.to_ns));
+    merge_devices(job, analysis);
+    merge_operations(job);
+    kt_merge_findings(job, analysis);
+    kt_merge_trust(job, &analysis->trust);
+    analysis->verdict = verdict_of(job, analysis);
+}
+
+kt_status kt_job_finish(kt_job *job, const kt_trace *trace, kt_analysis **analysis)
+{
+    KT_TRY(kt_job_run(job, enrol, NULL));
+    KT_TRY(kt_copy_rank(trace, job->detailed->number, job->detailed->shift_ns, job->trace));
+    KT_TRY(kt_trace_finish(job->trace));
+    KT_TRY(kt_analyse_rank(job, job->trace, 0, analysis));
+    return kt_job_run(job, merge, *analysis);
+}

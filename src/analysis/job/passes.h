@@ -1,0 +1,82 @@
+/* What the files of this folder share. A pass allocates from the job's workspace, so it never sees a failure. */
+#ifndef KT_ANALYSIS_JOB_PASSES_H
+#define KT_ANALYSIS_JOB_PASSES_H
+
+#include "analysis/job/job.h"
+#include "analysis/ranges.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* Fewer matches than this could be chance. */
+#define KT_FEWEST_MEETINGS 3
+
+/* Runs a pass under the job's lock. Fails only for want of memory. */
+kt_status kt_job_run(kt_job *job, void (*pass)(kt_job *, void *), void *context);
+
+/* Leaves the pass if this is KT_NONE. */
+uint32_t kt_job_need(kt_job *job, uint32_t number);
+
+void *kt_job_keep(kt_job *job, size_t count, size_t size);
+
+/* The job's one copy of the text, so that equal texts are equal pointers. Null stays null. */
+const char *kt_job_text(kt_job *job, const char *text);
+
+#define kt_job_say(job, ...) kt_arena_format(&(job)->arena, __VA_ARGS__)
+
+/* "3", or "0-2, 7". The numbers are in order; a long list ends in "and more". */
+typedef struct kt_rank_list {
+    char text[160];
+    size_t settled; /* the length of the text before its last run */
+    int64_t first, last, count;
+    bool is_full;
+} kt_rank_list;
+
+void kt_list_ranks(kt_rank_list *list, int64_t first, int64_t last);
+
+static inline int64_t kt_moved(int64_t time_ns, int64_t shift_ns)
+{
+    if (time_ns == KT_ABSENT)
+        return KT_ABSENT;
+    kt_accumulate(&time_ns, shift_ns);
+    return KT_MAX(KT_MIN(time_ns, KT_TIME_LIMIT_NS), -KT_TIME_LIMIT_NS);
+}
+
+static inline kt_range kt_moved_range(kt_range range, int64_t shift_ns)
+{
+    return (kt_range){kt_moved(range.start_ns, shift_ns), kt_moved(range.end_ns, shift_ns)};
+}
+
+static inline bool kt_has_work(const kt_rank *rank)
+{
+    return rank->number >= 0 && rank->steady.span_ns > 0;
+}
+
+/* The median of one field of kt_rank over the ranks that have work, or 0. */
+#define KT_TYPICAL(job, field) kt_typical(job, offsetof(kt_rank, field))
+#define KT_FIELD_AT(rank, offset) (*(const int64_t *)((const char *)(rank) + (offset)))
+int64_t kt_typical(kt_job *job, size_t offset);
+
+/* Adds one rank's events to a trace that is being built, on the wall clock and then moved by `shift_ns`.
+ * What belongs to no process goes with the ranks below 0, or with the only rank that there is. */
+kt_status kt_copy_rank(const kt_trace *from, int32_t rank, int64_t shift_ns, kt_trace *into);
+uint32_t kt_copy_detail(const kt_tables *from, uint32_t detail, kt_tables *into);
+
+/* Analyses one rank's trace, whose times are the job's once moved by `shift_ns`, over the job's range. */
+kt_status kt_analyse_rank(const kt_job *job, const kt_trace *trace, int64_t shift_ns, kt_analysis **analysis);
+
+/* Fills in the rank's meetings, on the trace's clock. The caller frees their items. */
+kt_status kt_find_meetings(const kt_analysis *analysis, kt_rank *rank);
+
+/* The rank's meeting with this key, or null. */
+const kt_meeting *kt_meeting_of(const kt_rank *rank, uint64_t key);
+
+/* The rank whose meetings the others' are matched to, or null: one with a usual number, unlike one that died. */
+const kt_rank *kt_reference_rank(kt_job *job);
+
+void kt_sort_ranks(kt_job *job);
+void kt_find_straggler(kt_job *job);
+void kt_merge_findings(kt_job *job, kt_analysis *analysis);
+void kt_merge_trust(kt_job *job, kt_trust *trust);
+
+#endif
