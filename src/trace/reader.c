@@ -14,7 +14,7 @@ bool kt_looks_like_ktrace(const void *bytes, size_t size)
     return size && memcmp(bytes, KT_CHUNK_MARKER, KT_MIN(size, KT_CHUNK_MARKER_SIZE)) == 0;
 }
 
-static kt_status count_chunk(kt_reader *reader, const kt_chunk_header *header)
+static kt_status count_chunk(kt_reader *reader, const kt_chunk_header *header, uint32_t track)
 {
     uint64_t place = kt_map_get(&reader->stream_places, header->stream);
     if (!place) {
@@ -27,6 +27,7 @@ static kt_status count_chunk(kt_reader *reader, const kt_chunk_header *header)
     stream->lowest = KT_MIN(stream->lowest, header->sequence);
     stream->highest = KT_MAX(stream->highest, header->sequence);
     stream->flags |= header->flags;
+    stream->track = track ? track : stream->track;
     stream->count++;
     return KT_OK;
 }
@@ -49,6 +50,8 @@ static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)
     uint64_t identity = kt_hash_mix(0, header->stream) + header->sequence;
     if (kt_map_get(&reader->chunks_seen, identity))
         return KT_OK;
+    const kt_events *host = &reader->trace->host;
+    size_t host_count = host->count;
     if (is_wanted(reader, header)) {
         reader->packed_bytes += chunk->size;
         reader->unpacked_bytes += header->unpacked_size + (uint64_t)header->event_count * sizeof(kt_event);
@@ -62,7 +65,8 @@ static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)
         }
         KT_TRY(status);
     }
-    return kt_map_put(&reader->chunks_seen, identity, 1) ? count_chunk(reader, header) : kt_fail_memory();
+    uint32_t track = host->count > host_count ? kt_array_last(host)->track : 0;
+    return kt_map_put(&reader->chunks_seen, identity, 1) ? count_chunk(reader, header, track) : kt_fail_memory();
 }
 
 static kt_status take_chunks(kt_reader *reader, bool is_at_end)
@@ -124,6 +128,16 @@ kt_status kt_reader_read_file(kt_reader *reader, const char *path)
     return kt_reader_end_input(reader, path);
 }
 
+/* Where ranks share a trace, a note on one of its tracks says which of them it was. */
+static kt_status note_unfinished_rank(kt_trace *trace, uint32_t track)
+{
+    if (!track || trace->processes.count < 2 || trace->processes.items[trace->tracks.items[track].process].rank < 0)
+        return KT_OK;
+    KT_TRY(kt_trace_add_note(trace, true, "A process ended without closing its trace."));
+    kt_array_last(&trace->marks)->track = track & (KT_TRACK_LIMIT - 1);
+    return KT_OK;
+}
+
 static kt_status note_streams(const kt_reader *reader)
 {
     uint64_t missing = 0;
@@ -134,6 +148,8 @@ static kt_status note_streams(const kt_reader *reader)
         missing += stream->highest - (is_ring || reader->is_live ? stream->lowest : 0) + 1 - stream->count;
         has_wrapped |= is_ring && stream->lowest;
         is_unfinished |= !(stream->flags & KT_CHUNK_LAST);
+        if (!(stream->flags & KT_CHUNK_LAST) && !reader->is_live)
+            KT_TRY(note_unfinished_rank(reader->trace, stream->track));
     }
     if (missing)
         KT_TRY(kt_trace_add_note(reader->trace, true, "%" PRIu64 " %s missing from the trace.", missing,

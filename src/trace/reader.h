@@ -9,6 +9,7 @@
 typedef struct kt_stream_seen {
     uint64_t lowest, highest, count; /* of sequence numbers */
     uint8_t flags;                   /* of all its chunks together */
+    uint32_t track;                  /* one that it wrote to, or 0 */
 } kt_stream_seen;
 
 /* Set the first fields and leave the rest zero. */

@@ -2,6 +2,7 @@
 #include "analysis/job/passes.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define MOST_NOTES 48
 
@@ -27,7 +28,7 @@ static void add_trust(kt_trust *total, const kt_trust *part)
     add_count(&total->unsupported, part->unsupported);
     add_count(&total->unlinked, part->unlinked);
     total->clock_error_ns = KT_MAX(total->clock_error_ns, part->clock_error_ns);
-    total->share_seen = KT_MIN(total->share_seen, part->share_seen);
+    total->share_seen = isnan(total->share_seen) ? NAN : KT_MIN(total->share_seen, part->share_seen);
     total->window_count = KT_MAX(total->window_count, part->window_count);
     total->recorder = total->recorder ? total->recorder : part->recorder;
 }

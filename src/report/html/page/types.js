@@ -51,7 +51,7 @@
  * @typedef {{name: string, unit: string?, device: Maybe, mean: Maybe, max: Maybe, timeline: Series}} Counter
  *
  * @typedef {{complete: boolean, valid: number, dropped: Maybe, invalid: number, unsupported: number, unlinked: number,
- *   clock_error_ns: Maybe, share_seen: number, window_count: number, recorder: string?, notes: string[]}} Trust
+ *   clock_error_ns: Maybe, share_seen: Maybe, window_count: number, recorder: string?, notes: string[]}} Trust
  *
  * @typedef {{rank: number, host: string?, complete: boolean, span_ns: Maybe, compute_ns: Maybe, idle_ns: Maybe,
  *   exposed_communication_ns: Maybe, step_p50_ns: Maybe, delay_ns: Maybe, deviation: Maybe}} Rank
