@@ -36,15 +36,19 @@ int main(int count, char **arguments)
     app app;
     app_open(&app, &(app_options){0});
     kt_runner *runner = filter_create_runner(&app);
+    bool is_software = app.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    VkExtent2D size = is_software ? (VkExtent2D){128, 72} : (VkExtent2D){1920, 1080};
+    char key[64];
+    (void)snprintf(key, sizeof key, "smooth_and_edges %ux%u", size.width, size.height);
     filter filter;
-    filter_open(&filter, &app, (VkExtent2D){640, 360}, candidates, CANDIDATE_COUNT);
+    filter_open(&filter, &app, size, candidates, CANDIDATE_COUNT);
 
     kt_bench_desc bench = filter_bench(&filter);
     bench.time_limit_ns = 100000000;
     kt_tuning *tuning;
     require(kt_tune(runner,
-                    &KT_DESC(kt_tune_desc, .key = "smooth_and_edges 640x360", .candidates = candidates,
-                             .candidate_count = CANDIDATE_COUNT, .bench = &bench, .ignores_memory = measures_again),
+                    &KT_DESC(kt_tune_desc, .key = key, .candidates = candidates, .candidate_count = CANDIDATE_COUNT,
+                             .bench = &bench, .ignores_memory = measures_again),
                     &tuning));
     print_tuning(tuning);
 

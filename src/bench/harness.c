@@ -4,6 +4,7 @@
 #include "bench/keeper.h"
 #include "bench/sampler.h"
 #include "report/document.h"
+#include "report/quantities.h"
 
 #include <math.h>
 
@@ -95,7 +96,7 @@ static void summarise(kt_bench_result *result, kt_sampler *sampler)
     size_t count = result->sample_count = sampler->samples.count;
     result->invalid_count = sampler->invalid_count;
     result->median_ns = kt_percentile(samples, count, 50);
-    result->spread_ns = kt_percentile(samples, count, 75) - kt_percentile(samples, count, 25);
+    result->spread_ns = count > 1 ? kt_percentile(samples, count, 75) - kt_percentile(samples, count, 25) : KT_ABSENT;
     kt_distribution all = kt_distribution_of(samples, count);
     result->min_ns = all.min_ns;
     result->max_ns = all.max_ns;
@@ -115,7 +116,7 @@ static void summarise(kt_bench_result *result, kt_sampler *sampler)
 static void judge(owned_result *owned, kt_sampler *sampler)
 {
     kt_bench_result *result = &owned->result;
-    double spread = kt_ratio(result->spread_ns, result->median_ns);
+    double spread = result->spread_ns == KT_ABSENT ? NAN : kt_ratio(result->spread_ns, result->median_ns);
     double slower = slowdown(&sampler->rounds);
     double bias = kt_ratio(result->timer_bias_ns, result->median_ns) / sampler->desc->dispatches_per_sample;
     result->is_noisy = spread > NOISY_SPREAD;
@@ -154,7 +155,8 @@ static kt_status run(owned_result *owned, kt_sampler *sampler)
     while (!kt_sampler_is_done(sampler))
         KT_TRY(kt_sampler_add_round(sampler));
     if (!sampler->samples.count)
-        return kt_fail(KT_ERROR_DRIVER, "none of %zu samples had a valid time", sampler->invalid_count);
+        return kt_fail(KT_ERROR_DRIVER, "none of %zu samples had a valid time: %s", sampler->invalid_count,
+                       sampler->invalid_reason ? sampler->invalid_reason : "they were lost");
     KT_TRY(measure_bias(sampler, &result->timer_bias_ns));
 
     kt_device_facts facts = kt_runner_device(sampler->runner);
@@ -210,9 +212,9 @@ kt_status kt_bench_result_print(const kt_bench_result *result, FILE *file)
     kt_item(&document, KT_PLAIN, "timer  ", "%s on %s (%s), bias %s", kt_measurement_kind_name(result->kind),
             result->device, result->api, kt_format_time(result->timer_bias_ns).text);
     if (isfinite(result->gigabytes_per_second))
-        kt_item(&document, KT_PLAIN, "memory ", "%.1f GB/s", result->gigabytes_per_second);
+        kt_item(&document, KT_PLAIN, "memory ", "%s", kt_format_byte_rate(result->gigabytes_per_second * 1e9).text);
     if (isfinite(result->operations_per_second))
-        kt_item(&document, KT_PLAIN, "compute", "%.1f GFLOP/s", result->operations_per_second / 1e9);
+        kt_item(&document, KT_PLAIN, "compute", "%s", kt_format_operation_rate(result->operations_per_second).text);
     for (size_t i = 0; i < result->check_count; i++)
         if (result->checks[i]->has_passed)
             kt_item(&document, KT_PLAIN, "check  ", "%s is within %.3g of its reference", result->checks[i]->name,

@@ -20,6 +20,7 @@ typedef struct kt_sampler {
     size_t round_size;
     kt_durations samples, rounds; /* in order of time */
     size_t invalid_count;
+    const char *invalid_reason; /* of the latest; may be null */
     int64_t spent_ns;
     int64_t median_ns, low_ns, high_ns; /* of the rounds */
     size_t estimated_rounds;

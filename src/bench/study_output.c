@@ -4,6 +4,7 @@
 #include "base/os/format.h"
 #include "base/text.h"
 #include "bench/study.h"
+#include "report/quantities.h"
 #include "report/table.h"
 
 #include <math.h>
@@ -126,7 +127,7 @@ static void put_verdict(kt_table *table, const kt_bench_result *result)
         largest = KT_MAX(largest, result->checks[i]->max_error);
     char text[64];
     kt_format(text, sizeof text, "within %.2g", largest);
-    kt_cell(table, !result->check_count ? "n/a" : result->is_correct ? text : "FAILED");
+    kt_cell(table, !result->check_count ? "n/a" : !result->is_correct ? "FAILED" : largest > 0 ? text : "equal");
 }
 
 static void put_row(kt_table *table, const kt_study_entry *entry)
@@ -141,8 +142,7 @@ static void put_row(kt_table *table, const kt_study_entry *entry)
     kt_cell_time(table, result->median_ns);
     kt_cell_time(table, result->spread_ns);
     kt_cell_count(table, entry->result ? (int64_t)result->sample_count : KT_ABSENT);
-    kt_format(text, sizeof text, "%.1f", result->gigabytes_per_second);
-    kt_cell(table, isfinite(result->gigabytes_per_second) ? text : "n/a");
+    kt_cell(table, kt_format_real(result->gigabytes_per_second).text);
     kt_cell_time(table, result->read_back_ns);
     kt_cell_time(table, entry->result ? llround(entry->total_ms * (double)KT_MILLISECOND) : KT_ABSENT);
     put_verdict(table, result);
@@ -154,9 +154,41 @@ static void put_devices(kt_document *document, const kt_study *study)
     for (size_t i = 0; i < study->entry_count; i++) {
         const kt_study_entry *entry = study->entries[i];
         if (entry->adapter_name && strcmp(entry->adapter_name, previous) != 0)
-            kt_item(document, KT_PLAIN, "Device", "%s (%s)", entry->adapter_name, entry->backend);
+            kt_item(document, KT_PLAIN, "Device:", "%s (%s)", entry->adapter_name, entry->backend);
         previous = entry->adapter_name ? entry->adapter_name : previous;
     }
+}
+
+static bool has_note(const kt_study_entry *entry, const char *note)
+{
+    for (size_t i = 0; i < entry->note_count; i++)
+        if (strcmp(entry->notes[i], note) == 0)
+            return true;
+    return false;
+}
+
+/* A note that neighbouring scenarios share is given once, under the first and the last of them. */
+static void put_notes(kt_document *document, const kt_study *study)
+{
+    for (size_t i = 0; i < study->note_count; i++)
+        kt_item(document, KT_PLAIN, "all:", "%s", study->notes[i]);
+    kt_buffer label = {0};
+    for (size_t first = 0; first < study->entry_count; first++) {
+        const kt_study_entry *entry = study->entries[first];
+        for (size_t i = 0; i < entry->note_count; i++) {
+            if (first && has_note(study->entries[first - 1], entry->notes[i]))
+                continue;
+            size_t last = first;
+            while (last + 1 < study->entry_count && has_note(study->entries[last + 1], entry->notes[i]))
+                last++;
+            label.size = 0;
+            if (last > first)
+                kt_print(&label, "%s to ", entry->label);
+            kt_print(&label, "%s:", study->entries[last]->label);
+            kt_item(document, KT_PLAIN, kt_buffer_text(&label), "%s", entry->notes[i]);
+        }
+    }
+    kt_document_release(document, &label);
 }
 
 static void write_document(const kt_study *study, kt_document document)
@@ -177,7 +209,7 @@ static void write_document(const kt_study *study, kt_document document)
     kt_paragraph(&document, KT_PLAIN, "%s", kinds[study->measurement_kind]);
     put_devices(&document, study);
     if (study->shader_language)
-        kt_item(&document, KT_PLAIN, "Language", "%s", study->shader_language);
+        kt_item(&document, KT_PLAIN, "Language:", "%s", study->shader_language);
     kt_heading(&document, "Scenarios");
     kt_table table = KT_TABLE(&document, columns);
     size_t note_count = study->note_count;
@@ -188,11 +220,7 @@ static void write_document(const kt_study *study, kt_document document)
     kt_table_end(&table);
     if (note_count)
         kt_heading(&document, "Notes");
-    for (size_t i = 0; i < study->note_count; i++)
-        kt_item(&document, KT_PLAIN, "all", "%s", study->notes[i]);
-    for (size_t i = 0; i < study->entry_count; i++)
-        for (size_t note = 0; note < study->entries[i]->note_count; note++)
-            kt_item(&document, KT_PLAIN, study->entries[i]->label, "%s", study->entries[i]->notes[note]);
+    put_notes(&document, study);
     kt_document_close(&document);
 }
 

@@ -20,12 +20,36 @@ static int test_queue(const opencl *device, cl_command_queue_properties properti
     return failures;
 }
 
+static bool forget_the_event(const kt_launch *launch)
+{
+    (void)launch;
+    spin(&current, 1, NULL);
+    return true;
+}
+
+static void work_with_no_event_gets_no_time(void **state)
+{
+    (void)state;
+    opencl device = open_opencl();
+    current = open_lane(&device, CL_QUEUE_PROFILING_ENABLE);
+    kt_runner *runner;
+    kt_bench_result *result;
+    assert_ok(kt_cl_runner_create(&KT_DESC(kt_cl_desc, .device = device.device), current.queue, &runner));
+    kt_bench_desc desc = KT_DESC(kt_bench_desc, .dispatch = forget_the_event, .time_limit_ns = 1, .warm_up_ns = 1);
+    assert_int_equal(kt_bench_run(runner, &desc, &result), KT_ERROR_DRIVER);
+    assert_contains(kt_last_error(), "holds no GPU work");
+    kt_runner_destroy(runner);
+    close_lane(&current);
+    close_opencl(&device);
+}
+
 int main(void)
 {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(work_with_no_event_gets_no_time)};
     opencl device = open_opencl();
     int failures = test_queue(&device, CL_QUEUE_PROFILING_ENABLE) +
                    test_queue(&device, CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) +
                    test_queue(&device, 0);
     close_opencl(&device);
-    return failures;
+    return failures + cmocka_run_group_tests(tests, NULL, NULL);
 }

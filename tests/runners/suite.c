@@ -25,7 +25,7 @@ static bool dispatch(const kt_launch *launch)
 
 static kt_bench_desc brief(job *job)
 {
-    return KT_DESC(kt_bench_desc, .user = job, .dispatch = dispatch, .time_limit_ns = 60 * KT_MILLISECOND,
+    return KT_DESC(kt_bench_desc, .user = job, .dispatch = dispatch, .time_limit_ns = 30 * KT_MILLISECOND,
                    .warm_up_ns = KT_MILLISECOND);
 }
 
@@ -71,11 +71,12 @@ static void a_flush_is_outside_the_time(void **state)
 {
     (void)state;
     kt_bench_desc desc = brief(&(job){.amount = 1});
-    int64_t warm_ns = measure(desc).median_ns;
+    kt_bench_result warm = measure(desc);
     desc.flushes_cache = true;
     kt_bench_result cold = measure(desc);
+    assert_true(cold.min_ns > 0);
     if (cold.kind == KT_MEASUREMENT_GPU_TIMESTAMPS)
-        assert_near(cold.median_ns, warm_ns, warm_ns / 4);
+        assert_near(cold.median_ns, warm.median_ns, 0.25 * (double)warm.median_ns);
 }
 
 static void a_slow_launch_is_outside_the_time(void **state)
