@@ -267,8 +267,8 @@ static void a_recording_that_is_never_submitted_holds_nothing_up(void **state)
 {
     (void)state;
     bool is_software = own.app.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    unsigned frames = is_software ? 50 : 10000;
-    unsigned scopes = own.fake ? 20 : 2;
+    unsigned frames = is_software ? 50 : own.fake ? 2000 : 10000;
+    unsigned scopes = own.fake ? 100 : 2;
     ended(with_work(plain(ONCE), "never", 1));
     unsigned pools_before = own.fake ? own.fake->query_pool_count : 0;
     int64_t latest_ns = 0;
