@@ -14,6 +14,9 @@
 /* Reading results after a wait keeps an idle GPU waiting, so it is done no more often than this. */
 #define DRAIN_PERIOD_NS (10 * KT_MILLISECOND)
 
+/* An extra flush costs microseconds, so fewer timestamps than this are left for a later wait. */
+#define WORTH_A_FLUSH 32
+
 static bool is_suspended(const gl_context *context)
 {
     return context->is_in_primitive || context->is_in_list;
@@ -82,7 +85,7 @@ void work_collect(gl_context *context)
 /* Earlier results are read while the GPU runs what the program is about to wait for. */
 void work_before_wait(gl_context *context)
 {
-    if (context->gpu->uncollected && !is_suspended(context)) {
+    if (context->gpu->uncollected > WORTH_A_FLUSH && !is_suspended(context)) {
         context->gpu->driver.Flush();
         work_collect(context);
     }
