@@ -18,7 +18,7 @@ struct kt_report {
 
 /* The steps of making one: begin, and then either analyse, or begin a job, finish that and finish the report.
  * After any failure the caller destroys the report. */
-kt_status kt_report_begin(const kt_report_desc *desc, kt_report **report);
+kt_status kt_report_begin(const kt_report_desc *given, kt_report **report);
 kt_status kt_report_analyse(kt_report *report, const kt_trace *trace);
 kt_status kt_report_begin_job(kt_report *report);
 kt_status kt_report_finish(kt_report *report);

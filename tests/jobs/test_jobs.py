@@ -15,10 +15,10 @@ SCHEMA = Path(__file__).resolve().parents[2] / "docs" / "report.schema.json"
 
 @pytest.fixture
 def simulate(build, tmp_path):
-    def write(meeting="allreduce", slow=2, place="gpu", ranks=4):
-        folder = tmp_path / "job"
+    def write(meeting="allreduce", slow=2, place="gpu", ranks=4, steps=STEPS, name="job"):
+        folder = tmp_path / name
         folder.mkdir()
-        arguments = [build / "tests" / "simulated_job", folder, ranks, STEPS, meeting, slow, place]
+        arguments = [build / "tests" / "simulated_job", folder, ranks, steps, meeting, slow, place]
         subprocess.run([str(argument) for argument in arguments], check=True)
         return folder
 
@@ -57,6 +57,20 @@ def test_the_straggler_is_named_with_what_it_costs(kerntime, simulate, meeting, 
 @pytest.mark.parametrize("meeting", ["allreduce", "mpi", "sendrecv"])
 def test_equal_ranks_have_no_straggler(kerntime, simulate, meeting):
     assert "straggler" not in findings(kerntime.report(simulate(meeting, slow=-1)))
+
+
+def test_one_slow_kernel_makes_an_outlier_but_no_straggler(kerntime, tmp_path):
+    for rank in range(4):
+        lengths = [200] * 19 + [4000 if rank == 3 else 200]
+        events = [
+            {"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 1000 + 25_000 * step, "dur": length}
+            for step, length in enumerate(lengths)
+        ]
+        trace = {"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": 4}, "traceEvents": events}
+        (tmp_path / f"{rank}.json").write_text(json.dumps(trace))
+    report = kerntime.report(".")
+    assert report["job"]["ranks"][0]["rank"] == 3
+    assert "straggler" not in findings(report)
 
 
 def test_every_key_covers_the_job(kerntime, simulate):
@@ -128,6 +142,14 @@ def test_missing_ranks_and_stray_files_are_named(kerntime, simulate):
     assert sorted(rows(report)) == [0, 1, 2, 3, 6]
     assert findings(report)["straggler"]["evidence"]["rank"] == 2
     assert "Only 5 of 8 ranks" in findings(report)["straggler"]["summary"]
+
+
+def test_a_straggler_that_died_early_is_still_matched(kerntime, simulate):
+    folder, short = simulate(), (simulate(steps=10, name="short") / "2.ktrace").read_bytes()
+    (folder / "2.ktrace").write_bytes(short + short[:100])
+    straggler = findings(kerntime.report(folder))["straggler"]
+    assert [straggler["evidence"][key] for key in ("rank", "cause", "late_at")] == [2, "gpu", 10]
+    assert straggler["recoverable_ns"] == 2 * MS * 10
 
 
 def test_a_rank_that_was_killed_is_named(kerntime, build, tmp_path, need):

@@ -33,7 +33,7 @@ static int64_t refine(const kt_rank *reference, kt_rank *rank, int64_t *differen
         return KT_ABSENT;
     size_t count = 0;
     KT_EACH(meeting, &reference->meetings) {
-        const kt_meeting *own = kt_meeting_of(rank, meeting->key);
+        const kt_meeting *own = kt_match_meeting(reference, meeting, rank);
         if (own)
             differences[count++] = kt_moved(meeting->presence.end_ns, -own->presence.end_ns);
     }

@@ -18,6 +18,7 @@
 typedef struct kt_meeting {
     uint64_t key;      /* the same on every rank */
     kt_range presence; /* from its arrival until it went on */
+    uint64_t total;    /* of the rank's meetings with this name */
 } kt_meeting;
 
 /* What it takes to put a device and its queues in another trace. */

@@ -1,5 +1,5 @@
 /* The points at which ranks can be compared. Ranks run one program, so the third of a rank's ten events of one name is
- * the third of every other rank's ten. A rank that has nine matches none of them. */
+ * the third of every other rank's ten. A rank that has nine matches none of them, unless it died. */
 #include "analysis/job/passes.h"
 
 #include "base/hash.h"
@@ -26,7 +26,7 @@ static bool list_collectives(const kt_trace *trace, meetings *found)
             continue;
         const char *collective = kt_detail_text(&trace->tables, event->detail, KT_KEY_COLLECTIVE);
         if (involves_all(collective) &&
-            !kt_array_push(found, (kt_meeting){kt_hash_text(collective), kt_range_of(event)}))
+            !kt_array_push(found, (kt_meeting){kt_hash_text(collective), .presence = kt_range_of(event)}))
             return false;
     }
     return true;
@@ -46,7 +46,7 @@ static bool list_pauses(const kt_trace *trace, meetings *found)
         if (!kt_is_call(call->kind) || (wait && call->start_ns < wait->end_ns))
             continue;
         if (wait && call->link) {
-            kt_meeting pause = {kt_hash_text(kt_event_name(trace, wait)), {wait->end_ns, call->start_ns}};
+            kt_meeting pause = {kt_hash_text(kt_event_name(trace, wait)), .presence = {wait->end_ns, call->start_ns}};
             if (!kt_array_push(found, pause))
                 return false;
             wait = NULL;
@@ -56,7 +56,7 @@ static bool list_pauses(const kt_trace *trace, meetings *found)
     return true;
 }
 
-/* Each comes with the hash of its name, and leaves with that of its name, its number and their count. */
+/* Each comes with the hash of its name, and leaves with that of its name and its number. */
 static bool number(meetings *found)
 {
     kt_map counts = {0};
@@ -67,7 +67,8 @@ static bool number(meetings *found)
     KT_EACH(meeting, found) {
         uint64_t next = kt_map_get(&numbers, meeting->key) + 1;
         is_good = is_good && kt_map_put(&numbers, meeting->key, next);
-        meeting->key = kt_hash_mix(kt_hash_mix(meeting->key, kt_map_get(&counts, meeting->key)), next);
+        meeting->total = kt_map_get(&counts, meeting->key);
+        meeting->key = kt_hash_mix(kt_hash_mix(0, meeting->key), next);
     }
     kt_map_free(&counts);
     kt_map_free(&numbers);
@@ -110,11 +111,15 @@ kt_status kt_find_meetings(const kt_analysis *analysis, kt_rank *rank)
     return is_good ? KT_OK : kt_fail_memory();
 }
 
-const kt_meeting *kt_meeting_of(const kt_rank *rank, uint64_t key)
+const kt_meeting *kt_match_meeting(const kt_rank *reference, const kt_meeting *meeting, const kt_rank *rank)
 {
     if (rank->number < 0 || !rank->meetings.count)
         return NULL;
-    return bsearch(&(kt_meeting){.key = key}, rank->meetings.items, rank->meetings.count, sizeof(kt_meeting), by_key);
+    const kt_meeting *own = bsearch(meeting, rank->meetings.items, rank->meetings.count, sizeof *meeting, by_key);
+    if (!own || own->total == meeting->total)
+        return own;
+    const kt_rank *shorter = own->total < meeting->total ? rank : reference;
+    return shorter->trust.is_complete ? NULL : own;
 }
 
 const kt_rank *kt_reference_rank(kt_job *job)

@@ -68,8 +68,8 @@ kt_status kt_analyse_rank(const kt_job *job, const kt_trace *trace, int64_t shif
 /* Fills in the rank's meetings, on the trace's clock. The caller frees their items. */
 kt_status kt_find_meetings(const kt_analysis *analysis, kt_rank *rank);
 
-/* The rank's meeting with this key, or null. */
-const kt_meeting *kt_meeting_of(const kt_rank *rank, uint64_t key);
+/* The rank's side of one of the reference's meetings, or null. */
+const kt_meeting *kt_match_meeting(const kt_rank *reference, const kt_meeting *meeting, const kt_rank *rank);
 
 /* The rank whose meetings the others' are matched to, or null: one with a usual number, unlike one that died. */
 const kt_rank *kt_reference_rank(kt_job *job);

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* The shares of the steady state from which a rank is named. Totals are the weaker evidence, and need more. */
-#define LEAST_DELAY 0.05
-#define LEAST_EXCESS 0.15
+/* The shares from which a rank is named. Totals are the weaker evidence, and need more. */
+#define LEAST_DELAY 0.05  /* of the steady state */
+#define LEAST_EXCESS 0.15 /* of the whole span */
 
 /* Hosts whose wall clocks are all that joins them may be this far apart. */
 #define WALL_CLOCK_DOUBT_NS (10 * KT_MILLISECOND)
@@ -27,6 +27,7 @@ typedef struct record {
 
 typedef struct inquiry {
     kt_job *job;
+    const kt_rank *reference;
     method method;
     int64_t span_ns, meeting_count;
     record *records; /* for each rank */
@@ -41,12 +42,12 @@ static int64_t pace_of(int64_t *values, size_t count)
 }
 
 /* Collectives end together, so counting back from the end needs no clock. */
-static size_t gather(inquiry *inquiry, uint64_t key)
+static size_t gather(inquiry *inquiry, const kt_meeting *wanted)
 {
     size_t count = 0;
     for (size_t i = 0; i < inquiry->job->ranks.count; i++) {
         const kt_rank *rank = &inquiry->job->ranks.items[i];
-        const kt_meeting *meeting = kt_meeting_of(rank, key);
+        const kt_meeting *meeting = kt_match_meeting(inquiry->reference, wanted, rank);
         inquiry->records[i].arrival_ns = KT_ABSENT;
         if (!meeting)
             continue;
@@ -58,9 +59,9 @@ static size_t gather(inquiry *inquiry, uint64_t key)
     return count;
 }
 
-static void judge_meeting(inquiry *inquiry, uint64_t key)
+static void judge_meeting(inquiry *inquiry, const kt_meeting *meeting)
 {
-    size_t count = gather(inquiry, key);
+    size_t count = gather(inquiry, meeting);
     if (count < 2)
         return;
     inquiry->meeting_count++;
@@ -82,11 +83,12 @@ static void judge_meeting(inquiry *inquiry, uint64_t key)
 }
 
 /* A rank's worst meeting counts as a usual one, since one hiccup makes no straggler. */
-static bool judge_meetings(inquiry *inquiry, const kt_rank *reference)
+static bool judge_meetings(inquiry *inquiry)
 {
+    const kt_rank *reference = inquiry->reference;
     kt_job *job = inquiry->job;
     KT_EACH(meeting, &reference->meetings)
-        judge_meeting(inquiry, meeting->key);
+        judge_meeting(inquiry, meeting);
     if (inquiry->meeting_count < KT_FEWEST_MEETINGS)
         return false;
     double scale = (double)reference->meeting_count / (double)reference->meetings.count;
@@ -128,7 +130,7 @@ static void judge_totals(inquiry *inquiry)
             continue;
         int64_t more_ns = KT_MIN(rank->whole.compute_ns - compute_ns, rank->steady.compute_ns - steady_compute_ns);
         int64_t longer_ns = KT_MIN(rank->whole.span_ns - span_ns, rank->steady.span_ns - steady_span_ns);
-        if (kt_ratio(KT_MAX(more_ns, longer_ns), rank->steady.span_ns) >= LEAST_EXCESS)
+        if (kt_ratio(KT_MAX(more_ns, longer_ns), rank->whole.span_ns) >= LEAST_EXCESS)
             rank->delay_ns = KT_MAX(more_ns, longer_ns);
     }
 }
@@ -144,13 +146,19 @@ static void cite_text(kt_finding *finding, const char *key, const char *text)
         finding->evidence.items[finding->evidence.count++] = (kt_evidence){key, KT_UNIT_TEXT, .text = text};
 }
 
+/* One rank's steady state may be much shorter than the job's. */
+static int64_t span_for(const inquiry *inquiry, const kt_rank *rank)
+{
+    return KT_MAX(inquiry->span_ns, rank->steady.span_ns);
+}
+
 static const char *observation(const inquiry *inquiry, const kt_rank *rank)
 {
     kt_job *job = inquiry->job;
     kt_quantity delay = kt_format_time(rank->delay_ns);
-    kt_quantity span = kt_format_time(rank->steady.span_ns);
+    kt_quantity span = kt_format_time(span_for(inquiry, rank));
     if (inquiry->method == BY_TOTALS)
-        return kt_job_say(job, "takes %s longer than the others, of %s", delay.text, span.text);
+        return kt_job_say(job, "needs %s more than the others in %s", delay.text, span.text);
     return kt_job_say(job, "keeps the others waiting %s for %s of %s",
                       inquiry->method == BY_COLLECTIVES ? "in collectives" : "between launches", delay.text, span.text);
 }
@@ -161,9 +169,12 @@ static void name_straggler(const inquiry *inquiry, const kt_rank *rank, const kt
     kt_job *job = inquiry->job;
     kt_finding *finding = &job->straggler;
     int64_t usual_compute_ns = KT_TYPICAL(job, whole.compute_ns);
+    double share_lived = kt_ratio(rank->whole.span_ns, KT_TYPICAL(job, whole.span_ns));
+    if (!rank->trust.is_complete && share_lived < 1)
+        usual_compute_ns = kt_round((double)usual_compute_ns * share_lived);
     job->is_late_on_host = rank->whole.compute_ns - usual_compute_ns < rank->delay_ns / 2;
-    finding->recoverable_ns = KT_MIN(rank->delay_ns, rank->steady.span_ns);
-    finding->share = kt_ratio(finding->recoverable_ns, rank->steady.span_ns);
+    finding->recoverable_ns = KT_MIN(rank->delay_ns, span_for(inquiry, rank));
+    finding->share = kt_ratio(finding->recoverable_ns, span_for(inquiry, rank));
     finding->responsible = kt_job_say(job, "rank %d", rank->number);
     const char *cause = job->is_late_on_host ? "its GPU's work does not explain that, so look at its host"
                                              : kt_job_say(job, "its GPU computes for %s against their %s",
@@ -215,13 +226,14 @@ void kt_find_straggler(kt_job *job)
     const kt_rank *reference = kt_reference_rank(job);
     inquiry inquiry = {
         .job = job,
+        .reference = reference,
         .method = reference && reference->has_collectives ? BY_COLLECTIVES : BY_PAUSES,
         .span_ns = KT_TYPICAL(job, steady.span_ns),
         .records = kt_job_keep(job, job->ranks.count, sizeof *inquiry.records),
         .arrivals = kt_job_keep(job, job->ranks.count, sizeof *inquiry.arrivals),
         .departures = kt_job_keep(job, job->ranks.count, sizeof *inquiry.departures),
     };
-    bool has_found = reference && judge_meetings(&inquiry, reference);
+    bool has_found = reference && judge_meetings(&inquiry);
     if (!has_found && (inquiry.method == BY_PAUSES || inquiry.meeting_count < KT_FEWEST_MEETINGS))
         judge_totals(&inquiry);
 

@@ -19,7 +19,7 @@ function ranksSection(job) {
     {title: "Communication", value: rank => rank.exposed_communication_ns, format: formatTime},
     {title: "Idle", value: rank => rank.idle_ns, format: formatTime},
     {title: "Median step", value: rank => rank.step_p50_ns, format: formatTime},
-    {title: "Waited for", value: rank => rank.delay_ns, format: formatTime},
+    {title: "Waited for", value: rank => rank.delay_ns, format: ns => ns === null ? "" : formatTime(ns)},
     {title: "Deviation", value: rank => rank.deviation, format: formatShare},
   ];
   const missing = job.missing_ranks ? ` Missing: ${job.missing_ranks}.` : "";
