@@ -18,11 +18,13 @@ def output_of(*command: str | Path) -> str:
 
 
 def bandwidth() -> None:
+    """Against the card's fastest copy through any API, since a driver may give its own to a slower copy engine."""
     devices = json.loads(output_of(KERNTIME, "peaks", "--format", "json"))["devices"]
     for device in devices:
         if not device["software"]:
-            kernel, copy = device["kernel_bytes_per_second"], device["copy_bytes_per_second"]
-            note = f"{kernel / 1e9:.0f} GB/s; the driver's copy {copy / 1e9:.0f} GB/s"
+            kernel, own = device["kernel_bytes_per_second"], device["copy_bytes_per_second"]
+            copy = max(other["copy_bytes_per_second"] for other in devices if other["name"] == device["name"])
+            note = f"{kernel / 1e9:.0f} GB/s; the fastest copy {copy / 1e9:.0f} GB/s, and this API's {own / 1e9:.0f}"
             publish(f"{device['api']}_bandwidth_off_copy", abs(kernel / copy - 1), 0.10, note)
 
 

@@ -29,8 +29,10 @@ static kt_status repeat(kt_testbed *testbed)
 {
     load load = {testbed, {KT_BUILTIN_ARITHMETIC, .groups = 1024, .rounds = 16}};
     int64_t medians_ns[RUNS];
-    KT_TRY(measure(&load, medians_ns));
-    load.job.rounds = (uint32_t)KT_MAX(load.job.rounds * KERNEL_NS / medians_ns[0], 1);
+    for (int guess = 0; guess < 3; guess++) {
+        KT_TRY(measure(&load, medians_ns));
+        load.job.rounds = (uint32_t)KT_MAX((load.job.rounds * KERNEL_NS + medians_ns[0] / 2) / medians_ns[0], 1);
+    }
     for (size_t i = 0; i < RUNS; i++)
         KT_TRY(measure(&load, &medians_ns[i]));
     printf("%s", kt_runner_device(testbed->runner).device.api);

@@ -40,10 +40,11 @@ static char *next_line(lines *lines)
 {
     while (lines->next < lines->end) {
         char *line = lines->next;
-        char *end = memchr(line, '\n', (size_t)(lines->end - line));
-        end = end ? end : lines->end;
+        char *end = line;
+        while (end < lines->end && *end != '\n' && *end != '\r')
+            end++;
         lines->next = end < lines->end ? end + 1 : end;
-        while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
+        while (end > line && (end[-1] == ' ' || end[-1] == '\t'))
             end--;
         *end = '\0';
         if (end > line)

@@ -42,6 +42,11 @@ static kt_status run_once(kt_testbed *testbed, kt_builtin_job job, int64_t *host
 /* How many times `amount` the job gets through in a second. */
 static kt_status measure_rate(surveyor *surveyor, kt_builtin_job job, double amount, double *rate)
 {
+    static const char *const figures[] = {[KT_BUILTIN_STREAM] = "memory",
+                                          [KT_BUILTIN_ARITHMETIC] = "FP32",
+                                          [KT_BUILTIN_COPY] = "memory",
+                                          [KT_BUILTIN_UPLOAD] = "upload",
+                                          [KT_BUILTIN_DOWNLOAD] = "download"};
     int64_t host_ns;
     KT_TRY(run_once(surveyor->testbed, job, &host_ns));
     surveyor->job = job;
@@ -53,7 +58,8 @@ static kt_status measure_rate(surveyor *surveyor, kt_builtin_job job, double amo
                      &result));
     bool is_timed = result->kind != KT_MEASUREMENT_HOST_TIME && result->median_ns > 0;
     *rate = amount * KT_SECOND / (double)KT_MAX(result->median_ns, 1);
-    surveyor->survey->is_noisy |= result->is_noisy;
+    if (result->is_noisy && (!surveyor->survey->noisy_figure || job.builtin < KT_BUILTIN_KERNEL_COUNT))
+        surveyor->survey->noisy_figure = figures[job.builtin];
     surveyor->survey->is_throttled |= result->is_throttled;
     kt_bench_result_destroy(result);
     return is_timed ? KT_OK : kt_fail(KT_ERROR_UNSUPPORTED, "the device has no timestamps");

@@ -7,7 +7,8 @@
 typedef struct kt_survey {
     kt_peaks peaks;
     double kernel_bytes_per_second, copy_bytes_per_second; /* the peak is the greater; the copy is the driver's own */
-    bool is_noisy, is_throttled;
+    const char *noisy_figure; /* one whose samples were noisy, a kernel's before a copy's; or null */
+    bool is_throttled;
 } kt_survey;
 
 /* Each figure takes up to `time_limit_ns`. */

@@ -67,7 +67,7 @@ static void put_json(kt_json *json, kt_device_facts facts, const kt_survey *surv
     kt_json_real(json, "upload_bytes_per_second", peaks[KT_PEAK_UPLOAD]);
     kt_json_real(json, "download_bytes_per_second", peaks[KT_PEAK_DOWNLOAD]);
     kt_json_real(json, "launch_latency_ns", peaks[KT_PEAK_LATENCY]);
-    kt_json_bool(json, "noisy", survey->is_noisy);
+    kt_json_bool(json, "noisy", survey->noisy_figure != NULL);
     kt_json_bool(json, "throttled", survey->is_throttled);
     kt_json_close_object(json);
 }
@@ -87,8 +87,9 @@ static void put_text(kt_document *document, kt_device_facts facts, const kt_surv
     kt_item(document, KT_FAINT, "download", "%s to pinned memory", kt_format_byte_rate(peaks[KT_PEAK_DOWNLOAD]).text);
     kt_item(document, KT_FAINT, "latency ", "%s to launch an empty kernel and see it finish",
             kt_format_time((int64_t)peaks[KT_PEAK_LATENCY]).text);
-    if (survey->is_noisy)
-        kt_item(document, KT_WARNING, "warning ", "The samples were noisy. Stop other work, and measure again.");
+    if (survey->noisy_figure)
+        kt_item(document, KT_WARNING, "warning ", "The %s samples were noisy. Stop other work, and measure again.",
+                survey->noisy_figure);
     if (survey->is_throttled)
         kt_item(document, KT_WARNING, "warning ", "It slowed down under load. Let it cool, and measure again.");
 }

@@ -71,6 +71,21 @@ static void losers_drop_out_early_and_the_answer_is_remembered(void **state)
     assert_true(tuning->is_remembered && tuning->median_ns == median_ns && diagnostics.count == 0);
 }
 
+static void any_line_ending_is_read(void **state)
+{
+    (void)state;
+    const char *const endings[] = {"\n", "\r\n", "\r", " \n\n"};
+    for (size_t i = 0; i < KT_COUNT(endings); i++) {
+        kt_buffer text = {0};
+        kt_buffer value = {0};
+        kt_print(&text, "kerntime-tuning 1%s%08x\tkey\t7%s", endings[i], kt_crc32c("key\t7", 5), endings[i]);
+        assert_true(kt_store_find(&(kt_store){.kind = "tuning"}, text.bytes, text.size, "key", &value));
+        assert_string_equal(kt_buffer_text(&value), "7");
+        kt_buffer_free(&value);
+        kt_buffer_free(&text);
+    }
+}
+
 static void a_damaged_file_is_ignored_with_a_warning_and_rebuilt(void **state)
 {
     (void)state;
@@ -184,6 +199,7 @@ int main(void)
     setenv("XDG_CACHE_HOME", test_path("cache"), 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(losers_drop_out_early_and_the_answer_is_remembered),
+        cmocka_unit_test(any_line_ending_is_read),
         cmocka_unit_test(a_damaged_file_is_ignored_with_a_warning_and_rebuilt),
         cmocka_unit_test(other_files_are_left_alone),
         cmocka_unit_test(the_first_format_still_opens),

@@ -1,10 +1,9 @@
-/* Times are compared by their minima and with wide margins, since a software device shares its cores with other tests.
- */
 #include "suite.h"
 
 #include "base/os/thread.h"
 
 #define DAWDLE_NS (20 * KT_MILLISECOND)
+#define ATTEMPTS 100
 
 static const subject *tested;
 
@@ -44,27 +43,36 @@ static kt_bench_result measure(kt_bench_desc desc)
     return copy;
 }
 
-/* Something else may hold a core for the whole of one brief run. */
-static int64_t least_ns(kt_bench_desc desc)
+/* Other programs can only lengthen a time, and may do so for the whole of a brief run, so one sample is proof. */
+static bool reads_under(kt_bench_desc desc, int64_t ns)
 {
-    int64_t first_ns = measure(desc).min_ns;
-    int64_t second_ns = measure(desc).min_ns;
-    return KT_MIN(first_ns, second_ns);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
+        if (measure(desc).min_ns < ns)
+            return true;
+    return false;
 }
 
 static void more_work_reads_longer(void **state)
 {
     (void)state;
-    assert_true(least_ns(brief(&(job){.amount = 32})) > 3 * least_ns(brief(&(job){.amount = 1})));
+    assert_true(reads_under(brief(&(job){.amount = 1}), measure(brief(&(job){.amount = 32})).median_ns / 2));
+}
+
+static void the_samples_of_a_round_do_not_overlap(void **state)
+{
+    (void)state;
+    kt_bench_result result = measure(brief(&(job){.amount = 1}));
+    if (result.kind == KT_MEASUREMENT_GPU_TIMESTAMPS)
+        assert_true(result.min_ns > result.median_ns / 2 && result.spread_ns < result.median_ns / 2);
 }
 
 static void several_dispatches_read_as_one(void **state)
 {
     (void)state;
-    kt_bench_desc desc = brief(&(job){.amount = 4});
-    int64_t single_ns = least_ns(desc);
-    desc.dispatches_per_sample = 4;
-    assert_true(least_ns(desc) > single_ns / 3);
+    kt_bench_desc single = brief(&(job){.amount = 2});
+    kt_bench_desc several = single;
+    several.dispatches_per_sample = 8;
+    assert_true(reads_under(several, 4 * measure(single).median_ns));
 }
 
 static void a_flush_is_outside_the_time(void **state)
@@ -85,7 +93,7 @@ static void a_slow_launch_is_outside_the_time(void **state)
     if (!tested->has_no_timestamps && !tested->cannot_hold_queue) {
         kt_bench_desc desc = brief(&(job){.amount = 1, .dawdle_ns = DAWDLE_NS});
         desc.dispatches_per_sample = 2;
-        assert_in_range(least_ns(desc), 1, DAWDLE_NS / 2 - 1);
+        assert_true(reads_under(desc, DAWDLE_NS / 2));
     }
 }
 
@@ -107,6 +115,7 @@ int test_runner(kt_status created, subject *subject)
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_work_reads_longer),
+        cmocka_unit_test(the_samples_of_a_round_do_not_overlap),
         cmocka_unit_test(several_dispatches_read_as_one),
         cmocka_unit_test(a_flush_is_outside_the_time),
         cmocka_unit_test(a_slow_launch_is_outside_the_time),

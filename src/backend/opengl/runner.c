@@ -11,7 +11,7 @@ typedef struct gl_runner {
     GLuint scratch; /* made by the first flush */
 
     PFNGLFINISHPROC Finish;
-    /* Null where the context's version lacks them. */
+    /* Null where the context lacks them. */
     PFNGLMEMORYBARRIERPROC MemoryBarrier;
     PFNGLGENBUFFERSPROC GenBuffers;
     PFNGLDELETEBUFFERSPROC DeleteBuffers;
@@ -56,10 +56,13 @@ static kt_status flush_cache(kt_runner *base)
     return KT_OK;
 }
 
+/* With nothing between them draws overlap, and on NVIDIA's GPUs all but the first then read as next to nothing. */
 static void barrier(kt_runner *base)
 {
     if (own(base)->MemoryBarrier)
         own(base)->MemoryBarrier(GL_ALL_BARRIER_BITS);
+    else
+        own(base)->Finish();
 }
 
 static kt_scope begin(kt_runner *base)
@@ -88,6 +91,21 @@ static void destroy(kt_runner *base)
     kt_gl_destroy(runner->gpu);
 }
 
+static bool has_memory_barrier(const kt_gl_driver *driver)
+{
+    if (driver->version >= (driver->is_embedded ? 31 : 42))
+        return true;
+    GLint count = 0;
+    if (driver->version >= 30 && driver->GetStringi)
+        driver->GetIntegerv(GL_NUM_EXTENSIONS, &count);
+    for (GLint i = 0; i < count; i++) {
+        const char *name = (const char *)driver->GetStringi(GL_EXTENSIONS, (GLuint)i);
+        if (name && strcmp(name, "GL_ARB_shader_image_load_store") == 0)
+            return true;
+    }
+    return false;
+}
+
 static kt_status set_up(gl_runner *runner, const kt_gl_desc *desc)
 {
     static const kt_runner_calls calls = {start, flush_cache, begin, end, barrier, finish, NULL, destroy};
@@ -98,7 +116,7 @@ static kt_status set_up(gl_runner *runner, const kt_gl_desc *desc)
 
     const kt_gl_driver *driver = &runner->gpu->driver;
 #define LOAD(name) (runner->name = (__typeof__(runner->name))driver->get_proc_address("gl" #name))
-    if (driver->version >= (driver->is_embedded ? 31 : 42))
+    if (has_memory_barrier(driver))
         LOAD(MemoryBarrier);
     if (driver->version >= (driver->is_embedded ? 30 : 31) && LOAD(GenBuffers) && LOAD(DeleteBuffers) &&
         LOAD(BindBuffer) && LOAD(BufferData))
