@@ -1,5 +1,5 @@
 /* From the paths that a user names to one finished trace. */
-#include <kerntime/import.h>
+#include "import/import.h"
 
 #include "base/os/file.h"
 #include "import/chrome.h"
@@ -172,7 +172,7 @@ static kt_status read_folder(importer *importer, const source *files, size_t cou
                              stray_count - STRAY_NOTE_LIMIT, files->folder);
 }
 
-static kt_status read_sources(importer *importer)
+static kt_status read_sources(importer *importer, bool *is_stray)
 {
     KT_TRY(list_sources(importer));
     choose_range(importer);
@@ -182,12 +182,12 @@ static kt_status read_sources(importer *importer)
         for (next = first + 1; folder && next < importer->sources.count && sources[next].folder == folder;)
             next++;
         KT_TRY(folder ? read_folder(importer, &sources[first], next - first)
-                      : read_file(importer, sources[first].path, &(bool){false}));
+                      : read_file(importer, sources[first].path, is_stray));
     }
     return KT_OK;
 }
 
-kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
+kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace, bool *is_stray)
 {
     if (!trace)
         return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_import needs a place for the trace");
@@ -202,7 +202,7 @@ kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
     importer.reader.trace = importer.chrome.trace = importer.trace;
     importer.meter.progress = importer.desc.progress;
 
-    kt_status status = read_sources(&importer);
+    kt_status status = read_sources(&importer, is_stray);
     status = kt_chrome_files_close(&importer.chrome, kt_reader_close(&importer.reader, status));
     kt_array_free(&importer.sources);
     kt_arena_free(&importer.paths);
@@ -217,4 +217,9 @@ kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
     else
         kt_trace_destroy(importer.trace);
     return status;
+}
+
+kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
+{
+    return kt_import_telling_strays(desc, trace, &(bool){false});
 }

@@ -1,8 +1,7 @@
 /* From the paths that a user names to a report. A job's files are read one on each core, and never held together. */
-#include <kerntime/import.h>
-
 #include "base/os/file.h"
 #include "base/os/parallel.h"
+#include "import/import.h"
 #include "report/report.h"
 
 #include <stdatomic.h>
@@ -15,6 +14,7 @@ typedef struct source {
     bool is_in_folder;
     size_t leader, next; /* files that share a rank are read together, as a list; `next` is 0 at its end */
     char *failure;
+    bool is_stray;
 } source;
 
 typedef struct loader {
@@ -61,14 +61,14 @@ static kt_status list_sources(loader *loader)
 
 static kt_status read_group(const loader *loader, size_t leader, kt_trace **trace)
 {
-    const source *sources = loader->sources.items;
+    source *sources = loader->sources.items;
     KT_ARRAY(const char *) paths = {0};
     bool is_listed = kt_array_push(&paths, sources[leader].path);
     for (size_t i = sources[leader].next; i && is_listed; i = sources[i].next)
         is_listed = kt_array_push(&paths, sources[i].path);
     kt_import_desc desc =
         KT_DESC(kt_import_desc, .paths = paths.items, .path_count = paths.count, .output = loader->desc.output);
-    kt_status status = is_listed ? kt_trace_import(&desc, trace) : kt_fail_memory();
+    kt_status status = is_listed ? kt_import_telling_strays(&desc, trace, &sources[leader].is_stray) : kt_fail_memory();
     kt_array_free(&paths);
     return status;
 }
@@ -97,7 +97,8 @@ static kt_status digest_group(void *user, size_t index)
     if (!loader->is_wanted[index] || source->leader != index || source->failure || loader->rankless_count == 2)
         return KT_OK;
     kt_trace *trace = NULL;
-    kt_status status = kt_file_size(source->path) >= 0
+    source->is_stray = kt_file_size(source->path) < 0;
+    kt_status status = !source->is_stray
                            ? read_group(loader, index, &trace)
                            : kt_fail(KT_ERROR_FORMAT, "cannot read %s: it is %s", source->path,
                                      kt_is_folder(source->path) ? "a folder inside the folder" : "not a file");
@@ -167,7 +168,7 @@ static kt_status note_failures(loader *loader)
 {
     size_t count = 0;
     KT_EACH(source, &loader->sources) {
-        bool is_loss = source->failure && (strstr(source->path, ".ktrace") || strstr(source->path, "trace.json"));
+        bool is_loss = source->failure && !source->is_stray;
         if (is_loss || (source->failure && ++count <= STRAY_NOTE_LIMIT))
             KT_TRY(kt_job_note(loader->job, is_loss, "Left out: %s.", source->failure));
     }

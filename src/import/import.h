@@ -1,0 +1,9 @@
+#ifndef KT_IMPORT_IMPORT_H
+#define KT_IMPORT_IMPORT_H
+
+#include <kerntime/import.h>
+
+/* kt_trace_import, which also says whether it failed on a named file that is no trace at all, and so no loss. */
+kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace, bool *is_stray);
+
+#endif
