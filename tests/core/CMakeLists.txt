@@ -1,5 +1,5 @@
 kt_add_test(conformance_fake conformance_fake.c LABELS threads)
 kt_add_test(core_host_scopes host_scopes.c LABELS threads)
-foreach(name allocations clocks gpu_scopes metrics)
+foreach(name allocations clocks gpu_scopes last_thread metrics)
     kt_add_test(core_${name} ${name}.c)
 endforeach()

@@ -274,7 +274,7 @@ static void exit_inside_end_frame(void)
     alarm(20);
     (void)atexit(destroy_at_exit);
     kt_profiler_create(
-        &KT_DESC(kt_profiler_desc, .output = test_path("callback.ktrace"), .allocator = {reallocate_or_exit}),
+        &KT_DESC(kt_profiler_desc, .output = test_path("callback.ktrace"), .allocator.reallocate = reallocate_or_exit),
         &profiler);
     is_out_of_memory = true;
     kt_end_frame(profiler);

@@ -5,10 +5,14 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#define WORKER_NAME "kerntime"
+#define LONELINESS_PERIOD_NS (500 * KT_MILLISECOND)
 
 _Thread_local int kt_held_locks;
 _Thread_local uint32_t kt_known_thread_id;
@@ -72,12 +76,37 @@ static bool rest(kt_worker *worker)
     return goes_on;
 }
 
+static kt_status expect_a_worker(void *unused, const char *task_path)
+{
+    (void)unused;
+    uint32_t id = (uint32_t)strtoul(strrchr(task_path, '/') + 1, NULL, 10);
+    char name[32];
+    kt_thread_name(id, name, sizeof name);
+    return id == (uint32_t)getpid() || strcmp(name, WORKER_NAME) == 0 ? KT_OK : KT_NOT_READY;
+}
+
+/* A program whose main thread left by pthread_exit ends with its last thread, and workers must not count as such. */
+static bool has_program_ended(void)
+{
+    char status[128];
+    kt_read_start("/proc/self/stat", status, sizeof status);
+    const char *after_name = strrchr(status, ')');
+    return after_name && strncmp(after_name, ") Z", 3) == 0 &&
+           kt_list_folder("/proc/self/task", expect_a_worker, NULL) == KT_OK;
+}
+
 static void *work(void *argument)
 {
     kt_worker *worker = argument;
-    pthread_setname_np(pthread_self(), "kerntime");
-    while (rest(worker))
+    pthread_setname_np(pthread_self(), WORKER_NAME);
+    for (int64_t unchecked_ns = 0; rest(worker); unchecked_ns += worker->period_ns) {
         worker->tick(worker->user);
+        if (unchecked_ns < LONELINESS_PERIOD_NS)
+            continue;
+        if (has_program_ended())
+            break;
+        unchecked_ns = 0;
+    }
     return NULL;
 }
 
