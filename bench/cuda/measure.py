@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -32,7 +33,8 @@ BUDGETS = {
 
 TURN_STEPS = 8
 TURNS = 10
-SAMPLE, SAMPLE_PERIOD_S = "100ms/3s", 3.0
+SAMPLE, SAMPLE_PERIOD_S = "1s/30s", 30.0
+SAMPLE_PAIRS = 4
 
 Commands = dict[str, list[str]]
 Times = dict[str, list[float]]
@@ -144,17 +146,33 @@ def student_95(degrees: int) -> float:
     return (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23)[min(degrees, 10) - 1]
 
 
+def sampled_percents(folder: Path) -> list[float]:
+    """Every step counts here. Counting starts after the second window, since the first closes before CUDA starts."""
+    counts_from = time.monotonic() + 1.1 * SAMPLE_PERIOD_S
+    commands = {}
+    for pair in range(SAMPLE_PAIRS):
+        commands[f"none {pair}"] = [*WORKLOAD, "turns"]
+        commands[f"sampled {pair}"] = [*recorded(folder / f"{pair}.ktrace", "--sample", SAMPLE), "turns"]
+    with started(commands) as workers:
+        order = list(workers.values())
+        while time.monotonic() < counts_from:
+            for worker in order:
+                worker.run(3)
+        deadline = time.monotonic() + 3 * SAMPLE_PERIOD_S
+        while time.monotonic() < deadline:
+            random.shuffle(order)
+            for worker in order:
+                worker.times += worker.run(3)
+    totals = [sum(worker.times) for worker in workers.values()]
+    return [100 * (sampled / plain - 1) for plain, sampled in zip(totals[::2], totals[1::2], strict=True)]
+
+
 def measure_sampling(folder: Path, rounds: int) -> None:
-    commands = {"none": [*WORKLOAD, "turns"], "sampled": [*recorded(folder / "s.ktrace", "--sample", SAMPLE), "turns"]}
-    percents = []
-    for _ in range(rounds):
-        with started(commands) as workers:
-            while sum(workers["sampled"].times) < 3 * SAMPLE_PERIOD_S:
-                interleave(2, **{mode: worker.take_turn for mode, worker in workers.items()})
-            percents.append(100 * (sum(workers["sampled"].times) / sum(workers["none"].times) - 1))
-        print(f"sampled {percents[-1]:+.2f}%", file=sys.stderr)
-    spread = student_95(rounds - 1) * statistics.stdev(percents) / rounds**0.5 if rounds > 1 else float("inf")
-    note = f"+-{spread:.2f} at 95%, over {rounds} pairs of processes with three periods of --sample {SAMPLE} each"
+    percents = [percent for _ in range(rounds) for percent in sampled_percents(folder)]
+    print("sampled:", *(f"{percent:+.2f}%" for percent in percents), file=sys.stderr)
+    pairs = len(percents)
+    spread = student_95(pairs - 1) * statistics.stdev(percents) / pairs**0.5
+    note = f"+-{spread:.2f} at 95%, over {pairs} pairs of processes with three periods of --sample {SAMPLE} each"
     hand_in("cuda_sampled_added_percent", statistics.mean(percents), note)
 
 
@@ -171,7 +189,7 @@ def measure_trace(folder: Path) -> None:
     hand_in("cuda_exit_to_summary_s", summary_s, f"180 steps, {operations} operations")
 
 
-def main(rounds: int = 5, sampling_rounds: int = 8) -> None:
+def main(rounds: int = 5, sampling_rounds: int = 3) -> None:
     if reason := obstacle():
         for name in BUDGETS:
             hand_in(name, None, reason)

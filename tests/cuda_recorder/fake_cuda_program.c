@@ -237,7 +237,7 @@ static bool change_machine(const char *change)
     else if (!strcmp(change, "take-buffers"))
         CUPTI(cuptiActivityRegisterCallbacks)(lend_other_buffer, discard_buffer);
     else if (!strcmp(change, "subscribe"))
-        CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL);
+        printf("subscribing gave %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
     else if (!strcmp(change, "take-clock"))
         CUPTI(cuptiActivityRegisterTimestampCallback)(other_clock);
     else if (!strcmp(change, "forbid-counters"))

@@ -170,10 +170,10 @@ def test_another_subscriber_is_named(record):
     assert "torch.profiler" in trace.stderr and "another tool in this process is using CUPTI" in trace.notes()
 
 
-def test_a_later_subscriber_is_named(record):
-    trace = record("start subscribe work calls")
-    assert trace.counts() == {"work": 100} and trace.is_lossless()
-    assert "that profiler sees no GPU work" in trace.stderr and "torch.profiler" in trace.notes()
+def test_a_later_subscriber_is_refused_and_costs_nothing(record):
+    trace = record("start work subscribe work")
+    assert trace.counts() == {"work": 200} and trace.is_lossless()
+    assert "subscribing gave 39" in trace.stdout
 
 
 def test_a_tool_that_takes_the_buffers_is_named(record):

@@ -99,6 +99,16 @@ def test_twenty_triggered_captures_each_hold_all_their_kernels(record, scenarios
     assert trace.is_lossless()
 
 
+def test_sampling_windows_leave_a_busy_program_running(record, scenarios):
+    trace = record(scenarios, "server", options=["--sample", "50ms/500ms"])
+    linked = [kernel for kernel in trace.of("kernel") if "launch" in kernel]
+    assert len({kernel["start"] // 500_000_000 for kernel in linked}) >= 6
+    assert all(-20e3 < kernel["start"] - kernel["launch_start"] < 200e6 for kernel in linked)
+    launches = [(kernel["track"], kernel["launch_start"]) for kernel in linked if kernel["name"] == "direct"]
+    assert len(set(launches)) == len(launches)
+    assert trace.is_lossless()
+
+
 def test_forked_children_add_nothing(record, scenarios):
     trace = record(scenarios, "forks")
     assert trace.counts() == {"direct": 400}
@@ -146,6 +156,14 @@ def test_counters_give_a_copy_kernels_bandwidth(record, scenarios):
     assert ratios == pytest.approx([1] * 20, rel=0.1)
 
 
+def test_counters_start_and_stop_with_each_capture(record, scenarios):
+    trace = record(scenarios, "api", options=["--counters", "--trigger", "api"])
+    if "may not read the GPU's counters" in trace.notes():
+        pytest.skip("this user may not read the GPU's counters")
+    assert trace.counts() == {"spin": 20, "direct": 1000, "graphed": 200}
+    assert sum(sample["value"] is None for sample in trace.of("counter", "tensor_activity")) >= 10
+
+
 def test_pytorch_kernels_agree_with_torch_profiler(record):
     command = python("frameworks.py", "pytorch_profiler", "torch")
     theirs = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
@@ -162,9 +180,10 @@ def test_pytorch_kernels_agree_with_torch_profiler(record):
     assert trace.is_lossless() and all("launch" in kernel for kernel in trace.of("kernel"))
 
 
-def test_torch_profiler_in_the_program_is_named_as_a_conflict(record):
-    trace = record(*python("frameworks.py", "pytorch_profiler", "torch"), options=["--allow-empty"])
-    assert "torch.profiler" in trace.notes() and "torch.profiler" in trace.stderr
+def test_torch_profiler_in_the_program_is_refused_and_costs_nothing(record):
+    trace = record(*python("frameworks.py", "pytorch_profiler", "torch"))
+    assert "MULTIPLE_SUBSCRIBERS" in trace.stderr and json.loads(trace.stdout) == {}
+    assert trace.counts("host_scope")["step"] == 26 and trace.of("kernel") and trace.is_lossless()
 
 
 def test_emit_nvtx_gives_operators(record):

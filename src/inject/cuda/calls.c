@@ -8,6 +8,8 @@
 typedef enum call_role {
     ROLE_NONE,
     ROLE_KERNEL_LAUNCH,
+
+    /* Calls with these roles are watched while recording is off, too. */
     ROLE_CONTEXT_CREATION,
     ROLE_CAPTURE_BEGIN,
     ROLE_CAPTURE_END,
@@ -18,7 +20,7 @@ typedef enum call_role {
 typedef struct call_rule {
     const char *prefix;
     kt_event_kind kind; /* 0 for a call that is not recorded */
-    call_role role;     /* a call that has a role and no kind is watched all the time */
+    call_role role;
 } call_rule;
 
 /* Calls are picked by name, which also finds those of a CUPTI newer than our headers. The first match counts. */
@@ -107,8 +109,6 @@ static void classify(CUpti_CallbackDomain domain, api_function functions[ID_LIMI
         api_function *function = &functions[id];
         *function = (api_function){.kind = (uint8_t)rule->kind, .role = (uint8_t)rule->role};
         kt_format(function->name, sizeof function->name, "%.*s", (int)strcspn(name, "_"), name); /* no _v2 or _ptsz */
-        if (function->role && !function->kind)
-            driver.cuptiEnableCallback(1, self.subscriber, domain, id);
     }
 }
 
@@ -117,18 +117,23 @@ void calls_attach(CUpti_SubscriberHandle subscriber)
     self.subscriber = subscriber;
     classify(CUPTI_CB_DOMAIN_DRIVER_API, self.of_driver);
     classify(CUPTI_CB_DOMAIN_RUNTIME_API, self.of_runtime);
+    self.on_since_ticks = UINT64_MAX;
+    for (uint32_t id = 1; id < ID_LIMIT; id++) {
+        if (self.of_driver[id].role >= ROLE_CONTEXT_CREATION)
+            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+
+        /* These stay on: if CUPTI misses the end of a runtime call, the thread's next launches all get its id. */
+        if (self.of_runtime[id].kind)
+            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+    }
 }
 
 void calls_switch(bool on)
 {
-    if (on)
-        atomic_store(&self.on_since_ticks, kt_clock_ticks(&recorder.clock));
-    for (uint32_t id = 1; id < ID_LIMIT; id++) {
-        if (self.of_driver[id].kind)
+    self.on_since_ticks = on ? kt_clock_ticks(&recorder.clock) : UINT64_MAX;
+    for (uint32_t id = 1; id < ID_LIMIT; id++)
+        if (self.of_driver[id].kind && self.of_driver[id].role < ROLE_CONTEXT_CREATION)
             driver.cuptiEnableCallback(on, self.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-        if (self.of_runtime[id].kind)
-            driver.cuptiEnableCallback(on, self.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
-    }
 }
 
 void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -167,14 +172,6 @@ static void report_fault(const char *function, CUresult result)
                       name);
 }
 
-/* A second client's refusal shows only as its thread's last error. Profilers wait for the GPU when they stop. */
-static void look_for_refused_tool(void)
-{
-    if (driver.cuptiGetLastError() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        recorder_warn(false, "The program started a profiler of its own, such as torch.profiler or jax.profiler. CUPTI "
-                             "serves only one, so that profiler sees no GPU work while kerntime records.");
-}
-
 void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     uint64_t ticks = kt_clock_ticks(&recorder.clock);
@@ -186,7 +183,7 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         return;
     const api_function *function = &self.of_driver[id];
     CUresult result = *(const CUresult *)call->functionReturnValue;
-    if (function->role > ROLE_KERNEL_LAUNCH)
+    if (function->role >= ROLE_CONTEXT_CREATION)
         play_role(function->role, result);
 
     /* A call that was under way when tracing came on has no start. */
@@ -208,8 +205,6 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     if (KT_UNLIKELY(result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED) &&
         (function->kind == KT_EVENT_SYNC_CALL || function->kind == KT_EVENT_COPY_CALL))
         report_fault(function->name, result);
-    if (function->kind == KT_EVENT_SYNC_CALL)
-        look_for_refused_tool();
 }
 
 void calls_take(const thread_source *source, const thread_entry *entry, const kt_tick_scale *scale)

@@ -22,7 +22,6 @@
 #define TRACING_FUNCTIONS(X)                  \
     X(cuptiGetVersion)                        \
     X(cuptiGetResultString)                   \
-    X(cuptiGetLastError)                      \
     X(cuptiActivitySetAttribute)              \
     X(cuptiSubscribe)                         \
     X(cuptiUnsubscribe)                       \

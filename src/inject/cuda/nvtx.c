@@ -1,6 +1,7 @@
 #include "inject/cuda/nvtx.h"
 
 #include "base/text.h"
+#include "inject/cuda/attachment.h"
 #include "inject/cuda/devices.h"
 #include "inject/cuda/driver.h"
 #include "inject/cuda/recorder.h"
@@ -242,7 +243,7 @@ static void name_thread_wide(uint32_t thread, const wchar_t *name)
 static void name_stream(void *stream, const char *name)
 {
     uint32_t id = 0;
-    if (name && recorder_is_live() && recorder.has_cupti &&
+    if (name && recorder_is_live() && attachment_is_held() &&
         driver.cuptiGetStreamIdEx(NULL, stream, 0, &id) == CUPTI_SUCCESS)
         devices_name_stream(id, name);
 }

@@ -2,13 +2,10 @@
 
 #include "base/os/format.h"
 #include "base/os/thread.h"
-#include "inject/cuda/activity.h"
+#include "inject/cuda/attachment.h"
 #include "inject/cuda/calls.h"
-#include "inject/cuda/devices.h"
-#include "inject/cuda/monitor.h"
 #include "inject/cuda/nvtx.h"
 #include "inject/cuda/ranges.h"
-#include "inject/cuda/sampler.h"
 
 KT_API int InitializeInjection(void);
 KT_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
@@ -16,14 +13,10 @@ KT_API bool kt_cuda_recorder_probe(char *text, size_t size);
 
 recorder_state recorder;
 
-/* Locks are taken in the order in which they stand here. */
 static struct lifetime {
     kt_mutex start_lock;
     uint32_t generation; /* in which a start was tried */
     bool has_tried_cupti;
-
-    kt_mutex switch_lock;
-    bool is_on;
 
     kt_mutex drain_lock;
     kt_diagnostics diagnostics, warnings;
@@ -54,29 +47,10 @@ static void take_entry(thread_source *source, const thread_entry *entry, const k
         ranges_take(source, entry, kt_ticks_to_ns(scale, entry->ticks));
 }
 
-/* Calls are traced inside the time in which kernels are, so every launch that is seen has its kernel. */
-static void switch_cupti(bool on)
-{
-    if (on) {
-        sampler_switch(true);
-        activity_switch(true);
-        calls_switch(true);
-    } else {
-        calls_switch(false);
-        activity_switch(false);
-        sampler_switch(false);
-    }
-}
-
 static void switched(void *user, bool on)
 {
     (void)user;
-    kt_lock(&self.switch_lock);
-    self.is_on = on;
-    if (recorder.has_cupti)
-        switch_cupti(on);
-    kt_unlock(&self.switch_lock);
-
+    attachment_switch(on);
     kt_lock(&self.drain_lock);
     threads_drain(take_entry, ranges_abandon);
     ranges_switch(on);
@@ -89,24 +63,14 @@ static void collect(void *user)
     kt_lock(&self.drain_lock);
     threads_drain(take_entry, ranges_abandon);
     kt_unlock(&self.drain_lock);
-    if (recorder.has_cupti)
-        activity_collect();
+    attachment_collect();
 }
 
 static void finish(void *user)
 {
-    kt_lock(&self.switch_lock);
-    bool had_cupti = atomic_exchange(&recorder.has_cupti, false);
-    if (had_cupti)
-        calls_switch(false);
-    kt_unlock(&self.switch_lock);
-
+    attachment_stop();
     switched(user, false);
-    if (had_cupti) {
-        monitor_finish();
-        sampler_finish();
-        activity_finish(calls_kernel_launches());
-    }
+    attachment_finish();
     atomic_store(&recorder.live_generation, 0);
 }
 
@@ -133,60 +97,6 @@ static void start(void)
         kt_diagnose(&self.diagnostics, KT_DIAGNOSTIC_OUTPUT, "CUDA is not recorded: %s", kt_last_error());
 }
 
-static void on_context_created(CUcontext context)
-{
-    uint32_t ordinal = 0;
-    if (driver.cuptiGetDeviceId(context, &ordinal) != CUPTI_SUCCESS)
-        return;
-    const gpu_device *device = devices_get(ordinal);
-    if (!device)
-        return;
-    monitor_watch(device);
-    if (recorder.control->wants_counters)
-        sampler_watch(device);
-}
-
-static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
-{
-    (void)user;
-    if (!recorder_is_live())
-        return;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        calls_on_driver_call(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
-        calls_on_runtime_call(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
-        on_context_created(((const CUpti_ResourceData *)data)->context);
-}
-
-static kt_status attach(void)
-{
-    KT_TRY(driver_load());
-
-    /* Subscribing comes first: nothing else finds out that another tool has CUPTI, or leaves that tool working. */
-    CUpti_SubscriberHandle subscriber = NULL;
-    CUptiResult result = driver.cuptiSubscribe(&subscriber, on_callback, NULL);
-    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        return kt_fail(KT_ERROR_UNSUPPORTED,
-                       "another tool in this process is using CUPTI, which serves only one. Run the program without "
-                       "torch.profiler, jax.profiler, Nsight, cuda-gdb or compute-sanitizer");
-    if (result == CUPTI_SUCCESS && (result = activity_attach()) != CUPTI_SUCCESS)
-        driver.cuptiUnsubscribe(subscriber);
-    if (result != CUPTI_SUCCESS)
-        return kt_fail(KT_ERROR_DRIVER, "%s at %s gave %s. KERNTIME_CUPTI can name one that matches the driver",
-                       driver.cupti_name, driver.cupti_path, driver_result_name(result));
-    driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-    calls_attach(subscriber);
-
-    kt_lock(&self.switch_lock);
-    atomic_store(&recorder.has_cupti, true);
-    if (self.is_on)
-        switch_cupti(true);
-    kt_unlock(&self.switch_lock);
-    kt_stream_outlast_drivers(recorder.stream);
-    return KT_OK;
-}
-
 static bool is_inherited(void)
 {
     return self.generation && self.generation != kt_fork_generation();
@@ -200,15 +110,14 @@ int InitializeInjection(void)
         if (self.has_tried_cupti)
             return 1;
         self = (struct lifetime){0};
+        attachment_forget_parent();
         threads_forget_parent();
         ranges_forget_parent();
     }
     kt_lock(&self.start_lock);
     start();
-    if (recorder_is_live() && !self.has_tried_cupti && attach() != KT_OK) {
-        recorder_warn(true, "CUDA is not recorded: %s.", kt_last_error());
-        kt_stream_flush(recorder.stream);
-    }
+    if (recorder_is_live() && !self.has_tried_cupti)
+        attachment_start();
     self.has_tried_cupti = true;
     kt_unlock(&self.start_lock);
     return 1;

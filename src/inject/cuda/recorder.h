@@ -1,6 +1,7 @@
 /* The CUDA recorder. The driver starts it through CUDA_INJECTION64_PATH, or NVTX does through NVTX_INJECTION64_PATH,
  * whichever comes first. There is one in a process, so each of its parts keeps its state to itself:
  *
+ *     attachment     holds CUPTI, and passes its callbacks on
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
  *     threads        those queues, which the stream's writer thread drains
  *     ranges         makes scopes of the NVTX entries
@@ -18,7 +19,6 @@ typedef struct recorder_state {
     const kt_control *control;
     kt_clock clock;
     _Atomic uint32_t live_generation; /* the fork generation that it runs in; 0 before it starts and once it ends */
-    atomic_bool has_cupti;
 } recorder_state;
 
 extern recorder_state recorder;

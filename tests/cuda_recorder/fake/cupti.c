@@ -34,8 +34,6 @@ static struct {
     size_t buffer_count, dropped;
 } self;
 
-static _Thread_local CUptiResult last_error;
-
 /* The real one hangs or crashes in a forked child. */
 static void enter(void)
 {
@@ -161,13 +159,6 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetLastError(void)
-{
-    CUptiResult error = last_error;
-    last_error = CUPTI_SUCCESS;
-    return error;
-}
-
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value)
 {
     return CUPTI_ERROR_NOT_SUPPORTED;
@@ -176,7 +167,7 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *user)
 {
     if (self.callback || fake.has_other_subscriber)
-        return last_error = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     self.callback = callback;
     *subscriber = (CUpti_SubscriberHandle)&self;
     return CUPTI_SUCCESS;

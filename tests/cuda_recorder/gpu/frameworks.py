@@ -3,7 +3,6 @@
 import collections
 import json
 import sys
-import tempfile
 from collections.abc import Callable
 
 
@@ -83,13 +82,6 @@ def jax() -> None:
     matrix = jax.numpy.ones((2048, 2048))
     for _ in range(50):
         matrix = function(matrix).block_until_ready()
-
-
-def jax_profiler() -> None:
-    import jax as framework
-
-    with tempfile.TemporaryDirectory() as folder, framework.profiler.trace(folder):
-        jax()
 
 
 def cupy() -> None:

@@ -69,12 +69,13 @@ static void launch(void (*kernel)(), int count, cudaStream_t stream = nullptr)
     CHECK(cudaGetLastError());
 }
 
-// The capture lasts `pause` ms, and in the strictest mode, so that the recorder's flushes fall inside it.
-static cudaGraphExec_t capture(cudaStream_t stream, int kernels, int pause = 0)
+// The capture lasts `pause` ms, so that the recorder works during it.
+static cudaGraphExec_t capture(cudaStream_t stream, int kernels, int pause = 0,
+                               cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed)
 {
     cudaGraph_t graph;
     cudaGraphExec_t executable;
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(cudaStreamBeginCapture(stream, mode));
     launch(graphed, kernels, stream);
     pause_ms(pause);
     CHECK(cudaStreamEndCapture(stream, &graph));
@@ -104,7 +105,7 @@ static void counted()
         thread.join();
     cudaStream_t stream = new_stream();
     spin<<<1, 1, 0, stream>>>(300000000);
-    cudaGraphExec_t graph = capture(stream, 10, 600);
+    cudaGraphExec_t graph = capture(stream, 10, 600, cudaStreamCaptureModeGlobal);
     for (int i = 0; i < 50; i++)
         CHECK(cudaGraphLaunch(graph, stream));
     CHECK(cudaDeviceSynchronize());

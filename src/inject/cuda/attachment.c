@@ -1,0 +1,131 @@
+#include "inject/cuda/attachment.h"
+
+#include "base/os/thread.h"
+#include "inject/cuda/activity.h"
+#include "inject/cuda/calls.h"
+#include "inject/cuda/devices.h"
+#include "inject/cuda/monitor.h"
+#include "inject/cuda/recorder.h"
+#include "inject/cuda/sampler.h"
+
+static struct attachment {
+    kt_mutex lock;
+    atomic_bool is_held;
+    bool is_on, is_stopped;
+} self;
+
+bool attachment_is_held(void)
+{
+    return self.is_held;
+}
+
+static void on_context_created(CUcontext context)
+{
+    uint32_t ordinal = 0;
+    const gpu_device *device = driver.cuptiGetDeviceId(context, &ordinal) ? NULL : devices_get(ordinal);
+    if (!device)
+        return;
+    monitor_watch(device);
+    if (recorder.control->wants_counters)
+        sampler_watch(device);
+}
+
+static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)user;
+    if (!recorder_is_live())
+        return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        calls_on_driver_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        calls_on_runtime_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        on_context_created(((const CUpti_ResourceData *)data)->context);
+}
+
+static kt_status attach(void)
+{
+    /* Subscribing comes first: nothing else finds out that another tool has CUPTI, or leaves that tool working. */
+    CUpti_SubscriberHandle subscriber = NULL;
+    CUptiResult result = driver.cuptiSubscribe(&subscriber, on_callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return kt_fail(KT_ERROR_UNSUPPORTED,
+                       "another tool in this process is using CUPTI, which serves only one. Run the program without "
+                       "torch.profiler, jax.profiler, Nsight, cuda-gdb or compute-sanitizer");
+    if (result == CUPTI_SUCCESS && (result = activity_attach()) != CUPTI_SUCCESS)
+        driver.cuptiUnsubscribe(subscriber);
+    if (result != CUPTI_SUCCESS)
+        return kt_fail(KT_ERROR_DRIVER, "%s at %s gave %s. KERNTIME_CUPTI can name one that matches the driver",
+                       driver.cupti_name, driver.cupti_path, driver_result_name(result));
+    driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    calls_attach(subscriber);
+    self.is_held = true;
+    return KT_OK;
+}
+
+/* Calls are traced inside the time in which kernels are, so every launch that is seen has its kernel. */
+static void switch_tracing(bool on)
+{
+    if (on) {
+        sampler_switch(true);
+        activity_switch(true);
+        calls_switch(true);
+    } else {
+        calls_switch(false);
+        activity_switch(false);
+        sampler_switch(false);
+    }
+}
+
+void attachment_start(void)
+{
+    kt_status status = driver_load();
+    kt_lock(&self.lock);
+    if (status == KT_OK && (status = attach()) == KT_OK && self.is_on)
+        switch_tracing(true);
+    kt_unlock(&self.lock);
+    if (status == KT_OK) {
+        kt_stream_outlast_drivers(recorder.stream);
+    } else {
+        recorder_warn(true, "CUDA is not recorded: %s.", kt_last_error());
+        kt_stream_flush(recorder.stream);
+    }
+}
+
+void attachment_switch(bool on)
+{
+    kt_lock(&self.lock);
+    self.is_on = on;
+    if (!self.is_stopped && self.is_held)
+        switch_tracing(on);
+    kt_unlock(&self.lock);
+}
+
+void attachment_collect(void)
+{
+    if (self.is_held)
+        activity_collect();
+}
+
+void attachment_stop(void)
+{
+    kt_lock(&self.lock);
+    self.is_stopped = true;
+    if (self.is_held)
+        calls_switch(false);
+    kt_unlock(&self.lock);
+}
+
+void attachment_finish(void)
+{
+    if (!atomic_exchange(&self.is_held, false))
+        return;
+    monitor_finish();
+    sampler_finish();
+    activity_finish(calls_kernel_launches());
+}
+
+void attachment_forget_parent(void)
+{
+    self = (struct attachment){0};
+}
