@@ -26,3 +26,7 @@ foreach(webgpu ${KT_WEBGPUS})
     kt_add_test(runner_${webgpu} webgpu.c suite.c)
     target_link_libraries(runner_${webgpu} PRIVATE ${webgpu}_workload)
 endforeach()
+
+kt_add_test(runner_flush flush.c LABELS gpu)
+target_compile_definitions(runner_flush PRIVATE $<$<TARGET_EXISTS:kt_vulkan>:KT_HAS_VULKAN>
+                                                $<$<TARGET_EXISTS:kt_opencl>:KT_HAS_OPENCL>)

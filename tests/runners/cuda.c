@@ -1,4 +1,5 @@
 #include "backend/cuda/spin.h"
+#include "backend/cuda/throttle.h"
 #include "suite.h"
 
 #include <kerntime/cuda_bench.h>
@@ -47,6 +48,18 @@ static void a_callback_that_waits_does_not_hang(void **state)
     check_known_time(spin_and_wait, KT_SECOND);
 }
 
+static void nvml_knows_the_card_by_its_identity(void **state)
+{
+    (void)state;
+    kt_cuda_names names;
+    unsigned long long reasons;
+    assert_ok(kt_cuda_name_device(&driver, 0, &names));
+    kt_cuda_throttle throttle = kt_cuda_throttle_open(names.identity);
+    assert_non_null(throttle.card);
+    assert_int_equal(throttle.get_reasons(throttle.card, &reasons), 0);
+    kt_cuda_throttle_close(&throttle);
+}
+
 int main(void)
 {
     kt_cu_context context;
@@ -58,7 +71,8 @@ int main(void)
         kt_cuda_spinner_load(&spinner, &driver) != KT_OK)
         return 1;
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_kernel_reads_its_time_and_the_bias),
-                                       cmocka_unit_test(a_callback_that_waits_does_not_hang)};
+                                       cmocka_unit_test(a_callback_that_waits_does_not_hang),
+                                       cmocka_unit_test(nvml_knows_the_card_by_its_identity)};
     subject subject = {.api = "cuda", .work = work};
     int failures = test_runner(kt_cuda_runner_create(NULL, NULL, &subject.runner), &subject);
     return failures + cmocka_run_group_tests(tests, NULL, NULL);
