@@ -89,9 +89,9 @@ static void memory(void)
 
 static void other_calls(void)
 {
-    CALL(DRIVER(cuModuleLoadData),
-         .record.overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER,
-                             CUPTI_ACTIVITY_OBJECT_THREAD});
+    CALL(DRIVER(cuModuleLoadData), .record.overhead = {.kind = CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                                       .overheadKind = CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER,
+                                                       .objectKind = CUPTI_ACTIVITY_OBJECT_THREAD});
     CALL(DRIVER(cuCtxSynchronize), RUNTIME(cudaDeviceSynchronize_v3020));
     CALL(DRIVER(cuCtxSynchronize));
     CALL(DRIVER(cuEventQuery));
