@@ -23,6 +23,9 @@ SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" -DKERNTIME_SANITIZE
 .PHONY: all demo test test-gpu test-asan test-tsan bench lint format clean
 .NOTPARALLEL:
 
+# The tests must not see the peaks that were measured on this machine.
+test test-gpu test-asan test-tsan: export XDG_CACHE_HOME := $(KERNTIME_BUILD)/cache
+
 all:
 	@$(SETUP) build $(CUDA_IF_USEFUL)
 	$(CONFIGURE)

@@ -3,6 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* PoCL leaks its compiler whenever it has to build a kernel. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((weak, visibility("default"))) const char *__lsan_default_suppressions(void);
+
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpocl\nleak:libLLVM\n";
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 static const char *source = "kernel void spin(global uint *values, uint steps) {\n"
                             "    uint value = values[get_global_id(0)] + get_global_id(0);\n"
                             "    for (uint i = 0; i < steps; i++)\n"

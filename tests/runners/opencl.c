@@ -3,16 +3,6 @@
 
 #include <kerntime/opencl_bench.h>
 
-/* PoCL leaks its compiler whenever it has to build a kernel. */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-__attribute__((weak, visibility("default"))) const char *__lsan_default_suppressions(void);
-
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libpocl\nleak:libLLVM\n";
-}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-
 static lane current;
 
 static void work(const kt_launch *launch, unsigned amount)
