@@ -128,16 +128,30 @@ static void late_flush(void)
     close_opengl(&opengl);
 }
 
+/* Three passes, each followed by an EGL call that fails. */
+static void egl_errors(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    shade(1);
+    eglMakeCurrent(EGL_NO_DISPLAY, EGL_NO_SURFACE, EGL_NO_SURFACE, opengl.context);
+    printf("binding %#x, ", eglGetError());
+    shade(1);
+    eglSwapBuffers(opengl.display, EGL_NO_SURFACE);
+    printf("swap %#x, ", eglGetError());
+    shade(1);
+    eglClientWaitSync(opengl.display, EGL_NO_SYNC, 0, EGL_FOREVER);
+    printf("wait %#x\n", eglGetError());
+    glFinish();
+    close_opengl(&opengl);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"legacy", legacy},
-                 {"disjoint", disjoint},
-                 {"contexts", contexts},
-                 {"unflushed", unflushed},
-                 {"late-flush", late_flush}};
+    } cases[] = {{"legacy", legacy},       {"disjoint", disjoint},     {"contexts", contexts},
+                 {"unflushed", unflushed}, {"egl-errors", egl_errors}, {"late-flush", late_flush}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

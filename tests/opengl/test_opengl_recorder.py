@@ -123,6 +123,12 @@ def test_programs_with_no_window(kerntime, build, need, case, passes):
     assert_whole(report)
 
 
+def test_the_program_gets_its_egl_errors(kerntime, build, need):
+    command = [need(build / "tests" / "opengl_awkward"), "egl-errors"]
+    assert output_of(*command) == "binding 0x3008, swap 0x300d, wait 0x300c\n"
+    assert counts(record_unchanged(kerntime, *command)) == {("pass", "framebuffer 1"): 3}
+
+
 @pytest.mark.gpu
 def test_a_gpu_that_waits_for_a_flush_waits_for_the_host(kerntime, build, need):
     report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "late-flush")

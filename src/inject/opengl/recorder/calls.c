@@ -270,6 +270,8 @@ static void after(gl_call *call)
     work_end(context);
     if (call->start_ns)
         write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, kt_now_ns());
+    if (is_egl_failure(call))
+        return;
     if (call->role == ROLE_SWAP) {
         end_frame(call);
         work_collect(context);

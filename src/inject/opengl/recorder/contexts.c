@@ -15,12 +15,14 @@ static struct state {
 } state;
 
 static _Thread_local gl_context *current;
+static _Thread_local kt_function failed_binding; /* the EGL call that left `current` in doubt */
 
 /* A child starts afresh: what it inherited is the parent's. */
 static void become_child(void)
 {
     state = (struct state){0};
     current = NULL;
+    failed_binding = NULL;
 }
 
 void contexts_start(gl_finder *find)
@@ -62,14 +64,6 @@ static bool attach(gl_context *context)
     return true;
 }
 
-gl_context *current_context(void)
-{
-    gl_context *context = current;
-    if (KT_UNLIKELY(context && !context->gpu && !context->has_failed))
-        context->has_failed = !attach(context);
-    return context && context->gpu ? context : NULL;
-}
-
 /* It is not current, so this makes no GL call. Needs the lock. */
 static void forget(void *handle)
 {
@@ -109,25 +103,23 @@ static gl_context *bind(void *handle, kt_gl_desc window_system)
 }
 
 /* Looking functions up is slow, and some programs bind a context for each frame. */
-static kt_gl_desc window_system_of(const gl_call *call)
+static kt_gl_desc window_system_of(kt_function call, bool is_egl)
 {
     static _Thread_local kt_function known_call;
     static _Thread_local kt_gl_desc known;
-    if (known_call != call->next) {
-        bool is_egl = call->name[0] == 'e';
-        kt_function get_address = find_function(is_egl ? "eglGetProcAddress" : "glXGetProcAddressARB", call->next);
-        kt_function get_context = find_function(is_egl ? "eglGetCurrentContext" : "glXGetCurrentContext", call->next);
+    if (known_call != call) {
+        kt_function get_address = find_function(is_egl ? "eglGetProcAddress" : "glXGetProcAddressARB", call);
+        kt_function get_context = find_function(is_egl ? "eglGetCurrentContext" : "glXGetCurrentContext", call);
         known = KT_DESC(kt_gl_desc, .get_proc_address = (kt_gl_function(*)(const char *))get_address,
                         .get_current_context = (void *(*)(void))get_context);
-        known_call = call->next;
+        known_call = call;
     }
     return known;
 }
 
 /* The driver is asked what is current, since a call that fails may or may not have let the old context go. */
-static void follow_binding(const gl_call *call)
+static void follow_binding(kt_gl_desc system)
 {
-    kt_gl_desc system = window_system_of(call);
     void *handle = system.get_current_context && system.get_proc_address ? system.get_current_context() : NULL;
     if (current && current->handle == (handle ? handle : current->window_system.get_current_context()))
         return;
@@ -141,9 +133,27 @@ static void follow_binding(const gl_call *call)
     kt_unlock(&state.lock);
 }
 
+static void settle_binding(void)
+{
+    if (KT_LIKELY(!failed_binding))
+        return;
+    follow_binding(window_system_of(failed_binding, true));
+    failed_binding = NULL;
+}
+
+gl_context *current_context(void)
+{
+    settle_binding();
+    gl_context *context = current;
+    if (KT_UNLIKELY(context && !context->gpu && !context->has_failed))
+        context->has_failed = !attach(context);
+    return context && context->gpu ? context : NULL;
+}
+
 /* Once a context is let go, its results cannot be read until it is bound again, which may be never. */
 void contexts_before(gl_call *call)
 {
+    settle_binding();
     if (call->role != ROLE_CREATE_CONTEXT && current && current->gpu)
         work_collect(current);
 }
@@ -151,8 +161,12 @@ void contexts_before(gl_call *call)
 /* A new context may have the handle of one that went with its display, unannounced. */
 void contexts_after(const gl_call *call)
 {
+    if (is_egl_failure(call)) {
+        failed_binding = call->role == ROLE_MAKE_CURRENT ? call->next : NULL;
+        return;
+    }
     if (call->role == ROLE_MAKE_CURRENT) {
-        follow_binding(call);
+        follow_binding(window_system_of(call->next, call->name[0] == 'e'));
         return;
     }
     kt_lock(&state.lock);

@@ -51,6 +51,12 @@ typedef struct gl_context {
     bool is_bound, is_destroyed; /* the lock in contexts.c guards these */
 } gl_context;
 
+/* Any EGL call resets what eglGetError gives, so after one that failed the recorder must make none. */
+static inline bool is_egl_failure(const gl_call *call)
+{
+    return call->name[0] == 'e' && !call->result;
+}
+
 /* contexts.c */
 
 void contexts_start(gl_finder *find);
