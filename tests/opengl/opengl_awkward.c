@@ -128,6 +128,19 @@ static void late_flush(void)
     close_opengl(&opengl);
 }
 
+/* Each pass is tiny, and is followed by 30 ms on the host. */
+static void slow_host(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    for (int frame = 0; frame < 10; frame++) {
+        glClear(GL_COLOR_BUFFER_BIT);
+        shade(1);
+        usleep(30000);
+        glFinish();
+    }
+    close_opengl(&opengl);
+}
+
 /* Three passes, each followed by an EGL call that fails. */
 static void egl_errors(void)
 {
@@ -150,8 +163,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"legacy", legacy},       {"disjoint", disjoint},     {"contexts", contexts},
-                 {"unflushed", unflushed}, {"egl-errors", egl_errors}, {"late-flush", late_flush}};
+    } cases[] = {{"legacy", legacy},        {"disjoint", disjoint},   {"contexts", contexts},
+                 {"unflushed", unflushed},  {"slow-host", slow_host}, {"egl-errors", egl_errors},
+                 {"late-flush", late_flush}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

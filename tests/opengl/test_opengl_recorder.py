@@ -129,6 +129,12 @@ def test_the_program_gets_its_egl_errors(kerntime, build, need):
     assert counts(record_unchanged(kerntime, *command)) == {("pass", "framebuffer 1"): 3}
 
 
+def test_host_time_after_the_last_draw_is_no_part_of_a_pass(kerntime, build, need):
+    (operation,) = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "slow-host")["operations"]
+    assert operation["count"] == 10
+    assert operation["min_ns"] < 15_000_000
+
+
 @pytest.mark.gpu
 def test_a_gpu_that_waits_for_a_flush_waits_for_the_host(kerntime, build, need):
     report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "late-flush")

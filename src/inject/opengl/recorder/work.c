@@ -17,6 +17,9 @@
 /* An extra flush costs microseconds, so fewer timestamps than this are left for a later wait. */
 #define WORTH_A_FLUSH 32
 
+/* Each costs a software renderer a scene of its own. */
+#define EAGER_REST_LIMIT 16
+
 static bool is_suspended(const gl_context *context)
 {
     return context->is_in_primitive || context->is_in_list;
@@ -119,6 +122,7 @@ static void begin_run(gl_context *context, GLuint framebuffer, const char *label
     kt_recorder_begin_loose(context->gpu->recorder, run_kind(context), label, slot, (kt_fields){0});
     context->is_in_run = true;
     context->run_framebuffer = framebuffer;
+    context->eager_rests = 0;
 }
 
 static void begin_operation(gl_context *context, kt_event_kind kind, const char *label, kt_slot slot, kt_fields fields)
@@ -193,11 +197,24 @@ void work_begin(gl_context *context, gl_call *call)
     context->rest_slot = NO_SLOT;
 }
 
+/* A software renderer has taken the run's first timestamp already, so one that waited for the run's end would count
+ * all that the host does until then as drawing. */
+static void rest_eagerly(gl_context *context)
+{
+    if (context->is_in_run && !is_rested(context) && context->eager_rests < EAGER_REST_LIMIT) {
+        context->eager_rests++;
+        work_rest(context);
+    }
+}
+
 void work_end(gl_context *context)
 {
-    if (!context->open_operation || is_suspended(context))
+    if (is_suspended(context))
         return;
-    end(context, context->open_operation, stamp(context, false));
+    if (context->open_operation)
+        end(context, context->open_operation, stamp(context, false));
+    else if (context->gpu->driver.is_software)
+        rest_eagerly(context);
     context->open_operation = 0;
 }
 
