@@ -254,3 +254,7 @@ def test_a_long_dispatch_agrees_with_its_fence(habit):
     ratios = [ns / int(fence) for ns, fence in zip(durations(trace.of("dispatch")), trace.stdout.split(), strict=True)]
     print("dispatch over fence:", ratios, durations(trace.of("dispatch")))
     assert statistics.median(ratios) == pytest.approx(1, abs=0.02)
+
+
+def test_a_device_that_outlives_its_instance_is_let_go(habit):
+    assert habit("fake", "leak_device").counts("dispatch") == {"grind": 1}

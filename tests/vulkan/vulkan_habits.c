@@ -340,6 +340,17 @@ static const VkPhysicalDeviceRayTracingPipelineFeaturesKHR ray_features = {
     .pNext = (void *)&core_features,
     .rayTracingPipeline = VK_TRUE};
 
+/* Destroys its instance but not its device, which drivers forgive, and lives on for a while. */
+static void leak_device(void)
+{
+    VkCommandBuffer commands = primary(ONCE);
+    stage_work(&own, commands, 10);
+    run(commands);
+    vkDestroyInstance(own.app.instance, NULL);
+    usleep(300000);
+    _exit(0); /* before a leak checker can object */
+}
+
 static const struct habit {
     const char *name;
     void (*run)(void);
@@ -366,6 +377,7 @@ static const struct habit {
     {"keep_going", keep_going, {0}, 0},
     {"phases", phases, {0}, 0},
     {"lose_device", lose_device, {0}, 0},
+    {"leak_device", leak_device, {0}, 0},
     {0},
 };
 

@@ -61,6 +61,7 @@ typedef struct kt_layer_queue {
 
 typedef struct kt_layer_device {
     kt_layer_entry entry;
+    const kt_layer_instance *instance; /* set under the list's lock */
     kt_layer_table next;
     PFN_vkGetDeviceProcAddr next_get;
     PFN_vkDestroyDevice next_destroy;

@@ -96,12 +96,44 @@ VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAlloc
     return result;
 }
 
+/* Null if the device is not this process's to record. */
+static kt_profiler *own_profiler(const kt_layer_device *device)
+{
+    kt_profiler *profiler = device->vk ? device->vk->gpu.profiler : NULL;
+    return profiler && !kt_profiler_is_inherited(profiler) ? profiler : NULL;
+}
+
+static void detach(kt_layer_device *device)
+{
+    kt_stream *stream = kt_layer_stream(device);
+    kt_layer_free_objects(device);
+    kt_layer_free_queues(device);
+    kt_vk_destroy(device->vk);
+    kt_stream_flush(stream);
+}
+
+/* Programs get away with leaving a device undestroyed. Its driver is about to be unloaded, so polling must stop. */
+static void abandon_devices(const kt_layer_instance *instance)
+{
+    kt_lock(&kt_layer_devices.lock);
+    for (kt_layer_entry *entry = kt_layer_devices.first; entry; entry = entry->next) {
+        kt_layer_device *device = (kt_layer_device *)entry;
+        if (!entry->key || device->instance != instance)
+            continue;
+        if (own_profiler(device))
+            detach(device);
+        entry->key = NULL;
+    }
+    kt_unlock(&kt_layer_devices.lock);
+}
+
 void kt_layer_DestroyInstance(VkInstance handle, const VkAllocationCallbacks *allocator)
 {
     if (!handle)
         return;
     kt_layer_instance *instance = kt_layer_list_find(&kt_layer_instances, handle);
     PFN_vkDestroyInstance destroy = instance->next_destroy;
+    abandon_devices(instance);
     instance->entry.key = NULL;
     destroy(handle, allocator);
 }
@@ -258,6 +290,9 @@ VkResult kt_layer_CreateDevice(VkPhysicalDevice card, const VkDeviceCreateInfo *
     kt_layer_device *device = kt_layer_list_take(&kt_layer_devices, sizeof *device);
     if (!device)
         return VK_ERROR_OUT_OF_HOST_MEMORY;
+    kt_lock(&kt_layer_devices.lock);
+    device->instance = own.instance;
+    kt_unlock(&kt_layer_devices.lock);
     PFN_vkCreateDevice create =
         (PFN_vkCreateDevice)link->u.pLayerInfo->pfnNextGetInstanceProcAddr(own.instance->handle, "vkCreateDevice");
     device->next_get = link->u.pLayerInfo->pfnNextGetDeviceProcAddr;
@@ -283,14 +318,11 @@ void kt_layer_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *alloca
         return;
     kt_layer_device *device = kt_layer_device_of(handle);
     PFN_vkDestroyDevice destroy = device->next_destroy;
-    kt_profiler *profiler = device->vk ? device->vk->gpu.profiler : NULL;
-    if (profiler && !kt_profiler_is_inherited(profiler)) {
+    kt_profiler *profiler = own_profiler(device);
+    if (profiler) {
         /* The program has waited for its work, but perhaps on a semaphore, which our last fence follows. */
         device->next.DeviceWaitIdle(handle);
-        kt_layer_free_objects(device);
-        kt_layer_free_queues(device);
-        kt_vk_destroy(device->vk);
-        kt_stream_flush(profiler->stream);
+        detach(device);
     }
     device->entry.key = NULL;
     int64_t start_ns = kt_now_ns();
