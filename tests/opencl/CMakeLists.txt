@@ -25,6 +25,12 @@ target_link_libraries(conformance_opencl PRIVATE opencl_setup)
 target_link_libraries(opencl_known PRIVATE opencl_recordable)
 target_link_libraries(opencl_steps PRIVATE opencl_recordable)
 
+kt_add_test_program(opencl_wrapped opencl_wrapped.c)
+target_link_libraries(opencl_wrapped PRIVATE opencl_recordable)
+add_library(counting_layer MODULE counting_layer.c)
+target_link_libraries(counting_layer PRIVATE kt_opencl_headers)
+set_target_properties(counting_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 kt_add_test(test_opencl test_opencl.c fake_opencl.c LABELS threads)
 target_link_libraries(test_opencl PRIVATE kt_opencl_headers)
 

@@ -41,6 +41,14 @@ def test_the_time_follows_the_work(kerntime, build, need):
     assert shortest_ns(100_000) > 10 * shortest_ns(1000)
 
 
+def test_a_release_that_is_not_the_last_looks_at_no_event(kerntime, build, need):
+    below = need(build / "tests" / "libcounting_layer.so")
+    script = f'OPENCL_LAYERS="{below}:$OPENCL_LAYERS" exec "$0"'
+    result = kerntime("record", "--", "sh", "-c", script, need(build / "tests" / "opencl_wrapped"))
+    assert result.stdout.splitlines()[0] == "0 questions"
+    assert counts(kerntime.report(TRACE)) == {("kernel", "spin"): 1000}
+
+
 def test_clpeak(kerntime, need):
     command = [need("clpeak"), "--kernel-latency"]
     recorded = kerntime("record", "--", *command).stdout

@@ -14,6 +14,7 @@
 
 static kt_mutex lock; /* for the maps, and for each queue's `properties` */
 static kt_map devices, queues;
+static kt_map retains; /* of each queue and context: the program's references besides its first */
 
 static void *look_up(const kt_map *map, const void *handle)
 {
@@ -211,15 +212,48 @@ static cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t 
     return next.clGetEventProfilingInfo(event, name, room, value, size);
 }
 
+/* Collecting looks at every unfinished command, and C++ wrappers retain and release a queue for each launch. So only
+ * the program's last release collects. */
+
+static cl_int note_retain(const void *handle, cl_int error)
+{
+    kt_lock(&lock);
+    if (error == CL_SUCCESS)
+        kt_map_put(&retains, (uintptr_t)handle, kt_map_get(&retains, (uintptr_t)handle) + 1);
+    kt_unlock(&lock);
+    return error;
+}
+
+static void before_release(const void *handle)
+{
+    kt_lock(&lock);
+    uint64_t others = kt_map_take(&retains, (uintptr_t)handle);
+    if (others > 1)
+        kt_map_put(&retains, (uintptr_t)handle, others - 1);
+    kt_unlock(&lock);
+    if (!others)
+        collect();
+}
+
+static cl_int retain_queue(cl_command_queue handle)
+{
+    return note_retain(handle, next.clRetainCommandQueue(handle));
+}
+
+static cl_int retain_context(cl_context context)
+{
+    return note_retain(context, next.clRetainContext(context));
+}
+
 static cl_int release_queue(cl_command_queue handle)
 {
-    collect();
+    before_release(handle);
     return next.clReleaseCommandQueue(handle);
 }
 
 static cl_int release_context(cl_context context)
 {
-    collect();
+    before_release(context);
     return next.clReleaseContext(context);
 }
 
@@ -231,6 +265,8 @@ void hook_queues(kt_cl_driver *table)
     table->clGetContextInfo = get_context_info;
     table->clGetEventInfo = get_event_info;
     table->clGetEventProfilingInfo = get_profiling_info;
+    table->clRetainCommandQueue = retain_queue;
+    table->clRetainContext = retain_context;
     table->clReleaseCommandQueue = release_queue;
     table->clReleaseContext = release_context;
 }
