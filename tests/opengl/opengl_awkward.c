@@ -141,6 +141,15 @@ static void slow_host(void)
     close_opengl(&opengl);
 }
 
+static void long_pass(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    for (int draw = 0; draw < 17; draw++)
+        shade(1);
+    glFinish();
+    close_opengl(&opengl);
+}
+
 /* Three passes, each followed by an EGL call that fails. */
 static void egl_errors(void)
 {
@@ -163,9 +172,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"legacy", legacy},        {"disjoint", disjoint},   {"contexts", contexts},
-                 {"unflushed", unflushed},  {"slow-host", slow_host}, {"egl-errors", egl_errors},
-                 {"late-flush", late_flush}};
+    } cases[] = {{"legacy", legacy},         {"disjoint", disjoint},    {"contexts", contexts},
+                 {"unflushed", unflushed},   {"slow-host", slow_host},  {"long-pass", long_pass},
+                 {"egl-errors", egl_errors}, {"late-flush", late_flush}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -135,6 +135,13 @@ def test_host_time_after_the_last_draw_is_no_part_of_a_pass(kerntime, build, nee
     assert operation["min_ns"] < 15_000_000
 
 
+@pytest.mark.parametrize(("detail", "may_hold_host_time"), [("pass", True), ("draw", False)])
+def test_a_long_pass_on_a_software_renderer_is_noted(kerntime, build, need, detail, may_hold_host_time):
+    kerntime("record", "--detail", detail, "--", need(build / "tests" / "opengl_awkward"), "long-pass")
+    is_software = kerntime.report(TRACE)["devices"][0]["software"]
+    assert ("over 16 draws" in kerntime("report", TRACE).stdout) == (may_hold_host_time and is_software)
+
+
 @pytest.mark.gpu
 def test_a_gpu_that_waits_for_a_flush_waits_for_the_host(kerntime, build, need):
     report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "late-flush")

@@ -37,7 +37,8 @@ typedef struct gl_context {
     /* A run is a pass or, with --detail submit, all the work up to the next flush. */
     bool is_in_run;
     GLuint run_framebuffer;
-    uint32_t eager_rests;         /* see rest_eagerly */
+    uint32_t eager_rests; /* see rest_eagerly */
+    bool has_had_long_run;
     kt_slot rest_slot;            /* the first timestamp since the latest work, if it is timed */
     int64_t rest_ns;              /* when it was written; 0 once the driver may have sent it to the GPU */
     kt_event_kind open_operation; /* of the call in progress, or 0 */

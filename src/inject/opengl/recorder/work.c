@@ -201,9 +201,17 @@ void work_begin(gl_context *context, gl_call *call)
  * all that the host does until then as drawing. */
 static void rest_eagerly(gl_context *context)
 {
-    if (context->is_in_run && !is_rested(context) && context->eager_rests < EAGER_REST_LIMIT) {
+    if (!context->is_in_run || is_rested(context))
+        return;
+    if (context->eager_rests < EAGER_REST_LIMIT) {
         context->eager_rests++;
         work_rest(context);
+    } else if (!context->has_had_long_run) {
+        context->has_had_long_run = true;
+        kt_stream_note(stream_of(context), false,
+                       "On a software renderer, a pass of over %d draws includes host time after its last draw; "
+                       "--detail draw leaves that out.",
+                       EAGER_REST_LIMIT);
     }
 }
 
