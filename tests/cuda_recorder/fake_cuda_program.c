@@ -244,6 +244,8 @@ static bool change_machine(const char *change)
         fake.forbids_counters = true;
     else if (!strcmp(change, "hide-drops"))
         fake.hides_drops = true;
+    else if (!strcmp(change, "repeat-ids"))
+        fake.repeats_ids = true;
     else if (!strcmp(change, "run-out"))
         fake.is_out_of_buffers = true;
     else if (!strcmp(change, "throttle"))

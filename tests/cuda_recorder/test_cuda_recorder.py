@@ -129,6 +129,13 @@ def test_twenty_captures_each_hold_their_kernels_and_leave_nothing_on(record, tr
         sorted(pick(trace.of("host_scope"), "name", "partial")) == [("request", False)] * 20 + [("server", True)] * 20
     )
     assert trace.is_lossless() and "0 enabled" in trace.stdout
+    assert len({kernel["launch_start"] for kernel in trace.of("kernel", "inside")}) == 1000
+
+
+def test_an_id_that_cupti_repeats_links_nothing(record):
+    trace = record("start graph calls repeat-ids work")
+    assert pick(trace.of("kernel"), "launch") == [("cuGraphLaunch",)] * 3 + [(None,)] * 100
+    assert "stopped telling a thread's launches apart" in trace.notes()
 
 
 def test_profiler_calls_do_nothing_without_the_trigger(record):

@@ -106,6 +106,7 @@ def test_sampling_windows_leave_a_busy_program_running(record, scenarios):
     assert all(-20e3 < kernel["start"] - kernel["launch_start"] < 200e6 for kernel in linked)
     launches = [(kernel["track"], kernel["launch_start"]) for kernel in linked if kernel["name"] == "direct"]
     assert len(set(launches)) == len(launches)
+    assert len(linked) > 0.98 * len(trace.of("kernel"))
     assert trace.is_lossless()
 
 

@@ -4,12 +4,11 @@
 #include "inject/cuda/recorder.h"
 
 #define ID_LIMIT 1024
+#define STUCK_LIMIT 256
 
 typedef enum call_role {
     ROLE_NONE,
     ROLE_KERNEL_LAUNCH,
-
-    /* Calls with these roles are watched while recording is off, too. */
     ROLE_CONTEXT_CREATION,
     ROLE_CAPTURE_BEGIN,
     ROLE_CAPTURE_END,
@@ -82,11 +81,11 @@ typedef struct api_function {
 } api_function;
 
 static struct {
-    CUpti_SubscriberHandle subscriber;
     api_function of_driver[ID_LIMIT], of_runtime[ID_LIMIT];
     _Atomic uint64_t on_since_ticks;
     atomic_int captures; /* a launch during one may go into a graph, not into a stream */
     atomic_bool is_profiler_started, has_context;
+    _Atomic uint32_t stuck[STUCK_LIMIT], stuck_count;
     int64_t kernel_launches;
 } self;
 
@@ -95,7 +94,9 @@ static _Thread_local struct {
     uint32_t correlation;
 } last_runtime_call;
 
-static void classify(CUpti_CallbackDomain domain, api_function functions[ID_LIMIT])
+static _Thread_local uint32_t last_launch;
+
+static void watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, api_function functions[ID_LIMIT])
 {
     for (uint32_t id = 1; id < ID_LIMIT; id++) {
         const char *name = NULL;
@@ -109,31 +110,41 @@ static void classify(CUpti_CallbackDomain domain, api_function functions[ID_LIMI
         api_function *function = &functions[id];
         *function = (api_function){.kind = (uint8_t)rule->kind, .role = (uint8_t)rule->role};
         kt_format(function->name, sizeof function->name, "%.*s", (int)strcspn(name, "_"), name); /* no _v2 or _ptsz */
+        if (function->kind || function->role)
+            driver.cuptiEnableCallback(1, subscriber, domain, id);
     }
 }
 
+/* The callbacks stay on between windows. If one goes off during a call, CUPTI misses the end of that call, and gives
+ * its correlation id to all that the thread does from then on. */
 void calls_attach(CUpti_SubscriberHandle subscriber)
 {
-    self.subscriber = subscriber;
-    classify(CUPTI_CB_DOMAIN_DRIVER_API, self.of_driver);
-    classify(CUPTI_CB_DOMAIN_RUNTIME_API, self.of_runtime);
     self.on_since_ticks = UINT64_MAX;
-    for (uint32_t id = 1; id < ID_LIMIT; id++) {
-        if (self.of_driver[id].role >= ROLE_CONTEXT_CREATION)
-            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-
-        /* These stay on: if CUPTI misses the end of a runtime call, the thread's next launches all get its id. */
-        if (self.of_runtime[id].kind)
-            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
-    }
+    watch(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, self.of_driver);
+    watch(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, self.of_runtime);
 }
 
 void calls_switch(bool on)
 {
     self.on_since_ticks = on ? kt_clock_ticks(&recorder.clock) : UINT64_MAX;
-    for (uint32_t id = 1; id < ID_LIMIT; id++)
-        if (self.of_driver[id].kind && self.of_driver[id].role < ROLE_CONTEXT_CREATION)
-            driver.cuptiEnableCallback(on, self.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+uint32_t calls_link(uint32_t correlation)
+{
+    for (size_t i = 0; i < STUCK_LIMIT && self.stuck[i]; i++)
+        if (self.stuck[i] == correlation)
+            return 0;
+    return correlation;
+}
+
+/* No two launches may have one id. If CUPTI repeats one all the same, no link is better than a wrong one. */
+static void check_launch_id(uint32_t correlation)
+{
+    if (KT_UNLIKELY(correlation == last_launch) && calls_link(correlation)) {
+        self.stuck[self.stuck_count++ % STUCK_LIMIT] = correlation;
+        recorder_warn(false, "CUPTI stopped telling a thread's launches apart, so its later work has no launch call.");
+    }
+    last_launch = correlation;
 }
 
 void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
@@ -190,6 +201,8 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     uint64_t start = *call->correlationData;
     if (!function->kind || start < atomic_load_explicit(&self.on_since_ticks, memory_order_relaxed) || start > ticks)
         return;
+    if (function->role == ROLE_KERNEL_LAUNCH)
+        check_launch_id(call->correlationId);
     bool owes_kernel = function->role == ROLE_KERNEL_LAUNCH && result == CUDA_SUCCESS &&
                        !atomic_load_explicit(&self.captures, memory_order_relaxed);
     if (function->kind != KT_EVENT_LAUNCH_CALL && last_runtime_call.correlation == call->correlationId &&

@@ -1,5 +1,6 @@
 #include "inject/cuda/records.h"
 
+#include "inject/cuda/calls.h"
 #include "inject/cuda/devices.h"
 #include "inject/cuda/recorder.h"
 
@@ -35,9 +36,10 @@ static bool is_timed(uint64_t start, uint64_t end)
 }
 
 /* For the records of operations, which all have these members. */
-#define OPERATION(record)                                                                                   \
-    .track = devices_stream_track((record)->deviceId, (record)->streamId), .link = (record)->correlationId, \
-    .start_ns = (int64_t)(record)->start, .end_ns = (int64_t)(record)->end
+#define OPERATION(record)                                                              \
+    .track = devices_stream_track((record)->deviceId, (record)->streamId),             \
+    .link = calls_link((record)->correlationId), .start_ns = (int64_t)(record)->start, \
+    .end_ns = (int64_t)(record)->end
 
 /* Null for a kernel that is not NCCL's, and "" for one whose name does not tell. */
 static const char *collective_of(const char *name)

@@ -116,8 +116,9 @@ static void trace_call(const fake_call *call)
 {
     static _Thread_local uint64_t slot; /* not cleared between calls */
     CUresult result = call->result;
-    CUpti_CallbackData data = {
-        .functionReturnValue = &result, .correlationData = &slot, .correlationId = ++self.correlation};
+    CUpti_CallbackData data = {.functionReturnValue = &result,
+                               .correlationData = &slot,
+                               .correlationId = fake.repeats_ids ? self.correlation : ++self.correlation};
     notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
     leave_records(call, data.correlationId);
@@ -133,7 +134,7 @@ static void trace_context(void)
 
 static int count_enabled(void)
 {
-    int count = self.callbacks[CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel];
+    int count = 0;
     for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         count += self.kinds[kind];
     return count;
@@ -183,6 +184,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
                                 CUpti_CallbackId id)
 {
     enter();
+    fake.repeats_ids |= !enable; /* the real one does if a call is under way */
     self.callbacks[domain][id] = enable;
     return leave(CUPTI_SUCCESS);
 }

@@ -40,13 +40,14 @@ typedef struct fake_machine {
     bool has_other_subscriber;
     bool forbids_counters;
     bool hides_drops;
+    bool repeats_ids;
     atomic_bool is_out_of_buffers;
     atomic_ullong throttle_reasons;
 
     /* CUPTI sets these as it is loaded. */
     void (*trace_call)(const fake_call *call);
     void (*trace_context)(void);
-    int (*count_enabled)(void); /* the activity kinds and the launch callback */
+    int (*count_enabled)(void); /* the activity kinds */
 } fake_machine;
 
 extern fake_machine fake;
