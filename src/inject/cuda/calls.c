@@ -163,13 +163,20 @@ static void set_profiler_started(bool is_started)
         kt_stream_trigger(recorder.stream, is_started);
 }
 
+/* Any other failure means that there was no capture, or that it goes on. */
+static bool ends_capture(CUresult result)
+{
+    return result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+           result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+}
+
 static void play_role(call_role role, CUresult result)
 {
     if (role == ROLE_PROFILER_START || role == ROLE_PROFILER_STOP)
         set_profiler_started(role == ROLE_PROFILER_START);
     else if (role == ROLE_CAPTURE_BEGIN && result == CUDA_SUCCESS)
         self.captures++;
-    else if (role == ROLE_CAPTURE_END && (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED))
+    else if (role == ROLE_CAPTURE_END && ends_capture(result))
         self.captures--;
     else if (role == ROLE_CONTEXT_CREATION && !atomic_exchange(&self.has_context, true))
         kt_stream_outlast_drivers(recorder.stream); /* the first context registers more exit handlers */
