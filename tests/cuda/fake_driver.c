@@ -101,6 +101,14 @@ void fake_cuda_pass_time(int64_t ns)
         scripted_ns += ns;
 }
 
+static int64_t event_delay_ns;
+
+void fake_cuda_delay_events(int64_t ns)
+{
+    LOCKED;
+    event_delay_ns = ns;
+}
+
 void fake_cuda_limit_events(long count)
 {
     LOCKED;
@@ -325,7 +333,7 @@ kt_cu_result cuEventRecord(kt_cu_event event, kt_cu_stream stream)
     /* The real one accepts an event in a capture, and is spoiled later, when that is queried. */
     if (stream == capture.stream || is_barred_by_capture(stream))
         return spoil_capture();
-    event->ns = occupy(stream, 0);
+    event->ns = occupy(stream, 0) + event_delay_ns;
     return check_event(event);
 }
 

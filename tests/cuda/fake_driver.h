@@ -13,6 +13,9 @@ KT_API void fake_cuda_script_time(void);
 KT_API int64_t fake_cuda_now_ns(void *unused);
 KT_API void fake_cuda_pass_time(int64_t ns);
 
+/* As when another process has its turn on the device: an event takes this long to be reached. */
+KT_API void fake_cuda_delay_events(int64_t ns);
+
 /* Creating an event fails after this many more; negative for never. */
 KT_API void fake_cuda_limit_events(long count);
 KT_API long fake_cuda_live_events(void);

@@ -283,6 +283,19 @@ static void every_allocation_may_fail(void **state)
     supply = (scarcity){0};
 }
 
+static void a_short_program_on_a_shared_device_is_timed(void **state)
+{
+    (void)state;
+    kt_lock(&profiler->collect_lock);
+    fake_cuda_delay_events(2 * KT_MILLISECOND);
+    time_five_microseconds("short");
+    fake_cuda_pass_time(10 * KT_MILLISECOND);
+    kt_gpu_drop_pending(profiler->gpus); /* the one collection that a destroy makes */
+    fake_cuda_delay_events(0);
+    kt_unlock(&profiler->collect_lock);
+    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 1);
+}
+
 int main(void)
 {
     fake_cuda_script_time();
@@ -293,6 +306,7 @@ int main(void)
         TEST(a_short_scope_is_exact_after_a_day),
         TEST(a_short_scope_is_exact_when_it_is_read_a_day_later),
         TEST(a_short_scope_is_exact_when_its_end_waits_behind_a_day_of_work),
+        TEST(a_short_program_on_a_shared_device_is_timed),
         TEST(two_devices_keep_apart_and_the_current_context_stays),
         TEST(a_scope_ends_only_where_it_began),
         TEST(threads_may_come_and_go_for_ever),

@@ -14,7 +14,10 @@ kt_status kt_cuda_timeline_start(kt_cuda_timeline *timeline, const kt_cuda_drive
     KT_TRY(
         kt_cuda_check(driver, driver->create_stream(&timeline->stream, KT_CU_STREAM_NON_BLOCKING), "create a stream"));
     KT_TRY(kt_cuda_check(driver, driver->create_event(&timeline->anchor.event, 0), "create an event"));
-    return kt_cuda_check(driver, driver->create_event(&timeline->successor, 0), "create an event");
+    KT_TRY(kt_cuda_check(driver, driver->create_event(&timeline->successor, 0), "create an event"));
+    /* The first anchor goes ahead of every scope: on a shared device a later one may not arrive before the end. */
+    timeline->is_successor_pending = driver->record_event(timeline->successor, timeline->stream) == KT_CU_SUCCESS;
+    return KT_OK;
 }
 
 void kt_cuda_timeline_stop(kt_cuda_timeline *timeline)
