@@ -55,7 +55,9 @@ static bool reads_under(kt_bench_desc desc, int64_t ns)
 static void more_work_reads_longer(void **state)
 {
     (void)state;
-    assert_true(reads_under(brief(&(job){.amount = 1}), measure(brief(&(job){.amount = 32})).median_ns / 2));
+    /* Host times include the submit and the wait, which under a sanitizer take milliseconds. */
+    job large = {.amount = tested->has_no_timestamps ? 384 : 32};
+    assert_true(reads_under(brief(&(job){.amount = 1}), measure(brief(&large)).median_ns / 2));
 }
 
 static void the_samples_of_a_round_do_not_overlap(void **state)
