@@ -52,12 +52,22 @@ static bool reads_under(kt_bench_desc desc, int64_t ns)
     return false;
 }
 
+/* On a busy machine lavapipe can write a begin's timestamp late, so that a sample reads short. Each attempt therefore
+ * measures its yardstick anew. */
+static bool reads_under_share(kt_bench_desc desc, kt_bench_desc yardstick, double share)
+{
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        double limit_ns = share * (double)measure(yardstick).min_ns;
+        if ((double)measure(desc).min_ns < limit_ns)
+            return true;
+    }
+    return false;
+}
+
 static void more_work_reads_longer(void **state)
 {
     (void)state;
-    /* Host times include the submit and the wait, which under a sanitizer take milliseconds. */
-    job large = {.amount = tested->has_no_timestamps ? 384 : 32};
-    assert_true(reads_under(brief(&(job){.amount = 1}), measure(brief(&large)).median_ns / 2));
+    assert_true(reads_under_share(brief(&(job){.amount = 1}), brief(&(job){.amount = 32}), 0.5));
 }
 
 static void the_samples_of_a_round_do_not_overlap(void **state)
@@ -74,7 +84,7 @@ static void several_dispatches_read_as_one(void **state)
     kt_bench_desc single = brief(&(job){.amount = 2});
     kt_bench_desc several = single;
     several.dispatches_per_sample = 8;
-    assert_true(reads_under(several, 4 * measure(single).median_ns));
+    assert_true(reads_under_share(several, single, 4));
 }
 
 static void a_flush_is_outside_the_time(void **state)
