@@ -54,7 +54,8 @@ bool kt_scanner_next(kt_scanner *scanner, bool is_at_end, kt_chunk *chunk)
         if (is_short && !is_at_end)
             break;
         size_t skipped = resynchronise(chunk->bytes, available);
-        *(is_short && skipped == available ? &scanner->cut_bytes : &scanner->damaged_bytes) += skipped;
+        bool is_last = skipped + KT_CHUNK_HEADER_SIZE > available; /* a cut may end in what looks like a marker */
+        *(is_short && is_last ? &scanner->cut_bytes : &scanner->damaged_bytes) += skipped;
         scanner->next += skipped;
     }
     return false;

@@ -93,6 +93,15 @@ static void a_file_cut_anywhere_gives_every_whole_chunk(void **state)
     kt_buffer_free(&file.bytes);
 }
 
+static void a_cut_that_ends_like_a_marker_is_still_a_cut(void **state)
+{
+    (void)state;
+    file file = write_chunks("a", 0);
+    file.bytes.bytes[KT_CHUNK_HEADER_SIZE] = KT_CHUNK_MARKER[0];
+    expect_chunks(file.bytes.bytes, KT_CHUNK_HEADER_SIZE + 1, 0, false);
+    kt_buffer_free(&file.bytes);
+}
+
 static void damage_to_any_byte_costs_only_its_chunk(void **state)
 {
     (void)state;
@@ -247,6 +256,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_cut_anywhere_gives_every_whole_chunk),
+        cmocka_unit_test(a_cut_that_ends_like_a_marker_is_still_a_cut),
         cmocka_unit_test(damage_to_any_byte_costs_only_its_chunk),
         cmocka_unit_test(deleting_a_chunk_or_half_of_one_loses_only_its_events),
         cmocka_unit_test(joined_traces_merge_on_one_clock),
