@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "backend/runner.h"
 #include "base/os/thread.h"
 
 #define DAWDLE_NS (20 * KT_MILLISECOND)
@@ -52,8 +53,7 @@ static bool reads_under(kt_bench_desc desc, int64_t ns)
     return false;
 }
 
-/* On a busy machine lavapipe can write a begin's timestamp late, so that a sample reads short. Each attempt therefore
- * measures its yardstick anew. */
+/* Each attempt measures its yardstick anew, as the load on the machine comes and goes. */
 static bool reads_under_share(kt_bench_desc desc, kt_bench_desc yardstick, double share)
 {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -67,7 +67,9 @@ static bool reads_under_share(kt_bench_desc desc, kt_bench_desc yardstick, doubl
 static void more_work_reads_longer(void **state)
 {
     (void)state;
-    assert_true(reads_under_share(brief(&(job){.amount = 1}), brief(&(job){.amount = 32}), 0.5));
+    /* On a busy machine a WebGPU sample on a software device takes some 8 ms, however little is in it. */
+    bool is_sluggish = strcmp(tested->api, "webgpu") == 0 && kt_runner_device(tested->runner).is_software;
+    assert_true(reads_under_share(brief(&(job){.amount = 1}), brief(&(job){.amount = is_sluggish ? 384 : 32}), 0.5));
 }
 
 static void the_samples_of_a_round_do_not_overlap(void **state)
