@@ -46,7 +46,7 @@ static int print_scope_cost(const scope_cost *cost)
         int64_t median_ns = times[side][BURST_COUNT / 2];
         printf("%.1f ", (double)median_ns / BURST);
     }
-    return kt_profiler_tally(cost->profiler, KT_TALLY_VALID) != (uint64_t)2 * BURST * BURST_COUNT;
+    return kt_get_tally(cost->profiler, KT_TALLY_VALID) != (uint64_t)2 * BURST * BURST_COUNT;
 }
 
 #endif

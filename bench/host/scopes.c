@@ -78,7 +78,7 @@ int main(int argc, char **argv)
     else
         printf("%.2f\n", time_bursts(burst, (int)strtol(argv[2], NULL, 10)));
     kt_flush(profiler);
-    uint64_t dropped = kt_profiler_tally(profiler, KT_TALLY_DROPPED);
+    uint64_t dropped = kt_get_tally(profiler, KT_TALLY_DROPPED);
     kt_profiler_destroy(profiler);
     return dropped ? 1 : 0;
 }

@@ -43,7 +43,7 @@ static VkResult submit_ours(VkQueue queue, uint32_t count, const VkSubmitInfo *s
 static void close_ours(void)
 {
     kt_vk_destroy(gpu);
-    if (kt_profiler_tally(profiler, KT_TALLY_VALID) != recorded_count)
+    if (kt_get_tally(profiler, KT_TALLY_VALID) != recorded_count)
         exit(1);
     kt_profiler_destroy(profiler);
 }

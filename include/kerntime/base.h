@@ -1,4 +1,11 @@
-/* What every kerntime header shares: statuses, descs, and the hooks for memory and diagnostics. */
+/* What every kerntime header shares: statuses, descs, and the hooks for memory and diagnostics.
+ *
+ * A call is named kt_OBJECT_verb after the object that it takes first, and kt_verb if that is the profiler. What a
+ * `create` or a `copy` gives goes to the `destroy` of its type, which accepts null. `print` and `write` take a FILE,
+ * `save` a path. A name that ends in an underscore serves the headers' own macros and inline functions.
+ *
+ * A program written or built against one release works with every later one. Later releases add calls, enumerators,
+ * and fields at the end of a desc or of a struct that kerntime allocates. No other struct ever grows. */
 #ifndef KERNTIME_BASE_H
 #define KERNTIME_BASE_H
 
@@ -10,8 +17,8 @@
 extern "C" {
 #endif
 
-#define KT_VERSION_MAJOR 0
-#define KT_VERSION_MINOR 1
+#define KT_VERSION_MAJOR 1
+#define KT_VERSION_MINOR 0
 #define KT_VERSION_PATCH 0
 
 #ifndef KT_API

@@ -15,7 +15,7 @@ extern "C" {
 
 /* Runners */
 
-/* Runs and times work on one queue of the caller's device. Each API's header has the call that creates one. */
+/* Runs and times work on one queue of the caller's device. vulkan_bench.h and its like create them. */
 typedef struct kt_runner kt_runner;
 
 KT_API void kt_runner_destroy(kt_runner *runner);
@@ -159,10 +159,10 @@ KT_API kt_status kt_study_run(kt_study *study, kt_runner *runner, const kt_scena
 KT_API kt_status kt_study_skip(kt_study *study, const kt_scenario_desc *scenario, const char *reason);
 KT_API kt_status kt_study_add_note(kt_study *study, const char *note);
 
-/* As kt_report_write, kt_report_save and kt_report_to_text, in text, JSON or Markdown. */
+/* As kt_report_write, kt_report_save and kt_report_to_string, in text, JSON or Markdown. */
 KT_API kt_status kt_study_write(const kt_study *study, kt_report_format format, FILE *file);
 KT_API kt_status kt_study_save(const kt_study *study, kt_report_format format, const char *path);
-KT_API kt_status kt_study_to_text(const kt_study *study, kt_report_format format, char **text);
+KT_API kt_status kt_study_to_string(const kt_study *study, kt_report_format format, char **text);
 
 /* The tuner */
 

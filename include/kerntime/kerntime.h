@@ -49,7 +49,7 @@ KT_API void kt_enable_markers(kt_profiler *profiler, bool enabled);
 KT_API void kt_flush(kt_profiler *profiler);
 
 /* Flushes, and gives the profiler's history as a trace, for kerntime/report.h. The caller destroys it. */
-KT_API kt_status kt_profiler_snapshot(kt_profiler *profiler, kt_trace **trace);
+KT_API kt_status kt_take_snapshot(kt_profiler *profiler, kt_trace **trace);
 
 /* Names the calling thread in the trace; by default it has the name that the system knows. */
 KT_API void kt_set_thread_name(kt_profiler *profiler, const char *name);
@@ -63,7 +63,7 @@ typedef enum kt_tally {
     KT_TALLY_DROPPED_FRAMES = 4, /* not handed out, as too many were pending; the trace has them */
 } kt_tally;
 
-KT_API uint64_t kt_profiler_tally(const kt_profiler *profiler, kt_tally tally);
+KT_API uint64_t kt_get_tally(const kt_profiler *profiler, kt_tally tally);
 
 /* Scopes */
 
@@ -201,7 +201,7 @@ static inline void kt_end_block_(const kt_scope *scope)
 #endif
 
 #ifdef KT_DISABLE
-#include <kerntime/disabled.h>
+#include <kerntime/detail/disabled.h>
 #endif
 
 #endif

@@ -54,7 +54,7 @@ KT_API cl_event *kt_cl_event(kt_cl *gpu, cl_command_queue queue);
  * began. kerntime takes a reference of its own. */
 KT_API void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event);
 
-/* As KT_SCOPE. */
+/* A block that is a scope, as KT_SCOPE is. */
 #define KT_CL_SCOPE(gpu, queue, label) \
     KT_BLOCK_(kt_cl_block_, kt_cl_begin_block_(gpu, queue, "" label), kt_cl_end_block_, __COUNTER__)
 
@@ -83,8 +83,7 @@ static inline void kt_cl_end_block_(const kt_cl_block_ *block)
 
 #ifdef KT_DISABLE
 #undef KT_CL_SCOPE
-#define KT_CL_SCOPE(gpu, queue, label) \
-    for (int kt_once_ = (KT_UNUSED_(kt_cl_begin(gpu, queue, "" label)), 1); kt_once_; kt_once_ = 0)
+#define KT_CL_SCOPE(gpu, queue, label) KT_NO_BLOCK_(kt_cl_begin(gpu, queue, "" label))
 #define kt_cl_create(profiler, desc, gpu) KT_NO_RESULT_(kt_cl_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_cl_destroy(...) KT_UNUSED_(kt_cl_destroy(__VA_ARGS__))
 #define kt_cl_begin(...) KT_NO_SCOPE_(kt_cl_begin(__VA_ARGS__))

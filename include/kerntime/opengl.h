@@ -53,7 +53,7 @@ KT_API void kt_gl_end(kt_gl *gpu, kt_scope scope);
  * and both the program and kerntime need it. True if it has been set since the last call. */
 KT_API bool kt_gl_was_disjoint(kt_gl *gpu);
 
-/* As KT_SCOPE. */
+/* A block that is a scope, as KT_SCOPE is. */
 #define KT_GL_SCOPE(gpu, label) \
     KT_BLOCK_(kt_gl_block_, kt_gl_begin_block_(gpu, "" label), kt_gl_end_block_, __COUNTER__)
 
@@ -81,7 +81,7 @@ static inline void kt_gl_end_block_(const kt_gl_block_ *block)
 
 #ifdef KT_DISABLE
 #undef KT_GL_SCOPE
-#define KT_GL_SCOPE(gpu, label) for (int kt_once_ = (KT_UNUSED_(kt_gl_begin(gpu, "" label)), 1); kt_once_; kt_once_ = 0)
+#define KT_GL_SCOPE(gpu, label) KT_NO_BLOCK_(kt_gl_begin(gpu, "" label))
 #define kt_gl_create(profiler, desc, gpu) KT_NO_RESULT_(kt_gl_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_gl_destroy(...) KT_UNUSED_(kt_gl_destroy(__VA_ARGS__))
 #define kt_gl_begin(...) KT_NO_SCOPE_(kt_gl_begin(__VA_ARGS__))

@@ -60,7 +60,7 @@ KT_API kt_status kt_report_write(const kt_report *report, kt_report_format forma
 KT_API kt_status kt_report_save(const kt_report *report, kt_report_format format, const char *path);
 
 /* Sets *text to a string that the caller releases with free(). */
-KT_API kt_status kt_report_to_text(const kt_report *report, kt_report_format format, char **text);
+KT_API kt_status kt_report_to_string(const kt_report *report, kt_report_format format, char **text);
 
 /* Reading it */
 

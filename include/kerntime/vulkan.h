@@ -79,9 +79,11 @@ KT_API void kt_vk_execute(kt_vk *gpu, VkCommandBuffer commands, uint32_t count, 
 KT_API VkResult kt_vk_submit(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence);
 KT_API VkResult kt_vk_submit2(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits, VkFence fence);
 
-/* A scope around a block, as with KT_SCOPE. */
+/* A block that is a scope, as KT_SCOPE is. */
 #define KT_VK_SCOPE(gpu, commands, label) \
     KT_BLOCK_(kt_vk_block_, kt_vk_begin_block_(gpu, commands, "" label), kt_vk_end_block_, __COUNTER__)
+
+/* The rest of this file serves the macros. */
 
 typedef struct kt_vk_block_ {
     kt_vk *gpu;
@@ -102,8 +104,7 @@ static inline void kt_vk_end_block_(const kt_vk_block_ *block)
 
 #ifdef KT_DISABLE
 #undef KT_VK_SCOPE
-#define KT_VK_SCOPE(gpu, commands, label) \
-    for (int kt_once_ = (KT_UNUSED_(kt_vk_begin(gpu, commands, "" label)), 1); kt_once_; kt_once_ = 0)
+#define KT_VK_SCOPE(gpu, commands, label) KT_NO_BLOCK_(kt_vk_begin(gpu, commands, "" label))
 #define kt_vk_create(profiler, desc, gpu) KT_NO_RESULT_(kt_vk_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_vk_destroy(...) KT_UNUSED_(kt_vk_destroy(__VA_ARGS__))
 #define kt_vk_begin(...) KT_NO_SCOPE_(kt_vk_begin(__VA_ARGS__))

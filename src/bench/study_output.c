@@ -256,10 +256,10 @@ kt_status kt_study_save(const kt_study *study, kt_report_format format, const ch
     return kt_output_close(&output, write_study(study, format, &output.buffer));
 }
 
-kt_status kt_study_to_text(const kt_study *study, kt_report_format format, char **text)
+kt_status kt_study_to_string(const kt_study *study, kt_report_format format, char **text)
 {
     if (!text)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_study_to_text needs a place for the text");
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_study_to_string needs a place for the text");
     kt_buffer out = {0};
     kt_status status = write_study(study, format, &out);
     kt_buffer_text(&out);

@@ -31,7 +31,7 @@ void kt_profiler_count(kt_profiler *profiler, kt_timing timing, const char *reas
         kt_stream_count(profiler->stream, places[timing].kind, reason, (int64_t)count);
 }
 
-uint64_t kt_profiler_tally(const kt_profiler *profiler, kt_tally tally)
+uint64_t kt_get_tally(const kt_profiler *profiler, kt_tally tally)
 {
     return profiler && (size_t)tally < KT_COUNT(profiler->tallies) ? atomic_load(&profiler->tallies[tally]) : 0;
 }
@@ -200,10 +200,10 @@ void kt_flush(kt_profiler *profiler)
     kt_stream_flush(profiler->stream);
 }
 
-kt_status kt_profiler_snapshot(kt_profiler *profiler, kt_trace **trace)
+kt_status kt_take_snapshot(kt_profiler *profiler, kt_trace **trace)
 {
     if (!profiler || !trace)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_profiler_snapshot needs a profiler and a place for the trace");
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_take_snapshot needs a profiler and a place for the trace");
     kt_profiler_collect(profiler);
     return kt_stream_snapshot(profiler->stream, trace);
 }

@@ -173,12 +173,12 @@ kt_status kt_report_save(const kt_report *report, kt_report_format format, const
     return kt_output_close(&output, kt_render_report(report, format, &output.buffer));
 }
 
-kt_status kt_report_to_text(const kt_report *report, kt_report_format format, char **text)
+kt_status kt_report_to_string(const kt_report *report, kt_report_format format, char **text)
 {
     if (text)
         *text = NULL;
     if (!report || !text)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_to_text needs a report and a place for the text");
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_to_string needs a report and a place for the text");
     kt_buffer out = {0};
     kt_status status = render_and_finish(report, format, &out);
     if (status != KT_OK) {

@@ -144,7 +144,7 @@ static char *text_of(const kt_study *study, kt_report_format format)
 {
     static char *text;
     free(text);
-    assert_ok(kt_study_to_text(study, format, &text));
+    assert_ok(kt_study_to_string(study, format, &text));
     return text;
 }
 

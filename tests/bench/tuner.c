@@ -158,7 +158,7 @@ static void measured_peaks_travel_in_later_traces(void **state)
     kt_trace *trace;
     assert_ok(kt_profiler_create(NULL, &profiler));
     assert_ok(fake_create(profiler, NULL, &fake));
-    assert_ok(kt_profiler_snapshot(profiler, &trace));
+    assert_ok(kt_take_snapshot(profiler, &trace));
     uint32_t detail = trace->devices.items[0].detail;
     assert_near(kt_detail_real(&trace->tables, detail, KT_KEY_PEAK_BYTES_PER_SECOND), 2.5e12, 0);
     assert_true(isnan(kt_detail_real(&trace->tables, detail, KT_KEY_PEAK_OPERATIONS_PER_SECOND)));

@@ -96,7 +96,7 @@ static void a_million_frames_leave_memory_flat(void **state)
         if (number == 100000)
             early_bytes = live_bytes;
     }
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 1000000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 1000000);
     assert_near(live_bytes, early_bytes, 1 << 20);
 }
 

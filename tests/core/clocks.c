@@ -85,7 +85,7 @@ static void wrong_timestamps_are_marked_counted_and_kept_out(void **state)
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "s?,s?,s?,s?,s?,s");
     assert_int_equal(frame->first_scope->timing, KT_TIMING_INVALID);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_INVALID), 5);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_INVALID), 5);
 
     kt_times times;
     kt_get_statistics(profiler, "s", &times, NULL);

@@ -157,14 +157,14 @@ static void a_stalled_gpu_keeps_the_oldest_frames(void **state)
         assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
     }
     assert_ok(kt_set_max_pending_frames(profiler, 2));
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED_FRAMES), 98);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 98);
     fake->is_stalled = false;
     for (uint64_t number = 0; number < 2; number++) {
         assert_ok(kt_poll_frame(profiler, &frame));
         assert_int_equal(frame->number, number);
     }
     assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 100);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 100);
 }
 
 static void a_list_that_is_never_submitted_holds_nothing_up(void **state)
@@ -178,7 +178,7 @@ static void a_list_that_is_never_submitted_holds_nothing_up(void **state)
         run(1);
         assert_int_equal(finish_frame()->scope_count, 25);
     }
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 200000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 200000);
     assert_in_range(fake->block_count, 2, 3);
 }
 
@@ -207,7 +207,7 @@ static void losses_do_not_block_later_frames(void **state)
     run(1);
     kt_gpu_lose(&fake->gpu);
     assert_string_equal(tree_of(finish_frame()), "device lost?");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 3);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 3);
 }
 
 static void what_does_not_fit_is_counted(void **state)
@@ -231,8 +231,7 @@ static void what_does_not_fit_is_counted(void **state)
         kt_get_statistics(profiler, "next", &times, NULL);
         assert_true(next && times.last_ns == 10);
         kt_flush(profiler);
-        assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID) + kt_profiler_tally(profiler, KT_TALLY_DROPPED),
-                         5001);
+        assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID) + kt_get_tally(profiler, KT_TALLY_DROPPED), 5001);
     }
 }
 
@@ -310,7 +309,7 @@ static void a_stream_with_too_many_batches_loses_none_uncounted(void **state)
         kt_gpu_collect(&fake->gpu);
     }
     fake_destroy(fake);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 16500);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 16500);
 }
 
 int main(void)

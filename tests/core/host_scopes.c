@@ -337,7 +337,7 @@ static void threads_that_have_exited_give_their_room_back(void **state)
         pthread_join(thread, NULL);
         kt_flush(profiler);
     }
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 100);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 100);
 }
 
 static void *leave_two_open(void *unused)

@@ -55,7 +55,7 @@ static inline const kt_frame *finish_frame(void)
 static inline kt_trace *snapshot(void)
 {
     kt_trace *trace;
-    assert_ok(kt_profiler_snapshot(profiler, &trace));
+    assert_ok(kt_take_snapshot(profiler, &trace));
     return trace;
 }
 

@@ -127,7 +127,7 @@ static void two_devices_keep_apart_and_the_current_context_stays(void **state)
     assert_ptr_equal(current, card.context);
 
     kt_trace *trace;
-    assert_ok(kt_profiler_snapshot(profiler, &trace));
+    assert_ok(kt_take_snapshot(profiler, &trace));
     const kt_track *track = kt_event_track(trace, event_named(trace, KT_EVENT_GPU_SCOPE, "second"));
     assert_string_equal(trace->devices.items[track->device].name, "Fake GPU 1");
     assert_string_equal(trace->devices.items[track->device].identity, "GPU-a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1");
@@ -160,7 +160,7 @@ static void a_scope_ends_only_where_it_began(void **state)
     assert_int_equal(kt_cuda_create(NULL, NULL, &refused), KT_ERROR_ARGUMENT);
     assert_null(refused);
     kt_cuda_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_INVALID), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_INVALID), 1);
 }
 
 static void *time_one_scope(void *unused)
@@ -190,7 +190,7 @@ static void a_fault_gives_one_diagnostic_and_frames_go_on(void **state)
     time_five_microseconds("after");
     assert_contains(finish_frame()->first_scope->reason, "lost");
     assert_int_equal(diagnostics.count, 1);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 2);
     kt_cuda_destroy(gpu);
     fake_cuda_reset(card.context);
 }
@@ -293,7 +293,7 @@ static void a_short_program_on_a_shared_device_is_timed(void **state)
     kt_gpu_drop_pending(profiler->gpus); /* the one collection that a destroy makes */
     fake_cuda_delay_events(0);
     kt_unlock(&profiler->collect_lock);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 1);
 }
 
 int main(void)

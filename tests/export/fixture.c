@@ -14,7 +14,7 @@ int main(int count, const char **arguments)
     kt_status status =
         trace ? KT_OK : kt_trace_import(&KT_DESC(kt_import_desc, .paths = &arguments[2], .path_count = 1), &trace);
     if (status == KT_OK)
-        status = kt_trace_write_chrome(trace, arguments[1]);
+        status = kt_trace_save_chrome(trace, arguments[1]);
     kt_trace_destroy(trace);
     printf("%.1f %s\n", 0.5, kt_last_error());
     return status != KT_OK;

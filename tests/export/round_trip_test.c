@@ -45,7 +45,7 @@ static void chrome_json_reads_back_the_same(void **state)
     for (uint64_t seed = 0; seed < 40; seed++) {
         kt_trace *trace = random_trace(seed << 32, seed * 20);
         kt_trace *copy;
-        assert_ok(kt_trace_write_chrome(trace, path));
+        assert_ok(kt_trace_save_chrome(trace, path));
         assert_ok(kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1), &copy));
         assert_same_events(trace, &trace->gpu, copy, &copy->gpu);
         assert_same_events(trace, &trace->host, copy, &copy->host);

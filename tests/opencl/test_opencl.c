@@ -127,9 +127,9 @@ static void bad_timestamps_are_counted_and_spoil_only_the_scopes_around_them(voi
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "good,outer?(failed?,sound),reversed?,early?,untouched?,stray?,refused?");
     assert_int_equal(gpu_ns(scope_named(frame, "good")) + gpu_ns(scope_named(frame, "sound")), 8000);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 2);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_INVALID), 6);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_INVALID), 6);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
 }
 
 /* Returns the largest error that a frame stated. */
@@ -170,7 +170,7 @@ static void with_no_queued_times_the_clock_is_estimated(void **state)
     fake.stamps_no_queued_time = true;
     assert_in_range(run_for_an_hour(KT_SECOND), 1, 2 * KT_MILLISECOND);
     kt_trace *trace;
-    assert_ok(kt_profiler_snapshot(profiler, &trace));
+    assert_ok(kt_take_snapshot(profiler, &trace));
     assert_int_equal(kt_detail_integer(&trace->tables, trace->devices.items[0].detail, KT_KEY_CLOCK_ESTIMATED), 1);
     kt_trace_destroy(trace);
 }
@@ -214,7 +214,7 @@ static void queues_that_cannot_be_timed_say_why(void **state)
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "plain?,foreign?");
     assert_contains(frame->first_scope->reason, "CL_QUEUE_PROFILING_ENABLE");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_UNSUPPORTED), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_UNSUPPORTED), 2);
 }
 
 static void an_explicit_parent_may_be_on_another_queue(void **state)
@@ -273,7 +273,7 @@ static void destroying_releases_unfinished_events_and_counts_their_scopes(void *
     assert_int_equal(fake.live_events, 1001);
     kt_cl_destroy(gpu);
     assert_int_equal(fake.live_events, 0);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1000);
     diagnostics.count = 0;
 }
 

@@ -118,7 +118,7 @@ static void disjoint_time_spoils_what_it_touched_and_reaches_the_program(void **
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "before,across?(read in time,unread?,after)");
     assert_contains(scope_named(frame, "across")->reason, "disjoint");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_INVALID), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_INVALID), 2);
     assert_true(kt_gl_was_disjoint(gpu));
     assert_false(kt_gl_was_disjoint(gpu));
 
@@ -166,7 +166,7 @@ static void a_stalled_gpu_is_never_waited_for(void **state)
     assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
     fake.is_stalled = false;
     assert_ok(kt_poll_frame(profiler, &frame));
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 10000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 10000);
     assert_int_equal(fake.query_buffer, 7);
     stop();
 }
@@ -179,7 +179,7 @@ static void a_program_that_never_polls_reuses_its_queries(void **state)
     for (int i = 0; i < 100000; i++)
         leaf("work", 100);
     kt_gl_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 100000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 100000);
     assert_in_range(fake.last_name, 1, 5000);
     stop();
 }
@@ -201,7 +201,7 @@ static void no_call_is_made_while_another_context_is_current(void **state)
     leaf("second", 1000);
     fake.is_current = false;
     kt_gl_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
     stop();
 }
 
@@ -217,7 +217,7 @@ static void a_lost_context_gives_no_times(void **state)
     for (int i = 0; i < 1000; i++)
         leaf("with no queries to be had", 1000);
     finish_frame();
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 0);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 0);
     assert_contains(diagnostics.message, "has been lost");
     diagnostics.count--;
     stop();

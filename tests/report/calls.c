@@ -65,7 +65,7 @@ static void the_desc_is_copied_and_obeyed(void **state)
     assert_int_equal(results->operations[0]->count, 10);
     assert_near(results->operations[0]->bandwidth_utilisation, 0.25, 1e-9);
     char *text;
-    assert_ok(kt_report_to_text(report, KT_REPORT_MARKDOWN, &text));
+    assert_ok(kt_report_to_string(report, KT_REPORT_MARKDOWN, &text));
     assert_memory_equal(text, "# Nightly\n", 10);
     free(text);
     kt_report_destroy(report);
@@ -80,7 +80,7 @@ static void a_file_a_path_and_memory_get_the_same_bytes(void **state)
         size_t size;
         kt_buffer saved = {0};
         FILE *file = open_memstream(&written, &size);
-        assert_ok(kt_report_to_text(report, format, &text));
+        assert_ok(kt_report_to_string(report, format, &text));
         assert_ok(kt_report_write(report, format, file));
         assert_ok(kt_report_save(report, format, test_path("report")));
         assert_ok(kt_read_file(test_path("report"), 1 << 20, &saved));

@@ -149,7 +149,7 @@ static void a_limit_of_one_keeps_the_oldest_frame(void **state)
     assert_string_equal(tree_of(finish_frame()), "first");
     const kt_frame *frame;
     assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED_FRAMES), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 1);
 
     submit_leaf("third", 1);
     frame = finish_frame();
@@ -259,7 +259,7 @@ static void ten_thousand_scopes_are_all_timed(void **state)
     const kt_frame *frame = finish_frame();
     assert_int_equal(frame->scope_count, 10000);
     assert_int_equal(frame->omitted_count, 0);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 10000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 10000);
 }
 
 static void unmatched_ends_give_one_diagnostic_each(void **state)
@@ -303,7 +303,7 @@ static void any_label_is_taken(void **state)
     assert_int_equal(frame->scope_count, 4);
     assert_int_equal(strlen(frame->first_scope->label), KT_LABEL_LIMIT);
     assert_string_equal(frame->first_scope->next_sibling->label, "\xff\xfe not UTF-8 \"\n");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 4);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 4);
 }
 
 static void work_reaches_frames_profiles_and_the_trace(void **state)
@@ -363,7 +363,7 @@ static void destroying_with_frames_in_flight_accounts_for_them(void **state)
         assert_ok(kt_end_frame(profiler));
     }
     api->detach();
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID) + kt_profiler_tally(profiler, KT_TALLY_DROPPED), 3);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID) + kt_get_tally(profiler, KT_TALLY_DROPPED), 3);
     kt_profiler_destroy(profiler);
     profiler = NULL;
     api->wait();

@@ -131,7 +131,7 @@ static void scopes_work_in_multiview_passes_and_secondaries(void **state)
     }
     submit(ended(commands));
     const kt_frame *frame = finish_frame();
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 103);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 103);
     assert_takes(scope_named(frame, "inline"), INT64_C(100) * FAKE_DRAW_NS);
     for (const kt_scope_result *draw = scope_named(frame, "draw"); draw && own.fake; draw = draw->next_sibling)
         assert_takes(draw, FAKE_DRAW_NS);
@@ -181,7 +181,7 @@ static void a_secondary_that_runs_twice_loses_one_sample_and_says_so(void **stat
     kt_vk_execute(gpu, commands, 2, (VkCommandBuffer[]){twice, twice});
     submit(ended(commands));
     assert_string_equal(tree_of(finish_frame()), "s?,s");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
 }
 
 static void a_recording_without_scopes_shows_none_of_the_last_one(void **state)
@@ -194,7 +194,7 @@ static void a_recording_without_scopes_shows_none_of_the_last_one(void **state)
     stage_work(&own, commands, 1);
     submit(ended(commands));
     assert_string_equal(tree_of(finish_frame()), "");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 0);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 0);
 }
 
 static void every_family_is_timed_or_says_why_not(void **state)
@@ -286,7 +286,7 @@ static void a_recording_that_is_never_submitted_holds_nothing_up(void **state)
         assert_true(frame->first_scope->start_ns > latest_ns);
         latest_ns = frame->first_scope->start_ns;
     }
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), frames * scopes);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), frames * scopes);
     if (own.fake)
         assert_in_range(own.fake->query_pool_count - pools_before, 1, 2 * APP_FRAMES_IN_FLIGHT);
 }
@@ -360,7 +360,7 @@ static void destroying_leaves_running_work_alone(void **state)
     int objects_before = own.fake->object_count;
     kt_vk_destroy(gpu);
     assert_int_equal(own.fake->object_count, objects_before);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
     own.fake->is_stalled = false;
 }
 

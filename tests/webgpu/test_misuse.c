@@ -70,7 +70,7 @@ static void a_pass_that_kerntime_did_not_begin_holds_no_scopes(void **state)
     end_pass(pass);
     submit(encoder);
     expect_diagnostic(KT_DIAGNOSTIC_MISUSE, "kt_wgpu_begin_compute_pass");
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
 }
 
 static void a_pass_that_kerntime_did_not_end_keeps_its_time(void **state)
@@ -109,8 +109,7 @@ static void too_many_open_passes_lose_only_the_scopes_inside_them(void **state)
     }
     for (const kt_scope_result *scope = finish_frame()->first_scope; scope; scope = scope->next_sibling)
         assert_int_equal(gpu_ns(scope), 10);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID) + kt_profiler_tally(profiler, KT_TALLY_DROPPED),
-                     2 * COUNT);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID) + kt_get_tally(profiler, KT_TALLY_DROPPED), 2 * COUNT);
 }
 
 static void stale_and_null_handles_are_ignored(void **state)

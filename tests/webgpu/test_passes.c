@@ -109,7 +109,7 @@ static void a_thousand_resolves_in_a_frame_give_no_zero(void **state)
                 kt_wgpu_resolve(gpu);
         }
         assert_int_equal(finish_frame()->scope_count, total);
-        assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), total);
+        assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), total);
         stop();
     }
 }
@@ -143,7 +143,7 @@ static void a_dropped_encoder_does_not_hang_the_device(void **state)
         assert_string_equal(tree_of(finish_frame()), "frame(compute(dispatch),render(draw))");
     }
     kt_wgpu_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 2);
     stop();
 }
 

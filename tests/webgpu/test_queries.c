@@ -28,11 +28,11 @@ static void reversed_and_zero_timestamps_are_invalid_and_counted(void **state)
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "work,work?,work?,work?,work");
     assert_int_equal(gpu_ns(frame->first_scope), 1000);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_INVALID), 3);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_INVALID), 3);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 2);
 
     kt_trace *trace;
-    assert_ok(kt_profiler_snapshot(profiler, &trace));
+    assert_ok(kt_take_snapshot(profiler, &trace));
     assert_in_range(trace->end_ns - trace->start_ns, 6000, 10000);
     kt_trace_destroy(trace);
 }
@@ -123,7 +123,7 @@ static void unresolved_scopes_stop_the_frame_and_lose_nothing(void **state)
 
     submit_leaf("never resolved", 10);
     kt_wgpu_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 1);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
 }
 
 static void an_encoder_may_be_recorded_a_frame_ahead(void **state)
@@ -156,7 +156,7 @@ static void dropped_encoders_are_never_resolved_and_do_not_pile_up(void **state)
     }
     expect_diagnostic(KT_DIAGNOSTIC_DROPPED, "never went through");
     kt_wgpu_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), FRAMES);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), FRAMES);
 }
 
 static void an_encoder_that_was_given_up_on_cannot_spoil_others(void **state)
@@ -191,7 +191,7 @@ static void a_discarded_encoder_leaves_no_trace(void **state)
     fake_driver.release(encoder);
     assert_int_equal(finish_frame()->scope_count, 0);
     kt_wgpu_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED) + diagnostics.count, 0);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED) + diagnostics.count, 0);
 }
 
 static void a_stall_drops_newer_frames_and_destroying_in_it_is_safe(void **state)
@@ -204,9 +204,9 @@ static void a_stall_drops_newer_frames_and_destroying_in_it_is_safe(void **state
         assert_ok(kt_end_frame(profiler));
         assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
     }
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED_FRAMES), 97);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 97);
     kt_wgpu_destroy(gpu);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED), 100);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 100);
 }
 
 static void lowering_the_limit_keeps_the_oldest_frames(void **state)
@@ -223,7 +223,7 @@ static void lowering_the_limit_keeps_the_oldest_frames(void **state)
     assert_ok(kt_poll_frame(profiler, &frame));
     assert_int_equal(gpu_ns(frame->first_scope), 10);
     assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_DROPPED_FRAMES), 2);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 2);
 }
 
 static void expect_loss(const char *tree, kt_timing timing)
@@ -296,7 +296,7 @@ static void query_sets_grow_and_are_reused(void **state)
         assert_int_equal(finish_frame()->scope_count, 10000);
         early_objects = number ? early_objects : fake.live_objects;
     }
-    assert_int_equal(kt_profiler_tally(profiler, KT_TALLY_VALID), 50000);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 50000);
     assert_in_range(fake.query_set_count, 20000 / 4096, 100);
     assert_int_equal(fake.live_objects, early_objects);
 }

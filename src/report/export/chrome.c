@@ -216,10 +216,10 @@ kt_status kt_export_chrome(const kt_trace *trace, kt_progress progress, kt_buffe
     return status == KT_OK ? kt_buffer_finish(out) : status;
 }
 
-kt_status kt_trace_write_chrome(const kt_trace *trace, const char *path)
+kt_status kt_trace_save_chrome(const kt_trace *trace, const char *path)
 {
     if (!trace || !path)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_write_chrome needs a trace and a path");
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_save_chrome needs a trace and a path");
     kt_output output;
     KT_TRY(kt_output_open(&output, path));
     return kt_output_close(&output, kt_export_chrome(trace, (kt_progress){0}, &output.buffer));

@@ -1,7 +1,7 @@
 /* What kerntime.h becomes with KT_DISABLE defined. Not to be included directly.
  * Arguments are type-checked but not evaluated; results are those of a null profiler. */
-#ifndef KERNTIME_DISABLED_H
-#define KERNTIME_DISABLED_H
+#ifndef KERNTIME_DETAIL_DISABLED_H
+#define KERNTIME_DETAIL_DISABLED_H
 
 #include <string.h>
 
@@ -24,10 +24,13 @@ static inline kt_scope kt_disabled_scope_(void)
 #define KT_NO_SCOPE_(call) (KT_UNUSED_(call), kt_disabled_scope_())
 #define KT_NO_STATUS_(call, status) (KT_UNUSED_(call), kt_disabled_status_(status, NULL, 0))
 #define KT_NO_RESULT_(call, status, result) (KT_UNUSED_(call), kt_disabled_status_(status, result, sizeof(void *)))
+#define KT_NO_BLOCK_(begin) KT_NUMBERED_NO_BLOCK_(begin, __COUNTER__)
+#define KT_NUMBERED_NO_BLOCK_(begin, number) KT_NAMED_NO_BLOCK_(begin, number)
+#define KT_NAMED_NO_BLOCK_(begin, number) \
+    for (int kt_once_##number = (KT_UNUSED_(begin), 1); kt_once_##number; kt_once_##number = 0)
 
 #undef KT_SCOPE
-#define KT_SCOPE(profiler, label) \
-    for (int kt_once_ = (KT_UNUSED_(kt_begin(profiler, "" label)), 1); kt_once_; kt_once_ = 0)
+#define KT_SCOPE(profiler, label) KT_NO_BLOCK_(kt_begin(profiler, "" label))
 
 #define kt_last_error() "kerntime is compiled out"
 #define kt_status_name(status) ((status) == KT_OK ? "ok" : kt_last_error())
@@ -36,10 +39,9 @@ static inline kt_scope kt_disabled_scope_(void)
 #define kt_enable_timer(...) KT_UNUSED_(kt_enable_timer(__VA_ARGS__))
 #define kt_enable_markers(...) KT_UNUSED_(kt_enable_markers(__VA_ARGS__))
 #define kt_flush(...) KT_UNUSED_(kt_flush(__VA_ARGS__))
-#define kt_profiler_snapshot(profiler, trace) \
-    KT_NO_RESULT_(kt_profiler_snapshot(profiler, trace), KT_ERROR_UNSUPPORTED, trace)
+#define kt_take_snapshot(profiler, trace) KT_NO_RESULT_(kt_take_snapshot(profiler, trace), KT_ERROR_UNSUPPORTED, trace)
 #define kt_set_thread_name(...) KT_UNUSED_(kt_set_thread_name(__VA_ARGS__))
-#define kt_profiler_tally(...) (KT_UNUSED_(kt_profiler_tally(__VA_ARGS__)), UINT64_C(0))
+#define kt_get_tally(...) (KT_UNUSED_(kt_get_tally(__VA_ARGS__)), UINT64_C(0))
 #define kt_begin(...) KT_NO_SCOPE_(kt_begin(__VA_ARGS__))
 #define kt_begin_static(...) KT_NO_SCOPE_(kt_begin_static(__VA_ARGS__))
 #define kt_end(...) KT_UNUSED_(kt_end(__VA_ARGS__))
