@@ -1,0 +1,114 @@
+/* The way of a stream's events: into the backlog, into chunks, and back out of its history. */
+#include "base/os/format.h"
+#include "trace/reader.h"
+#include "trace/stream/state.h"
+
+void kt_stream_add(kt_stream *stream, const kt_record *record)
+{
+    if (!kt_stream_is_inherited(stream))
+        kt_backlog_add(&stream->backlog, record);
+}
+
+void kt_stream_count(kt_stream *stream, kt_event_kind kind, const char *reason, int64_t count)
+{
+    if (count && !kt_stream_is_inherited(stream))
+        kt_backlog_count(&stream->backlog, (kt_loss){kind, reason, count});
+}
+
+void kt_stream_note(kt_stream *stream, bool is_incomplete, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    kt_vformat(text, sizeof text, format, arguments);
+    va_end(arguments);
+    kt_stream_add(stream, &(kt_record){.kind = KT_EVENT_NOTE,
+                                       .start_ns = kt_clock_now_ns(&stream->clock),
+                                       .value = is_incomplete,
+                                       .name = text});
+}
+
+kt_status kt_stream_encode(kt_stream *stream, uint8_t flags)
+{
+    const kt_backlog_half *taken = &stream->backlog.taken;
+    kt_chunk_content content = {stream->definitions, &taken->tables, taken->events.items, taken->events.count};
+    uint8_t ring = stream->session.control && stream->session.control->ring_bytes ? KT_CHUNK_RING : 0;
+    kt_buffer_clear(&stream->chunk);
+    kt_lock(&stream->definitions_lock);
+    kt_status status = KT_NOT_READY;
+    if (content.count || flags || stream->has_new_definitions)
+        status = kt_encode_chunk(stream->encoder, &content, flags | ring, &stream->chunk);
+    stream->has_new_definitions = false;
+    kt_unlock(&stream->definitions_lock);
+    return status;
+}
+
+void kt_stream_write_chunk(kt_stream *stream, uint8_t flags)
+{
+    kt_lock(&stream->write_lock);
+    if (!stream->has_ended) {
+        kt_backlog_take(&stream->backlog, kt_clock_now_ns(&stream->clock));
+        kt_status status = kt_stream_encode(stream, flags);
+        if (status == KT_OK)
+            kt_sink_write(&stream->sink, &stream->chunk, true);
+        else
+            kt_stream_count(stream, KT_EVENT_DROPPED, "memory ran out", (int64_t)stream->backlog.taken.events.count);
+        stream->has_ended = flags & KT_CHUNK_LAST;
+    }
+    kt_unlock(&stream->write_lock);
+}
+
+void kt_stream_flush(kt_stream *stream)
+{
+    if (!kt_stream_is_inherited(stream))
+        kt_stream_write_chunk(stream, 0);
+}
+
+void kt_stream_relieve(kt_stream *stream)
+{
+    if (atomic_load_explicit(&stream->backlog.is_filling, memory_order_relaxed))
+        kt_stream_flush(stream);
+}
+
+void kt_stream_make_room(kt_stream *stream)
+{
+    if (atomic_load_explicit(&stream->backlog.is_crowded, memory_order_relaxed))
+        kt_stream_flush(stream);
+}
+
+kt_status kt_stream_snapshot(kt_stream *stream, kt_trace **trace)
+{
+    *trace = NULL;
+    if (kt_stream_is_inherited(stream))
+        return kt_fail(KT_ERROR_UNSUPPORTED, "a profiler cannot be used in a forked child; create another");
+    kt_stream_flush(stream);
+    KT_TRY(kt_trace_create(NULL, trace));
+    kt_reader reader = {.trace = *trace, .is_live = true};
+    kt_status status = KT_OK;
+    kt_lock(&stream->write_lock);
+    for (size_t i = 0; i < KT_COUNT(stream->sink.history) && status == KT_OK; i++)
+        status = kt_reader_feed(&reader, stream->sink.history[i].bytes, stream->sink.history[i].size);
+    if (status == KT_OK && stream->sink.has_lost_history)
+        status = kt_trace_add_note(*trace, false, "Only the latest events were kept, in a history of limited size.");
+    kt_unlock(&stream->write_lock);
+    status = kt_reader_close(&reader, status);
+    if (status == KT_OK)
+        status = kt_trace_finish(*trace);
+    if (status != KT_OK) {
+        kt_trace_destroy(*trace);
+        *trace = NULL;
+    }
+    return status;
+}
+
+void kt_stream_forget_history(kt_stream *stream)
+{
+    if (kt_stream_is_inherited(stream))
+        return;
+    kt_stream_flush(stream);
+    kt_lock(&stream->write_lock);
+    kt_buffer_clear(&stream->sink.history[0]);
+    kt_buffer_clear(&stream->sink.history[1]);
+    stream->sink.has_lost_history = false;
+    kt_unlock(&stream->write_lock);
+}
