@@ -20,7 +20,7 @@ COMPILE = @cmake --build "$(TREE)" --parallel $(JOBS)
 CTEST = ctest --test-dir "$(TREE)" --output-on-failure
 SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" -DKERNTIME_SANITIZE
 
-.PHONY: all demo test test-gpu test-asan test-tsan bench lint format clean
+.PHONY: all demo test test-gpu test-asan test-tsan fuzz endurance bench lint format clean
 .NOTPARALLEL:
 
 # The tests must not see the peaks that were measured on this machine.
@@ -70,6 +70,20 @@ test-tsan:
 	$(CONFIGURE) $(SANITIZED)=thread
 	$(COMPILE) --target threaded_tests
 	$$(setarch -R echo setarch -R 2> /dev/null) $(CTEST) --label-regex threads --label-exclude gpu --no-tests=error
+
+fuzz: TREE = $(BUILD)/fuzz
+fuzz:
+	@$(SETUP) build python fuzz
+	$(CONFIGURE) -DCMAKE_C_COMPILER=clang $(SANITIZED)=address,undefined,fuzzer-no-link
+	$(COMPILE) --target fuzzers
+	python3 tests/fuzz/run.py "$(TREE)" $(PARSERS) $(if $(CPU_SECONDS),--seconds $(CPU_SECONDS))
+
+# The long versions of tests that `make test` runs briefly.
+endurance:
+	@$(SETUP) $(FOR_TESTS)
+	$(CONFIGURE)
+	$(COMPILE)
+	KERNTIME_ENDURANCE=1 python3 -m pytest tests/hardening --capture=no --verbose
 
 bench:
 	@$(SETUP) build demo cuda webgpu bench

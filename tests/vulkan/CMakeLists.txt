@@ -44,14 +44,6 @@ kt_add_test(test_vulkan_tables test_vulkan_tables.c ${layer}/spirv.c ${layer}/fo
 kt_add_shaders(test_vulkan_tables sized.comp)
 target_include_directories(test_vulkan_tables PRIVATE ${KT_VULKAN_INCLUDE})
 
-if(KERNTIME_SANITIZE MATCHES fuzzer-no-link)
-    kt_add_test_program(fuzz_spirv fuzz_spirv.c ${layer}/spirv.c)
-    target_link_options(fuzz_spirv PRIVATE -fsanitize=fuzzer)
-else()
-    add_library(fuzz_spirv OBJECT fuzz_spirv.c)
-    target_link_libraries(fuzz_spirv PRIVATE kt_internal)
-endif()
-
 if(KT_WEBGPUS)
     list(GET KT_WEBGPUS 0 webgpu)
     kt_add_test_program(wgpu_labels wgpu_labels.c ${PROJECT_SOURCE_DIR}/examples/webgpu/headless.c)

@@ -1,10 +1,9 @@
-/* A libFuzzer target; docs/vulkan.md says how to run it. */
+/* A SPIR-V module, as the Vulkan layer is handed it. */
 #include "inject/vulkan/spirv.h"
+#include "fuzz.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -15,8 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     memcpy(words, bytes, count * sizeof *words);
     kt_spirv_entries entries = {0};
     kt_spirv_read(words, count, &entries);
-    if (entries.count > KT_SPIRV_ENTRY_LIMIT)
-        abort();
+    fuzz_require(entries.count <= KT_SPIRV_ENTRY_LIMIT);
     kt_array_free(&entries);
     free(words);
     return 0;
