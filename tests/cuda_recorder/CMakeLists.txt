@@ -2,8 +2,6 @@ if(NOT TARGET kerntime_cuda)
     return()
 endif()
 
-kt_add_test_program(list_events list_events.c)
-
 # build/tests/fake_cuda/<folder>/lib<name>.so.<version>
 function(add_fake_library target folder name version)
     add_library(${target} SHARED ${ARGN})

@@ -35,9 +35,6 @@ endforeach()
 
 kt_add_test_program(scopes_vulkan_static ${PROJECT_SOURCE_DIR}/examples/vulkan/scopes.c)
 target_link_libraries(scopes_vulkan_static PRIVATE vulkan_app)
-if(NOT TARGET list_events)
-    kt_add_test_program(list_events ../cuda_recorder/list_events.c)
-endif()
 
 set(layer ${PROJECT_SOURCE_DIR}/src/inject/vulkan)
 kt_add_test(test_vulkan_tables test_vulkan_tables.c ${layer}/spirv.c ${layer}/formats.c)

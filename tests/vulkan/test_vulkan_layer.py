@@ -7,7 +7,7 @@ import statistics
 import subprocess
 
 import pytest
-from cuda_recorder.listing import Listing
+from listing import Listing
 from vulkan.vulkan_drivers import GPU, driver, require_hardware
 
 everywhere = pytest.mark.parametrize("where", ["fake", "validated lavapipe", GPU])

@@ -7,7 +7,7 @@ import subprocess
 
 class Listing:
     def __init__(self, build, trace, result):
-        listed = json.loads(subprocess.run([build / "tests" / "list_events", trace], stdout=-1, check=True).stdout)
+        listed = json.loads(subprocess.check_output([build / "tests" / "list_events", trace]))
         self.devices = listed["devices"]
         self.events = listed["events"]
         self.stdout, self.stderr = result.stdout, result.stderr
