@@ -9,7 +9,7 @@ static void *queries;
 static void scopes(void)
 {
     for (int i = 0; i < BURST; i++)
-        kt_wgpu_end_(gpu, encoder, kt_wgpu_begin_(gpu, encoder, "scope", true));
+        kt_wgpu_end_(gpu, encoder, kt_wgpu_begin_static_(gpu, encoder, "scope"));
 }
 
 static void bare_calls(void)
@@ -37,7 +37,7 @@ int main(void)
     fake.period_ns = 1;
     fake.capabilities = KT_WGPU_AT_PASS_BOUNDARIES | KT_WGPU_IN_ENCODERS;
     kt_wgpu_device_desc desc = KT_DESC(kt_wgpu_device_desc, .driver = &fake_driver, .device = &fake,
-                                       .capabilities = fake.capabilities, .period_ns = fake.period_ns);
+                                       .capabilities = fake.capabilities, .timestamp_period_ns = fake.period_ns);
     kt_profiler *profiler;
     if (kt_profiler_create(NULL, &profiler) != KT_OK || kt_wgpu_create_(profiler, &desc, &gpu) != KT_OK)
         return 2;

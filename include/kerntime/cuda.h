@@ -7,7 +7,8 @@
  *         blur<<<grid, block, 0, stream>>>(image);
  *     }
  *
- * A null `gpu` records nothing. No call changes the current context or the runtime's last error. */
+ * Stream 0 means what it does to a launch in the same file. A null `gpu` records nothing. No call changes the current
+ * context or the runtime's last error. */
 #ifndef KERNTIME_CUDA_H
 #define KERNTIME_CUDA_H
 
@@ -53,6 +54,12 @@ KT_API kt_scope kt_cuda_begin_in(kt_cuda *gpu, struct CUstream_st *stream, kt_sc
 /* Ends a scope, on the stream and the thread that began it. */
 KT_API void kt_cuda_end(kt_cuda *gpu, struct CUstream_st *stream, kt_scope scope);
 
+/* As KT_SCOPE. */
+#define KT_CUDA_SCOPE(gpu, stream, label) \
+    KT_BLOCK_(kt_cuda_block_, kt_cuda_begin_block_(gpu, stream, "" label), kt_cuda_end_block_, __COUNTER__)
+
+/* The rest of this file serves the macros. */
+
 /* Each compilation unit chooses what stream 0 means. To the functions above it is the legacy stream. */
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) && !defined(KT_DISABLE)
 static inline struct CUstream_st *kt_cuda_stream_(struct CUstream_st *stream)
@@ -65,10 +72,6 @@ static inline struct CUstream_st *kt_cuda_stream_(struct CUstream_st *stream)
 #define kt_cuda_begin_in(gpu, stream, ...) kt_cuda_begin_in(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
 #define kt_cuda_end(gpu, stream, ...) kt_cuda_end(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
 #endif
-
-/* A block that is a scope, as KT_SCOPE is. */
-#define KT_CUDA_SCOPE(gpu, stream, label) \
-    KT_BLOCK_(kt_cuda_block_, kt_cuda_begin_block_(gpu, stream, "" label), kt_cuda_end_block_, __COUNTER__)
 
 typedef struct kt_cuda_block_ {
     kt_cuda *gpu;
@@ -87,10 +90,13 @@ static inline void kt_cuda_end_block_(const kt_cuda_block_ *block)
     kt_cuda_end(block->gpu, block->stream, block->scope);
 }
 
+#ifdef __cplusplus
+}
+#endif
+
 #ifdef KT_DISABLE
 #undef KT_CUDA_SCOPE
-#define KT_CUDA_SCOPE(gpu, stream, label) \
-    KT_SCOPE((KT_UNUSED_(kt_cuda_begin(gpu, stream, label)), (kt_profiler *)0), label)
+#define KT_CUDA_SCOPE(gpu, stream, label) KT_NO_BLOCK_(kt_cuda_begin(gpu, stream, "" label))
 #define kt_cuda_create(profiler, desc, gpu) KT_NO_RESULT_(kt_cuda_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_cuda_destroy(...) KT_UNUSED_(kt_cuda_destroy(__VA_ARGS__))
 #define kt_cuda_timer_bias_ns(...) (KT_UNUSED_(kt_cuda_timer_bias_ns(__VA_ARGS__)), KT_ABSENT)
@@ -98,10 +104,6 @@ static inline void kt_cuda_end_block_(const kt_cuda_block_ *block)
 #define kt_cuda_begin_static(...) KT_NO_SCOPE_(kt_cuda_begin_static(__VA_ARGS__))
 #define kt_cuda_begin_in(...) KT_NO_SCOPE_(kt_cuda_begin_in(__VA_ARGS__))
 #define kt_cuda_end(...) KT_UNUSED_(kt_cuda_end(__VA_ARGS__))
-#endif
-
-#ifdef __cplusplus
-}
 #endif
 
 #endif

@@ -17,7 +17,7 @@
 #ifndef KERNTIME_WEBGPU_H
 #define KERNTIME_WEBGPU_H
 
-#include <kerntime/webgpu_shim.h>
+#include <kerntime/detail/webgpu_shim.h>
 
 typedef struct kt_wgpu_desc {
     size_t size;
@@ -25,54 +25,44 @@ typedef struct kt_wgpu_desc {
     WGPUDevice device;   /* required */
     /* Outside wgpu-native, results wait for wgpuInstanceProcessEvents, which kerntime calls if it has the instance. */
     WGPUInstance instance;
-    double period_ns;       /* of a tick; default the device's */
-    bool resolves_manually; /* kt_wgpu_submit leaves its queries to kt_wgpu_resolve */
+    double timestamp_period_ns; /* default the device's */
+    bool resolves_manually;     /* kt_wgpu_submit leaves its queries to kt_wgpu_resolve */
 } kt_wgpu_desc;
 
-#define KT_WGPU_FEATURE_LIMIT 3
+/* Room for the features of this version and of later ones. */
+#define KT_WGPU_FEATURE_LIMIT 8
 
 /* Writes the timestamp features that the adapter has, to be requested with the device, and returns their count.
  * With fewer of them some scopes are untimed, and say so. */
-static inline size_t kt_wgpu_features(WGPUAdapter adapter, WGPUFeatureName features[KT_WGPU_FEATURE_LIMIT])
-{
-    size_t count = 0;
-    for (unsigned capability = 1; capability <= kt_wgpu_last_capability_(); capability *= 2) {
-        if (wgpuAdapterHasFeature(adapter, kt_wgpu_feature_(capability)))
-            features[count++] = kt_wgpu_feature_(capability);
-    }
-    return count;
-}
+static inline size_t kt_wgpu_features(WGPUAdapter adapter, WGPUFeatureName features[KT_WGPU_FEATURE_LIMIT]);
 
 /* A device with no timestamps is no error: its scopes are untimed. */
-static inline kt_status kt_wgpu_create(kt_profiler *profiler, const kt_wgpu_desc *desc, kt_wgpu **gpu)
-{
-    if (!desc)
-        return kt_wgpu_create_(profiler, NULL, gpu);
-    return kt_wgpu_open_(profiler, desc->instance, desc->adapter, desc->device, desc->period_ns,
-                         desc->resolves_manually, gpu);
-}
+static inline kt_status kt_wgpu_create(kt_profiler *profiler, const kt_wgpu_desc *desc, kt_wgpu **gpu);
 
-/* void kt_wgpu_destroy(kt_wgpu *gpu)
- * Collects what has finished and counts the rest as dropped. Work may be in flight.
+/* Collects what has finished and counts the rest as dropped. Work may be in flight. */
+static inline void kt_wgpu_destroy(kt_wgpu *gpu);
+
+/* Where the device, as it was created, can write timestamps: any of the bits KT_WGPU_AT_PASS_BOUNDARIES,
+ * KT_WGPU_IN_ENCODERS and KT_WGPU_IN_PASSES. */
+static inline unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
+
+/* Scopes
  *
- * unsigned kt_wgpu_capabilities(const kt_wgpu *gpu)
- * The kt_wgpu_capability bits of the device, as it was created. */
-
-/* Scopes. `target` is a WGPUCommandEncoder, or a compute or render pass that one of the calls below began. */
+ * `target` is a WGPUCommandEncoder, or a compute or render pass that one of the calls below began. */
 
 /* Begins a scope inside the one that is open on the encoder or its pass, and returns it. The label is copied. */
-#define kt_wgpu_begin(gpu, target, label) kt_wgpu_begin_(gpu, KT_WGPU_TARGET_(target), label, false)
+#define kt_wgpu_begin(gpu, target, label) kt_wgpu_begin_(gpu, KT_WGPU_TARGET_(target), label)
 
 /* Likewise, for a label that lives as long as the profiler. */
-#define kt_wgpu_begin_static(gpu, target, label) kt_wgpu_begin_(gpu, KT_WGPU_TARGET_(target), label, true)
+#define kt_wgpu_begin_static(gpu, target, label) kt_wgpu_begin_static_(gpu, KT_WGPU_TARGET_(target), label)
 
-/* Likewise, inside a scope that is open on any encoder. A null parent makes a root. */
+/* Likewise, given a parent and a label: inside a scope that is open on any encoder. A null parent makes a root. */
 #define kt_wgpu_begin_in(gpu, target, ...) kt_wgpu_begin_in_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__)
 
-/* Ends a scope on the encoder or the pass that began it. */
+/* Ends the given scope, on the encoder or the pass that began it. */
 #define kt_wgpu_end(gpu, target, ...) kt_wgpu_end_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__)
 
-/* A block that is a scope, as KT_SCOPE is. */
+/* As KT_SCOPE. */
 #define KT_WGPU_SCOPE(gpu, target, label)                                                                       \
     KT_BLOCK_(kt_wgpu_block_, kt_wgpu_begin_block_(gpu, KT_WGPU_TARGET_(target), "" label), kt_wgpu_end_block_, \
               __COUNTER__)
@@ -86,41 +76,14 @@ static inline kt_status kt_wgpu_create(kt_profiler *profiler, const kt_wgpu_desc
 
 static inline WGPUComputePassEncoder kt_wgpu_begin_compute_pass(kt_wgpu *gpu, WGPUCommandEncoder encoder,
                                                                 const WGPUComputePassDescriptor *descriptor,
-                                                                const char *label, kt_scope *scope)
-{
-    if (!kt_wgpu_is_on_(gpu, scope))
-        return wgpuCommandEncoderBeginComputePass(encoder, descriptor);
-    return (WGPUComputePassEncoder)kt_wgpu_begin_pass_(gpu, encoder, KT_WGPU_COMPUTE_PASS, descriptor,
-                                                       descriptor && descriptor->timestampWrites, label, scope);
-}
-
+                                                                const char *label, kt_scope *scope);
 static inline WGPURenderPassEncoder kt_wgpu_begin_render_pass(kt_wgpu *gpu, WGPUCommandEncoder encoder,
                                                               const WGPURenderPassDescriptor *descriptor,
-                                                              const char *label, kt_scope *scope)
-{
-    if (!kt_wgpu_is_on_(gpu, scope) || !descriptor)
-        return wgpuCommandEncoderBeginRenderPass(encoder, descriptor);
-    return (WGPURenderPassEncoder)kt_wgpu_begin_pass_(gpu, encoder, KT_WGPU_RENDER_PASS, descriptor,
-                                                      descriptor->timestampWrites != NULL, label, scope);
-}
+                                                              const char *label, kt_scope *scope);
 
-/* wgpuComputePassEncoderEnd. The pass is still yours to release. */
-static inline void kt_wgpu_end_compute_pass(kt_wgpu *gpu, WGPUComputePassEncoder pass)
-{
-    if (kt_wgpu_is_on_(gpu, NULL))
-        kt_wgpu_end_pass_(gpu, KT_WGPU_TARGET_(pass));
-    else
-        wgpuComputePassEncoderEnd(pass);
-}
-
-/* wgpuRenderPassEncoderEnd, likewise. */
-static inline void kt_wgpu_end_render_pass(kt_wgpu *gpu, WGPURenderPassEncoder pass)
-{
-    if (kt_wgpu_is_on_(gpu, NULL))
-        kt_wgpu_end_pass_(gpu, KT_WGPU_TARGET_(pass));
-    else
-        wgpuRenderPassEncoderEnd(pass);
-}
+/* wgpuComputePassEncoderEnd and wgpuRenderPassEncoderEnd. The pass is still yours to release. */
+static inline void kt_wgpu_end_compute_pass(kt_wgpu *gpu, WGPUComputePassEncoder pass);
+static inline void kt_wgpu_end_render_pass(kt_wgpu *gpu, WGPURenderPassEncoder pass);
 
 /* Submitting
  *
@@ -128,38 +91,26 @@ static inline void kt_wgpu_end_render_pass(kt_wgpu *gpu, WGPURenderPassEncoder p
 
 /* wgpuCommandEncoderFinish. Scopes that are still open on the encoder are given up, with a diagnostic. */
 static inline WGPUCommandBuffer kt_wgpu_finish(kt_wgpu *gpu, WGPUCommandEncoder encoder,
-                                               const WGPUCommandBufferDescriptor *descriptor)
-{
-    if (!kt_wgpu_is_on_(gpu, NULL))
-        return wgpuCommandEncoderFinish(encoder, descriptor);
-    return (WGPUCommandBuffer)kt_wgpu_finish_(gpu, encoder, descriptor);
-}
+                                               const WGPUCommandBufferDescriptor *descriptor);
 
 /* wgpuQueueSubmit. The scopes join the current frame, and their queries are resolved in the same submit. */
-static inline void kt_wgpu_submit(kt_wgpu *gpu, WGPUQueue queue, size_t count, const WGPUCommandBuffer *commands)
-{
-    if (kt_wgpu_is_on_(gpu, NULL))
-        kt_wgpu_submit_(gpu, queue, count, (void *const *)commands);
-    else
-        wgpuQueueSubmit(queue, count, commands);
-}
+static inline void kt_wgpu_submit(kt_wgpu *gpu, WGPUQueue queue, size_t count, const WGPUCommandBuffer *commands);
 
-/* void kt_wgpu_resolve(kt_wgpu *gpu)
- * With resolves_manually, resolves all that has been submitted in one submit of its own, which costs less where a frame
+/* With resolves_manually, resolves all that has been submitted in one submit of its own, which costs less where a frame
  * has many. Call it as often as you like; until you do, kt_end_frame fails with KT_ERROR_UNRESOLVED. */
+static inline void kt_wgpu_resolve(kt_wgpu *gpu);
 
 /* Forgets the scopes of an encoder, finished or not, that will never be submitted. Call it before releasing that.
  * Otherwise they are counted as dropped after a few seconds, and kerntime holds on to the encoder until then. */
-static inline void kt_wgpu_discard(kt_wgpu *gpu, WGPUCommandEncoder encoder)
-{
-    if (kt_wgpu_is_on_(gpu, NULL))
-        kt_wgpu_discard_(gpu, encoder);
-}
+static inline void kt_wgpu_forget(kt_wgpu *gpu, WGPUCommandEncoder encoder);
+
+/* The rest of this file serves the macros. */
+
+#include <kerntime/detail/webgpu_calls.h>
 
 #ifdef KT_DISABLE
 #undef KT_WGPU_SCOPE
-#define KT_WGPU_SCOPE(gpu, target, label) \
-    KT_SCOPE((KT_UNUSED_(kt_wgpu_begin(gpu, target, label)), (kt_profiler *)0), label)
+#define KT_WGPU_SCOPE(gpu, target, label) KT_NO_BLOCK_(kt_wgpu_begin(gpu, target, "" label))
 #define kt_wgpu_features(...) (KT_UNUSED_(kt_wgpu_features(__VA_ARGS__)), (size_t)0)
 #define kt_wgpu_create(profiler, desc, gpu) KT_NO_RESULT_(kt_wgpu_create(profiler, desc, gpu), KT_OK, gpu)
 #endif

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
-INDIRECT = {"webgpu_shim.h"}
-HEADERS = sorted(path.name for path in (INCLUDE / "kerntime").glob("*.h") if path.name not in INDIRECT)
+HEADERS = sorted(path.name for path in (INCLUDE / "kerntime").glob("*.h"))
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
 COMPILERS = {"c": ["cc", "-xc", "-std=c11"], "c++": ["c++", "-xc++", "-std=c++17"]}
 

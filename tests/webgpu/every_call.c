@@ -23,7 +23,7 @@ int main(void)
     WGPUCommandBuffer commands = kt_wgpu_finish(gpu, encoder, NULL);
     kt_wgpu_submit(gpu, NULL, 1, &commands);
     kt_wgpu_resolve(gpu);
-    kt_wgpu_discard(gpu, encoder);
+    kt_wgpu_forget(gpu, encoder);
     kt_wgpu_destroy(gpu);
     return 0;
 }

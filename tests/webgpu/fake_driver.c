@@ -102,12 +102,12 @@ static void *create_query_set(void *device, uint32_t count)
     return set;
 }
 
-static void *create_buffer(void *device, uint64_t size, bool is_mappable)
+static void *create_buffer(void *device, uint64_t size, kt_wgpu_use use)
 {
     (void)device;
     object *buffer = fake.is_out_of_memory ? NULL : create(size / sizeof(uint64_t));
     if (buffer)
-        buffer->is_mappable = is_mappable;
+        buffer->is_mappable = use == KT_WGPU_FOR_MAPPING;
     return buffer;
 }
 
@@ -271,15 +271,17 @@ void fake_finish_maps(void)
     }
 }
 
-static void poll_device(void *instance, void *device)
+static bool poll_device(void *instance, void *device, bool may_wait)
 {
     (void)instance, (void)device;
+    assert_false(may_wait);
     if (!fake.is_stalled)
         fake_finish_maps();
     void (*callback)(void) = fake.on_poll;
     fake.on_poll = NULL;
     if (callback)
         callback();
+    return true;
 }
 
 const kt_wgpu_driver fake_driver = {

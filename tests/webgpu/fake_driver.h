@@ -3,7 +3,7 @@
 #ifndef KT_TESTS_WEBGPU_FAKE_DRIVER_H
 #define KT_TESTS_WEBGPU_FAKE_DRIVER_H
 
-#include <kerntime/webgpu_driver.h>
+#include <kerntime/detail/webgpu_driver.h>
 
 typedef struct fake_webgpu {
     _Atomic int64_t now_ns;

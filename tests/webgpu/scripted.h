@@ -29,7 +29,8 @@ static inline int stop_scripted(void **state)
 
 static inline kt_status try_start(kt_wgpu_device_desc desc)
 {
-    fake = (fake_webgpu){.now_ns = 1000 * KT_SECOND, .period_ns = desc.period_ns, .capabilities = desc.capabilities};
+    fake = (fake_webgpu){
+        .now_ns = 1000 * KT_SECOND, .period_ns = desc.timestamp_period_ns, .capabilities = desc.capabilities};
     diagnostics = (caught){0};
     kt_profiler_desc settings = KT_DESC(kt_profiler_desc, .history_bytes = 4096, .log = catch_into(&diagnostics),
                                         .allocator = {reallocate_scarcely, &supply});
@@ -49,7 +50,7 @@ static inline void restart(kt_wgpu_device_desc desc)
 static inline int start_scripted(void **state)
 {
     (void)state;
-    restart((kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .period_ns = 1});
+    restart((kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .timestamp_period_ns = 1});
     return 0;
 }
 
@@ -62,7 +63,7 @@ static inline kt_wgpu_object new_encoder(void)
 
 static inline kt_scope begin(kt_wgpu_object target, const char *label)
 {
-    return kt_wgpu_begin_(gpu, target, label, false);
+    return kt_wgpu_begin_(gpu, target, label);
 }
 
 static inline void leaf(kt_wgpu_object target, const char *label, int64_t ns)

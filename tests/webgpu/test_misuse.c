@@ -127,9 +127,9 @@ static void stale_and_null_handles_are_ignored(void **state)
     expect_diagnostic(KT_DIAGNOSTIC_MISUSE, "finished");
     assert_null(begin((kt_wgpu_object){KT_WGPU_ENCODER, NULL}, "nowhere").recorder);
     expect_diagnostic(KT_DIAGNOSTIC_MISUSE, "null");
-    assert_null(kt_wgpu_begin_(NULL, other, "no device", false).recorder);
-    kt_wgpu_resolve(NULL);
-    kt_wgpu_destroy(NULL);
+    assert_null(kt_wgpu_begin_(NULL, other, "no device").recorder);
+    kt_wgpu_resolve_(NULL);
+    kt_wgpu_destroy_(NULL);
 
     submit_all(1, &commands);
     fake_driver.release(encoder);
@@ -156,7 +156,8 @@ static void a_pass_with_its_own_timestamps_is_timed_from_outside_if_possible(voi
 {
     (void)state;
     for (unsigned in_encoders = 0; in_encoders <= KT_WGPU_IN_ENCODERS; in_encoders += KT_WGPU_IN_ENCODERS) {
-        restart((kt_wgpu_device_desc){.capabilities = KT_WGPU_AT_PASS_BOUNDARIES | in_encoders, .period_ns = 1});
+        restart(
+            (kt_wgpu_device_desc){.capabilities = KT_WGPU_AT_PASS_BOUNDARIES | in_encoders, .timestamp_period_ns = 1});
         kt_wgpu_object encoder = new_encoder();
         kt_wgpu_object pass = begin_pass(encoder, "pass", true);
         fake_webgpu_work(pass, 50);

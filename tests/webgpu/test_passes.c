@@ -137,7 +137,7 @@ static void a_dropped_encoder_does_not_hang_the_device(void **state)
         WGPUCommandEncoder encoder = new_encoder(&load);
         kt_wgpu_end(gpu, encoder, kt_wgpu_begin(gpu, encoder, "dropped"));
         if (number == 0)
-            kt_wgpu_discard(gpu, encoder);
+            kt_wgpu_forget(gpu, encoder);
         wgpuCommandEncoderRelease(encoder);
         submit_every_kind_of_scope(gpu);
         assert_string_equal(tree_of(finish_frame()), "frame(compute(dispatch),render(draw))");
@@ -150,7 +150,7 @@ static void a_dropped_encoder_does_not_hang_the_device(void **state)
 static void the_period_can_be_overridden(void **state)
 {
     (void)state;
-    start(ALL_CAPABILITIES, (kt_wgpu_desc){.period_ns = 1e-12});
+    start(ALL_CAPABILITIES, (kt_wgpu_desc){.timestamp_period_ns = 1e-12});
     submit_every_kind_of_scope(gpu);
     assert_int_equal(gpu_ns(finish_frame()->first_scope), 0);
     stop();
@@ -163,13 +163,29 @@ static void the_calls_go_through_with_no_kt_wgpu_and_bad_descs_are_refused(void 
     submit_every_kind_of_scope(NULL);
     assert_int_equal(finish_frame()->scope_count, 0);
     WGPUFeatureName features[KT_WGPU_FEATURE_LIMIT];
-    assert_int_equal(kt_wgpu_features(load.webgpu.adapter, features), KT_WGPU_FEATURE_LIMIT);
+    assert_int_equal(kt_wgpu_features(load.webgpu.adapter, features), 3);
     kt_wgpu *refused = gpu;
     assert_int_equal(kt_wgpu_create(profiler, NULL, &refused), KT_ERROR_ARGUMENT);
     assert_null(refused);
     assert_int_equal(kt_wgpu_create(profiler, &KT_DESC(kt_wgpu_desc, .device = load.webgpu.device), &refused),
                      KT_ERROR_ARGUMENT);
     assert_contains(kt_last_error(), "adapter");
+    stop();
+}
+
+static void a_desc_is_read_only_as_far_as_its_size(void **state)
+{
+    (void)state;
+    start(ALL_CAPABILITIES, (kt_wgpu_desc){0});
+    kt_wgpu *other;
+    kt_wgpu_desc desc = {.adapter = load.webgpu.adapter, .device = load.webgpu.device, .timestamp_period_ns = -1};
+    assert_int_equal(kt_wgpu_create(profiler, &desc, &other), KT_ERROR_ARGUMENT);
+    assert_contains(kt_last_error(), "size is not set");
+    desc.size = sizeof desc;
+    assert_int_equal(kt_wgpu_create(profiler, &desc, &other), KT_ERROR_ARGUMENT);
+    assert_contains(kt_last_error(), "period");
+    desc.size = offsetof(kt_wgpu_desc, timestamp_period_ns);
+    assert_ok(kt_wgpu_create(profiler, &desc, &other));
     stop();
 }
 
@@ -185,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_dropped_encoder_does_not_hang_the_device),
         cmocka_unit_test(the_period_can_be_overridden),
         cmocka_unit_test(the_calls_go_through_with_no_kt_wgpu_and_bad_descs_are_refused),
+        cmocka_unit_test(a_desc_is_read_only_as_far_as_its_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

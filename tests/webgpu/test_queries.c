@@ -42,7 +42,7 @@ static void any_period_gives_the_same_durations(void **state)
     (void)state;
     static const double periods[] = {1, 52.0833, 83.333};
     for (size_t i = 0; i < KT_COUNT(periods); i++) {
-        restart((kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .period_ns = periods[i]});
+        restart((kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .timestamp_period_ns = periods[i]});
         submit_leaf("work", 5 * KT_MILLISECOND);
         assert_near(gpu_ns(finish_frame()->first_scope), 5 * KT_MILLISECOND, periods[i] + 1);
     }
@@ -59,7 +59,7 @@ static void an_unknown_period_is_not_guessed_and_a_negative_one_is_refused(void 
     assert_contains(scope->reason, "period_ns");
 
     stop_scripted(NULL);
-    assert_int_equal(try_start((kt_wgpu_device_desc){.period_ns = -1}), KT_ERROR_ARGUMENT);
+    assert_int_equal(try_start((kt_wgpu_device_desc){.timestamp_period_ns = -1}), KT_ERROR_ARGUMENT);
     assert_null(gpu);
 }
 
@@ -68,8 +68,8 @@ static void every_resolve_of_a_frame_keeps_its_own_values(void **state)
     (void)state;
     static const int counts[] = {1, 3, 17, 33, 300};
     for (int is_manual = 0; is_manual < 2; is_manual++) {
-        restart(
-            (kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .period_ns = 1, .resolves_manually = is_manual});
+        restart((kt_wgpu_device_desc){
+            .capabilities = ALL_CAPABILITIES, .timestamp_period_ns = 1, .resolves_manually = is_manual});
         int64_t ns = 0;
         for (size_t i = 0; i < KT_COUNT(counts); i++) {
             kt_wgpu_object encoder = new_encoder();
@@ -77,7 +77,7 @@ static void every_resolve_of_a_frame_keeps_its_own_values(void **state)
                 leaf(encoder, "work", ++ns);
             submit(encoder);
             if (i != 2)
-                kt_wgpu_resolve(gpu);
+                kt_wgpu_resolve_(gpu);
         }
         int64_t expected_ns = 0;
         for (const kt_scope_result *scope = finish_frame()->first_scope; scope; scope = scope->next_sibling)
@@ -106,7 +106,8 @@ static void a_hundred_command_buffers_may_share_a_submit(void **state)
 static void unresolved_scopes_stop_the_frame_and_lose_nothing(void **state)
 {
     (void)state;
-    restart((kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .period_ns = 1, .resolves_manually = true});
+    restart(
+        (kt_wgpu_device_desc){.capabilities = ALL_CAPABILITIES, .timestamp_period_ns = 1, .resolves_manually = true});
     kt_wgpu_object encoder = new_encoder();
     leaf(encoder, "a", 10);
     leaf(encoder, "b", 10);
@@ -118,11 +119,11 @@ static void unresolved_scopes_stop_the_frame_and_lose_nothing(void **state)
         assert_int_equal(kt_end_frame(profiler), KT_ERROR_UNRESOLVED);
         assert_contains(kt_last_error(), "3 unresolved scopes: call kt_wgpu_resolve");
     }
-    kt_wgpu_resolve(gpu);
+    kt_wgpu_resolve_(gpu);
     assert_string_equal(tree_of(finish_frame()), "a,b,c");
 
     submit_leaf("never resolved", 10);
-    kt_wgpu_destroy(gpu);
+    kt_wgpu_destroy_(gpu);
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 1);
 }
 
@@ -155,7 +156,7 @@ static void dropped_encoders_are_never_resolved_and_do_not_pile_up(void **state)
         assert_true(fake.live_objects < 1000);
     }
     expect_diagnostic(KT_DIAGNOSTIC_DROPPED, "never went through");
-    kt_wgpu_destroy(gpu);
+    kt_wgpu_destroy_(gpu);
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), FRAMES);
 }
 
@@ -187,10 +188,10 @@ static void a_discarded_encoder_leaves_no_trace(void **state)
     (void)state;
     kt_wgpu_object encoder = new_encoder();
     begin(encoder, "open");
-    kt_wgpu_discard_(gpu, encoder.handle);
+    kt_wgpu_forget_(gpu, encoder.handle);
     fake_driver.release(encoder);
     assert_int_equal(finish_frame()->scope_count, 0);
-    kt_wgpu_destroy(gpu);
+    kt_wgpu_destroy_(gpu);
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED) + diagnostics.count, 0);
 }
 
@@ -205,7 +206,7 @@ static void a_stall_drops_newer_frames_and_destroying_in_it_is_safe(void **state
         assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
     }
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 97);
-    kt_wgpu_destroy(gpu);
+    kt_wgpu_destroy_(gpu);
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 100);
 }
 
@@ -312,7 +313,7 @@ static void use_everything(void)
         end_pass(pass);
         kt_wgpu_end_(gpu, encoder, outer);
         submit(encoder);
-        kt_wgpu_resolve(gpu);
+        kt_wgpu_resolve_(gpu);
         kt_end_frame(profiler);
         for (const kt_frame *frame; kt_poll_frame(profiler, &frame) == KT_OK;) {
             for (const kt_scope_result *scope = frame->first_scope; scope; scope = scope->first_child)
@@ -331,7 +332,7 @@ static void every_allocation_may_fail(void **state)
         do {
             supply = (scarcity){.failing_call = ++call, .keeps_failing = variant & 1};
             kt_status status = try_start((kt_wgpu_device_desc){
-                .capabilities = ALL_CAPABILITIES, .period_ns = 1, .resolves_manually = variant & 2});
+                .capabilities = ALL_CAPABILITIES, .timestamp_period_ns = 1, .resolves_manually = variant & 2});
             if (status == KT_OK)
                 use_everything();
             else

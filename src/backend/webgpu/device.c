@@ -59,7 +59,7 @@ static kt_outcome poll_batch(kt_gpu *gpu, kt_batch *batch)
         return kt_wgpu_has_queries(batch) ? KT_LOST : KT_FINISHED;
     if (!wgpu->has_polled && kt_wgpu_is_mapping(batch->driver)) {
         wgpu->has_polled = true;
-        wgpu->driver.poll(wgpu->instance, wgpu->device);
+        wgpu->driver.poll(wgpu->instance, wgpu->device, false);
     }
     return kt_wgpu_readback_outcome(wgpu, batch->driver);
 }
@@ -95,12 +95,13 @@ static kt_status end_frame(kt_gpu *gpu)
 
 static void destroy(kt_gpu *gpu)
 {
-    kt_wgpu_destroy(wgpu_of(gpu));
+    kt_wgpu_destroy_(wgpu_of(gpu));
 }
 
 static const kt_reason reasons[] = {
     [KT_WGPU_NO_TIMESTAMPS] = {KT_TIMING_UNSUPPORTED, "the device was created without timestamp queries"},
-    [KT_WGPU_NO_PERIOD] = {KT_TIMING_UNSUPPORTED, "the timestamp period is unknown; set kt_wgpu_desc.period_ns"},
+    [KT_WGPU_NO_PERIOD] = {KT_TIMING_UNSUPPORTED,
+                           "the timestamp period is unknown; set kt_wgpu_desc.timestamp_period_ns"},
     [KT_WGPU_NOT_IN_ENCODERS] = {KT_TIMING_UNSUPPORTED, "the device has no timestamps inside encoders"},
     [KT_WGPU_NOT_IN_PASSES] = {KT_TIMING_UNSUPPORTED, "the device has no timestamps inside passes"},
     [KT_WGPU_WRITES_TAKEN] = {KT_TIMING_UNSUPPORTED, "its pass has timestampWrites of its own"},
@@ -128,7 +129,7 @@ static kt_slot find_obstacle(const kt_wgpu_device_desc *desc, kt_wgpu_capability
 {
     if (!(desc->capabilities & KT_WGPU_AT_PASS_BOUNDARIES))
         return KT_SLOT_REASON(KT_WGPU_NO_TIMESTAMPS);
-    if (desc->period_ns == 0)
+    if (desc->timestamp_period_ns == 0)
         return KT_SLOT_REASON(KT_WGPU_NO_PERIOD);
     return desc->capabilities & capability ? KT_WGPU_TIMED : KT_SLOT_REASON(reason);
 }
@@ -149,7 +150,8 @@ static kt_status attach(kt_wgpu *wgpu, kt_profiler *profiler, const kt_wgpu_devi
         .backend = &backend,
         .device = {.api = "webgpu", .name = desc->name, .identity = desc->identity},
         .fields = KT_FIELDS(KT_TEXT_FIELD(DRIVER, desc->driver_name), KT_INTEGER_FIELD(SOFTWARE, desc->is_software)),
-        .period_ns = desc->period_ns == 0 ? 1 : desc->period_ns, /* if it is unknown, there will be no ticks */
+        /* If it is unknown, there will be no ticks. */
+        .period_ns = desc->timestamp_period_ns == 0 ? 1 : desc->timestamp_period_ns,
     };
     KT_TRY(kt_gpu_attach(&wgpu->gpu, profiler, &gpu_desc));
     wgpu->queue = kt_gpu_add_queue(&wgpu->gpu, 0, "queue", 64);
@@ -188,7 +190,7 @@ kt_status kt_wgpu_create_(kt_profiler *profiler, const kt_wgpu_device_desc *desc
     return KT_OK;
 }
 
-void kt_wgpu_destroy(kt_wgpu *gpu)
+void kt_wgpu_destroy_(kt_wgpu *gpu)
 {
     if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
         return;
@@ -205,7 +207,7 @@ void kt_wgpu_destroy(kt_wgpu *gpu)
     kt_free(&gpu->gpu.profiler->allocator, gpu);
 }
 
-unsigned kt_wgpu_capabilities(const kt_wgpu *gpu)
+unsigned kt_wgpu_capabilities_(const kt_wgpu *gpu)
 {
     return gpu ? gpu->capabilities : 0;
 }

@@ -4,7 +4,7 @@
 
 #include "core/profiler.h"
 
-#include <kerntime/webgpu_driver.h>
+#include <kerntime/detail/webgpu_driver.h>
 
 #define KT_WGPU_BLOCK_SLOTS 256
 #define KT_WGPU_PASS_LIMIT 256 /* open at once */

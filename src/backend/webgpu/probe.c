@@ -19,13 +19,12 @@ kt_status kt_wgpu_probe(const kt_probe *probe)
         snprintf(driver, sizeof driver, "wgpu-native %u.%u.%u.%u", version >> 24, version >> 16 & 0xff,
                  version >> 8 & 0xff, version & 0xff);
     bool has_period = kt_library_function(library, "wgpuQueueGetTimestampPeriod");
-    probe->found(
-        probe->user,
-        &(kt_probed_device){
-            .name = "the Vulkan and OpenGL devices",
-            .driver = driver,
-            .timing = "timestamp queries where the adapter has them, matched to the host by submit times",
-            .problem = has_period ? NULL : "this version hides the timestamp period: set kt_wgpu_desc.period_ns",
-        });
+    probe->found(probe->user,
+                 &(kt_probed_device){
+                     .name = "the Vulkan and OpenGL devices",
+                     .driver = driver,
+                     .timing = "timestamp queries where the adapter has them, matched to the host by submit times",
+                     .problem = has_period ? NULL : "this version needs kt_wgpu_desc.timestamp_period_ns to be set",
+                 });
     return KT_OK;
 }

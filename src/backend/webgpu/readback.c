@@ -24,6 +24,20 @@ void kt_wgpu_mapped_(void *ticket, bool has_succeeded)
         kt_free(NULL, ticket);
 }
 
+bool kt_wgpu_wait_for_buffer(const kt_wgpu *wgpu, void *buffer, size_t size)
+{
+    if (!wgpu->driver.poll(wgpu->instance, wgpu->device, false))
+        return false;
+    kt_wgpu_ticket ticket = {MAPPING};
+    wgpu->driver.map(buffer, size, &ticket);
+    while (atomic_load(&ticket.state) == MAPPING)
+        wgpu->driver.poll(wgpu->instance, wgpu->device, true);
+    if (atomic_load(&ticket.state) == FAILED)
+        return false;
+    wgpu->driver.unmap(buffer);
+    return true;
+}
+
 /* Gathering */
 
 bool kt_wgpu_has_queries(const kt_batch *batch)
@@ -89,8 +103,8 @@ static bool ensure_buffers(const kt_wgpu *wgpu, kt_wgpu_readback *readback)
     size_t capacity = LEAST_CAPACITY;
     while (capacity < readback->size)
         capacity *= 2;
-    readback->resolved = wgpu->driver.create_buffer(wgpu->device, capacity, false);
-    readback->mappable = wgpu->driver.create_buffer(wgpu->device, capacity, true);
+    readback->resolved = wgpu->driver.create_buffer(wgpu->device, capacity, KT_WGPU_FOR_RESOLVING);
+    readback->mappable = wgpu->driver.create_buffer(wgpu->device, capacity, KT_WGPU_FOR_MAPPING);
     readback->capacity = readback->resolved && readback->mappable ? capacity : 0;
     return readback->capacity;
 }

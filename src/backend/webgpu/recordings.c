@@ -131,9 +131,9 @@ void *kt_wgpu_finish_(kt_wgpu *gpu, void *encoder, const void *descriptor)
     return command_buffer;
 }
 
-void kt_wgpu_discard_(kt_wgpu *gpu, void *encoder)
+void kt_wgpu_forget_(kt_wgpu *gpu, void *encoder)
 {
-    kt_recorder *recorder = find_recorder(gpu, encoder);
+    kt_recorder *recorder = gpu ? find_recorder(gpu, encoder) : NULL;
     if (!recorder)
         return;
     kt_lock(&gpu->lock);

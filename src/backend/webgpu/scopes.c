@@ -176,12 +176,17 @@ KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const char *label,
                         kt_recorder_begin(recorder, label, is_static, reason == KT_WGPU_TIMED, reason));
 }
 
+kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
+{
+    return begin(gpu, target, label, false);
+}
+
 /* Encoders get a copy of their own, with no questions in it about the kind of target. */
-kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static)
+kt_scope kt_wgpu_begin_static_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
 {
     if (target.kind == KT_WGPU_ENCODER)
-        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, label, is_static);
-    return begin(gpu, target, label, is_static);
+        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, label, true);
+    return begin(gpu, target, label, true);
 }
 
 kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label)

@@ -70,7 +70,7 @@ void kt_wgpu_submit_(kt_wgpu *gpu, void *queue, size_t count, void *const *comma
     kt_gpu_collect(&gpu->gpu);
 }
 
-void kt_wgpu_resolve(kt_wgpu *gpu)
+void kt_wgpu_resolve_(kt_wgpu *gpu)
 {
     if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
         return;

@@ -1,6 +1,6 @@
-/* The table of kerntime/webgpu_driver.h, filled in from the program's webgpu.h. Programs do not use this file. */
-#ifndef KERNTIME_WEBGPU_SHIM_H
-#define KERNTIME_WEBGPU_SHIM_H
+/* The table of webgpu_driver.h, filled in from the program's webgpu.h. Not to be included directly. */
+#ifndef KERNTIME_DETAIL_WEBGPU_SHIM_H
+#define KERNTIME_DETAIL_WEBGPU_SHIM_H
 
 #ifndef WEBGPU_H_
 #if __has_include(<webgpu/webgpu.h>)
@@ -14,46 +14,9 @@
 #error "kerntime needs a webgpu.h that has WGPUStringView: that of wgpu-native 24 or later, or Dawn's since 2025"
 #endif
 
-#include <kerntime/webgpu_driver.h>
+#include <kerntime/detail/webgpu_driver.h>
 
 #include <string.h>
-
-static inline kt_wgpu_object kt_wgpu_object_(kt_wgpu_kind kind, void *handle)
-{
-    kt_wgpu_object object = {kind, handle};
-    return object;
-}
-
-#ifdef __cplusplus
-static inline kt_wgpu_kind kt_wgpu_kind_(WGPUCommandEncoder)
-{
-    return KT_WGPU_ENCODER;
-}
-
-static inline kt_wgpu_kind kt_wgpu_kind_(WGPUComputePassEncoder)
-{
-    return KT_WGPU_COMPUTE_PASS;
-}
-
-static inline kt_wgpu_kind kt_wgpu_kind_(WGPURenderPassEncoder)
-{
-    return KT_WGPU_RENDER_PASS;
-}
-
-template <typename Target> static inline kt_wgpu_object kt_wgpu_target_(Target *target)
-{
-    return kt_wgpu_object_(kt_wgpu_kind_(target), target);
-}
-
-#define KT_WGPU_TARGET_(target) kt_wgpu_target_(target)
-#else
-/* clang-format off */
-#define KT_WGPU_TARGET_(target)                                                      \
-    kt_wgpu_object_(_Generic(target, WGPUCommandEncoder: KT_WGPU_ENCODER,            \
-                                     WGPUComputePassEncoder: KT_WGPU_COMPUTE_PASS,   \
-                                     WGPURenderPassEncoder: KT_WGPU_RENDER_PASS), target)
-/* clang-format on */
-#endif
 
 /* wgpu-native's extensions. The library that is linked decides whether they exist, whichever headers are in view. */
 #define KT_WGPU_EXTENSION_(name) __attribute__((weakref(#name)))
@@ -64,22 +27,6 @@ static void kt_wgpu_stamp_compute_(WGPUComputePassEncoder, WGPUQuerySet, uint32_
 static void kt_wgpu_stamp_render_(WGPURenderPassEncoder, WGPUQuerySet, uint32_t)
     KT_WGPU_EXTENSION_(wgpuRenderPassEncoderWriteTimestamp);
 
-static inline unsigned kt_wgpu_last_capability_(void)
-{
-    if (!kt_wgpu_native_poll_)
-        return KT_WGPU_AT_PASS_BOUNDARIES;
-    return kt_wgpu_stamp_compute_ && kt_wgpu_stamp_render_ ? KT_WGPU_IN_PASSES : KT_WGPU_IN_ENCODERS;
-}
-
-static inline WGPUFeatureName kt_wgpu_feature_(unsigned capability)
-{
-    const uint32_t inside_encoders = 0x00030024; /* WGPUNativeFeature_TimestampQueryInsideEncoders */
-    const uint32_t inside_passes = 0x00030025;
-    if (capability == KT_WGPU_AT_PASS_BOUNDARIES)
-        return WGPUFeatureName_TimestampQuery;
-    return (WGPUFeatureName)(capability == KT_WGPU_IN_ENCODERS ? inside_encoders : inside_passes);
-}
-
 /* Objects */
 
 static inline WGPUStringView kt_wgpu_text_(const char *text, size_t length)
@@ -88,34 +35,33 @@ static inline WGPUStringView kt_wgpu_text_(const char *text, size_t length)
     return view;
 }
 
+#define KT_WGPU_KINDS_(X)                       \
+    X(KT_WGPU_ENCODER, CommandEncoder)          \
+    X(KT_WGPU_COMPUTE_PASS, ComputePassEncoder) \
+    X(KT_WGPU_RENDER_PASS, RenderPassEncoder)   \
+    X(KT_WGPU_COMMAND_BUFFER, CommandBuffer)    \
+    X(KT_WGPU_QUERY_SET, QuerySet)              \
+    X(KT_WGPU_BUFFER, Buffer)                   \
+    X(KT_WGPU_QUEUE, Queue)                     \
+    X(KT_WGPU_DEVICE, Device)                   \
+    X(KT_WGPU_INSTANCE, Instance)
+
+#define KT_WGPU_RETAIN_(of_kind, Type) \
+    if (object.kind == (of_kind))      \
+        wgpu##Type##AddRef((WGPU##Type)object.handle);
+
+#define KT_WGPU_RELEASE_(of_kind, Type) \
+    if (object.kind == (of_kind))       \
+        wgpu##Type##Release((WGPU##Type)object.handle);
+
 static inline void kt_wgpu_retain_(kt_wgpu_object object)
 {
-    if (object.kind == KT_WGPU_ENCODER)
-        wgpuCommandEncoderAddRef((WGPUCommandEncoder)object.handle);
-    else if (object.kind == KT_WGPU_COMMAND_BUFFER)
-        wgpuCommandBufferAddRef((WGPUCommandBuffer)object.handle);
-    else if (object.kind == KT_WGPU_DEVICE)
-        wgpuDeviceAddRef((WGPUDevice)object.handle);
-    else if (object.kind == KT_WGPU_INSTANCE)
-        wgpuInstanceAddRef((WGPUInstance)object.handle);
+    KT_WGPU_KINDS_(KT_WGPU_RETAIN_)
 }
 
 static inline void kt_wgpu_release_(kt_wgpu_object object)
 {
-    if (object.kind == KT_WGPU_ENCODER)
-        wgpuCommandEncoderRelease((WGPUCommandEncoder)object.handle);
-    else if (object.kind == KT_WGPU_COMMAND_BUFFER)
-        wgpuCommandBufferRelease((WGPUCommandBuffer)object.handle);
-    else if (object.kind == KT_WGPU_QUERY_SET)
-        wgpuQuerySetRelease((WGPUQuerySet)object.handle);
-    else if (object.kind == KT_WGPU_BUFFER)
-        wgpuBufferRelease((WGPUBuffer)object.handle);
-    else if (object.kind == KT_WGPU_QUEUE)
-        wgpuQueueRelease((WGPUQueue)object.handle);
-    else if (object.kind == KT_WGPU_DEVICE)
-        wgpuDeviceRelease((WGPUDevice)object.handle);
-    else if (object.kind == KT_WGPU_INSTANCE)
-        wgpuInstanceRelease((WGPUInstance)object.handle);
+    KT_WGPU_KINDS_(KT_WGPU_RELEASE_)
 }
 
 static inline void *kt_wgpu_get_queue_(void *device)
@@ -133,13 +79,16 @@ static inline void *kt_wgpu_create_query_set_(void *device, uint32_t count)
     return wgpuDeviceCreateQuerySet((WGPUDevice)device, &descriptor);
 }
 
-static inline void *kt_wgpu_create_buffer_(void *device, uint64_t size, bool is_mappable)
+static inline void *kt_wgpu_create_buffer_(void *device, uint64_t size, kt_wgpu_use use)
 {
     WGPUBufferDescriptor descriptor;
     memset(&descriptor, 0, sizeof descriptor);
     descriptor.label = kt_wgpu_text_("kerntime", WGPU_STRLEN);
-    descriptor.usage = is_mappable ? WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst
-                                   : WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc;
+    descriptor.usage = WGPUBufferUsage_CopyDst;
+    if (use == KT_WGPU_FOR_RESOLVING)
+        descriptor.usage = WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc;
+    else if (use == KT_WGPU_FOR_MAPPING)
+        descriptor.usage |= WGPUBufferUsage_MapRead;
     descriptor.size = size;
     return wgpuDeviceCreateBuffer((WGPUDevice)device, &descriptor);
 }
@@ -235,6 +184,11 @@ static inline void kt_wgpu_copy_(void *encoder, void *from, void *to, uint64_t s
     wgpuCommandEncoderCopyBufferToBuffer((WGPUCommandEncoder)encoder, (WGPUBuffer)from, 0, (WGPUBuffer)to, 0, size);
 }
 
+static inline void kt_wgpu_clear_(void *encoder, void *buffer, uint64_t size)
+{
+    wgpuCommandEncoderClearBuffer((WGPUCommandEncoder)encoder, (WGPUBuffer)buffer, 0, size);
+}
+
 static inline void *kt_wgpu_finish_encoder_(void *encoder, const void *descriptor)
 {
     return wgpuCommandEncoderFinish((WGPUCommandEncoder)encoder, (const WGPUCommandBufferDescriptor *)descriptor);
@@ -270,15 +224,14 @@ static inline void kt_wgpu_unmap_(void *buffer)
 }
 
 /* Never wgpuInstanceWaitAny, which wgpu-native answers with a panic. */
-static inline void kt_wgpu_poll_(void *instance, void *device)
+static inline bool kt_wgpu_poll_(void *instance, void *device, bool may_wait)
 {
     if (kt_wgpu_native_poll_)
-        kt_wgpu_native_poll_((WGPUDevice)device, false, NULL);
+        kt_wgpu_native_poll_((WGPUDevice)device, may_wait, NULL);
     else if (instance)
         wgpuInstanceProcessEvents((WGPUInstance)instance);
+    return kt_wgpu_native_poll_ || instance;
 }
-
-/* The device */
 
 static inline kt_wgpu_driver kt_wgpu_driver_(void)
 {
@@ -298,6 +251,7 @@ static inline kt_wgpu_driver kt_wgpu_driver_(void)
     driver.end_pass = kt_wgpu_close_pass_;
     driver.resolve = kt_wgpu_resolve_queries_;
     driver.copy = kt_wgpu_copy_;
+    driver.clear = kt_wgpu_clear_;
     driver.finish = kt_wgpu_finish_encoder_;
     driver.submit = kt_wgpu_submit_buffers_;
     driver.map = kt_wgpu_map_;
@@ -305,82 +259,6 @@ static inline kt_wgpu_driver kt_wgpu_driver_(void)
     driver.unmap = kt_wgpu_unmap_;
     driver.poll = kt_wgpu_poll_;
     return driver;
-}
-
-/* The standard promises nanoseconds. wgpu-native gives ticks, and has told their length only since 27.0.4. */
-static inline double kt_wgpu_period_ns_(WGPUDevice device)
-{
-    if (!kt_wgpu_native_period_)
-        return kt_wgpu_native_poll_ ? 0 : 1;
-    WGPUQueue queue = wgpuDeviceGetQueue(device);
-    double period_ns = (double)kt_wgpu_native_period_(queue);
-    wgpuQueueRelease(queue);
-    return period_ns;
-}
-
-static inline const char *kt_wgpu_copy_text_(char *into, int size, WGPUStringView text)
-{
-    snprintf(into, (size_t)size, "%.*s", text.length < (size_t)size ? (int)text.length : size - 1,
-             text.data ? text.data : "");
-    return into;
-}
-
-static inline kt_status kt_wgpu_open_(kt_profiler *profiler, WGPUInstance instance, WGPUAdapter adapter,
-                                      WGPUDevice device, double period_ns, bool resolves_manually, kt_wgpu **gpu)
-{
-    WGPUAdapterInfo info;
-    memset(&info, 0, sizeof info);
-    if (!adapter || !device)
-        return kt_wgpu_create_(profiler, NULL, gpu);
-    (void)wgpuAdapterGetInfo(adapter, &info);
-    char name[256], driver_name[256], identity[32];
-    snprintf(identity, sizeof identity, "%04x:%04x", (unsigned)info.vendorID, (unsigned)info.deviceID);
-
-    kt_wgpu_driver driver = kt_wgpu_driver_();
-    kt_wgpu_device_desc desc;
-    memset(&desc, 0, sizeof desc);
-    desc.size = sizeof desc;
-    desc.driver = &driver;
-    desc.instance = instance;
-    desc.device = device;
-    desc.name = kt_wgpu_copy_text_(name, (int)sizeof name, info.device);
-    desc.identity = identity;
-    desc.driver_name = kt_wgpu_copy_text_(driver_name, (int)sizeof driver_name, info.description);
-    desc.is_software = info.adapterType == WGPUAdapterType_CPU;
-    desc.resolves_manually = resolves_manually;
-    desc.period_ns = period_ns != 0 ? period_ns : kt_wgpu_period_ns_(device);
-    for (unsigned capability = 1; capability <= kt_wgpu_last_capability_(); capability *= 2)
-        desc.capabilities |= wgpuDeviceHasFeature(device, kt_wgpu_feature_(capability)) ? capability : 0;
-    wgpuAdapterInfoFreeMembers(info);
-    return kt_wgpu_create_(profiler, &desc, gpu);
-}
-
-/* Whether a call that stands in for one of WebGPU's goes through the library. Clears the scope that it hands out. */
-static inline bool kt_wgpu_is_on_(const kt_wgpu *gpu, kt_scope *scope)
-{
-    if (scope)
-        memset(scope, 0, sizeof *scope);
-#ifdef KT_DISABLE
-    gpu = NULL;
-#endif
-    return gpu != NULL;
-}
-
-typedef struct kt_wgpu_block_ {
-    kt_wgpu *gpu;
-    kt_wgpu_object target;
-    kt_scope scope;
-} kt_wgpu_block_;
-
-static inline kt_wgpu_block_ kt_wgpu_begin_block_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
-{
-    kt_wgpu_block_ block = {gpu, target, kt_wgpu_begin_(gpu, target, label, true)};
-    return block;
-}
-
-static inline void kt_wgpu_end_block_(const kt_wgpu_block_ *block)
-{
-    kt_wgpu_end_(block->gpu, block->target, block->scope);
 }
 
 #endif

@@ -1,9 +1,12 @@
-/* What passes between kerntime/webgpu.h and the library. Programs do not use this file.
+/* What passes between kerntime/webgpu.h and the library. Not to be included directly.
  *
  * webgpu.h has no stable ABI, so the library never sees it. It gets a table of functions that were compiled in the
- * program, against the program's own header, and holds WebGPU's objects as plain pointers. */
-#ifndef KERNTIME_WEBGPU_DRIVER_H
-#define KERNTIME_WEBGPU_DRIVER_H
+ * program, against the program's own header, and holds WebGPU's objects as plain pointers.
+ *
+ * Programs carry their side of this for good, so it is ABI. The table and the desc grow at the end, and what an older
+ * program lacks reads as zero; the library gives a table only those values of an enum that are as old as its size. */
+#ifndef KERNTIME_DETAIL_WEBGPU_DRIVER_H
+#define KERNTIME_DETAIL_WEBGPU_DRIVER_H
 
 #include <kerntime/kerntime.h>
 
@@ -12,6 +15,8 @@ extern "C" {
 #endif
 
 typedef struct kt_wgpu kt_wgpu;
+
+struct kt_runner;
 
 /* Where a device can write timestamps. */
 typedef enum kt_wgpu_capability {
@@ -37,6 +42,13 @@ typedef struct kt_wgpu_object {
     void *handle;
 } kt_wgpu_object;
 
+/* What a buffer is for. */
+typedef enum kt_wgpu_use {
+    KT_WGPU_FOR_RESOLVING = 0, /* queries into, and copying from */
+    KT_WGPU_FOR_MAPPING = 1,   /* once it is copied to or cleared */
+    KT_WGPU_FOR_CLEARING = 2,
+} kt_wgpu_use;
+
 typedef struct kt_wgpu_driver {
     size_t size;
 
@@ -44,8 +56,7 @@ typedef struct kt_wgpu_driver {
     void (*release)(kt_wgpu_object object);
     void *(*get_queue)(void *device);
     void *(*create_query_set)(void *device, uint32_t count);
-    /* To resolve queries into or, if it is mappable, to copy them to. */
-    void *(*create_buffer)(void *device, uint64_t size, bool is_mappable);
+    void *(*create_buffer)(void *device, uint64_t size, kt_wgpu_use use);
     void *(*create_encoder)(void *device);
 
     /* Each takes an encoder or a pass. */
@@ -59,6 +70,7 @@ typedef struct kt_wgpu_driver {
     void (*end_pass)(kt_wgpu_object pass);
     void (*resolve)(void *encoder, void *query_set, uint32_t first, uint32_t count, void *buffer, uint64_t offset);
     void (*copy)(void *encoder, void *from, void *to, uint64_t size);
+    void (*clear)(void *encoder, void *buffer, uint64_t size);
     void *(*finish)(void *encoder, const void *descriptor);
     void (*submit)(void *queue, size_t count, void *const *command_buffers);
 
@@ -66,8 +78,8 @@ typedef struct kt_wgpu_driver {
     void (*map)(void *buffer, size_t size, void *ticket);
     const void *(*get_mapped)(void *buffer, size_t size);
     void (*unmap)(void *buffer);
-    /* Lets finished maps say so, without waiting. The instance may be null. */
-    void (*poll)(void *instance, void *device);
+    /* Lets finished maps say so. The instance may be null; false if there is then no way to. */
+    bool (*poll)(void *instance, void *device, bool may_wait);
 } kt_wgpu_driver;
 
 typedef struct kt_wgpu_device_desc {
@@ -77,13 +89,15 @@ typedef struct kt_wgpu_device_desc {
     const char *name, *identity, *driver_name;
     bool is_software, resolves_manually;
     unsigned capabilities;
-    double period_ns; /* 0 if it is unknown */
+    double timestamp_period_ns; /* 0 if it is unknown */
 } kt_wgpu_device_desc;
 
-/* A null desc is refused with KT_ERROR_ARGUMENT. Of the others, only the begins and the end of scopes take a null
- * `gpu`. */
+/* These do what the public calls of the same names do. Those that stand in for WebGPU's need a `gpu`. */
 KT_API kt_status kt_wgpu_create_(kt_profiler *profiler, const kt_wgpu_device_desc *desc, kt_wgpu **gpu);
-KT_API kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static);
+KT_API void kt_wgpu_destroy_(kt_wgpu *gpu);
+KT_API unsigned kt_wgpu_capabilities_(const kt_wgpu *gpu);
+KT_API kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label);
+KT_API kt_scope kt_wgpu_begin_static_(kt_wgpu *gpu, kt_wgpu_object target, const char *label);
 KT_API kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label);
 KT_API void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope);
 KT_API void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor,
@@ -91,26 +105,25 @@ KT_API void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind,
 KT_API void kt_wgpu_end_pass_(kt_wgpu *gpu, kt_wgpu_object pass);
 KT_API void *kt_wgpu_finish_(kt_wgpu *gpu, void *encoder, const void *descriptor);
 KT_API void kt_wgpu_submit_(kt_wgpu *gpu, void *queue, size_t count, void *const *command_buffers);
-KT_API void kt_wgpu_discard_(kt_wgpu *gpu, void *encoder);
+KT_API void kt_wgpu_resolve_(kt_wgpu *gpu);
+KT_API void kt_wgpu_forget_(kt_wgpu *gpu, void *encoder);
+KT_API kt_status kt_wgpu_runner_create_(const kt_wgpu_device_desc *desc, struct kt_runner **runner);
+
 KT_API void kt_wgpu_mapped_(void *ticket, bool has_succeeded);
 
-/* kerntime/webgpu.h describes these three. */
-KT_API void kt_wgpu_destroy(kt_wgpu *gpu);
-KT_API void kt_wgpu_resolve(kt_wgpu *gpu);
-KT_API unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
-
 #ifdef KT_DISABLE
+#define kt_wgpu_destroy_(...) KT_UNUSED_(kt_wgpu_destroy_(__VA_ARGS__))
+#define kt_wgpu_capabilities_(...) (KT_UNUSED_(kt_wgpu_capabilities_(__VA_ARGS__)), 0U)
 #define kt_wgpu_begin_(...) KT_NO_SCOPE_(kt_wgpu_begin_(__VA_ARGS__))
+#define kt_wgpu_begin_static_(...) KT_NO_SCOPE_(kt_wgpu_begin_static_(__VA_ARGS__))
 #define kt_wgpu_begin_in_(...) KT_NO_SCOPE_(kt_wgpu_begin_in_(__VA_ARGS__))
 #define kt_wgpu_end_(...) KT_UNUSED_(kt_wgpu_end_(__VA_ARGS__))
 #define kt_wgpu_begin_pass_(...) (KT_UNUSED_(kt_wgpu_begin_pass_(__VA_ARGS__)), (void *)0)
 #define kt_wgpu_end_pass_(...) KT_UNUSED_(kt_wgpu_end_pass_(__VA_ARGS__))
 #define kt_wgpu_finish_(...) (KT_UNUSED_(kt_wgpu_finish_(__VA_ARGS__)), (void *)0)
 #define kt_wgpu_submit_(...) KT_UNUSED_(kt_wgpu_submit_(__VA_ARGS__))
-#define kt_wgpu_discard_(...) KT_UNUSED_(kt_wgpu_discard_(__VA_ARGS__))
-#define kt_wgpu_destroy(...) KT_UNUSED_(kt_wgpu_destroy(__VA_ARGS__))
-#define kt_wgpu_resolve(...) KT_UNUSED_(kt_wgpu_resolve(__VA_ARGS__))
-#define kt_wgpu_capabilities(...) (KT_UNUSED_(kt_wgpu_capabilities(__VA_ARGS__)), 0U)
+#define kt_wgpu_resolve_(...) KT_UNUSED_(kt_wgpu_resolve_(__VA_ARGS__))
+#define kt_wgpu_forget_(...) KT_UNUSED_(kt_wgpu_forget_(__VA_ARGS__))
 #endif
 
 #ifdef __cplusplus
