@@ -81,18 +81,19 @@ typedef struct kt_report_finding {
     size_t evidence_count;
 } kt_report_finding;
 
-/* All the executions of one GPU operation, or of one path of scopes. */
+/* All the executions of one GPU operation, of one path of scopes, or of one label and type of sample. */
 typedef struct kt_report_entry {
     const char *name;
     const char *kind;                     /* as in the JSON: "kernel", "copy", "gpu_scope", "host_scope" and so on */
     const struct kt_report_entry *parent; /* the scope around a scope */
     int64_t count;
     int64_t gpu_ns, host_ns;                                 /* in all */
-    int64_t mean_ns, min_ns, p50_ns, p95_ns, p99_ns, max_ns; /* on the host for a host scope, and else on the GPU */
+    int64_t mean_ns, min_ns, p50_ns, p95_ns, p99_ns, max_ns; /* on the host for a host scope or a sample */
     double bytes_per_second, operations_per_second;
     double bandwidth_utilisation, compute_efficiency; /* shares of the device's peaks */
     double groups, group_size;                        /* means: workgroups in a launch, and threads in each */
     double occupancy, workgroup_utilisation, pool_hit_rate;
+    const char *type; /* a sample's */
 } kt_report_entry;
 
 typedef struct kt_report_results {
@@ -106,6 +107,8 @@ typedef struct kt_report_results {
     size_t operation_count;
     const kt_report_entry *const *scopes; /* each before those inside it */
     size_t scope_count;
+    const kt_report_entry *const *samples; /* from kt_add_sample and kt_add_timer; largest total first */
+    size_t sample_count;
 } kt_report_results;
 
 /* Valid until the report is destroyed. Null for a null report. */

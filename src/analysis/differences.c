@@ -33,7 +33,7 @@ static void add(comparison *comparison, const kt_frame_record *frame, subject su
     if (number == comparison->differences.count) {
         const char *text =
             subject == SCOPE && !name ? "unmarked host code" : kt_short_name(comparison->draft->analysis, name);
-        kt_append(&comparison->differences, (kt_frame_difference){.what = subjects[subject], .name = text});
+        kt_append(&comparison->differences, (kt_frame_difference){.kind = subjects[subject], .name = text});
     }
     kt_frame_difference *difference = &comparison->differences.items[number];
     kt_accumulate(frame->is_slow ? &difference->slow_ns : &difference->usual_ns, time_ns);

@@ -144,10 +144,10 @@ kt_efficiency kt_efficiency_of(const kt_workload *workload)
         .operations = workload->operations.amount > 0 ? kt_round(workload->operations.amount) : KT_ABSENT,
         .bytes_per_second = kt_mean(workload->bytes),
         .operations_per_second = kt_mean(workload->operations),
-        .intensity = kt_mean(workload->traffic) > 0 ? kt_mean(workload->operations) / kt_mean(workload->traffic) : NAN,
+        .operations_per_byte =
+            kt_mean(workload->traffic) > 0 ? kt_mean(workload->operations) / kt_mean(workload->traffic) : NAN,
         .bandwidth_utilisation = kt_mean(workload->traffic) / peak_bytes,
         .compute_efficiency = kt_mean(workload->operations) / peak_operations,
-
         .groups = kt_mean(workload->groups),
         .group_size = kt_mean(workload->group_size),
         .occupancy = kt_mean(workload->occupancy),
@@ -157,7 +157,7 @@ kt_efficiency kt_efficiency_of(const kt_workload *workload)
         .sampled_count = workload->sampled_count,
         .pool_hit_rate = kt_mean(workload->pool),
     };
-    kt_roofline roof = kt_roofline_at(result.intensity, peak_bytes, peak_operations);
+    kt_roofline roof = kt_roofline_at(result.operations_per_byte, peak_bytes, peak_operations);
     result.attainable_operations_per_second = roof.attainable;
     if (!isnan(roof.attainable))
         result.bound = roof.is_memory_bound ? KT_BOUND_MEMORY : KT_BOUND_COMPUTE;

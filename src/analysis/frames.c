@@ -167,7 +167,7 @@ static void summarise(kt_draft *draft, kt_frame_summary *frames)
     kt_durations host = intervals;
     kt_durations busy = intervals;
     frames->budget_ns = draft->options.budget_ns > 0 ? draft->options.budget_ns : KT_ABSENT;
-    frames->over_budget = draft->options.budget_ns > 0 ? 0 : KT_ABSENT;
+    frames->over_budget_count = draft->options.budget_ns > 0 ? 0 : KT_ABSENT;
     KT_EACH(frame, &frames->records) {
         if (!draft->devices.count)
             frame->gpu_busy_ns = KT_ABSENT;
@@ -178,7 +178,7 @@ static void summarise(kt_draft *draft, kt_frame_summary *frames)
         kt_append(&host, frame->host_ns);
         if (draft->devices.count)
             kt_append(&busy, frame->gpu_busy_ns);
-        frames->over_budget += frames->budget_ns > 0 && kt_length(frame->range) > frames->budget_ns;
+        frames->over_budget_count += frames->budget_ns > 0 && kt_length(frame->range) > frames->budget_ns;
     }
     frames->count = (int64_t)intervals.count;
     frames->interval = kt_distribution_of(intervals.items, intervals.count);
@@ -188,7 +188,7 @@ static void summarise(kt_draft *draft, kt_frame_summary *frames)
     frames->slowest_percent_ns =
         intervals.count ? mean_of_slowest_percent(intervals.items, intervals.count) : KT_ABSENT;
     frames->per_second = kt_ratio(KT_SECOND, frames->interval.mean_ns);
-    frames->low_per_second = kt_ratio(KT_SECOND, frames->slowest_percent_ns);
+    frames->slowest_percent_per_second = kt_ratio(KT_SECOND, frames->slowest_percent_ns);
     kt_array_free(&intervals);
     kt_array_free(&host);
     kt_array_free(&busy);

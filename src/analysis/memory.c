@@ -60,7 +60,7 @@ static void count(pool *pool, const kt_event *mark)
     if (mark->value > 0) {
         summary->allocations++;
         kt_accumulate(&summary->allocated_bytes, mark->value);
-        summary->size_counts[KT_MIN(63 - __builtin_clzll((uint64_t)mark->value), KT_SIZE_BINS - 1)]++;
+        summary->size_histogram[KT_MIN(63 - __builtin_clzll((uint64_t)mark->value), KT_SIZE_BINS - 1)]++;
     } else {
         summary->frees++;
         kt_accumulate(&summary->freed_bytes, -mark->value);

@@ -23,9 +23,9 @@ typedef struct kt_trust {
     int64_t valid, dropped, invalid, unsupported; /* samples; `dropped` is KT_ABSENT if some loss went uncounted */
     int64_t unlinked;                             /* operations with no known launch call */
     int64_t clock_error_ns;
-    double share_seen;    /* the part of the run inside recording windows; 1 with none, and NaN with just one */
-    int64_t window_count; /* 0 if it recorded all the time */
-    const char *recorder; /* null with library scopes alone */
+    double recorded_share; /* the part of the run inside recording windows; 1 with none, and NaN with just one */
+    int64_t windows;       /* 0 if it recorded all the time */
+    const char *recorder;  /* null with library scopes alone */
     KT_LIST(const char *) notes;
 } kt_trust;
 
@@ -104,7 +104,7 @@ typedef struct kt_frame_record {
 
 /* Something that took longer in the slow frames. Both times are means for one frame. */
 typedef struct kt_frame_difference {
-    const char *what; /* "operation", "call" or "scope" */
+    const char *kind; /* "operation", "call" or "scope" */
     const char *name;
     int64_t usual_ns, slow_ns;
 } kt_frame_difference;
@@ -118,8 +118,8 @@ typedef struct kt_frame_summary {
     kt_distribution interval, host, gpu_busy;
     kt_histogram histogram;     /* of the interval */
     int64_t slowest_percent_ns; /* the mean interval of the slowest 1%: the "1% low" */
-    double per_second, low_per_second;
-    int64_t budget_ns, over_budget;           /* KT_ABSENT with no budget */
+    double per_second, slowest_percent_per_second;
+    int64_t budget_ns, over_budget_count;     /* KT_ABSENT with no budget */
     KT_LIST(kt_frame_record) records;         /* in order of time, partial ones too */
     KT_LIST(kt_frame_difference) differences; /* largest first */
 } kt_frame_summary;
@@ -134,11 +134,11 @@ typedef enum kt_bound {
 
 const char *kt_bound_name(kt_bound bound); /* "memory", "compute", or null */
 
-/* Over the launches for which each is known. Shares are 0 to 1. With an intensity, this is a point on the roofline. */
+/* Over the launches for which each is known. Shares are 0 to 1. */
 typedef struct kt_efficiency {
     int64_t bytes, operations; /* in all */
     double bytes_per_second, operations_per_second;
-    double intensity; /* operations for each byte */
+    double operations_per_byte;
     double bandwidth_utilisation, compute_efficiency;
     double attainable_operations_per_second;
     kt_bound bound;               /* the side of the roofline's ridge that it is on */
@@ -191,10 +191,11 @@ typedef struct kt_scope_node {
     int64_t count, untimed_count;
     const char *untimed_reason;
     int64_t cpu_ns, self_cpu_ns;
-    int64_t gpu_ns, self_gpu_ns; /* a GPU scope's own time; for a host scope, that of the work launched in it */
-    int64_t idle_ns;             /* the GPU's, while the launching thread was in it */
-    kt_distribution time;        /* of each execution: on the GPU for a GPU scope, else on the host */
-    kt_efficiency efficiency;    /* from the work that the program stated */
+    int64_t gpu_ns, self_gpu_ns;    /* a GPU scope's own time; for a host scope, that of the work launched in it */
+    int64_t idle_ns;                /* the GPU's, while the launching thread was in it */
+    kt_distribution time;           /* of each execution: on the GPU for a GPU scope, else on the host */
+    kt_efficiency efficiency;       /* from the work that the program stated */
+    KT_LIST(kt_attribute) metadata; /* the last value that the program gave each key of its own */
 } kt_scope_node;
 
 /* The bottleneck analysis and the totals */
@@ -240,11 +241,18 @@ typedef enum kt_unit {
     KT_UNIT_REAL,       /* in `real` */
     KT_UNIT_BYTE_RATE,  /* in `real`, for each second */
     KT_UNIT_FLOAT_RATE, /* in `real`: arithmetic operations for each second */
+    KT_UNIT_LIMIT
 } kt_unit;
+
+/* Whether evidence of this unit is in `integer`. */
+static inline bool kt_is_whole_number(kt_unit unit)
+{
+    return unit == KT_UNIT_COUNT || unit == KT_UNIT_NS || unit == KT_UNIT_BYTES;
+}
 
 /* Never absent: a rule leaves out what it does not know. */
 typedef struct kt_evidence {
-    const char *key; /* snake case, distinct within a finding, ending in _ns or _bytes where that is the unit */
+    const char *key; /* distinct within a finding, ending in its unit, and listed in docs/report.schema.json */
     kt_unit unit;
     union {
         const char *text;
@@ -300,9 +308,9 @@ typedef struct kt_memory_summary {
     int64_t allocations, frees, allocated_bytes, freed_bytes;
     int64_t current_bytes, peak_bytes, peak_time_ns;
     int64_t capacity_bytes;
-    uint32_t size_counts[KT_SIZE_BINS]; /* bin i counts allocations of 2^i bytes up to twice that */
-    KT_LIST(kt_live_allocations) live;  /* at the end, by tag, largest first */
-    kt_timeline timeline;               /* of current_bytes */
+    uint32_t size_histogram[KT_SIZE_BINS]; /* bin i counts allocations of 2^i bytes up to twice that */
+    KT_LIST(kt_live_allocations) live;     /* at the end, by tag, largest first */
+    kt_timeline timeline;                  /* of current_bytes */
 } kt_memory_summary;
 
 typedef struct kt_counter_summary {

@@ -10,6 +10,8 @@ typedef struct node {
     uint32_t depth;
     kt_workload *workload; /* null until it has one */
     kt_durations durations;
+    KT_ARRAY(kt_attribute) metadata;
+    uint32_t detail;     /* the last that was looked through for metadata */
     int64_t selected_ns; /* the part of them that is inside the range */
     int64_t launched_ns; /* the work under it; KT_ABSENT if there is none */
     int64_t children_cpu_ns, children_gpu_ns;
@@ -53,7 +55,7 @@ static uint32_t child_of(tree *tree, uint32_t parent, kt_event_kind kind, const 
         kt_append(&tree->nodes, new_node(parent, kind, name));
         node *nodes = tree->nodes.items;
         nodes[number].depth = depth + 1;
-        nodes[number].durations.allocator = tree->nodes.allocator;
+        nodes[number].durations.allocator = nodes[number].metadata.allocator = tree->nodes.allocator;
         *(nodes[parent].last_child ? &nodes[nodes[parent].last_child].next_sibling : &nodes[parent].first_child) =
             number;
         nodes[parent].last_child = number;
@@ -110,8 +112,28 @@ static node *gpu_scope_node(kt_draft *draft, const kt_event *event)
     return own == around ? NULL : &draft->tree->nodes.items[own];
 }
 
+static void take_metadata(const kt_draft *draft, node *node, uint32_t detail)
+{
+    kt_attributes attributes = kt_detail(draft->tables, detail);
+    KT_EACH(attribute, &attributes) {
+        if (attribute->key < KT_KEY_COUNT ||
+            strncmp(kt_string(draft->tables, attribute->key), KT_USER_KEY_PREFIX, strlen(KT_USER_KEY_PREFIX)) != 0)
+            continue;
+        size_t place = 0;
+        while (place < node->metadata.count && node->metadata.items[place].key != attribute->key)
+            place++;
+        if (place < node->metadata.count)
+            node->metadata.items[place] = *attribute;
+        else if (place < KT_FIELD_LIMIT)
+            kt_append(&node->metadata, *attribute);
+    }
+    node->detail = detail;
+}
+
 static void count_execution(kt_draft *draft, node *node, const kt_event *event)
 {
+    if (event->detail != node->detail)
+        take_metadata(draft, node, event->detail);
     if (!kt_is_timed(event)) {
         node->result.untimed_count++;
         node->result.untimed_reason = kt_detail_text(draft->tables, event->detail, KT_KEY_REASON);
@@ -262,6 +284,7 @@ static const kt_scope_node *publish(kt_draft *draft, const node *parent)
         *result = own->result;
         if (result->kind == KT_EVENT_GPU_SCOPE)
             result->name = kt_say(draft, "%s", result->name);
+        KT_PUBLISH(draft, &result->metadata, &own->metadata);
         result->depth = own->depth - 1;
         result->parent = parent->published;
         result->first_child = publish(draft, own);

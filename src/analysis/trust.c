@@ -128,11 +128,11 @@ static void note_device(kt_draft *draft, const kt_device_draft *device)
                                         summary->throttle_reason ? summary->throttle_reason : "no reason given"));
 }
 
-static void measure_share_seen(kt_draft *draft, kt_trust *trust)
+static void measure_recorded_share(kt_draft *draft, kt_trust *trust)
 {
     const kt_ranges *windows = &draft->windows;
-    trust->window_count = (int64_t)windows->count;
-    trust->share_seen = windows->count ? NAN : 1;
+    trust->windows = (int64_t)windows->count;
+    trust->recorded_share = windows->count ? NAN : 1;
     if (windows->count == 1)
         kt_append(&draft->notes, kt_say(draft, "Recorded in one window of %s; nothing is known of the rest of the run.",
                                         kt_format_time(kt_length(windows->items[0])).text));
@@ -140,9 +140,9 @@ static void measure_share_seen(kt_draft *draft, kt_trust *trust)
         return;
     /* Over whole periods, since nothing says how long the run went on after the last window. */
     kt_range periods = {windows->items[0].start_ns, kt_array_last(windows)->start_ns};
-    trust->share_seen = kt_ratio(kt_ranges_overlap(windows, periods), kt_length(periods));
+    trust->recorded_share = kt_ratio(kt_ranges_overlap(windows, periods), kt_length(periods));
     kt_append(&draft->notes, kt_say(draft, "Recorded in %zu windows, which saw %.1f%% of the run; only they count.",
-                                    windows->count, 100 * trust->share_seen));
+                                    windows->count, 100 * trust->recorded_share));
 }
 
 void kt_analyse_trust(kt_draft *draft)
@@ -151,7 +151,7 @@ void kt_analyse_trust(kt_draft *draft)
     *trust = (kt_trust){.is_complete = true, .clock_error_ns = KT_ABSENT};
     read_marks(draft, trust);
     count_samples(draft, trust);
-    measure_share_seen(draft, trust);
+    measure_recorded_share(draft, trust);
 
     KT_EACH(device, &draft->devices) {
         trust->recorder = trust->recorder ? trust->recorder : device->summary->recorder;

@@ -40,7 +40,7 @@ static void put_benchmark(kt_json *json, const kt_bench_result *result)
     kt_json_integer(json, "timer_bias_ns", result->timer_bias_ns);
     kt_json_integer(json, "upload_ns", result->upload_ns);
     kt_json_integer(json, "reference_ns", result->reference_ns);
-    kt_json_real(json, "gigabytes_per_second", result->gigabytes_per_second);
+    kt_json_real(json, "bytes_per_second", result->gigabytes_per_second * 1e9);
     kt_json_real(json, "operations_per_second", result->operations_per_second);
     kt_json_bool(json, "converged", result->has_converged);
     kt_json_bool(json, "noisy", result->is_noisy);

@@ -66,7 +66,7 @@ static void put_json(kt_json *json, kt_device_facts facts, const kt_survey *surv
     kt_json_real(json, "operations_per_second", peaks[KT_PEAK_OPERATIONS]);
     kt_json_real(json, "upload_bytes_per_second", peaks[KT_PEAK_UPLOAD]);
     kt_json_real(json, "download_bytes_per_second", peaks[KT_PEAK_DOWNLOAD]);
-    kt_json_real(json, "launch_latency_ns", peaks[KT_PEAK_LATENCY]);
+    kt_json_integer(json, "launch_latency_ns", kt_round(peaks[KT_PEAK_LATENCY]));
     kt_json_bool(json, "noisy", survey->noisy_figure != NULL);
     kt_json_bool(json, "throttled", survey->is_throttled);
     kt_json_close_object(json);

@@ -167,8 +167,8 @@ static void write_record(database *database, const kt_event *event)
     add_text(database, kt_event_kind_name(event->kind));
     add_integer(database, event->name);
     add_reference(database, event->track, 0);
-    add_integer(database, kt_is_timed(event) ? event->start_ns - trace->start_ns : KT_ABSENT);
-    add_integer(database, kt_is_timed(event) && kt_has_span(event->kind) ? kt_event_duration_ns(event) : KT_ABSENT);
+    add_integer(database, kt_has_time(event) ? event->start_ns - trace->start_ns : KT_ABSENT);
+    add_integer(database, kt_has_time(event) && kt_has_span(event->kind) ? kt_event_duration_ns(event) : KT_ABSENT);
     if (event->kind == KT_EVENT_COUNTER)
         add_real(database, event->real);
     else

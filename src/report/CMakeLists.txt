@@ -6,6 +6,6 @@ add_custom_command(OUTPUT assets.c
                    DEPENDS ${page_files} ${embed}
                    COMMENT "Embedding the report's page")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c sections/*.c html/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c sections/*.c json/*.c html/*.c)
 kt_add_library_part(report ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
 kt_add_folders(export)

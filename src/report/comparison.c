@@ -1,6 +1,5 @@
 #include "report/comparison.h"
 
-#include "base/json_writer.h"
 #include "base/os/format.h"
 #include "report/quantities.h"
 #include "report/table.h"
@@ -9,126 +8,6 @@
 
 static const char *const metric_labels[KT_METRIC_COUNT] = {"time",     "p99",   "peak memory",
                                                            "launches", "syncs", "allocations"};
-static const char *const result_names[] = {"passed", "unclear", "failed", "nothing_to_compare"};
-
-static const char *part_name(size_t part)
-{
-    static const char *const busy[] = {"compute", "exposed_copy", "exposed_communication"};
-    return part < KT_COUNT(busy) ? busy[part] : kt_cause_name((kt_cause)(part - KT_COUNT(busy)));
-}
-
-static bool is_idle_part(size_t part)
-{
-    return part >= KT_PART_COUNT - KT_CAUSE_COUNT;
-}
-
-static double moved(const kt_comparison *comparison, size_t part)
-{
-    return comparison->parts[KT_NEWER][part] - comparison->parts[KT_BASE][part];
-}
-
-/* The part that moved most in the direction of the whole; KT_PART_COUNT if none did. */
-static size_t leading_part(const kt_comparison *comparison)
-{
-    const kt_change *time = &comparison->metrics[KT_METRIC_TIME];
-    size_t leader = KT_PART_COUNT;
-    double most = 0;
-    for (size_t part = 0; part < KT_PART_COUNT; part++) {
-        double along = moved(comparison, part) * (time->newer - time->base);
-        leader = along > most ? part : leader;
-        most = along > most ? along : most;
-    }
-    return leader;
-}
-
-static bool is_one_run_a_side(const kt_comparison *comparison)
-{
-    return comparison->run_counts[KT_BASE] == 1 || comparison->run_counts[KT_NEWER] == 1;
-}
-
-/* JSON */
-
-static void put_change(kt_json *json, const kt_change *change)
-{
-    kt_json_real(json, "base", change->base);
-    kt_json_real(json, "new", change->newer);
-    kt_json_real(json, "difference", change->newer - change->base);
-    kt_json_real(json, "change", change->newer / change->base - 1);
-    kt_json_real(json, "change_low", change->low / change->base);
-    kt_json_real(json, "change_high", change->high / change->base);
-    kt_json_real(json, "detectable_change", change->detectable);
-    kt_json_text(json, "verdict", kt_verdict_name(change->verdict));
-}
-
-static void put_rows(kt_json *json, const kt_comparison *comparison, const char *key, bool of_operations)
-{
-    kt_json_open_array(json, key);
-    KT_EACH(row, &comparison->rows) {
-        const kt_measure *measure = kt_compared_measure(row);
-        if (kt_is_operation(measure->kind) != of_operations)
-            continue;
-        kt_json_open_object(json, NULL);
-        kt_json_text(json, "name", measure->name);
-        kt_json_text(json, "base_name", row->measures[KT_BASE] ? row->measures[KT_BASE]->name : NULL);
-        kt_json_text(json, "kind", kt_event_kind_name(measure->kind));
-        put_change(json, &row->change);
-        kt_json_close_object(json);
-    }
-    kt_json_close_array(json);
-}
-
-static void put_parts(kt_json *json, const kt_comparison *comparison)
-{
-    kt_json_open_array(json, "parts");
-    for (size_t part = 0; part < KT_PART_COUNT; part++) {
-        if (!(comparison->parts[KT_BASE][part] + comparison->parts[KT_NEWER][part] > 0))
-            continue;
-        kt_json_open_object(json, NULL);
-        kt_json_text(json, "name", part_name(part));
-        kt_json_bool(json, "idle", is_idle_part(part));
-        kt_json_real(json, "base", comparison->parts[KT_BASE][part]);
-        kt_json_real(json, "new", comparison->parts[KT_NEWER][part]);
-        kt_json_close_object(json);
-    }
-    kt_json_close_array(json);
-    size_t leader = leading_part(comparison);
-    kt_json_text(json, "leading_part", leader < KT_PART_COUNT ? part_name(leader) : NULL);
-}
-
-void kt_write_comparison_json(const kt_comparison *comparison, kt_buffer *out)
-{
-    kt_json json = {.out = out, .indent_depth = 2};
-    kt_json_open_object(&json, NULL);
-    kt_json_integer(&json, "schema", 1);
-    kt_json_text(&json, "result", result_names[comparison->result]);
-    kt_json_text(&json, "problem", comparison->problem);
-    kt_json_text(&json, "per", comparison->noun ? comparison->noun : "run");
-    kt_json_real(&json, "threshold", comparison->options.threshold);
-    kt_json_integer(&json, "base_runs", (int64_t)comparison->run_counts[KT_BASE]);
-    kt_json_integer(&json, "new_runs", (int64_t)comparison->run_counts[KT_NEWER]);
-    kt_json_open_object(&json, "gate");
-    kt_json_text(&json, "metric", kt_metric_names[comparison->options.gate]);
-    kt_json_text(&json, "filter", comparison->options.filter);
-    put_change(&json, &comparison->gate);
-    kt_json_close_object(&json);
-    kt_json_open_object(&json, "metrics");
-    for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++) {
-        kt_json_open_object(&json, kt_metric_names[metric]);
-        put_change(&json, &comparison->metrics[metric]);
-        kt_json_close_object(&json);
-    }
-    kt_json_close_object(&json);
-    put_parts(&json, comparison);
-    put_rows(&json, comparison, "operations", true);
-    put_rows(&json, comparison, "scopes", false);
-    kt_json_open_array(&json, "warnings");
-    KT_EACH(warning, &comparison->warnings)
-        kt_json_text(&json, NULL, *warning);
-    kt_json_close_array(&json);
-    kt_json_close_object(&json);
-}
-
-/* Text and Markdown */
 
 static kt_quantity format_amount(double amount, kt_metric metric)
 {
@@ -191,18 +70,19 @@ static void put_leading_part(const kt_comparison *comparison, kt_document *docum
     static const char *const busy[] = {"kernels", "copies that no compute hides",
                                        "communication that no compute hides"};
     kt_verdict verdict = comparison->metrics[KT_METRIC_TIME].verdict;
-    size_t leader = leading_part(comparison);
+    size_t leader = kt_leading_part(comparison);
     if (leader == KT_PART_COUNT || (verdict != KT_VERDICT_SLOWER && verdict != KT_VERDICT_FASTER))
         return;
     double idle_ns = 0;
     double busy_ns = 0;
     for (size_t part = 0; part < KT_PART_COUNT; part++)
-        *(is_idle_part(part) ? &idle_ns : &busy_ns) += moved(comparison, part);
+        *(kt_is_idle_part(part) ? &idle_ns : &busy_ns) += kt_part_moved(comparison, part);
     kt_paragraph(document, KT_PLAIN, "Busy time moved by %s%s and idle time by %s%s. The largest part, %s, is in %s%s.",
                  busy_ns > 0 ? "+" : "", kt_format_time(kt_round(busy_ns)).text, idle_ns > 0 ? "+" : "",
-                 kt_format_time(kt_round(idle_ns)).text, kt_format_time(kt_round(fabs(moved(comparison, leader)))).text,
-                 is_idle_part(leader) ? "idle time from " : "",
-                 is_idle_part(leader) ? kt_cause_label((kt_cause)(leader - KT_COUNT(busy))) : busy[leader]);
+                 kt_format_time(kt_round(idle_ns)).text,
+                 kt_format_time(kt_round(fabs(kt_part_moved(comparison, leader)))).text,
+                 kt_is_idle_part(leader) ? "idle time from " : "",
+                 kt_is_idle_part(leader) ? kt_cause_label((kt_cause)(leader - KT_COUNT(busy))) : busy[leader]);
 }
 
 static const kt_column columns[] = {
@@ -273,7 +153,7 @@ static void put_trust(const kt_comparison *comparison, kt_document *document)
         kt_paragraph(document, KT_PLAIN,
                      "With a threshold of %g%%, the smallest slowdown that this could detect is %.1f%%.",
                      100 * comparison->options.threshold, 100 * comparison->gate.detectable);
-    if (is_one_run_a_side(comparison))
+    if (comparison->run_counts[KT_BASE] == 1 || comparison->run_counts[KT_NEWER] == 1)
         kt_paragraph(document, KT_PLAIN, "One run a side cannot show run-to-run noise; folders of repeated runs can.");
     KT_EACH(warning, &comparison->warnings)
         if (document->is_markdown)

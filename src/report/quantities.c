@@ -74,16 +74,13 @@ kt_quantity kt_format_evidence(const kt_evidence *evidence)
 
 void kt_put_evidence_label(kt_buffer *out, const kt_evidence *evidence)
 {
-    const char *key = evidence->key;
-    const char *unit = evidence->unit == KT_UNIT_NS ? "_ns" : evidence->unit == KT_UNIT_BYTES ? "_bytes" : "";
-    size_t length = strlen(key);
-    if (length > strlen(unit) && strcmp(key + length - strlen(unit), unit) == 0)
-        length -= strlen(unit);
-    for (size_t i = 0; i < length; i++)
-        kt_put_char(out, (char)(key[i] == '_' ? ' ' : key[i]));
-}
-
-double kt_share_of(int64_t part, int64_t whole)
-{
-    return part == KT_ABSENT || whole <= 0 ? NAN : (double)part / (double)whole;
+    static const char *const endings[KT_UNIT_LIMIT] = {[KT_UNIT_NS] = "_ns",
+                                                       [KT_UNIT_BYTES] = "_bytes",
+                                                       [KT_UNIT_BYTE_RATE] = "bytes_per_second",
+                                                       [KT_UNIT_FLOAT_RATE] = "operations_per_second"};
+    const char *ending = endings[evidence->unit] ? strstr(evidence->key, endings[evidence->unit]) : NULL;
+    for (const char *next = evidence->key; *next && next != ending; next++)
+        kt_put_char(out, (char)(*next == '_' ? ' ' : *next));
+    if (evidence->unit == KT_UNIT_BYTE_RATE || evidence->unit == KT_UNIT_FLOAT_RATE)
+        kt_put(out, "rate");
 }

@@ -15,20 +15,12 @@ kt_quantity kt_format_real(double value);
 kt_quantity kt_format_byte_rate(double bytes_per_second);
 kt_quantity kt_format_operation_rate(double operations_per_second);
 
-/* Whether evidence of this unit is in `integer`. */
-static inline bool kt_is_whole_number(kt_unit unit)
-{
-    return unit == KT_UNIT_COUNT || unit == KT_UNIT_NS || unit == KT_UNIT_BYTES;
-}
-
 /* Evidence of any unit but KT_UNIT_TEXT. */
 kt_quantity kt_format_evidence(const kt_evidence *evidence);
 
-/* Its key without the unit, in words: "idle_after_ns" gives "idle after". */
+/* Its key without the unit, in words: "idle_after_ns" gives "idle after", and "peak_bytes_per_second"
+ * "peak rate". */
 void kt_put_evidence_label(kt_buffer *out, const kt_evidence *evidence);
-
-/* NaN where the whole is nothing or either is absent. */
-double kt_share_of(int64_t part, int64_t whole);
 
 /* The ending of a noun that follows this count. */
 static inline const char *kt_plural(int64_t count)

@@ -34,9 +34,6 @@ void kt_write_html_report(const kt_report *report, kt_buffer *out);
  * With any limit, a job's operations are those of its detailed rank. */
 void kt_write_json_report(const kt_report *report, size_t row_limit, kt_json *json, const char *key);
 
-/* A set of attributes as a JSON object. */
-void kt_write_attributes(kt_json *json, const char *key, const kt_trace *trace, uint32_t detail);
-
 /* The few lines that a recording ends with. */
 kt_status kt_report_print_summary(const kt_report *report, FILE *file);
 

@@ -69,28 +69,48 @@ static kt_report_entry entry_of(const char *name, kt_event_kind kind, const kt_d
     };
 }
 
+static kt_report_entry scope_entry(const kt_scope_node *node, const kt_report_entry *parent)
+{
+    kt_report_entry entry = entry_of(node->name, node->kind, &node->time, &node->efficiency);
+    entry.parent = parent;
+    entry.count = node->count;
+    entry.gpu_ns = node->gpu_ns;
+    entry.host_ns = node->cpu_ns;
+    return entry;
+}
+
+static kt_report_entry sample_entry(const kt_operation_summary *row)
+{
+    kt_report_entry entry = entry_of(row->name, row->kind, &row->time, &row->efficiency);
+    entry.gpu_ns = KT_ABSENT;
+    entry.host_ns = row->time.total_ns;
+    entry.type = row->family;
+    return entry;
+}
+
 static bool publish_entries(kt_report *report)
 {
     const kt_analysis *analysis = report->analysis;
-    size_t count = analysis->scopes.count + analysis->operations.count;
-    kt_report_entry *entries = kt_arena_allocate(&report->arena, (count + 1) * sizeof *entries), *next = entries;
-    const kt_report_entry **pointers = kt_allocate_pointers(&report->arena, count);
+    kt_report_results *results = &report->results;
+    size_t most = analysis->scopes.count + analysis->operations.count + analysis->calls.count;
+    kt_report_entry *entries = kt_arena_allocate(&report->arena, (most + 1) * sizeof *entries);
+    const kt_report_entry **pointers = kt_allocate_pointers(&report->arena, most);
     if (!entries || !pointers)
         return false;
-    KT_EACH(node, &analysis->scopes) {
-        *next = entry_of(node->name, node->kind, &node->time, &node->efficiency);
-        next->parent = node->parent ? &entries[node->parent - analysis->scopes.items] : NULL;
-        next->count = node->count;
-        next->gpu_ns = node->gpu_ns;
-        next->host_ns = node->cpu_ns;
-        next++;
-    }
-    KT_EACH(operation, &analysis->operations)
-        *next++ = entry_of(operation->name, operation->kind, &operation->time, &operation->efficiency);
+    size_t count = 0;
+    KT_EACH(node, &analysis->scopes)
+        entries[count++] = scope_entry(node, node->parent ? &entries[node->parent - analysis->scopes.items] : NULL);
+    KT_EACH(row, &analysis->operations)
+        entries[count++] = entry_of(row->name, row->kind, &row->time, &row->efficiency);
+    KT_EACH(row, &analysis->calls)
+        if (row->kind == KT_EVENT_EXTERNAL)
+            entries[count++] = sample_entry(row);
     for (size_t i = 0; i < count; i++)
         pointers[i] = &entries[i];
-    report->results.scopes = pointers;
-    report->results.operations = pointers + analysis->scopes.count;
+    results->scopes = pointers;
+    results->operations = results->scopes + results->scope_count;
+    results->samples = results->operations + results->operation_count;
+    results->sample_count = count - results->scope_count - results->operation_count;
     return true;
 }
 

@@ -174,7 +174,7 @@ static void only_recorded_windows_count(void **state)
     const kt_analysis *analysis = analyse(&program);
     assert_int_equal(analysis->devices.items[0].whole.span_ns, 300 * MS);
     assert_int_equal(analysis->devices.items[0].whole.idle_ns, 0);
-    assert_near(analysis->trust.share_seen, 0.1, 1e-12);
+    assert_near(analysis->trust.recorded_share, 0.1, 1e-12);
     assert_true(has_note(analysis, "3 windows, which saw 10.0% of the run"));
     end_program(&program);
 }

@@ -228,8 +228,8 @@ static void pinning_leaves_the_copy_exposed(void **state)
 {
     (void)state;
     program slow = check_prediction("cuda", uploads, "pageable_copy");
-    assert_near(evidence_named(slow.analysis->findings.items, "pageable_rate")->real, 10e9, 1);
-    assert_near(evidence_named(slow.analysis->findings.items, "assumed_pinned_rate")->real, 40e9, 1);
+    assert_near(evidence_named(slow.analysis->findings.items, "pageable_bytes_per_second")->real, 10e9, 1);
+    assert_near(evidence_named(slow.analysis->findings.items, "assumed_pinned_bytes_per_second")->real, 40e9, 1);
     program pinned = run("cuda", uploads, false, true);
     assert_string_equal(pinned.analysis->findings.items[0].id, "exposed_copy");
     assert_near(pinned.analysis->findings.items[0].recoverable_ns, STEPS * 2 * MS, MS);
@@ -368,7 +368,7 @@ static void under_vsync_nothing_else_is_worth_fixing(void **state)
     }
     const kt_analysis *analysis = analyse(&program);
     assert_int_equal(analysis->findings.count, 1);
-    assert_int_equal(evidence_named(finding_named(analysis, "present_bound"), "refresh_rate")->integer, 60);
+    assert_int_equal(evidence_named(finding_named(analysis, "present_bound"), "refreshes_per_second")->integer, 60);
     assert_int_equal(analysis->frames.host.p50_ns, 3 * MS + CALL_NS);
     end_program(&program);
 }

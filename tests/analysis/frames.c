@@ -22,8 +22,8 @@ static void frames_have_percentiles_lows_and_a_budget(void **state)
     assert_int_equal(frames->partial_count, 1);
     assert_int_equal(frames->interval.p99_ns, 10 * MS);
     assert_int_equal(frames->slowest_percent_ns, 40 * MS);
-    assert_near(frames->low_per_second, 25, 1e-9);
-    assert_int_equal(frames->over_budget, 2);
+    assert_near(frames->slowest_percent_per_second, 25, 1e-9);
+    assert_int_equal(frames->over_budget_count, 2);
     assert_int_equal(frames->gpu_busy.p50_ns, 4 * MS);
     assert_int_equal(frames->host.p50_ns, 6 * MS - WAKE_NS);
     assert_int_equal(frames->slow_count, 2);

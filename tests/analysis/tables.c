@@ -206,7 +206,7 @@ static void memory_gives_the_worked_values(void **state)
     assert_int_equal(memory->freed_bytes, 1000);
     assert_int_equal(memory->peak_bytes, 1500);
     assert_int_equal(memory->current_bytes, 500);
-    assert_int_equal(memory->size_counts[9], 1);
+    assert_int_equal(memory->size_histogram[9], 1);
     assert_near(memory->timeline.items[2].value, 1300, 0);
     assert_string_equal(memory[1].live.items[0].tag, "staging");
     end_program(&program);

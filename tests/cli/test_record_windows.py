@@ -11,7 +11,7 @@ def test_delay(kerntime):
     kerntime("record", "--delay", "1s", "--", *pretend(kerntime, script))
     assert counts(kerntime) == {"late": 5}
     trust = kerntime.report()["trust"]
-    assert (trust["window_count"], trust["share_seen"]) == (1, None)
+    assert (trust["windows"], trust["recorded_share"]) == (1, None)
 
 
 def test_after_the_duration_the_trace_is_saved_and_the_program_goes_on(kerntime, tmp_path):

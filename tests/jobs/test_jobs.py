@@ -3,14 +3,13 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 from browser import Browser, find_chromium
+from report_schema import validate
 
 MS = 1_000_000
 STEPS = 20
-SCHEMA = Path(__file__).resolve().parents[2] / "docs" / "report.schema.json"
 
 
 @pytest.fixture
@@ -83,7 +82,7 @@ def test_every_key_covers_the_job(kerntime, simulate):
     assert sum(row["share"] for row in report["operations"]) == pytest.approx(1, abs=1e-3)
     assert report["totals"]["gpu_ns"] == 4 * 7 * MS * STEPS
     assert findings(report)["exposed_communication"]["evidence"]["ranks_affected"] == 4
-    pytest.importorskip("jsonschema").validate(report, json.loads(SCHEMA.read_text()))
+    validate(report)
 
 
 def test_collectives_correct_the_wall_clocks(kerntime, simulate):
@@ -148,7 +147,7 @@ def test_a_straggler_that_died_early_is_still_matched(kerntime, simulate):
     folder, short = simulate(), (simulate(steps=10, name="short") / "2.ktrace").read_bytes()
     (folder / "2.ktrace").write_bytes(short + short[:100])
     straggler = findings(kerntime.report(folder))["straggler"]
-    assert [straggler["evidence"][key] for key in ("rank", "cause", "late_at")] == [2, "gpu", 10]
+    assert [straggler["evidence"][key] for key in ("rank", "cause", "late_meetings")] == [2, "gpu", 10]
     assert straggler["recoverable_ns"] == 2 * MS * 10
 
 

@@ -177,15 +177,79 @@ static void a_bottleneck_analysis_outlives_its_sources(void **state)
     kt_bottleneck_analysis_destroy(analysis);
 }
 
-static void uneven_operations_are_listed(void **state)
+static kt_trace *start_trace(uint32_t *thread, uint32_t *queue)
 {
-    (void)state;
     kt_trace *trace;
     assert_ok(kt_trace_create(NULL, &trace));
     uint32_t process = kt_trace_add_process(trace, (kt_process){.rank = -1}, (kt_fields){0});
     uint32_t device = kt_trace_add_device(trace, (kt_device){.process = process}, (kt_fields){0});
-    kt_event copy = {.kind = KT_EVENT_COPY, .name = kt_add_string(&trace->tables, "upload")};
-    copy.track = kt_trace_add_track(trace, (kt_track){KT_TRACK_QUEUE, process, device, 1, NULL});
+    *thread = kt_trace_add_track(trace, (kt_track){KT_TRACK_THREAD, process, KT_NONE, 1, NULL});
+    *queue = kt_trace_add_track(trace, (kt_track){KT_TRACK_QUEUE, process, device, 1, NULL});
+    return trace;
+}
+
+static kt_report *finish_and_report(kt_trace *trace)
+{
+    kt_report *report;
+    assert_ok(kt_trace_finish(trace));
+    assert_ok(kt_report_create(trace, NULL, &report));
+    return report;
+}
+
+static void results_hold_samples_as_host_time(void **state)
+{
+    (void)state;
+    uint32_t thread, queue;
+    kt_trace *trace = start_trace(&thread, &queue);
+    kt_event sample = {.kind = KT_EVENT_EXTERNAL, .track = thread, .name = kt_add_string(&trace->tables, "decode")};
+    sample.detail =
+        kt_add_detail(&trace->tables, KT_FIELDS(KT_TEXT_FIELD(TYPE, "video"), KT_INTEGER_FIELD(BYTES_READ, 15000000)));
+    for (int ms = 10; ms <= 20; ms += 5) {
+        sample.end_ns = ms * KT_MILLISECOND;
+        assert_ok(kt_trace_add_event(trace, &sample));
+    }
+    assert_ok(kt_trace_add_event(trace, &(kt_event){.kind = KT_EVENT_SYNC_CALL, .track = thread, .end_ns = 5}));
+    kt_report *report = finish_and_report(trace);
+    const kt_report_results *results = kt_report_get_results(report);
+    assert_int_equal(results->sample_count, 1);
+    const kt_report_entry *entry = results->samples[0];
+    assert_string_equal(entry->name, "decode");
+    assert_string_equal(entry->kind, "sample");
+    assert_string_equal(entry->type, "video");
+    assert_int_equal(entry->host_ns, 45 * KT_MILLISECOND);
+    assert_int_equal(entry->mean_ns, 15 * KT_MILLISECOND);
+    assert_true(entry->gpu_ns == KT_ABSENT);
+    assert_near(entry->bytes_per_second, 1e9, 1);
+    kt_report_destroy(report);
+    kt_trace_destroy(trace);
+}
+
+static void the_first_screen_has_sampled_bandwidth(void **state)
+{
+    (void)state;
+    uint32_t thread, queue;
+    kt_trace *trace = start_trace(&thread, &queue);
+    kt_event rate = {
+        .kind = KT_EVENT_COUNTER, .real = 2.5e12, .name = kt_add_string(&trace->tables, KT_COUNTER_DRAM_RATE)};
+    rate.track = kt_trace_add_track(trace, (kt_track){.kind = KT_TRACK_DEVICE});
+    for (; rate.start_ns <= 1000; rate.start_ns += 100)
+        assert_ok(kt_trace_add_event(trace, &rate));
+    assert_ok(kt_trace_add_event(trace, &(kt_event){.kind = KT_EVENT_KERNEL, .track = queue, .end_ns = 1000}));
+    kt_report *report = finish_and_report(trace);
+    char *text;
+    assert_ok(kt_report_to_text(report, KT_REPORT_TEXT, &text));
+    assert_contains(text, "2.5 TB/s");
+    free(text);
+    kt_report_destroy(report);
+    kt_trace_destroy(trace);
+}
+
+static void uneven_operations_are_listed(void **state)
+{
+    (void)state;
+    uint32_t thread, queue;
+    kt_trace *trace = start_trace(&thread, &queue);
+    kt_event copy = {.kind = KT_EVENT_COPY, .track = queue, .name = kt_add_string(&trace->tables, "upload")};
     for (int i = 0; i < 10; i++) {
         copy.start_ns = copy.end_ns;
         copy.end_ns += (i == 5 ? 31 : 1) * KT_MILLISECOND;
@@ -235,6 +299,8 @@ int main(void)
         cmocka_unit_test(wrong_arguments_are_refused),
         cmocka_unit_test(a_failed_write_says_why_and_spares_the_old_file),
         cmocka_unit_test(a_bottleneck_analysis_outlives_its_sources),
+        cmocka_unit_test(results_hold_samples_as_host_time),
+        cmocka_unit_test(the_first_screen_has_sampled_bandwidth),
         cmocka_unit_test(uneven_operations_are_listed),
         cmocka_unit_test(an_empty_trace_has_no_bottleneck),
     };

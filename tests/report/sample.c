@@ -29,12 +29,15 @@ static void add_span(builder *to, kt_event_kind kind, int64_t start_us, int64_t 
     add(to, event, name, fields);
 }
 
-static void add_gpu_work(builder *to, int64_t start_us)
+static void add_gpu_work(builder *to, int number, int64_t start_us)
 {
+    kt_field scene = {.custom = "user.scene", .type = KT_TEXT, .text = "cave"};
+    kt_field last = {.custom = "user.last", .integer = number};
     kt_fields in_frame = KT_FIELDS(KT_TEXT_FIELD(PARENT, "frame"));
     add_span(to, KT_EVENT_BATCH, start_us, 5100, "command buffer", no_fields);
     add_span(to, KT_EVENT_GPU_SCOPE, start_us, 5100, "frame", no_fields);
-    add_span(to, KT_EVENT_GPU_SCOPE, start_us, 3000, "post", in_frame);
+    add_span(to, KT_EVENT_GPU_SCOPE, start_us, 3000, "post",
+             number ? KT_FIELDS(in_frame.items[0], last) : KT_FIELDS(in_frame.items[0], scene));
     add_span(to, KT_EVENT_GPU_SCOPE, start_us + 3000, 2000, "lighting", in_frame);
     add_span(to, KT_EVENT_DISPATCH, start_us, 3000, "blur",
              KT_FIELDS(KT_INTEGER_FIELD(BYTES_READ, 1000000000), KT_INTEGER_FIELD(BYTES_WRITTEN, 500000000),
@@ -56,7 +59,7 @@ static int64_t add_frame(builder *to, int number, int64_t start_us)
         add_span(to, KT_EVENT_COMPILE_CALL, start_us + 4000, compile_us, "vkCreateComputePipelines", no_fields);
     add_span(to, KT_EVENT_LAUNCH_CALL, submit_us, 400, "vkQueueSubmit", no_fields);
     add_span(to, KT_EVENT_SYNC_CALL, submit_us + 400, 5600, "vkWaitForFences", no_fields);
-    add_gpu_work(to, submit_us + 800);
+    add_gpu_work(to, number, submit_us + 800);
 
     kt_event mark = {.start_ns = start_us * KT_MICROSECOND, .track = to->device_track, .kind = KT_EVENT_COUNTER};
     mark.real = 1000.5 + number % 7 * 100;

@@ -13,24 +13,7 @@ from pathlib import Path
 
 import pytest
 from report_inputs import AWKWARD_NAMES, PLANTED, SYNC_TRACE, kernel, long_run, span, write_sample, write_trace
-
-SCHEMA = Path(__file__).resolve().parents[2] / "docs" / "report.schema.json"
-
-
-def closed(schema):
-    """The published schema allows new keys. This one does not, so that every key that is written is described."""
-    if not isinstance(schema, dict):
-        return schema
-    inner = {key: closed(value) for key, value in schema.items()}
-    return inner | {"additionalProperties": False} if "required" in schema else inner
-
-
-@pytest.fixture(scope="module")
-def validate():
-    validator = pytest.importorskip("jsonschema").Draft202012Validator
-    schema = json.loads(SCHEMA.read_text())
-    validator.check_schema(schema)
-    return validator(closed(schema)).validate
+from report_schema import validate
 
 
 def assert_fits_a_screen(text):
@@ -41,7 +24,7 @@ def assert_fits_a_screen(text):
 
 
 @pytest.mark.parametrize("trace", sorted(PLANTED.glob("*.slow.json.gz")), ids=lambda path: path.name)
-def test_text_leads_with_the_verdict_and_json_fits_the_schema(kerntime, validate, trace):
+def test_text_leads_with_the_verdict_and_json_fits_the_schema(kerntime, trace):
     report = kerntime.report(trace)
     validate(report)
     result = kerntime("report", trace)
@@ -51,28 +34,29 @@ def test_text_leads_with_the_verdict_and_json_fits_the_schema(kerntime, validate
     assert result.stderr == ""
 
 
-def test_traces_of_other_programs_fit_the_screen_and_the_schema(kerntime, validate, reference_traces):
+def test_traces_of_other_programs_fit_the_screen_and_the_schema(kerntime, reference_traces):
     for trace in sorted((reference_traces / "public").glob("*.json.gz")):
         validate(kerntime.report(trace))
         assert_fits_a_screen(kerntime("report", trace).stdout)
         assert max(map(len, kerntime("report", "--full", trace).stdout.splitlines())) <= 100
 
 
-def test_json_holds_the_samples_values(build, tmp_path, validate):
+def test_json_holds_the_samples_values(build, tmp_path):
     write_sample(build, tmp_path)
     report = json.loads((tmp_path / "report.json").read_text())
     validate(report)
     device, frames, blur = report["devices"][0], report["frames"], report["operations"][1]
     assert (device["start_ns"], device["busy_ns"], device["operations"]) == (4_800_000, 306_000_000, 240)
     assert (device["api"], device["software"], device["rank"]) == ("vulkan", False, None)
-    assert device["queues"] == [{"name": "physics", "operations": 240, "busy_ns": 306_000_000}]
+    assert device["queues"] == [{"id": 1, "name": "physics", "operations": 240, "busy_ns": 306_000_000}]
     assert (frames["count"], frames["p50_ns"], frames["p99_ns"]) == (60, 10_000_000, 35_000_000)
     assert [frame["index"] for frame in frames["records"] if frame["slow"]] == [40]
     assert (blur["name"], blur["kind"], blur["total_ns"], blur["stddev_ns"]) == ("blur", "dispatch", 180_000_000, 0)
-    assert (blur["efficiency"]["intensity"], blur["efficiency"]["bound"]) == (0.5, "memory")
+    assert (blur["efficiency"]["operations_per_byte"], blur["efficiency"]["bound"]) == (0.5, "memory")
     assert sum(blur["histogram"]["counts"]) == 60
     frame = next(scope for scope in report["scopes"] if scope["name"] == "frame")
     assert [(scope["name"], scope["gpu_ns"]) for scope in frame["children"]] == [("post", 18e7), ("lighting", 12e7)]
+    assert [scope["metadata"] for scope in frame["children"]] == [{"scene": "cave", "last": 59}, {}]
     assert report["memory"][0]["peak_bytes"] == 60 << 20
     assert report["counters"][0]["timeline"][1] == [10_000_000, 1100.5]
     assert report["metadata"] == {"physics": "physics"}
@@ -103,7 +87,7 @@ def test_text_ranks_a_command_buffer_by_the_time_that_is_its_own(build, tmp_path
 def test_options_reach_the_analysis(kerntime, tmp_path):
     events = long_run(steps=20, kernels=10, slow_step=5) + [span("user_annotation", "early", 10, 200)]
     trace = write_trace(tmp_path / "run.json", events)
-    assert kerntime.report(trace, "--budget", "1ms")["frames"]["over_budget"] == 1
+    assert kerntime.report(trace, "--budget", "1ms")["frames"]["over_budget_count"] == 1
     assert kerntime.report(trace, "--from", "100us", "--to", "400us")["devices"][0]["operations"] == 30
     assert kerntime.report(trace, "--within", "ear*")["devices"][0]["operations"] == 20
     assert [row["name"] for row in kerntime.report(trace, "--filter", "*_3")["operations"]] == ["kernel_3"]
@@ -192,7 +176,7 @@ def test_colour_appears_on_a_terminal_unless_refused(kerntime, no_colour, is_col
 @pytest.mark.parametrize(
     "events", [[], [span("cpu_op", "aten::add", 5, 10)], kernel("instant", 5, 0, 1)], ids=["empty", "host", "no time"]
 )
-def test_traces_with_next_to_nothing_give_every_format(kerntime, validate, tmp_path, events):
+def test_traces_with_next_to_nothing_give_every_format(kerntime, tmp_path, events):
     trace = write_trace(tmp_path / "bare.json", events)
     report = kerntime.report(trace)
     validate(report)

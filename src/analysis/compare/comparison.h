@@ -71,6 +71,14 @@ typedef struct kt_comparison {
 kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison);
 void kt_comparison_free(kt_comparison *comparison);
 
+/* A part's key, such as "compute" or "sync", and by how much it grew. */
+const char *kt_part_name(size_t part);
+bool kt_is_idle_part(size_t part);
+double kt_part_moved(const kt_comparison *comparison, size_t part);
+
+/* The part that moved most in the direction of the whole; KT_PART_COUNT if none did. */
+size_t kt_leading_part(const kt_comparison *comparison);
+
 /* Whether each row can fail the gate, and not only the whole. */
 static inline bool kt_gates_on_rows(const kt_comparison *comparison)
 {

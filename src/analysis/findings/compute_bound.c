@@ -8,8 +8,9 @@ void kt_find_compute_bound(kt_inquiry *inquiry)
         return;
     kt_finding *finding = kt_open_ceiling_finding(inquiry, &found);
     const kt_efficiency *efficiency = found.efficiency;
-    kt_cite_real(finding, "rate", KT_UNIT_FLOAT_RATE, efficiency->operations_per_second);
-    kt_cite_real(finding, "peak_rate", KT_UNIT_FLOAT_RATE, inquiry->device->summary->peak_operations_per_second);
+    kt_cite_real(finding, "operations_per_second", KT_UNIT_FLOAT_RATE, efficiency->operations_per_second);
+    kt_cite_real(finding, "peak_operations_per_second", KT_UNIT_FLOAT_RATE,
+                 inquiry->device->summary->peak_operations_per_second);
     kt_cite_real(finding, "compute_efficiency", KT_UNIT_SHARE, efficiency->compute_efficiency);
     kt_cite_real(finding, "tensor_activity", KT_UNIT_SHARE, efficiency->tensor_activity);
     if (isnan(efficiency->compute_efficiency) || efficiency->tensor_activity > efficiency->compute_efficiency)

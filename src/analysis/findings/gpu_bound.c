@@ -88,7 +88,7 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     kt_finding *finding = kt_open_finding(inquiry, KT_ABSENT);
     finding->responsible = top->short_name;
     finding->example = top->longest;
-    kt_cite_real(finding, "busy", KT_UNIT_SHARE, kt_ratio(inquiry->steady->busy_ns, inquiry->steady->span_ns));
+    kt_cite_real(finding, "busy_share", KT_UNIT_SHARE, kt_ratio(inquiry->steady->busy_ns, inquiry->steady->span_ns));
     kt_cite_text(finding, "operation", top->short_name);
     kt_cite_real(finding, "operation_share", KT_UNIT_SHARE, top_share);
     bool is_known = strcmp(family, "other") != 0;

@@ -29,7 +29,7 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
         return;
     kt_cite_integer(finding, "operations", KT_UNIT_COUNT, operations);
     kt_cite_integer(finding, "median_operation_ns", KT_UNIT_NS, device->median_work_ns);
-    kt_cite_integer(finding, "launched_into_empty_queue", KT_UNIT_COUNT, account->count);
+    kt_cite_integer(finding, "launches_into_empty_queue", KT_UNIT_COUNT, account->count);
     kt_cite_integer(finding, "between_queued_ns", KT_UNIT_NS, account->queued_ns);
     kt_cite_real(finding, "mean_queue_depth", KT_UNIT_REAL, device->summary->mean_queue_depth);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_LAUNCH);

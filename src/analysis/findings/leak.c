@@ -41,7 +41,7 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
     finding->example = range;
     kt_cite_text(finding, "memory", kind);
     kt_cite_real(finding, "growth_bytes", KT_UNIT_BYTES, growth);
-    kt_cite_real(finding, "growth_rate", KT_UNIT_BYTE_RATE, growth * kt_ratio(KT_SECOND, kt_length(range)));
+    kt_cite_real(finding, "growth_bytes_per_second", KT_UNIT_BYTE_RATE, growth * kt_ratio(KT_SECOND, kt_length(range)));
     kt_cite_real(finding, "growth_per_frame_bytes", KT_UNIT_BYTES,
                  growth * kt_ratio(draft->usual_frame_ns ? draft->usual_frame_ns : KT_ABSENT, kt_length(range)));
     finding->summary = kt_say(draft, "The %s memory in use keeps growing, by %s in %s.", kind,

@@ -30,7 +30,7 @@ void kt_find_low_occupancy(kt_inquiry *inquiry)
     kt_cite_real(finding, "occupancy", KT_UNIT_SHARE, shape->occupancy);
     kt_cite_real(finding, "registers", KT_UNIT_COUNT, shape->registers);
     kt_cite_real(finding, "shared_bytes", KT_UNIT_BYTES, shape->shared_bytes);
-    kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
+    kt_cite_real(finding, "group_size", KT_UNIT_COUNT, shape->group_size);
     const char *what =
         kt_say(draft, "%s can keep only %s of the device's threads resident", name, kt_percent(shape->occupancy).text);
     kt_summarise(inquiry, finding, what, kt_say(draft, "reaching %s", kt_percent(KT_ENOUGH_OCCUPANCY).text));

@@ -9,8 +9,8 @@ void kt_find_memory_bound(kt_inquiry *inquiry)
     kt_finding *finding = kt_open_ceiling_finding(inquiry, &found);
     double peak = inquiry->device->summary->peak_bytes_per_second;
     double utilisation = found.efficiency->bandwidth_utilisation;
-    kt_cite_real(finding, "bandwidth", KT_UNIT_BYTE_RATE, utilisation * peak);
-    kt_cite_real(finding, "peak_bandwidth", KT_UNIT_BYTE_RATE, peak);
+    kt_cite_real(finding, "bytes_per_second", KT_UNIT_BYTE_RATE, utilisation * peak);
+    kt_cite_real(finding, "peak_bytes_per_second", KT_UNIT_BYTE_RATE, peak);
     kt_cite_real(finding, "bandwidth_utilisation", KT_UNIT_SHARE, utilisation);
     finding->summary = kt_say(inquiry->draft, "%s moves %.0f GB/s, %s of the device's bandwidth.", found.name,
                               utilisation * peak / 1e9, kt_percent(utilisation).text);

@@ -23,7 +23,7 @@ static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
     finding->example = (kt_range){peak.time_ns, peak.time_ns};
     kt_cite_real(finding, "peak_bytes", KT_UNIT_BYTES, peak.value);
     kt_cite_integer(finding, "capacity_bytes", KT_UNIT_BYTES, capacity);
-    kt_cite_real(finding, "used", KT_UNIT_SHARE, share);
+    kt_cite_real(finding, "used_share", KT_UNIT_SHARE, share);
     finding->summary = kt_say(draft, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
                               kt_format_bytes(capacity).text, kt_percent(share).text);
     finding->advice = "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or "

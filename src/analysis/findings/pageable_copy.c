@@ -62,8 +62,9 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
     const char *where = kt_cite_suspects(inquiry, finding, &copies);
     kt_cite_real(finding, "copied_bytes", KT_UNIT_BYTES, copies.bytes);
     kt_cite_integer(finding, "idle_ns", KT_UNIT_NS, staging_ns);
-    kt_cite_real(finding, "pageable_rate", KT_UNIT_BYTE_RATE, pageable_rate);
-    kt_cite_real(finding, measured_rate > pageable_rate ? "measured_pinned_rate" : "assumed_pinned_rate",
+    kt_cite_real(finding, "pageable_bytes_per_second", KT_UNIT_BYTE_RATE, pageable_rate);
+    kt_cite_real(finding,
+                 measured_rate > pageable_rate ? "measured_pinned_bytes_per_second" : "assumed_pinned_bytes_per_second",
                  KT_UNIT_BYTE_RATE, pinned_rate);
     const char *what =
         kt_say(inquiry->draft, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s",

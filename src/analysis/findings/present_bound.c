@@ -9,10 +9,11 @@ void kt_find_present_bound(kt_inquiry *inquiry)
     kt_finding *finding = draft->refresh_rate ? kt_open_finding(inquiry, idle_ns) : kt_claim(inquiry, idle_ns);
     if (!finding)
         return;
-    kt_cite_integer(finding, "refresh_rate", KT_UNIT_COUNT, draft->refresh_rate ? draft->refresh_rate : KT_ABSENT);
+    kt_cite_integer(finding, "refreshes_per_second", KT_UNIT_COUNT,
+                    draft->refresh_rate ? draft->refresh_rate : KT_ABSENT);
     kt_cite_integer(finding, "frame_interval_ns", KT_UNIT_NS, frames->interval.p50_ns);
     kt_cite_integer(finding, "frame_host_ns", KT_UNIT_NS, frames->host.p50_ns);
-    kt_cite_integer(finding, "frame_gpu_ns", KT_UNIT_NS, frames->gpu_busy.p50_ns);
+    kt_cite_integer(finding, "frame_gpu_busy_ns", KT_UNIT_NS, frames->gpu_busy.p50_ns);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_PRESENT);
     if (draft->refresh_rate) {
         finding->severity = KT_SEVERITY_INFO;

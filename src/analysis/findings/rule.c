@@ -56,9 +56,8 @@ void kt_cite_real(kt_finding *finding, const char *key, kt_unit unit, double val
 {
     if (!isfinite(value))
         return;
-    bool is_integer = unit == KT_UNIT_COUNT || unit == KT_UNIT_NS || unit == KT_UNIT_BYTES;
-    cite(finding,
-         is_integer ? (kt_evidence){key, unit, .integer = kt_round(value)} : (kt_evidence){key, unit, .real = value});
+    cite(finding, kt_is_whole_number(unit) ? (kt_evidence){key, unit, .integer = kt_round(value)}
+                                           : (kt_evidence){key, unit, .real = value});
 }
 
 void kt_cite_text(kt_finding *finding, const char *key, const char *text)

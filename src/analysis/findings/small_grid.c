@@ -38,10 +38,10 @@ void kt_find_small_grid(kt_inquiry *inquiry)
     if (!finding)
         return;
     const char *name = kt_cite_suspects(inquiry, finding, &narrow);
-    kt_cite_real(finding, "device_filled", KT_UNIT_SHARE, share_filled(inquiry, narrow.worst));
+    kt_cite_real(finding, "filled_share", KT_UNIT_SHARE, share_filled(inquiry, narrow.worst));
     const kt_shape *shape = kt_shape_of(draft, inquiry->device, &draft->trace->gpu.items[narrow.worst]);
-    kt_cite_real(finding, "workgroups", KT_UNIT_COUNT, shape->groups);
-    kt_cite_real(finding, "workgroup_size", KT_UNIT_COUNT, shape->group_size);
+    kt_cite_real(finding, "groups", KT_UNIT_COUNT, shape->groups);
+    kt_cite_real(finding, "group_size", KT_UNIT_COUNT, shape->group_size);
     kt_cite_real(finding, "multiprocessors", KT_UNIT_COUNT, multiprocessors);
     const char *size =
         isnan(shape->group_size)

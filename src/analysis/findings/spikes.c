@@ -9,7 +9,7 @@ static const kt_frame_difference *likeliest_cause(const kt_frame_summary *frames
 {
     const kt_frame_difference *largest = frames->differences.count ? frames->differences.items : NULL;
     KT_EACH(difference, &frames->differences)
-        if (!strcmp(difference->what, "operation") &&
+        if (!strcmp(difference->kind, "operation") &&
             difference->slow_ns - difference->usual_ns >= (largest->slow_ns - largest->usual_ns) / 2)
             return difference;
     return largest;
@@ -27,7 +27,7 @@ static void find_slow_frames(kt_inquiry *inquiry)
     kt_cite_integer(finding, "frames", KT_UNIT_COUNT, frames->count);
     kt_cite_integer(finding, "usual_frame_ns", KT_UNIT_NS, draft->usual_frame_ns);
     kt_cite_integer(finding, "excess_ns", KT_UNIT_NS, draft->slow_excess_ns);
-    kt_cite_integer(finding, "worst_frame", KT_UNIT_COUNT, worst - frames->records.items);
+    kt_cite_integer(finding, "worst_frame_index", KT_UNIT_COUNT, worst - frames->records.items);
 
     const char *what =
         kt_say(draft, "%s of %s %ss took far longer than the usual %s", kt_format_count(frames->slow_count).text,
@@ -35,9 +35,9 @@ static void find_slow_frames(kt_inquiry *inquiry)
     const kt_frame_difference *cause = likeliest_cause(frames);
     if (cause) {
         finding->responsible = cause->name;
-        kt_cite_text(finding, cause->what, cause->name);
-        kt_cite_integer(finding, "usually_ns", KT_UNIT_NS, cause->usual_ns);
-        kt_cite_integer(finding, "in_slow_frames_ns", KT_UNIT_NS, cause->slow_ns);
+        kt_cite_text(finding, cause->kind, cause->name);
+        kt_cite_integer(finding, "usual_ns", KT_UNIT_NS, cause->usual_ns);
+        kt_cite_integer(finding, "slow_ns", KT_UNIT_NS, cause->slow_ns);
         what = kt_say(draft, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
                       cause->name);
     }
@@ -72,7 +72,7 @@ static void find_slow_operations(kt_inquiry *inquiry)
         return;
     kt_cite_suspects(inquiry, finding, &slow);
     const kt_operation_summary *row = kt_row_at(inquiry->draft, slow.worst);
-    kt_cite_integer(finding, "usually_ns", KT_UNIT_NS, row->time.p50_ns);
+    kt_cite_integer(finding, "usual_ns", KT_UNIT_NS, row->time.p50_ns);
     const char *what = kt_say(inquiry->draft, "%s took far longer than usual: %s for %s, against %s",
                               kt_counted(inquiry, slow.count, "operation", "operations"),
                               kt_format_time(kt_length(finding->example)).text, row->short_name,

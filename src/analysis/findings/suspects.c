@@ -101,6 +101,6 @@ kt_finding *kt_open_ceiling_finding(kt_inquiry *inquiry, const kt_ceiling_case *
     finding->example = found->example;
     kt_cite_text(finding, "operation", found->name);
     kt_cite_integer(finding, "total_ns", KT_UNIT_NS, found->time_ns);
-    kt_cite_real(finding, "operations_per_byte", KT_UNIT_REAL, found->efficiency->intensity);
+    kt_cite_real(finding, "operations_per_byte", KT_UNIT_REAL, found->efficiency->operations_per_byte);
     return finding;
 }

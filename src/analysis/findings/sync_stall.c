@@ -19,7 +19,7 @@ void kt_find_sync_stall(kt_inquiry *inquiry)
     if (!finding)
         return;
     kt_cite_integer(finding, "waits", KT_UNIT_COUNT, account->count);
-    kt_cite_integer(finding, "read_backs", KT_UNIT_COUNT, account->read_backs);
+    kt_cite_integer(finding, "readbacks", KT_UNIT_COUNT, account->read_backs);
     kt_cite_integer(finding, "idle_per_wait_ns", KT_UNIT_NS,
                     inquiry->steady->idle_by_cause[KT_CAUSE_SYNC] / account->count);
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_SYNC);

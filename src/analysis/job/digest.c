@@ -189,7 +189,7 @@ static kt_rank identify(const division *division, int32_t number)
         .source = division->source,
         .extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS},
         .shift_ns = (int64_t)kt_map_get(&division->job->shifts, (uint64_t)number),
-        .trust = {.is_complete = true, .clock_error_ns = KT_ABSENT, .share_seen = 1},
+        .trust = {.is_complete = true, .clock_error_ns = KT_ABSENT, .recorded_share = 1},
         .totals = {.gpu_ns = KT_ABSENT},
         .step_p50_ns = KT_ABSENT,
         .delay_ns = KT_ABSENT,

@@ -194,8 +194,8 @@ static void name_straggler(const inquiry *inquiry, const kt_rank *rank, const kt
     cite_text(finding, "cause", job->is_late_on_host ? "host" : "gpu");
     cite_text(finding, "method", methods[inquiry->method]);
     if (inquiry->method != BY_TOTALS) {
-        cite(finding, "compared", KT_UNIT_COUNT, inquiry->meeting_count);
-        cite(finding, "late_at", KT_UNIT_COUNT, inquiry->records[rank - job->ranks.items].late_count);
+        cite(finding, "meetings", KT_UNIT_COUNT, inquiry->meeting_count);
+        cite(finding, "late_meetings", KT_UNIT_COUNT, inquiry->records[rank - job->ranks.items].late_count);
     }
     cite(finding, "compute_ns", KT_UNIT_NS, rank->whole.compute_ns);
     cite(finding, "median_compute_ns", KT_UNIT_NS, usual_compute_ns);

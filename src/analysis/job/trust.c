@@ -28,8 +28,8 @@ static void add_trust(kt_trust *total, const kt_trust *part)
     add_count(&total->unsupported, part->unsupported);
     add_count(&total->unlinked, part->unlinked);
     total->clock_error_ns = KT_MAX(total->clock_error_ns, part->clock_error_ns);
-    total->share_seen = isnan(total->share_seen) ? NAN : KT_MIN(total->share_seen, part->share_seen);
-    total->window_count = KT_MAX(total->window_count, part->window_count);
+    total->recorded_share = isnan(total->recorded_share) ? NAN : KT_MIN(total->recorded_share, part->recorded_share);
+    total->windows = KT_MAX(total->windows, part->windows);
     total->recorder = total->recorder ? total->recorder : part->recorder;
 }
 
@@ -96,8 +96,8 @@ static void gather_remarks(kt_job *job)
 
 void kt_merge_trust(kt_job *job, kt_trust *trust)
 {
-    *trust =
-        (kt_trust){.is_complete = !job->missing && !job->has_lost_input, .clock_error_ns = KT_ABSENT, .share_seen = 1};
+    *trust = (kt_trust){
+        .is_complete = !job->missing && !job->has_lost_input, .clock_error_ns = KT_ABSENT, .recorded_share = 1};
     KT_EACH(rank, &job->ranks)
         add_trust(trust, &rank->trust);
     note_ranks(job);

@@ -9,8 +9,8 @@
 /* Time before a device's first operation and after its last is not in its span, but a watcher counts it as idle. */
 static double busy_share(const kt_analysis *analysis, const kt_device_summary *device)
 {
-    int64_t watched_ns = analysis->trust.window_count ? 0 : analysis->range.end_ns - analysis->range.start_ns;
-    return kt_share_of(device->whole.busy_ns, KT_MAX(watched_ns, device->whole.span_ns));
+    int64_t watched_ns = analysis->trust.windows ? 0 : analysis->range.end_ns - analysis->range.start_ns;
+    return kt_ratio(device->whole.busy_ns, KT_MAX(watched_ns, device->whole.span_ns));
 }
 
 static const char *caveat_of(const cli_view *view)
@@ -62,7 +62,7 @@ static void put_sparkline(kt_buffer *out, const kt_frame_summary *frames, size_t
             if (!frame->is_partial)
                 slowest_ns = KT_MAX(slowest_ns, frame->range.end_ns - frame->range.start_ns);
         }
-        double share = slowest_ns ? kt_share_of(slowest_ns, frames->interval.max_ns) : 0;
+        double share = slowest_ns ? kt_ratio(slowest_ns, frames->interval.max_ns) : 0;
         kt_put(out, share > 0 ? levels[(size_t)(KT_MIN(share, 1) * 7 + 0.5)] : " ");
     }
 }

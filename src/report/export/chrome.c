@@ -126,7 +126,7 @@ static void put_arrow(kt_json *json, const kt_trace *trace, const kt_event *even
 {
     bool is_launch = kt_is_call(event->kind) && event->link;
     const kt_event *launch = is_launch ? event : kt_is_operation(event->kind) ? kt_launch_of(trace, event) : NULL;
-    if (!launch || !kt_is_call(launch->kind) || !kt_is_timed(launch) || !kt_is_timed(event) ||
+    if (!launch || !kt_is_call(launch->kind) || !kt_has_time(launch) || !kt_has_time(event) ||
         (!is_launch && event->start_ns <= launch->start_ns))
         return;
     kt_json_integer(json, "bind_id", (int64_t)kt_event_number(trace, launch));
@@ -157,7 +157,7 @@ static void put_event(writer *writer, const kt_event *event, const kt_row *row)
 {
     const kt_trace *trace = writer->trace;
     bool is_level = event->kind == KT_EVENT_COUNTER && isfinite(event->real);
-    const char *phase = is_level ? "C" : kt_has_span(event->kind) && kt_is_timed(event) ? "X" : "i";
+    const char *phase = is_level ? "C" : kt_has_span(event->kind) && kt_has_time(event) ? "X" : "i";
     kt_json json = open_entry(writer, phase, kt_event_name(trace, event), pid_of(trace, kt_event_track(trace, event)),
                               tid_of(trace, row));
     kt_put(writer->out, ",\"cat\":\"kerntime.");

@@ -83,8 +83,8 @@ static void put_row(writer *writer, const kt_event *event)
     kt_put(writer->out, kt_event_kind_name(event->kind));
     kt_put_char(writer->out, ',');
     put_text(writer, kt_event_name(trace, event));
-    put_integer(writer, kt_is_timed(event) ? event->start_ns - trace->start_ns : KT_ABSENT);
-    put_integer(writer, kt_is_timed(event) && kt_has_span(event->kind) ? kt_event_duration_ns(event) : KT_ABSENT);
+    put_integer(writer, kt_has_time(event) ? event->start_ns - trace->start_ns : KT_ABSENT);
+    put_integer(writer, kt_has_time(event) && kt_has_span(event->kind) ? kt_event_duration_ns(event) : KT_ABSENT);
     if (event->kind == KT_EVENT_COUNTER && isfinite(event->real))
         kt_put_real(writer->out, event->real);
     put_integer(writer, kt_has_integer_value(event) ? event->value : KT_ABSENT);

@@ -1,12 +1,9 @@
 /* What the writers share. */
 #include "report/export/export.h"
 
-#include "base/json_writer.h"
-#include "base/os/format.h"
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #define EVENTS_BETWEEN_UPDATES 4096
 
@@ -49,7 +46,7 @@ int64_t kt_start_unix_ns(const kt_trace *trace)
 int64_t kt_earliest_time(const kt_trace *trace)
 {
     KT_EACH(mark, &trace->marks)
-        if (kt_is_timed(mark))
+        if (kt_has_time(mark))
             return KT_MIN(trace->start_ns, mark->start_ns);
     return trace->start_ns;
 }
@@ -134,34 +131,4 @@ void kt_put_valid(kt_buffer *out, const char *text)
         if (*text)
             kt_put_utf8(out, kt_utf8_next(&text));
     }
-}
-
-void kt_put_real(kt_buffer *out, double value)
-{
-    char text[32];
-    for (int digits = 15; digits <= 17; digits++) {
-        kt_format(text, sizeof text, "%.*g", digits, value);
-        if (kt_parse_real(text, NULL) == value)
-            break;
-    }
-    kt_put(out, text);
-}
-
-void kt_put_attributes(kt_buffer *out, const kt_tables *tables, uint32_t detail)
-{
-    kt_json members = {.out = out, .depth = 1};
-    kt_attributes attributes = kt_detail(tables, detail);
-    kt_put_char(out, '{');
-    KT_EACH(attribute, &attributes) {
-        kt_field field = kt_attribute_field(tables, attribute);
-        if (field.type == KT_TEXT) {
-            kt_json_text(&members, field.custom, field.text);
-        } else if (field.type == KT_INTEGER) {
-            kt_json_integer(&members, field.custom, field.integer);
-        } else if (isfinite(field.real)) {
-            kt_json_member(&members, field.custom);
-            kt_put_real(out, field.real);
-        }
-    }
-    kt_put_char(out, '}');
 }

@@ -3,7 +3,7 @@
 #ifndef KT_REPORT_EXPORT_EXPORT_H
 #define KT_REPORT_EXPORT_EXPORT_H
 
-#include "base/buffer.h"
+#include "report/attributes.h"
 #include "trace/trace.h"
 
 typedef kt_status kt_exporter(const kt_trace *trace, kt_progress progress, kt_buffer *out);
@@ -33,7 +33,7 @@ typedef struct kt_walk {
 const kt_event *kt_walk_next(kt_walk *walk);
 
 /* Whether the event's start is a time at all. */
-static inline bool kt_is_timed(const kt_event *event)
+static inline bool kt_has_time(const kt_event *event)
 {
     return event->track && !(event->flags & KT_EVENT_UNTIMED);
 }
@@ -64,11 +64,5 @@ const char *kt_track_title(const kt_trace *trace, uint32_t track, kt_buffer *tex
 
 /* Writes the text with each byte that is not valid UTF-8 replaced. */
 void kt_put_valid(kt_buffer *out, const char *text);
-
-/* The fewest digits that read back as the same number, which must be finite. */
-void kt_put_real(kt_buffer *out, double value);
-
-/* Writes a detail as a JSON object. */
-void kt_put_attributes(kt_buffer *out, const kt_tables *tables, uint32_t detail);
 
 #endif

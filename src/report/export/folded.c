@@ -93,7 +93,7 @@ static void fold_host(folder *folder, bool is_weighed)
         uint32_t parent = folder->places.items[i] = around ? around->node : 0;
         bool is_frame = event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_OPERATOR ||
                         (is_weighed && kt_is_call(event->kind));
-        if (!is_frame || !kt_is_timed(event))
+        if (!is_frame || !kt_has_time(event))
             continue;
         if (is_weighed && !around) {
             parent = child_named(folder, 0, "host time");
@@ -132,7 +132,7 @@ static uint32_t parent_of(folder *folder, const kt_event *event, uint32_t root)
 /* The finest that a device has: its operations, or else its scopes, or else its batches. */
 static unsigned fineness_of(const kt_event *event)
 {
-    return !kt_is_timed(event) ? 0 : event->kind == KT_EVENT_BATCH ? 1 : event->kind == KT_EVENT_GPU_SCOPE ? 2 : 3;
+    return !kt_has_time(event) ? 0 : event->kind == KT_EVENT_BATCH ? 1 : event->kind == KT_EVENT_GPU_SCOPE ? 2 : 3;
 }
 
 static void fold_gpu(folder *folder)
@@ -154,7 +154,7 @@ static void fold_gpu(folder *folder)
     }
     KT_EACH(event, &trace->gpu) {
         const struct device *device = &devices[kt_event_track(trace, event)->device];
-        if (!kt_is_timed(event) || fineness_of(event) != device->fineness || folder->has_failed)
+        if (!kt_has_time(event) || fineness_of(event) != device->fineness || folder->has_failed)
             continue;
         uint32_t parent = parent_of(folder, event, device->root);
         add_weight(folder, child_named(folder, parent, kt_event_name(trace, event)), kt_event_duration_ns(event));

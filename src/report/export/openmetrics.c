@@ -121,7 +121,7 @@ static void put_devices(writer *writer)
     start_family(writer, "device_info", "gauge", "Always 1; the labels say what each device is.");
     KT_EACH(device, &analysis->devices) {
         label_device(writer, device->device);
-        add_label(writer, "model", device->name);
+        add_label(writer, "device_name", device->name);
         add_label(writer, "api", device->api);
         add_label(writer, "software", device->is_software ? "true" : "false");
         put_count(writer, "", 1);

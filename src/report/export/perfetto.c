@@ -227,8 +227,8 @@ static void put_annotation(writer *writer, uint32_t key, kt_field field)
 /* An arrow cannot point back in time, as one may where clocks are matched roughly. */
 static bool has_arrow(const kt_trace *trace, const kt_event *event)
 {
-    const kt_event *launch = kt_is_operation(event->kind) && kt_is_timed(event) ? kt_launch_of(trace, event) : NULL;
-    return launch && kt_is_call(launch->kind) && kt_is_timed(launch) && launch->start_ns <= event->start_ns;
+    const kt_event *launch = kt_is_operation(event->kind) && kt_has_time(event) ? kt_launch_of(trace, event) : NULL;
+    return launch && kt_is_call(launch->kind) && kt_has_time(launch) && launch->start_ns <= event->start_ns;
 }
 
 /* Each arrow is a flow of its own, named by its operation's place. */
@@ -261,7 +261,7 @@ static void send_slice(writer *writer, const kt_event *event)
     if (!kt_has_span(event->kind) && event->value)
         put_annotation(writer, KT_KEY_VALUE, KT_INTEGER_FIELD(VALUE, event->value));
     put_arrows(writer, event);
-    send_event(writer, kt_has_span(event->kind) && kt_is_timed(event) ? TYPE_BEGIN : TYPE_INSTANT, uuid_of(ROW, row),
+    send_event(writer, kt_has_span(event->kind) && kt_has_time(event) ? TYPE_BEGIN : TYPE_INSTANT, uuid_of(ROW, row),
                event->track ? event->start_ns : writer->origin_ns);
 }
 

@@ -82,9 +82,9 @@ static uint32_t find_row(kt_rows *rows, const kt_event *event, bool takes_room)
 
 uint32_t kt_rows_place(kt_rows *rows, const kt_event *event)
 {
-    bool takes_room = kt_has_span(event->kind) && kt_is_timed(event);
+    bool takes_room = kt_has_span(event->kind) && kt_has_time(event);
     uint32_t number = find_row(rows, event, takes_room);
-    if (number == KT_NONE || !kt_is_timed(event))
+    if (number == KT_NONE || !kt_has_time(event))
         return number;
     close_until(rows, number, event->start_ns);
     return !takes_room || kt_array_push(&rows->rows.items[number].open, event->end_ns) ? number : KT_NONE;

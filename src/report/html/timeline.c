@@ -1,9 +1,9 @@
 #include "report/html/timeline.h"
 
 #include "base/text.h"
+#include "report/attributes.h"
 #include "report/html/focus.h"
 #include "report/html/lanes.h"
-#include "report/report.h"
 
 #include <errno.h>
 
@@ -88,7 +88,7 @@ static uint32_t attributes_place(encoding *state, uint32_t detail)
     uint32_t place;
     kt_json json;
     if (look_up(state, &state->attributes, &detail, sizeof detail, &place, &json))
-        kt_write_attributes(&json, NULL, state->analysis->trace, detail);
+        kt_json_attributes(&json, NULL, &state->analysis->trace->tables, detail);
     return place;
 }
 

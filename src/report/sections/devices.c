@@ -38,11 +38,11 @@ static void add_part(kt_table *table, const kt_device_summary *device, const tim
     kt_format(label, sizeof label, "%s: %s", part->is_idle ? "idle" : "busy", part->label);
     kt_cell(table, label);
     kt_cell_time(table, part->whole_ns);
-    kt_cell_share(table, kt_share_of(part->whole_ns, device->whole.span_ns));
-    kt_cell_bar(table, part->is_idle ? KT_WARNING : KT_ACCENT, kt_share_of(part->whole_ns, device->whole.span_ns));
+    kt_cell_share(table, kt_ratio(part->whole_ns, device->whole.span_ns));
+    kt_cell_bar(table, part->is_idle ? KT_WARNING : KT_ACCENT, kt_ratio(part->whole_ns, device->whole.span_ns));
     int64_t steady_ns = device->steady_reason ? part->steady_ns : KT_ABSENT;
     kt_cell_time(table, steady_ns);
-    kt_cell_share(table, kt_share_of(steady_ns, device->steady.span_ns));
+    kt_cell_share(table, kt_ratio(steady_ns, device->steady.span_ns));
 }
 
 static void show_parts(const kt_view *view, const kt_device_summary *device)
@@ -156,8 +156,8 @@ void kt_show_device_table(const kt_view *view)
         kt_cell_device(&table, view, device->device);
         kt_cell(&table, kt_buffer_text(&description));
         kt_cell_time(&table, device->whole.span_ns);
-        kt_cell_share(&table, kt_share_of(device->whole.busy_ns, device->whole.span_ns));
-        kt_cell_bar(&table, KT_ACCENT, kt_share_of(device->whole.busy_ns, device->whole.span_ns));
+        kt_cell_share(&table, kt_ratio(device->whole.busy_ns, device->whole.span_ns));
+        kt_cell_bar(&table, KT_ACCENT, kt_ratio(device->whole.busy_ns, device->whole.span_ns));
         kt_cell_count(&table, device->operations);
         kt_cell(&table, device->whole.idle_ns ? parts[BUSY_PARTS].label : "");
     }

@@ -18,11 +18,11 @@ static void show_heading(const kt_view *view, const kt_frame_summary *frames)
     kt_buffer text = {0};
     kt_print(&text, "%s %s%s%s: %s a second, 1%% low %s", kt_format_count(frames->count).text,
              frames->is_inferred ? "inferred " : "", frames->noun, kt_plural(frames->count),
-             kt_format_real(frames->per_second).text, kt_format_real(frames->low_per_second).text);
+             kt_format_real(frames->per_second).text, kt_format_real(frames->slowest_percent_per_second).text);
     if (frames->slow_count)
         kt_print(&text, "; %s slow", kt_format_count(frames->slow_count).text);
     if (frames->budget_ns != KT_ABSENT)
-        kt_print(&text, "; %s over the budget of %s", kt_format_count(frames->over_budget).text,
+        kt_print(&text, "; %s over the budget of %s", kt_format_count(frames->over_budget_count).text,
                  kt_format_time(frames->budget_ns).text);
     if (frames->partial_count)
         kt_print(&text, "; %s partial, left out", kt_format_count(frames->partial_count).text);
@@ -42,7 +42,7 @@ static void show_differences(const kt_view *view, const kt_frame_summary *frames
     for (const kt_frame_difference *difference = frames->differences.items; shown--; difference++) {
         kt_cell_time(&table, difference->usual_ns);
         kt_cell_time(&table, difference->slow_ns);
-        kt_cell(&table, difference->what);
+        kt_cell(&table, difference->kind);
         kt_cell(&table, difference->name);
     }
     kt_table_end(&table);

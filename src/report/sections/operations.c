@@ -18,8 +18,8 @@ static void put_summaries(const kt_view *view, const kt_operation_summary *const
 {
     static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"", KT_BAR, 1},         {"Self", KT_NUMBER, 2},
                                         {"Total", KT_NUMBER, 0}, {"Count", KT_NUMBER, 0}, {"p50", KT_NUMBER, 3},
-                                        {"p99", KT_NUMBER, 4},   {"Max", KT_NUMBER, 6},   {"GPU", KT_NUMBER, 0},
-                                        {"Kind", KT_WORDS, 5},   {"Name", KT_WORDS, 0}};
+                                        {"p99", KT_NUMBER, 4},   {"Max", KT_NUMBER, 6},   {"Memory", KT_NUMBER, 0},
+                                        {"GPU", KT_NUMBER, 0},   {"Kind", KT_WORDS, 5},   {"Name", KT_WORDS, 0}};
     bool has_nesting = false;
     for (size_t i = 0; i < count; i++)
         has_nesting |= rows[i]->self_ns != rows[i]->time.total_ns;
@@ -34,6 +34,8 @@ static void put_summaries(const kt_view *view, const kt_operation_summary *const
         kt_cell_time(&table, row->time.p50_ns);
         kt_cell_time(&table, row->time.p99_ns);
         kt_cell_time(&table, row->time.max_ns);
+        kt_cell(&table,
+                row->efficiency.sampled_count ? kt_format_byte_rate(row->efficiency.bytes_per_second).text : "");
         kt_cell_device(&table, view, row->device);
         kt_cell_styled(&table, KT_FAINT, kt_is_on_gpu(row->kind) ? kt_event_kind_name(row->kind) : row->family);
         kt_cell(&table, row->short_name);

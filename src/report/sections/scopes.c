@@ -16,7 +16,7 @@ static void add_siblings(scope_tree *tree, const kt_scope_node *first)
         if (!tree->is_chosen[node - tree->nodes])
             continue;
         kt_cell_time(&tree->table, node->gpu_ns);
-        kt_cell_bar(&tree->table, KT_ACCENT, kt_share_of(node->gpu_ns, tree->longest_gpu_ns));
+        kt_cell_bar(&tree->table, KT_ACCENT, kt_ratio(node->gpu_ns, tree->longest_gpu_ns));
         kt_cell_time(&tree->table, node->idle_ns);
         kt_cell_time(&tree->table, node->cpu_ns);
         kt_cell_count(&tree->table, node->count);

@@ -12,9 +12,9 @@ void kt_show_trust(const kt_view *view)
         kt_print(&text, "; %s with no launch call", kt_format_count(trust->unlinked).text);
     if (trust->clock_error_ns != KT_ABSENT)
         kt_print(&text, "; clocks within %s", kt_format_time(trust->clock_error_ns).text);
-    if (trust->window_count > 1)
-        kt_print(&text, "; %s of the run, in %s window%s", kt_format_share(trust->share_seen).text,
-                 kt_format_count(trust->window_count).text, kt_plural(trust->window_count));
+    if (trust->windows > 1)
+        kt_print(&text, "; %s of the run, in %s window%s", kt_format_share(trust->recorded_share).text,
+                 kt_format_count(trust->windows).text, kt_plural(trust->windows));
     if (document->is_markdown)
         kt_heading(document, "Trust");
     else

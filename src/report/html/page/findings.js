@@ -27,7 +27,8 @@ function headlineFigures({devices, frames, totals, findings, trust}) {
 
 /** @param {Summary} summary */
 function verdictHeader({title, report}) {
-  const names = new Set(report.devices.map(device => device.name + (device.software ? " (software device)" : "")));
+  const names = new Set(report.devices.map(device =>
+    (device.name || "GPU") + (device.software ? " (software device)" : "")));
   return element("header", {id: "top"},
     element("p", "subject", element("b", "", title), ...[...names].slice(0, 3).map(name => element("span", "", name))),
     element("h1", {id: "verdict"}, report.verdict),

@@ -72,7 +72,7 @@ function differenceTable(frames) {
   /** @type {Column<Frames["differences"][0]>[]} */
   const columns = [
     {title: `What took longer in the slow ${frames.noun}s`, value: row => row.name, isName: true},
-    {title: "Kind", value: row => row.what},
+    {title: "Kind", value: row => row.kind},
     {title: "Usual", value: row => row.usual_ns, format: formatTime},
     {title: "Slow", value: row => row.slow_ns, format: formatTime},
   ];
@@ -97,8 +97,8 @@ function framesSection(frames, reveal) {
     facts([
       ["p50", formatTime(interval.p50_ns)], ["p95", formatTime(interval.p95_ns)],
       ["p99", formatTime(interval.p99_ns)], ["max", formatTime(interval.max_ns)],
-      ["each second", formatReal(frames.per_second)], ["1% low", formatReal(frames.low_per_second)],
-      [`over the budget of ${formatTime(frames.budget_ns)}`, formatCount(frames.over_budget)],
+      ["each second", formatReal(frames.per_second)], ["1% low", formatReal(frames.slowest_percent_per_second)],
+      [`over the budget of ${formatTime(frames.budget_ns)}`, formatCount(frames.over_budget_count)],
     ], "evidence"),
     frames.differences.length > 0 && differenceTable(frames)));
 }

@@ -99,7 +99,7 @@ class Lane {
 const KIND_COLOURS = {
   kernel: "compute", dispatch: "compute", pass: "compute", draw: "compute", batch: "batch", copy: "copy", fill: "copy",
   communication: "communication", gpu_scope: "gpu-scope", recording: "gpu-scope", host_scope: "scope",
-  external: "scope", operator: "operator", overhead: "profiler", launch_call: "launch", sync_call: "sync",
+  sample: "scope", operator: "operator", overhead: "profiler", launch_call: "launch", sync_call: "sync",
   copy_call: "copy", allocation_call: "allocation", compile_call: "compilation", module_load_call: "compilation",
   present_call: "present", instant: "host",
 };

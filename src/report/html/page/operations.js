@@ -28,7 +28,7 @@ function efficiencyFacts(efficiency) {
     ["Of peak bandwidth", formatShare(efficiency.bandwidth_utilisation)],
     ["Arithmetic", formatRate(efficiency.operations_per_second, "FLOP")],
     ["Of peak arithmetic", formatShare(efficiency.compute_efficiency)],
-    ["FLOP for each byte", formatReal(efficiency.intensity)],
+    ["FLOP for each byte", formatReal(efficiency.operations_per_byte)],
     ["Bound by", efficiency.bound],
     ["Possible occupancy", formatShare(efficiency.occupancy)],
     ["Multiprocessors active", formatShare(efficiency.multiprocessor_activity)],

@@ -4,8 +4,8 @@
 
 /** @param {string} name @param {Efficiency | null | undefined} efficiency @returns {RooflinePoint[]} */
 function rooflinePoint(name, efficiency) {
-  if (!efficiency || !efficiency.intensity || !efficiency.operations_per_second) return [];
-  return [{name, intensity: efficiency.intensity, rate: efficiency.operations_per_second, efficiency}];
+  if (!efficiency || !efficiency.operations_per_byte || !efficiency.operations_per_second) return [];
+  return [{name, intensity: efficiency.operations_per_byte, rate: efficiency.operations_per_second, efficiency}];
 }
 
 /** @param {Scope[]} scopes @returns {RooflinePoint[]} */
@@ -52,7 +52,7 @@ function rooflineSection(report) {
       points.push(...scopePoints(report.scopes).filter(scope => !points.some(point => point.name === scope.name)));
     }
     if (!bandwidth || !peak || points.length === 0) return [];
-    return [element("div", "card", element("h3", "", device.name), rooflineChart(points, bandwidth, peak))];
+    return [element("div", "card", element("h3", "", device.name || "GPU"), rooflineChart(points, bandwidth, peak))];
   });
   const subtitle = "Under the slope, memory sets the limit; under the flat part, arithmetic.";
   return cards.length === 0 ? null : section("roofline", "Roofline", subtitle, ...cards);

@@ -32,7 +32,7 @@ function trustSection({report, row_limit: rowLimit, cut_lists: cutLists}, data) 
         ["unsupported", formatCount(trust.unsupported)],
         ["with no launch call", formatCount(trust.unlinked)],
         ["clocks agree within", formatTime(trust.clock_error_ns)],
-        ["share of the run seen", trust.window_count > 1 && formatShare(trust.share_seen)],
+        ["share of the run seen", trust.windows > 1 && formatShare(trust.recorded_share)],
         ["recorded by", trust.recorder],
       ], "tallies"),
       element("ul", "", ...notes.map(note => note && element("li", "", note)))),

@@ -14,25 +14,26 @@
  * @typedef {Stretch & {span_ns: number, busy_ns: number, idle_ns: number, compute_ns: number, exposed_copy_ns: number,
  *   exposed_communication_ns: number, idle_by_cause: Record<string, number>}} Breakdown
  *
- * @typedef {Breakdown & {id: number, name: string, api: string, software: boolean, rank: Maybe, driver: string?,
+ * @typedef {Breakdown & {id: number, name: string?, api: string?, software: boolean, rank: Maybe, driver: string?,
  *   operations: number, steady: Breakdown, steady_reason: string?, launch_delay: Distribution,
  *   mean_queue_depth: Maybe, peak_bytes_per_second: Maybe, peak_operations_per_second: Maybe, throttled_ns: Maybe,
- *   throttle_reason: string?, queues: {name: string, busy_ns: number}[]}} Device
+ *   throttle_reason: string?, queues: {name: string?, busy_ns: number}[]}} Device
  *
  * @typedef {Stretch & {index: number, gpu_end_ns: Maybe, host_ns: Maybe, gpu_busy_ns: Maybe, operations: number,
  *   syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
  *
  * @typedef {{count: number, noun: string, inferred: boolean, slow_count: number, per_second: Maybe,
- *   low_per_second: Maybe, budget_ns: Maybe, over_budget: Maybe, interval: Distribution, gpu_busy: Distribution,
- *   records: Frame[], differences: {what: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
+ *   slowest_percent_per_second: Maybe, budget_ns: Maybe, over_budget_count: Maybe, interval: Distribution,
+ *   gpu_busy: Distribution, records: Frame[],
+ *   differences: {kind: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
  *
- * @typedef {{bytes_per_second: Maybe, operations_per_second: Maybe, intensity: Maybe, bandwidth_utilisation: Maybe,
- *   compute_efficiency: Maybe, bound: string?, occupancy: Maybe, multiprocessor_activity: Maybe,
+ * @typedef {{bytes_per_second: Maybe, operations_per_second: Maybe, operations_per_byte: Maybe, bound: string?,
+ *   bandwidth_utilisation: Maybe, compute_efficiency: Maybe, occupancy: Maybe, multiprocessor_activity: Maybe,
  *   tensor_activity: Maybe}} Efficiency
  *
  * @typedef {Distribution & {name: string, short_name: string, kind: string, family: string?, device: Maybe,
  *   self_ns: number, share: number, longest: Stretch, attributes: Attributes, histogram: Histogram,
- *   efficiency?: Efficiency}} Operation
+ *   efficiency: Efficiency?}} Operation
  *
  * @typedef {{name: string, shapes: string?, count: number, gpu_ns: number, share: number,
  *   operations_per_second: Maybe}} Rollup
@@ -51,7 +52,7 @@
  * @typedef {{name: string, unit: string?, device: Maybe, mean: Maybe, max: Maybe, timeline: Series}} Counter
  *
  * @typedef {{complete: boolean, valid: number, dropped: Maybe, invalid: number, unsupported: number, unlinked: number,
- *   clock_error_ns: Maybe, share_seen: Maybe, window_count: number, recorder: string?, notes: string[]}} Trust
+ *   clock_error_ns: Maybe, recorded_share: Maybe, windows: number, recorder: string?, notes: string[]}} Trust
  *
  * @typedef {{rank: number, host: string?, complete: boolean, span_ns: Maybe, compute_ns: Maybe, idle_ns: Maybe,
  *   exposed_communication_ns: Maybe, step_p50_ns: Maybe, delay_ns: Maybe, deviation: Maybe}} Rank
