@@ -223,6 +223,17 @@ static void CUPTIAPI discard_buffer(CUcontext context, uint32_t stream, uint8_t 
 
 #define CUPTI(name) ((__typeof__(&name))kt_library_function(kt_library_loaded("libcupti.so.13"), #name))
 
+static void subscribe_by_name(void)
+{
+    printf("subscribing gave %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
+}
+
+static void subscribe_by_link(void)
+{
+    kt_function subscribe = kt_library_function(kt_library_load("librival.so.1"), "rival_subscribe");
+    printf("subscribing gave %d\n", ((CUptiResult(*)(void))subscribe)());
+}
+
 static uint64_t CUPTIAPI other_clock(void)
 {
     return (uint64_t)kt_now_ns();
@@ -236,8 +247,8 @@ static bool change_machine(const char *change)
         fake.has_other_subscriber = true;
     else if (!strcmp(change, "take-buffers"))
         CUPTI(cuptiActivityRegisterCallbacks)(lend_other_buffer, discard_buffer);
-    else if (!strcmp(change, "subscribe"))
-        printf("subscribing gave %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
+    else if (!strcmp(change, "give-up"))
+        fake.give_up();
     else if (!strcmp(change, "take-clock"))
         CUPTI(cuptiActivityRegisterTimestampCallback)(other_clock);
     else if (!strcmp(change, "forbid-counters"))
@@ -274,6 +285,8 @@ static bool act(const char *action)
         {"fault", fault},
         {"forks", forks},
         {"child", hand_over_to_child},
+        {"subscribe-by-name", subscribe_by_name},
+        {"subscribe-by-link", subscribe_by_link},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++)
         if (!strcmp(action, actions[i].name))

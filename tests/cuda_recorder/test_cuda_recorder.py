@@ -177,10 +177,19 @@ def test_another_subscriber_is_named(record):
     assert "torch.profiler" in trace.stderr and "another tool in this process is using CUPTI" in trace.notes()
 
 
-def test_a_later_subscriber_is_refused_and_costs_nothing(record):
-    trace = record("start work subscribe work")
+@pytest.mark.parametrize(("way", "is_loaded_first"), [("by-name", False), ("by-link", False), ("by-link", True)])
+def test_a_later_subscriber_is_refused_and_named_and_costs_nothing(record, fakes, way, is_loaded_first):
+    first = fakes / "driver" / "librival.so.1" if is_loaded_first else ""
+    trace = record(f"{first} start work subscribe-{way} work")
     assert trace.counts() == {"work": 200} and trace.is_lossless()
     assert "subscribing gave 39" in trace.stdout
+    assert "CUPTI serves only one tool" in trace.stderr and "torch.profiler" in trace.notes()
+
+
+def test_a_cupti_that_gives_up_is_named_and_left_alone(record):
+    trace = record("start sessions give-up sessions", "--trigger", "request")
+    assert trace.counts() == {"inside": 1000, "graphed": 60} and not trace.is_lossless()
+    assert "gave up with CUPTI_ERROR_FAKE (no room for a buffer)" in trace.notes()
 
 
 def test_a_tool_that_takes_the_buffers_is_named(record):
@@ -274,6 +283,18 @@ def test_with_no_cupti_it_says_what_to_install(record):
     if "no CUPTI" not in trace.notes() and not os.environ.get("CI"):
         pytest.skip("this machine has a CUPTI for CUDA 12")
     assert "pip install nvidia-cuda-cupti-cu12" in trace.notes() and "finished" in trace.stdout
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"CUDA_HOME": "."}, {"PATH": f":.:./bin:{os.environ['PATH']}"}, {"KERNTIME_CUPTI": "./libcupti.so.12"}],
+    ids=["toolkit", "path", "chosen"],
+)
+def test_no_cupti_is_loaded_from_the_current_folder(record, fakes, tmp_path, variables):
+    for folder in (tmp_path, tmp_path / "lib64"):
+        install(fakes, 12, folder)
+    trace = record("driver-12 start work", "--allow-empty", **variables)
+    assert not trace.of("kernel") and "finished" in trace.stdout
 
 
 def test_a_chosen_cupti_that_is_too_new_is_refused(record):

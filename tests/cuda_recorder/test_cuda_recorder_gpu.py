@@ -15,6 +15,7 @@ from listing import Listing
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).with_name("gpu")
+CONFLICT = "CUPTI serves only one tool"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -33,6 +34,12 @@ def scenarios(gpu, need, tmp_path_factory):
     program = tmp_path_factory.mktemp("cuda") / "scenarios"
     subprocess.run([need("nvcc"), "-O2", "-arch=native", "-o", program, PROGRAMS / "scenarios.cu"], check=True)
     return program
+
+
+@pytest.fixture
+def nsys(need):
+    bundled = sorted(Path("/opt/nvidia").glob("nsight-*/*/**/target-linux-*/nsys"))
+    return [bundled[-1] if bundled else need("nsys"), "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none"]
 
 
 @pytest.fixture
@@ -74,6 +81,7 @@ def test_copies_fills_and_memory(record, scenarios):
         ("host_to_device", 8 << 20, 1, "cudaMemcpy"),
         ("device_to_host", 4 << 20, 0, "cudaMemcpyAsync"),
         ("device_to_device", 2 << 20, None, "cudaMemcpyAsync"),
+        ("device_to_device", 1 << 20, None, "cudaMemcpyPeer"),
     ]
     assert [fill["bytes"] for fill in trace.of("fill")] == [1 << 20]
     assert trace.counts("allocation_call") == {"cudaHostAlloc": 1, "cudaMalloc": 1, "cudaFree": 1, "cudaFreeHost": 1}
@@ -181,10 +189,36 @@ def test_pytorch_kernels_agree_with_torch_profiler(record):
     assert trace.is_lossless() and all("launch" in kernel for kernel in trace.of("kernel"))
 
 
-def test_torch_profiler_in_the_program_is_refused_and_costs_nothing(record):
+def test_torch_profiler_in_the_program_is_named_and_costs_nothing(record):
     trace = record(*python("frameworks.py", "pytorch_profiler", "torch"))
-    assert "MULTIPLE_SUBSCRIBERS" in trace.stderr and json.loads(trace.stdout) == {}
+    assert CONFLICT in trace.stderr and CONFLICT in trace.notes() and json.loads(trace.stdout) == {}
     assert trace.counts("host_scope")["step"] == 26 and trace.of("kernel") and trace.is_lossless()
+
+
+def test_jax_profiler_in_the_program_is_named_and_costs_nothing(record):
+    trace = record(*python("frameworks.py", "jax_profiler", "jax"))
+    assert CONFLICT in trace.stderr and CONFLICT in trace.notes()
+    assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 100 and trace.is_lossless()
+
+
+def test_nsys_inside_the_recording_is_named(record, nsys, scenarios):
+    trace = record(*nsys, scenarios, "occupancy", status=3)
+    assert "1.000000" in trace.stdout and not trace.of("kernel")
+    assert "nsys takes CUDA's one place for a tool" in trace.stderr
+
+
+def test_nsys_around_the_recording_is_named(build, nsys, scenarios, tmp_path):
+    command = [*nsys, build / "bin" / "kerntime", "record", "--allow-empty", "--", scenarios, "occupancy"]
+    said = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+    assert "1.000000" in said and "only one tool can have it, so CUDA work will not be recorded" in said
+
+
+def test_nccl_kernels_are_communication(record):
+    trace = record(*python("frameworks.py", "nccl", "torch"))
+    assert [(kernel["collective"], "launch" in kernel) for kernel in trace.of("communication")] == [
+        ("sendrecv", True)
+    ] * 10
+    assert trace.is_lossless()
 
 
 def test_emit_nvtx_gives_operators(record):

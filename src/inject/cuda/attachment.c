@@ -6,12 +6,13 @@
 #include "inject/cuda/devices.h"
 #include "inject/cuda/monitor.h"
 #include "inject/cuda/recorder.h"
+#include "inject/cuda/rivals.h"
 #include "inject/cuda/sampler.h"
 
 static struct attachment {
     kt_mutex lock;
-    atomic_bool is_held;
-    bool is_on, is_stopped;
+    atomic_bool is_held, is_stopped;
+    bool is_on;
 } self;
 
 bool attachment_is_held(void)
@@ -30,6 +31,15 @@ static void on_context_created(CUcontext context)
         sampler_watch(device);
 }
 
+/* CUPTI shuts itself down after this, and enabling anything would start it again with none of our settings. */
+static void on_fatal_error(const CUpti_StateData *state)
+{
+    self.is_stopped = true;
+    const char *message = state->notification.message;
+    recorder_warn(true, "The rest of the CUDA work is not recorded: %s gave up with %s (%s).", driver.cupti_name,
+                  driver_result_name(state->notification.result), message ? message : "it gave no details");
+}
+
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)user;
@@ -41,6 +51,8 @@ static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_
         calls_on_runtime_call(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
         on_context_created(((const CUpti_ResourceData *)data)->context);
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        on_fatal_error(data);
 }
 
 static kt_status attach(void)
@@ -58,7 +70,9 @@ static kt_status attach(void)
         return kt_fail(KT_ERROR_DRIVER, "%s at %s gave %s. KERNTIME_CUPTI can name one that matches the driver",
                        driver.cupti_name, driver.cupti_path, driver_result_name(result));
     driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     calls_attach(subscriber);
+    rivals_watch();
     self.is_held = true;
     return KT_OK;
 }

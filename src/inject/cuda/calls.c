@@ -182,6 +182,12 @@ static void play_role(call_role role, CUresult result)
         kt_stream_outlast_drivers(recorder.stream); /* the first context registers more exit handlers */
 }
 
+static bool is_kernel_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
 static void report_fault(const char *function, CUresult result)
 {
     const char *name = NULL;
@@ -222,7 +228,7 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
                                .end_ticks = ticks,
                                .subject = function},
                 NULL);
-    if (KT_UNLIKELY(result >= CUDA_ERROR_ILLEGAL_ADDRESS && result <= CUDA_ERROR_LAUNCH_FAILED) &&
+    if (KT_UNLIKELY(is_kernel_fault(result)) &&
         (function->kind == KT_EVENT_SYNC_CALL || function->kind == KT_EVENT_COPY_CALL))
         report_fault(function->name, result);
 }

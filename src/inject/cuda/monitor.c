@@ -27,7 +27,7 @@ typedef struct nvml_table {
     int (*nvmlDeviceGetPowerUsage)(void *device, unsigned *milliwatts);
     int (*nvmlDeviceGetTemperature)(void *device, int sensor, unsigned *celsius);
     int (*nvmlDeviceGetMemoryInfo)(void *device, nvml_memory *memory);
-    int (*nvmlDeviceGetCurrentClocksThrottleReasons)(void *device, unsigned long long *reasons);
+    int (*nvmlDeviceGetCurrentClocksEventReasons)(void *device, unsigned long long *reasons);
 } nvml_table;
 
 /* The reasons that are neither idleness nor a setting, the more telling ones first. */
@@ -88,11 +88,15 @@ static struct {
 static bool load_nvml(void)
 {
     void *library = kt_library_load("libnvidia-ml.so.1");
-#define LOAD(name) (self.nvml.name = (__typeof__(self.nvml.name))kt_library_function(library, #name))
+#define LOAD_AS(name, symbol) (self.nvml.name = (__typeof__(self.nvml.name))kt_library_function(library, #symbol))
+#define LOAD(name) LOAD_AS(name, name)
     return library && LOAD(nvmlInit_v2) && LOAD(nvmlDeviceGetHandleByUUID) && LOAD(nvmlDeviceGetClockInfo) &&
            LOAD(nvmlDeviceGetPowerUsage) && LOAD(nvmlDeviceGetTemperature) && LOAD(nvmlDeviceGetMemoryInfo) &&
-           LOAD(nvmlDeviceGetCurrentClocksThrottleReasons) && self.nvml.nvmlInit_v2() == 0;
+           (LOAD(nvmlDeviceGetCurrentClocksEventReasons) || /* it had the other name before driver 535 */
+            LOAD_AS(nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons)) &&
+           self.nvml.nvmlInit_v2() == 0;
 #undef LOAD
+#undef LOAD_AS
 }
 
 static void look_up(const gpu_device *device, watched_device *watched)
@@ -125,7 +129,7 @@ static void read_counters(void *handle, reading readings[COUNTER_COUNT])
         readings[TEMPERATURE].level = value;
     if (nvml->nvmlDeviceGetMemoryInfo(handle, &memory) == 0)
         readings[MEMORY_USED].level = (double)memory.used;
-    if (nvml->nvmlDeviceGetCurrentClocksThrottleReasons(handle, &reasons) != 0)
+    if (nvml->nvmlDeviceGetCurrentClocksEventReasons(handle, &reasons) != 0)
         return;
     readings[THROTTLED].level = 0;
     for (size_t i = KT_COUNT(throttles); i--;)

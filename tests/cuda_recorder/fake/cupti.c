@@ -132,6 +132,14 @@ static void trace_context(void)
     notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &(CUpti_ResourceData){0});
 }
 
+static void give_up(void)
+{
+    notify(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR,
+           &(CUpti_StateData){.notification = {CUPTI_ERROR_OUT_OF_MEMORY, "no room for a buffer"}});
+    memset(self.callbacks, 0, sizeof self.callbacks);
+    memset(self.kinds, 0, sizeof self.kinds);
+}
+
 static int count_enabled(void)
 {
     int count = 0;
@@ -145,6 +153,7 @@ __attribute__((constructor)) static void hook_driver(void)
     self.process = getpid();
     fake.trace_call = trace_call;
     fake.trace_context = trace_context;
+    fake.give_up = give_up;
     fake.count_enabled = count_enabled;
 }
 

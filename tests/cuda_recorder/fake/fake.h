@@ -47,6 +47,7 @@ typedef struct fake_machine {
     /* CUPTI sets these as it is loaded. */
     void (*trace_call)(const fake_call *call);
     void (*trace_context)(void);
+    void (*give_up)(void);
     int (*count_enabled)(void); /* the activity kinds */
 } fake_machine;
 

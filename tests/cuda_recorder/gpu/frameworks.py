@@ -84,6 +84,31 @@ def jax() -> None:
         matrix = function(matrix).block_until_ready()
 
 
+def jax_profiler() -> None:
+    from jax import profiler
+
+    jax()
+    with profiler.trace("jax-profile"):
+        jax()
+
+
+def nccl() -> None:
+    """A job of one rank still runs NCCL's kernel for what it sends to itself."""
+    import torch
+    from torch import distributed
+
+    distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
+    sent = torch.ones(1 << 22, device="cuda")
+    received = torch.zeros_like(sent)
+    for _ in range(10):
+        for request in distributed.batch_isend_irecv(
+            [distributed.P2POp(distributed.isend, sent, 0), distributed.P2POp(distributed.irecv, received, 0)]
+        ):
+            request.wait()
+    assert torch.equal(sent, received)
+    distributed.destroy_process_group()
+
+
 def cupy() -> None:
     import cupy
 

@@ -121,6 +121,7 @@ static void copies()
     CHECK(cudaMemcpy(device, pageable.data(), size, cudaMemcpyHostToDevice));
     CHECK(cudaMemcpyAsync(pinned, device, size / 2, cudaMemcpyDeviceToHost));
     CHECK(cudaMemcpyAsync(device + size, device, size / 4, cudaMemcpyDeviceToDevice));
+    CHECK(cudaMemcpyPeer(device + size, 0, device, 0, size / 8));
     CHECK(cudaMemsetAsync(device, 0, size / 8));
     CHECK(cudaDeviceSynchronize());
     CHECK(cudaFree(device));
