@@ -22,10 +22,19 @@ static const entry for_scopes[] = {
     ENTRY(clRetainEvent),  ENTRY(clGetEventProfilingInfo), ENTRY(clReleaseEvent),
 };
 
-static const entry for_running[] = {
-    ENTRY(clGetPlatformIDs),     ENTRY(clCreateContext),       ENTRY(clReleaseContext),
-    ENTRY(clCreateCommandQueue), ENTRY(clReleaseCommandQueue), ENTRY(clCreateBuffer),
-    ENTRY(clReleaseMemObject),   ENTRY(clEnqueueFillBuffer),   ENTRY(clFinish),
+static const entry for_work[] = {
+    ENTRY(clGetPlatformIDs),        ENTRY(clCreateContext),
+    ENTRY(clReleaseContext),        ENTRY(clCreateCommandQueue),
+    ENTRY(clReleaseCommandQueue),   ENTRY(clCreateBuffer),
+    ENTRY(clReleaseMemObject),      ENTRY(clCreateProgramWithSource),
+    ENTRY(clBuildProgram),          ENTRY(clReleaseProgram),
+    ENTRY(clCreateKernel),          ENTRY(clSetKernelArg),
+    ENTRY(clReleaseKernel),         ENTRY(clCreateUserEvent),
+    ENTRY(clSetUserEventStatus),    ENTRY(clEnqueueBarrierWithWaitList),
+    ENTRY(clEnqueueNDRangeKernel),  ENTRY(clEnqueueFillBuffer),
+    ENTRY(clEnqueueCopyBuffer),     ENTRY(clEnqueueReadBuffer),
+    ENTRY(clEnqueueWriteBuffer),    ENTRY(clEnqueueMapBuffer),
+    ENTRY(clEnqueueUnmapMemObject), ENTRY(clFinish),
 };
 
 static kt_status load(kt_cl_driver *driver, kt_cl_function (*get_function)(const char *), const entry *entries,
@@ -48,10 +57,15 @@ kt_status kt_cl_driver_load(kt_cl_driver *driver, kt_cl_function (*get_function)
     return load(driver, get_function, for_scopes, KT_COUNT(for_scopes));
 }
 
-kt_status kt_cl_driver_load_to_run(kt_cl_driver *driver)
+kt_status kt_cl_driver_load_for_work(kt_cl_driver *driver, kt_cl_function (*get_function)(const char *name))
 {
-    KT_TRY(kt_cl_driver_load(driver, NULL));
-    return load(driver, NULL, for_running, KT_COUNT(for_running));
+    KT_TRY(kt_cl_driver_load(driver, get_function));
+    return load(driver, get_function, for_work, KT_COUNT(for_work));
+}
+
+kt_status kt_cl_check(cl_int error, const char *action)
+{
+    return error == CL_SUCCESS ? KT_OK : kt_fail(KT_ERROR_DRIVER, "OpenCL cannot %s (error %d)", action, error);
 }
 
 #define ASK(driver, device, name, answer) (driver)->clGetDeviceInfo(device, name, sizeof(answer), &(answer), NULL)

@@ -12,8 +12,11 @@ typedef cl_icd_dispatch kt_cl_driver;
 /* Fills in the functions that scopes need. With a null get_function they come from the system's loader. */
 kt_status kt_cl_driver_load(kt_cl_driver *driver, kt_cl_function (*get_function)(const char *name));
 
-/* Likewise from the system's loader, with those that open a device and run work as well. */
-kt_status kt_cl_driver_load_to_run(kt_cl_driver *driver);
+/* Likewise, with those that open a device and make work as well. */
+kt_status kt_cl_driver_load_for_work(kt_cl_driver *driver, kt_cl_function (*get_function)(const char *name));
+
+/* KT_OK for success; otherwise fails with "OpenCL cannot <action>" and the error's number. */
+kt_status kt_cl_check(cl_int error, const char *action);
 
 typedef struct kt_cl_description {
     char name[256], identity[40], driver[256];

@@ -1,10 +1,7 @@
 #include "backend/probe.h"
 
-#include "backend/opencl/driver.h"
+#include "backend/opencl/headless.h"
 #include "base/os/format.h"
-
-#define PLATFORM_LIMIT 16
-#define DEVICE_LIMIT 64
 
 static bool fill_a_buffer(const kt_cl_driver *driver, cl_device_id device)
 {
@@ -26,41 +23,24 @@ static bool fill_a_buffer(const kt_cl_driver *driver, cl_device_id device)
     return has_run;
 }
 
-static bool describe(const kt_probe *probe, const kt_cl_driver *driver, cl_device_id device)
+/* `user` is a copy of the probe, whose runs_work is cleared once a device has run some. */
+static void visit(void *user, const kt_cl_headless *headless)
 {
-    kt_cl_description description;
-    if (kt_cl_describe(driver, device, &description) != KT_OK)
-        return false;
+    kt_probe *probe = user;
+    const kt_cl_description *description = &headless->description;
     char timing[64];
     kt_format(timing, sizeof timing, "each command's own event, %lld ns resolution",
-              (long long)description.resolution_ns);
-    probe->found(probe->user, &(kt_probed_device){.name = description.name,
-                                                  .driver = description.driver,
+              (long long)description->resolution_ns);
+    probe->found(probe->user, &(kt_probed_device){.name = description->name,
+                                                  .driver = description->driver,
                                                   .timing = timing,
-                                                  .is_software = description.is_software});
-    return true;
+                                                  .is_software = description->is_software});
+    if (probe->runs_work && fill_a_buffer(&headless->driver, headless->device))
+        probe->runs_work = false;
 }
 
 kt_status kt_cl_probe(const kt_probe *probe)
 {
-    kt_cl_driver driver;
-    KT_TRY(kt_cl_driver_load_to_run(&driver));
-    cl_platform_id platforms[PLATFORM_LIMIT];
-    cl_uint platform_count = 0;
-    if (driver.clGetPlatformIDs(PLATFORM_LIMIT, platforms, &platform_count) != CL_SUCCESS || !platform_count)
-        return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader finds no driver");
-
-    bool has_found = false;
-    bool wants_work = probe->runs_work;
-    for (cl_uint platform = 0; platform < KT_MIN(platform_count, PLATFORM_LIMIT); platform++) {
-        cl_device_id devices[DEVICE_LIMIT];
-        cl_uint count = 0;
-        if (driver.clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, DEVICE_LIMIT, devices, &count) != CL_SUCCESS)
-            continue;
-        for (cl_uint i = 0; i < KT_MIN(count, DEVICE_LIMIT); i++) {
-            has_found |= describe(probe, &driver, devices[i]);
-            wants_work = wants_work && !fill_a_buffer(&driver, devices[i]);
-        }
-    }
-    return has_found ? KT_OK : kt_fail(KT_ERROR_UNSUPPORTED, "no OpenCL driver has a device");
+    kt_probe copy = *probe;
+    return kt_cl_visit_devices(visit, &copy);
 }

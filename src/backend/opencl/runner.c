@@ -2,7 +2,6 @@
 #include "backend/runner.h"
 
 #include "backend/opencl/device.h"
-#include "backend/opencl/work.h"
 
 #include <kerntime/opencl_bench.h>
 
@@ -102,7 +101,7 @@ static kt_status set_up(cl_runner *runner, const kt_cl_desc *desc, cl_command_qu
     runner->base.gpu = &runner->gpu->base;
     runner->base.backend = runner->gpu;
     runner->base.commands = queue;
-    KT_TRY(kt_cl_load_for_work(&runner->driver, settings.get_function));
+    KT_TRY(kt_cl_driver_load_for_work(&runner->driver, settings.get_function));
 
     cl_command_queue_properties properties = 0;
     cl_int error =

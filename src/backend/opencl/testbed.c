@@ -1,11 +1,8 @@
 #include "backend/testbed.h"
 
-#include "backend/opencl/work.h"
+#include "backend/opencl/headless.h"
 
 #include <kerntime/opencl_bench.h>
-
-#define PLATFORM_LIMIT 16
-#define DEVICE_LIMIT 64
 
 /* mad, since fma is emulated, very slowly, where the hardware has none. */
 static const char kernels_source[] =
@@ -145,34 +142,16 @@ static void tear_down(const cl_testbed *testbed)
         driver->clReleaseContext(testbed->context);
 }
 
-static bool visit_device(const kt_cl_driver *driver, cl_device_id device, kt_testbed_visitor visitor)
+static void visit(void *user, const kt_cl_headless *headless)
 {
-    kt_cl_description description;
-    if (kt_cl_describe(driver, device, &description) != KT_OK)
-        return false;
-    cl_testbed testbed = {.base.launch = launch, .driver = driver};
-    kt_status status = set_up(&testbed, device, description.is_software);
-    visitor.visit(visitor.user, description.name, status == KT_OK ? &testbed.base : NULL);
+    const kt_testbed_visitor *visitor = user;
+    cl_testbed testbed = {.base.launch = launch, .driver = &headless->driver};
+    kt_status status = set_up(&testbed, headless->device, headless->description.is_software);
+    visitor->visit(visitor->user, headless->description.name, status == KT_OK ? &testbed.base : NULL);
     tear_down(&testbed);
-    return true;
 }
 
 kt_status kt_cl_visit_testbeds(kt_testbed_visitor visitor)
 {
-    kt_cl_driver driver;
-    KT_TRY(kt_cl_load_for_work(&driver, NULL));
-    cl_platform_id platforms[PLATFORM_LIMIT];
-    cl_uint platform_count = 0;
-    if (driver.clGetPlatformIDs(PLATFORM_LIMIT, platforms, &platform_count) != CL_SUCCESS || !platform_count)
-        return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader finds no driver");
-    bool has_found = false;
-    for (cl_uint platform = 0; platform < KT_MIN(platform_count, PLATFORM_LIMIT); platform++) {
-        cl_device_id devices[DEVICE_LIMIT];
-        cl_uint count = 0;
-        if (driver.clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, DEVICE_LIMIT, devices, &count) != CL_SUCCESS)
-            continue;
-        for (cl_uint i = 0; i < KT_MIN(count, DEVICE_LIMIT); i++)
-            has_found |= visit_device(&driver, devices[i], visitor);
-    }
-    return has_found ? KT_OK : kt_fail(KT_ERROR_UNSUPPORTED, "no OpenCL driver has a device");
+    return kt_cl_visit_devices(visit, &visitor);
 }
