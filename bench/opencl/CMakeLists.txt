@@ -1,6 +1,6 @@
 if(TARGET opencl_setup)
     foreach(program opencl_kernels opencl_scopes)
         kt_add_benchmark(${program} ${program}.c)
-        target_link_libraries(${program} PRIVATE kerntime opencl_recordable)
+        target_link_libraries(${program} PRIVATE kerntime opencl_setup)
     endforeach()
 endif()

@@ -1,5 +1,5 @@
 /* opencl_kernels [STEPS MODE]: prints the seconds that a run of kernels takes. In the mode "queued" they are enqueued
- * back to back, in "waited" each is waited for, and "profiled" is "queued" with the events that any profiler needs.
+ * back to back, and in "waited" each is waited for. With "-profiled" added each has the event that any profiler needs.
  * With no arguments it prints the steps that make a kernel take 100 µs, and whether the device is a GPU. */
 #include "opencl/setup.h"
 
@@ -30,8 +30,8 @@ static double kernel_ns(const lane *lane, cl_uint steps)
 
 static double run(const lane *lane, cl_uint steps, int count, const char *mode)
 {
-    bool waits = strcmp(mode, "waited") == 0;
-    bool has_events = strcmp(mode, "profiled") == 0;
+    bool waits = strstr(mode, "waited");
+    bool has_events = strstr(mode, "profiled");
     int64_t start_ns = kt_now_ns();
     while (count--) {
         cl_event event;
@@ -48,7 +48,7 @@ static double run(const lane *lane, cl_uint steps, int count, const char *mode)
 int main(int argc, char **argv)
 {
     opencl opencl = open_opencl();
-    lane lane = open_lane(&opencl, argc < 3 || strcmp(argv[2], "profiled") == 0 ? CL_QUEUE_PROFILING_ENABLE : 0);
+    lane lane = open_lane(&opencl, argc < 3 || strstr(argv[2], "profiled") ? CL_QUEUE_PROFILING_ENABLE : 0);
     if (argc < 3) {
         double steps = 1000;
         for (int round = 0; round < 5; round++)

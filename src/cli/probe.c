@@ -2,7 +2,7 @@
 #include "base/os/library.h"
 #include "base/text.h"
 #include "cli/doctor/apis.h"
-#include "cli/os/binary.h"
+#include "cli/recording/opencl_loader.h"
 #include "cli/shell/command.h"
 
 typedef struct choices {
@@ -56,13 +56,6 @@ static void look_for_cupti(void)
         answer_with(probe(text, sizeof text) ? CLI_ANSWER_RECORDER_USES : CLI_ANSWER_RECORDER_LACKS, text);
 }
 
-static void look_for_opencl_layers(void)
-{
-    char loader[KT_PATH_SIZE];
-    if (cli_locate_library("libOpenCL.so.1", loader) && cli_check_opencl_loader(loader) != KT_OK)
-        answer_with(CLI_ANSWER_RECORDER_LACKS, kt_last_error());
-}
-
 static int run(const cli_command *command, char **arguments)
 {
     choices chosen = {0};
@@ -78,8 +71,8 @@ static int run(const cli_command *command, char **arguments)
         answer_with(CLI_ANSWER_NO_DEVICE, kt_last_error());
     if (!chosen.runs_work && api->recorder == CLI_RECORDER_CUDA)
         look_for_cupti();
-    if (!chosen.runs_work && api->recorder == CLI_RECORDER_OPENCL)
-        look_for_opencl_layers();
+    if (!chosen.runs_work && api->recorder == CLI_RECORDER_OPENCL && cli_check_usual_opencl_loader() != KT_OK)
+        answer_with(CLI_ANSWER_RECORDER_LACKS, kt_last_error());
     return CLI_EXIT_DONE;
 }
 

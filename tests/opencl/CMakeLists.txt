@@ -9,27 +9,19 @@ set_target_properties(opencl_setup PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_C
 target_include_directories(opencl_setup PUBLIC ..)
 target_link_libraries(opencl_setup PUBLIC kt_opencl_headers ${OPENCL_LOADER})
 
-# For programs that are recorded. The CUDA toolkit puts a loader without layers ahead of the system's, so these run the
-# one that they link.
-get_filename_component(loader_folder ${OPENCL_LOADER} DIRECTORY)
-add_library(opencl_recordable INTERFACE)
-target_link_libraries(opencl_recordable INTERFACE opencl_setup)
-target_link_options(opencl_recordable INTERFACE LINKER:-rpath,${loader_folder})
-
 kt_add_test(conformance_opencl conformance_opencl.c)
 add_test(NAME conformance_opencl_out_of_order COMMAND conformance_opencl out-of-order)
 set_tests_properties(conformance_opencl_out_of_order PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
-kt_add_test_program(opencl_known opencl_known.c)
-kt_add_test_program(opencl_steps opencl_steps.c)
 target_link_libraries(conformance_opencl PRIVATE opencl_setup)
-target_link_libraries(opencl_known PRIVATE opencl_recordable)
-target_link_libraries(opencl_steps PRIVATE opencl_recordable)
 
-kt_add_test_program(opencl_wrapped opencl_wrapped.c)
-target_link_libraries(opencl_wrapped PRIVATE opencl_recordable)
-add_library(counting_layer MODULE counting_layer.c)
-target_link_libraries(counting_layer PRIVATE kt_opencl_headers)
-set_target_properties(counting_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+foreach(program opencl_command_buffer opencl_known opencl_steps opencl_wrapped)
+    kt_add_test_program(${program} ${program}.c)
+    target_link_libraries(${program} PRIVATE opencl_setup)
+endforeach()
+
+add_library(lower_layer MODULE lower_layer.c)
+target_link_libraries(lower_layer PRIVATE kt_opencl_headers)
+set_target_properties(lower_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 kt_add_test(test_opencl test_opencl.c fake_opencl.c LABELS threads)
 target_link_libraries(test_opencl PRIVATE kt_opencl_headers)

@@ -10,8 +10,31 @@ import pytest
 from recording import TRACE, assert_whole, attributes, call_counts, counts, output_of, record_unchanged, tree
 
 
-def test_known_counts_and_nothing_that_the_program_can_see(kerntime, build, need):
-    report = record_unchanged(kerntime, need(build / "tests" / "opencl_known"))
+@pytest.fixture
+def usual_loader(build, need):
+    return Path(re.search(r"libOpenCL.so.1 => (\S+)", output_of("ldd", need(build / "tests" / "opencl_known")))[1])
+
+
+@pytest.fixture
+def over_a_layer(build, need, usual_loader):
+    """Put before a command, it runs that with lower_layer.c next to the driver."""
+    if b"OPENCL_LAYERS" not in usual_loader.read_bytes():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{usual_loader} has no layers")
+    lower = need(build / "tests" / "liblower_layer.so")
+    return ["sh", "-c", f'OPENCL_LAYERS="{lower}${{OPENCL_LAYERS:+:$OPENCL_LAYERS}}" exec "$0"']
+
+
+@pytest.fixture
+def layerless(usual_loader, tmp_path_factory):
+    """An environment in which the first loader has no layers, as the CUDA toolkit's has none."""
+    folder = tmp_path_factory.mktemp("loader")
+    (folder / "libOpenCL.so.1").write_bytes(usual_loader.read_bytes().replace(b"OPENCL_LAYERS", b"NO_SUCH_THING"))
+    return {"LD_LIBRARY_PATH": ":".join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))}
+
+
+@pytest.mark.parametrize("has_layers", [True, False])
+def test_known_counts_and_nothing_that_the_program_can_see(kerntime, build, need, layerless, has_layers):
+    report = record_unchanged(kerntime, need(build / "tests" / "opencl_known"), env={} if has_layers else layerless)
     copies = {"write buffer": 100, "copy buffer": 2048, "map buffer": 512, "read image": 128, "read buffer": 256}
     fills = {"fill buffer": 4096, "fill image": 1024}
     assert counts(report) == {
@@ -33,6 +56,35 @@ def test_known_counts_and_nothing_that_the_program_can_see(kerntime, build, need
     assert report["devices"][0]["launch_delay"]["min_ns"] >= 0
 
 
+def test_the_front_has_every_function_of_the_loader_and_leaves_nothing(kerntime, layerless, tmp_path):
+    script = """if True:
+        import ctypes
+        one, other = ctypes.CDLL("libOpenCL.so"), ctypes.CDLL("libOpenCL.so.1")
+        count = ctypes.c_uint()
+        print(one._handle == other._handle, one.clGetPlatformIDs(0, None, ctypes.byref(count)), count.value > 0)
+        print(one.clFinish(None), "kerntime_opencl_front" in open("/proc/self/maps").read())"""
+    env = {**layerless, "ASAN_OPTIONS": "detect_leaks=0"}
+    result = kerntime("record", "--", sys.executable, "-c", script, env=env, status=3)
+    assert result.stdout == "True 0 True\n-36 True\n"
+    assert "layer support" not in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_record_inside_a_record_uses_the_same_front(kerntime, build, need, layerless):
+    inner = [kerntime.program, "record", "-o", "inner.ktrace", "--", need(build / "tests" / "opencl_steps"), 3, 1]
+    kerntime("record", "--allow-empty", "--", *inner, env=layerless)
+    assert counts(kerntime.report("inner.ktrace")) == {("kernel", "spin"): 3}
+
+
+def test_a_command_buffer_is_counted_as_work_that_has_no_time(kerntime, build, need):
+    program = need(build / "tests" / "opencl_command_buffer")
+    if output_of(program) == "absent\n":
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the driver lacks cl_khr_command_buffer")
+    report = record_unchanged(kerntime, program)
+    assert (counts(report), report["trust"]["unsupported"]) == ({("kernel", "spin"): 1}, 3)
+    assert "work in a command buffer" in kerntime("report", TRACE).stdout
+
+
 def test_the_time_follows_the_work(kerntime, build, need):
     def shortest_ns(amount):
         kerntime("record", "--", need(build / "tests" / "opencl_steps"), 9, amount)
@@ -41,10 +93,15 @@ def test_the_time_follows_the_work(kerntime, build, need):
     assert shortest_ns(100_000) > 10 * shortest_ns(1000)
 
 
-def test_a_release_that_is_not_the_last_looks_at_no_event(kerntime, build, need):
-    below = need(build / "tests" / "libcounting_layer.so")
-    script = f'OPENCL_LAYERS="{below}:$OPENCL_LAYERS" exec "$0"'
-    result = kerntime("record", "--", "sh", "-c", script, need(build / "tests" / "opencl_wrapped"))
+def test_a_queues_list_of_properties_is_what_the_driver_would_give(kerntime, build, need, over_a_layer):
+    command = [*over_a_layer, need(build / "tests" / "opencl_known")]
+    expected = re.findall("queue with a list.*", output_of(*command))
+    assert expected[1] == expected[0]
+    assert re.findall("queue with a list.*", kerntime("record", "--", *command).stdout) == expected
+
+
+def test_a_release_that_is_not_the_last_looks_at_no_event(kerntime, build, need, over_a_layer):
+    result = kerntime("record", "--", *over_a_layer, need(build / "tests" / "opencl_wrapped"))
     assert result.stdout.splitlines()[0] == "0 questions"
     assert counts(kerntime.report(TRACE)) == {("kernel", "spin"): 1000}
 

@@ -3,9 +3,9 @@
 #include "base/os/format.h"
 #include "base/os/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -67,15 +67,16 @@ kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE])
     return KT_OK;
 }
 
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+{
+    (void)about, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
 void cli_remove_folder(const char *folder)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
-    closedir(listing);
-    rmdir(folder);
+    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 kt_status cli_open_scratch_file(FILE **file)
@@ -101,6 +102,11 @@ size_t cli_read_end(FILE *file, char *text, size_t size)
 bool cli_link_file(const char *path, const char *name)
 {
     return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool cli_link_symbolically(const char *target, const char *name)
+{
+    return symlink(target, name) == 0;
 }
 
 kt_status cli_find_self(char path[KT_PATH_SIZE])

@@ -21,7 +21,7 @@ kt_status cli_make_folders_above(const char *path);
  * With a null prefix it goes among the system's temporary files. */
 kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE]);
 
-/* Removes a folder and the files in it. */
+/* Removes a folder and all that is in it, following no link. */
 void cli_remove_folder(const char *folder);
 
 /* A file with no name, to which every write appends. Children get it only where they are given it. */
@@ -32,6 +32,8 @@ size_t cli_read_end(FILE *file, char *text, size_t size);
 
 /* Gives a file a second name, unless that is taken. */
 bool cli_link_file(const char *path, const char *name);
+
+bool cli_link_symbolically(const char *target, const char *name);
 
 /* The running program's file, with every link followed. */
 kt_status cli_find_self(char path[KT_PATH_SIZE]);

@@ -3,13 +3,12 @@
 #include "base/os/format.h"
 #include "base/os/library.h"
 #include "base/os/process.h"
-#include "cli/os/binary.h"
 #include "cli/os/child.h"
 #include "cli/os/files.h"
+#include "cli/recording/opencl_loader.h"
 #include "cli/shell/terminal.h"
 
 #define VULKAN_LAYER "VK_LAYER_KERNTIME_profiler"
-#define LARGEST_OPENCL_LOADER ((size_t)16 << 20)
 
 /* 1.3.234. Older loaders, such as Ubuntu 22.04's, may not know VK_ADD_LAYER_PATH. */
 #define RECENT_VULKAN_LOADER (UINT32_C(1) << 22 | 3 << 12 | 234)
@@ -21,6 +20,7 @@ typedef enum list_end {
 
 typedef struct recorder_file {
     const char *path, *folder, *name;
+    const char *session; /* the folder of this recording */
 } recorder_file;
 
 static bool list_has(const char *list, const char *item)
@@ -119,6 +119,9 @@ static kt_status inject_cuda(recorder_file file)
 /* ocl-icd cuts the variable at its first colon in place, so only the first layer reaches a program's children. */
 static kt_status inject_opencl(recorder_file file)
 {
+    char front[KT_PATH_SIZE];
+    if (cli_make_opencl_front(file.session, front))
+        KT_TRY(add_to_list("LD_LIBRARY_PATH", front, FRONT));
     return add_to_list("OPENCL_LAYERS", file.path, FRONT);
 }
 
@@ -168,7 +171,7 @@ bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE])
     return has_folder && cli_examine_file(path).is_regular;
 }
 
-kt_status cli_inject_recorders(void)
+kt_status cli_inject_recorders(const char *session)
 {
     char folder[KT_PATH_SIZE];
     KT_TRY(find_folder(folder));
@@ -178,36 +181,7 @@ kt_status cli_inject_recorders(void)
     for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++) {
         char path[KT_PATH_SIZE];
         if (cli_find_recorder(recorder, path))
-            KT_TRY(recorders[recorder].inject((recorder_file){path, folder, recorders[recorder].file}));
+            KT_TRY(recorders[recorder].inject((recorder_file){path, folder, recorders[recorder].file, session}));
     }
     return KT_OK;
-}
-
-/* OpenCL has no query for this, but a loader that reads the variable must hold its name. */
-static bool lacks_layers(const char *loader)
-{
-    static const char variable[] = "OPENCL_LAYERS";
-    kt_buffer file = {0};
-    bool lacks = kt_read_file(loader, LARGEST_OPENCL_LOADER, &file) == KT_OK && file.size &&
-                 !memmem(file.bytes, file.size, variable, sizeof variable - 1);
-    kt_buffer_free(&file);
-    return lacks;
-}
-
-/* The CUDA toolkit's loader has no layers, and often hides the system's, which lies beside the C library. */
-kt_status cli_check_opencl_loader(const char *path)
-{
-    if (!lacks_layers(path))
-        return KT_OK;
-    char libc[KT_PATH_SIZE] = "";
-    const char *slash = cli_locate_library("libc.so.6", libc) ? strrchr(libc, '/') : NULL;
-    char other[KT_PATH_SIZE];
-    kt_format(other, sizeof other, "%.*s/libOpenCL.so.1", slash ? (int)(slash - libc) : 0, libc);
-    bool has_other = cli_examine_file(other).is_regular && !lacks_layers(other);
-    const char *drivers =
-        kt_environment("OCL_ICD_FILENAMES")
-            ? ", and with OCL_ICD_VENDORS set to your GPU's entry of OCL_ICD_FILENAMES, which that one may ignore"
-            : "";
-    return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader %s has no layer support; %s LD_PRELOAD=%s%s", path,
-                   has_other ? "record with" : "install ocl-icd 2.3 or later, and record with", other, drivers);
 }

@@ -19,9 +19,6 @@ const char *cli_recorder_name(cli_recorder recorder);
 bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE]);
 
 /* Adds every recorder that is installed to our environment, beside the layers and preloads that it already names. */
-kt_status cli_inject_recorders(void);
-
-/* Fails, saying what to do, if the OpenCL loader in this file is one that cannot load layers. */
-kt_status cli_check_opencl_loader(const char *path);
+kt_status cli_inject_recorders(const char *session);
 
 #endif

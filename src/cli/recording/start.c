@@ -35,7 +35,7 @@ static kt_status launch(cli_recording *recording, const char *folder)
     KT_TRY(kt_session_create(&recording->session, folder));
     kt_control *control = recording->session.control;
     KT_TRY(fill_control(control, &recording->settings));
-    KT_TRY(cli_inject_recorders());
+    KT_TRY(cli_inject_recorders(folder));
     KT_TRY(cli_set_environment(KT_SESSION_VARIABLE, folder));
 
     cli_schedule *schedule = &recording->settings.schedule;

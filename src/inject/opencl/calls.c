@@ -1,11 +1,11 @@
 /* The hooks of calls that are timed and nothing more: start-up, builds and waits. */
-#include "inject/opencl/layer.h"
+#include "inject/opencl/recorder.h"
 
 typedef void context_callback(const char *message, const void *data, size_t size, void *user);
 typedef void program_callback(cl_program program, void *user);
 
 #define HOOK(kind, type, function, parameters, arguments)     \
-    static type hook_##function parameters                    \
+    KT_API type function parameters                           \
     {                                                         \
         call call = call_begin();                             \
         type result = next.function arguments;                \
@@ -51,17 +51,3 @@ HOOK(SYNC, cl_int, clFinish, (cl_command_queue queue), (queue))
 HOOK(SYNC, cl_int, clWaitForEvents, (cl_uint count, const cl_event *events), (count, events))
 
 HOOK(OTHER, cl_int, clFlush, (cl_command_queue queue), (queue))
-
-void hook_calls(kt_cl_driver *table)
-{
-    INSTALL(clCreateContext);
-    INSTALL(clCreateContextFromType);
-    INSTALL(clBuildProgram);
-    INSTALL(clCompileProgram);
-    INSTALL(clLinkProgram);
-    INSTALL(clCreateProgramWithBinary);
-    INSTALL(clCreateProgramWithIL);
-    INSTALL(clFinish);
-    INSTALL(clWaitForEvents);
-    INSTALL(clFlush);
-}

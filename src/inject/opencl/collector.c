@@ -1,11 +1,11 @@
 /* Holds the events of enqueued commands until they finish, then writes their operations. */
-#include "inject/opencl/layer.h"
+#include "inject/opencl/recorder.h"
 
 #include <string.h>
 
 #define PENDING_LIMIT ((size_t)1 << 18)
 
-/* A driver's callback may call the layer while it holds a lock that the collector wants, so no wait is for ever. */
+/* A driver's callback may call a hook while it holds a lock that the collector wants, so no wait is for ever. */
 #define PATIENCE_NS (200 * KT_MILLISECOND)
 
 typedef KT_ARRAY(operation) operations;
@@ -127,7 +127,7 @@ static void write_operation(kt_stream *stream, const operation *operation)
 /* False if this thread must go without. */
 static bool lock_collector(void)
 {
-    if (is_collecting || !layer_is_open())
+    if (is_collecting || !recorder_is_open())
         return false;
     for (int64_t waited_ns = 0; !kt_try_lock(&collector.lock); waited_ns += 50 * KT_MICROSECOND) {
         if (waited_ns >= PATIENCE_NS)
@@ -180,7 +180,7 @@ static void collect_locked(void)
     size_t kept = 0;
     KT_EACH(operation, &collector.pending) {
         if (operation->has_finished) {
-            write_operation(layer_stream(), operation);
+            write_operation(recorder_stream(), operation);
             next.clReleaseEvent(operation->command.event);
         } else {
             collector.pending.items[kept++] = *operation;
@@ -221,7 +221,7 @@ void collector_finish(void)
     kt_lock(&inbox.lock);
     size_t unfinished = inbox.pending_count;
     kt_unlock(&inbox.lock);
-    if (layer_is_open())
-        kt_stream_count(layer_stream(), KT_EVENT_DROPPED, "the program ended before the command did",
+    if (recorder_is_open())
+        kt_stream_count(recorder_stream(), KT_EVENT_DROPPED, "the program ended before the command did",
                         (int64_t)unfinished);
 }

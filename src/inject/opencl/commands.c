@@ -1,5 +1,5 @@
 /* The hooks of the calls that enqueue work. */
-#include "inject/opencl/layer.h"
+#include "inject/opencl/recorder.h"
 
 #define TO_DEVICE "host_to_device"
 #define TO_HOST "device_to_host"
@@ -50,16 +50,16 @@ static void record(const enqueue *enqueue, operation operation)
 }
 
 /* Defines the hook of a call whose last three parameters are the usual ones. The last argument makes its operation. */
-#define HOOK(function, parameters, arguments, ...)                                                                    \
-    static cl_int hook_##function(cl_command_queue queue, LIST parameters, cl_uint wait_count, const cl_event *waits, \
-                                  cl_event *event)                                                                    \
-    {                                                                                                                 \
-        enqueue enqueue;                                                                                              \
-        event = begin(&enqueue, #function, queue, event);                                                             \
-        cl_int error = next.function(queue, LIST arguments, wait_count, waits, event);                                \
-        if (is_wanted(&enqueue, error))                                                                               \
-            record(&enqueue, __VA_ARGS__);                                                                            \
-        return error;                                                                                                 \
+#define HOOK(function, parameters, arguments, ...)                                                             \
+    KT_API cl_int function(cl_command_queue queue, LIST parameters, cl_uint wait_count, const cl_event *waits, \
+                           cl_event *event)                                                                    \
+    {                                                                                                          \
+        enqueue enqueue;                                                                                       \
+        event = begin(&enqueue, #function, queue, event);                                                      \
+        cl_int error = next.function(queue, LIST arguments, wait_count, waits, event);                         \
+        if (is_wanted(&enqueue, error))                                                                        \
+            record(&enqueue, __VA_ARGS__);                                                                     \
+        return error;                                                                                          \
     }
 #define LIST(...) __VA_ARGS__
 
@@ -198,64 +198,41 @@ HOOK(clEnqueueSVMMigrateMem, (cl_uint count, const void **memory, const size_t *
 
 /* Maps. Their bytes are those mapped; whether the driver copies them, it does not say. */
 
+static const char *map_direction(cl_map_flags flags)
+{
+    return flags & CL_MAP_WRITE_INVALIDATE_REGION ? NULL : TO_HOST;
+}
+
 HOOK(clEnqueueSVMMap, (cl_bool blocks, cl_map_flags flags, void *memory, size_t size), (blocks, flags, memory, size),
-     copy("map shared memory", size, TO_HOST, blocks))
+     copy("map shared memory", size, map_direction(flags), blocks))
 
 HOOK(clEnqueueSVMUnmap, (void *memory), (memory), copy("unmap shared memory", 0, TO_DEVICE, CL_FALSE))
 
 HOOK(clEnqueueUnmapMemObject, (cl_mem object, void *mapped), (object, mapped), copy("unmap", 0, TO_DEVICE, CL_FALSE))
 
-static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
-                        size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event, cl_int *error)
+KT_API void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
+                                size_t offset, size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event,
+                                cl_int *error)
 {
     enqueue enqueue;
     event = begin(&enqueue, "clEnqueueMapBuffer", queue, event);
     void *mapped = next.clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, wait_count, waits, event, error);
     if (mapped && is_wanted(&enqueue, CL_SUCCESS))
-        record(&enqueue, copy("map buffer", size, TO_HOST, blocks));
+        record(&enqueue, copy("map buffer", size, map_direction(flags), blocks));
     if (mapped)
         memory_note_map(buffer, mapped, size);
     return mapped;
 }
 
-static void *map_image(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags, const size_t *origin,
-                       const size_t *region, size_t *row, size_t *slice, cl_uint wait_count, const cl_event *waits,
-                       cl_event *event, cl_int *error)
+KT_API void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags,
+                               const size_t *origin, const size_t *region, size_t *row, size_t *slice,
+                               cl_uint wait_count, const cl_event *waits, cl_event *event, cl_int *error)
 {
     enqueue enqueue;
     event = begin(&enqueue, "clEnqueueMapImage", queue, event);
     void *mapped = next.clEnqueueMapImage(queue, image, blocks, flags, origin, region, row, slice, wait_count, waits,
                                           event, error);
     if (mapped && is_wanted(&enqueue, CL_SUCCESS))
-        record(&enqueue, copy("map image", image_bytes(image, region), TO_HOST, blocks));
+        record(&enqueue, copy("map image", image_bytes(image, region), map_direction(flags), blocks));
     return mapped;
-}
-
-void hook_commands(kt_cl_driver *table)
-{
-    INSTALL(clEnqueueNDRangeKernel);
-    INSTALL(clEnqueueTask);
-    INSTALL(clEnqueueNativeKernel);
-    INSTALL(clEnqueueReadBuffer);
-    INSTALL(clEnqueueWriteBuffer);
-    INSTALL(clEnqueueReadBufferRect);
-    INSTALL(clEnqueueWriteBufferRect);
-    INSTALL(clEnqueueReadImage);
-    INSTALL(clEnqueueWriteImage);
-    INSTALL(clEnqueueCopyBuffer);
-    INSTALL(clEnqueueCopyBufferRect);
-    INSTALL(clEnqueueCopyImage);
-    INSTALL(clEnqueueCopyImageToBuffer);
-    INSTALL(clEnqueueCopyBufferToImage);
-    INSTALL(clEnqueueMigrateMemObjects);
-    INSTALL(clEnqueueFillBuffer);
-    INSTALL(clEnqueueFillImage);
-    INSTALL(clEnqueueSVMMemcpy);
-    INSTALL(clEnqueueSVMMemFill);
-    INSTALL(clEnqueueSVMMigrateMem);
-    INSTALL(clEnqueueSVMMap);
-    INSTALL(clEnqueueSVMUnmap);
-    INSTALL(clEnqueueUnmapMemObject);
-    table->clEnqueueMapBuffer = map_buffer;
-    table->clEnqueueMapImage = map_image;
 }

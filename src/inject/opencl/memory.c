@@ -1,5 +1,5 @@
 /* The hooks of allocations, which are API calls and mark the device's memory timeline. */
-#include "inject/opencl/layer.h"
+#include "inject/opencl/recorder.h"
 
 #define PINNED_LIMIT 256
 
@@ -24,14 +24,14 @@ static kt_map shared_allocations; /* by address */
 
 static void mark(const allocation *allocation, int64_t bytes)
 {
-    if (layer_is_open())
-        kt_stream_add(layer_stream(), &(kt_record){.kind = KT_EVENT_MEMORY,
-                                                   .track = allocation->track,
-                                                   .link = allocation->link,
-                                                   .start_ns = kt_now_ns(),
-                                                   .value = bytes,
-                                                   .name = allocation->name,
-                                                   .fields = KT_FIELDS(KT_TEXT_FIELD(MEMORY, allocation->memory))});
+    if (recorder_is_open())
+        kt_stream_add(recorder_stream(), &(kt_record){.kind = KT_EVENT_MEMORY,
+                                                      .track = allocation->track,
+                                                      .link = allocation->link,
+                                                      .start_ns = kt_now_ns(),
+                                                      .value = bytes,
+                                                      .name = allocation->name,
+                                                      .fields = KT_FIELDS(KT_TEXT_FIELD(MEMORY, allocation->memory))});
 }
 
 /* Memory belongs to a context, so it is put down to the first of that one's devices. */
@@ -126,7 +126,7 @@ host_memory memory_kind_at(const void *address)
 /* The hooks. Every call that creates an object has a context and flags. */
 
 #define HOOK(name, function, parameters, arguments)                                     \
-    static cl_mem hook_##function parameters                                            \
+    KT_API cl_mem function parameters                                                   \
     {                                                                                   \
         call call = call_begin();                                                       \
         return created(call, #function, name, context, flags, next.function arguments); \
@@ -160,7 +160,7 @@ HOOK("image", clCreateImage3D,
       size_t row, size_t slice, void *host, cl_int *error),
      (context, flags, format, width, height, depth, row, slice, host, error))
 
-static cl_int release_object(cl_mem object)
+KT_API cl_int clReleaseMemObject(cl_mem object)
 {
     call call = call_begin();
     cl_int error = next.clReleaseMemObject(object);
@@ -168,7 +168,7 @@ static cl_int release_object(cl_mem object)
     return error;
 }
 
-static void *allocate_shared(cl_context context, cl_svm_mem_flags flags, size_t size, unsigned alignment)
+KT_API void *clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size, unsigned alignment)
 {
     call call = call_begin();
     void *memory = next.clSVMAlloc(context, flags, size, alignment);
@@ -192,7 +192,7 @@ static void forget_shared(const void *memory)
     mark_freed((allocation *)found);
 }
 
-static void free_shared(cl_context context, void *memory)
+KT_API void clSVMFree(cl_context context, void *memory)
 {
     forget_shared(memory);
     call call = call_begin();
@@ -201,26 +201,12 @@ static void free_shared(cl_context context, void *memory)
 }
 
 /* With a function of its own, the program frees them itself. */
-static cl_int enqueue_free_shared(cl_command_queue queue, cl_uint count, void **memory,
-                                  void (*free_them)(cl_command_queue, cl_uint, void **, void *), void *user,
-                                  cl_uint wait_count, const cl_event *waits, cl_event *event)
+KT_API cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **memory,
+                               void (*free_them)(cl_command_queue, cl_uint, void **, void *), void *user,
+                               cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
     cl_int error = next.clEnqueueSVMFree(queue, count, memory, free_them, user, wait_count, waits, event);
     for (cl_uint i = 0; i < count && error == CL_SUCCESS && !free_them; i++)
         forget_shared(memory[i]);
     return error;
-}
-
-void hook_memory(kt_cl_driver *table)
-{
-    INSTALL(clCreateBuffer);
-    INSTALL(clCreateBufferWithProperties);
-    INSTALL(clCreateImage);
-    INSTALL(clCreateImageWithProperties);
-    INSTALL(clCreateImage2D);
-    INSTALL(clCreateImage3D);
-    table->clReleaseMemObject = release_object;
-    table->clSVMAlloc = allocate_shared;
-    table->clSVMFree = free_shared;
-    table->clEnqueueSVMFree = enqueue_free_shared;
 }

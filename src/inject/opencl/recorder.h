@@ -1,7 +1,9 @@
-/* The OpenCL layer. Its hooks give each command an event and hand that to the collector, which runs on the stream's
- * writer thread and turns finished events into operations. It enqueues nothing of its own. */
-#ifndef KT_INJECT_OPENCL_LAYER_H
-#define KT_INJECT_OPENCL_LAYER_H
+/* The OpenCL recorder. Its hooks give each command an event and hand that to the collector, which runs on the stream's
+ * writer thread and turns finished events into operations. It enqueues nothing of its own.
+ *
+ * It is linked twice: layer/ for loaders that have layers, and front/ to stand in front of one that has none. */
+#ifndef KT_INJECT_OPENCL_RECORDER_H
+#define KT_INJECT_OPENCL_RECORDER_H
 
 #include "backend/opencl/command.h"
 #include "base/os/thread.h"
@@ -10,12 +12,12 @@
 /* The next layer's functions, or the loader's. */
 extern kt_cl_driver next;
 
-/* layer.c */
+/* recorder.c */
 
 /* Opened by the first call, so a program that only lists devices leaves no trace. Null if that failed, and in a forked
  * child, where OpenCL itself no longer works. */
-kt_stream *layer_stream(void);
-bool layer_is_open(void);
+kt_stream *recorder_stream(void);
+bool recorder_is_open(void);
 
 /* An API call that is being timed. Its stream is null while nothing is recorded. */
 typedef struct call {
@@ -31,8 +33,9 @@ int64_t call_end(call call, kt_event_kind kind, const char *name, uint32_t link)
 /* Gives a value as the clGet...Info calls do. */
 cl_int answer(const void *value, size_t size, size_t room, void *value_out, size_t *size_out);
 
-/* queues.c. Devices and queues are never freed; a queue whose handle the driver has reused takes the old one's place.
- */
+/* queues.c. Nothing here is freed; a queue whose handle the driver has reused takes the old one's place. */
+
+#define PROPERTY_LIMIT 16
 
 typedef struct device {
     kt_cl_description description;
@@ -51,13 +54,21 @@ typedef struct queue {
     atomic_bool is_profiled, is_in_order;
     uint64_t stalled_pass; /* the collector's: the last pass that found one of its commands unfinished */
 
-    atomic_bool hides_profiling;              /* the layer turned it on, and the program must not see that */
-    KT_ARRAY(cl_queue_properties) properties; /* as the program gave them */
+    /* profiling.c's */
+    atomic_bool hides_profiling;                   /* the recorder turned it on, and the program must not see that */
+    cl_queue_properties given[PROPERTY_LIMIT + 1]; /* the program's list */
+    size_t given_count;                            /* with its final zero; 0 if it gave none */
 } queue;
 
 /* Both are null when memory runs out, or the handle is not valid. */
 device *find_device(cl_device_id handle);
 queue *find_queue(cl_command_queue handle);
+
+/* Likewise, for a queue that has just been made. */
+queue *adopt_queue(cl_command_queue handle);
+
+/* Null unless the recorder knows it already. */
+queue *known_queue(cl_command_queue handle);
 
 /* collector.c */
 
@@ -90,7 +101,7 @@ void collector_add(kt_stream *stream, const operation *operation);
 /* Writes and releases the operations that have finished. */
 void collect(void);
 
-/* CL_EVENT_REFERENCE_COUNT, less the layer's own reference. */
+/* CL_EVENT_REFERENCE_COUNT, less the recorder's own reference. */
 cl_int get_reference_count(cl_event event, size_t room, cl_uint *count, size_t *size);
 
 /* Collects, and counts the rest as dropped. */
@@ -101,12 +112,5 @@ void collector_finish(void);
 /* Notes where a buffer was mapped, which is pinned memory if the driver allocated it for the host. */
 void memory_note_map(cl_mem buffer, const void *address, size_t size);
 host_memory memory_kind_at(const void *address);
-
-/* Each puts its file's hooks in the table. */
-#define INSTALL(function) table->function = hook_##function
-void hook_queues(kt_cl_driver *table);
-void hook_commands(kt_cl_driver *table);
-void hook_memory(kt_cl_driver *table);
-void hook_calls(kt_cl_driver *table);
 
 #endif

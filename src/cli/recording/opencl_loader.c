@@ -1,0 +1,90 @@
+#include "cli/recording/opencl_loader.h"
+
+#include "base/os/format.h"
+#include "base/os/library.h"
+#include "base/os/process.h"
+#include "cli/os/binary.h"
+#include "cli/os/files.h"
+#include "cli/recording/recorders.h"
+
+#define LOADER "libOpenCL.so.1"
+#define LOADER_BEHIND "libkerntime_opencl_loader.so" /* what the front knows the real one by */
+#define LARGEST_LOADER ((size_t)16 << 20)
+
+/* OpenCL has no query for this, but a loader that reads the variable must hold its name. */
+static bool lacks_layers(const char *loader)
+{
+    static const char variable[] = "OPENCL_LAYERS";
+    kt_buffer file = {0};
+    bool lacks = kt_read_file(loader, LARGEST_LOADER, &file) == KT_OK && file.size &&
+                 !memmem(file.bytes, file.size, variable, sizeof variable - 1);
+    kt_buffer_free(&file);
+    return lacks;
+}
+
+static void path_beside(char path[KT_PATH_SIZE], const char *neighbour, const char *name)
+{
+    const char *slash = strrchr(neighbour, '/');
+    kt_format(path, KT_PATH_SIZE, "%.*s/%s", slash ? (int)(slash - neighbour) : 0, neighbour, name);
+}
+
+/* The front offers the functions of OpenCL 3.0, so the loader behind it must have them. */
+static bool find_front_for(const char *loader, char front[KT_PATH_SIZE])
+{
+    char layer[KT_PATH_SIZE];
+    if (loader[0] != '/' || !cli_find_recorder(CLI_RECORDER_OPENCL, layer))
+        return false;
+    path_beside(front, layer, CLI_OPENCL_FRONT);
+    void *library = kt_library_loaded(loader);
+    return cli_examine_file(front).is_regular && library &&
+           kt_library_function(library, "clCreateBufferWithProperties");
+}
+
+static bool add_link(const char *folder, const char *name, const char *target)
+{
+    char path[KT_PATH_SIZE];
+    return kt_format(path, sizeof path, "%s/%s", folder, name) < sizeof path && cli_link_symbolically(target, path);
+}
+
+bool cli_make_opencl_front(const char *session, char folder[KT_PATH_SIZE])
+{
+    char loader[KT_PATH_SIZE];
+    char front[KT_PATH_SIZE];
+    char prefix[KT_PATH_SIZE];
+    kt_format(prefix, sizeof prefix, "%s/.opencl-", session);
+    bool is_front_in_place = kt_library_load(LOADER) && kt_library_loaded(LOADER_BEHIND); /* by an outer record */
+    if (is_front_in_place || !cli_locate_library(LOADER, loader) || !lacks_layers(loader) ||
+        !find_front_for(loader, front))
+        return false;
+    /* The dynamic linker would split the path at the first two, and expand the last. */
+    return !strpbrk(session, ":;$") && cli_make_private_folder(prefix, folder) == KT_OK &&
+           add_link(folder, LOADER_BEHIND, loader) && add_link(folder, LOADER, front) &&
+           add_link(folder, "libOpenCL.so", front);
+}
+
+/* The system's own loader lies beside the C library. */
+kt_status cli_check_opencl_loader(const char *path)
+{
+    if (!lacks_layers(path))
+        return KT_OK;
+    char libc[KT_PATH_SIZE] = "";
+    char other[KT_PATH_SIZE];
+    cli_locate_library("libc.so.6", libc);
+    path_beside(other, libc, LOADER);
+    bool has_other = cli_examine_file(other).is_regular && !lacks_layers(other);
+    const char *drivers =
+        kt_environment("OCL_ICD_FILENAMES")
+            ? ", and with OCL_ICD_VENDORS set to your GPU's entry of OCL_ICD_FILENAMES, which that one may ignore"
+            : "";
+    return kt_fail(KT_ERROR_UNSUPPORTED, "the OpenCL loader %s has no layer support; %s LD_PRELOAD=%s%s", path,
+                   has_other ? "record with" : "install ocl-icd 2.3 or later, and record with", other, drivers);
+}
+
+kt_status cli_check_usual_opencl_loader(void)
+{
+    char loader[KT_PATH_SIZE];
+    char front[KT_PATH_SIZE];
+    if (!cli_locate_library(LOADER, loader) || find_front_for(loader, front))
+        return KT_OK;
+    return cli_check_opencl_loader(loader);
+}

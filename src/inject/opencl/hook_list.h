@@ -1,0 +1,74 @@
+/* Every OpenCL function that the recorder calls. */
+#ifndef KT_INJECT_OPENCL_HOOK_LIST_H
+#define KT_INJECT_OPENCL_HOOK_LIST_H
+
+/* It defines a function of the same name for each of these. front/exports.map has the versions of those after 1.0. */
+#define HOOKED_CALLS(X)                         \
+    X(clBuildProgram)                           \
+    X(clCompileProgram)                         \
+    X(clCreateBuffer)                           \
+    X(clCreateBufferWithProperties)             \
+    X(clCreateCommandQueue)                     \
+    X(clCreateCommandQueueWithProperties)       \
+    X(clCreateContext)                          \
+    X(clCreateContextFromType)                  \
+    X(clCreateImage)                            \
+    X(clCreateImage2D)                          \
+    X(clCreateImage3D)                          \
+    X(clCreateImageWithProperties)              \
+    X(clCreateProgramWithBinary)                \
+    X(clCreateProgramWithIL)                    \
+    X(clEnqueueCopyBuffer)                      \
+    X(clEnqueueCopyBufferRect)                  \
+    X(clEnqueueCopyBufferToImage)               \
+    X(clEnqueueCopyImage)                       \
+    X(clEnqueueCopyImageToBuffer)               \
+    X(clEnqueueFillBuffer)                      \
+    X(clEnqueueFillImage)                       \
+    X(clEnqueueMapBuffer)                       \
+    X(clEnqueueMapImage)                        \
+    X(clEnqueueMigrateMemObjects)               \
+    X(clEnqueueNDRangeKernel)                   \
+    X(clEnqueueNativeKernel)                    \
+    X(clEnqueueReadBuffer)                      \
+    X(clEnqueueReadBufferRect)                  \
+    X(clEnqueueReadImage)                       \
+    X(clEnqueueSVMFree)                         \
+    X(clEnqueueSVMMap)                          \
+    X(clEnqueueSVMMemFill)                      \
+    X(clEnqueueSVMMemcpy)                       \
+    X(clEnqueueSVMMigrateMem)                   \
+    X(clEnqueueSVMUnmap)                        \
+    X(clEnqueueTask)                            \
+    X(clEnqueueUnmapMemObject)                  \
+    X(clEnqueueWriteBuffer)                     \
+    X(clEnqueueWriteBufferRect)                 \
+    X(clEnqueueWriteImage)                      \
+    X(clFinish)                                 \
+    X(clFlush)                                  \
+    X(clGetCommandQueueInfo)                    \
+    X(clGetContextInfo)                         \
+    X(clGetEventInfo)                           \
+    X(clGetEventProfilingInfo)                  \
+    X(clGetExtensionFunctionAddressForPlatform) \
+    X(clLinkProgram)                            \
+    X(clReleaseCommandQueue)                    \
+    X(clReleaseContext)                         \
+    X(clReleaseMemObject)                       \
+    X(clRetainCommandQueue)                     \
+    X(clRetainContext)                          \
+    X(clSVMAlloc)                               \
+    X(clSVMFree)                                \
+    X(clWaitForEvents)
+
+#define OTHER_CALLS(X)    \
+    X(clGetDeviceIDs)     \
+    X(clGetDeviceInfo)    \
+    X(clGetImageInfo)     \
+    X(clGetKernelInfo)    \
+    X(clGetMemObjectInfo) \
+    X(clReleaseEvent)     \
+    X(clRetainEvent)      \
+    X(clSetMemObjectDestructorCallback)
+
+#endif

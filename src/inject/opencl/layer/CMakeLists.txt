@@ -1,0 +1,1 @@
+kt_add_opencl_recorder(kerntime_opencl)
