@@ -123,7 +123,7 @@ static bool dispatch(const kt_launch *launch)
     return true;
 }
 
-static bool read_back(const kt_launch *launch)
+static bool readback(const kt_launch *launch)
 {
     const filter *filter = launch->user;
     finish_with_read_back(filter, app_begin_frame(filter->app), filter->height, filter->values);
@@ -144,7 +144,7 @@ kt_bench_desc filter_bench(filter *filter)
     filter->outputs[0] = (kt_bench_output){"smooth", filter->values, filter->expected, pixels, pixels, TOLERANCE};
     filter->outputs[1] =
         (kt_bench_output){"edges", filter->values + pixels, filter->expected + pixels, pixels, pixels, TOLERANCE};
-    return KT_DESC(kt_bench_desc, .user = filter, .dispatch = dispatch, .upload = upload, .read_back = read_back,
+    return KT_DESC(kt_bench_desc, .user = filter, .dispatch = dispatch, .upload = upload, .readback = readback,
                    .reference = reference, .outputs = filter->outputs, .output_count = 2,
                    .work = {.group_size = {size[0], size[1], 1},
                             .bytes_read = sizeof(float) * pixels,

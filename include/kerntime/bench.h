@@ -38,7 +38,7 @@ typedef bool (*kt_bench_callback)(const kt_launch *launch);
 /* One output of a kernel, to hold against its CPU reference. This struct never grows. */
 typedef struct kt_bench_output {
     const char *name;
-    const float *values, *expected; /* as `read_back` and `reference` leave them */
+    const float *values, *expected; /* as `readback` and `reference` leave them */
     size_t count, expected_count;
     double tolerance; /* the largest absolute error that passes */
 } kt_bench_output;
@@ -51,7 +51,7 @@ typedef struct kt_bench_desc {
     kt_bench_callback dispatch;
     /* Optional. Each does its own submitting and waiting, and is timed on the host. They run once, in this order and
      * before the timing, with one dispatch after the upload; so a kernel may overwrite its input. */
-    kt_bench_callback upload, read_back, reference;
+    kt_bench_callback upload, readback, reference;
     const kt_bench_output *outputs;
     size_t output_count;
 
@@ -90,7 +90,7 @@ typedef struct kt_bench_result {
     int64_t spread_ns;                         /* the interquartile range */
     int64_t interval_low_ns, interval_high_ns; /* 95% confidence, for the median */
     int64_t timer_bias_ns;                     /* what a sample with no work reads; not subtracted */
-    int64_t upload_ns, read_back_ns, reference_ns;
+    int64_t upload_ns, readback_ns, reference_ns;
     double gigabytes_per_second, operations_per_second;
 
     bool has_converged, is_noisy, is_throttled;

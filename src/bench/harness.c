@@ -147,7 +147,7 @@ static kt_status run(owned_result *owned, kt_sampler *sampler)
 {
     kt_bench_result *result = &owned->result;
     const kt_bench_desc *desc = sampler->desc;
-    KT_TRY(kt_sampler_run_once(sampler, &result->upload_ns, &result->read_back_ns));
+    KT_TRY(kt_sampler_run_once(sampler, &result->upload_ns, &result->readback_ns));
     KT_TRY(kt_sampler_call(sampler, desc->reference, "reference", &result->reference_ns));
     check_outputs(owned, desc);
 

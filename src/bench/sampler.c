@@ -222,7 +222,7 @@ kt_status kt_sampler_call(const kt_sampler *sampler, kt_bench_callback callback,
     return KT_OK;
 }
 
-kt_status kt_sampler_run_once(kt_sampler *sampler, int64_t *upload_ns, int64_t *read_back_ns)
+kt_status kt_sampler_run_once(kt_sampler *sampler, int64_t *upload_ns, int64_t *readback_ns)
 {
     const kt_frame *frame;
     KT_TRY(kt_sampler_call(sampler, sampler->desc->upload, "upload", upload_ns));
@@ -230,7 +230,7 @@ kt_status kt_sampler_run_once(kt_sampler *sampler, int64_t *upload_ns, int64_t *
     kt_status status = run_round(sampler, 1, 1, &frame);
     sampler->runner->is_first_launch = false;
     KT_TRY(status);
-    return kt_sampler_call(sampler, sampler->desc->read_back, "read_back", read_back_ns);
+    return kt_sampler_call(sampler, sampler->desc->readback, "readback", readback_ns);
 }
 
 kt_bench_check kt_check_output(const kt_bench_output *output)

@@ -43,7 +43,7 @@ void kt_sampler_free(kt_sampler *sampler);
 kt_status kt_sampler_call(const kt_sampler *sampler, kt_bench_callback callback, const char *name, int64_t *ns);
 
 /* The upload, one dispatch and the read-back. */
-kt_status kt_sampler_run_once(kt_sampler *sampler, int64_t *upload_ns, int64_t *read_back_ns);
+kt_status kt_sampler_run_once(kt_sampler *sampler, int64_t *upload_ns, int64_t *readback_ns);
 
 kt_bench_check kt_check_output(const kt_bench_output *output);
 

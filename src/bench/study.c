@@ -132,8 +132,8 @@ static void take_times(kt_study_entry *entry, const kt_bench_result *result)
     entry->result = result;
     entry->actual_gpu_timing_measured = result->kind == KT_MEASUREMENT_GPU_TIMESTAMPS;
     entry->dispatch_ms = milliseconds(result->median_ns);
-    entry->readback_ms = milliseconds(result->read_back_ns);
-    entry->total_ms = milliseconds(result->median_ns + KT_MAX(result->upload_ns, 0) + KT_MAX(result->read_back_ns, 0));
+    entry->readback_ms = milliseconds(result->readback_ns);
+    entry->total_ms = milliseconds(result->median_ns + KT_MAX(result->upload_ns, 0) + KT_MAX(result->readback_ns, 0));
 }
 
 /* `entry` has what is known of the device and the kernel. */

@@ -133,7 +133,7 @@ static void put_verdict(kt_table *table, const kt_bench_result *result)
 static void put_row(kt_table *table, const kt_study_entry *entry)
 {
     static const kt_bench_result none = {
-        .median_ns = KT_ABSENT, .spread_ns = KT_ABSENT, .read_back_ns = KT_ABSENT, .gigabytes_per_second = NAN};
+        .median_ns = KT_ABSENT, .spread_ns = KT_ABSENT, .readback_ns = KT_ABSENT, .gigabytes_per_second = NAN};
     const kt_bench_result *result = entry->result ? entry->result : &none;
     char text[64];
     kt_cell(table, entry->label);
@@ -143,7 +143,7 @@ static void put_row(kt_table *table, const kt_study_entry *entry)
     kt_cell_time(table, result->spread_ns);
     kt_cell_count(table, entry->result ? (int64_t)result->sample_count : KT_ABSENT);
     kt_cell(table, kt_format_real(result->gigabytes_per_second).text);
-    kt_cell_time(table, result->read_back_ns);
+    kt_cell_time(table, result->readback_ns);
     kt_cell_time(table, entry->result ? llround(entry->total_ms * (double)KT_MILLISECOND) : KT_ABSENT);
     put_verdict(table, result);
 }

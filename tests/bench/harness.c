@@ -156,7 +156,7 @@ static void a_study_goes_on_past_failures_and_says_what_it_measured(void **state
         &KT_DESC(kt_study_desc, .kernel_name = "blur", .output_names = (const char *[]){"depth", NULL}), &study));
     assert_contains(text_of(study, KT_REPORT_JSON), "\"measurement_kind\": \"not_measured\"");
     kt_bench_output output = {"colour", kernel.values, kernel.expected, 3, 3, 1};
-    const kt_bench_desc *good = BENCH(.upload = transfer, .read_back = transfer, .outputs = &output, .output_count = 1,
+    const kt_bench_desc *good = BENCH(.upload = transfer, .readback = transfer, .outputs = &output, .output_count = 1,
                                       .work.group_size = {8, 8});
     const kt_scenario_desc *scenario = &KT_DESC(kt_scenario_desc, .label = "a|<b>", .width = 3840, .height = 2160);
     assert_ok(kt_study_run(study, &runner->runner, scenario, good));
@@ -166,7 +166,7 @@ static void a_study_goes_on_past_failures_and_says_what_it_measured(void **state
 
     kernel.failing_dispatch = kernel.dispatch_count + 30;
     assert_ok(kt_study_run(study, &runner->runner, scenario, good));
-    assert_ok(kt_study_run(study, &runner->runner, scenario, BENCH(.read_back = refuse)));
+    assert_ok(kt_study_run(study, &runner->runner, scenario, BENCH(.readback = refuse)));
     assert_ok(kt_study_run(study, NULL, scenario, good));
     assert_ok(kt_study_run(study, &runner->runner, scenario, good));
     assert_ok(kt_study_add_note(study, "a note"));
@@ -176,7 +176,7 @@ static void a_study_goes_on_past_failures_and_says_what_it_measured(void **state
 
     assert_true(!copy->actual_gpu_timing_measured && copy->measurement_kind == KT_MEASUREMENT_MIXED);
     assert_contains(copy->entries[1]->notes[0], "dispatch callback failed");
-    assert_contains(copy->entries[2]->notes[0], "read_back callback failed");
+    assert_contains(copy->entries[2]->notes[0], "readback callback failed");
     assert_true(!copy->entries[3]->gpu_path_available && isnan(copy->entries[3]->dispatch_ms));
     assert_near(copy->entries[4]->dispatch_ms, 0.1007, 1e-9);
     const char *const parts[] = {"\"mean_abs_colour_delta_vs_cpu\": 0.25",

@@ -26,6 +26,11 @@ static kt_scope begin(unsigned lane, const char *label)
     return fake_begin(fake, lane + 1, label);
 }
 
+static kt_scope begin_in(unsigned lane, kt_scope parent, const char *label)
+{
+    return fake_begin_in(fake, lane + 1, parent, label);
+}
+
 static void work(unsigned lane, unsigned amount)
 {
     fake_work(fake, lane + 1, amount * KT_MICROSECOND);
@@ -54,7 +59,7 @@ int main(void)
     for (unsigned variant = 0; variant < 4; variant++) {
         desc = (fake_desc){.runs_as_recorded = variant & 1, .cannot_calibrate = variant & 2, .collects_anywhere = true};
         status |= run_conformance(&(rig){"fake", RIG_LANES, true, desc.runs_as_recorded, attach, detach, start, begin,
-                                         work, end, submit, wait_for_gpu, NULL});
+                                         begin_in, work, end, submit, wait_for_gpu, NULL});
     }
     return status;
 }

@@ -142,6 +142,11 @@ static void memory_adds_up(void **state)
     kt_trace *trace = snapshot();
     assert_int_equal(sum_marks(trace, KT_EVENT_MEMORY), 1100);
     kt_trace_destroy(trace);
+
+    assert_ok(kt_track_allocation(profiler, KT_MEMORY_UNIFIED, 2, 70, NULL));
+    assert_ok(kt_track_free(profiler, 2));
+    assert_ok(kt_get_memory_usage(profiler, KT_MEMORY_UNIFIED, &usage));
+    assert_true(usage.current_bytes == 0 && usage.peak_bytes == 70 && usage.free_count == 1);
 }
 
 static void list_allocation(void *list, const kt_allocation *allocation)

@@ -25,6 +25,11 @@ static kt_scope begin(unsigned lane, const char *label)
     return kt_cuda_begin(gpu, card.streams[lane], label);
 }
 
+static kt_scope begin_in(unsigned lane, kt_scope parent, const char *label)
+{
+    return kt_cuda_begin_in(gpu, card.streams[lane], parent, label);
+}
+
 static void work(unsigned lane, unsigned amount)
 {
     spin(card.streams[lane], amount * (2 * KT_MICROSECOND));
@@ -53,6 +58,7 @@ int main(void)
                                   .detach = detach,
                                   .start = do_nothing,
                                   .begin = begin,
+                                  .begin_in = begin_in,
                                   .work = work,
                                   .end = end,
                                   .submit = do_nothing,

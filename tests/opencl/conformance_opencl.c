@@ -30,6 +30,11 @@ static kt_scope begin(unsigned lane, const char *label)
     return kt_cl_begin(gpu, lanes[lane].queue, label);
 }
 
+static kt_scope begin_in(unsigned lane, kt_scope parent, const char *label)
+{
+    return kt_cl_begin_in(gpu, lanes[lane].queue, parent, label);
+}
+
 /* One lane lends kerntime its events, and the other borrows kerntime's. */
 static void work(unsigned lane, unsigned amount)
 {
@@ -75,6 +80,7 @@ int main(int argc, char **argv)
                                         .detach = detach,
                                         .start = start,
                                         .begin = begin,
+                                        .begin_in = begin_in,
                                         .work = work,
                                         .end = end,
                                         .submit = submit,

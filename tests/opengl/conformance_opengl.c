@@ -28,6 +28,12 @@ static kt_scope begin(unsigned lane, const char *label)
     return kt_gl_begin(gpu, label);
 }
 
+static kt_scope begin_in(unsigned lane, kt_scope parent, const char *label)
+{
+    (void)lane;
+    return kt_gl_begin_in(gpu, parent, label);
+}
+
 static void work(unsigned lane, unsigned amount)
 {
     (void)lane;
@@ -69,6 +75,7 @@ int main(int argc, char **argv)
                                         .detach = detach,
                                         .start = start,
                                         .begin = begin,
+                                        .begin_in = begin_in,
                                         .work = work,
                                         .end = end,
                                         .submit = submit,

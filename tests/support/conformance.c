@@ -1,6 +1,7 @@
 #include "support/conformance.h"
 
 #include "base/os/format.h"
+#include "base/os/process.h"
 #include "support/inspect.h"
 #include "support/test.h"
 
@@ -199,6 +200,24 @@ static void switches_may_change_inside_a_scope(void **state)
     assert_true(scope_named(frame, "untimed")->start_ns == KT_ABSENT);
 }
 
+static void a_parent_may_be_chosen(void **state)
+{
+    (void)state;
+    api->start(0);
+    kt_scope outer = api->begin(0, "outer");
+    kt_scope inner = api->begin(0, "inner");
+    const kt_scope parents[] = {outer, {0}};
+    for (size_t i = 0; i < KT_COUNT(parents); i++) {
+        kt_scope scope = api->begin_in(0, parents[i], i ? "root" : "sibling");
+        api->work(0, 1);
+        api->end(0, scope);
+    }
+    api->end(0, inner);
+    api->end(0, outer);
+    api->submit(0);
+    assert_string_equal(tree_of(finish_frame()), "outer(inner,sibling),root");
+}
+
 static void interleaved_lanes_keep_separate_trees(void **state)
 {
     (void)state;
@@ -242,6 +261,7 @@ static void two_threads_record_at_once(void **state)
     long next[RIG_LANES] = {0};
     for (const kt_scope_result *scope = finish_frame()->first_scope; scope; scope = scope->next_sibling) {
         assert_int_equal(scope->timing, KT_TIMING_VALID);
+        assert_int_equal(scope->process_id, kt_process_id());
         assert_int_not_equal(scope->thread_id, kt_thread_id());
         assert_int_equal(strtol(scope->label + 2, NULL, 10), next[scope->label[0] == '1']++);
     }
@@ -380,6 +400,7 @@ int run_conformance(const rig *rig)
         CONFORMS(a_limit_of_one_keeps_the_oldest_frame),
         CONFORMS(an_open_scope_stops_the_frame_and_loses_nothing),
         CONFORMS(switches_may_change_inside_a_scope),
+        CONFORMS(a_parent_may_be_chosen),
         CONFORMS(ten_thousand_scopes_are_all_timed),
         CONFORMS(unmatched_ends_give_one_diagnostic_each),
         CONFORMS(any_label_is_taken),

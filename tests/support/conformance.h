@@ -21,6 +21,7 @@ typedef struct rig {
 
     void (*start)(unsigned lane);
     kt_scope (*begin)(unsigned lane, const char *label);
+    kt_scope (*begin_in)(unsigned lane, kt_scope parent, const char *label);
     /* Real GPU work. An amount of 1 is tiny, and from 100 up the time is well above the timer's resolution. */
     void (*work)(unsigned lane, unsigned amount);
     void (*end)(unsigned lane, kt_scope scope);

@@ -51,6 +51,11 @@ static kt_scope begin(unsigned index, const char *label)
     return kt_vk_begin(gpu, lanes[index].commands, label);
 }
 
+static kt_scope begin_in(unsigned index, kt_scope parent, const char *label)
+{
+    return kt_vk_begin_in(gpu, lanes[index].commands, parent, label);
+}
+
 static void work(unsigned index, unsigned amount)
 {
     bool is_software = program.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
@@ -95,6 +100,7 @@ static int run(bool wants_timing)
                                         .detach = detach,
                                         .start = start,
                                         .begin = begin,
+                                        .begin_in = begin_in,
                                         .work = work,
                                         .end = end,
                                         .submit = submit,

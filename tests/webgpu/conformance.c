@@ -28,6 +28,11 @@ static kt_scope begin(unsigned lane, const char *label)
     return kt_wgpu_begin(gpu, encoders[lane], label);
 }
 
+static kt_scope begin_in(unsigned lane, kt_scope parent, const char *label)
+{
+    return kt_wgpu_begin_in(gpu, encoders[lane], parent, label);
+}
+
 static void work(unsigned lane, unsigned amount)
 {
     compute(&load, encoders[lane], amount);
@@ -59,6 +64,7 @@ int main(void)
                                         .detach = detach,
                                         .start = start,
                                         .begin = begin,
+                                        .begin_in = begin_in,
                                         .work = work,
                                         .end = end,
                                         .submit = submit,
