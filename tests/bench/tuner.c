@@ -116,7 +116,7 @@ static void other_files_are_left_alone(void **state)
 static void the_first_format_still_opens(void **state)
 {
     (void)state;
-    kt_tuning *tuning = tune(DATA "/tuning-v1", "sum");
+    kt_tuning *tuning = tune(RELEASED "/tuning-v1", "sum");
     assert_true(tuning->is_remembered && tuning->best == CLOSE && tuning->median_ns == 123456 && !diagnostics.count);
 }
 

@@ -237,7 +237,7 @@ static void the_first_screen_has_sampled_bandwidth(void **state)
     assert_ok(kt_trace_add_event(trace, &(kt_event){.kind = KT_EVENT_KERNEL, .track = queue, .end_ns = 1000}));
     kt_report *report = finish_and_report(trace);
     char *text;
-    assert_ok(kt_report_to_text(report, KT_REPORT_TEXT, &text));
+    assert_ok(kt_report_to_string(report, KT_REPORT_TEXT, &text));
     assert_contains(text, "2.5 TB/s");
     free(text);
     kt_report_destroy(report);

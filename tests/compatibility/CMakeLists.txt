@@ -1,0 +1,1 @@
+kt_add_test(descs descs.c)
