@@ -1,7 +1,7 @@
 """Usage: tools/surface.py [--pin]
 
-Holds the build against what has been released, which is in tests/compatibility/released/: the exported symbols, the ABI,
-the headers' names, and the command's flags. Nothing there may go or change, and what is new must be added with --pin.
+Holds the build against what has been released, which is in tests/compatibility/released/: the exported symbols, the
+ABI, the headers' names, and the command's flags. Nothing there may go or change, and --pin adds what is new.
 """
 
 import copy
