@@ -104,19 +104,25 @@ kt_queue *kt_gpu_add_queue(kt_gpu *gpu, uint64_t id, const char *name, unsigned 
     return queue;
 }
 
-/* A recorder never leaves its bucket, which is what lets kt_gpu_find_recorder walk one with no lock. */
+/* A recorder never leaves its bucket, which is what lets kt_gpu_find_recorder walk one with no lock. Needs the lock. */
+static kt_recorder *reuse_recorder(kt_gpu *gpu, uint64_t key)
+{
+    kt_recorder *recorder = gpu->buckets[kt_recorder_bucket(key)];
+    while (recorder && atomic_load(&recorder->key))
+        recorder = recorder->next_in_bucket;
+    if (recorder)
+        memset(recorder->driver, 0, gpu->backend->recorder_size);
+    return recorder;
+}
+
 kt_recorder *kt_gpu_add_recorder(kt_gpu *gpu, uint64_t key, kt_queue *queue)
 {
     if (kt_profiler_is_inherited(gpu->profiler))
         return NULL;
     kt_recorder *_Atomic *bucket = &gpu->buckets[kt_recorder_bucket(key)];
     kt_lock(&gpu->lock);
-    kt_recorder *recorder = queue ? NULL : *bucket;
-    while (recorder && atomic_load(&recorder->key))
-        recorder = recorder->next_in_bucket;
-    if (recorder) {
-        memset(recorder->driver, 0, gpu->backend->recorder_size);
-    } else if ((recorder = kt_recorder_create(gpu->profiler, gpu))) {
+    kt_recorder *recorder = queue ? NULL : reuse_recorder(gpu, key);
+    if (!recorder && (recorder = kt_recorder_create(gpu->profiler, gpu))) {
         recorder->queue = queue;
         if (queue)
             queue->is_immediate = true;
@@ -136,6 +142,28 @@ void kt_gpu_remove_recorder(kt_gpu *gpu, kt_recorder *recorder)
     (void)gpu;
     kt_recorder_reset(recorder);
     atomic_store(&recorder->key, 0);
+}
+
+bool kt_gpu_remove_idle_recorder(kt_gpu *gpu, kt_recorder *recorder)
+{
+    if (kt_recorder_has_news(recorder) || kt_recorder_depth(recorder) || recorder->queue->oldest)
+        return false;
+    kt_replay_abandon(&recorder->queue->replay, (kt_reason){KT_TIMING_DROPPED, "the profiler's buffer was full"});
+    kt_gpu_remove_recorder(gpu, recorder);
+    return true;
+}
+
+kt_recorder *kt_gpu_revive_recorder(kt_gpu *gpu, uint64_t key, uint64_t id, const char *name)
+{
+    uint32_t track = kt_stream_queue_track(gpu->profiler->stream, gpu->device, id, name);
+    kt_lock(&gpu->lock);
+    kt_recorder *recorder = track == KT_NONE ? NULL : reuse_recorder(gpu, key);
+    if (recorder) {
+        recorder->queue->replay.track = track;
+        atomic_store(&recorder->key, key);
+    }
+    kt_unlock(&gpu->lock);
+    return recorder;
 }
 
 uint32_t kt_gpu_add_call(kt_gpu *gpu, kt_event_kind kind, const char *name, int64_t start_ns, kt_fields fields)

@@ -157,11 +157,19 @@ static inline kt_recorder *kt_gpu_find_recorder(kt_gpu *gpu, uint64_t key)
 }
 
 /* Adds a recorder for a key that has none. With a queue, which must be new, its work runs there as it is recorded,
- * and it lasts as long as the device. Null when memory runs out. */
+ * and the two stay together. Null when memory runs out. */
 kt_recorder *kt_gpu_add_recorder(kt_gpu *gpu, uint64_t key, kt_queue *queue);
 
 /* Resets a recorder that has no queue, and frees its key. Its memory stays valid, so stale handles are harmless. */
 void kt_gpu_remove_recorder(kt_gpu *gpu, kt_recorder *recorder);
+
+/* Likewise for one with a queue, if no scope is open on it and all its work has been collected; otherwise false.
+ * Needs the collect lock, and no other thread may be recording on it. */
+bool kt_gpu_remove_idle_recorder(kt_gpu *gpu, kt_recorder *recorder);
+
+/* Gives a key that has no recorder one that was removed with its queue, which takes this id and name. Null if none is
+ * at hand. */
+kt_recorder *kt_gpu_revive_recorder(kt_gpu *gpu, uint64_t key, uint64_t id, const char *name);
 
 /* Batches. Submits to one queue must not overlap. */
 

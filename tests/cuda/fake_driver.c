@@ -56,7 +56,7 @@ static unsigned long long last_stream_id;
 static long events_left = -1;
 static struct CUevent_st events[1 << 17];
 static kt_cu_event free_events;
-static struct CUstream_st streams[1 << 12];
+static struct CUstream_st streams[1 << 14];
 static size_t used_events, used_streams;
 
 static struct {
@@ -119,6 +119,13 @@ long fake_cuda_live_events(void)
 {
     LOCKED;
     return contexts[0].live_events + contexts[1].live_events;
+}
+
+void fake_cuda_reuse_handle(kt_cu_stream stream)
+{
+    LOCKED;
+    stream->id = ++last_stream_id;
+    stream->busy_until_ns = 0;
 }
 
 void fake_cuda_fault(kt_cu_context context)

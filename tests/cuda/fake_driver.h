@@ -20,6 +20,9 @@ KT_API void fake_cuda_delay_events(int64_t ns);
 KT_API void fake_cuda_limit_events(long count);
 KT_API long fake_cuda_live_events(void);
 
+/* As when a stream is destroyed, which lets its work go on, and the next to be created gets its address. */
+KT_API void fake_cuda_reuse_handle(kt_cu_stream stream);
+
 /* As a kernel's fault does: the context's calls fail from now on. */
 KT_API void fake_cuda_fault(kt_cu_context context);
 

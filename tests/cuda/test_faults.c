@@ -172,13 +172,61 @@ static void *time_one_scope(void *unused)
 static void threads_may_come_and_go_for_ever(void **state)
 {
     (void)state;
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 3000; i++) {
         pthread_t thread;
         assert_int_equal(pthread_create(&thread, NULL, time_one_scope, NULL), 0);
         pthread_join(thread, NULL);
         assert_string_equal(tree_of(finish_frame()), "visitor");
     }
-    assert_true(fake_cuda_live_events() < 200L * 128);
+    assert_true(fake_cuda_live_events() < 500L * 128);
+}
+
+/* Nothing here ends a frame. The flushes only bound how long the profiler's thread can hold collection up. */
+static void streams_may_come_and_go_for_ever(void **state)
+{
+    (void)state;
+    kt_scope serving = kt_cuda_begin(gpu, card.streams[0], "serving");
+    for (int request = 1; request <= 9000; request++) {
+        kt_cu_stream stream;
+        assert_int_equal(card.driver.create_stream(&stream, KT_CU_STREAM_NON_BLOCKING), 0);
+        time_spin(gpu, stream, "request", KT_MICROSECOND);
+        card.driver.destroy_stream(stream);
+        if (request % 900 == 0)
+            kt_flush(profiler);
+    }
+    kt_cuda_end(gpu, card.streams[0], serving);
+    fake_cuda_pass_time(KT_MILLISECOND);
+    kt_flush(profiler);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 9001);
+    assert_int_equal(diagnostics.count, 0);
+
+    kt_trace *trace;
+    assert_ok(kt_take_snapshot(profiler, &trace));
+    size_t queue_count = 0;
+    size_t later_count = 0;
+    KT_EACH(track, &trace->tracks)
+        queue_count += track->kind == KT_TRACK_QUEUE;
+    KT_EACH(event, &trace->gpu)
+        later_count += strcmp(kt_event_track(trace, event)->name, "later streams") == 0;
+    assert_int_equal(queue_count, 1024 + 1);
+    assert_int_equal(later_count, 9001 - 1024);
+    kt_trace_destroy(trace);
+}
+
+static void work_outlasts_a_stream_whose_handle_is_reused(void **state)
+{
+    (void)state;
+    kt_lock(&profiler->collect_lock);
+    time_spin(gpu, card.streams[0], "slow", KT_SECOND - FAKE_CUDA_BIAS_NS);
+    fake_cuda_reuse_handle(card.streams[0]);
+    time_five_microseconds("quick");
+    wait_for(card.streams[0]);
+    kt_unlock(&profiler->collect_lock);
+    kt_flush(profiler);
+    fake_cuda_pass_time(KT_SECOND);
+    const kt_frame *frame = finish_frame();
+    assert_string_equal(tree_of(frame), "slow,quick");
+    assert_near(gpu_ns(frame->first_scope), KT_SECOND, KT_MICROSECOND);
 }
 
 static void a_fault_gives_one_diagnostic_and_frames_go_on(void **state)
@@ -310,6 +358,8 @@ int main(void)
         TEST(two_devices_keep_apart_and_the_current_context_stays),
         TEST(a_scope_ends_only_where_it_began),
         TEST(threads_may_come_and_go_for_ever),
+        TEST(streams_may_come_and_go_for_ever),
+        TEST(work_outlasts_a_stream_whose_handle_is_reused),
         TEST(a_fault_gives_one_diagnostic_and_frames_go_on),
         TEST(the_events_of_a_context_that_was_reset_are_left_alone),
         TEST(a_shortage_of_events_loses_only_times),

@@ -278,6 +278,21 @@ static void a_scope_that_ends_on_another_stream_is_invalid(void **state)
     assert_int_equal(diagnostic_count, 1);
 }
 
+/* Each stream is destroyed with its work to do, and the driver may give the next one the same handle. */
+static void a_stream_for_each_request_loses_nothing(void **state)
+{
+    (void)state;
+    for (int request = 0; request < 600; request++) {
+        kt_cu_stream stream;
+        assert_int_equal(card.driver.create_stream(&stream, KT_CU_STREAM_NON_BLOCKING), 0);
+        time_spin(gpu, stream, "request", request % 100 ? KT_MICROSECOND : GATE_NS);
+        assert_int_equal(card.driver.destroy_stream(stream), 0);
+    }
+    const kt_frame *frame = finish_frame();
+    assert_int_equal(frame->scope_count, 600);
+    assert_true(shortest_root(frame) >= KT_MICROSECOND);
+}
+
 int main(void)
 {
     if (!open_card())
@@ -291,6 +306,7 @@ int main(void)
         TEST(a_capture_is_left_whole_and_its_replays_can_be_timed),
         TEST(a_scope_may_span_a_whole_capture_but_not_half_of_one),
         TEST(threads_share_the_legacy_stream_and_each_has_its_own),
+        TEST(a_stream_for_each_request_loses_nothing),
         TEST(a_scope_on_one_stream_can_be_the_parent_of_one_on_another),
         TEST(a_scope_that_ends_on_another_stream_is_invalid),
     };

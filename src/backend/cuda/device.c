@@ -1,11 +1,7 @@
 #include "backend/cuda/device.h"
 
+#include "backend/cuda/lanes.h"
 #include "backend/cuda/spin.h"
-
-static kt_cuda *cuda_of(kt_gpu *gpu)
-{
-    return (kt_cuda *)gpu;
-}
 
 /* A context that was reset keeps its handle, but its events are freed, and using one would crash. */
 static bool is_context_alive(const kt_cuda *cuda)
@@ -56,7 +52,7 @@ static kt_status create_events(const kt_cuda *cuda, kt_cuda_events *events)
 static kt_status create_block(kt_gpu *gpu, kt_block *block)
 {
     kt_cuda_events *events = KT_NEW(&gpu->profiler->allocator, kt_cuda_events);
-    kt_status status = events ? create_events(cuda_of(gpu), events) : kt_fail_memory();
+    kt_status status = events ? create_events(kt_cuda_of(gpu), events) : kt_fail_memory();
     if (status == KT_OK)
         block->driver = events;
     else
@@ -69,9 +65,9 @@ static void destroy_block(kt_gpu *gpu, kt_block *block, bool is_in_use)
 {
     (void)is_in_use;
     unsigned capture_mode;
-    if (kt_cuda_enter(cuda_of(gpu), &capture_mode)) {
-        destroy_events(cuda_of(gpu), block->driver);
-        kt_cuda_leave(cuda_of(gpu), capture_mode);
+    if (kt_cuda_enter(kt_cuda_of(gpu), &capture_mode)) {
+        destroy_events(kt_cuda_of(gpu), block->driver);
+        kt_cuda_leave(kt_cuda_of(gpu), capture_mode);
     }
     kt_free(&gpu->profiler->allocator, block->driver);
 }
@@ -80,7 +76,7 @@ static void destroy_block(kt_gpu *gpu, kt_block *block, bool is_in_use)
 
 static bool enter(kt_gpu *gpu)
 {
-    kt_cuda *cuda = cuda_of(gpu);
+    kt_cuda *cuda = kt_cuda_of(gpu);
     cuda->has_entered = kt_cuda_enter(cuda, &cuda->capture_mode);
     if (!cuda->has_entered)
         kt_gpu_lose(gpu);
@@ -89,88 +85,25 @@ static bool enter(kt_gpu *gpu)
 
 static void leave(kt_gpu *gpu)
 {
-    kt_cuda *cuda = cuda_of(gpu);
+    kt_cuda *cuda = kt_cuda_of(gpu);
     if (cuda->has_entered)
         kt_cuda_leave(cuda, cuda->capture_mode);
 }
 
-static kt_cu_event last_unplaced_event(const kt_batch *batch)
-{
-    for (size_t i = batch->segments.count; i-- > 0;) {
-        const kt_segment *segment = &batch->segments.items[i];
-        for (size_t place = segment->end_slot; place-- > segment->first_slot;) {
-            const kt_cuda_events *events = segment->block->driver;
-            if (!events->ticks[place])
-                return events->events[place];
-        }
-    }
-    return NULL;
-}
-
-/* Unless all have finished, stops at the first that has not. False if there is no anchor yet. */
-static bool place_events(kt_cuda *cuda, const kt_batch *batch, bool have_all_finished)
-{
-    if (!kt_cuda_timeline_refresh(&cuda->timeline))
-        return false;
-    kt_cuda_landmark from = cuda->timeline.anchor;
-    KT_EACH(segment, &batch->segments) {
-        for (size_t place = segment->first_slot; place < segment->end_slot; place++) {
-            kt_cuda_events *events = segment->block->driver;
-            if (events->ticks[place])
-                continue;
-            if (!have_all_finished && cuda->driver.query_event(events->events[place]) != KT_CU_SUCCESS)
-                return true;
-            events->ticks[place] = kt_cuda_timeline_place(&cuda->timeline, &from, events->events[place]);
-        }
-    }
-    return true;
-}
-
-static kt_outcome poll_batch(kt_gpu *gpu, kt_batch *batch)
-{
-    kt_cuda *cuda = cuda_of(gpu);
-    if (!cuda->has_entered)
-        return KT_LOST;
-    kt_cu_event event = last_unplaced_event(batch);
-    if (!event)
-        return KT_FINISHED;
-    kt_cu_result result = cuda->driver.query_event(event);
-    if (result == KT_CU_SUCCESS)
-        return place_events(cuda, batch, true) ? KT_FINISHED : KT_PENDING;
-    if (result != KT_CU_ERROR_NOT_READY) {
-        /* A kernel's fault ends its whole context. */
-        kt_gpu_lose(gpu);
-        return KT_LOST;
-    }
-    /* Events that are followed by a long kernel must not grow old waiting for it. */
-    if (kt_gpu_now_ns(gpu) - batch->submit_ns > KT_CUDA_NEAR_NS / 2)
-        place_events(cuda, batch, false);
-    return KT_PENDING;
-}
-
-static void read_segment(kt_gpu *gpu, kt_batch *batch, size_t index, uint64_t *ticks)
-{
-    (void)gpu;
-    const kt_segment *segment = &batch->segments.items[index];
-    const kt_cuda_events *events = segment->block->driver;
-    for (size_t place = segment->first_slot; place < segment->end_slot; place++)
-        ticks[place] = events->ticks[place];
-}
-
 static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
 {
-    return cuda_of(gpu)->has_entered && kt_cuda_timeline_calibrate(&cuda_of(gpu)->timeline, sample);
+    return kt_cuda_of(gpu)->has_entered && kt_cuda_timeline_calibrate(&kt_cuda_of(gpu)->timeline, sample);
 }
 
 static void end_marker(kt_gpu *gpu, kt_recorder *recorder)
 {
     kt_cuda_lane *lane = kt_cuda_lane_of(recorder);
-    kt_cuda_end_range(cuda_of(gpu)->domain, lane->ranges.items[--lane->ranges.count]);
+    kt_cuda_end_range(kt_cuda_of(gpu)->domain, lane->ranges.items[--lane->ranges.count]);
 }
 
 static void destroy(kt_gpu *gpu)
 {
-    kt_cuda_destroy(cuda_of(gpu));
+    kt_cuda_destroy(kt_cuda_of(gpu));
 }
 
 static const kt_reason reasons[] = {
@@ -189,8 +122,8 @@ static const kt_backend backend = {
     .destroy_block = destroy_block,
     .enter = enter,
     .leave = leave,
-    .poll = poll_batch,
-    .read = read_segment,
+    .poll = kt_cuda_poll,
+    .read = kt_cuda_read,
     .calibrate = calibrate,
     .end_marker = end_marker,
     .destroy = destroy,
@@ -283,6 +216,7 @@ static kt_status start(kt_cuda *cuda, kt_profiler *profiler, const kt_cuda_desc 
     /* Under `kerntime record` the measuring kernels would be taken for the program's. */
     bool is_recorded = kt_stream_control(profiler->stream) != NULL;
     cuda->bias_ns = KT_ABSENT;
+    cuda->lanes.allocator = cuda->named_streams.allocator = &profiler->allocator;
     KT_TRY(kt_cuda_load_driver(&cuda->driver));
     KT_TRY(choose_context(cuda, desc->context));
     KT_TRY(prepare(cuda, profiler, !desc->skips_bias && !is_recorded));
@@ -316,10 +250,7 @@ void kt_cuda_destroy(kt_cuda *gpu)
     if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
         return;
     kt_profiler *profiler = gpu->gpu.profiler;
-    for (kt_recorder *recorder = gpu->gpu.recorders; recorder; recorder = recorder->next) {
-        kt_recorder_abandon(recorder, 0, true);
-        kt_array_free(&kt_cuda_lane_of(recorder)->ranges);
-    }
+    kt_cuda_close_lanes(gpu);
     kt_gpu_detach(&gpu->gpu);
     release(gpu, profiler);
 }

@@ -4,6 +4,7 @@
 
 #include "backend/cuda/markers.h"
 #include "backend/cuda/timeline.h"
+#include "base/map.h"
 #include "core/profiler.h"
 
 #include <kerntime/cuda.h>
@@ -24,13 +25,6 @@ typedef struct kt_cuda_events {
     uint64_t ticks[KT_CUDA_BLOCK_SLOTS]; /* 0 once it is recorded, until it is placed; or KT_TICKS_DROPPED */
 } kt_cuda_events;
 
-/* What a recorder holds. Any number of threads may share a stream, so each has a recorder of its own on it. */
-typedef struct kt_cuda_lane {
-    kt_cu_stream stream;
-    _Atomic uint32_t thread;
-    KT_ARRAY(uint64_t) ranges; /* the open markers */
-} kt_cuda_lane;
-
 struct kt_cuda {
     kt_gpu gpu;
     kt_cuda_driver driver;
@@ -42,7 +36,10 @@ struct kt_cuda {
     int device;
     bool retains_primary_context;
 
-    kt_mutex lanes_lock; /* held to add a lane or take one over */
+    kt_mutex lanes_lock;           /* for the three below */
+    KT_ARRAY(kt_recorder *) lanes; /* oldest first */
+    uint64_t crowded_count;        /* of lanes that were added when there were many */
+    kt_map named_streams;          /* the ids of those with a track of their own */
 
     /* The collector's. */
     kt_cuda_timeline timeline;
@@ -50,14 +47,18 @@ struct kt_cuda {
     bool has_entered;
 };
 
-static inline kt_cuda_lane *kt_cuda_lane_of(kt_recorder *recorder)
+static inline kt_cuda *kt_cuda_of(kt_gpu *gpu)
 {
-    return (kt_cuda_lane *)(void *)recorder->driver;
+    return (kt_cuda *)gpu;
 }
 
 /* Makes the context current and lets this thread call the driver while a graph is being captured, which would
  * otherwise spoil the capture. False if the context is gone; if true, hand *capture_mode back to kt_cuda_leave. */
 bool kt_cuda_enter(const kt_cuda *cuda, unsigned *capture_mode);
 void kt_cuda_leave(const kt_cuda *cuda, unsigned capture_mode);
+
+/* results.c: kt_backend.poll and kt_backend.read. */
+kt_outcome kt_cuda_poll(kt_gpu *gpu, kt_batch *batch);
+void kt_cuda_read(kt_gpu *gpu, kt_batch *batch, size_t index, uint64_t *ticks);
 
 #endif

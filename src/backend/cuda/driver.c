@@ -12,6 +12,9 @@ static kt_function find(void *library, const char *symbol, const char **missing)
     return function;
 }
 
+#define LOAD(member, symbol, parameters) \
+    driver->member = (__typeof__(driver->member))find(driver->library, #symbol, &missing);
+
 kt_status kt_cuda_load_driver(kt_cuda_driver *driver)
 {
     void *library = driver->library = kt_library_load("libcuda.so.1");
@@ -19,7 +22,6 @@ kt_status kt_cuda_load_driver(kt_cuda_driver *driver)
         return kt_fail(KT_ERROR_UNSUPPORTED, "no CUDA driver: %s", kt_last_error());
 
     const char *missing = NULL;
-#define LOAD(member, symbol, parameters) driver->member = (__typeof__(driver->member))find(library, #symbol, &missing);
     KT_CU_FUNCTIONS(LOAD)
     if (missing)
         return kt_fail(KT_ERROR_UNSUPPORTED, "the CUDA driver lacks %s: it must be for CUDA 11.0 or later", missing);
@@ -30,9 +32,15 @@ kt_status kt_cuda_load_driver(kt_cuda_driver *driver)
         LOAD(get_uuid, cuDeviceGetUuid_v2, )
     if (kt_library_function(library, "cuEventElapsedTime_v2"))
         LOAD(get_elapsed_ms, cuEventElapsedTime_v2, )
-#undef LOAD
 
     return kt_cuda_check(driver, driver->init(0), "start") == KT_OK ? KT_OK : KT_ERROR_UNSUPPORTED;
+}
+
+kt_status kt_cuda_load_memory_calls(kt_cuda_driver *driver)
+{
+    const char *missing = NULL;
+    KT_CU_MEMORY_FUNCTIONS(LOAD)
+    return missing ? kt_fail(KT_ERROR_UNSUPPORTED, "the CUDA driver lacks %s", missing) : KT_OK;
 }
 
 kt_status kt_cuda_check(const kt_cuda_driver *driver, kt_cu_result result, const char *action)

@@ -21,9 +21,11 @@ enum {
 
     KT_CU_STREAM_NON_BLOCKING = 1,
     KT_CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+    KT_CU_MEMHOSTALLOC_DEVICEMAP = 2,
 
     KT_CU_DEVICE_ATTRIBUTE_WARP_SIZE = 10,
     KT_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    KT_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
     KT_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     KT_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = 81,
     KT_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR = 82,
@@ -72,16 +74,30 @@ enum {
     X(get_context_id, cuCtxGetId, (kt_cu_context context, unsigned long long *id)) \
     X(get_stream_id, cuStreamGetId, (kt_cu_stream stream, unsigned long long *id))
 
+/* Only runners and testbeds need these, which are null until kt_cuda_load_memory_calls. */
+#define KT_CU_MEMORY_FUNCTIONS(X)                                                                             \
+    X(allocate, cuMemAlloc_v2, (kt_cu_address * address, size_t bytes))                                       \
+    X(release, cuMemFree_v2, (kt_cu_address address))                                                         \
+    X(allocate_host, cuMemHostAlloc, (void **host, size_t bytes, unsigned flags))                             \
+    X(release_host, cuMemFreeHost, (void *host))                                                              \
+    X(map_host, cuMemHostGetDevicePointer_v2, (kt_cu_address * address, void *host, unsigned flags))          \
+    X(fill, cuMemsetD8Async, (kt_cu_address address, unsigned char value, size_t bytes, kt_cu_stream stream)) \
+    X(copy, cuMemcpyDtoDAsync_v2, (kt_cu_address to, kt_cu_address from, size_t bytes, kt_cu_stream stream))  \
+    X(upload, cuMemcpyHtoDAsync_v2, (kt_cu_address to, const void *from, size_t bytes, kt_cu_stream stream))  \
+    X(download, cuMemcpyDtoHAsync_v2, (void *to, kt_cu_address from, size_t bytes, kt_cu_stream stream))
+
 typedef struct kt_cuda_driver {
     void *library;
 #define KT_CU_MEMBER(member, symbol, parameters) kt_cu_result(*member) parameters;
     KT_CU_FUNCTIONS(KT_CU_MEMBER)
     KT_CU_NEWER_FUNCTIONS(KT_CU_MEMBER)
+    KT_CU_MEMORY_FUNCTIONS(KT_CU_MEMBER)
 #undef KT_CU_MEMBER
 } kt_cuda_driver;
 
 /* Loads and initialises the driver. KT_ERROR_UNSUPPORTED if there is none, or it has no device. */
 kt_status kt_cuda_load_driver(kt_cuda_driver *driver);
+kt_status kt_cuda_load_memory_calls(kt_cuda_driver *driver);
 
 /* KT_OK for success; otherwise fails with "CUDA cannot <action>" and the driver's own words. */
 kt_status kt_cuda_check(const kt_cuda_driver *driver, kt_cu_result result, const char *action);

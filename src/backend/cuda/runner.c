@@ -3,12 +3,9 @@
 #include "backend/runner.h"
 
 #include "backend/cuda/device.h"
-#include "backend/cuda/memory.h"
 #include "backend/cuda/throttle.h"
 
 #include <kerntime/cuda_bench.h>
-
-#define ATTRIBUTE_L2_CACHE_SIZE 38
 
 /* The gate then opens by itself, so that a callback that waits, or fills the launch queue, cannot hang. */
 #define GATE_PATIENCE_NS (100 * KT_MILLISECOND)
@@ -37,7 +34,6 @@ static const char gate_ptx[] = ".version 6.0\n"
 typedef struct cuda_runner {
     kt_runner base;
     kt_cuda *cuda;
-    kt_cuda_memory memory;
     kt_cuda_throttle throttle;
     kt_cu_stream own_stream;
     unsigned capture_mode;
@@ -85,9 +81,10 @@ static kt_status start(kt_runner *base)
 static kt_status flush_cache(kt_runner *base)
 {
     cuda_runner *runner = own(base);
+    const kt_cuda_driver *driver = &runner->cuda->driver;
     if (!runner->scratch)
-        KT_TRY(check(runner, runner->memory.allocate(&runner->scratch, runner->scratch_bytes), "allocate memory"));
-    return check(runner, runner->memory.fill(runner->scratch, 1, runner->scratch_bytes, base->commands), "fill memory");
+        KT_TRY(check(runner, driver->allocate(&runner->scratch, runner->scratch_bytes), "allocate memory"));
+    return check(runner, driver->fill(runner->scratch, 1, runner->scratch_bytes, base->commands), "fill memory");
 }
 
 static kt_scope begin(kt_runner *base)
@@ -117,15 +114,16 @@ static const char *throttle_reason(kt_runner *base)
 static void destroy(kt_runner *base)
 {
     cuda_runner *runner = own(base);
+    const kt_cuda_driver *driver = &runner->cuda->driver;
     if (kt_cuda_enter(runner->cuda, &runner->capture_mode)) {
         if (runner->scratch)
-            runner->memory.release(runner->scratch);
+            driver->release(runner->scratch);
         if (runner->latch)
-            runner->memory.release_host((void *)runner->latch);
+            driver->release_host((void *)runner->latch);
         if (runner->module)
-            runner->cuda->driver.unload_module(runner->module);
+            driver->unload_module(runner->module);
         if (runner->own_stream)
-            runner->cuda->driver.destroy_stream(runner->own_stream);
+            driver->destroy_stream(runner->own_stream);
         kt_cuda_leave(runner->cuda, runner->capture_mode);
     }
     kt_cuda_throttle_close(&runner->throttle);
@@ -143,13 +141,14 @@ static kt_status furnish(cuda_runner *runner, kt_cu_stream stream)
     KT_TRY(check(runner, driver->load_module(&runner->module, gate_ptx), "compile a kernel"));
     KT_TRY(check(runner, driver->get_kernel(&runner->gate, runner->module, "kerntime_gate"), "load a kernel"));
     void *latch;
-    KT_TRY(check(runner, runner->memory.allocate_host(&latch, sizeof *runner->latch, KT_CU_HOST_ALLOCATE_DEVICE_MAP),
+    KT_TRY(check(runner, driver->allocate_host(&latch, sizeof *runner->latch, KT_CU_MEMHOSTALLOC_DEVICEMAP),
                  "allocate pinned memory"));
     runner->latch = latch;
-    KT_TRY(check(runner, runner->memory.map_host(&runner->latch_address, latch, 0), "map pinned memory"));
+    KT_TRY(check(runner, driver->map_host(&runner->latch_address, latch, 0), "map pinned memory"));
 
     int cache_bytes;
-    KT_TRY(check(runner, driver->get_attribute(&cache_bytes, ATTRIBUTE_L2_CACHE_SIZE, runner->cuda->device),
+    KT_TRY(check(runner,
+                 driver->get_attribute(&cache_bytes, KT_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, runner->cuda->device),
                  "tell the size of its cache"));
     runner->scratch_bytes = 2 * (size_t)KT_MAX(cache_bytes, 1 << 20);
     runner->throttle = kt_cuda_throttle_open(kt_runner_device(&runner->base).device.identity);
@@ -163,7 +162,7 @@ static kt_status set_up(cuda_runner *runner, const kt_cuda_desc *desc, kt_cu_str
     runner->base.calls = &calls;
     runner->base.gpu = &runner->cuda->gpu;
     runner->base.backend = runner->cuda;
-    KT_TRY(kt_cuda_load_memory(&runner->memory, &runner->cuda->driver));
+    KT_TRY(kt_cuda_load_memory_calls(&runner->cuda->driver));
     KT_TRY(enter(runner));
     kt_status status = furnish(runner, stream);
     kt_cuda_leave(runner->cuda, runner->capture_mode);

@@ -1,85 +1,5 @@
-/* Finds a thread's recorder on a stream, and records the events around a scope. */
-#include "backend/cuda/device.h"
-
-#include "base/hash.h"
-
-#include <stdio.h>
-
-/* Lanes
- *
- * A stream's lanes are numbered. A thread looks for its own from a number that its id gives, and takes over that of a
- * thread that has ended, so that threads may come and go for ever. */
-
-#define FIRST_LANES 64
-
-static uint64_t lane_key(kt_cu_stream stream, uint32_t number)
-{
-    return kt_hash_mix(kt_hash_mix(0, (uintptr_t)stream), number) | 1;
-}
-
-static kt_queue *add_queue(kt_cuda *cuda, kt_cu_stream stream, uint32_t thread)
-{
-    unsigned long long id = stream == KT_CU_STREAM_PER_THREAD ? thread : (uintptr_t)stream;
-    unsigned capture_mode;
-    unsigned capture_status;
-    if (cuda->driver.get_stream_id && kt_cuda_enter(cuda, &capture_mode)) {
-        if (cuda->driver.get_capture_status(stream, &capture_status) == KT_CU_SUCCESS && !capture_status)
-            cuda->driver.get_stream_id(stream, &id);
-        kt_cuda_leave(cuda, capture_mode);
-    }
-    char name[32];
-    snprintf(name, sizeof name, "stream %llu", id);
-    return kt_gpu_add_queue(&cuda->gpu, id, name, 64);
-}
-
-static kt_recorder *claim_lane(kt_cuda *cuda, kt_cu_stream stream, uint32_t thread)
-{
-    for (uint32_t number = thread % FIRST_LANES;; number++) {
-        kt_recorder *recorder = kt_gpu_find_recorder(&cuda->gpu, lane_key(stream, number));
-        if (!recorder) {
-            kt_queue *queue = add_queue(cuda, stream, thread);
-            recorder = queue ? kt_gpu_add_recorder(&cuda->gpu, lane_key(stream, number), queue) : NULL;
-            if (!recorder)
-                return NULL;
-            kt_cuda_lane_of(recorder)->stream = stream;
-            kt_cuda_lane_of(recorder)->ranges.allocator = &cuda->gpu.profiler->allocator;
-            return recorder;
-        }
-        if (!kt_thread_is_alive(kt_cuda_lane_of(recorder)->thread)) {
-            /* Pairs with the last thing that its thread published. */
-            (void)atomic_load_explicit(&recorder->published, memory_order_acquire);
-            kt_recorder_abandon(recorder, 0, true);
-            return recorder;
-        }
-    }
-}
-
-static kt_recorder *acquire_lane(kt_cuda *cuda, kt_cu_stream stream, uint32_t thread)
-{
-    kt_profiler *profiler = cuda->gpu.profiler;
-    if (kt_profiler_is_inherited(profiler))
-        return NULL;
-    kt_lock(&cuda->lanes_lock);
-    kt_recorder *recorder = claim_lane(cuda, stream, thread);
-    if (recorder)
-        kt_cuda_lane_of(recorder)->thread = thread;
-    kt_unlock(&cuda->lanes_lock);
-    if (!recorder)
-        kt_profiler_count(profiler, KT_TIMING_DROPPED, "memory ran out", 1);
-    return recorder;
-}
-
-static inline kt_recorder *find_lane(kt_cuda *cuda, kt_cu_stream stream)
-{
-    uint32_t thread = kt_thread_id();
-    for (uint32_t number = thread % FIRST_LANES;; number++) {
-        kt_recorder *recorder = kt_gpu_find_recorder(&cuda->gpu, lane_key(stream, number));
-        if (KT_UNLIKELY(!recorder))
-            return acquire_lane(cuda, stream, thread);
-        if (KT_LIKELY(atomic_load_explicit(&kt_cuda_lane_of(recorder)->thread, memory_order_relaxed) == thread))
-            return recorder;
-    }
-}
+/* Records the events around a scope. */
+#include "backend/cuda/lanes.h"
 
 /* Events */
 
@@ -142,7 +62,7 @@ static void start_marker(const kt_cuda *cuda, kt_recorder *recorder, kt_open_sco
 KT_INLINE kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *parent, const char *label, bool is_static)
 {
     stream = stream ? stream : KT_CU_STREAM_LEGACY;
-    kt_recorder *recorder = cuda ? find_lane(cuda, stream) : NULL;
+    kt_recorder *recorder = cuda ? kt_cuda_find_lane(cuda, stream) : NULL;
     if (!recorder)
         return (kt_scope){0};
 

@@ -1,6 +1,6 @@
 #include "backend/testbed.h"
 
-#include "backend/cuda/memory.h"
+#include "backend/cuda/headless.h"
 #include "base/buffer.h"
 
 #include <kerntime/cuda_bench.h>
@@ -63,7 +63,6 @@ static void put_chains(kt_buffer *ptx)
 typedef struct cuda_testbed {
     kt_testbed base;
     const kt_cuda_driver *driver;
-    kt_cuda_memory memory;
     kt_cu_module module;
     kt_cu_kernel kernels[KT_BUILTIN_KERNEL_COUNT];
     kt_cu_address source, target;
@@ -76,11 +75,11 @@ static kt_cu_result enqueue(cuda_testbed *testbed, kt_builtin_job job)
     void *arguments[] = {&testbed->source, &testbed->target, &job.rounds, &(float){1}, &(float){1}};
     switch (job.builtin) {
     case KT_BUILTIN_COPY:
-        return testbed->memory.copy(testbed->target, testbed->source, bytes, stream);
+        return testbed->driver->copy(testbed->target, testbed->source, bytes, stream);
     case KT_BUILTIN_UPLOAD:
-        return testbed->memory.upload(testbed->source, testbed->base.host, bytes, stream);
+        return testbed->driver->upload(testbed->source, testbed->base.host, bytes, stream);
     case KT_BUILTIN_DOWNLOAD:
-        return testbed->memory.download(testbed->base.host, testbed->target, bytes, stream);
+        return testbed->driver->download(testbed->base.host, testbed->target, bytes, stream);
     default:
         return testbed->driver->launch(testbed->kernels[job.builtin], job.groups, 1, 1, KT_BUILTIN_GROUP_SIZE, 1, 1, 0,
                                        stream, arguments, NULL);
@@ -114,13 +113,12 @@ static kt_status set_up(cuda_testbed *testbed, int device)
 {
     const kt_cuda_driver *driver = testbed->driver;
     size_t memory_bytes;
-    KT_TRY(kt_cuda_load_memory(&testbed->memory, driver));
     KT_TRY(kt_cuda_check(driver, driver->get_memory_size(&memory_bytes, device), "tell the size of its memory"));
     size_t bytes = testbed->base.bytes = kt_testbed_bytes(memory_bytes, memory_bytes, false);
-    KT_TRY(kt_cuda_check(driver, testbed->memory.allocate(&testbed->source, bytes), "allocate memory"));
-    KT_TRY(kt_cuda_check(driver, testbed->memory.allocate(&testbed->target, bytes), "allocate memory"));
+    KT_TRY(kt_cuda_check(driver, driver->allocate(&testbed->source, bytes), "allocate memory"));
+    KT_TRY(kt_cuda_check(driver, driver->allocate(&testbed->target, bytes), "allocate memory"));
     void *host;
-    KT_TRY(kt_cuda_check(driver, testbed->memory.allocate_host(&host, bytes, 0), "allocate pinned memory"));
+    KT_TRY(kt_cuda_check(driver, driver->allocate_host(&host, bytes, 0), "allocate pinned memory"));
     testbed->base.host = host;
     KT_TRY(load_kernels(testbed));
     return kt_cuda_runner_create(NULL, NULL, &testbed->base.runner);
@@ -132,27 +130,23 @@ static void tear_down(cuda_testbed *testbed)
     if (testbed->module)
         testbed->driver->unload_module(testbed->module);
     if (testbed->base.host)
-        testbed->memory.release_host(testbed->base.host);
+        testbed->driver->release_host(testbed->base.host);
     if (testbed->target)
-        testbed->memory.release(testbed->target);
+        testbed->driver->release(testbed->target);
     if (testbed->source)
-        testbed->memory.release(testbed->source);
+        testbed->driver->release(testbed->source);
 }
 
-static kt_status visit_device(const kt_cuda_driver *driver, int device, const char *name, kt_testbed_visitor visitor)
+static kt_status visit_device(kt_cuda_driver *driver, int device, const char *name, kt_testbed_visitor visitor)
 {
-    kt_cu_context context;
-    KT_TRY(kt_cuda_check(driver, driver->retain_primary_context(&context, device), "open the device"));
-    kt_status status = kt_cuda_check(driver, driver->push_context(context), "use the device");
-    if (status == KT_OK) {
-        cuda_testbed testbed = {.base.launch = launch, .driver = driver};
-        status = set_up(&testbed, device);
-        if (status == KT_OK)
-            visitor.visit(visitor.user, name, &testbed.base);
-        tear_down(&testbed);
-        driver->pop_context(&context);
-    }
-    driver->release_primary_context(device);
+    KT_TRY(kt_cuda_load_memory_calls(driver));
+    KT_TRY(kt_cuda_open_device(driver, device));
+    cuda_testbed testbed = {.base.launch = launch, .driver = driver};
+    kt_status status = set_up(&testbed, device);
+    if (status == KT_OK)
+        visitor.visit(visitor.user, name, &testbed.base);
+    tear_down(&testbed);
+    kt_cuda_close_device(driver, device);
     return status;
 }
 
@@ -160,15 +154,13 @@ kt_status kt_cuda_visit_testbeds(kt_testbed_visitor visitor)
 {
     kt_cuda_driver driver;
     int count;
-    KT_TRY(kt_cuda_load_driver(&driver));
-    KT_TRY(kt_cuda_check(&driver, driver.count_devices(&count), "count its devices"));
+    KT_TRY(kt_cuda_count_devices(&driver, &count));
     for (int ordinal = 0; ordinal < count; ordinal++) {
         int device;
         kt_cuda_names names;
-        KT_TRY(kt_cuda_check(&driver, driver.get_device(&device, ordinal), "find a device"));
-        KT_TRY(kt_cuda_name_device(&driver, device, &names));
+        KT_TRY(kt_cuda_find_device(&driver, ordinal, &device, &names));
         if (visit_device(&driver, device, names.device, visitor) != KT_OK)
             visitor.visit(visitor.user, names.device, NULL);
     }
-    return count ? KT_OK : kt_fail(KT_ERROR_UNSUPPORTED, "the CUDA driver has no device");
+    return KT_OK;
 }

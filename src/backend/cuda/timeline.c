@@ -33,8 +33,9 @@ void kt_cuda_timeline_stop(kt_cuda_timeline *timeline)
 uint64_t kt_cuda_timeline_place(const kt_cuda_timeline *timeline, kt_cuda_landmark *from, kt_cu_event event)
 {
     float ms;
-    if (timeline->driver->get_elapsed_ms(&ms, from->event, event) != KT_CU_SUCCESS)
-        return KT_TICKS_DROPPED;
+    kt_cu_result result = timeline->driver->get_elapsed_ms(&ms, from->event, event);
+    if (result != KT_CU_SUCCESS)
+        return result == KT_CU_ERROR_NOT_READY ? 0 : KT_TICKS_DROPPED;
     double ns = (double)ms * KT_MILLISECOND;
     if (!(fabs(ns) < (double)FIRST_TICKS))
         return KT_TICKS_INVALID;
@@ -55,7 +56,7 @@ static bool promote_successor(kt_cuda_timeline *timeline)
     kt_cu_event spare = old.event;
     uint64_t ticks = old.ticks ? kt_cuda_timeline_place(timeline, &old, timeline->successor) : FIRST_TICKS;
     timeline->is_successor_pending = false;
-    if (ticks >= KT_TICKS_INVALID)
+    if (!ticks || ticks >= KT_TICKS_INVALID)
         return false;
     timeline->anchor = (kt_cuda_landmark){timeline->successor, ticks};
     timeline->anchored_ns = kt_clock_now_ns(timeline->clock);

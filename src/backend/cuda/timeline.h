@@ -38,8 +38,8 @@ bool kt_cuda_timeline_calibrate(kt_cuda_timeline *timeline, kt_calibration *samp
 /* Moves the anchor if it is old. False while there is none. */
 bool kt_cuda_timeline_refresh(kt_cuda_timeline *timeline);
 
-/* The ticks of a finished event, or KT_TICKS_DROPPED. `from` starts as the anchor, and moves to an event that is far
- * from it, so that the distances between that event and its neighbours are exact even then. */
+/* An event's ticks: 0 if it has not finished, or KT_TICKS_DROPPED. `from` starts as the anchor, and moves to an event
+ * that is far from it, so that the distances between that event and its neighbours are exact even then. */
 uint64_t kt_cuda_timeline_place(const kt_cuda_timeline *timeline, kt_cuda_landmark *from, kt_cu_event event);
 
 #endif
