@@ -141,7 +141,8 @@ static bool play(const headless *webgpu)
     /* With no window to wait for, the host may get any number of frames ahead. */
     kt_profiler *profiler = NULL;
     kt_wgpu *gpu;
-    kt_wgpu_desc desc = KT_DESC(kt_wgpu_desc, .adapter = webgpu->adapter, .device = webgpu->device);
+    kt_wgpu_desc desc =
+        KT_DESC(kt_wgpu_desc, .instance = webgpu->instance, .adapter = webgpu->adapter, .device = webgpu->device);
     if (kt_profiler_create(&KT_DESC(kt_profiler_desc, .max_pending_frames = FRAME_COUNT), &profiler) != KT_OK ||
         kt_wgpu_create(profiler, &desc, &gpu) != KT_OK) {
         fprintf(stderr, "%s\n", kt_last_error());

@@ -10,7 +10,9 @@ static WGPUCommandEncoder encoders[RIG_LANES];
 static kt_status attach(kt_profiler *profiler)
 {
     return kt_wgpu_create(profiler,
-                          &KT_DESC(kt_wgpu_desc, .adapter = load.webgpu.adapter, .device = load.webgpu.device), &gpu);
+                          &KT_DESC(kt_wgpu_desc, .instance = load.webgpu.instance, .adapter = load.webgpu.adapter,
+                                   .device = load.webgpu.device),
+                          &gpu);
 }
 
 static void detach(void)
