@@ -167,14 +167,41 @@ static void egl_errors(void)
     close_opengl(&opengl);
 }
 
+/* Reads a pixel and a query's result into a buffer, which makes no wait; then that buffer and a pixel, which do. */
+static void read_backs(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    GLuint buffer;
+    GLuint query;
+    GLubyte pixels[2][4];
+    glGenBuffers(1, &buffer);
+    glGenQueries(1, &query);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer);
+    glBindBuffer(GL_QUERY_BUFFER, buffer);
+    glBufferData(GL_PIXEL_PACK_BUFFER, 8, NULL, GL_STREAM_READ);
+    glBeginQuery(GL_SAMPLES_PASSED, query);
+    shade(1);
+    glEndQuery(GL_SAMPLES_PASSED);
+    glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    glGetQueryObjectuiv(query, GL_QUERY_RESULT, (GLuint *)4);
+    glDeleteSync(glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0));
+
+    glGetBufferSubData(GL_PIXEL_PACK_BUFFER, 0, 4, pixels[0]);
+    glBindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+    glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixels[1]);
+    glFinish();
+    printf("same %d, error %#x\n", memcmp(pixels[0], pixels[1], 4) == 0, glGetError());
+    close_opengl(&opengl);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"legacy", legacy},         {"disjoint", disjoint},    {"contexts", contexts},
-                 {"unflushed", unflushed},   {"slow-host", slow_host},  {"long-pass", long_pass},
-                 {"egl-errors", egl_errors}, {"late-flush", late_flush}};
+    } cases[] = {{"legacy", legacy},         {"disjoint", disjoint},     {"contexts", contexts},
+                 {"unflushed", unflushed},   {"slow-host", slow_host},   {"long-pass", long_pass},
+                 {"egl-errors", egl_errors}, {"late-flush", late_flush}, {"read-backs", read_backs}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -123,6 +123,17 @@ def test_programs_with_no_window(kerntime, build, need, case, passes):
     assert_whole(report)
 
 
+def test_a_read_back_into_a_buffer_is_a_copy_and_no_wait(kerntime, build, need):
+    command = [need(build / "tests" / "opengl_awkward"), "read-backs"]
+    assert output_of(*command) == "same 1, error 0\n"
+    report = record_unchanged(kerntime, *command)
+    assert counts(report) == {("pass", "framebuffer 1"): 1, ("copy", "glReadPixels"): 1}
+    calls = call_counts(report)
+    waits = {name: count for (kind, name), count in calls.items() if kind == "sync"}
+    assert waits == {"glGetBufferSubData": 1, "glReadPixels": 1, "glFinish": 1}
+    assert calls["other", "glFenceSync"] == 1
+
+
 def test_the_program_gets_its_egl_errors(kerntime, build, need):
     command = [need(build / "tests" / "opengl_awkward"), "egl-errors"]
     assert output_of(*command) == "binding 0x3008, swap 0x300d, wait 0x300c\n"

@@ -1,14 +1,6 @@
 #include "backend/opengl/device.h"
 
-static kt_gl *device_of(kt_gpu *base)
-{
-    return (kt_gl *)base;
-}
-
-static bool is_current(const kt_gl *gpu)
-{
-    return gpu->context ? gpu->driver.get_current_context() == gpu->context : kt_thread_id() == gpu->thread;
-}
+#include "backend/opengl/results.h"
 
 /* Queries */
 
@@ -20,7 +12,7 @@ static void widen_names(kt_gl_block *block, GLuint name)
 
 static kt_status create_block(kt_gpu *base, kt_block *block)
 {
-    kt_gl *gpu = device_of(base);
+    kt_gl *gpu = kt_gl_of(base);
     GLuint names[KT_GL_BLOCK_SLOTS] = {0};
     kt_gl_block *made = KT_NEW(&base->profiler->allocator, kt_gl_block);
     if (!made)
@@ -42,9 +34,9 @@ static kt_status create_block(kt_gpu *base, kt_block *block)
 static void destroy_block(kt_gpu *base, kt_block *block, bool is_in_use)
 {
     (void)is_in_use;
-    kt_gl *gpu = device_of(base);
+    kt_gl *gpu = kt_gl_of(base);
     kt_gl_block *doomed = block->driver;
-    if (is_current(gpu)) {
+    if (kt_gl_is_current(gpu)) {
         GLuint names[KT_GL_BLOCK_SLOTS];
         for (size_t i = 0; i < KT_GL_BLOCK_SLOTS; i++)
             names[i] = doomed->queries[i].name;
@@ -74,106 +66,12 @@ void kt_gl_yield_query(kt_gl *gpu, GLuint name)
     }
 }
 
-/* The disjoint flag */
-
-void kt_gl_note_disjoint(kt_gl *gpu)
-{
-    gpu->epoch = gpu->epoch + 1 ? gpu->epoch + 1 : 1;
-    gpu->was_disjoint = true;
-}
-
-static void check_disjoint(kt_gl *gpu)
-{
-    GLint is_disjoint = 0;
-    if (gpu->driver.is_embedded && gpu->driver.timestamp_bits)
-        gpu->driver.GetIntegerv(KT_GL_GPU_DISJOINT, &is_disjoint);
-    if (is_disjoint)
-        kt_gl_note_disjoint(gpu);
-}
-
-bool kt_gl_was_disjoint(kt_gl *gpu)
-{
-    if (!gpu)
-        return false;
-    check_disjoint(gpu);
-    bool was_disjoint = gpu->was_disjoint;
-    gpu->was_disjoint = false;
-    return was_disjoint;
-}
-
-/* Collecting */
-
-/* With a query buffer bound, the address that a result is read to would be taken as an offset into it. */
-static bool enter(kt_gpu *base)
-{
-    kt_gl *gpu = device_of(base);
-    if (!is_current(gpu))
-        return false;
-    gpu->uncollected = 0;
-    gpu->query_buffer = 0;
-    if (gpu->driver.has_query_buffers)
-        gpu->driver.GetIntegerv(GL_QUERY_BUFFER_BINDING, &gpu->query_buffer);
-    if (gpu->query_buffer)
-        gpu->driver.BindBuffer(GL_QUERY_BUFFER, 0);
-    return true;
-}
-
-static void leave(kt_gpu *base)
-{
-    kt_gl *gpu = device_of(base);
-    if (gpu->query_buffer)
-        gpu->driver.BindBuffer(GL_QUERY_BUFFER, (GLuint)gpu->query_buffer);
-}
-
-static const kt_gl_query *query_at(const kt_segment *segment, size_t place)
-{
-    return &((const kt_gl_block *)segment->block->driver)->queries[place];
-}
-
-static const kt_gl_query *last_query(const kt_batch *batch)
-{
-    for (size_t i = batch->segments.count; i--;) {
-        const kt_segment *segment = &batch->segments.items[i];
-        for (size_t place = segment->end_slot; place-- > segment->first_slot;)
-            if (query_at(segment, place)->epoch)
-                return query_at(segment, place);
-    }
-    return NULL;
-}
-
-/* Timestamps become available in order, so the last one speaks for all. */
-static kt_outcome poll(kt_gpu *base, kt_batch *batch)
-{
-    kt_gl *gpu = device_of(base);
-    const kt_gl_query *query = last_query(batch);
-    GLuint is_available = !query;
-    if (query)
-        gpu->driver.GetQueryObjectuiv(query->name, GL_QUERY_RESULT_AVAILABLE, &is_available);
-    if (!is_available)
-        return KT_PENDING;
-    check_disjoint(gpu);
-    return KT_FINISHED;
-}
-
-/* A lost context calls every result available and writes none, so those stay invalid. Asking for its reset status
- * would take that news from the program. */
-static void read(kt_gpu *base, kt_batch *batch, size_t index, uint64_t *ticks)
-{
-    kt_gl *gpu = device_of(base);
-    const kt_segment *segment = &batch->segments.items[index];
-    for (size_t place = segment->first_slot; place < segment->end_slot; place++) {
-        const kt_gl_query *query = query_at(segment, place);
-        GLuint64 result = query->epoch ? KT_TICKS_INVALID : KT_TICKS_DROPPED;
-        if (query->epoch == gpu->epoch)
-            gpu->driver.GetQueryObjectui64v(query->name, GL_QUERY_RESULT, &result);
-        ticks[place] = result;
-    }
-}
+/* The clock, and launches */
 
 /* This waits for earlier commands to reach the driver, but not for the GPU to run them. */
 static bool calibrate(kt_gpu *base, kt_calibration *sample)
 {
-    kt_gl *gpu = device_of(base);
+    kt_gl *gpu = kt_gl_of(base);
     if (!gpu->driver.timestamp_bits || !gpu->driver.GetInteger64v)
         return false;
     GLint64 ticks = 0;
@@ -187,7 +85,7 @@ static bool calibrate(kt_gpu *base, kt_calibration *sample)
 /* The first submit after it was recorded, unless the driver had sent it off by itself before that. */
 static uint32_t find_submit(kt_gpu *base, int64_t recorded_ns, int64_t start_ns)
 {
-    const kt_gl *gpu = device_of(base);
+    const kt_gl *gpu = kt_gl_of(base);
     kt_gl_submit first = {0};
     for (size_t age = 1; age <= KT_MIN(gpu->submit_count, KT_GL_SUBMITS_KEPT); age++) {
         kt_gl_submit submit = gpu->submits[(gpu->submit_count - age) % KT_GL_SUBMITS_KEPT];
@@ -203,13 +101,13 @@ static uint32_t find_submit(kt_gpu *base, int64_t recorded_ns, int64_t start_ns)
 static void end_marker(kt_gpu *base, kt_recorder *recorder)
 {
     (void)recorder;
-    if (is_current(device_of(base)))
-        device_of(base)->driver.PopDebugGroup();
+    if (kt_gl_is_current(kt_gl_of(base)))
+        kt_gl_of(base)->driver.PopDebugGroup();
 }
 
 static void destroy(kt_gpu *base)
 {
-    kt_gl_destroy(device_of(base));
+    kt_gl_destroy(kt_gl_of(base));
 }
 
 static const kt_backend backend = {
@@ -218,10 +116,10 @@ static const kt_backend backend = {
                                    {KT_TIMING_INVALID, "the GPU's timer was disjoint"}},
     .create_block = create_block,
     .destroy_block = destroy_block,
-    .enter = enter,
-    .leave = leave,
-    .poll = poll,
-    .read = read,
+    .enter = kt_gl_enter,
+    .leave = kt_gl_leave,
+    .poll = kt_gl_poll,
+    .read = kt_gl_read,
     .calibrate = calibrate,
     .find_submit = find_submit,
     .end_marker = end_marker,
@@ -234,7 +132,7 @@ static kt_status attach(kt_gl *gpu, kt_profiler *profiler)
     gpu->context = driver->get_current_context ? driver->get_current_context() : NULL;
     gpu->thread = kt_thread_id();
     gpu->epoch = 1;
-    check_disjoint(gpu);
+    kt_gl_check_disjoint(gpu);
     kt_gpu_desc desc = {
         .backend = &backend,
         .device = {.api = "opengl", .name = driver->renderer, .identity = driver->uuid},

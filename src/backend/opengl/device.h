@@ -50,6 +50,16 @@ struct kt_gl {
     size_t submit_count;
 };
 
+static inline kt_gl *kt_gl_of(kt_gpu *base)
+{
+    return (kt_gl *)base;
+}
+
+static inline bool kt_gl_is_current(const kt_gl *gpu)
+{
+    return gpu->context ? gpu->driver.get_current_context() == gpu->context : kt_thread_id() == gpu->thread;
+}
+
 /* Writes the timestamp of a slot that has just been reserved. Does nothing if the slot is a reason. */
 static inline void kt_gl_write_timestamp(kt_gl *gpu, kt_slot slot)
 {
@@ -59,8 +69,7 @@ static inline void kt_gl_write_timestamp(kt_gl *gpu, kt_slot slot)
     query->epoch = gpu->epoch;
     gpu->uncollected++;
     gpu->driver.QueryCounter(query->name, GL_TIMESTAMP);
-    /* llvmpipe stamps each tile of a scene as it comes to it, so two timestamps in one scene time only the last tile.
-     */
+    /* llvmpipe stamps each tile as it comes to it, so two timestamps in one scene time only the last tile. */
     if (KT_UNLIKELY(gpu->driver.is_software))
         gpu->driver.Flush();
 }
@@ -76,9 +85,6 @@ static inline void kt_gl_note_submit(kt_gl *gpu, kt_gl_submit submit)
 {
     gpu->submits[gpu->submit_count++ % KT_GL_SUBMITS_KEPT] = submit;
 }
-
-/* Takes in that GL_GPU_DISJOINT_EXT was read as set. */
-void kt_gl_note_disjoint(kt_gl *gpu);
 
 /* The program is about to use a query name that it chose itself, as compatibility profiles allow. If that name is
  * one of ours, it is given up, with any timestamp that it holds. */

@@ -52,7 +52,7 @@ static int parse_version(const char *text)
     return (int)(KT_MIN(major, 99) * 10 + KT_MIN(KT_MAX(minor, 0), 9));
 }
 
-static bool has_word(const char *list, const char *word)
+bool kt_gl_has_word(const char *list, const char *word)
 {
     size_t length = strlen(word);
     for (const char *at = list ? strstr(list, word) : NULL; at; at = strstr(at + length, word))
@@ -61,14 +61,14 @@ static bool has_word(const char *list, const char *word)
     return false;
 }
 
-static bool has_extension(const kt_gl_driver *driver, const char *name)
+bool kt_gl_has_extension(const kt_gl_driver *driver, const char *name)
 {
     if (driver->version < 30 || !driver->GetStringi)
-        return has_word((const char *)driver->GetString(GL_EXTENSIONS), name);
+        return kt_gl_has_word((const char *)driver->GetString(GL_EXTENSIONS), name);
     GLint count = 0;
     driver->GetIntegerv(GL_NUM_EXTENSIONS, &count);
     for (GLint i = 0; i < count; i++)
-        if (has_word((const char *)driver->GetStringi(GL_EXTENSIONS, (GLuint)i), name))
+        if (kt_gl_has_word((const char *)driver->GetStringi(GL_EXTENSIONS, (GLuint)i), name))
             return true;
     return false;
 }
@@ -79,8 +79,8 @@ static void load_timer(kt_gl_driver *driver)
     const char *suffix = driver->is_embedded ? "EXT" : "";
     driver->problem = driver->is_embedded ? "the context lacks GL_EXT_disjoint_timer_query"
                                           : "the context has neither OpenGL 3.3 nor GL_ARB_timer_query";
-    bool is_offered = driver->is_embedded ? has_extension(driver, "GL_EXT_disjoint_timer_query")
-                                          : driver->version >= 33 || has_extension(driver, "GL_ARB_timer_query");
+    bool is_offered = driver->is_embedded ? kt_gl_has_extension(driver, "GL_EXT_disjoint_timer_query")
+                                          : driver->version >= 33 || kt_gl_has_extension(driver, "GL_ARB_timer_query");
     if (!is_offered || !LOAD(driver, GenQueries, suffix) || !LOAD(driver, DeleteQueries, suffix) ||
         !LOAD(driver, QueryCounter, suffix) || !LOAD(driver, GetQueryiv, suffix) ||
         !LOAD(driver, GetQueryObjectuiv, suffix) || !LOAD(driver, GetQueryObjectui64v, suffix))
@@ -92,8 +92,8 @@ static void load_timer(kt_gl_driver *driver)
     driver->problem = driver->timestamp_bits ? NULL : "the context's timestamps have no bits";
     LOAD(driver, GetInteger64v, driver->is_embedded && driver->version < 30 ? "EXT" : "");
     driver->has_query_buffers = !driver->is_embedded &&
-                                (driver->version >= 44 || has_extension(driver, "GL_ARB_query_buffer_object") ||
-                                 has_extension(driver, "GL_AMD_query_buffer_object")) &&
+                                (driver->version >= 44 || kt_gl_has_extension(driver, "GL_ARB_query_buffer_object") ||
+                                 kt_gl_has_extension(driver, "GL_AMD_query_buffer_object")) &&
                                 LOAD(driver, BindBuffer, "");
 }
 
@@ -101,7 +101,7 @@ static void load_markers(kt_gl_driver *driver)
 {
     bool is_core = driver->version >= (driver->is_embedded ? 32 : 43);
     const char *suffix = driver->is_embedded && !is_core ? "KHR" : "";
-    if (!(is_core || has_extension(driver, "GL_KHR_debug")) || !LOAD(driver, PushDebugGroup, suffix) ||
+    if (!(is_core || kt_gl_has_extension(driver, "GL_KHR_debug")) || !LOAD(driver, PushDebugGroup, suffix) ||
         !LOAD(driver, PopDebugGroup, suffix))
         return;
     driver->GetIntegerv(GL_MAX_DEBUG_MESSAGE_LENGTH, &driver->marker_length_limit);
@@ -117,7 +117,7 @@ static void identify(kt_gl_driver *driver)
 
     void (*get_bytes)(GLenum, GLuint, GLubyte *) =
         (void (*)(GLenum, GLuint, GLubyte *))find(driver, "GetUnsignedBytei_v", "EXT");
-    if (!get_bytes || !has_extension(driver, "GL_EXT_memory_object"))
+    if (!get_bytes || !kt_gl_has_extension(driver, "GL_EXT_memory_object"))
         return;
     GLubyte uuid[UUID_SIZE] = {0};
     get_bytes(DEVICE_UUID, 0, uuid);

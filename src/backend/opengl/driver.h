@@ -41,4 +41,9 @@ typedef struct kt_gl_driver {
 /* Describes the context that is current. */
 kt_status kt_gl_driver_load(kt_gl_driver *driver, const kt_gl_desc *desc);
 
+bool kt_gl_has_extension(const kt_gl_driver *driver, const char *name);
+
+/* In a list that is separated by spaces, and may be null. */
+bool kt_gl_has_word(const char *list, const char *word);
+
 #endif

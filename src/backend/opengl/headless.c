@@ -11,9 +11,12 @@ kt_status kt_egl_load(kt_egl *egl)
     if (!library)
         return kt_fail(KT_ERROR_UNSUPPORTED, "no EGL loader: %s", kt_last_error());
     egl->GetProcAddress = (PFNEGLGETPROCADDRESSPROC)kt_library_function(library, "eglGetProcAddress");
-    if (!egl->GetProcAddress || !LOAD(egl, QueryDevicesEXT) || !LOAD(egl, GetPlatformDisplayEXT) ||
-        !LOAD(egl, Initialize) || !LOAD(egl, Terminate) || !LOAD(egl, BindAPI) || !LOAD(egl, CreateContext) ||
-        !LOAD(egl, DestroyContext) || !LOAD(egl, MakeCurrent))
+    /* An address proves nothing of an extension. */
+    bool has_devices = egl->GetProcAddress && LOAD(egl, QueryString) &&
+                       kt_gl_has_word(egl->QueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS), "EGL_EXT_platform_device");
+    if (!has_devices || !LOAD(egl, QueryDevicesEXT) || !LOAD(egl, GetPlatformDisplayEXT) || !LOAD(egl, Initialize) ||
+        !LOAD(egl, Terminate) || !LOAD(egl, BindAPI) || !LOAD(egl, CreateContext) || !LOAD(egl, DestroyContext) ||
+        !LOAD(egl, MakeCurrent))
         return kt_fail(KT_ERROR_UNSUPPORTED, "the EGL loader has no driver that lists its devices");
     if (!egl->QueryDevicesEXT(KT_EGL_DEVICE_LIMIT, egl->devices, &egl->device_count) || egl->device_count < 1)
         return kt_fail(KT_ERROR_UNSUPPORTED, "the EGL loader finds no device");

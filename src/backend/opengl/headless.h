@@ -1,4 +1,4 @@
-/* Opens GL contexts with no window, through EGL, for probes and built-in kernels. */
+/* Opens GL contexts with no window, through EGL, for probes. */
 #ifndef KT_BACKEND_OPENGL_HEADLESS_H
 #define KT_BACKEND_OPENGL_HEADLESS_H
 
@@ -16,6 +16,7 @@ typedef struct kt_egl {
     EGLContext context;
 
     PFNEGLGETPROCADDRESSPROC GetProcAddress;
+    PFNEGLQUERYSTRINGPROC QueryString;
     PFNEGLQUERYDEVICESEXTPROC QueryDevicesEXT;
     PFNEGLGETPLATFORMDISPLAYEXTPROC GetPlatformDisplayEXT;
     PFNEGLINITIALIZEPROC Initialize;

@@ -25,15 +25,10 @@ static gl_runner *own(kt_runner *runner)
     return (gl_runner *)runner;
 }
 
-static bool is_current(const kt_gl *gpu)
-{
-    return !gpu->context || gpu->driver.get_current_context() == gpu->context;
-}
-
 static kt_status start(kt_runner *base)
 {
-    return is_current(own(base)->gpu) ? KT_OK
-                                      : kt_fail(KT_ERROR_ARGUMENT, "the runner's OpenGL context is not current");
+    return kt_gl_is_current(own(base)->gpu) ? KT_OK
+                                            : kt_fail(KT_ERROR_ARGUMENT, "the runner's OpenGL context is not current");
 }
 
 /* Copies one half of a buffer to the other. */
@@ -86,24 +81,9 @@ static kt_status finish(kt_runner *base)
 static void destroy(kt_runner *base)
 {
     gl_runner *runner = own(base);
-    if (runner->scratch && is_current(runner->gpu))
+    if (runner->scratch && kt_gl_is_current(runner->gpu))
         runner->DeleteBuffers(1, &runner->scratch);
     kt_gl_destroy(runner->gpu);
-}
-
-static bool has_memory_barrier(const kt_gl_driver *driver)
-{
-    if (driver->version >= (driver->is_embedded ? 31 : 42))
-        return true;
-    GLint count = 0;
-    if (driver->version >= 30 && driver->GetStringi)
-        driver->GetIntegerv(GL_NUM_EXTENSIONS, &count);
-    for (GLint i = 0; i < count; i++) {
-        const char *name = (const char *)driver->GetStringi(GL_EXTENSIONS, (GLuint)i);
-        if (name && strcmp(name, "GL_ARB_shader_image_load_store") == 0)
-            return true;
-    }
-    return false;
 }
 
 static kt_status set_up(gl_runner *runner, const kt_gl_desc *desc)
@@ -116,7 +96,8 @@ static kt_status set_up(gl_runner *runner, const kt_gl_desc *desc)
 
     const kt_gl_driver *driver = &runner->gpu->driver;
 #define LOAD(name) (runner->name = (__typeof__(runner->name))driver->get_proc_address("gl" #name))
-    if (has_memory_barrier(driver))
+    if (driver->version >= (driver->is_embedded ? 31 : 42) ||
+        kt_gl_has_extension(driver, "GL_ARB_shader_image_load_store"))
         LOAD(MemoryBarrier);
     if (driver->version >= (driver->is_embedded ? 30 : 31) && LOAD(GenBuffers) && LOAD(DeleteBuffers) &&
         LOAD(BindBuffer) && LOAD(BufferData))

@@ -22,6 +22,7 @@ typedef enum gl_role {
     ROLE_DISPATCH_INDIRECT,
     ROLE_COPY,
     ROLE_COPY_BYTES, /* the fifth is the size */
+    ROLE_PACK,       /* a ROLE_READ_PIXELS that goes to a buffer */
     ROLE_FILL,
 
     ROLE_BIND_FRAMEBUFFER,    /* target, framebuffer */
@@ -43,7 +44,9 @@ typedef enum gl_role {
 
     ROLE_SWAP,
     ROLE_FLUSH,
+    ROLE_FENCE,
     ROLE_WAIT,
+    ROLE_READ_PIXELS,
     ROLE_WAIT_TIMED, /* the last is a timeout */
     ROLE_READ_QUERY, /* query, name */
     ROLE_MAP,        /* buffer, access */

@@ -1,6 +1,8 @@
 /* What each role of call makes the recorder do, before the driver sees it and after. */
 #include "inject/opengl/recorder/recorder.h"
 
+#include "backend/opengl/results.h"
+
 #include <string.h>
 
 static void *pointer_argument(const gl_call *call, size_t index)
@@ -11,6 +13,21 @@ static void *pointer_argument(const gl_call *call, size_t index)
 static bool gives_work(gl_role role)
 {
     return role >= ROLE_DRAW && role <= ROLE_FILL && role != ROLE_END_PRIMITIVE;
+}
+
+static bool is_bound(const gl_context *context, GLenum binding)
+{
+    GLint buffer = 0;
+    context->gpu->driver.GetIntegerv(binding, &buffer);
+    return buffer;
+}
+
+/* With a buffer bound for them, pixels are copied there by the GPU, and the program goes on. */
+static gl_role role_of_pixel_read(const gl_context *context)
+{
+    const kt_gl_driver *driver = &context->gpu->driver;
+    bool has_pixel_buffers = driver->version >= (driver->is_embedded ? 30 : 21);
+    return has_pixel_buffers && is_bound(context, GL_PIXEL_PACK_BUFFER_BINDING) ? ROLE_PACK : ROLE_WAIT;
 }
 
 /* API calls */
@@ -53,10 +70,11 @@ static void time_query_read(gl_call *call)
 {
     gl_context *context = call->context;
     context->is_polling |= call->arguments[1] == GL_QUERY_RESULT_AVAILABLE;
-    if (call->arguments[1] == GL_QUERY_RESULT && !context->is_polling) {
-        work_rest(context);
-        time_as(call, KT_EVENT_SYNC_CALL);
-    }
+    if (call->arguments[1] != GL_QUERY_RESULT || context->is_polling ||
+        (context->gpu->driver.has_query_buffers && is_bound(context, GL_QUERY_BUFFER_BINDING)))
+        return;
+    work_rest(context);
+    time_as(call, KT_EVENT_SYNC_CALL);
 }
 
 static void write_span(const gl_call *call, kt_event_kind kind, const char *name, int64_t start_ns, int64_t end_ns)
@@ -195,6 +213,9 @@ static void begin_api_call(gl_call *call)
         if (call->context->latest_role != ROLE_WRITE_TIMESTAMP || !call->context->gpu->driver.is_software)
             time_submit(call, KT_EVENT_LAUNCH_CALL);
         break;
+    case ROLE_FENCE: /* it need not send anything to the GPU */
+        time_between_runs(call, KT_EVENT_OTHER_CALL);
+        break;
     case ROLE_WAIT:
     case ROLE_WAIT_TIMED:
         if (call->role == ROLE_WAIT || arguments[call->argument_count - 1])
@@ -242,6 +263,8 @@ static void before(gl_call *call)
     gl_context *context = call->context = current_context();
     if (!context)
         return;
+    if (call->role == ROLE_READ_PIXELS)
+        call->role = role_of_pixel_read(context);
     if (gives_work(call->role))
         work_begin(context, call);
     else if (call->role < ROLE_SWAP)

@@ -167,7 +167,7 @@ static void begin_transfer(gl_context *context, gl_call *call)
     work_end_run(context);
     kt_field fields[2];
     size_t count = 0;
-    if (call->role != ROLE_FILL)
+    if (call->role == ROLE_COPY || call->role == ROLE_COPY_BYTES)
         fields[count++] = KT_TEXT_FIELD(DIRECTION, "device_to_device");
     if (call->role == ROLE_COPY_BYTES)
         fields[count++] = KT_INTEGER_FIELD(BYTES, call->arguments[4]);
