@@ -4,6 +4,8 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 SETUP ?= tools/setup
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
+DIST ?= dist
 
 export KERNTIME_BUILD := $(abspath $(BUILD))
 export PATH := $(KERNTIME_BUILD)/venv/bin:$(PATH):$(KERNTIME_BUILD)/tools/usr/bin
@@ -12,7 +14,7 @@ export PATH := $(KERNTIME_BUILD)/venv/bin:$(PATH):$(KERNTIME_BUILD)/tools/usr/bi
 export CMAKE_PREFIX_PATH := $(KERNTIME_BUILD)/conda:$(KERNTIME_BUILD)/deps:$(KERNTIME_BUILD)/deps/nvidia/cu13$(if $(CMAKE_PREFIX_PATH),:$(CMAKE_PREFIX_PATH))
 
 CUDA_IF_USEFUL := $(if $(wildcard /dev/nvidiactl /dev/dxg),cuda)
-FOR_TESTS := build demo cuda webgpu test
+FOR_TESTS := build demo cuda webgpu wheel test
 
 TREE = $(BUILD)
 CONFIGURE = @cmake -B "$(TREE)" $$(test -e "$(TREE)/CMakeCache.txt" || ! command -v ninja > /dev/null || echo -GNinja) $(CMAKE_FLAGS)
@@ -20,11 +22,11 @@ COMPILE = @cmake --build "$(TREE)" --parallel $(JOBS)
 CTEST = ctest --test-dir "$(TREE)" --output-on-failure
 SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" -DKERNTIME_SANITIZE
 
-.PHONY: all demo test test-gpu test-asan test-tsan fuzz endurance bench lint format clean
+.PHONY: all demo install package wheel test test-install test-gpu test-asan test-tsan fuzz endurance bench lint format clean
 .NOTPARALLEL:
 
 # The tests must not see the peaks that were measured on this machine.
-test test-gpu test-asan test-tsan: export XDG_CACHE_HOME := $(KERNTIME_BUILD)/cache
+test test-install test-gpu test-asan test-tsan: export XDG_CACHE_HOME := $(KERNTIME_BUILD)/cache
 
 all:
 	@$(SETUP) build $(CUDA_IF_USEFUL)
@@ -39,12 +41,35 @@ demo:
 	@echo
 	$(BUILD)/bin/kerntime report $(BUILD)/demo.ktrace
 
+# DESTDIR reaches CMake through the environment.
+install:
+	@$(SETUP) build $(CUDA_IF_USEFUL)
+	$(CONFIGURE)
+	$(COMPILE) --target kerntime_installed
+	cmake --install "$(TREE)" --prefix "$(PREFIX)"
+
+package: TREE = $(BUILD)/package
+package:
+	@$(SETUP) build cuda package
+	$(CONFIGURE) -C packaging/debian/settings.cmake
+	$(COMPILE)
+	cpack --config "$(TREE)/CPackConfig.cmake"
+	mkdir -p "$(DIST)" && mv "$(TREE)"/*.deb "$(DIST)"
+
+wheel:
+	@$(SETUP) build wheel
+	python3 -m pip wheel --no-deps --wheel-dir "$(DIST)" .
+
 test:
 	@$(SETUP) $(FOR_TESTS)
 	$(CONFIGURE)
 	$(COMPILE)
 	$(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
-	python3 -m pytest -m "not gpu" --numprocesses auto --maxprocesses 4
+	python3 -m pytest -m "not gpu and not install" --numprocesses auto --maxprocesses 4
+
+test-install:
+	@$(SETUP) build demo cuda package wheel test
+	python3 -m pytest -m install
 
 test-gpu:
 	@$(SETUP) $(FOR_TESTS)

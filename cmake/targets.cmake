@@ -1,6 +1,4 @@
 # The settings and helpers that every folder's CMakeLists.txt uses.
-include(GNUInstallDirs)
-
 if(PROJECT_IS_TOP_LEVEL)
     if(NOT CMAKE_BUILD_TYPE)
         set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
@@ -65,13 +63,19 @@ function(kt_add_library_part name)
     endforeach()
 endfunction()
 
+# Puts a shared object where `kerntime record` looks for it, and lists it for installing.
+function(kt_place_recorder name)
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KT_RECORDER_DIRECTORY})
+    set_property(GLOBAL APPEND PROPERTY KT_RECORDERS ${name})
+endfunction()
+
 # A shared object that `kerntime record` injects. It has a copy of the library of its own, and exports none of it.
 function(kt_add_recorder name)
     kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
     add_library(${name} MODULE ${sources})
     target_link_libraries(${name} PRIVATE kerntime_static kt_internal)
     target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic,-z,nodelete)
-    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KT_RECORDER_DIRECTORY})
+    kt_place_recorder(${name})
 endfunction()
 
 # build/examples/<name>, which sees only the public headers and the shared library.

@@ -1,6 +1,6 @@
 find_library(OPENCL_LOADER OpenCL)
 if(TARGET kt_opencl AND OPENCL_LOADER)
     kt_add_example(scopes_opencl scopes_opencl.c)
-    target_include_directories(scopes_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
+    target_include_directories(scopes_opencl SYSTEM PRIVATE ${KT_OPENCL_HEADERS})
     target_link_libraries(scopes_opencl PRIVATE ${OPENCL_LOADER})
 endif()

@@ -1,7 +1,16 @@
 # libkerntime-import: what needs zlib, SQLite or the C++ runtime. It builds on calls that libkerntime hides, so the
 # shared one holds all of libkerntime too.
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+if(KERNTIME_TOOLS OR KERNTIME_PYTHON OR KERNTIME_INSTALL)
+    set(need REQUIRED)
+else()
+    set(need OPTIONAL)
+    set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON) # built if the parent project links it
+endif()
+kt_find_dependency(z zlib.h zlib1g-dev ${need})
+kt_find_dependency(sqlite3 sqlite3.h libsqlite3-dev ${need})
+if(NOT TARGET kerntime::z OR NOT TARGET kerntime::sqlite3)
+    return()
+endif()
 
 # GCC's runtime has a demangler that can be stopped, in its static part only.
 include(CheckLibraryExists)
@@ -12,7 +21,8 @@ if(KT_HAS_DEMANGLE_CALLBACK)
 else()
     set(demangler stdc++)
 endif()
-set(dependencies PkgConfig::ZLIB PkgConfig::SQLITE ${demangler})
+set(dependencies kerntime::z kerntime::sqlite3 ${demangler})
+set_property(GLOBAL PROPERTY KT_DEMANGLER ${demangler})
 
 kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(kt_import OBJECT ${sources})
@@ -27,7 +37,7 @@ target_link_libraries(kerntime_import PRIVATE -Wl,--whole-archive kerntime_stati
 target_include_directories(kerntime_import PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_options(kerntime_import PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete,--exclude-libs,libsupc++.a)
 set_target_properties(kerntime_import PROPERTIES OUTPUT_NAME kerntime-import EXPORT_NAME import
-                                                 VERSION ${PROJECT_VERSION} SOVERSION 0)
+                                                 VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_library(kerntime::import ALIAS kerntime_import)
 add_library(kerntime::import_static ALIAS kerntime_import_static)

@@ -160,6 +160,10 @@ static kt_status find_folder(char folder[KT_PATH_SIZE])
     for (int level = 0; level < 2 && (slash = strrchr(installation, '/')); level++)
         *slash = '\0';
     kt_format(folder, KT_PATH_SIZE, "%s/lib/kerntime", installation);
+    char in_wheel[KT_PATH_SIZE]; /* not in lib, which `pip install --target` leaves out */
+    kt_format(in_wheel, sizeof in_wheel, "%s/libexec/kerntime", installation);
+    if (kt_is_folder(in_wheel))
+        memcpy(folder, in_wheel, sizeof in_wheel);
     return KT_OK;
 }
 

@@ -94,6 +94,9 @@ typedef struct cli_operands {
 /* Every subcommand; ends with null. */
 extern const cli_command *const cli_commands[];
 
+/* What the help of kerntime itself says. It cannot be run. */
+extern const cli_command cli_overview;
+
 /* Stores the options in `settings`, and moves the operands to the front of `arguments`.
  * Ends the process after --help, and on wrong usage. */
 cli_operands cli_parse(const cli_command *command, char **arguments, void *settings);
@@ -106,5 +109,9 @@ int cli_print_help(const cli_command *command);
 
 /* Writes what stands for an option's value, such as "FILE" or "text|json". */
 void cli_put_value_name(kt_buffer *out, const cli_value *value);
+
+/* Writes "-o, --output FILE", and "kerntime report [OPTIONS] [TRACE...]". */
+void cli_put_option(kt_buffer *out, const cli_option *option);
+void cli_put_usage(kt_buffer *out, const cli_command *command);
 
 #endif

@@ -7,3 +7,16 @@ CLI_COMMANDS(DECLARE)
 
 #define POINT_AT(name) &cli_##name##_command,
 const cli_command *const cli_commands[] = {CLI_COMMANDS(POINT_AT) NULL};
+
+static const cli_example examples[] = {
+    {"kerntime record -- python train.py", "Record an unchanged program, and end with a summary"},
+    {"kerntime report -o report.html", "Explore that recording in a browser"},
+    {0},
+};
+
+const cli_command cli_overview = {
+    .name = "kerntime",
+    .summary = "find where GPU time goes",
+    .description = "A GPU profiler: it says where the time went, and what to fix first.",
+    .examples = examples,
+};

@@ -18,6 +18,21 @@ void cli_put_value_name(kt_buffer *out, const cli_value *value)
         kt_print(out, "%s%s", i ? "|" : "", value->choices[i]);
 }
 
+void cli_put_option(kt_buffer *out, const cli_option *option)
+{
+    if (option->letter)
+        kt_print(out, "-%c, ", option->letter);
+    kt_print(out, "--%s%s", option->name, option->value.kind == CLI_VALUE_FLAG ? "" : " ");
+    cli_put_value_name(out, &option->value);
+}
+
+void cli_put_usage(kt_buffer *out, const cli_command *command)
+{
+    kt_print(out, "kerntime %s%s", command->name, command->options ? " [OPTIONS]" : "");
+    if (command->operands)
+        kt_print(out, " %s", command->operands);
+}
+
 static void put_heading(page *page, const char *heading)
 {
     kt_print(&page->out, "\n%s%s%s\n", cli_style(&page->terminal, CLI_BOLD), heading,
@@ -42,10 +57,7 @@ static void put_options(page *page, const cli_option *options)
     kt_buffer term = {0};
     for (const cli_option *option = options; option && option->name; option++) {
         kt_buffer_clear(&term);
-        if (option->letter)
-            kt_print(&term, "-%c, ", option->letter);
-        kt_print(&term, "--%s%s", option->name, option->value.kind == CLI_VALUE_FLAG ? "" : " ");
-        cli_put_value_name(&term, &option->value);
+        cli_put_option(&term, option);
         put_entry(page, kt_buffer_text(&term), HELP_COLUMN, option->help);
     }
     kt_buffer_free(&term);
@@ -62,8 +74,9 @@ static void put_examples(page *page, const cli_example *examples)
 
 static void put_command(page *page, const cli_command *command)
 {
-    kt_print(&page->out, "Usage: kerntime %s%s%s%s\n\n", command->name, command->options ? " [OPTIONS]" : "",
-             command->operands ? " " : "", command->operands ? command->operands : "");
+    kt_put(&page->out, "Usage: ");
+    cli_put_usage(&page->out, command);
+    kt_put(&page->out, "\n\n");
     cli_put_wrapped(&page->out, command->description ? command->description : command->summary, 0,
                     page->terminal.columns);
     put_options(page, command->options);
@@ -72,14 +85,8 @@ static void put_command(page *page, const cli_command *command)
 
 static void put_overview(page *page)
 {
-    static const cli_example examples[] = {
-        {"kerntime record -- python train.py", "Record an unchanged program, and end with a summary"},
-        {"kerntime report -o report.html", "Explore that recording in a browser"},
-        {0},
-    };
     kt_put(&page->out, "Usage: kerntime COMMAND [OPTIONS]\n\n");
-    cli_put_wrapped(&page->out, "A GPU profiler: it says where the time went, and what to fix first.", 0,
-                    page->terminal.columns);
+    cli_put_wrapped(&page->out, cli_overview.description, 0, page->terminal.columns);
     put_heading(page, "Commands");
     for (const cli_command *const *command = cli_commands; *command; command++)
         if ((*command)->summary)
@@ -87,7 +94,7 @@ static void put_overview(page *page)
     put_heading(page, "Options");
     put_entry(page, "-h, --help", 16, "Show this help; after a command, show that command's");
     put_entry(page, "--version", 16, "Show the version");
-    put_examples(page, examples);
+    put_examples(page, cli_overview.examples);
 }
 
 int cli_print_help(const cli_command *command)

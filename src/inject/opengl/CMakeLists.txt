@@ -11,5 +11,5 @@ target_include_directories(kerntime_opengl PRIVATE $<TARGET_PROPERTY:kt_internal
 target_compile_options(kerntime_opengl PRIVATE -O2 -foptimize-sibling-calls -fno-sanitize=all -fno-profile-arcs)
 target_link_libraries(kerntime_opengl PRIVATE kt_opengl_headers ${CMAKE_DL_LIBS})
 target_link_options(kerntime_opengl PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-z,nodelete)
-set_target_properties(kerntime_opengl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KT_RECORDER_DIRECTORY})
+kt_place_recorder(kerntime_opengl)
 add_dependencies(kerntime_opengl kerntime_opengl_recorder)

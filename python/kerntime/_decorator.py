@@ -1,0 +1,86 @@
+"""scope as a decorator. A generator or a coroutine is in its scope while it runs, and not while it is suspended."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import AsyncGenerator, Callable, Generator
+from typing import Any
+
+from kerntime._native import scope, suspend
+
+
+class Stepper:
+    """Runs one generator or coroutine step by step. The scopes that it has open are suspended with it."""
+
+    def __init__(self, name: str) -> None:
+        self.own = scope(name)
+        self.inner: list[scope] = []
+
+    def step(self, resume: Callable[[Any], Any], value: Any) -> Any:
+        self.own.__enter__()
+        try:
+            for inner in reversed(self.inner):
+                inner.__enter__()
+            return resume(value)
+        finally:
+            self.inner = suspend(self.own)
+
+    @types.coroutine
+    def run(self, steps: Any) -> Generator[Any, Any, Any]:
+        """As `yield from steps` or `await steps`."""
+        resume, value = steps.send, None
+        while True:
+            try:
+                yielded = self.step(resume, value)
+            except StopIteration as stop:
+                return stop.value
+            try:
+                resume, value = steps.send, (yield yielded)
+            except GeneratorExit:
+                self.step(lambda _: steps.close(), None)
+                raise
+            except BaseException as error:
+                resume, value = steps.throw, error
+
+
+def decorate(name: str, function: Any) -> Any:
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(decorate(name, function.__func__))
+    if isinstance(function, type) or not callable(function):
+        raise TypeError(f"scope({name!r}) decorates a function, not {function!r}")
+    own = scope(name)
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        with own:
+            return function(*arguments, **keywords)
+
+    def generate(*arguments: Any, **keywords: Any) -> Generator[Any, Any, Any]:
+        return (yield from Stepper(name).run(function(*arguments, **keywords)))
+
+    async def wait(*arguments: Any, **keywords: Any) -> Any:
+        return await Stepper(name).run(function(*arguments, **keywords))
+
+    async def stream(*arguments: Any, **keywords: Any) -> AsyncGenerator[Any, Any]:
+        stepper, items = Stepper(name), function(*arguments, **keywords)
+        step = items.asend(None)
+        while True:
+            try:
+                item = await stepper.run(step)
+            except StopAsyncIteration:
+                return
+            try:
+                step = items.asend((yield item))
+            except GeneratorExit:
+                await stepper.run(items.aclose())
+                raise
+            except BaseException as error:
+                step = items.athrow(error)
+
+    wrappers: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
+        (inspect.isgeneratorfunction, generate),
+        (inspect.iscoroutinefunction, wait),
+        (inspect.isasyncgenfunction, stream),
+    ]
+    return functools.wraps(function)(next((wrapper for suits, wrapper in wrappers if suits(function)), call))

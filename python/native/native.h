@@ -1,0 +1,33 @@
+/* kerntime._native. Every function here is called with the GIL, which guards all of the module's state. */
+#ifndef KT_PYTHON_NATIVE_H
+#define KT_PYTHON_NATIVE_H
+
+#define Py_LIMITED_API 0x03090000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <kerntime/kerntime.h>
+
+/* The process's profiler, which starts at the first call in each process. It is null where no trace is asked for.
+ * False with an exception. */
+bool native_get_profiler(kt_profiler **profiler);
+
+/* As `from module import name`. */
+PyObject *native_import(const char *module, const char *name);
+
+/* Some later Pythons' Py_RETURN_NONE leaves out the reference that earlier ones need. */
+static inline PyObject *native_share(PyObject *object)
+{
+    Py_INCREF(object);
+    return object;
+}
+
+extern PyType_Spec native_scope_spec;
+
+PyObject *native_frame(PyObject *module, PyObject *nothing);
+PyObject *native_flush(PyObject *module, PyObject *nothing);
+PyObject *native_finish(PyObject *module, PyObject *nothing);
+PyObject *native_suspend(PyObject *module, PyObject *scope);
+PyObject *native_report(PyObject *module, PyObject *arguments);
+
+#endif

@@ -1,0 +1,69 @@
+/* The life of the one profiler that a Python process has. */
+#include "native.h"
+
+#include "base/os/process.h"
+#include "core/profiler.h"
+
+static kt_profiler *current;
+static uint32_t current_generation;
+
+static kt_profiler *running_profiler(void)
+{
+    return current_generation == kt_fork_generation() ? current : NULL;
+}
+
+/* Completes the trace, and leaves the profiler to the threads that may still use it. */
+static void finish(void)
+{
+    if (running_profiler())
+        kt_stream_end(current->stream);
+}
+
+static bool start(void)
+{
+    current = NULL;
+    current_generation = kt_fork_generation();
+    if (!kt_environment(KT_SESSION_VARIABLE) && !kt_environment("KERNTIME_OUTPUT"))
+        return true;
+    if (kt_profiler_create(NULL, &current) != KT_OK)
+        return PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "kerntime records no scopes: %s", kt_last_error()) == 0;
+
+    /* After a KeyboardInterrupt, Python ends by the signal, which runs no exit handler of the C library's. */
+    (void)Py_AtExit(finish);
+    PyObject *arrange = native_import("kerntime", "_finish_with_worker");
+    PyObject *result = arrange ? PyObject_CallObject(arrange, NULL) : NULL;
+    Py_XDECREF(arrange);
+    Py_XDECREF(result);
+    return result;
+}
+
+bool native_get_profiler(kt_profiler **profiler)
+{
+    bool is_ready = KT_LIKELY(current_generation == kt_fork_generation()) || start();
+    *profiler = current;
+    return is_ready;
+}
+
+PyObject *native_frame(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    /* A call that starts the profiler has no frame to end. */
+    kt_profiler *profiler = running_profiler();
+    if (profiler)
+        return kt_end_frame(profiler) == KT_OK ? native_share(Py_None) : PyErr_NoMemory();
+    return native_get_profiler(&profiler) ? native_share(Py_None) : NULL;
+}
+
+PyObject *native_flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    kt_profiler *profiler = running_profiler();
+    PyThreadState *thread = PyEval_SaveThread();
+    kt_flush(profiler);
+    PyEval_RestoreThread(thread);
+    return native_share(Py_None);
+}
+
+PyObject *native_finish(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    finish();
+    return native_share(Py_None);
+}

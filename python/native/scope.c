@@ -1,0 +1,209 @@
+/* kerntime.scope. The library's scopes nest strictly on one thread, and Python's need not: a generator or a task can
+ * leave a block out of turn, or on another thread. So each thread keeps a list of the blocks that it is in. */
+#include "native.h"
+
+#include "base/os/process.h"
+#include "core/recorder.h"
+
+typedef struct scope {
+    PyObject base;
+    PyObject *name, *utf8;
+    const char *label;  /* in `utf8` */
+    size_t block_count; /* entered and not left, on all threads */
+} scope;
+
+typedef struct block {
+    scope *scope; /* a reference */
+    kt_scope handle;
+    uint32_t generation; /* of the process that began it */
+    struct block *outer;
+} block;
+
+static _Thread_local block *innermost;
+
+static void begin(block *block, kt_profiler *profiler)
+{
+    block->handle = kt_begin(profiler, block->scope->label);
+    block->generation = kt_fork_generation();
+}
+
+static bool is_recording(const block *block)
+{
+    return block->handle.recorder && block->generation == kt_fork_generation();
+}
+
+static void end(const block *block)
+{
+    if (is_recording(block))
+        kt_end(block->handle);
+}
+
+static void pop(void)
+{
+    block *left = innermost;
+    scope *owner = left->scope;
+    innermost = left->outer;
+    PyMem_Free(left);
+    Py_DECREF(owner);
+}
+
+/* A block that was left on another thread has no end on this one. It is counted as invalid. */
+static void give_up_strays(void)
+{
+    while (innermost && !innermost->scope->block_count) {
+        if (is_recording(innermost))
+            kt_recorder_abandon(innermost->handle.recorder, kt_recorder_depth(innermost->handle.recorder) - 1, false);
+        pop();
+    }
+}
+
+static block *find_block(const PyObject *self)
+{
+    block *found = innermost;
+    while (found && &found->scope->base != self)
+        found = found->outer;
+    return found;
+}
+
+/* The blocks that were entered since belong to other tasks. They are cut here, and go on outside this one. */
+static void leave_out_of_turn(const block *leaving, kt_profiler *profiler)
+{
+    block *others = NULL;
+    while (innermost != leaving) {
+        block *other = innermost;
+        end(other);
+        innermost = other->outer;
+        other->outer = others;
+        others = other;
+        give_up_strays();
+    }
+    end(leaving);
+    pop();
+    while (others) {
+        block *other = others;
+        others = other->outer;
+        other->outer = innermost;
+        innermost = other;
+        begin(other, profiler);
+    }
+}
+
+static PyObject *enter(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    kt_profiler *profiler;
+    if (!native_get_profiler(&profiler))
+        return NULL;
+    if (!profiler)
+        return native_share(Py_None);
+    give_up_strays();
+    block *entered = PyMem_Malloc(sizeof *entered);
+    if (!entered)
+        return PyErr_NoMemory();
+    *entered = (block){.scope = (scope *)native_share(self), .outer = innermost};
+    entered->scope->block_count++;
+    innermost = entered;
+    begin(entered, profiler);
+    return native_share(Py_None);
+}
+
+static PyObject *leave(PyObject *self, PyObject *Py_UNUSED(exception))
+{
+    scope *own = (scope *)self;
+    if (!own->block_count)
+        return native_share(Py_None);
+    give_up_strays();
+    const block *leaving = find_block(self);
+    if (KT_LIKELY(leaving && leaving == innermost)) {
+        end(leaving);
+        pop();
+    } else if (leaving) {
+        leave_out_of_turn(leaving, is_recording(innermost) ? innermost->handle.recorder->profiler : NULL);
+    }
+    own->block_count--;
+    return native_share(Py_None);
+}
+
+PyObject *native_suspend(PyObject *Py_UNUSED(module), PyObject *self)
+{
+    PyObject *inside = PyList_New(0);
+    give_up_strays();
+    const block *outermost = find_block(self);
+    for (bool is_done = !outermost; inside && !is_done; give_up_strays()) {
+        is_done = innermost == outermost;
+        if (!is_done && PyList_Append(inside, &innermost->scope->base) < 0)
+            Py_CLEAR(inside);
+        end(innermost);
+        innermost->scope->block_count--;
+        pop();
+    }
+    return inside;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+    PyObject *name = !keywords && PyTuple_Size(arguments) == 1 ? PyTuple_GetItem(arguments, 0) : NULL;
+    if (!name || !PyUnicode_Check(name))
+        return PyErr_Format(PyExc_TypeError, "scope() takes one argument, a name: kerntime.scope(\"name\")");
+    PyObject *utf8 = PyUnicode_AsEncodedString(name, NULL, "backslashreplace");
+    scope *made = utf8 ? (scope *)PyType_GenericAlloc(type, 0) : NULL;
+    if (!made) {
+        Py_XDECREF(utf8);
+        return NULL;
+    }
+    made->name = native_share(name);
+    made->utf8 = utf8;
+    made->label = PyBytes_AsString(utf8);
+    return &made->base;
+}
+
+static void destroy(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    Py_DECREF(((scope *)self)->name);
+    Py_DECREF(((scope *)self)->utf8);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *decorate(PyObject *self, PyObject *arguments, PyObject *keywords)
+{
+    PyObject *function;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:scope", (char *[]){"", NULL}, &function))
+        return NULL;
+    PyObject *decorator = native_import("kerntime._decorator", "decorate");
+    PyObject *decorated =
+        decorator ? PyObject_CallFunctionObjArgs(decorator, ((scope *)self)->name, function, NULL) : NULL;
+    Py_XDECREF(decorator);
+    return decorated;
+}
+
+static PyObject *represent(PyObject *self)
+{
+    return PyUnicode_FromFormat("kerntime.scope(%R)", ((scope *)self)->name);
+}
+
+/* Ray and Spark pickle a decorated function with what it closes over. */
+static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    return Py_BuildValue("O(O)", Py_TYPE(self), ((scope *)self)->name);
+}
+
+static PyMethodDef methods[] = {
+    {"__enter__", enter, METH_NOARGS, NULL},
+    {"__exit__", leave, METH_VARARGS, NULL},
+    {"__reduce__", reduce, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc,
+     "scope(name, /)\n--\n\nNames a block, or as a decorator a function, and the GPU work that it launches."},
+    {Py_tp_new, create},
+    {Py_tp_dealloc, destroy},
+    {Py_tp_call, decorate},
+    {Py_tp_repr, represent},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec native_scope_spec = {"kerntime.scope", sizeof(scope), 0, Py_TPFLAGS_DEFAULT, slots};

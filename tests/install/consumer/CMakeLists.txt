@@ -1,0 +1,22 @@
+# A user's project. It takes kerntime from the git URL in SOURCE, or else from an installation.
+cmake_minimum_required(VERSION 3.22)
+project(consumer C)
+
+if(SOURCE)
+    include(FetchContent)
+    FetchContent_Declare(kerntime GIT_REPOSITORY ${SOURCE} GIT_TAG main)
+    FetchContent_MakeAvailable(kerntime)
+else()
+    find_package(kerntime 1.0 REQUIRED)
+endif()
+
+foreach(library kerntime static import import_static)
+    if(TARGET kerntime::${library})
+        add_executable(with_${library} consumer.c)
+        target_link_libraries(with_${library} PRIVATE kerntime::${library})
+        if(library MATCHES import)
+            target_compile_definitions(with_${library} PRIVATE IMPORTS)
+        endif()
+    endif()
+endforeach()
+install(TARGETS with_static)

@@ -1,0 +1,6 @@
+if(TARGET recorded_cuda)
+    add_library(fake_framework MODULE fake_framework.c)
+    target_include_directories(fake_framework PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(fake_framework PRIVATE recorded_cuda)
+    set_target_properties(fake_framework PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
