@@ -38,6 +38,7 @@ typedef struct kt_open_scope {
     uint32_t driver; /* the back end's */
 } kt_open_scope;
 
+/* What a begin and an end use comes first, to fill few cache lines. */
 typedef struct kt_recorder {
     char *cursor, *limit; /* in `page` */
     kt_slot next_slot, slot_limit;
@@ -46,29 +47,29 @@ typedef struct kt_recorder {
     uint32_t serial;            /* of the latest begin: odd, so that it is never 0 */
     uint32_t number;
     _Atomic uint32_t depth;
-    _Atomic uint32_t thread;      /* of the latest begin */
+    _Atomic uint32_t thread; /* of the latest begin */
+    uint32_t scope_count;    /* begun since it was reset */
+    _Atomic uintptr_t owner; /* the kt_thread_token of a thread's own recorder; 0 in any other */
+    _Atomic uint64_t key;    /* 0 while it is free */
+    struct kt_gpu *gpu;      /* null for a thread's */
+    kt_block *block;
+    atomic_bool is_submitted, was_used;
+    bool has_lost_span, has_overflowed;
     KT_ARRAY(kt_open_scope) open; /* `depth` of them; later ones have ended, and serve to name a double end */
     KT_ARRAY(char) text;
-    _Atomic uintptr_t owner; /* the kt_thread_token of a thread's own recorder; 0 in any other */
-    kt_clock clock;
-    kt_block *block;
-    kt_page *page;
 
+    kt_clock clock;
+    kt_page *page;
     kt_profiler *profiler;
-    struct kt_gpu *gpu;              /* null for a thread's */
     struct kt_queue *queue;          /* where it runs as it is recorded; null if it waits to be submitted */
     uint32_t lost_begins, lost_ends; /* of loose marks; of any */
-    uint32_t scope_count;            /* begun since it was reset */
-    bool has_lost_span, has_overflowed;
-    atomic_bool is_submitted, was_used;
-    uint32_t reported_serial;   /* `serial` when kt_end_frame last found a scope open, or 0 */
-    uint64_t reported_sequence; /* and the latest batch's then */
+    uint32_t reported_serial;        /* `serial` when kt_end_frame last found a scope open, or 0 */
+    uint64_t reported_sequence;      /* and the latest batch's then */
 
     kt_mutex lock; /* for the three below, and to move `page`, `block`, `open` or `text` */
     kt_segments segments;
     uint16_t taken_byte, taken_slot; /* where the segment that is being written starts */
 
-    _Atomic uint64_t key; /* 0 while it is free */
     struct kt_recorder *next_in_bucket, *next;
     _Alignas(16) char driver[]; /* kt_backend.recorder_size bytes of the back end's, zero when it is acquired */
 } kt_recorder;
@@ -114,14 +115,25 @@ static inline void kt_recorder_publish(kt_recorder *recorder)
 
 /* Slots */
 
+KT_INLINE bool kt_recorder_has_slots(const kt_recorder *recorder, uint32_t count)
+{
+    return recorder->slot_limit - recorder->next_slot >= count;
+}
+
+/* Only after kt_recorder_has_slots. */
+KT_INLINE kt_slot kt_recorder_use_slots(kt_recorder *recorder, uint32_t count)
+{
+    recorder->next_slot += count;
+    return recorder->next_slot - count;
+}
+
 /* The first of `count` neighbouring slots in recorder->block, or KT_SLOT_EXHAUSTED.
  * A mark may use any slot of its own recording; on a recorder with a queue, only those of the latest reservation. */
 KT_INLINE kt_slot kt_recorder_reserve(kt_recorder *recorder, uint32_t count, bool is_for_begin)
 {
-    if (KT_UNLIKELY(recorder->slot_limit - recorder->next_slot < count))
+    if (KT_UNLIKELY(!kt_recorder_has_slots(recorder, count)))
         return kt_recorder_turn_block(recorder, count, is_for_begin);
-    recorder->next_slot += count;
-    return recorder->next_slot - count;
+    return kt_recorder_use_slots(recorder, count);
 }
 
 /* Scopes with handles */

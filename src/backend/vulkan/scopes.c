@@ -37,7 +37,7 @@ void kt_vk_adopt(kt_recorder *primary, kt_recorder *secondary)
 }
 
 /* A command buffer that is new to us, or is being recorded again. */
-static __attribute__((noinline)) kt_recorder *start_recording(kt_vk *vk, VkCommandBuffer commands)
+static kt_recorder *start_recording(kt_vk *vk, VkCommandBuffer commands)
 {
     if (kt_profiler_is_inherited(vk->gpu.profiler))
         return NULL;
@@ -60,12 +60,17 @@ static __attribute__((noinline)) kt_recorder *start_recording(kt_vk *vk, VkComma
     return recorder;
 }
 
-static inline kt_recorder *recording(kt_vk *vk, VkCommandBuffer commands)
+/* Null unless a recording is under way. */
+KT_INLINE kt_recorder *find_recording(kt_vk *vk, VkCommandBuffer commands)
 {
-    kt_recorder *recorder = commands ? kt_vk_find_recorder(vk, commands) : NULL;
-    if (KT_LIKELY(recorder && !atomic_load_explicit(&recorder->is_submitted, memory_order_relaxed)))
-        return recorder;
-    return start_recording(vk, commands);
+    kt_recorder *recorder = kt_vk_find_recorder(vk, commands);
+    return recorder && !atomic_load_explicit(&recorder->is_submitted, memory_order_relaxed) ? recorder : NULL;
+}
+
+static kt_recorder *recording(kt_vk *vk, VkCommandBuffer commands)
+{
+    kt_recorder *recorder = commands ? find_recording(vk, commands) : NULL;
+    return recorder ? recorder : start_recording(vk, commands);
 }
 
 static void begin_marker(const kt_vk *vk, kt_recorder *recorder, kt_open_scope *open)
@@ -86,9 +91,22 @@ void kt_vk_end_marker(kt_gpu *gpu, kt_recorder *recorder)
     kt_vk_own_calls(vk, false);
 }
 
-/* A null `parent` is the scope that is open. Inlined, so that each public form keeps only its own path. */
-static inline __attribute__((always_inline)) kt_scope begin(kt_vk *vk, VkCommandBuffer commands, const kt_scope *parent,
-                                                            const char *label, bool is_static)
+static bool wants_markers(const kt_vk *vk)
+{
+    return vk->driver.CmdBeginLabel && kt_markers_are_on(vk->gpu.profiler);
+}
+
+/* The usual begin and end call nothing of ours, which spares them saving registers. They need a timestamp to be one
+ * slot that is at hand. */
+KT_INLINE bool can_stamp_quickly(kt_recorder *recorder)
+{
+    const kt_vk_command *command = kt_vk_command_of(recorder);
+    return command->slot_count == 1 && !command->resets_inline && kt_recorder_has_slots(recorder, 1);
+}
+
+/* A null `parent` is the scope that is open. */
+static __attribute__((noinline)) kt_scope begin(kt_vk *vk, VkCommandBuffer commands, const kt_scope *parent,
+                                                const char *label, bool is_static)
 {
     if (!vk)
         return (kt_scope){0};
@@ -107,7 +125,7 @@ static inline __attribute__((always_inline)) kt_scope begin(kt_vk *vk, VkCommand
                                  : kt_recorder_begin(recorder, label, is_static, count, reason);
     if (KT_UNLIKELY(!open))
         return (kt_scope){0};
-    if (vk->driver.CmdBeginLabel && kt_markers_are_on(profiler))
+    if (wants_markers(vk))
         begin_marker(vk, recorder, open);
     if (kt_slot_is_timed(open->slot))
         kt_vk_write_timestamp(vk, recorder, open->slot);
@@ -121,7 +139,17 @@ kt_scope kt_vk_begin(kt_vk *gpu, VkCommandBuffer commands, const char *label)
 
 kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const char *label)
 {
-    return begin(gpu, commands, NULL, label, true);
+    uint32_t thread = kt_known_thread_id;
+    kt_recorder *recorder = KT_LIKELY(gpu && commands) ? find_recording(gpu, commands) : NULL;
+    if (KT_UNLIKELY(!recorder || !label || !thread || !kt_timer_is_on(gpu->gpu.profiler) || wants_markers(gpu) ||
+                    !can_stamp_quickly(recorder) || !kt_recorder_can_push_quickly(recorder)))
+        return begin(gpu, commands, NULL, label, true);
+    const kt_vk_block *block = recorder->block->driver;
+    kt_slot slot = kt_recorder_use_slots(recorder, 1);
+    kt_scope scope = kt_recorder_handle(
+        recorder, kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot, thread, kt_cycles()));
+    gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool, kt_slot_place(slot));
+    return scope;
 }
 
 kt_scope kt_vk_begin_in(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label)
@@ -129,7 +157,7 @@ kt_scope kt_vk_begin_in(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, c
     return begin(gpu, commands, &parent, label, false);
 }
 
-static __attribute__((noinline)) void end_elsewhere(kt_vk *vk, VkCommandBuffer commands, kt_scope scope)
+static void end_elsewhere(kt_vk *vk, VkCommandBuffer commands, kt_scope scope)
 {
     if (scope.recorder->gpu != &vk->gpu) {
         misuse(vk, "kt_vk_end was given a host scope or a scope of another device");
@@ -144,23 +172,44 @@ static __attribute__((noinline)) void end_elsewhere(kt_vk *vk, VkCommandBuffer c
         kt_vk_end_marker(&vk->gpu, recorder);
 }
 
+KT_INLINE bool began_in(const kt_vk *vk, VkCommandBuffer commands, kt_scope scope)
+{
+    return commands && scope.recorder->gpu == &vk->gpu &&
+           atomic_load_explicit(&scope.recorder->key, memory_order_relaxed) == (uintptr_t)commands;
+}
+
+static __attribute__((noinline)) void end(kt_vk *vk, VkCommandBuffer commands, kt_scope scope)
+{
+    if (!began_in(vk, commands, scope)) {
+        end_elsewhere(vk, commands, scope);
+        return;
+    }
+    kt_recorder *recorder = scope.recorder;
+    const kt_open_scope *open = kt_recorder_closing(recorder, scope);
+    if (!open)
+        return;
+    kt_slot slot = kt_slot_is_timed(open->slot) ? kt_vk_stamp(vk, recorder, false) : open->slot;
+    if (open->has_marker)
+        kt_vk_end_marker(&vk->gpu, recorder);
+    kt_recorder_end(recorder, slot);
+}
+
 void kt_vk_end(kt_vk *gpu, VkCommandBuffer commands, kt_scope scope)
 {
     kt_recorder *recorder = scope.recorder;
-    if (!gpu || !recorder)
+    if (KT_UNLIKELY(!gpu || !recorder))
         return;
-    if (KT_UNLIKELY(recorder->gpu != &gpu->gpu ||
-                    atomic_load_explicit(&recorder->key, memory_order_relaxed) != (uintptr_t)commands || !commands)) {
-        end_elsewhere(gpu, commands, scope);
+    const kt_open_scope *open =
+        began_in(gpu, commands, scope) && kt_scope_is_innermost(scope) ? &recorder->open.items[scope.id >> 32] : NULL;
+    if (KT_UNLIKELY(!open || !kt_slot_is_timed(open->slot) || open->has_marker || !can_stamp_quickly(recorder) ||
+                    !kt_recorder_can_pop_quickly(recorder))) {
+        end(gpu, commands, scope);
         return;
     }
-    kt_open_scope *open = kt_recorder_closing(recorder, scope);
-    if (!open)
-        return;
-    kt_slot slot = kt_slot_is_timed(open->slot) ? kt_vk_stamp(gpu, recorder, false) : open->slot;
-    if (open->has_marker)
-        kt_vk_end_marker(&gpu->gpu, recorder);
-    kt_recorder_end(recorder, slot);
+    const kt_vk_block *block = recorder->block->driver;
+    kt_slot slot = kt_recorder_use_slots(recorder, 1);
+    kt_recorder_pop(recorder, slot, kt_cycles());
+    gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool, kt_slot_place(slot));
 }
 
 void kt_vk_describe(kt_vk *gpu, VkCommandBuffer commands, const kt_vk_command_desc *desc)
