@@ -1,4 +1,5 @@
 /* The harness and the study, on a kernel whose times are scripted. */
+#include "base/os/file.h"
 #include "fake_runner.h"
 #include "support/test.h"
 
@@ -194,6 +195,37 @@ static void a_study_goes_on_past_failures_and_says_what_it_measured(void **state
     kt_study_destroy(copy);
 }
 
+static void a_study_names_each_kind_of_measurement_and_is_saved(void **state)
+{
+    (void)state;
+    kt_study *study;
+    assert_ok(kt_study_create(NULL, &study));
+    runner->has_no_timestamps = true;
+    assert_ok(kt_study_run(study, &runner->runner, &KT_DESC(kt_scenario_desc, .label = "late", .frame_index = 41),
+                           BENCH(.user = NULL)));
+    assert_string_equal(kt_measurement_kind_name(study->measurement_kind), "host_time");
+    assert_false(study->actual_gpu_timing_measured);
+    assert_int_equal(study->entries[0]->frame_index, 41);
+
+    assert_int_equal(kt_study_skip(study, NULL, "no label"), KT_ERROR_ARGUMENT);
+    assert_ok(kt_study_skip(study, &KT_DESC(kt_scenario_desc, .label = "huge"), "It does not fit."));
+    assert_int_equal(study->entry_count, 2);
+    assert_null(study->entries[1]->result);
+    assert_string_equal(study->entries[1]->notes[0], "It does not fit.");
+
+    kt_buffer saved = {0};
+    assert_ok(kt_study_save(study, KT_REPORT_JSON, test_path("study.json")));
+    assert_int_equal(kt_study_save(study, KT_REPORT_HTML, test_path("study.json")), KT_ERROR_UNSUPPORTED);
+    assert_ok(kt_read_file(test_path("study.json"), 1 << 20, &saved));
+    assert_string_equal(kt_buffer_text(&saved), text_of(study, KT_REPORT_JSON));
+    const char *const parts[] = {"\"measurement_kind\": \"mixed\"", "\"measurement_kind\": \"host_time\"",
+                                 "\"measurement_kind\": \"not_measured\"", "\"frame_index\": 41"};
+    for (size_t i = 0; i < KT_COUNT(parts); i++)
+        assert_contains(kt_buffer_text(&saved), parts[i]);
+    kt_buffer_free(&saved);
+    kt_study_destroy(study);
+}
+
 #define ON_FAKE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -206,6 +238,7 @@ int main(void)
         ON_FAKE(host_time_is_never_called_gpu_time),
         ON_FAKE(outputs_are_checked),
         ON_FAKE(a_study_goes_on_past_failures_and_says_what_it_measured),
+        ON_FAKE(a_study_names_each_kind_of_measurement_and_is_saved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* The tuner, the file that it and the peaks are kept in, and the crossover policy. */
+/* The tuner, and the file that it and the peaks are kept in. */
 #include "base/os/format.h"
 #include "base/store.h"
 #include "fake_runner.h"
@@ -62,6 +62,8 @@ static void losers_drop_out_early_and_the_answer_is_remembered(void **state)
     kt_tuning *tuning = tune(NULL, "sum");
     assert_int_equal(tuning->trials[FAILING]->outcome, KT_TRIAL_FAILED);
     assert_int_equal(tuning->trials[WRONG]->outcome, KT_TRIAL_WRONG);
+    assert_int_equal(tuning->trials[tuning->best]->outcome, KT_TRIAL_BEST);
+    assert_int_equal(tuning->trials[tuning->best == BEST ? CLOSE : BEST]->outcome, KT_TRIAL_CLOSE);
     assert_int_equal(tuning->trials[7]->outcome, KT_TRIAL_SLOWER);
     assert_true(4 * tuning->trials[4]->sample_count < tuning->trials[tuning->best]->sample_count);
     int64_t median_ns = tuning->median_ns;
@@ -166,34 +168,6 @@ static void measured_peaks_travel_in_later_traces(void **state)
     kt_profiler_destroy(profiler);
 }
 
-static void add_both(kt_crossover *policy, uint64_t size, int64_t gpu_fixed_ns, int64_t gpu_item_ns)
-{
-    assert_ok(kt_crossover_add(policy, KT_PROCESSOR_CPU, size, 10 * (int64_t)size));
-    assert_ok(kt_crossover_add(policy, KT_PROCESSOR_GPU, size, gpu_fixed_ns + gpu_item_ns * (int64_t)size));
-}
-
-static void the_crossover_is_fitted_and_follows_change(void **state)
-{
-    (void)state;
-    kt_crossover *policy;
-    assert_ok(kt_crossover_create(&policy));
-    add_both(policy, 100, 80000, 2);
-    assert_true(isnan(kt_crossover_size(policy)));
-    assert_int_equal(kt_crossover_choose(policy, 1000000), KT_PROCESSOR_CPU);
-    add_both(policy, 1000000, 80000, 2);
-    assert_near(kt_crossover_size(policy), 10000, 0.01);
-    assert_int_equal(kt_crossover_choose(policy, 9900), KT_PROCESSOR_CPU);
-    assert_int_equal(kt_crossover_choose(policy, 10100), KT_PROCESSOR_GPU);
-    for (int i = 0; i < 200; i++)
-        add_both(policy, i % 2 ? 100 : 1000000, 160000, 2);
-    assert_near(kt_crossover_size(policy), 20000, 1);
-    for (int i = 0; i < 200; i++)
-        add_both(policy, i % 2 ? 100 : 1000000, 160000, 12);
-    assert_true(isinf(kt_crossover_size(policy)));
-    assert_int_equal(kt_crossover_add(policy, KT_PROCESSOR_CPU, 1, -1), KT_ERROR_ARGUMENT);
-    kt_crossover_destroy(policy);
-}
-
 int main(void)
 {
     setenv("XDG_CACHE_HOME", test_path("cache"), 1);
@@ -205,7 +179,6 @@ int main(void)
         cmocka_unit_test(the_first_format_still_opens),
         cmocka_unit_test(writers_at_once_lose_nothing),
         cmocka_unit_test(measured_peaks_travel_in_later_traces),
-        cmocka_unit_test(the_crossover_is_fitted_and_follows_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

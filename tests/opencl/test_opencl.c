@@ -82,7 +82,7 @@ static void a_scope_is_the_hull_of_its_commands_however_they_overlap(void **stat
 {
     (void)state;
     int64_t called_ns = fake.now_ns;
-    kt_scope outer = kt_cl_begin(gpu, queue, "outer");
+    kt_scope outer = kt_cl_begin_static(gpu, queue, "outer");
     cl_event slow = leaf("slow", 50000, 900000);
     cl_event quick = leaf("quick", 8000, 9000); /* enqueued 2 µs later, it overtakes the other */
     kt_cl_end(gpu, queue, kt_cl_begin(gpu, queue, "empty"));
