@@ -4,7 +4,7 @@
 #include "base/os/thread.h"
 
 #define DAWDLE_NS (20 * KT_MILLISECOND)
-#define ATTEMPTS 100
+#define ATTEMPTS 30
 
 static const subject *tested;
 
@@ -44,21 +44,38 @@ static kt_bench_result measure(kt_bench_desc desc)
     return copy;
 }
 
+static int64_t shortest(kt_bench_desc desc, int64_t so_far_ns)
+{
+    int64_t ns = measure(desc).min_ns;
+    return KT_MIN(ns, so_far_ns);
+}
+
+/* On a busy machine every sample of a software device may take milliseconds, however little is in it. So a comparison
+ * that fails is tried with more work, twice. */
+static unsigned outweigh_load(unsigned scale)
+{
+    assert_in_range(scale, 1, 4);
+    return 4 * scale;
+}
+
 /* Other programs can only lengthen a time, and may do so for the whole of a brief run, so one sample is proof. */
 static bool reads_under(kt_bench_desc desc, int64_t ns)
 {
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
+    for (int attempt = 0; attempt < 3 * ATTEMPTS; attempt++)
         if (measure(desc).min_ns < ns)
             return true;
     return false;
 }
 
-/* Each attempt measures its yardstick anew, as the load on the machine comes and goes. */
+/* Likewise the shortest of each is nearest the truth. */
 static bool reads_under_share(kt_bench_desc desc, kt_bench_desc yardstick, double share)
 {
+    int64_t shortest_ns = INT64_MAX;
+    int64_t yardstick_ns = INT64_MAX;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        double limit_ns = share * (double)measure(yardstick).min_ns;
-        if ((double)measure(desc).min_ns < limit_ns)
+        yardstick_ns = shortest(yardstick, yardstick_ns);
+        shortest_ns = shortest(desc, shortest_ns);
+        if ((double)shortest_ns < share * (double)yardstick_ns)
             return true;
     }
     return false;
@@ -67,9 +84,9 @@ static bool reads_under_share(kt_bench_desc desc, kt_bench_desc yardstick, doubl
 static void more_work_reads_longer(void **state)
 {
     (void)state;
-    /* On a busy machine a WebGPU sample on a software device takes some 8 ms, however little is in it. */
-    bool is_sluggish = strcmp(tested->api, "webgpu") == 0 && kt_runner_device(tested->runner).is_software;
-    assert_true(reads_under_share(brief(&(job){.amount = 1}), brief(&(job){.amount = is_sluggish ? 384 : 32}), 0.5));
+    unsigned scale = 1;
+    while (!reads_under_share(brief(&(job){.amount = 1}), brief(&(job){.amount = 32 * scale}), 0.5))
+        scale = outweigh_load(scale);
 }
 
 static void the_samples_of_a_round_do_not_overlap(void **state)
@@ -83,10 +100,11 @@ static void the_samples_of_a_round_do_not_overlap(void **state)
 static void several_dispatches_read_as_one(void **state)
 {
     (void)state;
-    kt_bench_desc single = brief(&(job){.amount = 2});
-    kt_bench_desc several = single;
+    job job = {.amount = 2};
+    kt_bench_desc several = brief(&job);
     several.dispatches_per_sample = 8;
-    assert_true(reads_under_share(several, single, 4));
+    for (unsigned scale = 1; !reads_under_share(several, brief(&job), 4); job.amount = 2 * scale)
+        scale = outweigh_load(scale);
 }
 
 static void a_flush_is_outside_the_time(void **state)

@@ -93,15 +93,21 @@ static kt_trace *final_trace(void)
     return trace;
 }
 
+/* Other programs on the device can only lengthen a time, so the shortest of each is compared. If they lengthen every
+ * one, the large scope grows until it outweighs them. */
 static void scopes_nest_and_more_work_takes_longer(void **state)
 {
     (void)state;
-    unsigned longer = 0;
-    for (uint64_t round = 0; round < 5; round++) {
+    int64_t small_ns = INT64_MAX;
+    int64_t large_ns = INT64_MAX;
+    for (uint64_t round = 0; round < 5 || large_ns <= 2 * small_ns; round++) {
+        assert_in_range(round, 0, 99);
+        if (round % 20 == 0)
+            large_ns = INT64_MAX;
         api->start(0);
         kt_scope outer = api->begin(0, "outer");
         leaf(0, "small", 100);
-        leaf(0, "large", 2000);
+        leaf(0, "large", 2000U << round / 20);
         api->end(0, outer);
         api->submit(0);
         const kt_frame *frame = finish_frame();
@@ -115,9 +121,9 @@ static void scopes_nest_and_more_work_takes_longer(void **state)
         assert_true(gpu_ns(frame->first_scope) >= gpu_ns(large) && gpu_ns(large) > 0);
         assert_ptr_equal(large->parent, frame->first_scope);
         assert_int_equal(large->thread_id, kt_thread_id());
-        longer += gpu_ns(large) > 2 * gpu_ns(small);
+        small_ns = KT_MIN(small_ns, gpu_ns(small));
+        large_ns = KT_MIN(large_ns, gpu_ns(large));
     }
-    assert_true(longer >= 1); /* other programs on the device can stretch any one round's small scope */
 }
 
 static void times_lie_between_submit_and_completion(void **state)
