@@ -153,7 +153,7 @@ static bool recall(const kt_store *store, const char *key, size_t candidate_coun
         char *rest;
         tuning->best = strtoull(kt_buffer_text(&value), &rest, 10);
         tuning->median_ns = strtoll(rest, NULL, 10);
-        tuning->is_remembered = tuning->best < candidate_count && *rest == ' ';
+        tuning->is_remembered = tuning->best < candidate_count && *rest == ' ' && tuning->median_ns >= 0;
     }
     kt_buffer_free(&value);
     return tuning->is_remembered;

@@ -103,6 +103,21 @@ static void a_damaged_file_is_ignored_with_a_warning_and_rebuilt(void **state)
     assert_true(tune(NULL, "sum")->is_remembered && diagnostics.count == 0);
 }
 
+static void an_answer_that_makes_no_sense_is_measured_again(void **state)
+{
+    (void)state;
+    const char *const answers[] = {"10 1000", "5", "5 -1000"};
+    for (size_t i = 0; i < KT_COUNT(answers); i++) {
+        kt_store store = {.kind = "tuning", .path = test_path("edited")};
+        const char *key =
+            "fake|Scripted GPU||sum|32x1x1,0x1x1:tab\tand %,0x1x1,0x1x1,0x1x1,0x1x1,0x1x1,0x1x1,0x1x1,0x1x1";
+        assert_ok(kt_store_put(&store, key, "5 1000"));
+        assert_true(tune(store.path, "sum")->is_remembered);
+        assert_ok(kt_store_put(&store, key, answers[i]));
+        assert_false(tune(store.path, "sum")->is_remembered);
+    }
+}
+
 static void other_files_are_left_alone(void **state)
 {
     (void)state;
@@ -175,6 +190,7 @@ int main(void)
         cmocka_unit_test(losers_drop_out_early_and_the_answer_is_remembered),
         cmocka_unit_test(any_line_ending_is_read),
         cmocka_unit_test(a_damaged_file_is_ignored_with_a_warning_and_rebuilt),
+        cmocka_unit_test(an_answer_that_makes_no_sense_is_measured_again),
         cmocka_unit_test(other_files_are_left_alone),
         cmocka_unit_test(the_first_format_still_opens),
         cmocka_unit_test(writers_at_once_lose_nothing),
