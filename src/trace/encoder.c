@@ -225,6 +225,11 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
     header.packed_size = (uint32_t)encoder->packed.size;
     header.checksum = kt_crc32c(encoder->packed.bytes, encoder->packed.size);
 
+    /* A failure must not spoil the chunks that `out` holds already. */
+    if (!out->file && !out->error && !kt_buffer_room(out, KT_CHUNK_HEADER_SIZE + encoder->packed.size)) {
+        out->error = 0;
+        return kt_fail_memory();
+    }
     unsigned char framing[KT_CHUNK_HEADER_SIZE];
     kt_chunk_header_write(&header, framing);
     kt_put_bytes(out, framing, sizeof framing);

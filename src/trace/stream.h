@@ -90,7 +90,7 @@ void kt_stream_note(kt_stream *stream, bool is_incomplete, const char *format, .
 /* Writes what has been added. It may wait for the disk, so it is not for the program's threads unless they ask. */
 void kt_stream_flush(kt_stream *stream);
 
-/* Flushes if a chunk's worth is waiting: for threads of our own that add in bulk. */
+/* Packs the backlog if a chunk's worth is waiting, and leaves the disk to the writer: for threads that add in bulk. */
 void kt_stream_relieve(kt_stream *stream);
 
 /* Likewise, but only if events are about to be dropped: for those that hold a lock which the program may want. */

@@ -6,14 +6,18 @@
 void kt_backlog_init(kt_backlog *backlog, const kt_allocator *allocator)
 {
     kt_interner interner = kt_interner_with(allocator);
-    backlog->filling = backlog->taken =
-        (kt_backlog_half){.tables = {interner, interner}, .events.allocator = allocator};
+    backlog->filling = backlog->taken = (kt_backlog_half){.tables = {interner, interner},
+                                                          .events.allocator = allocator,
+                                                          .tracks.allocator = allocator,
+                                                          .track_places.allocator = allocator};
 }
 
 static void free_half(kt_backlog_half *half)
 {
     kt_tables_free(&half->tables);
     kt_array_free(&half->events);
+    kt_array_free(&half->tracks);
+    kt_map_free(&half->track_places);
 }
 
 void kt_backlog_free(kt_backlog *backlog)
@@ -54,6 +58,18 @@ static bool is_filled_to(const kt_backlog_half *half, size_t quarters)
     return half->events.count >= EVENT_LIMIT / 4 * quarters || text_bytes >= TEXT_LIMIT / 4 * quarters;
 }
 
+static bool place_on_track(kt_backlog_half *half, kt_event *event, uint32_t track)
+{
+    uint64_t place = kt_map_get(&half->track_places, track);
+    if (track && !place) {
+        place = half->tracks.count + 1;
+        if (track == KT_NONE || !kt_array_push(&half->tracks, track) || !kt_map_put(&half->track_places, track, place))
+            return false;
+    }
+    event->track = place & (KT_TRACK_LIMIT - 1);
+    return true;
+}
+
 static bool append(kt_backlog_half *half, kt_event event, const char *name, kt_fields fields)
 {
     if (!half->is_ready)
@@ -69,24 +85,30 @@ static bool append(kt_backlog_half *half, kt_event event, const char *name, kt_f
     return event.name != KT_NONE && event.detail != KT_NONE && kt_array_push(&half->events, event);
 }
 
+/* A recording is the other half of a GPU scope, and what is untimed was counted when it lost its time. */
+static bool is_sample(const kt_record *record)
+{
+    return record->kind != KT_EVENT_RECORDING && record->kind != KT_EVENT_CALIBRATION &&
+           !(record->flags & KT_EVENT_UNTIMED);
+}
+
 void kt_backlog_add(kt_backlog *backlog, const kt_record *record)
 {
     kt_event event = {
         .start_ns = record->start_ns,
         .end_ns = record->end_ns,
         .link = record->link,
-        .track = record->track & (KT_TRACK_LIMIT - 1),
         .kind = record->kind & 63,
         .flags = record->flags & 63,
     };
-    int64_t samples = record->kind != KT_EVENT_RECORDING; /* that is the other half of a GPU scope, which counts */
     kt_lock(&backlog->lock);
     if (!kt_event_is_sound(&event))
         count_loss(&backlog->losses, (kt_loss){KT_EVENT_INVALID, "it ends before it starts", 1});
     else if (is_filled_to(&backlog->filling, 4))
         count_loss(&backlog->losses,
-                   (kt_loss){KT_EVENT_DROPPED, "the trace could not be written fast enough", samples});
-    else if (record->track == KT_NONE || !append(&backlog->filling, event, record->name, record->fields))
+                   (kt_loss){KT_EVENT_DROPPED, "the trace could not be written fast enough", is_sample(record)});
+    else if (!place_on_track(&backlog->filling, &event, record->track) ||
+             !append(&backlog->filling, event, record->name, record->fields))
         count_loss(&backlog->losses, (kt_loss){KT_EVENT_DROPPED, "memory ran out", 1});
     if (is_filled_to(&backlog->filling, 1))
         atomic_store_explicit(&backlog->is_filling, true, memory_order_relaxed);
@@ -98,7 +120,8 @@ void kt_backlog_add(kt_backlog *backlog, const kt_record *record)
 void kt_backlog_take(kt_backlog *backlog, int64_t now_ns)
 {
     kt_backlog_half empty = backlog->taken;
-    empty.events.count = empty.spelled_bytes = 0;
+    empty.events.count = empty.tracks.count = empty.spelled_bytes = 0;
+    kt_map_clear(&empty.track_places);
     empty.is_ready = kt_tables_reset(&empty.tables);
 
     kt_lock(&backlog->lock);

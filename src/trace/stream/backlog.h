@@ -10,6 +10,8 @@
 typedef struct kt_backlog_half {
     kt_tables tables;
     kt_events events;
+    KT_ARRAY(uint32_t) tracks; /* the stream's numbers for the events' tracks 1 and up */
+    kt_map track_places;
     size_t spelled_bytes; /* the text of its details, which a chunk spells out in each */
     bool is_ready;        /* its tables could be reset */
 } kt_backlog_half;

@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* A thread's track is its id with this bit, so that it needs no entry that would have to last for ever. */
+#define THREAD_TRACK (UINT32_C(1) << 31)
+
 kt_status kt_stream_describe_process(kt_stream *stream)
 {
     char host[256];
@@ -79,14 +82,7 @@ static uint32_t add_track(kt_stream *stream, kt_track track)
     if (kt_stream_is_inherited(stream))
         return KT_NONE;
     kt_lock(&stream->definitions_lock);
-    size_t known = stream->definitions->tracks.count;
     uint32_t index = kt_trace_add_track(stream->definitions, track);
-    if (index == known && track.kind == KT_TRACK_THREAD && !track.name) {
-        char name[32];
-        kt_thread_name((uint32_t)track.id, name, sizeof name);
-        track.name = name;
-        kt_trace_add_track(stream->definitions, track);
-    }
     kt_unlock(&stream->definitions_lock);
     return index;
 }
@@ -103,7 +99,29 @@ uint32_t kt_stream_queue_track(kt_stream *stream, uint32_t device, uint64_t id, 
 
 uint32_t kt_stream_thread_track(kt_stream *stream, uint32_t thread_id, const char *name)
 {
-    return add_track(stream, (kt_track){.kind = KT_TRACK_THREAD, .id = thread_id, .name = name});
+    if (kt_stream_is_inherited(stream))
+        return KT_NONE;
+    kt_lock(&stream->definitions_lock);
+    bool is_named = kt_thread_names_set(&stream->thread_names, thread_id, name);
+    kt_unlock(&stream->definitions_lock);
+    return is_named ? THREAD_TRACK | thread_id : KT_NONE;
+}
+
+bool kt_stream_list_tracks(kt_stream *stream)
+{
+    const kt_backlog_half *taken = &stream->backlog.taken;
+    if (!kt_array_resize(&stream->chunk_tracks, taken->tracks.count + 1))
+        return false;
+    kt_track *next = stream->chunk_tracks.items + 1;
+    KT_EACH(track, &taken->tracks) {
+        uint32_t id = *track & ~THREAD_TRACK;
+        if (*track & THREAD_TRACK)
+            *next++ =
+                (kt_track){.kind = KT_TRACK_THREAD, .id = id, .name = kt_thread_names_get(&stream->thread_names, id)};
+        else
+            *next++ = stream->definitions->tracks.items[*track];
+    }
+    return true;
 }
 
 uint32_t kt_stream_new_link(kt_stream *stream)

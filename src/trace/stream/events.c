@@ -3,6 +3,8 @@
 #include "trace/reader.h"
 #include "trace/stream/state.h"
 
+#define PACKED_LIMIT ((size_t)8 << 20)
+
 void kt_stream_add(kt_stream *stream, const kt_record *record)
 {
     if (!kt_stream_is_inherited(stream))
@@ -28,33 +30,62 @@ void kt_stream_note(kt_stream *stream, bool is_incomplete, const char *format, .
                                        .name = text});
 }
 
-kt_status kt_stream_encode(kt_stream *stream, uint8_t flags)
+/* Needs pack_lock and definitions_lock. */
+static kt_status encode(kt_stream *stream, uint8_t flags)
 {
+    if (!kt_stream_list_tracks(stream))
+        return kt_fail_memory();
+    kt_trace definitions = *stream->definitions;
+    definitions.tracks.items = stream->chunk_tracks.items;
+    definitions.tracks.count = stream->chunk_tracks.count;
     const kt_backlog_half *taken = &stream->backlog.taken;
-    kt_chunk_content content = {stream->definitions, &taken->tables, taken->events.items, taken->events.count};
+    kt_chunk_content content = {&definitions, &taken->tables, taken->events.items, taken->events.count};
     uint8_t ring = stream->session.control && stream->session.control->ring_bytes ? KT_CHUNK_RING : 0;
-    kt_buffer_clear(&stream->chunk);
-    kt_lock(&stream->definitions_lock);
-    kt_status status = KT_NOT_READY;
-    if (content.count || flags || stream->has_new_definitions)
-        status = kt_encode_chunk(stream->encoder, &content, flags | ring, &stream->chunk);
+    KT_TRY(kt_encode_chunk(stream->encoder, &content, flags | ring, &stream->packed));
     stream->has_new_definitions = false;
-    kt_unlock(&stream->definitions_lock);
+    atomic_store(&stream->has_packed, true);
+    return KT_OK;
+}
+
+kt_status kt_stream_pack(kt_stream *stream, uint8_t flags)
+{
+    kt_status status = KT_OK;
+    kt_lock(&stream->pack_lock);
+    if (!stream->has_ended) {
+        kt_backlog_take(&stream->backlog, kt_clock_now_ns(&stream->clock));
+        size_t count = stream->backlog.taken.events.count;
+        kt_lock(&stream->definitions_lock);
+        if (count || flags || stream->has_new_definitions)
+            status = encode(stream, flags);
+        kt_thread_names_sweep(&stream->thread_names, kt_clock_now_ns(&stream->clock));
+        kt_unlock(&stream->definitions_lock);
+        if (status != KT_OK)
+            kt_stream_count(stream, KT_EVENT_DROPPED, "memory ran out", (int64_t)count);
+        stream->has_ended = flags & KT_CHUNK_LAST;
+    }
+    kt_unlock(&stream->pack_lock);
     return status;
+}
+
+/* Needs write_lock. */
+static void write_packed(kt_stream *stream)
+{
+    kt_buffer_clear(&stream->writing);
+    kt_lock(&stream->pack_lock);
+    kt_buffer chunks = stream->packed;
+    stream->packed = stream->writing;
+    stream->writing = chunks;
+    atomic_store(&stream->has_packed, false);
+    kt_unlock(&stream->pack_lock);
+    if (chunks.size)
+        kt_sink_write(&stream->sink, &stream->writing, true);
 }
 
 void kt_stream_write_chunk(kt_stream *stream, uint8_t flags)
 {
     kt_lock(&stream->write_lock);
-    if (!stream->has_ended) {
-        kt_backlog_take(&stream->backlog, kt_clock_now_ns(&stream->clock));
-        kt_status status = kt_stream_encode(stream, flags);
-        if (status == KT_OK)
-            kt_sink_write(&stream->sink, &stream->chunk, true);
-        else
-            kt_stream_count(stream, KT_EVENT_DROPPED, "memory ran out", (int64_t)stream->backlog.taken.events.count);
-        stream->has_ended = flags & KT_CHUNK_LAST;
-    }
+    (void)kt_stream_pack(stream, flags);
+    write_packed(stream);
     kt_unlock(&stream->write_lock);
 }
 
@@ -64,16 +95,33 @@ void kt_stream_flush(kt_stream *stream)
         kt_stream_write_chunk(stream, 0);
 }
 
+/* Past the limit, the caller writes if the disk is free. If it is not, the backlog fills, and counts what it drops. */
+static void pack_early(kt_stream *stream)
+{
+    if (kt_stream_is_inherited(stream))
+        return;
+    kt_lock(&stream->pack_lock);
+    bool is_full = stream->packed.size >= PACKED_LIMIT;
+    kt_unlock(&stream->pack_lock);
+    if (is_full) {
+        if (!kt_try_lock(&stream->write_lock))
+            return;
+        write_packed(stream);
+        kt_unlock(&stream->write_lock);
+    }
+    (void)kt_stream_pack(stream, 0);
+}
+
 void kt_stream_relieve(kt_stream *stream)
 {
     if (atomic_load_explicit(&stream->backlog.is_filling, memory_order_relaxed))
-        kt_stream_flush(stream);
+        pack_early(stream);
 }
 
 void kt_stream_make_room(kt_stream *stream)
 {
     if (atomic_load_explicit(&stream->backlog.is_crowded, memory_order_relaxed))
-        kt_stream_flush(stream);
+        pack_early(stream);
 }
 
 kt_status kt_stream_snapshot(kt_stream *stream, kt_trace **trace)

@@ -14,20 +14,21 @@ static void tick(void *user)
     if (stream->desc.collect)
         stream->desc.collect(stream->desc.user);
     int64_t now_ns = kt_now_ns();
-    if (now_ns - stream->last_flush_ns < FLUSH_PERIOD_NS) {
-        kt_stream_relieve(stream);
-        return;
+    bool is_due = now_ns - stream->last_flush_ns >= FLUSH_PERIOD_NS;
+    if (is_due) {
+        stream->last_flush_ns = now_ns;
+        kt_stream_add_window_so_far(stream);
     }
-    stream->last_flush_ns = now_ns;
-    kt_stream_add_window_so_far(stream);
-    kt_stream_flush(stream);
+    if (is_due || atomic_load(&stream->backlog.is_filling) || atomic_load(&stream->has_packed))
+        kt_stream_flush(stream);
 }
 
 static kt_status prepare(kt_stream *stream)
 {
     const kt_allocator *allocator = stream->desc.allocator;
     kt_backlog_init(&stream->backlog, allocator);
-    stream->chunk.allocator = allocator;
+    stream->packed.allocator = stream->writing.allocator = stream->chunk_tracks.allocator = allocator;
+    stream->thread_names.threads.allocator = stream->thread_names.places.allocator = allocator;
     KT_TRY(kt_trace_create(allocator, &stream->definitions));
     KT_TRY(kt_stream_describe_process(stream));
     KT_TRY(kt_encoder_create(allocator, &stream->encoder));
@@ -40,10 +41,11 @@ static kt_status prepare(kt_stream *stream)
         .history_bytes = stream->desc.history_bytes,
         .history = {{.allocator = allocator}, {.allocator = allocator}},
     };
-    KT_TRY(kt_stream_encode(stream, 0));
+    KT_TRY(kt_stream_pack(stream, 0));
     if (stream->desc.output)
-        KT_TRY(kt_sink_open_file(&stream->sink, stream->desc.output, &stream->chunk));
-    kt_sink_write(&stream->sink, &stream->chunk, false);
+        KT_TRY(kt_sink_open_file(&stream->sink, stream->desc.output, &stream->packed));
+    kt_sink_write(&stream->sink, &stream->packed, false);
+    kt_buffer_clear(&stream->packed);
     return KT_OK;
 }
 
@@ -61,7 +63,8 @@ static void end_at_exit(void *user, bool is_interrupted)
     kt_stream *stream = user;
     if (!is_interrupted) {
         kt_stream_end(stream);
-    } else if (is_free(&stream->write_lock) && is_free(&stream->definitions_lock) && is_free(&stream->backlog.lock)) {
+    } else if (is_free(&stream->write_lock) && is_free(&stream->pack_lock) && is_free(&stream->definitions_lock) &&
+               is_free(&stream->backlog.lock)) {
         kt_stream_note(stream, true,
                        "The program exited in the middle of a call to kerntime; its last work is missing.");
         kt_stream_write_chunk(stream, KT_CHUNK_LAST);
@@ -126,7 +129,10 @@ void kt_stream_close(kt_stream *stream)
     kt_session_leave(&stream->session);
     kt_encoder_destroy(stream->encoder);
     kt_trace_destroy(stream->definitions);
-    kt_buffer_free(&stream->chunk);
+    kt_thread_names_free(&stream->thread_names);
+    kt_array_free(&stream->chunk_tracks);
+    kt_buffer_free(&stream->packed);
+    kt_buffer_free(&stream->writing);
     kt_backlog_free(&stream->backlog);
     kt_free(stream->desc.allocator, stream);
 }

@@ -6,6 +6,7 @@
 #include "trace/encoder.h"
 #include "trace/sink.h"
 #include "trace/stream/backlog.h"
+#include "trace/stream/thread_names.h"
 
 /* Locks are taken in the order in which they stand here. */
 struct kt_stream {
@@ -24,14 +25,20 @@ struct kt_stream {
     int64_t window_start_ns;
 
     kt_mutex write_lock;
-    kt_encoder *encoder;
     kt_sink sink;
-    kt_buffer chunk;
+    kt_buffer writing;
     int64_t last_flush_ns; /* the writer thread's own */
+
+    kt_mutex pack_lock; /* never held while the disk is waited for */
+    kt_encoder *encoder;
+    kt_buffer packed; /* chunks that are not yet written */
+    KT_ARRAY(kt_track) chunk_tracks;
+    atomic_bool has_packed;
     bool has_ended;
 
     kt_mutex definitions_lock;
-    kt_trace *definitions;
+    kt_trace *definitions; /* has no threads */
+    kt_thread_names thread_names;
     bool has_new_definitions;
 
     kt_backlog backlog;
@@ -51,8 +58,11 @@ void kt_stream_follow_control(kt_stream *stream, int triggers);
 /* Windows are written piece by piece, so that a crash or a ring leaves the right ones. */
 void kt_stream_add_window_so_far(kt_stream *stream);
 
-/* Packs the events that were last taken into `chunk`. KT_NOT_READY if there is nothing to say and no flag to carry. */
-kt_status kt_stream_encode(kt_stream *stream, uint8_t flags);
+/* Fills chunk_tracks for the events that were last taken. Needs pack_lock and definitions_lock. */
+bool kt_stream_list_tracks(kt_stream *stream);
+
+/* Appends the backlog to `packed`, unless there is nothing to say and no flag to carry. */
+kt_status kt_stream_pack(kt_stream *stream, uint8_t flags);
 void kt_stream_write_chunk(kt_stream *stream, uint8_t flags);
 
 #endif

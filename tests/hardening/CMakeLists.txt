@@ -1,0 +1,7 @@
+kt_add_test_program(workload workload.c)
+kt_add_test(hardening_thread_names thread_names.c)
+
+if(TARGET vulkan_app)
+    kt_add_test_program(soak soak.c)
+    target_link_libraries(soak PRIVATE vulkan_app)
+endif()

@@ -1,0 +1,123 @@
+"""A disk that is full, and one that is slower than the program."""
+
+import contextlib
+import fcntl
+import os
+import select
+import subprocess
+from pathlib import Path
+
+import pytest
+from endurance import IS_LONG, scope_count, workload
+
+
+class Disk:
+    """A file system of 256 KiB, which only the commands that it runs can see."""
+
+    def __init__(self, keeper, folder):
+        self.enter = ["nsenter", "--target", str(keeper), "--user", "--mount", "--wd", "--preserve-credentials"]
+        self.folder = Path(f"/proc/{keeper}/root{folder}")
+
+    def run(self, *command):
+        return subprocess.run([*self.enter, *command], capture_output=True, errors="replace", timeout=120, check=False)
+
+    def fill(self):
+        assert "No space" in self.run("env", "LC_ALL=C", "cp", "/dev/zero", "filler").stderr
+
+    def names(self):
+        return sorted(path.name for path in self.folder.iterdir())
+
+
+@pytest.fixture
+def disk(tmp_path):
+    script = 'mkdir "$0" && mount -t tmpfs -o size=256k small "$0" && cd "$0" && echo && read -r end'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, tmp_path / "disk"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
+        if not keeper.stdout.readline():
+            pytest.skip("this system lets no user mount a file system of their own")
+        yield Disk(keeper.pid, tmp_path / "disk")
+
+
+def assert_cut_but_readable(kerntime, trace):
+    report = kerntime.report(trace)
+    assert not report["trust"]["complete"] and scope_count(report, "step") > 0
+
+
+def test_the_program_outlives_a_disk_that_fills(kerntime, build, disk):
+    result = disk.run("env", "KERNTIME_OUTPUT=own.ktrace", *workload(build, "flat-out", 200))
+    assert result.returncode == 0 and result.stderr.count("No space left on device") == 1
+    assert_cut_but_readable(kerntime, disk.folder / "own.ktrace")
+
+
+def test_record_keeps_what_fitted(kerntime, build, disk):
+    result = disk.run(kerntime.program, "record", "--", *workload(build, "flat-out", 200))
+    (parts,) = disk.names()
+    assert result.returncode == 2 and "is the disk full?" in result.stderr and parts in result.stderr
+    assert_cut_but_readable(kerntime, disk.folder / parts)
+
+
+def test_nothing_starts_on_a_full_disk(kerntime, build, disk):
+    disk.fill()
+    for result in (
+        disk.run(kerntime.program, "record", "--", *workload(build, "steady", 1)),
+        disk.run("env", "KERNTIME_OUTPUT=own.ktrace", *workload(build, "steady", 1)),
+    ):
+        assert result.returncode and "No space left on device" in result.stderr and not result.stdout
+    assert disk.names() == ["filler"]
+
+
+def test_a_failed_output_leaves_the_old_one(kerntime, build, disk):
+    kerntime("record", "--", *workload(build, "steady", 5))
+    trace = kerntime.folder / "kerntime.ktrace"
+    (disk.folder / "old").write_text("precious")
+    disk.fill()
+    commands = [["report", trace, "--format", form] for form in ("text", "json", "markdown", "html")]
+    commands += [["compare", trace, trace]]
+    for form in ("perfetto", "chrome", "csv", "sqlite", "folded", "openmetrics", "ktrace"):
+        commands += [["export", trace, "--format", form]]
+    for command in commands:
+        result = disk.run(kerntime.program, *command, "-o", "old")
+        assert result.returncode == 2 and ("No space" in result.stderr or "disk is full" in result.stderr), command
+        assert disk.names() == ["filler", "old"] and (disk.folder / "old").read_text() == "precious"
+
+
+def read_steps(log, count):
+    for _ in range(count):
+        assert select.select([log], [], [], 60)[0], "the program is waiting for the disk"
+        assert len(log.read(8)) == 8
+
+
+def take_what_is_offered(pipe):
+    taken = b""
+    with contextlib.suppress(BlockingIOError):
+        while select.select([pipe], [], [], 0.001)[0] and (block := os.read(pipe, 1 << 16)):
+            taken += block
+    return taken
+
+
+def test_a_slow_disk_costs_counted_scopes_and_no_waiting(kerntime, build):
+    """The disk is a pipe that stands still until the program has run 150 more frames, so waiting for it would hang."""
+    stalls = 40 if IS_LONG else 4
+    os.mkfifo(kerntime.folder / "pipe")
+    pipe = os.open(kerntime.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
+    environment = {**os.environ, "KERNTIME_OUTPUT": str(kerntime.folder / "pipe")}
+    program = subprocess.Popen(
+        workload(build, "flat-out", 150 * stalls), env=environment, stdout=subprocess.PIPE, bufsize=0
+    )
+    try:
+        with open(kerntime.folder / "kerntime.ktrace", "wb") as trace, open(pipe, "rb") as rest:
+            for _ in range(stalls):
+                read_steps(program.stdout, 150)
+                trace.write(take_what_is_offered(pipe))
+            os.set_blocking(pipe, True)
+            trace.write(rest.read())
+        assert program.wait(60) == 0
+    finally:
+        program.kill()
+    report = kerntime.report()
+    made, dropped = stalls * 150 * (2000 + 2), report["trust"]["dropped"]
+    calls_and_frames = sum(call["count"] for call in report["calls"]) + report["frames"]["count"]
+    kept = scope_count(report, "step") + report["trust"]["valid"] + calls_and_frames
+    print(f"\nof {made} scopes, submits and frames, {kept} were kept and {dropped} counted as dropped")
+    assert dropped > 0 and kept + dropped == made
