@@ -24,7 +24,8 @@ typedef struct kt_cl_queue {
 
     /* Reading the host's clock around every enqueue would double the cost of a scope, so after each collection only
      * a few commands are sampled. A time that was not taken is 0. */
-    uint32_t collection, samples_left;
+    uint32_t sample_count;
+    uint32_t sampled_collection;          /* the latest that has had its samples */
     int64_t begun_ns, outermost_begun_ns; /* no later than the innermost and the outermost open scope began */
 } kt_cl_queue;
 

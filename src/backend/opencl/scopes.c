@@ -2,19 +2,24 @@
 
 #define SAMPLES_PER_COLLECTION 4
 
-KT_INLINE bool wants_sample(kt_cl *gpu, kt_cl_queue *queue)
+KT_INLINE bool wants_sample(const kt_cl *gpu, const kt_cl_queue *queue)
 {
-    uint32_t collection = atomic_load_explicit(&gpu->collection, memory_order_relaxed);
-    if (KT_UNLIKELY(queue->collection != collection)) {
-        queue->collection = collection;
-        queue->samples_left = SAMPLES_PER_COLLECTION;
-    }
-    return KT_UNLIKELY(queue->samples_left);
+    return KT_UNLIKELY(queue->sampled_collection != atomic_load_explicit(&gpu->collection, memory_order_relaxed));
 }
 
 KT_INLINE int64_t sample_time(kt_cl *gpu, kt_cl_queue *queue)
 {
     return wants_sample(gpu, queue) ? kt_gpu_now_ns(&gpu->base) : 0;
+}
+
+__attribute__((noinline)) static void add_sample(kt_cl *gpu, kt_recorder *recorder, kt_slot slot, kt_cl_command sample)
+{
+    kt_cl_queue *queue = kt_cl_queue_of(recorder);
+    ((kt_cl_block *)recorder->block->driver)->samples[kt_slot_place(slot) / 2] = sample;
+    if (++queue->sample_count % SAMPLES_PER_COLLECTION == 0) {
+        queue->sampled_collection = atomic_load_explicit(&gpu->collection, memory_order_relaxed);
+        queue->begun_ns = queue->outermost_begun_ns = 0;
+    }
 }
 
 /* Takes over a reference to the event. before_ns is 0 unless the command is a sample. */
@@ -23,13 +28,10 @@ KT_INLINE void add_command(kt_cl *gpu, kt_recorder *recorder, cl_event event, in
     int64_t after_ns = KT_UNLIKELY(before_ns) ? kt_gpu_now_ns(&gpu->base) : 0;
     kt_slot slot = kt_recorder_reserve(recorder, 2, true);
     if (KT_LIKELY(kt_slot_is_timed(slot))) {
-        kt_cl_block *block = recorder->block->driver;
-        block->events[kt_slot_place(slot) / 2] = event;
-        if (KT_UNLIKELY(before_ns)) {
-            block->samples[kt_slot_place(slot) / 2] =
-                (kt_cl_command){.event = event, .before_ns = before_ns, .after_ns = after_ns};
-            kt_cl_queue_of(recorder)->samples_left--;
-        }
+        ((kt_cl_block *)recorder->block->driver)->events[kt_slot_place(slot) / 2] = event;
+        if (KT_UNLIKELY(before_ns))
+            add_sample(gpu, recorder, slot,
+                       (kt_cl_command){.event = event, .before_ns = before_ns, .after_ns = after_ns});
     } else {
         gpu->driver.clReleaseEvent(event);
     }
@@ -58,8 +60,17 @@ KT_INLINE kt_recorder *find_recorder(kt_cl *gpu, cl_command_queue queue)
     return recorder;
 }
 
+/* The queue's recorder if it has nothing to catch up on, as is usual. A queue that cannot be timed gets no samples, so
+ * it always wants one. */
+KT_INLINE kt_recorder *find_ready_recorder(kt_cl *gpu, cl_command_queue queue)
+{
+    kt_recorder *recorder = KT_LIKELY(gpu) ? kt_gpu_find_recorder(&gpu->base, (uintptr_t)queue) : NULL;
+    bool is_ready = recorder && !kt_cl_queue_of(recorder)->next.event && !wants_sample(gpu, kt_cl_queue_of(recorder));
+    return KT_LIKELY(is_ready) ? recorder : NULL;
+}
+
 /* A queue that could not be timed is asked again, since its handle may have passed to a new one. */
-KT_INLINE kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *slot)
+static kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *slot)
 {
     kt_recorder *recorder = find_recorder(gpu, queue);
     if (KT_UNLIKELY(!recorder || kt_cl_queue_of(recorder)->slot != KT_SLOT_HULL))
@@ -74,7 +85,7 @@ KT_INLINE kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *slot
     return recorder;
 }
 
-KT_INLINE kt_scope begin(kt_cl *gpu, cl_command_queue queue, const char *label, bool is_static)
+__attribute__((noinline)) static kt_scope begin(kt_cl *gpu, cl_command_queue queue, const char *label, bool is_static)
 {
     kt_slot slot;
     kt_recorder *recorder = prepare(gpu, queue, &slot);
@@ -88,7 +99,10 @@ kt_scope kt_cl_begin(kt_cl *gpu, cl_command_queue queue, const char *label)
 
 kt_scope kt_cl_begin_static(kt_cl *gpu, cl_command_queue queue, const char *label)
 {
-    return begin(gpu, queue, label, true);
+    kt_recorder *recorder = find_ready_recorder(gpu, queue);
+    if (KT_UNLIKELY(!recorder || !kt_timer_is_on(gpu->base.profiler)))
+        return begin(gpu, queue, label, true);
+    return kt_recorder_handle(recorder, kt_recorder_begin(recorder, label, true, 0, KT_SLOT_HULL));
 }
 
 kt_scope kt_cl_begin_in(kt_cl *gpu, cl_command_queue queue, kt_scope parent, const char *label)
@@ -138,16 +152,29 @@ cl_event *kt_cl_event(kt_cl *gpu, cl_command_queue queue)
     return &next->event;
 }
 
-void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event)
+KT_INLINE bool retain(kt_cl *gpu, cl_event event)
+{
+    if (KT_LIKELY(gpu->driver.clRetainEvent(event) == CL_SUCCESS))
+        return true;
+    kt_diagnose(&gpu->base.profiler->diagnostics, KT_DIAGNOSTIC_MISUSE, "kt_cl_add_event was given no valid event");
+    return false;
+}
+
+__attribute__((noinline)) static void add_event_slowly(kt_cl *gpu, cl_command_queue queue, cl_event event)
 {
     kt_recorder *recorder = event ? find_timing_recorder(gpu, queue) : NULL;
-    if (!recorder)
+    if (!recorder || !retain(gpu, event))
         return;
-    if (KT_UNLIKELY(gpu->driver.clRetainEvent(event) != CL_SUCCESS)) {
-        kt_diagnose(&gpu->base.profiler->diagnostics, KT_DIAGNOSTIC_MISUSE, "kt_cl_add_event was given no valid event");
-        return;
-    }
     kt_cl_queue *state = kt_cl_queue_of(recorder);
-    int64_t before_ns = wants_sample(gpu, state) ? state->begun_ns : 0;
-    add_command(gpu, recorder, event, before_ns);
+    add_command(gpu, recorder, event, wants_sample(gpu, state) ? state->begun_ns : 0);
+}
+
+void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event)
+{
+    kt_recorder *recorder = find_ready_recorder(gpu, queue);
+    uint32_t depth = recorder ? kt_recorder_depth(recorder) : 0;
+    if (KT_UNLIKELY(!event || !depth || recorder->open.items[depth - 1].slot != KT_SLOT_HULL))
+        add_event_slowly(gpu, queue, event);
+    else if (retain(gpu, event))
+        add_command(gpu, recorder, event, 0);
 }
