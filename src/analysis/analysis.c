@@ -60,12 +60,6 @@ void kt_analysis_destroy(kt_analysis *analysis)
     kt_free(allocator, analysis);
 }
 
-const kt_operation_summary *kt_operation_of(const kt_analysis *analysis, const kt_event *event)
-{
-    uint32_t row = analysis->index->rows[event - analysis->trace->gpu.items];
-    return row < analysis->operations.count ? &analysis->operations.items[row] : NULL;
-}
-
 const char *kt_short_name(const kt_analysis *analysis, uint32_t string)
 {
     const char *shortened = analysis->index->short_names[string];

@@ -52,9 +52,6 @@ void kt_analysis_destroy(kt_analysis *analysis);
 /* The place in frames.records of the frame that launched an event of trace->gpu, or KT_NONE. */
 uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event);
 
-/* The row of `operations` that an event of trace->gpu was counted in, or null. */
-const kt_operation_summary *kt_operation_of(const kt_analysis *analysis, const kt_event *event);
-
 /* The short name of an operation's name string; the whole text of any other string. */
 const char *kt_short_name(const kt_analysis *analysis, uint32_t string);
 

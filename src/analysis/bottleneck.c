@@ -74,39 +74,28 @@ static void lay(layers *layers, level level, kt_range range)
         kt_cover_add(&layers->covers[level], range);
 }
 
-static int64_t start_at(const kt_events *events, size_t place)
+static void lay_event(layers *layers, const kt_event *event)
 {
-    return place < events->count ? events->items[place].start_ns : INT64_MAX;
+    if (kt_is_timed(event) && event->kind != KT_EVENT_EXTERNAL)
+        lay(layers, level_of(event->kind), kt_range_of(event));
 }
 
-/* The next host event that can change the picture. */
-static size_t next_host(const kt_draft *draft, size_t place)
-{
-    while (place < draft->trace->host.count &&
-           (!draft->host[place].is_selected || (!draft->host[place].is_api && kt_is_covered(draft, place))))
-        place++;
-    return place;
-}
-
+/* Frames, GPU work and host events, merged in order of start. */
 static void lay_all(const kt_draft *draft, layers *layers)
 {
     const kt_trace *trace = draft->trace;
+    const kt_places *outline = &draft->outline;
     const kt_frame_record *frames = draft->analysis->frames.records.items;
     size_t frame_count = draft->analysis->frames.is_inferred ? 0 : draft->analysis->frames.records.count;
-    for (size_t gpu = 0, host = next_host(draft, 0), frame = 0;
-         gpu < trace->gpu.count || host < trace->host.count || frame < frame_count;) {
-        int64_t gpu_ns = start_at(&trace->gpu, gpu);
-        int64_t host_ns = start_at(&trace->host, host);
-        if (frame < frame_count && frames[frame].range.start_ns <= KT_MIN(gpu_ns, host_ns)) {
+    for (size_t gpu = 0, host = 0, frame = 0; gpu < trace->gpu.count || host < outline->count || frame < frame_count;) {
+        int64_t gpu_ns = gpu < trace->gpu.count ? trace->gpu.items[gpu].start_ns : INT64_MAX;
+        int64_t host_ns = host < outline->count ? trace->host.items[outline->items[host]].start_ns : INT64_MAX;
+        if (frame < frame_count && frames[frame].range.start_ns <= KT_MIN(gpu_ns, host_ns))
             lay(layers, HOST, frames[frame++].range);
-            continue;
-        }
-        bool is_gpu = gpu_ns <= host_ns;
-        const kt_event *event = is_gpu ? &trace->gpu.items[gpu] : &trace->host.items[host];
-        bool counts = !is_gpu || draft->gpu[gpu++].is_work;
-        host = is_gpu ? host : next_host(draft, host + 1);
-        if (counts && kt_is_timed(event) && event->kind != KT_EVENT_EXTERNAL)
-            lay(layers, level_of(event->kind), kt_range_of(event));
+        else if (host_ns < gpu_ns)
+            lay_event(layers, kt_visit(draft, outline, &outline->items[host++]));
+        else if (draft->gpu[gpu++].is_work)
+            lay_event(layers, &trace->gpu.items[gpu - 1]);
     }
 }
 

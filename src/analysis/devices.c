@@ -36,7 +36,8 @@ static void describe(const kt_draft *draft, uint32_t index, kt_device_draft *dev
         .throttled_ns = KT_ABSENT,
     };
     device->detail = known->detail;
-    device->work.allocator = device->no_work.allocator = device->one_offs.allocator = draft->scratch;
+    device->work.allocator = device->rows.allocator = device->no_work.allocator = device->one_offs.allocator =
+        draft->scratch;
 }
 
 static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
@@ -47,6 +48,7 @@ static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
 typedef struct census {
     bool has_operations;
     int64_t operations, scopes; /* that are selected */
+    uint32_t twin;              /* see find_twins */
 } census;
 
 static census *take_census(kt_draft *draft)
@@ -65,29 +67,37 @@ static census *take_census(kt_draft *draft)
     return counts;
 }
 
-/* WebGPU runs on another API, whose recorder sees the same work on what it takes for another device. */
-static uint32_t recorded_twin(const kt_trace *trace, const census *counts, uint32_t index)
+static uint64_t likeness_of(const kt_device *device)
 {
-    const kt_device *own = &trace->devices.items[index];
-    for (uint32_t i = 0; counts[index].scopes && !counts[index].has_operations && i < trace->devices.count; i++) {
-        const kt_device *other = &trace->devices.items[i];
-        if (counts[i].has_operations && other->process == own->process && other->name == own->name &&
-            other->api != own->api)
-            return i;
+    return kt_hash_mix(kt_hash_mix(0, device->process), (uintptr_t)device->name);
+}
+
+/* WebGPU runs on another API, whose recorder sees the same work on what it takes for another device: its twin. */
+static void find_twins(kt_draft *draft, census *counts)
+{
+    const kt_device *devices = draft->trace->devices.items;
+    kt_map recorded = {.allocator = draft->scratch};
+    for (size_t i = draft->trace->devices.count; i--;)
+        if (counts[i].has_operations)
+            kt_certain(kt_map_put(&recorded, likeness_of(&devices[i]), i + 1));
+    for (size_t i = 0; i < draft->trace->devices.count; i++) {
+        uint64_t found =
+            counts[i].scopes && !counts[i].has_operations ? kt_map_get(&recorded, likeness_of(&devices[i])) : 0;
+        counts[i].twin = found && devices[found - 1].api != devices[i].api ? (uint32_t)(found - 1) : KT_NONE;
     }
-    return KT_NONE;
 }
 
 static void find_devices(kt_draft *draft)
 {
     const kt_trace *trace = draft->trace;
-    const census *counts = take_census(draft);
+    census *counts = take_census(draft);
+    find_twins(draft, counts);
     draft->analysis->devices.items = kt_keep(draft, trace->devices.count, sizeof(kt_device_summary));
     draft->devices.items = kt_scratch(draft, trace->devices.count, sizeof(kt_device_draft));
     draft->device_of = (kt_device_draft **)kt_scratch(draft, trace->devices.count, sizeof(kt_device_draft *));
     for (uint32_t index = 0; index < trace->devices.count; index++) {
         int64_t count = counts[index].has_operations ? counts[index].operations : counts[index].scopes;
-        if (!count || recorded_twin(trace, counts, index) != KT_NONE)
+        if (!count || counts[index].twin != KT_NONE)
             continue;
         kt_device_draft *device = draft->device_of[index] = &draft->devices.items[draft->devices.count++];
         device->summary = &draft->analysis->devices.items[draft->analysis->devices.count++];
@@ -96,11 +106,9 @@ static void find_devices(kt_draft *draft)
         device->summary->uses_scopes = !counts[index].has_operations;
         kt_certain(kt_array_reserve(&device->work, (size_t)count));
     }
-    for (uint32_t index = 0; index < trace->devices.count; index++) {
-        uint32_t twin = recorded_twin(trace, counts, index);
-        if (twin != KT_NONE)
-            draft->device_of[index] = draft->device_of[twin];
-    }
+    for (uint32_t index = 0; index < trace->devices.count; index++)
+        if (counts[index].twin != KT_NONE)
+            draft->device_of[index] = draft->device_of[counts[index].twin];
 }
 
 /* Work that shares both timestamps with the work around it may have been recorded first. */
@@ -254,6 +262,13 @@ static int ascending(const void *a, const void *b)
     return KT_DESCENDING(*(const uint32_t *)b, *(const uint32_t *)a);
 }
 
+static void count_device(kt_draft *draft, const kt_device_draft *device, const kt_event *launch)
+{
+    kt_lane *lane = &draft->lanes[draft->lane_of[launch->track]];
+    lane->device_count += !lane->device_count || lane->last_device != device->summary->device;
+    lane->last_device = device->summary->device;
+}
+
 static void measure_launches(kt_draft *draft, kt_device_draft *device, bool *is_seen)
 {
     const kt_trace *trace = draft->trace;
@@ -266,6 +281,8 @@ static void measure_launches(kt_draft *draft, kt_device_draft *device, bool *is_
         if (!event->link || is_seen[event->link - 1] || !draft->gpu[*place].is_work)
             continue;
         is_seen[event->link - 1] = true;
+        kt_foresee_launches(draft, event);
+        count_device(draft, device, kt_launch_of(trace, event));
         is_in_order &= !calls.count || *kt_array_last(&calls) < event->link;
         kt_append(&firsts, *place);
         kt_append(&calls, event->link - 1);
@@ -279,7 +296,7 @@ static void measure_launches(kt_draft *draft, kt_device_draft *device, bool *is_
     int64_t total = 0;
     int64_t deepest = calls.count ? 0 : KT_ABSENT;
     for (size_t made = 0, begun = 0; made < calls.count; made++) {
-        int64_t now_ns = trace->host.items[calls.items[made]].start_ns;
+        int64_t now_ns = kt_visit(draft, &calls, &calls.items[made])->start_ns;
         while (begun < made && trace->gpu.items[firsts.items[begun]].start_ns <= now_ns)
             begun++;
         total += (int64_t)(made - begun);
@@ -308,6 +325,8 @@ void kt_analyse_devices(kt_draft *draft)
         device->summary->whole = kt_break_down(draft, device, &device->span);
         measure_queues(draft, device, queues);
         measure_launches(draft, device, is_seen);
+        if (!draft->busiest || device->summary->whole.busy_ns > draft->busiest->summary->whole.busy_ns)
+            draft->busiest = device;
     }
     kt_free(draft->scratch, is_seen);
 }

@@ -15,7 +15,9 @@ typedef KT_ARRAY(int64_t) kt_durations;
 
 /* What the trace does not say of a host event. */
 typedef struct kt_host_facts {
-    uint16_t cause : 4;        /* of a call: the kt_cause that idle time inside it has */
+    uint16_t cause : 4;    /* of a call: the kt_cause that idle time inside it has */
+    uint16_t is_scope : 1; /* of the program's own */
+    uint16_t is_operator : 1;
     uint16_t is_api : 1;       /* any API call, or a sample that the program handed in */
     uint16_t is_call : 1;      /* an outermost call that the diagnosis knows, or a recording that stands in for one */
     uint16_t launches : 1;     /* GPU work is linked to it, or to a call inside it */
@@ -39,7 +41,15 @@ typedef struct kt_gpu_facts {
 typedef struct kt_lane {
     kt_places events; /* that nest by time */
     kt_places calls;
+    uint32_t device_count, last_device; /* that it launches work on */
 } kt_lane;
+
+#define KT_CROWD_OF_DEVICES 64
+
+static inline bool kt_is_crowded(const kt_lane *lane)
+{
+    return lane->device_count > KT_CROWD_OF_DEVICES;
+}
 
 /* The idle time of one cause that fell to one piece of code. */
 typedef struct kt_blame {
@@ -68,6 +78,7 @@ typedef struct kt_device_draft {
     kt_ranges span, steady; /* each range begins and ends with work */
     kt_ranges no_work;      /* gaps in which none was offered */
     kt_ranges one_offs;     /* gaps that are listed apart from the steady state */
+    kt_places rows;         /* of its operations, largest total first */
     bool sees_waits;
     int64_t median_work_ns;
     int64_t submit_ns;  /* from a submit into an empty queue to the start of its batch; 0 with no batches */
@@ -95,6 +106,7 @@ typedef struct kt_draft {
     uint32_t *nodes;   /* the innermost scope that it is or is in, as a place in `owners`; 0 for none */
 
     uint64_t host_kinds; /* a bit for each kind that there is */
+    kt_places outline;   /* the selected host events that lie in no other selected one, or are API calls or samples */
 
     /* For each GPU event. */
     kt_gpu_facts *gpu;
@@ -109,6 +121,7 @@ typedef struct kt_draft {
     kt_ranges compiling, profiling;    /* on any thread */
     KT_LIST(kt_device_draft) devices;  /* beside analysis->devices */
     kt_device_draft **device_of;       /* for each of the trace's devices, or null */
+    const kt_device_draft *busiest;    /* null if there are no devices */
     struct kt_samples *samples;        /* null if no device was sampled */
     struct kt_cached_shape *shapes;
     KT_LIST(kt_operation_summary) operations, calls; /* with the rows that the filter hides */
@@ -177,6 +190,26 @@ static inline bool kt_host_has(const kt_draft *draft, kt_event_kind kind)
 static inline bool kt_is_covered(const kt_draft *draft, size_t place)
 {
     return draft->host[place].is_nested && draft->host[draft->parents[place]].is_selected;
+}
+
+/* Calls lie far apart among a framework's events, and a loop over them would spend its time waiting for memory.
+ * These two ask for what the loop will need this many turns later. */
+#define KT_FORESIGHT 16
+
+/* The host event at one of a list of places, for a loop that goes through them in order. */
+static inline const kt_event *kt_visit(const kt_draft *draft, const kt_places *places, const uint32_t *place)
+{
+    if (places->items + places->count - place > KT_FORESIGHT)
+        __builtin_prefetch(&draft->trace->host.items[place[KT_FORESIGHT]]);
+    return &draft->trace->host.items[*place];
+}
+
+/* For a loop over GPU events that looks at their launches. Unless it is inlined at once, GCC drops it as idle. */
+KT_INLINE void kt_foresee_launches(const kt_draft *draft, const kt_event *event)
+{
+    const kt_events *gpu = &draft->trace->gpu;
+    if (gpu->items + gpu->count - event > KT_FORESIGHT && event[KT_FORESIGHT].link)
+        __builtin_prefetch(kt_launch_of(draft->trace, &event[KT_FORESIGHT]));
 }
 
 /* The time of the work at a place, less that of the work inside it. */
@@ -249,12 +282,25 @@ kt_ranges kt_trim_to_work(kt_draft *draft, const kt_device_draft *device, const 
 /* devices.c: all but the causes. */
 kt_breakdown kt_break_down(const kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges);
 
+/* A time for each node of the scope tree, of which few may have one. */
+typedef struct kt_node_times {
+    int64_t *times_ns;
+    kt_places nodes; /* those that have */
+} kt_node_times;
+
+static inline void kt_add_node_time(kt_node_times *times, uint32_t node, int64_t time_ns)
+{
+    if (time_ns && !times->times_ns[node])
+        kt_append(&times->nodes, node);
+    kt_accumulate(&times->times_ns[node], time_ns);
+}
+
 /* scopes.c: takes a time for each node. */
 void kt_add_scope_idle(kt_draft *draft, const int64_t *idle_ns);
 
-/* scopes.c: the innermost node that holds most of the times, one for each node, without being a mere wrapper around
- * most of the GPU's work; 0 if there is none. The times come to include the children's. */
-uint32_t kt_node_holding_most(kt_draft *draft, int64_t *times_ns);
+/* scopes.c: the innermost node that holds most of the times without being a mere wrapper around most of the GPU's
+ * work; 0 if there is none. The times come to include the children's. */
+uint32_t kt_node_holding_most(kt_draft *draft, kt_node_times *times);
 
 /* frames.c: the frame that holds a host time, or that launched a GPU event; null if none does. */
 kt_frame_record *kt_frame_at(kt_draft *draft, int64_t time_ns);

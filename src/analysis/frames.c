@@ -106,6 +106,7 @@ kt_frame_record *kt_frame_at(kt_draft *draft, int64_t time_ns)
 
 kt_frame_record *kt_launching_frame(kt_draft *draft, const kt_event *event)
 {
+    kt_foresee_launches(draft, event);
     return kt_frame_at(draft, launch_time(draft->analysis, event));
 }
 
@@ -136,12 +137,12 @@ static void count_work(kt_draft *draft)
     kt_free(draft->scratch, busy);
 }
 
-static void count_calls(kt_draft *draft)
+static void count_calls(kt_draft *draft, const kt_places *calls)
 {
-    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
-        kt_host_facts facts = draft->host[place];
-        const kt_event *call = &draft->trace->host.items[place];
-        kt_frame_record *frame = facts.is_call ? kt_frame_at(draft, call->start_ns) : NULL;
+    KT_EACH(place, calls) {
+        kt_host_facts facts = draft->host[*place];
+        const kt_event *call = kt_visit(draft, calls, place);
+        kt_frame_record *frame = kt_frame_at(draft, call->start_ns);
         if (!frame)
             continue;
         frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
@@ -211,7 +212,8 @@ void kt_analyse_frames(kt_draft *draft)
     frames->noun = !frames->series || !strcmp(name, "frame") || !strcmp(name, "present") ? "frame" : "step";
     if (frames->records.count) {
         count_work(draft);
-        count_calls(draft);
+        for (size_t track = 0; track < draft->trace->tracks.count; track++)
+            count_calls(draft, &draft->lanes[track].calls);
     }
     summarise(draft, frames);
 }

@@ -18,6 +18,9 @@
 /* Calls further back than this no longer bear on a gap. */
 #define REMEMBERED_CALLS 32
 
+/* Of a crowded lane, a gap is followed through this many events on each side of its launch. */
+#define FOLLOWED_EVENTS 32
+
 #define SURVEYED 4096
 
 /* Where a lane has been followed to. A turn is a call with the host code that leads up to it. */
@@ -91,9 +94,11 @@ static bool do_waits_hide_host_code(const kt_draft *draft, int64_t dispatch_ns)
     for (size_t track = 0; track < draft->trace->tracks.count; track++) {
         const kt_places *calls = &draft->lanes[track].calls;
         for (size_t i = 1; i < calls->count; i++) {
+            if (draft->host[calls->items[i - 1]].cause != KT_CAUSE_SYNC)
+                continue;
             kt_range between = {kt_call_range(draft, calls->items[i - 1]).end_ns,
                                 kt_call_range(draft, calls->items[i]).start_ns};
-            count += draft->host[calls->items[i - 1]].cause == KT_CAUSE_SYNC && kt_length(between) > dispatch_ns;
+            count += kt_length(between) > dispatch_ns;
         }
     }
     size_t frames = draft->analysis->frames.records.count;
@@ -322,6 +327,30 @@ static walk *follow_host(kt_explainer *explainer, kt_range left)
     return walk;
 }
 
+static kt_range near_in(const kt_draft *draft, const kt_places *places, int64_t time_ns)
+{
+    const kt_event *host = draft->trace->host.items;
+    size_t started = kt_count_started(draft, places, time_ns, 0);
+    return (kt_range){started > FOLLOWED_EVENTS ? host[places->items[started - FOLLOWED_EVENTS]].start_ns : INT64_MIN,
+                      started + FOLLOWED_EVENTS < places->count
+                          ? host[places->items[started + FOLLOWED_EVENTS]].start_ns
+                          : INT64_MAX};
+}
+
+/* Following a thread through the gaps of each of its devices would cost the product of the two. */
+static void limit_following(kt_explainer *explainer, int64_t launched_ns)
+{
+    const kt_lane *lane = explainer->lane;
+    if (!kt_is_crowded(lane))
+        return;
+    kt_range near = kt_clip(near_in(explainer->draft, &lane->events, launched_ns),
+                            near_in(explainer->draft, &lane->calls, launched_ns));
+    kt_range followed = kt_clip(explainer->followed, near);
+    add_as_it_is(explainer,
+                 (kt_piece){{explainer->followed.start_ns, followed.start_ns}, KT_CAUSE_UNKNOWN, .call = KT_NONE});
+    explainer->followed = followed;
+}
+
 /* With no launch to go by, only a call that held the last launching thread up explains anything. */
 static void explain_unlinked(kt_explainer *explainer, kt_range idle)
 {
@@ -329,7 +358,8 @@ static void explain_unlinked(kt_explainer *explainer, kt_range idle)
         add(explainer, (kt_piece){idle, KT_CAUSE_UNKNOWN, .call = KT_NONE});
         return;
     }
-    follow_host(explainer, idle);
+    limit_following(explainer, idle.end_ns);
+    follow_host(explainer, explainer->followed);
     KT_EACH(piece, &explainer->pieces)
         if (piece->cause == KT_CAUSE_HOST || piece->cause == KT_CAUSE_LAUNCH)
             piece->cause = KT_CAUSE_UNKNOWN;
@@ -360,6 +390,7 @@ void kt_explain(kt_explainer *explainer, const kt_gap *gap)
     const kt_draft *draft = explainer->draft;
     uint32_t launch = kt_launch_place(draft, &draft->trace->gpu.items[gap->after]);
     explainer->launch = launch;
+    explainer->followed = gap->range;
     explainer->meets_profiler = kt_ranges_touch(&draft->profiling, gap->range);
     explainer->meets_compiler = kt_ranges_touch(&draft->compiling, gap->range);
     explainer->pieces.count = 0;
@@ -370,8 +401,9 @@ void kt_explain(kt_explainer *explainer, const kt_gap *gap)
     }
     explainer->lane = &draft->lanes[draft->lane_of[draft->trace->host.items[launch].track]];
     int64_t launched_ns = KT_MIN(KT_MAX(kt_call_range(draft, launch).end_ns, gap->range.start_ns), gap->range.end_ns);
-    kt_range unlaunched = {gap->range.start_ns, launched_ns};
-    explainer->was_queued = !kt_length(unlaunched);
-    walk *walk = explainer->was_queued ? NULL : follow_host(explainer, unlaunched);
+    limit_following(explainer, launched_ns);
+    explainer->was_queued = launched_ns == gap->range.start_ns;
+    walk *walk =
+        explainer->was_queued ? NULL : follow_host(explainer, (kt_range){explainer->followed.start_ns, launched_ns});
     explain_start(explainer, walk, launch, (kt_range){launched_ns, gap->range.end_ns});
 }

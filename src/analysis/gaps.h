@@ -30,6 +30,7 @@ typedef struct kt_explainer {
     KT_ARRAY(kt_piece) pieces; /* which tile it */
     uint32_t launch;           /* of the work after it, or KT_NONE */
     const kt_lane *lane;       /* of the latest known launch; null before there is one */
+    kt_range followed;         /* the part of it that the lane is followed through: all, unless that is crowded */
     bool meets_profiler, meets_compiler;
     bool was_queued;    /* the work after it had been launched before it began */
     bool was_host_late; /* the host was not waiting for the work before it, nor had it queued more */

@@ -7,7 +7,8 @@ typedef struct ledger {
     kt_explainer *explainer;
     KT_ARRAY(kt_blame) blames;
     kt_map numbers;
-    int64_t *scope_idle_ns, *host_code_ns; /* for each node of the scope tree */
+    int64_t *scope_idle_ns; /* for each node of the scope tree, over all devices */
+    kt_node_times host_code;
     size_t hint;
 
     /* Of the gap being booked. */
@@ -59,7 +60,6 @@ static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int6
 static bool is_needless_wait(const ledger *ledger, const kt_piece *piece)
 {
     return piece->cause == KT_CAUSE_SYNC && !ledger->draft->host[piece->call].is_read_back &&
-
            ledger->device->accounts[KT_CAUSE_SYNC].last_gap == ledger->gap.position;
 }
 
@@ -102,9 +102,9 @@ static void book_scopes(ledger *ledger, kt_range range, const kt_piece *host_cod
         int64_t next_ns = started < events->count ? host[events->items[started]].start_ns : INT64_MAX;
         int64_t until_ns = KT_MIN(KT_MIN(next_ns, range.end_ns), place == KT_NONE ? INT64_MAX : host[place].end_ns);
         uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
-        ledger->scope_idle_ns[node] += until_ns - now_ns;
+        kt_accumulate(&ledger->scope_idle_ns[node], until_ns - now_ns);
         if (host_code) {
-            ledger->host_code_ns[node] += until_ns - now_ns;
+            kt_add_node_time(&ledger->host_code, node, until_ns - now_ns);
             blame(ledger, host_code, draft->owners.items[node], until_ns - now_ns);
         }
         now_ns = until_ns;
@@ -163,7 +163,7 @@ static void book_gap(ledger *ledger)
         draft->analysis->frames.slow_count &&
         is_slow(draft->host_runs_ahead ? kt_launching_frame(draft, &draft->trace->gpu.items[ledger->gap.after])
                                        : kt_frame_at(draft, kt_middle(range)));
-    book_pieces(ledger, range);
+    book_pieces(ledger, ledger->explainer->followed);
 }
 
 static void mark_work(kt_draft *draft, const kt_device_draft *device, size_t from, size_t to, bool is_critical)
@@ -207,24 +207,36 @@ static void settle_blame(ledger *ledger)
     /* Host code that is spread over many small scopes is best named by the one around them. */
     kt_blame *host = &accounts[KT_CAUSE_HOST].worst;
     if (host->idle_ns < ledger->device->summary->steady.idle_by_cause[KT_CAUSE_HOST] / 2) {
-        uint32_t node = kt_node_holding_most(ledger->draft, ledger->host_code_ns);
+        uint32_t node = kt_node_holding_most(ledger->draft, &ledger->host_code);
         host->owner = node ? ledger->draft->owners.items[node] : host->owner;
-        host->idle_ns = node ? ledger->host_code_ns[node] : host->idle_ns;
+        host->idle_ns = node ? ledger->host_code.times_ns[node] : host->idle_ns;
     }
+}
+
+static void clear_for_next_device(ledger *ledger)
+{
+    KT_EACH(node, &ledger->host_code.nodes)
+        ledger->host_code.times_ns[*node] = 0;
+    ledger->host_code.nodes.count = ledger->blames.count = 0;
+    kt_map_free(&ledger->numbers);
 }
 
 void kt_analyse_idle(kt_draft *draft)
 {
     kt_explainer explainer = kt_explainer_open(draft);
+    ledger ledger = {
+        .draft = draft,
+        .explainer = &explainer,
+        .blames.allocator = draft->scratch,
+        .numbers.allocator = draft->scratch,
+        .scope_idle_ns = kt_scratch(draft, draft->owners.count, sizeof(int64_t)),
+        .host_code = {kt_scratch(draft, draft->owners.count, sizeof(int64_t)), .nodes.allocator = draft->scratch},
+    };
     KT_EACH(device, &draft->devices) {
-        ledger ledger = {draft, device, &explainer, .blames.allocator = draft->scratch,
-                         .numbers.allocator = draft->scratch};
-        ledger.host_code_ns = kt_scratch(draft, draft->owners.count, sizeof *ledger.host_code_ns);
-        ledger.scope_idle_ns = kt_scratch(draft, draft->owners.count, sizeof *ledger.scope_idle_ns);
+        ledger.device = device;
         book_device(&ledger);
         settle_blame(&ledger);
-        kt_add_scope_idle(draft, ledger.scope_idle_ns);
-        kt_free(draft->scratch, ledger.scope_idle_ns);
-        kt_free(draft->scratch, ledger.host_code_ns);
+        clear_for_next_device(&ledger);
     }
+    kt_add_scope_idle(draft, ledger.scope_idle_ns);
 }

@@ -14,8 +14,7 @@ typedef struct row {
 } row;
 
 typedef struct table {
-    const kt_events *events;
-    uint32_t *row_of; /* for each event, or KT_NONE */
+    KT_LIST(uint32_t) row_of; /* for each GPU event, or each host event of the outline; KT_NONE if it has none */
     KT_ARRAY(row) rows;
     kt_map numbers;
 } table;
@@ -46,16 +45,15 @@ static row open_row(const kt_draft *draft, const kt_event *event, uint32_t numbe
     return (row){.summary = summary, .first = event, .number = number};
 }
 
-static void add(kt_draft *draft, table *table, uint32_t place, int64_t self_ns)
+static void add(kt_draft *draft, table *table, const kt_event *event, size_t index, int64_t self_ns)
 {
-    const kt_event *event = &table->events->items[place];
     uint64_t group = kt_event_track(draft->trace, event)->device;
     if (event->kind == KT_EVENT_EXTERNAL)
         group = kt_hash_text(kt_type_of_sample(draft->tables, event));
     uint32_t number = kt_number_of(&table->numbers, kt_hash_mix(group << 8 | event->kind, 0) + event->name);
     if (number == table->rows.count)
         kt_append(&table->rows, open_row(draft, event, number));
-    table->row_of[place] = number;
+    table->row_of.items[index] = number;
 
     row *row = &table->rows.items[number];
     row->count++;
@@ -68,7 +66,8 @@ static void add(kt_draft *draft, table *table, uint32_t place, int64_t self_ns)
         kt_workload_add(draft, &row->workload, event);
 }
 
-static void summarise(kt_draft *draft, table *table)
+/* `host_places` is null for the table of GPU events. */
+static void summarise(kt_draft *draft, table *table, const kt_places *host_places)
 {
     size_t count = 0;
     int64_t total_ns = 0;
@@ -78,9 +77,12 @@ static void summarise(kt_draft *draft, table *table)
         kt_accumulate(&total_ns, row->summary.self_ns);
     }
     int64_t *durations = kt_scratch(draft, count, sizeof *durations);
-    for (size_t i = 0; count && i < table->events->count; i++)
-        if (table->row_of[i] != KT_NONE)
-            durations[table->rows.items[table->row_of[i]].filled++] = kt_event_duration_ns(&table->events->items[i]);
+    for (size_t i = 0; count && i < table->row_of.count; i++) {
+        const kt_event *event =
+            host_places ? kt_visit(draft, host_places, &host_places->items[i]) : &draft->trace->gpu.items[i];
+        if (table->row_of.items[i] != KT_NONE)
+            durations[table->rows.items[table->row_of.items[i]].filled++] = kt_event_duration_ns(event);
+    }
     KT_EACH(row, &table->rows) {
         int64_t *own = durations + row->filled - row->count;
         row->summary.time = kt_distribution_of(own, row->count);
@@ -135,40 +137,44 @@ static void renumber(kt_draft *draft, table *table)
     uint32_t *sorted = kt_scratch(draft, table->rows.count, sizeof *sorted);
     for (uint32_t i = 0; i < table->rows.count; i++)
         sorted[table->rows.items[i].number] = i;
-    for (size_t i = 0; i < table->events->count; i++)
-        if (table->row_of[i] != KT_NONE)
-            table->row_of[i] = sorted[table->row_of[i]];
+    KT_EACH(number, &table->row_of)
+        if (*number != KT_NONE)
+            *number = sorted[*number];
 }
 
-static table open_table(const kt_draft *draft, const kt_events *events, uint32_t *row_of)
+static table open_table(const kt_draft *draft, uint32_t *row_of, size_t count)
 {
-    memset(row_of, 0xff, events->count * sizeof *row_of);
-    return (table){events, row_of, .rows.allocator = draft->scratch, .numbers.allocator = draft->scratch};
+    memset(row_of, 0xff, count * sizeof *row_of);
+    return (table){{row_of, count}, .rows.allocator = draft->scratch, .numbers.allocator = draft->scratch};
+}
+
+/* A driver's call inside a runtime's is part of that one. */
+static bool is_in_a_call(const kt_draft *draft, uint32_t place)
+{
+    const kt_event *host = draft->trace->host.items;
+    uint32_t parent = draft->parents[place];
+    return !draft->host[place].is_call && host[place].kind != KT_EVENT_EXTERNAL && parent != KT_NONE &&
+           draft->host[parent].is_api;
 }
 
 void kt_analyse_operations(kt_draft *draft)
 {
     const kt_trace *trace = draft->trace;
     kt_analysis *analysis = draft->analysis;
-    table calls = open_table(draft, &trace->host, kt_scratch(draft, trace->host.count, sizeof(uint32_t)));
-    for (uint32_t place = 0; place < trace->host.count; place++) {
-        if (!draft->host[place].is_api || !draft->host[place].is_selected)
-            continue;
-        const kt_event *event = &trace->host.items[place];
-        uint32_t parent = draft->parents[place];
-        bool is_outermost =
-            draft->host[place].is_call || parent == KT_NONE || !kt_is_call(trace->host.items[parent].kind);
-        if ((is_outermost || event->kind == KT_EVENT_EXTERNAL) && kt_is_timed(event))
-            add(draft, &calls, place, kt_event_duration_ns(event));
+    table calls = open_table(draft, kt_scratch(draft, draft->outline.count, sizeof(uint32_t)), draft->outline.count);
+    KT_EACH(place, &draft->outline) {
+        const kt_event *event = kt_visit(draft, &draft->outline, place);
+        if (draft->host[*place].is_api && kt_is_timed(event) && !is_in_a_call(draft, *place))
+            add(draft, &calls, event, (size_t)(place - draft->outline.items), kt_event_duration_ns(event));
     }
-    summarise(draft, &calls);
-    kt_free(draft->scratch, calls.row_of);
+    summarise(draft, &calls, &draft->outline);
+    kt_free(draft->scratch, calls.row_of.items);
 
-    table operations = open_table(draft, &trace->gpu, kt_keep(draft, trace->gpu.count, sizeof(uint32_t)));
+    table operations = open_table(draft, kt_keep(draft, trace->gpu.count, sizeof(uint32_t)), trace->gpu.count);
     for (uint32_t place = 0; place < trace->gpu.count; place++)
         if (draft->gpu[place].is_work)
-            add(draft, &operations, place, kt_self_ns(draft, place));
-    summarise(draft, &operations);
+            add(draft, &operations, &trace->gpu.items[place], place, kt_self_ns(draft, place));
+    summarise(draft, &operations, NULL);
 
     shorten(draft, &operations, &calls);
     analysis->calls.items = draft->calls.items = publish(draft, &calls, &analysis->calls.count);
@@ -176,7 +182,9 @@ void kt_analyse_operations(kt_draft *draft)
     draft->calls.count = calls.rows.count;
     draft->operations.count = operations.rows.count;
     renumber(draft, &operations);
-    analysis->index->rows = operations.row_of;
+    analysis->index->rows = operations.row_of.items;
+    for (uint32_t i = 0; i < draft->operations.count; i++)
+        kt_append(&draft->device_of[draft->operations.items[i].device]->rows, i);
     kt_array_free(&calls.rows);
     kt_array_free(&operations.rows);
 }

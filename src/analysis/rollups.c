@@ -49,7 +49,7 @@ static kt_rollup *publish(kt_draft *draft, const grouping *grouping, int64_t tot
 static uint32_t operator_of(const kt_draft *draft, const kt_event *work)
 {
     uint32_t place = kt_launch_place(draft, work);
-    while (place != KT_NONE && draft->trace->host.items[place].kind != KT_EVENT_OPERATOR)
+    while (place != KT_NONE && !draft->host[place].is_operator)
         place = draft->parents[place];
     return place;
 }
@@ -57,12 +57,20 @@ static uint32_t operator_of(const kt_draft *draft, const kt_event *work)
 static void group_by_operator(kt_draft *draft, grouping *operators)
 {
     const kt_trace *trace = draft->trace;
-    bool *is_counted = kt_scratch(draft, trace->host.count, sizeof *is_counted);
+    kt_places work = {.allocator = draft->scratch};
+    kt_places launchers = work;
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         uint32_t found = draft->gpu[place].is_work ? operator_of(draft, &trace->gpu.items[place]) : KT_NONE;
-        if (found == KT_NONE || draft->analysis->index->rows[place] >= draft->analysis->operations.count)
-            continue;
-        const kt_event *launcher = &trace->host.items[found];
+        if (found != KT_NONE && draft->analysis->index->rows[place] < draft->analysis->operations.count) {
+            kt_append(&work, place);
+            kt_append(&launchers, found);
+        }
+    }
+    bool *is_counted = kt_scratch(draft, trace->host.count, sizeof *is_counted);
+    for (size_t i = 0; i < work.count; i++) {
+        uint32_t place = work.items[i];
+        uint32_t found = launchers.items[i];
+        const kt_event *launcher = kt_visit(draft, &launchers, &launchers.items[i]);
         group *group = group_of(operators, kt_event_name(trace, launcher),
                                 kt_detail_text(draft->tables, launcher->detail, KT_KEY_SHAPES));
         group->rollup.count++;
@@ -75,6 +83,8 @@ static void group_by_operator(kt_draft *draft, grouping *operators)
         }
     }
     kt_free(draft->scratch, is_counted);
+    kt_array_free(&work);
+    kt_array_free(&launchers);
 }
 
 void kt_analyse_rollups(kt_draft *draft)
@@ -94,7 +104,8 @@ void kt_analyse_rollups(kt_draft *draft)
             kt_accumulate(&group->counted_ns, row->self_ns);
         }
     }
-    group_by_operator(draft, &operators);
+    if (kt_host_has(draft, KT_EVENT_OPERATOR))
+        group_by_operator(draft, &operators);
     analysis->families.items = publish(draft, &families, total_ns);
     analysis->families.count = families.groups.count;
     analysis->operators.items = publish(draft, &operators, total_ns);

@@ -207,6 +207,8 @@ void kt_analyse_scopes(kt_draft *draft)
     place_gpu_events(draft);
     KT_EACH(node, &tree->nodes)
         summarise(node);
+    for (size_t i = tree->nodes.count - 1; i; i--)
+        add_time(&tree->nodes.items[tree->nodes.items[i].parent].launched_ns, tree->nodes.items[i].launched_ns);
 
     /* Of operators that call each other, the outermost is the one in the program's source. */
     draft->owners.count = tree->nodes.count;
@@ -225,22 +227,23 @@ void kt_add_scope_idle(kt_draft *draft, const int64_t *idle_ns)
         kt_accumulate(&node->result.idle_ns, *idle_ns++);
 }
 
-uint32_t kt_node_holding_most(kt_draft *draft, int64_t *times_ns)
+uint32_t kt_node_holding_most(kt_draft *draft, kt_node_times *times)
 {
     const node *nodes = draft->tree->nodes.items;
-    size_t count = draft->tree->nodes.count;
-    int64_t *launched_ns = kt_scratch(draft, count, sizeof *launched_ns);
-    for (size_t i = count; i--;) {
-        add_time(&launched_ns[i], nodes[i].launched_ns);
-        if (i) {
-            add_time(&launched_ns[nodes[i].parent], launched_ns[i]);
-            add_time(&times_ns[nodes[i].parent], times_ns[i]);
-        }
-    }
+    size_t count = times->nodes.count;
+    int64_t *own_ns = kt_scratch(draft, count, sizeof *own_ns);
+    for (size_t i = 0; i < count; i++)
+        own_ns[i] = times->times_ns[times->nodes.items[i]];
+    for (size_t i = 0; i < count; i++)
+        for (uint32_t inner = times->nodes.items[i]; inner; inner = nodes[inner].parent)
+            kt_add_node_time(times, nodes[inner].parent, own_ns[i]);
+    kt_free(draft->scratch, own_ns);
+
     uint32_t found = 0;
-    for (uint32_t i = 1; i < count; i++)
-        found = times_ns[i] > times_ns[0] / 2 && launched_ns[i] < launched_ns[0] / 2 ? i : found;
-    kt_free(draft->scratch, launched_ns);
+    KT_EACH(number, &times->nodes)
+        if (times->times_ns[*number] > times->times_ns[0] / 2 &&
+            KT_MAX(nodes[*number].launched_ns, 0) < nodes[0].launched_ns / 2)
+            found = KT_MAX(found, *number);
     return found;
 }
 
@@ -258,7 +261,6 @@ static void total_up(const kt_draft *draft, node *own, node *parent)
     result->self_cpu_ns = less(result->cpu_ns, own->children_cpu_ns);
     result->self_gpu_ns = less(result->gpu_ns, own->children_gpu_ns);
     result->efficiency = kt_efficiency_of(own->workload ? own->workload : &(kt_workload){0});
-    add_time(&parent->launched_ns, own->launched_ns);
     add_time(&parent->children_cpu_ns, result->cpu_ns);
     add_time(&parent->children_gpu_ns, result->gpu_ns == KT_ABSENT ? own->children_gpu_ns : result->gpu_ns);
     kt_accumulate(&parent->result.idle_ns, result->idle_ns);

@@ -157,9 +157,14 @@ kt_status kt_analyse_selection(kt_draft *draft)
 
     /* Windows cut time, but whatever was recorded is in the tables. */
     bool is_cut = draft->options.from_ns || draft->options.to_ns;
-    for (size_t i = 0; i < trace->host.count; i++)
-        draft->host[i].is_selected = (takes_all || draft->host[i].is_selected) &&
-                                     (!is_cut || kt_ranges_touch(&range, kt_range_of(&trace->host.items[i])));
+    draft->outline.allocator = draft->scratch;
+    for (uint32_t i = 0; i < trace->host.count; i++) {
+        kt_host_facts *facts = &draft->host[i];
+        facts->is_selected = (takes_all || facts->is_selected) &&
+                             (!is_cut || kt_ranges_touch(&range, kt_range_of(&trace->host.items[i])));
+        if (facts->is_selected && (facts->is_api || !kt_is_covered(draft, i)))
+            kt_append(&draft->outline, i);
+    }
     for (size_t i = 0; i < trace->gpu.count; i++)
         draft->gpu[i].is_selected = (takes_all || draft->gpu[i].is_selected) &&
                                     (!is_cut || kt_ranges_touch(&range, kt_range_of(&trace->gpu.items[i])));

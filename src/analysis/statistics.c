@@ -57,12 +57,55 @@ int64_t kt_percentile(int64_t *values, size_t count, double percent)
     return select_rank(values, (ptrdiff_t)count, (ptrdiff_t)nearest_rank(count, percent));
 }
 
-/* Selects among the values from *settled on, as an earlier selection has left the smaller ones before them. */
-static int64_t next_percentile(int64_t *values, size_t count, size_t *settled, double percent)
+#define PERCENTILES 3
+
+/* Sixteen to each power of two: the exponent and the first bits of the value as a float. */
+#define BUCKETS 1024
+#define WORTH_BUCKETS 1024 /* values */
+
+static size_t bucket_of(int64_t value)
 {
-    size_t first = *settled;
-    *settled = nearest_rank(count, percent);
-    return select_rank(values + first, (ptrdiff_t)(count - first), (ptrdiff_t)(*settled - first));
+    float real = (float)(value | 1);
+    uint32_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    return ((bits >> 19) - (127 << 4)) % BUCKETS;
+}
+
+/* Moves the few values that are near one of the ranks to the front, and makes the ranks ranks among those. Two cheap
+ * passes do this, and leave little to select from. Returns how many there are. */
+static size_t keep_near(int64_t *values, size_t count, size_t ranks[PERCENTILES])
+{
+    uint32_t sizes[BUCKETS] = {0};
+    for (size_t i = 0; i < count; i++)
+        sizes[bucket_of(values[i])]++;
+    bool is_kept[BUCKETS] = {false};
+    for (size_t bucket = 0, next = 0, passed = 0, left_out = 0; next < PERCENTILES; bucket++) {
+        passed += sizes[bucket];
+        for (; next < PERCENTILES && ranks[next] < passed; next++) {
+            ranks[next] -= left_out;
+            is_kept[bucket] = true;
+        }
+        left_out += is_kept[bucket] ? 0 : sizes[bucket];
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = values[i];
+        values[i] = values[kept];
+        values[kept] = value;
+        kept += is_kept[bucket_of(value)];
+    }
+    return kept;
+}
+
+static void find_percentiles(int64_t *values, size_t count, kt_distribution *result)
+{
+    int64_t *const answers[PERCENTILES] = {&result->p50_ns, &result->p95_ns, &result->p99_ns};
+    size_t ranks[PERCENTILES] = {nearest_rank(count, 50), nearest_rank(count, 95), nearest_rank(count, 99)};
+    if (count >= WORTH_BUCKETS)
+        count = keep_near(values, count, ranks);
+    /* Each selection leaves the smaller values before its own. */
+    for (size_t i = 0, first = 0; i < PERCENTILES; first = ranks[i++])
+        *answers[i] = select_rank(values + first, (ptrdiff_t)(count - first), (ptrdiff_t)(ranks[i] - first));
 }
 
 kt_distribution kt_distribution_of(int64_t *values, size_t count)
@@ -81,11 +124,7 @@ kt_distribution kt_distribution_of(int64_t *values, size_t count)
         squares += ((double)values[i] - mean) * ((double)values[i] - mean);
     result.mean_ns = kt_round(mean);
     result.stddev_ns = count > 1 ? kt_round(sqrt(squares / (double)(count - 1))) : 0;
-
-    size_t settled = 0;
-    result.p50_ns = next_percentile(values, count, &settled, 50);
-    result.p95_ns = next_percentile(values, count, &settled, 95);
-    result.p99_ns = next_percentile(values, count, &settled, 99);
+    find_percentiles(values, count, &result);
     return result;
 }
 

@@ -68,7 +68,7 @@ static uint32_t find_repeated_scope(kt_draft *draft, int64_t from_ns, double sha
     uint32_t *launches = count_launches(draft, from_ns, &total);
     for (uint32_t place = 0; place < draft->trace->host.count; place++) {
         const kt_event *scope = &draft->trace->host.items[place];
-        if (!launches[place] || scope->kind != KT_EVENT_HOST_SCOPE)
+        if (!draft->host[place].is_scope || !launches[place])
             continue;
         uint32_t number = kt_number_of(&numbers, key_without_digits(draft, scope));
         if (number == repeats.count)
@@ -99,7 +99,7 @@ static const char *steps_from_scope(kt_draft *draft, int64_t from_ns, double sha
     bool is_numbered = false;
     for (const kt_event *scope = first; scope < draft->trace->host.items + draft->trace->host.count; scope++) {
         bool is_inside_last = steps->count && scope->start_ns < kt_array_last(steps)->range.end_ns;
-        if (scope->kind != KT_EVENT_HOST_SCOPE || scope->track != first->track || is_inside_last ||
+        if (!draft->host[scope - draft->trace->host.items].is_scope || scope->track != first->track || is_inside_last ||
             (scope->name != first->name && key_without_digits(draft, scope) != key))
             continue;
         is_numbered |= scope->name != first->name;
@@ -146,8 +146,9 @@ static uint32_t busiest_lane(const kt_draft *draft, int64_t from_ns)
     size_t most = 0;
     for (uint32_t track = 0; track < draft->trace->tracks.count; track++) {
         size_t launches = 0;
-        KT_EACH(place, &draft->lanes[track].calls)
-            launches += draft->host[*place].launches && draft->trace->host.items[*place].start_ns >= from_ns;
+        const kt_places *calls = &draft->lanes[track].calls;
+        for (size_t i = kt_count_started(draft, calls, from_ns - 1, 0); i < calls->count; i++)
+            launches += draft->host[calls->items[i]].launches;
         best = launches > most ? track : best;
         most = KT_MAX(most, launches);
     }
@@ -167,8 +168,9 @@ static sequence read_sequence(kt_draft *draft, int64_t from_ns)
         return read;
     }
     draft->frame_lane = busiest_lane(draft, from_ns);
-    KT_EACH(place, &draft->lanes[draft->frame_lane].calls) {
-        const kt_event *call = &trace->host.items[*place];
+    const kt_places *calls = &draft->lanes[draft->frame_lane].calls;
+    KT_EACH(place, calls) {
+        const kt_event *call = kt_visit(draft, calls, place);
         if (call->start_ns < from_ns)
             continue;
         if (call->link && kt_is_call(call->kind))
@@ -294,7 +296,7 @@ const char *kt_infer_steps(kt_draft *draft, kt_frame_records *steps)
 {
     if (!draft->devices.count)
         return NULL;
-    const char *source = find_steps(draft, INT64_MIN, steps);
+    const char *source = find_steps(draft, -KT_TIME_LIMIT_NS, steps);
     if (!may_be_tuning(draft, steps))
         return source;
 

@@ -198,6 +198,8 @@ void kt_analyse_threads(kt_draft *draft)
         const kt_event *event = &trace->host.items[place];
         nest(draft, stacks, place);
         draft->host_kinds |= UINT64_C(1) << event->kind;
+        draft->host[place].is_scope = event->kind == KT_EVENT_HOST_SCOPE;
+        draft->host[place].is_operator = event->kind == KT_EVENT_OPERATOR;
         if (kt_is_host_scope(event->kind))
             continue;
 

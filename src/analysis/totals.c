@@ -34,12 +34,10 @@ static int64_t host_time(kt_draft *draft)
     for (size_t i = 0; i < trace->tracks.count; i++)
         threads[i] = kt_cover_within(&draft->host_ranges);
     int64_t total_ns = 0;
-    for (size_t place = 0; place < trace->host.count; place++) {
-        if (!draft->host[place].is_selected || kt_is_covered(draft, place))
-            continue;
-        const kt_event *event = &trace->host.items[place];
+    KT_EACH(place, &draft->outline) {
+        const kt_event *event = kt_visit(draft, &draft->outline, place);
         bool is_program = event->kind != KT_EVENT_EXTERNAL && event->kind != KT_EVENT_OVERHEAD;
-        if (kt_is_timed(event) && is_program)
+        if (kt_is_timed(event) && is_program && !kt_is_covered(draft, *place))
             kt_accumulate(&total_ns, kt_cover_add(&threads[event->track], kt_range_of(event)));
     }
     return total_ns;

@@ -128,6 +128,19 @@ static void note_device(kt_draft *draft, const kt_device_draft *device)
                                         summary->throttle_reason ? summary->throttle_reason : "no reason given"));
 }
 
+static void note_crowded_lanes(kt_draft *draft)
+{
+    bool is_any = false;
+    for (size_t track = 0; track < draft->trace->tracks.count; track++)
+        is_any |= kt_is_crowded(&draft->lanes[track]);
+    if (is_any)
+        kt_append(
+            &draft->notes,
+            kt_say(draft,
+                   "A thread launches on more than %d devices, so only the end of each long gap has a known cause.",
+                   KT_CROWD_OF_DEVICES));
+}
+
 static void measure_recorded_share(kt_draft *draft, kt_trust *trust)
 {
     const kt_ranges *windows = &draft->windows;
@@ -152,6 +165,7 @@ void kt_analyse_trust(kt_draft *draft)
     read_marks(draft, trust);
     count_samples(draft, trust);
     measure_recorded_share(draft, trust);
+    note_crowded_lanes(draft);
 
     KT_EACH(device, &draft->devices) {
         trust->recorder = trust->recorder ? trust->recorder : device->summary->recorder;

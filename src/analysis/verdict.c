@@ -18,12 +18,7 @@ static const char *without_gpu_work(kt_draft *draft)
 static const kt_device_summary *subject_of(const kt_draft *draft, const kt_finding *finding)
 {
     const kt_device_draft *device = finding && finding->device != KT_NONE ? draft->device_of[finding->device] : NULL;
-    if (device)
-        return device->summary;
-    const kt_device_summary *busiest = draft->analysis->devices.items;
-    KT_EACH(candidate, &draft->analysis->devices)
-        busiest = candidate->whole.busy_ns > busiest->whole.busy_ns ? candidate : busiest;
-    return busiest;
+    return (device ? device : draft->busiest)->summary;
 }
 
 static const char *utilisation(kt_draft *draft, const kt_device_summary *device)

@@ -26,12 +26,13 @@ typedef struct parser {
         size_t first, count; /* within decoder->numbers */
     } tables[TABLE_COUNT];
     kt_field fields[KT_FIELD_LIMIT];
+    struct {
+        uint64_t start, link;
+    } previous[KT_EVENT_KIND_LIMIT]; /* what the next event of each kind differs from */
 } parser;
 
 KT_INLINE uint64_t take_varint(cursor *input)
 {
-    if (KT_LIKELY(input->next < input->end && (unsigned char)*input->next < 0x80))
-        return (unsigned char)*input->next++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && input->next < input->end; shift += 7) {
         unsigned char byte = (unsigned char)*input->next++;
@@ -41,6 +42,22 @@ KT_INLINE uint64_t take_varint(cursor *input)
     }
     input->is_bad = true;
     return 0;
+}
+
+/* Takes a varint of up to four bytes with no branch on its length, which for times no processor could predict. */
+KT_INLINE bool take_short_varint(cursor *input, uint64_t *value)
+{
+    if (input->end - input->next < 4)
+        return false;
+    const unsigned char *bytes = (const unsigned char *)input->next;
+    uint32_t word = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+    uint32_t last_bytes = ~word & 0x80808080;
+    if (!last_bytes)
+        return false;
+    input->next += __builtin_ctz(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    *value = (word & 0x7f) | (word >> 1 & 0x7f << 7) | (word >> 2 & 0x7f << 14) | (word >> 3 & 0x7f << 21);
+    return true;
 }
 
 static int64_t take_signed(cursor *input)
@@ -58,12 +75,12 @@ static const char *take_text(cursor *input)
 }
 
 /* The trace's number for the entry of a table that the input names next. */
-KT_INLINE uint32_t take_reference(const parser *parser, table table, cursor *input)
+static uint32_t take_reference(parser *parser, table table)
 {
-    uint64_t index = take_varint(input);
+    uint64_t index = take_varint(&parser->input);
     if (index < parser->tables[table].count)
         return parser->decoder->numbers.items[parser->tables[table].first + index];
-    input->is_bad = true;
+    parser->input.is_bad = true;
     return 0;
 }
 
@@ -100,7 +117,7 @@ static uint32_t take_process(parser *parser)
 
 static uint32_t take_device(parser *parser)
 {
-    kt_device device = {.process = take_reference(parser, PROCESSES, &parser->input)};
+    kt_device device = {.process = take_reference(parser, PROCESSES)};
     device.api = take_text(&parser->input);
     device.name = take_text(&parser->input);
     device.identity = take_text(&parser->input);
@@ -112,11 +129,11 @@ static uint32_t take_track(parser *parser)
 {
     uint64_t kind = take_varint(&parser->input);
     parser->input.is_bad |= kind < KT_TRACK_THREAD || kind > KT_TRACK_DEVICE;
-    kt_track track = {.kind = (kt_track_kind)kind, .process = take_reference(parser, PROCESSES, &parser->input)};
+    kt_track track = {.kind = (kt_track_kind)kind, .process = take_reference(parser, PROCESSES)};
     if (kind == KT_TRACK_THREAD)
         take_varint(&parser->input);
     else
-        track.device = take_reference(parser, DEVICES, &parser->input);
+        track.device = take_reference(parser, DEVICES);
     track.id = take_varint(&parser->input);
     track.name = take_text(&parser->input);
     return parser->input.is_bad ? 0 : kt_trace_add_track(parser->trace, track);
@@ -175,36 +192,108 @@ static bool fits_track(const kt_trace *trace, const kt_event *event)
                                    : kt_event_track(trace, event)->kind == needed;
 }
 
+/* Events are unpacked a column at a time, in batches that stay in the nearest cache. */
+#define BATCH_SIZE 256
+
+typedef uint64_t batch[KT_COLUMN_COUNT][BATCH_SIZE];
+
+/* Takes a whole batch of values if each is one byte, as in most columns. */
+static bool take_bytes(cursor *column, uint64_t values[restrict BATCH_SIZE])
+{
+    if (column->end - column->next < BATCH_SIZE)
+        return false;
+    const unsigned char *bytes = (const unsigned char *)column->next;
+    unsigned char all = 0;
+    for (size_t i = 0; i < BATCH_SIZE; i++)
+        all |= bytes[i];
+    if (all >= 0x80)
+        return false;
+    for (size_t i = 0; i < BATCH_SIZE; i++)
+        values[i] = bytes[i];
+    column->next += BATCH_SIZE;
+    return true;
+}
+
+/* The other columns go side by side, so that finding where one's value ends does not hold up the next. */
+static bool take_values(cursor columns[KT_COLUMN_COUNT], batch values, size_t count)
+{
+    size_t wide[KT_COLUMN_COUNT];
+    size_t wide_count = 0;
+    for (size_t column = 0; column < KT_COLUMN_COUNT; column++)
+        if (count < BATCH_SIZE || !take_bytes(&columns[column], values[column]))
+            wide[wide_count++] = column;
+    for (size_t i = 0; i < count; i++)
+        for (const size_t *column = wide; column < wide + wide_count; column++)
+            if (!take_short_varint(&columns[*column], &values[*column][i]))
+                values[*column][i] = take_varint(&columns[*column]);
+    while (wide_count)
+        if (columns[wide[--wide_count]].is_bad)
+            return false;
+    return true;
+}
+
+/* Turns places in one of the chunk's tables into the trace's numbers. False if one is past the table's end. */
+static bool look_up(const parser *parser, table table, uint64_t *values, size_t count)
+{
+    const uint32_t *numbers = parser->decoder->numbers.items + parser->tables[table].first;
+    size_t limit = parser->tables[table].count;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i] >= limit)
+            return false;
+        values[i] = numbers[values[i]];
+    }
+    return true;
+}
+
+static bool take_batch(const parser *parser, cursor columns[KT_COLUMN_COUNT], batch values, size_t count)
+{
+    return take_values(columns, values, count) && look_up(parser, TRACKS, values[KT_COLUMN_TRACK], count) &&
+           look_up(parser, NAMES, values[KT_COLUMN_NAME], count) &&
+           look_up(parser, DETAILS, values[KT_COLUMN_DETAIL], count);
+}
+
+static kt_status add_batch(parser *parser, uint64_t stream, batch values, size_t count)
+{
+    kt_trace *trace = parser->trace;
+    kt_event events[BATCH_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        unsigned kind = values[KT_COLUMN_KIND][i] & 63;
+        uint64_t link = parser->previous[kind].link += kt_unzigzag(values[KT_COLUMN_LINK][i]);
+        uint64_t start = parser->previous[kind].start += kt_unzigzag(values[KT_COLUMN_START][i]);
+        uint64_t end = values[KT_COLUMN_END][i];
+        events[i] = (kt_event){
+            .start_ns = (int64_t)start,
+            .end_ns = (int64_t)(kt_has_span(kind) ? start + end : kt_unzigzag(end)),
+            .name = (uint32_t)values[KT_COLUMN_NAME][i],
+            .detail = (uint32_t)values[KT_COLUMN_DETAIL][i],
+            .link = link ? kt_trace_link(trace, stream, link) : 0,
+            .track = values[KT_COLUMN_TRACK][i] & (KT_TRACK_LIMIT - 1),
+            .kind = kind & 63,
+            .flags = values[KT_COLUMN_KIND][i] >> 6 & 63,
+        };
+    }
+    for (const kt_event *event = events; event < events + count; event++) {
+        if (!kt_event_kind_name(event->kind))
+            continue; /* a later version's */
+        if (!kt_event_is_sound(event) || !fits_track(trace, event))
+            return KT_ERROR_FORMAT;
+        KT_TRY(kt_trace_add_event(trace, event));
+    }
+    return KT_OK;
+}
+
 static kt_status take_events(parser *parser, const kt_chunk_header *header)
 {
     cursor columns[KT_COLUMN_COUNT];
     take_columns(&parser->input, columns);
-    struct {
-        uint64_t start, link;
-    } previous[KT_EVENT_KIND_LIMIT] = {{0}};
-    bool is_bad = parser->input.is_bad;
-    for (uint32_t i = 0; i < header->event_count && !is_bad; i++) {
-        uint64_t kind = take_varint(&columns[KT_COLUMN_KIND]);
-        kt_event event = {.kind = kind & 63, .flags = kind >> 6 & 63};
-        event.track = take_reference(parser, TRACKS, &columns[KT_COLUMN_TRACK]) & (KT_TRACK_LIMIT - 1);
-        event.name = take_reference(parser, NAMES, &columns[KT_COLUMN_NAME]);
-        event.detail = take_reference(parser, DETAILS, &columns[KT_COLUMN_DETAIL]);
-        uint64_t link = previous[event.kind].link += kt_unzigzag(take_varint(&columns[KT_COLUMN_LINK]));
-        uint64_t start = previous[event.kind].start += kt_unzigzag(take_varint(&columns[KT_COLUMN_START]));
-        uint64_t end = take_varint(&columns[KT_COLUMN_END]);
-        event.start_ns = (int64_t)start;
-        event.end_ns = (int64_t)(kt_has_span(event.kind) ? start + end : kt_unzigzag(end));
-        if (!kt_event_kind_name(event.kind)) {
-            is_bad = columns[KT_COLUMN_KIND].is_bad;
-            continue; /* a later version's */
-        }
-        is_bad = !kt_event_is_sound(&event) || !fits_track(parser->trace, &event);
-        event.link = link ? kt_trace_link(parser->trace, header->stream, link) : 0;
-        KT_TRY(kt_trace_add_event(parser->trace, &event));
+    batch values;
+    for (size_t done = 0; done < header->event_count; done += BATCH_SIZE) {
+        size_t count = KT_MIN(header->event_count - done, BATCH_SIZE);
+        if (parser->input.is_bad || !take_batch(parser, columns, values, count))
+            return KT_ERROR_FORMAT;
+        KT_TRY(add_batch(parser, header->stream, values, count));
     }
-    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
-        is_bad |= columns[i].is_bad;
-    return is_bad ? KT_ERROR_FORMAT : KT_OK;
+    return parser->input.is_bad ? KT_ERROR_FORMAT : KT_OK;
 }
 
 kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace)

@@ -239,10 +239,16 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
     return KT_OK;
 }
 
-/* Undoes the resolving of a link: both ends get the place of the call. */
+/* Undoes the resolving of a link: both ends get a number for the launch. Where it can, that is the place of its first
+ * work, since numbers that are close together cost a reader the least. */
 static uint32_t stored_link(const kt_trace *trace, const kt_event *event)
 {
-    return kt_is_call(event->kind) ? (uint32_t)(event - trace->host.items) + 1 : event->link;
+    if (kt_is_mark(event->kind) || (!event->link && !kt_is_call(event->kind)))
+        return event->link;
+    const kt_event *launch = kt_is_call(event->kind) ? event : kt_launch_of(trace, event);
+    if (kt_is_call(launch->kind) && launch->link)
+        return launch->link;
+    return (uint32_t)(trace->gpu.count + (size_t)(launch - trace->host.items) + 1);
 }
 
 static kt_status encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_events *events, kt_event *copies,

@@ -91,15 +91,19 @@ static kt_status resolve_links(kt_trace *trace)
     if (!owners)
         return kt_fail_memory();
     kt_event *host = trace->host.items;
+    bool has_recordings = false;
     for (uint32_t i = 0; i < trace->host.count; i++) {
+        if (!host[i].link)
+            continue;
         uint32_t *owner = &owners[host[i].link];
-        bool claims = kt_is_call(host[i].kind) ? !*owner || !kt_is_call(host[*owner - 1].kind)
-                                               : !*owner && host[i].kind == KT_EVENT_RECORDING;
-        if (host[i].link && claims)
+        bool is_recording = host[i].kind == KT_EVENT_RECORDING;
+        if (kt_is_call(host[i].kind) ? !*owner || !kt_is_call(host[*owner - 1].kind) : !*owner && is_recording)
             *owner = i + 1;
+        host[i].link = is_recording ? host[i].link : 0;
+        has_recordings |= is_recording;
     }
-    KT_EACH(event, &trace->host)
-        event->link = event->kind == KT_EVENT_RECORDING ? owners[event->link] : 0;
+    for (uint32_t i = 0; has_recordings && i < trace->host.count; i++)
+        host[i].link = owners[host[i].link];
     for (uint32_t i = 0; i < trace->gpu.count; i++) {
         uint32_t owner = trace->gpu.items[i].link = owners[trace->gpu.items[i].link];
         if (owner && !host[owner - 1].link)

@@ -201,8 +201,6 @@ static void options_narrow_the_analysis(void **state)
     assert_int_equal(analysis->operations.count, 1);
     assert_near(analysis->operations.items[0].share, 0.6, 1e-12);
     assert_int_equal(analysis->devices.items[0].whole.busy_ns, 20 * MS);
-    assert_null(kt_operation_of(analysis, &program.trace->gpu.items[0]));
-    assert_ptr_equal(kt_operation_of(analysis, &program.trace->gpu.items[1]), analysis->operations.items);
 
     kt_analysis *refused;
     assert_int_equal(kt_analyse(program.trace, &(kt_analysis_options){.within = "absent"}, &refused),

@@ -125,15 +125,17 @@ static const char *look_up(const char *name, kt_topic topic)
     return NULL;
 }
 
+const char *kt_framework_of(const kt_analysis *analysis)
+{
+    KT_EACH(rollup, &analysis->operators)
+        if (!strncmp(rollup->name, "aten::", strlen("aten::")))
+            return "pytorch";
+    return NULL;
+}
+
 const char *kt_advice(const kt_inquiry *inquiry, kt_topic topic)
 {
-    const char *advice = NULL;
-    KT_EACH(rollup, &inquiry->draft->analysis->operators) {
-        if (!strncmp(rollup->name, "aten::", strlen("aten::"))) {
-            advice = look_up("pytorch", topic);
-            break;
-        }
-    }
+    const char *advice = inquiry->framework ? look_up(inquiry->framework, topic) : NULL;
     advice = advice ? advice : look_up(inquiry->device->summary->api, topic);
     return advice ? advice : general.advice[topic];
 }

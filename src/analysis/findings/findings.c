@@ -56,10 +56,12 @@ static void inquire(kt_inquiry inquiry)
 
 void kt_analyse_findings(kt_draft *draft)
 {
+    const char *framework = kt_framework_of(draft->analysis);
     KT_EACH(device, &draft->devices) {
         const kt_breakdown *steady = &device->summary->steady;
         if (steady->span_ns)
-            inquire((kt_inquiry){draft, device, steady, .unclaimed_ns = steady->span_ns});
+            inquire((kt_inquiry){draft, device, steady, .unclaimed_ns = steady->span_ns,
+                                 .first_finding = draft->findings.count, .framework = framework});
     }
     inquire((kt_inquiry){.draft = draft});
     KT_SORT(&draft->findings, kt_by_importance);

@@ -34,8 +34,8 @@ static bool is_fed(const kt_inquiry *inquiry)
 {
     const kt_breakdown *steady = inquiry->steady;
     bool has_better = false;
-    KT_EACH(finding, &inquiry->draft->findings)
-        has_better |= finding->device == inquiry->device->summary->device && finding->share >= KT_WORTH_SHOWING;
+    for (size_t i = inquiry->first_finding; i < inquiry->draft->findings.count; i++)
+        has_better |= inquiry->draft->findings.items[i].share >= KT_WORTH_SHOWING;
     return has_better ? kt_ratio(steady->compute_ns, steady->span_ns) >= FED
                       : kt_ratio(steady->busy_ns, steady->span_ns) >= MOSTLY_FED;
 }

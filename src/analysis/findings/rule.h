@@ -15,7 +15,9 @@ typedef struct kt_inquiry {
     const kt_device_draft *device; /* null when a rule is asked about what belongs to no device */
     const kt_breakdown *steady;
     const char *id;
-    int64_t unclaimed_ns; /* of the steady state */
+    int64_t unclaimed_ns;  /* of the steady state */
+    size_t first_finding;  /* of this device, in draft->findings */
+    const char *framework; /* that the program is written in, or null */
     bool is_copy_idle_claimed;
 } kt_inquiry;
 
@@ -114,6 +116,8 @@ typedef enum kt_topic {
     KT_ADVICE_OVERLAP_COLLECTIVES,
     KT_TOPIC_COUNT
 } kt_topic;
+
+const char *kt_framework_of(const kt_analysis *analysis);
 
 /* A sentence or two in the terms of the device's API, or of the framework on top of it. */
 const char *kt_advice(const kt_inquiry *inquiry, kt_topic topic);

@@ -86,11 +86,7 @@ void kt_find_spikes(kt_inquiry *inquiry)
 {
     const kt_draft *draft = inquiry->draft;
     /* Frames belong to the whole program, so they are reported once, with the device that is busiest. */
-    bool is_busiest = true;
-    KT_EACH(other, &draft->analysis->devices)
-        is_busiest &=
-            other->whole.busy_ns < inquiry->device->summary->whole.busy_ns + (other >= inquiry->device->summary);
-    if (draft->worst_frame && is_busiest)
+    if (draft->worst_frame && inquiry->device == draft->busiest)
         find_slow_frames(inquiry);
     else if (!draft->analysis->frames.count)
         find_slow_operations(inquiry);

@@ -82,13 +82,15 @@ kt_ceiling_case kt_nearest_ceiling(const kt_inquiry *inquiry, kt_bound bound)
     const kt_draft *draft = inquiry->draft;
     const kt_device_summary *device = inquiry->device->summary;
     kt_ceiling_case best = {.time_ns = kt_round(KT_WORTH_SHOWING * (double)device->whole.busy_ns)};
-    KT_EACH(row, &draft->operations)
-        if (row->device == device->device)
-            consider(&best, bound,
-                     (kt_ceiling_case){row->short_name, &row->efficiency, row->time.total_ns, row->longest});
+    KT_EACH(number, &inquiry->device->rows) {
+        const kt_operation_summary *row = &draft->operations.items[*number];
+        consider(&best, bound, (kt_ceiling_case){row->short_name, &row->efficiency, row->time.total_ns, row->longest});
+    }
     /* Scopes carry the work that the program states. The tree merges devices, so it serves only where there is one. */
+    if (draft->devices.count > 1)
+        return best;
     KT_EACH(node, &draft->analysis->scopes)
-        if (node->kind == KT_EVENT_GPU_SCOPE && draft->devices.count == 1)
+        if (node->kind == KT_EVENT_GPU_SCOPE)
             consider(&best, bound,
                      (kt_ceiling_case){node->name, &node->efficiency, node->time.total_ns, device->steady.range});
     return best;
