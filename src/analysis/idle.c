@@ -87,6 +87,11 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     }
 }
 
+static int64_t start_of(const kt_draft *draft, const kt_places *events, size_t number)
+{
+    return number < events->count ? kt_visit(draft, events, &events->items[number])->start_ns : INT64_MAX;
+}
+
 /* Shares idle time out among the scopes that the launching thread passed through. Host code, which has no call to
  * blame, is blamed on them too. */
 static void book_scopes(ledger *ledger, kt_range range, const kt_piece *host_code)
@@ -96,10 +101,10 @@ static void book_scopes(ledger *ledger, kt_range range, const kt_piece *host_cod
     const kt_places *events = &ledger->explainer->lane->events;
     size_t started = kt_count_started(draft, events, range.start_ns, ledger->hint);
     uint32_t place = started ? events->items[started - 1] : KT_NONE;
+    int64_t next_ns = start_of(draft, events, started);
     for (int64_t now_ns = range.start_ns; now_ns < range.end_ns;) {
         while (place != KT_NONE && host[place].end_ns <= now_ns)
             place = draft->parents[place];
-        int64_t next_ns = started < events->count ? host[events->items[started]].start_ns : INT64_MAX;
         int64_t until_ns = KT_MIN(KT_MIN(next_ns, range.end_ns), place == KT_NONE ? INT64_MAX : host[place].end_ns);
         uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
         kt_accumulate(&ledger->scope_idle_ns[node], until_ns - now_ns);
@@ -108,7 +113,10 @@ static void book_scopes(ledger *ledger, kt_range range, const kt_piece *host_cod
             blame(ledger, host_code, draft->owners.items[node], until_ns - now_ns);
         }
         now_ns = until_ns;
-        place = next_ns == now_ns ? events->items[started++] : place;
+        if (next_ns == now_ns) {
+            place = events->items[started++];
+            next_ns = start_of(draft, events, started);
+        }
     }
     ledger->hint = started;
 }

@@ -33,8 +33,9 @@ static void choose_lanes(kt_draft *draft)
     } *threads = kt_scratch(draft, trace->tracks.count, sizeof *threads);
     bool *is_checked = kt_scratch(draft, kt_interner_count(&draft->tables->strings), sizeof *is_checked);
     KT_EACH(event, &trace->host) {
-        threads[event->track].launches += event->link != 0;
-        if (kt_is_host_scope(event->kind) && !threads[event->track].is_follower && !is_checked[event->name]) {
+        if (event->link)
+            threads[event->track].launches++;
+        if (!is_checked[event->name] && kt_is_host_scope(event->kind) && !threads[event->track].is_follower) {
             threads[event->track].is_follower = names_autograd(kt_event_name(trace, event));
             is_checked[event->name] = !threads[event->track].is_follower;
         }
@@ -72,7 +73,8 @@ static uint32_t waiting_scope(const kt_draft *draft, const kt_places *open, cons
     return KT_NONE;
 }
 
-static void nest(kt_draft *draft, kt_places *stacks, uint32_t place)
+/* Returns whether it lies in an event of its own thread. */
+static bool nest(kt_draft *draft, kt_places *stacks, uint32_t place)
 {
     const kt_event *host = draft->trace->host.items;
     const kt_event *event = &host[place];
@@ -84,13 +86,13 @@ static void nest(kt_draft *draft, kt_places *stacks, uint32_t place)
     draft->parents[place] = depth                  ? open->items[depth - 1]
                             : lane != event->track ? waiting_scope(draft, &stacks[lane], event)
                                                    : KT_NONE;
-    draft->host[place].is_nested = depth != 0;
     if (!kt_is_timed(event) || event->kind == KT_EVENT_RECORDING || event->kind == KT_EVENT_EXTERNAL)
-        return;
+        return depth;
     open->count = depth;
     if (depth < NESTING_LIMIT)
         kt_append(open, place);
     kt_append(&draft->lanes[lane].events, place);
+    return depth;
 }
 
 static uint32_t outermost_call(const kt_draft *draft, uint32_t place)
@@ -196,14 +198,16 @@ void kt_analyse_threads(kt_draft *draft)
         stacks[i].allocator = draft->scratch;
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        nest(draft, stacks, place);
+        draft->host[place] = (kt_host_facts){
+            .is_scope = event->kind == KT_EVENT_HOST_SCOPE,
+            .is_operator = event->kind == KT_EVENT_OPERATOR,
+            .is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL,
+            .is_nested = nest(draft, stacks, place),
+        };
         draft->host_kinds |= UINT64_C(1) << event->kind;
-        draft->host[place].is_scope = event->kind == KT_EVENT_HOST_SCOPE;
-        draft->host[place].is_operator = event->kind == KT_EVENT_OPERATOR;
         if (kt_is_host_scope(event->kind))
             continue;
 
-        draft->host[place].is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL;
         bool is_launch = event->kind == KT_EVENT_RECORDING ? event->link == place + 1 : event->link != 0;
         if (is_launch || (is_known_call(event->kind) && kt_is_timed(event)))
             classify_call(draft, place);

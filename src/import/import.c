@@ -2,6 +2,7 @@
 #include "import/import.h"
 
 #include "base/os/file.h"
+#include "base/os/pages.h"
 #include "import/chrome.h"
 #include "import/formats.h"
 #include "import/names.h"
@@ -198,7 +199,7 @@ kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace,
         return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_import needs at least one path");
     if (importer.desc.from_ns < 0 || importer.desc.to_ns < 0)
         return kt_fail(KT_ERROR_ARGUMENT, "a range counts from the trace's start, so it cannot be negative");
-    KT_TRY(kt_trace_create(NULL, &importer.trace));
+    KT_TRY(kt_trace_create(&kt_page_allocator, &importer.trace));
     importer.reader.trace = importer.chrome.trace = importer.trace;
     importer.meter.progress = importer.desc.progress;
 

@@ -31,7 +31,7 @@ typedef struct parser {
     } previous[KT_EVENT_KIND_LIMIT]; /* what the next event of each kind differs from */
 } parser;
 
-KT_INLINE uint64_t take_varint(cursor *input)
+static uint64_t take_varint(cursor *input)
 {
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && input->next < input->end; shift += 7) {
@@ -42,22 +42,6 @@ KT_INLINE uint64_t take_varint(cursor *input)
     }
     input->is_bad = true;
     return 0;
-}
-
-/* Takes a varint of up to four bytes with no branch on its length, which for times no processor could predict. */
-KT_INLINE bool take_short_varint(cursor *input, uint64_t *value)
-{
-    if (input->end - input->next < 4)
-        return false;
-    const unsigned char *bytes = (const unsigned char *)input->next;
-    uint32_t word = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-    uint32_t last_bytes = ~word & 0x80808080;
-    if (!last_bytes)
-        return false;
-    input->next += __builtin_ctz(last_bytes) / 8 + 1;
-    word &= last_bytes ^ (last_bytes - 1);
-    *value = (word & 0x7f) | (word >> 1 & 0x7f << 7) | (word >> 2 & 0x7f << 14) | (word >> 3 & 0x7f << 21);
-    return true;
 }
 
 static int64_t take_signed(cursor *input)
@@ -214,22 +198,31 @@ static bool take_bytes(cursor *column, uint64_t values[restrict BATCH_SIZE])
     return true;
 }
 
-/* The other columns go side by side, so that finding where one's value ends does not hold up the next. */
-static bool take_values(cursor columns[KT_COLUMN_COUNT], batch values, size_t count)
+/* Times mostly take two or three bytes, which need no loop. */
+static bool take_values(cursor *column, uint64_t values[restrict BATCH_SIZE], size_t count)
 {
-    size_t wide[KT_COLUMN_COUNT];
-    size_t wide_count = 0;
-    for (size_t column = 0; column < KT_COLUMN_COUNT; column++)
-        if (count < BATCH_SIZE || !take_bytes(&columns[column], values[column]))
-            wide[wide_count++] = column;
-    for (size_t i = 0; i < count; i++)
-        for (const size_t *column = wide; column < wide + wide_count; column++)
-            if (!take_short_varint(&columns[*column], &values[*column][i]))
-                values[*column][i] = take_varint(&columns[*column]);
-    while (wide_count)
-        if (columns[wide[--wide_count]].is_bad)
-            return false;
-    return true;
+    if (count == BATCH_SIZE && take_bytes(column, values))
+        return true;
+    const unsigned char *next = (const unsigned char *)column->next;
+    const unsigned char *end = (const unsigned char *)column->end;
+    for (size_t i = 0; i < count; i++) {
+        bool has_room = end - next >= 3;
+        if (has_room && next[0] < 0x80) {
+            values[i] = *next++;
+        } else if (has_room && next[1] < 0x80) {
+            values[i] = (next[0] & 0x7fU) | (unsigned)next[1] << 7;
+            next += 2;
+        } else if (has_room && next[2] < 0x80) {
+            values[i] = (next[0] & 0x7fU) | (next[1] & 0x7fU) << 7 | (unsigned)next[2] << 14;
+            next += 3;
+        } else {
+            column->next = (const char *)next;
+            values[i] = take_varint(column);
+            next = (const unsigned char *)column->next;
+        }
+    }
+    column->next = (const char *)next;
+    return !column->is_bad;
 }
 
 /* Turns places in one of the chunk's tables into the trace's numbers. False if one is past the table's end. */
@@ -247,7 +240,10 @@ static bool look_up(const parser *parser, table table, uint64_t *values, size_t 
 
 static bool take_batch(const parser *parser, cursor columns[KT_COLUMN_COUNT], batch values, size_t count)
 {
-    return take_values(columns, values, count) && look_up(parser, TRACKS, values[KT_COLUMN_TRACK], count) &&
+    for (size_t column = 0; column < KT_COLUMN_COUNT; column++)
+        if (!take_values(&columns[column], values[column], count))
+            return false;
+    return look_up(parser, TRACKS, values[KT_COLUMN_TRACK], count) &&
            look_up(parser, NAMES, values[KT_COLUMN_NAME], count) &&
            look_up(parser, DETAILS, values[KT_COLUMN_DETAIL], count);
 }
