@@ -14,7 +14,7 @@ export PATH := $(KERNTIME_BUILD)/venv/bin:$(PATH):$(KERNTIME_BUILD)/tools/usr/bi
 export CMAKE_PREFIX_PATH := $(KERNTIME_BUILD)/conda:$(KERNTIME_BUILD)/deps:$(KERNTIME_BUILD)/deps/nvidia/cu13$(if $(CMAKE_PREFIX_PATH),:$(CMAKE_PREFIX_PATH))
 
 CUDA_IF_USEFUL := $(if $(wildcard /dev/nvidiactl /dev/dxg),cuda)
-FOR_TESTS := build demo cuda webgpu wheel test
+FOR_TESTS := build demo cuda nvcc webgpu wheel test
 
 TREE = $(BUILD)
 CONFIGURE = @cmake -B "$(TREE)" $$(test -e "$(TREE)/CMakeCache.txt" || ! command -v ninja > /dev/null || echo -GNinja) $(CMAKE_FLAGS)
@@ -111,14 +111,14 @@ endurance:
 	KERNTIME_ENDURANCE=1 python3 -m pytest tests/hardening --capture=no --verbose
 
 bench:
-	@$(SETUP) build demo cuda webgpu bench
+	@$(SETUP) build demo cuda webgpu wheel bench
 	$(CONFIGURE)
 	$(COMPILE) --target all benchmarks
 	python3 bench/run.py $(AREAS)
 
 # clang-tidy needs the headers that the build generates.
 lint:
-	@$(SETUP) build cuda webgpu bench lint
+	@$(SETUP) build cuda webgpu wheel bench lint
 	$(CONFIGURE)
 	$(COMPILE) --target all benchmarks
 	tools/lint
