@@ -45,12 +45,12 @@ def main(trace: Path) -> None:
     costs = interleave(ROUNDS, nothing=partial(cost_ns, "with nothing: pass", None), **sides)
     for side in sides:
         note = f"{median(costs[side]):.0f} ns; contextlib.nullcontext {median(costs['nothing']):.0f} ns"
-        publish(f"python_{side}_vs_nullcontext", median_ratio(costs[side], costs["nothing"]), None, note)
+        publish(f"python_{side}_vs_null", median_ratio(costs[side], costs["nothing"]), None, note)
 
 
 if __name__ == "__main__":
     if not (BUILD / "python" / "kerntime").exists():
-        publish("python_scope_vs_nullcontext", None, None, "the Python module is not built")
+        publish("python_scope_vs_null", None, None, "the Python module is not built")
         sys.exit()
     with tempfile.TemporaryDirectory() as folder:
         main(Path(folder) / "bench.ktrace")
