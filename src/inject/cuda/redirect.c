@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 typedef struct redirection {
+    const char *name;
     uintptr_t original, replacement;
     int memory; /* /proc/self/mem, which writes to read-only pages with no change to their protection */
 } redirection;
@@ -32,16 +33,24 @@ static uintptr_t dynamic_value(const struct dl_phdr_info *library, Elf64_Sxword 
     return 0;
 }
 
+/* Some loaders add the library's base to these, and some do not. */
+static const void *dynamic_table(const struct dl_phdr_info *library, Elf64_Sxword tag)
+{
+    uintptr_t address = dynamic_value(library, tag);
+    return at(address < library->dlpi_addr ? library->dlpi_addr + address : address);
+}
+
 static void rebind_table(const redirection *change, const struct dl_phdr_info *library, Elf64_Sxword table_tag,
                          Elf64_Sxword size_tag)
 {
-    uintptr_t base = library->dlpi_addr;
-    uintptr_t table = dynamic_value(library, table_tag);
-    const Elf64_Rela *relocations = at(table < base ? base + table : table); /* the loader may have added the base */
-    size_t count = table ? dynamic_value(library, size_tag) / sizeof *relocations : 0;
+    const Elf64_Rela *relocations = dynamic_table(library, table_tag);
+    const Elf64_Sym *symbols = dynamic_table(library, DT_SYMTAB);
+    const char *names = dynamic_table(library, DT_STRTAB);
+    size_t count = dynamic_value(library, size_tag) / sizeof *relocations;
     for (size_t i = 0; i < count; i++) {
-        const void *slot = at(base + relocations[i].r_offset);
-        if (ELF64_R_SYM(relocations[i].r_info) && !memcmp(slot, &change->original, sizeof change->original))
+        size_t symbol = ELF64_R_SYM(relocations[i].r_info);
+        const uintptr_t *slot = at(library->dlpi_addr + relocations[i].r_offset);
+        if (symbol && !strcmp(names + symbols[symbol].st_name, change->name) && *slot == change->original)
             overwrite(change, slot, change->replacement);
     }
 }
@@ -56,17 +65,18 @@ static int rebind(struct dl_phdr_info *library, size_t size, void *change)
 
 void redirect(kt_function original, kt_function replacement)
 {
-    redirection change = {(uintptr_t)original, (uintptr_t)replacement, open("/proc/self/mem", O_WRONLY | O_CLOEXEC)};
+    Dl_info info;
+    void *found = NULL;
+    if (!dladdr1(at((uintptr_t)original), &info, &found, RTLD_DL_SYMENT) || info.dli_saddr != at((uintptr_t)original))
+        return;
+    redirection change = {info.dli_sname, (uintptr_t)original, (uintptr_t)replacement,
+                          open("/proc/self/mem", O_WRONLY | O_CLOEXEC)};
     if (change.memory < 0)
         return;
 
     /* Later look-ups read the library's symbol, and earlier ones have left its address in their callers' tables. */
-    Dl_info info;
-    void *found = NULL;
-    if (dladdr1(at(change.original), &info, &found, RTLD_DL_SYMENT) && info.dli_saddr == at(change.original)) {
-        const Elf64_Sym *symbol = found;
-        if (overwrite(&change, &symbol->st_value, symbol->st_value + change.replacement - change.original))
-            dl_iterate_phdr(rebind, &change);
-    }
+    const Elf64_Sym *symbol = found;
+    if (overwrite(&change, &symbol->st_value, symbol->st_value + change.replacement - change.original))
+        dl_iterate_phdr(rebind, &change);
     close(change.memory);
 }
