@@ -92,7 +92,9 @@ static void choose_range(importer *importer)
 static kt_status read_ktrace(importer *importer, kt_input *input, const char *path)
 {
     kt_status status;
+    uint64_t earlier_bytes = importer->reader.decoder.file_bytes;
     do {
+        importer->reader.decoder.file_bytes = earlier_bytes + input->file_bytes;
         status = kt_reader_feed(&importer->reader, input->next, (size_t)(input->end - input->next));
         input->next = input->end;
     } while (status == KT_OK && kt_input_refill(input));

@@ -9,7 +9,7 @@
 #define BLOCK_SIZE ((size_t)128 << 10)
 
 /* Real traces unpack to between 5 and 50 times their size. */
-#define EXPANSION_LIMIT 500
+#define EXPANSION_LIMIT 200
 #define EXPANSION_ALLOWANCE ((uint64_t)64 << 20)
 
 static char *room_in(kt_input *input, kt_buffer *buffer, size_t size)

@@ -48,7 +48,9 @@ void kt_start_search_file(kt_start_search *search, const char *path)
     kt_scanner scanner = {0};
     bool is_good = kt_input_open(&input, file, NULL) == KT_OK &&
                    kt_looks_like_ktrace(input.next, (size_t)(input.end - input.next));
+    uint64_t earlier_bytes = search->decoder.file_bytes;
     for (bool has_more = true; is_good && has_more;) {
+        search->decoder.file_bytes = earlier_bytes + input.file_bytes;
         is_good = kt_scanner_feed(&scanner, input.next, (size_t)(input.end - input.next)) == KT_OK;
         input.next = input.end;
         has_more = kt_input_refill(&input);

@@ -3,6 +3,10 @@
 #include <string.h>
 #include <zstd.h>
 
+/* Real traces unpack to well under 100 times their size. */
+#define EXPANSION_LIMIT 1000
+#define EXPANSION_ALLOWANCE ((uint64_t)96 << 20)
+
 /* Reading past the end, or anything else that is malformed, sticks in `is_bad` and yields zeros. */
 typedef struct cursor {
     const char *next, *end;
@@ -292,11 +296,22 @@ static kt_status take_events(parser *parser, const kt_chunk_header *header)
     return parser->input.is_bad ? KT_ERROR_FORMAT : KT_OK;
 }
 
+static kt_status check_expansion(kt_decoder *decoder, const kt_chunk_header *header)
+{
+    decoder->packed_bytes += KT_CHUNK_HEADER_SIZE + (uint64_t)header->packed_size;
+    decoder->unpacked_bytes += header->unpacked_size + (uint64_t)header->event_count * sizeof(kt_event);
+    uint64_t size = decoder->file_bytes ? KT_MIN(decoder->file_bytes, decoder->packed_bytes) : decoder->packed_bytes;
+    if (decoder->unpacked_bytes <= EXPANSION_ALLOWANCE + EXPANSION_LIMIT * size)
+        return KT_OK;
+    return kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size", EXPANSION_LIMIT);
+}
+
 kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace)
 {
     if (!header->unpacked_size || header->unpacked_size > KT_CHUNK_SIZE_LIMIT ||
         header->event_count > KT_CHUNK_EVENT_LIMIT)
         return KT_ERROR_FORMAT;
+    KT_TRY(check_expansion(decoder, header));
     if (!decoder->decompressor)
         decoder->decompressor = ZSTD_createDCtx();
     if (!decoder->decompressor || !kt_array_reserve(&decoder->unpacked, header->unpacked_size))

@@ -5,14 +5,17 @@
 #include "trace/chunk.h"
 #include "trace/trace.h"
 
-/* Memory that is kept from one chunk to the next. All zeros is a fresh decoder. */
+/* What is kept from one chunk to the next. All zeros is a fresh decoder. */
 typedef struct kt_decoder {
+    uint64_t file_bytes; /* if chunks may be compressed once more: how much has been read to get them. Or else 0 */
+    uint64_t packed_bytes, unpacked_bytes;
     struct ZSTD_DCtx_s *decompressor;
     KT_ARRAY(char) unpacked;
     KT_ARRAY(uint32_t) numbers; /* the trace's, for what the chunk defines */
 } kt_decoder;
 
-/* KT_ERROR_FORMAT if the chunk is malformed, in which case none of its events is added. */
+/* KT_ERROR_FORMAT if the chunk is malformed, in which case none of its events is added.
+ * KT_ERROR_LIMIT once the chunks so far unpack to far more than any real trace of their size would. */
 kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace);
 void kt_decoder_free(kt_decoder *decoder);
 

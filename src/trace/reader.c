@@ -5,10 +5,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* Real traces unpack to well under 100 times their size. */
-#define EXPANSION_LIMIT 1000
-#define EXPANSION_ALLOWANCE ((uint64_t)96 << 20)
-
 bool kt_looks_like_ktrace(const void *bytes, size_t size)
 {
     return size && memcmp(bytes, KT_CHUNK_MARKER, KT_MIN(size, KT_CHUNK_MARKER_SIZE)) == 0;
@@ -53,14 +49,11 @@ static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)
     const kt_events *host = &reader->trace->host;
     size_t host_count = host->count;
     if (is_wanted(reader, header)) {
-        reader->packed_bytes += chunk->size;
-        reader->unpacked_bytes += header->unpacked_size + (uint64_t)header->event_count * sizeof(kt_event);
-        if (reader->unpacked_bytes > EXPANSION_ALLOWANCE + EXPANSION_LIMIT * reader->packed_bytes)
-            return kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size", EXPANSION_LIMIT);
         kt_status status =
             kt_decode_chunk(&reader->decoder, header, chunk->bytes + KT_CHUNK_HEADER_SIZE, reader->trace);
         if (status == KT_ERROR_FORMAT) {
             reader->scanner.damaged_bytes += chunk->size;
+            reader->chunk_count--;
             return KT_OK;
         }
         KT_TRY(status);

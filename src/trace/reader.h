@@ -29,7 +29,6 @@ typedef struct kt_reader {
     kt_map stream_places, chunks_seen;
     uint64_t chunk_count; /* in this input */
     uint64_t newer_count;
-    uint64_t packed_bytes, unpacked_bytes;
 } kt_reader;
 
 /* Whether an input that begins with these bytes is a .ktrace. */

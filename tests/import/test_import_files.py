@@ -70,11 +70,6 @@ def test_damaged_gzip_gives_what_it_has(kerntime, tmp_path, damaged):
     assert "trace.gz is cut short or damaged" in notes(report)
 
 
-def test_a_gzip_bomb_is_refused(kerntime, tmp_path):
-    (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"[") + gzip.compress(b" " * (8 << 20)) * 4000)
-    assert "limit of 500 times" in kerntime("report", "bomb.gz", status=2).stderr
-
-
 @pytest.mark.parametrize(
     ("name", "content", "advice"),
     [

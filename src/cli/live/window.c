@@ -39,7 +39,8 @@ static kt_status track_stream(cli_window *window, const kt_chunk *chunk, uint64_
 {
     uint64_t stream = kt_map_get(&window->streams, chunk->header.stream);
     if (!stream) {
-        stream = ((uint64_t)cli_origin_of(chunk).wall_offset_ns & ~(uint64_t)STREAM_BITS) | STREAM_IS_KNOWN;
+        stream = ((uint64_t)cli_origin_of(&window->decoder, chunk).wall_offset_ns & ~(uint64_t)STREAM_BITS) |
+                 STREAM_IS_KNOWN;
         window->unfinished_streams++;
     }
     if ((chunk->header.flags & KT_CHUNK_LAST) && !(stream & STREAM_HAS_ENDED)) {
@@ -128,6 +129,7 @@ void cli_window_free(cli_window *window)
     kt_map_free(&window->offsets);
     kt_map_free(&window->earlier_offsets);
     kt_map_free(&window->streams);
+    kt_decoder_free(&window->decoder);
 }
 
 bool cli_can_follow(const char *path)

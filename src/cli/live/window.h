@@ -3,7 +3,7 @@
 #define KT_CLI_LIVE_WINDOW_H
 
 #include "base/map.h"
-#include "trace/trace.h"
+#include "trace/decoder.h"
 
 typedef struct cli_held_chunk {
     char *bytes;
@@ -26,6 +26,7 @@ typedef struct cli_window {
     int64_t newest_ns;
     kt_map offsets, earlier_offsets; /* by file, one more than how far it has been read */
     kt_map streams;                  /* see window.c */
+    kt_decoder decoder;
 } cli_window;
 
 /* Reads what has been added, and forgets what is too old. Files may come, go and be replaced. */

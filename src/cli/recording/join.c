@@ -83,7 +83,7 @@ static kt_status look_for_work(joiner *joiner, const kt_chunk *chunk)
     }
     trace->marks.count = notes;
     trace->host.count = 0;
-    return status == KT_ERROR_FORMAT ? KT_OK : status;
+    return status == KT_ERROR_MEMORY ? status : KT_OK; /* a chunk that cannot be read is still worth keeping */
 }
 
 static kt_status copy_chunk(void *user, const kt_chunk *chunk)

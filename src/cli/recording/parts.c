@@ -3,7 +3,6 @@
 #include "base/arena.h"
 #include "cli/os/child.h"
 #include "cli/os/files.h"
-#include "trace/decoder.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -98,24 +97,24 @@ void cli_prune_parts(const char *folder, int64_t ring_bytes)
     kt_arena_free(&listing.paths);
 }
 
-cli_origin cli_origin_of(const kt_chunk *chunk)
+cli_origin cli_origin_of(kt_decoder *decoder, const kt_chunk *chunk)
 {
     cli_origin origin = {0};
     kt_trace *trace;
     if (kt_trace_create(NULL, &trace) != KT_OK)
         return origin;
-    kt_decoder decoder = {0};
-    if (kt_decode_chunk(&decoder, &chunk->header, chunk->bytes + KT_CHUNK_HEADER_SIZE, trace) == KT_OK &&
+    if (kt_decode_chunk(decoder, &chunk->header, chunk->bytes + KT_CHUNK_HEADER_SIZE, trace) == KT_OK &&
         trace->processes.count)
         origin = (cli_origin){trace->processes.items[0].id, trace->processes.items[0].wall_offset_ns};
-    kt_decoder_free(&decoder);
     kt_trace_destroy(trace);
     return origin;
 }
 
 static kt_status read_process_id(void *id, const kt_chunk *chunk)
 {
-    *(int64_t *)id = cli_origin_of(chunk).process_id;
+    kt_decoder decoder = {0};
+    *(int64_t *)id = cli_origin_of(&decoder, chunk).process_id;
+    kt_decoder_free(&decoder);
     return KT_NOT_READY;
 }
 

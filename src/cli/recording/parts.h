@@ -2,6 +2,7 @@
 #ifndef KT_CLI_RECORDING_PARTS_H
 #define KT_CLI_RECORDING_PARTS_H
 
+#include "trace/decoder.h"
 #include "trace/scanner.h"
 
 /* KT_NOT_READY ends the visit early without failing it. */
@@ -23,7 +24,7 @@ typedef struct cli_origin {
 } cli_origin;
 
 /* The process that wrote a chunk; zeros if that cannot be told. */
-cli_origin cli_origin_of(const kt_chunk *chunk);
+cli_origin cli_origin_of(kt_decoder *decoder, const kt_chunk *chunk);
 
 /* Each stream keeps to a ring's size by itself. This removes the oldest finished files, of whichever streams, that
  * the latest `ring_bytes` of all of them do not reach. */
