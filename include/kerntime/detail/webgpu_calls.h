@@ -151,21 +151,23 @@ template <typename Target> static inline kt_wgpu_object kt_wgpu_target_(Target *
 /* clang-format on */
 #endif
 
+/* In this order, and with the target taken apart, GCC makes no copy of it that stalls on being read back. */
 typedef struct kt_wgpu_block_ {
-    kt_wgpu *gpu;
-    kt_wgpu_object target;
     kt_scope scope;
+    void *handle;
+    kt_wgpu *gpu;
+    kt_wgpu_kind kind;
 } kt_wgpu_block_;
 
 static inline kt_wgpu_block_ kt_wgpu_begin_block_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
 {
-    kt_wgpu_block_ block = {gpu, target, kt_wgpu_begin_static_(gpu, target, label)};
+    kt_wgpu_block_ block = {kt_wgpu_begin_static_(gpu, target, label), target.handle, gpu, target.kind};
     return block;
 }
 
 static inline void kt_wgpu_end_block_(const kt_wgpu_block_ *block)
 {
-    kt_wgpu_end_(block->gpu, block->target, block->scope);
+    kt_wgpu_end_(block->gpu, kt_wgpu_object_(block->kind, block->handle), block->scope);
 }
 
 /* Passes and submits */

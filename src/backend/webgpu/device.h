@@ -96,10 +96,16 @@ void kt_wgpu_drop_recording(kt_wgpu *wgpu, kt_recorder *recorder);
 /* The scopes that this thread has recorded and not submitted, leaving out those counted before. Needs the lock. */
 size_t kt_wgpu_count_unsubmitted(kt_wgpu *wgpu);
 
+/* passes.c. None takes a lock. */
+
+/* Null if the table is full. */
+kt_wgpu_pass *kt_wgpu_remember_pass(kt_wgpu *wgpu, void *pass, kt_recorder *recorder);
+kt_recorder *kt_wgpu_recorder_of_pass(kt_wgpu *wgpu, const void *pass);
+void kt_wgpu_forget_pass(kt_recorder *recorder);
+
 /* scopes.c */
 
 /* Gives up the open scopes of an encoder that is about to be finished, and closes their debug groups. */
 void kt_wgpu_close_scopes(kt_wgpu *wgpu, kt_recorder *recorder);
-void kt_wgpu_forget_pass(kt_recorder *recorder);
 
 #endif

@@ -1,55 +1,11 @@
 /* Scopes on encoders and in passes, and passes that are scopes. A pass shares its encoder's recorder. */
 #include "backend/webgpu/device.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 
 #define misuse(wgpu, ...) kt_diagnose(&(wgpu)->gpu.profiler->diagnostics, KT_DIAGNOSTIC_MISUSE, __VA_ARGS__)
 
 /* Finding a target's recorder */
-
-/* Finds the entry that holds `wanted`, searching from where the pass belongs. */
-static kt_wgpu_pass *find_entry(kt_wgpu *wgpu, const void *pass, const void *wanted)
-{
-    size_t first = kt_hash_mix(0, (uintptr_t)pass);
-    for (size_t i = 0; i < KT_WGPU_PASS_LIMIT; i++) {
-        kt_wgpu_pass *entry = &wgpu->passes[(first + i) % KT_WGPU_PASS_LIMIT];
-        void *handle = atomic_load_explicit(&entry->handle, memory_order_acquire);
-        if (handle == pass || handle == wanted)
-            return entry;
-    }
-    return NULL;
-}
-
-static kt_recorder *recorder_of_pass(kt_wgpu *wgpu, const void *pass)
-{
-    kt_wgpu_pass *entry = find_entry(wgpu, pass, pass);
-    return entry ? atomic_load_explicit(&entry->recorder, memory_order_relaxed) : NULL;
-}
-
-/* An entry that has the address already is of a pass that was ended without kerntime. Null if all are taken. */
-static kt_wgpu_pass *remember_pass(kt_wgpu *wgpu, void *pass, kt_recorder *recorder)
-{
-    for (kt_wgpu_pass *entry; (entry = find_entry(wgpu, pass, NULL));) {
-        void *handle = NULL;
-        if (atomic_compare_exchange_strong(&entry->handle, &handle, pass) || handle == pass) {
-            atomic_store_explicit(&entry->recorder, recorder, memory_order_relaxed);
-            return entry;
-        }
-    }
-    return NULL;
-}
-
-void kt_wgpu_forget_pass(kt_recorder *recorder)
-{
-    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
-    if (recording->pass && atomic_load_explicit(&recording->pass->recorder, memory_order_relaxed) == recorder) {
-        atomic_store_explicit(&recording->pass->recorder, NULL, memory_order_relaxed);
-        atomic_store_explicit(&recording->pass->handle, NULL, memory_order_release);
-    }
-    recording->pass = NULL;
-    recording->group_counts[1] = 0;
-}
 
 static inline kt_recorder *find_recorder(kt_wgpu *wgpu, kt_wgpu_object target)
 {
@@ -57,10 +13,10 @@ static inline kt_recorder *find_recorder(kt_wgpu *wgpu, kt_wgpu_object target)
         return NULL;
     if (target.kind == KT_WGPU_ENCODER)
         return kt_gpu_find_recorder(&wgpu->gpu, (uintptr_t)target.handle);
-    return recorder_of_pass(wgpu, target.handle);
+    return kt_wgpu_recorder_of_pass(wgpu, target.handle);
 }
 
-static kt_recorder *acquire_recorder_slowly(kt_wgpu *wgpu, kt_wgpu_object target, const kt_recorder *finished)
+KT_COLD static kt_recorder *acquire_recorder_slowly(kt_wgpu *wgpu, kt_wgpu_object target, const kt_recorder *finished)
 {
     kt_profiler *profiler = wgpu->gpu.profiler;
     if (kt_profiler_is_inherited(profiler))
@@ -97,15 +53,20 @@ static inline void write_timestamp(const kt_wgpu *wgpu, const kt_recorder *recor
         wgpu->driver.write_timestamp(target, ((kt_wgpu_queries *)recorder->block->driver)->set, kt_slot_place(slot));
 }
 
+KT_COLD static const char *skip_utf8(const char *end)
+{
+    for (const char *next = end; *next && kt_utf8_next(&next) != KT_REPLACEMENT_CHARACTER;)
+        end = next;
+    return end;
+}
+
 /* WebGPU's text must be UTF-8, so a group's label stops short of anything else. */
 static inline size_t valid_length(const char *label)
 {
     const char *end = label;
     while ((signed char)*end > 0)
         end++;
-    for (const char *next = end; *next && kt_utf8_next(&next) != KT_REPLACEMENT_CHARACTER;)
-        end = next;
-    return (size_t)(end - label);
+    return (size_t)((*end ? skip_utf8(end) : end) - label);
 }
 
 static inline uint32_t *group_count(kt_recorder *recorder, kt_wgpu_object target)
@@ -148,55 +109,52 @@ static inline kt_slot find_obstacle(const kt_wgpu *wgpu, kt_recorder *recorder, 
     return target.kind == KT_WGPU_ENCODER ? wgpu->in_encoders : wgpu->in_passes;
 }
 
-/* Gives the driver its part of a scope that the recorder has begun, if it has. */
-KT_INLINE kt_scope finish_begin(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target, kt_open_scope *open)
+KT_COLD static kt_scope begin_misplaced(const kt_wgpu *wgpu, kt_recorder *recorder, kt_open_scope *open)
 {
-    if (!open)
-        return (kt_scope){0};
-    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
-    if (recording->pass) /* scopes around it may have been given up since it began */
-        recording->pass_depth = KT_MIN(recording->pass_depth, kt_recorder_depth(recorder) - 1);
-    if (is_locked(recorder, target)) {
-        misuse(wgpu, "the scope \"%.200s\" began on an encoder whose pass is open", kt_recorder_label(recorder, open));
-        open->driver = UINT32_MAX;
-    } else {
-        push_group(wgpu, recorder, target, open);
-        write_timestamp(wgpu, recorder, target, open->slot);
-    }
+    misuse(wgpu, "the scope \"%.200s\" began on an encoder whose pass is open", kt_recorder_label(recorder, open));
+    open->driver = UINT32_MAX;
     return kt_recorder_handle(recorder, open);
 }
 
-KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const kt_scope *parent, const char *label, bool is_static)
 {
     kt_recorder *recorder = gpu ? acquire_recorder(gpu, target) : NULL;
     if (!recorder)
         return (kt_scope){0};
     kt_slot reason = find_obstacle(gpu, recorder, target);
-    return finish_begin(gpu, recorder, target,
-                        kt_recorder_begin(recorder, label, is_static, reason == KT_WGPU_TIMED, reason));
+    uint32_t slot_count = reason == KT_WGPU_TIMED;
+    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, label, slot_count, reason)
+                                 : kt_recorder_begin(recorder, label, is_static, slot_count, reason);
+    if (!open)
+        return (kt_scope){0};
+
+    kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
+    if (recording->pass) /* scopes around it may have been given up since it began */
+        recording->pass_depth = KT_MIN(recording->pass_depth, kt_recorder_depth(recorder) - 1);
+    if (is_locked(recorder, target))
+        return begin_misplaced(gpu, recorder, open);
+    kt_scope scope = kt_recorder_handle(recorder, open);
+    push_group(gpu, recorder, target, open);
+    write_timestamp(gpu, recorder, target, open->slot);
+    return scope;
 }
 
 kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
 {
-    return begin(gpu, target, label, false);
+    return begin(gpu, target, NULL, label, false);
 }
 
 /* Encoders get a copy of their own, with no questions in it about the kind of target. */
 kt_scope kt_wgpu_begin_static_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
 {
     if (target.kind == KT_WGPU_ENCODER)
-        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, label, true);
-    return begin(gpu, target, label, true);
+        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, NULL, label, true);
+    return begin(gpu, target, NULL, label, true);
 }
 
 kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label)
 {
-    kt_recorder *recorder = gpu ? acquire_recorder(gpu, target) : NULL;
-    if (!recorder)
-        return (kt_scope){0};
-    kt_slot reason = find_obstacle(gpu, recorder, target);
-    return finish_begin(gpu, recorder, target,
-                        kt_recorder_begin_in(recorder, parent, label, reason == KT_WGPU_TIMED, reason));
+    return begin(gpu, target, &parent, label, false);
 }
 
 KT_INLINE void end(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target, const kt_open_scope *open)
@@ -322,7 +280,7 @@ void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const 
     void *pass =
         gpu->driver.begin_pass(encoder, kind, descriptor, query_set, query_set ? kt_slot_place(open->slot) : 0);
 
-    recording->pass = pass ? remember_pass(gpu, pass, recorder) : NULL;
+    recording->pass = pass ? kt_wgpu_remember_pass(gpu, pass, recorder) : NULL;
     if (!recording->pass && open) {
         /* Its end will not be seen. The group stays open until the one around it is closed. */
         kt_recorder_end(recorder, recording->has_pass_writes ? open->slot + 1 : KT_SLOT_EXHAUSTED);
