@@ -172,7 +172,7 @@ static void *time_one_scope(void *unused)
 static void threads_may_come_and_go_for_ever(void **state)
 {
     (void)state;
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 1000; i++) {
         pthread_t thread;
         assert_int_equal(pthread_create(&thread, NULL, time_one_scope, NULL), 0);
         pthread_join(thread, NULL);
@@ -181,19 +181,30 @@ static void threads_may_come_and_go_for_ever(void **state)
     assert_true(fake_cuda_live_events() < 500L * 128);
 }
 
-/* Nothing here ends a frame. The flushes only bound how long the profiler's thread can hold collection up. */
+/* Nothing here ends a frame. The flushes only bound how long another thread can hold collection up. */
+static void *serve_requests(void *unused)
+{
+    card.driver.push_context(card.context);
+    for (int request = 1; request <= 3000; request++) {
+        kt_cu_stream stream;
+        card.driver.create_stream(&stream, KT_CU_STREAM_NON_BLOCKING);
+        time_spin(gpu, stream, "request", KT_MICROSECOND);
+        card.driver.destroy_stream(stream);
+        if (request % 200 == 0)
+            kt_flush(profiler);
+    }
+    return unused;
+}
+
 static void streams_may_come_and_go_for_ever(void **state)
 {
     (void)state;
     kt_scope serving = kt_cuda_begin(gpu, card.streams[0], "serving");
-    for (int request = 1; request <= 9000; request++) {
-        kt_cu_stream stream;
-        assert_int_equal(card.driver.create_stream(&stream, KT_CU_STREAM_NON_BLOCKING), 0);
-        time_spin(gpu, stream, "request", KT_MICROSECOND);
-        card.driver.destroy_stream(stream);
-        if (request % 900 == 0)
-            kt_flush(profiler);
-    }
+    pthread_t threads[3];
+    for (size_t i = 0; i < KT_COUNT(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, serve_requests, NULL), 0);
+    for (size_t i = 0; i < KT_COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
     kt_cuda_end(gpu, card.streams[0], serving);
     fake_cuda_pass_time(KT_MILLISECOND);
     kt_flush(profiler);

@@ -1,5 +1,6 @@
 /* What only CUDA has: default streams, captures and the events' bias. It runs on the fake driver and on a GPU. */
 #include "card.h"
+#include "support/inspect.h"
 #include "support/test.h"
 
 #include "base/os/thread.h"
@@ -40,17 +41,6 @@ static int tear_down(void **state)
     return 0;
 }
 
-static const kt_frame *finish_frame(void)
-{
-    assert_ok(kt_end_frame(profiler));
-    const kt_frame *frame;
-    for (int tries = 0; kt_poll_frame(profiler, &frame) != KT_OK; tries++) {
-        assert_true(tries < 10000);
-        kt_sleep_ns(KT_MILLISECOND);
-    }
-    return frame;
-}
-
 static int64_t duration_of(const kt_scope_result *scope)
 {
     if (scope->timing != KT_TIMING_VALID)
@@ -74,7 +64,7 @@ static void a_millisecond_reads_within_one_percent_on_any_stream(void **state)
         spin(streams[i], GATE_NS);
         for (int repeat = 0; repeat < 5; repeat++)
             time_spin(gpu, streams[i], "spin", SPIN_NS);
-        const kt_frame *frame = finish_frame();
+        const kt_frame *frame = await_frame(profiler);
         assert_int_equal(frame->scope_count, 5);
         printf("stream %zu: %lld ns\n", i, (long long)shortest_root(frame));
         assert_near(shortest_root(frame), SPIN_NS, SPIN_NS / 100);
@@ -89,7 +79,7 @@ static void the_bias_is_what_a_short_scope_reads_over_and_is_in_the_trace(void *
     spin(card.streams[0], GATE_NS);
     for (int repeat = 0; repeat < 20; repeat++)
         time_spin(gpu, card.streams[0], "short", 20 * KT_MICROSECOND);
-    int64_t excess_ns = shortest_root(finish_frame()) - 20 * KT_MICROSECOND;
+    int64_t excess_ns = shortest_root(await_frame(profiler)) - 20 * KT_MICROSECOND;
     printf("bias %lld ns; a 20 us kernel read %lld ns over\n", (long long)bias_ns, (long long)excess_ns);
     assert_in_range(bias_ns, 1, 20 * KT_MICROSECOND);
     assert_near(excess_ns, bias_ns, 1.5 * KT_MICROSECOND);
@@ -111,7 +101,7 @@ static void scopes_lie_between_their_begin_call_and_the_wait_for_them(void **sta
         time_spin(gpu, card.streams[0], "prompt", 10 * KT_MICROSECOND);
         wait_for(card.streams[0]);
         int64_t waited_ns = kt_now_ns();
-        const kt_frame *frame = finish_frame();
+        const kt_frame *frame = await_frame(profiler);
         const kt_scope_result *scope = frame->first_scope;
         assert_true(duration_of(scope) >= 10 * KT_MICROSECOND);
         assert_true(scope->start_ns >= scope->host_start_ns - frame->clock_error_ns);
@@ -132,7 +122,7 @@ static void short_scopes_stay_exact_behind_a_long_one(void **state)
     for (int repeat = 0; repeat < 5; repeat++)
         time_spin(gpu, card.streams[0], "short", SPIN_NS);
     time_spin(gpu, card.streams[0], "long", 400 * KT_MILLISECOND);
-    assert_near(shortest_root(finish_frame()), SPIN_NS, SPIN_NS / 100);
+    assert_near(shortest_root(await_frame(profiler)), SPIN_NS, SPIN_NS / 100);
 }
 
 static void *poll_until_told(void *is_done)
@@ -173,7 +163,7 @@ static void a_capture_is_left_whole_and_its_replays_can_be_timed(void **state)
     size_t node_count;
     assert_int_equal(card.graphs.get_nodes(graph, NULL, &node_count), 0);
     assert_int_equal(node_count, 1);
-    const kt_frame *frame = finish_frame();
+    const kt_frame *frame = await_frame(profiler);
     assert_int_equal(frame->scope_count, 4);
     for (const kt_scope_result *scope = frame->first_scope; scope; scope = scope->next_sibling) {
         if (strncmp(scope->label, "before", strlen("before")) == 0) {
@@ -192,7 +182,7 @@ static void a_capture_is_left_whole_and_its_replays_can_be_timed(void **state)
             assert_int_equal(card.graphs.launch(program, stream), 0);
         }
     }
-    frame = finish_frame();
+    frame = await_frame(profiler);
     assert_int_equal(frame->scope_count, 3);
     assert_near(shortest_root(frame), SPIN_NS, SPIN_NS / 20);
     card.graphs.destroy_program(program);
@@ -211,7 +201,7 @@ static void a_scope_may_span_a_whole_capture_but_not_half_of_one(void **state)
         assert_int_equal(card.graphs.end_capture(stream, &graph), 0);
     }
     card.graphs.destroy_graph(graph);
-    const kt_scope_result *whole = finish_frame()->first_scope;
+    const kt_scope_result *whole = await_frame(profiler)->first_scope;
     assert_int_equal(whole->timing, KT_TIMING_VALID);
     assert_int_equal(whole->first_child->timing, KT_TIMING_UNSUPPORTED);
 }
@@ -238,7 +228,7 @@ static void threads_share_the_legacy_stream_and_each_has_its_own(void **state)
     for (size_t i = 0; i < KT_COUNT(threads); i++)
         pthread_join(threads[i], NULL);
 
-    const kt_frame *frame = finish_frame();
+    const kt_frame *frame = await_frame(profiler);
     assert_int_equal(frame->scope_count, KT_COUNT(threads) * 102);
     for (const kt_scope_result *root = frame->first_scope; root; root = root->next_sibling) {
         size_t child_count = 0;
@@ -264,7 +254,7 @@ static void a_scope_on_one_stream_can_be_the_parent_of_one_on_another(void **sta
     kt_scope step = kt_cuda_begin(gpu, card.streams[0], "step");
     kt_cuda_end(gpu, card.streams[1], kt_cuda_begin_in(gpu, card.streams[1], step, "side"));
     kt_cuda_end(gpu, card.streams[0], step);
-    const kt_scope_result *root = finish_frame()->first_scope;
+    const kt_scope_result *root = await_frame(profiler)->first_scope;
     assert_string_equal(root->label, "step");
     assert_string_equal(root->first_child->label, "side");
     assert_null(root->next_sibling);
@@ -274,7 +264,7 @@ static void a_scope_that_ends_on_another_stream_is_invalid(void **state)
 {
     (void)state;
     kt_cuda_end(gpu, card.streams[1], kt_cuda_begin(gpu, card.streams[0], "strayed"));
-    assert_int_equal(finish_frame()->first_scope->timing, KT_TIMING_INVALID);
+    assert_int_equal(await_frame(profiler)->first_scope->timing, KT_TIMING_INVALID);
     assert_int_equal(diagnostic_count, 1);
 }
 
@@ -288,7 +278,7 @@ static void a_stream_for_each_request_loses_nothing(void **state)
         time_spin(gpu, stream, "request", request % 100 ? KT_MICROSECOND : GATE_NS);
         assert_int_equal(card.driver.destroy_stream(stream), 0);
     }
-    const kt_frame *frame = finish_frame();
+    const kt_frame *frame = await_frame(profiler);
     assert_int_equal(frame->scope_count, 600);
     assert_true(shortest_root(frame) >= KT_MICROSECOND);
 }

@@ -22,8 +22,7 @@ int main(void)
         if (!open_workload(&load, devices[i]))
             return failures ? failures : TEST_SKIPPED;
         subject subject = {.api = "webgpu", .work = work, .has_no_timestamps = !devices[i]};
-        kt_wgpu_desc desc = KT_DESC(kt_wgpu_desc, .instance = load.webgpu.instance, .adapter = load.webgpu.adapter,
-                                    .device = load.webgpu.device);
+        kt_wgpu_desc desc = describe_workload(&load);
         failures += test_runner(kt_wgpu_runner_create(&desc, &subject.runner), &subject);
         close_workload(&load);
     }

@@ -19,6 +19,17 @@ kt_log catch_into(caught *caught)
     return (kt_log){catch_one, caught};
 }
 
+const kt_frame *await_frame(kt_profiler *profiler)
+{
+    assert_ok(kt_end_frame(profiler));
+    const kt_frame *frame;
+    for (int tries = 0; kt_poll_frame(profiler, &frame) != KT_OK; tries++) {
+        assert_true(tries < 60000);
+        kt_sleep_ns(KT_MILLISECOND);
+    }
+    return frame;
+}
+
 static void put_scopes(kt_buffer *out, const kt_scope_result *scope)
 {
     for (; scope; scope = scope->next_sibling) {

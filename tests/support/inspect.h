@@ -17,6 +17,9 @@ typedef struct caught {
 
 kt_log catch_into(caught *caught);
 
+/* Ends the frame and polls until it comes, without waiting for any device itself. Fails the test after a minute. */
+const kt_frame *await_frame(kt_profiler *profiler);
+
 /* The frame's tree as "a(b,c?),d", where ? marks a scope that has no time. Valid until the next call. */
 const char *tree_of(const kt_frame *frame);
 

@@ -13,3 +13,12 @@ foreach(webgpu ${KT_WEBGPUS})
     target_link_libraries(${webgpu}_conformance PRIVATE ${webgpu}_workload)
     target_link_libraries(${webgpu}_passes PRIVATE ${webgpu}_workload)
 endforeach()
+
+# Wrapping a symbol with nothing leaves the shim's weak reference to it null. headless.c keeps the real one.
+if(KT_WEBGPUS)
+    list(GET KT_WEBGPUS -1 webgpu)
+    kt_add_test(webgpu_standard test_standard.c workload.c ${PROJECT_SOURCE_DIR}/examples/webgpu/headless.c)
+    target_include_directories(webgpu_standard PRIVATE ${PROJECT_SOURCE_DIR}/examples/webgpu)
+    target_compile_definitions(webgpu_standard PRIVATE wgpuDevicePoll=__real_wgpuDevicePoll)
+    target_link_libraries(webgpu_standard PRIVATE ${webgpu} -Wl,--wrap=wgpuDevicePoll)
+endif()

@@ -9,10 +9,8 @@ static WGPUCommandEncoder encoders[RIG_LANES];
 
 static kt_status attach(kt_profiler *profiler)
 {
-    return kt_wgpu_create(profiler,
-                          &KT_DESC(kt_wgpu_desc, .instance = load.webgpu.instance, .adapter = load.webgpu.adapter,
-                                   .device = load.webgpu.device),
-                          &gpu);
+    kt_wgpu_desc desc = describe_workload(&load);
+    return kt_wgpu_create(profiler, &desc, &gpu);
 }
 
 static void detach(void)

@@ -27,18 +27,6 @@ static void stop(void)
     assert_int_equal(headless_error_count(), 0);
 }
 
-/* Never waits for the device itself, so the results have to come from kerntime's own polling. */
-static const kt_frame *finish_frame(void)
-{
-    assert_ok(kt_end_frame(profiler));
-    const kt_frame *frame;
-    for (int tries = 0; kt_poll_frame(profiler, &frame) != KT_OK; tries++) {
-        assert_true(tries < 60000);
-        kt_sleep_ns(KT_MILLISECOND);
-    }
-    return frame;
-}
-
 static void submit_every_kind_of_scope(kt_wgpu *on)
 {
     WGPUCommandEncoder encoder = new_encoder(&load);
@@ -79,7 +67,7 @@ static void each_set_of_capabilities_gives_the_same_tree(void **state)
         start(cases[i].capabilities, (kt_wgpu_desc){0});
         assert_int_equal(kt_wgpu_capabilities(gpu), cases[i].capabilities);
         submit_every_kind_of_scope(gpu);
-        const kt_frame *frame = finish_frame();
+        const kt_frame *frame = await_frame(profiler);
         assert_string_equal(tree_of(frame), cases[i].tree);
         assert_int_equal(scope_named(frame, "render")->work.bytes_written, 16384);
         if (cases[i].untimed) {
@@ -108,7 +96,7 @@ static void a_thousand_resolves_in_a_frame_give_no_zero(void **state)
             if (round % 2 || round > 2 * KT_COUNT(counts))
                 kt_wgpu_resolve(gpu);
         }
-        assert_int_equal(finish_frame()->scope_count, total);
+        assert_int_equal(await_frame(profiler)->scope_count, total);
         assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), total);
         stop();
     }
@@ -125,7 +113,7 @@ static void a_scope_may_have_its_parent_on_another_encoder(void **state)
     kt_wgpu_end(gpu, encoders[0], parent);
     submit_encoder(&load, gpu, encoders[0]);
     submit_encoder(&load, gpu, encoders[1]);
-    assert_string_equal(tree_of(finish_frame()), "parent(child),root");
+    assert_string_equal(tree_of(await_frame(profiler)), "parent(child),root");
     stop();
 }
 
@@ -140,7 +128,7 @@ static void a_dropped_encoder_does_not_hang_the_device(void **state)
             kt_wgpu_forget(gpu, encoder);
         wgpuCommandEncoderRelease(encoder);
         submit_every_kind_of_scope(gpu);
-        assert_string_equal(tree_of(finish_frame()), "frame(compute(dispatch),render(draw))");
+        assert_string_equal(tree_of(await_frame(profiler)), "frame(compute(dispatch),render(draw))");
     }
     kt_wgpu_destroy(gpu);
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 2);
@@ -152,7 +140,7 @@ static void the_period_can_be_overridden(void **state)
     (void)state;
     start(ALL_CAPABILITIES, (kt_wgpu_desc){.timestamp_period_ns = 1e-12});
     submit_every_kind_of_scope(gpu);
-    assert_int_equal(gpu_ns(finish_frame()->first_scope), 0);
+    assert_int_equal(gpu_ns(await_frame(profiler)->first_scope), 0);
     stop();
 }
 
@@ -161,7 +149,7 @@ static void the_calls_go_through_with_no_kt_wgpu_and_bad_descs_are_refused(void 
     (void)state;
     start(0, (kt_wgpu_desc){0});
     submit_every_kind_of_scope(NULL);
-    assert_int_equal(finish_frame()->scope_count, 0);
+    assert_int_equal(await_frame(profiler)->scope_count, 0);
     WGPUFeatureName features[KT_WGPU_FEATURE_LIMIT];
     assert_int_equal(kt_wgpu_features(load.webgpu.adapter, features), 3);
     kt_wgpu *refused = gpu;

@@ -65,6 +65,12 @@ void close_workload(workload *load)
     headless_close(&load->webgpu);
 }
 
+kt_wgpu_desc describe_workload(const workload *load)
+{
+    const headless *webgpu = &load->webgpu;
+    return KT_DESC(kt_wgpu_desc, .instance = webgpu->instance, .adapter = webgpu->adapter, .device = webgpu->device);
+}
+
 WGPUCommandEncoder new_encoder(const workload *load)
 {
     return wgpuDeviceCreateCommandEncoder(load->webgpu.device, NULL);

@@ -22,6 +22,8 @@ typedef struct workload {
 bool open_workload(workload *load, unsigned capabilities);
 void close_workload(workload *load);
 
+kt_wgpu_desc describe_workload(const workload *load);
+
 WGPUCommandEncoder new_encoder(const workload *load);
 
 /* Takes longer in proportion to the amount. */

@@ -26,8 +26,6 @@ void kt_wgpu_mapped_(void *ticket, bool has_succeeded)
 
 bool kt_wgpu_wait_for_buffer(const kt_wgpu *wgpu, void *buffer, size_t size)
 {
-    if (!wgpu->driver.poll(wgpu->instance, wgpu->device, false))
-        return false;
     kt_wgpu_ticket ticket = {MAPPING};
     wgpu->driver.map(buffer, size, &ticket);
     while (atomic_load(&ticket.state) == MAPPING)

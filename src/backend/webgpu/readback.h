@@ -35,7 +35,7 @@ typedef struct kt_wgpu_resolution {
     size_t count; /* 0 if they could not be made */
 } kt_wgpu_resolution;
 
-/* For runners: waits until the work that uses a mappable buffer has finished. False if that cannot be told. */
+/* For runners: waits until the work that uses a mappable buffer has finished. False if the device is lost. */
 bool kt_wgpu_wait_for_buffer(const kt_wgpu *wgpu, void *buffer, size_t size);
 
 bool kt_wgpu_has_queries(const kt_batch *batch);

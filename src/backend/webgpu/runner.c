@@ -65,8 +65,7 @@ static kt_status finish(kt_runner *base)
     kt_wgpu_release(wgpu, KT_WGPU_COMMAND_BUFFER, commands);
     kt_wgpu_resolve_(wgpu);
     if (!kt_wgpu_wait_for_buffer(wgpu, runner->fence, FENCE_BYTES))
-        return kt_fail(KT_ERROR_DRIVER,
-                       "WebGPU cannot wait for the work: the device is lost, or the desc has no instance");
+        return kt_fail(KT_ERROR_DRIVER, "WebGPU cannot wait for the work: the device is lost");
     return KT_OK;
 }
 
@@ -85,6 +84,8 @@ static kt_status set_up(wgpu_runner *runner, const kt_wgpu_device_desc *desc)
     runner->base.calls = &calls;
     runner->base.gpu = &runner->wgpu->gpu;
     runner->base.backend = runner->wgpu;
+    if (!runner->wgpu->driver.poll(runner->wgpu->instance, runner->wgpu->device, false))
+        return kt_fail(KT_ERROR_ARGUMENT, "outside wgpu-native, a runner needs kt_wgpu_desc.instance");
     runner->scratch_bytes = kt_runner_flush_bytes(kt_runner_device(&runner->base).is_software);
     runner->fence = runner->wgpu->driver.create_buffer(runner->wgpu->device, FENCE_BYTES, KT_WGPU_FOR_MAPPING);
     return runner->fence ? KT_OK : kt_fail(KT_ERROR_DRIVER, "WebGPU cannot create a buffer");
