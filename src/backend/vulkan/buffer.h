@@ -1,4 +1,4 @@
-/* A buffer with memory of its own, for runners and testbeds. */
+/* A buffer with memory of its own. */
 #ifndef KT_BACKEND_VULKAN_BUFFER_H
 #define KT_BACKEND_VULKAN_BUFFER_H
 

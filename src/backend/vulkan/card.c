@@ -12,11 +12,11 @@
 #define QUEUE_VIDEO_ENCODE 0x40U
 #define QUEUE_OPTICAL_FLOW 0x100U
 
-static unsigned place_among_namesakes(const kt_vk_card *card, const kt_vk_driver *driver, VkInstance instance)
+static unsigned place_among_namesakes(const kt_vk_card *card, const kt_vk_driver *driver)
 {
     VkPhysicalDevice handles[KT_VK_CARD_LIMIT];
     uint32_t count = KT_VK_CARD_LIMIT;
-    if (driver->EnumeratePhysicalDevices(instance, &count, handles) < VK_SUCCESS)
+    if (driver->EnumeratePhysicalDevices(driver->instance, &count, handles) < VK_SUCCESS)
         return 0;
     unsigned place = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -41,7 +41,7 @@ static void name_driver(kt_vk_card *card)
                   VK_API_VERSION_PATCH(version));
 }
 
-void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkInstance instance, VkPhysicalDevice handle)
+void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkPhysicalDevice handle)
 {
     *card = (kt_vk_card){.handle = handle};
     driver->GetPhysicalDeviceProperties(handle, &card->properties);
@@ -59,12 +59,13 @@ void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkInstance in
         if (card->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
             card->memory_bytes = KT_MAX(card->memory_bytes, card->memory.memoryHeaps[i].size);
     card->is_software = card->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    kt_format(card->identity, sizeof card->identity, "%u", place_among_namesakes(card, driver, instance));
+    kt_format(card->identity, sizeof card->identity, "%u", place_among_namesakes(card, driver));
     name_driver(card);
 }
 
-void kt_vk_card_ask_driver(kt_vk_card *card, PFN_vkGetPhysicalDeviceProperties2 get)
+void kt_vk_card_ask_driver(kt_vk_card *card, const kt_vk_driver *driver)
 {
+    PFN_vkGetPhysicalDeviceProperties2 get = KT_VK_FUNCTION(driver, GetPhysicalDeviceProperties2);
     if (!get || card->properties.apiVersion < VK_API_VERSION_1_2)
         return;
     VkPhysicalDeviceDriverProperties words = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
@@ -102,12 +103,4 @@ const char *kt_vk_family_role(const kt_vk_card *card, uint32_t family)
         if (card->families[family].queueFlags & roles[i].flag)
             return roles[i].name;
     return "queue";
-}
-
-uint32_t kt_vk_memory_type(const kt_vk_card *card, uint32_t allowed, VkMemoryPropertyFlags wanted)
-{
-    for (uint32_t i = 0; i < card->memory.memoryTypeCount; i++)
-        if (allowed >> i & 1 && (card->memory.memoryTypes[i].propertyFlags & wanted) == wanted)
-            return i;
-    return UINT32_MAX;
 }

@@ -20,16 +20,15 @@ typedef struct kt_vk_card {
     char driver[128];
 } kt_vk_card;
 
-void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkInstance instance, VkPhysicalDevice handle);
+void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkPhysicalDevice handle);
 
-/* Replaces the driver's bare version number by its own words, if it has any. `get` is the instance's
- * vkGetPhysicalDeviceProperties2, or null if it has none. */
-void kt_vk_card_ask_driver(kt_vk_card *card, PFN_vkGetPhysicalDeviceProperties2 get);
+/* Replaces the driver's bare version number by its own words, if it has any. The instance must have
+ * asked for Vulkan 1.1 or later, unless the loader has only 1.0. */
+void kt_vk_card_ask_driver(kt_vk_card *card, const kt_vk_driver *driver);
 
 bool kt_vk_card_has_extension(const kt_vk_card *card, const kt_vk_driver *driver, const char *name);
 
-/* Whether commands of the family can reset queries and copy their results. Those of transfer and video queues cannot.
- */
+/* Whether the family's commands can both reset queries and copy their results: not on transfer and video queues. */
 static inline bool kt_vk_family_can_copy(const kt_vk_card *card, uint32_t family)
 {
     return card->families[family].queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
@@ -37,8 +36,5 @@ static inline bool kt_vk_family_can_copy(const kt_vk_card *card, uint32_t family
 
 /* What the family is for, such as "compute". */
 const char *kt_vk_family_role(const kt_vk_card *card, uint32_t family);
-
-/* The first of the `allowed` memory types that has the properties, or UINT32_MAX. */
-uint32_t kt_vk_memory_type(const kt_vk_card *card, uint32_t allowed, VkMemoryPropertyFlags wanted);
 
 #endif

@@ -1,6 +1,6 @@
 #include "backend/vulkan/device.h"
 
-#include "backend/vulkan/submission.h"
+#include "backend/vulkan/results.h"
 #include "base/os/format.h"
 
 /* In the order of KT_VK_NO_TIMESTAMPS and those after it. */
@@ -15,9 +15,7 @@ kt_status kt_vk_create_queries(const kt_vk *vk, uint32_t count, VkQueryPool *poo
 {
     VkQueryPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = count};
-    VkQueryPool created;
-    KT_VK_TRY(&vk->driver, CreateQueryPool, vk->device, &info, NULL, &created);
-    *pool = created;
+    KT_VK_TRY_CREATE(&vk->driver, CreateQueryPool, pool, vk->device, &info);
     return KT_OK;
 }
 
@@ -75,8 +73,7 @@ static bool has_time_domain(const kt_vk *vk, VkTimeDomainEXT wanted)
 {
     VkTimeDomainEXT domains[16];
     uint32_t count = KT_COUNT(domains);
-    if (!vk->driver.GetCalibratedTimestamps || !vk->driver.GetTimeDomains ||
-        vk->driver.GetTimeDomains(vk->card.handle, &count, domains) < VK_SUCCESS)
+    if (!vk->driver.GetTimeDomains || vk->driver.GetTimeDomains(vk->card.handle, &count, domains) < VK_SUCCESS)
         return false;
     for (uint32_t i = 0; i < count; i++)
         if (domains[i] == wanted)
@@ -86,16 +83,11 @@ static bool has_time_domain(const kt_vk *vk, VkTimeDomainEXT wanted)
 
 static kt_status load(kt_vk *vk, const kt_vk_desc *desc, kt_vk_options options)
 {
-    PFN_vkGetInstanceProcAddr get = desc->get_instance_proc_addr;
-    if (!get)
-        get = (PFN_vkGetInstanceProcAddr)kt_vk_loader_function("vkGetInstanceProcAddr");
-    if (!get)
-        return KT_ERROR_UNSUPPORTED;
-    KT_TRY(kt_vk_load_instance(&vk->driver, get, desc->instance));
+    KT_TRY(kt_vk_load_instance(&vk->driver, desc->get_instance_proc_addr, desc->instance));
     if (options.get_device_proc_addr)
         vk->driver.GetDeviceProcAddr = options.get_device_proc_addr;
     KT_TRY(kt_vk_load_device(&vk->driver, desc->device));
-    kt_vk_card_read(&vk->card, &vk->driver, desc->instance, desc->physical_device);
+    kt_vk_card_read(&vk->card, &vk->driver, desc->physical_device);
     if (!vk->is_layer &&
         (desc->queue_family >= KT_VK_FAMILY_LIMIT || !vk->card.families[desc->queue_family].queueCount))
         return kt_fail(KT_ERROR_ARGUMENT, "%s has no queue family %u", vk->card.properties.deviceName,

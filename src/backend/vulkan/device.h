@@ -69,7 +69,7 @@ struct kt_vk {
 
 kt_status kt_vk_create_with(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk_options options, kt_vk **gpu);
 
-/* A pool of timestamp queries. *pool is unchanged on failure. */
+/* A pool of timestamp queries. */
 kt_status kt_vk_create_queries(const kt_vk *vk, uint32_t count, VkQueryPool *pool);
 
 /* Null if the queue is not known. Takes no lock. */

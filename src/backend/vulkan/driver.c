@@ -1,5 +1,6 @@
 #include "backend/vulkan/driver.h"
 
+#include "base/memory.h"
 #include "base/os/library.h"
 
 PFN_vkVoidFunction kt_vk_loader_function(const char *name)
@@ -15,21 +16,20 @@ PFN_vkVoidFunction kt_vk_loader_function(const char *name)
 
 kt_status kt_vk_load_instance(kt_vk_driver *driver, PFN_vkGetInstanceProcAddr get, VkInstance instance)
 {
+    driver->instance = instance;
+    driver->GetInstanceProcAddr = get ? get : (PFN_vkGetInstanceProcAddr)kt_vk_loader_function("vkGetInstanceProcAddr");
+    if (!driver->GetInstanceProcAddr)
+        return KT_ERROR_UNSUPPORTED;
     const char *missing = NULL;
-#define LOAD(name)                                          \
-    driver->name = (PFN_vk##name)get(instance, "vk" #name); \
+#define LOAD(name)                               \
+    driver->name = KT_VK_FUNCTION(driver, name); \
     missing = driver->name ? missing : "vk" #name;
     KT_VK_INSTANCE_FUNCTIONS(LOAD)
 #undef LOAD
     if (missing)
         return kt_fail(KT_ERROR_UNSUPPORTED, "the Vulkan instance lacks %s", missing);
-    driver->CmdBeginLabel = (PFN_vkCmdBeginDebugUtilsLabelEXT)get(instance, "vkCmdBeginDebugUtilsLabelEXT");
-    driver->CmdEndLabel = (PFN_vkCmdEndDebugUtilsLabelEXT)get(instance, "vkCmdEndDebugUtilsLabelEXT");
-    PFN_vkVoidFunction domains = get(instance, "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT");
-    driver->GetTimeDomains =
-        (PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)(domains ? domains
-                                                                     : get(instance, "vkGetPhysicalDeviceCalibrateableT"
-                                                                                     "imeDomainsKHR"));
+    driver->CmdBeginLabel = KT_VK_FUNCTION(driver, CmdBeginDebugUtilsLabelEXT);
+    driver->CmdEndLabel = KT_VK_FUNCTION(driver, CmdEndDebugUtilsLabelEXT);
     return KT_OK;
 }
 
@@ -50,6 +50,23 @@ static PFN_vkVoidFunction load_required(const kt_vk_driver *driver, VkDevice dev
     return function;
 }
 
+/* Both functions come from the extension that the device has enabled. The loader hands out the other extension's as
+ * well, and aborts if it is called for a driver that lacks it. */
+static void load_calibration(kt_vk_driver *driver, VkDevice device)
+{
+    static const char *const names[][2] = {
+        {"vkGetCalibratedTimestampsEXT", "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT"},
+        {"vkGetCalibratedTimestampsKHR", "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR"},
+    };
+    for (size_t i = 0; i < KT_COUNT(names) && !driver->GetTimeDomains; i++) {
+        driver->GetCalibratedTimestamps =
+            (PFN_vkGetCalibratedTimestampsEXT)driver->GetDeviceProcAddr(device, names[i][0]);
+        if (driver->GetCalibratedTimestamps)
+            driver->GetTimeDomains = (PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)driver->GetInstanceProcAddr(
+                driver->instance, names[i][1]);
+    }
+}
+
 kt_status kt_vk_load_device(kt_vk_driver *driver, VkDevice device)
 {
     const char *missing = NULL;
@@ -61,8 +78,7 @@ kt_status kt_vk_load_device(kt_vk_driver *driver, VkDevice device)
     driver->QueueSubmit2 = (PFN_vkQueueSubmit2)load_either(driver, device, "vkQueueSubmit2KHR", "vkQueueSubmit2");
     driver->ResetQueryPool =
         (PFN_vkResetQueryPool)load_either(driver, device, "vkResetQueryPoolEXT", "vkResetQueryPool");
-    driver->GetCalibratedTimestamps = (PFN_vkGetCalibratedTimestampsEXT)load_either(
-        driver, device, "vkGetCalibratedTimestampsEXT", "vkGetCalibratedTimestampsKHR");
+    load_calibration(driver, device);
     driver->set_own_calls = (kt_vk_set_own_calls)driver->GetDeviceProcAddr(device, KT_VK_SET_OWN_CALLS);
     return KT_OK;
 }

@@ -23,6 +23,7 @@
     X(DestroyFence)                \
     X(ResetFences)                 \
     X(GetFenceStatus)              \
+    X(WaitForFences)               \
     X(CreateBuffer)                \
     X(DestroyBuffer)               \
     X(GetBufferMemoryRequirements) \
@@ -45,12 +46,17 @@
 
 #define KT_VK_MEMBER(name) PFN_vk##name name;
 
+/* Any function, by way of the driver's instance. */
+#define KT_VK_FUNCTION(driver, name) ((PFN_vk##name)(driver)->GetInstanceProcAddr((driver)->instance, "vk" #name))
+
 /* Under `kerntime record` the layer offers this under the name below. Between a call with true and one with false, it
  * takes the calling thread's Vulkan calls for the library's own, and passes them on unrecorded. */
 typedef void (*kt_vk_set_own_calls)(bool are_own);
 #define KT_VK_SET_OWN_CALLS "vkSetOwnCallsKERNTIME"
 
 typedef struct kt_vk_driver {
+    VkInstance instance;
+    PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
     KT_VK_INSTANCE_FUNCTIONS(KT_VK_MEMBER)
     KT_VK_DEVICE_FUNCTIONS(KT_VK_MEMBER)
 
@@ -67,6 +73,7 @@ typedef struct kt_vk_driver {
 /* A function of the system's loader, or null with kt_last_error() set. */
 PFN_vkVoidFunction kt_vk_loader_function(const char *name);
 
+/* A null `get` is that of the system's loader. */
 kt_status kt_vk_load_instance(kt_vk_driver *driver, PFN_vkGetInstanceProcAddr get, VkInstance instance);
 kt_status kt_vk_load_device(kt_vk_driver *driver, VkDevice device);
 
@@ -74,5 +81,16 @@ kt_status kt_vk_load_device(kt_vk_driver *driver, VkDevice device);
 kt_status kt_vk_check(VkResult result, const char *call);
 
 #define KT_VK_TRY(driver, name, ...) KT_TRY(kt_vk_check((driver)->name(__VA_ARGS__), "vk" #name))
+
+/* For a call that ends with an allocator and a place for the handle. Vulkan leaves that place undefined after a
+ * failure; this leaves it null, which is safe to destroy. */
+#define KT_VK_TRY_CREATE(driver, name, handle, ...)                                              \
+    do {                                                                                         \
+        kt_status created_ = kt_vk_check((driver)->name(__VA_ARGS__, NULL, handle), "vk" #name); \
+        if (created_ != KT_OK) {                                                                 \
+            *(handle) = VK_NULL_HANDLE;                                                          \
+            return created_;                                                                     \
+        }                                                                                        \
+    } while (0)
 
 #endif

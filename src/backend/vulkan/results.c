@@ -1,5 +1,4 @@
-/* Keeps each execution's timestamps from being overwritten by the next, and hands them to the core. */
-#include "backend/vulkan/submission.h"
+#include "backend/vulkan/results.h"
 
 static bool overlap(const kt_vk_range *a, const kt_vk_range *b)
 {

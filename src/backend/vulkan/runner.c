@@ -8,7 +8,6 @@
 typedef struct vk_runner {
     kt_runner base;
     kt_vk *vk;
-    PFN_vkWaitForFences WaitForFences;
     VkQueue queue;
     VkCommandPool pool;
     VkFence fence;
@@ -77,7 +76,7 @@ static kt_status finish(kt_runner *base)
     VkSubmitInfo submit = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
     KT_TRY(kt_vk_check(kt_vk_submit(vk, runner->queue, 1, &submit, runner->fence), "vkQueueSubmit"));
-    KT_VK_TRY(runner, WaitForFences, vk->device, 1, &runner->fence, VK_TRUE, UINT64_MAX);
+    KT_VK_TRY(&vk->driver, WaitForFences, vk->device, 1, &runner->fence, VK_TRUE, UINT64_MAX);
     KT_VK_TRY(&vk->driver, ResetFences, vk->device, 1, &runner->fence);
     return KT_OK;
 }
@@ -102,20 +101,19 @@ static kt_status set_up(vk_runner *runner, const kt_vk_desc *desc, VkQueue queue
     runner->base.calls = &calls;
     runner->base.gpu = &vk->gpu;
     runner->queue = queue;
-    runner->WaitForFences = (PFN_vkWaitForFences)vk->driver.GetDeviceProcAddr(vk->device, "vkWaitForFences");
     if (!kt_vk_family_can_copy(&vk->card, vk->default_family))
         return kt_fail(KT_ERROR_ARGUMENT, "queue family %u has neither compute nor graphics", vk->default_family);
 
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .queueFamilyIndex = vk->default_family};
-    KT_VK_TRY(&vk->driver, CreateCommandPool, vk->device, &pool, NULL, &runner->pool);
+    KT_VK_TRY_CREATE(&vk->driver, CreateCommandPool, &runner->pool, vk->device, &pool);
     VkCommandBufferAllocateInfo allocation = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = runner->pool, .commandBufferCount = 1};
     VkCommandBuffer commands;
     KT_VK_TRY(&vk->driver, AllocateCommandBuffers, vk->device, &allocation, &commands);
     runner->base.commands = commands;
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    KT_VK_TRY(&vk->driver, CreateFence, vk->device, &fence, NULL, &runner->fence);
+    KT_VK_TRY_CREATE(&vk->driver, CreateFence, &runner->fence, vk->device, &fence);
     return KT_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "backend/vulkan/submission.h"
 
+#include "backend/vulkan/results.h"
+
 static kt_status create(kt_vk *vk, kt_vk_queue *queue, kt_vk_submission **created)
 {
     const kt_allocator *allocator = kt_vk_allocator(vk);
@@ -9,10 +11,8 @@ static kt_status create(kt_vk *vk, kt_vk_queue *queue, kt_vk_submission **create
     submission->queue = queue;
     submission->entries.allocator = submission->ranges.allocator = submission->commands.allocator = allocator;
     submission->arena.allocator = allocator;
-    VkFence fence;
-    KT_VK_TRY(&vk->driver, CreateFence, vk->device, &(VkFenceCreateInfo){.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},
-              NULL, &fence);
-    submission->fence = fence;
+    VkFenceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    KT_VK_TRY_CREATE(&vk->driver, CreateFence, &submission->fence, vk->device, &info);
     return KT_OK;
 }
 
@@ -80,9 +80,7 @@ static kt_status add_commands(kt_vk *vk, kt_vk_submission *submission)
         VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                         .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
                                         .queueFamilyIndex = submission->queue->family};
-        VkCommandPool pool;
-        KT_VK_TRY(&vk->driver, CreateCommandPool, vk->device, &info, NULL, &pool);
-        submission->pool = pool;
+        KT_VK_TRY_CREATE(&vk->driver, CreateCommandPool, &submission->pool, vk->device, &info);
     }
     VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                         .commandPool = submission->pool,

@@ -58,38 +58,4 @@ void kt_vk_submission_destroy(kt_vk *vk, kt_vk_submission *submission, bool is_i
 /* Given its entries, readies the queries of the batch. If it is copied, that sets the entries' `before` and `after`. */
 kt_status kt_vk_submission_prepare(kt_vk *vk, kt_vk_submission *submission, const kt_batch *batch);
 
-/* Results */
-
-/* These three need the device's lock. Whether a range that is claimed already has the same slots and run: */
-bool kt_vk_range_repeats(const kt_vk_range *range);
-
-/* Lists a range as unread, once the results of earlier executions of its slots are saved or given up. */
-void kt_vk_range_claim(kt_vk *vk, kt_vk_range *range, bool is_simultaneous);
-void kt_vk_range_release(kt_vk_range *range);
-
-/* For a recording that is about to run untimed: protects earlier results from it, and resets its queries if it can. */
-void kt_vk_run_untimed(kt_vk *vk, kt_recorder *recorder);
-
-kt_outcome kt_vk_poll(kt_gpu *gpu, kt_batch *batch);
-void kt_vk_read(kt_gpu *gpu, kt_batch *batch, size_t segment, uint64_t *ticks);
-void kt_vk_retire(kt_gpu *gpu, kt_batch *batch, kt_outcome outcome);
-
-/* Submitting */
-
-/* One of the two arrays is set, unless the count is 0. */
-typedef struct kt_vk_submit_call {
-    VkQueue queue;
-    uint32_t count;
-    const VkSubmitInfo *submits;
-    const VkSubmitInfo2 *submits2;
-    VkFence fence;
-    bool is_second_form;
-} kt_vk_submit_call;
-
-uint32_t kt_vk_command_count(const kt_vk_submit_call *call, uint32_t submit);
-VkCommandBuffer kt_vk_command_at(const kt_vk_submit_call *call, uint32_t submit, uint32_t index);
-
-/* Makes the call, timed if it holds anything to time, and records it. */
-VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call);
-
 #endif

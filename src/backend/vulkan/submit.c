@@ -1,6 +1,7 @@
-/* Makes a program's submit call with what timing it needs, which may be a fence and command buffers of ours. */
+#include "backend/vulkan/submit.h"
+
 #include "backend/vulkan/chain.h"
-#include "backend/vulkan/submission.h"
+#include "backend/vulkan/results.h"
 
 uint32_t kt_vk_command_count(const kt_vk_submit_call *call, uint32_t submit)
 {
@@ -205,8 +206,7 @@ static VkResult signal_program_fence(kt_vk *vk, const kt_vk_submit_call *call)
     return result == VK_SUCCESS ? VK_SUCCESS : VK_ERROR_DEVICE_LOST;
 }
 
-/* A fence of ours may cost a second submit. The layer can do without, since it knows that every timestamp is written.
- */
+/* A fence of ours may cost a second submit. The layer does without, as it knows that every timestamp is written. */
 VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call)
 {
     if (atomic_load(&vk->gpu.is_lost) || kt_profiler_is_inherited(vk->gpu.profiler))

@@ -203,7 +203,7 @@ static void prepare(request *own, VkPhysicalDevice card)
         decline(own, kt_last_error());
         return;
     }
-    kt_vk_card_read(&own->card, &own->driver, own->instance->handle, card);
+    kt_vk_card_read(&own->card, &own->driver, card);
     const VkDeviceGroupDeviceCreateInfo *group =
         kt_vk_chain_find(own->info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
     if (group && group->physicalDeviceCount > 1) {
@@ -229,9 +229,7 @@ static void describe(request *own, const kt_vk *vk)
 {
     if (KT_MIN(own->instance->api_version, own->card.properties.apiVersion) < VK_API_VERSION_1_1)
         return;
-    PFN_vkGetPhysicalDeviceProperties2 get = (PFN_vkGetPhysicalDeviceProperties2)own->instance->next_get(
-        own->instance->handle, "vkGetPhysicalDeviceProperties2");
-    kt_vk_card_ask_driver(&own->card, get);
+    kt_vk_card_ask_driver(&own->card, &own->driver);
     kt_stream_describe_device(own->profiler->stream, vk->gpu.device,
                               KT_FIELDS(KT_TEXT_FIELD(DRIVER, own->card.driver)));
     if (!kt_vk_card_has_extension(&own->card, &own->driver, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
@@ -240,7 +238,7 @@ static void describe(request *own, const kt_vk *vk)
     VkPhysicalDeviceShaderSMBuiltinsPropertiesNV cores = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV, .pNext = &subgroups};
     VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &cores};
-    get(own->card.handle, &properties);
+    KT_VK_FUNCTION(&own->driver, GetPhysicalDeviceProperties2)(own->card.handle, &properties);
     kt_stream_describe_device(own->profiler->stream, vk->gpu.device,
                               KT_FIELDS(KT_INTEGER_FIELD(MULTIPROCESSORS, cores.shaderSMCount),
                                         KT_INTEGER_FIELD(WARP_SIZE, subgroups.subgroupSize),

@@ -1,5 +1,5 @@
 /* Queues, and the calls that submit to them, wait for them and present. */
-#include "backend/vulkan/submission.h"
+#include "backend/vulkan/submit.h"
 #include "base/os/format.h"
 #include "inject/vulkan/commands.h"
 

@@ -1,0 +1,23 @@
+/* Makes a program's submit call with what timing it needs, which may be a fence and command buffers of ours. */
+#ifndef KT_BACKEND_VULKAN_SUBMIT_H
+#define KT_BACKEND_VULKAN_SUBMIT_H
+
+#include "backend/vulkan/device.h"
+
+/* One of the two arrays is set, unless the count is 0. */
+typedef struct kt_vk_submit_call {
+    VkQueue queue;
+    uint32_t count;
+    const VkSubmitInfo *submits;
+    const VkSubmitInfo2 *submits2;
+    VkFence fence;
+    bool is_second_form;
+} kt_vk_submit_call;
+
+uint32_t kt_vk_command_count(const kt_vk_submit_call *call, uint32_t submit);
+VkCommandBuffer kt_vk_command_at(const kt_vk_submit_call *call, uint32_t submit, uint32_t index);
+
+/* Makes the call, timed if it holds anything to time, and records it. */
+VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call);
+
+#endif
