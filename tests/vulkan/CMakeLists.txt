@@ -14,8 +14,8 @@ set_target_properties(vulkan_stage PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_C
 target_link_libraries(vulkan_stage PUBLIC vulkan_app)
 add_dependencies(vulkan_stage vulkan_fake)
 
-kt_add_test_program(vulkan_habits vulkan_habits.c leaks.c)
-kt_add_shaders(vulkan_habits rays.rgen)
+kt_add_test_program(vulkan_habits habits/main.c habits/objects.c habits/recordings.c leaks.c)
+kt_add_shaders(vulkan_habits habits/rays.rgen sized.comp)
 target_link_libraries(vulkan_habits PRIVATE vulkan_stage)
 
 # Each of these runs on the fake driver, and on the best real one: once with validation, and once for `make test-gpu`.
@@ -38,7 +38,8 @@ target_link_libraries(scopes_vulkan_static PRIVATE vulkan_app)
 
 set(layer ${PROJECT_SOURCE_DIR}/src/inject/vulkan)
 kt_add_test(test_vulkan_tables test_vulkan_tables.c ${layer}/spirv.c ${layer}/formats.c)
-kt_add_shaders(test_vulkan_tables sized.comp)
+target_include_directories(test_vulkan_tables SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(test_vulkan_tables vulkan_habits) # which compiles sized.comp
 target_include_directories(test_vulkan_tables PRIVATE ${KT_VULKAN_INCLUDE})
 
 if(KT_WEBGPUS)

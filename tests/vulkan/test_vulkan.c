@@ -7,6 +7,7 @@
 #include <kerntime/vulkan.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 #define IN_PASS VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT
 
@@ -151,6 +152,31 @@ static void a_scope_spans_command_buffers(void **state)
     const kt_frame *frame = finish_frame();
     assert_string_equal(tree_of(frame), "both(a,b)");
     assert_true(gpu_ns(frame->first_scope) >= gpu_ns(scope_named(frame, "a")) + gpu_ns(scope_named(frame, "b")));
+    assert_int_equal(said.count, 0);
+}
+
+static void an_explicit_parent_may_be_on_another_command_buffer(void **state)
+{
+    (void)state;
+    VkCommandBuffer first = plain(ONCE);
+    VkCommandBuffer second = plain(ONCE);
+    kt_scope parent = kt_vk_begin_static(gpu, first, "parent");
+    kt_scope child = kt_vk_begin_in(gpu, second, parent, "child");
+    kt_vk_end(gpu, with_work(second, "work", 10), child);
+    kt_vk_end(gpu, first, parent);
+    submit(ended(first));
+    submit(ended(second));
+    assert_string_equal(tree_of(finish_frame()), "parent(child(work))");
+}
+
+static void a_forgotten_recording_leaves_no_scopes(void **state)
+{
+    (void)state;
+    VkCommandBuffer commands = ended(with_work(plain(ONCE), "forgotten", 10));
+    kt_vk_forget(gpu, commands);
+    app_begin_commands(commands, ONCE);
+    submit(ended(with_work(commands, "kept", 10)));
+    assert_string_equal(tree_of(finish_frame()), "kept");
     assert_int_equal(said.count, 0);
 }
 
@@ -364,6 +390,45 @@ static void destroying_leaves_running_work_alone(void **state)
     own.fake->is_stalled = false;
 }
 
+/* A loader for a driver that has only the KHR extension. As a real one does, it hands out the EXT's query anyway. */
+static unsigned domain_query_count;
+
+static VkResult count_domain_query(VkPhysicalDevice card, uint32_t *count, VkTimeDomainEXT *domains)
+{
+    domain_query_count++;
+    return ((PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsEXT)vkGetInstanceProcAddr(
+        own.app.instance, "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT"))(card, count, domains);
+}
+
+static PFN_vkVoidFunction get_from_newer_device(VkDevice device, const char *name)
+{
+    if (strcmp(name, "vkGetCalibratedTimestampsEXT") == 0)
+        return NULL;
+    return vkGetDeviceProcAddr(device,
+                               strcmp(name, "vkGetCalibratedTimestampsKHR") ? name : "vkGetCalibratedTimestampsEXT");
+}
+
+static PFN_vkVoidFunction get_from_newer_instance(VkInstance instance, const char *name)
+{
+    if (strcmp(name, "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT") == 0)
+        return abort;
+    if (strcmp(name, "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR") == 0)
+        return (PFN_vkVoidFunction)count_domain_query;
+    return strcmp(name, "vkGetDeviceProcAddr") ? vkGetInstanceProcAddr(instance, name)
+                                               : (PFN_vkVoidFunction)get_from_newer_device;
+}
+
+static void time_domains_are_asked_of_the_extension_that_is_enabled(void **state)
+{
+    (void)state;
+    kt_vk_desc desc = usual_desc();
+    desc.get_instance_proc_addr = get_from_newer_instance;
+    kt_vk_destroy(gpu);
+    domain_query_count = 0;
+    assert_ok(kt_vk_create(profiler, &desc, &gpu));
+    assert_int_equal(domain_query_count > 0, own.app.has_host_query_reset); /* which comes with calibration here */
+}
+
 static _Atomic int failing_allocation;
 
 static void *failing_reallocate(void *user, void *memory, size_t size)
@@ -427,6 +492,8 @@ int main(void)
     const struct CMUnitTest anywhere[] = {
         TEST(scopes_work_in_multiview_passes_and_secondaries),
         TEST(a_scope_spans_command_buffers),
+        TEST(an_explicit_parent_may_be_on_another_command_buffer),
+        TEST(a_forgotten_recording_leaves_no_scopes),
         TEST(each_submit_of_a_recording_is_a_sample),
         TEST(a_secondary_that_runs_twice_loses_one_sample_and_says_so),
         TEST(a_recording_without_scopes_shows_none_of_the_last_one),
@@ -440,6 +507,7 @@ int main(void)
         TEST(described_recordings_need_no_commands_of_ours),
         TEST(a_refused_submit_can_be_retried),
         TEST(a_lost_device_gives_one_diagnostic_and_its_frames),
+        TEST(time_domains_are_asked_of_the_extension_that_is_enabled),
         TEST(every_allocation_may_fail),
         TEST(destroying_leaves_running_work_alone),
     };

@@ -178,6 +178,52 @@ def test_a_ray_tracing_launch_is_a_dispatch(habit, where):
     assert habit(where, "rays").of("dispatch")[0]["name"] == launch["name"]
 
 
+@pytest.mark.parametrize("where", ["fake", GPU])
+def test_work_is_named_after_its_shader_objects(habit, where):
+    trace = habit(where, "shader_objects", "--detail", "draw")
+    assert_whole(trace)
+    before, named, unnamed, after = trace.of("dispatch")
+    assert [event["name"] for event in (before, named, after)] == ["grind", "named", "grind"]
+    assert re.fullmatch("main#[0-9a-f]{8}", unnamed["name"])
+    assert [event["group_size_x"] for event in (before, named, unnamed, after)] == [64, 16, 16, 64]
+    if where == "fake":
+        assert [draw["name"] for draw in trace.of("draw")] == ["paint", "shade", "place"]
+        assert trace.counts("compile_call")["vkCreateShadersEXT"] == 4
+
+
+def test_pipelines_made_from_identifiers_are_told_apart(habit):
+    names = habit("fake", "pipelines_without_code").counts("dispatch")
+    assert [name.split("#")[0] for name in names] == ["cached:main"] * 2
+
+
+def test_a_render_pass_outlives_a_twin_with_the_same_handle(habit):
+    assert durations(habit("fake", "twin_passes", "--detail", "draw").of("draw")) == exactly(7000)
+
+
+def test_a_copy_from_layers_to_slices_counts_them_once(habit):
+    assert [copy["bytes"] for copy in habit("fake", "copy_to_volume").of("copy")] == [64 * 32 * 4 * 4]
+
+
+def test_windows_presented_one_by_one_share_their_frames(habit):
+    trace = habit("fake", "two_windows")
+    assert trace.counts("present_call") == {"vkQueuePresentKHR": 25}
+    ends = [call["end"] for call in trace.of("present_call")]
+    last_presents = [sum(end <= frame["end"] for end in ends) for frame in trace.of("frame")]
+    assert last_presents == [1, *range(2, 21, 2), 22, 23, 24, 25]
+
+
+@everywhere
+def test_a_simultaneous_secondary_resets_no_query_inside_its_own_pass(habit, where):
+    trace = habit(where, "pass_in_secondary")
+    assert ["reason" in event for event in trace.of("pass") + trace.of("gpu_scope")] == [False, True]
+    assert trace.total("unsupported") == 1
+
+
+def test_a_pass_with_newer_contents_and_a_newer_end_is_timed(habit):
+    trace = habit("fake", "newer_pass", "--detail", "draw")
+    assert durations(trace.of("pass") + trace.of("draw")) == exactly(7000, 7000)
+
+
 def test_neighbours_share_a_timestamp(habit):
     trace = habit("fake", "neighbours")
     assert int(trace.stdout) == 11

@@ -13,6 +13,7 @@ typedef enum kt_layer_phase {
     KT_PHASE_SUSPENDED,
 } kt_layer_phase;
 
+/* A bound pipeline or shader object. */
 typedef struct kt_layer_pipeline {
     char name[KT_LAYER_NAME_SIZE]; /* "" if none is bound */
     uint32_t group_size[3];
@@ -37,7 +38,8 @@ typedef struct kt_layer_state {
     bool is_past_barrier;
     kt_slot shared;
     kt_layer_label_effect labels;
-    kt_layer_pipeline compute, rays, graphics;
+    kt_layer_pipeline compute, rays;
+    kt_layer_pipeline graphics, vertices; /* with shader objects: the fragment shader, and the vertex or mesh shader */
 } kt_layer_state;
 
 typedef struct kt_layer_command {

@@ -15,30 +15,6 @@ static const hook other_hooks[] = {KT_LAYER_OTHER_HOOKS(HOOK)};
 static const hook lifetime_hooks[] = {HOOK(CreateInstance, "") HOOK(DestroyInstance, "") HOOK(CreateDevice, "")
                                           HOOK(DestroyDevice, "")};
 
-kt_layer_list kt_layer_instances, kt_layer_devices;
-_Thread_local bool kt_layer_calls_are_own;
-
-void *kt_layer_list_take(kt_layer_list *list, size_t size)
-{
-    kt_lock(&list->lock);
-    kt_layer_entry *entry = list->first;
-    while (entry && entry->key)
-        entry = entry->next;
-    if (entry) {
-        memset(entry + 1, 0, size - sizeof *entry);
-    } else {
-        entry = kt_allocate(NULL, 1, size);
-        if (entry) {
-            entry->next = list->first;
-            list->first = entry;
-        }
-    }
-    if (entry)
-        entry->key = entry;
-    kt_unlock(&list->lock);
-    return entry;
-}
-
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

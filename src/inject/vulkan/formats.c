@@ -113,8 +113,9 @@ uint64_t kt_layer_region_bytes(VkFormat format, VkImageAspectFlags aspect, VkExt
     const family *known = family_of(format);
     if (!known)
         return plane_texel_bytes(format, aspect) * extent.width * extent.height * extent.depth;
-    uint64_t bytes =
-        (aspect == VK_IMAGE_ASPECT_STENCIL_BIT ? 0U : known->bytes) + !!(aspect & VK_IMAGE_ASPECT_STENCIL_BIT);
+    uint64_t bytes = aspect == VK_IMAGE_ASPECT_STENCIL_BIT ? 1 : known->bytes;
+    if (aspect == (VK_IMAGE_ASPECT_DEPTH_BIT | VK_IMAGE_ASPECT_STENCIL_BIT) && format != VK_FORMAT_D24_UNORM_S8_UINT)
+        bytes++; /* in that format the stencil takes the byte that pads the depth */
     uint64_t columns = ((uint64_t)extent.width + known->block_width - 1) / known->block_width;
     uint64_t rows = ((uint64_t)extent.height + known->block_height - 1) / known->block_height;
     return bytes * columns * rows * extent.depth;

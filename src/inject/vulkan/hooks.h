@@ -4,6 +4,7 @@
 #define KT_INJECT_VULKAN_HOOKS_H
 
 #include "backend/vulkan/driver.h"
+#include "inject/vulkan/newer.h"
 
 #ifdef VK_EXT_mesh_shader
 #define KT_LAYER_MESH_HOOKS(X)         \
@@ -50,6 +51,7 @@
     X(AcquireNextImageKHR, "")               \
     X(AcquireNextImage2KHR, "")              \
     X(WaitForPresentKHR, "")                 \
+    X(DestroySwapchainKHR, "")               \
     X(QueueWaitIdle, "")                     \
     X(DeviceWaitIdle, "")                    \
     X(WaitForFences, "")                     \
@@ -76,6 +78,8 @@
     X(CreateGraphicsPipelines, "")           \
     X(CreateRayTracingPipelinesKHR, "")      \
     X(DestroyPipeline, "")                   \
+    X(CreateShadersEXT, "")                  \
+    X(DestroyShaderEXT, "")                  \
     X(DebugMarkerSetObjectNameEXT, "")       \
     X(CreateCommandPool, "")                 \
     X(ResetCommandPool, "")                  \
@@ -102,7 +106,10 @@
     X(CmdEndRenderPass2, "KHR")              \
     X(CmdBeginRendering, "KHR")              \
     X(CmdEndRendering, "KHR")                \
+    X(CmdEndRendering2EXT, "")               \
+    X(CmdEndRendering2KHR, "")               \
     X(CmdBindPipeline, "")                   \
+    X(CmdBindShadersEXT, "")                 \
     X(CmdDispatch, "")                       \
     X(CmdDispatchBase, "KHR")                \
     X(CmdDispatchIndirect, "")               \

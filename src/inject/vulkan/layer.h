@@ -72,8 +72,10 @@ typedef struct kt_layer_device {
     atomic_bool has_unknown_commands; /* the program can record work that we do not see */
     _Atomic int64_t frame_start_ns;
 
-    kt_mutex lock; /* for `objects`, and for adding queues */
+    kt_mutex lock; /* for the three below, and for adding queues */
     kt_map objects;
+    VkSwapchainKHR leading_swapchain; /* whose presents end frames */
+    uint64_t frame_count;
     kt_layer_queue *_Atomic queues;
 } kt_layer_device;
 
@@ -98,6 +100,9 @@ static inline kt_stream *kt_layer_stream(const kt_layer_device *device)
     return device->vk->gpu.profiler->stream;
 }
 
+/* Whether the process runs under `kerntime record`. */
+bool kt_layer_is_recorded(void);
+
 /* The process's profiler, made on first use; null outside `kerntime record`. */
 kt_profiler *kt_layer_profiler(void);
 
@@ -106,6 +111,9 @@ void kt_layer_load_table(kt_layer_device *device, VkDevice handle, const kt_laye
 /* Records an API call of the program's that has just returned, and gives back its result. */
 VkResult kt_layer_note_call(kt_layer_device *device, kt_event_kind kind, const char *name, int64_t start_ns,
                             VkResult result);
+
+/* Does nothing once it has started. */
+void kt_layer_start_first_frame(kt_layer_device *device);
 
 /* Null if the program has not asked for the queue, or memory ran out then. */
 kt_layer_queue *kt_layer_find_queue(kt_layer_device *device, VkQueue handle);

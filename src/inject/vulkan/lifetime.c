@@ -1,7 +1,7 @@
-/* Creating and destroying instances and devices, with the features and extensions that timing can use. */
+/* Creating and destroying instances and devices. */
 #include "backend/vulkan/chain.h"
 #include "inject/vulkan/commands.h"
-#include "inject/vulkan/objects.h"
+#include "inject/vulkan/features.h"
 
 #include <vulkan/vk_layer.h>
 
@@ -10,30 +10,6 @@
      KT_CALL_BIT(KT_EVENT_COMPILE_CALL) | KT_CALL_BIT(KT_EVENT_MODULE_LOAD_CALL) |                                 \
      KT_CALL_BIT(KT_EVENT_PRESENT_CALL) | KT_CALL_BIT(KT_EVENT_STARTUP_CALL) | KT_CALL_BIT(KT_EVENT_SHUTDOWN_CALL))
 
-static bool is_being_recorded(void)
-{
-    kt_session session;
-    bool is_joined = kt_session_join(&session);
-    if (is_joined)
-        kt_session_leave(&session);
-    return is_joined;
-}
-
-kt_profiler *kt_layer_profiler(void)
-{
-    static kt_mutex lock;
-    static kt_profiler *profiler;
-    kt_lock(&lock);
-    if (!profiler || kt_profiler_is_inherited(profiler)) {
-        profiler = NULL;
-        if (is_being_recorded())
-            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler);
-    }
-    kt_profiler *current = profiler;
-    kt_unlock(&lock);
-    return current;
-}
-
 /* The loader's own structs in a create info, which layers are meant to write to. Both kinds begin alike. */
 static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFunction function)
 {
@@ -41,29 +17,6 @@ static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFu
     while (info && info->function != function)
         info = kt_vk_chain_find(info->pNext, type);
     return (void *)info;
-}
-
-static bool has_name(const char *const *names, uint32_t count, const char *name)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
-    return false;
-}
-
-/* False when memory runs out. */
-static bool add_name(kt_arena *arena, const char *const **names, uint32_t *count, const char *name)
-{
-    if (has_name(*names, *count, name))
-        return true;
-    const char **longer = kt_arena_allocate(arena, (*count + 1) * sizeof *longer);
-    if (!longer)
-        return false;
-    for (uint32_t i = 0; i < *count; i++)
-        longer[i] = (*names)[i];
-    longer[(*count)++] = name;
-    *names = longer;
-    return true;
 }
 
 VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
@@ -77,15 +30,16 @@ VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAlloc
     instance->next_get = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     instance->api_version = info->pApplicationInfo ? info->pApplicationInfo->apiVersion : 0;
-    instance->is_recorded = is_being_recorded();
+    instance->is_recorded = kt_layer_is_recorded();
 
     /* The loader keeps an instance extension from the drivers that lack it. */
     kt_arena arena = {0};
     VkInstanceCreateInfo edited = *info;
     instance->has_properties2 =
         instance->api_version >= VK_API_VERSION_1_1 ||
-        (instance->is_recorded && add_name(&arena, &edited.ppEnabledExtensionNames, &edited.enabledExtensionCount,
-                                           VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME));
+        (instance->is_recorded &&
+         kt_layer_add_extension(&arena, &edited.ppEnabledExtensionNames, &edited.enabledExtensionCount,
+                                VK_KHR_GET_PHYSICAL_DEVICE_PROPERTIES_2_EXTENSION_NAME));
     VkResult result = ((PFN_vkCreateInstance)instance->next_get(NULL, "vkCreateInstance"))(&edited, allocator, handle);
     kt_arena_free(&arena);
     if (result == VK_SUCCESS) {
@@ -144,48 +98,9 @@ typedef struct request {
     kt_profiler *profiler; /* null if it will not be recorded */
     kt_vk_driver driver;
     kt_vk_card card;
-    VkDeviceCreateInfo info;
-    kt_arena arena;
-    VkPhysicalDeviceHostQueryResetFeatures host_reset;
+    kt_layer_features features;
     bool has_host_reset;
 } request;
-
-static bool enable_extension(request *own, const char *name)
-{
-    return own->instance->has_properties2 && kt_vk_card_has_extension(&own->card, &own->driver, name) &&
-           add_name(&own->arena, &own->info.ppEnabledExtensionNames, &own->info.enabledExtensionCount, name);
-}
-
-/* The feature has two homes, and a create info may use only one. */
-static bool enable_host_reset(request *own)
-{
-    const void **chain = &own->info.pNext;
-    VkStructureType core_type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
-    const VkPhysicalDeviceVulkan12Features *core = kt_vk_chain_find(*chain, core_type);
-    if (core) {
-        VkPhysicalDeviceVulkan12Features *copy =
-            core->hostQueryReset ? NULL : kt_vk_chain_edit(&own->arena, chain, core_type);
-        if (copy)
-            copy->hostQueryReset = VK_TRUE;
-        return copy || core->hostQueryReset;
-    }
-    VkStructureType type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES;
-    const VkPhysicalDeviceHostQueryResetFeatures *alone = kt_vk_chain_find(*chain, type);
-    if (alone && alone->hostQueryReset)
-        return true;
-    if (!enable_extension(own, VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME))
-        return false;
-    VkPhysicalDeviceHostQueryResetFeatures *feature =
-        alone ? kt_vk_chain_edit(&own->arena, chain, type) : &own->host_reset;
-    if (!feature)
-        return false;
-    if (!alone) {
-        *feature = (VkPhysicalDeviceHostQueryResetFeatures){.sType = type, .pNext = (void *)*chain};
-        *chain = feature;
-    }
-    feature->hostQueryReset = VK_TRUE;
-    return true;
-}
 
 static void decline(request *own, const char *reason)
 {
@@ -205,23 +120,16 @@ static void prepare(request *own, VkPhysicalDevice card)
     }
     kt_vk_card_read(&own->card, &own->driver, card);
     const VkDeviceGroupDeviceCreateInfo *group =
-        kt_vk_chain_find(own->info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
+        kt_vk_chain_find(own->features.info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
     if (group && group->physicalDeviceCount > 1) {
         decline(own, "it is a group of several GPUs, whose clocks differ");
         return;
     }
-    own->has_host_reset = enable_host_reset(own);
-    if (!enable_extension(own, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME))
-        enable_extension(own, "VK_KHR_calibrated_timestamps");
-}
-
-static bool has_dynamic_rendering(const VkDeviceCreateInfo *info)
-{
-    const VkPhysicalDeviceVulkan13Features *core =
-        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
-    const VkPhysicalDeviceDynamicRenderingFeatures *alone =
-        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DYNAMIC_RENDERING_FEATURES);
-    return (core && core->dynamicRendering) || (alone && alone->dynamicRendering);
+    own->features.card = &own->card;
+    own->features.driver = &own->driver;
+    own->features.may_add_extensions = own->instance->has_properties2;
+    own->has_host_reset = kt_layer_enable_host_reset(&own->features);
+    kt_layer_enable_calibration(&own->features);
 }
 
 /* Adds what only Vulkan 1.1 and vendors' extensions can tell. */
@@ -248,15 +156,15 @@ static void describe(request *own, const kt_vk *vk)
 
 static void attach(request *own, kt_layer_device *device, VkDevice handle, int64_t start_ns)
 {
-    const VkLayerDeviceCreateInfo *callback =
-        find_loader_info(own->info.pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LOADER_DATA_CALLBACK);
+    const VkLayerDeviceCreateInfo *callback = find_loader_info(
+        own->features.info.pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LOADER_DATA_CALLBACK);
     const kt_control *control = kt_stream_control(own->profiler->stream);
     if (!callback || !control) {
         decline(own, callback ? "the recording has ended" : "the Vulkan loader is too old");
         return;
     }
     device->detail = (kt_detail_level)control->detail;
-    device->may_suspend = has_dynamic_rendering(&own->info);
+    device->may_suspend = kt_layer_has_dynamic_rendering(&own->features.info);
     kt_vk_desc desc = {.instance = own->instance->handle,
                        .physical_device = own->card.handle,
                        .device = handle,
@@ -282,7 +190,7 @@ VkResult kt_layer_CreateDevice(VkPhysicalDevice card, const VkDeviceCreateInfo *
 {
     VkLayerDeviceCreateInfo *link =
         find_loader_info(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO, VK_LAYER_LINK_INFO);
-    request own = {.instance = kt_layer_list_find(&kt_layer_instances, card), .info = *info};
+    request own = {.instance = kt_layer_list_find(&kt_layer_instances, card), .features.info = *info};
     if (!link || !own.instance)
         return VK_ERROR_INITIALIZATION_FAILED;
     kt_layer_device *device = kt_layer_list_take(&kt_layer_devices, sizeof *device);
@@ -298,14 +206,14 @@ VkResult kt_layer_CreateDevice(VkPhysicalDevice card, const VkDeviceCreateInfo *
 
     prepare(&own, card);
     int64_t start_ns = kt_now_ns();
-    VkResult result = create(card, &own.info, allocator, handle);
+    VkResult result = create(card, &own.features.info, allocator, handle);
     if (result == VK_SUCCESS) {
         device->next_destroy = (PFN_vkDestroyDevice)device->next_get(*handle, "vkDestroyDevice");
         kt_layer_load_table(device, *handle, own.instance);
         if (own.profiler)
             attach(&own, device, *handle, start_ns);
     }
-    kt_arena_free(&own.arena);
+    kt_arena_free(&own.features.arena);
     device->entry.key = result == VK_SUCCESS ? kt_layer_key_of(*handle) : NULL;
     return result;
 }

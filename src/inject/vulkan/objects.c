@@ -38,18 +38,30 @@ void kt_layer_remember(kt_layer_device *device, uint64_t handle, kt_layer_object
     }
     *own = object;
     kt_lock(&device->lock);
-    kt_layer_object *replaced = kt_layer_find(device, object.type, handle);
-    bool is_kept = kt_map_put(&device->objects, key_of(object.type, handle), (uintptr_t)own);
+    kt_layer_object *twin = kt_layer_find(device, object.type, handle);
+    if (twin)
+        twin->twins++;
+    bool is_kept = !twin && kt_map_put(&device->objects, key_of(object.type, handle), (uintptr_t)own);
     kt_unlock(&device->lock);
-    destroy(is_kept ? replaced : own);
+    if (!is_kept)
+        destroy(own);
+}
+
+void kt_layer_remember_if_new(kt_layer_device *device, VkObjectType type, uint64_t handle)
+{
+    if (!kt_layer_look_up(device, type, handle, NULL).type)
+        kt_layer_remember(device, handle, (kt_layer_object){.type = type});
 }
 
 void kt_layer_forget(kt_layer_device *device, VkObjectType type, uint64_t handle)
 {
     kt_lock(&device->lock);
-    kt_layer_object *object = object_at(kt_map_take(&device->objects, key_of(type, handle)));
+    kt_layer_object *object = kt_layer_find(device, type, handle);
+    if (object && object->twins)
+        object->twins--;
+    else
+        destroy(object_at(kt_map_take(&device->objects, key_of(type, handle))));
     kt_unlock(&device->lock);
-    destroy(object);
 }
 
 void kt_layer_copy_name(char into[KT_LAYER_NAME_SIZE], const char *name)
@@ -66,8 +78,9 @@ kt_layer_object kt_layer_look_up(kt_layer_device *device, VkObjectType type, uin
     kt_lock(&device->lock);
     const kt_layer_object *object = kt_layer_find(device, type, handle);
     kt_layer_object copy = object ? *object : (kt_layer_object){0};
+    bool has_made_name = type == VK_OBJECT_TYPE_PIPELINE || type == VK_OBJECT_TYPE_SHADER_EXT;
     if (name)
-        kt_layer_copy_name(name, !copy.name && type == VK_OBJECT_TYPE_PIPELINE ? copy.extra : copy.name);
+        kt_layer_copy_name(name, !copy.name && has_made_name ? copy.extra : copy.name);
     kt_unlock(&device->lock);
     copy.name = copy.extra = NULL;
     return copy;
@@ -88,9 +101,8 @@ void kt_layer_free_objects(kt_layer_device *device)
 
 static void set_name(kt_layer_device *device, VkObjectType type, uint64_t handle, const char *name)
 {
-    /* A pipeline whose creation was deferred is new to us here. */
-    if (type == VK_OBJECT_TYPE_PIPELINE && !kt_layer_look_up(device, type, handle, NULL).type)
-        kt_layer_remember(device, handle, (kt_layer_object){.type = type});
+    if (type == VK_OBJECT_TYPE_PIPELINE) /* its creation may have been deferred */
+        kt_layer_remember_if_new(device, type, handle);
     kt_lock(&device->lock);
     kt_layer_object *object = kt_layer_find(device, type, handle);
     if (object) {
@@ -133,3 +145,5 @@ DESTROY_HOOK(RenderPass, RENDER_PASS)
 DESTROY_HOOK(Framebuffer, FRAMEBUFFER)
 DESTROY_HOOK(ShaderModule, SHADER_MODULE)
 DESTROY_HOOK(Pipeline, PIPELINE)
+DESTROY_HOOK(ShaderEXT, SHADER_EXT)
+DESTROY_HOOK(SwapchainKHR, SWAPCHAIN_KHR)

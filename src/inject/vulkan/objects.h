@@ -16,8 +16,9 @@ typedef enum kt_layer_place {
 
 typedef struct kt_layer_object {
     VkObjectType type;
-    char *name;  /* the program's, or null */
-    void *extra; /* freed with it: see below */
+    uint32_t twins; /* how many other objects Vulkan has given the same handle, as it may if they are alike */
+    char *name;     /* the program's, or null */
+    void *extra;    /* freed with it: see below */
     union {
         struct {
             uint64_t bytes;
@@ -33,9 +34,10 @@ typedef struct kt_layer_object {
         struct {
             uint64_t hash;
             size_t entry_count;     /* of a module, whose extra is its kt_spirv_entry array */
-            uint32_t group_size[3]; /* of a pipeline, whose extra is the name that we made for it */
+            uint32_t group_size[3]; /* of a pipeline or shader object, whose extra is the name that we made for it */
         } code;
-        uint32_t count; /* of a render pass's view masks or a framebuffer's VkImageViews, which are its extra */
+        uint32_t count;      /* of a render pass's view masks or a framebuffer's VkImageViews, which are its extra */
+        uint64_t last_frame; /* in which a swapchain was presented, counting from 1 */
         struct {
             uint32_t family;
             struct kt_layer_command *first;
@@ -45,6 +47,9 @@ typedef struct kt_layer_object {
 
 /* Takes over the object's `extra`, even if memory runs out. */
 void kt_layer_remember(kt_layer_device *device, uint64_t handle, kt_layer_object object);
+
+/* For an object whose creation the layer may not have seen. */
+void kt_layer_remember_if_new(kt_layer_device *device, VkObjectType type, uint64_t handle);
 
 /* Call it before the driver frees the handle, which another thread may be given at once. */
 void kt_layer_forget(kt_layer_device *device, VkObjectType type, uint64_t handle);

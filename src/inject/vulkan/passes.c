@@ -188,7 +188,8 @@ static const kt_layer_table *before_render_pass(VkCommandBuffer commands, const 
         command->state.render_pass = info->renderPass;
         command->state.subpass = 0;
         command->state.will_suspend = false;
-        enter_subpass(command, views_of(device, info->renderPass, 0), contents == VK_SUBPASS_CONTENTS_INLINE);
+        enter_subpass(command, views_of(device, info->renderPass, 0),
+                      contents != VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
     }
     return &device->next;
 }
@@ -199,7 +200,7 @@ static const kt_layer_table *before_subpass(VkCommandBuffer commands, VkSubpassC
     kt_layer_command *command = kt_layer_command_of(device, commands);
     if (command)
         enter_subpass(command, views_of(device, command->state.render_pass, ++command->state.subpass),
-                      contents == VK_SUBPASS_CONTENTS_INLINE);
+                      contents != VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
     return &device->next;
 }
 
@@ -232,20 +233,6 @@ void kt_layer_CmdNextSubpass2(VkCommandBuffer commands, const VkSubpassBeginInfo
     before_subpass(commands, begin->contents)->CmdNextSubpass2(commands, begin, end);
 }
 
-void kt_layer_CmdEndRenderPass(VkCommandBuffer commands)
-{
-    kt_layer_device *device = kt_layer_device_of(commands);
-    device->next.CmdEndRenderPass(commands);
-    after_pass(device, commands);
-}
-
-void kt_layer_CmdEndRenderPass2(VkCommandBuffer commands, const VkSubpassEndInfo *end)
-{
-    kt_layer_device *device = kt_layer_device_of(commands);
-    device->next.CmdEndRenderPass2(commands, end);
-    after_pass(device, commands);
-}
-
 void kt_layer_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo *info)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
@@ -258,14 +245,23 @@ void kt_layer_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo 
         command->state.will_suspend = info->flags & VK_RENDERING_SUSPENDING_BIT;
         if (command->state.will_suspend)
             atomic_store(&device->has_suspended, true);
-        enter_subpass(command, info->viewMask, !(info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT));
+        enter_subpass(command, info->viewMask,
+                      info->flags & VK_RENDERING_CONTENTS_INLINE_BIT_EXT ||
+                          !(info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT));
     }
     device->next.CmdBeginRendering(commands, info);
 }
 
-void kt_layer_CmdEndRendering(VkCommandBuffer commands)
-{
-    kt_layer_device *device = kt_layer_device_of(commands);
-    device->next.CmdEndRendering(commands);
-    after_pass(device, commands);
-}
+#define END_HOOK(Name, parameters, ...)                         \
+    void kt_layer_##Name parameters                             \
+    {                                                           \
+        kt_layer_device *device = kt_layer_device_of(commands); \
+        device->next.Name(__VA_ARGS__);                         \
+        after_pass(device, commands);                           \
+    }
+
+END_HOOK(CmdEndRenderPass, (VkCommandBuffer commands), commands)
+END_HOOK(CmdEndRenderPass2, (VkCommandBuffer commands, const VkSubpassEndInfo *end), commands, end)
+END_HOOK(CmdEndRendering, (VkCommandBuffer commands), commands)
+END_HOOK(CmdEndRendering2EXT, (VkCommandBuffer commands, const VkRenderingEndInfoEXT *end), commands, end)
+END_HOOK(CmdEndRendering2KHR, (VkCommandBuffer commands, const VkRenderingEndInfoEXT *end), commands, end)

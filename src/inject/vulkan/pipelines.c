@@ -1,4 +1,4 @@
-/* Shader modules and pipelines: the time that building them takes, and the names and sizes that they give to work. */
+/* Shaders and pipelines: the time that building them takes, and the names and sizes that they give to work. */
 #include "backend/vulkan/chain.h"
 #include "base/hash.h"
 #include "base/os/format.h"
@@ -26,7 +26,7 @@ VkResult kt_layer_CreateShaderModule(VkDevice handle, const VkShaderModuleCreate
     return result;
 }
 
-/* A pipeline, as its stages are gone through. */
+/* A pipeline or a shader object, as its stages are gone through. */
 typedef struct summary {
     kt_layer_object pipeline;
     char title[KT_LAYER_NAME_SIZE]; /* the main stage's entry point, after its module's name if that has one */
@@ -62,17 +62,45 @@ static void add_module(summary *own, const VkPipelineShaderStageCreateInfo *stag
             own->pipeline.code.group_size[axis] = specialised_size(entries[i].dimensions[axis], constants);
 }
 
-/* A stage may carry its code in place of a module, or only an identifier of it. */
+/* The hash of the identifier that stands for a stage's code, or 0. */
+static uint64_t identifier_hash(const VkPipelineShaderStageCreateInfo *stage)
+{
+#ifdef VK_EXT_shader_module_identifier
+    const VkPipelineShaderStageModuleIdentifierCreateInfoEXT *known =
+        kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_MODULE_IDENTIFIER_CREATE_INFO_EXT);
+    if (known && known->identifierSize)
+        return kt_hash_bytes(known->pIdentifier, known->identifierSize);
+#endif
+    (void)stage;
+    return 0;
+}
+
+/* In place of a module, a stage may carry its code or an identifier of it, and a name. */
 static void add_stage(kt_layer_device *device, summary *own, const VkPipelineShaderStageCreateInfo *stage)
 {
-    const VkShaderModuleCreateInfo *code =
-        stage->module ? NULL : kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-    kt_layer_object carried = code ? read_module(code) : (kt_layer_object){0};
     kt_lock(&device->lock);
     const kt_layer_object *module = kt_layer_find(device, VK_OBJECT_TYPE_SHADER_MODULE, (uint64_t)stage->module);
-    add_module(own, stage, module ? module : &carried);
+    if (module)
+        add_module(own, stage, module);
     kt_unlock(&device->lock);
+    if (module)
+        return;
+    const VkShaderModuleCreateInfo *code = kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+    const VkDebugUtilsObjectNameInfoEXT *naming =
+        kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
+    kt_layer_object carried = code ? read_module(code) : (kt_layer_object){.code.hash = identifier_hash(stage)};
+    carried.name = naming ? (char *)naming->pObjectName : NULL;
+    add_module(own, stage, &carried);
     kt_free(NULL, carried.extra);
+}
+
+static void remember_summary(kt_layer_device *device, uint64_t handle, summary *own)
+{
+    char name[KT_LAYER_NAME_SIZE];
+    kt_format(name, sizeof name, "%.140s#%08x", *own->title ? own->title : "pipeline",
+              (uint32_t)own->pipeline.code.hash);
+    own->pipeline.extra = kt_copy_text(NULL, name);
+    kt_layer_remember(device, handle, own->pipeline);
 }
 
 static void remember_pipeline(kt_layer_device *device, VkPipeline pipeline,
@@ -89,10 +117,7 @@ static void remember_pipeline(kt_layer_device *device, VkPipeline pipeline,
             kt_layer_look_up(device, VK_OBJECT_TYPE_PIPELINE, (uint64_t)libraries->pLibraries[i], NULL);
         own.pipeline.code.hash = kt_hash_mix(own.pipeline.code.hash, part.code.hash);
     }
-    char name[KT_LAYER_NAME_SIZE];
-    kt_format(name, sizeof name, "%.140s#%08x", *own.title ? own.title : "pipeline", (uint32_t)own.pipeline.code.hash);
-    own.pipeline.extra = kt_copy_text(NULL, name);
-    kt_layer_remember(device, (uint64_t)pipeline, own.pipeline);
+    remember_summary(device, (uint64_t)pipeline, &own);
 }
 
 VkResult kt_layer_CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
@@ -108,17 +133,19 @@ VkResult kt_layer_CreateComputePipelines(VkDevice handle, VkPipelineCache cache,
     return result;
 }
 
-/* The stages of a pipeline library that is only for vertex input or fragment output are ignored, and may dangle. */
-static uint32_t count_stages(const VkGraphicsPipelineCreateInfo *info)
+/* The stages are ignored, and may dangle, if the pipeline has no shaders of its own: it is a library for vertex input
+ * or fragment output, or is only linked from libraries. */
+static uint32_t count_stages(const VkGraphicsPipelineCreateInfo *info, const VkPipelineLibraryCreateInfoKHR *libraries)
 {
+    bool has_shaders = !(info->flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR) && !(libraries && libraries->libraryCount);
 #ifdef VK_EXT_graphics_pipeline_library
     const VkGraphicsPipelineLibraryCreateInfoEXT *part =
         kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
-    if (part && !(part->flags & (VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
-                                 VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT)))
-        return 0;
+    if (part)
+        has_shaders = part->flags & (VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
+                                     VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT);
 #endif
-    return info->pStages ? info->stageCount : 0;
+    return has_shaders && info->pStages ? info->stageCount : 0;
 }
 
 VkResult kt_layer_CreateGraphicsPipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
@@ -129,9 +156,11 @@ VkResult kt_layer_CreateGraphicsPipelines(VkDevice handle, VkPipelineCache cache
     int64_t start_ns = kt_now_ns();
     VkResult result = device->next.CreateGraphicsPipelines(handle, cache, count, infos, allocator, pipelines);
     kt_layer_note_call(device, KT_EVENT_COMPILE_CALL, "vkCreateGraphicsPipelines", start_ns, result);
-    for (uint32_t i = 0; result >= VK_SUCCESS && i < count; i++)
-        remember_pipeline(device, pipelines[i], infos[i].pStages, count_stages(&infos[i]),
-                          kt_vk_chain_find(infos[i].pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR));
+    for (uint32_t i = 0; result >= VK_SUCCESS && i < count; i++) {
+        const VkPipelineLibraryCreateInfoKHR *libraries =
+            kt_vk_chain_find(infos[i].pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
+        remember_pipeline(device, pipelines[i], infos[i].pStages, count_stages(&infos[i], libraries), libraries);
+    }
     return result;
 }
 
@@ -146,5 +175,31 @@ VkResult kt_layer_CreateRayTracingPipelinesKHR(VkDevice handle, VkDeferredOperat
     kt_layer_note_call(device, KT_EVENT_COMPILE_CALL, "vkCreateRayTracingPipelinesKHR", start_ns, result);
     for (uint32_t i = 0; result >= VK_SUCCESS && result != VK_OPERATION_DEFERRED_KHR && i < count; i++)
         remember_pipeline(device, pipelines[i], infos[i].pStages, infos[i].stageCount, infos[i].pLibraryInfo);
+    return result;
+}
+
+/* It gets the name that a pipeline of this one stage would have. */
+static void remember_shader(kt_layer_device *device, VkShaderEXT shader, const VkShaderCreateInfoEXT *info)
+{
+    kt_layer_object code = read_module(&(VkShaderModuleCreateInfo){.codeSize = info->codeSize, .pCode = info->pCode});
+    VkPipelineShaderStageCreateInfo stage = {.stage = info->stage,
+                                             .pName = info->pName ? info->pName : "shader",
+                                             .pSpecializationInfo = info->pSpecializationInfo};
+    summary own = {.pipeline.type = VK_OBJECT_TYPE_SHADER_EXT};
+    add_module(&own, &stage, &code);
+    kt_free(NULL, code.extra);
+    remember_summary(device, (uint64_t)shader, &own);
+}
+
+VkResult kt_layer_CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateInfoEXT *infos,
+                                   const VkAllocationCallbacks *allocator, VkShaderEXT *shaders)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    int64_t start_ns = kt_now_ns();
+    VkResult result = device->next.CreateShadersEXT(handle, count, infos, allocator, shaders);
+    kt_layer_note_call(device, KT_EVENT_COMPILE_CALL, "vkCreateShadersEXT", start_ns, result);
+    for (uint32_t i = 0; result >= VK_SUCCESS && i < count; i++)
+        if (shaders[i])
+            remember_shader(device, shaders[i], &infos[i]);
     return result;
 }

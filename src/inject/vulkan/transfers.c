@@ -59,12 +59,14 @@ static void begin_fill(kt_layer_command *command, const char *verb, const side *
     kt_layer_begin_operation(command, KT_EVENT_FILL, name, (kt_fields){&KT_INTEGER_FIELD(BYTES, bytes), bytes != 0});
 }
 
+/* A copy from an array to a 3D image gives its slices both as layers and as depth. */
 static uint64_t region_bytes(const side *image, VkImageSubresourceLayers part, VkExtent3D extent)
 {
     uint32_t layers = part.layerCount;
     if (layers == VK_REMAINING_ARRAY_LAYERS)
         layers = image->object.image.layers - part.baseArrayLayer;
-    return kt_layer_region_bytes(image->object.image.format, part.aspectMask, extent) * layers;
+    extent.depth = KT_MAX(extent.depth, layers);
+    return kt_layer_region_bytes(image->object.image.format, part.aspectMask, extent);
 }
 
 static VkExtent3D extent_between(const VkOffset3D corners[2])

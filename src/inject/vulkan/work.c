@@ -1,22 +1,51 @@
-/* Dispatches, ray-tracing launches and draws, each named after its pipeline. */
+/* Dispatches, ray-tracing launches and draws, each named after its pipeline or shader object. */
 #include "inject/vulkan/commands.h"
+
+/* VK_SHADER_STAGE_MESH_BIT_EXT, under the name that all headers have. */
+#define MESH_STAGE VK_SHADER_STAGE_MESH_BIT_NV
+
+static void bind(kt_layer_command *command, kt_layer_pipeline *bound, VkObjectType type, uint64_t handle)
+{
+    bool is_for_draws = bound == &command->state.graphics || bound == &command->state.vertices;
+    if (!kt_layer_times(command, is_for_draws ? KT_DETAIL_DRAW : KT_DETAIL_PASS))
+        return;
+    kt_layer_object object = kt_layer_look_up(command->device, type, handle, bound->name);
+    memcpy(bound->group_size, object.code.group_size, sizeof bound->group_size);
+}
 
 void kt_layer_CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipeline pipeline)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
     device->next.CmdBindPipeline(commands, point, pipeline);
-    kt_detail_level detail = point == VK_PIPELINE_BIND_POINT_GRAPHICS ? KT_DETAIL_DRAW : KT_DETAIL_PASS;
-    kt_layer_command *command = device->detail >= detail ? kt_layer_command_of(device, commands) : NULL;
-    if (!command || !command->state.is_timed)
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (!command)
         return;
     kt_layer_pipeline *bound = point == VK_PIPELINE_BIND_POINT_GRAPHICS          ? &command->state.graphics
                                : point == VK_PIPELINE_BIND_POINT_COMPUTE         ? &command->state.compute
                                : point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR ? &command->state.rays
                                                                                  : NULL;
-    if (!bound)
-        return;
-    kt_layer_object object = kt_layer_look_up(device, VK_OBJECT_TYPE_PIPELINE, (uint64_t)pipeline, bound->name);
-    memcpy(bound->group_size, object.code.group_size, sizeof bound->group_size);
+    if (bound)
+        bind(command, bound, VK_OBJECT_TYPE_PIPELINE, (uint64_t)pipeline);
+    if (point == VK_PIPELINE_BIND_POINT_GRAPHICS)
+        *command->state.vertices.name = '\0';
+}
+
+/* After a pipeline, a program has to bind every stage again, if only to null. */
+void kt_layer_CmdBindShadersEXT(VkCommandBuffer commands, uint32_t count, const VkShaderStageFlagBits *stages,
+                                const VkShaderEXT *shaders)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    device->next.CmdBindShadersEXT(commands, count, stages, shaders);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    for (uint32_t i = 0; command && i < count; i++) {
+        uint64_t shader = shaders ? (uint64_t)shaders[i] : 0;
+        if (stages[i] == VK_SHADER_STAGE_COMPUTE_BIT)
+            bind(command, &command->state.compute, VK_OBJECT_TYPE_SHADER_EXT, shader);
+        else if (stages[i] == VK_SHADER_STAGE_FRAGMENT_BIT)
+            bind(command, &command->state.graphics, VK_OBJECT_TYPE_SHADER_EXT, shader);
+        else if (shader && stages[i] & (VK_SHADER_STAGE_VERTEX_BIT | MESH_STAGE))
+            bind(command, &command->state.vertices, VK_OBJECT_TYPE_SHADER_EXT, shader);
+    }
 }
 
 /* `groups` is null where the GPU reads the counts from a buffer. */
@@ -91,7 +120,8 @@ void kt_layer_CmdBuildAccelerationStructuresKHR(VkCommandBuffer commands, uint32
 
 static void begin_draw(kt_layer_command *command, const char *plain_name)
 {
-    const char *name = command->state.graphics.name;
+    const kt_layer_state *state = &command->state;
+    const char *name = *state->graphics.name ? state->graphics.name : state->vertices.name;
     kt_layer_begin_operation(command, KT_EVENT_DRAW, *name ? name : plain_name, (kt_fields){0});
 }
 

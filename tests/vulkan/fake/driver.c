@@ -38,8 +38,10 @@ static pthread_mutex_t objects_lock = PTHREAD_MUTEX_INITIALIZER;
 /* `handle` points at any kind of handle. */
 static VkResult make(size_t size, void *handle)
 {
-    if (state.failing_creation > 0 && --state.failing_creation == 0)
+    if (state.failing_creation > 0 && --state.failing_creation == 0) {
+        memset(handle, 0x55, sizeof(void *)); /* Vulkan leaves it undefined */
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    }
     header *made = calloc(1, sizeof *made + size);
     REQUIRE(made, "out of memory");
     pthread_mutex_lock(&objects_lock);
@@ -149,9 +151,14 @@ static void get_memory(VkPhysicalDevice card, VkPhysicalDeviceMemoryProperties *
 static VkResult list_extensions(VkPhysicalDevice card, const char *layer, uint32_t *count, VkExtensionProperties *into)
 {
     static const VkExtensionProperties extensions[] = {
-        {VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME, 1},         {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME, 1},
-        {VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, 1},     {VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, 1},
-        {VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME, 1}, {FAKE_NOVELTY_EXTENSION, 1},
+        {VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME, 1},
+        {VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME, 1},
+        {VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, 1},
+        {VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, 1},
+        {VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME, 1},
+        {FAKE_NOVELTY_EXTENSION, 1},
+        {VK_KHR_SWAPCHAIN_EXTENSION_NAME, 1},
+        {"VK_EXT_shader_object", 1},
     };
     (void)card, (void)layer;
     return LIST(extensions, count, into);
@@ -208,16 +215,23 @@ static void get_queue(VkDevice device, uint32_t family, uint32_t index, VkQueue 
         return result;                                                                             \
     }
 
-static uint32_t view_mask_of(const VkRenderPassCreateInfo *info)
+/* Those that are alike have one handle. */
+static VkResult create_pass(VkDevice device, const VkRenderPassCreateInfo *info, const void *allocator,
+                            VkRenderPass *pass)
 {
-    return info->pNext ? *((const VkRenderPassMultiviewCreateInfo *)info->pNext)->pViewMasks : 0;
+    static struct VkRenderPass_T passes[16];
+    (void)device, (void)allocator;
+    uint32_t view_mask = info->pNext ? *((const VkRenderPassMultiviewCreateInfo *)info->pNext)->pViewMasks : 0;
+    REQUIRE(view_mask < COUNT(passes), "too many views");
+    *pass = &passes[view_mask];
+    (*pass)->view_mask = view_mask;
+    return VK_SUCCESS;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 CREATE(create_plain, void, VkSampler, 1, 0)
 CREATE(allocate_memory, VkMemoryAllocateInfo, VkDeviceMemory, info->allocationSize, 0)
 CREATE(create_buffer, VkBufferCreateInfo, VkBuffer, sizeof **made, (*made)->size = info->size)
-CREATE(create_pass, VkRenderPassCreateInfo, VkRenderPass, sizeof **made, (*made)->view_mask = view_mask_of(info))
 CREATE(create_pool, VkCommandPoolCreateInfo, VkCommandPool, sizeof **made, (*made)->family = info->queueFamilyIndex)
 CREATE(create_fence, VkFenceCreateInfo, VkFence, sizeof **made, (*made)->signalled_ns = info->flags ? 0 : INT64_MAX)
 CREATE(create_queries, VkQueryPoolCreateInfo, VkQueryPool, sizeof **made + info->queryCount * sizeof(query),
@@ -230,6 +244,12 @@ static VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_
     (void)device, (void)cache, (void)infos, (void)allocator;
     REQUIRE(count == 1, "one pipeline at a time");
     return make(1, (void *)pipelines);
+}
+
+static VkResult create_shaders(VkDevice device, uint32_t count, const void *infos, const void *allocator,
+                               VkPipeline *shaders)
+{
+    return create_pipelines(device, VK_NULL_HANDLE, count, infos, allocator, shaders);
 }
 
 static VkResult create_ray_pipelines(VkDevice device, VkDeferredOperationKHR deferred, VkPipelineCache cache,
@@ -322,7 +342,7 @@ static const entry entries[] = {
     PLAIN(DescriptorSetLayout),
     PLAIN(DescriptorPool),
     OBJECT(Buffer, create_buffer),
-    OBJECT(RenderPass, create_pass),
+    ENTRY(CreateRenderPass, create_pass),
     OBJECT(Fence, create_fence),
     OBJECT(QueryPool, create_queries),
     ENTRY(AllocateMemory, allocate_memory),
@@ -335,6 +355,8 @@ static const entry entries[] = {
     ENTRY(CreateGraphicsPipelines, create_pipelines),
     ENTRY(CreateRayTracingPipelinesKHR, create_ray_pipelines),
     ENTRY(DestroyPipeline, destroy),
+    ENTRY(CreateShadersEXT, create_shaders),
+    ENTRY(DestroyShaderEXT, destroy),
     ENTRY(CreateCommandPool, create_pool),
     ENTRY(DestroyCommandPool, destroy_pool),
     ENTRY(AllocateCommandBuffers, allocate_commands),
@@ -346,7 +368,8 @@ static const char idle_functions[] =
     " vkGetPhysicalDeviceFeatures vkGetPhysicalDeviceFormatProperties vkGetPhysicalDeviceImageFormatProperties"
     " vkGetPhysicalDeviceSparseImageFormatProperties vkBindImageMemory vkAllocateDescriptorSets vkUpdateDescriptorSets"
     " vkResetCommandPool vkEndCommandBuffer vkCmdBindPipeline vkCmdBindDescriptorSets vkCmdPushConstants"
-    " vkGetBufferDeviceAddress vkGetRayTracingShaderGroupHandlesKHR ";
+    " vkGetBufferDeviceAddress vkGetRayTracingShaderGroupHandlesKHR vkDestroyRenderPass vkCmdBindShadersEXT"
+    " vkAcquireNextImageKHR vkQueuePresentKHR ";
 
 static PFN_vkVoidFunction find(const entry *table, const char *name)
 {

@@ -6,6 +6,8 @@
 #include <time.h>
 
 #define WITH_AVAILABILITY (VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT)
+#define SECONDARIES VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT
+#define CONTENTS (SECONDARIES | 0x10U) /* with VK_RENDERING_CONTENTS_INLINE_BIT_KHR */
 
 typedef enum action {
     WORK,
@@ -136,7 +138,7 @@ static void copy_queries(VkCommandBuffer commands, VkQueryPool pool, uint32_t fi
 
 static void begin_pass(VkCommandBuffer commands, const VkRenderPassBeginInfo *info, VkSubpassContents contents)
 {
-    VkRenderingFlags flags = contents ? VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT : 0;
+    VkRenderingFlags flags = contents ? SECONDARIES : 0;
     add(commands, (command){.action = BEGIN_PASS, .view_mask = info->renderPass->view_mask, .flags = flags});
 }
 
@@ -219,8 +221,7 @@ static void run_commands(run *at, VkCommandBuffer commands, bool is_secondary)
         const command *next = &commands->commands[i];
         bool resumes = next->action == BEGIN_PASS && next->flags & VK_RENDERING_RESUMING_BIT;
         REQUIRE(next->action == EXECUTE || at->is_suspended == resumes, "a command comes between two parts of a pass");
-        REQUIRE(is_secondary || !at->pass || !(at->pass->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT) ||
-                    next->action >= END_PASS,
+        REQUIRE(is_secondary || !at->pass || (at->pass->flags & CONTENTS) != SECONDARIES || next->action >= END_PASS,
                 "a primary has a command in a subpass of secondaries");
         switch (next->action) {
         case WORK:
@@ -376,6 +377,7 @@ static VkResult calibrate(VkDevice device, uint32_t count, const VkCalibratedTim
 const entry running_entries[] = {
     ENTRY(BeginCommandBuffer, begin_commands),
     ENTRY(CmdFillBuffer, fill),
+    ENTRY(CmdCopyImage, fill),
     ENTRY(CmdDraw, draw),
     ENTRY(CmdPipelineBarrier, barrier),
     ENTRY(CmdNoveltyFAKE, novelty),
@@ -389,6 +391,7 @@ const entry running_entries[] = {
     ENTRY(CmdEndRenderPass, end_pass),
     ENTRY(CmdBeginRendering, begin_rendering),
     ENTRY(CmdEndRendering, end_pass),
+    ENTRY(CmdEndRendering2KHR, end_pass),
     ENTRY(CmdExecuteCommands, execute),
     ENTRY(QueueSubmit, submit),
     ENTRY(QueueSubmit2, submit),

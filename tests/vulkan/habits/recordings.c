@@ -1,44 +1,10 @@
-/* vulkan_habits NAME: an unchanged program with one of the habits that trip profilers up, for the layer to record.
- * It fails if a validation layer complains, and exits with 77 if the device lacks what the habit needs. */
-#include "stage.h"
+/* Habits in how a program records, submits and ends. */
+#include "habits.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-#include "rays.rgen.h"
-
-#define LOAD(name) ((PFN_##name)vkGetDeviceProcAddr(own.app.device, #name))
-#define LABELLED(commands, label) \
-    for (int once = (app_begin_label(&own.app, commands, label), 1); once; once = 0, app_end_label(&own.app, commands))
-
-static stage own;
-
-static VkCommandBuffer primary(VkCommandBufferUsageFlags usage)
-{
-    return stage_primary(&own, own.app.family, usage);
-}
-
-static void submit(VkQueue queue, uint32_t count, const VkCommandBuffer *commands)
-{
-    VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = count, .pCommandBuffers = commands};
-    CHECK(vkQueueSubmit(queue, 1, &info, VK_NULL_HANDLE));
-}
-
-static void wait_idle(void)
-{
-    CHECK(vkDeviceWaitIdle(own.app.device));
-}
-
-static void run(VkCommandBuffer commands)
-{
-    CHECK(vkEndCommandBuffer(commands));
-    submit(own.app.queue, 1, &commands);
-    wait_idle();
-}
 
 static void *record_second_half(void *commands)
 {
@@ -140,17 +106,46 @@ static void clear_in_rendering(VkCommandBuffer commands, VkRenderingFlags flags)
     vkCmdEndRendering(commands);
 }
 
-/* One pass in two command buffers, with a label that begins where no timestamp may be. */
-static void suspend(void)
+static void ready_canvas(VkCommandBuffer commands)
 {
-    VkCommandBuffer parts[] = {primary(SIMULTANEOUS), primary(SIMULTANEOUS)};
     VkImageMemoryBarrier layout = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
                                    .dstAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
                                    .newLayout = VK_IMAGE_LAYOUT_GENERAL,
                                    .image = own.canvas.image,
                                    .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
-    vkCmdPipelineBarrier(parts[0], VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL,
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL,
                          0, NULL, 1, &layout);
+}
+
+static void pass_in_secondary(void)
+{
+    VkCommandBuffer secondary = stage_secondary(&own, SIMULTANEOUS);
+    clear_in_rendering(secondary, 0);
+    CHECK(vkEndCommandBuffer(secondary));
+    VkCommandBuffer commands = primary(ONCE);
+    ready_canvas(commands);
+    vkCmdExecuteCommands(commands, 1, &secondary);
+    run(commands);
+}
+
+/* As Vulkan 1.4's extensions allow: a pass of secondaries has a draw of its own, and is ended by a newer command. */
+static void newer_pass(void)
+{
+    VkCommandBuffer commands = primary(ONCE);
+    VkRenderingInfo info = {.sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
+                            .flags = VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT |
+                                     VK_RENDERING_CONTENTS_INLINE_BIT_EXT};
+    vkCmdBeginRendering(commands, &info);
+    stage_draw(&own, commands);
+    LOAD(vkCmdEndRendering2KHR)(commands, NULL);
+    run(commands);
+}
+
+/* One pass in two command buffers, with a label that begins where no timestamp may be. */
+static void suspend(void)
+{
+    VkCommandBuffer parts[] = {primary(SIMULTANEOUS), primary(SIMULTANEOUS)};
+    ready_canvas(parts[0]);
     clear_in_rendering(parts[0], VK_RENDERING_SUSPENDING_BIT);
     LABELLED(parts[1], "around")
         clear_in_rendering(parts[1], VK_RENDERING_RESUMING_BIT);
@@ -209,55 +204,6 @@ static void families(void)
         }
     }
     app_destroy_buffer(&own.app, source);
-}
-
-static VkPipeline create_ray_pipeline(void)
-{
-    VkPipelineShaderStageCreateInfo stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                                             .stage = VK_SHADER_STAGE_RAYGEN_BIT_KHR,
-                                             .module = app_create_module(&own.app, APP_CODE(rays_rgen)),
-                                             .pName = "main"};
-    VkRayTracingShaderGroupCreateInfoKHR group = {.sType = VK_STRUCTURE_TYPE_RAY_TRACING_SHADER_GROUP_CREATE_INFO_KHR,
-                                                  .closestHitShader = VK_SHADER_UNUSED_KHR,
-                                                  .anyHitShader = VK_SHADER_UNUSED_KHR,
-                                                  .intersectionShader = VK_SHADER_UNUSED_KHR};
-    VkRayTracingPipelineCreateInfoKHR info = {.sType = VK_STRUCTURE_TYPE_RAY_TRACING_PIPELINE_CREATE_INFO_KHR,
-                                              .stageCount = 1,
-                                              .pStages = &stage,
-                                              .groupCount = 1,
-                                              .pGroups = &group,
-                                              .maxPipelineRayRecursionDepth = 1,
-                                              .layout = own.app.layout};
-    VkPipeline pipeline;
-    CHECK(LOAD(vkCreateRayTracingPipelinesKHR)(own.app.device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1, &info, NULL,
-                                               &pipeline));
-    vkDestroyShaderModule(own.app.device, stage.module, NULL);
-    return pipeline;
-}
-
-static void rays(void)
-{
-    VkDevice device = own.app.device;
-    VkPipeline pipeline = create_ray_pipeline();
-    VkPhysicalDeviceRayTracingPipelinePropertiesKHR limits = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
-    vkGetPhysicalDeviceProperties2(
-        own.app.card,
-        &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &limits});
-    own.app.buffer_usage = VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    app_buffer table = app_create_buffer(&own.app, NULL, limits.shaderGroupBaseAlignment, true);
-    CHECK(
-        LOAD(vkGetRayTracingShaderGroupHandlesKHR)(device, pipeline, 0, 1, limits.shaderGroupHandleSize, table.mapped));
-    VkBufferDeviceAddressInfo where = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, table.handle};
-    VkStridedDeviceAddressRegionKHR generation = {vkGetBufferDeviceAddress(device, &where),
-                                                  limits.shaderGroupBaseAlignment, limits.shaderGroupBaseAlignment};
-    VkStridedDeviceAddressRegionKHR none = {0};
-    VkCommandBuffer commands = primary(ONCE);
-    app_bind(&own.app, commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, pipeline, own.grinder.set, (uint32_t[4]){0});
-    LOAD(vkCmdTraceRaysKHR)(commands, &generation, &none, &none, &none, 320, 200, 1);
-    run(commands);
-    app_destroy_buffer(&own.app, table);
-    vkDestroyPipeline(device, pipeline, NULL);
 }
 
 /* Prints how many timestamps were written. */
@@ -332,13 +278,7 @@ static const VkPhysicalDeviceVulkan13Features rendering_features = {
     .synchronization2 = VK_TRUE,
     .dynamicRendering = VK_TRUE};
 static const VkPhysicalDeviceVulkan12Features core_features = {
-    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-    .timelineSemaphore = VK_TRUE,
-    .bufferDeviceAddress = VK_TRUE};
-static const VkPhysicalDeviceRayTracingPipelineFeaturesKHR ray_features = {
-    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR,
-    .pNext = (void *)&core_features,
-    .rayTracingPipeline = VK_TRUE};
+    .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .timelineSemaphore = VK_TRUE};
 
 /* Destroys its instance but not its device, which drivers forgive, and lives on for a while. */
 static void leak_device(void)
@@ -351,26 +291,17 @@ static void leak_device(void)
     _exit(0); /* before a leak checker can object */
 }
 
-static const struct habit {
-    const char *name;
-    void (*run)(void);
-    app_options options;
-    uint32_t view_mask;
-} habits[] = {
+const habit recording_habits[] = {
     {"split_label", split_label, {0}, 0},
     {"reuse", reuse, {0}, 0},
     {"multiview", multiview, {0}, THREE_VIEWS},
     {"compute_after_pass", compute_after_pass, {0}, 0},
     {"tiler", tiler, {0}, 0},
+    {"pass_in_secondary", pass_in_secondary, {.features = &rendering_features}, 0},
+    {"newer_pass", newer_pass, {.features = &rendering_features}, 0},
     {"suspend", suspend, {.features = &rendering_features}, 0},
     {"late_semaphore", late_semaphore, {.features = &core_features}, 0},
     {"families", families, {.features = &core_features}, 0},
-    {"rays",
-     rays,
-     {.features = &ray_features,
-      .extensions = {VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME,
-                     VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME}},
-     0},
     {"neighbours", neighbours, {0}, 0},
     {"novelty", neighbours, {.extensions = {FAKE_NOVELTY_EXTENSION}}, 0},
     {"long_dispatch", long_dispatch, {0}, 0},
@@ -380,26 +311,3 @@ static const struct habit {
     {"leak_device", leak_device, {0}, 0},
     {0},
 };
-
-static bool device_has(const char *extension)
-{
-    app_choose_device(&own.app, &(app_options){0});
-    bool has_it = app_has_extension(&own.app, extension);
-    app_close(&own.app);
-    return has_it;
-}
-
-int main(int count, char **arguments)
-{
-    const struct habit *habit = habits;
-    while (habit->name && (count != 2 || strcmp(habit->name, arguments[1]) != 0))
-        habit++;
-    if (!habit->name)
-        return 2;
-    if (habit->options.extensions[0] && !device_has(habit->options.extensions[0]))
-        return 77;
-    stage_open(&own, habit->options, habit->view_mask);
-    habit->run();
-    stage_close(&own);
-    return own.app.complaint_count != 0;
-}
