@@ -54,11 +54,15 @@ def recorded(program: Path, steps: str, mode: str) -> float:
     return seconds
 
 
-def record_overhead(name: str, program: Path, steps: str, mode: str, floor_mode: str | None = None) -> None:
-    """`floor_mode` makes the driver calls that timing needs by itself, with no kerntime."""
-    sides = {"plain": partial(plain, program, steps, mode), "recorded": partial(recorded, program, steps, mode)}
-    if floor_mode:
-        sides["timed by the program itself"] = partial(plain, program, steps, floor_mode)
-    seconds = interleave(ROUNDS, **sides)
+def record_overhead(name: str, program: Path, steps: str, mode: str) -> None:
+    """With "-profiled" after its mode, the program makes the driver calls that timing needs, with no kerntime."""
+    seconds = interleave(
+        ROUNDS,
+        plain=partial(plain, program, steps, mode),
+        recorded=partial(recorded, program, steps, mode),
+        floor=partial(plain, program, steps, f"{mode}-profiled"),
+    )
     note = "; ".join(f"{side} {median(values) * 1000:.1f} ms" for side, values in seconds.items())
     publish(name, median_ratio(seconds["recorded"], seconds["plain"]), 1.03, note)
+    floor = f"the program is {median_ratio(seconds['floor'], seconds['plain']):.3f} times as slow when it times itself"
+    publish(f"{name}_over_floor", median_ratio(seconds["recorded"], seconds["floor"]), 1.02, floor)

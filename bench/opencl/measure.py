@@ -14,8 +14,8 @@ def main() -> None:
     steps, is_gpu = device
     scope_cost("opencl_scope_vs_host_scope", "bare calls", BUILD / "bench" / "opencl_scopes")
     if is_gpu:
-        record_overhead("opencl_record_queued", KERNELS, steps, "queued", floor_mode="queued-profiled")
-        record_overhead("opencl_record_waited", KERNELS, steps, "waited", floor_mode="waited-profiled")
+        record_overhead("opencl_record_queued", KERNELS, steps, "queued")
+        record_overhead("opencl_record_waited", KERNELS, steps, "waited")
     else:
         publish("opencl_record_queued", None, 1.03, "needs a GPU")
 

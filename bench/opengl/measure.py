@@ -37,8 +37,8 @@ def main() -> None:
     scope_cost("opengl_scope_vs_host_scope", "stubs for its calls", SCOPES, "stubbed")
     if is_gpu:
         scope_cost("opengl_scope_on_driver_vs_host", "bare calls", SCOPES)
-        record_overhead("opengl_record_queued", PASSES, steps, "queued", floor_mode="queued-profiled")
-        record_overhead("opengl_record_waited", PASSES, steps, "waited", floor_mode="waited-profiled")
+        record_overhead("opengl_record_queued", PASSES, steps, "queued")
+        record_overhead("opengl_record_waited", PASSES, steps, "waited")
     else:
         publish("opengl_record_queued", None, 1.03, "needs a GPU")
 
