@@ -70,6 +70,12 @@ def test_the_front_has_every_function_of_the_loader_and_leaves_nothing(kerntime,
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_host_that_lacks_the_loader_behind_the_front_uses_its_own(kerntime, build, need, layerless):
+    folder = layerless["LD_LIBRARY_PATH"].split(":")[0]
+    command = ["sh", "-c", 'rm -r "$1" && "$0" 3 1', need(build / "tests" / "opencl_steps"), folder]
+    kerntime("record", "--allow-empty", "--", *command, env=layerless, status=0)
+
+
 def test_a_record_inside_a_record_uses_the_same_front(kerntime, build, need, layerless):
     inner = [kerntime.program, "record", "-o", "inner.ktrace", "--", need(build / "tests" / "opencl_steps"), 3, 1]
     kerntime("record", "--allow-empty", "--", *inner, env=layerless)

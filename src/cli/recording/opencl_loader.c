@@ -7,6 +7,8 @@
 #include "cli/os/files.h"
 #include "cli/recording/recorders.h"
 
+#include <stdlib.h>
+
 #define LOADER "libOpenCL.so.1"
 #define LOADER_BEHIND "libkerntime_opencl_loader.so" /* what the front knows the real one by */
 #define LARGEST_LOADER ((size_t)16 << 20)
@@ -46,6 +48,26 @@ static bool add_link(const char *folder, const char *name, const char *target)
     return kt_format(path, sizeof path, "%s/%s", folder, name) < sizeof path && cli_link_symbolically(target, path);
 }
 
+/* A job's other hosts may see the links but lack the loader, and the front cannot be loaded without it. So the way to
+ * the front leads through the loader's folder, and there a program finds neither. */
+static bool link_front(const char *folder, const char *loader, const char *front)
+{
+    char beside[KT_PATH_SIZE];
+    char real[KT_PATH_SIZE];
+    path_beside(beside, loader, ".");
+    if (!realpath(beside, real))
+        return false;
+    kt_buffer way = {0};
+    kt_print(&way, "%s", beside);
+    for (const char *slash = real; (slash = strchr(slash, '/')); slash++)
+        kt_print(&way, "/..");
+    kt_print(&way, "%s", front);
+    bool is_linked = kt_buffer_finish(&way) == KT_OK && add_link(folder, LOADER, kt_buffer_text(&way)) &&
+                     add_link(folder, "libOpenCL.so", LOADER);
+    kt_buffer_free(&way);
+    return is_linked;
+}
+
 bool cli_make_opencl_front(const char *session, char folder[KT_PATH_SIZE])
 {
     char loader[KT_PATH_SIZE];
@@ -58,8 +80,7 @@ bool cli_make_opencl_front(const char *session, char folder[KT_PATH_SIZE])
         return false;
     /* The dynamic linker would split the path at the first two, and expand the last. */
     return !strpbrk(session, ":;$") && cli_make_private_folder(prefix, folder) == KT_OK &&
-           add_link(folder, LOADER_BEHIND, loader) && add_link(folder, LOADER, front) &&
-           add_link(folder, "libOpenCL.so", front);
+           add_link(folder, LOADER_BEHIND, loader) && link_front(folder, loader, front);
 }
 
 /* The system's own loader lies beside the C library. */
