@@ -154,7 +154,7 @@ kt_status kt_store_put(const kt_store *store, const char *key, const char *value
     char path[KT_PATH_SIZE];
     kt_folder_lock lock;
     KT_TRY(locate(store, path));
-    KT_TRY(kt_make_folders_for(path));
+    KT_TRY(kt_make_folders_for(path, !store->path));
     KT_TRY(kt_lock_folder_of(path, 10 * KT_SECOND, &lock));
     kt_buffer text = {0};
     kt_buffer added = {0};

@@ -1,14 +1,12 @@
 #include "cli/shell/output.h"
+#include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
 #include "import/study_run.h"
 #include "report/comparison.h"
 
 #include <kerntime/import.h>
 
-#include <strings.h>
-
 enum {
-    UNCHOSEN = -1,
     TEXT,
     JSON,
     MARKDOWN,
@@ -23,6 +21,7 @@ typedef struct settings {
 } settings;
 
 static const char *const formats[] = {[TEXT] = "text", [JSON] = "json", [MARKDOWN] = "markdown", NULL};
+static const cli_ending endings[] = {{".json", JSON}, {".md", MARKDOWN}, {".markdown", MARKDOWN}, {NULL, TEXT}};
 
 static const cli_option options[] = {
     {"threshold", 0, CLI_PERCENT(settings, threshold), "A smaller change does not count; 5% by default"},
@@ -50,19 +49,19 @@ static const cli_example examples[] = {
 
 static kt_status read_trace(const char *path, kt_run *run)
 {
-    cli_progress progress = cli_progress_start("Reading");
+    cli_progress bar = {0};
     kt_trace *trace = NULL;
     kt_analysis *analysis = NULL;
-    kt_status status = kt_trace_import(
-        &KT_DESC(kt_import_desc, .paths = &path, .path_count = 1, .progress = {cli_progress_update, &progress}),
-        &trace);
+    kt_status status = kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1,
+                                                .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
+                                       &trace);
     if (status == KT_OK)
         status = kt_analyse(trace, NULL, &analysis);
     if (status == KT_OK)
         status = kt_run_of(analysis, run);
     kt_analysis_destroy(analysis);
     kt_trace_destroy(trace);
-    cli_progress_end(&progress);
+    cli_progress_end(&bar);
     return status;
 }
 
@@ -143,22 +142,14 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
     return exit_status;
 }
 
-static int format_of_name(const char *path)
-{
-    const char *ending = path ? strrchr(path, '.') : NULL;
-    if (ending && strcasecmp(ending, ".json") == 0)
-        return JSON;
-    return ending && (strcasecmp(ending, ".md") == 0 || strcasecmp(ending, ".markdown") == 0) ? MARKDOWN : TEXT;
-}
-
 static int run(const cli_command *command, char **arguments)
 {
-    settings chosen = {.threshold = 0.05, .format = UNCHOSEN, .top = 10};
+    settings chosen = {.threshold = 0.05, .format = CLI_UNCHOSEN, .top = 10};
     cli_operands inputs = cli_parse(command, arguments, &chosen);
     if (inputs.count != KT_SIDE_COUNT)
         return cli_usage_error(command, "it takes a BASE and a NEW; put repeated runs in a folder for each");
-    if (chosen.format == UNCHOSEN)
-        chosen.format = format_of_name(chosen.output);
+    if (chosen.format == CLI_UNCHOSEN)
+        chosen.format = cli_format_of_name(chosen.output, endings);
     kt_output output;
     kt_status status = cli_output_open(&output, chosen.output, inputs);
     return status == KT_OK ? compare(&chosen, inputs, &output) : cli_exit_status(status);

@@ -1,7 +1,8 @@
-/* kerntime export: a trace in a form that another tool opens. */
 #include "report/export/export.h"
 #include "base/text.h"
+#include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
+#include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
 #include "import/sqlite.h"
 #include "trace/encoder.h"
@@ -9,7 +10,6 @@
 #include <kerntime/import.h>
 
 typedef enum format {
-    UNCHOSEN = -1,
     PERFETTO,
     CHROME,
     CSV,
@@ -28,10 +28,16 @@ typedef struct settings {
 static const char *const format_names[] = {"perfetto", "chrome",      "csv",    "sqlite",
                                            "folded",   "openmetrics", "ktrace", NULL};
 
+static const cli_ending endings[] = {
+    {".pftrace", PERFETTO}, {".perfetto-trace", PERFETTO}, {".json", CHROME},    {".csv", CSV},
+    {".sqlite", SQLITE},    {".sqlite3", SQLITE},          {".db", SQLITE},      {".folded", FOLDED},
+    {".prom", OPENMETRICS}, {".ktrace", KTRACE},           {NULL, CLI_UNCHOSEN},
+};
+
 static const cli_option options[] = {
     {"format", 0, CLI_CHOICE(settings, format, format_names),
      "By default what the output's name ends in: .pftrace, .json, .csv, .sqlite, .folded, .prom or .ktrace"},
-    {"output", 'o', CLI_FILE(settings, output), "Write to this file, or with - to stdout"},
+    {"output", 'o', CLI_FILE(settings, output), "Write to this file, gzipped if it ends in .gz, or with - to stdout"},
     {"from", 0, CLI_DURATION(settings, from_ns), "Leave out what came before this time in the trace"},
     {"to", 0, CLI_DURATION(settings, to_ns), "Leave out what came after this time"},
     {0},
@@ -45,36 +51,18 @@ static const cli_example examples[] = {
     {0},
 };
 
-static format format_of_name(const char *path)
-{
-    static const struct {
-        const char *suffix;
-        format format;
-    } suffixes[] = {
-        {".pftrace", PERFETTO}, {".perfetto-trace", PERFETTO}, {".json", CHROME}, {".csv", CSV},
-        {".sqlite", SQLITE},    {".sqlite3", SQLITE},          {".db", SQLITE},   {".folded", FOLDED},
-        {".prom", OPENMETRICS}, {".ktrace", KTRACE},
-    };
-    const char *suffix = strrchr(path, '.');
-    for (size_t i = 0; suffix && i < KT_COUNT(suffixes); i++)
-        if (strcmp(suffix, suffixes[i].suffix) == 0)
-            return suffixes[i].format;
-    return UNCHOSEN;
-}
-
 static kt_status complete_settings(settings *chosen)
 {
     if (!chosen->output)
         return kt_fail(KT_ERROR_ARGUMENT, "name the file to write with -o, or stdout with -o -");
-    if (chosen->format == UNCHOSEN)
-        chosen->format = format_of_name(chosen->output);
-    if (chosen->format == UNCHOSEN)
+    if (chosen->format == CLI_UNCHOSEN)
+        chosen->format = cli_format_of_name(chosen->output, endings);
+    if (chosen->format == CLI_UNCHOSEN)
         return kt_fail(KT_ERROR_ARGUMENT, "the name %s does not say which format to write; choose with --format",
                        chosen->output);
-    if (chosen->to_ns != KT_ABSENT && chosen->to_ns <= chosen->from_ns)
-        return kt_fail(KT_ERROR_ARGUMENT, "--to: it must be later than %s", chosen->from_ns ? "--from" : "0");
-    chosen->to_ns = KT_MAX(chosen->to_ns, 0);
-    return KT_OK;
+    if (chosen->format == SQLITE && cli_names_gzip(chosen->output))
+        return kt_fail(KT_ERROR_ARGUMENT, "SQLite cannot open a gzipped database; leave out the .gz");
+    return cli_settle_range(chosen->from_ns, &chosen->to_ns);
 }
 
 static kt_status check_destination(format format, const kt_output *output)
@@ -136,16 +124,17 @@ static void repeat_notes(const kt_trace *trace)
 static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_output *output)
 {
     KT_TRY(check_destination(chosen->format, output));
-    cli_progress bar = cli_progress_start("Reading");
-    kt_progress progress = {cli_progress_update, &bar};
+    cli_progress bar = {0};
     kt_trace *trace;
     kt_status status =
         kt_trace_import(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
-                                 .from_ns = chosen->from_ns, .to_ns = chosen->to_ns, .progress = progress),
+                                 .from_ns = chosen->from_ns, .to_ns = chosen->to_ns,
+                                 .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
                         &trace);
-    bar.label = "Writing";
+    if (cli_terminal_of(output->buffer.file).is_interactive)
+        cli_progress_end(&bar);
     if (status == KT_OK)
-        status = write_range(trace, chosen, progress, output);
+        status = write_range(trace, chosen, cli_progress_stage(&bar, "Writing", "Finishing"), output);
     cli_progress_end(&bar);
     if (status == KT_OK)
         repeat_notes(trace);
@@ -155,11 +144,8 @@ static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_o
 
 static int run(const cli_command *command, char **arguments)
 {
-    settings chosen = {.format = UNCHOSEN, .to_ns = KT_ABSENT};
-    cli_operands inputs = cli_parse(command, arguments, &chosen);
-    char *default_input[] = {CLI_DEFAULT_TRACE, NULL};
-    if (!inputs.count)
-        inputs = (cli_operands){.items = default_input, .count = 1};
+    settings chosen = {.format = CLI_UNCHOSEN, .to_ns = KT_ABSENT};
+    cli_operands inputs = cli_traces_of(cli_parse(command, arguments, &chosen));
     if (complete_settings(&chosen) != KT_OK)
         return cli_usage_error(command, "%s", kt_last_error());
     kt_output output = {0};

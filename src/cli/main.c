@@ -1,8 +1,7 @@
+#include "cli/os/signals.h"
 #include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
 #include "cli/shell/values.h"
-
-#include <signal.h>
 
 static const cli_command *find_command(const char *name)
 {
@@ -52,8 +51,6 @@ int main(int count, char **arguments)
     const cli_command *command = find_command(name);
     if (!command)
         return refuse_command(name);
-    /* A closed pipe ends us quietly even if the caller ignores SIGPIPE, but a recorded program inherits its choice. */
-    if (!command->runs_program)
-        (void)signal(SIGPIPE, SIG_DFL);
+    cli_end_on_closed_pipe();
     return command->run(command, arguments + 2);
 }

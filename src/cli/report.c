@@ -1,17 +1,15 @@
 #include "report/report.h"
 #include "base/os/format.h"
+#include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
+#include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
 
 #include <kerntime/import.h>
 
 #include <math.h>
-#include <strings.h>
 
-enum {
-    NOT_CHOSEN = -1,
-    SMALLEST_PAGE = 256 << 10
-};
+#define SMALLEST_PAGE (256 << 10)
 
 typedef struct settings {
     kt_report_desc desc;
@@ -25,6 +23,11 @@ static const char *const formats[] = {[KT_REPORT_TEXT] = "text",
                                       [KT_REPORT_MARKDOWN] = "markdown",
                                       [KT_REPORT_HTML] = "html",
                                       NULL};
+
+static const cli_ending endings[] = {
+    {".html", KT_REPORT_HTML},   {".htm", KT_REPORT_HTML},          {".json", KT_REPORT_JSON},
+    {".md", KT_REPORT_MARKDOWN}, {".markdown", KT_REPORT_MARKDOWN}, {NULL, KT_REPORT_TEXT},
+};
 
 static const cli_option options[] = {
     {"format", 0, CLI_CHOICE(settings, format, formats),
@@ -76,43 +79,24 @@ static kt_status parse_rate(const char *option, const char *text, const char *un
                    unit, unit);
 }
 
-static kt_report_format format_for(const char *path)
-{
-    static const struct {
-        const char *ending;
-        kt_report_format format;
-    } endings[] = {{".html", KT_REPORT_HTML},
-                   {".htm", KT_REPORT_HTML},
-                   {".json", KT_REPORT_JSON},
-                   {".md", KT_REPORT_MARKDOWN},
-                   {".markdown", KT_REPORT_MARKDOWN}};
-    const char *ending = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; ending && i < KT_COUNT(endings); i++)
-        if (strcasecmp(ending, endings[i].ending) == 0)
-            return endings[i].format;
-    return KT_REPORT_TEXT;
-}
-
 /* Checks the options, and turns those that were not given into the desc's zeros. */
 static kt_status settle(settings *chosen)
 {
     kt_report_desc *desc = &chosen->desc;
-    if (desc->to_ns != KT_ABSENT && desc->to_ns <= desc->from_ns)
-        return kt_fail(KT_ERROR_ARGUMENT, "--to: it must be later than %s", desc->from_ns ? "--from" : "0");
+    KT_TRY(cli_settle_range(desc->from_ns, &desc->to_ns));
     if (desc->budget_ns == 0 || chosen->top == 0)
         return kt_fail(KT_ERROR_ARGUMENT, "--%s: it must be more than 0", chosen->top ? "budget" : "top");
     if (chosen->page_bytes != KT_ABSENT && chosen->page_bytes < SMALLEST_PAGE)
         return kt_fail(KT_ERROR_ARGUMENT, "--html-size: it must be at least 256K");
     KT_TRY(parse_rate("peak-bandwidth", chosen->peak_bandwidth, "B", &desc->peak_bytes_per_second));
     KT_TRY(parse_rate("peak-flops", chosen->peak_flops, "FLOP", &desc->peak_operations_per_second));
-    desc->to_ns = KT_MAX(desc->to_ns, 0);
     desc->budget_ns = KT_MAX(desc->budget_ns, 0);
     desc->top = (size_t)KT_MAX(chosen->top, 0);
     desc->html_bytes = (size_t)KT_MAX(chosen->page_bytes, 0);
     if (chosen->output && strcmp(chosen->output, "-") == 0)
         chosen->output = NULL;
-    if (chosen->format == NOT_CHOSEN)
-        chosen->format = (int)format_for(chosen->output);
+    if (chosen->format == CLI_UNCHOSEN)
+        chosen->format = cli_format_of_name(chosen->output, endings);
     if (chosen->format == KT_REPORT_HTML && !chosen->output && cli_terminal_of(stdout).is_interactive)
         return kt_fail(KT_ERROR_ARGUMENT, "a page would flood the terminal; add -o report.html");
     desc->has_colour = !chosen->output && cli_terminal_of(stdout).has_colour;
@@ -140,21 +124,20 @@ static const char *default_title(const kt_trace *trace, cli_operands inputs, cha
     return title;
 }
 
-static kt_status write_report(const settings *chosen, cli_operands inputs, kt_buffer *out)
+static kt_status write_report(const settings *chosen, cli_operands inputs, cli_progress *bar, kt_buffer *out)
 {
-    cli_progress progress = cli_progress_start("Reading");
     kt_import_desc import =
         KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
-                .output = chosen->output, .progress = {cli_progress_update, &progress});
-    kt_report *report = NULL;
-    kt_status status = kt_report_import(&import, &chosen->desc, &report);
-    cli_progress_end(&progress);
-    if (status != KT_OK)
-        return status;
+                .output = chosen->output, .progress = cli_progress_stage(bar, "Reading", "Analysing"));
+    kt_report *report;
+    KT_TRY(kt_report_import(&import, &chosen->desc, &report));
+    cli_progress_stage(bar, "Writing", "Writing");
+    if (!chosen->output)
+        cli_progress_end(bar);
     char title[256];
     if (!chosen->desc.title)
         report->desc.title = default_title(report->analysis->trace, inputs, title, sizeof title);
-    status = kt_render_report(report, (kt_report_format)chosen->format, out);
+    kt_status status = kt_render_report(report, (kt_report_format)chosen->format, out);
     kt_report_destroy(report);
     return status;
 }
@@ -162,20 +145,19 @@ static kt_status write_report(const settings *chosen, cli_operands inputs, kt_bu
 static int run(const cli_command *command, char **arguments)
 {
     settings chosen = {.desc = KT_DESC(kt_report_desc, .to_ns = KT_ABSENT, .budget_ns = KT_ABSENT),
-                       .format = NOT_CHOSEN,
+                       .format = CLI_UNCHOSEN,
                        .top = KT_ABSENT,
                        .page_bytes = KT_ABSENT};
-    cli_operands inputs = cli_parse(command, arguments, &chosen);
-    char *default_inputs[] = {CLI_DEFAULT_TRACE, NULL};
-    if (!inputs.count)
-        inputs = (cli_operands){.items = default_inputs, .count = 1};
+    cli_operands inputs = cli_traces_of(cli_parse(command, arguments, &chosen));
     if (settle(&chosen) != KT_OK)
         return cli_usage_error(command, "%s", kt_last_error());
 
     kt_output output;
+    cli_progress bar = {0};
     kt_status status = cli_output_open(&output, chosen.output, inputs);
     if (status == KT_OK)
-        status = cli_output_close(&output, write_report(&chosen, inputs, &output.buffer));
+        status = cli_output_close(&output, write_report(&chosen, inputs, &bar, &output.buffer));
+    cli_progress_end(&bar);
     return cli_exit_status(status);
 }
 

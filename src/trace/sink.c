@@ -39,12 +39,10 @@ kt_status kt_sink_open_file(kt_sink *sink, const char *pattern, const kt_buffer 
     if (status != KT_NOT_READY)
         return status;
 
-    const char *extension = strrchr(path, '.');
-    if (!extension || strchr(extension, '/'))
-        extension = path + strlen(path);
+    char word[16];
     char other[KT_PATH_SIZE];
-    kt_format(other, sizeof other, "%.*s.%08" PRIx32 "%s", (int)(extension - path), path, (uint32_t)sink->stream,
-              extension);
+    kt_format(word, sizeof word, "%08" PRIx32, (uint32_t)sink->stream);
+    kt_insert_word(path, word, other);
     kt_diagnose(sink->diagnostics, KT_DIAGNOSTIC_OUTPUT, "another profiler is writing %s, so this one writes %s", path,
                 other);
     return kt_journal_create(&sink->file, other, chunk->bytes, chunk->size);

@@ -57,8 +57,9 @@ def test_what_a_killed_record_leaves_can_be_read(kerntime, tmp_path):
         wait_for((tmp_path / "ready").exists)
     (parts,) = tmp_path.glob("kerntime.ktrace.parts-*")
     assert counts(kerntime, parts)["kernel"] == 3
+    assert f"was never saved; what it has is in ./{parts.name}" in kerntime("report", status=2).stderr
     kerntime("record", "--", *pretend(kerntime, "frames 2"))
-    assert counts(kerntime) == {"kernel": 2}
+    assert counts(kerntime) == {"kernel": 2} and not kerntime("report").stderr
 
 
 def test_children_are_followed_wherever_they_go(kerntime):
@@ -159,3 +160,18 @@ def test_around_a_launcher_the_ranks_share_one_trace(kerntime):
     kerntime("record", "--", *shell(kerntime, "RANK=0 {} & RANK=1 {}; wait", "frames 2", "frames 3"))
     devices = kerntime.report("kerntime.ktrace")["devices"]
     assert sorted((device["rank"], device["operations"]) for device in devices) == [(0, 2), (1, 3)]
+
+
+def test_counters_that_nothing_can_use_are_pointed_out(kerntime, build):
+    warning = "--counters had no effect"
+    assert warning in kerntime("record", "--counters", "--", build / "tests" / "workload", "steady", "2").stderr
+    assert warning not in kerntime("record", "--counters", "--", *pretend(kerntime, "frames 2")).stderr
+
+
+@pytest.mark.parametrize("command", ["record", "top"])
+@pytest.mark.parametrize("ignores", [True, False])
+def test_the_program_inherits_what_becomes_of_sigpipe(kerntime, command, ignores):
+    def choose():
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN if ignores else signal.SIG_DFL)
+
+    kerntime(command, "--", "sh", "-c", "kill -PIPE $$; exit 7", preexec_fn=choose, status=7 if ignores else 141)

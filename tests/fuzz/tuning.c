@@ -68,7 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     static const char *path;
     if (!runner) {
         path = test_path("kerntime/peaks");
-        fuzz_require(setenv("XDG_CACHE_HOME", test_path(""), true) == 0 && kt_make_folders_for(path) == KT_OK);
+        fuzz_require(setenv("XDG_CACHE_HOME", test_path(""), true) == 0 && kt_make_folders_for(path, true) == KT_OK);
         runner = &fake_runner_create()->runner;
     }
     kt_diagnostics diagnostics = {.log.write = ignore};

@@ -75,8 +75,9 @@ def test_a_failed_output_leaves_the_old_one(kerntime, build, disk):
     commands += [["compare", trace, trace]]
     for form in ("perfetto", "chrome", "csv", "sqlite", "folded", "openmetrics", "ktrace"):
         commands += [["export", trace, "--format", form]]
+    commands = [[*command, "-o", "old"] for command in commands] + [["export", trace, "-o", "new.json.gz"]]
     for command in commands:
-        result = disk.run(kerntime.program, *command, "-o", "old")
+        result = disk.run(kerntime.program, *command)
         assert result.returncode == 2 and ("No space" in result.stderr or "disk is full" in result.stderr), command
         assert disk.names() == ["filler", "old"] and (disk.folder / "old").read_text() == "precious"
 

@@ -73,15 +73,25 @@ void kt_remove_file(const char *path)
     unlink(path);
 }
 
-kt_status kt_make_folders_for(const char *path)
+kt_status kt_make_folders_for(const char *path, bool are_private)
 {
     char folder[KT_PATH_SIZE];
     for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
         kt_format(folder, sizeof folder, "%.*s", (int)(slash - path), path);
-        if (mkdir(folder, 0777) != 0 && errno != EEXIST && !kt_is_folder(folder))
-            return fail_to("make the folder", folder);
+        int error = mkdir(folder, are_private ? 0700 : 0777) == 0 ? 0 : errno;
+        if (error && !kt_is_folder(folder))
+            return kt_fail(KT_ERROR_IO, "cannot write %s: %s: %s", path, folder,
+                           strerror(error == EEXIST ? ENOTDIR : error));
     }
     return KT_OK;
+}
+
+void kt_insert_word(const char *path, const char *word, char result[KT_PATH_SIZE])
+{
+    const char *extension = strrchr(path, '.');
+    if (!extension || strchr(extension, '/'))
+        extension = path + strlen(path);
+    kt_format(result, KT_PATH_SIZE, "%.*s.%s%s", (int)(extension - path), path, word, extension);
 }
 
 kt_status kt_lock_folder_of(const char *path, int64_t patience_ns, kt_folder_lock *lock)
@@ -156,6 +166,10 @@ kt_status kt_output_open(kt_output *output, const char *path)
     int descriptor = open_beside(path, output->path, output->temporary);
     if (descriptor < 0)
         return fail_to("write", path);
+    struct stat about;
+    output->mode = fstat(descriptor, &about) == 0 ? about.st_mode & 0777 : 0600;
+    if (output->temporary[0])
+        fchmod(descriptor, output->mode & 0700);
     output->buffer.file = fdopen(descriptor, "wb");
     if (output->buffer.file)
         return KT_OK;
@@ -174,6 +188,8 @@ kt_status kt_output_close(kt_output *output, kt_status status)
     }
     if (fclose(output->buffer.file) != 0 && status == KT_OK)
         status = fail_to("write", output->path);
+    if (output->temporary[0] && status == KT_OK)
+        chmod(output->temporary, output->mode); /* some file systems have no modes */
     if (output->temporary[0] && status == KT_OK && rename(output->temporary, output->path) != 0)
         status = fail_to("write", output->path);
     if (output->temporary[0] && status != KT_OK)
@@ -182,7 +198,7 @@ kt_status kt_output_close(kt_output *output, kt_status status)
     return status;
 }
 
-static bool is_held(const char *path)
+bool kt_is_being_written(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
@@ -197,7 +213,9 @@ static kt_status claim(const char *temporary, const char *path)
 {
     kt_folder_lock lock;
     kt_lock_folder_of(path, 100 * KT_MILLISECOND, &lock); /* without it, the race is only narrow */
-    kt_status status = is_held(path) ? KT_NOT_READY : rename(temporary, path) == 0 ? KT_OK : fail_to("write", path);
+    kt_status status = kt_is_being_written(path)      ? KT_NOT_READY
+                       : rename(temporary, path) == 0 ? KT_OK
+                                                      : fail_to("write", path);
     kt_unlock_folder(&lock);
     return status;
 }

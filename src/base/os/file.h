@@ -23,7 +23,10 @@ bool kt_is_same_file(const char *path, const char *other);
 void kt_remove_file(const char *path);
 
 /* Makes the folders that a file is to be in. */
-kt_status kt_make_folders_for(const char *path);
+kt_status kt_make_folders_for(const char *path, bool are_private);
+
+/* Puts a word before the extension: run.ktrace becomes run.WORD.ktrace. */
+void kt_insert_word(const char *path, const char *word, char result[KT_PATH_SIZE]);
 
 typedef struct kt_folder_lock {
     int descriptor;
@@ -37,11 +40,12 @@ void kt_unlock_folder(kt_folder_lock *lock);
 /* Visits each entry of a folder but the hidden ones, in name order, until one fails. */
 kt_status kt_list_folder(const char *folder, kt_status (*visit)(void *user, const char *path), void *user);
 
-/* A file that appears whole or not at all: written under a temporary name beside its path, then renamed.
+/* A file that appears whole or not at all: written privately under a temporary name beside its path, then renamed.
  * A path that is a device or a pipe is written in place, and a symbolic link is followed. */
 typedef struct kt_output {
     kt_buffer buffer; /* write here */
     char path[KT_PATH_SIZE], temporary[KT_PATH_SIZE];
+    unsigned mode; /* for when it is whole */
 } kt_output;
 
 kt_status kt_output_open(kt_output *output, const char *path);
@@ -61,6 +65,9 @@ kt_status kt_journal_create(kt_journal *journal, const char *path, const void *b
 /* Never raises SIGPIPE or SIGXFSZ. */
 kt_status kt_journal_append(kt_journal *journal, const void *bytes, size_t size);
 void kt_journal_close(kt_journal *journal);
+
+/* Whether a journal is open on the file, in any process. */
+bool kt_is_being_written(const char *path);
 
 /* Maps the first `size` bytes of a file so that processes share them, making it first if asked. Null on failure. */
 void *kt_share_file(const char *path, size_t size, bool create);

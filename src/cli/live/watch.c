@@ -161,7 +161,7 @@ kt_status cli_watch_trace(const cli_watch_settings *settings, const char *path)
     watch watch = {
         .settings = settings, .terminal = cli_terminal_of(stdout), .view = {.title = path, .hint = "q quits"}};
     char parts[KT_PATH_SIZE];
-    watch.window.path = cli_find_parts_of(path, parts) ? parts : path;
+    watch.window.path = cli_is_claimed(path) && cli_find_parts_of(path, parts) ? parts : path;
     watch.is_whole = watch.window.path == path && !can_grow(path);
     if (watch.is_whole) {
         KT_TRY(kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1), &watch.trace));
@@ -173,8 +173,6 @@ kt_status cli_watch_trace(const cli_watch_settings *settings, const char *path)
     }
     if (watch.terminal.is_interactive)
         cli_hold_signals();
-    else
-        (void)signal(SIGPIPE, SIG_DFL);
     return run(&watch);
 }
 

@@ -90,7 +90,7 @@ static kt_status follow_file(void *user, const char *path)
     uint64_t file = kt_hash_mix(kt_hash_text(path), kt_hash_bytes(start, size));
     uint64_t known = kt_map_get(&window->earlier_offsets, file);
     cli_cursor cursor = {.offset = known ? (int64_t)known - 1 : 0};
-    window->has_writer |= cli_is_being_written(path);
+    window->has_writer |= kt_is_being_written(path);
     if (cursor.offset < facts.size)
         KT_TRY(cli_visit_part(path, &cursor, hold_chunk, window));
     window->has_met_damage |= cursor.has_met_damage;

@@ -4,6 +4,7 @@
 #include "base/os/process.h"
 #include "base/os/thread.h"
 #include "cli/os/files.h"
+#include "cli/os/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,54 +12,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static sigset_t held_signals(void)
-{
-    static const int held[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD, SIGPIPE, SIGXFSZ};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < KT_COUNT(held); i++)
-        sigaddset(&set, held[i]);
-    return set;
-}
-
-void cli_hold_signals(void)
-{
-    sigset_t held = held_signals();
-    sigprocmask(SIG_BLOCK, &held, NULL);
-}
-
-void cli_release_signals(void)
-{
-    sigset_t held = held_signals();
-    while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0)
-        continue;
-    /* Only these may cut the summary short. Losing stderr must not replace the program's exit status. */
-    sigemptyset(&held);
-    sigaddset(&held, SIGINT);
-    sigaddset(&held, SIGTERM);
-    sigprocmask(SIG_UNBLOCK, &held, NULL);
-}
-
-cli_signal cli_next_signal(int64_t timeout_ns)
-{
-    sigset_t held = held_signals();
-    siginfo_t about;
-    timeout_ns = KT_MAX(timeout_ns, 0);
-    int number = sigtimedwait(&held, &about, &(struct timespec){timeout_ns / KT_SECOND, timeout_ns % KT_SECOND});
-    if (number < 0 || number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ)
-        return (cli_signal){0};
-    return (cli_signal){
-        .number = number,
-        .sender = about.si_pid,
-        .is_from_keyboard = about.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT),
-    };
-}
-
-bool cli_send_signal(pid_t process, int number)
-{
-    return process > 0 && kill(process, number) == 0;
-}
 
 static bool search_path(const char *name, char path[KT_PATH_SIZE])
 {
@@ -94,8 +47,7 @@ kt_status cli_find_program(const char *name, char path[KT_PATH_SIZE])
 /* Returns only on failure. */
 static void become(const cli_child *child)
 {
-    sigset_t held = held_signals();
-    sigprocmask(SIG_UNBLOCK, &held, NULL);
+    cli_restore_signals();
     if (child->output && dup2(fileno(child->output), STDOUT_FILENO) < 0)
         return;
     if (child->errors && dup2(fileno(child->errors), STDERR_FILENO) < 0)

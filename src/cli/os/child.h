@@ -1,10 +1,10 @@
-/* Running another program, and the signals that arrive meanwhile. */
+/* Running another program. */
 #ifndef KT_CLI_OS_CHILD_H
 #define KT_CLI_OS_CHILD_H
 
 #include "base/os/file.h"
 
-#include <signal.h>
+#include <sys/types.h>
 
 /* Set the first fields and leave the rest zero. */
 typedef struct cli_child {
@@ -34,21 +34,5 @@ bool cli_child_find_library(const cli_child *child, const char *name, char path[
 
 /* For children started from now on. A null value removes the variable. */
 kt_status cli_set_environment(const char *name, const char *value);
-
-typedef struct cli_signal {
-    int number; /* 0 for none */
-    pid_t sender;
-    bool is_from_keyboard; /* and so went to the child as well */
-} cli_signal;
-
-/* Between these two, the signals that a user sends wait for cli_next_signal. Children are not affected. */
-void cli_hold_signals(void);
-void cli_release_signals(void);
-
-/* Returns early, with no signal, when a child ends. */
-cli_signal cli_next_signal(int64_t timeout_ns);
-
-/* False if there is no such process. Signal 0 only asks that. */
-bool cli_send_signal(pid_t process, int number);
 
 #endif

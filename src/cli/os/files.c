@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -28,30 +27,6 @@ cli_file_facts cli_examine_file(const char *path)
         .size = about.st_size,
         .modified_ns = about.st_mtim.tv_sec * KT_SECOND + about.st_mtim.tv_nsec,
     };
-}
-
-bool cli_is_being_written(const char *path)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return false;
-    bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    close(descriptor);
-    return is_locked;
-}
-
-kt_status cli_make_folders_above(const char *path)
-{
-    char folder[KT_PATH_SIZE];
-    kt_format(folder, sizeof folder, "%s", path);
-    for (char *slash = folder; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        int error = mkdir(folder, 0777) == 0 ? 0 : errno;
-        if (error && !kt_is_folder(folder))
-            return kt_fail(KT_ERROR_IO, "cannot write %s: %s: %s", path, folder,
-                           strerror(error == EEXIST ? ENOTDIR : error));
-    }
-    return KT_OK;
 }
 
 kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE])
@@ -114,52 +89,4 @@ kt_status cli_find_self(char path[KT_PATH_SIZE])
     if (!realpath("/proc/self/exe", path))
         return kt_fail(KT_ERROR_IO, "cannot tell where kerntime is installed: /proc/self/exe: %s", strerror(errno));
     return KT_OK;
-}
-
-static bool is_at(int descriptor, const char *path)
-{
-    struct stat opened;
-    struct stat named;
-    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
-}
-
-static void name_lock(const char *path, char lock[KT_PATH_SIZE])
-{
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    kt_format(lock, KT_PATH_SIZE, "%.*s.%.200s.lock", (int)(name - path), path, name);
-}
-
-bool cli_is_claimed(const char *path)
-{
-    char lock[KT_PATH_SIZE];
-    name_lock(path, lock);
-    return cli_is_being_written(lock);
-}
-
-kt_status cli_claim_file(cli_claim *claim, const char *path)
-{
-    char lock[KT_PATH_SIZE];
-    name_lock(path, lock);
-    int descriptor = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-    if (descriptor < 0)
-        return kt_fail(KT_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
-
-    /* A file system with no locks grants every claim. A lock file that has just been removed had another holder. */
-    if ((flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || !is_at(descriptor, lock)) {
-        close(descriptor);
-        return kt_fail(KT_NOT_READY, "another recording is writing %s", path);
-    }
-    claim->descriptor = descriptor;
-    memcpy(claim->path, lock, sizeof lock);
-    return KT_OK;
-}
-
-void cli_release_claim(cli_claim *claim)
-{
-    if (claim->path[0]) {
-        unlink(claim->path);
-        close(claim->descriptor);
-    }
-    claim->path[0] = '\0';
 }

@@ -12,11 +12,6 @@ typedef struct cli_file_facts {
 
 cli_file_facts cli_examine_file(const char *path);
 
-/* Whether a kt_journal is open on the file, in any process. */
-bool cli_is_being_written(const char *path);
-
-kt_status cli_make_folders_above(const char *path);
-
 /* Makes a private folder whose name is `prefix` and a few random letters, and gives its absolute path.
  * With a null prefix it goes among the system's temporary files. */
 kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE]);
@@ -37,16 +32,5 @@ bool cli_link_symbolically(const char *target, const char *name);
 
 /* The running program's file, with every link followed. */
 kt_status cli_find_self(char path[KT_PATH_SIZE]);
-
-/* The right to write a file, which ends with the process at the latest. All zeros is no claim. */
-typedef struct cli_claim {
-    int descriptor;
-    char path[KT_PATH_SIZE];
-} cli_claim;
-
-/* KT_NOT_READY if another process has it. */
-kt_status cli_claim_file(cli_claim *claim, const char *path);
-void cli_release_claim(cli_claim *claim);
-bool cli_is_claimed(const char *path);
 
 #endif

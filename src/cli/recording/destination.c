@@ -7,15 +7,6 @@
 
 #define PARTS_SUFFIX ".parts-"
 
-/* Puts a word before the extension: run.ktrace becomes run.WORD.ktrace. */
-static void insert_word(const char *path, const char *word, char result[KT_PATH_SIZE])
-{
-    const char *extension = strrchr(path, '.');
-    if (!extension || strchr(extension, '/'))
-        extension = path + strlen(path);
-    kt_format(result, KT_PATH_SIZE, "%.*s.%s%s", (int)(extension - path), path, word, extension);
-}
-
 static bool tells_ranks_apart(const char *pattern)
 {
     for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2)
@@ -27,7 +18,7 @@ static bool tells_ranks_apart(const char *pattern)
 static kt_status rename_with(cli_destination *destination, const char *pattern, const char *word)
 {
     char longer[KT_PATH_SIZE];
-    insert_word(pattern, word, longer);
+    kt_insert_word(pattern, word, longer);
     return kt_expand_output_name(longer, destination->path);
 }
 
@@ -36,7 +27,7 @@ static kt_status claim(cli_destination *destination, const char *pattern)
     /* A lock would not do for a job: one rank may end before the next starts, or be on another machine. */
     if (kt_process_rank() >= 0 && (kt_process_rank() > 0 || kt_process_world_size() > 1) && !tells_ranks_apart(pattern))
         KT_TRY(rename_with(destination, pattern, "%r"));
-    KT_TRY(cli_make_folders_above(destination->path));
+    KT_TRY(kt_make_folders_for(destination->path, false));
     kt_status status = cli_claim_file(&destination->claim, destination->path);
     if (status != KT_NOT_READY)
         return status;
@@ -103,7 +94,9 @@ bool cli_find_parts_of(const char *path, char folder[KT_PATH_SIZE])
     char parent[KT_PATH_SIZE];
     const char *slash = strrchr(search.prefix, '/');
     kt_format(parent, sizeof parent, "%.*s/", slash ? (int)(slash - search.prefix) : 0, search.prefix);
-    return cli_is_claimed(path) && kt_list_folder(parent, keep_newest, &search) == KT_OK && search.modified_ns;
+    if (kt_list_folder(parent, keep_newest, &search) != KT_OK || !search.modified_ns)
+        return false;
+    return cli_is_claimed(path) || search.modified_ns > cli_examine_file(path).modified_ns;
 }
 
 bool cli_destination_keep(const cli_destination *destination, char name[KT_PATH_SIZE])
@@ -111,7 +104,7 @@ bool cli_destination_keep(const cli_destination *destination, char name[KT_PATH_
     for (unsigned number = 1; destination->is_file; number++) {
         char word[32];
         kt_format(word, sizeof word, "saved-%u", number);
-        insert_word(destination->path, word, name);
+        kt_insert_word(destination->path, word, name);
         if (!cli_examine_file(name).exists)
             return cli_link_file(destination->path, name);
     }

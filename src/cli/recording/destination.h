@@ -2,6 +2,7 @@
 #ifndef KT_CLI_RECORDING_DESTINATION_H
 #define KT_CLI_RECORDING_DESTINATION_H
 
+#include "cli/os/claim.h"
 #include "cli/os/files.h"
 
 #define CLI_NO_TRACE "/dev/null"
@@ -20,7 +21,7 @@ void cli_destination_close(cli_destination *destination);
  * user will find it if we are killed. */
 kt_status cli_make_parts_folder(const cli_destination *destination, char folder[KT_PATH_SIZE]);
 
-/* The folder of a recording that is on its way to this file now, if there is one. */
+/* The folder of a recording that is on its way to this file now, or was killed after the file was last written. */
 bool cli_find_parts_of(const char *path, char folder[KT_PATH_SIZE]);
 
 /* Gives the file as it is now a second name, such as run.saved-1.ktrace, which later saves leave alone. */

@@ -3,6 +3,7 @@
 #include "base/os/process.h"
 #include "base/text.h"
 #include "cli/shell/command.h"
+#include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
 #include "report/report.h"
 
@@ -37,16 +38,26 @@ static void report_ending(const cli_recording *recording)
         cli_warn("recording stopped early, as the trace could not be written; is the disk full?");
 }
 
-static void print_summary(const char *path, const cli_joined *joined)
+/* The CUDA recorder itself says why it could not sample. */
+static void check_counters(const kt_trace *trace)
+{
+    KT_EACH(device, &trace->devices)
+        if (strcmp(device->api, "cuda") == 0)
+            return;
+    cli_warn("--counters had no effect: it samples CUDA devices only, and the program used none");
+}
+
+static void print_summary(const cli_recording *recording, const char *path, const cli_joined *joined)
 {
     /* One summary is enough for a job. */
     if (!joined->has_gpu_work || joined->bytes > LARGEST_SUMMARISED || kt_process_rank() > 0)
         return;
-    cli_progress bar = cli_progress_start("Reading the trace");
+    cli_progress bar = {0};
     kt_trace *trace = NULL;
     kt_report *report = NULL;
-    kt_status status = kt_trace_import(
-        &KT_DESC(kt_import_desc, .paths = &path, .path_count = 1, .progress = {cli_progress_update, &bar}), &trace);
+    kt_status status = kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1,
+                                                .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
+                                       &trace);
     if (status == KT_OK)
         status = kt_report_create(trace, &KT_DESC(kt_report_desc, .has_colour = cli_terminal_of(stderr).has_colour),
                                   &report);
@@ -55,6 +66,8 @@ static void print_summary(const char *path, const cli_joined *joined)
         status = kt_report_print_summary(report, stderr);
     if (status != KT_OK)
         cli_warn("there is no summary: %s", kt_last_error());
+    if (trace && recording->settings.wants_counters)
+        check_counters(trace);
     kt_report_destroy(report);
     kt_trace_destroy(trace);
 }
@@ -65,7 +78,7 @@ static void report_file(const cli_recording *recording, const cli_joined *joined
     if (recording->settings.ring_bytes && joined->bytes > recording->settings.ring_bytes)
         cli_warn("the ring is too small for even the latest moment of this program, so the trace is larger than it");
     kt_quantity size = kt_format_bytes(cli_examine_file(path).size);
-    print_summary(path, joined);
+    print_summary(recording, path, joined);
     if (!joined->has_gpu_work || kt_process_rank() > 0)
         cli_say("wrote %s (%s)", path, size.text);
     else
@@ -79,7 +92,7 @@ int cli_recording_finish(cli_recording *recording)
     cli_joined joined;
     kt_status status = cli_recording_save(recording, recording->settings.allows_empty, &joined);
     if (status == KT_OK && !recording->destination.is_file)
-        print_summary(recording->session.folder, &joined);
+        print_summary(recording, recording->session.folder, &joined);
 
     int exit_status = CLI_EXIT_DONE;
     if (status == KT_OK || status == KT_NOT_READY)

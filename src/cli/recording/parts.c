@@ -1,8 +1,8 @@
 #include "cli/recording/parts.h"
 
 #include "base/arena.h"
-#include "cli/os/child.h"
 #include "cli/os/files.h"
+#include "cli/os/signals.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -88,7 +88,7 @@ void cli_prune_parts(const char *folder, int64_t ring_bytes)
         int64_t newer_bytes = 0;
         KT_EACH(part, &listing.parts) {
             /* A file that ends later may begin earlier, so the margin leaves the exact choice to the join. */
-            if (newer_bytes / 2 >= ring_bytes && !cli_is_being_written(part->path))
+            if (newer_bytes / 2 >= ring_bytes && !kt_is_being_written(part->path))
                 kt_remove_file(part->path);
             newer_bytes += part->facts.size;
         }
@@ -130,7 +130,7 @@ static kt_status find_writer(void *user, const char *path)
     search *search = user;
     search->writers.parts++;
     int64_t id = 0;
-    if (!cli_is_being_written(path) || cli_visit_part(path, &(cli_cursor){0}, read_process_id, &id) != KT_OK)
+    if (!kt_is_being_written(path) || cli_visit_part(path, &(cli_cursor){0}, read_process_id, &id) != KT_OK)
         return KT_OK;
     KT_EACH(known, &search->signalled)
         if (*known == id)

@@ -179,9 +179,9 @@ kt_status cli_inject_recorders(const char *session)
 {
     char folder[KT_PATH_SIZE];
     KT_TRY(find_folder(folder));
-    if (strchr(folder, ':'))
-        return kt_fail(KT_ERROR_UNSUPPORTED, "no loader can be pointed at %s, as its path has a colon; move it",
-                       folder);
+    if (strpbrk(folder, ":;"))
+        return kt_fail(KT_ERROR_UNSUPPORTED,
+                       "no loader can be pointed at %s, as they split paths at : and ; so move it", folder);
     for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++) {
         char path[KT_PATH_SIZE];
         if (cli_find_recorder(recorder, path))

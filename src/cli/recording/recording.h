@@ -3,6 +3,7 @@
 #define KT_CLI_RECORDING_RECORDING_H
 
 #include "cli/os/child.h"
+#include "cli/os/signals.h"
 #include "cli/recording/destination.h"
 #include "cli/recording/join.h"
 #include "cli/recording/schedule.h"

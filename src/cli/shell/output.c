@@ -1,10 +1,14 @@
 #include "cli/shell/output.h"
 
+#include "cli/os/gzip.h"
 #include "trace/reader.h"
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <strings.h>
 #include <unistd.h>
+
+#define GZIP_ENDING ".gz"
 
 /* A signal handler has no other way to learn of it. */
 static const char *_Atomic unfinished_file;
@@ -14,6 +18,24 @@ static bool is_stdout(const char *path)
     return !path || strcmp(path, "-") == 0;
 }
 
+static bool has_ending(const char *path, size_t length, const char *ending)
+{
+    return length >= strlen(ending) && strncasecmp(path + length - strlen(ending), ending, strlen(ending)) == 0;
+}
+
+bool cli_names_gzip(const char *path)
+{
+    return path && has_ending(path, strlen(path), GZIP_ENDING);
+}
+
+int cli_format_of_name(const char *path, const cli_ending *endings)
+{
+    size_t length = path ? strlen(path) - (cli_names_gzip(path) ? strlen(GZIP_ENDING) : 0) : 0;
+    while (endings->text && !has_ending(path, length, endings->text))
+        endings++;
+    return endings->format;
+}
+
 static kt_status refuse_if_same(void *output, const char *input)
 {
     if (!kt_is_same_file(output, input))
@@ -21,7 +43,7 @@ static kt_status refuse_if_same(void *output, const char *input)
     return kt_fail(KT_ERROR_ARGUMENT, "%s is both an input and the output; name another file with -o", input);
 }
 
-kt_status cli_check_output(const char *path, cli_operands inputs)
+static kt_status check_output(const char *path, cli_operands inputs)
 {
     for (size_t i = 0; i < inputs.count && !is_stdout(path); i++) {
         const char *input = inputs.items[i];
@@ -53,21 +75,22 @@ static void remove_on_signal(const char *path)
 kt_status cli_trace_output_open(kt_output *output, const char *path, cli_operands inputs)
 {
     output->buffer = (kt_buffer){0};
-    KT_TRY(cli_check_output(path, inputs));
+    KT_TRY(check_output(path, inputs));
     if (is_stdout(path)) {
         output->buffer.file = stdout;
         return KT_OK;
     }
     KT_TRY(kt_output_open(output, path));
     remove_on_signal(output->temporary);
-    return KT_OK;
+    kt_status status = cli_names_gzip(path) ? cli_compress_file(&output->buffer.file) : KT_OK;
+    return status == KT_OK ? KT_OK : cli_output_close(output, status);
 }
 
 /* After `record -o run.ktrace`, `report -o run.ktrace` is an easy slip, and a recording may be hard to make again. */
 kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs)
 {
     output->buffer = (kt_buffer){0};
-    KT_TRY(cli_check_output(path, inputs));
+    KT_TRY(check_output(path, inputs));
     char start[KT_CHUNK_MARKER_SIZE + 1];
     if (!is_stdout(path) && kt_file_size(path) > 0 &&
         kt_looks_like_ktrace(start, kt_read_start(path, start, sizeof start)))

@@ -6,10 +6,21 @@
 #include "base/os/file.h"
 #include "cli/shell/command.h"
 
-/* Fails if `path` is one of the inputs, or a file in one that is a folder. Null and "-" stand for stdout. */
-kt_status cli_check_output(const char *path, cli_operands inputs);
+/* What a format option holds until it is given. */
+#define CLI_UNCHOSEN (-1)
 
-/* Checks as above and opens. Write to output->buffer. If a signal ends the process, no half file is left. */
+typedef struct cli_ending {
+    const char *text;
+    int format;
+} cli_ending;
+
+/* The format that a name asks for, before any .gz. The list ends with a null text, whose format is for other names. */
+int cli_format_of_name(const char *path, const cli_ending *endings);
+bool cli_names_gzip(const char *path);
+
+/* Opens a file, or stdout for null and "-". Fails if it is one of the inputs, or a file in one that is a folder.
+ * Write to output->buffer; a name that ends in .gz is compressed. If a signal ends the process, no half file is left.
+ */
 kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs);
 
 /* Likewise for a result that is a .ktrace itself: only that may replace one. */

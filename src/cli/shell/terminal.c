@@ -8,9 +8,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define ERASE_LINE "\r\033[K"
-#define REDRAW_PERIOD_NS (100 * KT_MILLISECOND)
-
 cli_terminal cli_terminal_of(FILE *stream)
 {
     cli_terminal terminal = {.columns = 100, .rows = 24};
@@ -101,40 +98,4 @@ int cli_error(const char *format, ...)
 int cli_exit_status(kt_status status)
 {
     return status == KT_OK ? CLI_EXIT_DONE : cli_error("%s", kt_last_error());
-}
-
-cli_progress cli_progress_start(const char *label)
-{
-    bool is_shown = cli_terminal_of(stderr).is_interactive;
-    return (cli_progress){.label = label, .next_draw_ns = is_shown ? kt_now_ns() + KT_SECOND : INT64_MAX};
-}
-
-void cli_progress_update(void *progress, uint64_t done, uint64_t total)
-{
-    cli_progress *bar = progress;
-    int64_t now_ns = kt_now_ns();
-    if (now_ns < bar->next_draw_ns)
-        return;
-    bar->next_draw_ns = now_ns + REDRAW_PERIOD_NS;
-    bar->is_drawn = true;
-
-    int width = KT_MIN(40, (int)cli_terminal_of(stderr).columns - (int)strlen(bar->label) - 8);
-    double share = total ? (double)KT_MIN(done, total) / (double)total : 0;
-    kt_buffer line = {0};
-    kt_print(&line, ERASE_LINE "%s ", bar->label);
-    for (int cell = 0; cell < width; cell++) {
-        bool is_lit = total ? cell < share * width : cell == now_ns / REDRAW_PERIOD_NS % width;
-        kt_put(&line, is_lit ? "█" : "░");
-    }
-    if (total)
-        kt_print(&line, " %3.0f%%", 100 * share);
-    (void)fputs(kt_buffer_text(&line), stderr);
-    kt_buffer_free(&line);
-}
-
-void cli_progress_end(cli_progress *progress)
-{
-    if (progress->is_drawn)
-        (void)fputs(ERASE_LINE, stderr);
-    progress->is_drawn = false;
 }

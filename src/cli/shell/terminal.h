@@ -1,4 +1,4 @@
-/* Talking to the user: results go to stdout, and messages and progress to stderr. */
+/* Talking to the user: results go to stdout, and messages to stderr. */
 #ifndef KT_CLI_SHELL_TERMINAL_H
 #define KT_CLI_SHELL_TERMINAL_H
 
@@ -39,20 +39,5 @@ int cli_error(const char *format, ...) KT_PRINTF(1); /* returns CLI_EXIT_USAGE *
 
 /* CLI_EXIT_DONE for KT_OK; otherwise reports kt_last_error() and returns CLI_EXIT_USAGE. */
 int cli_exit_status(kt_status status);
-
-/* A bar on stderr, which appears only on a terminal and once the work has taken a second. For one thread at a time. */
-typedef struct cli_progress {
-    const char *label;
-    int64_t next_draw_ns;
-    bool is_drawn;
-} cli_progress;
-
-cli_progress cli_progress_start(const char *label);
-
-/* Takes a cli_progress, and is shaped to serve as a library's callback. A total of 0 is an unknown one. */
-void cli_progress_update(void *progress, uint64_t done, uint64_t total);
-
-/* Erases the bar. */
-void cli_progress_end(cli_progress *progress);
 
 #endif
