@@ -1,5 +1,5 @@
 kt_add_test_program(workload workload.c)
-kt_add_test(hardening_thread_names thread_names.c)
+kt_add_test(hardening_stream stream.c)
 
 if(TARGET vulkan_app)
     kt_add_test_program(soak soak.c)

@@ -64,7 +64,7 @@ def decoys(kerntime, build, tmp_path_factory):
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "decoy"], input=DECOY, text=True, check=True)
     text = "".join(source.read_text() for source in SOURCES.rglob("*.[ch]"))
     names = {*re.findall(r"lib[\w-]+\.so(?:\.\d+)*", text), *(path.name for path in (build / "lib").rglob("*.so*"))}
-    for name in names | {"libcupti.so.12", "libcupti.so.13", "libzstd.so.1", "libz.so.1", "libm.so.6"}:
+    for name in names - {"libc.so.6"} | {"libcupti.so.12", "libcupti.so.13", "libzstd.so.1", "libz.so.1"}:
         for place in (folder, folder / "lib", folder / "lib64", folder / "lib/kerntime"):
             place.mkdir(exist_ok=True)
             (place / name).symlink_to(folder / "decoy")
