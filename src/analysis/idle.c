@@ -1,5 +1,5 @@
 /* Books every gap: by cause, to the scope that was running, and against the code to blame. */
-#include "analysis/gaps.h"
+#include "analysis/explainer.h"
 
 typedef struct ledger {
     kt_draft *draft;

@@ -11,6 +11,11 @@ int64_t kt_round(double value)
     return isnan(value) ? 0 : value < 0 ? -INT64_MAX : INT64_MAX;
 }
 
+int64_t kt_round_within(double value, int64_t least, int64_t most)
+{
+    return kt_round(fmin(fmax(value, (double)least), (double)most));
+}
+
 double kt_ratio(int64_t part, int64_t whole)
 {
     return part != KT_ABSENT && whole > 0 ? (double)part / (double)whole : NAN;

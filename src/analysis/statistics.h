@@ -31,6 +31,7 @@ int64_t kt_histogram_edge(const kt_distribution *distribution, size_t bin);
 
 /* The nearest integer that there is; 0 for NaN. */
 int64_t kt_round(double value);
+int64_t kt_round_within(double value, int64_t least, int64_t most);
 
 /* NaN unless both are known and the whole is positive. */
 double kt_ratio(int64_t part, int64_t whole);

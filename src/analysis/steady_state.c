@@ -1,5 +1,5 @@
 /* The part of each device's span that the verdict is about: not start-up, a one-off stall, or time with no work. */
-#include "analysis/gaps.h"
+#include "analysis/explainer.h"
 #include "analysis/names.h"
 
 #include "base/text.h"

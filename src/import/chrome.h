@@ -130,6 +130,10 @@ void kt_list_field(kt_field_list *list, kt_field field);
 void kt_list_members(kt_chrome *chrome, kt_field_list *list, kt_value object, const char *prefix);
 uint32_t kt_chrome_detail(kt_chrome *chrome, const kt_field_list *list);
 
+/* header.c: what takes the value of a document's member with this key; null if none does. */
+typedef void kt_header_reader(kt_chrome *chrome, kt_value value);
+kt_header_reader *kt_header_reader_of(kt_value key);
+
 /* lanes.c: from lanes to tracks. */
 kt_lane_id kt_chrome_id(kt_chrome *chrome, kt_value value);
 uint32_t kt_chrome_lane(kt_chrome *chrome, kt_lane_key key);

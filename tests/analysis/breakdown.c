@@ -235,6 +235,53 @@ static void losses_and_throttling_are_pointed_out(void **state)
     end_program(&program);
 }
 
+/* Each device gets one kernel in each of two rounds, so its only gap spans the launches on all the others. */
+static const kt_breakdown *go_round_devices(program *program, uint32_t count)
+{
+    uint32_t queues[100];
+    for (uint32_t i = 0; i < count; i++) {
+        char identity[] = {(char)('!' + i), 0};
+        program->device = kt_trace_add_device(
+            program->trace, (kt_device){.process = program->process, .identity = identity}, NO_FIELDS);
+        queues[i] = add_queue(program, 1);
+    }
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        program->queue = queues[i % count];
+        launch(program, "k", US);
+    }
+    return &analyse(program)->devices.items[0].whole;
+}
+
+static void a_thread_with_a_crowd_of_devices_is_followed_only_near_each_launch(void **state)
+{
+    (void)state;
+    program few = start_program("cuda"), many = start_program("cuda");
+    assert_int_equal(go_round_devices(&few, 64)->idle_by_cause[KT_CAUSE_LAUNCH], 64 * CALL_NS - US);
+    assert_false(has_note(few.analysis, "more than 64 devices"));
+    const kt_breakdown *whole = go_round_devices(&many, 100);
+    assert_int_equal(whole->idle_by_cause[KT_CAUSE_LAUNCH], 31 * CALL_NS);
+    assert_int_equal(whole->idle_by_cause[KT_CAUSE_UNKNOWN], 69 * CALL_NS - US);
+    assert_true(has_note(many.analysis, "more than 64 devices"));
+    end_program(&few);
+    end_program(&many);
+}
+
+static void many_short_compilations_on_another_thread_add_up_exactly(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    uint32_t compiler = add_thread(&program, 2, "compiler");
+    launch(&program, "before", US);
+    for (int64_t i = 0; i < 500; i++)
+        put(&program, compiler, KT_EVENT_COMPILE_CALL, "compile", MS + i * MS, MS + i * MS + i, NO_FIELDS);
+    program.now_ns = KT_SECOND;
+    launch(&program, "after", US);
+    const kt_breakdown *whole = &analyse(&program)->devices.items[0].whole;
+    assert_int_equal(whole->idle_by_cause[KT_CAUSE_COMPILATION], 499 * 500 / 2);
+    assert_int_equal(whole->idle_by_cause[KT_CAUSE_HOST], whole->idle_ns - CALL_NS - 499 * 500 / 2);
+    end_program(&program);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -243,6 +290,8 @@ int main(void)
         cmocka_unit_test(nested_work_counts_once),
         cmocka_unit_test(a_gpu_seen_through_two_apis_counts_once),
         cmocka_unit_test(each_part_of_a_gap_has_its_own_cause),
+        cmocka_unit_test(a_thread_with_a_crowd_of_devices_is_followed_only_near_each_launch),
+        cmocka_unit_test(many_short_compilations_on_another_thread_add_up_exactly),
         cmocka_unit_test(launches_have_a_delay_and_a_depth),
         cmocka_unit_test(start_up_and_a_one_off_stall_are_listed_apart),
         cmocka_unit_test(irregular_pauses_are_no_work_and_regular_ones_are_host_code),

@@ -219,10 +219,11 @@ static int ascending(const void *a, const void *b)
 static void percentiles_are_nearest_rank(void **state)
 {
     (void)state;
-    int64_t values[400];
-    for (uint64_t seed = 5, count = 1; count <= KT_COUNT(values); count++) {
+    static int64_t values[5000];
+    for (uint64_t seed = 5, count = 1; count <= KT_COUNT(values); count += count < 400 ? 1 : 31) {
+        int64_t offset = count % 2 ? 0 : INT64_C(1) << count % 50; /* which crowds them into one bucket */
         for (size_t i = 0; i < count; i++)
-            values[i] = any_length(&seed, 1000);
+            values[i] = offset + any_length(&seed, 1000);
         kt_distribution found = kt_distribution_of(values, count);
         qsort(values, count, sizeof *values, ascending);
         assert_int_equal(found.p50_ns, values[(count * 50 + 99) / 100 - 1]);

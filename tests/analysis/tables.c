@@ -1,6 +1,8 @@
 /* Operations, names, the scope tree, the bottleneck analysis, memory and counters. */
 #include "program.h"
 
+#include <kerntime/metrics.h>
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -71,6 +73,44 @@ static void a_wide_spread_is_flagged(void **state)
     assert_int_equal(bottleneck->high_variance.count, 1);
     assert_string_equal(bottleneck->high_variance.items[0].name, "uneven");
     assert_near(bottleneck->high_variance.items[0].spread, 5, 1e-9);
+    assert_near(bottleneck->high_variance.items[0].robust_spread, 10, 1e-9);
+    end_program(&program);
+}
+
+static void each_kind_of_call_is_a_type_of_the_distribution(void **state)
+{
+    (void)state;
+    static const struct {
+        kt_event_kind kind;
+        const char *type;
+    } calls[] = {{KT_EVENT_STARTUP_CALL, KT_TYPE_STARTUP},
+                 {KT_EVENT_COMPILE_CALL, KT_TYPE_COMPILE},
+                 {KT_EVENT_MODULE_LOAD_CALL, KT_TYPE_MODULE_LOAD},
+                 {KT_EVENT_COPY_CALL, KT_TYPE_TRANSFER},
+                 {KT_EVENT_SYNC_CALL, KT_TYPE_SYNC},
+                 {KT_EVENT_SHUTDOWN_CALL, KT_TYPE_SHUTDOWN}};
+    program program = start_program("cuda");
+    for (size_t i = 0; i < KT_COUNT(calls); i++)
+        call(&program, calls[i].kind, "call", (int64_t)(6 - i) * MS);
+    const kt_bottleneck_summary *bottleneck = &analyse(&program)->bottleneck;
+    assert_int_equal(bottleneck->distribution.count, KT_COUNT(calls));
+    for (size_t i = 0; i < KT_COUNT(calls); i++) {
+        assert_string_equal(bottleneck->distribution.items[i].type, calls[i].type);
+        assert_near(bottleneck->distribution.items[i].percent, 100 * (double)(6 - i) / 21, 1e-9);
+    }
+    end_program(&program);
+}
+
+static void pool_efficiency_is_over_all_requests(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    put(&program, program.queue, KT_EVENT_GPU_SCOPE, "warm", 0, 10, KT_FIELDS(KT_INTEGER_FIELD(POOL_HITS, 6)));
+    put(&program, program.thread, KT_EVENT_HOST_SCOPE, "cold", 0, 10,
+        KT_FIELDS(KT_INTEGER_FIELD(POOL_HITS, 1), KT_INTEGER_FIELD(POOL_MISSES, 3)));
+    const kt_analysis *analysis = analyse(&program);
+    assert_near(analysis->totals.pool_efficiency, 0.7, 1e-12);
+    assert_near(node_named(analysis, "cold")->efficiency.pool_hit_rate, 0.25, 1e-12);
     end_program(&program);
 }
 
@@ -248,6 +288,8 @@ int main(void)
         cmocka_unit_test(samples_add_up_even_where_they_overlap),
         cmocka_unit_test(a_wait_on_a_running_kernel_is_the_kernels_time),
         cmocka_unit_test(a_wide_spread_is_flagged),
+        cmocka_unit_test(each_kind_of_call_is_a_type_of_the_distribution),
+        cmocka_unit_test(pool_efficiency_is_over_all_requests),
         cmocka_unit_test(short_names_say_what_differs_and_never_collide),
         cmocka_unit_test(operators_roll_up_with_their_shapes),
         cmocka_unit_test(gpu_scopes_nest_by_path_under_the_scope_of_their_submit),

@@ -94,9 +94,30 @@ static void wrong_arguments_are_refused(void **state)
                      KT_ERROR_ARGUMENT);
 }
 
+static void a_report_reads_the_range_of_its_desc(void **state)
+{
+    (void)state;
+    kt_report *report;
+    const kt_import_desc input = KT_DESC(kt_import_desc, .paths = &path, .path_count = 1);
+    assert_ok(kt_report_import(&input, &KT_DESC(kt_report_desc, .from_ns = 100 * KT_SECOND, .to_ns = 101 * KT_SECOND),
+                               &report));
+    const kt_report_results *results = kt_report_get_results(report);
+    assert_string_equal(results->operations[0]->name, "step()");
+    assert_int_equal(results->operations[0]->count, 1000);
+    assert_int_equal(results->gpu_ns, 1000 * KT_MICROSECOND);
+    kt_report_destroy(report);
+
+    const char *absent = "absent.ktrace";
+    assert_int_equal(kt_report_import(&KT_DESC(kt_import_desc, .paths = &absent, .path_count = 1), NULL, &report),
+                     KT_ERROR_IO);
+    assert_null(report);
+    assert_contains(kt_last_error(), absent);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_report_reads_the_range_of_its_desc),
         cmocka_unit_test(a_range_keeps_its_events_the_start_and_earlier_allocations),
         cmocka_unit_test(a_range_past_the_end_leaves_the_length_true),
         cmocka_unit_test(progress_ends_at_the_size_of_the_input),

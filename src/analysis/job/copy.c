@@ -5,7 +5,7 @@ typedef struct copier {
     const kt_trace *from;
     kt_trace *into;
     int64_t shift_ns;
-    uint32_t *tracks; /* the new number of each; KT_NONE for those of other ranks */
+    kt_map tracks; /* to the new number of each but track 0 */
     kt_map names, details;
 } copier;
 
@@ -69,13 +69,12 @@ static uint32_t link_of(const copier *copier, const kt_event *event)
     return place ? kt_trace_link(copier->into, 0, place) : 0;
 }
 
-static kt_status copy_events(copier *copier, const kt_events *events)
+static kt_status copy_events(copier *copier, const kt_events *events, const kt_indices *places)
 {
-    KT_EACH(event, events) {
-        if (copier->tracks[event->track] == KT_NONE)
-            continue;
+    KT_EACH(place, places) {
+        const kt_event *event = &events->items[*place];
         kt_event copy = *event;
-        copy.track = copier->tracks[event->track] & (KT_TRACK_LIMIT - 1);
+        copy.track = kt_map_get(&copier->tracks, event->track) & (KT_TRACK_LIMIT - 1);
         copy.name = translate(copier, &copier->names, event->name, copy_name);
         copy.detail = translate(copier, &copier->details, event->detail, kt_copy_detail);
         copy.link = link_of(copier, event);
@@ -87,44 +86,29 @@ static kt_status copy_events(copier *copier, const kt_events *events)
     return KT_OK;
 }
 
-static kt_status copy_all(copier *copier, int32_t rank)
+static kt_status copy_all(copier *copier, const kt_portion *portion)
 {
     const kt_trace *from = copier->from;
-    copier->tracks[0] = rank < 0 || !kt_holds_job(from) ? 0 : KT_NONE;
-    for (size_t i = 1; i < from->tracks.count; i++) {
-        bool is_wanted = from->processes.items[from->tracks.items[i].process].rank == rank;
-        copier->tracks[i] = is_wanted ? copy_track(copier, from->tracks.items[i]) : KT_NONE;
-        if (is_wanted && copier->tracks[i] == KT_NONE)
+    KT_EACH(track, &portion->tracks) {
+        uint32_t copied = copy_track(copier, from->tracks.items[*track]);
+        if (copied == KT_NONE || !kt_map_put(&copier->tracks, *track, copied))
             return kt_fail_memory();
     }
-    KT_TRY(copy_events(copier, &from->gpu));
-    KT_TRY(copy_events(copier, &from->host));
-    return copy_events(copier, &from->marks);
+    KT_TRY(copy_events(copier, &from->gpu, &portion->gpu));
+    KT_TRY(copy_events(copier, &from->host, &portion->host));
+    return copy_events(copier, &from->marks, &portion->marks);
 }
 
-kt_status kt_copy_rank(const kt_trace *from, int32_t rank, int64_t shift_ns, kt_trace *into)
+kt_status kt_copy_portion(const kt_trace *from, const kt_portion *portion, int64_t shift_ns, kt_trace *into)
 {
     copier copier = {
         .from = from,
         .into = into,
         .shift_ns = kt_moved(shift_ns, from->processes.count ? from->processes.items[0].wall_offset_ns : 0),
-        .tracks = kt_allocate(NULL, from->tracks.count, sizeof *copier.tracks),
     };
-    kt_status status = copier.tracks ? copy_all(&copier, rank) : kt_fail_memory();
-    kt_free(NULL, copier.tracks);
+    kt_status status = copy_all(&copier, portion);
+    kt_map_free(&copier.tracks);
     kt_map_free(&copier.names);
     kt_map_free(&copier.details);
     return status;
-}
-
-bool kt_holds_job(const kt_trace *trace)
-{
-    int32_t first = -1;
-    KT_EACH(process, &trace->processes) {
-        if (first < 0)
-            first = process->rank;
-        else if (process->rank >= 0 && process->rank != first)
-            return true;
-    }
-    return false;
 }

@@ -3,6 +3,8 @@
 
 #include "base/os/parallel.h"
 
+#include <stdlib.h>
+
 typedef struct digestion {
     const kt_trace *trace; /* of this rank alone */
     const kt_analysis *analysis;
@@ -46,12 +48,18 @@ static void add_share(kt_breakdown *mean, const kt_breakdown *part, int64_t coun
     mean->exposed_communication_ns += part->exposed_communication_ns / count;
 }
 
+static int by_device(const void *device, const void *summary)
+{
+    uint32_t wanted = *(const uint32_t *)device;
+    uint32_t found = ((const kt_device_summary *)summary)->device;
+    return (wanted > found) - (wanted < found);
+}
+
 static uint32_t place_of(const kt_analysis *analysis, uint32_t device)
 {
-    KT_EACH(summary, &analysis->devices)
-        if (summary->device == device)
-            return (uint32_t)(summary - analysis->devices.items);
-    return KT_NONE;
+    const kt_device_summary *first = analysis->devices.items;
+    const kt_device_summary *found = bsearch(&device, first, analysis->devices.count, sizeof *first, by_device);
+    return found ? (uint32_t)(found - first) : KT_NONE;
 }
 
 static void keep_finding(kt_job *job, const kt_analysis *analysis, kt_finding *finding)
@@ -178,25 +186,24 @@ typedef struct division {
     kt_job *job;
     const kt_trace *trace;
     size_t source;
-    KT_ARRAY(int32_t) numbers;
+    kt_portions portions;
 } division;
 
-static kt_rank identify(const division *division, int32_t number)
+static kt_rank identify(const division *division, const kt_portion *portion)
 {
     const kt_trace *trace = division->trace;
     kt_rank rank = {
-        .number = number,
+        .number = portion->number,
         .source = division->source,
         .extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS},
-        .shift_ns = (int64_t)kt_map_get(&division->job->shifts, (uint64_t)number),
+        .shift_ns = (int64_t)kt_map_get(&division->job->shifts, (uint64_t)portion->number),
         .trust = {.is_complete = true, .clock_error_ns = KT_ABSENT, .recorded_share = 1},
         .totals = {.gpu_ns = KT_ABSENT},
         .step_p50_ns = KT_ABSENT,
         .delay_ns = KT_ABSENT,
     };
-    KT_EACH(process, &trace->processes) {
-        if (process->rank != number)
-            continue;
+    KT_EACH(place, &portion->processes) {
+        const kt_process *process = &trace->processes.items[*place];
         rank.host = process->host;
         rank.clock = process->clock;
         rank.wall_offset_ns = process->wall_offset_ns;
@@ -209,41 +216,27 @@ static kt_rank identify(const division *division, int32_t number)
 static kt_status digest_copy(void *user, size_t index)
 {
     const division *division = user;
-    int32_t number = division->numbers.items[index];
+    const kt_portion *portion = &division->portions.items[index];
     kt_trace *alone = NULL;
     kt_status status = kt_trace_create(NULL, &alone);
     if (status == KT_OK)
-        status = kt_copy_rank(division->trace, number, 0, alone);
+        status = kt_copy_portion(division->trace, portion, 0, alone);
     if (status == KT_OK)
         status = kt_trace_finish(alone);
     if (status == KT_OK)
-        status = digest(division->job, alone, identify(division, number));
+        status = digest(division->job, alone, identify(division, portion));
     kt_trace_destroy(alone);
     return status;
-}
-
-static kt_status list_numbers(division *division)
-{
-    kt_map seen = {0};
-    bool is_good = true;
-    /* What is said of a whole job goes with the processes that have no rank, even if there are none. */
-    if (kt_holds_job(division->trace) || !division->trace->processes.count)
-        is_good = kt_map_put(&seen, UINT64_MAX, 1) && kt_array_push(&division->numbers, -1);
-    KT_EACH(process, &division->trace->processes)
-        if (is_good && !kt_map_get(&seen, (uint64_t)process->rank))
-            is_good = kt_map_put(&seen, (uint64_t)process->rank, 1) && kt_array_push(&division->numbers, process->rank);
-    kt_map_free(&seen);
-    return is_good ? KT_OK : kt_fail_memory();
 }
 
 kt_status kt_job_add(kt_job *job, const kt_trace *trace, size_t source)
 {
     division division = {.job = job, .trace = trace, .source = source};
-    kt_status status = list_numbers(&division);
-    if (status == KT_OK && division.numbers.count == 1)
-        status = digest(job, trace, identify(&division, division.numbers.items[0]));
+    kt_status status = kt_apportion(trace, &division.portions);
+    if (status == KT_OK && division.portions.count == 1)
+        status = digest(job, trace, identify(&division, division.portions.items));
     else if (status == KT_OK)
-        status = kt_in_parallel(division.numbers.count, digest_copy, &division);
-    kt_array_free(&division.numbers);
+        status = kt_in_parallel(division.portions.count, digest_copy, &division);
+    kt_portions_free(&division.portions);
     return status;
 }

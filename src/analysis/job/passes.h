@@ -57,9 +57,24 @@ static inline bool kt_has_work(const kt_rank *rank)
 #define KT_FIELD_AT(rank, offset) (*(const int64_t *)((const char *)(rank) + (offset)))
 int64_t kt_typical(kt_job *job, size_t offset);
 
-/* Adds one rank's events to a trace that is being built, on the wall clock and then moved by `shift_ns`.
- * What belongs to no process goes with the ranks below 0, or with the only rank that there is. */
-kt_status kt_copy_rank(const kt_trace *from, int32_t rank, int64_t shift_ns, kt_trace *into);
+typedef KT_ARRAY(uint32_t) kt_indices;
+
+/* What a trace has of one rank, as places in each of its arrays. */
+typedef struct kt_portion {
+    int32_t number;
+    kt_indices processes, tracks, gpu, host, marks;
+} kt_portion;
+
+typedef KT_ARRAY(kt_portion) kt_portions;
+
+/* Deals a trace out by rank, in one pass however many there are. What belongs to no process goes with the first
+ * portion, which in a job is that of the processes with no rank. The caller frees the portions, even after a failure.
+ */
+kt_status kt_apportion(const kt_trace *trace, kt_portions *portions);
+void kt_portions_free(kt_portions *portions);
+
+/* Adds a portion to a trace that is being built, on the wall clock and then moved by `shift_ns`. */
+kt_status kt_copy_portion(const kt_trace *from, const kt_portion *portion, int64_t shift_ns, kt_trace *into);
 uint32_t kt_copy_detail(const kt_tables *from, uint32_t detail, kt_tables *into);
 
 /* Analyses one rank's trace, whose times are the job's once moved by `shift_ns`, over the job's range. */

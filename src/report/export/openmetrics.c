@@ -187,25 +187,14 @@ static kt_status put_operations(writer *writer)
     return KT_OK;
 }
 
-/* Findings with the same id on one device are one series. */
 static void put_findings(writer *writer)
 {
-    const kt_analysis *analysis = writer->analysis;
     start_family(writer, "finding_recoverable_seconds", "gauge",
                  "The time that fixing a finding is predicted to save.");
-    kt_interner seen = {0};
-    KT_EACH(finding, &analysis->findings) {
+    KT_EACH(finding, &writer->analysis->findings) {
         label_device(writer, finding->device);
-        add_label(writer, "finding", finding->id);
-        if (finding->recoverable_ns == KT_ABSENT || !is_new_series(writer, &seen))
-            continue;
-        int64_t total_ns = 0;
-        KT_EACH(other, &analysis->findings)
-            if (other->device == finding->device && strcmp(other->id, finding->id) == 0)
-                kt_accumulate(&total_ns, KT_MAX(other->recoverable_ns, 0));
-        put_seconds(writer, "", total_ns);
+        put_part(writer, "finding", finding->id, finding->recoverable_ns);
     }
-    kt_interner_free(&seen);
 }
 
 static void put_frames_and_memory(writer *writer)
