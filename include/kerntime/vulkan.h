@@ -61,7 +61,8 @@ KT_API kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const c
 /* Likewise, inside `parent`, which is open on any command buffer. A null parent makes a root. */
 KT_API kt_scope kt_vk_begin_in(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label);
 
-/* Ends a scope where it began, or in a command buffer that runs later on the same queue. */
+/* Ends a scope where it began, or in a primary that runs later on the same queue. One that begins in a secondary ends
+ * there too, as Vulkan demands of its marker. */
 KT_API void kt_vk_end(kt_vk *gpu, VkCommandBuffer commands, kt_scope scope);
 
 /* Call it after vkBeginCommandBuffer. It forgets the earlier recording; the description lasts until the next one. */
@@ -74,7 +75,8 @@ KT_API void kt_vk_set_view_mask(kt_vk *gpu, VkCommandBuffer commands, uint32_t v
  * submitted. Recording a scope in one that has been submitted starts a new recording by itself. */
 KT_API void kt_vk_forget(kt_vk *gpu, VkCommandBuffer commands);
 
-/* vkCmdExecuteCommands, vkQueueSubmit and vkQueueSubmit2. A command buffer that holds scopes must go through these. */
+/* vkCmdExecuteCommands, vkQueueSubmit and vkQueueSubmit2. A command buffer that holds scopes must go through these.
+ * With a null gpu, kt_vk_submit2 needs Vulkan 1.3 and not only VK_KHR_synchronization2. */
 KT_API void kt_vk_execute(kt_vk *gpu, VkCommandBuffer commands, uint32_t count, const VkCommandBuffer *secondaries);
 KT_API VkResult kt_vk_submit(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence);
 KT_API VkResult kt_vk_submit2(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits, VkFence fence);
