@@ -19,6 +19,7 @@ kt_batch *kt_batch_create(kt_queue *queue)
     if (batch) {
         *batch = (kt_batch){.queue = queue, .segments = batch->segments};
         batch->segments.allocator = allocator;
+        atomic_fetch_add(&queue->batch_count, 1);
     }
     return batch;
 }
@@ -70,6 +71,7 @@ void kt_batch_discard(kt_batch *batch)
         return;
     kt_gpu *gpu = batch->queue->gpu;
     kt_segments_release(gpu->profiler, gpu, &batch->segments);
+    atomic_fetch_sub(&batch->queue->batch_count, 1);
     kt_lock(&gpu->lock);
     batch->next = gpu->spare_batches;
     gpu->spare_batches = batch;

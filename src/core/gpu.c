@@ -144,12 +144,15 @@ void kt_gpu_remove_recorder(kt_gpu *gpu, kt_recorder *recorder)
     atomic_store(&recorder->key, 0);
 }
 
-bool kt_gpu_remove_idle_recorder(kt_gpu *gpu, kt_recorder *recorder)
+bool kt_gpu_remove_idle_recorder(kt_recorder *recorder)
 {
-    if (kt_recorder_has_news(recorder) || kt_recorder_depth(recorder) || recorder->queue->oldest)
+    /* In this order, since a collector makes its batch before it takes the news. */
+    if (kt_recorder_has_news(recorder) || kt_recorder_depth(recorder) || atomic_load(&recorder->queue->batch_count))
         return false;
-    kt_replay_abandon(&recorder->queue->replay, (kt_reason){KT_TIMING_DROPPED, "the profiler's buffer was full"});
-    kt_gpu_remove_recorder(gpu, recorder);
+    uint32_t lost_ends = recorder->lost_ends; /* its queue has yet to hear of them */
+    kt_recorder_reset(recorder);
+    recorder->lost_ends = lost_ends;
+    atomic_store(&recorder->key, 0);
     return true;
 }
 

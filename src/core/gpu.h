@@ -85,6 +85,7 @@ struct kt_queue {
     unsigned bits;     /* valid in its timestamps */
     bool is_immediate; /* it belongs to one recorder */
     kt_batch *oldest, *newest;
+    _Atomic size_t batch_count; /* those, and any that are being made */
     bool has_gap;
     kt_replay replay;
     kt_queue *next;
@@ -164,8 +165,8 @@ kt_recorder *kt_gpu_add_recorder(kt_gpu *gpu, uint64_t key, kt_queue *queue);
 void kt_gpu_remove_recorder(kt_gpu *gpu, kt_recorder *recorder);
 
 /* Likewise for one with a queue, if no scope is open on it and all its work has been collected; otherwise false.
- * Needs the collect lock, and no other thread may be recording on it. */
-bool kt_gpu_remove_idle_recorder(kt_gpu *gpu, kt_recorder *recorder);
+ * No other thread may be recording on it. */
+bool kt_gpu_remove_idle_recorder(kt_recorder *recorder);
 
 /* Gives a key that has no recorder one that was removed with its queue, which takes this id and name. Null if none is
  * at hand. */

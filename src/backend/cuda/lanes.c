@@ -21,21 +21,20 @@ static void close_lane(kt_recorder *recorder)
     kt_array_free(&kt_cuda_lane_of(recorder)->ranges);
 }
 
-static bool remove_if_idle(kt_cuda *cuda, kt_recorder *recorder)
+static bool remove_if_idle(kt_recorder *recorder)
 {
-    if (!kt_gpu_remove_idle_recorder(&cuda->gpu, recorder))
+    if (!kt_gpu_remove_idle_recorder(recorder))
         return false;
     close_lane(recorder);
     kt_cuda_lane_of(recorder)->thread = 0;
     return true;
 }
 
-/* Needs the collect lock too. */
 static void thin_out(kt_cuda *cuda)
 {
     bool sweeps = cuda->crowded_count++ % SWEEP_PERIOD == 0;
     if (sweeps)
-        kt_gpu_collect_locked(&cuda->gpu);
+        kt_gpu_collect(&cuda->gpu);
     size_t own_count = 0;
     KT_EACH(lane, &cuda->lanes)
         own_count += kt_cuda_lane_of(*lane)->thread == kt_thread_id();
@@ -47,7 +46,7 @@ static void thin_out(kt_cuda *cuda)
         bool is_orphan = sweeps && thread != kt_thread_id() && !kt_thread_is_alive(thread);
         if (is_orphan)
             close_lane(*lane);
-        if (!(is_surplus || is_orphan) || !remove_if_idle(cuda, *lane))
+        if (!(is_surplus || is_orphan) || !remove_if_idle(*lane))
             cuda->lanes.items[kept++] = *lane;
     }
     cuda->lanes.count = kept;
@@ -88,10 +87,8 @@ kt_recorder *kt_cuda_add_lane(kt_cuda *cuda, kt_cu_stream stream)
     if (kt_profiler_is_inherited(profiler))
         return NULL;
     kt_lock(&cuda->lanes_lock);
-    if (cuda->lanes.count >= CROWD && kt_try_lock(&profiler->collect_lock)) {
+    if (cuda->lanes.count >= CROWD)
         thin_out(cuda);
-        kt_unlock(&profiler->collect_lock);
-    }
     kt_recorder *recorder = kt_array_reserve(&cuda->lanes, cuda->lanes.count + 1) ? add_recorder(cuda, stream) : NULL;
     if (recorder) {
         kt_cuda_lane *lane = kt_cuda_lane_of(recorder);
