@@ -1,6 +1,7 @@
 /* Following and joining files that are still being written. */
 #include "support/test.h"
 
+#include "base/os/file.h"
 #include "cli/live/window.h"
 #include "cli/os/files.h"
 #include "cli/recording/join.h"
@@ -38,7 +39,7 @@ static kt_buffer make_stream(const char *clock, int64_t wall_offset_ns, int64_t 
 
 static void append(const char *path, const char *bytes, size_t size)
 {
-    assert_ok(cli_make_folders_above(path));
+    assert_ok(kt_make_folders_for(path, false));
     FILE *file = fopen(path, "ab");
     assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
