@@ -135,6 +135,18 @@ static void a_dropped_encoder_does_not_hang_the_device(void **state)
     stop();
 }
 
+static void maps_may_outlive_the_kt_wgpu_and_the_device(void **state)
+{
+    (void)state;
+    start(ALL_CAPABILITIES, (kt_wgpu_desc){0});
+    submit_every_kind_of_scope(gpu);
+    kt_wgpu_destroy(gpu);
+    wgpuDeviceDestroy(load.webgpu.device);
+    assert_int_equal(await_frame(profiler)->scope_count, 5);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID) + kt_get_tally(profiler, KT_TALLY_DROPPED), 5);
+    stop();
+}
+
 static void the_period_can_be_overridden(void **state)
 {
     (void)state;
@@ -187,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_thousand_resolves_in_a_frame_give_no_zero),
         cmocka_unit_test(a_scope_may_have_its_parent_on_another_encoder),
         cmocka_unit_test(a_dropped_encoder_does_not_hang_the_device),
+        cmocka_unit_test(maps_may_outlive_the_kt_wgpu_and_the_device),
         cmocka_unit_test(the_period_can_be_overridden),
         cmocka_unit_test(the_calls_go_through_with_no_kt_wgpu_and_bad_descs_are_refused),
         cmocka_unit_test(a_desc_is_read_only_as_far_as_its_size),
