@@ -32,7 +32,7 @@ def repeatability(lines: list[str]) -> None:
     for api, *fields in map(str.split, lines):
         medians = [int(field) for field in fields]
         middle = statistics.median(medians)
-        note = f"the range of {len(medians)} runs on a kernel of {middle / 1e3:.1f} µs"
+        note = f"the range of {len(medians)} runs, in µs: " + " ".join(f"{each / 1e3:.2f}" for each in medians)
         publish(f"{api}_harness_disagreement", (max(medians) - min(medians)) / middle, 0.01, note)
 
 

@@ -63,8 +63,7 @@ def test_the_front_has_every_function_of_the_loader_and_leaves_nothing(kerntime,
         count = ctypes.c_uint()
         print(one._handle == other._handle, one.clGetPlatformIDs(0, None, ctypes.byref(count)), count.value > 0)
         print(one.clFinish(None), "kerntime_opencl_front" in open("/proc/self/maps").read())"""
-    env = {**layerless, "ASAN_OPTIONS": "detect_leaks=0"}
-    result = kerntime("record", "--", sys.executable, "-c", script, env=env, status=3)
+    result = kerntime("record", "--", sys.executable, "-c", script, env=layerless, status=3)
     assert result.stdout == "True 0 True\n-36 True\n"
     assert "layer support" not in result.stderr
     assert list(tmp_path.iterdir()) == []
