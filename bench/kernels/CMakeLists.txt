@@ -1,11 +1,5 @@
 kt_add_benchmark(repeatability repeatability.c)
-target_link_libraries(repeatability PRIVATE kerntime_static kt_internal)
-foreach(api vulkan opencl)
-    if(TARGET kt_${api})
-        string(TOUPPER ${api} api)
-        target_compile_definitions(repeatability PRIVATE KT_HAS_${api})
-    endif()
-endforeach()
+target_link_libraries(repeatability PRIVATE gpu_testbeds)
 
 if(TARGET vulkan_filter)
     kt_add_benchmark(tuner_race tuner_race.c)

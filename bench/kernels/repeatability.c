@@ -1,6 +1,6 @@
 /* Runs the harness ten times, with its defaults, on a kernel of about 100 us on each hardware device. Each line has the
  * API and the ten medians. */
-#include "backend/testbed.h"
+#include "runners/gpus.h"
 
 #define RUNS 10
 #define KERNEL_NS (100 * KT_MICROSECOND)
@@ -42,24 +42,7 @@ static kt_status repeat(kt_testbed *testbed)
     return KT_OK;
 }
 
-static void visit(void *has_failed, const char *device, kt_testbed *testbed)
-{
-    if (testbed && (kt_runner_device(testbed->runner).is_software || repeat(testbed) == KT_OK))
-        return;
-    (void)fprintf(stderr, "%s: %s\n", device, kt_last_error());
-    *(bool *)has_failed = true;
-}
-
 int main(void)
 {
-    bool has_failed = false;
-    kt_testbed_visitor visitor = {visit, &has_failed};
-    (void)kt_cuda_visit_testbeds(visitor);
-#ifdef KT_HAS_VULKAN
-    (void)kt_vk_visit_testbeds(visitor);
-#endif
-#ifdef KT_HAS_OPENCL
-    (void)kt_cl_visit_testbeds(visitor);
-#endif
-    return has_failed;
+    return visit_gpus(repeat).failed != 0;
 }

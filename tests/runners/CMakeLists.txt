@@ -27,6 +27,12 @@ foreach(webgpu ${KT_WEBGPUS})
     target_link_libraries(runner_${webgpu} PRIVATE ${webgpu}_workload)
 endforeach()
 
-kt_add_test(runner_flush flush.c LABELS gpu)
-target_compile_definitions(runner_flush PRIVATE $<$<TARGET_EXISTS:kt_vulkan>:KT_HAS_VULKAN>
+add_library(gpu_testbeds STATIC gpus.c)
+set_target_properties(gpu_testbeds PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(gpu_testbeds PUBLIC ..)
+target_link_libraries(gpu_testbeds PUBLIC kerntime_static kt_internal)
+target_compile_definitions(gpu_testbeds PRIVATE $<$<TARGET_EXISTS:kt_vulkan>:KT_HAS_VULKAN>
                                                 $<$<TARGET_EXISTS:kt_opencl>:KT_HAS_OPENCL>)
+
+kt_add_test(runner_flush flush.c LABELS gpu)
+target_link_libraries(runner_flush PRIVATE gpu_testbeds)
