@@ -1,14 +1,15 @@
 """What recording costs a launch-bound PyTorch training step, beside CUPTI's floor, Nsight Systems and torch.profiler.
 
 Each round starts a fresh process for every mode and lets them take short turns on the GPU, so that drift in the
-machine falls on all alike. The arguments are the numbers of rounds for full recording and for --sample.
+machine falls on all alike. The arguments are the number of rounds, and the period of --sample in seconds; 0 leaves
+that part out.
 """
 
 import contextlib
 import importlib.util
 import json
+import math
 import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -20,21 +21,24 @@ from pathlib import Path
 
 from harness import BUILD, KERNTIME, interleave, median_ratio, publish
 
-WORKLOAD = [sys.executable, str(Path(__file__).with_name("train_step.py"))]
+HERE = Path(__file__).parent
+WORKLOAD = [sys.executable, str(HERE / "train_step.py")]
 RECORDER = BUILD / "lib" / "kerntime" / "libkerntime_cuda.so"
 FLOOR = BUILD / "bench" / "libcupti_floor.so"
 BUDGETS = {
     "cuda_added_time_over_nsys": 0.5,
     "cuda_step_over_cupti_floor": 1.02,
     "cuda_sampled_added_percent": 1.0,
+    "cuda_sampled_over_cupti_floor": 1.02,
     "cuda_bytes_per_operation": 12.0,
     "cuda_exit_to_summary_s": 0.5,
 }
 
 TURN_STEPS = 8
 TURNS = 10
-SAMPLE, SAMPLE_PERIOD_S = "1s/30s", 30.0
-SAMPLE_PAIRS = 4
+MOST_PROCESSES_A_SIDE = 8
+PROCESS_MIB = 2048
+NO_FLOOR = "the build found no CUPTI to link the floor with"
 
 Commands = dict[str, list[str]]
 Times = dict[str, list[float]]
@@ -60,8 +64,8 @@ def find_nsys() -> str | None:
     return shutil.which("nsys") or (str(bundled[-1]) if bundled else None)
 
 
-def recorded(trace: Path, *options: str) -> list[str]:
-    return [str(KERNTIME), "record", "-o", str(trace), *options, "--", *WORKLOAD]
+def recorded(trace: Path) -> list[str]:
+    return [str(KERNTIME), "record", "-o", str(trace), "--", *WORKLOAD]
 
 
 class Worker:
@@ -138,42 +142,41 @@ def measure_overhead(folder: Path, rounds: int) -> None:
     if "floor" in medians:
         hand_in("cuda_step_over_cupti_floor", median_ratio(medians["kerntime"], medians["floor"]), note)
     else:
-        hand_in("cuda_step_over_cupti_floor", None, "the build found no CUPTI to link the floor with")
+        hand_in("cuda_step_over_cupti_floor", None, NO_FLOOR)
 
 
-def student_95(degrees: int) -> float:
-    """Student's t for a two-sided 95% interval; past the table, a slight overestimate."""
-    return (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23)[min(degrees, 10) - 1]
+def processes_a_side() -> int:
+    query = ["nvidia-smi", "--query-gpu=memory.free", "--format=csv,noheader,nounits"]
+    free_mib = int(subprocess.check_output(query).split()[0])
+    return max(2, min(MOST_PROCESSES_A_SIDE, free_mib // (3 * PROCESS_MIB)))
 
 
-def sampled_percents(folder: Path) -> list[float]:
-    """Every step counts here. Counting starts after the second window, since the first closes before CUDA starts."""
-    counts_from = time.monotonic() + 1.1 * SAMPLE_PERIOD_S
-    commands = {}
-    for pair in range(SAMPLE_PAIRS):
-        commands[f"none {pair}"] = [*WORKLOAD, "turns"]
-        commands[f"sampled {pair}"] = [*recorded(folder / f"{pair}.ktrace", "--sample", SAMPLE), "turns"]
-    with started(commands) as workers:
-        order = list(workers.values())
-        while time.monotonic() < counts_from:
-            for worker in order:
-                worker.run(3)
-        deadline = time.monotonic() + 3 * SAMPLE_PERIOD_S
-        while time.monotonic() < deadline:
-            random.shuffle(order)
-            for worker in order:
-                worker.times += worker.run(3)
-    totals = [sum(worker.times) for worker in workers.values()]
-    return [100 * (sampled / plain - 1) for plain, sampled in zip(totals[::2], totals[1::2], strict=True)]
+def ratio_of_means(ours: list[float], theirs: list[float]) -> tuple[float, float]:
+    """With half the width of its 95% interval. The two sides are of one size."""
+    student = {2: 4.30, 3: 2.78, 4: 2.45, 5: 2.31, 6: 2.23, 7: 2.18, 8: 2.14}[len(ours)]
+    ratio = statistics.mean(ours) / statistics.mean(theirs)
+    variance = sum(statistics.variance(side) / statistics.mean(side) ** 2 / len(side) for side in (ours, theirs))
+    return ratio, student * ratio * math.sqrt(variance)
 
 
-def measure_sampling(folder: Path, rounds: int) -> None:
-    percents = [percent for _ in range(rounds) for percent in sampled_percents(folder)]
-    print("sampled:", *(f"{percent:+.2f}%" for percent in percents), file=sys.stderr)
-    pairs = len(percents)
-    spread = student_95(pairs - 1) * statistics.stdev(percents) / pairs**0.5
-    note = f"+-{spread:.2f} at 95%, over {pairs} pairs of processes with three periods of --sample {SAMPLE} each"
-    hand_in("cuda_sampled_added_percent", statistics.mean(percents), note)
+def measure_sampling(folder: Path, period_s: int) -> None:
+    sample = f"{period_s * 1000 // 30}ms/{period_s}s"
+    processes = processes_a_side()
+    command = [str(KERNTIME), "record", "-o", str(folder / "sampled.ktrace"), "--sample", sample, "--", sys.executable]
+    command += [str(HERE / "sampled_turns.py"), str(period_s * 1000), str(processes)]
+    printed = subprocess.check_output([*command, str(FLOOR)] if FLOOR.exists() else command, text=True)
+    means: Times = json.loads(printed.splitlines()[0])
+    print({side: [round(mean * 1e3, 2) for mean in times] for side, times in means.items()}, file=sys.stderr)
+
+    ratios = {side: ratio_of_means(times, means["none"]) for side, times in means.items() if side != "none"}
+    note = ", ".join(f"{side} {ratio - 1:+.1%} +-{spread:.1%}" for side, (ratio, spread) in ratios.items())
+    note += f" at 95%; {processes} processes a side, three periods of --sample {sample}"
+    hand_in("cuda_sampled_added_percent", 100 * (ratios["kerntime"][0] - 1), note)
+    if "floor" in means:
+        ratio, spread = ratio_of_means(means["kerntime"], means["floor"])
+        hand_in("cuda_sampled_over_cupti_floor", ratio, f"+-{spread:.3f}; {note}")
+    else:
+        hand_in("cuda_sampled_over_cupti_floor", None, NO_FLOOR)
 
 
 def measure_trace(folder: Path) -> None:
@@ -189,7 +192,7 @@ def measure_trace(folder: Path) -> None:
     hand_in("cuda_exit_to_summary_s", summary_s, f"180 steps, {operations} operations")
 
 
-def main(rounds: int = 5, sampling_rounds: int = 3) -> None:
+def main(rounds: int = 5, sampling_period_s: int = 30) -> None:
     if reason := obstacle():
         for name in BUDGETS:
             hand_in(name, None, reason)
@@ -197,8 +200,8 @@ def main(rounds: int = 5, sampling_rounds: int = 3) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if rounds:
             measure_overhead(Path(folder), rounds)
-        if sampling_rounds:
-            measure_sampling(Path(folder), sampling_rounds)
+        if sampling_period_s:
+            measure_sampling(Path(folder), sampling_period_s)
         measure_trace(Path(folder))
 
 

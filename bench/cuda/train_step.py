@@ -38,10 +38,15 @@ def take_turns(uses_profiler: bool) -> None:
         os._exit(0)  # stopping the profiler would take a minute
 
 
+def main() -> None:
+    if sys.argv[1:2] == ["turns"]:
+        take_turns("torch.profiler" in sys.argv)
+    else:
+        times = [timed_step() for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 150)]
+        print(f"step {statistics.median(times) * 1e3:.3f} ms, mean {statistics.mean(times) * 1e3:.3f} ms")
+
+
 for _ in range(30):
     timed_step()
-if sys.argv[1:2] == ["turns"]:
-    take_turns("torch.profiler" in sys.argv)
-else:
-    times = [timed_step() for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 150)]
-    print(f"step {statistics.median(times) * 1e3:.3f} ms, mean {statistics.mean(times) * 1e3:.3f} ms")
+if __name__ == "__main__":
+    main()
