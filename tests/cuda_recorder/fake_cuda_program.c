@@ -67,6 +67,19 @@ static void graph(void)
     fake_make_call(&call);
 }
 
+static void failed_captures(void)
+{
+    static const CUresult endings[] = {CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+                                       CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD};
+    for (size_t i = 0; i < KT_COUNT(endings); i++) {
+        CALL(DRIVER(cuStreamBeginCapture_v2));
+        CALL(DRIVER(cuStreamEndCapture), .result = CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+        CALL(DRIVER(cuLaunchKernel));
+        CALL(DRIVER(cuStreamEndCapture), .result = endings[i]);
+        CALL(DRIVER(cuStreamEndCapture), .result = CUDA_ERROR_ILLEGAL_STATE);
+    }
+}
+
 static void memory(void)
 {
     CUpti_ActivityMemory3 change = {.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
@@ -276,6 +289,7 @@ static bool act(const char *action)
         {"work", work},
         {"kernels", kernels},
         {"graph", graph},
+        {"failed-captures", failed_captures},
         {"memory", memory},
         {"calls", other_calls},
         {"threads", threads},

@@ -198,6 +198,11 @@ def test_a_tool_that_takes_the_buffers_is_named(record):
     assert "nothing for 100 of 200 kernels" in trace.notes() and "torch.profiler" in trace.stderr
 
 
+def test_captures_that_fail_leave_the_count_of_missing_kernels_right(record):
+    trace = record("start failed-captures work sleep=600 take-buffers work")
+    assert "nothing for 100 of 200 kernels" in trace.notes()
+
+
 def test_records_on_another_clock_are_invalid(record):
     trace = record("start work take-clock work")
     assert (trace.counts(), trace.total("invalid")) == ({"work": 100}, 100)

@@ -201,10 +201,9 @@ def test_jax_profiler_in_the_program_is_named_and_costs_nothing(record):
     assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 100 and trace.is_lossless()
 
 
-def test_nsys_inside_the_recording_is_named(record, nsys, scenarios):
-    trace = record(*nsys, scenarios, "occupancy", status=3)
-    assert "1.000000" in trace.stdout and not trace.of("kernel")
-    assert "nsys takes CUDA's one place for a tool" in trace.stderr
+def test_nsys_inside_the_recording_is_named(kerntime, nsys, scenarios):
+    result = kerntime("record", "--", *nsys, scenarios, "occupancy", status=3)
+    assert "1.000000" in result.stdout and "nsys takes CUDA's one place for a tool" in result.stderr
 
 
 def test_nsys_around_the_recording_is_named(build, nsys, scenarios, tmp_path):

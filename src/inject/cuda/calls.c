@@ -163,11 +163,11 @@ static void set_profiler_started(bool is_started)
         kt_stream_trigger(recorder.stream, is_started);
 }
 
-/* Any other failure means that there was no capture, or that it goes on. */
+/* Any other failure means that there was no capture, or, as with UNMATCHED, that it goes on. */
 static bool ends_capture(CUresult result)
 {
     return result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-           result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+           result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED || result == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
 }
 
 static void play_role(call_role role, CUresult result)
