@@ -1,8 +1,8 @@
 /* Our hold on CUPTI: taking it, and switching tracing on and off.
  *
- * Once CUPTI has traced a kernel, every launch costs half a microsecond more, even with tracing off. cuptiFinalize
- * would end that, but is never called: in CUDA 13.0 it waits for the GPU, makes the next replay of a graph fault,
- * and now and then crashes a program whose other threads are in CUDA. */
+ * Once CUPTI has traced a kernel, every launch costs half a microsecond more, even with tracing off. Only cuptiFinalize
+ * ends that, and it is never called: it corrupts the heap if another thread is in a callback, and both it and the
+ * next cuptiSubscribe block all launches until the GPU is idle, which a kernel that waits for one never lets it be. */
 #ifndef KT_INJECT_CUDA_ATTACHMENT_H
 #define KT_INJECT_CUDA_ATTACHMENT_H
 
