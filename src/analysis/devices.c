@@ -174,6 +174,14 @@ static void nest(kt_draft *draft, queue *queue, uint32_t place)
     kt_append(&queue->open, work);
 }
 
+static int busiest_first(const void *a, const void *b)
+{
+    const kt_queue_summary *left = a;
+    const kt_queue_summary *right = b;
+    int order = KT_DESCENDING(left->busy_ns, right->busy_ns);
+    return order ? order : KT_DESCENDING(right->track, left->track);
+}
+
 static void measure_queues(kt_draft *draft, kt_device_draft *device, queue *queues)
 {
     kt_places used = {.allocator = draft->scratch};
@@ -194,6 +202,7 @@ static void measure_queues(kt_draft *draft, kt_device_draft *device, queue *queu
     device->summary->queues.count = used.count;
     KT_EACH(track, &used)
         *summary++ = (kt_queue_summary){*track, queues[*track].operations, queues[*track].busy.total_ns};
+    KT_SORT(&device->summary->queues, busiest_first);
 }
 
 kt_ranges kt_trim_to_work(kt_draft *draft, const kt_device_draft *device, const kt_ranges *ranges)

@@ -75,9 +75,9 @@ typedef struct kt_device_summary {
     double mean_queue_depth;      /* launches made and not yet begun, as each launch found it */
     int64_t max_queue_depth;
     double peak_bytes_per_second, peak_operations_per_second;
-    int64_t throttled_ns;        /* KT_ABSENT with no such counter */
-    const char *throttle_reason; /* of the longest stretch */
-    KT_LIST(kt_queue_summary) queues;
+    int64_t throttled_ns;             /* KT_ABSENT with no such counter */
+    const char *throttle_reason;      /* of the longest stretch */
+    KT_LIST(kt_queue_summary) queues; /* busiest first */
 } kt_device_summary;
 
 /* A pause that happened once: start-up, a lone compilation, a checkpoint. */

@@ -26,7 +26,7 @@ static const char *utilisation(kt_draft *draft, const kt_device_summary *device)
     const kt_breakdown *steady = &device->steady;
     const char *who = device->is_software ? "The software device" : "The GPU";
     if (draft->devices.count > 1)
-        who = kt_say(draft, "Device %td (%s)", device - draft->analysis->devices.items, device->name);
+        who = kt_say(draft, "GPU %u (%s)", device->device, device->name);
     if (!steady->span_ns)
         return kt_say(draft, "%s ran work that took no measurable time.", who);
     double idle = kt_ratio(steady->idle_ns, steady->span_ns);

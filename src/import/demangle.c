@@ -44,10 +44,35 @@ static bool put_demangled(kt_buffer *text, const char *name)
 }
 #endif
 
+static void put_replacing(kt_buffer *out, const char *text, const char *old, const char *new)
+{
+    for (const char *found; (found = strstr(text, old)); text = found + strlen(old)) {
+        kt_put_bytes(out, text, (size_t)(found - text));
+        kt_put(out, new);
+    }
+    kt_put(out, text);
+}
+
+/* GCC's demangler knows bfloat16 only from version 13. A built-in type that no kernel uses can stand in for it. */
+static bool put_demangled_with_bfloat(kt_buffer *text, const char *name)
+{
+    kt_buffer mangled = {0};
+    kt_buffer readable = {0};
+    put_replacing(&mangled, name, "DF16b", "Dd");
+    bool is_read = put_demangled(&readable, kt_buffer_text(&mangled));
+    put_replacing(text, kt_buffer_text(&readable), "decimal64", "__bf16");
+    is_read &= !readable.error;
+    kt_buffer_free(&mangled);
+    kt_buffer_free(&readable);
+    return is_read;
+}
+
 static uint32_t demangle(kt_tables *tables, uint32_t name)
 {
     kt_buffer text = {0};
-    if (kt_starts_with(kt_string(tables, name), "_Z") && put_demangled(&text, kt_string(tables, name)) && !text.error) {
+    const char *mangled = kt_string(tables, name);
+    if (kt_starts_with(mangled, "_Z") &&
+        (strstr(mangled, "DF16b") ? put_demangled_with_bfloat : put_demangled)(&text, mangled) && !text.error) {
         const char *readable = kt_buffer_text(&text);
         const char *suffix = strstr(readable, " [clone .kd]"); /* ROCm names a kernel by its descriptor's symbol */
         name = kt_intern(&tables->strings, readable, suffix ? (size_t)(suffix - readable) : text.size);

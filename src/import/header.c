@@ -1,5 +1,8 @@
 /* What a document says about itself, beside its events. */
+#include "base/os/format.h"
 #include "import/chrome.h"
+
+#include <inttypes.h>
 
 static void keep_json(kt_chrome *chrome, kt_buffer *into, kt_value value)
 {
@@ -36,7 +39,12 @@ static void take_device_properties(kt_chrome *chrome, kt_value value)
 static void take_cuda_version(kt_chrome *chrome, kt_value value)
 {
     chrome->api = "cuda";
-    chrome->driver = kt_chrome_text(chrome, value);
+    int64_t version = kt_value_integer(value);
+    char text[64];
+    kt_format(text, sizeof text, "CUDA %" PRId64 ".%" PRId64, version / 1000, version % 1000 / 10);
+    kt_tables *tables = &chrome->trace->tables;
+    if (version > 0)
+        chrome->driver = kt_string(tables, kt_chrome_checked(chrome, kt_add_string(tables, text)));
 }
 
 static void take_hip_version(kt_chrome *chrome, kt_value value)

@@ -14,9 +14,6 @@
 /* Chunks this near a range are read too: they hold the launches of its first operations, and the ends of its frames. */
 #define RANGE_MARGIN_NS (2 * KT_SECOND)
 
-/* A folder's further stray files are only counted. */
-#define STRAY_NOTE_LIMIT 10
-
 typedef struct source {
     const char *path;
     const char *folder; /* null if it was named itself */
@@ -166,13 +163,13 @@ static kt_status read_folder(importer *importer, const source *files, size_t cou
         if (++failed_count == count)
             return kt_fail(status, "the folder %s holds no trace that can be read (%s)", files->folder,
                            kt_last_error());
-        if (!is_stray || ++stray_count <= STRAY_NOTE_LIMIT)
+        if (!is_stray || ++stray_count <= KT_STRAY_NOTE_LIMIT)
             KT_TRY(kt_trace_add_note(importer->trace, !is_stray, "Left out: %s.", kt_last_error()));
     }
-    if (stray_count <= STRAY_NOTE_LIMIT)
+    if (stray_count <= KT_STRAY_NOTE_LIMIT)
         return KT_OK;
     return kt_trace_add_note(importer->trace, false, "Left out: %zu more in %s that are no traces.",
-                             stray_count - STRAY_NOTE_LIMIT, files->folder);
+                             stray_count - KT_STRAY_NOTE_LIMIT, files->folder);
 }
 
 static kt_status read_sources(importer *importer, bool *is_stray)

@@ -3,6 +3,9 @@
 
 #include <kerntime/import.h>
 
+/* A folder's further stray files are only counted. */
+#define KT_STRAY_NOTE_LIMIT 10
+
 /* kt_trace_import, which also says whether it failed on a named file that is no trace at all, and so no loss. */
 kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace, bool *is_stray);
 

@@ -6,9 +6,6 @@
 
 #include <stdatomic.h>
 
-/* A folder's further stray files are only counted. */
-#define STRAY_NOTE_LIMIT 10
-
 typedef struct source {
     const char *path;
     bool is_in_folder;
@@ -169,12 +166,12 @@ static kt_status note_failures(loader *loader)
     size_t count = 0;
     KT_EACH(source, &loader->sources) {
         bool is_loss = source->failure && !source->is_stray;
-        if (is_loss || (source->failure && ++count <= STRAY_NOTE_LIMIT))
+        if (is_loss || (source->failure && ++count <= KT_STRAY_NOTE_LIMIT))
             KT_TRY(kt_job_note(loader->job, is_loss, "Left out: %s.", source->failure));
     }
-    if (count <= STRAY_NOTE_LIMIT)
+    if (count <= KT_STRAY_NOTE_LIMIT)
         return KT_OK;
-    return kt_job_note(loader->job, false, "Left out: %zu more files that are no traces.", count - STRAY_NOTE_LIMIT);
+    return kt_job_note(loader->job, false, "Left out: %zu more files that are no traces.", count - KT_STRAY_NOTE_LIMIT);
 }
 
 static kt_status finish_job(loader *loader, kt_report *report)

@@ -1,7 +1,6 @@
 /* kt_bottleneck_analysis, which owns all that it points to. */
-#include "report/quantities.h"
 #include "report/report.h"
-#include "report/table.h"
+#include "report/sections/sections.h"
 
 typedef struct owner {
     kt_bottleneck_analysis value; /* first, so that the two have one address */
@@ -142,41 +141,20 @@ void kt_bottleneck_analysis_destroy(kt_bottleneck_analysis *analysis)
     kt_free(NULL, analysis);
 }
 
-static void show_distribution(kt_document *document, const kt_bottleneck_analysis *analysis)
+static void show_tables(kt_document *document, const kt_bottleneck_analysis *analysis)
 {
-    static const kt_column columns[] = {
-        {"Type", KT_WORDS, 0}, {"Time", KT_NUMBER, 0}, {"Share", KT_NUMBER, 0}, {"", KT_BAR, 0}};
     kt_heading(document, "Total runtime: %s. Primary bottleneck: %s.", kt_format_time(analysis->total_runtime_ns).text,
                analysis->primary_bottleneck ? analysis->primary_bottleneck : "none");
-    kt_table table = KT_TABLE(document, columns);
-    for (size_t i = 0; i < analysis->type_count; i++) {
-        const kt_time_share *share = analysis->time_distribution[i];
-        kt_cell(&table, share->type);
-        kt_cell_time(&table, share->time_ns);
-        kt_cell_share(&table, share->percent / 100);
-        kt_cell_bar(&table, KT_ACCENT, share->percent / 100);
-    }
+    kt_table table = kt_time_share_table(document);
+    for (size_t i = 0; i < analysis->type_count; i++)
+        kt_add_time_share(&table, analysis->time_distribution[i]);
     kt_table_end(&table);
-}
 
-static void show_variance(kt_document *document, const kt_bottleneck_analysis *analysis)
-{
-    static const kt_column columns[] = {{"(max-min)/mean", KT_NUMBER, 0},
-                                        {"(p95-p50)/p50", KT_NUMBER, 0},
-                                        {"Count", KT_NUMBER, 0},
-                                        {"Type", KT_WORDS, 0},
-                                        {"Name", KT_WORDS, 0}};
     if (analysis->high_variance_count)
         kt_heading(document, "High variance");
-    kt_table table = KT_TABLE(document, columns);
-    for (size_t i = 0; i < analysis->high_variance_count; i++) {
-        const kt_variable_operation *operation = analysis->high_variance_operations[i];
-        kt_cell(&table, kt_format_real(operation->spread).text);
-        kt_cell(&table, kt_format_real(operation->robust_spread).text);
-        kt_cell_count(&table, operation->count);
-        kt_cell(&table, operation->type);
-        kt_cell(&table, operation->name);
-    }
+    table = kt_variance_table(document);
+    for (size_t i = 0; i < analysis->high_variance_count; i++)
+        kt_add_variance(&table, analysis->high_variance_operations[i]);
     kt_table_end(&table);
 }
 
@@ -198,8 +176,7 @@ kt_status kt_bottleneck_analysis_print(const kt_bottleneck_analysis *analysis, F
         return kt_fail(KT_ERROR_ARGUMENT, "kt_bottleneck_analysis_print needs an analysis and a file");
     kt_buffer out = {.file = file};
     kt_document document = {.out = &out};
-    show_distribution(&document, analysis);
-    show_variance(&document, analysis);
+    show_tables(&document, analysis);
     show_suggestions(&document, analysis);
     kt_document_close(&document);
     kt_status status = kt_buffer_finish(&out);

@@ -20,6 +20,8 @@ static kt_quantity format_percent(double difference, double base)
 {
     kt_quantity text = {"n/a"};
     double percent = 100 * difference / base;
+    if (fabs(percent) < 0.05)
+        return (kt_quantity){"0.0%"};
     if (isfinite(percent))
         kt_format(text.text, sizeof text.text, "%+.*f%%", fabs(percent) < 99.95, percent);
     return text;
@@ -38,7 +40,7 @@ static void put_change_cells(kt_table *table, const kt_change *change, kt_metric
     kt_cell(table, is_compared && change->high > change->low && change->base > 0 ? text : "");
     const char *verdict = kt_verdict_name(change->verdict);
     if (metric >= KT_METRIC_MEMORY && (change->verdict == KT_VERDICT_SLOWER || change->verdict == KT_VERDICT_FASTER))
-        verdict = change->verdict == KT_VERDICT_SLOWER ? "more" : "less";
+        verdict = change->verdict == KT_VERDICT_SLOWER ? "more" : metric == KT_METRIC_MEMORY ? "less" : "fewer";
     kt_cell_styled(table, styles[change->verdict], verdict);
 }
 
@@ -120,7 +122,7 @@ static void put_table(const kt_comparison *comparison, size_t top, bool of_opera
             continue;
         char name[256];
         kt_format(name, sizeof name, "%.120s, was %.120s", measure->short_name, base ? base->short_name : "");
-        kt_cell(&table, base && strcmp(base->name, measure->name) != 0 ? name : measure->short_name);
+        kt_cell(&table, base && strcmp(base->short_name, measure->short_name) != 0 ? name : measure->short_name);
         put_change_cells(&table, &row->change, KT_METRIC_TIME);
     }
     if (count)
@@ -157,7 +159,7 @@ static void put_trust(const kt_comparison *comparison, kt_document *document)
         kt_paragraph(document, KT_PLAIN, "One run a side cannot show run-to-run noise; folders of repeated runs can.");
     KT_EACH(warning, &comparison->warnings)
         if (document->is_markdown)
-            kt_item(document, KT_WARNING, "Warning", "%s", *warning);
+            kt_item(document, KT_WARNING, "Warning:", "%s", *warning);
 }
 
 void kt_write_comparison(const kt_comparison *comparison, size_t top, kt_document *document)

@@ -83,6 +83,7 @@ static bool is_markup(const char *text, const char *at)
         return at == text || !is_alphanumeric(at[-1]) || !is_alphanumeric(at[1]);
     case '-':
     case '+':
+        return at == text && !is_digit(at[1]);
     case '=':
         return at == text;
     case ':':

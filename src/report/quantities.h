@@ -11,7 +11,7 @@ kt_quantity kt_format_share(double share);
 /* Three significant digits, or all those before the point. */
 kt_quantity kt_format_real(double value);
 
-/* "1.25 TB/s" and "48.0 GFLOP/s". */
+/* "1.25 TB/s" and "48 GFLOP/s". */
 kt_quantity kt_format_byte_rate(double bytes_per_second);
 kt_quantity kt_format_operation_rate(double operations_per_second);
 

@@ -49,8 +49,9 @@ static inline void *kt_allocate_pointers(kt_arena *arena, size_t count)
     return kt_arena_allocate(arena, (count + 1) * sizeof(void *));
 }
 
-/* Marks the `limit` scopes that took the most time, with those around them, by their places in analysis->scopes.
+/* Marks the `limit` scopes that matter most, by their places in analysis->scopes. Those around them are among them,
+ * except that with `may_skip` the middle of a chain that does nothing but call on is left out.
  * The caller frees the marks. Null when memory runs out. */
-bool *kt_choose_scopes(const kt_analysis *analysis, size_t limit);
+bool *kt_choose_scopes(const kt_analysis *analysis, size_t limit, bool may_skip);
 
 #endif

@@ -407,7 +407,7 @@ static void element_wise_work_calls_for_fusion(void **state)
     launch(&program, "void elementwise_kernel<Add>(int)", 2 * MS);
     launch(&program, "void elementwise_kernel<Mul>(int)", 2 * MS);
     const kt_finding *finding = finding_named(analyse(&program), "gpu_bound");
-    assert_contains(finding->summary, "sgemm takes 43% of it, and element-wise work in all 57%");
+    assert_contains(finding->summary, "sgemm takes 43% of it, and all element-wise work 57%");
     assert_contains(finding->advice, "Fuse");
     end_program(&program);
 }

@@ -83,6 +83,14 @@ def test_a_planted_fault_fails_the_gate_and_is_located(compare, case):
     assert compare(slow, fixed, status=0)["gate"]["verdict"] == "faster"
 
 
+def test_a_scope_inside_one_of_its_own_name_counts_once(kerntime, tmp_path):
+    scope = {"ph": "X", "cat": "user_annotation", "name": "call", "pid": 1, "tid": 1}
+    events = [scope | {"ts": 100 * run + depth, "dur": 50 - 2 * depth} for run in range(6) for depth in range(3)]
+    (tmp_path / "run.json").write_text(json.dumps(events))
+    result = json.loads(kerntime("compare", "run.json", "run.json", "--format", "json").stdout)
+    assert [(row["name"], row["base"], row["unit"]) for row in result["scopes"]] == [("call", 300_000, "ns")]
+
+
 def test_two_runs_of_one_workload_pass_both_ways(kerntime):
     one, two = PLANTED / "healthy.json.gz", PLANTED / "healthy.again.json.gz"
     kerntime("compare", one, two)

@@ -18,7 +18,9 @@ NAMED_BY_THE_TRACE = ("attributes", "metadata", "time_distribution", "evidence")
 
 def released(prefix):
     """Each line of the file, with those indented under it, is a place and the names in it."""
-    places = re.findall(r"^(\S+):(.*(?:\n .*)*)", (ROOT / "tests/compatibility/released/keys.txt").read_text(), re.MULTILINE)
+    places = re.findall(
+        r"^(\S+):(.*(?:\n .*)*)", (ROOT / "tests/compatibility/released/keys.txt").read_text(), re.MULTILINE
+    )
     names = {(place, name) for place, names in places for name in names.split() if place.split(".")[0] == prefix}
     assert names
     return names

@@ -84,6 +84,22 @@ def test_text_ranks_a_command_buffer_by_the_time_that_is_its_own(build, tmp_path
     assert [row.split("  ")[-1].strip() for row in rows] == ["blur", "shade", "physics", "command buffer"]
 
 
+def test_few_rows_of_scopes_skip_a_sleeping_thread_and_the_middle_of_a_stack(kerntime, tmp_path):
+    names = ["main", "a", "b", "c", "train"]
+    stack = [span("user_annotation", name, depth, 1000 - 2 * depth) for depth, name in enumerate(names)]
+    parts = [span("user_annotation", "forward", 10, 400), span("user_annotation", "backward", 500, 400)]
+    work = kernel("f", 20, 470, 1) + kernel("b", 510, 470, 2)
+    trace = write_trace(tmp_path / "run.json", [span("user_annotation", "sleep", 0, 5000, 2), *stack, *parts, *work])
+    rows = kerntime("report", trace, "--top", "4").stdout.split("Scopes (4 of 8)")[1].splitlines()[2:6]
+    assert [row.rpartition(" 1  ")[2] for row in rows] == ["main", "  … train", "    forward", "    backward"]
+
+
+def test_a_kernel_with_bfloat_arguments_is_demangled(kerntime, tmp_path):
+    trace = write_trace(tmp_path / "run.json", kernel("_Z5scaleIDF16bEvPT_DF16bS1_", 10, 5, 1))
+    name = kerntime.report(trace)["operations"][0]["name"]
+    assert name == "void scale<__bf16>(__bf16*, __bf16, __bf16*)"
+
+
 def test_options_reach_the_analysis(kerntime, tmp_path):
     events = long_run(steps=20, kernels=10, slow_step=5) + [span("user_annotation", "early", 10, 200)]
     trace = write_trace(tmp_path / "run.json", events)

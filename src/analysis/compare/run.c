@@ -25,6 +25,7 @@ typedef struct digest {
     bool has_finer_than_batches;
     KT_ARRAY(tally) tallies;
     kt_map places, siblings;
+    kt_map outermost; /* from a name on a thread to 1 + the place of its latest event that lies in no other of them */
 } digest;
 
 static bool overlaps_pause(const kt_analysis *analysis, int64_t start_ns, int64_t end_ns)
@@ -233,6 +234,22 @@ static uint32_t position_of(const digest *digest, const kt_event *event, size_t 
     return is_inside ? digest->positions.items[*frame] : KT_NONE;
 }
 
+/* A scope inside one of its own name adds nothing to that one's time. */
+static kt_status measure_duration(digest *digest, const kt_event *event, double *duration_ns)
+{
+    *duration_ns = (double)kt_event_duration_ns(event);
+    if (event->kind != KT_EVENT_HOST_SCOPE)
+        return KT_OK;
+    const kt_event *host = digest->trace->host.items;
+    uint64_t key = (uint64_t)event->track << 32 | event->name;
+    uint64_t outer = kt_map_get(&digest->outermost, key);
+    if (outer && event->end_ns <= host[outer - 1].end_ns)
+        *duration_ns = 0;
+    else if (!kt_map_put(&digest->outermost, key, (uint64_t)(event - host) + 1))
+        return kt_fail_memory();
+    return KT_OK;
+}
+
 static kt_status time_events(digest *digest, const kt_events *events)
 {
     size_t frame = 0;
@@ -241,9 +258,11 @@ static kt_status time_events(digest *digest, const kt_events *events)
             continue;
         tally *tally = &digest->tallies.items[kt_map_get(&digest->places, key_of(event)) - 1];
         uint32_t position = position_of(digest, event, &frame);
-        kt_batches_add(&tally->by_occurrence, tally->seen++, (double)kt_event_duration_ns(event));
+        double duration_ns;
+        KT_TRY(measure_duration(digest, event, &duration_ns));
+        kt_batches_add(&tally->by_occurrence, tally->seen++, duration_ns);
         if (position != KT_NONE)
-            kt_batches_add(&tally->by_frame, position, (double)kt_event_duration_ns(event));
+            kt_batches_add(&tally->by_frame, position, duration_ns);
         if (!kt_is_on_gpu(event->kind) || tally->place || (digest->times.count && position != digest->typical_frame))
             continue;
         tally->path = path_of(digest->trace, event);
@@ -310,6 +329,7 @@ kt_status kt_run_of(const kt_analysis *analysis, kt_run *run)
     kt_array_free(&digest.tallies);
     kt_map_free(&digest.places);
     kt_map_free(&digest.siblings);
+    kt_map_free(&digest.outermost);
     if (status != KT_OK)
         kt_run_free(run);
     return status;

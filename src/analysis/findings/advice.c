@@ -78,7 +78,8 @@ static const dialect dialects[] = {
          [KT_ADVICE_AVOID_WAITS] = "Keep two or three frames in flight, each with its own fence; order submits with "
                                    "barriers or semaphores, not vkQueueWaitIdle.",
          [KT_ADVICE_OVERLAP_COPIES] =
-             "Move uploads to a transfer queue, a frame ahead, and signal a semaphore when they are done.",
+             "Move the copies to a transfer queue, uploads a frame ahead and read-backs a frame behind, "
+             "and order them with semaphores.",
          [KT_ADVICE_POOL] =
              "Call vkAllocateMemory for a few large blocks at start-up, and place buffers and images inside them.",
          [KT_ADVICE_PRECOMPILE] =

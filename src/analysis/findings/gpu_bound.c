@@ -98,7 +98,7 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     bool says_more = is_known && family_share > top_share + 0.05;
     finding->summary = kt_say(
         draft, "The work itself sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
-        says_more ? kt_say(draft, ", and %s work in all %s", family, kt_percent(family_share).text) : "");
+        says_more ? kt_say(draft, ", and all %s work %s", family, kt_percent(family_share).text) : "");
     finding->advice =
         kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
 }

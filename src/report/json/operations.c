@@ -101,7 +101,7 @@ static void put_siblings(const kt_report_writer *out, const char *key, const kt_
 
 void kt_write_scopes(const kt_report_writer *out)
 {
-    bool *is_chosen = kt_choose_scopes(out->analysis, out->row_limit);
+    bool *is_chosen = kt_choose_scopes(out->analysis, out->row_limit, false);
     if (is_chosen)
         put_siblings(out, "scopes", out->analysis->scopes.count ? out->analysis->scopes.items : NULL, is_chosen);
     else

@@ -6,19 +6,20 @@ static void add_distribution(kt_table *table, const char *label, const kt_distri
         return;
     kt_cell(table, label);
     kt_cell_time(table, time->mean_ns);
-    kt_cell_time(table, time->min_ns);
-    kt_cell_time(table, time->p50_ns);
-    kt_cell_time(table, time->p95_ns);
-    kt_cell_time(table, time->p99_ns);
-    kt_cell_time(table, time->max_ns);
+    const int64_t spread_ns[] = {time->min_ns, time->p50_ns, time->p95_ns, time->p99_ns, time->max_ns};
+    for (size_t i = 0; i < KT_COUNT(spread_ns); i++)
+        kt_cell_time(table, time->count > 1 ? spread_ns[i] : KT_ABSENT);
 }
 
 static void show_heading(const kt_view *view, const kt_frame_summary *frames)
 {
     kt_buffer text = {0};
-    kt_print(&text, "%s %s%s%s: %s a second, 1%% low %s", kt_format_count(frames->count).text,
-             frames->is_inferred ? "inferred " : "", frames->noun, kt_plural(frames->count),
-             kt_format_real(frames->per_second).text, kt_format_real(frames->slowest_percent_per_second).text);
+    kt_print(&text, "%s %s%s%s", kt_format_count(frames->count).text, frames->is_inferred ? "inferred " : "",
+             frames->noun, kt_plural(frames->count));
+    if (frames->count > 1)
+        kt_print(&text, ": %s a second", kt_format_real(frames->per_second).text);
+    if (frames->count >= 100) /* with fewer, it is only the longest one again */
+        kt_print(&text, ", 1%% low %s", kt_format_real(frames->slowest_percent_per_second).text);
     if (frames->slow_count)
         kt_print(&text, "; %s slow", kt_format_count(frames->slow_count).text);
     if (frames->budget_ns != KT_ABSENT)

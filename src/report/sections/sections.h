@@ -6,6 +6,8 @@
 #include "report/quantities.h"
 #include "report/table.h"
 
+#include <kerntime/report.h>
+
 typedef struct kt_view {
     const kt_analysis *analysis;
     kt_document *document;
@@ -31,6 +33,12 @@ void kt_show_memory(const kt_view *view);
 void kt_show_counters(const kt_view *view);
 void kt_show_metadata(const kt_view *view);
 void kt_show_trust(const kt_view *view);
+
+/* The two tables that kt_bottleneck_analysis_print has too. */
+kt_table kt_time_share_table(kt_document *document);
+void kt_add_time_share(kt_table *table, const kt_time_share *share);
+kt_table kt_variance_table(kt_document *document);
+void kt_add_variance(kt_table *table, const kt_variable_operation *operation);
 
 static inline size_t kt_rows_shown(const kt_view *view, size_t count)
 {
