@@ -3,7 +3,7 @@
 
 #include "base/os/file.h"
 #include "base/os/pages.h"
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 #include "import/formats.h"
 #include "import/names.h"
 #include "import/start.h"

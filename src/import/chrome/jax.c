@@ -1,6 +1,6 @@
 /* The traces of JAX and TensorFlow, which XLA's profiler writes. An operation and the call that launched it look alike,
  * so both are first kept as what they would be on a device, and the name of their process decides. */
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 #include "import/names.h"
 
 /* The text after `key` in details such as "regs:32 grid:66,2,1", or "". */

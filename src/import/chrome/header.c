@@ -1,6 +1,6 @@
 /* What a document says about itself, beside its events. */
 #include "base/os/format.h"
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* torch.profiler's traces, which Kineto writes, from CUDA and ROCm and in the old and the new spellings. */
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 #include "import/names.h"
 
 typedef enum category {

@@ -1,7 +1,7 @@
 /* The end of a document: its events get their tracks and true times, and the trace learns what was wrong with it. */
 #include "base/hash.h"
 #include "base/text.h"
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Entries of no dialect, as the Trace Event Format defines them. All of their time is the host's. */
 #include "base/hash.h"
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 #include <math.h>
 #include <stdlib.h>

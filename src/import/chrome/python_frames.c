@@ -1,6 +1,6 @@
 /* A `with` block's annotation begins inside the call of __enter__ and ends inside that of __exit__, so the Python
  * frames of those calls cross it. Spans on a thread must nest; such frames are left out. */
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Lanes, which are a document's own pairs of pid and tid, and the processes, devices and tracks that they become. */
 #include "base/hash.h"
 #include "base/os/format.h"
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
 #ifndef KT_IMPORT_CHROME_H
 #define KT_IMPORT_CHROME_H
 
-#include "import/entry.h"
+#include "import/chrome/entry.h"
 #include "import/input.h"
 #include "trace/trace.h"
 

@@ -1,5 +1,5 @@
 /* kerntime's own Chrome JSON, which holds all that a trace does. report/export/chrome.c writes it. */
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 static unsigned kind_of(kt_value category)
 {

@@ -1,5 +1,5 @@
 /* Hands each entry to its dialect, and holds what all of them need to make events. */
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "import/entry.h"
+#include "import/chrome/entry.h"
 
 #include "base/hash.h"
 #include "import/input.h"

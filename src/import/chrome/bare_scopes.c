@@ -1,6 +1,6 @@
 /* Two profilers write GPU scopes with no category: wgpu-profiler, and PyTorch's before Kineto. Their entries are first
  * kept as the host's, and move to the GPU once the whole document has shown whose it is. */
-#include "import/chrome.h"
+#include "import/chrome/chrome.h"
 
 /* Deeper scopes become siblings, which bounds the memory that their paths take. */
 #define PATH_LIMIT 2048
