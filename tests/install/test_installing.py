@@ -34,7 +34,10 @@ def run(*command, cwd=None, status=0, **variables):
 
 @pytest.fixture
 def source(tmp_path):
-    """A repository of the working tree, with its uncommitted changes and none of its history."""
+    """A repository of the working tree, with its uncommitted changes and none of its history.
+
+    It is never shallow, even if the checkout is: git 2.39 recurses without end when pip clones a shallow one.
+    """
     folder = tmp_path / "source"
     for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
         if (ROOT / name).is_file():
