@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import csv
-import gzip
 import json
 import os
 import re
@@ -37,10 +36,6 @@ def select(path, sql):
 
 def totals_of(report):
     return {(row["device"], row["name"]): (row["count"], row["total_ns"]) for row in report["operations"]}
-
-
-def documented(language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / "exporting.md").read_text(), re.DOTALL)
 
 
 @pytest.fixture
@@ -231,34 +226,6 @@ def test_a_closed_pipe_ends_quietly(kerntime):
         assert process.stdout.read(3) == b"id,"
         process.stdout.close()
         assert process.stderr.read() == b""
-
-
-def test_the_documented_sqlite_queries_run(kerntime, tmp_path):
-    kerntime("export", TRACE, "-o", "out.sqlite")
-    largest, delays, grids = (select(tmp_path / "out.sqlite", sql) for sql in documented("sql")[:3])
-    top = kerntime.report(TRACE)["operations"][0]
-    assert largest[0] == (top["name"], top["count"], top["total_ns"])
-    assert {row[0] for row in delays} >= {"cudaMemcpyAsync"}
-    assert all(groups > 0 for _, groups, _ in grids) and grids
-
-
-def test_the_documented_duckdb_recipe_compares_runs(kerntime, tmp_path, need, monkeypatch):
-    try:
-        import duckdb
-    except ImportError:
-        need("the Python package duckdb")
-    (tmp_path / "runs").mkdir()
-    expected = []
-    for run, host, rank in (("fixed", None, None), ("slow", "node7", 3)):
-        trace = json.loads(gzip.decompress((PLANTED / f"pageable_copy.{run}.json.gz").read_bytes()))
-        (tmp_path / "in.json").write_text(
-            json.dumps({**trace, "host_name": host or "", "distributedInfo": {"rank": rank}})
-        )
-        kerntime("export", "in.json", "-o", f"runs/{run}.csv")
-        rows = kerntime.report("in.json")["operations"]
-        expected += [(run, host, rank, row["name"], row["count"], row["total_ns"], row["p99_ns"]) for row in rows]
-    monkeypatch.chdir(tmp_path)
-    assert duckdb.connect().execute(documented("sql")[3]).fetchall() == expected
 
 
 def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tangled):

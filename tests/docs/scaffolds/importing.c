@@ -1,0 +1,7 @@
+int main(void)
+{
+    /* The page's code goes here. */
+
+    kt_trace_destroy(trace);
+    return 0;
+}

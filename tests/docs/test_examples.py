@@ -1,0 +1,249 @@
+"""Runs each block of code in the manual, as it stands on its page. NOT_RUN has the exceptions."""
+
+import contextlib
+import json
+import re
+import shutil
+import sqlite3
+import textwrap
+from pathlib import Path
+
+import pytest
+import stand_ins
+from manual import BLOCKS, PAGES, ROOT
+from recording import tree
+from stand_ins import PLANTED, Reader
+
+SCAFFOLDS = Path(__file__).with_name("scaffolds")
+
+# How a block or a shell command begins, and why it is not run here.
+NOT_RUN = {
+    "make ": "CI runs these targets, and test_pages.py checks that they exist",
+    "cmake ": "`make install` runs the same steps, and tests/install runs that",
+    "pip install ": "tests/install installs from a wheel and from git",
+    "build/examples/": "tests/runners runs these programs, which take seconds each",
+    "from pyspark": "Spark needs Java and 400 MB",
+    "options nvidia": "it is a setting of NVIDIA's kernel module",
+    "scopes in your code": "it is a diagram",
+}
+
+claimed = set()
+
+
+def runs(*languages, page=None, together=False):
+    """Gives a test each such block as `block`, or a page's as the list `codes`, and so accounts for them."""
+    blocks = [block for block in BLOCKS if block.language in languages and page in (None, block.page)]
+    blocks = [block for block in blocks if block.language == "sh" or not is_excused(block.code)]
+    assert blocks
+    claimed.update(blocks)
+    if together:
+        return pytest.mark.parametrize("codes", [[block.code for block in blocks]], ids=[page])
+    return pytest.mark.parametrize("block", blocks, ids=str)
+
+
+def is_excused(code):
+    return code.startswith(tuple(NOT_RUN))
+
+
+def test_every_block_is_run_or_excused():
+    assert [str(block) for block in BLOCKS if block not in claimed and not is_excused(block.code)] == []
+    lines = [line for block in BLOCKS for line in block.code.splitlines()]
+    assert [start for start in NOT_RUN if not any(line.startswith(start) for line in lines)] == []
+
+
+@pytest.fixture(scope="session")
+def first_home(build, tmp_path_factory):
+    reader = Reader(build, tmp_path_factory.mktemp("home"))
+    prefix = tmp_path_factory.mktemp("prefix")
+    reader.run("cmake", "--install", build, "--prefix", prefix)
+    (reader.home / ".local").symlink_to(prefix)
+    stand_ins.write_programs(reader, build)
+    stand_ins.write_traces(reader)
+    return reader.home
+
+
+@pytest.fixture
+def reader(build, first_home, tmp_path):
+    return Reader(build, shutil.copytree(first_home, tmp_path, symlinks=True, dirs_exist_ok=True))
+
+
+# Shell
+
+
+def run_shell(reader, code):
+    script = "\n".join(line for line in code.splitlines() if not is_excused(line))
+    return reader.run("env", "--default-signal", "bash", "-euxo", "pipefail", "-c", stand_ins.SHELL_FUNCTIONS + script)
+
+
+@runs("sh")
+def test_commands(reader, need, block):
+    for tool in re.findall(r"\b(?:jq|mpirun|vkcube)\b", block.code):
+        need(tool)
+    run_shell(reader, block.code)
+
+
+@runs("zsh")
+def test_zsh_finds_the_completion(reader, need, block):
+    assert reader.run(need("zsh"), "-fec", block.code + "print $_comps[kerntime]") == "_kerntime\n"
+
+
+@runs("yaml", page="comparing.md")
+def test_the_ci_step_leaves_a_summary(reader, block):
+    run_shell(reader, textwrap.dedent(block.code.split("run: |\n")[1]))
+    assert "| " in (reader.home / "summary.md").read_text()
+
+
+@runs("text", page="README.md")
+def test_the_report_is_a_real_one(reader, block):
+    assert reader.run("kerntime", "report", PLANTED / "sync_per_op.slow.json.gz").startswith(block.code)
+    saved_ns = json.loads((PLANTED / "truth.json").read_text())["sync_per_op"]["saved_ns"]
+    assert f"saved {saved_ns / 1e6:.1f} ms" in PAGES["README.md"].read_text()
+
+
+# C and CUDA
+
+
+@pytest.fixture
+def configured(build, need):
+    """The path that CMake has found for a variable."""
+    cache = dict(re.findall(r"^(\w+):\w+=(.*)", (build / "CMakeCache.txt").read_text(), re.MULTILINE))
+    return lambda name: need(Path(cache.get(name, name)))
+
+
+def write_source(reader, block, suffix):
+    """A fragment goes into the scaffold that is named after its page, with its includes at the top."""
+    if "int main(" in block.code:
+        return reader.write(f"example{suffix}", block.code)
+    includes = re.compile(r"^#include.*\n", re.MULTILINE)
+    scaffold = (SCAFFOLDS / block.page.lower()).with_suffix(suffix).read_text()
+    before, after = scaffold.split("/* The page's code goes here. */")
+    parts = [
+        *includes.findall(block.code),
+        before.rstrip(" "),
+        textwrap.indent(includes.sub("", block.code), "    "),
+        after,
+    ]
+    return reader.write(f"example{suffix}", "".join(parts))
+
+
+def flags_for(source, build, configured, need):
+    """What a scaffold needs, by the header that it includes."""
+    if '"scene.h"' in source:
+        library = need(build / "examples" / "vulkan" / "libvulkan_app.a")
+        return [f"-I{ROOT}/examples/vulkan/common", library, configured("KT_VULKAN_LOADER")]
+    if '"opencl/setup.h"' in source:
+        library = need(build / "tests" / "opencl" / "libopencl_setup.a")
+        return ["-DCL_TARGET_OPENCL_VERSION=300", library, configured("OPENCL_LOADER")]
+    if '"opengl/setup.h"' in source:
+        library = need(build / "tests" / "opengl" / "libopengl_setup.a")
+        return [library, configured("EGL_LOADER"), configured("OPENGL_LOADER")]
+    if '"headless.h"' in source:
+        library = configured("KT_WGPU_installed_LIBRARY")
+        headers = [f"-I{ROOT}/examples/webgpu", "-isystem", configured("KT_WGPU_installed_INCLUDE_DIR")]
+        return [*headers, ROOT / "examples" / "webgpu" / "headless.c", library, f"-Wl,-rpath,{library.parent}"]
+    return []
+
+
+def by_name(scopes):
+    nodes = {}
+    for scope in scopes:
+        nodes |= {scope["name"]: scope} | by_name(scope["children"])
+    return nodes
+
+
+def check_scopes(reader, build, block):
+    """Runs the example. Each scope that the block has must reach the trace with a time."""
+    reader.run("./example", KERNTIME_OUTPUT="run.ktrace", LD_LIBRARY_PATH=f"{build}/lib")
+    for api, label in re.findall(r'KT_(\w*)SCOPE\(.*"(.*)"\)', block.code):
+        assert by_name(reader.report("run.ktrace")["scopes"])[label]["gpu_ns" if api else "cpu_ns"] is not None
+
+
+@runs("c")
+def test_c(reader, build, configured, need, block):
+    source = write_source(reader, block, ".c")
+    flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT}/include", f"-I{ROOT}/tests"]
+    libraries = [f"-L{build}/lib", "-lkerntime-import", "-lm"]
+    reader.run("cc", *flags, source, *flags_for(source.read_text(), build, configured, need), *libraries, "-oexample")
+    check_scopes(reader, build, block)
+
+
+@runs("cuda")
+@pytest.mark.parametrize("step", ["compile", pytest.param("run", marks=pytest.mark.gpu)])
+def test_cuda(reader, build, configured, block, step):
+    command = [configured("KT_NVCC"), "-Werror=all-warnings", f"-I{ROOT}/include", write_source(reader, block, ".cu")]
+    if step == "compile":
+        reader.run(*command, "--compile")
+    else:
+        reader.run(*command, f"-L{configured('KT_CUDART').parent}", f"-L{build}/lib", "-lkerntime", "-oexample")
+        check_scopes(reader, build, block)
+
+
+@runs("cmake", page="installing.md", together=True)
+def test_cmake(reader, codes):
+    """FetchContent's project is only configured, since tests/install builds one like it."""
+    for folder, code in zip(("found", "fetched"), codes, strict=True):
+        start = "cmake_minimum_required(VERSION 3.22)\nproject(game C)\nadd_executable(game ../game.c)\n"
+        reader.write(f"{folder}/CMakeLists.txt", start + code)
+    reader.run("cmake", "found", "-Bfound/build", f"-DCMAKE_PREFIX_PATH={reader.home}/.local")
+    reader.run("cmake", "--build", "found/build")
+    assert tree(json.loads(reader.run("found/build/game"))["scopes"]) == {"physics": (3, {})}
+    source = [f"-DKERNTIME_URL={ROOT.as_uri()}", f"-DFETCHCONTENT_SOURCE_DIR_KERNTIME={ROOT}"]
+    reader.run("cmake", "fetched", "-Bfetched/build", *source)
+
+
+# Python
+
+
+@runs("python", page="python.md", together=True)
+def test_python_scopes_are_recorded_and_reported(reader, build, need, codes):
+    fakes = build / "tests" / "fake_cuda"
+    variables = {
+        "FRAMEWORK": need(build / "tests" / "libfake_framework.so"),
+        "KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13",
+        "LD_LIBRARY_PATH": fakes / "driver",
+    }
+    training, reporting = codes
+    reader.write("train.py", (SCAFFOLDS / "python.py").read_text() + training)
+    reader.run("kerntime", "record", "--", "python", "train.py", **variables)
+    scopes = reader.report()["scopes"]
+    assert tree(scopes) == {"forward": (5, {}), "backward": (5, {})}
+    assert all(scope["gpu_ns"] for scope in scopes)
+    findings = reader.report("--within", "backward")["findings"]
+    lines = reader.run("python", "-c", "import kerntime\n" + reporting).splitlines()
+    assert [line.split()[0] for line in lines] == [finding["id"] for finding in findings] != []
+
+
+@pytest.mark.gpu
+@runs("python", page="recording-cuda.md", together=True)
+def test_nvtx_names_the_work(reader, codes):
+    pytest.importorskip("torch")
+    for code, (key, name) in zip(codes, [("scopes", "step"), ("operators", "aten::mm")], strict=True):
+        reader.write("train.py", (SCAFFOLDS / "recording-cuda.py").read_text() + code)
+        reader.run("kerntime", "record", "--", "python", "train.py")
+        assert name in {row["name"] for row in reader.report()[key] if row["gpu_ns"]}
+
+
+# SQL
+
+
+@runs("sql", page="exporting.md", together=True)
+def test_queries_agree_with_the_report(reader, need, codes, monkeypatch):
+    largest, delays, grids, many_runs = codes
+    monkeypatch.chdir(reader.home)
+    rows = reader.report("trace.json.gz")["operations"]
+    reader.run("kerntime", "export", "trace.json.gz", "-o", "run.sqlite")
+    with contextlib.closing(sqlite3.connect("run.sqlite")) as database:
+        assert database.execute(largest).fetchone() == (rows[0]["name"], rows[0]["count"], rows[0]["total_ns"])
+        assert "cudaMemcpyAsync" in dict(database.execute(delays))
+        assert min(workgroups for _, workgroups, _ in database.execute(grids)) > 0
+
+    try:
+        import duckdb
+    except ImportError:
+        need("the Python package duckdb")
+    expected = []
+    (reader.home / "runs").mkdir()
+    for run, trace, host, rank in [("monday", "trace.json.gz", None, None), ("tuesday", "rank1.json.gz", "node1", 1)]:
+        reader.run("kerntime", "export", trace, "-o", f"runs/{run}.csv")
+        expected += [(run, host, rank, row["name"], row["count"], row["total_ns"], row["p99_ns"]) for row in rows]
+    assert duckdb.connect().execute(many_runs).fetchall() == expected
