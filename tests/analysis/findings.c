@@ -161,6 +161,7 @@ static void tiny_kernels_are_not_blamed_on_the_wait_before_them(void **state)
     program slow = check_prediction("cuda", launches_tiny_kernels, "launch_bound");
     assert_int_equal(evidence_named(slow.analysis->findings.items, "median_operation_ns")->integer, US);
     assert_contains(slow.analysis->findings.items[0].advice, "CUDA graph");
+    assert_contains(slow.analysis->findings.items[0].advice, "batch size");
     end_program(&slow);
 }
 
@@ -311,6 +312,7 @@ static void low_occupancy_spares_tiled_kernels(void **state)
     (void)state;
     program slow = check_prediction("cuda", hoards_shared_memory, "low_occupancy");
     assert_near(evidence_named(slow.analysis->findings.items, "occupancy")->real, 0.0625, 0);
+    assert_contains(slow.analysis->findings.items[0].advice, "less shared memory");
     end_program(&slow);
     for (int is_known_by_name = 0; is_known_by_name < 2; is_known_by_name++) {
         program tuned = run("cuda", multiplies_matrices, is_known_by_name, true);
@@ -412,6 +414,28 @@ static void element_wise_work_calls_for_fusion(void **state)
     end_program(&program);
 }
 
+static void workgroup_size_and_layout_are_advised_only_on_evidence(void **state)
+{
+    (void)state;
+    static const struct {
+        int threads, bytes;
+        const char *advice;
+    } cases[] = {
+        {40, 500000000, "workgroup size of blur, 40, leaves lanes unused: make it a multiple of 32"},
+        {64, 100000000, "reaches 10% of the bandwidth: lay the data out"},
+        {64, 500000000, "Make blur cheaper"},
+    };
+    for (size_t i = 0; i < KT_COUNT(cases); i++) {
+        program program = start_program("vulkan");
+        launch_as(&program, KT_EVENT_DISPATCH, "blur", MS,
+                  KT_FIELDS(KT_INTEGER_FIELD(GROUPS_X, 5000), KT_INTEGER_FIELD(GROUP_SIZE_X, cases[i].threads),
+                            KT_INTEGER_FIELD(BYTES_READ, cases[i].bytes), KT_INTEGER_FIELD(OPERATIONS, 1e6)));
+        kt_analysis_options peaks = {.peak_bytes_per_second = 1e12, .peak_operations_per_second = 5e12};
+        assert_contains(finding_named(analyse_with(&program, peaks), "gpu_bound")->advice, cases[i].advice);
+        end_program(&program);
+    }
+}
+
 static void ceilings_need_peaks(void **state)
 {
     (void)state;
@@ -426,6 +450,7 @@ static void ceilings_need_peaks(void **state)
     const kt_analysis *analysis = analyse_with(
         &program, (kt_analysis_options){.peak_bytes_per_second = 1e12, .peak_operations_per_second = 5e12});
     assert_string_equal(finding_named(analysis, "memory_bound")->responsible, "stream");
+    assert_contains(finding_named(analysis, "memory_bound")->advice, "shared memory");
     assert_string_equal(finding_named(analysis, "compute_bound")->responsible, "crunch");
     assert_int_equal(row_named(analysis, "stream")->efficiency.bound, KT_BOUND_MEMORY);
     assert_near(row_named(analysis, "stream")->efficiency.attainable_operations_per_second, 500e9, 1);
@@ -456,6 +481,7 @@ int main(void)
         cmocka_unit_test(under_vsync_nothing_else_is_worth_fixing),
         cmocka_unit_test(a_leak_is_never_left_out),
         cmocka_unit_test(element_wise_work_calls_for_fusion),
+        cmocka_unit_test(workgroup_size_and_layout_are_advised_only_on_evidence),
         cmocka_unit_test(ceilings_need_peaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

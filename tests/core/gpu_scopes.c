@@ -156,6 +156,7 @@ static void a_stalled_gpu_keeps_the_oldest_frames(void **state)
         assert_ok(kt_end_frame(profiler));
         assert_int_equal(kt_poll_frame(profiler, &frame), KT_NOT_READY);
     }
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 97); /* three may be pending by default */
     assert_ok(kt_set_max_pending_frames(profiler, 2));
     assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED_FRAMES), 98);
     fake->is_stalled = false;

@@ -1,5 +1,6 @@
 /* The library's Vulkan scopes, beyond the conformance suite. Each test runs with and without host query reset, on
  * whichever driver the environment names. Times are exact on the fake driver, and some tests need it. */
+#include "base/buffer.h"
 #include "stage.h"
 #include "support/inspect.h"
 #include "support/test.h"
@@ -487,6 +488,49 @@ static void every_allocation_may_fail(void **state)
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, attach, detach)
 
+static kt_buffer labels;
+
+static void note_label(VkCommandBuffer commands, const VkDebugUtilsLabelEXT *label)
+{
+    (void)commands;
+    kt_print(&labels, "%s(", label->pLabelName);
+}
+
+static void note_label_end(VkCommandBuffer commands)
+{
+    (void)commands;
+    kt_print(&labels, ")");
+}
+
+static PFN_vkVoidFunction get_noting_labels(VkInstance instance, const char *name)
+{
+    if (strcmp(name, "vkCmdBeginDebugUtilsLabelEXT") == 0)
+        return (PFN_vkVoidFunction)note_label;
+    return strcmp(name, "vkCmdEndDebugUtilsLabelEXT") ? vkGetInstanceProcAddr(instance, name)
+                                                      : (PFN_vkVoidFunction)note_label_end;
+}
+
+static void markers_are_debug_labels_and_pair_up_across_switches(void **state)
+{
+    (void)state;
+    kt_vk_desc desc = usual_desc();
+    desc.get_instance_proc_addr = get_noting_labels;
+    kt_vk_destroy(gpu);
+    assert_ok(kt_vk_create(profiler, &desc, &gpu));
+    VkCommandBuffer commands = plain(ONCE);
+    KT_VK_SCOPE(gpu, commands, "outer") {
+        kt_enable_markers(profiler, false);
+        KT_VK_SCOPE(gpu, commands, "unmarked") {
+            kt_enable_markers(profiler, true);
+            with_work(commands, "inner", 1);
+        }
+        kt_enable_markers(profiler, false);
+    }
+    submit(ended(commands));
+    assert_string_equal(kt_buffer_text(&labels), "outer(inner())");
+    kt_buffer_free(&labels);
+}
+
 int main(void)
 {
     const struct CMUnitTest anywhere[] = {
@@ -505,6 +549,7 @@ int main(void)
     const struct CMUnitTest on_the_fake[] = {
         TEST(a_recording_on_two_queues_at_once_is_dropped),
         TEST(described_recordings_need_no_commands_of_ours),
+        TEST(markers_are_debug_labels_and_pair_up_across_switches),
         TEST(a_refused_submit_can_be_retried),
         TEST(a_lost_device_gives_one_diagnostic_and_its_frames),
         TEST(time_domains_are_asked_of_the_extension_that_is_enabled),
