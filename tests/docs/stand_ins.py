@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -81,6 +82,11 @@ class Reader:
 
     def report(self, *arguments):
         return json.loads(self.run("kerntime", "report", "--format", "json", *arguments))
+
+
+def programs_in(build):
+    """The built programs that the scripts start."""
+    return {build / name for script in PROGRAMS.values() for name in re.findall(r"KERNTIME_BUILD/([\w/]+)", script)}
 
 
 def write_programs(reader, build):

@@ -18,7 +18,7 @@ SCAFFOLDS = Path(__file__).with_name("scaffolds")
 
 # How a block or a shell command begins, and why it is not run here.
 NOT_RUN = {
-    "make ": "CI runs these targets, and test_pages.py checks that they exist",
+    "make ": "CI runs `make test`, and tests/install runs `make demo` and `make install`",
     "cmake ": "`make install` runs the same steps, and tests/install runs that",
     "pip install ": "tests/install installs from a wheel and from git",
     "build/examples/": "tests/runners runs these programs, which take seconds each",
@@ -33,7 +33,7 @@ claimed = set()
 def runs(*languages, page=None, together=False):
     """Gives a test each such block as `block`, or a page's as the list `codes`, and so accounts for them."""
     blocks = [block for block in BLOCKS if block.language in languages and page in (None, block.page)]
-    blocks = [block for block in blocks if block.language == "sh" or not is_excused(block.code)]
+    blocks = [block for block in blocks if not is_excused_whole(block)]
     assert blocks
     claimed.update(blocks)
     if together:
@@ -45,8 +45,12 @@ def is_excused(code):
     return code.startswith(tuple(NOT_RUN))
 
 
+def is_excused_whole(block):
+    return all(map(is_excused, block.code.splitlines())) if block.language == "sh" else is_excused(block.code)
+
+
 def test_every_block_is_run_or_excused():
-    assert [str(block) for block in BLOCKS if block not in claimed and not is_excused(block.code)] == []
+    assert [str(block) for block in BLOCKS if block not in claimed and not is_excused_whole(block)] == []
     lines = [line for block in BLOCKS for line in block.code.splitlines()]
     assert [start for start in NOT_RUN if not any(line.startswith(start) for line in lines)] == []
 
@@ -70,16 +74,20 @@ def reader(build, first_home, tmp_path):
 # Shell
 
 
-def run_shell(reader, code):
-    script = "\n".join(line for line in code.splitlines() if not is_excused(line))
-    return reader.run("env", "--default-signal", "bash", "-euxo", "pipefail", "-c", stand_ins.SHELL_FUNCTIONS + script)
+@pytest.fixture
+def shell(reader, build, need):
+    def run(code):
+        for tool in [*re.findall(r"\b(?:jq|mpirun|vkcube)\b", code), *stand_ins.programs_in(build)]:
+            need(tool)
+        script = stand_ins.SHELL_FUNCTIONS + "\n".join(line for line in code.splitlines() if not is_excused(line))
+        reader.run("env", "--default-signal", "bash", "-euxo", "pipefail", "-c", script)
+
+    return run
 
 
 @runs("sh")
-def test_commands(reader, need, block):
-    for tool in re.findall(r"\b(?:jq|mpirun|vkcube)\b", block.code):
-        need(tool)
-    run_shell(reader, block.code)
+def test_commands(shell, block):
+    shell(block.code)
 
 
 @runs("zsh")
@@ -88,8 +96,8 @@ def test_zsh_finds_the_completion(reader, need, block):
 
 
 @runs("yaml", page="comparing.md")
-def test_the_ci_step_leaves_a_summary(reader, block):
-    run_shell(reader, textwrap.dedent(block.code.split("run: |\n")[1]))
+def test_the_ci_step_leaves_a_summary(reader, shell, block):
+    shell(textwrap.dedent(block.code.split("run: |\n")[1]))
     assert "| " in (reader.home / "summary.md").read_text()
 
 
