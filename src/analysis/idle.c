@@ -36,7 +36,7 @@ static uint32_t work_after(const ledger *ledger)
     return ledger->gap.after;
 }
 
-static void blame(ledger *ledger, const kt_piece *piece, const char *owner, int64_t idle_ns)
+KT_INLINE void blame(ledger *ledger, const kt_piece *piece, const char *owner, int64_t idle_ns)
 {
     const kt_draft *draft = ledger->draft;
     const char *call = name_at(draft, &draft->trace->host, piece->call);

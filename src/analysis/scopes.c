@@ -5,14 +5,16 @@
 
 /* Node 0 is above the roots. A node's number is higher than its parent's. */
 typedef struct node {
+    /* These come first, as each execution needs them. */
+    kt_durations durations;
+    int64_t selected_ns; /* the part of them that is inside the range */
+    uint32_t detail;     /* the last that was looked through for metadata */
+
     kt_scope_node result;
     uint32_t parent, first_child, last_child, next_sibling;
     uint32_t depth;
     kt_workload *workload; /* null until it has one */
-    kt_durations durations;
     KT_ARRAY(kt_attribute) metadata;
-    uint32_t detail;     /* the last that was looked through for metadata */
-    int64_t selected_ns; /* the part of them that is inside the range */
     int64_t launched_ns; /* the work under it; KT_ABSENT if there is none */
     int64_t children_cpu_ns, children_gpu_ns;
     bool is_listed;
@@ -130,7 +132,7 @@ static void take_metadata(const kt_draft *draft, node *node, uint32_t detail)
     node->detail = detail;
 }
 
-static void count_execution(kt_draft *draft, node *node, const kt_event *event)
+KT_INLINE void count_execution(kt_draft *draft, node *node, const kt_event *event)
 {
     if (event->detail != node->detail)
         take_metadata(draft, node, event->detail);

@@ -6,14 +6,14 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
-/* A block of half a huge page or more is a mapping of its own, and any other is the C library's. */
+/* A block of a quarter of a huge page or more is a mapping of its own, and any other is the C library's. */
 typedef struct block {
     _Alignas(max_align_t) size_t size; /* with this header */
 } block;
 
 static bool is_mapped(size_t size)
 {
-    return size >= HUGE_PAGE / 2;
+    return size >= HUGE_PAGE / 4;
 }
 
 static void release(block *old)
