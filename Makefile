@@ -69,7 +69,7 @@ test:
 
 test-install:
 	@$(SETUP) build demo cuda package wheel test
-	python3 -m pytest -m install
+	python3 -m pytest tests/install
 
 test-gpu:
 	@$(SETUP) $(FOR_TESTS)
