@@ -115,7 +115,7 @@ def check_pkg_config(libraries, program):
 
 def test_an_installation_can_be_moved(make_once, check_command, tmp_path):
     flags = f"CMAKE_FLAGS={UNOPTIMISED} -DCMAKE_INSTALL_LIBDIR=lib64"
-    make_once("install", "PREFIX=/opt/first place", f"DESTDIR={tmp_path}/stage", flags)
+    make_once("demo", "install", "PREFIX=/opt/first place", f"DESTDIR={tmp_path}/stage", flags)
     prefix = (tmp_path / "stage" / "opt" / "first place").rename(tmp_path / "second place")
     link = tmp_path / "link"
     link.symlink_to(prefix / "bin" / "kerntime")
