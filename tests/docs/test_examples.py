@@ -22,7 +22,7 @@ NOT_RUN = {
     "cmake ": "`make install` runs the same steps, and tests/install runs that",
     "pip install ": "tests/install installs from a wheel and from git",
     "build/examples/": "tests/runners runs these programs, which take seconds each",
-    "from pyspark": "Spark needs Java and 400 MB",
+    "from pyspark": "Spark needs Java and 400 MB, so only its syntax and its columns are checked",
     "options nvidia": "it is a setting of NVIDIA's kernel module",
     "scopes in your code": "it is a diagram",
 }
@@ -106,6 +106,13 @@ def test_the_report_is_a_real_one(reader, block):
     assert reader.run("kerntime", "report", PLANTED / "sync_per_op.slow.json.gz").startswith(block.code)
     saved_ns = json.loads((PLANTED / "truth.json").read_text())["sync_per_op"]["saved_ns"]
     assert f"saved {saved_ns / 1e6:.1f} ms" in PAGES["README.md"].read_text()
+
+
+@runs("text", page="library.md")
+def test_the_frame_is_a_real_one_but_for_its_times(reader, build, need, block):
+    printed = reader.run(need(build / "examples" / "scopes_vulkan"))
+    times = re.compile(r" +[\d.]+ ms")
+    assert times.sub(" TIME", printed) == times.sub(" TIME", block.code)
 
 
 # C and CUDA
@@ -229,6 +236,15 @@ def test_nvtx_names_the_work(reader, codes):
         reader.write("train.py", (SCAFFOLDS / "recording-cuda.py").read_text() + code)
         reader.run("kerntime", "record", "--", "python", "train.py")
         assert name in {row["name"] for row in reader.report()[key] if row["gpu_ns"]}
+
+
+def test_the_spark_query_names_real_columns(reader):
+    (code,) = (block.code for block in BLOCKS if block.code.startswith("from pyspark"))
+    compile(code, "spark", "exec")
+    header = reader.run("kerntime", "export", "--format", "csv", "-o", "-").splitlines()[0]
+    used = re.findall(r"\w+", " ".join(re.findall(r"\.(?:col|groupBy|sum|desc)\((.*?)\)", code)))
+    made = re.findall(r'\.(?:withColumn|alias)\("(\w+)"', code)
+    assert set(used) - set(made) < set(re.findall(r"\w+", header))
 
 
 # SQL
