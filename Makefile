@@ -41,12 +41,12 @@ demo:
 	@echo
 	$(BUILD)/bin/kerntime report $(BUILD)/demo.ktrace
 
-# DESTDIR reaches CMake through the environment.
+# DESTDIR reaches CMake through the environment. Only bash expands the ~ of PREFIX=~/folder.
 install:
 	@$(SETUP) build $(CUDA_IF_USEFUL)
 	$(CONFIGURE)
 	$(COMPILE) --target kerntime_installed
-	cmake --install "$(TREE)" --prefix "$(PREFIX)"
+	cmake --install "$(TREE)" --prefix "$(PREFIX:~/%=$(HOME)/%)"
 
 package: TREE = $(BUILD)/package
 package:

@@ -27,7 +27,7 @@ extern PyType_Spec native_scope_spec;
 PyObject *native_frame(PyObject *module, PyObject *nothing);
 PyObject *native_flush(PyObject *module, PyObject *nothing);
 PyObject *native_finish(PyObject *module, PyObject *nothing);
-PyObject *native_suspend(PyObject *module, PyObject *scope);
+PyObject *native_suspend(PyObject *module, PyObject *self);
 PyObject *native_report(PyObject *module, PyObject *arguments);
 
 #endif
