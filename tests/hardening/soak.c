@@ -1,11 +1,12 @@
 /* A Vulkan program that runs until it is ended, with a new thread and new labels in every frame. Once all that is
- * bounded has had time to fill, it slows down and writes a byte to stdout for each frame. */
+ * bounded has had time to fill, it slows down and writes to stdout the bytes of heap in use after each frame. */
 #include "app.h"
 #include "base/os/format.h"
 #include "base/os/thread.h"
 
 #include <kerntime/vulkan.h>
 
+#include <malloc.h>
 #include <unistd.h>
 
 #define WARM_UP_FRAMES 2500
@@ -48,6 +49,14 @@ static bool run_frame(server *server)
     return kt_end_frame(server->profiler) == KT_OK;
 }
 
+static bool log_and_rest(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    uint64_t bytes = heap.uordblks + heap.hblkhd;
+    kt_sleep_ns(20 * KT_MILLISECOND);
+    return write(STDOUT_FILENO, &bytes, sizeof bytes) == sizeof bytes;
+}
+
 int main(void)
 {
     static server server;
@@ -62,8 +71,7 @@ int main(void)
     if (kt_profiler_create(&KT_DESC(kt_profiler_desc, .history_bytes = 64 << 10), &server.profiler) != KT_OK ||
         kt_vk_create(server.profiler, &desc, &server.gpu) != KT_OK)
         return 1;
-    while (run_frame(&server) && (app->frame_count < WARM_UP_FRAMES || write(STDOUT_FILENO, ".", 1) == 1))
-        if (app->frame_count >= WARM_UP_FRAMES)
-            kt_sleep_ns(20 * KT_MILLISECOND);
+    while (run_frame(&server) && (app->frame_count < WARM_UP_FRAMES || log_and_rest()))
+        continue;
     return 1;
 }

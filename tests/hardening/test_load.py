@@ -1,5 +1,7 @@
 """Long runs, and many threads."""
 
+import array
+import statistics
 import subprocess
 import time
 from collections import Counter
@@ -33,10 +35,13 @@ def test_memory_stays_flat(kerntime, build, need):
         recorder.terminate()
         recorder.wait()
 
-    frames = (kerntime.folder / "log").stat().st_size
-    report = kerntime.report()
-    print(f"\n{frames} threads and labels in {seconds} s; KiB of the program and of record at each quarter: {quarters}")
+    heap = array.array("Q", (kerntime.folder / "log").read_bytes())
+    frames = len(heap)
+    heaps = [statistics.median_low(heap[frames * n // 4 : frames * (n + 1) // 4]) // 1024 for n in range(4)]
+    print(f"\n{frames} threads in {seconds} s; KiB by quarter: heap {heaps}, resident in program and record {quarters}")
+    assert heaps[-1] - heaps[0] < allowance
     assert all(last - first < allowance for first, last in zip(quarters[0], quarters[-1], strict=True))
+    report = kerntime.report()
     assert report["trust"]["dropped"] == 0 and counts(report)["fill", "fill buffer"] > frames
 
 
