@@ -46,6 +46,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, uns
     while (rest < end && strchr(" -+.e0123456789", *rest))
         rest++;
     memmove(colon + 1 + length, rest, (size_t)(end - rest));
-    memcpy(colon + 1, extreme, length);
+    for (size_t i = 0; i < length; i++)
+        colon[1 + i] = (uint8_t)extreme[i];
     return (size_t)(colon + 1 + length - bytes + (end - rest));
 }

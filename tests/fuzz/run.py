@@ -65,7 +65,7 @@ def fuzz(parser: str, build: Path, seconds: int) -> bool:
     is_clean = True
     if spent < seconds:
         write_dictionary(parser, words)
-        program = shutil.copy(build / "tests" / f"fuzz_{parser}", folder)  # so that the tree can be built meanwhile
+        program = str(shutil.copy(build / "tests" / f"fuzz_{parser}", folder))  # so that it can be rebuilt meanwhile
         places = [f"-dict={words}", f"-artifact_prefix={folder}/", str(corpus), str(SEEDS / parser)]
         is_clean, taken = run_for(seconds - spent, [program, *LIMITS, SCHEDULE, *places], log)
         spent += round(taken)
