@@ -23,7 +23,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 def api_of(header: str) -> str | None:
     """The GPU API that a header belongs to, whether it is the vendor's or one of ours."""
     for api, vendor in VENDOR_HEADERS.items():
-        if re.match(rf"{vendor}|(backend|inject)/{api}/|kerntime/{api}", header):
+        if re.match(rf"{vendor}|(backend|inject)/{api}/|kerntime/(detail/)?{api}", header):
             return api
     return None
 
