@@ -43,7 +43,7 @@ static void on_fatal_error(const CUpti_StateData *state)
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)user;
-    if (!recorder_is_live())
+    if (calls_is_unwanted(domain, id) || !recorder_is_live())
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         calls_on_driver_call(id, data);

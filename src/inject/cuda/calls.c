@@ -3,7 +3,6 @@
 #include "base/os/format.h"
 #include "inject/cuda/recorder.h"
 
-#define ID_LIMIT 1024
 #define STUCK_LIMIT 256
 
 typedef enum call_role {
@@ -81,13 +80,15 @@ typedef struct api_function {
 } api_function;
 
 static struct {
-    api_function of_driver[ID_LIMIT], of_runtime[ID_LIMIT];
+    api_function of_driver[CALL_ID_LIMIT], of_runtime[CALL_ID_LIMIT];
     _Atomic uint64_t on_since_ticks;
     atomic_int captures; /* a launch during one may go into a graph, not into a stream */
     atomic_bool is_profiler_started, has_context;
     _Atomic uint32_t stuck[STUCK_LIMIT], stuck_count;
     int64_t kernel_launches;
 } self;
+
+struct calls_filter calls_filter;
 
 static _Thread_local struct {
     const api_function *function;
@@ -96,9 +97,9 @@ static _Thread_local struct {
 
 static _Thread_local uint32_t last_launch;
 
-static void watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, api_function functions[ID_LIMIT])
+static void watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, api_function functions[CALL_ID_LIMIT])
 {
-    for (uint32_t id = 1; id < ID_LIMIT; id++) {
+    for (uint32_t id = 1; id < CALL_ID_LIMIT; id++) {
         const char *name = NULL;
         if (driver.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
             continue;
@@ -110,6 +111,8 @@ static void watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain
         api_function *function = &functions[id];
         *function = (api_function){.kind = (uint8_t)rule->kind, .role = (uint8_t)rule->role};
         kt_format(function->name, sizeof function->name, "%.*s", (int)strcspn(name, "_"), name); /* no _v2 or _ptsz */
+        if (function->role >= ROLE_CONTEXT_CREATION)
+            calls_filter.is_always_wanted[id] = true;
         if (function->kind || function->role)
             driver.cuptiEnableCallback(1, subscriber, domain, id);
     }
@@ -127,6 +130,7 @@ void calls_attach(CUpti_SubscriberHandle subscriber)
 void calls_switch(bool on)
 {
     self.on_since_ticks = on ? kt_clock_ticks(&recorder.clock) : UINT64_MAX;
+    calls_filter.is_on = on;
 }
 
 uint32_t calls_link(uint32_t correlation)
@@ -149,7 +153,7 @@ static void check_launch_id(uint32_t correlation)
 
 void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    if (id < ID_LIMIT && call->callbackSite == CUPTI_API_ENTER) {
+    if (id < CALL_ID_LIMIT && call->callbackSite == CUPTI_API_ENTER) {
         last_runtime_call.function = &self.of_runtime[id];
         last_runtime_call.correlation = call->correlationId;
     }
@@ -203,7 +207,7 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         *call->correlationData = ticks;
         return;
     }
-    if (id >= ID_LIMIT)
+    if (id >= CALL_ID_LIMIT)
         return;
     const api_function *function = &self.of_driver[id];
     CUresult result = *(const CUresult *)call->functionReturnValue;

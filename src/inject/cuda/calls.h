@@ -8,6 +8,25 @@
 #include "inject/cuda/driver.h"
 #include "inject/cuda/threads.h"
 
+#include <stdatomic.h>
+
+#define CALL_ID_LIMIT 1024
+
+/* The program pays for each cache line that a callback touches, so all that one needs between windows is here. */
+extern struct calls_filter {
+    atomic_bool is_on;
+    bool is_always_wanted[CALL_ID_LIMIT]; /* of the driver's calls */
+} calls_filter;
+
+static inline bool calls_is_unwanted(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    if (atomic_load_explicit(&calls_filter.is_on, memory_order_relaxed))
+        return false;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        return id >= CALL_ID_LIMIT || !calls_filter.is_always_wanted[id];
+    return domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+}
+
 void calls_attach(CUpti_SubscriberHandle subscriber);
 void calls_switch(bool on);
 
