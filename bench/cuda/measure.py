@@ -164,8 +164,8 @@ def measure_sampling(folder: Path, period_s: int) -> None:
     processes = processes_a_side()
     command = [str(KERNTIME), "record", "-o", str(folder / "sampled.ktrace"), "--sample", sample, "--", sys.executable]
     command += [str(HERE / "sampled_turns.py"), str(period_s * 1000), str(processes)]
-    printed = subprocess.check_output([*command, str(FLOOR)] if FLOOR.exists() else command, text=True)
-    means: Times = json.loads(printed.splitlines()[0])
+    command += [str(FLOOR)] if FLOOR.exists() else []
+    means: Times = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     print({side: [round(mean * 1e3, 2) for mean in times] for side, times in means.items()}, file=sys.stderr)
 
     ratios = {side: ratio_of_means(times, means["none"]) for side, times in means.items() if side != "none"}
