@@ -60,28 +60,18 @@ static inline bool kt_gl_is_current(const kt_gl *gpu)
     return gpu->context ? gpu->driver.get_current_context() == gpu->context : kt_thread_id() == gpu->thread;
 }
 
-/* The query of a slot that has just been reserved, which is to be written next. */
-KT_INLINE GLuint kt_gl_take_query(kt_gl *gpu, kt_slot slot)
+/* Writes the timestamp of a slot that has just been reserved. Does nothing if the slot is a reason. */
+static inline void kt_gl_write_timestamp(kt_gl *gpu, kt_slot slot)
 {
+    if (!kt_slot_is_timed(slot))
+        return;
     kt_gl_query *query = &((kt_gl_block *)gpu->recorder->block->driver)->queries[kt_slot_place(slot)];
     query->epoch = gpu->epoch;
     gpu->uncollected++;
-    return query->name;
-}
-
-KT_INLINE void kt_gl_write_query(const kt_gl *gpu, GLuint query)
-{
-    gpu->driver.QueryCounter(query, GL_TIMESTAMP);
+    gpu->driver.QueryCounter(query->name, GL_TIMESTAMP);
     /* llvmpipe stamps each tile as it comes to it, so two timestamps in one scene time only the last tile. */
     if (KT_UNLIKELY(gpu->driver.is_software))
         gpu->driver.Flush();
-}
-
-/* Both of those, unless the slot is a reason. */
-static inline void kt_gl_write_timestamp(kt_gl *gpu, kt_slot slot)
-{
-    if (kt_slot_is_timed(slot))
-        kt_gl_write_query(gpu, kt_gl_take_query(gpu, slot));
 }
 
 /* Only the context's thread can collect, so a program that never polls would otherwise run out of queries. */
