@@ -17,7 +17,7 @@ PLANTED = ROOT / "tests" / "data" / "planted"
 PROGRAMS = {
     "game": 'exec "$KERNTIME_BUILD/examples/scopes_opengl"',
     "solver": 'exec "$KERNTIME_BUILD/tests/opencl_steps" 5 1000',
-    "server": 'exec "$KERNTIME_BUILD/tests/pretend" touch started await on frames 5 touch served until stop',
+    "server": 'exec "$KERNTIME_BUILD/tests/pretend" touch started await on chunks 1 touch served until stop',
     "build-main/app": 'exec "$KERNTIME_BUILD/tests/opencl_steps" 5 20000',
     "build/app": 'exec "$KERNTIME_BUILD/tests/opencl_steps" 5 1000',
     "bin/python": f'exec "{sys.executable}" "$@"',

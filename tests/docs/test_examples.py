@@ -183,13 +183,12 @@ def test_c(reader, build, configured, need, block):
 
 
 @runs("cuda")
-@pytest.mark.parametrize("step", ["compile", pytest.param("run", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("step", ["build", pytest.param("run", marks=pytest.mark.gpu)])
 def test_cuda(reader, build, configured, block, step):
-    command = [configured("KT_NVCC"), "-Werror=all-warnings", f"-I{ROOT}/include", write_source(reader, block, ".cu")]
-    if step == "compile":
-        reader.run(*command, "--compile")
-    else:
-        reader.run(*command, f"-L{configured('KT_CUDART').parent}", f"-L{build}/lib", "-lkerntime", "-oexample")
+    source = write_source(reader, block, ".cu")
+    libraries = [f"-L{configured('KT_CUDART').parent}", f"-L{build}/lib", "-lkerntime"]
+    reader.run(configured("KT_NVCC"), "-Werror=all-warnings", f"-I{ROOT}/include", source, *libraries, "-o", "example")
+    if step == "run":
         check_scopes(reader, build, block)
 
 
