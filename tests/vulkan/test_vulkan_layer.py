@@ -13,6 +13,7 @@ from vulkan.vulkan_drivers import GPU, driver, require_hardware
 everywhere = pytest.mark.parametrize("where", ["fake", "validated lavapipe", GPU])
 on_real_drivers = pytest.mark.parametrize("where", ["validated lavapipe", GPU])
 BARRIER_NS = 100
+AS_NVIDIA = {"FAKE_IS_NVIDIA": "1"}
 
 
 @pytest.fixture
@@ -230,8 +231,33 @@ def test_neighbours_share_a_timestamp(habit):
     assert durations(trace.of("dispatch")) == exactly(*[50_000 + BARRIER_NS] * 10)
 
 
-def test_an_unknown_command_runs_and_is_charged_to_no_operation(habit):
-    trace = habit("fake", "novelty")
+@pytest.mark.parametrize("where", ["fake", GPU])
+def test_dispatches_timed_by_their_launches_keep_their_own_times(record, where):
+    trace = record(where, "vulkan_habits", "uneven_dispatches", env=AS_NVIDIA)
+    assert_whole(trace)
+    times = durations(trace.of("dispatch"))
+    print("dispatches:", times)
+    assert all(a["end"] <= b["start"] + 2 for a, b in itertools.pairwise(trace.of("dispatch")))
+    assert lies_in(trace.of("dispatch")[14], trace.of("gpu_scope", "label")[0])
+    if where == "fake":
+        barriers = [3, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0]  # the program's, and ours before each launch
+        lengths = [1, 2, 3] * 4 + [1] * 4
+        assert times == exactly(*[100_000 * n + BARRIER_NS * more for n, more in zip(lengths, barriers, strict=True)])
+        assert durations(trace.of("fill")) == exactly(3000)
+    else:
+        assert all(times[i] < times[i + 1] < times[i + 2] for i in range(0, 12, 3))
+        assert times[3:12:3] == pytest.approx([statistics.median(times[12:])] * 3, rel=0.1)
+
+
+def test_a_dispatch_timed_by_its_launch_ends_inside_the_librarys_scope(record):
+    trace = record("fake", "scopes_vulkan", env=AS_NVIDIA)
+    ends = [scope["end"] for scope in trace.of("gpu_scope") if scope["name"].startswith("blur")]
+    assert [dispatch["end"] for dispatch in trace.of("dispatch", "blur")] == pytest.approx(ends, abs=4)
+
+
+@pytest.mark.parametrize("env", [{}, AS_NVIDIA])
+def test_an_unknown_command_runs_and_is_charged_to_no_operation(record, env):
+    trace = record("fake", "vulkan_habits", "novelty", env=env)
     assert durations(trace.of("dispatch")) == exactly(*[50_000] * 10)
     assert durations(trace.of("batch")) == exactly(10 * (550_000 + BARRIER_NS))
 

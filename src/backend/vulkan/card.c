@@ -71,6 +71,7 @@ void kt_vk_card_ask_driver(kt_vk_card *card, const kt_vk_driver *driver)
     VkPhysicalDeviceDriverProperties words = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
     get(card->handle,
         &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &words});
+    card->driver_id = words.driverID;
     if (*words.driverInfo)
         kt_format(card->driver, sizeof card->driver, "%s %s", words.driverName, words.driverInfo);
 }

@@ -8,7 +8,7 @@ static const kt_reason reasons[] = {
     {KT_TIMING_UNSUPPORTED, "the queue family has no timestamps"},
     {KT_TIMING_UNSUPPORTED, "a transfer or video queue can be timed only with the hostQueryReset feature"},
     {KT_TIMING_UNSUPPORTED, "a command buffer for simultaneous use cannot reset its queries there"},
-    {KT_TIMING_UNSUPPORTED, "the pass was ended by a command that this build does not know"},
+    {KT_TIMING_UNSUPPORTED, "it may have ended at a command that this build does not know"},
 };
 
 kt_status kt_vk_create_queries(const kt_vk *vk, uint32_t count, VkQueryPool *pool)

@@ -112,13 +112,14 @@ static inline void kt_vk_command_set_views(kt_vk_command *command, uint32_t view
 }
 
 /* Records the writing of a slot that has just been reserved. */
-static inline void kt_vk_write_timestamp(const kt_vk *vk, kt_recorder *recorder, kt_slot slot)
+static inline void kt_vk_write_timestamp(const kt_vk *vk, kt_recorder *recorder, kt_slot slot,
+                                         VkPipelineStageFlagBits stage)
 {
     const kt_vk_command *command = kt_vk_command_of(recorder);
     const kt_vk_block *block = recorder->block->driver;
     if (KT_UNLIKELY(command->resets_inline))
         vk->driver.CmdResetQueryPool(command->handle, block->pool, kt_slot_place(slot), command->slot_count);
-    vk->driver.CmdWriteTimestamp(command->handle, KT_VK_TIMESTAMP_STAGE, block->pool, kt_slot_place(slot));
+    vk->driver.CmdWriteTimestamp(command->handle, stage, block->pool, kt_slot_place(slot));
 }
 
 /* Reserves and writes a timestamp, or says why there is none. */
@@ -129,7 +130,7 @@ static inline kt_slot kt_vk_stamp(const kt_vk *vk, kt_recorder *recorder, bool i
         return command->refusal;
     kt_slot slot = kt_recorder_reserve(recorder, command->slot_count, is_for_begin);
     if (kt_slot_is_timed(slot))
-        kt_vk_write_timestamp(vk, recorder, slot);
+        kt_vk_write_timestamp(vk, recorder, slot, KT_VK_TIMESTAMP_STAGE);
     return slot;
 }
 

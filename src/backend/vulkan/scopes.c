@@ -128,7 +128,7 @@ static __attribute__((noinline)) kt_scope begin(kt_vk *vk, VkCommandBuffer comma
     if (wants_markers(vk))
         begin_marker(vk, recorder, open);
     if (kt_slot_is_timed(open->slot))
-        kt_vk_write_timestamp(vk, recorder, open->slot);
+        kt_vk_write_timestamp(vk, recorder, open->slot, KT_VK_TIMESTAMP_STAGE);
     return kt_recorder_handle(recorder, open);
 }
 

@@ -9,6 +9,8 @@ static void pass_barrier(kt_layer_device *device, VkCommandBuffer commands, bool
     if (!command)
         return;
     kt_layer_start(command);
+    if (changes_layout)
+        kt_layer_close_dispatch(command);
     command->state.is_past_barrier = true;
     command->state.has_shared &= !changes_layout;
 }

@@ -23,6 +23,7 @@ static void settle_timestamp(const kt_layer_command *command)
 kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
 {
     kt_layer_state *state = &command->state;
+    kt_layer_close_dispatch(command);
     if (!state->is_timed || (state->phase != KT_PHASE_OUTSIDE_PASS && state->phase != KT_PHASE_INSIDE_PASS))
         return KT_SLOT_HULL;
     if (state->phase == KT_PHASE_INSIDE_PASS && command->base.resets_inline)
@@ -109,7 +110,10 @@ VkResult kt_layer_EndCommandBuffer(VkCommandBuffer commands)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
     kt_layer_command *command = kt_layer_command_of(device, commands);
-    if (command && command->state.is_timed && !command->base.is_secondary) {
+    if (!command)
+        return device->next.EndCommandBuffer(commands);
+    kt_layer_close_dispatch(command);
+    if (command->state.is_timed && !command->base.is_secondary) {
         kt_layer_close_pass(command);
         if (command->state.phase == KT_PHASE_OUTSIDE_PASS)
             kt_layer_end_operation(command, KT_EVENT_BATCH);
@@ -141,6 +145,8 @@ void kt_layer_CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const
 {
     kt_layer_device *device = kt_layer_device_of(commands);
     kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command)
+        kt_layer_close_dispatch(command);
     for (uint32_t i = 0; command && i < count; i++) {
         const kt_layer_command *secondary = kt_layer_command_of(device, secondaries[i]);
         if (!secondary)

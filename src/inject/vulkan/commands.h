@@ -37,6 +37,7 @@ typedef struct kt_layer_state {
     bool has_shared; /* `shared` is the latest timestamp, and no work has come since */
     bool is_past_barrier;
     kt_slot shared;
+    bool has_open_dispatch; /* its end waits for the command after it */
     kt_layer_label_effect labels;
     kt_layer_pipeline compute, rays;
     kt_layer_pipeline graphics, vertices; /* with shader objects: the fragment shader, and the vertex or mesh shader */
@@ -87,6 +88,13 @@ void kt_layer_end_operation(kt_layer_command *command, kt_event_kind kind);
         if (command)                                                          \
             kt_layer_end_operation(command, kind);                            \
     } while (0)
+
+/* Times a vkCmdDispatch: begin, the driver's call, then follow, with what begin returned. */
+kt_slot kt_layer_begin_dispatch(kt_layer_command *command, const char *name, kt_fields fields);
+void kt_layer_follow_dispatch(kt_layer_command *command, kt_slot launch);
+
+/* Ends the dispatch that is open, if any, before a command that must not be charged to it. kt_layer_stamp does so. */
+void kt_layer_close_dispatch(kt_layer_command *command);
 
 /* The innermost open label that the recording began, or null. */
 const char *kt_layer_open_label(const kt_layer_command *command);

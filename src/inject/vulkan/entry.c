@@ -33,13 +33,19 @@ static PFN_vkVoidFunction find_hook(const hook *hooks, size_t count, const char 
 /* Whether a command that we do not take over could put work between two of our timestamps unseen. */
 static bool may_hide_work(const kt_layer_device *device, const char *name)
 {
-    static const char *const harmless[] = {
-        "Bind",           "Set",          "Push",
-        "BeginQuery",     "EndQuery",     "WriteTimestamp",
-        "ResetEvent",     "InsertDebug",  "DebugMarkerInsert",
-        "BeginTransform", "EndTransform", "WriteBufferMarker",
-        "BeginCondition", "EndCondition",
-    };
+    static const char *const harmless[] = {"Bind",
+                                           "Set",
+                                           "Push",
+                                           "BeginQuery",
+                                           "EndQuery",
+                                           "ResetEvent",
+                                           "InsertDebug",
+                                           "DebugMarkerInsert",
+                                           "BeginTransform",
+                                           "EndTransform",
+                                           "WriteBufferMarker",
+                                           "BeginCondition",
+                                           "EndCondition"};
     if (!starts_with(name, "vkCmd"))
         return false;
     name += strlen("vkCmd");

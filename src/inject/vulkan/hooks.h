@@ -94,6 +94,8 @@
     X(CmdPipelineBarrier2, "KHR")            \
     X(CmdWaitEvents, "")                     \
     X(CmdWaitEvents2, "KHR")                 \
+    X(CmdWriteTimestamp, "")                 \
+    X(CmdWriteTimestamp2, "KHR")             \
     X(CmdResetQueryPool, "")                 \
     X(CmdCopyQueryPoolResults, "")           \
     X(CmdDebugMarkerBeginEXT, "")            \

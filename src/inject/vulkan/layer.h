@@ -67,6 +67,7 @@ typedef struct kt_layer_device {
     PFN_vkDestroyDevice next_destroy;
     kt_vk *vk; /* null if the device is not recorded */
     kt_detail_level detail;
+    bool stamps_launches;             /* see launches.c */
     bool may_suspend;                 /* it has dynamic rendering */
     atomic_bool has_suspended;        /* and has used it to suspend a pass */
     atomic_bool has_unknown_commands; /* the program can record work that we do not see */

@@ -181,6 +181,7 @@ static void attach(request *own, kt_layer_device *device, VkDevice handle, int64
         return;
     }
     describe(own, device->vk);
+    device->stamps_launches = own->card.driver_id == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     kt_stream_outlast_drivers(own->profiler->stream);
     kt_layer_note_call(device, KT_EVENT_STARTUP_CALL, "vkCreateDevice", start_ns, VK_SUCCESS);
 }

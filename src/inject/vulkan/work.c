@@ -48,19 +48,32 @@ void kt_layer_CmdBindShadersEXT(VkCommandBuffer commands, uint32_t count, const 
     }
 }
 
+#define GRID_FIELD_LIMIT 6
+
 /* `groups` is null where the GPU reads the counts from a buffer. */
-static void begin_grid(kt_layer_command *command, const kt_layer_pipeline *pipeline, const char *plain_name,
-                       const uint32_t *groups)
+static kt_fields grid_fields(const kt_layer_pipeline *pipeline, const uint32_t *groups,
+                             kt_field fields[GRID_FIELD_LIMIT])
 {
-    kt_field fields[6];
     size_t count = 0;
     const uint32_t *size = pipeline->group_size;
     for (int axis = 0; groups && axis < 3; axis++)
         fields[count++] = (kt_field){.key = (kt_key)(KT_KEY_GROUPS_X + axis), .integer = groups[axis]};
     for (int axis = 0; size[0] && size[1] && size[2] && axis < 3; axis++)
         fields[count++] = (kt_field){.key = (kt_key)(KT_KEY_GROUP_SIZE_X + axis), .integer = size[axis]};
-    kt_layer_begin_operation(command, KT_EVENT_DISPATCH, *pipeline->name ? pipeline->name : plain_name,
-                             (kt_fields){fields, count});
+    return (kt_fields){fields, count};
+}
+
+static const char *name_of(const kt_layer_pipeline *pipeline, const char *plain_name)
+{
+    return *pipeline->name ? pipeline->name : plain_name;
+}
+
+static void begin_grid(kt_layer_command *command, const kt_layer_pipeline *pipeline, const char *plain_name,
+                       const uint32_t *groups)
+{
+    kt_field fields[GRID_FIELD_LIMIT];
+    kt_layer_begin_operation(command, KT_EVENT_DISPATCH, name_of(pipeline, plain_name),
+                             grid_fields(pipeline, groups, fields));
 }
 
 #define DISPATCH(Name, pipeline, groups, ...)              \
@@ -69,8 +82,18 @@ static void begin_grid(kt_layer_command *command, const kt_layer_pipeline *pipel
 
 void kt_layer_CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
 {
-    const uint32_t groups[] = {x, y, z};
-    DISPATCH(CmdDispatch, compute, groups, x, y, z);
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_enter(device, commands, KT_DETAIL_PASS);
+    if (!command) {
+        device->next.CmdDispatch(commands, x, y, z);
+        return;
+    }
+    const kt_layer_pipeline *pipeline = &command->state.compute;
+    kt_field fields[GRID_FIELD_LIMIT];
+    kt_slot launch = kt_layer_begin_dispatch(command, name_of(pipeline, "vkCmdDispatch"),
+                                             grid_fields(pipeline, (uint32_t[]){x, y, z}, fields));
+    device->next.CmdDispatch(commands, x, y, z);
+    kt_layer_follow_dispatch(command, launch);
 }
 
 void kt_layer_CmdDispatchBase(VkCommandBuffer commands, uint32_t base_x, uint32_t base_y, uint32_t base_z, uint32_t x,
@@ -121,8 +144,8 @@ void kt_layer_CmdBuildAccelerationStructuresKHR(VkCommandBuffer commands, uint32
 static void begin_draw(kt_layer_command *command, const char *plain_name)
 {
     const kt_layer_state *state = &command->state;
-    const char *name = *state->graphics.name ? state->graphics.name : state->vertices.name;
-    kt_layer_begin_operation(command, KT_EVENT_DRAW, *name ? name : plain_name, (kt_fields){0});
+    const char *name = name_of(&state->graphics, name_of(&state->vertices, plain_name));
+    kt_layer_begin_operation(command, KT_EVENT_DRAW, name, (kt_fields){0});
 }
 
 #define DRAW(Name, ...) KT_LAYER_TIME(Name, KT_DETAIL_DRAW, KT_EVENT_DRAW, begin_draw(command, "vk" #Name), __VA_ARGS__)

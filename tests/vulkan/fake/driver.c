@@ -124,6 +124,8 @@ static void get_properties2(VkPhysicalDevice card, VkPhysicalDeviceProperties2 *
 {
     get_properties(card, &properties->properties);
     for (VkBaseOutStructure *next = properties->pNext; next; next = next->pNext) {
+        if (next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES && getenv(FAKE_NVIDIA_VARIABLE))
+            ((VkPhysicalDeviceDriverProperties *)next)->driverID = VK_DRIVER_ID_NVIDIA_PROPRIETARY;
         if (next->sType != VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR)
             continue;
         VkPhysicalDeviceRayTracingPipelinePropertiesKHR *rays = (void *)next;

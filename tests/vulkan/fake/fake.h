@@ -23,6 +23,10 @@ enum {
 #define FAKE_BARRIER_NS 100
 #define FAKE_NOVELTY_NS 500000
 
+/* With this in the environment it says that it is NVIDIA's driver. Like that, it writes a timestamp at the top of the
+ * pipe without waiting for the work before it, unless a barrier holds that stage back. */
+#define FAKE_NVIDIA_VARIABLE "FAKE_IS_NVIDIA"
+
 /* A command that no header knows, offered with this extension. */
 #define FAKE_NOVELTY_EXTENSION "VK_FAKE_novelty"
 typedef void (*fake_novelty)(VkCommandBuffer commands);

@@ -61,7 +61,7 @@ struct VkFence_T {
 struct VkQueue_T {
     VK_LOADER_DATA loader;
     uint32_t family;
-    int64_t free_ns;
+    int64_t free_ns, top_ns; /* when all work so far ends, and when the top of the pipe reaches this far */
     struct batch *oldest;
 };
 

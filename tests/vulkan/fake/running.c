@@ -23,6 +23,7 @@ typedef enum action {
 typedef struct command {
     action action;
     int64_t ns;
+    bool is_at_top; /* a timestamp's stage, or one that a barrier holds back */
     VkQueryPool pool;
     uint32_t first, count;
     char *results;
@@ -88,8 +89,13 @@ static VkResult begin_commands(VkCommandBuffer commands)
 
 FIXED_WORK(fill, FAKE_FILL_NS)
 FIXED_WORK(draw, FAKE_DRAW_NS)
-FIXED_WORK(barrier, FAKE_BARRIER_NS)
 FIXED_WORK(novelty, FAKE_NOVELTY_NS)
+
+static void barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to)
+{
+    (void)from;
+    add(commands, (command){.ns = FAKE_BARRIER_NS, .is_at_top = to & VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT});
+}
 
 static void dispatch(VkCommandBuffer commands, uint32_t width)
 {
@@ -113,8 +119,10 @@ static void copy_buffer(VkCommandBuffer commands, VkBuffer source, VkBuffer targ
 
 static void write_timestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage, VkQueryPool pool, uint32_t first)
 {
-    (void)stage;
-    add(commands, (command){.action = TIMESTAMP, .pool = pool, .first = first});
+    add(commands, (command){.action = TIMESTAMP,
+                            .is_at_top = stage == VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
+                            .pool = pool,
+                            .first = first});
 }
 
 static void reset_queries(VkCommandBuffer commands, VkQueryPool pool, uint32_t first, uint32_t count)
@@ -190,8 +198,8 @@ static void run_timestamp(run *at, const command *next)
         query *written = &queries_of(next->pool, next->first, views)[i];
         REQUIRE((written->is_reset && !written->is_available) || state.allows_missing_reset,
                 "a query is written without a reset");
-        *written =
-            (query){true, true, i ? 0 : ticks_at(at->queue->free_ns) << (64 - bits) >> (64 - bits), at->queue->free_ns};
+        int64_t ns = next->is_at_top ? at->queue->top_ns : at->queue->free_ns;
+        *written = (query){true, true, i ? 0 : ticks_at(ns) << (64 - bits) >> (64 - bits), ns};
     }
     at->on_its_way = &next->pool->queries[next->first];
     state.timestamp_count++;
@@ -226,6 +234,8 @@ static void run_commands(run *at, VkCommandBuffer commands, bool is_secondary)
         switch (next->action) {
         case WORK:
             *(at->pass && state.is_tiler ? &at->binned_ns : &at->queue->free_ns) += next->ns;
+            if (next->is_at_top)
+                at->queue->top_ns = at->queue->free_ns;
             break;
         case TIMESTAMP:
             run_timestamp(at, next);
@@ -378,6 +388,7 @@ const entry running_entries[] = {
     ENTRY(BeginCommandBuffer, begin_commands),
     ENTRY(CmdFillBuffer, fill),
     ENTRY(CmdCopyImage, fill),
+    ENTRY(CmdCopyImageToBuffer, fill),
     ENTRY(CmdDraw, draw),
     ENTRY(CmdPipelineBarrier, barrier),
     ENTRY(CmdNoveltyFAKE, novelty),

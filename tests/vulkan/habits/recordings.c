@@ -220,6 +220,28 @@ static void neighbours(void)
     printf("%u\n", own.fake->timestamp_count);
 }
 
+/* Dispatches of three lengths, with and without barriers, and then with each thing that ends such a run. */
+static void uneven_dispatches(void)
+{
+    VkCommandBuffer secondary = stage_secondary(&own, ONCE);
+    grind(&own.grinder, secondary, 100, 10000);
+    CHECK(vkEndCommandBuffer(secondary));
+    VkCommandBuffer commands = primary(ONCE);
+    for (uint32_t i = 0; i < 12; i++) {
+        if (i < 6)
+            app_barrier(commands);
+        grind(&own.grinder, commands, 100 * (1 + i % 3), 10000 * (1 + i % 3));
+    }
+    vkCmdFillBuffer(commands, own.grinder.values.handle, 0, VK_WHOLE_SIZE, 0);
+    grind(&own.grinder, commands, 100, 10000);
+    vkCmdExecuteCommands(commands, 1, &secondary);
+    LABELLED(commands, "label")
+        grind(&own.grinder, commands, 100, 10000);
+    grind(&own.grinder, commands, 100, 10000);
+    ready_canvas(commands);
+    run(commands);
+}
+
 /* Prints the nanoseconds from each submit to its fence. */
 static void long_dispatch(void)
 {
@@ -304,6 +326,7 @@ const habit recording_habits[] = {
     {"families", families, {.features = &core_features}, 0},
     {"neighbours", neighbours, {0}, 0},
     {"novelty", neighbours, {.extensions = {FAKE_NOVELTY_EXTENSION}}, 0},
+    {"uneven_dispatches", uneven_dispatches, {0}, 0},
     {"long_dispatch", long_dispatch, {0}, 0},
     {"keep_going", keep_going, {0}, 0},
     {"phases", phases, {0}, 0},
