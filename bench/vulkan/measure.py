@@ -13,36 +13,41 @@ from harness import BUILD, KERNTIME, interleave, median_ratio, publish
 ROUNDS = 5
 BENCH = BUILD / "bench"
 FRAMES = BENCH / "vulkan_frames"
+SCOPES = BENCH / "vulkan_scopes"
 TRACY = BENCH / "vulkan_scopes_tracy"
 DISPATCHES = 100
 
 
-def number_from(*command: str | int | Path, **variables: str) -> float:
-    return float(subprocess.check_output([str(word) for word in command], env=os.environ | variables))
+def numbers_from(*command: str | int | Path, **variables: str) -> list[float]:
+    printed = subprocess.check_output([str(word) for word in command], env=os.environ | variables)
+    return [float(word) for word in printed.split()]
 
 
 def tracy() -> float:
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = str(unused.getsockname()[1])
-    return number_from(TRACY, TRACY_ONLY_LOCALHOST="1", TRACY_ONLY_IPV4="1", TRACY_NO_SYS_TRACE="1", TRACY_PORT=port)
+    (ns,) = numbers_from(TRACY, TRACY_ONLY_LOCALHOST="1", TRACY_ONLY_IPV4="1", TRACY_NO_SYS_TRACE="1", TRACY_PORT=port)
+    return ns
 
 
-def scopes(trace: Path) -> None:
-    sides = {
-        "ours": lambda: number_from(BENCH / "vulkan_scopes", "ours", KERNTIME_OUTPUT=str(trace)),
-        "bare": lambda: number_from(BENCH / "vulkan_scopes", "bare"),
-        "host": lambda: number_from(BENCH / "host_scopes", "static", 1, KERNTIME_OUTPUT=str(trace)),
-    }
-    costs = interleave(ROUNDS, **sides, **({"tracy": tracy} if TRACY.exists() else {}))
-    typical = {side: median(values) for side, values in costs.items()}
-    if TRACY.exists():
-        note = "{ours:.1f} ns; Tracy {tracy:.1f} ns; two bare timestamps {bare:.1f} ns".format(**typical)
-        publish("vulkan_scope_vs_tracy", median_ratio(costs["ours"], costs["tracy"]), 0.75, note)
-    else:
+def beside_tracy(trace: Path) -> None:
+    if not TRACY.exists():
         publish("vulkan_scope_vs_tracy", None, 0.75, "Tracy's client is not installed")
-    added = [ours - bare for ours, bare in zip(costs["ours"], costs["bare"], strict=True)]
-    note = "{ours:.1f} ns; two bare timestamps {bare:.1f} ns; a host scope {host:.1f} ns".format(**typical)
-    publish("vulkan_scope_vs_host_scope", median_ratio(added, costs["host"]), 1.5, note)
+        return
+    costs = interleave(ROUNDS, ours=lambda: numbers_from(SCOPES, KERNTIME_OUTPUT=str(trace))[0], tracy=tracy)
+    note = f"{median(costs['ours']):.1f} ns; Tracy {median(costs['tracy']):.1f} ns"
+    publish("vulkan_scope_vs_tracy", median_ratio(costs["ours"], costs["tracy"]), 0.75, note)
+
+
+def beside_bare_calls(trace: Path) -> None:
+    bare, added, host = [], [], []
+    for _ in range(ROUNDS):
+        ours_ns, bare_ns = numbers_from(SCOPES, "bare", KERNTIME_OUTPUT=str(trace))
+        bare.append(bare_ns)
+        added.append(ours_ns - bare_ns)
+        host += numbers_from(BENCH / "host_scopes", "static", 1, KERNTIME_OUTPUT=str(trace))
+    note = f"{median(added):.1f} ns over two bare timestamps' {median(bare):.1f} ns; a host scope {median(host):.1f} ns"
+    publish("vulkan_scope_vs_host_scope", median_ratio(added, host), 1.5, note)
 
 
 def recorded(trace: Path, mode: str, rounds: int, frames: int, **variables: str) -> list[float]:
@@ -57,8 +62,7 @@ def recorded(trace: Path, mode: str, rounds: int, frames: int, **variables: str)
 
 
 def alone(mode: str, rounds: int, frames: int, **variables: str) -> list[float]:
-    printed = subprocess.check_output([FRAMES, mode, str(rounds), str(frames)], env=os.environ | variables)
-    return [float(word) for word in printed.split()]
+    return numbers_from(FRAMES, mode, rounds, frames, **variables)
 
 
 def slowdown(trace: Path, name: str, mode: str, microseconds: int, budget: float | None) -> None:
@@ -80,7 +84,8 @@ def memory(trace: Path) -> None:
 
 
 def main(trace: Path) -> None:
-    scopes(trace)
+    beside_tracy(trace)
+    beside_bare_calls(trace)
     has_gpu = subprocess.check_output([FRAMES]).strip()
     for name, mode, microseconds, budget in (
         ("layer_slowdown", "dependent", 50, 1.02),

@@ -9,6 +9,7 @@ extern "C" {
 #endif
 
 #define SCOPES_PER_FRAME 500
+#define SIDE_LIMIT 2
 
 typedef struct scope_device {
     VkInstance instance;
@@ -27,8 +28,9 @@ typedef struct scope_side {
     void (*close)(void);
 } scope_side;
 
-/* The nanoseconds of one scope in the median frame. VK_EXT_debug_utils is off, since Tracy makes no markers. */
-double time_scopes(const scope_side *side);
+/* The sides take turns with frames, and each gets a line with the nanoseconds of one scope in its median frame.
+ * VK_EXT_debug_utils is off, since Tracy makes no markers. */
+void print_scope_times(const scope_side *sides, int count);
 
 #ifdef __cplusplus
 }

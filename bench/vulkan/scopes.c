@@ -1,4 +1,5 @@
-/* vulkan_scopes ours|bare: prints the nanoseconds that recording one scope takes, or two bare timestamps.
+/* vulkan_scopes [bare]: prints the nanoseconds that recording one scope takes, and then two bare timestamps. They share
+ * a process, as on NVIDIA's driver the bare calls take up to 60% longer in one than in another.
  * Fails unless every scope was timed. */
 #include "scope_loop.h"
 
@@ -81,8 +82,8 @@ static void close_bare(void)
 
 int main(int count, char **arguments)
 {
-    scope_side ours = {open_ours, end_frame, record_ours, submit_ours, close_ours};
-    scope_side bare = {open_bare, reset_pool, record_bare, vkQueueSubmit, close_bare};
-    printf("%.2f\n", time_scopes(count == 2 && strcmp(arguments[1], "bare") == 0 ? &bare : &ours));
+    scope_side sides[] = {{open_ours, end_frame, record_ours, submit_ours, close_ours},
+                          {open_bare, reset_pool, record_bare, vkQueueSubmit, close_bare}};
+    print_scope_times(sides, count == 2 && strcmp(arguments[1], "bare") == 0 ? 2 : 1);
     return 0;
 }

@@ -37,6 +37,6 @@ int main()
     if (!start_tracy_viewer())
         _exit(2);
     scope_side side = {open_context, collect, record, vkQueueSubmit, close_context};
-    std::printf("%.2f\n", time_scopes(&side));
+    print_scope_times(&side, 1);
     _exit(std::fflush(stdout));
 }
