@@ -54,6 +54,10 @@ KT_API cl_event *kt_cl_event(kt_cl *gpu, cl_command_queue queue);
  * began. kerntime takes a reference of its own. */
 KT_API void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event);
 
+/* Forgets a queue that is being released, so that its share of the profiler's buffer is used again. Its scopes still
+ * get their times. Only a program that makes thousands of queues needs this. */
+KT_API void kt_cl_forget(kt_cl *gpu, cl_command_queue queue);
+
 /* A block that is a scope, as KT_SCOPE is. */
 #define KT_CL_SCOPE(gpu, queue, label) \
     KT_BLOCK_(kt_cl_block_, kt_cl_begin_block_(gpu, queue, "" label), kt_cl_end_block_, __COUNTER__)
@@ -92,6 +96,7 @@ static inline void kt_cl_end_block_(const kt_cl_block_ *block)
 #define kt_cl_end(...) KT_UNUSED_(kt_cl_end(__VA_ARGS__))
 #define kt_cl_event(...) (KT_UNUSED_(kt_cl_event(__VA_ARGS__)), (cl_event *)NULL)
 #define kt_cl_add_event(...) KT_UNUSED_(kt_cl_add_event(__VA_ARGS__))
+#define kt_cl_forget(...) KT_UNUSED_(kt_cl_forget(__VA_ARGS__))
 #endif
 
 #endif

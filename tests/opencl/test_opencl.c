@@ -231,6 +231,47 @@ static void an_explicit_parent_may_be_on_another_queue(void **state)
     assert_string_equal(tree_of(finish_frame()), "parent?(child)");
 }
 
+static cl_event run_on(cl_command_queue other)
+{
+    cl_event event = NULL;
+    KT_CL_SCOPE(gpu, other, "request")
+        kt_cl_add_event(gpu, other, event = fake_enqueue(1000, 2000));
+    return event;
+}
+
+/* More queues than the buffer has pages for. Each is forgotten while its work is still running. */
+static void forgotten_queues_may_come_and_go_for_ever(void **state)
+{
+    (void)state;
+    static struct _cl_command_queue queues[6000];
+    for (size_t i = 0; i < KT_COUNT(queues); i++) {
+        queues[i] = profiled_queue;
+        cl_event event = run_on(&queues[i]);
+        kt_cl_forget(gpu, &queues[i]);
+        finish(event, CL_COMPLETE);
+    }
+    kt_flush(profiler);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 0);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), KT_COUNT(queues));
+}
+
+static void a_forgotten_queues_handle_may_come_back_as_another(void **state)
+{
+    (void)state;
+    struct _cl_command_queue other = profiled_queue;
+    cl_event event = run_on(&other);
+    kt_cl_begin(gpu, &other, "left open");
+    kt_cl_forget(gpu, &other);
+    expect_diagnostic(KT_DIAGNOSTIC_UNENDED_SCOPE, "left open");
+    kt_cl_forget(gpu, &other);
+    kt_cl_forget(NULL, &other);
+    other.properties = 0;
+    finish(run_on(&other), CL_COMPLETE);
+    expect_diagnostic(KT_DIAGNOSTIC_UNSUPPORTED, "CL_QUEUE_PROFILING_ENABLE");
+    finish(event, CL_COMPLETE);
+    assert_string_equal(tree_of(finish_frame()), "request,left open?,request?");
+}
+
 static kt_cl_function find_nothing(const char *name)
 {
     (void)name;
@@ -309,6 +350,8 @@ int main(void)
         TEST(the_programs_events_keep_their_references),
         TEST(queues_that_cannot_be_timed_say_why),
         TEST(an_explicit_parent_may_be_on_another_queue),
+        TEST(forgotten_queues_may_come_and_go_for_ever),
+        TEST(a_forgotten_queues_handle_may_come_back_as_another),
         TEST(null_and_wrong_arguments_are_refused),
         TEST(destroying_releases_unfinished_events_and_counts_their_scopes),
         TEST(any_allocation_may_fail),

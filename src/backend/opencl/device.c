@@ -2,6 +2,9 @@
 
 #include "base/os/format.h"
 
+/* A trace never forgets a track, so later queues share one. */
+#define NAMED_QUEUE_LIMIT 1024
+
 static kt_cl *device_of(kt_gpu *base)
 {
     return (kt_cl *)base;
@@ -104,12 +107,34 @@ static kt_slot judge_queue(kt_cl *gpu, cl_command_queue queue)
     return KT_SLOT_HULL;
 }
 
+static void remove_forgotten(kt_cl *gpu)
+{
+    if (!atomic_exchange(&gpu->has_forgotten, false))
+        return;
+    kt_gpu_collect(&gpu->base);
+    kt_lock(&gpu->queues_lock);
+    for (kt_recorder *recorder = gpu->base.recorders; recorder; recorder = recorder->next)
+        if (recorder->key == KT_CL_FORGOTTEN && !kt_gpu_remove_idle_recorder(recorder))
+            gpu->has_forgotten = true;
+    kt_unlock(&gpu->queues_lock);
+}
+
 static kt_recorder *add_recorder(kt_cl *gpu, cl_command_queue handle)
 {
-    char name[32];
-    kt_format(name, sizeof name, "queue %u", atomic_fetch_add(&gpu->queue_count, 1));
-    kt_queue *queue = kt_gpu_add_queue(&gpu->base, (uintptr_t)handle, name, 64);
-    return queue ? kt_gpu_add_recorder(&gpu->base, (uintptr_t)handle, queue) : NULL;
+    remove_forgotten(gpu);
+    kt_lock(&gpu->queues_lock);
+    char name[32] = "later queues";
+    uint64_t id = 0;
+    if (gpu->queue_count < NAMED_QUEUE_LIMIT) {
+        kt_format(name, sizeof name, "queue %u", gpu->queue_count++);
+        id = (uintptr_t)handle;
+    }
+    kt_recorder *recorder = kt_gpu_revive_recorder(&gpu->base, (uintptr_t)handle, id, name);
+    kt_queue *queue = recorder ? NULL : kt_gpu_add_queue(&gpu->base, id, name, 64);
+    if (queue)
+        recorder = kt_gpu_add_recorder(&gpu->base, (uintptr_t)handle, queue);
+    kt_unlock(&gpu->queues_lock);
+    return recorder;
 }
 
 kt_recorder *kt_cl_examine_queue(kt_cl *gpu, cl_command_queue queue)

@@ -11,6 +11,9 @@
 #define KT_CL_SLOT_NO_PROFILING KT_SLOT_REASON(0)
 #define KT_CL_SLOT_FOREIGN_QUEUE KT_SLOT_REASON(1)
 
+/* The key of a recorder whose queue is gone, until its work has been collected. No handle has this value. */
+#define KT_CL_FORGOTTEN 1
+
 /* The command of slots 2i and 2i + 1 has place i. Both of its entries are zero once it has been released. */
 typedef struct kt_cl_block {
     cl_event events[KT_CL_BLOCK_SLOTS / 2];
@@ -34,7 +37,9 @@ struct kt_cl {
     kt_cl_driver driver;
     cl_device_id device;
     kt_cl_calibrator calibrator;
-    _Atomic uint32_t queue_count;
+    kt_mutex queues_lock; /* for adding and removing recorders */
+    uint32_t queue_count;
+    atomic_bool has_forgotten;
     _Atomic uint32_t collection; /* changes with each */
 };
 

@@ -64,7 +64,7 @@ KT_INLINE kt_recorder *find_recorder(kt_cl *gpu, cl_command_queue queue)
  * it always wants one. */
 KT_INLINE kt_recorder *find_ready_recorder(kt_cl *gpu, cl_command_queue queue)
 {
-    kt_recorder *recorder = KT_LIKELY(gpu) ? kt_gpu_find_recorder(&gpu->base, (uintptr_t)queue) : NULL;
+    kt_recorder *recorder = KT_LIKELY(gpu && queue) ? kt_gpu_find_recorder(&gpu->base, (uintptr_t)queue) : NULL;
     bool is_ready = recorder && !kt_cl_queue_of(recorder)->next.event && !wants_sample(gpu, kt_cl_queue_of(recorder));
     return KT_LIKELY(is_ready) ? recorder : NULL;
 }
@@ -177,4 +177,14 @@ void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event)
         add_event_slowly(gpu, queue, event);
     else if (retain(gpu, event))
         add_command(gpu, recorder, event, 0);
+}
+
+void kt_cl_forget(kt_cl *gpu, cl_command_queue queue)
+{
+    kt_recorder *recorder = gpu && !kt_profiler_is_inherited(gpu->base.profiler) ? find_recorder(gpu, queue) : NULL;
+    if (!recorder)
+        return;
+    kt_recorder_abandon(recorder, 0, false);
+    recorder->key = KT_CL_FORGOTTEN;
+    gpu->has_forgotten = true;
 }
