@@ -1,10 +1,10 @@
 /* A study as JSON, Markdown and text. */
 #include "base/json_writer.h"
-#include "base/os/file.h"
 #include "base/os/format.h"
 #include "base/text.h"
 #include "bench/study.h"
 #include "report/quantities.h"
+#include "report/render.h"
 #include "report/table.h"
 
 #include <math.h>
@@ -224,47 +224,28 @@ static void write_document(const kt_study *study, kt_document document)
     kt_document_close(&document);
 }
 
-static kt_status write_study(const kt_study *study, kt_report_format format, kt_buffer *out)
+static kt_status render(const void *study, kt_report_format format, kt_buffer *out)
 {
-    if (!study)
-        return kt_fail(KT_ERROR_ARGUMENT, "the study is null");
     if (format == KT_REPORT_JSON)
         write_json(study, out);
     else if (format == KT_REPORT_TEXT || format == KT_REPORT_MARKDOWN)
         write_document(study, (kt_document){.out = out, .is_markdown = format == KT_REPORT_MARKDOWN});
     else
         return kt_fail(KT_ERROR_UNSUPPORTED, "a study is written as text, JSON or Markdown");
-    return kt_buffer_finish(out);
+    return KT_OK;
 }
 
 kt_status kt_study_write(const kt_study *study, kt_report_format format, FILE *file)
 {
-    if (!file)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_study_write needs a file");
-    kt_buffer out = {.file = file};
-    kt_status status = write_study(study, format, &out);
-    kt_buffer_free(&out);
-    return status;
+    return kt_render_to_file((kt_rendering){__func__, render, study, format}, file);
 }
 
 kt_status kt_study_save(const kt_study *study, kt_report_format format, const char *path)
 {
-    if (!path)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_study_save needs a path");
-    kt_output output;
-    KT_TRY(kt_output_open(&output, path));
-    return kt_output_close(&output, write_study(study, format, &output.buffer));
+    return kt_render_to_path((kt_rendering){__func__, render, study, format}, path);
 }
 
 kt_status kt_study_to_string(const kt_study *study, kt_report_format format, char **text)
 {
-    if (!text)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_study_to_string needs a place for the text");
-    kt_buffer out = {0};
-    kt_status status = write_study(study, format, &out);
-    kt_buffer_text(&out);
-    if (status != KT_OK)
-        kt_buffer_free(&out);
-    *text = out.bytes;
-    return status;
+    return kt_render_to_string((kt_rendering){__func__, render, study, format}, text);
 }

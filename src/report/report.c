@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "base/os/file.h"
+#include "report/render.h"
 
 #include <math.h>
 
@@ -148,44 +148,22 @@ kt_status kt_render_report(const kt_report *report, kt_report_format format, kt_
     return kt_fail(KT_ERROR_ARGUMENT, "%d is no format of report", (int)format);
 }
 
-static kt_status render_and_finish(const kt_report *report, kt_report_format format, kt_buffer *out)
+static kt_status render(const void *report, kt_report_format format, kt_buffer *out)
 {
-    KT_TRY(kt_render_report(report, format, out));
-    return kt_buffer_finish(out);
+    return kt_render_report(report, format, out);
 }
 
 kt_status kt_report_write(const kt_report *report, kt_report_format format, FILE *file)
 {
-    if (!report || !file)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_write needs a report and a file");
-    kt_buffer out = {.file = file};
-    kt_status status = render_and_finish(report, format, &out);
-    kt_buffer_free(&out);
-    return status;
+    return kt_render_to_file((kt_rendering){__func__, render, report, format}, file);
 }
 
 kt_status kt_report_save(const kt_report *report, kt_report_format format, const char *path)
 {
-    if (!report || !path)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_save needs a report and a path");
-    kt_output output;
-    KT_TRY(kt_output_open(&output, path));
-    return kt_output_close(&output, kt_render_report(report, format, &output.buffer));
+    return kt_render_to_path((kt_rendering){__func__, render, report, format}, path);
 }
 
 kt_status kt_report_to_string(const kt_report *report, kt_report_format format, char **text)
 {
-    if (text)
-        *text = NULL;
-    if (!report || !text)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_report_to_string needs a report and a place for the text");
-    kt_buffer out = {0};
-    kt_status status = render_and_finish(report, format, &out);
-    if (status != KT_OK) {
-        kt_buffer_free(&out);
-        return status;
-    }
-    out.bytes[out.size] = '\0';
-    *text = out.bytes;
-    return KT_OK;
+    return kt_render_to_string((kt_rendering){__func__, render, report, format}, text);
 }
