@@ -9,30 +9,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from released_keys import lost_keys, released
 from report_inputs import PLANTED, SYNC_TRACE, long_run, write_sample, write_trace
 from report_schema import SCHEMA, closed, validate, validator
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMED_BY_THE_TRACE = ("attributes", "metadata", "time_distribution", "evidence")
-
-
-def released(prefix):
-    """Each line of the file, with those indented under it, is a place and the names in it."""
-    places = re.findall(
-        r"^(\S+):(.*(?:\n .*)*)", (ROOT / "tests/compatibility/released/keys.txt").read_text(), re.MULTILINE
-    )
-    names = {(place, name) for place, names in places for name in names.split() if place.split(".")[0] == prefix}
-    assert names
-    return names
-
-
-def keys_of(value, place):
-    if isinstance(value, list):
-        return {key for item in value for key in keys_of(item, place)}
-    if not isinstance(value, dict) or place.endswith(NAMED_BY_THE_TRACE):
-        return set()
-    inner = (keys_of(item, place if key == "children" else f"{place}.{key}") for key, item in value.items())
-    return {(place, key) for key in value}.union(*inner)
 
 
 def cited_keys():
@@ -60,7 +41,7 @@ def reports(kerntime, build, tmp_path):
 def test_reports_keep_their_keys_and_the_schema_has_them_all(reports):
     for report in reports:
         validate(report)
-    assert released("report") - keys_of(reports, "report") == set()
+    assert lost_keys(reports, "report") == set()
 
 
 def test_evidence_keeps_its_keys_and_the_schema_has_them_all():
@@ -89,8 +70,10 @@ def test_the_schema_lets_later_versions_add_keys_but_not_drop_them(reports):
 
 
 def test_a_comparison_keeps_its_keys(kerntime):
-    result = kerntime("compare", SYNC_TRACE, PLANTED / "sync_per_op.fixed.json.gz", "--format", "json")
-    assert released("compare") - keys_of(json.loads(result.stdout), "compare") == set()
+    with_scopes = ROOT / "tests/compatibility/released/trace-v1.ktrace"
+    pairs = [(SYNC_TRACE, PLANTED / "sync_per_op.fixed.json.gz"), (with_scopes, with_scopes)]
+    results = [json.loads(kerntime("compare", *pair, "--format", "json").stdout) for pair in pairs]
+    assert lost_keys(results, "compare") == set()
 
 
 def test_csv_and_sqlite_keep_their_columns(kerntime, tmp_path):

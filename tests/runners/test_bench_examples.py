@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+from released_keys import lost_keys
 
 NO_VULKAN = {"VK_ICD_FILENAMES": "/no/such", "VK_DRIVER_FILES": "/no/such"}
 TIMES = ["total_ms", "dispatch_ms", "readback_ms"]
@@ -37,6 +38,7 @@ def study(example, tmp_path):
 
 def test_the_study_matches_its_reference_and_says_what_it_ran_on(study):
     metrics, report = study()
+    assert lost_keys(metrics, "study") == set()
     entries = metrics["entries"]
     is_software = "llvmpipe" in entries[0]["adapter_name"]
     assert metrics["measurement_kind"] == ("software_device" if is_software else "gpu_timestamps")

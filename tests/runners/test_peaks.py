@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from released_keys import lost_keys
 
 TRACE = "kerntime.ktrace"
 NO_VULKAN = {"VK_ICD_FILENAMES": "/no/such", "VK_DRIVER_FILES": "/no/such"}
@@ -17,7 +18,9 @@ def store(tmp_path, monkeypatch):
 
 
 def measure(kerntime, api, *options):
-    return json.loads(kerntime("peaks", "--api", api, "--format", "json", *options).stdout)["devices"]
+    peaks = json.loads(kerntime("peaks", "--api", api, "--format", "json", *options).stdout)
+    assert lost_keys(peaks, "peaks") == set()
+    return peaks["devices"]
 
 
 def peaks_of(report):
