@@ -486,6 +486,20 @@ static void every_allocation_may_fail(void **state)
     own.fake->allows_missing_reset = false;
 }
 
+static void scopes_that_are_never_submitted_get_one_diagnostic(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 20; i++)
+        finish_frame();
+    ended(with_work(plain(ONCE), "unseen", 1));
+    finish_frame();
+    assert_int_equal(said.count, 0);
+    for (int i = 0; i < 20; i++)
+        assert_null(finish_frame()->first_scope);
+    assert_int_equal(said.count, 1);
+    assert_contains(said.message, "kt_vk_submit in place of vkQueueSubmit");
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, attach, detach)
 
 static kt_buffer labels;
@@ -535,6 +549,7 @@ int main(void)
 {
     const struct CMUnitTest anywhere[] = {
         TEST(scopes_work_in_multiview_passes_and_secondaries),
+        TEST(scopes_that_are_never_submitted_get_one_diagnostic),
         TEST(a_scope_spans_command_buffers),
         TEST(an_explicit_parent_may_be_on_another_command_buffer),
         TEST(a_forgotten_recording_leaves_no_scopes),

@@ -3,6 +3,9 @@
 #include "backend/vulkan/results.h"
 #include "base/os/format.h"
 
+/* Scopes may be recorded a few frames before they are first submitted. */
+#define PATIENCE_FRAMES 8
+
 /* In the order of KT_VK_NO_TIMESTAMPS and those after it. */
 static const kt_reason reasons[] = {
     {KT_TIMING_UNSUPPORTED, "the queue family has no timestamps"},
@@ -64,6 +67,17 @@ static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
     return result == VK_SUCCESS && values[0];
 }
 
+/* A program that goes on calling vkQueueSubmit would otherwise get empty frames, and no word of why. */
+static kt_status end_frame(kt_gpu *gpu)
+{
+    kt_vk *vk = (kt_vk *)gpu;
+    if (gpu->recorders && !atomic_load(&vk->queues) && ++vk->unsubmitted_frames == PATIENCE_FRAMES)
+        kt_diagnose(&gpu->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                    "no Vulkan scope was submitted in %d frames; call kt_vk_submit in place of vkQueueSubmit",
+                    PATIENCE_FRAMES);
+    return KT_OK;
+}
+
 static void destroy(kt_gpu *gpu)
 {
     kt_vk_destroy((kt_vk *)gpu);
@@ -112,6 +126,7 @@ static kt_status attach(kt_vk *vk, kt_profiler *profiler, const kt_vk_desc *desc
         .retire = kt_vk_retire,
         .calibrate = card->bits && has_time_domain(vk, VK_TIME_DOMAIN_DEVICE_EXT) ? calibrate : NULL,
         .end_marker = kt_vk_end_marker,
+        .end_frame = end_frame,
         .destroy = destroy,
     };
     double stated_ns = card->bits ? card->properties.limits.timestampPeriod : 1;

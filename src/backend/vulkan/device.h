@@ -60,6 +60,7 @@ struct kt_vk {
     bool is_layer; /* so it sees every recording begin */
     bool has_host_reset, has_raw_clock;
     VkResult (*set_loader_data)(VkDevice device, void *object);
+    uint64_t unsubmitted_frames; /* those that ended after the first scope and before the first submit of one */
 
     kt_mutex lock; /* for what follows, spare submissions and unread ranges. Never held around a call into the core */
     kt_vk_queue *_Atomic queues;
