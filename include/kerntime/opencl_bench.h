@@ -9,9 +9,9 @@
 extern "C" {
 #endif
 
-/* `queue` is on the desc's device and outlives the runner. Without CL_QUEUE_PROFILING_ENABLE, times are the host's.
- * `dispatch` ends each enqueue with kt_cl_event(launch->gpu, launch->commands). The queue is held back meanwhile, so a
- * blocking call there would never return. */
+/* `queue` outlives the runner, and a null desc stands for its device. Without CL_QUEUE_PROFILING_ENABLE, times are the
+ * host's. `dispatch` ends each enqueue with kt_cl_event(launch->gpu, launch->commands). The queue is held back
+ * meanwhile, so a blocking call there would never return. */
 KT_API kt_status kt_cl_runner_create(const kt_cl_desc *desc, cl_command_queue queue, kt_runner **runner);
 
 #ifdef __cplusplus

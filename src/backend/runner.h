@@ -41,6 +41,7 @@ struct kt_runner {
     void *backend;        /* the same, as the API's public type */
     void *commands;       /* what kt_launch hands to the caller */
     bool is_first_launch; /* this round is not timed and may load or compile code, so `start` must not hold the queue */
+    const char *no_work_reason; /* optional: the usual mistake behind a sample that holds no work */
 };
 
 /* Makes `size` zeroed bytes that begin with a runner, and its profiler. Undo it with kt_runner_destroy. */

@@ -133,6 +133,8 @@ static kt_status time_round(kt_sampler *sampler, int64_t times[KT_ROUND_SAMPLE_L
         int64_t duration_ns = duration_of(scope);
         if (duration_ns != KT_ABSENT)
             times[(*count)++] = (duration_ns + dispatches / 2) / dispatches;
+        else if (scope->timing == KT_TIMING_OFF && sampler->runner->no_work_reason)
+            sampler->invalid_reason = sampler->runner->no_work_reason;
         else
             sampler->invalid_reason = scope->reason;
         sampler->uses_host_time |= scope->timing == KT_TIMING_UNSUPPORTED && !sampler->samples.count && !*count;

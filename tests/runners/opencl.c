@@ -34,10 +34,10 @@ static void work_with_no_event_gets_no_time(void **state)
     current = open_lane(&device, CL_QUEUE_PROFILING_ENABLE);
     kt_runner *runner;
     kt_bench_result *result;
-    assert_ok(kt_cl_runner_create(&KT_DESC(kt_cl_desc, .device = device.device), current.queue, &runner));
+    assert_ok(kt_cl_runner_create(NULL, current.queue, &runner));
     kt_bench_desc desc = KT_DESC(kt_bench_desc, .dispatch = forget_the_event, .time_limit_ns = 1, .warm_up_ns = 1);
     assert_int_equal(kt_bench_run(runner, &desc, &result), KT_ERROR_DRIVER);
-    assert_contains(kt_last_error(), "holds no GPU work");
+    assert_contains(kt_last_error(), "kt_cl_event(launch->gpu, launch->commands)");
     kt_runner_destroy(runner);
     close_lane(&current);
     close_opencl(&device);

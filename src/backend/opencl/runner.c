@@ -96,12 +96,17 @@ static kt_status set_up(cl_runner *runner, const kt_cl_desc *desc, cl_command_qu
     KT_TRY(kt_read_desc(&settings, sizeof settings, desc));
     if (!queue)
         return kt_fail(KT_ERROR_ARGUMENT, "kt_cl_runner_create needs a queue");
+    KT_TRY(kt_cl_driver_load_for_work(&runner->driver, settings.get_function));
+    if (!settings.device)
+        runner->driver.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &settings.device, NULL);
+    settings.size = sizeof settings;
     KT_TRY(kt_cl_create(runner->base.profiler, &settings, &runner->gpu));
     runner->base.calls = &calls;
     runner->base.gpu = &runner->gpu->base;
     runner->base.backend = runner->gpu;
     runner->base.commands = queue;
-    KT_TRY(kt_cl_driver_load_for_work(&runner->driver, settings.get_function));
+    runner->base.no_work_reason =
+        "dispatch must give each enqueue the event kt_cl_event(launch->gpu, launch->commands)";
 
     cl_command_queue_properties properties = 0;
     cl_int error =
