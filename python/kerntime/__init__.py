@@ -10,6 +10,7 @@ Scopes and frames are recorded under `kerntime record`, or when KERNTIME_OUTPUT 
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
 from typing import Any
@@ -24,11 +25,11 @@ __version__: str = _native.version
 def report(
     path: str | os.PathLike[str],
     *more_paths: str | os.PathLike[str],
-    from_ns: int = 0,
-    to_ns: int | None = None,
+    from_ns: float = 0,
+    to_ns: float | None = None,
     within: str | None = None,
     filter: str | None = None,
-    budget_ns: int | None = None,
+    budget_ns: float | None = None,
 ) -> dict[str, Any]:
     """What `kerntime report --format json` gives, with the options of the same names.
 
@@ -42,7 +43,8 @@ def report(
     paths = (path, *more_paths)
     for each in paths:
         os.stat(each)  # for FileNotFoundError and its like
-    text = _native.report(tuple(map(os.fsencode, paths)), from_ns, to_ns or 0, within, filter, budget_ns or 0)
+    start, end, budget = (math.ceil(time or 0) for time in (from_ns, to_ns, budget_ns))
+    text = _native.report(tuple(map(os.fsencode, paths)), start, end, within, filter, budget)
     result: dict[str, Any] = json.loads(text)
     return result
 

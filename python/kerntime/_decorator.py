@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any
@@ -30,19 +31,32 @@ class Stepper:
     @types.coroutine
     def run(self, steps: Any) -> Generator[Any, Any, Any]:
         """As `yield from steps` or `await steps`."""
-        resume, value = steps.send, None
+        resume = steps.send
+        passing: list[Any] = [None]  # a name would keep a batch alive after the program has let it go
         while True:
             try:
-                yielded = self.step(resume, value)
+                passing.append(self.step(resume, passing.pop()))
             except StopIteration as stop:
                 return stop.value
             try:
-                resume, value = steps.send, (yield yielded)
+                passing.append((yield passing.pop()))
+                resume = steps.send
             except GeneratorExit:
                 self.step(lambda _: steps.close(), None)
                 raise
             except BaseException as error:
-                resume, value = steps.throw, error
+                passing.append(error)
+                resume = steps.throw
+
+
+def start_unseen(items: AsyncGenerator[Any, Any]) -> Any:
+    """The first step of a generator that its wrapper closes. An event loop that knew of both would close it twice."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(None, lambda _: None)
+    try:
+        return items.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
 
 
 def decorate(name: str, function: Any) -> Any:
@@ -64,19 +78,19 @@ def decorate(name: str, function: Any) -> Any:
 
     async def stream(*arguments: Any, **keywords: Any) -> AsyncGenerator[Any, Any]:
         stepper, items = Stepper(name), function(*arguments, **keywords)
-        step = items.asend(None)
+        passing = [start_unseen(items)]
         while True:
             try:
-                item = await stepper.run(step)
+                passing.append(await stepper.run(passing.pop()))
             except StopAsyncIteration:
                 return
             try:
-                step = items.asend((yield item))
+                passing.append(items.asend((yield passing.pop())))
             except GeneratorExit:
                 await stepper.run(items.aclose())
                 raise
             except BaseException as error:
-                step = items.athrow(error)
+                passing.append(items.athrow(error))
 
     wrappers: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
         (inspect.isgeneratorfunction, generate),

@@ -31,6 +31,10 @@ static bool start(void)
     /* After a KeyboardInterrupt, Python ends by the signal, which runs no exit handler of the C library's. */
     (void)Py_AtExit(finish);
     PyObject *arrange = native_import("kerntime", "_finish_with_worker");
+    if (!arrange && PyErr_ExceptionMatches(PyExc_ImportError)) {
+        PyErr_Clear(); /* the interpreter is shutting down, so this is no worker that has yet to end */
+        return true;
+    }
     PyObject *result = arrange ? PyObject_CallObject(arrange, NULL) : NULL;
     Py_XDECREF(arrange);
     Py_XDECREF(result);

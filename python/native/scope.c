@@ -141,7 +141,8 @@ PyObject *native_suspend(PyObject *Py_UNUSED(module), PyObject *self)
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
-    PyObject *name = !keywords && PyTuple_Size(arguments) == 1 ? PyTuple_GetItem(arguments, 0) : NULL;
+    bool has_keywords = keywords && PyDict_Size(keywords);
+    PyObject *name = !has_keywords && PyTuple_Size(arguments) == 1 ? PyTuple_GetItem(arguments, 0) : NULL;
     if (!name || !PyUnicode_Check(name))
         return PyErr_Format(PyExc_TypeError, "scope() takes one argument, a name: kerntime.scope(\"name\")");
     PyObject *utf8 = PyUnicode_AsEncodedString(name, NULL, "backslashreplace");

@@ -145,6 +145,67 @@ def test_a_decorated_generator_is_in_its_scopes_only_while_it_runs(report_of):
     assert host_ns(report, "produce") < host_ns(report, "consume")
 
 
+def test_a_decorated_generator_does_not_keep_what_it_yielded(report_of):
+    report_of("""
+        import asyncio, weakref
+
+        class Batch: pass
+
+        @scope("load")
+        def load():
+            yield Batch()
+
+        @scope("stream")
+        async def stream():
+            yield Batch()
+
+        async def main():
+            loaded, streamed = load(), stream()
+            assert weakref.ref(next(loaded))() is None
+            assert weakref.ref(await streamed.__anext__())() is None
+
+        asyncio.run(main())
+    """)
+
+
+@pytest.mark.parametrize("ending", ["kept.append(items)", "del items", "cycle.append(items); del items, cycle"])
+def test_an_unfinished_async_generator_is_closed_once(report_of, ending):
+    report_of(f"""
+        import asyncio, gc
+        kept, closed = [], []
+
+        @scope("stream")
+        async def stream(cycle):
+            try:
+                yield 1
+            finally:
+                await asyncio.sleep(0)
+                closed.append(True)
+
+        async def main():
+            cycle = []
+            items = stream(cycle)
+            await items.__anext__()
+            {ending}
+            gc.collect()
+            for _ in range(10): await asyncio.sleep(0)
+
+        asyncio.run(main())
+        assert closed == [True]
+    """)
+
+
+def test_the_first_scope_may_come_as_the_interpreter_shuts_down(report_of):
+    report = report_of("""
+        class Model:
+            def __del__(self, scope=scope):
+                with scope("release", **{}): pass
+
+        model = Model()
+    """)
+    assert tree(report["scopes"]) == {"release": (1, {})}
+
+
 def test_decorated_tasks_keep_their_own_scopes(report_of):
     report = report_of("""
         import asyncio, inspect
@@ -286,7 +347,7 @@ def test_a_report_is_the_commands(run, kerntime, tmp_path):
     (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events}))
     text = """
         import json, pathlib
-        print(json.dumps(kerntime.report(pathlib.Path("trace.json"), from_ns=2_000_000, filter="blur*")))
+        print(json.dumps(kerntime.report(pathlib.Path("trace.json"), from_ns=2e6, filter="blur*")))
     """
     report = json.loads(run(text).stdout)
     assert report == kerntime.report("trace.json", "--from", "2ms", "--filter", "blur*")
