@@ -12,7 +12,7 @@ set_target_properties(kerntime_static PROPERTIES OUTPUT_NAME kerntime EXPORT_NAM
 target_link_options(kerntime PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete)
 foreach(library kerntime kerntime_static)
     target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-    target_link_libraries(${library} PRIVATE kerntime::zstd Threads::Threads m ${CMAKE_DL_LIBS})
+    target_link_libraries(${library} PRIVATE kerntime::zstd pthread m ${CMAKE_DL_LIBS})
 endforeach()
 
 foreach(layer base trace core)

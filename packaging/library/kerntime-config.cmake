@@ -1,7 +1,5 @@
 # find_package(kerntime) gives kerntime::kerntime and kerntime::import, and as static libraries kerntime::static and
 # kerntime::import_static.
-include(CMakeFindDependencyMacro)
-find_dependency(Threads)
 
 # Only the static libraries need these, so one that is absent is left for the linker to name.
 foreach(kerntime_dependency zstd z sqlite3)

@@ -123,6 +123,10 @@ def test_an_installation_can_be_moved(make_once, check_command, tmp_path):
     check_command(link, prefix)
     check_find_package(tmp_path / "consumer", f"-Dkerntime_DIR={prefix}/lib64/cmake/kerntime")
     check_pkg_config(prefix / "lib64", tmp_path / "program")
+
+    # As in a project whose only language is CUDA.
+    (tmp_path / "CMakeLists.txt").write_text("project(other NONE)\nfind_package(kerntime REQUIRED)\n")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "other", f"-Dkerntime_DIR={prefix}/lib64/cmake/kerntime")
     assert run("diff", "--recursive", ROOT / "include", prefix / "include") == ""
 
 
