@@ -458,6 +458,10 @@ static void ceilings_need_peaks(void **state)
     assert_near(row_named(analysis, "crunch")->efficiency.attainable_operations_per_second, 5000e9, 1);
     assert_near(analysis->totals.bandwidth_utilisation, 0.65, 1e-9);
     assert_null(analysis->totals.efficiency_note);
+    assert_contains(finding_named(analysis, "memory_bound")->summary, "90% of the device's bandwidth.");
+
+    analysis = analyse_with(&program, (kt_analysis_options){.peak_bytes_per_second = 6e11});
+    assert_contains(finding_named(analysis, "memory_bound")->summary, "150% of the device's bandwidth, so a cache");
     end_program(&program);
 }
 

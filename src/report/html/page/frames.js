@@ -97,7 +97,8 @@ function framesSection(frames, reveal) {
     facts([
       ["p50", formatTime(interval.p50_ns)], ["p95", formatTime(interval.p95_ns)],
       ["p99", formatTime(interval.p99_ns)], ["max", formatTime(interval.max_ns)],
-      ["each second", formatReal(frames.per_second)], ["1% low", formatReal(frames.slowest_percent_per_second)],
+      ["each second", formatReal(frames.per_second)],
+      ["1% low", frames.count >= 100 && formatReal(frames.slowest_percent_per_second)],
       [`over the budget of ${formatTime(frames.budget_ns)}`, formatCount(frames.over_budget_count)],
     ], "evidence"),
     frames.differences.length > 0 && differenceTable(frames)));
