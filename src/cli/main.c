@@ -1,3 +1,4 @@
+#include "base/os/file.h"
 #include "cli/os/signals.h"
 #include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
@@ -21,6 +22,8 @@ static int refuse_command(const char *name)
             cli_suggest(&suggestion, (*command)->name);
     if (suggestion.best)
         return cli_error("there is no command '%s'; did you mean '%s'?", name, suggestion.best);
+    if (kt_file_size(name) >= 0)
+        return cli_error("'%s' is no command; put 'report' before a trace, or 'record --' before a program", name);
     return cli_usage_error(NULL, "there is no command '%s'", name);
 }
 

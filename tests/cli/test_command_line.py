@@ -31,6 +31,7 @@ def test_version(kerntime):
         ("recrod", "did you mean 'record'?"),
         ("--verison", "did you mean '--version'?"),
         ("banana", "there is no command 'banana' (see 'kerntime --help')"),
+        ("/bin/sh", "put 'report' before a trace, or 'record --' before a program"),
         ("record", "name the program"),
         ("record --durration=1s -- true", "no option --durration; did you mean --duration?"),
         ("record -ring 1M -- true", "did you mean --ring?"),
