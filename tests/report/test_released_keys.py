@@ -74,6 +74,7 @@ def test_a_comparison_keeps_its_keys(kerntime):
     pairs = [(SYNC_TRACE, PLANTED / "sync_per_op.fixed.json.gz"), (with_scopes, with_scopes)]
     results = [json.loads(kerntime("compare", *pair, "--format", "json").stdout) for pair in pairs]
     assert lost_keys(results, "compare") == set()
+    assert {type(part[key]) for part in results[0]["parts"] for key in ("base_ns", "new_ns")} == {int}
 
 
 def test_csv_and_sqlite_keep_their_columns(kerntime, tmp_path):

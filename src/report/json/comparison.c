@@ -41,8 +41,8 @@ static void put_parts(kt_json *json, const kt_comparison *comparison)
         kt_json_open_object(json, NULL);
         kt_json_text(json, "name", kt_part_name(part));
         kt_json_bool(json, "idle", kt_is_idle_part(part));
-        kt_json_real(json, "base_ns", comparison->parts[KT_BASE][part]);
-        kt_json_real(json, "new_ns", comparison->parts[KT_NEWER][part]);
+        kt_json_integer(json, "base_ns", kt_round(comparison->parts[KT_BASE][part]));
+        kt_json_integer(json, "new_ns", kt_round(comparison->parts[KT_NEWER][part]));
         kt_json_close_object(json);
     }
     kt_json_close_array(json);
