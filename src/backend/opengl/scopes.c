@@ -25,6 +25,14 @@ KT_INLINE void push_marker(const kt_gl *gpu, kt_open_scope *open)
     open->has_marker = true;
 }
 
+/* A driver's calls push what later scopes will write out of the cache. */
+KT_INLINE void prefetch(const kt_recorder *recorder, kt_slot slot)
+{
+    __builtin_prefetch(recorder->cursor + 128, 1);
+    if (kt_slot_is_timed(slot))
+        __builtin_prefetch((char *)recorder->block->driver + kt_slot_place(slot) * sizeof(kt_gl_query) + 64, 1);
+}
+
 KT_INLINE kt_scope start(kt_gl *gpu, kt_open_scope *open)
 {
     if (!open)
@@ -33,6 +41,7 @@ KT_INLINE kt_scope start(kt_gl *gpu, kt_open_scope *open)
         (GLint)kt_recorder_depth(gpu->recorder) <= gpu->driver.marker_depth_limit)
         push_marker(gpu, open);
     open->driver = gpu->epoch;
+    prefetch(gpu->recorder, open->slot);
     kt_gl_write_timestamp(gpu, open->slot);
     return kt_recorder_handle(gpu->recorder, open);
 }
