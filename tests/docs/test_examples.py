@@ -18,7 +18,7 @@ SCAFFOLDS = Path(__file__).with_name("scaffolds")
 
 # How a block or a shell command begins, and why it is not run here.
 NOT_RUN = {
-    "make ": "CI runs `make test`, and tests/install runs `make demo` and `make install`",
+    "make ": "CI runs `test`, `demo` and `install`; the others take too long, and are only checked to exist",
     "cmake ": "`make install` runs the same steps, and tests/install runs that",
     "pip install ": "tests/install installs from a wheel and from git",
     "build/examples/": "tests/runners runs these programs, which take seconds each",
