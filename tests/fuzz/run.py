@@ -63,7 +63,7 @@ def fuzz(parser: str, build: Path, seconds: int) -> bool:
     corpus.mkdir(parents=True, exist_ok=True)
     spent, inputs = map(int, ledger.read_text().split()) if ledger.exists() else (0, 0)
     is_clean = True
-    if spent < seconds:
+    while is_clean and spent < seconds:  # on a busy machine the kernel's limit can come early
         write_dictionary(parser, words)
         program = str(shutil.copy(build / "tests" / f"fuzz_{parser}", folder))  # so that it can be rebuilt meanwhile
         places = [f"-dict={words}", f"-artifact_prefix={folder}/", str(corpus), str(SEEDS / parser)]
