@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <sqlite3.h>
+#include <string.h>
 
 static const char schema[] =
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 1; BEGIN;"
@@ -39,9 +40,13 @@ typedef struct database {
 
 static void check(database *database, int result)
 {
-    if (database->status == KT_OK && result != SQLITE_OK && result != SQLITE_DONE)
-        database->status =
-            kt_fail(result == SQLITE_NOMEM ? KT_ERROR_MEMORY : KT_ERROR_IO, "%s", sqlite3_errstr(result));
+    if (database->status != KT_OK || result == SQLITE_OK || result == SQLITE_DONE)
+        return;
+    int cause = 0;
+    if (result == SQLITE_IOERR)
+        sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_LAST_ERRNO, &cause);
+    database->status = kt_fail(result == SQLITE_NOMEM ? KT_ERROR_MEMORY : KT_ERROR_IO, "%s",
+                               cause ? strerror(cause) : sqlite3_errstr(result));
 }
 
 static void start_table(database *database, const char *insert)

@@ -5,37 +5,65 @@ import fcntl
 import os
 import select
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 from endurance import IS_LONG, scope_count, workload
 
+SIZE = 256 << 10
+MOUNT = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'mount -t tmpfs -o size={SIZE} small "$0" && eval "$1"']
+
 
 class Disk:
-    """A file system of 256 KiB, which only the commands that it runs can see."""
+    def run(self, *command):
+        return subprocess.run([*self.enter, *command], capture_output=True, errors="replace", timeout=120, check=False)
+
+    def names(self):
+        return sorted(path.name for path in self.folder.iterdir() if path.name != "filler")
+
+
+class SmallDisk(Disk):
+    """A file system which only the commands that it runs can see."""
+
+    complaint = "No space left on device"
 
     def __init__(self, keeper, folder):
         self.enter = ["nsenter", "--target", str(keeper), "--user", "--mount", "--wd", "--preserve-credentials"]
         self.folder = Path(f"/proc/{keeper}/root{folder}")
 
-    def run(self, *command):
-        return subprocess.run([*self.enter, *command], capture_output=True, errors="replace", timeout=120, check=False)
+    def fill(self):
+        assert self.complaint in self.run("env", "LC_ALL=C", "cp", "/dev/zero", "filler").stderr
+
+
+class LimitedFiles(Disk):
+    """A limit on each file's size, which needs no right to mount."""
+
+    complaint = "File too large"
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.enter = ["env", "--ignore-signal=XFSZ", f"--chdir={folder}", "prlimit", f"--fsize={SIZE}"]
 
     def fill(self):
-        assert "No space" in self.run("env", "LC_ALL=C", "cp", "/dev/zero", "filler").stderr
-
-    def names(self):
-        return sorted(path.name for path in self.folder.iterdir())
+        self.enter[-1] = "--fsize=0"
 
 
-@pytest.fixture
-def disk(tmp_path):
-    script = 'mkdir "$0" && mount -t tmpfs -o size=256k small "$0" && cd "$0" && echo && read -r end'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, tmp_path / "disk"]
+def can_mount():
+    return subprocess.run([*MOUNT, tempfile.gettempdir(), "true"], capture_output=True, check=False).returncode == 0
+
+
+@pytest.fixture(params=[SmallDisk, LimitedFiles] if can_mount() else [LimitedFiles])
+def disk(request, tmp_path):
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    if request.param is LimitedFiles:
+        yield LimitedFiles(folder)
+        return
+    command = [*MOUNT, folder, 'cd "$0" && echo && read -r end']
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        if not keeper.stdout.readline():
-            pytest.skip("this system lets no user mount a file system of their own")
-        yield Disk(keeper.pid, tmp_path / "disk")
+        assert keeper.stdout.readline()
+        yield SmallDisk(keeper.pid, folder)
 
 
 def assert_cut_but_readable(kerntime, trace):
@@ -45,15 +73,19 @@ def assert_cut_but_readable(kerntime, trace):
 
 def test_the_program_outlives_a_disk_that_fills(kerntime, build, disk):
     result = disk.run("env", "KERNTIME_OUTPUT=own.ktrace", *workload(build, "flat-out", 200))
-    assert result.returncode == 0 and result.stderr.count("No space left on device") == 1
+    assert result.returncode == 0 and result.stderr.count(disk.complaint) == 1
     assert_cut_but_readable(kerntime, disk.folder / "own.ktrace")
 
 
 def test_record_keeps_what_fitted(kerntime, build, disk):
     result = disk.run(kerntime.program, "record", "--", *workload(build, "flat-out", 200))
-    (parts,) = disk.names()
-    assert result.returncode == 2 and "is the disk full?" in result.stderr and parts in result.stderr
-    assert_cut_but_readable(kerntime, disk.folder / parts)
+    (kept,) = disk.names()
+    assert kept in result.stderr
+    if isinstance(disk, SmallDisk):  # there is no room to join the parts
+        assert result.returncode == 2 and "is the disk full?" in result.stderr
+    else:
+        assert result.returncode == 0 and "INCOMPLETE" in result.stderr
+    assert_cut_but_readable(kerntime, disk.folder / kept)
 
 
 def test_nothing_starts_on_a_full_disk(kerntime, build, disk):
@@ -62,8 +94,8 @@ def test_nothing_starts_on_a_full_disk(kerntime, build, disk):
         disk.run(kerntime.program, "record", "--", *workload(build, "steady", 1)),
         disk.run("env", "KERNTIME_OUTPUT=own.ktrace", *workload(build, "steady", 1)),
     ):
-        assert result.returncode and "No space left on device" in result.stderr and not result.stdout
-    assert disk.names() == ["filler"]
+        assert result.returncode and disk.complaint in result.stderr and not result.stdout
+    assert disk.names() == []
 
 
 def test_a_failed_output_leaves_the_old_one(kerntime, build, disk):
@@ -78,8 +110,8 @@ def test_a_failed_output_leaves_the_old_one(kerntime, build, disk):
     commands = [[*command, "-o", "old"] for command in commands] + [["export", trace, "-o", "new.json.gz"]]
     for command in commands:
         result = disk.run(kerntime.program, *command)
-        assert result.returncode == 2 and ("No space" in result.stderr or "disk is full" in result.stderr), command
-        assert disk.names() == ["filler", "old"] and (disk.folder / "old").read_text() == "precious"
+        assert result.returncode == 2 and (disk.complaint in result.stderr or "disk is full" in result.stderr), command
+        assert disk.names() == ["old"] and (disk.folder / "old").read_text() == "precious"
 
 
 def read_steps(log, count):
