@@ -92,6 +92,8 @@ def decorate(name: str, function: Any) -> Any:
             except BaseException as error:
                 passing.append(items.athrow(error))
 
+    if getattr(getattr(function, "__code__", None), "co_flags", 0) & inspect.CO_ITERABLE_COROUTINE:
+        return functools.wraps(function)(types.coroutine(generate))
     wrappers: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = [
         (inspect.isgeneratorfunction, generate),
         (inspect.iscoroutinefunction, wait),

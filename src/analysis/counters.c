@@ -34,26 +34,12 @@ kt_timeline kt_thin(kt_draft *draft, const kt_sample *samples, size_t count)
     return thinned;
 }
 
-/* The place of the first sample at or after the time. */
-static size_t seek(const series *samples, int64_t time_ns)
-{
-    size_t low = 0;
-    for (size_t high = samples->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (samples->items[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 double kt_sampled_mean(const kt_draft *draft, uint32_t device, kt_sampled counter, kt_range range)
 {
     const series *samples = &draft->samples[device].of[counter];
     kt_weighted sum = {0};
     size_t count = 0;
-    for (size_t i = seek(samples, range.start_ns); i + 1 < samples->count; i++) {
+    for (size_t i = kt_array_seek(samples, time_ns, range.start_ns); i + 1 < samples->count; i++) {
         const kt_sample *sample = &samples->items[i];
         if (sample[1].time_ns > range.end_ns)
             break;
@@ -70,9 +56,9 @@ static kt_counter_summary summarise(kt_draft *draft, const counter *counter)
 {
     const series *all = &counter->samples;
     kt_range range = draft->analysis->range;
-    size_t first = draft->options.from_ns ? seek(all, range.start_ns + 1) : 0;
+    size_t first = draft->options.from_ns ? kt_array_seek(all, time_ns, range.start_ns + 1) : 0;
     first -= first > 0; /* the level as the range begins */
-    size_t end = draft->options.to_ns ? seek(all, range.end_ns + 1) : all->count;
+    size_t end = draft->options.to_ns ? kt_array_seek(all, time_ns, range.end_ns + 1) : all->count;
     kt_counter_summary summary = {
         .name = kt_event_name(draft->trace, counter->first),
         .unit = kt_detail_text(draft->tables, counter->first->detail, KT_KEY_UNIT),

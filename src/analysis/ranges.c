@@ -14,15 +14,7 @@ void kt_ranges_add(kt_ranges *ranges, kt_range range)
 
 size_t kt_ranges_seek(const kt_ranges *ranges, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = ranges->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].end_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return kt_array_seek(ranges, end_ns, time_ns);
 }
 
 int64_t kt_ranges_length(const kt_ranges *ranges)

@@ -42,6 +42,23 @@ char *kt_copy_text(const kt_allocator *allocator, const char *text);
 #define KT_EACH(item, array) \
     for (__typeof__(*(array)->items) *item = (array)->items; item && item != (array)->items + (array)->count; item++)
 
+/* In an array that is sorted by an int64_t field, the place of the first item that has `value` or more there. */
+#define kt_array_seek(array, field, value) \
+    kt_seek((array)->items, (array)->count, sizeof *(array)->items, offsetof(__typeof__(*(array)->items), field), value)
+
+static inline size_t kt_seek(const void *items, size_t count, size_t size, size_t offset, int64_t value)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const int64_t *)((const char *)items + middle * size + offset) < value)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 bool kt_array_grow(void *items, size_t *capacity, size_t wanted, size_t size, const kt_allocator *allocator);
 bool kt_array_zero(void *items, size_t *count, size_t wanted, size_t size);
 

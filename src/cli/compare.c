@@ -10,6 +10,7 @@ enum {
     TEXT,
     JSON,
     MARKDOWN,
+    HTML, /* which a file's name may ask for in vain */
 };
 
 typedef struct settings {
@@ -21,7 +22,8 @@ typedef struct settings {
 } settings;
 
 static const char *const formats[] = {[TEXT] = "text", [JSON] = "json", [MARKDOWN] = "markdown", NULL};
-static const cli_ending endings[] = {{".json", JSON}, {".md", MARKDOWN}, {".markdown", MARKDOWN}, {NULL, TEXT}};
+static const cli_ending endings[] = {
+    {".json", JSON}, {".md", MARKDOWN}, {".markdown", MARKDOWN}, {".html", HTML}, {NULL, TEXT}};
 
 static const cli_option options[] = {
     {"threshold", 0, CLI_PERCENT(settings, threshold), "A smaller change does not count; 5% by default"},
@@ -150,6 +152,8 @@ static int run(const cli_command *command, char **arguments)
         return cli_usage_error(command, "it takes a BASE and a NEW; put repeated runs in a folder for each");
     if (chosen.format == CLI_UNCHOSEN)
         chosen.format = cli_format_of_name(chosen.output, endings);
+    if (chosen.format == HTML)
+        return cli_usage_error(command, "a comparison has no HTML form; write it to a .md, .json or .txt file");
     kt_output output;
     kt_status status = cli_output_open(&output, chosen.output, inputs);
     return status == KT_OK ? compare(&chosen, inputs, &output) : cli_exit_status(status);

@@ -86,7 +86,7 @@ static void play(kt_gpu *gpu, kt_batch *batch, bool has_ticks)
     replay->batch = batch;
     replay->frame = batch->frame;
     replay->scale = kt_clock_scale(&gpu->profiler->clock);
-    replay->is_lost = false;
+    replay->is_lost = false; /* reading the ticks looks at it */
     replay->is_lost = !has_ticks || !read_ticks(gpu, batch);
     size_t done = 0;
     KT_EACH(segment, &batch->segments) {

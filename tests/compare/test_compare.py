@@ -172,6 +172,7 @@ def test_nothing_to_compare_never_passes(kerntime, base, new, tmp_path):
         assert "empty" in kerntime("compare", base, empty, status=3).stdout
         kerntime("compare", empty, empty, status=3)
     assert "absent.json" in kerntime("compare", base, "absent.json", status=2).stderr
+    assert "no HTML" in kerntime("compare", base, base, "-o", "change.html", status=2).stderr
 
 
 def test_folders_show_noise_between_runs(kerntime, compare, tmp_path):

@@ -168,6 +168,21 @@ def test_a_decorated_generator_does_not_keep_what_it_yielded(report_of):
     """)
 
 
+def test_a_generator_that_is_a_coroutine_stays_one(report_of):
+    report = report_of("""
+        import asyncio, types
+        @scope("pause")
+        @types.coroutine
+        def pause():
+            yield
+            return 7
+        async def main():
+            assert await pause() == 7
+        asyncio.run(main())
+    """)
+    assert tree(report["scopes"]) == {"pause": (2, {})}
+
+
 @pytest.mark.parametrize("ending", ["kept.append(items)", "del items", "cycle.append(items); del items, cycle"])
 def test_an_unfinished_async_generator_is_closed_once(report_of, ending):
     report_of(f"""

@@ -26,19 +26,6 @@ static void add_slowest_frames(kt_focus *focus, const kt_frame_summary *frames)
     }
 }
 
-static size_t count_before(const kt_events *events, int64_t time_ns)
-{
-    size_t low = 0, high = events->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (events->items[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* Adds a margin, as the page shows a stretch with its surroundings, and holds each list to `limit` events. */
 static kt_range frame_stretch(const kt_trace *trace, kt_range range, size_t limit)
 {
@@ -47,7 +34,7 @@ static kt_range frame_stretch(const kt_trace *trace, kt_range range, size_t limi
                        range.end_ns + KT_MIN(margin_ns, trace->end_ns - range.end_ns)};
     const kt_events *lists[] = {&trace->gpu, &trace->host};
     for (size_t i = 0; i < KT_COUNT(lists); i++) {
-        size_t first = count_before(lists[i], range.start_ns), before = limit / 5, after = limit - before;
+        size_t first = kt_array_seek(lists[i], start_ns, range.start_ns), before = limit / 5, after = limit - before;
         if (first > before)
             framed.start_ns = KT_MAX(framed.start_ns, lists[i]->items[first - before - 1].start_ns + 1);
         if (first + after < lists[i]->count)
