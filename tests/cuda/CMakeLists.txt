@@ -1,6 +1,7 @@
 # A program that is linked to the fake has a libcuda.so.1 already, and that is the one that kerntime then loads.
 add_library(fake_cuda SHARED fake_driver.c)
 target_link_libraries(fake_cuda PRIVATE kt_internal Threads::Threads)
+target_link_options(fake_cuda INTERFACE LINKER:--disable-new-dtags) # or LD_LIBRARY_PATH could find the real one first
 set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_cuda)
 

@@ -306,8 +306,9 @@ def test_a_chosen_cupti_that_is_too_new_is_refused(record):
     assert "is newer than the NVIDIA driver" in record("driver-12 start work", "--allow-empty").notes()
 
 
-def test_outside_record_it_does_nothing(program, build, tmp_path):
+def test_outside_record_it_does_nothing(program, build, fakes, tmp_path):
     recorder = build / "lib" / "kerntime" / "libkerntime_cuda.so"
     env = {**os.environ, "CUDA_INJECTION64_PATH": recorder, "NVTX_INJECTION64_PATH": recorder}
+    env["LD_LIBRARY_PATH"] = fakes / "driver"
     result = subprocess.run([program, "start", "threads"], env=env, cwd=tmp_path, capture_output=True, check=True)
     assert (result.stdout, result.stderr, list(tmp_path.iterdir())) == (b"finished\n", b"", [])
