@@ -143,6 +143,15 @@ def test_a_suspended_pass_is_one_pass_in_one_batch(habit, where):
         assert durations([whole, *trace.of("gpu_scope", "around")]) == exactly(14_000, 7000)
 
 
+@pytest.mark.parametrize("where", ["fake", "validated lavapipe"])
+def test_nothing_comes_between_the_parts_of_a_pass_when_one_is_given_twice(habit, where):
+    trace = habit(where, "repeated_parts")
+    timed = [event for event in trace.of("pass") if "reason" not in event]
+    assert len(timed) == 3 and not trace.is_lossless()  # of two with the same end, the first is dropped
+    if where == "fake":
+        assert durations(timed) == exactly(28_000, 14_000, 14_000)
+
+
 @on_real_drivers
 def test_waiting_for_a_semaphore_is_idle_time(habit, where):
     trace = habit(where, "late_semaphore")

@@ -30,7 +30,8 @@ typedef struct kt_vk_command {
     VkCommandBufferUsageFlags usage;
     uint32_t first_view_mask;
     bool is_secondary;
-    bool resets_inline;   /* it may run twice in one primary, with no room for a reset from outside */
+    bool resumes;         /* its first command resumes a pass, and so it continues the batch of an earlier one */
+    bool resets_inline;   /* it may run twice in one primary or one pass, with no room for a reset from outside */
     bool is_simultaneous; /* it, or a secondary in it, may be submitted while an earlier execution is pending */
 } kt_vk_command;
 

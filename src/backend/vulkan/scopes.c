@@ -25,6 +25,7 @@ void kt_vk_restart(kt_vk *vk, kt_recorder *recorder)
     command->refusal = find_refusal(vk, command);
     command->slot_count = !command->refusal;
     command->is_simultaneous = command->usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
+    command->resumes = false;
     command->resets_inline = command->is_simultaneous && command->is_secondary;
     kt_vk_command_set_views(command, command->first_view_mask);
 }

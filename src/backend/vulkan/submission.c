@@ -230,7 +230,7 @@ static kt_status make_ranges(kt_vk *vk, kt_vk_submission *submission, const kt_b
 }
 
 /* A run is a whole VkSubmitInfo, so that nothing of ours comes between a suspended render pass and its resumption,
- * unless the same slots come twice in it. */
+ * unless the same slots come twice in it. Even then none begins at a resumption, and the earlier results are lost. */
 static void claim_ranges(kt_vk *vk, kt_vk_submission *submission)
 {
     size_t run = 0;
@@ -238,7 +238,7 @@ static void claim_ranges(kt_vk *vk, kt_vk_submission *submission)
         run += entry != submission->entries.items && entry[-1].submit != entry->submit;
         kt_vk_range *ranges = submission->ranges.items + entry->first_range;
         size_t count = entry->end_range - entry->first_range;
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count && !kt_vk_command_of(entry->recorder)->resumes; i++) {
             ranges[i].run = run;
             if (ranges[i].block && kt_vk_range_repeats(&ranges[i])) {
                 run++;

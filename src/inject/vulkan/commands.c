@@ -27,7 +27,7 @@ kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
     if (!state->is_timed || (state->phase != KT_PHASE_OUTSIDE_PASS && state->phase != KT_PHASE_INSIDE_PASS))
         return KT_SLOT_HULL;
     if (state->phase == KT_PHASE_INSIDE_PASS && command->base.resets_inline)
-        return KT_VK_NO_RESET_BETWEEN; /* in a pass that the secondary began itself */
+        return KT_VK_NO_RESET_BETWEEN; /* in a pass that it began or resumed itself */
     if (!can_share(command, is_for_begin)) {
         state->shared = kt_vk_stamp(command->device->vk, command->recorder, is_for_begin);
         state->has_shared = kt_slot_is_timed(state->shared);
@@ -60,6 +60,14 @@ void kt_layer_start(kt_layer_command *command)
     kt_layer_look_up(command->device, VK_OBJECT_TYPE_COMMAND_BUFFER, (uintptr_t)command->base.handle, name);
     kt_recorder_begin_loose(command->recorder, KT_EVENT_BATCH, *name ? name : "command buffer",
                             kt_layer_stamp(command, true), (kt_fields){0});
+}
+
+void kt_layer_resume(kt_layer_command *command)
+{
+    if (command->state.phase != KT_PHASE_UNSTARTED)
+        return;
+    command->base.resumes = true;
+    command->base.resets_inline = command->base.usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
 }
 
 kt_layer_command *kt_layer_enter(kt_layer_device *device, VkCommandBuffer commands, kt_detail_level detail)
@@ -151,8 +159,8 @@ void kt_layer_CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const
         const kt_layer_command *secondary = kt_layer_command_of(device, secondaries[i]);
         if (!secondary)
             continue;
-        if (secondary->state.resumes)
-            command->state.resumes |= command->state.phase == KT_PHASE_UNSTARTED;
+        if (secondary->base.resumes)
+            kt_layer_resume(command);
         else if (secondary->state.phase != KT_PHASE_UNSTARTED)
             kt_layer_start(command);
         adopt(command, secondary);

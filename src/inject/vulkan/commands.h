@@ -30,7 +30,6 @@ typedef struct kt_layer_label_effect {
 typedef struct kt_layer_state {
     bool is_timed; /* otherwise it keeps only its labels, which may pair up with those of others */
     kt_layer_phase phase;
-    bool resumes;      /* its first command resumes a pass, and so it continues the batch of an earlier one */
     bool will_suspend; /* the pass that it is in */
     VkRenderPass render_pass;
     uint32_t subpass;
@@ -67,6 +66,9 @@ static inline bool kt_layer_times(const kt_layer_command *command, kt_detail_lev
 
 /* Call it before any command but one that resumes a pass. Starts the batch if this is the first. */
 void kt_layer_start(kt_layer_command *command);
+
+/* Call it before one that does. */
+void kt_layer_resume(kt_layer_command *command);
 
 /* A timestamp for this place in the recording: a neighbour's if that serves, and KT_SLOT_HULL if none is allowed. */
 kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin);

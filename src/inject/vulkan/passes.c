@@ -239,7 +239,7 @@ void kt_layer_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo 
     kt_layer_command *command = kt_layer_command_of(device, commands);
     if (command) {
         if (info->flags & VK_RENDERING_RESUMING_BIT)
-            command->state.resumes |= command->state.phase == KT_PHASE_UNSTARTED;
+            kt_layer_resume(command);
         else
             begin_pass(command, NULL, info);
         command->state.will_suspend = info->flags & VK_RENDERING_SUSPENDING_BIT;

@@ -144,7 +144,7 @@ static void newer_pass(void)
 /* One pass in two command buffers, with a label that begins where no timestamp may be. */
 static void suspend(void)
 {
-    VkCommandBuffer parts[] = {primary(SIMULTANEOUS), primary(SIMULTANEOUS)};
+    VkCommandBuffer parts[] = {primary(SIMULTANEOUS), primary(ONCE)};
     ready_canvas(parts[0]);
     clear_in_rendering(parts[0], VK_RENDERING_SUSPENDING_BIT);
     LABELLED(parts[1], "around")
@@ -157,6 +157,36 @@ static void suspend(void)
     VkSubmitInfo2 info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO_2, .commandBufferInfoCount = 2, .pCommandBufferInfos = infos};
     CHECK(vkQueueSubmit2(own.app.queue, 1, &info, VK_NULL_HANDLE));
+}
+
+static VkCommandBuffer part_of_pass(VkCommandBuffer commands, VkRenderingFlags flags)
+{
+    if (!(flags & VK_RENDERING_RESUMING_BIT))
+        ready_canvas(commands);
+    clear_in_rendering(commands, flags);
+    CHECK(vkEndCommandBuffer(commands));
+    return commands;
+}
+
+/* A pass with the same middle twice, then two passes with the same end, and then two whose ends share a secondary. */
+static void repeated_parts(void)
+{
+    VkRenderingFlags suspends = VK_RENDERING_SUSPENDING_BIT;
+    VkRenderingFlags resumes = VK_RENDERING_RESUMING_BIT;
+    VkCommandBuffer starts[5];
+    for (int i = 0; i < 5; i++)
+        starts[i] = part_of_pass(primary(ONCE), suspends);
+    VkCommandBuffer middle = part_of_pass(primary(SIMULTANEOUS), resumes | suspends);
+    VkCommandBuffer end = part_of_pass(primary(SIMULTANEOUS), resumes);
+    VkCommandBuffer secondary = part_of_pass(stage_secondary(&own, SIMULTANEOUS), resumes);
+    VkCommandBuffer ends[] = {primary(ONCE), primary(ONCE)};
+    for (int i = 0; i < 2; i++) {
+        vkCmdExecuteCommands(ends[i], 1, &secondary);
+        CHECK(vkEndCommandBuffer(ends[i]));
+    }
+    submit(own.app.queue, 4, (VkCommandBuffer[]){starts[0], middle, middle, end});
+    submit(own.app.queue, 4, (VkCommandBuffer[]){starts[1], end, starts[2], end});
+    submit(own.app.queue, 4, (VkCommandBuffer[]){starts[3], ends[0], starts[4], ends[1]});
 }
 
 static void late_semaphore(void)
@@ -322,6 +352,7 @@ const habit recording_habits[] = {
     {"pass_in_secondary", pass_in_secondary, {.features = &rendering_features}, 0},
     {"newer_pass", newer_pass, {.features = &rendering_features}, 0},
     {"suspend", suspend, {.features = &rendering_features}, 0},
+    {"repeated_parts", repeated_parts, {.features = &rendering_features}, 0},
     {"late_semaphore", late_semaphore, {.features = &core_features}, 0},
     {"families", families, {.features = &core_features}, 0},
     {"neighbours", neighbours, {0}, 0},
