@@ -75,6 +75,12 @@ def test_a_host_that_lacks_the_loader_behind_the_front_uses_its_own(kerntime, bu
     kerntime("record", "--allow-empty", "--", *command, env=layerless, status=0)
 
 
+def test_a_glibc_that_could_not_link_a_program_to_the_front_gets_none(kerntime, build, need, layerless):
+    old = {"LD_PRELOAD": str(need(build / "tests" / "libold_glibc.so")), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    result = kerntime("record", "--", need(build / "tests" / "opencl_steps"), 3, 1, env=layerless | old, status=3)
+    assert "has no layer support" in result.stderr
+
+
 def test_a_record_inside_a_record_uses_the_same_front(kerntime, build, need, layerless):
     inner = [kerntime.program, "record", "-o", "inner.ktrace", "--", need(build / "tests" / "opencl_steps"), 3, 1]
     kerntime("record", "--allow-empty", "--", *inner, env=layerless)

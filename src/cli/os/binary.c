@@ -7,6 +7,10 @@
 #include <elf.h>
 #include <link.h>
 
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
+
 cli_binary_kind cli_binary_kind_of(const char *path)
 {
     char start[4096];
@@ -37,4 +41,13 @@ bool cli_locate_library(const char *soname, char path[KT_PATH_SIZE])
         return false;
     kt_format(path, KT_PATH_SIZE, "%s", map->l_name);
     return true;
+}
+
+bool cli_linker_follows_moved_symbols(void)
+{
+#ifdef __GLIBC__
+    return strverscmp(gnu_get_libc_version(), "2.30") >= 0;
+#else
+    return true;
+#endif
 }

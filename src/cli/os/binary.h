@@ -15,4 +15,7 @@ cli_binary_kind cli_binary_kind_of(const char *path);
 /* The file that a program in our environment would get for a soname. This loads the library. */
 bool cli_locate_library(const char *soname, char path[KT_PATH_SIZE]);
 
+/* Whether the dynamic linker takes a versioned symbol from another library than the one that it was linked from. */
+bool cli_linker_follows_moved_symbols(void);
+
 #endif

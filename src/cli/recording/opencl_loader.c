@@ -30,11 +30,12 @@ static void path_beside(char path[KT_PATH_SIZE], const char *neighbour, const ch
     kt_format(path, KT_PATH_SIZE, "%.*s/%s", slash ? (int)(slash - neighbour) : 0, neighbour, name);
 }
 
-/* The front offers the functions of OpenCL 3.0, so the loader behind it must have them. */
+/* The front offers the functions of OpenCL 3.0, so the loader behind it must have them. It leaves the rest to that
+ * loader, and a linker that will not look there would end the program at the first of them. */
 static bool find_front_for(const char *loader, char front[KT_PATH_SIZE])
 {
     char layer[KT_PATH_SIZE];
-    if (loader[0] != '/' || !cli_find_recorder(CLI_RECORDER_OPENCL, layer))
+    if (loader[0] != '/' || !cli_linker_follows_moved_symbols() || !cli_find_recorder(CLI_RECORDER_OPENCL, layer))
         return false;
     path_beside(front, layer, CLI_OPENCL_FRONT);
     void *library = kt_library_loaded(loader);
