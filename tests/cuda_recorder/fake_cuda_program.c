@@ -241,6 +241,18 @@ static void subscribe_by_name(void)
     printf("subscribing gave %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
 }
 
+static void subscribe_v2(void)
+{
+#if CUPTI_API_VERSION >= 130000
+    char holder[CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN] = "";
+    CUpti_SubscriberParams parameters = {sizeof parameters, "the second", holder, sizeof holder};
+    CUptiResult result = CUPTI(cuptiSubscribe_v2)(&(CUpti_SubscriberHandle){0}, NULL, NULL, &parameters);
+    printf("subscribing gave %d, and named %s\n", result, holder);
+#else
+    puts("absent");
+#endif
+}
+
 static void subscribe_by_link(void)
 {
     kt_function subscribe = kt_library_function(kt_library_load("librival.so.1"), "rival_subscribe");
@@ -300,6 +312,7 @@ static bool act(const char *action)
         {"forks", forks},
         {"child", hand_over_to_child},
         {"subscribe-by-name", subscribe_by_name},
+        {"subscribe-v2", subscribe_v2},
         {"subscribe-by-link", subscribe_by_link},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++)

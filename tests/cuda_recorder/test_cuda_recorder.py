@@ -186,6 +186,15 @@ def test_a_later_subscriber_is_refused_and_named_and_costs_nothing(record, fakes
     assert "CUPTI serves only one tool" in trace.stderr and "torch.profiler" in trace.notes()
 
 
+def test_a_later_subscriber_of_cuda_13_gets_cuptis_whole_answer_and_is_named(record):
+    trace = record("start work subscribe-v2 work")
+    if "absent" in trace.stdout:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the headers are older than CUDA 13")
+    assert trace.counts() == {"work": 200} and trace.is_lossless()
+    assert "subscribing gave 39, and named the first" in trace.stdout
+    assert "CUPTI serves only one tool" in trace.stderr
+
+
 def test_a_cupti_that_gives_up_is_named_and_left_alone(record):
     trace = record("start sessions give-up sessions", "--trigger", "request")
     assert trace.counts() == {"inside": 1000, "graphed": 60} and not trace.is_lossless()

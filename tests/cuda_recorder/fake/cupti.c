@@ -2,6 +2,7 @@
 #include "fake.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -182,6 +183,17 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     *subscriber = (CUpti_SubscriberHandle)&self;
     return CUPTI_SUCCESS;
 }
+
+#if FAKE_VERSION >= 130000 && CUPTI_API_VERSION >= 130000
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *user,
+                              CUpti_SubscriberParams *parameters)
+{
+    if (!self.callback)
+        return cuptiSubscribe(subscriber, callback, user);
+    (void)snprintf(parameters->oldSubscriberName, parameters->oldSubscriberSize, "the first");
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+}
+#endif
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
