@@ -20,18 +20,24 @@ typedef struct lines {
     size_t damaged_count;
 } lines;
 
-static kt_status locate(const kt_store *store, char path[KT_PATH_SIZE])
+kt_status kt_cache_path(const char *name, char path[KT_PATH_SIZE])
 {
     const char *cache = kt_environment("XDG_CACHE_HOME");
     const char *home = kt_environment("HOME");
-    if (store->path)
-        kt_format(path, KT_PATH_SIZE, "%s", store->path);
-    else if (cache && cache[0] == '/')
-        kt_format(path, KT_PATH_SIZE, "%s/kerntime/%s", cache, store->kind);
+    if (cache && cache[0] == '/')
+        kt_format(path, KT_PATH_SIZE, "%s/kerntime/%s", cache, name);
     else if (home)
-        kt_format(path, KT_PATH_SIZE, "%s/.cache/kerntime/%s", home, store->kind);
+        kt_format(path, KT_PATH_SIZE, "%s/.cache/kerntime/%s", home, name);
     else
         return kt_fail(KT_ERROR_IO, "there is no cache folder: set XDG_CACHE_HOME or HOME");
+    return KT_OK;
+}
+
+static kt_status locate(const kt_store *store, char path[KT_PATH_SIZE])
+{
+    if (!store->path)
+        return kt_cache_path(store->kind, path);
+    kt_format(path, KT_PATH_SIZE, "%s", store->path);
     return KT_OK;
 }
 

@@ -8,9 +8,12 @@
 
 #define KT_STORE_LIMIT ((size_t)16 << 20)
 
+/* kerntime/NAME under the XDG cache folder. */
+kt_status kt_cache_path(const char *name, char path[KT_PATH_SIZE]);
+
 typedef struct kt_store {
     const char *kind; /* "tuning" or "peaks" */
-    const char *path; /* null for kerntime/KIND under the XDG cache folder */
+    const char *path; /* null for its kind's cache path */
     kt_diagnostics *diagnostics;
 } kt_store;
 

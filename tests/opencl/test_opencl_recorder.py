@@ -69,6 +69,19 @@ def test_the_front_has_every_function_of_the_loader_and_leaves_nothing(kerntime,
     assert list(tmp_path.iterdir()) == []
 
 
+def test_in_a_shared_folder_the_search_path_names_nothing_that_others_could_make(
+    kerntime, build, need, layerless, tmp_path, tmp_path_factory
+):
+    cache = tmp_path_factory.mktemp("cache")
+    tmp_path.chmod(0o1777)
+    command = ["sh", "-c", 'echo "$LD_LIBRARY_PATH" && "$0" 3 1', need(build / "tests" / "opencl_steps")]
+    for _ in range(2):
+        said = kerntime("record", "--", *command, env=layerless | {"XDG_CACHE_HOME": str(cache)}).stdout
+        front = Path(said.split(":")[0])
+        assert front.parent == cache / "kerntime" and front.stat().st_mode & 0o077 == 0
+        assert counts(kerntime.report(TRACE)) == {("kernel", "spin"): 3}
+
+
 def test_a_host_that_lacks_the_loader_behind_the_front_uses_its_own(kerntime, build, need, layerless):
     folder = layerless["LD_LIBRARY_PATH"].split(":")[0]
     command = ["sh", "-c", 'rm -r "$1" && "$0" 3 1', need(build / "tests" / "opencl_steps"), folder]

@@ -1,12 +1,15 @@
 #include "cli/recording/opencl_loader.h"
 
+#include "base/hash.h"
 #include "base/os/format.h"
 #include "base/os/library.h"
 #include "base/os/process.h"
+#include "base/store.h"
 #include "cli/os/binary.h"
 #include "cli/os/files.h"
 #include "cli/recording/recorders.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define LOADER "libOpenCL.so.1"
@@ -69,18 +72,34 @@ static bool link_front(const char *folder, const char *loader, const char *front
     return is_linked;
 }
 
+/* A child may outlive the session with the folder in its search path, so nobody else must be able to make it anew.
+ * Where they could, as in /tmp, it goes into the user's cache, and stays there. */
+static bool make_folder(const char *session, const char *loader, const char *front, char folder[KT_PATH_SIZE])
+{
+    char path[KT_PATH_SIZE];
+    path_beside(path, session, ".");
+    if (!cli_examine_file(path).is_shared) {
+        kt_format(path, sizeof path, "%s/.opencl-", session);
+        return cli_make_private_folder(path, folder) == KT_OK;
+    }
+    char name[32];
+    kt_format(name, sizeof name, "opencl-%016" PRIx64, kt_hash_mix(kt_hash_text(loader), kt_hash_text(front)));
+    if (kt_cache_path(name, folder) != KT_OK || folder[0] != '/')
+        return false;
+    kt_format(path, sizeof path, "%s/%s", folder, LOADER);
+    return kt_make_folders_for(path, true) == KT_OK;
+}
+
 bool cli_make_opencl_front(const char *session, char folder[KT_PATH_SIZE])
 {
     char loader[KT_PATH_SIZE];
     char front[KT_PATH_SIZE];
-    char prefix[KT_PATH_SIZE];
-    kt_format(prefix, sizeof prefix, "%s/.opencl-", session);
     bool is_front_in_place = kt_library_load(LOADER) && kt_library_loaded(LOADER_BEHIND); /* by an outer record */
     if (is_front_in_place || !cli_locate_library(LOADER, loader) || !lacks_layers(loader) ||
         !find_front_for(loader, front))
         return false;
     /* The dynamic linker would split the path at the first two, and expand the last. */
-    return !strpbrk(session, ":;$") && cli_make_private_folder(prefix, folder) == KT_OK &&
+    return make_folder(session, loader, front, folder) && !strpbrk(folder, ":;$") &&
            add_link(folder, LOADER_BEHIND, loader) && link_front(folder, loader, front);
 }
 

@@ -7,7 +7,7 @@
 /* The form of the recorder that stands in front of such a loader. */
 #define CLI_OPENCL_FRONT "libkerntime_opencl_front.so"
 
-/* If programs here get such a loader, makes a folder in the session's that gives them the front instead, for
+/* If programs here get such a loader, makes a folder that gives them the front instead, for
  * LD_LIBRARY_PATH. False if there is no need, or no way. */
 bool cli_make_opencl_front(const char *session, char folder[KT_PATH_SIZE]);
 
