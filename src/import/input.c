@@ -8,10 +8,6 @@
 /* Small enough to stay in the processor's cache between being read and being parsed. */
 #define BLOCK_SIZE ((size_t)128 << 10)
 
-/* Real traces unpack to between 5 and 50 times their size. */
-#define EXPANSION_LIMIT 200
-#define EXPANSION_ALLOWANCE ((uint64_t)64 << 20)
-
 static char *room_in(kt_input *input, kt_buffer *buffer, size_t size)
 {
     char *room = kt_buffer_room(buffer, size + KT_INPUT_PADDING);
@@ -75,9 +71,10 @@ static size_t unpack(kt_input *input, kt_buffer *into, size_t wanted)
     size_t size = wanted - inflater->avail_out;
     into->size += size;
     input->unpacked_bytes += size;
-    if (input->unpacked_bytes > EXPANSION_ALLOWANCE + EXPANSION_LIMIT * (input->file_bytes - inflater->avail_in))
-        input->status = kt_fail(
-            KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size; gunzip it first", EXPANSION_LIMIT);
+    if (input->unpacked_bytes > kt_gzip_size_limit(input->file_bytes - inflater->avail_in))
+        input->status =
+            kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size; gunzip it first",
+                    KT_GZIP_EXPANSION_LIMIT);
     return size;
 }
 

@@ -12,6 +12,16 @@
 /* The most that a reader may keep in the window at once. */
 #define KT_INPUT_WINDOW_LIMIT ((size_t)16 << 20)
 
+/* Real traces unpack to between 5 and 50 times their size. */
+#define KT_GZIP_EXPANSION_LIMIT 200
+#define KT_GZIP_ALLOWANCE ((uint64_t)64 << 20)
+
+/* The most that so many bytes of gzip data may unpack to. */
+static inline uint64_t kt_gzip_size_limit(uint64_t packed_bytes)
+{
+    return KT_GZIP_ALLOWANCE + KT_GZIP_EXPANSION_LIMIT * packed_bytes;
+}
+
 /* Progress through any number of files. */
 typedef struct kt_meter {
     kt_progress progress;

@@ -12,6 +12,9 @@
 #define KT_CHUNK_SIZE_LIMIT ((uint32_t)64 << 20) /* packed or unpacked */
 #define KT_CHUNK_EVENT_LIMIT ((uint32_t)1 << 18)
 
+/* How many times its size a trace may unpack to. Real ones stay well under 100. */
+#define KT_CHUNK_EXPANSION_LIMIT 1000
+
 enum {
     KT_CHUNK_EVENTS = 1,
 };

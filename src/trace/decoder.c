@@ -3,8 +3,6 @@
 #include <string.h>
 #include <zstd.h>
 
-/* Real traces unpack to well under 100 times their size. */
-#define EXPANSION_LIMIT 1000
 #define EXPANSION_ALLOWANCE ((uint64_t)96 << 20)
 
 /* Reading past the end, or anything else that is malformed, sticks in `is_bad` and yields zeros. */
@@ -301,9 +299,9 @@ static kt_status check_expansion(kt_decoder *decoder, const kt_chunk_header *hea
     decoder->packed_bytes += KT_CHUNK_HEADER_SIZE + (uint64_t)header->packed_size;
     decoder->unpacked_bytes += header->unpacked_size + (uint64_t)header->event_count * sizeof(kt_event);
     uint64_t size = decoder->file_bytes ? KT_MIN(decoder->file_bytes, decoder->packed_bytes) : decoder->packed_bytes;
-    if (decoder->unpacked_bytes <= EXPANSION_ALLOWANCE + EXPANSION_LIMIT * size)
+    if (decoder->unpacked_bytes <= EXPANSION_ALLOWANCE + KT_CHUNK_EXPANSION_LIMIT * size)
         return KT_OK;
-    return kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size", EXPANSION_LIMIT);
+    return kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size", KT_CHUNK_EXPANSION_LIMIT);
 }
 
 kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace)

@@ -7,6 +7,9 @@
 #define COMPRESSION_LEVEL 1
 #define EXPORTED_CHUNK_EVENTS ((size_t)1 << 16)
 
+/* A chunk that shrinks more than this is regular enough for gzip to take it past the readers' limit. */
+#define PADDED_EXPANSION 50
+
 /* Numbers what a chunk uses of a table from 1, in order of first use. */
 typedef struct numbering {
     KT_ARRAY(uint32_t) local; /* by the table's number */
@@ -198,6 +201,27 @@ static kt_status pack(kt_encoder *encoder, kt_buffer *part, kt_chunk_header *hea
     return KT_OK;
 }
 
+static void put_word(kt_buffer *out, uint32_t word)
+{
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        kt_put_char(out, (char)(word >> shift));
+}
+
+/* Readers refuse what unpacks too far, so a very regular chunk gets a frame that zstd skips and gzip cannot shrink. */
+static kt_status pad(kt_encoder *encoder, const kt_chunk_header *header)
+{
+    size_t unpacked = header->unpacked_size + header->event_count * sizeof(kt_event);
+    if (unpacked <= PADDED_EXPANSION * encoder->packed.size)
+        return KT_OK;
+    uint32_t words = (uint32_t)(2 * unpacked / KT_CHUNK_EXPANSION_LIMIT / sizeof words);
+    put_word(&encoder->packed, ZSTD_MAGIC_SKIPPABLE_START);
+    put_word(&encoder->packed, words * sizeof words);
+    uint64_t noise = kt_hash_mix(header->stream, header->sequence);
+    for (uint32_t i = 0; i < words; i++)
+        put_word(&encoder->packed, (uint32_t)(noise = kt_hash_mix(noise, i)));
+    return kt_buffer_finish(&encoder->packed);
+}
+
 kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out)
 {
     if (!restart_numbering(&encoder->tracks, content->definitions->tracks.count) ||
@@ -222,6 +246,7 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
     KT_TRY(pack(encoder, &encoder->definitions, &header));
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
         KT_TRY(pack(encoder, &encoder->columns[i], &header));
+    KT_TRY(pad(encoder, &header));
     header.packed_size = (uint32_t)encoder->packed.size;
     header.checksum = kt_crc32c(encoder->packed.bytes, encoder->packed.size);
 

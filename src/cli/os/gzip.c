@@ -1,13 +1,20 @@
 #include "cli/os/gzip.h"
 
+#include "import/input.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
+/* Text that shrinks so well that it nears the limit of our own reader is packed less tightly for a while. */
 static ssize_t write_packed(void *packed, const char *bytes, size_t size)
 {
+    z_off_t written = gzoffset(packed); /* a pipe does not say */
+    bool is_near_limit =
+        written >= 0 && (uint64_t)gztell(packed) + size + KT_GZIP_ALLOWANCE / 2 > kt_gzip_size_limit((uint64_t)written);
+    gzsetparams(packed, Z_DEFAULT_COMPRESSION, is_near_limit ? Z_HUFFMAN_ONLY : Z_DEFAULT_STRATEGY);
     return (ssize_t)gzfwrite(bytes, 1, size, packed);
 }
 
