@@ -139,7 +139,19 @@ kt_status kt_list_folder(const char *folder, kt_status (*visit)(void *user, cons
     return status;
 }
 
-/* Opens a new file beside `path`, or `path` itself where a rename would destroy a device or a pipe.
+/* The descriptor that a name such as /dev/stdout stands for, or -1. */
+static int descriptor_named(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < KT_COUNT(folders); i++) {
+        const char *digits = strncmp(path, folders[i], strlen(folders[i])) == 0 ? path + strlen(folders[i]) : "";
+        if (digits[0] && !digits[strspn(digits, "0123456789")])
+            return (int)KT_MIN(strtol(digits, NULL, 10), INT32_MAX);
+    }
+    return strcmp(path, "/dev/stdout") == 0 ? STDOUT_FILENO : strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+/* Opens a new file beside `path`, or `path` itself where a rename would destroy a device, a pipe or a shell's log.
  * Fills in the file's real path, and its temporary one or "". Returns the descriptor, or -1 with errno set. */
 static int open_beside(const char *path, char *real, char *temporary)
 {
@@ -152,6 +164,8 @@ static int open_beside(const char *path, char *real, char *temporary)
     bool exists = stat(path, &about) == 0;
     if (exists && !S_ISREG(about.st_mode))
         return open(path, O_WRONLY | O_CLOEXEC);
+    if (exists && descriptor_named(path) >= 0)
+        return fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0);
     if (!path[0] || (exists && access(path, W_OK) != 0))
         return -1;
     const char *slash = strrchr(real, '/');

@@ -41,7 +41,7 @@ void kt_unlock_folder(kt_folder_lock *lock);
 kt_status kt_list_folder(const char *folder, kt_status (*visit)(void *user, const char *path), void *user);
 
 /* A file that appears whole or not at all: written privately under a temporary name beside its path, then renamed.
- * A path that is a device or a pipe is written in place, and a symbolic link is followed. */
+ * A device, a pipe or a name such as /dev/stdout is written in place, and a symbolic link is followed. */
 typedef struct kt_output {
     kt_buffer buffer; /* write here */
     char path[KT_PATH_SIZE], temporary[KT_PATH_SIZE];

@@ -1,6 +1,7 @@
 #include "cli/shell/output.h"
 
 #include "cli/os/gzip.h"
+#include "import/input.h"
 #include "trace/reader.h"
 
 #include <signal.h>
@@ -86,14 +87,24 @@ kt_status cli_trace_output_open(kt_output *output, const char *path, cli_operand
     return status == KT_OK ? KT_OK : cli_output_close(output, status);
 }
 
+static bool holds_ktrace(const char *path)
+{
+    FILE *file = kt_file_size(path) > 0 ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    kt_input input;
+    bool is_ktrace = kt_input_open(&input, file, NULL) == KT_OK &&
+                     kt_looks_like_ktrace(input.next, (size_t)(input.end - input.next));
+    kt_input_close(&input);
+    return is_ktrace;
+}
+
 /* After `record -o run.ktrace`, `report -o run.ktrace` is an easy slip, and a recording may be hard to make again. */
 kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs)
 {
     output->buffer = (kt_buffer){0};
     KT_TRY(check_output(path, inputs));
-    char start[KT_CHUNK_MARKER_SIZE + 1];
-    if (!is_stdout(path) && kt_file_size(path) > 0 &&
-        kt_looks_like_ktrace(start, kt_read_start(path, start, sizeof start)))
+    if (!is_stdout(path) && holds_ktrace(path))
         return kt_fail(KT_ERROR_ARGUMENT, "%s is a trace, which this would overwrite; to read it, leave out -o", path);
     return cli_trace_output_open(output, path, inputs);
 }
