@@ -78,6 +78,7 @@ def test_damaged_gzip_gives_what_it_has(kerntime, tmp_path, damaged):
         ("renamed", b"SQLite format 3\0", "SQLite"),
         ("traces.zip", b"PK\x03\x04", "unzip"),
         ("package.json", b'{"name": "x"}', "not a trace"),
+        ("study.json", b'{"measurement_kind": "gpu_timestamps", "entries": []}', "`kerntime compare`"),
         ("empty.json", b"", "empty"),
     ],
 )

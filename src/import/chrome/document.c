@@ -14,7 +14,7 @@ typedef struct document {
     kt_input *input;
     kt_entry_scanner scanner;
     kt_entry entry;
-    bool has_events, has_header;
+    bool has_events, has_header, is_study;
 } document;
 
 static void read_object(document *document, unsigned depth);
@@ -228,6 +228,7 @@ static void read_member(document *document, unsigned depth)
         return;
     }
     bool is_events = kt_value_is(key, "traceEvents");
+    document->is_study |= kt_value_is(key, "measurement_kind");
     kt_header_reader *take = kt_header_reader_of(key);
     input->next = after;
     char first = peek(input);
@@ -270,6 +271,8 @@ static kt_status refuse_stray(document *document)
         return kt_fail(KT_ERROR_FORMAT, "its gzip data is cut or damaged before the first event");
     if (document->chrome.is_cut && !document->chrome.has_damaged_header)
         return kt_fail(KT_ERROR_FORMAT, "it is JSON that ends before any \"traceEvents\"; is it still being written?");
+    if (document->is_study)
+        return kt_fail(KT_ERROR_FORMAT, "it is an execution study, not a trace; `kerntime compare` reads two of them");
     return kt_fail(KT_ERROR_FORMAT, "it is not a trace: Chrome JSON has a list of events, each with a \"ph\", alone or "
                                     "under \"traceEvents\". In PyTorch, export_chrome_trace writes one");
 }
