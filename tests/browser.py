@@ -111,7 +111,7 @@ class Page:
 
     def texts(self, selector: str) -> list[str]:
         found = f"document.querySelectorAll({json.dumps(selector)})"
-        return list(self.evaluate(f"Array.from({found}, node => node.textContent)"))
+        return [text.replace("\xa0", " ") for text in self.evaluate(f"Array.from({found}, node => node.textContent)")]
 
     def box(self, selector: str) -> dict[str, float]:
         """Scrolls an element into view, and gives its x, y, width and height in the window."""

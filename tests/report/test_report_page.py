@@ -262,3 +262,8 @@ def test_traces_with_next_to_nothing_give_a_sensible_page(kerntime, visit, tmp_p
     assert page.texts("h1") == [kerntime.report(trace)["verdict"]]
     assert page.texts("h2") == sections
     assert not re.search("NaN|undefined|null|Infinity", page.texts("main")[0])
+
+
+def test_no_line_can_break_between_a_number_and_its_unit(sample):
+    text = sample.evaluate("document.querySelector('main').innerText")
+    assert set(re.findall(r"\d([ \xa0])(?:ns|µs|ms|s|[KMG]iB|GB/s)\b", text)) == {"\xa0"}

@@ -9,9 +9,17 @@ function fill(node, attributes, children) {
   return addChildren(node, children);
 }
 
+/**
+ * So that no line breaks between a number and its unit.
+ * @param {string} text
+ */
+function bindUnits(text) {
+  return text.replace(/(\d) (?=(?:[nµm]?s|(?:[KMGTP]i|[kMGTP])?B|[kMGTP]?FLOP)\b)/g, "$1\u00a0");
+}
+
 /** @template {Element} T @param {T} node @param {Child[]} children */
 function addChildren(node, children) {
-  for (const child of children) if (child) node.append(child);
+  for (const child of children) if (child) node.append(typeof child === "string" ? bindUnits(child) : child);
   return node;
 }
 

@@ -177,8 +177,8 @@ class Timeline {
   /** @param {Stretch?} stretch @param {string} caption */
   mark(stretch, caption) {
     this.marked = stretch;
-    this.caption.textContent = stretch && `${shorten(caption, 70)}: ${formatTime(lengthOf(stretch))} at ` +
-      formatMoment(stretch.start_ns, lengthOf(stretch) / 10);
+    setChildren(this.caption, stretch && `${shorten(caption, 70)}: ${formatTime(lengthOf(stretch))} at ` +
+      formatMoment(stretch.start_ns, lengthOf(stretch) / 10));
     this.redraw();
   }
 
