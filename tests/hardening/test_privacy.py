@@ -44,12 +44,13 @@ def test_a_recording_is_private_until_it_is_saved(kerntime, build, output):
     assert modes(folder) == ({output: 0o666} if output == "run.ktrace" else {})
 
 
-@pytest.mark.parametrize(("old_mode", "new_mode"), [(None, 0o644), (0o640, 0o640)])
+@pytest.mark.parametrize(("old_mode", "new_mode"), [(None, 0o644), (0o640, 0o640), (0o664, 0o664)])
 def test_an_output_is_private_until_it_is_whole(kerntime, old_mode, new_mode):
     folder = kerntime.folder
     os.mkfifo(folder / "input")
     if old_mode:
-        (folder / "out.sqlite").touch(old_mode)
+        (folder / "out.sqlite").touch()
+        (folder / "out.sqlite").chmod(old_mode)
     process = subprocess.Popen([kerntime.program, "export", "input", "-o", "out.sqlite"], cwd=folder, umask=0o022)
     with open(folder / "input", "w") as pipe:
         assert list(modes(folder, ".*").values()) == [0o600]

@@ -181,7 +181,8 @@ kt_status kt_output_open(kt_output *output, const char *path)
     if (descriptor < 0)
         return fail_to("write", path);
     struct stat about;
-    output->mode = fstat(descriptor, &about) == 0 ? about.st_mode & 0777 : 0600;
+    bool is_known = stat(output->path, &about) == 0 || fstat(descriptor, &about) == 0;
+    output->mode = is_known ? about.st_mode & 0777 : 0600;
     if (output->temporary[0])
         fchmod(descriptor, output->mode & 0700);
     output->buffer.file = fdopen(descriptor, "wb");
