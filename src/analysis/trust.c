@@ -44,7 +44,7 @@ static void read_marks(kt_draft *draft, kt_trust *trust)
             trust->is_complete &= mark->value != 1;
             if (kt_number_of(&noted, mark->name) == known)
                 kt_append(&draft->notes, kt_event_name(draft->trace, mark));
-        } else if (mark->kind >= KT_EVENT_DROPPED && mark->value) {
+        } else if (mark->kind >= KT_EVENT_DROPPED && mark->kind <= KT_EVENT_UNSUPPORTED && mark->value) {
             uint32_t number = kt_number_of(&numbers, (uint64_t)mark->kind << 32 | mark->name);
             if (number == losses.count)
                 kt_append(&losses, (loss){mark, 0});

@@ -38,4 +38,6 @@ const char *const kt_event_kind_names[KT_EVENT_KIND_LIMIT] = {
     [KT_EVENT_INVALID] = "invalid",
     [KT_EVENT_UNSUPPORTED] = "unsupported",
     [KT_EVENT_NOTE] = "note",
+    [KT_EVENT_SIGNAL] = "signal",
+    [KT_EVENT_WAIT] = "wait",
 };

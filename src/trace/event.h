@@ -51,6 +51,13 @@ typedef enum kt_event_kind {
     KT_EVENT_UNSUPPORTED = 59, /* likewise, could not be timed on this device */
     KT_EVENT_NOTE = 60,        /* a sentence for the report's trust section; `value` 1 if the trace is incomplete */
 
+    /* What waits for what. Each lies at a host time inside the call that it belongs to, and `value` is a number for an
+     * event, semaphore or fence of its process. A wait is for the last signal of that number, or else the next.
+     * Work counts as given to a queue when its launch call begins, and of a wait and a signal at one time the wait
+     * comes first. */
+    KT_EVENT_SIGNAL = 61, /* on a queue: set when all that the queue has been given so far is done */
+    KT_EVENT_WAIT = 62,   /* on a queue: holds up what it is given from now on. On a thread: the call saw it set */
+
     KT_EVENT_KIND_LIMIT = 64,
 } kt_event_kind;
 
@@ -95,6 +102,11 @@ static inline bool kt_is_call(unsigned kind)
 static inline bool kt_is_mark(unsigned kind)
 {
     return kind >= KT_EVENT_FRAME;
+}
+
+static inline bool kt_is_edge(unsigned kind)
+{
+    return kind == KT_EVENT_SIGNAL || kind == KT_EVENT_WAIT;
 }
 
 static inline bool kt_has_span(unsigned kind)

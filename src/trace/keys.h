@@ -9,55 +9,57 @@
 /* The program's own keys begin with this, so that they never collide with ours. */
 #define KT_USER_KEY_PREFIX "user."
 
-#define KT_KEYS(X)                                                                                                   \
-    /* Of events. */                                                                                                 \
-    X(PARENT, "parent")     /* text: the labels of the GPU scopes around it, outermost first */                      \
-    X(REASON, "reason")     /* text: why it is untimed */                                                            \
-    X(GROUPS_X, "groups_x") /* the grid, in workgroups */                                                            \
-    X(GROUPS_Y, "groups_y")                                                                                          \
-    X(GROUPS_Z, "groups_z")                                                                                          \
-    X(GROUP_SIZE_X, "group_size_x") /* a workgroup, in threads */                                                    \
-    X(GROUP_SIZE_Y, "group_size_y")                                                                                  \
-    X(GROUP_SIZE_Z, "group_size_z")                                                                                  \
-    X(REGISTERS, "registers")       /* for each thread */                                                            \
-    X(SHARED_BYTES, "shared_bytes") /* for each workgroup */                                                         \
-    X(OCCUPANCY, "occupancy")       /* real, 0 to 1: what registers and shared memory allow */                       \
-    X(BYTES, "bytes")               /* copied or filled */                                                           \
-    X(BYTES_READ, "bytes_read")                                                                                      \
-    X(BYTES_WRITTEN, "bytes_written")                                                                                \
-    X(OPERATIONS, "operations") /* arithmetic ones */                                                                \
-    X(DIRECTION, "direction")   /* text: host_to_device, device_to_host, device_to_device, host_to_host or peer */   \
-    X(PAGEABLE, "pageable")     /* 1 if a copy's host memory is not pinned, 0 if it is */                            \
-    X(GRAPH, "graph")           /* 1 if it was launched as part of a graph */                                        \
-    X(COLLECTIVE, "collective") /* text: allreduce, allgather, send and so on */                                     \
-    X(SHAPES, "shapes")         /* text: an operator's inputs */                                                     \
-    X(POOL_HITS, "pool_hits")                                                                                        \
-    X(POOL_MISSES, "pool_misses")                                                                                    \
-    X(TYPE, "type")     /* text: the operation type that the program gave it */                                      \
-    X(MEMORY, "memory") /* text: device, pinned or unified */                                                        \
-    X(UNIT, "unit")     /* text: of a counter */                                                                     \
-    X(VALUE, "value")   /* text: of metadata */                                                                      \
-    /* Of processes. */                                                                                              \
-    X(COMMAND, "command") /* text */                                                                                 \
-    X(WORLD_SIZE, "world_size")                                                                                      \
-    /* Of devices. */                                                                                                \
-    X(RECORDER, "recorder")               /* text: what recorded its operations; absent with library scopes alone */ \
-    X(VISIBLE_CALLS, "visible_calls")     /* the KT_CALL_BIT of each kind of call that the recorder sees */          \
-    X(DRIVER, "driver")                   /* text, with its version */                                               \
-    X(SOFTWARE, "software")               /* 1 if it runs on the CPU */                                              \
-    X(CLOCK_ESTIMATED, "clock_estimated") /* 1 if its clock is matched to the host's by submit times alone */        \
-    X(TIMER_BIAS_NS, "timer_bias_ns")     /* what timing a scope adds to it, as measured */                          \
-    X(MEMORY_BYTES, "memory_bytes")                                                                                  \
-    X(MULTIPROCESSORS, "multiprocessors")                                                                            \
-    X(WARP_SIZE, "warp_size")                                                                                        \
-    X(THREADS_PER_MULTIPROCESSOR, "threads_per_multiprocessor")                                                      \
-    X(GROUPS_PER_MULTIPROCESSOR, "groups_per_multiprocessor")                                                        \
-    X(REGISTERS_PER_MULTIPROCESSOR, "registers_per_multiprocessor")                                                  \
-    X(SHARED_BYTES_PER_MULTIPROCESSOR, "shared_bytes_per_multiprocessor")                                            \
-    X(PEAK_UPLOAD_BYTES_PER_SECOND, "peak_upload_bytes_per_second")     /* real */                                   \
-    X(PEAK_DOWNLOAD_BYTES_PER_SECOND, "peak_download_bytes_per_second") /* real */                                   \
-    X(LAUNCH_LATENCY_NS, "launch_latency_ns")                           /* real */                                   \
-    X(PEAK_BYTES_PER_SECOND, "peak_bytes_per_second")                   /* real */                                   \
+#define KT_KEYS(X)                                                                                                     \
+    /* Of events. */                                                                                                   \
+    X(PARENT, "parent")     /* text: the labels of the GPU scopes around it, outermost first */                        \
+    X(REASON, "reason")     /* text: why it is untimed */                                                              \
+    X(GROUPS_X, "groups_x") /* the grid, in workgroups */                                                              \
+    X(GROUPS_Y, "groups_y")                                                                                            \
+    X(GROUPS_Z, "groups_z")                                                                                            \
+    X(GROUP_SIZE_X, "group_size_x") /* a workgroup, in threads */                                                      \
+    X(GROUP_SIZE_Y, "group_size_y")                                                                                    \
+    X(GROUP_SIZE_Z, "group_size_z")                                                                                    \
+    X(REGISTERS, "registers")       /* for each thread */                                                              \
+    X(SHARED_BYTES, "shared_bytes") /* for each workgroup */                                                           \
+    X(OCCUPANCY, "occupancy")       /* real, 0 to 1: what registers and shared memory allow */                         \
+    X(BYTES, "bytes")               /* copied or filled */                                                             \
+    X(BYTES_READ, "bytes_read")                                                                                        \
+    X(BYTES_WRITTEN, "bytes_written")                                                                                  \
+    X(OPERATIONS, "operations")     /* arithmetic ones */                                                              \
+    X(DIRECTION, "direction")       /* text: host_to_device, device_to_host, device_to_device, host_to_host or peer */ \
+    X(PAGEABLE, "pageable")         /* 1 if a copy's host memory is not pinned, 0 if it is */                          \
+    X(GRAPH, "graph")               /* 1 if it was launched as part of a graph */                                      \
+    X(COLLECTIVE, "collective")     /* text: allreduce, allgather, send and so on */                                   \
+    X(COMMUNICATOR, "communicator") /* text: the same on every rank that takes part in a collective */                 \
+    X(RANKS, "ranks")               /* that take part in it */                                                         \
+    X(SHAPES, "shapes")             /* text: an operator's inputs */                                                   \
+    X(POOL_HITS, "pool_hits")                                                                                          \
+    X(POOL_MISSES, "pool_misses")                                                                                      \
+    X(TYPE, "type")     /* text: the operation type that the program gave it */                                        \
+    X(MEMORY, "memory") /* text: device, pinned or unified */                                                          \
+    X(UNIT, "unit")     /* text: of a counter */                                                                       \
+    X(VALUE, "value")   /* text: of metadata */                                                                        \
+    /* Of processes. */                                                                                                \
+    X(COMMAND, "command") /* text */                                                                                   \
+    X(WORLD_SIZE, "world_size")                                                                                        \
+    /* Of devices. */                                                                                                  \
+    X(RECORDER, "recorder")               /* text: what recorded its operations; absent with library scopes alone */   \
+    X(VISIBLE_CALLS, "visible_calls")     /* the KT_CALL_BIT of each kind of call that the recorder sees */            \
+    X(DRIVER, "driver")                   /* text, with its version */                                                 \
+    X(SOFTWARE, "software")               /* 1 if it runs on the CPU */                                                \
+    X(CLOCK_ESTIMATED, "clock_estimated") /* 1 if its clock is matched to the host's by submit times alone */          \
+    X(TIMER_BIAS_NS, "timer_bias_ns")     /* what timing a scope adds to it, as measured */                            \
+    X(MEMORY_BYTES, "memory_bytes")                                                                                    \
+    X(MULTIPROCESSORS, "multiprocessors")                                                                              \
+    X(WARP_SIZE, "warp_size")                                                                                          \
+    X(THREADS_PER_MULTIPROCESSOR, "threads_per_multiprocessor")                                                        \
+    X(GROUPS_PER_MULTIPROCESSOR, "groups_per_multiprocessor")                                                          \
+    X(REGISTERS_PER_MULTIPROCESSOR, "registers_per_multiprocessor")                                                    \
+    X(SHARED_BYTES_PER_MULTIPROCESSOR, "shared_bytes_per_multiprocessor")                                              \
+    X(PEAK_UPLOAD_BYTES_PER_SECOND, "peak_upload_bytes_per_second")     /* real */                                     \
+    X(PEAK_DOWNLOAD_BYTES_PER_SECOND, "peak_download_bytes_per_second") /* real */                                     \
+    X(LAUNCH_LATENCY_NS, "launch_latency_ns")                           /* real */                                     \
+    X(PEAK_BYTES_PER_SECOND, "peak_bytes_per_second")                   /* real */                                     \
     X(PEAK_OPERATIONS_PER_SECOND, "peak_operations_per_second")         /* real, FP32 */
 
 /* The counters that the analysis knows. A sampled one is NaN from where its samples stop. */
