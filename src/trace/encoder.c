@@ -86,12 +86,6 @@ static uint32_t local_number(numbering *numbering, uint32_t number)
     return numbering->local.items[number];
 }
 
-/* An allocation sets the level until it is freed; the rest speak of the whole trace. */
-static bool is_lasting(kt_event_kind kind)
-{
-    return kind == KT_EVENT_MEMORY || kind == KT_EVENT_METADATA || kind == KT_EVENT_WINDOW || kind >= KT_EVENT_DROPPED;
-}
-
 static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, kt_chunk_header *header)
 {
     /* Each kind keeps its own history, because calls and GPU work interleave and each runs in order. */
@@ -112,7 +106,7 @@ static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, kt
                       kt_has_span(event->kind) ? (uint64_t)event->end_ns - start : kt_zigzag((uint64_t)event->value));
         previous[event->kind].start = start;
         previous[event->kind].link = event->link;
-        header->flags |= is_lasting(event->kind) ? KT_CHUNK_LASTING : 0;
+        header->flags |= kt_is_lasting(event->kind) ? KT_CHUNK_LASTING : 0;
         header->start_ns = i ? KT_MIN(header->start_ns, event->start_ns) : event->start_ns;
         header->end_ns = i ? KT_MAX(header->end_ns, kt_event_end_ns(event)) : kt_event_end_ns(event);
     }

@@ -64,6 +64,9 @@ typedef enum kt_event_kind {
 enum {
     KT_EVENT_UNTIMED = 1, /* keeps its place in the scope tree but has no time: KT_KEY_REASON says why */
     KT_EVENT_PARTIAL = 2, /* the recording started or stopped inside it */
+
+    /* Never in a file. A shard of a long trace holds it as context, and another shard counts it. */
+    KT_EVENT_BORROWED = 32,
 };
 
 /* Times stay within this of zero, so that any difference of two fits an int64_t. */
@@ -109,9 +112,23 @@ static inline bool kt_is_edge(unsigned kind)
     return kind == KT_EVENT_SIGNAL || kind == KT_EVENT_WAIT;
 }
 
+/* Whether it matters outside its own time: an allocation sets the level until it is freed, and the rest speak of the
+ * whole trace. */
+static inline bool kt_is_lasting(unsigned kind)
+{
+    return kind == KT_EVENT_MEMORY || kind == KT_EVENT_METADATA || kind == KT_EVENT_WINDOW ||
+           (kind >= KT_EVENT_DROPPED && kind <= KT_EVENT_NOTE);
+}
+
 static inline bool kt_has_span(unsigned kind)
 {
     return kind < KT_EVENT_INSTANT;
+}
+
+/* Whatever is counted or summed over a trace's events takes only these, so that its shards add up. */
+static inline bool kt_is_own(const kt_event *event)
+{
+    return !(event->flags & KT_EVENT_BORROWED);
 }
 
 static inline int64_t kt_event_end_ns(const kt_event *event)

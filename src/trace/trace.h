@@ -62,6 +62,9 @@ struct kt_trace {
     /* Once finished, the extent of all timed spans. Reports count time from start_ns. Both are 0 if there are none. */
     int64_t start_ns, end_ns;
 
+    /* Of a shard: whether others come before it, and after it. Work and its launch may then lie in different ones. */
+    bool is_continuation, is_continued;
+
     kt_interner identities; /* what makes two processes, devices or tracks the same one */
     KT_ARRAY(uint32_t) identified;
     kt_map link_pages;
