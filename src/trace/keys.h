@@ -9,6 +9,9 @@
 /* The program's own keys begin with this, so that they never collide with ours. */
 #define KT_USER_KEY_PREFIX "user."
 
+/* Of a group: this and a name make the key of how many members have that name. See KT_KEY_MEMBER_COUNT. */
+#define KT_MEMBER_KEY_PREFIX "member."
+
 #define KT_KEYS(X)                                                                                                     \
     /* Of events. */                                                                                                   \
     X(PARENT, "parent")     /* text: the labels of the GPU scopes around it, outermost first */                        \
@@ -33,6 +36,7 @@
     X(COMMUNICATOR, "communicator") /* text: the same on every rank that takes part in a collective */                 \
     X(RANKS, "ranks")               /* that take part in it */                                                         \
     X(SHAPES, "shapes")             /* text: an operator's inputs */                                                   \
+    X(MEMBER_COUNT, "member_count") /* of a group: operations that were timed together, since they may overlap */      \
     X(POOL_HITS, "pool_hits")                                                                                          \
     X(POOL_MISSES, "pool_misses")                                                                                      \
     X(TYPE, "type")     /* text: the operation type that the program gave it */                                        \
