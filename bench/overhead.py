@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from harness import KERNTIME, interleave, median_ratio, publish
+from harness import KERNTIME, LEAST_HOST_SCOPES, interleave, median_ratio, publish
 
 ROUNDS = 5
 NO_DEVICE = 77
@@ -37,7 +37,7 @@ def scope_cost(name: str, note: str, *command: str | Path) -> None:
         runs = [run(*command, KERNTIME_OUTPUT=f"{folder}/scopes.ktrace") for _ in range(3)]
     scope, bare, host = (median(column) for column in zip(*runs, strict=True))
     ratio = median((scope - bare) / host for scope, bare, host in runs)
-    publish(name, ratio, 1.5, f"scope {scope:.0f} ns; {note} {bare:.0f} ns; host scope {host:.0f} ns")
+    publish(name, ratio, 1.5, f"scope {scope:.0f} ns; {note} {bare:.0f} ns; host scope {host:.0f} ns", LEAST_HOST_SCOPES)
 
 
 def plain(program: Path, steps: str, mode: str) -> float:

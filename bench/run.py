@@ -1,4 +1,7 @@
-"""Runs bench/AREA/measure.py for every area, or for those named, prints the figures and writes build/bench.json."""
+"""Runs bench/AREA/measure.py for every area, or for those named, prints the figures and writes build/bench.json.
+
+The status is 1 if a script fails, a budget is missed, or a value cannot be right.
+"""
 
 import json
 import os
@@ -15,8 +18,7 @@ HERE = Path(__file__).resolve().parent
 def show(row: dict[str, Any]) -> None:
     value = "not measured" if row["value"] is None else f"{row['value']:.4g}"
     budget = "" if row["budget"] is None else f"<= {row['budget']:g}"
-    verdict = {True: "ok", False: "OVER", None: ""}[row["ok"]]
-    print(f"{row['name']:<34} {value:>12} {budget:<8} {verdict:<4}  {row['note']}", flush=True)
+    print(f"{row['name']:<34} {value:>12} {budget:<8} {row['verdict'] or '':<5}  {row['note']}", flush=True)
 
 
 def main(areas: list[str]) -> int:
@@ -33,6 +35,9 @@ def main(areas: list[str]) -> int:
             print(f"{script} failed with status {result.returncode}", file=sys.stderr)
             status = 1
     (BUILD / "bench.json").write_text(json.dumps(rows, indent=1) + "\n")
+    if failed := [row["name"] for row in rows if row["ok"] is False]:
+        print(f"over budget or wrong: {', '.join(failed)}", file=sys.stderr)
+        status = 1
     return status
 
 

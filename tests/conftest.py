@@ -65,5 +65,5 @@ def reference_traces():
     """Large and third-party traces that are kept outside the repository."""
     folder = Path(os.environ.get("KERNTIME_TRACES", ROOT.parent / "shared" / "traces"))
     if not folder.is_dir():
-        pytest.skip(f"no reference traces in {folder}; set KERNTIME_TRACES")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no reference traces in {folder}; set KERNTIME_TRACES")
     return folder

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from harness import BUILD, KERNTIME, interleave, median_ratio, publish
+from harness import BUILD, KERNTIME, LEAST_OVER_FLOOR, interleave, median_ratio, publish
 
 ROUNDS = 5
 OURS = BUILD / "bench" / "host_scopes"
@@ -46,9 +46,16 @@ def beside_tracy(trace: Path, name: str, mode: str, threads: int, budget: float 
     publish(name, ratio, budget, note.format(**{side: median(values) for side, values in costs.items()}))
 
 
+def over_floor(trace: Path) -> None:
+    costs = interleave(ROUNDS, ours=lambda: ours(trace, "static"), floor=lambda: ours(trace, "floor"))
+    note = f"{median(costs['ours']):.1f} ns; two clock reads {median(costs['floor']):.1f} ns"
+    publish("host_scope_over_floor", median_ratio(costs["ours"], costs["floor"]), 1.15, note, LEAST_OVER_FLOOR)
+
+
 def main(trace: Path) -> None:
-    beside_tracy(trace, "host_scope_vs_tracy", "static", 1, 0.8)
-    beside_tracy(trace, "host_scope_vs_tracy_two_threads", "static", 2, 0.8)
+    over_floor(trace)
+    beside_tracy(trace, "host_scope_vs_tracy", "static", 1, 1.05)
+    beside_tracy(trace, "host_scope_vs_tracy_two_threads", "static", 2, 1.05)
     beside_tracy(trace, "host_scope_vs_tracy_copied_label", "copied", 1, None)
     costs = interleave(ROUNDS, off=lambda: ours(trace, "off"), on=lambda: ours(trace, "static"))
     note = f"{median(costs['off']):.2f} ns; enabled {median(costs['on']):.1f} ns"

@@ -1,6 +1,7 @@
 """How far the peaks, the harness and the tuner can be trusted. Every figure needs a GPU."""
 
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -25,7 +26,7 @@ def bandwidth() -> None:
             kernel, own = device["kernel_bytes_per_second"], device["copy_bytes_per_second"]
             copy = max(other["copy_bytes_per_second"] for other in devices if other["name"] == device["name"])
             note = f"{kernel / 1e9:.0f} GB/s; the fastest copy {copy / 1e9:.0f} GB/s, and this API's {own / 1e9:.0f}"
-            publish(f"{device['api']}_bandwidth_off_copy", abs(kernel / copy - 1), 0.10, note)
+            publish(f"{device['api']}_bandwidth_off_copy", abs(kernel / copy - 1), 0.10, note, least=-math.inf)
 
 
 def repeatability(lines: list[str]) -> None:
@@ -33,7 +34,7 @@ def repeatability(lines: list[str]) -> None:
         medians = [int(field) for field in fields]
         middle = statistics.median(medians)
         note = f"the range of {len(medians)} runs, in µs: " + " ".join(f"{each / 1e3:.2f}" for each in medians)
-        publish(f"{api}_harness_disagreement", (max(medians) - min(medians)) / middle, 0.01, note)
+        publish(f"{api}_harness_disagreement", (max(medians) - min(medians)) / middle, 0.01, note, least=-math.inf)
 
 
 def tuner() -> None:
