@@ -37,7 +37,9 @@ def scope_cost(name: str, note: str, *command: str | Path) -> None:
         runs = [run(*command, KERNTIME_OUTPUT=f"{folder}/scopes.ktrace") for _ in range(3)]
     scope, bare, host = (median(column) for column in zip(*runs, strict=True))
     ratio = median((scope - bare) / host for scope, bare, host in runs)
-    publish(name, ratio, 1.5, f"scope {scope:.0f} ns; {note} {bare:.0f} ns; host scope {host:.0f} ns", LEAST_HOST_SCOPES)
+    publish(
+        name, ratio, 1.5, f"scope {scope:.0f} ns; {note} {bare:.0f} ns; host scope {host:.0f} ns", LEAST_HOST_SCOPES
+    )
 
 
 def plain(program: Path, steps: str, mode: str) -> float:

@@ -71,7 +71,8 @@ static void solve(kt_cuda *gpu, simulation &run)
 {
     const kt_work work = {{grid.x, grid.y, 1}, {tile, tile, 1}, plate_bytes, plate_bytes, 5 * cells};
     CHECK(cudaStreamWaitEvent(run.solver, run.measured));
-    KT_CUDA_SCOPE(gpu, run.solver, "solve") {
+    {
+        KT_CUDA_SCOPE_GUARD(gpu, run.solver, "solve");
         for (int i = 0; i < steps_per_frame; i++) {
             kt_scope step = kt_cuda_begin(gpu, run.solver, "diffuse");
             kt_scope_set_work(step, &work);
@@ -86,12 +87,15 @@ static void solve(kt_cuda *gpu, simulation &run)
 static void measure(kt_cuda *gpu, const simulation &run)
 {
     CHECK(cudaStreamWaitEvent(run.monitor, run.solved));
-    KT_CUDA_SCOPE(gpu, run.monitor, "measure") {
-        KT_CUDA_SCOPE(gpu, run.monitor, "average") {
+    {
+        KT_CUDA_SCOPE_GUARD(gpu, run.monitor, "measure");
+        {
+            KT_CUDA_SCOPE_GUARD(gpu, run.monitor, "average");
             CHECK(cudaMemsetAsync(run.mean, 0, sizeof(float), run.monitor));
             average<<<1024, 256, 0, run.monitor>>>(run.plate, run.mean);
         }
-        KT_CUDA_SCOPE(gpu, run.monitor, "read back") {
+        {
+            KT_CUDA_SCOPE_GUARD(gpu, run.monitor, "read back");
             CHECK(cudaMemcpyAsync(run.host_mean, run.mean, sizeof(float), cudaMemcpyDeviceToHost, run.monitor));
         }
     }

@@ -104,7 +104,8 @@ static void run_frame(const solver *s, kt_cl *gpu, float *means)
 {
     cl_command_queue queue = s->queue;
     cl_int error = CL_SUCCESS;
-    KT_CL_SCOPE(gpu, queue, "simulate") {
+    {
+        KT_CL_SCOPE_GUARD(gpu, queue, "simulate");
         for (int step = 0; step < STEPS_PER_FRAME; step++) {
             kt_scope scope = kt_cl_begin(gpu, queue, "diffuse");
             kt_scope_set_work(scope, &(kt_work){.groups = {SIDE / GROUP, SIDE / GROUP, 1},
@@ -117,14 +118,19 @@ static void run_frame(const solver *s, kt_cl *gpu, float *means)
             kt_cl_end(gpu, queue, scope);
         }
     }
-    KT_CL_SCOPE(gpu, queue, "measure") {
+    {
+        KT_CL_SCOPE_GUARD(gpu, queue, "measure");
         set_buffers(s->average_rows, s->plates[0], s->means);
-        KT_CL_SCOPE(gpu, queue, "average rows")
+        {
+            KT_CL_SCOPE_GUARD(gpu, queue, "average rows");
             error |= clEnqueueNDRangeKernel(queue, s->average_rows, 1, NULL, &(size_t){SIDE}, NULL, 0, NULL,
                                             kt_cl_event(gpu, queue));
-        KT_CL_SCOPE(gpu, queue, "read back")
+        }
+        {
+            KT_CL_SCOPE_GUARD(gpu, queue, "read back");
             error |= clEnqueueReadBuffer(queue, s->means, CL_TRUE, 0, sizeof(float) * SIDE, means, 0, NULL,
                                          kt_cl_event(gpu, queue));
+        }
     }
     check(error == CL_SUCCESS, "cannot enqueue a frame");
 }

@@ -127,9 +127,12 @@ static void cover(const renderer *r, int target, GLuint program, float scale_x, 
 
 static void draw_frame(const renderer *r, kt_gl *gpu, float width)
 {
-    KT_GL_SCOPE(gpu, "fractal")
+    {
+        KT_GL_SCOPE_GUARD(gpu, "fractal");
         cover(r, 0, r->fractal, width, width);
-    KT_GL_SCOPE(gpu, "blur") {
+    }
+    {
+        KT_GL_SCOPE_GUARD(gpu, "blur");
         for (int axis = 0; axis < 2; axis++) {
             kt_scope scope = kt_gl_begin(gpu, axis ? "vertical" : "horizontal");
             kt_scope_set_work(scope, &(kt_work){.bytes_read = IMAGE_BYTES, .bytes_written = IMAGE_BYTES});

@@ -6,6 +6,33 @@
 
 #define FRAMES 12
 
+static void draw_sky(kt_vk *gpu, const scene *scene, VkCommandBuffer commands, unsigned frame)
+{
+    KT_VK_SCOPE_GUARD(gpu, commands, "sky");
+    app_begin_pass(commands, &scene->canvas, VK_SUBPASS_CONTENTS_INLINE);
+    {
+        KT_VK_SCOPE_GUARD(gpu, commands, "nebula");
+        scene_draw_nebula(scene, commands, frame);
+    }
+    {
+        KT_VK_SCOPE_GUARD(gpu, commands, "stars");
+        scene_draw_stars(scene, commands, frame);
+    }
+    vkCmdEndRenderPass(commands);
+}
+
+static void add_glow(kt_vk *gpu, const scene *scene, VkCommandBuffer commands)
+{
+    KT_VK_SCOPE_GUARD(gpu, commands, "glow");
+    scene_fetch_pixels(scene, commands);
+    {
+        KT_VK_SCOPE_GUARD(gpu, commands, "blur across");
+        scene_blur(scene, commands, false);
+    }
+    KT_VK_SCOPE_GUARD(gpu, commands, "blur down");
+    scene_blur(scene, commands, true);
+}
+
 static void record_frame(kt_vk *gpu, const scene *scene, VkCommandBuffer commands, unsigned frame)
 {
     kt_scope gravity = kt_vk_begin(gpu, commands, "gravity");
@@ -16,23 +43,10 @@ static void record_frame(kt_vk *gpu, const scene *scene, VkCommandBuffer command
     scene_simulate(scene, commands, frame);
     kt_vk_end(gpu, commands, gravity);
 
-    KT_VK_SCOPE(gpu, commands, "sky") {
-        app_begin_pass(commands, &scene->canvas, VK_SUBPASS_CONTENTS_INLINE);
-        KT_VK_SCOPE(gpu, commands, "nebula")
-            scene_draw_nebula(scene, commands, frame);
-        KT_VK_SCOPE(gpu, commands, "stars")
-            scene_draw_stars(scene, commands, frame);
-        vkCmdEndRenderPass(commands);
-    }
-    KT_VK_SCOPE(gpu, commands, "glow") {
-        scene_fetch_pixels(scene, commands);
-        KT_VK_SCOPE(gpu, commands, "blur across")
-            scene_blur(scene, commands, false);
-        KT_VK_SCOPE(gpu, commands, "blur down")
-            scene_blur(scene, commands, true);
-    }
-    KT_VK_SCOPE(gpu, commands, "read back")
-        scene_read_back(scene, commands);
+    draw_sky(gpu, scene, commands, frame);
+    add_glow(gpu, scene, commands);
+    KT_VK_SCOPE_GUARD(gpu, commands, "read back");
+    scene_read_back(scene, commands);
 }
 
 /* Results arrive a few frames late, and asking for them never waits. */
@@ -62,9 +76,11 @@ int main(void)
 
     for (unsigned number = 0; number < FRAMES; number++) {
         const app_frame *frame = app_begin_frame(&app);
-        KT_SCOPE(profiler, "record")
-            KT_VK_SCOPE(gpu, frame->commands, "frame")
-                record_frame(gpu, &scene, frame->commands, number);
+        {
+            KT_SCOPE_GUARD(profiler, "record");
+            KT_VK_SCOPE_GUARD(gpu, frame->commands, "frame");
+            record_frame(gpu, &scene, frame->commands, number);
+        }
         VkSubmitInfo submit = app_end_commands(&frame->commands);
         CHECK(kt_vk_submit(gpu, app.queue, 1, &submit, frame->fence));
         kt_end_frame(profiler);

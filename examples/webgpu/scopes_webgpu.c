@@ -114,10 +114,12 @@ static void draw(kt_wgpu *gpu, WGPUCommandEncoder encoder, const game *life)
 static void submit_frame(kt_wgpu *gpu, const headless *webgpu, const game *life)
 {
     WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(webgpu->device, NULL);
-    KT_WGPU_SCOPE(gpu, encoder, "life") {
+    {
+        KT_WGPU_SCOPE_GUARD(gpu, encoder, "life");
         simulate(gpu, encoder, life);
         draw(gpu, encoder, life);
-        KT_WGPU_SCOPE(gpu, encoder, "snapshot") {
+        {
+            KT_WGPU_SCOPE_GUARD(gpu, encoder, "snapshot");
             wgpuCommandEncoderCopyBufferToBuffer(encoder, life->boards[0], 0, life->snapshot, 0, BOARD_BYTES);
         }
     }

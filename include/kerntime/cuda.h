@@ -3,7 +3,8 @@
  *
  *     kt_cuda *gpu;
  *     kt_cuda_create(profiler, NULL, &gpu);
- *     KT_CUDA_SCOPE(gpu, stream, "blur") {
+ *     {
+ *         KT_CUDA_SCOPE_GUARD(gpu, stream, "blur");
  *         blur<<<grid, block, 0, stream>>>(image);
  *     }
  *
@@ -45,7 +46,7 @@ KT_API int64_t kt_cuda_timer_bias_ns(const kt_cuda *gpu);
  * While the stream is being captured into a graph the scope is untimed, and the graph is left as it would have been. */
 KT_API kt_scope kt_cuda_begin(kt_cuda *gpu, struct CUstream_st *stream, const char *label);
 
-/* Likewise, for a label that lives as long as the profiler. */
+/* Likewise, for a label that never changes, as with kt_begin_static. */
 KT_API kt_scope kt_cuda_begin_static(kt_cuda *gpu, struct CUstream_st *stream, const char *label);
 
 /* Likewise, inside a scope that is open on any stream. A null parent makes a root. */
@@ -54,9 +55,9 @@ KT_API kt_scope kt_cuda_begin_in(kt_cuda *gpu, struct CUstream_st *stream, kt_sc
 /* Ends a scope, on the stream and the thread that began it. */
 KT_API void kt_cuda_end(kt_cuda *gpu, struct CUstream_st *stream, kt_scope scope);
 
-/* As KT_SCOPE. */
-#define KT_CUDA_SCOPE(gpu, stream, label) \
-    KT_BLOCK_(kt_cuda_block_, kt_cuda_begin_block_(gpu, stream, "" label), kt_cuda_end_block_, __COUNTER__)
+/* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
+#define KT_CUDA_SCOPE_GUARD(gpu, stream, label) KT_GUARD_OF_(kt_cuda, gpu, stream, "" label)
+#define KT_CUDA_SCOPE(gpu, stream, label) KT_BLOCK_OF_(kt_cuda, gpu, stream, "" label)
 
 /* The rest of this file serves the macros. */
 
@@ -95,8 +96,6 @@ static inline void kt_cuda_end_block_(const kt_cuda_block_ *block)
 #endif
 
 #ifdef KT_DISABLE
-#undef KT_CUDA_SCOPE
-#define KT_CUDA_SCOPE(gpu, stream, label) KT_NO_BLOCK_(kt_cuda_begin(gpu, stream, "" label))
 #define kt_cuda_create(profiler, desc, gpu) KT_NO_RESULT_(kt_cuda_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_cuda_destroy(...) KT_UNUSED_(kt_cuda_destroy(__VA_ARGS__))
 #define kt_cuda_timer_bias_ns(...) (KT_UNUSED_(kt_cuda_timer_bias_ns(__VA_ARGS__)), KT_ABSENT)

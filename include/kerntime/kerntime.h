@@ -80,7 +80,8 @@ typedef struct kt_scope {
 /* Begins a host scope inside the one that is open on this thread. The label is copied. */
 KT_API kt_scope kt_begin(kt_profiler *profiler, const char *label);
 
-/* Likewise, for a label that lives as long as the profiler, such as a string literal. */
+/* Likewise, for a label that never changes, such as a string literal. One in the executable is not copied; any other
+ * is, since its library may be unloaded. */
 KT_API kt_scope kt_begin_static(kt_profiler *profiler, const char *label);
 
 /* Ends a host scope, on the thread that began it; on another it gives a diagnostic, and the scope stays open. Scopes
@@ -151,22 +152,86 @@ KT_API kt_status kt_set_max_pending_frames(kt_profiler *profiler, uint32_t limit
 /* Prints the frame's tree, a scope on each line. */
 KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
 
-/* Block macros
+/* Macros. The label is a string literal, and the scope ends however its block is left, except by longjmp. */
+
+/* A scope from here to the end of the enclosing block. It is a declaration, and a goto or a case may not jump past it.
  *
- *     KT_SCOPE(profiler, "physics") {
- *         step(world);
+ *     for (int i = 0; i < count; i++) {
+ *         KT_SCOPE_GUARD(profiler, "physics");
+ *         if (!step(world))
+ *             break;
  *     }
+ */
+#define KT_SCOPE_GUARD(profiler, label) KT_GUARD_OF_(kt, profiler, "" label)
+
+/* A scope around the statement that follows: KT_SCOPE(profiler, "physics") { step(world); }
  *
- * The label is a string literal. The scope ends however the block is left, except by longjmp. The block is a loop
- * that runs once, so `break` and `continue` in it leave only the block. */
-#define KT_SCOPE(profiler, label) KT_BLOCK_(kt_scope, kt_begin_if_on_(profiler, "" label), kt_end_block_, __COUNTER__)
+ * This is a loop that runs once, so `break` and `continue` cannot reach a loop around it. A `break` gives a warning
+ * from the compiler and a diagnostic when it runs. A `continue` cannot be told from the block's end. */
+#define KT_SCOPE(profiler, label) KT_BLOCK_OF_(kt, profiler, "" label)
 
-/* The rest of this file serves the macros. */
+/* The rest of this file serves the macros. Each `api` has a type api_block_, api_begin_block_ and api_end_block_. */
 
-#define KT_BLOCK_(type, begin, end, number) KT_NUMBERED_BLOCK_(type, begin, end, number)
-#define KT_NUMBERED_BLOCK_(type, begin, end, number)                                                           \
-    for (type kt_block_##number __attribute__((cleanup(end))) = begin, *kt_once_##number = &kt_block_##number; \
-         kt_once_##number; kt_once_##number = NULL)
+#define KT_JOIN_(name, number) name##number
+#define KT_NAME_(name, number) KT_JOIN_(name, number)
+#define KT_OPEN_(api, name, ...) \
+    api##_block_ name __attribute__((cleanup(api##_end_block_), unused)) = api##_begin_block_(__VA_ARGS__)
+
+/* GCC lets C jump past a variable and then cleans up its garbage, but refuses to pass a variably modified type. */
+#if defined(__cplusplus) || defined(__clang__)
+#define KT_BAR_JUMPS_
+#else
+#define KT_BAR_JUMPS_ \
+    KT_QUIETLY_(__attribute__((unused)) typedef char(*KT_NAME_(kt_scope_guard_, __COUNTER__))[((void)0, 1)];)
+#define KT_QUIETLY_(vla) \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wvla\"") vla _Pragma("GCC diagnostic pop")
+#endif
+
+#define KT_GUARD_OF_(api, ...) KT_BAR_JUMPS_ KT_OPEN_(api, KT_NAME_(kt_guard_, __COUNTER__), __VA_ARGS__)
+
+#define KT_BLOCK_OF_(api, ...) KT_NUMBERED_BLOCK_(api, __COUNTER__, __VA_ARGS__)
+#define KT_NUMBERED_BLOCK_(api, number, ...)                         \
+    for (KT_OPEN_(api, KT_NAME_(kt_block_, number), __VA_ARGS__),    \
+         *KT_NAME_(kt_once_, number) = &KT_NAME_(kt_block_, number); \
+         KT_NAME_(kt_once_, number);)                                \
+    KT_ONCE_(KT_NAME_(kt_once_, number), KT_NAME_(kt_done_, number), \
+             kt_on_break_(KT_NAME_(kt_block_, number).scope, __FILE__, __LINE__))
+
+/* Runs the next statement once. Only a `break` in it leads to `on_break`, which is otherwise unreachable, so that even
+ * a compiler that does not optimise drops the call and its warning. */
+#define KT_ONCE_(once, done, on_break) \
+    done:                              \
+    for (; once; once = 0, on_break)   \
+        for (;; __extension__({        \
+                 once = 0;             \
+                 goto done;            \
+             }))
+
+#if __has_attribute(warning)
+#define KT_WARNING_(text) __attribute__((nothrow, warning(text)))
+#else
+#define KT_WARNING_(text)
+#endif
+
+KT_WARNING_("`break` leaves only the scope's block, not a loop around it: use KT_SCOPE_GUARD or its like")
+#ifdef KT_DISABLE
+__attribute__((noinline, unused)) static void kt_break_in_block_(kt_scope scope, const char *file, int line)
+{
+    __asm__ volatile("" : : "g"(scope.id), "g"(file), "g"(line));
+}
+#else
+KT_API void kt_break_in_block_(kt_scope scope, const char *file, int line);
+#endif
+
+/* GCC says nothing of a call in a system header's macro unless it was inlined there; Clang, if it was. */
+#ifdef __clang__
+#define kt_on_break_ kt_break_in_block_
+#else
+__attribute__((always_inline, artificial)) static inline void kt_on_break_(kt_scope scope, const char *file, int line)
+{
+    kt_break_in_block_(scope, file, line);
+}
+#endif
 
 KT_API struct kt_recorder *kt_thread_recorder_(kt_profiler *profiler);
 KT_API kt_scope kt_begin_on_(struct kt_recorder *recorder, const char *label);
@@ -190,10 +255,20 @@ static inline kt_scope kt_begin_if_on_(kt_profiler *profiler, const char *label)
     return kt_begin_on_(recorder, label);
 }
 
-static inline void kt_end_block_(const kt_scope *scope)
+typedef struct kt_block_ {
+    kt_scope scope;
+} kt_block_;
+
+static inline kt_block_ kt_begin_block_(kt_profiler *profiler, const char *label)
 {
-    if (scope->recorder)
-        kt_end(*scope);
+    kt_block_ block = {kt_begin_if_on_(profiler, label)};
+    return block;
+}
+
+static inline void kt_end_block_(const kt_block_ *block)
+{
+    if (block->scope.recorder)
+        kt_end(block->scope);
 }
 
 #ifdef __cplusplus

@@ -4,7 +4,7 @@
 //     kerntime::scope blur(gpu, commands, name);
 //
 // The arguments are those of the API's own begin call. Include this after the headers of the APIs that you use.
-// A label is copied; KT_SCOPE and the other block macros, which work in C++ too, are the cheapest for a literal.
+// A label is copied; KT_SCOPE_GUARD and the other macros, which work in C++ too, are the cheapest for a literal.
 #ifndef KERNTIME_KERNTIME_HPP
 #define KERNTIME_KERNTIME_HPP
 

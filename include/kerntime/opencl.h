@@ -1,7 +1,8 @@
 /* GPU scopes on OpenCL 1.2 and later, on in-order and out-of-order queues made with CL_QUEUE_PROFILING_ENABLE.
  *
  *     kt_cl_create(profiler, &KT_DESC(kt_cl_desc, .device = device), &gpu);
- *     KT_CL_SCOPE(gpu, queue, "blur") {
+ *     {
+ *         KT_CL_SCOPE_GUARD(gpu, queue, "blur");
  *         clEnqueueNDRangeKernel(queue, blur, 2, NULL, size, NULL, 0, NULL, kt_cl_event(gpu, queue));
  *     }
  *
@@ -38,7 +39,7 @@ KT_API void kt_cl_destroy(kt_cl *gpu);
 /* Begins a scope inside the one that is open on the queue. The label is copied. */
 KT_API kt_scope kt_cl_begin(kt_cl *gpu, cl_command_queue queue, const char *label);
 
-/* Likewise, for a label that lives as long as the profiler. */
+/* Likewise, for a label that never changes, as with kt_begin_static. */
 KT_API kt_scope kt_cl_begin_static(kt_cl *gpu, cl_command_queue queue, const char *label);
 
 /* Likewise, inside any open GPU scope of the profiler. A null parent makes a root. */
@@ -58,9 +59,9 @@ KT_API void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event);
  * get their times. Only a program that makes thousands of queues needs this. */
 KT_API void kt_cl_forget(kt_cl *gpu, cl_command_queue queue);
 
-/* A block that is a scope, as KT_SCOPE is. */
-#define KT_CL_SCOPE(gpu, queue, label) \
-    KT_BLOCK_(kt_cl_block_, kt_cl_begin_block_(gpu, queue, "" label), kt_cl_end_block_, __COUNTER__)
+/* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
+#define KT_CL_SCOPE_GUARD(gpu, queue, label) KT_GUARD_OF_(kt_cl, gpu, queue, "" label)
+#define KT_CL_SCOPE(gpu, queue, label) KT_BLOCK_OF_(kt_cl, gpu, queue, "" label)
 
 /* The rest of this file serves the macros. */
 
@@ -86,8 +87,6 @@ static inline void kt_cl_end_block_(const kt_cl_block_ *block)
 #endif
 
 #ifdef KT_DISABLE
-#undef KT_CL_SCOPE
-#define KT_CL_SCOPE(gpu, queue, label) KT_NO_BLOCK_(kt_cl_begin(gpu, queue, "" label))
 #define kt_cl_create(profiler, desc, gpu) KT_NO_RESULT_(kt_cl_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_cl_destroy(...) KT_UNUSED_(kt_cl_destroy(__VA_ARGS__))
 #define kt_cl_begin(...) KT_NO_SCOPE_(kt_cl_begin(__VA_ARGS__))

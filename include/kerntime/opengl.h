@@ -1,7 +1,8 @@
 /* GPU scopes on OpenGL 3.3 (or ARB_timer_query) and on OpenGL ES with EXT_disjoint_timer_query.
  *
  *     kt_gl_create(profiler, NULL, &gpu);
- *     KT_GL_SCOPE(gpu, "shadows") {
+ *     {
+ *         KT_GL_SCOPE_GUARD(gpu, "shadows");
  *         draw_shadows();
  *     }
  *
@@ -41,7 +42,7 @@ KT_API void kt_gl_destroy(kt_gl *gpu);
 /* Begins a scope inside the one that is open on the context. The label is copied. */
 KT_API kt_scope kt_gl_begin(kt_gl *gpu, const char *label);
 
-/* Likewise, for a label that lives as long as the profiler. */
+/* Likewise, for a label that never changes, as with kt_begin_static. */
 KT_API kt_scope kt_gl_begin_static(kt_gl *gpu, const char *label);
 
 /* Likewise, inside any open GPU scope of the profiler. A null parent makes a root. */
@@ -53,9 +54,9 @@ KT_API void kt_gl_end(kt_gl *gpu, kt_scope scope);
  * and both the program and kerntime need it. True if it has been set since the last call. */
 KT_API bool kt_gl_was_disjoint(kt_gl *gpu);
 
-/* A block that is a scope, as KT_SCOPE is. */
-#define KT_GL_SCOPE(gpu, label) \
-    KT_BLOCK_(kt_gl_block_, kt_gl_begin_block_(gpu, "" label), kt_gl_end_block_, __COUNTER__)
+/* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
+#define KT_GL_SCOPE_GUARD(gpu, label) KT_GUARD_OF_(kt_gl, gpu, "" label)
+#define KT_GL_SCOPE(gpu, label) KT_BLOCK_OF_(kt_gl, gpu, "" label)
 
 /* The rest of this file serves the macros. */
 
@@ -80,8 +81,6 @@ static inline void kt_gl_end_block_(const kt_gl_block_ *block)
 #endif
 
 #ifdef KT_DISABLE
-#undef KT_GL_SCOPE
-#define KT_GL_SCOPE(gpu, label) KT_NO_BLOCK_(kt_gl_begin(gpu, "" label))
 #define kt_gl_create(profiler, desc, gpu) KT_NO_RESULT_(kt_gl_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_gl_destroy(...) KT_UNUSED_(kt_gl_destroy(__VA_ARGS__))
 #define kt_gl_begin(...) KT_NO_SCOPE_(kt_gl_begin(__VA_ARGS__))

@@ -1,6 +1,7 @@
 /* GPU scopes in Vulkan command buffers.
  *
- *     KT_VK_SCOPE(gpu, commands, "blur") {
+ *     {
+ *         KT_VK_SCOPE_GUARD(gpu, commands, "blur");
  *         vkCmdDispatch(commands, 240, 135, 1);
  *     }
  *     vkEndCommandBuffer(commands);
@@ -55,7 +56,7 @@ KT_API void kt_vk_destroy(kt_vk *gpu);
  * Like any command, a scope cannot be recorded in a subpass of secondaries or while a render pass is suspended. */
 KT_API kt_scope kt_vk_begin(kt_vk *gpu, VkCommandBuffer commands, const char *label);
 
-/* Likewise, for a label that lives as long as the profiler, such as a string literal. */
+/* Likewise, for a label that never changes, as with kt_begin_static. */
 KT_API kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const char *label);
 
 /* Likewise, inside `parent`, which is open on any command buffer. A null parent makes a root. */
@@ -81,9 +82,9 @@ KT_API void kt_vk_execute(kt_vk *gpu, VkCommandBuffer commands, uint32_t count, 
 KT_API VkResult kt_vk_submit(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence);
 KT_API VkResult kt_vk_submit2(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits, VkFence fence);
 
-/* A block that is a scope, as KT_SCOPE is. */
-#define KT_VK_SCOPE(gpu, commands, label) \
-    KT_BLOCK_(kt_vk_block_, kt_vk_begin_block_(gpu, commands, "" label), kt_vk_end_block_, __COUNTER__)
+/* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
+#define KT_VK_SCOPE_GUARD(gpu, commands, label) KT_GUARD_OF_(kt_vk, gpu, commands, "" label)
+#define KT_VK_SCOPE(gpu, commands, label) KT_BLOCK_OF_(kt_vk, gpu, commands, "" label)
 
 /* The rest of this file serves the macros. */
 
@@ -105,8 +106,6 @@ static inline void kt_vk_end_block_(const kt_vk_block_ *block)
 }
 
 #ifdef KT_DISABLE
-#undef KT_VK_SCOPE
-#define KT_VK_SCOPE(gpu, commands, label) KT_NO_BLOCK_(kt_vk_begin(gpu, commands, "" label))
 #define kt_vk_create(profiler, desc, gpu) KT_NO_RESULT_(kt_vk_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_vk_destroy(...) KT_UNUSED_(kt_vk_destroy(__VA_ARGS__))
 #define kt_vk_begin(...) KT_NO_SCOPE_(kt_vk_begin(__VA_ARGS__))

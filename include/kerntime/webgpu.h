@@ -2,7 +2,8 @@
  *
  *     kt_wgpu *gpu;
  *     kt_wgpu_create(profiler, &KT_DESC(kt_wgpu_desc, .adapter = adapter, .device = device), &gpu);
- *     KT_WGPU_SCOPE(gpu, encoder, "upload") {
+ *     {
+ *         KT_WGPU_SCOPE_GUARD(gpu, encoder, "upload");
  *         wgpuCommandEncoderCopyBufferToBuffer(encoder, staging, 0, vertices, 0, size);
  *     }
  *     WGPUCommandBuffer commands = kt_wgpu_finish(gpu, encoder, NULL);
@@ -54,7 +55,7 @@ static inline unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
 /* Begins a scope inside the one that is open on the encoder or its pass, and returns it. The label is copied. */
 #define kt_wgpu_begin(gpu, target, label) kt_wgpu_begin_(gpu, KT_WGPU_TARGET_(target), label)
 
-/* Likewise, for a label that lives as long as the profiler. */
+/* Likewise, for a label that never changes, as with kt_begin_static. */
 #define kt_wgpu_begin_static(gpu, target, label) kt_wgpu_begin_static_(gpu, KT_WGPU_TARGET_(target), label)
 
 /* Likewise, given a parent and a label: inside a scope that is open on any encoder. A null parent makes a root. */
@@ -63,10 +64,9 @@ static inline unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
 /* Ends the given scope, on the encoder or the pass that began it. */
 #define kt_wgpu_end(gpu, target, ...) kt_wgpu_end_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__)
 
-/* As KT_SCOPE. */
-#define KT_WGPU_SCOPE(gpu, target, label)                                                                       \
-    KT_BLOCK_(kt_wgpu_block_, kt_wgpu_begin_block_(gpu, KT_WGPU_TARGET_(target), "" label), kt_wgpu_end_block_, \
-              __COUNTER__)
+/* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
+#define KT_WGPU_SCOPE_GUARD(gpu, target, label) KT_GUARD_OF_(kt_wgpu, gpu, KT_WGPU_TARGET_(target), "" label)
+#define KT_WGPU_SCOPE(gpu, target, label) KT_BLOCK_OF_(kt_wgpu, gpu, KT_WGPU_TARGET_(target), "" label)
 
 /* Passes
  *
@@ -110,8 +110,6 @@ static inline void kt_wgpu_forget(kt_wgpu *gpu, WGPUCommandEncoder encoder);
 #include <kerntime/detail/webgpu_calls.h>
 
 #ifdef KT_DISABLE
-#undef KT_WGPU_SCOPE
-#define KT_WGPU_SCOPE(gpu, target, label) KT_NO_BLOCK_(kt_wgpu_begin(gpu, target, "" label))
 #define kt_wgpu_features(...) (KT_UNUSED_(kt_wgpu_features(__VA_ARGS__)), (size_t)0)
 #define kt_wgpu_create(profiler, desc, gpu) KT_NO_RESULT_(kt_wgpu_create(profiler, desc, gpu), KT_OK, gpu)
 #endif

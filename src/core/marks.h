@@ -34,6 +34,10 @@ typedef struct kt_block {
     uint64_t ticks[]; /* of the execution that is being replayed */
 } kt_block;
 
+/* Scopes that are open on one thread or queue. At this depth they are taken for leaks, and the inner half is given up:
+ * memory stays bounded, later scopes are recorded, and the outermost, which are the likeliest to be real, can end. */
+#define KT_DEPTH_LIMIT 16384
+
 #define KT_PAGE_SIZE 4096
 
 typedef struct kt_page {

@@ -119,6 +119,7 @@ static kt_status prepare(kt_profiler *profiler, const kt_profiler_desc *desc, kt
     profiler->timer = profiler->identity = kt_system_random() | 1;
     profiler->markers_are_on = true;
     profiler->clock = kt_clock_start(options.time);
+    profiler->executable = kt_executable_addresses();
     profiler->diagnostics.log = desc->log;
     profiler->taken.allocator = &profiler->allocator;
     profiler->results = kt_results_with(&profiler->allocator);

@@ -18,6 +18,7 @@ struct kt_profiler {
     kt_thread_key thread_recorder;
     const char *trigger_scope; /* what --trigger names, or null */
     kt_clock clock;
+    kt_addresses executable;
     kt_allocator allocator;
     kt_diagnostics diagnostics;
     kt_stream *stream;

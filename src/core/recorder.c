@@ -10,6 +10,7 @@ kt_recorder *kt_recorder_create(kt_profiler *profiler, kt_gpu *gpu)
     recorder->number = atomic_fetch_add(&profiler->recorder_count, 1) + 1;
     recorder->open.allocator = recorder->text.allocator = recorder->segments.allocator = allocator;
     recorder->serial = 1;
+    recorder->executable = profiler->executable;
     recorder->clock = profiler->clock;
     recorder->profiler = profiler;
     recorder->gpu = gpu;

@@ -19,6 +19,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/os/library.h"
 #include "base/os/thread.h"
 #include "core/marks.h"
 #include "trace/event.h"
@@ -51,7 +52,8 @@ typedef struct kt_recorder {
     uint32_t scope_count;    /* begun since it was reset */
     _Atomic uintptr_t owner; /* the kt_thread_token of a thread's own recorder; 0 in any other */
     _Atomic uint64_t key;    /* 0 while it is free */
-    struct kt_gpu *gpu;      /* null for a thread's */
+    kt_addresses executable;
+    struct kt_gpu *gpu; /* null for a thread's */
     kt_block *block;
     atomic_bool is_submitted, was_used;
     bool has_lost_span, has_overflowed;
@@ -138,9 +140,15 @@ KT_INLINE kt_slot kt_recorder_reserve(kt_recorder *recorder, uint32_t count, boo
 
 /* Scopes with handles */
 
-KT_INLINE bool kt_recorder_can_push_quickly(const kt_recorder *recorder)
+/* Only a static label in the executable goes uncopied: a library may be unloaded before its marks are played. */
+KT_INLINE bool kt_recorder_can_keep(const kt_recorder *recorder, const char *static_label)
 {
-    return kt_recorder_depth(recorder) < recorder->quick_depth &&
+    return (uintptr_t)static_label - recorder->executable.start < recorder->executable.size;
+}
+
+KT_INLINE bool kt_recorder_can_push_quickly(const kt_recorder *recorder, const char *static_label)
+{
+    return kt_recorder_can_keep(recorder, static_label) && kt_recorder_depth(recorder) < recorder->quick_depth &&
            (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor >= sizeof(kt_begin_mark);
 }
 
@@ -173,7 +181,7 @@ KT_INLINE kt_open_scope *kt_recorder_push(kt_recorder *recorder, const char *lab
 KT_INLINE kt_open_scope *kt_recorder_begin(kt_recorder *recorder, const char *label, bool is_static,
                                            uint32_t slot_count, kt_slot slot)
 {
-    if (KT_UNLIKELY(!is_static || !label || !kt_recorder_can_push_quickly(recorder)))
+    if (KT_UNLIKELY(!is_static || !kt_recorder_can_push_quickly(recorder, label)))
         return kt_recorder_begin_slowly(recorder, label, is_static, slot_count, slot);
     if (slot_count)
         slot = kt_recorder_reserve(recorder, slot_count, true);

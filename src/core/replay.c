@@ -226,6 +226,8 @@ void kt_replay_segment(kt_replay *replay, const kt_segment *segment)
     for (const kt_mark *mark = NULL; (mark = kt_next_mark(segment, mark));) {
         switch ((kt_mark_type)mark->type) {
         case KT_MARK_BEGIN:
+            if (replay->depth == KT_DEPTH_LIMIT && !replay->skipped)
+                give_up_latest(replay, KT_DEPTH_LIMIT / 2, never_ended);
             begin(replay, segment, (const kt_begin_mark *)mark);
             break;
         case KT_MARK_END:

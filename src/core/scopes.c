@@ -49,7 +49,7 @@ KT_COLD static bool grow_stack(kt_recorder *recorder, size_t text_size)
                     kt_array_reserve(&recorder->text, recorder->text.count + text_size);
     kt_unlock(&recorder->lock);
     if (recorder->clock.counts_cycles && (recorder->gpu || !recorder->profiler->trigger_scope))
-        recorder->quick_depth = (uint32_t)recorder->open.count;
+        recorder->quick_depth = (uint32_t)KT_MIN(recorder->open.count, KT_DEPTH_LIMIT);
     return has_room;
 }
 
@@ -73,6 +73,9 @@ KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is
     size_t length = is_static ? 0 : kt_utf8_prefix(label, KT_LABEL_LIMIT);
     size_t size = sizeof(kt_begin_mark) + (is_static ? 0 : padded(length + 1));
     size_t path_length = parent ? strlen(path) : 0;
+    /* A recording that waits for its submit is bounded by its pages. */
+    if (KT_UNLIKELY(kt_recorder_depth(recorder) == KT_DEPTH_LIMIT) && (!recorder->gpu || recorder->queue))
+        kt_recorder_abandon(recorder, KT_DEPTH_LIMIT / 2, true);
     if (!has_stack_room(recorder, path_length + length + 2) ||
         !kt_recorder_make_room(recorder, size + (parent ? sizeof *parent + padded(path_length + 1) : 0), true)) {
         drop_begin(recorder);
@@ -100,7 +103,8 @@ KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is
 kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label, bool is_static, uint32_t slot_count,
                                         kt_slot slot)
 {
-    return begin(recorder, label ? label : "(unnamed)", is_static || !label, NULL, NULL, slot_count, slot);
+    label = label ? label : "(unnamed)";
+    return begin(recorder, label, is_static && kt_recorder_can_keep(recorder, label), NULL, NULL, slot_count, slot);
 }
 
 void kt_recorder_end_slowly(kt_recorder *recorder, kt_slot slot)
@@ -176,6 +180,15 @@ void kt_diagnose_other_thread(kt_profiler *profiler)
 {
     kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
                 "a host scope can be ended or added to only by the thread that began it");
+}
+
+void kt_break_in_block_(kt_scope scope, const char *file, int line)
+{
+    if (scope.recorder)
+        kt_diagnose(&scope.recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                    "a `break` left only the scope's block at %.200s:%d, not a loop around it: use KT_SCOPE_GUARD or "
+                    "its like",
+                    file, line);
 }
 
 void kt_recorder_abandon(kt_recorder *recorder, uint32_t depth, bool ends_markers)

@@ -84,7 +84,7 @@ __attribute__((noinline)) static kt_scope begin_slowly(kt_recorder *recorder, co
 
 kt_scope kt_begin_on_(kt_recorder *recorder, const char *label)
 {
-    if (KT_UNLIKELY(!kt_recorder_can_push_quickly(recorder)))
+    if (KT_UNLIKELY(!kt_recorder_can_push_quickly(recorder, label)))
         return begin_slowly(recorder, label, true);
     uint64_t depth = kt_recorder_depth(recorder);
     const kt_open_scope *open = kt_recorder_push(recorder, label, sizeof(kt_begin_mark), 0, 0, kt_cycles());

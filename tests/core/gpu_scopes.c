@@ -128,7 +128,7 @@ static void a_scope_leaked_on_a_stream_is_given_up(void **state)
     }
 }
 
-static void scopes_nest_to_any_depth(void **state)
+static void scopes_nest_thousands_deep(void **state)
 {
     (void)state;
     start();
@@ -322,7 +322,7 @@ int main(void)
         SCRIPTED(overlapping_queues_keep_their_true_lengths),
         SCRIPTED(a_scope_submitted_without_its_end_spoils_one_frame_only),
         SCRIPTED(a_scope_leaked_on_a_stream_is_given_up),
-        SCRIPTED(scopes_nest_to_any_depth),
+        SCRIPTED(scopes_nest_thousands_deep),
         SCRIPTED(a_stalled_gpu_keeps_the_oldest_frames),
         SCRIPTED(a_list_that_is_never_submitted_holds_nothing_up),
         SCRIPTED(losses_do_not_block_later_frames),

@@ -23,6 +23,7 @@ WITH_SCOPES = """
 int step(kt_profiler *profiler, int x)
 {
     KT_SCOPE(profiler, "outer") {
+        KT_SCOPE_GUARD(profiler, "guard");
         kt_scope inner = kt_begin(profiler, "inner");
         kt_scope_set_type(inner, KT_TYPE_KERNEL);
         x = x * x + 1;
@@ -79,3 +80,70 @@ def test_compiled_out_scopes_leave_no_code(compile_source):
 
     assert instructions(WITH_SCOPES, "-DKT_DISABLE") == instructions(WITHOUT_SCOPES)
     assert instructions(WITH_SCOPES) != instructions(WITHOUT_SCOPES)
+
+
+MACROS = {
+    "kerntime": ("KT_SCOPE", "kt_profiler *at", "at"),
+    "vulkan": ("KT_VK_SCOPE", "kt_vk *gpu, VkCommandBuffer at", "gpu, at"),
+    "webgpu": ("KT_WGPU_SCOPE", "kt_wgpu *gpu, WGPUCommandEncoder at", "gpu, at"),
+    "cuda": ("KT_CUDA_SCOPE", "kt_cuda *gpu", "gpu, NULL"),
+    "opencl": ("KT_CL_SCOPE", "kt_cl *gpu, cl_command_queue at", "gpu, at"),
+    "opengl": ("KT_GL_SCOPE", "kt_gl *gpu", "gpu"),
+}
+
+# Each `break` here belongs to a loop or a switch of the program's own.
+OWN_BREAKS = """
+    for (int i = 0; i < n; i++) {
+        GUARD;
+        if (i == 7)
+            break;
+        if (i)
+            BLOCK {
+                for (int j = 0; j < i; j++)
+                    if (sum++ == 5)
+                        break;
+                switch (i) { case 2: sum += 100; break; default: break; }
+                if (sum > 1000)
+                    return -1;
+            }
+    }
+"""
+STRAY_BREAK = "for (int i = 0; i < n; i++) BLOCK { if (i == 1) break; sum++; }"
+
+
+def function_with(body, api="kerntime"):
+    macro, parameters, arguments = MACROS[api]
+    body = body.replace("GUARD", f'{macro}_GUARD({arguments}, "a")').replace("BLOCK", f'{macro}({arguments}, "b")')
+    return f"#include <kerntime/{api}.h>\nint f({parameters}, int n) {{ int sum = 0; {body} return sum; }}\n"
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-DKT_DISABLE", "-isystem" + str(INCLUDE)])
+@pytest.mark.parametrize("language", COMPILERS)
+def test_only_a_break_of_the_block_itself_is_diagnosed(compile_source, language, flags):
+    compile_source(language, function_with(OWN_BREAKS), flags, "-Wvla", "-S", "-o-")
+    with pytest.raises(AssertionError, match="leaves only the scope's block"):
+        compile_source(language, function_with(STRAY_BREAK), flags, "-S", "-o-")
+
+
+@pytest.mark.parametrize("api", GUARDS)
+def test_each_api_has_both_macros(compile_source, api):
+    compile_source("c", function_with(OWN_BREAKS, api), "-S", "-o-")
+    compile_source("c++", function_with(OWN_BREAKS, api), "-DKT_DISABLE", "-S", "-o-")
+    with pytest.raises(AssertionError, match="leaves only the scope's block"):
+        compile_source("c", function_with(STRAY_BREAK, api), "-S", "-o-")
+
+
+@pytest.mark.parametrize("language", COMPILERS)
+def test_a_jump_past_a_guard_does_not_compile(compile_source, language):
+    with pytest.raises(AssertionError, match="jump"):
+        compile_source(language, function_with("if (n) goto out; GUARD; out: sum++;"), "-fsyntax-only")
+
+
+@pytest.mark.parametrize(("body", "total", "complaints"), [(OWN_BREAKS, 121, 0), (STRAY_BREAK, 9, 1)])
+def test_a_stray_break_is_diagnosed_as_it_runs_too(compile_source, build, tmp_path, body, total, complaints):
+    main = "int main(void) { kt_profiler *p; kt_profiler_create(NULL, &p); return f(p, 10); }"
+    library = ["-Wl,--no-as-needed", f"-L{build}/lib", "-lkerntime", f"-Wl,-rpath,{build}/lib"]
+    compile_source("c", function_with(body) + main, "-w", *library, "-o", tmp_path / "program")
+    result = subprocess.run([tmp_path / "program"], capture_output=True, text=True, check=False)
+    assert result.returncode == total
+    assert result.stderr.count("`break` left only the scope's block at <stdin>:2") == complaints

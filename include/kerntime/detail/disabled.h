@@ -24,13 +24,16 @@ static inline kt_scope kt_disabled_scope_(void)
 #define KT_NO_SCOPE_(call) (KT_UNUSED_(call), kt_disabled_scope_())
 #define KT_NO_STATUS_(call, status) (KT_UNUSED_(call), kt_disabled_status_(status, NULL, 0))
 #define KT_NO_RESULT_(call, status, result) (KT_UNUSED_(call), kt_disabled_status_(status, result, sizeof(void *)))
-#define KT_NO_BLOCK_(begin) KT_NUMBERED_NO_BLOCK_(begin, __COUNTER__)
-#define KT_NUMBERED_NO_BLOCK_(begin, number) KT_NAMED_NO_BLOCK_(begin, number)
-#define KT_NAMED_NO_BLOCK_(begin, number) \
-    for (int kt_once_##number = (KT_UNUSED_(begin), 1); kt_once_##number; kt_once_##number = 0)
 
-#undef KT_SCOPE
-#define KT_SCOPE(profiler, label) KT_NO_BLOCK_(kt_begin(profiler, "" label))
+#undef KT_GUARD_OF_
+#undef KT_NUMBERED_BLOCK_
+#define KT_GUARD_OF_(api, ...)                                                            \
+    KT_BAR_JUMPS_ const size_t KT_NAME_(kt_guard_, __COUNTER__) __attribute__((unused)) = \
+        sizeof api##_begin_block_(__VA_ARGS__)
+#define KT_NUMBERED_BLOCK_(api, number, ...)                                                                      \
+    for (size_t KT_NAME_(kt_once_, number) = sizeof api##_begin_block_(__VA_ARGS__); KT_NAME_(kt_once_, number);) \
+    KT_ONCE_(KT_NAME_(kt_once_, number), KT_NAME_(kt_done_, number),                                              \
+             kt_on_break_(kt_disabled_scope_(), __FILE__, __LINE__))
 
 #define kt_last_error() "kerntime is compiled out"
 #define kt_status_name(status) ((status) == KT_OK ? "ok" : kt_last_error())

@@ -143,7 +143,7 @@ kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const char *la
     uint32_t thread = kt_known_thread_id;
     kt_recorder *recorder = KT_LIKELY(gpu && commands) ? find_recording(gpu, commands) : NULL;
     if (KT_UNLIKELY(!recorder || !label || !thread || !kt_timer_is_on(gpu->gpu.profiler) || wants_markers(gpu) ||
-                    !can_stamp_quickly(recorder) || !kt_recorder_can_push_quickly(recorder)))
+                    !can_stamp_quickly(recorder) || !kt_recorder_can_push_quickly(recorder, label)))
         return begin(gpu, commands, NULL, label, true);
     const kt_vk_block *block = recorder->block->driver;
     kt_slot slot = kt_recorder_use_slots(recorder, 1);

@@ -17,4 +17,11 @@ void *kt_library_loaded(const char *name);
 /* Null when the library lacks it. */
 kt_function kt_library_function(void *library, const char *name);
 
+typedef struct kt_addresses {
+    uintptr_t start, size;
+} kt_addresses;
+
+/* Where the executable lies, which alone is sure never to be unloaded. */
+kt_addresses kt_executable_addresses(void);
+
 #endif
