@@ -1,29 +1,62 @@
-#include "analysis/draft.h"
+#include "analysis/analysis.h"
 
-static kt_status run_passes(kt_draft *draft)
+#include "analysis/draft.h"
+#include "analysis/trust.h"
+
+struct kt_analysis_index {
+    const char *const *short_names; /* for each string, or null */
+    bool has_links;
+};
+
+#define SHARE(to, from) ((to).items = (from).items, (to).count = (from).count)
+
+static void take_timeline(kt_workspace *workspace, kt_analysis *analysis, const kt_timeline *timeline)
 {
-    if (setjmp(draft->workspace.escape))
+    analysis->range = timeline->range;
+    analysis->frames = timeline->frames;
+    analysis->index->has_links = timeline->has_links;
+    analysis->devices.items = kt_keep(workspace, timeline->devices.count, sizeof(kt_device_summary));
+    KT_EACH(device, &timeline->devices)
+        analysis->devices.items[analysis->devices.count++] = device->summary;
+    analysis->stalls.items = kt_keep_copy(workspace, timeline->stalls.items, timeline->stalls.count, sizeof(kt_stall));
+    analysis->stalls.count = timeline->stalls.count;
+}
+
+static void take_summary(kt_analysis *analysis, const kt_summary *summary)
+{
+    SHARE(analysis->operations, summary->operations);
+    SHARE(analysis->calls, summary->calls);
+    SHARE(analysis->families, summary->families);
+    SHARE(analysis->operators, summary->operators);
+    SHARE(analysis->scopes, summary->scopes);
+    SHARE(analysis->memory, summary->memory);
+    SHARE(analysis->counters, summary->counters);
+    SHARE(analysis->metadata, summary->metadata);
+    analysis->frames.differences = summary->differences;
+    analysis->bottleneck = summary->bottleneck;
+    analysis->totals = summary->totals;
+    analysis->index->short_names = summary->short_names;
+}
+
+static kt_status run_stages(kt_workspace *workspace, const kt_analysis_options *options, kt_analysis *analysis)
+{
+    if (setjmp(workspace->escape))
         return kt_fail_memory();
-    draft->analysis->index = kt_keep(draft, 1, sizeof *draft->analysis->index);
-    kt_analyse_threads(draft);
-    KT_TRY(kt_analyse_selection(draft));
-    kt_analyse_devices(draft);
-    kt_analyse_counters(draft);
-    kt_analyse_memory(draft);
-    kt_analyse_operations(draft);
-    kt_analyse_rollups(draft);
-    kt_analyse_scopes(draft);
-    kt_analyse_frames(draft);
-    kt_analyse_pace(draft);
-    kt_analyse_steady_state(draft);
-    kt_analyse_slow_frames(draft);
-    kt_analyse_idle(draft);
-    kt_finish_scopes(draft);
-    kt_analyse_bottleneck(draft);
-    kt_analyse_totals(draft);
-    kt_analyse_findings(draft);
-    kt_analyse_trust(draft);
-    kt_analyse_verdict(draft);
+    const kt_model *model = kt_build_model(workspace, analysis->trace);
+    const kt_timeline *timeline = kt_build_timeline(workspace, model, options);
+    if (!timeline)
+        return KT_ERROR_ARGUMENT;
+    kt_summary *summary = kt_summarise(workspace, model, timeline, options);
+
+    analysis->index = kt_keep(workspace, 1, sizeof *analysis->index);
+    take_timeline(workspace, analysis, timeline);
+    take_summary(analysis, summary);
+    analysis->trust = kt_assess_trust(workspace, model, timeline, summary);
+
+    kt_draft draft = kt_open_draft(summary, analysis);
+    kt_set_scope_idle(summary, kt_analyse_idle(&draft));
+    kt_analyse_findings(&draft);
+    kt_analyse_verdict(&draft);
     return KT_OK;
 }
 
@@ -35,15 +68,11 @@ kt_status kt_analyse(const kt_trace *trace, const kt_analysis_options *options, 
         return kt_fail_memory();
     **analysis = (kt_analysis){.trace = trace, .arena.allocator = allocator};
 
-    kt_draft draft = {.trace = trace, .tables = &trace->tables, .analysis = *analysis};
-    if (options)
-        draft.options = *options;
-    kt_workspace_init(&draft.workspace, allocator);
-    draft.scratch = &draft.workspace.allocator;
-    draft.stalls.allocator = draft.findings.allocator = draft.notes.allocator = draft.scratch;
-
-    kt_status status = run_passes(&draft);
-    kt_workspace_free(&draft.workspace);
+    kt_workspace workspace;
+    kt_workspace_init(&workspace, allocator);
+    workspace.kept = &(*analysis)->arena;
+    kt_status status = run_stages(&workspace, options ? options : &(kt_analysis_options){0}, *analysis);
+    kt_workspace_free(&workspace);
     if (status != KT_OK) {
         kt_analysis_destroy(*analysis);
         *analysis = NULL;
@@ -64,4 +93,9 @@ const char *kt_short_name(const kt_analysis *analysis, uint32_t string)
 {
     const char *shortened = analysis->index->short_names[string];
     return shortened ? shortened : kt_string(&analysis->trace->tables, string);
+}
+
+uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event)
+{
+    return kt_find_launching_frame(analysis->trace, &analysis->frames, analysis->index->has_links, event);
 }

@@ -6,16 +6,8 @@
 #ifndef KT_ANALYSIS_ANALYSIS_H
 #define KT_ANALYSIS_ANALYSIS_H
 
+#include "analysis/options.h"
 #include "analysis/results.h"
-
-/* All zeros is the default. */
-typedef struct kt_analysis_options {
-    int64_t from_ns, to_ns; /* counted from the trace's start; a to_ns of 0 is its end */
-    const char *within;     /* a glob: only the time of the scopes, or operators, with such a name */
-    const char *filter;     /* a glob: lists only such operations and scopes. Busy and idle still count all work */
-    int64_t budget_ns;      /* frames longer than this are counted */
-    double peak_bytes_per_second, peak_operations_per_second; /* stated by the user, in place of the devices' own */
-} kt_analysis_options;
 
 typedef struct kt_analysis {
     const kt_trace *trace;
@@ -54,8 +46,5 @@ uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event);
 
 /* The short name of an operation's name string; the whole text of any other string. */
 const char *kt_short_name(const kt_analysis *analysis, uint32_t string);
-
-/* Whether the text matches a pattern of `*`, `?` and literal bytes, where a backslash makes the next one literal. */
-bool kt_glob_matches(const char *pattern, const char *text);
 
 #endif

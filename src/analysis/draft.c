@@ -1,56 +1,32 @@
 #include "analysis/draft.h"
 
-#include "base/os/format.h"
-
-#include <string.h>
-
-static void *or_escape(kt_draft *draft, void *memory)
+kt_draft kt_open_draft(const kt_summary *summary, kt_analysis *analysis)
 {
-    if (!memory)
-        longjmp(draft->workspace.escape, 1);
-    return memory;
-}
-
-void *kt_scratch(kt_draft *draft, size_t count, size_t size)
-{
-    return or_escape(draft, kt_allocate(draft->scratch, KT_MAX(count, 1), size));
-}
-
-void *kt_keep(kt_draft *draft, size_t count, size_t size)
-{
-    return or_escape(draft, kt_arena_allocate(&draft->analysis->arena, count * size));
-}
-
-void *kt_keep_copy(kt_draft *draft, const void *items, size_t count, size_t size)
-{
-    return count ? memcpy(kt_keep(draft, count, size), items, count * size) : NULL;
-}
-
-const char *kt_say(kt_draft *draft, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    size_t size = kt_vformat(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = kt_keep(draft, size, 1);
-    va_start(arguments, format);
-    kt_vformat(text, size, format, arguments);
-    va_end(arguments);
-    return text;
-}
-
-int64_t kt_median(kt_durations *times)
-{
-    return times->count ? kt_percentile(times->items, times->count, 50) : 0;
-}
-
-bool kt_is_key_used(const kt_draft *draft, kt_key key)
-{
-    for (uint32_t detail = 1; detail < kt_interner_count(&draft->tables->details); detail++) {
-        kt_attributes attributes = kt_detail(draft->tables, detail);
-        KT_EACH(attribute, &attributes)
-            if (attribute->key == key)
-                return true;
-    }
-    return false;
+    kt_workspace *workspace = summary->workspace;
+    const kt_timeline *timeline = summary->timeline;
+    const kt_trace *trace = summary->trace;
+    kt_draft draft = {workspace,
+                      summary->model,
+                      timeline,
+                      summary,
+                      analysis,
+                      trace,
+                      summary->tables,
+                      summary->options,
+                      .scratch = &workspace->allocator,
+                      .findings.allocator = &workspace->allocator};
+    draft.gpu = kt_scratch(workspace, trace->gpu.count, sizeof *draft.gpu);
+    draft.devices.items = kt_scratch(workspace, timeline->devices.count, sizeof *draft.devices.items);
+    draft.devices.count = timeline->devices.count;
+    for (size_t i = 0; i < draft.devices.count; i++)
+        draft.devices.items[i] = (kt_device_draft){&timeline->devices.items[i], &analysis->devices.items[i],
+                                                   .rows.allocator = draft.scratch};
+    draft.device_of = (kt_device_draft **)kt_scratch(workspace, trace->devices.count, sizeof(kt_device_draft *));
+    for (size_t i = 0; i < trace->devices.count; i++)
+        if (timeline->device_of[i])
+            draft.device_of[i] = &draft.devices.items[timeline->device_of[i] - timeline->devices.items];
+    draft.busiest = timeline->busiest ? draft.device_of[timeline->busiest->summary.device] : NULL;
+    for (uint32_t i = 0; i < summary->all_operations.count; i++)
+        kt_append(&draft.device_of[summary->all_operations.items[i].device]->rows, i);
+    return draft;
 }

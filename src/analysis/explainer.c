@@ -36,12 +36,12 @@ static bool do_waits_hide_host_code(const kt_draft *draft, int64_t dispatch_ns)
     };
     size_t count = 0;
     for (size_t track = 0; track < draft->trace->tracks.count; track++) {
-        const kt_places *calls = &draft->lanes[track].calls;
+        const kt_places *calls = &draft->model->lanes[track].calls;
         for (size_t i = 1; i < calls->count; i++) {
-            if (draft->host[calls->items[i - 1]].cause != KT_CAUSE_SYNC)
+            if (draft->model->host[calls->items[i - 1]].cause != KT_CAUSE_SYNC)
                 continue;
-            kt_range between = {kt_call_range(draft, calls->items[i - 1]).end_ns,
-                                kt_call_range(draft, calls->items[i]).start_ns};
+            kt_range between = {kt_call_range(draft->model, calls->items[i - 1]).end_ns,
+                                kt_call_range(draft->model, calls->items[i]).start_ns};
             count += kt_length(between) > dispatch_ns;
         }
     }
@@ -51,7 +51,7 @@ static bool do_waits_hide_host_code(const kt_draft *draft, int64_t dispatch_ns)
 
 static kt_overlay overlay_of(kt_draft *draft, const kt_ranges *ranges, kt_cause cause)
 {
-    int64_t *totals_ns = kt_scratch(draft, ranges->count, sizeof *totals_ns);
+    int64_t *totals_ns = kt_scratch(draft->workspace, ranges->count, sizeof *totals_ns);
     for (size_t i = 0; i < ranges->count; i++)
         totals_ns[i] = (i ? totals_ns[i - 1] : 0) + kt_length(ranges->items[i]);
     return (kt_overlay){.ranges = ranges, .totals_ns = totals_ns, .cause = cause};
@@ -60,7 +60,7 @@ static kt_overlay overlay_of(kt_draft *draft, const kt_ranges *ranges, kt_cause 
 kt_explainer kt_explainer_open(kt_draft *draft)
 {
     const kt_operation_summary *commonest = NULL;
-    KT_EACH(row, &draft->calls)
+    KT_EACH(row, &draft->summary->all_calls)
         if (row->kind == KT_EVENT_LAUNCH_CALL && (!commonest || row->time.count > commonest->time.count))
             commonest = row;
     double launch_ns = commonest ? (double)commonest->time.p50_ns : 0;
@@ -68,9 +68,9 @@ kt_explainer kt_explainer_open(kt_draft *draft)
     return (kt_explainer){
         .draft = draft,
         .pieces.allocator = draft->scratch,
-        .walks = kt_scratch(draft, draft->trace->tracks.count, sizeof(walk)),
-        .profiling = overlay_of(draft, &draft->profiling, KT_CAUSE_PROFILER),
-        .compiling = overlay_of(draft, &draft->compiling, KT_CAUSE_COMPILATION),
+        .walks = kt_scratch(draft->workspace, draft->trace->tracks.count, sizeof(walk)),
+        .profiling = overlay_of(draft, &draft->model->profiling, KT_CAUSE_PROFILER),
+        .compiling = overlay_of(draft, &draft->model->compiling, KT_CAUSE_COMPILATION),
         .dispatch_ns = dispatch_ns,
         .waits_hide_host_code = do_waits_hide_host_code(draft, dispatch_ns),
     };
@@ -135,8 +135,8 @@ static kt_range spend_lead(kt_explainer *explainer, walk *walk, kt_range idle)
     int64_t hidden_ns = KT_MIN(walk->lead_ns, kt_length(idle));
     if (hidden_ns) {
         kt_range hidden = {idle.start_ns, idle.start_ns + hidden_ns};
-        add_unless_compiling(explainer,
-                             (kt_piece){hidden, explainer->draft->host[walk->creditor].cause, .call = walk->creditor});
+        add_unless_compiling(
+            explainer, (kt_piece){hidden, explainer->draft->model->host[walk->creditor].cause, .call = walk->creditor});
         walk->lead_ns -= hidden_ns;
         idle.start_ns = hidden.end_ns;
     }
@@ -145,7 +145,7 @@ static kt_range spend_lead(kt_explainer *explainer, walk *walk, kt_range idle)
 
 static bool holds_host_up(const kt_draft *draft, uint32_t call)
 {
-    kt_cause cause = call == KT_NONE ? KT_CAUSE_HOST : draft->host[call].cause;
+    kt_cause cause = call == KT_NONE ? KT_CAUSE_HOST : draft->model->host[call].cause;
     return cause != KT_CAUSE_HOST && cause != KT_CAUSE_LAUNCH;
 }
 
@@ -154,15 +154,15 @@ static bool holds_host_up(const kt_draft *draft, uint32_t call)
 static kt_range reach_of(const kt_draft *draft, uint32_t call)
 {
     const kt_event *host = draft->trace->host.items;
-    kt_range reach = kt_call_range(draft, call);
-    if (!holds_host_up(draft, call) || draft->host[call].cause == KT_CAUSE_PRESENT)
+    kt_range reach = kt_call_range(draft->model, call);
+    if (!holds_host_up(draft, call) || draft->model->host[call].cause == KT_CAUSE_PRESENT)
         return reach;
     uint32_t outer = call;
-    while (draft->parents[outer] != KT_NONE && host[draft->parents[outer]].kind == KT_EVENT_OPERATOR)
-        outer = draft->parents[outer];
+    while (draft->model->parents[outer] != KT_NONE && host[draft->model->parents[outer]].kind == KT_EVENT_OPERATOR)
+        outer = draft->model->parents[outer];
     uint32_t earlier = outer != call && outer && host[outer - 1].track == host[outer].track ? outer - 1 : KT_NONE;
-    while (earlier != KT_NONE && draft->parents[earlier] != draft->parents[outer])
-        earlier = draft->parents[earlier];
+    while (earlier != KT_NONE && draft->model->parents[earlier] != draft->model->parents[outer])
+        earlier = draft->model->parents[earlier];
     return (kt_range){earlier == KT_NONE ? -KT_TIME_LIMIT_NS : host[earlier].end_ns, host[outer].end_ns};
 }
 
@@ -183,9 +183,9 @@ static turn turn_at(const kt_explainer *explainer, size_t number)
         .inside = {KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS},
     };
     if (turn.previous != KT_NONE)
-        turn.approach.start_ns = kt_call_range(explainer->draft, turn.previous).end_ns;
+        turn.approach.start_ns = kt_call_range(explainer->draft->model, turn.previous).end_ns;
     if (turn.call != KT_NONE)
-        turn.inside = kt_call_range(explainer->draft, turn.call);
+        turn.inside = kt_call_range(explainer->draft->model, turn.call);
     turn.approach.end_ns = turn.inside.start_ns;
     turn.is_direct = kt_length(turn.approach) <= explainer->dispatch_ns;
     turn.own = turn.approach;
@@ -203,7 +203,8 @@ static turn turn_at(const kt_explainer *explainer, size_t number)
 
 static void explain_host_code(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
 {
-    bool follows_wait = turn->previous != KT_NONE && explainer->draft->host[turn->previous].cause == KT_CAUSE_SYNC;
+    bool follows_wait =
+        turn->previous != KT_NONE && explainer->draft->model->host[turn->previous].cause == KT_CAUSE_SYNC;
     if (turn->is_direct || (follows_wait && explainer->waits_hide_host_code))
         idle = spend_lead(explainer, walk, idle);
     bool is_dispatch = kt_length(turn->approach) <= KT_BRIEF_NS ||
@@ -214,7 +215,7 @@ static void explain_host_code(kt_explainer *explainer, walk *walk, const turn *t
 
 static void explain_approach(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
 {
-    const kt_host_facts *facts = explainer->draft->host;
+    const kt_host_facts *facts = explainer->draft->model->host;
     kt_range leaving = kt_clip(idle, (kt_range){idle.start_ns, turn->own.start_ns});
     kt_range entering = kt_clip(idle, (kt_range){turn->own.end_ns, idle.end_ns});
     if (kt_length(leaving))
@@ -229,26 +230,27 @@ static void explain_approach(kt_explainer *explainer, walk *walk, const turn *tu
 static void explain_call(kt_explainer *explainer, walk *walk, const turn *turn, kt_range idle)
 {
     const kt_draft *draft = explainer->draft;
-    kt_cause cause = draft->host[turn->call].cause;
+    kt_cause cause = draft->model->host[turn->call].cause;
     walk->turn_idle_ns += kt_length(idle);
     if (cause == KT_CAUSE_LAUNCH)
         idle = spend_lead(explainer, walk, idle);
     /* A wait that outlasts this device's work by far is a wait for something else. */
-    if (cause == KT_CAUSE_SYNC && kt_length(idle) > KT_MILLISECOND && (draft->devices.count > 1 || draft->refresh_rate))
-        cause = draft->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
+    if (cause == KT_CAUSE_SYNC && kt_length(idle) > KT_MILLISECOND &&
+        (draft->devices.count > 1 || draft->timeline->refresh_rate))
+        cause = draft->timeline->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
     (cause == KT_CAUSE_LAUNCH ? add_unless_compiling : add)(explainer, (kt_piece){idle, cause, .call = turn->call});
 }
 
 static void finish_turn(const kt_draft *draft, walk *walk, const turn *turn)
 {
-    if (holds_host_up(draft, turn->call) && draft->host[turn->call].cause != KT_CAUSE_PRESENT) {
+    if (holds_host_up(draft, turn->call) && draft->model->host[turn->call].cause != KT_CAUSE_PRESENT) {
         int64_t held_ns = kt_length((kt_range){turn->own.end_ns, turn->inside.end_ns});
         int64_t lost_ns = KT_MAX(held_ns - walk->turn_idle_ns, 0);
         walk->lead_ns = walk->launches ? 0 : walk->lead_ns;
         walk->creditor = lost_ns >= walk->lead_ns ? turn->call : walk->creditor;
         walk->launches = 0;
         kt_accumulate(&walk->lead_ns, lost_ns);
-    } else if (draft->host[turn->call].launches && ++walk->launches > REFILL_LAUNCHES) {
+    } else if (draft->model->host[turn->call].launches && ++walk->launches > REFILL_LAUNCHES) {
         walk->lead_ns = 0;
     }
     walk->turn++;
@@ -257,8 +259,8 @@ static void finish_turn(const kt_draft *draft, walk *walk, const turn *turn)
 
 static walk *catch_up(kt_explainer *explainer, int64_t time_ns)
 {
-    walk *walk = &explainer->walks[explainer->lane - explainer->draft->lanes];
-    size_t started = kt_count_started(explainer->draft, &explainer->lane->calls, time_ns, walk->turn);
+    walk *walk = &explainer->walks[explainer->lane - explainer->draft->model->lanes];
+    size_t started = kt_count_started(explainer->draft->model, &explainer->lane->calls, time_ns, walk->turn);
     if (walk->device != explainer->device || started > walk->turn + REMEMBERED_CALLS)
         *walk = (struct kt_lane_walk){explainer->device, .turn = started - KT_MIN(started, REMEMBERED_CALLS)};
     return walk;
@@ -272,7 +274,7 @@ static walk *follow_host(kt_explainer *explainer, kt_range left)
         if (is_first && turn.inside.end_ns > left.start_ns) {
             bool is_near = turn.is_direct || turn.inside.start_ns <= left.start_ns;
             explainer->was_host_late =
-                explainer->device->sees_waits && !(is_near && holds_host_up(explainer->draft, turn.call));
+                explainer->device->timeline->sees_waits && !(is_near && holds_host_up(explainer->draft, turn.call));
             is_first = false;
         }
         kt_range idle = {left.start_ns, KT_MIN(turn.inside.start_ns, left.end_ns)};
@@ -291,7 +293,7 @@ static walk *follow_host(kt_explainer *explainer, kt_range left)
 static kt_range near_in(const kt_draft *draft, const kt_places *places, int64_t time_ns)
 {
     const kt_event *host = draft->trace->host.items;
-    size_t started = kt_count_started(draft, places, time_ns, 0);
+    size_t started = kt_count_started(draft->model, places, time_ns, 0);
     return (kt_range){started > FOLLOWED_EVENTS ? host[places->items[started - FOLLOWED_EVENTS]].start_ns : INT64_MIN,
                       started + FOLLOWED_EVENTS < places->count
                           ? host[places->items[started + FOLLOWED_EVENTS]].start_ns
@@ -302,7 +304,7 @@ static kt_range near_in(const kt_draft *draft, const kt_places *places, int64_t 
 static void limit_following(kt_explainer *explainer, int64_t launched_ns)
 {
     const kt_lane *lane = explainer->lane;
-    if (!kt_is_crowded(lane))
+    if (!kt_is_crowded(explainer->draft->timeline, lane))
         return;
     kt_range near = kt_clip(near_in(explainer->draft, &lane->events, launched_ns),
                             near_in(explainer->draft, &lane->calls, launched_ns));
@@ -333,35 +335,37 @@ static void explain_start(kt_explainer *explainer, walk *walk, uint32_t launch, 
     kt_range usual = {idle.start_ns, KT_MIN(idle.start_ns + explainer->device->latency_ns, idle.end_ns)};
     kt_range late = {usual.end_ns, idle.end_ns};
     if (walk && holds_host_up(draft, launch))
-        add(explainer, (kt_piece){usual, draft->host[launch].cause, .call = launch});
+        add(explainer, (kt_piece){usual, draft->model->host[launch].cause, .call = launch});
     else
         add(explainer, (kt_piece){walk ? spend_lead(explainer, walk, usual) : usual, KT_CAUSE_LAUNCH, .call = launch});
     if (!kt_length(late))
         return;
     const kt_places *calls = &explainer->lane->calls;
-    size_t started = kt_count_started(draft, calls, kt_middle(late), 0);
+    size_t started = kt_count_started(draft->model, calls, kt_middle(late), 0);
     uint32_t call = started ? calls->items[started - 1] : launch;
-    bool presents = draft->host[call].cause == KT_CAUSE_PRESENT && kt_call_range(draft, call).end_ns > kt_middle(late);
-    kt_cause cause = presents || draft->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
+    bool presents = draft->model->host[call].cause == KT_CAUSE_PRESENT &&
+                    kt_call_range(draft->model, call).end_ns > kt_middle(late);
+    kt_cause cause = presents || draft->timeline->refresh_rate ? KT_CAUSE_PRESENT : KT_CAUSE_DEPENDENCY;
     add(explainer, (kt_piece){late, cause, .call = presents ? call : launch});
 }
 
 void kt_explain(kt_explainer *explainer, const kt_gap *gap)
 {
     const kt_draft *draft = explainer->draft;
-    uint32_t launch = kt_launch_place(draft, &draft->trace->gpu.items[gap->after]);
+    uint32_t launch = kt_launch_place(draft->model, &draft->trace->gpu.items[gap->after]);
     explainer->launch = launch;
     explainer->followed = gap->range;
-    explainer->profiling.meets_gap = kt_ranges_touch(&draft->profiling, gap->range);
-    explainer->compiling.meets_gap = kt_ranges_touch(&draft->compiling, gap->range);
+    explainer->profiling.meets_gap = kt_ranges_touch(&draft->model->profiling, gap->range);
+    explainer->compiling.meets_gap = kt_ranges_touch(&draft->model->compiling, gap->range);
     explainer->pieces.count = 0;
     explainer->was_host_late = explainer->was_queued = false;
     if (launch == KT_NONE) {
         explain_unlinked(explainer, gap->range);
         return;
     }
-    explainer->lane = &draft->lanes[draft->lane_of[draft->trace->host.items[launch].track]];
-    int64_t launched_ns = KT_MIN(KT_MAX(kt_call_range(draft, launch).end_ns, gap->range.start_ns), gap->range.end_ns);
+    explainer->lane = &draft->model->lanes[draft->model->lane_of[draft->trace->host.items[launch].track]];
+    int64_t launched_ns =
+        KT_MIN(KT_MAX(kt_call_range(draft->model, launch).end_ns, gap->range.start_ns), gap->range.end_ns);
     limit_following(explainer, launched_ns);
     explainer->was_queued = launched_ns == gap->range.start_ns;
     walk *walk =

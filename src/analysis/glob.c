@@ -1,4 +1,6 @@
-#include "analysis/analysis.h"
+#include "analysis/options.h"
+
+#include <stddef.h>
 
 #include "base/text.h"
 

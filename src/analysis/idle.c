@@ -10,6 +10,7 @@ typedef struct ledger {
     int64_t *scope_idle_ns; /* for each node of the scope tree, over all devices */
     kt_node_times host_code;
     size_t hint;
+    bool *is_blamed; /* for each host event */
 
     /* Of the gap being booked. */
     kt_gap gap;
@@ -27,7 +28,7 @@ static uint32_t work_after(const ledger *ledger)
     enum {
         MOST_PASSED_OVER = 2
     };
-    const kt_places *work = &ledger->device->work;
+    const kt_places *work = &ledger->device->timeline->work;
     for (size_t i = ledger->gap.position; i < work->count && i <= ledger->gap.position + MOST_PASSED_OVER; i++) {
         unsigned kind = ledger->draft->trace->gpu.items[work->items[i]].kind;
         if (kind != KT_EVENT_FILL && kind != KT_EVENT_BATCH)
@@ -59,7 +60,7 @@ KT_INLINE void blame(ledger *ledger, const kt_piece *piece, const char *owner, i
 /* A second wait in one gap found the queue drained already. */
 static bool is_needless_wait(const ledger *ledger, const kt_piece *piece)
 {
-    return piece->cause == KT_CAUSE_SYNC && !ledger->draft->host[piece->call].is_read_back &&
+    return piece->cause == KT_CAUSE_SYNC && !ledger->draft->model->host[piece->call].is_read_back &&
            ledger->device->accounts[KT_CAUSE_SYNC].last_gap == ledger->gap.position;
 }
 
@@ -75,12 +76,12 @@ static void book_account(ledger *ledger, const kt_piece *piece)
     }
 
     /* A call counts once however many gaps it causes. Where no call is to blame, the gap counts. */
-    kt_host_facts *call = piece->call == KT_NONE ? NULL : &ledger->draft->host[piece->call];
+    const kt_host_facts *call = piece->call == KT_NONE ? NULL : &ledger->draft->model->host[piece->call];
     if (piece->cause == KT_CAUSE_HOST || piece->cause == KT_CAUSE_LAUNCH || !call) {
         account->count += account->last_gap != ledger->gap.position;
         account->last_gap = ledger->gap.position;
-    } else if (!call->is_blamed && !call->is_joined && !is_needless_wait(ledger, piece)) {
-        call->is_blamed = true;
+    } else if (!ledger->is_blamed[piece->call] && !call->is_joined && !is_needless_wait(ledger, piece)) {
+        ledger->is_blamed[piece->call] = true;
         account->last_gap = ledger->gap.position;
         account->count++;
         account->read_backs += call->is_read_back;
@@ -89,7 +90,7 @@ static void book_account(ledger *ledger, const kt_piece *piece)
 
 static int64_t start_of(const kt_draft *draft, const kt_places *events, size_t number)
 {
-    return number < events->count ? kt_visit(draft, events, &events->items[number])->start_ns : INT64_MAX;
+    return number < events->count ? kt_visit(draft->model, events, &events->items[number])->start_ns : INT64_MAX;
 }
 
 /* Shares idle time out among the scopes that the launching thread passed through. Host code, which has no call to
@@ -99,18 +100,18 @@ static void book_scopes(ledger *ledger, kt_range range, const kt_piece *host_cod
     const kt_draft *draft = ledger->draft;
     const kt_event *host = draft->trace->host.items;
     const kt_places *events = &ledger->explainer->lane->events;
-    size_t started = kt_count_started(draft, events, range.start_ns, ledger->hint);
+    size_t started = kt_count_started(draft->model, events, range.start_ns, ledger->hint);
     uint32_t place = started ? events->items[started - 1] : KT_NONE;
     int64_t next_ns = start_of(draft, events, started);
     for (int64_t now_ns = range.start_ns; now_ns < range.end_ns;) {
         while (place != KT_NONE && host[place].end_ns <= now_ns)
-            place = draft->parents[place];
+            place = draft->model->parents[place];
         int64_t until_ns = KT_MIN(KT_MIN(next_ns, range.end_ns), place == KT_NONE ? INT64_MAX : host[place].end_ns);
-        uint32_t node = place == KT_NONE ? 0 : draft->nodes[place];
+        uint32_t node = place == KT_NONE ? 0 : draft->summary->nodes[place];
         kt_accumulate(&ledger->scope_idle_ns[node], until_ns - now_ns);
         if (host_code) {
             kt_add_node_time(&ledger->host_code, node, until_ns - now_ns);
-            blame(ledger, host_code, draft->owners.items[node], until_ns - now_ns);
+            blame(ledger, host_code, draft->summary->owners.items[node], until_ns - now_ns);
         }
         now_ns = until_ns;
         if (next_ns == now_ns) {
@@ -140,13 +141,14 @@ static void book_pieces(ledger *ledger, kt_range unshared)
         } else if (piece->cause == KT_CAUSE_LAUNCH) {
             launching_ns += kt_length(piece->range);
         } else {
-            blame(ledger, piece, draft->owners.items[piece->call == KT_NONE ? 0 : draft->nodes[piece->call]],
+            blame(ledger, piece,
+                  draft->summary->owners.items[piece->call == KT_NONE ? 0 : draft->summary->nodes[piece->call]],
                   kt_length(piece->range));
         }
     }
     if (launching_ns)
-        blame(ledger, &(kt_piece){.cause = KT_CAUSE_LAUNCH, .call = KT_NONE}, draft->owners.items[draft->nodes[launch]],
-              launching_ns);
+        blame(ledger, &(kt_piece){.cause = KT_CAUSE_LAUNCH, .call = KT_NONE},
+              draft->summary->owners.items[draft->summary->nodes[launch]], launching_ns);
     if (launch != KT_NONE)
         book_scopes(ledger, unshared, NULL);
 }
@@ -162,30 +164,35 @@ static void book_gap(ledger *ledger)
     kt_device_summary *summary = ledger->device->summary;
     kt_range range = ledger->gap.range;
     kt_explain(ledger->explainer, &ledger->gap);
-    if (kt_ranges_touch(&ledger->device->no_work, range)) {
+    if (kt_ranges_touch(&ledger->device->timeline->no_work, range)) {
         summary->whole.idle_by_cause[KT_CAUSE_NO_WORK] += kt_length(range);
         return;
     }
-    ledger->is_steady = kt_ranges_contain(&ledger->device->steady, range);
+    ledger->is_steady = kt_ranges_contain(&ledger->device->timeline->steady, range);
     ledger->is_in_slow_frame =
         draft->analysis->frames.slow_count &&
-        is_slow(draft->host_runs_ahead ? kt_launching_frame(draft, &draft->trace->gpu.items[ledger->gap.after])
-                                       : kt_frame_at(draft, kt_middle(range)));
+        is_slow(
+            draft->timeline->host_runs_ahead
+                ? kt_launching_frame(draft->timeline, &draft->trace->gpu.items[ledger->gap.after], &draft->frame_hint)
+                : kt_frame_at(draft->timeline, kt_middle(range), &draft->frame_hint));
     book_pieces(ledger, ledger->explainer->followed);
 }
 
 static void mark_work(kt_draft *draft, const kt_device_draft *device, size_t from, size_t to, bool is_critical)
 {
     for (size_t position = from; position < to; position++) {
-        const kt_event *event = &draft->trace->gpu.items[device->work.items[position]];
-        kt_gpu_facts *facts = &draft->gpu[device->work.items[position]];
-        uint32_t launch = kt_launch_place(draft, event);
-        bool blocks_host = launch != KT_NONE && kt_call_range(draft, launch).end_ns > kt_middle(kt_range_of(event)) &&
-                           draft->host[launch].cause == KT_CAUSE_COPY;
+        const kt_event *event = &draft->trace->gpu.items[device->timeline->work.items[position]];
+        kt_work_facts *facts = &draft->gpu[device->timeline->work.items[position]];
+        uint32_t launch = kt_launch_place(draft->model, event);
+        bool blocks_host = launch != KT_NONE &&
+                           kt_call_range(draft->model, launch).end_ns > kt_middle(kt_range_of(event)) &&
+                           draft->model->host[launch].cause == KT_CAUSE_COPY;
         /* A collective holds the other ranks up, whatever this host is doing. */
         facts->is_critical = is_critical || blocks_host || event->kind == KT_EVENT_COMMUNICATION;
-        facts->is_steady = facts->is_work && kt_ranges_touch(&device->steady, kt_range_of(event)) &&
-                           !(draft->analysis->frames.slow_count && is_slow(kt_launching_frame(draft, event)));
+        facts->is_steady = draft->timeline->gpu[device->timeline->work.items[position]].is_work &&
+                           kt_ranges_touch(&device->timeline->steady, kt_range_of(event)) &&
+                           !(draft->analysis->frames.slow_count &&
+                             is_slow(kt_launching_frame(draft->timeline, event, &draft->frame_hint)));
     }
 }
 
@@ -195,14 +202,14 @@ static void book_device(ledger *ledger)
     kt_device_draft *device = ledger->device;
     size_t run = 0; /* where the work that has run back to back begins */
     kt_explainer_begin(ledger->explainer, device);
-    for (ledger->gap = (kt_gap){0}; kt_next_gap(draft, device, &ledger->gap);) {
+    for (ledger->gap = (kt_gap){0}; kt_next_gap(draft->timeline, device->timeline, &ledger->gap);) {
         book_gap(ledger);
         if (!ledger->explainer->was_queued) {
             mark_work(draft, device, run, ledger->gap.position, !ledger->explainer->was_host_late);
             run = ledger->gap.position;
         }
     }
-    mark_work(draft, device, run, device->work.count, true);
+    mark_work(draft, device, run, device->timeline->work.count, true);
 }
 
 static void settle_blame(ledger *ledger)
@@ -215,8 +222,8 @@ static void settle_blame(ledger *ledger)
     /* Host code that is spread over many small scopes is best named by the one around them. */
     kt_blame *host = &accounts[KT_CAUSE_HOST].worst;
     if (host->idle_ns < ledger->device->summary->steady.idle_by_cause[KT_CAUSE_HOST] / 2) {
-        uint32_t node = kt_node_holding_most(ledger->draft, &ledger->host_code);
-        host->owner = node ? ledger->draft->owners.items[node] : host->owner;
+        uint32_t node = kt_node_holding_most(ledger->draft->summary, &ledger->host_code);
+        host->owner = node ? ledger->draft->summary->owners.items[node] : host->owner;
         host->idle_ns = node ? ledger->host_code.times_ns[node] : host->idle_ns;
     }
 }
@@ -229,22 +236,25 @@ static void clear_for_next_device(ledger *ledger)
     kt_map_free(&ledger->numbers);
 }
 
-void kt_analyse_idle(kt_draft *draft)
+int64_t *kt_analyse_idle(kt_draft *draft)
 {
     kt_explainer explainer = kt_explainer_open(draft);
     ledger ledger = {
         .draft = draft,
         .explainer = &explainer,
+        .is_blamed = kt_scratch(draft->workspace, draft->trace->host.count, sizeof(bool)),
         .blames.allocator = draft->scratch,
         .numbers.allocator = draft->scratch,
-        .scope_idle_ns = kt_scratch(draft, draft->owners.count, sizeof(int64_t)),
-        .host_code = {kt_scratch(draft, draft->owners.count, sizeof(int64_t)), .nodes.allocator = draft->scratch},
+        .scope_idle_ns = kt_scratch(draft->workspace, draft->summary->owners.count, sizeof(int64_t)),
+        .host_code = {kt_scratch(draft->workspace, draft->summary->owners.count, sizeof(int64_t)),
+                      .nodes.allocator = draft->scratch},
     };
     KT_EACH(device, &draft->devices) {
+        kt_survey_launches(draft, device);
         ledger.device = device;
         book_device(&ledger);
         settle_blame(&ledger);
         clear_for_next_device(&ledger);
     }
-    kt_add_scope_idle(draft, ledger.scope_idle_ns);
+    return ledger.scope_idle_ns;
 }

@@ -109,6 +109,8 @@ typedef struct kt_frame_difference {
     int64_t usual_ns, slow_ns;
 } kt_frame_difference;
 
+typedef KT_LIST(kt_frame_difference) kt_frame_differences;
+
 typedef struct kt_frame_summary {
     const char *series; /* the marks' name, the repeated scope's, or "inferred"; null with no frames */
     const char *noun;   /* "frame" or "step"; never null */
@@ -119,9 +121,9 @@ typedef struct kt_frame_summary {
     kt_histogram histogram;     /* of the interval */
     int64_t slowest_percent_ns; /* the mean interval of the slowest 1%: the "1% low" */
     double per_second, slowest_percent_per_second;
-    int64_t budget_ns, over_budget_count;     /* KT_ABSENT with no budget */
-    KT_LIST(kt_frame_record) records;         /* in order of time, partial ones too */
-    KT_LIST(kt_frame_difference) differences; /* largest first */
+    int64_t budget_ns, over_budget_count; /* KT_ABSENT with no budget */
+    KT_LIST(kt_frame_record) records;     /* in order of time, partial ones too */
+    kt_frame_differences differences;     /* largest first */
 } kt_frame_summary;
 
 /* Operations */
@@ -290,9 +292,9 @@ typedef struct kt_sample {
 } kt_sample;
 
 /* A longer series is thinned to this many samples, keeping its peaks. */
-#define KT_TIMELINE_LIMIT 512
+#define KT_SERIES_LIMIT 512
 
-typedef KT_LIST(kt_sample) kt_timeline;
+typedef KT_LIST(kt_sample) kt_series;
 
 typedef struct kt_live_allocations {
     const char *tag; /* "" for none */
@@ -310,7 +312,7 @@ typedef struct kt_memory_summary {
     int64_t capacity_bytes;
     uint32_t size_histogram[KT_SIZE_BINS]; /* bin i counts allocations of 2^i bytes up to twice that */
     KT_LIST(kt_live_allocations) live;     /* at the end, by tag, largest first */
-    kt_timeline timeline;                  /* of current_bytes */
+    kt_series timeline;                    /* of current_bytes */
 } kt_memory_summary;
 
 typedef struct kt_counter_summary {
@@ -318,7 +320,7 @@ typedef struct kt_counter_summary {
     uint32_t device;         /* or KT_NONE */
     int64_t count;
     double min, mean, max, last; /* the mean is weighted by time */
-    kt_timeline timeline;
+    kt_series timeline;
 } kt_counter_summary;
 
 /* The last value that the program gave each key. */

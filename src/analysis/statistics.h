@@ -43,4 +43,12 @@ static inline void kt_accumulate(int64_t *total, int64_t amount)
         *total = amount < 0 ? -INT64_MAX : INT64_MAX;
 }
 
+typedef KT_ARRAY(int64_t) kt_durations;
+
+/* 0 for none. Reorders them. */
+static inline int64_t kt_median(kt_durations *times)
+{
+    return times->count ? kt_percentile(times->items, times->count, 50) : 0;
+}
+
 #endif

@@ -10,7 +10,7 @@ static const char *without_gpu_work(kt_draft *draft)
     if (!bottleneck->primary)
         return is_narrowed ? "This part of the trace is empty." : "The trace is empty.";
     const kt_type_share *largest = &bottleneck->distribution.items[0];
-    return kt_say(draft, "%s has no timed GPU work. Of its %s, the largest part is %s time, at %.0f%%.",
+    return kt_say(draft->workspace, "%s has no timed GPU work. Of its %s, the largest part is %s time, at %.0f%%.",
                   is_narrowed ? "This part of the trace" : "The trace",
                   kt_format_time(bottleneck->total_runtime_ns).text, largest->type, largest->percent);
 }
@@ -26,18 +26,20 @@ static const char *utilisation(kt_draft *draft, const kt_device_summary *device)
     const kt_breakdown *steady = &device->steady;
     const char *who = device->is_software ? "The software device" : "The GPU";
     if (draft->devices.count > 1)
-        who = kt_say(draft, "GPU %u (%s)", device->device, device->name);
+        who = kt_say(draft->workspace, "GPU %u (%s)", device->device, device->name);
     if (!steady->span_ns)
-        return kt_say(draft, "%s ran work that took no measurable time.", who);
+        return kt_say(draft->workspace, "%s ran work that took no measurable time.", who);
     double idle = kt_ratio(steady->idle_ns, steady->span_ns);
-    const char *state = kt_say(draft, "%s was %s %s of the time", who, idle >= NOTABLY_IDLE ? "idle" : "busy",
-                               kt_percent(idle >= NOTABLY_IDLE ? idle : 1 - idle).text);
+    const char *state =
+        kt_say(draft->workspace, "%s was %s %s of the time", who, idle >= NOTABLY_IDLE ? "idle" : "busy",
+               kt_percent(idle >= NOTABLY_IDLE ? idle : 1 - idle).text);
     /* What the steady state leaves out is worth a reader's attention only if it could change the picture. */
     if (device->steady_reason && steady->span_ns < device->whole.span_ns - device->whole.span_ns / 50)
-        state = kt_say(draft, "%s, leaving out %s", state, device->steady_reason);
+        state = kt_say(draft->workspace, "%s, leaving out %s", state, device->steady_reason);
     if (kt_ratio(device->throttled_ns, device->whole.span_ns) >= KT_WORTH_SHOWING)
-        state = kt_say(draft, "%s, and was throttled for %s", state, kt_format_time(device->throttled_ns).text);
-    return kt_say(draft, "%s.", state);
+        state =
+            kt_say(draft->workspace, "%s, and was throttled for %s", state, kt_format_time(device->throttled_ns).text);
+    return kt_say(draft->workspace, "%s.", state);
 }
 
 /* A large cause of idle time that no finding covers is still worth naming. */
@@ -52,15 +54,16 @@ static const char *other_cause(kt_draft *draft, const kt_breakdown *steady, cons
         return "";
     switch (largest) {
     case KT_CAUSE_UNKNOWN:
-        return kt_say(draft, " The trace does not show what it waited for during %s.", time.text);
+        return kt_say(draft->workspace, " The trace does not show what it waited for during %s.", time.text);
     case KT_CAUSE_DEPENDENCY:
-        return kt_say(draft,
+        return kt_say(draft->workspace,
                       " For %s, work had been launched but was waiting for something outside this device's trace.",
                       time.text);
     case KT_CAUSE_PROFILER:
-        return kt_say(draft, " The profiler itself held it up for %s.", time.text);
+        return kt_say(draft->workspace, " The profiler itself held it up for %s.", time.text);
     default:
-        return shown ? "" : kt_say(draft, " The largest cause is %s, at %s.", kt_cause_label(largest), time.text);
+        return shown ? ""
+                     : kt_say(draft->workspace, " The largest cause is %s, at %s.", kt_cause_label(largest), time.text);
     }
 }
 
@@ -76,6 +79,6 @@ void kt_analyse_verdict(kt_draft *draft)
     bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO
                                                                  : first->share >= KT_WORTH_SHOWING);
     analysis->verdict =
-        kt_say(draft, "%s%s%s%s", utilisation(draft, device), explains ? " " : "", explains ? first->summary : "",
-               other_cause(draft, &device->steady, explains ? first : NULL));
+        kt_say(draft->workspace, "%s%s%s%s", utilisation(draft, device), explains ? " " : "",
+               explains ? first->summary : "", other_cause(draft, &device->steady, explains ? first : NULL));
 }

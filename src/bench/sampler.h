@@ -3,12 +3,11 @@
 #ifndef KT_BENCH_SAMPLER_H
 #define KT_BENCH_SAMPLER_H
 
+#include "analysis/statistics.h"
 #include "backend/runner.h"
 
 /* The fewest whose range is a 95% interval for their median. */
 #define KT_FEWEST_ROUNDS 6
-
-typedef KT_ARRAY(int64_t) kt_durations;
 
 /* Set the first fields and leave the rest zero. */
 typedef struct kt_sampler {

@@ -265,7 +265,7 @@ static void samples_describe_only_kernels_that_are_long_enough(void **state)
     assert_int_equal(row_named(analysis, "long")->efficiency.sampled_count, 1);
     assert_true(isnan(row_named(analysis, "short")->efficiency.bytes_per_second));
     assert_int_equal(analysis->counters.items[0].count, 1010);
-    assert_int_equal(analysis->counters.items[0].timeline.count, KT_TIMELINE_LIMIT);
+    assert_int_equal(analysis->counters.items[0].timeline.count, KT_SERIES_LIMIT);
     assert_near(analysis->counters.items[0].timeline.items[0].value, 7e12, 0);
     end_program(&program);
 }

@@ -1,9 +1,9 @@
-/* simulated_job FOLDER RANKS STEPS MEETING SLOW_RANK PLACE: writes FOLDER/RANK.ktrace for a job that runs in step.
+/* simulated_job FOLDER RANKS STEPS COLLECTIVE SLOW_RANK PLACE: writes FOLDER/RANK.ktrace for a job that runs in step.
  *
  * A step is 1 ms on the host, 100 kernels of 40 µs, and 1 ms of communication once the last rank has arrived.
- * MEETING is a collective's name, or "mpi" for one that the trace does not show. The slow rank takes 2 ms more in each
- * step, in PLACE: "gpu" or "host". With collectives, each pair of ranks has a host, whose wall clock is 7 ms further
- * ahead than the last one's; with "mpi", all share one. */
+ * COLLECTIVE is a collective's name, or "mpi" for one that the trace does not show. The slow rank takes 2 ms more in
+ * each step, in PLACE: "gpu" or "host". With collectives, each pair of ranks has a host, whose wall clock is 7 ms
+ * further ahead than the last one's; with "mpi", all share one. */
 #include "base/os/file.h"
 #include "base/os/format.h"
 #include "trace/encoder.h"
@@ -57,9 +57,10 @@ static kt_status add_step(writer *writer, const plan *plan, bool is_slow, int64_
         KT_TRY(launch(writer, call_ns, (kt_event){now_ns, {now_ns + kernel_ns}, .kind = KT_EVENT_KERNEL}, name));
     }
     if (plan->collective) {
-        kt_event meeting = {now_ns, {end_ns}, .kind = KT_EVENT_COMMUNICATION};
-        meeting.detail = kt_add_detail(&writer->trace->tables, KT_FIELDS(KT_TEXT_FIELD(COLLECTIVE, plan->collective)));
-        KT_TRY(launch(writer, call_ns, meeting, plan->collective));
+        kt_event collective = {now_ns, {end_ns}, .kind = KT_EVENT_COMMUNICATION};
+        collective.detail =
+            kt_add_detail(&writer->trace->tables, KT_FIELDS(KT_TEXT_FIELD(COLLECTIVE, plan->collective)));
+        KT_TRY(launch(writer, call_ns, collective, plan->collective));
         now_ns = end_ns;
     }
     KT_TRY(add(writer, (kt_event){call_ns + 2 * KT_MICROSECOND, {now_ns}, .kind = KT_EVENT_SYNC_CALL}, "wait"));
@@ -95,7 +96,7 @@ static kt_status write_rank(writer *writer, const plan *plan, int32_t rank)
 int main(int count, char **arguments)
 {
     if (count != 7) {
-        fputs("usage: simulated_job FOLDER RANKS STEPS MEETING SLOW_RANK gpu|host\n", stderr);
+        fputs("usage: simulated_job FOLDER RANKS STEPS COLLECTIVE SLOW_RANK gpu|host\n", stderr);
         return 2;
     }
     plan plan = {

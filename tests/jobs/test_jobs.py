@@ -14,10 +14,10 @@ STEPS = 20
 
 @pytest.fixture
 def simulate(build, tmp_path):
-    def write(meeting="allreduce", slow=2, place="gpu", ranks=4, steps=STEPS, name="job"):
+    def write(collective="allreduce", slow=2, place="gpu", ranks=4, steps=STEPS, name="job"):
         folder = tmp_path / name
         folder.mkdir()
-        arguments = [build / "tests" / "simulated_job", folder, ranks, steps, meeting, slow, place]
+        arguments = [build / "tests" / "simulated_job", folder, ranks, steps, collective, slow, place]
         subprocess.run([str(argument) for argument in arguments], check=True)
         return folder
 
@@ -39,9 +39,9 @@ def join(folder):
 
 
 @pytest.mark.parametrize("place", ["gpu", "host"])
-@pytest.mark.parametrize(("meeting", "method"), [("allreduce", "collectives"), ("mpi", "pauses")])
-def test_the_straggler_is_named_with_what_it_costs(kerntime, simulate, meeting, method, place):
-    report = kerntime.report(simulate(meeting, place=place))
+@pytest.mark.parametrize(("collective", "method"), [("allreduce", "collectives"), ("mpi", "pauses")])
+def test_the_straggler_is_named_with_what_it_costs(kerntime, simulate, collective, method, place):
+    report = kerntime.report(simulate(collective, place=place))
     straggler = report["findings"][0]
     assert (straggler["id"], straggler["device"]) == ("straggler", 2)
     assert [straggler["evidence"][key] for key in ("rank", "cause", "method")] == [2, place, method]
@@ -49,13 +49,13 @@ def test_the_straggler_is_named_with_what_it_costs(kerntime, simulate, meeting, 
     assert [row["rank"] for row in report["job"]["ranks"] if row["delay_ns"]] == [2]
     assert report["job"]["ranks"][0]["rank"] == report["job"]["detailed_rank"] == 2
     assert "Rank 2" in report["verdict"]
-    # The 2 ms of delay, the host's 1 ms and the meeting's 1 ms are all that a step can lose.
+    # The 2 ms of delay, the host's 1 ms and the collective's 1 ms are all that a step can lose.
     assert sum(finding["recoverable_ns"] or 0 for finding in report["findings"]) <= 4 * MS * STEPS
 
 
-@pytest.mark.parametrize("meeting", ["allreduce", "mpi", "sendrecv"])
-def test_equal_ranks_have_no_straggler(kerntime, simulate, meeting):
-    assert "straggler" not in findings(kerntime.report(simulate(meeting, slow=-1)))
+@pytest.mark.parametrize("collective", ["allreduce", "mpi", "sendrecv"])
+def test_equal_ranks_have_no_straggler(kerntime, simulate, collective):
+    assert "straggler" not in findings(kerntime.report(simulate(collective, slow=-1)))
 
 
 def test_one_slow_kernel_makes_an_outlier_but_no_straggler(kerntime, tmp_path):

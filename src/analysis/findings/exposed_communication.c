@@ -19,11 +19,12 @@ void kt_find_exposed_communication(kt_inquiry *inquiry)
     const kt_event *worst = &inquiry->draft->trace->gpu.items[collectives.worst];
     kt_cite_text(finding, "collective", kt_detail_text(inquiry->draft->tables, worst->detail, KT_KEY_COLLECTIVE));
     kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what = kt_say(inquiry->draft, "Nothing is computed during %s of communication (the longest in %s)",
-                              kt_format_time(collectives.exposed_ns).text, where);
-    kt_summarise(inquiry, finding, what, "overlapping it with compute");
+    const char *what =
+        kt_say(inquiry->draft->workspace, "Nothing is computed during %s of communication (the longest in %s)",
+               kt_format_time(collectives.exposed_ns).text, where);
+    kt_sum_up(inquiry, finding, what, "overlapping it with compute");
     finding->advice = kt_say(
-        inquiry->draft,
+        inquiry->draft->workspace,
         "%s A collective's time includes waiting for the slowest rank, which a report on all the ranks' traces shows.",
         kt_advice(inquiry, KT_ADVICE_OVERLAP_COLLECTIVES));
 }

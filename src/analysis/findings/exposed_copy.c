@@ -8,9 +8,9 @@ static double time_if_hidden(kt_inquiry *inquiry, uint32_t place, const void *co
     if (event->kind != KT_EVENT_COPY)
         return NAN;
     /* A copy inside the device is work like a kernel's, and a read-back is there to be waited for. */
-    uint32_t call = kt_launch_place(inquiry->draft, event);
-    bool is_local = !isnan(kt_shape_of(inquiry->draft, inquiry->device, event)->traffic);
-    return is_local || (call != KT_NONE && inquiry->draft->host[call].is_read_back) ? NAN : 0;
+    uint32_t call = kt_launch_place(inquiry->draft->model, event);
+    bool is_local = !isnan(kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event)->traffic);
+    return is_local || (call != KT_NONE && inquiry->draft->model->host[call].is_read_back) ? NAN : 0;
 }
 
 void kt_find_exposed_copy(kt_inquiry *inquiry)
@@ -26,8 +26,8 @@ void kt_find_exposed_copy(kt_inquiry *inquiry)
     kt_cite_real(finding, "copied_bytes", KT_UNIT_BYTES, copies.bytes > 0 ? copies.bytes : NAN);
     kt_cite_integer(finding, "idle_ns", KT_UNIT_NS, idle_ns);
     kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what = kt_say(inquiry->draft, "Nothing is computed during %s (the longest in %s)",
+    const char *what = kt_say(inquiry->draft->workspace, "Nothing is computed during %s (the longest in %s)",
                               kt_counted(inquiry, copies.count, "copy", "copies"), where);
-    kt_summarise(inquiry, finding, what, "overlapping copies with compute");
+    kt_sum_up(inquiry, finding, what, "overlapping copies with compute");
     finding->advice = kt_advice(inquiry, KT_ADVICE_OVERLAP_COPIES);
 }

@@ -65,5 +65,5 @@ void kt_analyse_findings(kt_draft *draft)
     }
     inquire((kt_inquiry){.draft = draft});
     KT_SORT(&draft->findings, kt_by_importance);
-    KT_PUBLISH(draft, &draft->analysis->findings, &draft->findings);
+    KT_PUBLISH(draft->workspace, &draft->analysis->findings, &draft->findings);
 }

@@ -1,6 +1,6 @@
 /* The GPU is kept fed, so the way to go faster is its work itself. */
 #include "analysis/findings/rule.h"
-#include "analysis/names.h"
+#include "analysis/model/names.h"
 
 /* Shares of the steady state: above the first it is fed, and above the second if nothing else is worth fixing. */
 #define FED 0.75
@@ -43,20 +43,20 @@ static bool is_fed(const kt_inquiry *inquiry)
 static const char *advise(kt_inquiry *inquiry, const kt_operation_summary *top)
 {
     const kt_efficiency *efficiency = &top->efficiency;
-    double warp = kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_WARP_SIZE);
+    double warp = kt_device_limit(inquiry->draft->timeline, inquiry->device->timeline, KT_KEY_WARP_SIZE);
     if (efficiency->group_size / (ceil(efficiency->group_size / warp) * warp) < 0.8)
-        return kt_say(inquiry->draft,
+        return kt_say(inquiry->draft->workspace,
                       "The workgroup size of %s, %.0f, leaves lanes unused: make it a multiple of %.0f.",
                       top->short_name, efficiency->group_size, warp);
     if (efficiency->bound == KT_BOUND_MEMORY && efficiency->bandwidth_utilisation < 0.3)
-        return kt_say(inquiry->draft,
+        return kt_say(inquiry->draft->workspace,
                       "%s is limited by memory, yet reaches %s of the bandwidth: lay the data out so that neighbouring "
                       "threads read neighbouring addresses.",
                       top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
     if (top->family == kt_family_matrix || top->family == kt_family_convolution || top->family == kt_family_attention)
         return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes "
                "that are multiples of the kernels' tiles.";
-    return kt_say(inquiry->draft, "The host is not in the way. Make %s cheaper, or run it less often.",
+    return kt_say(inquiry->draft->workspace, "The host is not in the way. Make %s cheaper, or run it less often.",
                   top->short_name);
 }
 
@@ -67,9 +67,9 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
         return;
     tally rows = {.parts.allocator = draft->scratch, .numbers.allocator = draft->scratch};
     tally families = rows;
-    KT_EACH(place, &inquiry->device->work)
+    KT_EACH(place, &inquiry->device->timeline->work)
         if (draft->gpu[*place].is_steady)
-            add(&rows, kt_row_at(draft, *place), kt_self_ns(draft, *place));
+            add(&rows, kt_row_at(draft->summary, *place), kt_self_ns(draft->timeline, *place));
     int64_t total_ns = 0;
     int64_t element_wise_ns = 0;
     KT_EACH(row, &rows.parts) {
@@ -97,8 +97,9 @@ void kt_find_gpu_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "element_wise_share", KT_UNIT_SHARE, kt_ratio(element_wise_ns, total_ns));
     bool says_more = is_known && family_share > top_share + 0.05;
     finding->summary = kt_say(
-        draft, "The work itself sets the pace: %s takes %s of it%s.", top->short_name, kt_percent(top_share).text,
-        says_more ? kt_say(draft, ", and all %s work %s", family, kt_percent(family_share).text) : "");
+        draft->workspace, "The work itself sets the pace: %s takes %s of it%s.", top->short_name,
+        kt_percent(top_share).text,
+        says_more ? kt_say(draft->workspace, ", and all %s work %s", family, kt_percent(family_share).text) : "");
     finding->advice =
         kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
 }

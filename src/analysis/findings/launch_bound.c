@@ -12,10 +12,11 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
     const kt_device_draft *device = inquiry->device;
     const kt_account *account = &device->accounts[KT_CAUSE_LAUNCH];
     int64_t operations = 0;
-    KT_EACH(place, &device->work) {
-        uint32_t call = kt_launch_place(draft, &draft->trace->gpu.items[*place]);
-        operations += draft->gpu[*place].is_steady && !(draft->nested_ns && draft->nested_ns[*place]) &&
-                      call != KT_NONE && !draft->host[call].is_read_back;
+    KT_EACH(place, &device->timeline->work) {
+        uint32_t call = kt_launch_place(draft->model, &draft->trace->gpu.items[*place]);
+        operations += draft->gpu[*place].is_steady &&
+                      !(draft->timeline->nested_ns && draft->timeline->nested_ns[*place]) && call != KT_NONE &&
+                      !draft->model->host[call].is_read_back;
     }
     if (operations < FEWEST_OPERATIONS)
         return;
@@ -35,10 +36,10 @@ void kt_find_launch_bound(kt_inquiry *inquiry)
     const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_LAUNCH);
     bool is_queued = are_tiny && account->queued_ns > idle_ns / 2;
     const char *what =
-        kt_say(draft, "%s, typically of %s, %s%s", kt_counted(inquiry, operations, "operation", "operations"),
-               kt_format_time(device->median_work_ns).text,
+        kt_say(draft->workspace, "%s, typically of %s, %s%s",
+               kt_counted(inquiry, operations, "operation", "operations"), kt_format_time(device->median_work_ns).text,
                is_queued ? "are short beside the pauses between them" : "finish faster than they are launched",
                finding->responsible ? where : "");
-    kt_summarise(inquiry, finding, what, is_queued ? "merging them" : "launching them together");
+    kt_sum_up(inquiry, finding, what, is_queued ? "merging them" : "launching them together");
     finding->advice = kt_advice(inquiry, is_queued ? KT_ADVICE_FUSE : KT_ADVICE_BATCH);
 }

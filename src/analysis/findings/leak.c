@@ -6,7 +6,7 @@
 
 /* The growth of the highest level from each slice of the range to the next; 0 unless it grows in every one.
  * A cache that fills up levels off, so no slice may grow by much less than the others. */
-static double steady_growth(const kt_timeline *levels, kt_range range)
+static double steady_growth(const kt_series *levels, kt_range range)
 {
     double peaks[SLICES] = {0};
     KT_EACH(level, levels) {
@@ -22,7 +22,7 @@ static double steady_growth(const kt_timeline *levels, kt_range range)
 }
 
 /* Within one or two steps memory does grow, until the step lets go of it. */
-static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind, const kt_timeline *levels)
+static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind, const kt_series *levels)
 {
     kt_draft *draft = inquiry->draft;
     const kt_frame_summary *frames = &draft->analysis->frames;
@@ -43,8 +43,9 @@ static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind
     kt_cite_real(finding, "growth_bytes", KT_UNIT_BYTES, growth);
     kt_cite_real(finding, "growth_bytes_per_second", KT_UNIT_BYTE_RATE, growth * kt_ratio(KT_SECOND, kt_length(range)));
     kt_cite_real(finding, "growth_per_frame_bytes", KT_UNIT_BYTES,
-                 growth * kt_ratio(draft->usual_frame_ns ? draft->usual_frame_ns : KT_ABSENT, kt_length(range)));
-    finding->summary = kt_say(draft, "The %s memory in use keeps growing, by %s in %s.", kind,
+                 growth * kt_ratio(draft->timeline->usual_frame_ns ? draft->timeline->usual_frame_ns : KT_ABSENT,
+                                   kt_length(range)));
+    finding->summary = kt_say(draft->workspace, "The %s memory in use keeps growing, by %s in %s.", kind,
                               kt_format_bytes(kt_round(growth)).text, kt_format_time(kt_length(range)).text);
     finding->advice =
         "Look for what each step allocates and something keeps hold of, such as results appended to a list.";
@@ -57,8 +58,9 @@ void kt_find_leak(kt_inquiry *inquiry)
     const kt_analysis *analysis = inquiry->draft->analysis;
     bool is_found = false;
     KT_EACH(memory, &analysis->memory) {
-        kt_finding *finding =
-            inquiry->draft->windows.count > 1 ? NULL : report(inquiry, memory->device, memory->kind, &memory->timeline);
+        kt_finding *finding = inquiry->draft->timeline->windows.count > 1
+                                  ? NULL
+                                  : report(inquiry, memory->device, memory->kind, &memory->timeline);
         if (!finding)
             continue;
         is_found = true;

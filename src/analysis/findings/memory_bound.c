@@ -16,7 +16,7 @@ void kt_find_memory_bound(kt_inquiry *inquiry)
     kt_cite_real(finding, "peak_bytes_per_second", KT_UNIT_BYTE_RATE, peak);
     kt_cite_real(finding, "bandwidth_utilisation", KT_UNIT_SHARE, utilisation);
     finding->summary =
-        kt_say(inquiry->draft, "%s moves %.0f GB/s, %s of the device's bandwidth%s.", found.name,
+        kt_say(inquiry->draft->workspace, "%s moves %.0f GB/s, %s of the device's bandwidth%s.", found.name,
                utilisation * peak / 1e9, kt_percent(utilisation).text,
                utilisation > PAST_THE_PEAK ? ", so a cache serves some of it or the peak is too low" : "");
     finding->advice = "Only moving fewer bytes will speed it up: use narrower types, fuse it with its neighbours, or "

@@ -3,7 +3,7 @@
 
 #define NEARLY_FULL 0.9
 
-static void take_peak(kt_sample *peak, const kt_timeline *levels)
+static void take_peak(kt_sample *peak, const kt_series *levels)
 {
     KT_EACH(level, levels)
         *peak = level->value > peak->value ? *level : *peak;
@@ -24,8 +24,9 @@ static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
     kt_cite_real(finding, "peak_bytes", KT_UNIT_BYTES, peak.value);
     kt_cite_integer(finding, "capacity_bytes", KT_UNIT_BYTES, capacity);
     kt_cite_real(finding, "used_share", KT_UNIT_SHARE, share);
-    finding->summary = kt_say(draft, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
-                              kt_format_bytes(capacity).text, kt_percent(share).text);
+    finding->summary =
+        kt_say(draft->workspace, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
+               kt_format_bytes(capacity).text, kt_percent(share).text);
     finding->advice = "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or "
                       "buffers freed sooner.";
 }
@@ -33,7 +34,7 @@ static void report(kt_inquiry *inquiry, uint32_t device, kt_sample peak)
 void kt_find_memory_pressure(kt_inquiry *inquiry)
 {
     kt_draft *draft = inquiry->draft;
-    kt_sample *peaks = kt_scratch(draft, draft->trace->devices.count, sizeof *peaks);
+    kt_sample *peaks = kt_scratch(draft->workspace, draft->trace->devices.count, sizeof *peaks);
     KT_EACH(memory, &draft->analysis->memory)
         if (memory->capacity_bytes != KT_ABSENT)
             take_peak(&peaks[memory->device], &memory->timeline);

@@ -12,20 +12,21 @@
 
 static bool is_large_copy(kt_inquiry *inquiry, const kt_event *event, int64_t pageable)
 {
-    return event->kind == KT_EVENT_COPY && kt_shape_of(inquiry->draft, inquiry->device, event)->bytes > 0 &&
-           !kt_is_small_copy(inquiry->draft, event) &&
+    return event->kind == KT_EVENT_COPY &&
+           kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event)->bytes > 0 &&
+           !kt_is_small_copy(inquiry->draft->model, event) &&
            kt_detail_integer(inquiry->draft->tables, event->detail, KT_KEY_PAGEABLE) == pageable &&
-           isnan(kt_shape_of(inquiry->draft, inquiry->device, event)->traffic);
+           isnan(kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event)->traffic);
 }
 
 /* In bytes a second; NaN with no such copies. */
 static double measure_rate(kt_inquiry *inquiry, int64_t pageable)
 {
     kt_weighted rate = {0};
-    KT_EACH(place, &inquiry->device->work) {
+    KT_EACH(place, &inquiry->device->timeline->work) {
         const kt_event *event = &inquiry->draft->trace->gpu.items[*place];
         if (is_large_copy(inquiry, event, pageable))
-            kt_weigh(&rate, kt_shape_of(inquiry->draft, inquiry->device, event)->bytes,
+            kt_weigh(&rate, kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event)->bytes,
                      kt_ratio(kt_event_duration_ns(event), KT_SECOND));
     }
     return kt_mean(rate);
@@ -36,7 +37,8 @@ static double time_if_pinned(kt_inquiry *inquiry, uint32_t place, const void *ra
     const kt_event *event = &inquiry->draft->trace->gpu.items[place];
     if (!is_large_copy(inquiry, event, 1))
         return NAN;
-    return kt_shape_of(inquiry->draft, inquiry->device, event)->bytes / *(const double *)rate * (double)KT_SECOND;
+    return kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event)->bytes / *(const double *)rate *
+           (double)KT_SECOND;
 }
 
 void kt_find_pageable_copy(kt_inquiry *inquiry)
@@ -46,8 +48,10 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
         return;
     double measured_rate = measure_rate(inquiry, 0);
     if (isnan(measured_rate))
-        measured_rate = fmin(kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_PEAK_UPLOAD_BYTES_PER_SECOND),
-                             kt_device_limit(inquiry->draft, inquiry->device, KT_KEY_PEAK_DOWNLOAD_BYTES_PER_SECOND));
+        measured_rate = fmin(
+            kt_device_limit(inquiry->draft->timeline, inquiry->device->timeline, KT_KEY_PEAK_UPLOAD_BYTES_PER_SECOND),
+            kt_device_limit(inquiry->draft->timeline, inquiry->device->timeline,
+                            KT_KEY_PEAK_DOWNLOAD_BYTES_PER_SECOND));
     double pinned_rate = measured_rate > pageable_rate
                              ? measured_rate
                              : fmin(fmax(PINNED_SPEED_UP * pageable_rate, SLOWEST_LINK), FASTEST_LINK);
@@ -67,9 +71,9 @@ void kt_find_pageable_copy(kt_inquiry *inquiry)
                  measured_rate > pageable_rate ? "measured_pinned_bytes_per_second" : "assumed_pinned_bytes_per_second",
                  KT_UNIT_BYTE_RATE, pinned_rate);
     const char *what =
-        kt_say(inquiry->draft, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s",
+        kt_say(inquiry->draft->workspace, "%s of unpinned memory in %s, %s in all, %s at %.1f GB/s",
                kt_counted(inquiry, copies.count, "copy", "copies"), where, kt_format_bytes(kt_round(copies.bytes)).text,
                copies.count == 1 ? "runs" : "run", pageable_rate / 1e9);
-    kt_summarise(inquiry, finding, what, "pinning it");
+    kt_sum_up(inquiry, finding, what, "pinning it");
     finding->advice = kt_advice(inquiry, KT_ADVICE_PIN);
 }

@@ -27,7 +27,7 @@ kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns)
         .recoverable_ns = recoverable_ns,
         .share = share,
         .example = inquiry->steady ? inquiry->steady->range : draft->analysis->range,
-        .evidence.items = kt_keep(draft, MOST_EVIDENCE, sizeof(kt_evidence)),
+        .evidence.items = kt_keep(draft->workspace, MOST_EVIDENCE, sizeof(kt_evidence)),
     };
     kt_append(&draft->findings, finding);
     return kt_array_last(&draft->findings);
@@ -37,7 +37,7 @@ kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns)
 kt_finding *kt_claim(kt_inquiry *inquiry, int64_t recoverable_ns)
 {
     bool is_worth_it = kt_ratio(recoverable_ns, inquiry->steady->span_ns) >= KT_WORTH_LISTING;
-    return is_worth_it && !inquiry->draft->refresh_rate ? kt_open_finding(inquiry, recoverable_ns) : NULL;
+    return is_worth_it && !inquiry->draft->timeline->refresh_rate ? kt_open_finding(inquiry, recoverable_ns) : NULL;
 }
 
 static void cite(kt_finding *finding, kt_evidence evidence)
@@ -66,10 +66,10 @@ void kt_cite_text(kt_finding *finding, const char *key, const char *text)
         cite(finding, (kt_evidence){key, KT_UNIT_TEXT, .text = text});
 }
 
-void kt_summarise(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix)
+void kt_sum_up(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix)
 {
     finding->summary =
-        kt_say(inquiry->draft, "%s; %s should save about %s of %s.", what, fix,
+        kt_say(inquiry->draft->workspace, "%s; %s should save about %s of %s.", what, fix,
                kt_format_time(finding->recoverable_ns).text, kt_format_time(inquiry->steady->span_ns).text);
 }
 
@@ -87,7 +87,7 @@ kt_quantity kt_percent(double share)
 
 const char *kt_counted(kt_inquiry *inquiry, int64_t count, const char *one, const char *many)
 {
-    return kt_say(inquiry->draft, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
+    return kt_say(inquiry->draft->workspace, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
 }
 
 /* The cause's time in the slow frames, beyond what as many usual ones have. */
@@ -116,10 +116,12 @@ int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause)
 
 int64_t kt_excess_to_claim(const kt_inquiry *inquiry)
 {
-    int64_t elsewhere_ns = kt_ranges_length(&inquiry->device->one_offs);
+    int64_t elsewhere_ns = kt_ranges_length(&inquiry->device->timeline->one_offs);
     for (kt_cause cause = 0; cause < KT_CAUSE_COUNT; cause++)
         elsewhere_ns += explains_slow_frames(inquiry, cause) ? idle_in_excess(inquiry, cause) : 0;
-    return inquiry->draft->slow_excess_ns > elsewhere_ns ? inquiry->draft->slow_excess_ns - elsewhere_ns : KT_ABSENT;
+    return inquiry->draft->timeline->slow_excess_ns > elsewhere_ns
+               ? inquiry->draft->timeline->slow_excess_ns - elsewhere_ns
+               : KT_ABSENT;
 }
 
 static const char *work_name(const kt_draft *draft, uint32_t place)
@@ -145,11 +147,12 @@ const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cau
     kt_cite_text(finding, "before_gap", before);
     kt_cite_text(finding, "after_gap", after);
 
-    const char *place = finding->responsible ? kt_say(draft, "in %.*s", (int)kt_utf8_prefix(finding->responsible, 80),
-                                                      finding->responsible)
-                                             : kt_say(draft, "between %s and %s", before, after);
+    const char *place =
+        finding->responsible
+            ? kt_say(draft->workspace, "in %.*s", (int)kt_utf8_prefix(finding->responsible, 80), finding->responsible)
+            : kt_say(draft->workspace, "between %s and %s", before, after);
     double share = kt_ratio(worst->idle_ns, idle_ns);
     if (share >= 0.75)
-        return kt_say(draft, " %s", place);
-    return share >= 0.15 ? kt_say(draft, " (%s of that %s)", kt_percent(share).text, place) : "";
+        return kt_say(draft->workspace, " %s", place);
+    return share >= 0.15 ? kt_say(draft->workspace, " (%s of that %s)", kt_percent(share).text, place) : "";
 }

@@ -3,7 +3,8 @@
 #ifndef KT_ANALYSIS_FINDINGS_RULE_H
 #define KT_ANALYSIS_FINDINGS_RULE_H
 
-#include "analysis/efficiency.h"
+#include "analysis/draft.h"
+#include "analysis/summary/efficiency.h"
 #include "base/text.h"
 
 /* Shares of the steady state: a finding below the first is left out, and one below the second follows gpu_bound. */
@@ -40,7 +41,7 @@ void kt_cite_real(kt_finding *finding, const char *key, kt_unit unit, double val
 void kt_cite_text(kt_finding *finding, const char *key, const char *text);
 
 /* "<what>; <fix> should save about 39 ms of 91 ms." */
-void kt_summarise(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix);
+void kt_sum_up(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix);
 
 /* "47%", and never 0% or 100% for what is not quite. */
 kt_quantity kt_percent(double share);

@@ -8,11 +8,12 @@
 static double share_filled(kt_inquiry *inquiry, uint32_t place)
 {
     kt_draft *draft = inquiry->draft;
-    const kt_shape *shape = kt_shape_of(draft, inquiry->device, &draft->trace->gpu.items[place]);
+    const kt_shape *shape = kt_shape_of(draft->summary, inquiry->device->timeline, &draft->trace->gpu.items[place]);
     double reach = shape->reach;
     double threads = shape->groups * shape->group_size;
-    double wanted = KT_ENOUGH_OCCUPANCY * kt_device_limit(draft, inquiry->device, KT_KEY_MULTIPROCESSORS) *
-                    kt_device_limit(draft, inquiry->device, KT_KEY_THREADS_PER_MULTIPROCESSOR);
+    double wanted = KT_ENOUGH_OCCUPANCY *
+                    kt_device_limit(draft->timeline, inquiry->device->timeline, KT_KEY_MULTIPROCESSORS) *
+                    kt_device_limit(draft->timeline, inquiry->device->timeline, KT_KEY_THREADS_PER_MULTIPROCESSOR);
     return threads / wanted < reach && !kt_is_tiled(inquiry, place) ? threads / wanted : reach;
 }
 
@@ -30,7 +31,7 @@ static double time_if_wide(kt_inquiry *inquiry, uint32_t place, const void *cont
 void kt_find_small_grid(kt_inquiry *inquiry)
 {
     kt_draft *draft = inquiry->draft;
-    double multiprocessors = kt_device_limit(draft, inquiry->device, KT_KEY_MULTIPROCESSORS);
+    double multiprocessors = kt_device_limit(draft->timeline, inquiry->device->timeline, KT_KEY_MULTIPROCESSORS);
     if (isnan(multiprocessors))
         return;
     kt_suspects narrow = kt_round_up(inquiry, time_if_wide, NULL);
@@ -39,19 +40,20 @@ void kt_find_small_grid(kt_inquiry *inquiry)
         return;
     const char *name = kt_cite_suspects(inquiry, finding, &narrow);
     kt_cite_real(finding, "filled_share", KT_UNIT_SHARE, share_filled(inquiry, narrow.worst));
-    const kt_shape *shape = kt_shape_of(draft, inquiry->device, &draft->trace->gpu.items[narrow.worst]);
+    const kt_shape *shape =
+        kt_shape_of(draft->summary, inquiry->device->timeline, &draft->trace->gpu.items[narrow.worst]);
     kt_cite_real(finding, "groups", KT_UNIT_COUNT, shape->groups);
     kt_cite_real(finding, "group_size", KT_UNIT_COUNT, shape->group_size);
     kt_cite_real(finding, "multiprocessors", KT_UNIT_COUNT, multiprocessors);
     const char *size =
         isnan(shape->group_size)
             ? ""
-            : kt_say(draft, " of %s", kt_counted(inquiry, kt_round(shape->group_size), "thread", "threads"));
+            : kt_say(draft->workspace, " of %s", kt_counted(inquiry, kt_round(shape->group_size), "thread", "threads"));
     const char *what =
-        kt_say(draft, "%s runs only %s%s on %.0f multiprocessors", name,
+        kt_say(draft->workspace, "%s runs only %s%s on %.0f multiprocessors", name,
                kt_counted(inquiry, kt_round(shape->groups), "workgroup", "workgroups"), size, multiprocessors);
-    kt_summarise(inquiry, finding, what, "filling the device");
-    finding->advice = kt_say(draft,
+    kt_sum_up(inquiry, finding, what, "filling the device");
+    finding->advice = kt_say(draft->workspace,
                              "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch "
                              "size, or run independent launches on separate queues.",
                              4 * multiprocessors);

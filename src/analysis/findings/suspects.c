@@ -1,6 +1,6 @@
 /* For the rules about work that could be shorter. */
 #include "analysis/findings/rule.h"
-#include "analysis/names.h"
+#include "analysis/model/names.h"
 
 #define NEAR_CEILING 0.7
 
@@ -8,14 +8,14 @@ kt_suspects kt_round_up(kt_inquiry *inquiry, kt_estimate *estimate, const void *
 {
     kt_draft *draft = inquiry->draft;
     kt_suspects suspects = {.worst = KT_NONE};
-    kt_cover all = kt_cover_within(&inquiry->device->steady);
+    kt_cover all = kt_cover_within(&inquiry->device->timeline->steady);
     kt_cover others = all;
     double most_ns = -INFINITY;
-    KT_EACH(place, &inquiry->device->work) {
+    KT_EACH(place, &inquiry->device->timeline->work) {
         const kt_event *event = &draft->trace->gpu.items[*place];
-        kt_gpu_facts *facts = &draft->gpu[*place];
+        kt_work_facts *facts = &draft->gpu[*place];
         /* Work that holds other work hides none of it. */
-        if (event->kind == KT_EVENT_BATCH || (draft->nested_ns && draft->nested_ns[*place]))
+        if (event->kind == KT_EVENT_BATCH || (draft->timeline->nested_ns && draft->timeline->nested_ns[*place]))
             continue;
         double ideal_ns =
             facts->is_steady && facts->is_critical && !facts->is_claimed ? estimate(inquiry, *place, context) : NAN;
@@ -29,7 +29,7 @@ kt_suspects kt_round_up(kt_inquiry *inquiry, kt_estimate *estimate, const void *
         suspects.count++;
         kt_accumulate(&suspects.total_ns, kt_event_duration_ns(event));
         suspects.ideal_ns += fmin(ideal_ns, time_ns);
-        suspects.bytes += fmax(kt_shape_of(draft, inquiry->device, event)->bytes, 0);
+        suspects.bytes += fmax(kt_shape_of(draft->summary, inquiry->device->timeline, event)->bytes, 0);
         suspects.worst = time_ns - ideal_ns > most_ns ? *place : suspects.worst;
         most_ns = fmax(most_ns, time_ns - ideal_ns);
     }
@@ -44,8 +44,8 @@ const char *kt_cite_suspects(kt_inquiry *inquiry, kt_finding *finding, const kt_
     kt_cite_integer(finding, "total_ns", KT_UNIT_NS, suspects->total_ns);
     kt_cite_integer(finding, "exposed_ns", KT_UNIT_NS, suspects->exposed_ns);
     const kt_event *worst = &draft->trace->gpu.items[suspects->worst];
-    const char *name = kt_row_at(draft, suspects->worst)->short_name;
-    const char *owner = worst->link ? draft->owners.items[draft->nodes[worst->link - 1]] : NULL;
+    const char *name = kt_row_at(draft->summary, suspects->worst)->short_name;
+    const char *owner = worst->link ? draft->summary->owners.items[draft->summary->nodes[worst->link - 1]] : NULL;
     finding->example = kt_range_of(worst);
     finding->responsible = owner && !kt_is_compute(worst->kind) ? owner : name;
     kt_cite_text(finding, "operation", name);
@@ -59,8 +59,9 @@ bool kt_is_tiled(kt_inquiry *inquiry, uint32_t place)
         MANY_REGISTERS = 96,
         MUCH_SHARED_BYTES = 16 << 10
     };
-    const kt_operation_summary *row = kt_row_at(inquiry->draft, place);
-    const kt_shape *shape = kt_shape_of(inquiry->draft, inquiry->device, &inquiry->draft->trace->gpu.items[place]);
+    const kt_operation_summary *row = kt_row_at(inquiry->draft->summary, place);
+    const kt_shape *shape =
+        kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, &inquiry->draft->trace->gpu.items[place]);
     return row->family == kt_family_matrix || row->family == kt_family_attention ||
            row->family == kt_family_convolution ||
            (shape->registers >= MANY_REGISTERS && shape->shared_bytes >= MUCH_SHARED_BYTES) ||
@@ -83,7 +84,7 @@ kt_ceiling_case kt_nearest_ceiling(const kt_inquiry *inquiry, kt_bound bound)
     const kt_device_summary *device = inquiry->device->summary;
     kt_ceiling_case best = {.time_ns = kt_round(KT_WORTH_SHOWING * (double)device->whole.busy_ns)};
     KT_EACH(number, &inquiry->device->rows) {
-        const kt_operation_summary *row = &draft->operations.items[*number];
+        const kt_operation_summary *row = &draft->summary->all_operations.items[*number];
         consider(&best, bound, (kt_ceiling_case){row->short_name, &row->efficiency, row->time.total_ns, row->longest});
     }
     /* Scopes carry the work that the program states. The tree merges devices, so it serves only where there is one. */

@@ -26,6 +26,7 @@ void kt_find_sync_stall(kt_inquiry *inquiry)
     const char *waits = account->read_backs > account->count / 2
                             ? kt_counted(inquiry, account->read_backs, "read-back", "read-backs")
                             : kt_counted(inquiry, account->count, "wait", "waits");
-    kt_summarise(inquiry, finding, kt_say(inquiry->draft, "%s%s drain the queue", waits, where), "removing them");
+    kt_sum_up(inquiry, finding, kt_say(inquiry->draft->workspace, "%s%s drain the queue", waits, where),
+              "removing them");
     finding->advice = kt_advice(inquiry, KT_ADVICE_AVOID_WAITS);
 }

@@ -32,12 +32,12 @@ static int64_t refine(const kt_rank *reference, kt_rank *rank, int64_t *differen
     if (!reference->has_collectives)
         return KT_ABSENT;
     size_t count = 0;
-    KT_EACH(meeting, &reference->meetings) {
-        const kt_meeting *own = kt_match_meeting(reference, meeting, rank);
+    KT_EACH(collective, &reference->collectives) {
+        const kt_collective *own = kt_match_collective(reference, collective, rank);
         if (own)
-            differences[count++] = kt_moved(meeting->presence.end_ns, -own->presence.end_ns);
+            differences[count++] = kt_moved(collective->presence.end_ns, -own->presence.end_ns);
     }
-    if (count < KT_FEWEST_MEETINGS)
+    if (count < KT_FEWEST_COLLECTIVES)
         return KT_ABSENT;
     rank->shift_ns = kt_percentile(differences, count, 50);
     for (size_t i = 0; i < count; i++)
@@ -58,7 +58,7 @@ static void align(kt_job *job, void *context)
     kt_sort_ranks(job);
     const kt_rank *reference = kt_reference_rank(job);
     reference = reference ? reference : job->ranks.items;
-    int64_t *differences = kt_job_keep(job, reference->meetings.count, sizeof *differences);
+    int64_t *differences = kt_job_keep(job, reference->collectives.count, sizeof *differences);
     kt_map leaders = {.allocator = &job->workspace.allocator};
     kt_certain(kt_map_put(&leaders, clock_of(reference), (uint64_t)(reference - job->ranks.items) + 1));
     job->extent = (kt_range){KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};

@@ -120,9 +120,9 @@ static void keep_results(kt_job *job, const digestion *from, kt_rank *rank)
     KEEP_LIST(job, &rank->operations, &analysis->operations);
     KT_EACH(operation, &rank->operations)
         keep_operation(job, from, operation);
-    KEEP_LIST(job, &rank->meetings, &from->rank.meetings);
-    KT_EACH(meeting, &rank->meetings)
-        meeting->presence = kt_moved_range(meeting->presence, from->to_wall_ns);
+    KEEP_LIST(job, &rank->collectives, &from->rank.collectives);
+    KT_EACH(collective, &rank->collectives)
+        collective->presence = kt_moved_range(collective->presence, from->to_wall_ns);
 }
 
 static void keep_rank(kt_job *job, void *context)
@@ -170,14 +170,14 @@ static kt_status digest(kt_job *job, const kt_trace *trace, kt_rank rank)
     kt_status status = kt_analyse_rank(job, trace, kt_moved(rank.shift_ns, digestion.to_wall_ns), &analysis);
     digestion.analysis = analysis;
     if (status == KT_OK) {
-        status = kt_find_meetings(analysis, &digestion.rank);
+        status = kt_find_collectives(analysis, &digestion.rank);
     } else if (status == KT_ERROR_ARGUMENT) {
         digestion.rank.refusal = kt_last_error();
         status = KT_OK;
     }
     if (status == KT_OK)
         status = kt_job_run(job, keep_rank, &digestion);
-    kt_free(NULL, digestion.rank.meetings.items);
+    kt_free(NULL, digestion.rank.collectives.items);
     kt_analysis_destroy(analysis);
     return status;
 }

@@ -14,12 +14,13 @@
 #include "analysis/workspace.h"
 #include "base/os/thread.h"
 
-/* A point that every rank passes: a collective, or else the end of a wait for the GPU, where MPI may be called. */
-typedef struct kt_meeting {
+/* A point that every rank passes. Where the trace shows none, the end of a wait for the GPU stands for one, since MPI
+ * may be called there. */
+typedef struct kt_collective {
     uint64_t key;      /* the same on every rank */
     kt_range presence; /* from its arrival until it went on */
-    uint64_t total;    /* of the rank's meetings with this name */
-} kt_meeting;
+    uint64_t total;    /* of the rank's collectives with this name */
+} kt_collective;
 
 /* What it takes to put a device and its queues in another trace. */
 typedef struct kt_rank_device {
@@ -47,8 +48,8 @@ typedef struct kt_rank {
     KT_LIST(kt_finding) findings;
     KT_LIST(kt_operation_summary) operations;
 
-    KT_LIST(kt_meeting) meetings; /* a sample of those in the steady state, in order of key */
-    size_t meeting_count;         /* that the sample stands for */
+    KT_LIST(kt_collective) collectives; /* a sample of those in the steady state, in order of key */
+    size_t collective_count;            /* that the sample stands for */
     bool has_collectives;
 
     int64_t delay_ns; /* how long the others waited for it; KT_ABSENT unless it is a straggler */

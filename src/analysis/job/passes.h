@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Fewer matches than this could be chance. */
-#define KT_FEWEST_MEETINGS 3
+#define KT_FEWEST_COLLECTIVES 3
 
 /* Runs a pass under the job's lock. Fails only for want of memory. */
 kt_status kt_job_run(kt_job *job, void (*pass)(kt_job *, void *), void *context);
@@ -80,13 +80,14 @@ uint32_t kt_copy_detail(const kt_tables *from, uint32_t detail, kt_tables *into)
 /* Analyses one rank's trace, whose times are the job's once moved by `shift_ns`, over the job's range. */
 kt_status kt_analyse_rank(const kt_job *job, const kt_trace *trace, int64_t shift_ns, kt_analysis **analysis);
 
-/* Fills in the rank's meetings, on the trace's clock. The caller frees their items. */
-kt_status kt_find_meetings(const kt_analysis *analysis, kt_rank *rank);
+/* Fills in the rank's collectives, on the trace's clock. The caller frees their items. */
+kt_status kt_find_collectives(const kt_analysis *analysis, kt_rank *rank);
 
-/* The rank's side of one of the reference's meetings, or null. */
-const kt_meeting *kt_match_meeting(const kt_rank *reference, const kt_meeting *meeting, const kt_rank *rank);
+/* The rank's side of one of the reference's collectives, or null. */
+const kt_collective *kt_match_collective(const kt_rank *reference, const kt_collective *collective,
+                                         const kt_rank *rank);
 
-/* The rank whose meetings the others' are matched to, or null: one with a usual number, unlike one that died. */
+/* The rank whose collectives the others' are matched to, or null: one with a usual number, unlike one that died. */
 const kt_rank *kt_reference_rank(kt_job *job);
 
 void kt_sort_ranks(kt_job *job);

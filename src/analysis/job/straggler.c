@@ -20,7 +20,7 @@ typedef enum method {
 } method;
 
 typedef struct record {
-    int64_t arrival_ns;            /* at the meeting in hand, or KT_ABSENT */
+    int64_t arrival_ns;            /* at the collective in hand, or KT_ABSENT */
     int64_t lateness_ns, worst_ns; /* early arrivals count against it */
     int64_t late_count;
 } record;
@@ -29,7 +29,7 @@ typedef struct inquiry {
     kt_job *job;
     const kt_rank *reference;
     method method;
-    int64_t span_ns, meeting_count;
+    int64_t span_ns, collective_count;
     record *records; /* for each rank */
     int64_t *arrivals, *departures;
 } inquiry;
@@ -42,29 +42,29 @@ static int64_t pace_of(int64_t *values, size_t count)
 }
 
 /* Collectives end together, so counting back from the end needs no clock. */
-static size_t gather(inquiry *inquiry, const kt_meeting *wanted)
+static size_t gather(inquiry *inquiry, const kt_collective *wanted)
 {
     size_t count = 0;
     for (size_t i = 0; i < inquiry->job->ranks.count; i++) {
         const kt_rank *rank = &inquiry->job->ranks.items[i];
-        const kt_meeting *meeting = kt_match_meeting(inquiry->reference, wanted, rank);
+        const kt_collective *collective = kt_match_collective(inquiry->reference, wanted, rank);
         inquiry->records[i].arrival_ns = KT_ABSENT;
-        if (!meeting)
+        if (!collective)
             continue;
-        int64_t shift_ns = inquiry->method == BY_COLLECTIVES ? -meeting->presence.end_ns : rank->shift_ns;
-        kt_range presence = kt_moved_range(meeting->presence, shift_ns);
+        int64_t shift_ns = inquiry->method == BY_COLLECTIVES ? -collective->presence.end_ns : rank->shift_ns;
+        kt_range presence = kt_moved_range(collective->presence, shift_ns);
         inquiry->records[i].arrival_ns = inquiry->arrivals[count] = presence.start_ns;
         inquiry->departures[count++] = presence.end_ns;
     }
     return count;
 }
 
-static void judge_meeting(inquiry *inquiry, const kt_meeting *meeting)
+static void judge_collective(inquiry *inquiry, const kt_collective *collective)
 {
-    size_t count = gather(inquiry, meeting);
+    size_t count = gather(inquiry, collective);
     if (count < 2)
         return;
-    inquiry->meeting_count++;
+    inquiry->collective_count++;
     int64_t pace_ns = pace_of(inquiry->arrivals, count);
     int64_t departure_ns = kt_percentile(inquiry->departures, count, 50);
     bool is_in_doubt = inquiry->method == BY_PAUSES && inquiry->job->alignment == KT_ALIGNED_BY_WALL_CLOCK;
@@ -82,21 +82,21 @@ static void judge_meeting(inquiry *inquiry, const kt_meeting *meeting)
     }
 }
 
-/* A rank's worst meeting counts as a usual one, since one hiccup makes no straggler. */
-static bool judge_meetings(inquiry *inquiry)
+/* A rank's worst collective counts as a usual one, since one hiccup makes no straggler. */
+static bool judge_collectives(inquiry *inquiry)
 {
     const kt_rank *reference = inquiry->reference;
     kt_job *job = inquiry->job;
-    KT_EACH(meeting, &reference->meetings)
-        judge_meeting(inquiry, meeting);
-    if (inquiry->meeting_count < KT_FEWEST_MEETINGS)
+    KT_EACH(collective, &reference->collectives)
+        judge_collective(inquiry, collective);
+    if (inquiry->collective_count < KT_FEWEST_COLLECTIVES)
         return false;
-    double scale = (double)reference->meeting_count / (double)reference->meetings.count;
+    double scale = (double)reference->collective_count / (double)reference->collectives.count;
     int64_t unused_ns = inquiry->span_ns - KT_TYPICAL(job, steady.compute_ns);
     bool has_found = false;
     for (size_t i = 0; i < job->ranks.count; i++) {
         const record *record = &inquiry->records[i];
-        if (record->late_count < KT_FEWEST_MEETINGS)
+        if (record->late_count < KT_FEWEST_COLLECTIVES)
             continue;
         double usual_ns = ((double)record->lateness_ns - (double)record->worst_ns) / (double)(record->late_count - 1);
         int64_t delay_ns = KT_MIN(kt_round(usual_ns * (double)record->late_count * scale), unused_ns);
@@ -194,7 +194,7 @@ static void name_straggler(const inquiry *inquiry, const kt_rank *rank, const kt
     cite_text(finding, "cause", job->is_late_on_host ? "host" : "gpu");
     cite_text(finding, "method", methods[inquiry->method]);
     if (inquiry->method != BY_TOTALS) {
-        cite(finding, "meetings", KT_UNIT_COUNT, inquiry->meeting_count);
+        cite(finding, "meetings", KT_UNIT_COUNT, inquiry->collective_count);
         cite(finding, "late_meetings", KT_UNIT_COUNT, inquiry->records[rank - job->ranks.items].late_count);
     }
     cite(finding, "compute_ns", KT_UNIT_NS, rank->whole.compute_ns);
@@ -233,8 +233,8 @@ void kt_find_straggler(kt_job *job)
         .arrivals = kt_job_keep(job, job->ranks.count, sizeof *inquiry.arrivals),
         .departures = kt_job_keep(job, job->ranks.count, sizeof *inquiry.departures),
     };
-    bool has_found = reference && judge_meetings(&inquiry);
-    if (!has_found && (inquiry.method == BY_PAUSES || inquiry.meeting_count < KT_FEWEST_MEETINGS))
+    bool has_found = reference && judge_collectives(&inquiry);
+    if (!has_found && (inquiry.method == BY_PAUSES || inquiry.collective_count < KT_FEWEST_COLLECTIVES))
         judge_totals(&inquiry);
 
     const kt_rank *worst = NULL;

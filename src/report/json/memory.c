@@ -1,7 +1,7 @@
 /* Memory and counters: the levels that change over time. */
 #include "report/json/writer.h"
 
-static void put_timeline(const kt_report_writer *out, const kt_timeline *timeline)
+static void put_timeline(const kt_report_writer *out, const kt_series *timeline)
 {
     kt_json_open_array(out->json, "timeline");
     KT_EACH(sample, timeline) {

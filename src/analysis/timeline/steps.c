@@ -1,5 +1,5 @@
 /* The steps of a program that marks none: from a scope that it repeats, or else from the pattern of its launches. */
-#include "analysis/draft.h"
+#include "analysis/timeline/passes.h"
 
 #include "base/hash.h"
 
@@ -21,18 +21,18 @@ typedef struct repeat {
 } repeat;
 
 /* "step 17" and "step 18" are the same scope. */
-static uint64_t key_without_digits(const kt_draft *draft, const kt_event *scope)
+static uint64_t key_without_digits(const kt_timeline *timeline, const kt_event *scope)
 {
     uint64_t key = kt_hash_mix(0, scope->track);
-    for (const char *next = kt_event_name(draft->trace, scope); *next; next++)
+    for (const char *next = kt_event_name(timeline->trace, scope); *next; next++)
         if (*next < '0' || *next > '9')
             key = kt_hash_mix(key, (unsigned char)*next);
     return key;
 }
 
-static const char *without_numbers(kt_draft *draft, const char *name)
+static const char *without_numbers(kt_timeline *timeline, const char *name)
 {
-    char *text = kt_keep(draft, strlen(name) + 1, 1);
+    char *text = kt_keep(timeline->workspace, strlen(name) + 1, 1);
     for (char *end = text; *name;) {
         size_t digits = strspn(name, "0123456789");
         *end++ = digits ? '#' : *name;
@@ -42,42 +42,42 @@ static const char *without_numbers(kt_draft *draft, const char *name)
 }
 
 /* For each host event, the work launched in it. Children come after their parents. */
-static uint32_t *count_launches(kt_draft *draft, int64_t from_ns, int64_t *total)
+static uint32_t *count_launches(kt_timeline *timeline, int64_t from_ns, int64_t *total)
 {
-    uint32_t *launches = kt_scratch(draft, draft->trace->host.count, sizeof *launches);
-    KT_EACH(work, &draft->trace->gpu) {
+    uint32_t *launches = kt_scratch(timeline->workspace, timeline->trace->host.count, sizeof *launches);
+    KT_EACH(work, &timeline->trace->gpu) {
         if (work->link && work->start_ns >= from_ns) {
             launches[work->link - 1]++;
             ++*total;
         }
     }
-    for (size_t place = draft->trace->host.count; place--;)
-        if (launches[place] && draft->parents[place] != KT_NONE)
-            launches[draft->parents[place]] += launches[place];
+    for (size_t place = timeline->trace->host.count; place--;)
+        if (launches[place] && timeline->model->parents[place] != KT_NONE)
+            launches[timeline->model->parents[place]] += launches[place];
     return launches;
 }
 
 /* Of the repeated scopes that hold at least this share of the launches, the one that repeats least; or KT_NONE. */
-static uint32_t find_repeated_scope(kt_draft *draft, int64_t from_ns, double share)
+static uint32_t find_repeated_scope(kt_timeline *timeline, int64_t from_ns, double share)
 {
-    if (!kt_host_has(draft, KT_EVENT_HOST_SCOPE))
+    if (!kt_host_has(timeline->model, KT_EVENT_HOST_SCOPE))
         return KT_NONE;
-    KT_ARRAY(repeat) repeats = {.allocator = draft->scratch};
-    kt_map numbers = {.allocator = draft->scratch};
+    KT_ARRAY(repeat) repeats = {.allocator = &timeline->workspace->allocator};
+    kt_map numbers = {.allocator = &timeline->workspace->allocator};
     int64_t total = 0;
-    uint32_t *launches = count_launches(draft, from_ns, &total);
-    for (uint32_t place = 0; place < draft->trace->host.count; place++) {
-        const kt_event *scope = &draft->trace->host.items[place];
-        if (!draft->host[place].is_scope || !launches[place])
+    uint32_t *launches = count_launches(timeline, from_ns, &total);
+    for (uint32_t place = 0; place < timeline->trace->host.count; place++) {
+        const kt_event *scope = &timeline->trace->host.items[place];
+        if (!timeline->model->host[place].is_scope || !launches[place])
             continue;
-        uint32_t number = kt_number_of(&numbers, key_without_digits(draft, scope));
+        uint32_t number = kt_number_of(&numbers, key_without_digits(timeline, scope));
         if (number == repeats.count)
             kt_append(&repeats, (repeat){.first = place, .reached_ns = INT64_MIN});
         repeat *seen = &repeats.items[number];
         if (scope->start_ns >= seen->reached_ns)
             *seen = (repeat){seen->first, seen->count + 1, seen->launches + launches[place], scope->end_ns};
     }
-    kt_free(draft->scratch, launches);
+    kt_free(&timeline->workspace->allocator, launches);
 
     const repeat *best = NULL;
     KT_EACH(seen, &repeats)
@@ -89,29 +89,29 @@ static uint32_t find_repeated_scope(kt_draft *draft, int64_t from_ns, double sha
 
 /* A step runs from one start of the scope to the next, so that the time between them is somebody's, if it was recorded.
  */
-static const char *steps_from_scope(kt_draft *draft, int64_t from_ns, double share, kt_frame_records *steps)
+static const char *steps_from_scope(kt_timeline *timeline, int64_t from_ns, double share, kt_frame_records *steps)
 {
-    uint32_t place = find_repeated_scope(draft, from_ns, share);
+    uint32_t place = find_repeated_scope(timeline, from_ns, share);
     if (place == KT_NONE)
         return NULL;
-    const kt_event *first = &draft->trace->host.items[place];
-    uint64_t key = key_without_digits(draft, first);
+    const kt_event *first = &timeline->trace->host.items[place];
+    uint64_t key = key_without_digits(timeline, first);
     bool is_numbered = false;
-    for (const kt_event *scope = first; scope < draft->trace->host.items + draft->trace->host.count; scope++) {
+    for (const kt_event *scope = first; scope < timeline->trace->host.items + timeline->trace->host.count; scope++) {
         bool is_inside_last = steps->count && scope->start_ns < kt_array_last(steps)->range.end_ns;
-        if (!draft->host[scope - draft->trace->host.items].is_scope || scope->track != first->track || is_inside_last ||
-            (scope->name != first->name && key_without_digits(draft, scope) != key))
+        if (!timeline->model->host[scope - timeline->trace->host.items].is_scope || scope->track != first->track ||
+            is_inside_last || (scope->name != first->name && key_without_digits(timeline, scope) != key))
             continue;
         is_numbered |= scope->name != first->name;
         if (steps->count &&
-            kt_ranges_contain(&draft->host_ranges, (kt_range){kt_array_last(steps)->range.end_ns, scope->start_ns}))
+            kt_ranges_contain(&timeline->host_ranges, (kt_range){kt_array_last(steps)->range.end_ns, scope->start_ns}))
             kt_array_last(steps)->range.end_ns = scope->start_ns;
         kt_append(steps, (kt_frame_record){.range = kt_range_of(scope), .is_partial = scope->flags != 0});
     }
     kt_array_last(steps)->is_partial |= share < WHOLE_STEP;
-    draft->frame_lane = draft->lane_of[first->track];
-    return is_numbered ? without_numbers(draft, kt_event_name(draft->trace, first))
-                       : kt_event_name(draft->trace, first);
+    timeline->frame_lane = timeline->model->lane_of[first->track];
+    return is_numbered ? without_numbers(timeline, kt_event_name(timeline->trace, first))
+                       : kt_event_name(timeline->trace, first);
 }
 
 /* Patterns
@@ -120,7 +120,7 @@ static const char *steps_from_scope(kt_draft *draft, int64_t from_ns, double sha
  * length, and of the names that do so for most of the sequence, the rarest has the longest period. */
 
 typedef struct sequence {
-    kt_draft *draft;
+    kt_timeline *timeline;
     const kt_event *events;
     kt_places places;
     kt_places symbols; /* numbered from 0 */
@@ -140,50 +140,51 @@ static void add_symbol(sequence *sequence, kt_map *numbers, uint32_t place, uint
     sequence->symbol_count = numbers->count;
 }
 
-static uint32_t busiest_lane(const kt_draft *draft, int64_t from_ns)
+static uint32_t busiest_lane(const kt_timeline *timeline, int64_t from_ns)
 {
     uint32_t best = 0;
     size_t most = 0;
-    for (uint32_t track = 0; track < draft->trace->tracks.count; track++) {
+    for (uint32_t track = 0; track < timeline->trace->tracks.count; track++) {
         size_t launches = 0;
-        const kt_places *calls = &draft->lanes[track].calls;
-        for (size_t i = kt_count_started(draft, calls, from_ns - 1, 0); i < calls->count; i++)
-            launches += draft->host[calls->items[i]].launches;
+        const kt_places *calls = &timeline->model->lanes[track].calls;
+        for (size_t i = kt_count_started(timeline->model, calls, from_ns - 1, 0); i < calls->count; i++)
+            launches += timeline->model->host[calls->items[i]].launches;
         best = launches > most ? track : best;
         most = KT_MAX(most, launches);
     }
     return best;
 }
 
-static sequence read_sequence(kt_draft *draft, int64_t from_ns)
+static sequence read_sequence(kt_timeline *timeline, int64_t from_ns)
 {
-    const kt_trace *trace = draft->trace;
-    sequence read = {draft, trace->host.items, .places.allocator = draft->scratch, .symbols.allocator = draft->scratch};
-    kt_map numbers = {.allocator = draft->scratch};
-    if (!draft->analysis->index->has_links) {
+    const kt_trace *trace = timeline->trace;
+    sequence read = {timeline, trace->host.items, .places.allocator = &timeline->workspace->allocator,
+                     .symbols.allocator = &timeline->workspace->allocator};
+    kt_map numbers = {.allocator = &timeline->workspace->allocator};
+    if (!timeline->has_links) {
         read.events = trace->gpu.items;
-        KT_EACH(place, &draft->devices.items[0].work)
+        KT_EACH(place, &timeline->devices.items[0].work)
             if (trace->gpu.items[*place].start_ns >= from_ns)
                 add_symbol(&read, &numbers, *place, trace->gpu.items[*place].name);
         return read;
     }
-    draft->frame_lane = busiest_lane(draft, from_ns);
-    const kt_places *calls = &draft->lanes[draft->frame_lane].calls;
+    timeline->frame_lane = busiest_lane(timeline, from_ns);
+    const kt_places *calls = &timeline->model->lanes[timeline->frame_lane].calls;
     KT_EACH(place, calls) {
-        const kt_event *call = kt_visit(draft, calls, place);
+        const kt_event *call = kt_visit(timeline->model, calls, place);
         if (call->start_ns < from_ns)
             continue;
         if (call->link && kt_is_call(call->kind))
             add_symbol(&read, &numbers, *place, kt_first_launched_by(trace, call)->name);
-        else if (draft->host[*place].launches || call->kind == KT_EVENT_SYNC_CALL)
+        else if (timeline->model->host[*place].launches || call->kind == KT_EVENT_SYNC_CALL)
             add_symbol(&read, &numbers, *place, call->name);
     }
     return read;
 }
 
-static symbol *find_periods(kt_draft *draft, const sequence *sequence)
+static symbol *find_periods(kt_timeline *timeline, const sequence *sequence)
 {
-    symbol *symbols = kt_scratch(draft, sequence->symbol_count, sizeof *symbols);
+    symbol *symbols = kt_scratch(timeline->workspace, sequence->symbol_count, sizeof *symbols);
     for (uint32_t i = 0; i < sequence->symbols.count; i++) {
         symbol *seen = &symbols[sequence->symbols.items[i]];
         if (seen->count++) {
@@ -229,7 +230,7 @@ static const symbol *choose_anchor(const sequence *sequence, const symbol *symbo
     enum {
         PAIRS_TRIED = 64
     }; /* trying one takes a pass over the sequence */
-    double *shares = kt_scratch(sequence->draft, sequence->symbol_count, sizeof *shares);
+    double *shares = kt_scratch(sequence->timeline->workspace, sequence->symbol_count, sizeof *shares);
     double most = 0;
     for (size_t i = 0, pairs = 0; i < sequence->symbol_count; i++) {
         pairs += symbols[i].count == 2;
@@ -263,10 +264,10 @@ static void cut_steps(const sequence *sequence, const symbol *anchor, uint32_t n
     }
 }
 
-static const char *steps_from_pattern(kt_draft *draft, int64_t from_ns, kt_frame_records *steps)
+static const char *steps_from_pattern(kt_timeline *timeline, int64_t from_ns, kt_frame_records *steps)
 {
-    sequence sequence = read_sequence(draft, from_ns);
-    symbol *symbols = find_periods(draft, &sequence);
+    sequence sequence = read_sequence(timeline, from_ns);
+    symbol *symbols = find_periods(timeline, &sequence);
     const symbol *anchor = choose_anchor(&sequence, symbols);
     if (anchor)
         cut_steps(&sequence, anchor, (uint32_t)(anchor - symbols), steps);
@@ -275,39 +276,40 @@ static const char *steps_from_pattern(kt_draft *draft, int64_t from_ns, kt_frame
     return steps->count ? kt_inferred_series : NULL;
 }
 
-static const char *find_steps(kt_draft *draft, int64_t from_ns, kt_frame_records *steps)
+static const char *find_steps(kt_timeline *timeline, int64_t from_ns, kt_frame_records *steps)
 {
-    const char *source = steps_from_scope(draft, from_ns, WHOLE_STEP, steps);
-    source = source ? source : steps_from_pattern(draft, from_ns, steps);
-    return source ? source : steps_from_scope(draft, from_ns, PART_OF_STEP, steps);
+    const char *source = steps_from_scope(timeline, from_ns, WHOLE_STEP, steps);
+    source = source ? source : steps_from_pattern(timeline, from_ns, steps);
+    return source ? source : steps_from_scope(timeline, from_ns, PART_OF_STEP, steps);
 }
 
 /* A compiler that times its candidates makes a pattern too, before the program's own loop has begun. */
-static bool may_be_tuning(const kt_draft *draft, const kt_frame_records *steps)
+static bool may_be_tuning(const kt_timeline *timeline, const kt_frame_records *steps)
 {
-    const kt_events *gpu = &draft->trace->gpu;
-    int64_t compiled_ns = draft->compiling.count ? kt_array_last(&draft->compiling)->end_ns : INT64_MAX;
+    const kt_events *gpu = &timeline->trace->gpu;
+    int64_t compiled_ns =
+        timeline->model->compiling.count ? kt_array_last(&timeline->model->compiling)->end_ns : INT64_MAX;
     if (gpu->items[gpu->count - gpu->count / 10 - 1].start_ns < compiled_ns)
         return false;
     return !steps->count || steps->items[steps->count / 2].range.start_ns < compiled_ns;
 }
 
-const char *kt_infer_steps(kt_draft *draft, kt_frame_records *steps)
+const char *kt_infer_steps(kt_timeline *timeline, kt_frame_records *steps)
 {
-    if (!draft->devices.count)
+    if (!timeline->devices.count)
         return NULL;
-    const char *source = find_steps(draft, -KT_TIME_LIMIT_NS, steps);
-    if (!may_be_tuning(draft, steps))
+    const char *source = find_steps(timeline, -KT_TIME_LIMIT_NS, steps);
+    if (!may_be_tuning(timeline, steps))
         return source;
 
-    uint32_t lane = draft->frame_lane;
-    kt_frame_records later = {.allocator = draft->scratch};
-    const char *later_source = find_steps(draft, kt_array_last(&draft->compiling)->end_ns, &later);
+    uint32_t lane = timeline->frame_lane;
+    kt_frame_records later = {.allocator = &timeline->workspace->allocator};
+    const char *later_source = find_steps(timeline, kt_array_last(&timeline->model->compiling)->end_ns, &later);
     bool is_apart = later.count >= FEWEST_STEPS &&
                     (!steps->count || kt_array_last(steps)->range.end_ns <= later.items[0].range.end_ns);
     if (is_apart)
         *steps = later;
     else
-        draft->frame_lane = lane;
+        timeline->frame_lane = lane;
     return is_apart ? later_source : source;
 }

@@ -1,5 +1,5 @@
 /* GPU time by family of work, and by the framework operator that asked for it. */
-#include "analysis/draft.h"
+#include "analysis/summary/passes.h"
 
 #include "base/hash.h"
 
@@ -32,9 +32,9 @@ static int by_time(const void *a, const void *b)
     return left->gpu_ns != right->gpu_ns ? KT_DESCENDING(left->gpu_ns, right->gpu_ns) : strcmp(left->name, right->name);
 }
 
-static kt_rollup *publish(kt_draft *draft, const grouping *grouping, int64_t total_ns)
+static kt_rollup *publish(kt_summary *summary, const grouping *grouping, int64_t total_ns)
 {
-    KT_LIST(kt_rollup) list = {kt_keep(draft, grouping->groups.count, sizeof(kt_rollup)), 0};
+    KT_LIST(kt_rollup) list = {kt_keep(summary->workspace, grouping->groups.count, sizeof(kt_rollup)), 0};
     KT_EACH(group, &grouping->groups) {
         kt_rollup *rollup = &list.items[list.count++];
         *rollup = group->rollup;
@@ -46,56 +46,57 @@ static kt_rollup *publish(kt_draft *draft, const grouping *grouping, int64_t tot
 }
 
 /* The innermost operator around the launch, or KT_NONE. */
-static uint32_t operator_of(const kt_draft *draft, const kt_event *work)
+static uint32_t operator_of(const kt_summary *summary, const kt_event *work)
 {
-    uint32_t place = kt_launch_place(draft, work);
-    while (place != KT_NONE && !draft->host[place].is_operator)
-        place = draft->parents[place];
+    uint32_t place = kt_launch_place(summary->model, work);
+    while (place != KT_NONE && !summary->model->host[place].is_operator)
+        place = summary->model->parents[place];
     return place;
 }
 
-static void group_by_operator(kt_draft *draft, grouping *operators)
+static void group_by_operator(kt_summary *summary, grouping *operators)
 {
-    const kt_trace *trace = draft->trace;
-    kt_places work = {.allocator = draft->scratch};
+    const kt_trace *trace = summary->trace;
+    kt_places work = {.allocator = &summary->workspace->allocator};
     kt_places launchers = work;
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
-        uint32_t found = draft->gpu[place].is_work ? operator_of(draft, &trace->gpu.items[place]) : KT_NONE;
-        if (found != KT_NONE && draft->analysis->index->rows[place] < draft->analysis->operations.count) {
+        uint32_t found =
+            summary->timeline->gpu[place].is_work ? operator_of(summary, &trace->gpu.items[place]) : KT_NONE;
+        if (found != KT_NONE && summary->rows[place] < summary->operations.count) {
             kt_append(&work, place);
             kt_append(&launchers, found);
         }
     }
-    bool *is_counted = kt_scratch(draft, trace->host.count, sizeof *is_counted);
+    bool *is_counted = kt_scratch(summary->workspace, trace->host.count, sizeof *is_counted);
     for (size_t i = 0; i < work.count; i++) {
         uint32_t place = work.items[i];
         uint32_t found = launchers.items[i];
-        const kt_event *launcher = kt_visit(draft, &launchers, &launchers.items[i]);
+        const kt_event *launcher = kt_visit(summary->model, &launchers, &launchers.items[i]);
         group *group = group_of(operators, kt_event_name(trace, launcher),
-                                kt_detail_text(draft->tables, launcher->detail, KT_KEY_SHAPES));
+                                kt_detail_text(summary->tables, launcher->detail, KT_KEY_SHAPES));
         group->rollup.count++;
-        kt_accumulate(&group->rollup.gpu_ns, kt_self_ns(draft, place));
-        double operations = kt_detail_real(draft->tables, launcher->detail, KT_KEY_OPERATIONS);
+        kt_accumulate(&group->rollup.gpu_ns, kt_self_ns(summary->timeline, place));
+        double operations = kt_detail_real(summary->tables, launcher->detail, KT_KEY_OPERATIONS);
         if (operations > 0) {
             group->operations += is_counted[found] ? 0 : operations;
-            kt_accumulate(&group->counted_ns, kt_self_ns(draft, place));
+            kt_accumulate(&group->counted_ns, kt_self_ns(summary->timeline, place));
             is_counted[found] = true;
         }
     }
-    kt_free(draft->scratch, is_counted);
+    kt_free(&summary->workspace->allocator, is_counted);
     kt_array_free(&work);
     kt_array_free(&launchers);
 }
 
-void kt_analyse_rollups(kt_draft *draft)
+void kt_analyse_rollups(kt_summary *summary)
 {
-    kt_analysis *analysis = draft->analysis;
-    grouping families = {.groups.allocator = draft->scratch, .numbers.allocator = draft->scratch};
+    grouping families = {.groups.allocator = &summary->workspace->allocator,
+                         .numbers.allocator = &summary->workspace->allocator};
     grouping operators = families;
     int64_t total_ns = 0;
-    KT_EACH(row, &draft->operations)
+    KT_EACH(row, &summary->all_operations)
         kt_accumulate(&total_ns, row->self_ns);
-    KT_EACH(row, &analysis->operations) {
+    KT_EACH(row, &summary->operations) {
         group *group = group_of(&families, row->family, NULL);
         group->rollup.count += row->time.count;
         kt_accumulate(&group->rollup.gpu_ns, row->self_ns);
@@ -104,10 +105,10 @@ void kt_analyse_rollups(kt_draft *draft)
             kt_accumulate(&group->counted_ns, row->self_ns);
         }
     }
-    if (kt_host_has(draft, KT_EVENT_OPERATOR))
-        group_by_operator(draft, &operators);
-    analysis->families.items = publish(draft, &families, total_ns);
-    analysis->families.count = families.groups.count;
-    analysis->operators.items = publish(draft, &operators, total_ns);
-    analysis->operators.count = operators.groups.count;
+    if (kt_host_has(summary->model, KT_EVENT_OPERATOR))
+        group_by_operator(summary, &operators);
+    summary->families.items = publish(summary, &families, total_ns);
+    summary->families.count = families.groups.count;
+    summary->operators.items = publish(summary, &operators, total_ns);
+    summary->operators.count = operators.groups.count;
 }

@@ -1,8 +1,8 @@
 /* How much of a device a piece of work uses: rates, occupancy and its place under the roofline. */
-#ifndef KT_ANALYSIS_EFFICIENCY_H
-#define KT_ANALYSIS_EFFICIENCY_H
+#ifndef KT_ANALYSIS_SUMMARY_EFFICIENCY_H
+#define KT_ANALYSIS_SUMMARY_EFFICIENCY_H
 
-#include "analysis/draft.h"
+#include "analysis/summary/summary.h"
 
 #include <math.h>
 
@@ -17,10 +17,10 @@ typedef struct kt_shape {
 } kt_shape;
 
 /* Valid until the next call. The device may be null. */
-const kt_shape *kt_shape_of(kt_draft *draft, const kt_device_draft *device, const kt_event *event);
+const kt_shape *kt_shape_of(const kt_summary *summary, const kt_device_timeline *device, const kt_event *event);
 
 /* NaN if the device does not state it. */
-double kt_device_limit(const kt_draft *draft, const kt_device_draft *device, kt_key key);
+double kt_device_limit(const kt_timeline *timeline, const kt_device_timeline *device, kt_key key);
 
 /* A sum of amounts, with the time or the count that they came in. */
 typedef struct kt_weighted {
@@ -43,10 +43,10 @@ static inline double kt_mean(kt_weighted sum)
 typedef struct kt_workload {
     kt_weighted bytes, operations, traffic, groups, group_size, occupancy, reach, activity, tensor_activity, pool;
     int64_t sampled_count;
-    const kt_device_draft *device;
+    const kt_device_timeline *device;
 } kt_workload;
 
-void kt_workload_add(kt_draft *draft, kt_workload *workload, const kt_event *event);
+void kt_workload_add(const kt_summary *summary, kt_workload *workload, const kt_event *event);
 kt_efficiency kt_efficiency_of(const kt_workload *workload);
 
 typedef enum kt_sampled {
@@ -57,6 +57,6 @@ typedef enum kt_sampled {
 } kt_sampled;
 
 /* counters.c: the mean of the samples that lie wholly inside a range; NaN with too few. */
-double kt_sampled_mean(const kt_draft *draft, uint32_t device, kt_sampled counter, kt_range range);
+double kt_sampled_mean(const kt_summary *summary, uint32_t device, kt_sampled counter, kt_range range);
 
 #endif

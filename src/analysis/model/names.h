@@ -1,11 +1,11 @@
 /* What people should read in place of a kernel's whole name: a short one, and the family of its work. */
-#ifndef KT_ANALYSIS_NAMES_H
-#define KT_ANALYSIS_NAMES_H
+#ifndef KT_ANALYSIS_MODEL_NAMES_H
+#define KT_ANALYSIS_MODEL_NAMES_H
 
-#include "analysis/draft.h"
+#include "analysis/model/model.h"
 
 /* Gives each of these distinct strings a short name of its own, in an array that has an entry for every string. */
-const char **kt_shorten_names(kt_draft *draft, const kt_places *strings);
+const char **kt_shorten_names(const kt_model *model, const kt_places *strings);
 
 typedef struct kt_word {
     const char *text;

@@ -1,5 +1,5 @@
 /* What took longer in the slow frames than in the others. */
-#include "analysis/draft.h"
+#include "analysis/summary/passes.h"
 
 #include <math.h>
 
@@ -15,9 +15,10 @@ typedef enum subject {
 } subject;
 
 typedef struct comparison {
-    kt_draft *draft;
+    kt_summary *summary;
     KT_ARRAY(kt_frame_difference) differences; /* totals at first */
     kt_map numbers;
+    size_t hint;
 } comparison;
 
 static bool counts(const kt_frame_record *frame)
@@ -32,7 +33,7 @@ static void add(comparison *comparison, const kt_frame_record *frame, subject su
     uint32_t number = kt_number_of(&comparison->numbers, (uint64_t)name << 2 | subject);
     if (number == comparison->differences.count) {
         const char *text =
-            subject == SCOPE && !name ? "unmarked host code" : kt_short_name(comparison->draft->analysis, name);
+            subject == SCOPE && !name ? "unmarked host code" : kt_short_name_in(comparison->summary, name);
         kt_append(&comparison->differences, (kt_frame_difference){.kind = subjects[subject], .name = text});
     }
     kt_frame_difference *difference = &comparison->differences.items[number];
@@ -47,17 +48,18 @@ static subject subject_of(const kt_event *event)
 /* Each event counts for its own time: what it adds to itself, it takes from the event around it. */
 static void add_host_events(comparison *comparison)
 {
-    kt_draft *draft = comparison->draft;
-    const kt_event *host = draft->trace->host.items;
-    KT_EACH(frame, &draft->analysis->frames.records)
+    kt_summary *summary = comparison->summary;
+    const kt_event *host = summary->trace->host.items;
+    KT_EACH(frame, &summary->timeline->frames.records)
         if (counts(frame))
             add(comparison, frame, SCOPE, 0, kt_length(frame->range));
-    KT_EACH(place, &draft->lanes[draft->frame_lane].events) {
+    KT_EACH(place, &summary->model->lanes[summary->timeline->frame_lane].events) {
         const kt_event *event = &host[*place];
-        const kt_frame_record *frame = kt_frame_at(draft, event->start_ns);
+        const kt_frame_record *frame = kt_frame_at(summary->timeline, event->start_ns, &comparison->hint);
         if (!counts(frame))
             continue;
-        const kt_event *parent = draft->parents[*place] == KT_NONE ? NULL : &host[draft->parents[*place]];
+        const kt_event *parent =
+            summary->model->parents[*place] == KT_NONE ? NULL : &host[summary->model->parents[*place]];
         parent = parent && parent->start_ns >= frame->range.start_ns ? parent : NULL;
         int64_t time_ns = kt_length(kt_clip(kt_range_of(event), frame->range));
         add(comparison, frame, subject_of(event), event->name, time_ns);
@@ -73,23 +75,28 @@ static int by_growth(const void *a, const void *b)
     return order ? order : strcmp(left->name, right->name);
 }
 
-void kt_compare_slow_frames(kt_draft *draft)
+void kt_analyse_differences(kt_summary *summary)
 {
-    kt_frame_summary *frames = &draft->analysis->frames;
-    comparison comparison = {draft, .differences.allocator = draft->scratch, .numbers.allocator = draft->scratch};
-    for (uint32_t place = 0; place < draft->trace->gpu.count; place++) {
-        const kt_event *event = &draft->trace->gpu.items[place];
-        const kt_frame_record *frame = draft->gpu[place].is_work ? kt_launching_frame(draft, event) : NULL;
+    const kt_frame_summary *frames = &summary->timeline->frames;
+    if (!frames->slow_count || frames->slow_count == frames->count)
+        return;
+    comparison comparison = {summary, .differences.allocator = &summary->workspace->allocator,
+                             .numbers.allocator = &summary->workspace->allocator};
+    for (uint32_t place = 0; place < summary->trace->gpu.count; place++) {
+        const kt_event *event = &summary->trace->gpu.items[place];
+        const kt_frame_record *frame = summary->timeline->gpu[place].is_work
+                                           ? kt_launching_frame(summary->timeline, event, &comparison.hint)
+                                           : NULL;
         if (counts(frame))
-            add(&comparison, frame, OPERATION, event->name, kt_self_ns(draft, place));
+            add(&comparison, frame, OPERATION, event->name, kt_self_ns(summary->timeline, place));
     }
-    if (draft->frame_lane != KT_NONE)
+    if (summary->timeline->frame_lane != KT_NONE)
         add_host_events(&comparison);
 
     int64_t usual_count = 0;
     KT_EACH(frame, &frames->records)
         usual_count += counts(frame) && !frame->is_slow;
-    double least_ns = fmax(LEAST_SHARE * kt_ratio(draft->slow_excess_ns, frames->slow_count), 1);
+    double least_ns = fmax(LEAST_SHARE * kt_ratio(summary->timeline->slow_excess_ns, frames->slow_count), 1);
     size_t kept = 0;
     KT_EACH(difference, &comparison.differences) {
         difference->usual_ns = KT_MAX(difference->usual_ns, 0) / KT_MAX(usual_count, 1);
@@ -100,5 +107,5 @@ void kt_compare_slow_frames(kt_draft *draft)
     comparison.differences.count = kept;
     KT_SORT(&comparison.differences, by_growth);
     comparison.differences.count = KT_MIN(kept, MOST_DIFFERENCES);
-    KT_PUBLISH(draft, &frames->differences, &comparison.differences);
+    KT_PUBLISH(summary->workspace, &summary->differences, &comparison.differences);
 }

@@ -1,4 +1,5 @@
-#include "analysis/efficiency.h"
+#include "analysis/summary/efficiency.h"
+#include "analysis/summary/passes.h"
 
 #include <kerntime/formulas.h>
 
@@ -9,7 +10,7 @@
 
 typedef struct kt_cached_shape {
     uint64_t key; /* 0 for a free entry */
-    const kt_device_draft *device;
+    const kt_device_timeline *device;
     kt_shape shape;
 } kt_cached_shape;
 
@@ -19,9 +20,9 @@ static double positive(const kt_tables *tables, uint32_t detail, kt_key key)
     return value > 0 && isfinite(value) ? value : NAN;
 }
 
-double kt_device_limit(const kt_draft *draft, const kt_device_draft *device, kt_key key)
+double kt_device_limit(const kt_timeline *timeline, const kt_device_timeline *device, kt_key key)
 {
-    return device ? positive(draft->tables, device->detail, key) : NAN;
+    return device ? positive(timeline->tables, device->detail, key) : NAN;
 }
 
 static double volume(const kt_tables *tables, uint32_t detail, kt_key x)
@@ -41,7 +42,7 @@ static uint32_t or_zero(double amount)
 }
 
 /* For a recorder that gave none. */
-static double theoretical_occupancy(const kt_draft *draft, const kt_device_draft *device, const kt_shape *shape)
+static double theoretical_occupancy(const kt_summary *summary, const kt_device_timeline *device, const kt_shape *shape)
 {
     if (isnan(shape->registers) && isnan(shape->shared_bytes))
         return NAN;
@@ -50,20 +51,20 @@ static double theoretical_occupancy(const kt_draft *draft, const kt_device_draft
         .group_threads = or_zero(shape->group_size),
         .thread_registers = or_zero(shape->registers),
         .group_shared_bytes = or_zero(shape->shared_bytes),
-        .max_threads = or_zero(kt_device_limit(draft, device, KT_KEY_THREADS_PER_MULTIPROCESSOR)),
-        .max_groups = or_zero(kt_device_limit(draft, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR)),
-        .registers = or_zero(kt_device_limit(draft, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR)),
-        .shared_bytes = or_zero(kt_device_limit(draft, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR)),
-        .warp_size = or_zero(kt_device_limit(draft, device, KT_KEY_WARP_SIZE)),
+        .max_threads = or_zero(kt_device_limit(summary->timeline, device, KT_KEY_THREADS_PER_MULTIPROCESSOR)),
+        .max_groups = or_zero(kt_device_limit(summary->timeline, device, KT_KEY_GROUPS_PER_MULTIPROCESSOR)),
+        .registers = or_zero(kt_device_limit(summary->timeline, device, KT_KEY_REGISTERS_PER_MULTIPROCESSOR)),
+        .shared_bytes = or_zero(kt_device_limit(summary->timeline, device, KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR)),
+        .warp_size = or_zero(kt_device_limit(summary->timeline, device, KT_KEY_WARP_SIZE)),
     };
     /* The kernel did run, so an answer of 0 means that the stated limits are not the real ones. */
     double occupancy = kt_occupancy(&desc);
     return occupancy > 0 ? occupancy : NAN;
 }
 
-static kt_shape read_shape(const kt_draft *draft, const kt_device_draft *device, const kt_event *event)
+static kt_shape read_shape(const kt_summary *summary, const kt_device_timeline *device, const kt_event *event)
 {
-    const kt_tables *tables = draft->tables;
+    const kt_tables *tables = summary->tables;
     uint32_t detail = event->detail;
     kt_shape shape = {
         .groups = volume(tables, detail, KT_KEY_GROUPS_X),
@@ -86,36 +87,39 @@ static kt_shape read_shape(const kt_draft *draft, const kt_device_draft *device,
     else if (direction && !strcmp(direction, "device_to_device"))
         shape.traffic = 2 * shape.bytes;
     if (isnan(shape.occupancy))
-        shape.occupancy = theoretical_occupancy(draft, device, &shape);
-    shape.reach = shape.groups / kt_device_limit(draft, device, KT_KEY_MULTIPROCESSORS);
+        shape.occupancy = theoretical_occupancy(summary, device, &shape);
+    shape.reach = shape.groups / kt_device_limit(summary->timeline, device, KT_KEY_MULTIPROCESSORS);
     if (shape.reach > 1)
         shape.reach = 1;
     return shape;
 }
 
-const kt_shape *kt_shape_of(kt_draft *draft, const kt_device_draft *device, const kt_event *event)
+struct kt_cached_shape *kt_make_shape_cache(kt_workspace *workspace)
 {
-    if (!draft->shapes)
-        draft->shapes = kt_scratch(draft, CACHED_SHAPES, sizeof *draft->shapes);
-    kt_cached_shape *cached = &draft->shapes[event->detail % CACHED_SHAPES];
+    return kt_scratch(workspace, CACHED_SHAPES, sizeof(kt_cached_shape));
+}
+
+const kt_shape *kt_shape_of(const kt_summary *summary, const kt_device_timeline *device, const kt_event *event)
+{
+    kt_cached_shape *cached = &summary->shapes[event->detail % CACHED_SHAPES];
     uint64_t key = (uint64_t)event->detail * KT_EVENT_KIND_LIMIT + event->kind;
     if (cached->key != key || cached->device != device)
-        *cached = (kt_cached_shape){key, device, read_shape(draft, device, event)};
+        *cached = (kt_cached_shape){key, device, read_shape(summary, device, event)};
     return &cached->shape;
 }
 
-void kt_workload_add(kt_draft *draft, kt_workload *workload, const kt_event *event)
+void kt_workload_add(const kt_summary *summary, kt_workload *workload, const kt_event *event)
 {
-    const kt_device_draft *device = kt_device_of(draft, event);
-    const kt_shape *shape = kt_shape_of(draft, device, event);
+    const kt_device_timeline *device = kt_device_of(summary->timeline, event);
+    const kt_shape *shape = kt_shape_of(summary, device, event);
     double seconds = (double)kt_event_duration_ns(event) / (double)KT_SECOND;
     double bytes = shape->bytes;
     double traffic = shape->traffic;
-    if (draft->samples && device && kt_is_compute(event->kind)) {
-        uint32_t index = device->summary->device;
-        double activity = kt_sampled_mean(draft, index, KT_SAMPLED_ACTIVITY, kt_range_of(event));
-        double tensor_activity = kt_sampled_mean(draft, index, KT_SAMPLED_TENSOR_ACTIVITY, kt_range_of(event));
-        double rate = kt_sampled_mean(draft, index, KT_SAMPLED_DRAM_RATE, kt_range_of(event));
+    if (summary->samples && device && kt_is_compute(event->kind)) {
+        uint32_t index = device->summary.device;
+        double activity = kt_sampled_mean(summary, index, KT_SAMPLED_ACTIVITY, kt_range_of(event));
+        double tensor_activity = kt_sampled_mean(summary, index, KT_SAMPLED_TENSOR_ACTIVITY, kt_range_of(event));
+        double rate = kt_sampled_mean(summary, index, KT_SAMPLED_DRAM_RATE, kt_range_of(event));
         kt_weigh(&workload->activity, activity * seconds, seconds);
         kt_weigh(&workload->tensor_activity, tensor_activity * seconds, seconds);
         workload->sampled_count += !isnan(activity) || !isnan(tensor_activity) || !isnan(rate);
@@ -137,8 +141,8 @@ void kt_workload_add(kt_draft *draft, kt_workload *workload, const kt_event *eve
 
 kt_efficiency kt_efficiency_of(const kt_workload *workload)
 {
-    double peak_bytes = workload->device ? workload->device->summary->peak_bytes_per_second : NAN;
-    double peak_operations = workload->device ? workload->device->summary->peak_operations_per_second : NAN;
+    double peak_bytes = workload->device ? workload->device->summary.peak_bytes_per_second : NAN;
+    double peak_operations = workload->device ? workload->device->summary.peak_operations_per_second : NAN;
     kt_efficiency result = {
         .bytes = workload->bytes.amount > 0 ? kt_round(workload->bytes.amount) : KT_ABSENT,
         .operations = workload->operations.amount > 0 ? kt_round(workload->operations.amount) : KT_ABSENT,

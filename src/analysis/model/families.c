@@ -1,4 +1,4 @@
-#include "analysis/names.h"
+#include "analysis/model/names.h"
 
 #include <string.h>
 

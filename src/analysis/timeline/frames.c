@@ -1,5 +1,5 @@
 /* Frames and steps: which marks to use, what each frame launched, and their statistics. */
-#include "analysis/draft.h"
+#include "analysis/timeline/passes.h"
 
 typedef struct series {
     const kt_event *first;
@@ -19,28 +19,28 @@ static bool is_better(const kt_trace *trace, const series *a, const series *b)
     return a_presents != b_presents && a->count > 1 && b->count > 1 ? b_presents : a->count > b->count;
 }
 
-static const kt_event *choose_series(kt_draft *draft)
+static const kt_event *choose_series(kt_timeline *timeline)
 {
-    KT_ARRAY(series) all = {.allocator = draft->scratch};
-    kt_map numbers = {.allocator = draft->scratch};
-    KT_EACH(mark, &draft->trace->marks) {
+    KT_ARRAY(series) all = {.allocator = &timeline->workspace->allocator};
+    kt_map numbers = {.allocator = &timeline->workspace->allocator};
+    KT_EACH(mark, &timeline->trace->marks) {
         if (mark->kind != KT_EVENT_FRAME)
             continue;
-        uint32_t number = kt_number_of(&numbers, series_key(draft->trace, mark));
+        uint32_t number = kt_number_of(&numbers, series_key(timeline->trace, mark));
         if (number == all.count)
             kt_append(&all, (series){mark, 0});
         all.items[number].count++;
     }
     const series *best = all.items;
     KT_EACH(candidate, &all)
-        best = is_better(draft->trace, candidate, best) ? candidate : best;
+        best = is_better(timeline->trace, candidate, best) ? candidate : best;
     return best ? best->first : NULL;
 }
 
-static void read_marks(kt_draft *draft, const kt_event *first, kt_frame_records *frames)
+static void read_marks(kt_timeline *timeline, const kt_event *first, kt_frame_records *frames)
 {
-    KT_EACH(mark, &draft->trace->marks) {
-        if (mark->kind != KT_EVENT_FRAME || series_key(draft->trace, mark) != series_key(draft->trace, first))
+    KT_EACH(mark, &timeline->trace->marks) {
+        if (mark->kind != KT_EVENT_FRAME || series_key(timeline->trace, mark) != series_key(timeline->trace, first))
             continue;
         kt_range range = kt_range_of(mark);
         if (frames->count)
@@ -48,16 +48,16 @@ static void read_marks(kt_draft *draft, const kt_event *first, kt_frame_records 
         if (range.start_ns <= range.end_ns)
             kt_append(frames, (kt_frame_record){.range = range, .is_partial = mark->flags != 0});
     }
-    draft->frame_lane = draft->lane_of[first->track];
+    timeline->frame_lane = timeline->model->lane_of[first->track];
 }
 
-static void keep_selected(const kt_draft *draft, kt_frame_records *frames)
+static void keep_selected(const kt_timeline *timeline, kt_frame_records *frames)
 {
     size_t kept = 0;
     KT_EACH(frame, frames) {
-        if (!kt_ranges_touch(&draft->host_ranges, frame->range))
+        if (!kt_ranges_touch(&timeline->host_ranges, frame->range))
             continue;
-        frame->is_partial |= !kt_ranges_contain(&draft->host_ranges, frame->range);
+        frame->is_partial |= !kt_ranges_contain(&timeline->host_ranges, frame->range);
         frame->gpu_range = (kt_range){KT_ABSENT, KT_ABSENT};
         frame->host_ns = kt_length(frame->range);
         frames->items[kept++] = *frame;
@@ -84,43 +84,55 @@ static size_t find_frame(const kt_frame_summary *frames, int64_t time_ns, size_t
 }
 
 /* Where launches are known, work without one was launched before the recording began. */
-static int64_t launch_time(const kt_analysis *analysis, const kt_event *event)
+static int64_t launch_time(const kt_trace *trace, bool has_links, const kt_event *event)
 {
-    const kt_event *launch = kt_launch_of(analysis->trace, event);
-    return launch ? launch->start_ns : analysis->index->has_links ? KT_ABSENT : event->start_ns;
+    const kt_event *launch = kt_launch_of(trace, event);
+    return launch ? launch->start_ns : has_links ? KT_ABSENT : event->start_ns;
 }
 
-uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event)
+uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_summary *frames, bool has_links,
+                                 const kt_event *event)
 {
-    return (uint32_t)find_frame(&analysis->frames, launch_time(analysis, event), 0);
+    return (uint32_t)find_frame(frames, launch_time(trace, has_links, event), 0);
 }
 
-kt_frame_record *kt_frame_at(kt_draft *draft, int64_t time_ns)
+static kt_frame_record *frame_at(const kt_timeline *timeline, int64_t time_ns, size_t *hint)
 {
-    size_t place = find_frame(&draft->analysis->frames, time_ns, draft->frame_hint);
+    size_t place = find_frame(&timeline->frames, time_ns, *hint);
     if (place == KT_NONE)
         return NULL;
-    draft->frame_hint = place;
-    return &draft->analysis->frames.records.items[place];
+    *hint = place;
+    return &timeline->frames.records.items[place];
 }
 
-kt_frame_record *kt_launching_frame(kt_draft *draft, const kt_event *event)
+static kt_frame_record *launching_frame(const kt_timeline *timeline, const kt_event *event, size_t *hint)
 {
-    kt_foresee_launches(draft, event);
-    return kt_frame_at(draft, launch_time(draft->analysis, event));
+    kt_prefetch_launches(timeline->model, event);
+    return frame_at(timeline, launch_time(timeline->trace, timeline->has_links, event), hint);
 }
 
-static void count_work(kt_draft *draft)
+const kt_frame_record *kt_frame_at(const kt_timeline *timeline, int64_t time_ns, size_t *hint)
 {
-    kt_frame_summary *frames = &draft->analysis->frames;
+    return frame_at(timeline, time_ns, hint);
+}
+
+const kt_frame_record *kt_launching_frame(const kt_timeline *timeline, const kt_event *event, size_t *hint)
+{
+    return launching_frame(timeline, event, hint);
+}
+
+static void count_work(kt_timeline *timeline)
+{
+    kt_frame_summary *frames = &timeline->frames;
     struct {
-        const kt_device_draft *device;
+        const kt_device_timeline *device;
         kt_cover cover;
-    } *busy = kt_scratch(draft, frames->records.count, sizeof *busy);
-    KT_EACH(device, &draft->devices) {
+    } *busy = kt_scratch(timeline->workspace, frames->records.count, sizeof *busy);
+    size_t hint = 0;
+    KT_EACH(device, &timeline->devices) {
         KT_EACH(place, &device->work) {
-            const kt_event *event = &draft->trace->gpu.items[*place];
-            kt_frame_record *frame = kt_launching_frame(draft, event);
+            const kt_event *event = &timeline->trace->gpu.items[*place];
+            kt_frame_record *frame = launching_frame(timeline, event, &hint);
             if (!frame)
                 continue;
             size_t number = (size_t)(frame - frames->records.items);
@@ -134,15 +146,16 @@ static void count_work(kt_draft *draft)
             frame->gpu_range.end_ns = KT_MAX(frame->gpu_range.end_ns, event->end_ns);
         }
     }
-    kt_free(draft->scratch, busy);
+    kt_free(&timeline->workspace->allocator, busy);
 }
 
-static void count_calls(kt_draft *draft, const kt_places *calls)
+static void count_calls(kt_timeline *timeline, const kt_places *calls)
 {
+    size_t hint = 0;
     KT_EACH(place, calls) {
-        kt_host_facts facts = draft->host[*place];
-        const kt_event *call = kt_visit(draft, calls, place);
-        kt_frame_record *frame = kt_frame_at(draft, call->start_ns);
+        kt_host_facts facts = timeline->model->host[*place];
+        const kt_event *call = kt_visit(timeline->model, calls, place);
+        kt_frame_record *frame = frame_at(timeline, call->start_ns, &hint);
         if (!frame)
             continue;
         frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
@@ -150,7 +163,7 @@ static void count_calls(kt_draft *draft, const kt_places *calls)
         frame->allocations += call->kind == KT_EVENT_ALLOCATION_CALL;
         bool waits =
             call->kind == KT_EVENT_SYNC_CALL || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_PRESENT;
-        if (waits && draft->lane_of[call->track] == draft->frame_lane)
+        if (waits && timeline->model->lane_of[call->track] == timeline->frame_lane)
             frame->host_ns = KT_MAX(frame->host_ns - kt_length(kt_clip(kt_range_of(call), frame->range)), 0);
     }
 }
@@ -162,22 +175,22 @@ static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
     return kt_distribution_of(intervals + count - slowest, slowest).mean_ns;
 }
 
-static void summarise(kt_draft *draft, kt_frame_summary *frames)
+static void summarise(kt_timeline *timeline, kt_frame_summary *frames)
 {
-    kt_durations intervals = {.allocator = draft->scratch};
+    kt_durations intervals = {.allocator = &timeline->workspace->allocator};
     kt_durations host = intervals;
     kt_durations busy = intervals;
-    frames->budget_ns = draft->options.budget_ns > 0 ? draft->options.budget_ns : KT_ABSENT;
-    frames->over_budget_count = draft->options.budget_ns > 0 ? 0 : KT_ABSENT;
+    frames->budget_ns = timeline->options.budget_ns > 0 ? timeline->options.budget_ns : KT_ABSENT;
+    frames->over_budget_count = timeline->options.budget_ns > 0 ? 0 : KT_ABSENT;
     KT_EACH(frame, &frames->records) {
-        if (!draft->devices.count)
+        if (!timeline->devices.count)
             frame->gpu_busy_ns = KT_ABSENT;
         frames->partial_count += frame->is_partial;
         if (frame->is_partial)
             continue;
         kt_append(&intervals, kt_length(frame->range));
         kt_append(&host, frame->host_ns);
-        if (draft->devices.count)
+        if (timeline->devices.count)
             kt_append(&busy, frame->gpu_busy_ns);
         frames->over_budget_count += frames->budget_ns > 0 && kt_length(frame->range) > frames->budget_ns;
     }
@@ -195,25 +208,25 @@ static void summarise(kt_draft *draft, kt_frame_summary *frames)
     kt_array_free(&busy);
 }
 
-void kt_analyse_frames(kt_draft *draft)
+void kt_analyse_frames(kt_timeline *timeline)
 {
-    kt_frame_summary *frames = &draft->analysis->frames;
-    kt_frame_records records = {.allocator = draft->scratch};
-    const kt_event *first = choose_series(draft);
-    draft->frame_lane = KT_NONE;
+    kt_frame_summary *frames = &timeline->frames;
+    kt_frame_records records = {.allocator = &timeline->workspace->allocator};
+    const kt_event *first = choose_series(timeline);
+    timeline->frame_lane = KT_NONE;
     if (first)
-        read_marks(draft, first, &records);
-    const char *name = first ? kt_event_name(draft->trace, first) : kt_infer_steps(draft, &records);
-    keep_selected(draft, &records);
-    KT_PUBLISH(draft, &frames->records, &records);
+        read_marks(timeline, first, &records);
+    const char *name = first ? kt_event_name(timeline->trace, first) : kt_infer_steps(timeline, &records);
+    keep_selected(timeline, &records);
+    KT_PUBLISH(timeline->workspace, &frames->records, &records);
 
     frames->series = frames->records.count ? name : NULL;
     frames->is_inferred = frames->series == kt_inferred_series;
     frames->noun = !frames->series || !strcmp(name, "frame") || !strcmp(name, "present") ? "frame" : "step";
     if (frames->records.count) {
-        count_work(draft);
-        for (size_t track = 0; track < draft->trace->tracks.count; track++)
-            count_calls(draft, &draft->lanes[track].calls);
+        count_work(timeline);
+        for (size_t track = 0; track < timeline->trace->tracks.count; track++)
+            count_calls(timeline, &timeline->model->lanes[track].calls);
     }
-    summarise(draft, frames);
+    summarise(timeline, frames);
 }

@@ -1,6 +1,7 @@
 /* The run's time by type of operation. Each instant goes to the first type that is under way, in the order below,
  * so a host that waits for a kernel adds nothing to the kernel's time. */
-#include "analysis/names.h"
+#include "analysis/model/names.h"
+#include "analysis/summary/passes.h"
 
 #define HIGH_SPREAD 2
 
@@ -81,20 +82,20 @@ static void lay_event(layers *layers, const kt_event *event)
 }
 
 /* Frames, GPU work and host events, merged in order of start. */
-static void lay_all(const kt_draft *draft, layers *layers)
+static void lay_all(const kt_summary *summary, layers *layers)
 {
-    const kt_trace *trace = draft->trace;
-    const kt_places *outline = &draft->outline;
-    const kt_frame_record *frames = draft->analysis->frames.records.items;
-    size_t frame_count = draft->analysis->frames.is_inferred ? 0 : draft->analysis->frames.records.count;
+    const kt_trace *trace = summary->trace;
+    const kt_places *outline = &summary->timeline->outline;
+    const kt_frame_record *frames = summary->timeline->frames.records.items;
+    size_t frame_count = summary->timeline->frames.is_inferred ? 0 : summary->timeline->frames.records.count;
     for (size_t gpu = 0, host = 0, frame = 0; gpu < trace->gpu.count || host < outline->count || frame < frame_count;) {
         int64_t gpu_ns = gpu < trace->gpu.count ? trace->gpu.items[gpu].start_ns : INT64_MAX;
         int64_t host_ns = host < outline->count ? trace->host.items[outline->items[host]].start_ns : INT64_MAX;
         if (frame < frame_count && frames[frame].range.start_ns <= KT_MIN(gpu_ns, host_ns))
             lay(layers, HOST, frames[frame++].range);
         else if (host_ns < gpu_ns)
-            lay_event(layers, kt_visit(draft, outline, &outline->items[host++]));
-        else if (draft->gpu[gpu++].is_work)
+            lay_event(layers, kt_visit(summary->model, outline, &outline->items[host++]));
+        else if (summary->timeline->gpu[gpu++].is_work)
             lay_event(layers, &trace->gpu.items[gpu - 1]);
     }
 }
@@ -116,7 +117,7 @@ static void add_share(distribution *distribution, const char *type, int64_t time
 
 /* Hands out time to the scopes that the program gave a type. Where several are open, the latest has it. */
 typedef struct typing {
-    const kt_draft *draft;
+    const kt_summary *summary;
     distribution *distribution;
     const kt_ranges *available;
     KT_ARRAY(const kt_event *) open;
@@ -124,10 +125,10 @@ typedef struct typing {
     int64_t reached_ns;
 } typing;
 
-static const char *type_of_scope(const kt_draft *draft, const kt_event *event)
+static const char *type_of_scope(const kt_summary *summary, const kt_event *event)
 {
     bool is_scope = event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE;
-    const char *type = is_scope && event->detail ? kt_detail_text(draft->tables, event->detail, KT_KEY_TYPE) : NULL;
+    const char *type = is_scope && event->detail ? kt_detail_text(summary->tables, event->detail, KT_KEY_TYPE) : NULL;
     return type && *type && kt_is_timed(event) ? type : NULL;
 }
 
@@ -137,7 +138,7 @@ static void advance(typing *typing, int64_t to_ns)
         const kt_event *latest = *kt_array_last(&typing->open);
         kt_range held = {typing->reached_ns, KT_MIN(latest->end_ns, to_ns)};
         if (kt_length(held)) {
-            add_share(typing->distribution, type_of_scope(typing->draft, latest),
+            add_share(typing->distribution, type_of_scope(typing->summary, latest),
                       kt_ranges_overlap(typing->available, held));
             kt_ranges_add(&typing->taken, held);
             typing->reached_ns = held.end_ns;
@@ -149,13 +150,13 @@ static void advance(typing *typing, int64_t to_ns)
 }
 
 /* Returns the part of the available time that they took. */
-static kt_ranges share_by_type(const kt_draft *draft, distribution *distribution, const kt_events *events,
+static kt_ranges share_by_type(const kt_summary *summary, distribution *distribution, const kt_events *events,
                                const kt_ranges *available)
 {
-    typing typing = {draft, distribution, available, .open.allocator = draft->scratch,
-                     .taken.allocator = draft->scratch};
+    typing typing = {summary, distribution, available, .open.allocator = &summary->workspace->allocator,
+                     .taken.allocator = &summary->workspace->allocator};
     KT_EACH(event, events) {
-        if (type_of_scope(draft, event)) {
+        if (type_of_scope(summary, event)) {
             advance(&typing, event->start_ns);
             kt_append(&typing.open, event);
         }
@@ -165,35 +166,35 @@ static kt_ranges share_by_type(const kt_draft *draft, distribution *distribution
 }
 
 /* A host scope's type counts only while no GPU works. Returns the time that is left for the layers. */
-static kt_ranges share_typed_scopes(const kt_draft *draft, distribution *distribution)
+static kt_ranges share_typed_scopes(const kt_summary *summary, distribution *distribution)
 {
-    const kt_trace *trace = draft->trace;
-    kt_ranges selected = kt_ranges_union(&draft->host_ranges, &draft->gpu_ranges);
-    if (!kt_is_key_used(draft, KT_KEY_TYPE))
+    const kt_trace *trace = summary->trace;
+    kt_ranges selected = kt_ranges_union(&summary->timeline->host_ranges, &summary->timeline->gpu_ranges);
+    if (!kt_is_key_used(summary->model, KT_KEY_TYPE))
         return selected;
-    kt_ranges taken = share_by_type(draft, distribution, &trace->gpu, &selected);
+    kt_ranges taken = share_by_type(summary, distribution, &trace->gpu, &selected);
     kt_ranges left = kt_ranges_difference(&selected, &taken);
 
-    kt_ranges busy = {.allocator = draft->scratch};
+    kt_ranges busy = {.allocator = &summary->workspace->allocator};
     for (size_t place = 0; place < trace->gpu.count; place++)
-        if (draft->gpu[place].is_work)
+        if (summary->timeline->gpu[place].is_work)
             kt_ranges_add(&busy, kt_range_of(&trace->gpu.items[place]));
     kt_ranges idle = kt_ranges_difference(&left, &busy);
-    taken = share_by_type(draft, distribution, &trace->host, &idle);
+    taken = share_by_type(summary, distribution, &trace->host, &idle);
     return kt_ranges_difference(&left, &taken);
 }
 
 /* The program's own samples have no sure place on the timeline, so they add up, and use up idle and host time. */
-static void distribute(kt_draft *draft, distribution *distribution)
+static void distribute(kt_summary *summary, distribution *distribution)
 {
-    kt_ranges selected = share_typed_scopes(draft, distribution);
+    kt_ranges selected = share_typed_scopes(summary, distribution);
     layers layers = {.extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
     for (level level = 0; level < LEVEL_COUNT; level++)
         layers.covers[level] = kt_cover_within(&selected);
-    lay_all(draft, &layers);
+    lay_all(summary, &layers);
 
     int64_t sampled_ns = 0;
-    KT_EACH(row, &draft->calls) {
+    KT_EACH(row, &summary->all_calls) {
         if (row->kind == KT_EVENT_EXTERNAL) {
             add_share(distribution, row->family, row->time.total_ns);
             kt_accumulate(&sampled_ns, row->time.total_ns);
@@ -216,15 +217,14 @@ static int by_time(const void *a, const void *b)
                                            : strcmp(left->type, right->type);
 }
 
-static void find_high_variance(kt_draft *draft)
+static void find_high_variance(kt_summary *summary)
 {
-    const kt_analysis *analysis = draft->analysis;
-    KT_ARRAY(kt_variance) found = {.allocator = draft->scratch};
-    for (size_t gpu = 0, host = 0; gpu < analysis->operations.count || host < analysis->calls.count;) {
-        bool is_gpu = host == analysis->calls.count ||
-                      (gpu < analysis->operations.count &&
-                       analysis->operations.items[gpu].time.total_ns >= analysis->calls.items[host].time.total_ns);
-        const kt_operation_summary *row = is_gpu ? &analysis->operations.items[gpu++] : &analysis->calls.items[host++];
+    KT_ARRAY(kt_variance) found = {.allocator = &summary->workspace->allocator};
+    for (size_t gpu = 0, host = 0; gpu < summary->operations.count || host < summary->calls.count;) {
+        bool is_gpu = host == summary->calls.count ||
+                      (gpu < summary->operations.count &&
+                       summary->operations.items[gpu].time.total_ns >= summary->calls.items[host].time.total_ns);
+        const kt_operation_summary *row = is_gpu ? &summary->operations.items[gpu++] : &summary->calls.items[host++];
         const kt_distribution *time = &row->time;
         double spread = kt_ratio(time->max_ns - time->min_ns, time->mean_ns);
         const char *type = is_gpu ? type_names[level_of(row->kind)] : row->family;
@@ -232,20 +232,21 @@ static void find_high_variance(kt_draft *draft)
             kt_append(&found, (kt_variance){type, row->name, row->short_name, time->count, spread,
                                             kt_ratio(time->p95_ns - time->p50_ns, time->p50_ns)});
     }
-    KT_PUBLISH(draft, &draft->analysis->bottleneck.high_variance, &found);
+    KT_PUBLISH(summary->workspace, &summary->bottleneck.high_variance, &found);
 }
 
-void kt_analyse_bottleneck(kt_draft *draft)
+void kt_analyse_bottleneck(kt_summary *summary)
 {
-    kt_bottleneck_summary *bottleneck = &draft->analysis->bottleneck;
-    distribution distribution = {.shares.allocator = draft->scratch, .types = kt_interner_with(draft->scratch)};
-    distribute(draft, &distribution);
+    kt_bottleneck_summary *bottleneck = &summary->bottleneck;
+    distribution distribution = {.shares.allocator = &summary->workspace->allocator,
+                                 .types = kt_interner_with(&summary->workspace->allocator)};
+    distribute(summary, &distribution);
     KT_SORT(&distribution.shares, by_time);
-    KT_PUBLISH(draft, &bottleneck->distribution, &distribution.shares);
+    KT_PUBLISH(summary->workspace, &bottleneck->distribution, &distribution.shares);
     KT_EACH(share, &bottleneck->distribution)
         kt_accumulate(&bottleneck->total_runtime_ns, share->time_ns);
     KT_EACH(share, &bottleneck->distribution)
         share->percent = 100 * kt_ratio(share->time_ns, bottleneck->total_runtime_ns);
     bottleneck->primary = bottleneck->distribution.count ? bottleneck->distribution.items[0].type : NULL;
-    find_high_variance(draft);
+    find_high_variance(summary);
 }

@@ -1,5 +1,6 @@
 /* The performance report's totals. */
-#include "analysis/efficiency.h"
+#include "analysis/summary/efficiency.h"
+#include "analysis/summary/passes.h"
 
 #include <math.h>
 
@@ -13,12 +14,13 @@ static void take_in(efficiencies *sums, const kt_efficiency *efficiency, int64_t
     kt_weigh(&sums->compute, efficiency->compute_efficiency * (double)time_ns, (double)time_ns);
 }
 
-static const char *why_absent(const kt_draft *draft, const efficiencies *sums)
+static const char *why_absent(const kt_summary *summary, const efficiencies *sums)
 {
     bool has_peaks = false;
-    KT_EACH(device, &draft->analysis->devices)
-        has_peaks |= !isnan(device->peak_bytes_per_second) && !isnan(device->peak_operations_per_second);
-    if (!draft->devices.count)
+    KT_EACH(device, &summary->timeline->devices)
+        has_peaks |=
+            !isnan(device->summary.peak_bytes_per_second) && !isnan(device->summary.peak_operations_per_second);
+    if (!summary->timeline->devices.count)
         return "The trace has no GPU work.";
     if (!has_peaks)
         return "The device's peaks are unknown: run \"kerntime peaks\" before recording, or state them.";
@@ -27,64 +29,63 @@ static const char *why_absent(const kt_draft *draft, const efficiencies *sums)
                : "No work states its bytes: give them with kt_scope_set_work, or record with --counters.";
 }
 
-static int64_t host_time(kt_draft *draft)
+static int64_t host_time(kt_summary *summary)
 {
-    const kt_trace *trace = draft->trace;
-    kt_cover *threads = kt_scratch(draft, trace->tracks.count, sizeof *threads);
+    const kt_trace *trace = summary->trace;
+    kt_cover *threads = kt_scratch(summary->workspace, trace->tracks.count, sizeof *threads);
     for (size_t i = 0; i < trace->tracks.count; i++)
-        threads[i] = kt_cover_within(&draft->host_ranges);
+        threads[i] = kt_cover_within(&summary->timeline->host_ranges);
     int64_t total_ns = 0;
-    KT_EACH(place, &draft->outline) {
-        const kt_event *event = kt_visit(draft, &draft->outline, place);
+    KT_EACH(place, &summary->timeline->outline) {
+        const kt_event *event = kt_visit(summary->model, &summary->timeline->outline, place);
         bool is_program = event->kind != KT_EVENT_EXTERNAL && event->kind != KT_EVENT_OVERHEAD;
-        if (kt_is_timed(event) && is_program && !kt_is_covered(draft, *place))
+        if (kt_is_timed(event) && is_program && !kt_is_covered(summary->timeline, *place))
             kt_accumulate(&total_ns, kt_cover_add(&threads[event->track], kt_range_of(event)));
     }
     return total_ns;
 }
 
-static void count_pool_requests(const kt_draft *draft, const kt_events *events, kt_weighted *pool)
+static void count_pool_requests(const kt_summary *summary, const kt_events *events, kt_weighted *pool)
 {
     KT_EACH(event, events) {
         bool is_stated =
             event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_EXTERNAL;
-        kt_range range = kt_clip(kt_range_of(event), draft->analysis->range);
+        kt_range range = kt_clip(kt_range_of(event), summary->timeline->range);
         if (!is_stated || !event->detail || range.end_ns < range.start_ns)
             continue;
-        double hits = fmax(kt_detail_real(draft->tables, event->detail, KT_KEY_POOL_HITS), 0);
-        kt_weigh(pool, hits, hits + fmax(kt_detail_real(draft->tables, event->detail, KT_KEY_POOL_MISSES), 0));
+        double hits = fmax(kt_detail_real(summary->tables, event->detail, KT_KEY_POOL_HITS), 0);
+        kt_weigh(pool, hits, hits + fmax(kt_detail_real(summary->tables, event->detail, KT_KEY_POOL_MISSES), 0));
     }
 }
 
-void kt_analyse_totals(kt_draft *draft)
+void kt_analyse_totals(kt_summary *summary)
 {
-    kt_analysis *analysis = draft->analysis;
-    kt_totals *totals = &analysis->totals;
+    kt_totals *totals = &summary->totals;
     int64_t span_ns = 0;
-    KT_EACH(device, &analysis->devices) {
-        kt_accumulate(&totals->gpu_ns, device->whole.busy_ns);
-        kt_accumulate(&span_ns, device->whole.span_ns);
+    KT_EACH(device, &summary->timeline->devices) {
+        kt_accumulate(&totals->gpu_ns, device->summary.whole.busy_ns);
+        kt_accumulate(&span_ns, device->summary.whole.span_ns);
     }
-    totals->gpu_ns = analysis->devices.count ? totals->gpu_ns : KT_ABSENT;
-    totals->host_ns = host_time(draft);
+    totals->gpu_ns = summary->timeline->devices.count ? totals->gpu_ns : KT_ABSENT;
+    totals->host_ns = host_time(summary);
     totals->gpu_utilisation = kt_ratio(totals->gpu_ns, span_ns);
 
     /* Scopes that stand in for operations are in both lists, which leaves a mean as it is. */
     efficiencies sums = {0};
-    KT_EACH(row, &analysis->operations)
+    KT_EACH(row, &summary->operations)
         take_in(&sums, &row->efficiency, row->time.total_ns);
-    KT_EACH(node, &analysis->scopes)
+    KT_EACH(node, &summary->scopes)
         if (node->kind == KT_EVENT_GPU_SCOPE)
             take_in(&sums, &node->efficiency, node->time.total_ns);
     totals->bandwidth_utilisation = kt_mean(sums.bandwidth);
     totals->compute_efficiency = kt_mean(sums.compute);
     if (isnan(totals->bandwidth_utilisation) || isnan(totals->compute_efficiency))
-        totals->efficiency_note = why_absent(draft, &sums);
+        totals->efficiency_note = why_absent(summary, &sums);
 
     kt_weighted pool = {0};
-    if (kt_is_key_used(draft, KT_KEY_POOL_HITS) || kt_is_key_used(draft, KT_KEY_POOL_MISSES)) {
-        count_pool_requests(draft, &draft->trace->gpu, &pool);
-        count_pool_requests(draft, &draft->trace->host, &pool);
+    if (kt_is_key_used(summary->model, KT_KEY_POOL_HITS) || kt_is_key_used(summary->model, KT_KEY_POOL_MISSES)) {
+        count_pool_requests(summary, &summary->trace->gpu, &pool);
+        count_pool_requests(summary, &summary->trace->host, &pool);
     }
     totals->pool_efficiency = kt_mean(pool);
 }

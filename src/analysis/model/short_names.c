@@ -1,6 +1,6 @@
 /* A C++ kernel is often a generic launcher, and what it does is one word among its template arguments. So its short
  * name is the function's own, with the argument that best sets it apart from the other kernels. */
-#include "analysis/names.h"
+#include "analysis/model/names.h"
 
 #include "base/hash.h"
 #include "base/os/format.h"
@@ -95,7 +95,7 @@ static word best_argument(const kt_map *uses, word function)
 }
 
 /* Adds a tag from the whole name where the short one is taken. */
-static const char *make_unique(kt_draft *draft, kt_interner *taken, const char *name, const char *wanted)
+static const char *make_unique(const kt_model *model, kt_interner *taken, const char *name, const char *wanted)
 {
     char text[KT_SHORT_NAME_LIMIT + 1];
     char tag[16] = "";
@@ -107,21 +107,22 @@ static const char *make_unique(kt_draft *draft, kt_interner *taken, const char *
         size_t length = kt_format(text, sizeof text, "%.*s%s%s%s", head, wanted, *tail ? ELLIPSIS : "", tail, tag);
         size_t known = kt_interner_count(taken);
         if (!*name || kt_intern(taken, text, length) == known)
-            return kt_say(draft, "%s", text);
+            return kt_say(model->workspace, "%s", text);
         kt_format(tag, sizeof tag, tries < 2 ? " #%04x" : " #%08x", tries < 2 ? (uint16_t)hash : (uint32_t)hash);
     }
 }
 
-const char **kt_shorten_names(kt_draft *draft, const kt_places *strings)
+const char **kt_shorten_names(const kt_model *model, const kt_places *strings)
 {
-    const char **shortened = (const char **)kt_keep(draft, kt_interner_count(&draft->tables->strings), sizeof(char *));
-    kt_interner taken = kt_interner_with(draft->scratch);
-    kt_map uses = {.allocator = draft->scratch};
+    const char **shortened =
+        (const char **)kt_keep(model->workspace, kt_interner_count(&model->tables->strings), sizeof(char *));
+    kt_interner taken = kt_interner_with(&model->workspace->allocator);
+    kt_map uses = {.allocator = &model->workspace->allocator};
     KT_EACH(string, strings) {
-        const char *name = kt_string(draft->tables, *string);
+        const char *name = kt_string(model->tables, *string);
         word function = kt_function_of(name);
         if (!function.length && strlen(name) <= KT_SHORT_NAME_LIMIT)
-            shortened[*string] = make_unique(draft, &taken, name, name);
+            shortened[*string] = make_unique(model, &taken, name, name);
         arguments list = arguments_of(function);
         for (word found; (found = next_argument(&list)).length;) {
             uint64_t key = kt_hash_bytes(found.text, found.length);
@@ -131,13 +132,13 @@ const char **kt_shorten_names(kt_draft *draft, const kt_places *strings)
     KT_EACH(string, strings) {
         if (shortened[*string])
             continue;
-        const char *name = kt_string(draft->tables, *string);
+        const char *name = kt_string(model->tables, *string);
         word function = kt_function_of(name);
         word hint = best_argument(&uses, function);
         char wanted[8 * KT_SHORT_NAME_LIMIT];
         kt_format(wanted, sizeof wanted, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
                   (int)hint.length, hint.text);
-        shortened[*string] = make_unique(draft, &taken, name, function.length ? wanted : name);
+        shortened[*string] = make_unique(model, &taken, name, function.length ? wanted : name);
     }
     kt_interner_free(&taken);
     return shortened;

@@ -1,5 +1,6 @@
 /* The scope tree: host scopes, operators and GPU scopes, merged by path. */
-#include "analysis/efficiency.h"
+#include "analysis/summary/efficiency.h"
+#include "analysis/summary/passes.h"
 
 #include "base/hash.h"
 
@@ -66,60 +67,60 @@ static uint32_t child_of(tree *tree, uint32_t parent, kt_event_kind kind, const 
 }
 
 /* Programs repeat themselves, so a path has mostly been looked up a moment ago. */
-static uint32_t host_child_of(const kt_draft *draft, uint32_t parent, const kt_event *scope)
+static uint32_t host_child_of(const kt_summary *summary, uint32_t parent, const kt_event *scope)
 {
-    struct recent *recent = &draft->tree->recent[(parent * 31 + scope->name) % KT_COUNT(draft->tree->recent)];
+    struct recent *recent = &summary->tree->recent[(parent * 31 + scope->name) % KT_COUNT(summary->tree->recent)];
     if (recent->parent != parent || recent->name != scope->name || recent->kind != scope->kind)
         *recent = (struct recent){parent, scope->name, scope->kind,
-                                  child_of(draft->tree, parent, scope->kind, kt_event_name(draft->trace, scope))};
+                                  child_of(summary->tree, parent, scope->kind, kt_event_name(summary->trace, scope))};
     return recent->child;
 }
 
 /* The same address as the trace's string, where it has one. */
-static const char *label_of(kt_draft *draft, const char *text, size_t length)
+static const char *label_of(kt_summary *summary, const char *text, size_t length)
 {
-    uint32_t string = kt_interner_find(&draft->tables->strings, text, length);
+    uint32_t string = kt_interner_find(&summary->tables->strings, text, length);
     if (string != KT_NONE)
-        return kt_string(draft->tables, string);
-    return kt_interner_get(&draft->tree->labels, kt_intern(&draft->tree->labels, text, length)).bytes;
+        return kt_string(summary->tables, string);
+    return kt_interner_get(&summary->tree->labels, kt_intern(&summary->tree->labels, text, length)).bytes;
 }
 
 /* The node that a GPU event or a recording is directly inside. */
-static uint32_t node_around(kt_draft *draft, const kt_event *event)
+static uint32_t node_around(kt_summary *summary, const kt_event *event)
 {
-    uint32_t above = event->link                 ? draft->nodes[event->link - 1]
+    uint32_t above = event->link                 ? summary->nodes[event->link - 1]
                      : kt_is_on_gpu(event->kind) ? 0
-                                                 : draft->nodes[event - draft->trace->host.items];
-    const char *path = event->detail ? kt_detail_text(draft->tables, event->detail, KT_KEY_PARENT) : NULL;
+                                                 : summary->nodes[event - summary->trace->host.items];
+    const char *path = event->detail ? kt_detail_text(summary->tables, event->detail, KT_KEY_PARENT) : NULL;
     if (!path || !*path)
         return above;
     uint64_t key = kt_hash_mix(kt_hash_mix(0, above), (uintptr_t)path);
-    uint64_t known = kt_map_get(&draft->tree->paths, key);
+    uint64_t known = kt_map_get(&summary->tree->paths, key);
     if (known)
         return (uint32_t)(known - 1);
     for (const char *end = NULL; !end || *end; path = end + 1) {
         end = strchr(path, KT_PATH_SEPARATOR);
         end = end ? end : path + strlen(path);
-        above = child_of(draft->tree, above, KT_EVENT_GPU_SCOPE, label_of(draft, path, (size_t)(end - path)));
+        above = child_of(summary->tree, above, KT_EVENT_GPU_SCOPE, label_of(summary, path, (size_t)(end - path)));
     }
-    kt_certain(kt_map_put(&draft->tree->paths, key, (uint64_t)above + 1));
+    kt_certain(kt_map_put(&summary->tree->paths, key, (uint64_t)above + 1));
     return above;
 }
 
 /* The node of a GPU scope or its recording; null if it is too deep to have one. */
-static node *gpu_scope_node(kt_draft *draft, const kt_event *event)
+static node *gpu_scope_node(kt_summary *summary, const kt_event *event)
 {
-    uint32_t around = node_around(draft, event);
-    uint32_t own = child_of(draft->tree, around, KT_EVENT_GPU_SCOPE, kt_event_name(draft->trace, event));
-    return own == around ? NULL : &draft->tree->nodes.items[own];
+    uint32_t around = node_around(summary, event);
+    uint32_t own = child_of(summary->tree, around, KT_EVENT_GPU_SCOPE, kt_event_name(summary->trace, event));
+    return own == around ? NULL : &summary->tree->nodes.items[own];
 }
 
-static void take_metadata(const kt_draft *draft, node *node, uint32_t detail)
+static void take_metadata(const kt_summary *summary, node *node, uint32_t detail)
 {
-    kt_attributes attributes = kt_detail(draft->tables, detail);
+    kt_attributes attributes = kt_detail(summary->tables, detail);
     KT_EACH(attribute, &attributes) {
         if (attribute->key < KT_KEY_COUNT ||
-            strncmp(kt_string(draft->tables, attribute->key), KT_USER_KEY_PREFIX, strlen(KT_USER_KEY_PREFIX)) != 0)
+            strncmp(kt_string(summary->tables, attribute->key), KT_USER_KEY_PREFIX, strlen(KT_USER_KEY_PREFIX)) != 0)
             continue;
         size_t place = 0;
         while (place < node->metadata.count && node->metadata.items[place].key != attribute->key)
@@ -132,57 +133,60 @@ static void take_metadata(const kt_draft *draft, node *node, uint32_t detail)
     node->detail = detail;
 }
 
-KT_INLINE void count_execution(kt_draft *draft, node *node, const kt_event *event)
+KT_INLINE void count_execution(kt_summary *summary, node *node, const kt_event *event)
 {
     if (event->detail != node->detail)
-        take_metadata(draft, node, event->detail);
+        take_metadata(summary, node, event->detail);
     if (!kt_is_timed(event)) {
         node->result.untimed_count++;
-        node->result.untimed_reason = kt_detail_text(draft->tables, event->detail, KT_KEY_REASON);
+        node->result.untimed_reason = kt_detail_text(summary->tables, event->detail, KT_KEY_REASON);
         return;
     }
     kt_append(&node->durations, kt_event_duration_ns(event));
-    kt_accumulate(&node->selected_ns, kt_length(kt_clip(kt_range_of(event), draft->analysis->range)));
+    kt_accumulate(&node->selected_ns, kt_length(kt_clip(kt_range_of(event), summary->timeline->range)));
     /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
-    if (event->kind != KT_EVENT_OPERATOR && (event->detail || (draft->samples && event->kind == KT_EVENT_GPU_SCOPE))) {
+    if (event->kind != KT_EVENT_OPERATOR &&
+        (event->detail || (summary->samples && event->kind == KT_EVENT_GPU_SCOPE))) {
         if (!node->workload)
-            node->workload = kt_scratch(draft, 1, sizeof *node->workload);
-        kt_workload_add(draft, node->workload, event);
+            node->workload = kt_scratch(summary->workspace, 1, sizeof *node->workload);
+        kt_workload_add(summary, node->workload, event);
     }
 }
 
-static void place_host_events(kt_draft *draft)
+static void place_host_events(kt_summary *summary)
 {
-    const kt_trace *trace = draft->trace;
+    const kt_trace *trace = summary->trace;
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        uint32_t around = draft->parents[place] == KT_NONE ? 0 : draft->nodes[draft->parents[place]];
-        uint32_t own = draft->nodes[place] =
-            kt_is_host_scope(event->kind) ? host_child_of(draft, around, event) : around;
-        if (own != around && draft->host[place].is_selected)
-            count_execution(draft, &draft->tree->nodes.items[own], event);
+        uint32_t around =
+            summary->model->parents[place] == KT_NONE ? 0 : summary->nodes[summary->model->parents[place]];
+        uint32_t own = summary->nodes[place] =
+            kt_is_host_scope(event->kind) ? host_child_of(summary, around, event) : around;
+        if (own != around && summary->timeline->is_host_selected[place])
+            count_execution(summary, &summary->tree->nodes.items[own], event);
     }
 }
 
-static void place_gpu_events(kt_draft *draft)
+static void place_gpu_events(kt_summary *summary)
 {
-    const kt_trace *trace = draft->trace;
+    const kt_trace *trace = summary->trace;
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         const kt_event *event = &trace->gpu.items[place];
-        if (!draft->gpu[place].is_selected)
+        if (!summary->timeline->gpu[place].is_selected)
             continue;
-        node *own = event->kind == KT_EVENT_GPU_SCOPE ? gpu_scope_node(draft, event) : NULL;
+        node *own = event->kind == KT_EVENT_GPU_SCOPE ? gpu_scope_node(summary, event) : NULL;
         if (own)
-            count_execution(draft, own, event);
-        if (draft->gpu[place].is_work) {
-            uint32_t around = node_around(draft, event);
-            add_time(&draft->tree->nodes.items[around].launched_ns, kt_self_ns(draft, place));
+            count_execution(summary, own, event);
+        if (summary->timeline->gpu[place].is_work) {
+            uint32_t around = node_around(summary, event);
+            add_time(&summary->tree->nodes.items[around].launched_ns, kt_self_ns(summary->timeline, place));
         }
     }
-    for (uint32_t place = 0; place < trace->host.count && kt_host_has(draft, KT_EVENT_RECORDING); place++) {
+    for (uint32_t place = 0; place < trace->host.count && kt_host_has(summary->model, KT_EVENT_RECORDING); place++) {
         const kt_event *event = &trace->host.items[place];
-        bool counts = event->kind == KT_EVENT_RECORDING && draft->host[place].is_selected && kt_is_timed(event);
-        node *own = counts ? gpu_scope_node(draft, event) : NULL;
+        bool counts =
+            event->kind == KT_EVENT_RECORDING && summary->timeline->is_host_selected[place] && kt_is_timed(event);
+        node *own = counts ? gpu_scope_node(summary, event) : NULL;
         if (own)
             add_time(&own->result.cpu_ns, kt_event_duration_ns(event));
     }
@@ -198,48 +202,52 @@ static void summarise(node *node)
     kt_array_free(&node->durations);
 }
 
-void kt_analyse_scopes(kt_draft *draft)
+void kt_analyse_scopes(kt_summary *summary)
 {
-    tree *tree = draft->tree = kt_scratch(draft, 1, sizeof *tree);
-    tree->nodes.allocator = tree->children.allocator = tree->paths.allocator = draft->scratch;
-    tree->labels = kt_interner_with(draft->scratch);
+    tree *tree = summary->tree = kt_scratch(summary->workspace, 1, sizeof *tree);
+    tree->nodes.allocator = tree->children.allocator = tree->paths.allocator = &summary->workspace->allocator;
+    tree->labels = kt_interner_with(&summary->workspace->allocator);
     kt_append(&tree->nodes, new_node(0, KT_EVENT_HOST_SCOPE, NULL));
-    draft->nodes = kt_scratch(draft, draft->trace->host.count, sizeof *draft->nodes);
-    place_host_events(draft);
-    place_gpu_events(draft);
+    summary->nodes = kt_scratch(summary->workspace, summary->trace->host.count, sizeof *summary->nodes);
+    place_host_events(summary);
+    place_gpu_events(summary);
     KT_EACH(node, &tree->nodes)
         summarise(node);
     for (size_t i = tree->nodes.count - 1; i; i--)
         add_time(&tree->nodes.items[tree->nodes.items[i].parent].launched_ns, tree->nodes.items[i].launched_ns);
 
     /* Of operators that call each other, the outermost is the one in the program's source. */
-    draft->owners.count = tree->nodes.count;
-    draft->owners.items = (const char **)kt_scratch(draft, tree->nodes.count, sizeof(char *));
+    summary->owners.count = tree->nodes.count;
+    summary->owners.items = (const char **)kt_scratch(summary->workspace, tree->nodes.count, sizeof(char *));
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const node *own = &tree->nodes.items[i];
         bool is_inner =
             own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
-        draft->owners.items[i] = is_inner ? draft->owners.items[own->parent] : own->result.name;
+        summary->owners.items[i] = is_inner ? summary->owners.items[own->parent] : own->result.name;
     }
 }
 
-void kt_add_scope_idle(kt_draft *draft, const int64_t *idle_ns)
+void kt_set_scope_idle(kt_summary *summary, int64_t *idle_ns)
 {
-    KT_EACH(node, &draft->tree->nodes)
-        kt_accumulate(&node->result.idle_ns, *idle_ns++);
+    const node *nodes = summary->tree->nodes.items;
+    for (size_t i = summary->tree->nodes.count - 1; i; i--) {
+        kt_accumulate(&idle_ns[nodes[i].parent], idle_ns[i]);
+        if (nodes[i].published)
+            nodes[i].published->idle_ns = summary->timeline->devices.count ? idle_ns[i] : KT_ABSENT;
+    }
 }
 
-uint32_t kt_node_holding_most(kt_draft *draft, kt_node_times *times)
+uint32_t kt_node_holding_most(const kt_summary *summary, kt_node_times *times)
 {
-    const node *nodes = draft->tree->nodes.items;
+    const node *nodes = summary->tree->nodes.items;
     size_t count = times->nodes.count;
-    int64_t *own_ns = kt_scratch(draft, count, sizeof *own_ns);
+    int64_t *own_ns = kt_scratch(summary->workspace, count, sizeof *own_ns);
     for (size_t i = 0; i < count; i++)
         own_ns[i] = times->times_ns[times->nodes.items[i]];
     for (size_t i = 0; i < count; i++)
         for (uint32_t inner = times->nodes.items[i]; inner; inner = nodes[inner].parent)
             kt_add_node_time(times, nodes[inner].parent, own_ns[i]);
-    kt_free(draft->scratch, own_ns);
+    kt_free(&summary->workspace->allocator, own_ns);
 
     uint32_t found = 0;
     KT_EACH(number, &times->nodes)
@@ -255,7 +263,7 @@ static int64_t less(int64_t total_ns, int64_t children_ns)
 }
 
 /* Children come first. An untimed scope passes on what its children took, and claims no time of its own. */
-static void total_up(const kt_draft *draft, node *own, node *parent)
+static void total_up(const kt_summary *summary, node *own, node *parent)
 {
     kt_scope_node *result = &own->result;
     if (result->kind != KT_EVENT_GPU_SCOPE || !result->count)
@@ -265,47 +273,45 @@ static void total_up(const kt_draft *draft, node *own, node *parent)
     result->efficiency = kt_efficiency_of(own->workload ? own->workload : &(kt_workload){0});
     add_time(&parent->children_cpu_ns, result->cpu_ns);
     add_time(&parent->children_gpu_ns, result->gpu_ns == KT_ABSENT ? own->children_gpu_ns : result->gpu_ns);
-    kt_accumulate(&parent->result.idle_ns, result->idle_ns);
-    if (!draft->devices.count)
-        result->idle_ns = KT_ABSENT;
+    result->idle_ns = KT_ABSENT;
 
-    const char *filter = draft->options.filter;
+    const char *filter = summary->options.filter;
     bool is_used = result->count || result->gpu_ns != KT_ABSENT || result->cpu_ns != KT_ABSENT;
     own->is_listed |= is_used && (!filter || kt_glob_matches(filter, result->name));
     parent->is_listed |= own->is_listed;
 }
 
 /* Publishes a node's children, and returns the first. */
-static const kt_scope_node *publish(kt_draft *draft, const node *parent)
+static const kt_scope_node *publish(kt_summary *summary, const node *parent)
 {
     const kt_scope_node *first = NULL;
     const kt_scope_node **link = &first;
-    for (uint32_t number = parent->first_child; number; number = draft->tree->nodes.items[number].next_sibling) {
-        node *own = &draft->tree->nodes.items[number];
+    for (uint32_t number = parent->first_child; number; number = summary->tree->nodes.items[number].next_sibling) {
+        node *own = &summary->tree->nodes.items[number];
         if (!own->is_listed)
             continue;
-        kt_scope_node *result = own->published = &draft->analysis->scopes.items[draft->analysis->scopes.count++];
+        kt_scope_node *result = own->published = &summary->scopes.items[summary->scopes.count++];
         *result = own->result;
         if (result->kind == KT_EVENT_GPU_SCOPE)
-            result->name = kt_say(draft, "%s", result->name);
-        KT_PUBLISH(draft, &result->metadata, &own->metadata);
+            result->name = kt_say(summary->workspace, "%s", result->name);
+        KT_PUBLISH(summary->workspace, &result->metadata, &own->metadata);
         result->depth = own->depth - 1;
         result->parent = parent->published;
-        result->first_child = publish(draft, own);
+        result->first_child = publish(summary, own);
         *link = result;
         link = &result->next_sibling;
     }
     return first;
 }
 
-void kt_finish_scopes(kt_draft *draft)
+void kt_finish_scopes(kt_summary *summary)
 {
-    node *nodes = draft->tree->nodes.items;
+    node *nodes = summary->tree->nodes.items;
     size_t listed = 0;
-    for (size_t i = draft->tree->nodes.count - 1; i; i--) {
-        total_up(draft, &nodes[i], &nodes[nodes[i].parent]);
+    for (size_t i = summary->tree->nodes.count - 1; i; i--) {
+        total_up(summary, &nodes[i], &nodes[nodes[i].parent]);
         listed += nodes[i].is_listed;
     }
-    draft->analysis->scopes.items = kt_keep(draft, listed, sizeof(kt_scope_node));
-    publish(draft, &nodes[0]);
+    summary->scopes.items = kt_keep(summary->workspace, listed, sizeof(kt_scope_node));
+    publish(summary, &nodes[0]);
 }

@@ -1,5 +1,5 @@
 /* The host's side: how its events nest, which threads work for which, and what each call means for the GPU. */
-#include "analysis/draft.h"
+#include "analysis/model/model.h"
 
 #include <string.h>
 
@@ -24,14 +24,14 @@ static bool names_autograd(const char *name)
     return strstr(name, "autograd::engine") || strstr(name, "pt_autograd");
 }
 
-static void choose_lanes(kt_draft *draft)
+static void choose_lanes(kt_model *model)
 {
-    const kt_trace *trace = draft->trace;
+    const kt_trace *trace = model->trace;
     struct {
         size_t launches;
         bool is_follower;
-    } *threads = kt_scratch(draft, trace->tracks.count, sizeof *threads);
-    bool *is_checked = kt_scratch(draft, kt_interner_count(&draft->tables->strings), sizeof *is_checked);
+    } *threads = kt_scratch(model->workspace, trace->tracks.count, sizeof *threads);
+    bool *is_checked = kt_scratch(model->workspace, kt_interner_count(&model->tables->strings), sizeof *is_checked);
     KT_EACH(event, &trace->host) {
         if (event->link)
             threads[event->track].launches++;
@@ -41,7 +41,7 @@ static void choose_lanes(kt_draft *draft)
         }
     }
 
-    uint32_t *leaders = kt_scratch(draft, trace->processes.count, sizeof *leaders);
+    uint32_t *leaders = kt_scratch(model->workspace, trace->processes.count, sizeof *leaders);
     for (uint32_t i = 1; i < trace->tracks.count; i++) {
         uint32_t *leader = &leaders[trace->tracks.items[i].process];
         threads[i].is_follower |= names_autograd(trace->tracks.items[i].name);
@@ -50,10 +50,10 @@ static void choose_lanes(kt_draft *draft)
     }
     for (uint32_t i = 0; i < trace->tracks.count; i++) {
         uint32_t leader = i && threads[i].is_follower ? leaders[trace->tracks.items[i].process] : 0;
-        draft->lane_of[i] = leader ? leader : i;
-        draft->lanes[i].events.allocator = draft->lanes[i].calls.allocator = draft->scratch;
+        model->lane_of[i] = leader ? leader : i;
+        model->lanes[i].events.allocator = model->lanes[i].calls.allocator = &model->workspace->allocator;
     }
-    kt_free(draft->scratch, is_checked);
+    kt_free(&model->workspace->allocator, is_checked);
 }
 
 /* Rounded times can push a call a little past the end of its operator, so for a call the start decides. */
@@ -63,10 +63,10 @@ static bool encloses(const kt_event *outer, const kt_event *inner)
     return inner->start_ns < outer->end_ns && (is_leaf || inner->end_ns <= outer->end_ns);
 }
 
-static uint32_t waiting_scope(const kt_draft *draft, const kt_places *open, const kt_event *event)
+static uint32_t waiting_scope(const kt_model *model, const kt_places *open, const kt_event *event)
 {
     for (size_t depth = open->count; depth--;) {
-        const kt_event *outer = &draft->trace->host.items[open->items[depth]];
+        const kt_event *outer = &model->trace->host.items[open->items[depth]];
         if (kt_is_host_scope(outer->kind) && encloses(outer, event))
             return open->items[depth];
     }
@@ -74,31 +74,31 @@ static uint32_t waiting_scope(const kt_draft *draft, const kt_places *open, cons
 }
 
 /* Returns whether it lies in an event of its own thread. */
-static bool nest(kt_draft *draft, kt_places *stacks, uint32_t place)
+static bool nest(kt_model *model, kt_places *stacks, uint32_t place)
 {
-    const kt_event *host = draft->trace->host.items;
+    const kt_event *host = model->trace->host.items;
     const kt_event *event = &host[place];
-    uint32_t lane = draft->lane_of[event->track];
+    uint32_t lane = model->lane_of[event->track];
     kt_places *open = &stacks[event->track];
     size_t depth = open->count;
     while (depth && !encloses(&host[open->items[depth - 1]], event))
         depth--;
-    draft->parents[place] = depth                  ? open->items[depth - 1]
-                            : lane != event->track ? waiting_scope(draft, &stacks[lane], event)
+    model->parents[place] = depth                  ? open->items[depth - 1]
+                            : lane != event->track ? waiting_scope(model, &stacks[lane], event)
                                                    : KT_NONE;
     if (!kt_is_timed(event) || event->kind == KT_EVENT_RECORDING || event->kind == KT_EVENT_EXTERNAL)
         return depth;
     open->count = depth;
     if (depth < NESTING_LIMIT)
         kt_append(open, place);
-    kt_append(&draft->lanes[lane].events, place);
+    kt_append(&model->lanes[lane].events, place);
     return depth;
 }
 
-static uint32_t outermost_call(const kt_draft *draft, uint32_t place)
+static uint32_t outermost_call(const kt_model *model, uint32_t place)
 {
-    while (draft->parents[place] != KT_NONE && is_known_call(draft->trace->host.items[draft->parents[place]].kind))
-        place = draft->parents[place];
+    while (model->parents[place] != KT_NONE && is_known_call(model->trace->host.items[model->parents[place]].kind))
+        place = model->parents[place];
     return place;
 }
 
@@ -124,105 +124,118 @@ static kt_cause cause_of_kind(unsigned kind)
     }
 }
 
-static bool goes(const kt_draft *draft, const kt_event *copy, const char *direction)
+static bool goes(const kt_model *model, const kt_event *copy, const char *direction)
 {
-    const char *stated = kt_detail_text(draft->tables, copy->detail, KT_KEY_DIRECTION);
+    const char *stated = kt_detail_text(model->tables, copy->detail, KT_KEY_DIRECTION);
     return stated && !strcmp(stated, direction);
 }
 
-bool kt_is_small_copy(const kt_draft *draft, const kt_event *copy)
+bool kt_is_small_copy(const kt_model *model, const kt_event *copy)
 {
-    int64_t bytes = kt_detail_integer(draft->tables, copy->detail, KT_KEY_BYTES);
+    int64_t bytes = kt_detail_integer(model->tables, copy->detail, KT_KEY_BYTES);
     if (bytes == KT_ABSENT)
         return kt_event_duration_ns(copy) < SMALL_COPY_NS;
-    return bytes < (goes(draft, copy, "device_to_host") ? SMALL_READ_BACK_BYTES : SMALL_UPLOAD_BYTES);
+    return bytes < (goes(model, copy, "device_to_host") ? SMALL_READ_BACK_BYTES : SMALL_UPLOAD_BYTES);
 }
 
 /* A copy call is a transfer, a wait or just a launch, by what it moves and whether it blocks. */
-static void classify_copy(const kt_draft *draft, const kt_event *call, const kt_event *copy, kt_host_facts *facts)
+static void classify_copy(const kt_model *model, const kt_event *call, const kt_event *copy, kt_host_facts *facts)
 {
-    bool is_local = copy->kind == KT_EVENT_FILL || goes(draft, copy, "device_to_device");
-    if (!is_local && !kt_is_small_copy(draft, copy))
+    bool is_local = copy->kind == KT_EVENT_FILL || goes(model, copy, "device_to_device");
+    if (!is_local && !kt_is_small_copy(model, copy))
         return;
-    facts->is_read_back = goes(draft, copy, "device_to_host");
+    facts->is_read_back = goes(model, copy, "device_to_host");
     bool has_blocked = call->end_ns >= copy->end_ns && (facts->is_read_back || kt_event_duration_ns(call) > BLOCKED_NS);
     facts->cause = has_blocked && !is_local ? KT_CAUSE_SYNC : KT_CAUSE_LAUNCH;
 }
 
 /* A wait straight after a copy is the second half of a blocking copy. */
-static void join_wait(kt_draft *draft, uint32_t earlier, uint32_t wait)
+static void join_wait(kt_model *model, uint32_t earlier, uint32_t wait)
 {
-    kt_host_facts *copy = &draft->host[earlier];
-    const kt_event *host = draft->trace->host.items;
+    kt_host_facts *copy = &model->host[earlier];
+    const kt_event *host = model->trace->host.items;
     if (host[earlier].kind != KT_EVENT_COPY_CALL || host[wait].start_ns - host[earlier].end_ns > BLOCKED_NS)
         return;
     if (copy->is_read_back) {
         copy->cause = KT_CAUSE_SYNC;
         copy->is_joined = true;
-        draft->host[wait].is_read_back = true;
+        model->host[wait].is_read_back = true;
     } else if (copy->cause == KT_CAUSE_COPY) {
-        draft->host[wait].cause = KT_CAUSE_COPY;
+        model->host[wait].cause = KT_CAUSE_COPY;
     }
 }
 
-static void classify_call(kt_draft *draft, uint32_t place)
+static void classify_call(kt_model *model, uint32_t place)
 {
-    const kt_event *event = &draft->trace->host.items[place];
-    uint32_t outer = outermost_call(draft, place);
-    kt_host_facts *facts = &draft->host[outer];
+    const kt_event *event = &model->trace->host.items[place];
+    uint32_t outer = outermost_call(model, place);
+    kt_host_facts *facts = &model->host[outer];
     if (outer == place) {
-        kt_places *calls = &draft->lanes[draft->lane_of[event->track]].calls;
+        kt_places *calls = &model->lanes[model->lane_of[event->track]].calls;
         facts->is_call = true;
         facts->cause = cause_of_kind(event->kind) & 15;
         if (event->kind == KT_EVENT_SYNC_CALL && calls->count)
-            join_wait(draft, *kt_array_last(calls), place);
+            join_wait(model, *kt_array_last(calls), place);
         kt_append(calls, place);
     }
     if (event->link && !facts->launches && facts->cause == KT_CAUSE_COPY && kt_is_call(event->kind))
-        classify_copy(draft, &draft->trace->host.items[outer], kt_first_launched_by(draft->trace, event), facts);
+        classify_copy(model, &model->trace->host.items[outer], kt_first_launched_by(model->trace, event), facts);
     facts->launches |= event->link != 0;
 }
 
-void kt_analyse_threads(kt_draft *draft)
+const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace)
 {
-    const kt_trace *trace = draft->trace;
-    draft->host = kt_scratch(draft, trace->host.count, sizeof *draft->host);
-    draft->parents = kt_scratch(draft, trace->host.count, sizeof *draft->parents);
-    draft->lane_of = kt_scratch(draft, trace->tracks.count, sizeof *draft->lane_of);
-    draft->lanes = kt_scratch(draft, trace->tracks.count, sizeof *draft->lanes);
-    draft->compiling.allocator = draft->profiling.allocator = draft->scratch;
-    choose_lanes(draft);
+    kt_model *model = kt_scratch(workspace, 1, sizeof *model);
+    *model = (kt_model){.workspace = workspace, .trace = trace, .tables = &trace->tables};
+    model->host = kt_scratch(model->workspace, trace->host.count, sizeof *model->host);
+    model->parents = kt_scratch(model->workspace, trace->host.count, sizeof *model->parents);
+    model->lane_of = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lane_of);
+    model->lanes = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lanes);
+    model->compiling.allocator = model->profiling.allocator = &model->workspace->allocator;
+    choose_lanes(model);
 
-    kt_places *stacks = kt_scratch(draft, trace->tracks.count, sizeof *stacks);
+    kt_places *stacks = kt_scratch(model->workspace, trace->tracks.count, sizeof *stacks);
     for (size_t i = 0; i < trace->tracks.count; i++)
-        stacks[i].allocator = draft->scratch;
+        stacks[i].allocator = &model->workspace->allocator;
     for (uint32_t place = 0; place < trace->host.count; place++) {
         const kt_event *event = &trace->host.items[place];
-        draft->host[place] = (kt_host_facts){
+        model->host[place] = (kt_host_facts){
             .is_scope = event->kind == KT_EVENT_HOST_SCOPE,
             .is_operator = event->kind == KT_EVENT_OPERATOR,
             .is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL,
-            .is_nested = nest(draft, stacks, place),
+            .is_nested = nest(model, stacks, place),
         };
-        draft->host_kinds |= UINT64_C(1) << event->kind;
+        model->host_kinds |= UINT64_C(1) << event->kind;
         if (kt_is_host_scope(event->kind))
             continue;
 
         bool is_launch = event->kind == KT_EVENT_RECORDING ? event->link == place + 1 : event->link != 0;
         if (is_launch || (is_known_call(event->kind) && kt_is_timed(event)))
-            classify_call(draft, place);
+            classify_call(model, place);
         if (cause_of_kind(event->kind) == KT_CAUSE_COMPILATION)
-            kt_ranges_add(&draft->compiling, kt_range_of(event));
+            kt_ranges_add(&model->compiling, kt_range_of(event));
         /* A profiler's own thread holds nobody up. Thread 0 is where it does not say whom it interrupted. */
         if (event->kind == KT_EVENT_OVERHEAD &&
-            (draft->lanes[draft->lane_of[event->track]].calls.count || !kt_event_track(trace, event)->id))
-            kt_ranges_add(&draft->profiling, kt_range_of(event));
+            (model->lanes[model->lane_of[event->track]].calls.count || !kt_event_track(trace, event)->id))
+            kt_ranges_add(&model->profiling, kt_range_of(event));
     }
+    return model;
 }
 
-size_t kt_count_started(const kt_draft *draft, const kt_places *places, int64_t time_ns, size_t hint)
+bool kt_is_key_used(const kt_model *model, kt_key key)
 {
-    const kt_event *host = draft->trace->host.items;
+    for (uint32_t detail = 1; detail < kt_interner_count(&model->tables->details); detail++) {
+        kt_attributes attributes = kt_detail(model->tables, detail);
+        KT_EACH(attribute, &attributes)
+            if (attribute->key == key)
+                return true;
+    }
+    return false;
+}
+
+size_t kt_count_started(const kt_model *model, const kt_places *places, int64_t time_ns, size_t hint)
+{
+    const kt_event *host = model->trace->host.items;
     size_t low = hint && hint <= places->count && host[places->items[hint - 1]].start_ns <= time_ns ? hint : 0;
     size_t high = low;
     for (size_t stride = 1; high < places->count && host[places->items[high]].start_ns <= time_ns; stride *= 2) {
@@ -239,11 +252,11 @@ size_t kt_count_started(const kt_draft *draft, const kt_places *places, int64_t 
     return low;
 }
 
-uint32_t kt_innermost_at(const kt_draft *draft, const kt_lane *lane, int64_t time_ns)
+uint32_t kt_innermost_at(const kt_model *model, const kt_lane *lane, int64_t time_ns)
 {
-    size_t started = kt_count_started(draft, &lane->events, time_ns, 0);
+    size_t started = kt_count_started(model, &lane->events, time_ns, 0);
     uint32_t place = started ? lane->events.items[started - 1] : KT_NONE;
-    while (place != KT_NONE && draft->trace->host.items[place].end_ns <= time_ns)
-        place = draft->parents[place];
+    while (place != KT_NONE && model->trace->host.items[place].end_ns <= time_ns)
+        place = model->parents[place];
     return place;
 }

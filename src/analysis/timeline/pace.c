@@ -1,0 +1,117 @@
+/* The rhythm of the frames: what is usual, which frames are warm-up, which are slow, and whether a display sets it. */
+#include "analysis/timeline/passes.h"
+
+#include <math.h>
+
+#define SLOW_FACTOR 1.5
+#define LEAST_EXCESS_NS KT_MILLISECOND
+#define FEWEST_FRAMES 5
+#define LATEST_WARM_UP 5 /* a slow frame after this many good ones is a spike */
+
+/* The recorded time from the end of the last frame's work to the end of this one's. */
+static int64_t gpu_pace_ns(const kt_timeline *timeline, const kt_frame_record *frame)
+{
+    if (!frame->operations)
+        return kt_length(frame->range);
+    bool follows = frame > timeline->frames.records.items && frame[-1].operations;
+    int64_t since_ns = follows ? frame[-1].gpu_range.end_ns : frame->gpu_range.start_ns;
+    return kt_ranges_overlap(&timeline->gpu_ranges, (kt_range){since_ns, frame->gpu_range.end_ns});
+}
+
+static int64_t length_of(const kt_timeline *timeline, const kt_frame_record *frame)
+{
+    return timeline->host_runs_ahead ? gpu_pace_ns(timeline, frame) : kt_length(frame->range);
+}
+
+/* Of the whole frames. Where the host queues many frames at once, its own intervals say nothing. */
+static void find_usual(kt_timeline *timeline, int64_t *spread_ns)
+{
+    const kt_frame_summary *frames = &timeline->frames;
+    kt_durations lengths = {.allocator = &timeline->workspace->allocator};
+    KT_EACH(frame, &frames->records)
+        if (!frame->is_partial)
+            kt_append(&lengths, gpu_pace_ns(timeline, frame));
+    timeline->host_runs_ahead = (double)kt_median(&lengths) > 1.25 * (double)frames->interval.p50_ns;
+
+    lengths.count = 0;
+    KT_EACH(frame, &frames->records)
+        if (!frame->is_partial)
+            kt_append(&lengths, length_of(timeline, frame));
+    timeline->usual_frame_ns = kt_median(&lengths);
+    *spread_ns = kt_percentile(lengths.items, lengths.count, 75) - kt_percentile(lengths.items, lengths.count, 25);
+    kt_array_free(&lengths);
+}
+
+static void mark_warm_up(const kt_timeline *timeline, double slow_ns)
+{
+    const kt_frame_summary *frames = &timeline->frames;
+    size_t count = frames->records.count;
+    size_t warm = 0;
+    for (size_t i = 0; i < count / 2 && (i == warm || i < KT_MIN(count / 4, LATEST_WARM_UP)); i++)
+        if ((double)length_of(timeline, &frames->records.items[i]) > slow_ns)
+            warm = i + 1;
+    while (warm--)
+        frames->records.items[warm].is_warm_up = true;
+}
+
+static void find_refresh_rate(kt_timeline *timeline, int64_t spread_ns)
+{
+    static const int64_t rates[] = {30, 50, 60, 75, 90, 100, 120, 144, 165, 240};
+    const kt_frame_summary *frames = &timeline->frames;
+    bool presents = kt_host_has(timeline->model, KT_EVENT_PRESENT_CALL);
+    bool host_has_slack = (double)frames->host.p50_ns < 0.9 * (double)timeline->usual_frame_ns;
+    bool gpu_has_slack = (double)frames->gpu_busy.p50_ns < 0.9 * (double)timeline->usual_frame_ns;
+    if (!presents || !host_has_slack || !gpu_has_slack || frames->count < FEWEST_FRAMES ||
+        spread_ns > timeline->usual_frame_ns / 20)
+        return;
+    for (size_t i = 0; i < KT_COUNT(rates); i++)
+        if (fabs(kt_ratio(KT_SECOND, timeline->usual_frame_ns) / (double)rates[i] - 1) < 0.005)
+            timeline->refresh_rate = rates[i];
+}
+
+void kt_analyse_pace(kt_timeline *timeline)
+{
+    if (!timeline->frames.count)
+        return;
+    int64_t spread_ns = 0;
+    find_usual(timeline, &spread_ns);
+    double usual_ns = (double)timeline->usual_frame_ns;
+    if (timeline->frames.count < FEWEST_FRAMES)
+        timeline->slow_frame_ns = fmax(3 * usual_ns, usual_ns + LEAST_EXCESS_NS);
+    else
+        timeline->slow_frame_ns = fmax(SLOW_FACTOR * usual_ns, usual_ns + fmax(3 * (double)spread_ns, LEAST_EXCESS_NS));
+    if (!timeline->options.from_ns && !timeline->options.within &&
+        2 * timeline->frames.count >= (int64_t)timeline->frames.records.count)
+        mark_warm_up(timeline, timeline->slow_frame_ns);
+    find_refresh_rate(timeline, spread_ns);
+}
+
+/* Time in which no work was offered makes no frame slow. */
+static int64_t excess_of(const kt_timeline *timeline, const kt_frame_record *frame)
+{
+    int64_t length_ns = length_of(timeline, frame);
+    int64_t end_ns = timeline->host_runs_ahead && frame->operations ? frame->gpu_range.end_ns : frame->range.end_ns;
+    if (timeline->devices.count)
+        length_ns -= kt_ranges_overlap(&timeline->devices.items[0].no_work, (kt_range){end_ns - length_ns, end_ns});
+    return (double)length_ns > timeline->slow_frame_ns ? length_ns - timeline->usual_frame_ns : 0;
+}
+
+void kt_analyse_slow_frames(kt_timeline *timeline)
+{
+    kt_frame_summary *frames = &timeline->frames;
+    int64_t worst_ns = 0;
+    KT_EACH(frame, &frames->records) {
+        if (frames->count < FEWEST_FRAMES || frame->is_partial || frame->is_warm_up)
+            continue;
+        /* With frames in flight, the host feels one frame's long GPU work in a later interval. Both are slow. */
+        int64_t excess_ns = excess_of(timeline, frame);
+        bool is_heavy = (double)frame->gpu_busy_ns - (double)frames->gpu_busy.p50_ns >
+                        timeline->slow_frame_ns - (double)timeline->usual_frame_ns;
+        frame->is_slow =
+            excess_ns || (is_heavy && frame->operations && (double)frame->gpu_busy_ns > timeline->slow_frame_ns);
+        frames->slow_count += frame->is_slow;
+        kt_accumulate(&timeline->slow_excess_ns, excess_ns);
+        timeline->worst_frame = excess_ns > worst_ns ? frame : timeline->worst_frame;
+        worst_ns = KT_MAX(worst_ns, excess_ns);
+    }
+}

@@ -1,0 +1,31 @@
+/* What the files that build a timeline share. */
+#ifndef KT_ANALYSIS_TIMELINE_PASSES_H
+#define KT_ANALYSIS_TIMELINE_PASSES_H
+
+#include "analysis/timeline/timeline.h"
+
+/* The passes, in the order in which they run. Each has the file of its name. */
+kt_status kt_analyse_selection(kt_timeline *timeline);
+void kt_analyse_devices(kt_timeline *timeline);
+void kt_measure_throttling(kt_timeline *timeline);
+void kt_analyse_frames(kt_timeline *timeline);
+void kt_analyse_pace(kt_timeline *timeline);
+void kt_analyse_steady_state(kt_timeline *timeline);
+void kt_analyse_slow_frames(kt_timeline *timeline); /* pace.c */
+
+/* kt_device_of, for a pass that changes the device. */
+static inline kt_device_timeline *kt_own_device_of(kt_timeline *timeline, const kt_event *event)
+{
+    uint32_t device = kt_event_track(timeline->trace, event)->device;
+    return device == KT_NONE ? NULL : timeline->device_of[device];
+}
+
+/* devices.c: each of the ranges, cut down to begin and end with the device's work. */
+kt_ranges kt_trim_to_work(kt_timeline *timeline, const kt_device_timeline *device, const kt_ranges *ranges);
+
+/* steps.c: the steps of a program that marks none, and what they were taken from; null if it has none. */
+typedef KT_ARRAY(kt_frame_record) kt_frame_records;
+const char *kt_infer_steps(kt_timeline *timeline, kt_frame_records *steps);
+extern const char kt_inferred_series[];
+
+#endif

@@ -1,0 +1,18 @@
+/* A device's long gaps, and what the host mostly did in each. */
+#ifndef KT_ANALYSIS_TIMELINE_PAUSES_H
+#define KT_ANALYSIS_TIMELINE_PAUSES_H
+
+#include "analysis/timeline/passes.h"
+
+typedef struct kt_pause {
+    kt_stall stall;
+    bool is_unclaimed;     /* host time in no scope of its own, or in one that says it is waiting */
+    bool precedes_novelty; /* it ends with work that has not run before, or it is spent compiling */
+    size_t position;       /* in the device's work */
+} kt_pause;
+
+typedef KT_ARRAY(kt_pause) kt_pauses;
+
+kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *device);
+
+#endif

@@ -1,0 +1,124 @@
+/* The second stage of an analysis: which time and events count, what each device ran, the steps, and the steady state.
+ *
+ * "Frame" in a name means a frame or a step alike. Lists that go into a kt_analysis are in the kept arena. */
+#ifndef KT_ANALYSIS_TIMELINE_TIMELINE_H
+#define KT_ANALYSIS_TIMELINE_TIMELINE_H
+
+#include "analysis/model/model.h"
+#include "analysis/options.h"
+
+/* Work or host code this brief is on the scale of a launch's own cost. */
+#define KT_BRIEF_NS (50 * KT_MICROSECOND)
+
+typedef struct kt_gpu_facts {
+    uint8_t is_selected : 1;
+    uint8_t is_work : 1; /* selected, and a timed operation or a scope that stands in for one */
+} kt_gpu_facts;
+
+typedef struct kt_device_timeline {
+    kt_device_summary summary; /* all but the causes of idle time */
+    uint32_t detail;
+    kt_places work;     /* in order of start, and outermost first */
+    kt_ranges span;     /* each range begins and ends with work */
+    kt_ranges steady;   /* what conclusions are about */
+    kt_ranges no_work;  /* gaps in which none was offered */
+    kt_ranges one_offs; /* gaps that are listed apart from the steady state */
+    bool sees_waits;
+} kt_device_timeline;
+
+/* The devices that a lane launches work on. */
+typedef struct kt_lane_devices {
+    uint32_t count, last;
+} kt_lane_devices;
+
+typedef struct kt_timeline {
+    kt_workspace *workspace; /* that it lives in */
+    const kt_model *model;
+    const kt_trace *trace;
+    const kt_tables *tables;
+    kt_analysis_options options;
+
+    /* The selection. */
+    kt_range range;                    /* of the trace, as the options narrow it */
+    kt_ranges windows;                 /* empty if it recorded all the time */
+    kt_ranges host_ranges, gpu_ranges; /* what the options and the windows select */
+    bool *is_host_selected;            /* for each host event */
+    kt_places outline; /* the selected host events that lie in no other selected one, or are API calls or samples */
+
+    /* For each GPU event. */
+    kt_gpu_facts *gpu;
+    int64_t *nested_ns; /* covered by the work inside it; null if nothing nests */
+
+    /* Devices. */
+    KT_LIST(kt_device_timeline) devices; /* those that ran something, in the trace's order */
+    kt_device_timeline **device_of;      /* for each of the trace's devices, or null */
+    const kt_device_timeline *busiest;   /* null if there are no devices */
+    kt_lane_devices *lane_devices;       /* for each track */
+    bool has_links;                      /* some work is linked to its launch */
+
+    /* Steps and their pace. */
+    kt_frame_summary frames; /* all but the differences */
+    uint32_t frame_lane;     /* KT_NONE if unknown */
+    int64_t usual_frame_ns;  /* 0 with no frames */
+    int64_t slow_excess_ns;  /* what the slow frames took beyond that */
+    double slow_frame_ns;    /* a longer frame is slow */
+    bool host_runs_ahead;    /* so frames are measured by the GPU's pace */
+    const kt_frame_record *worst_frame;
+    int64_t refresh_rate; /* of the display that paces the frames, or 0 */
+
+    KT_ARRAY(kt_stall) stalls; /* the longest pauses outside the steady state, longest first */
+} kt_timeline;
+
+/* Null, with the message of a KT_ERROR_ARGUMENT set, when the options select nothing of a trace that has something. */
+const kt_timeline *kt_build_timeline(kt_workspace *workspace, const kt_model *model,
+                                     const kt_analysis_options *options);
+
+/* The frame that holds a host time, or that launched a GPU event; null if none does. The hint starts as 0, and makes
+ * a series of calls in order of time fast. */
+const kt_frame_record *kt_frame_at(const kt_timeline *timeline, int64_t time_ns, size_t *hint);
+const kt_frame_record *kt_launching_frame(const kt_timeline *timeline, const kt_event *event, size_t *hint);
+
+/* The place of the latter, or KT_NONE, for when the timeline is gone. */
+uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_summary *frames, bool has_links,
+                                 const kt_event *event);
+
+/* How a device spent these ranges: all but the causes. */
+kt_breakdown kt_break_down(const kt_timeline *timeline, const kt_device_timeline *device, const kt_ranges *ranges);
+
+/* A stretch in which a device ran nothing. */
+typedef struct kt_gap {
+    kt_range range;
+    uint32_t before, after; /* the places of the work on each side */
+    size_t position;        /* of `after` in the device's work */
+} kt_gap;
+
+/* Moves a gap that starts as all zeros to the next one in the device's span. False after the last. */
+bool kt_next_gap(const kt_timeline *timeline, const kt_device_timeline *device, kt_gap *gap);
+
+#define KT_CROWD_OF_DEVICES 64
+
+static inline bool kt_is_crowded(const kt_timeline *timeline, const kt_lane *lane)
+{
+    return timeline->lane_devices[lane - timeline->model->lanes].count > KT_CROWD_OF_DEVICES;
+}
+
+/* Whether a selected host event lies in another, and so adds no time of its own. */
+static inline bool kt_is_covered(const kt_timeline *timeline, size_t place)
+{
+    return timeline->model->host[place].is_nested && timeline->is_host_selected[timeline->model->parents[place]];
+}
+
+/* The time of the work at a place, less that of the work inside it. */
+static inline int64_t kt_self_ns(const kt_timeline *timeline, uint32_t place)
+{
+    return kt_event_duration_ns(&timeline->trace->gpu.items[place]) -
+           (timeline->nested_ns ? timeline->nested_ns[place] : 0);
+}
+
+static inline const kt_device_timeline *kt_device_of(const kt_timeline *timeline, const kt_event *event)
+{
+    uint32_t device = kt_event_track(timeline->trace, event)->device;
+    return device == KT_NONE ? NULL : timeline->device_of[device];
+}
+
+#endif
