@@ -1,6 +1,7 @@
 /* From the paths that a user names to one finished trace. */
 #include "import/import.h"
 
+#include "analysis/model/interpret.h"
 #include "base/os/file.h"
 #include "base/os/pages.h"
 #include "import/chrome/chrome.h"
@@ -210,6 +211,8 @@ kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace,
         status = kt_demangle_operations(importer.trace);
     if (status == KT_OK)
         status = kt_trace_finish(importer.trace);
+    if (status == KT_OK)
+        status = kt_interpret(importer.trace);
     if (status == KT_OK && importer.goes_past_range)
         importer.trace->end_ns = KT_MAX(importer.trace->end_ns, importer.reader.to_ns);
     if (status == KT_OK)

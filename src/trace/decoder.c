@@ -267,7 +267,7 @@ static kt_status add_batch(parser *parser, uint64_t stream, batch values, size_t
             .link = link ? kt_trace_link(trace, stream, link) : 0,
             .track = values[KT_COLUMN_TRACK][i] & (KT_TRACK_LIMIT - 1),
             .kind = kind & 63,
-            .flags = values[KT_COLUMN_KIND][i] >> 6 & (KT_EVENT_UNTIMED | KT_EVENT_PARTIAL),
+            .flags = values[KT_COLUMN_KIND][i] >> 6 & KT_EVENT_STORED_FLAGS,
         };
     }
     for (const kt_event *event = events; event < events + count; event++) {

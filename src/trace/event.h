@@ -65,6 +65,11 @@ enum {
     KT_EVENT_UNTIMED = 1, /* keeps its place in the scope tree but has no time: KT_KEY_REASON says why */
     KT_EVENT_PARTIAL = 2, /* the recording started or stopped inside it */
 
+    /* Work that is untimed because its time was impossible, or a calibration that moved its device's work by `value`.
+     */
+    KT_EVENT_MENDED = 4,
+    KT_EVENT_STORED_FLAGS = KT_EVENT_UNTIMED | KT_EVENT_PARTIAL | KT_EVENT_MENDED,
+
     /* Never in a file. A shard of a long trace holds it as context, and another shard counts it. */
     KT_EVENT_BORROWED = 32,
 };

@@ -164,10 +164,8 @@ static void take_in_extent(kt_trace *trace, const kt_events *events)
     trace->end_ns = end_ns;
 }
 
-kt_status kt_trace_finish(kt_trace *trace)
+static kt_status put_in_order(kt_trace *trace)
 {
-    KT_TRY(align_clocks(trace));
-    join_layered_devices(trace);
     trace->start_ns = INT64_MAX;
     trace->end_ns = INT64_MIN;
     kt_events *const all[] = {&trace->gpu, &trace->host, &trace->marks};
@@ -177,5 +175,24 @@ kt_status kt_trace_finish(kt_trace *trace)
     }
     if (trace->start_ns > trace->end_ns)
         trace->start_ns = trace->end_ns = 0;
+    return KT_OK;
+}
+
+kt_status kt_trace_finish(kt_trace *trace)
+{
+    KT_TRY(align_clocks(trace));
+    join_layered_devices(trace);
+    KT_TRY(put_in_order(trace));
     return resolve_links(trace);
+}
+
+kt_status kt_trace_reorder(kt_trace *trace)
+{
+    KT_TRY(put_in_order(trace));
+    for (uint32_t i = (uint32_t)trace->gpu.count; i--;) {
+        uint32_t link = trace->gpu.items[i].link;
+        if (link && kt_is_call(trace->host.items[link - 1].kind))
+            trace->host.items[link - 1].link = i + 1;
+    }
+    return KT_OK;
 }

@@ -166,19 +166,3 @@ kt_status kt_reader_close(kt_reader *reader, kt_status status)
     kt_map_free(&reader->chunks_seen);
     return status;
 }
-
-kt_status kt_trace_open(const char *path, kt_trace **trace)
-{
-    if (!path || !trace)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_open needs a path and a place for the trace");
-    KT_TRY(kt_trace_create(NULL, trace));
-    kt_reader reader = {.trace = *trace};
-    kt_status status = kt_reader_close(&reader, kt_reader_read_file(&reader, path));
-    if (status == KT_OK)
-        status = kt_trace_finish(*trace);
-    if (status != KT_OK) {
-        kt_trace_destroy(*trace);
-        *trace = NULL;
-    }
-    return status;
-}

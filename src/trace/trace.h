@@ -26,7 +26,7 @@ typedef struct kt_process {
 /* One GPU as one API sees it. Processes of the same host and rank share it. */
 typedef struct kt_device {
     uint32_t process; /* the first that used it */
-    const char *api;  /* vulkan, cuda, opencl, opengl, webgpu, rocm, or "" when unknown */
+    const char *api;  /* vulkan, cuda, opencl, opengl, webgpu, rocm, xpu, mtia, or "" when unknown */
     const char *name;
     const char *identity; /* tells it from others of the same name: a UUID, or else an ordinal */
     uint32_t detail;
@@ -108,6 +108,9 @@ kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *for
 
 /* Puts every process on the first one's clock by way of the wall clock, sorts the events and resolves the links. */
 kt_status kt_trace_finish(kt_trace *trace);
+
+/* Finishes a trace again, after the times of its GPU events have changed or marks have been added. */
+kt_status kt_trace_reorder(kt_trace *trace);
 
 static inline const char *kt_event_name(const kt_trace *trace, const kt_event *event)
 {

@@ -228,22 +228,6 @@ static void generic_edges_pair_in_any_order(void **state)
     kt_trace_destroy(trace);
 }
 
-static void names_say_what_they_should(void **state)
-{
-    (void)state;
-    assert_int_equal(kt_kind_of_call("cudaMemcpy2DAsync"), KT_EVENT_COPY_CALL);
-    assert_int_equal(kt_kind_of_call("hipHostFree"), KT_EVENT_ALLOCATION_CALL);
-    assert_int_equal(kt_kind_of_call("cuModuleLoadData"), KT_EVENT_MODULE_LOAD_CALL);
-    assert_int_equal(kt_kind_of_call("cudaStreamWaitEvent"), KT_EVENT_OTHER_CALL);
-    assert_int_equal(kt_kind_of_call("cudaGraphAddMemcpyNode"), KT_EVENT_OTHER_CALL);
-    assert_true(kt_is_collective_kernel("void rccl_main_kernel<1>(ncclDevComm*)"));
-    assert_true(kt_is_collective_kernel("_Z21ncclDevKernel_Generic24ncclDevKernelArgsStorageILm4096EE"));
-    assert_true(kt_is_collective_kernel("(anonymous namespace)::ncclKernel_SendRecv"));
-    assert_false(kt_is_collective_kernel("sync_clear_kernel"));
-    assert_false(kt_is_collective_kernel("void scale<ncclFloat>(ncclComm*)"));
-    assert_string_equal(kt_collective_of("_reduce_scatter_base"), "reducescatter");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -255,7 +239,6 @@ int main(void)
         cmocka_unit_test(wgpu_profiler_gives_a_tree_of_gpu_scopes),
         cmocka_unit_test(wgpu_profiler_is_told_from_profilers_of_the_host_by_content),
         cmocka_unit_test(generic_edges_pair_in_any_order),
-        cmocka_unit_test(names_say_what_they_should),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "cli/live/window.h"
 
+#include "analysis/model/interpret.h"
 #include "base/hash.h"
 #include "cli/os/files.h"
 #include "cli/recording/parts.h"
@@ -118,7 +119,8 @@ kt_status cli_window_trace(const cli_window *window, kt_trace **trace)
         status = kt_reader_feed(&reader, window->chunks.items[i].bytes, window->chunks.items[i].size);
     KT_TRY(kt_reader_close(&reader, status));
     KT_TRY(kt_demangle_operations(*trace));
-    return kt_trace_finish(*trace);
+    KT_TRY(kt_trace_finish(*trace));
+    return kt_interpret(*trace);
 }
 
 void cli_window_free(cli_window *window)

@@ -5,8 +5,10 @@
 #ifndef KT_IMPORT_CHROME_H
 #define KT_IMPORT_CHROME_H
 
+#include "analysis/model/calls.h"
 #include "import/chrome/entry.h"
 #include "import/input.h"
+#include "import/names.h"
 #include "trace/trace.h"
 
 /* What the JSON inputs of one import have in common. Set `trace` and leave the rest zero. */
@@ -46,6 +48,13 @@ typedef struct kt_lane {
     uint32_t name;
     uint32_t track; /* 0 until it has one */
     bool has_calls;
+    uint32_t strange_category; /* a string: that of spans which name a stream and were not understood */
+
+    /* In a document of several processes. */
+    uint32_t leader;  /* the lane of a thread of its process, or 0 */
+    bool is_labelled; /* a leader whose pid gives the two below */
+    int32_t rank;
+    int64_t process_id;
 } kt_lane;
 
 typedef struct kt_spelled_lane {
@@ -60,6 +69,18 @@ typedef struct kt_edge {
     uint32_t order;
     bool is_end;
 } kt_edge;
+
+/* A name comes thousands of times, so what it says is worked out once. Each kind is 0 until it has been. */
+typedef struct kt_known_name {
+    kt_call_meaning call;
+    kt_event_kind kernel;
+} kt_known_name;
+
+/* One call waited for the work that a queue had been given at another call, or at the same. */
+typedef struct kt_synchronisation {
+    uint32_t signalling_call, waiting_call;   /* links */
+    uint32_t signalling_queue, waiting_queue; /* lanes; the second is 0 if the call's thread waited */
+} kt_synchronisation;
 
 typedef struct kt_tally {
     uint64_t count;
@@ -87,17 +108,19 @@ typedef struct kt_chrome {
     uint32_t main_lane; /* a thread of the process that the devices belong to */
 
     KT_ARRAY(kt_edge) edges;
-    KT_ARRAY(uint8_t) kinds_by_name; /* 0 until a name has been classified */
-    kt_map launch_traits;            /* by link */
-    kt_map allocations;              /* by address */
-    kt_map reserved_bytes;           /* by lane, plus 1 */
+    KT_ARRAY(kt_known_name) known_names; /* by string */
+    KT_ARRAY(kt_synchronisation) synchronisations;
+    kt_events collectives;  /* the operators that describe them */
+    bool has_telling_calls; /* which say something of the work that they launch */
+    kt_map allocations;     /* by address */
+    kt_map reserved_bytes;  /* by lane, plus 1 */
     uint64_t allocation_count;
     kt_buffer scratch;
 
-    uint64_t entry_count, wgpu_entry_count, unused_count;
+    uint64_t entry_count, timed_count, wgpu_entry_count, unused_count;
     kt_tally broken, untimely, odd;
     uint64_t unpaired_count;
-    bool is_cut, is_unclosed, has_events_key, has_damaged_header;
+    bool is_cut, is_unclosed, has_events_key, has_damaged_header, has_full_buffer;
 } kt_chrome;
 
 /* entries.c: from entries to events. */
@@ -112,6 +135,9 @@ uint32_t kt_chrome_checked(kt_chrome *chrome, uint32_t number);
 uint32_t kt_chrome_string(kt_chrome *chrome, kt_value value);
 const char *kt_chrome_text(kt_chrome *chrome, kt_value value);
 uint32_t kt_chrome_link(kt_chrome *chrome, int64_t id);
+
+/* The place in trace->host, plus 1, of the document's first call with each link. The caller frees it. */
+kt_map kt_chrome_index_calls(kt_chrome *chrome);
 
 /* Fills in an event's start, and its end if its kind has one. False, and counted, if they cannot be right. */
 bool kt_chrome_read_times(kt_chrome *chrome, const kt_entry *entry, kt_event *event);
@@ -155,6 +181,26 @@ kt_status kt_chrome_settle(kt_chrome *chrome);
 bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase);
 void kt_pytorch_settle(kt_chrome *chrome);
 void kt_pytorch_describe_device(kt_chrome *chrome, uint64_t ordinal, kt_device *device, kt_field_list *fields);
+
+kt_call_meaning kt_pytorch_look_up(kt_chrome *chrome, uint32_t name);
+kt_lane_id kt_pytorch_device(kt_chrome *chrome, const kt_entry *entry, kt_value ordinal);
+uint32_t kt_pytorch_queue(kt_chrome *chrome, const kt_entry *entry, kt_value stream);
+
+void kt_strangers_take(kt_chrome *chrome, const kt_entry *entry);
+void kt_strangers_settle(kt_chrome *chrome);
+
+/* Lists a collective's size and ranks, and gives its KT_KEY_COLLECTIVE or null. */
+const char *kt_pytorch_list_collective(kt_chrome *chrome, const kt_entry *entry, kt_field_list *fields);
+void kt_launches_take_collective(kt_chrome *chrome, const kt_entry *entry, kt_event span, uint32_t lane);
+uint32_t kt_launches_describe_copy(kt_chrome *chrome, const kt_entry *entry);
+void kt_launches_settle(kt_chrome *chrome);
+
+void kt_synchronisation_take(kt_chrome *chrome, const kt_entry *entry);
+void kt_synchronisation_settle(kt_chrome *chrome);
+
+/* The string of the label that a pid begins with, or 0. */
+uint32_t kt_merged_label(kt_chrome *chrome, kt_value pid);
+void kt_merged_settle(kt_chrome *chrome);
 
 bool kt_jax_take(kt_chrome *chrome, const kt_entry *entry, char phase);
 void kt_jax_settle(kt_chrome *chrome);

@@ -1,6 +1,5 @@
 /* The structure of a Chrome JSON file: finds its entries and its header, and finds its feet again after damage. */
 #include "import/chrome/chrome.h"
-#include "import/names.h"
 
 #include <inttypes.h>
 

@@ -27,8 +27,9 @@ void kt_chrome_free(kt_chrome *chrome)
     kt_interner_free(&chrome->lane_numbers);
     kt_array_free(&chrome->lanes);
     kt_array_free(&chrome->edges);
-    kt_array_free(&chrome->kinds_by_name);
-    kt_map_free(&chrome->launch_traits);
+    kt_array_free(&chrome->known_names);
+    kt_array_free(&chrome->synchronisations);
+    kt_array_free(&chrome->collectives);
     kt_map_free(&chrome->allocations);
     kt_map_free(&chrome->reserved_bytes);
 }
@@ -42,6 +43,7 @@ void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry)
         return;
     }
     chrome->entry_count++;
+    chrome->timed_count += *phase.text != 'M';
     chrome->wgpu_entry_count += kt_could_be_wgpu(entry);
     if (*phase.text == 'M')
         kt_chrome_name_lane(chrome, entry);
@@ -90,6 +92,16 @@ const char *kt_chrome_text(kt_chrome *chrome, kt_value value)
 uint32_t kt_chrome_link(kt_chrome *chrome, int64_t id)
 {
     return id > 0 ? kt_chrome_checked(chrome, kt_trace_link(chrome->trace, chrome->source, (uint64_t)id)) : 0;
+}
+
+kt_map kt_chrome_index_calls(kt_chrome *chrome)
+{
+    const kt_events *host = &chrome->trace->host;
+    kt_map calls = {0};
+    for (size_t i = host->count; i > chrome->first_host; i--)
+        if (host->items[i - 1].link && !kt_map_put(&calls, host->items[i - 1].link, i))
+            kt_chrome_check(chrome, kt_fail_memory());
+    return calls;
 }
 
 bool kt_chrome_read_times(kt_chrome *chrome, const kt_entry *entry, kt_event *event)

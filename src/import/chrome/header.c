@@ -59,6 +59,12 @@ static void take_definitions(kt_chrome *chrome, kt_value value)
         keep_json(chrome, &chrome->definitions, value);
 }
 
+static void take_log(kt_chrome *chrome, kt_value value)
+{
+    static const char warning[] = "Exceeded max GPU buffer count";
+    chrome->has_full_buffer |= memmem(value.text, value.size, warning, sizeof warning - 1) != NULL;
+}
+
 kt_header_reader *kt_header_reader_of(kt_value key)
 {
     static const struct {
@@ -71,6 +77,7 @@ kt_header_reader *kt_header_reader_of(kt_value key)
         {"deviceProperties", take_device_properties},
         {"cuda_driver_version", take_cuda_version},
         {"hip_driver_version", take_hip_version},
+        {"WARNING", take_log},
         {"kerntime", take_definitions},
     };
     for (size_t i = 0; i < KT_COUNT(readers); i++)

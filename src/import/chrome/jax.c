@@ -1,7 +1,7 @@
 /* The traces of JAX and TensorFlow, which XLA's profiler writes. An operation and the call that launched it look alike,
  * so both are first kept as what they would be on a device, and the name of their process decides. */
+#include "analysis/model/collectives.h"
 #include "import/chrome/chrome.h"
-#include "import/names.h"
 
 /* The text after `key` in details such as "regs:32 grid:66,2,1", or "". */
 static const char *detail_after(const char *details, const char *key)
@@ -68,7 +68,7 @@ static void describe_operation(kt_chrome *chrome, const kt_entry *entry, kt_even
     } else {
         event->kind = kt_is_collective_kernel(name) ? KT_EVENT_COMMUNICATION : KT_EVENT_KERNEL;
         if (event->kind == KT_EVENT_COMMUNICATION)
-            kt_list_field(&fields, KT_TEXT_FIELD(COLLECTIVE, kt_collective_of(name)));
+            kt_list_field(&fields, KT_TEXT_FIELD(COLLECTIVE, kt_collective_named(name)));
         describe_kernel(kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_KERNEL_DETAILS)), &fields);
     }
     if (kt_entry_integer(entry, KT_ENTRY_CUDA_GRAPH) > 0)
@@ -118,7 +118,7 @@ static void make_call(kt_chrome *chrome, kt_event *event)
 {
     const char *name = kt_event_name(chrome->trace, event);
     const char *api = kt_api_of_call(name);
-    kt_event_kind kind = api                            ? kt_kind_of_call(name)
+    kt_event_kind kind = api                            ? kt_look_up_call(name).kind
                          : event->kind == KT_EVENT_COPY ? KT_EVENT_COPY_CALL
                                                         : KT_EVENT_LAUNCH_CALL;
     event->kind = kind & (KT_EVENT_KIND_LIMIT - 1);

@@ -84,16 +84,17 @@ const char *kt_chrome_process_name(const kt_chrome *chrome, kt_lane_id pid)
     return kt_chrome_lane_name(chrome, (kt_lane_key){.pid = pid, .kind = KT_TRACK_NONE});
 }
 
-static uint32_t add_process(kt_chrome *chrome, kt_lane_id pid)
+static uint32_t add_process(kt_chrome *chrome, const kt_lane *thread)
 {
-    const char *name = kt_chrome_process_name(chrome, pid);
+    const char *name = kt_chrome_process_name(chrome, thread->key.pid);
+    int64_t rank = thread->is_labelled ? thread->rank : chrome->rank;
     kt_field_list fields = {0};
     kt_list_field(&fields, KT_TEXT_FIELD(COMMAND, name[0] ? name : NULL));
     kt_list_field(&fields, KT_INTEGER_FIELD(WORLD_SIZE, chrome->world_size));
     kt_process process = {
         .host = chrome->host,
-        .id = (int64_t)pid.number,
-        .rank = chrome->rank >= 0 && chrome->rank <= INT32_MAX ? (int32_t)chrome->rank : -1,
+        .id = thread->is_labelled ? thread->process_id : (int64_t)thread->key.pid.number,
+        .rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : -1,
     };
     return kt_trace_add_process(chrome->trace, process, (kt_fields){fields.items, fields.count});
 }
@@ -122,10 +123,11 @@ static uint32_t add_device(kt_chrome *chrome, uint32_t process, kt_lane_id pid)
 
 /* A device's pid is no process's. Nor are those under which PyTorch files its overhead and threads that it cannot name.
  */
-static kt_lane_id process_of(const kt_chrome *chrome, const kt_lane_key *key)
+static const kt_lane *thread_in_process_of(const kt_chrome *chrome, const kt_lane *lane)
 {
-    bool is_own = key->kind == KT_TRACK_THREAD && !(chrome->is_pytorch && (int64_t)key->pid.number <= 0);
-    return is_own || !chrome->main_lane ? key->pid : kt_lane_at(chrome, chrome->main_lane)->key.pid;
+    bool is_own = lane->key.kind == KT_TRACK_THREAD && !(chrome->is_pytorch && (int64_t)lane->key.pid.number <= 0);
+    uint32_t other = lane->leader ? lane->leader : is_own ? 0 : chrome->main_lane;
+    return other ? kt_lane_at(chrome, other) : lane;
 }
 
 uint32_t kt_chrome_make_track(kt_chrome *chrome, uint32_t number)
@@ -135,7 +137,7 @@ uint32_t kt_chrome_make_track(kt_chrome *chrome, uint32_t number)
         return 0;
     kt_track track = {
         .kind = (kt_track_kind)lane->key.kind,
-        .process = add_process(chrome, process_of(chrome, &lane->key)),
+        .process = add_process(chrome, thread_in_process_of(chrome, lane)),
         .id = lane->key.tid.number,
     };
     if (track.kind != KT_TRACK_THREAD)

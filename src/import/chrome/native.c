@@ -31,7 +31,7 @@ bool kt_native_take(kt_chrome *chrome, const kt_entry *entry)
         event.value = value == KT_ABSENT ? 0 : value;
     }
     int64_t flags = kt_value_integer(kt_member(own, "flags"));
-    event.flags = flags & (KT_EVENT_UNTIMED | KT_EVENT_PARTIAL);
+    event.flags = flags & KT_EVENT_STORED_FLAGS;
     int64_t link = kt_value_integer(kt_member(own, "link"));
     event.link = kt_chrome_link(chrome, link);
     event.name = kt_chrome_string(chrome, kt_entry_get(entry, KT_ENTRY_NAME));

@@ -1,6 +1,8 @@
-/* torch.profiler's traces, which Kineto writes, from CUDA and ROCm and in the old and the new spellings. */
+/* torch.profiler's traces, which Kineto writes, from any accelerator and in the old and the new spellings. */
+#include "analysis/model/collectives.h"
 #include "import/chrome/chrome.h"
-#include "import/names.h"
+
+#include <strings.h>
 
 typedef enum category {
     FOREIGN,
@@ -11,21 +13,11 @@ typedef enum category {
     CALL,
     OVERHEAD,
     INSTANT,
+    SYNCHRONISATION,
     KERNEL,
     COPY,
     FILL,
 } category;
-
-/* What a launch call says about its operations. */
-enum {
-    LAUNCHES_GRAPH = 1,
-    COUNTS_THREADS = 2, /* its grid is given in threads, not in workgroups */
-};
-
-/* Kineto hooks every call of the runtime, but of the driver only the launches: so not compiling or loading. */
-#define VISIBLE_CALLS                                                                                        \
-    (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL) | \
-     KT_CALL_BIT(KT_EVENT_ALLOCATION_CALL) | KT_CALL_BIT(KT_EVENT_OTHER_CALL))
 
 static category category_of(kt_value name)
 {
@@ -33,10 +25,9 @@ static category category_of(kt_value name)
         return OPERATOR;
     if (kt_value_is(name, "ac2g") || kt_value_is(name, "fwdbwd") || kt_value_is(name, "forward_backward") ||
         kt_value_is(name, "async_cpu_to_gpu") || kt_value_is(name, "cpu_to_cuda") ||
-        kt_value_is(name, "gpu_user_annotation") || kt_value_is(name, "cuda_sync"))
+        kt_value_is(name, "gpu_user_annotation") || kt_value_is(name, "cuda_event"))
         return REDUNDANT;
-    if (kt_value_is(name, "cuda_runtime") || kt_value_is(name, "cuda_driver") || kt_value_is(name, "Runtime") ||
-        kt_value_is(name, "xpu_runtime") || kt_value_is(name, "privateuse1_runtime"))
+    if (kt_value_is(name, "cuda_runtime") || kt_value_is(name, "cuda_driver") || kt_value_is(name, "Runtime"))
         return CALL;
     if (kt_value_is(name, "kernel") || kt_value_is(name, "Kernel"))
         return KERNEL;
@@ -50,7 +41,44 @@ static category category_of(kt_value name)
         return ANNOTATION;
     if (kt_value_is(name, "cpu_instant_event"))
         return INSTANT;
+    if (kt_value_is(name, "cuda_sync"))
+        return SYNCHRONISATION;
     return kt_value_is(name, "overhead") ? OVERHEAD : FOREIGN;
+}
+
+static bool ends_with(kt_value value, const char *end)
+{
+    size_t size = strlen(end);
+    return value.size >= size && !strncasecmp(value.text + value.size - size, end, size);
+}
+
+/* MTIA has one category for all that its device does, and shows each wait of the host on the device too. */
+static category category_on_mtia(const kt_entry *entry, bool is_on_device)
+{
+    kt_value name = kt_entry_get(entry, KT_ENTRY_NAME);
+    if (!is_on_device)
+        return kt_entry_integer(entry, KT_ENTRY_PID) == kt_entry_integer(entry, KT_ENTRY_DEVICE) ? REDUNDANT : CALL;
+    if (kt_value_is(name, "event_record") || kt_value_is(name, "event_wait"))
+        return REDUNDANT;
+    return kt_value_is(name, "dma_request") ? COPY : KERNEL;
+}
+
+/* Other accelerators' plug-ins copy CUDA's categories under their own names, such as "xpu_runtime" and "mlu_memcpy". */
+static category category_of_plug_in(kt_chrome *chrome, const kt_entry *entry)
+{
+    kt_value name = kt_entry_get(entry, KT_ENTRY_CAT);
+    bool is_linked = kt_entry_has(entry, KT_ENTRY_CORRELATION);
+    if (kt_value_is(name, "mtia_ccp_events") || (is_linked && kt_value_is(name, "mtia_runtime"))) {
+        chrome->api = "mtia";
+        return category_on_mtia(entry, kt_value_is(name, "mtia_ccp_events"));
+    }
+    if (ends_with(name, "_user_annotation") || (is_linked && ends_with(name, "_sync")))
+        return REDUNDANT;
+    if (!is_linked)
+        return FOREIGN;
+    if (ends_with(name, "_runtime") || ends_with(name, "_driver"))
+        return CALL;
+    return ends_with(name, "_memcpy") ? COPY : ends_with(name, "_memset") ? FILL : FOREIGN;
 }
 
 /* The profiler's marks for its own start and end. */
@@ -59,8 +87,9 @@ static bool is_bookkeeping(const kt_entry *entry)
     kt_value pid = kt_entry_get(entry, KT_ENTRY_PID);
     if (!kt_value_is_string(pid))
         return false;
-    return (kt_value_is(pid, "Spans") && kt_value_is(kt_entry_get(entry, KT_ENTRY_CAT), "Trace")) ||
-           kt_value_is(pid, "Traces") || kt_value_is(kt_entry_get(entry, KT_ENTRY_NAME), "Record Window End");
+    return (ends_with(pid, "Spans") && kt_value_is(kt_entry_get(entry, KT_ENTRY_CAT), "Trace")) ||
+           kt_value_is(pid, "Traces") || ends_with(pid, "] Traces") ||
+           kt_value_is(kt_entry_get(entry, KT_ENTRY_NAME), "Record Window End");
 }
 
 /* Reads up to three sizes, and gives how many the list has. */
@@ -112,35 +141,34 @@ static uint32_t describe_operator(kt_chrome *chrome, const kt_entry *entry, cons
     return kt_chrome_detail(chrome, &fields);
 }
 
-/* A name comes thousands of times, so what it says is worked out once. 0 until it has been. */
-static uint8_t *remembered_kind(kt_chrome *chrome, uint32_t name, bool is_call)
+static kt_known_name *known_name(kt_chrome *chrome, uint32_t name)
 {
-    size_t place = (size_t)name * 2 + is_call;
-    if (place < chrome->kinds_by_name.count || kt_array_resize(&chrome->kinds_by_name, place + 1))
-        return &chrome->kinds_by_name.items[place];
+    if (name < chrome->known_names.count || kt_array_resize(&chrome->known_names, (size_t)name + 1))
+        return &chrome->known_names.items[name];
     kt_chrome_check(chrome, kt_fail_memory());
     return NULL;
 }
 
+kt_call_meaning kt_pytorch_look_up(kt_chrome *chrome, uint32_t name)
+{
+    kt_known_name *known = known_name(chrome, name);
+    if (known && !known->call.kind) {
+        const char *text = kt_string(&chrome->trace->tables, name);
+        known->call = kt_look_up_call(text);
+        chrome->api = chrome->api ? chrome->api : kt_api_of_call(text);
+        chrome->has_telling_calls |= known->call.traits & (KT_CALL_LAUNCHES_GRAPH | KT_CALL_COUNTS_THREADS);
+    }
+    return known ? known->call : (kt_call_meaning){KT_EVENT_OTHER_CALL, 0};
+}
+
 static void describe_call(kt_chrome *chrome, const kt_entry *entry, const char *name, kt_event *event)
 {
-    uint8_t *kind = remembered_kind(chrome, event->name, true);
-    if (!kind)
-        return;
-    if (!*kind) {
-        *kind = (uint8_t)kt_kind_of_call(name);
-        if (!chrome->api)
-            chrome->api = kt_api_of_call(name);
-    }
-    event->kind = *kind & (KT_EVENT_KIND_LIMIT - 1);
+    event->kind = kt_pytorch_look_up(chrome, event->name).kind & (KT_EVENT_KIND_LIMIT - 1);
     event->link = kt_chrome_link(chrome, kt_entry_integer(entry, KT_ENTRY_CORRELATION));
-    if (event->kind != KT_EVENT_LAUNCH_CALL || !event->link)
-        return;
-    uint64_t traits = strstr(name, "GraphLaunch")                        ? LAUNCHES_GRAPH
-                      : kt_starts_with(name, "hipExtModuleLaunchKernel") ? COUNTS_THREADS
-                                                                         : 0;
-    if (traits && !kt_map_put(&chrome->launch_traits, event->link, traits))
-        kt_chrome_check(chrome, kt_fail_memory());
+    if (event->kind == KT_EVENT_COPY_CALL && kt_starts_with(name, "hip")) {
+        event->detail = kt_launches_describe_copy(chrome, entry);
+        chrome->has_telling_calls = true;
+    }
 }
 
 static void take_host_span(kt_chrome *chrome, const kt_entry *entry, category category)
@@ -166,6 +194,8 @@ static void take_host_span(kt_chrome *chrome, const kt_entry *entry, category ca
         event.flags = KT_PYTHON_FRAME;
     } else if (event.kind != KT_EVENT_FRAME) {
         event.detail = describe_operator(chrome, entry, text);
+        if (kt_entry_has(entry, KT_ENTRY_COLLECTIVE))
+            kt_launches_take_collective(chrome, entry, event, lane);
     }
     kt_chrome_add(chrome, event, lane);
 }
@@ -182,12 +212,13 @@ static void list_sizes(kt_field_list *fields, kt_value list, kt_key first_key)
 static void describe_kernel(kt_chrome *chrome, const kt_entry *entry, kt_event *event, kt_field_list *fields)
 {
     const char *name = kt_string(&chrome->trace->tables, event->name);
-    uint8_t *kind = remembered_kind(chrome, event->name, false);
-    if (kind && !*kind)
-        *kind = kt_is_collective_kernel(name) ? KT_EVENT_COMMUNICATION : KT_EVENT_KERNEL;
-    if (kt_entry_has(entry, KT_ENTRY_COLLECTIVE) || (kind && *kind == KT_EVENT_COMMUNICATION)) {
-        const char *stated = kt_collective_of(kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_COLLECTIVE)));
-        kt_list_field(fields, KT_TEXT_FIELD(COLLECTIVE, stated ? stated : kt_collective_of(name)));
+    kt_known_name *known = known_name(chrome, event->name);
+    if (known && !known->kernel)
+        known->kernel = kt_is_collective_kernel(name) ? KT_EVENT_COMMUNICATION : KT_EVENT_KERNEL;
+    bool is_stated = kt_entry_has(entry, KT_ENTRY_COLLECTIVE);
+    if (is_stated || (known && known->kernel == KT_EVENT_COMMUNICATION)) {
+        const char *stated = is_stated ? kt_pytorch_list_collective(chrome, entry, fields) : NULL;
+        kt_list_field(fields, KT_TEXT_FIELD(COLLECTIVE, stated ? stated : kt_collective_named(name)));
         event->kind = KT_EVENT_COMMUNICATION;
     }
     list_sizes(fields, kt_entry_get(entry, KT_ENTRY_GRID), KT_KEY_GROUPS_X);
@@ -197,16 +228,43 @@ static void describe_kernel(kt_chrome *chrome, const kt_entry *entry, kt_event *
 }
 
 /* The name is like "Memcpy HtoD (Pageable -> Device)". ROCm's says "Host", which leaves the matter open. */
-static void describe_copy(const char *name, kt_field_list *fields)
+static void describe_copy(kt_chrome *chrome, const kt_entry *entry, const char *name, kt_field_list *fields)
 {
-    kt_list_field(fields, KT_TEXT_FIELD(DIRECTION, kt_direction_of(name)));
+    const char *direction = kt_direction_of(name);
+    if (!direction) { /* MTIA has it among the arguments */
+        kt_value arguments = kt_entry_get(entry, KT_ENTRY_ARGS);
+        direction = kt_direction_of(kt_chrome_text(chrome, kt_member(arguments, "direction")));
+        kt_list_field(fields, KT_INTEGER_FIELD(BYTES, kt_value_integer(kt_member(arguments, "size"))));
+    }
+    kt_list_field(fields, KT_TEXT_FIELD(DIRECTION, direction));
     if (strstr(name, "Pageable") || strstr(name, "Pinned"))
         kt_list_field(fields, KT_INTEGER_FIELD(PAGEABLE, strstr(name, "Pageable") != NULL));
 }
 
-static kt_lane_id id_from(kt_chrome *chrome, const kt_entry *entry, kt_entry_member member, kt_entry_member fallback)
+kt_lane_id kt_pytorch_device(kt_chrome *chrome, const kt_entry *entry, kt_value ordinal)
 {
-    return kt_chrome_id(chrome, kt_entry_get(entry, kt_entry_has(entry, member) ? member : fallback));
+    kt_value pid = kt_entry_get(entry, KT_ENTRY_PID);
+    kt_lane_id device = kt_chrome_id(chrome, ordinal.size ? ordinal : pid);
+    uint32_t label = kt_merged_label(chrome, pid);
+    return label ? (kt_lane_id){device.number, label} : device;
+}
+
+uint32_t kt_pytorch_queue(kt_chrome *chrome, const kt_entry *entry, kt_value stream)
+{
+    kt_lane_key key = {
+        .pid = kt_pytorch_device(chrome, entry, kt_entry_get(entry, KT_ENTRY_DEVICE)),
+        .tid = kt_chrome_id(chrome, stream),
+        .kind = KT_TRACK_QUEUE,
+    };
+    return kt_chrome_lane(chrome, key);
+}
+
+/* ONNX Runtime files its copies and fills as kernels. */
+static kt_event_kind kind_of_kernel(const char *name)
+{
+    if (kt_starts_with(name, "Memcpy") && kt_direction_of(name))
+        return KT_EVENT_COPY;
+    return strcmp(name, "Memset") == 0 ? KT_EVENT_FILL : KT_EVENT_KERNEL;
 }
 
 static void take_operation(kt_chrome *chrome, const kt_entry *entry, kt_event_kind kind)
@@ -220,22 +278,21 @@ static void take_operation(kt_chrome *chrome, const kt_entry *entry, kt_event_ki
     }
     event.name = kt_chrome_string(chrome, kt_entry_get(entry, KT_ENTRY_NAME));
     event.link = kt_chrome_link(chrome, kt_entry_integer(entry, KT_ENTRY_CORRELATION));
+    const char *name = kt_event_name(chrome->trace, &event);
+    if (kind == KT_EVENT_KERNEL)
+        event.kind = kind_of_kernel(name) & (KT_EVENT_KIND_LIMIT - 1);
     kt_field_list fields;
     fields.count = 0;
-    if (kind == KT_EVENT_KERNEL)
+    if (event.kind == KT_EVENT_KERNEL)
         describe_kernel(chrome, entry, &event, &fields);
-    else if (kind == KT_EVENT_COPY)
-        describe_copy(kt_string(&chrome->trace->tables, event.name), &fields);
+    else if (event.kind == KT_EVENT_COPY)
+        describe_copy(chrome, entry, name, &fields);
     kt_list_field(&fields, KT_INTEGER_FIELD(BYTES, kt_entry_integer(entry, KT_ENTRY_BYTES)));
     if (kt_entry_integer(entry, KT_ENTRY_GRAPH) > 0)
         kt_list_field(&fields, KT_INTEGER_FIELD(GRAPH, 1));
     event.detail = kt_chrome_detail(chrome, &fields);
-    kt_lane_key key = {
-        .pid = id_from(chrome, entry, KT_ENTRY_DEVICE, KT_ENTRY_PID),
-        .tid = id_from(chrome, entry, KT_ENTRY_STREAM, KT_ENTRY_TID),
-        .kind = KT_TRACK_QUEUE,
-    };
-    kt_chrome_add(chrome, event, kt_chrome_lane(chrome, key));
+    kt_value stream = kt_entry_get(entry, kt_entry_has(entry, KT_ENTRY_STREAM) ? KT_ENTRY_STREAM : KT_ENTRY_TID);
+    kt_chrome_add(chrome, event, kt_pytorch_queue(chrome, entry, stream));
 }
 
 /* An allocation's two ends share a link, though its address serves many. */
@@ -283,12 +340,18 @@ static void take_memory(kt_chrome *chrome, const kt_entry *entry)
 bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase)
 {
     category category = category_of(kt_entry_get(entry, KT_ENTRY_CAT));
+    if (category == FOREIGN && phase == 'X' && kt_entry_has(entry, KT_ENTRY_CAT))
+        category = category_of_plug_in(chrome, entry);
+    if (category == FOREIGN && phase == 'X' && kt_entry_has(entry, KT_ENTRY_STREAM))
+        kt_strangers_take(chrome, entry);
     if (category == REDUNDANT || (category == FOREIGN && is_bookkeeping(entry)))
         return true;
     if (phase == 'i' && kt_value_is(kt_entry_get(entry, KT_ENTRY_NAME), "[memory]"))
         take_memory(chrome, entry);
     else if (phase != 'X' || category == FOREIGN || category == INSTANT)
         return false;
+    else if (category == SYNCHRONISATION)
+        kt_synchronisation_take(chrome, entry);
     else if (category >= KERNEL)
         take_operation(chrome, entry,
                        category == KERNEL ? KT_EVENT_KERNEL
@@ -298,96 +361,4 @@ bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase)
         take_host_span(chrome, entry, category);
     chrome->is_pytorch |= category != OVERHEAD;
     return true;
-}
-
-static uint32_t count_grid_in_groups(kt_tables *tables, uint32_t detail)
-{
-    kt_field groups[3];
-    for (unsigned i = 0; i < 3; i++) {
-        int64_t threads = kt_detail_integer(tables, detail, KT_KEY_GROUPS_X + i);
-        int64_t group_size = kt_detail_integer(tables, detail, KT_KEY_GROUP_SIZE_X + i);
-        if (threads <= 0 || group_size <= 0 || threads % group_size)
-            return detail;
-        groups[i] = (kt_field){.key = KT_KEY_GROUPS_X + i, .integer = threads / group_size};
-    }
-    return kt_extend_detail(tables, detail, (kt_fields){groups, 3});
-}
-
-/* roctracer numbers a GPU among all of the machine's agents, and the allocator among its GPUs. With one in use, the
- * two numbers must be the same GPU's. */
-static void match_rocm_devices(kt_chrome *chrome)
-{
-    const kt_lane_key *only[KT_TRACK_DEVICE + 1] = {0};
-    KT_EACH(lane, &chrome->lanes) {
-        const kt_lane_key **first = &only[lane->key.kind];
-        if (lane->key.kind >= KT_TRACK_QUEUE && *first && (*first)->pid.number != lane->key.pid.number)
-            return;
-        *first = &lane->key;
-    }
-    KT_EACH(lane, &chrome->lanes)
-        if (lane->key.kind == KT_TRACK_DEVICE && only[KT_TRACK_QUEUE])
-            lane->key.pid = only[KT_TRACK_QUEUE]->pid;
-}
-
-void kt_pytorch_settle(kt_chrome *chrome)
-{
-    kt_trace *trace = chrome->trace;
-    for (size_t i = chrome->first_gpu; i < trace->gpu.count && chrome->launch_traits.count; i++) {
-        kt_event *event = &trace->gpu.items[i];
-        uint64_t traits = kt_map_get(&chrome->launch_traits, event->link);
-        uint32_t detail = event->detail;
-        if (traits == LAUNCHES_GRAPH)
-            detail = kt_extend_detail(&trace->tables, detail, KT_FIELDS(KT_INTEGER_FIELD(GRAPH, 1)));
-        else if (traits == COUNTS_THREADS)
-            detail = count_grid_in_groups(&trace->tables, detail);
-        event->detail = kt_chrome_checked(chrome, detail);
-    }
-    if (chrome->api && strcmp(chrome->api, "rocm") == 0)
-        match_rocm_devices(chrome);
-}
-
-/* Where no device has the ordinal, as under ROCm, any will do if they are all of one model. */
-static kt_value find_properties(kt_chrome *chrome, uint64_t ordinal)
-{
-    const kt_buffer *kept = &chrome->device_properties;
-    kt_value any = {0};
-    if (!kept->size)
-        return any;
-    bool are_alike = true;
-    kt_value list = {kept->bytes, (uint32_t)(kept->size - KT_INPUT_PADDING), KT_FORM_ARRAY};
-    for (kt_members devices = kt_members_of(list); kt_next_member(&devices); any = devices.value) {
-        if ((uint64_t)kt_value_integer(kt_member(devices.value, "id")) == ordinal)
-            return devices.value;
-        are_alike &= !any.size || kt_chrome_string(chrome, kt_member(any, "name")) ==
-                                      kt_chrome_string(chrome, kt_member(devices.value, "name"));
-    }
-    return are_alike ? any : (kt_value){0};
-}
-
-void kt_pytorch_describe_device(kt_chrome *chrome, uint64_t ordinal, kt_device *device, kt_field_list *fields)
-{
-    static const struct {
-        const char *name;
-        kt_key key;
-    } numbers[] = {
-        {"totalGlobalMem", KT_KEY_MEMORY_BYTES},
-        {"numSms", KT_KEY_MULTIPROCESSORS},
-        {"warpSize", KT_KEY_WARP_SIZE},
-        {"maxThreadsPerMultiprocessor", KT_KEY_THREADS_PER_MULTIPROCESSOR},
-        {"regsPerMultiprocessor", KT_KEY_REGISTERS_PER_MULTIPROCESSOR},
-        {"sharedMemPerMultiprocessor", KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR},
-        {"maxSharedMemoryPerMultiProcessor", KT_KEY_SHARED_BYTES_PER_MULTIPROCESSOR},
-    };
-    kt_value properties = find_properties(chrome, ordinal);
-    device->name = kt_chrome_text(chrome, kt_member(properties, "name"));
-    for (size_t i = 0; i < KT_COUNT(numbers); i++) {
-        int64_t number = kt_value_integer(kt_member(properties, numbers[i].name));
-        if (number > 0)
-            kt_list_field(fields, (kt_field){.key = numbers[i].key, .integer = number});
-    }
-    bool has_calls = chrome->main_lane && kt_lane_at(chrome, chrome->main_lane)->has_calls;
-    kt_list_field(fields, KT_TEXT_FIELD(DRIVER, chrome->driver));
-    if (has_calls || chrome->device_properties.size) /* other programs write a category "kernel" too */
-        kt_list_field(fields, KT_TEXT_FIELD(RECORDER, "torch.profiler"));
-    kt_list_field(fields, KT_INTEGER_FIELD(VISIBLE_CALLS, has_calls ? VISIBLE_CALLS : 0));
 }

@@ -8,6 +8,10 @@
 /* Where all else begins later than this, a start of 0 is one that the driver never filled in. */
 #define PLAUSIBLE_GAP_NS (1000 * KT_SECOND)
 
+/* XLA keeps its earliest events up to this count, and any others that start at the same time as the last. */
+#define XLA_EVENT_LIMIT 1000000
+#define XLA_TIE_LIMIT 1000
+
 typedef struct extent {
     int64_t start_ns, end_ns;
     uint64_t fingerprint;
@@ -99,6 +103,20 @@ static kt_status note_count(kt_chrome *chrome, uint64_t count, const char *what)
                              count == 1 ? "event" : "events", what);
 }
 
+static kt_status note_limits(kt_chrome *chrome)
+{
+    if (chrome->is_jax && chrome->timed_count - XLA_EVENT_LIMIT <= XLA_TIE_LIMIT)
+        return kt_trace_add_note(chrome->trace, true,
+                                 "%s ends at the limit of XLA's profiler, a million events. Record fewer steps, or "
+                                 "raise TF_PROFILER_TRACE_VIEWER_MAX_EVENTS.",
+                                 chrome->name);
+    if (chrome->has_full_buffer)
+        return kt_trace_add_note(chrome->trace, true,
+                                 "%s ends where the GPU buffer of PyTorch's profiler was full. Record fewer steps.",
+                                 chrome->name);
+    return KT_OK;
+}
+
 static kt_status note_faults(kt_chrome *chrome, uint64_t misplaced_count)
 {
     kt_trace *trace = chrome->trace;
@@ -112,6 +130,7 @@ static kt_status note_faults(kt_chrome *chrome, uint64_t misplaced_count)
     if (chrome->is_wgpu)
         KT_TRY(kt_trace_add_note(trace, false,
                                  "%s looks like a file of wgpu-profiler, so its scopes are read as GPU time.", name));
+    KT_TRY(note_limits(chrome));
     KT_TRY(note_tally(chrome, &chrome->broken, true, "skipped as broken"));
     KT_TRY(note_tally(chrome, &chrome->untimely, false, "skipped for a missing or impossible time"));
     KT_TRY(note_tally(chrome, &chrome->odd, false,
@@ -138,7 +157,9 @@ static kt_status keep_window(kt_chrome *chrome, const extent *placed)
 static kt_status settle_dialects(kt_chrome *chrome)
 {
     static void (*const steps[])(kt_chrome *) = {
-        kt_generic_settle, kt_bare_scopes_settle, kt_python_frames_settle, kt_jax_settle, kt_pytorch_settle,
+        kt_generic_settle, kt_bare_scopes_settle, kt_python_frames_settle,
+        kt_jax_settle,     kt_strangers_settle,   kt_pytorch_settle,
+        kt_merged_settle,  kt_launches_settle,    kt_synchronisation_settle,
     };
     for (size_t i = 0; i < KT_COUNT(steps) && chrome->status == KT_OK; i++)
         steps[i](chrome);

@@ -1,0 +1,62 @@
+/* PyTorch's records of what waited for what, which become signals and waits. A record names its calls by their
+ * correlations, and only they have the host's times and threads. CUPTI writes one for a query only if it succeeded. */
+#include "import/chrome/chrome.h"
+
+static uint32_t queue_named(kt_chrome *chrome, const kt_entry *entry, kt_value stream)
+{
+    int64_t number = kt_value_integer(stream);
+    return number < 0 || number == UINT32_MAX ? 0 : kt_pytorch_queue(chrome, entry, stream);
+}
+
+void kt_synchronisation_take(kt_chrome *chrome, const kt_entry *entry)
+{
+    kt_value arguments = kt_entry_get(entry, KT_ENTRY_ARGS);
+    kt_value name = kt_entry_get(entry, KT_ENTRY_NAME);
+    kt_value stream = kt_entry_get(entry, KT_ENTRY_STREAM);
+    kt_synchronisation record = {.waiting_call = kt_chrome_link(chrome, kt_entry_integer(entry, KT_ENTRY_CORRELATION))};
+    bool holds_queue = kt_value_is(name, "Stream Wait Event");
+    if (holds_queue || kt_value_is(name, "Event Sync")) {
+        int64_t recorded_by = kt_value_integer(kt_member(arguments, "wait_on_cuda_event_record_corr_id"));
+        record.signalling_call = kt_chrome_link(chrome, recorded_by);
+        record.signalling_queue = queue_named(chrome, entry, kt_member(arguments, "wait_on_stream"));
+        record.waiting_queue = holds_queue ? queue_named(chrome, entry, stream) : 0;
+    } else if (kt_value_is(name, "Stream Sync")) {
+        record.signalling_call = record.waiting_call;
+        record.signalling_queue = queue_named(chrome, entry, stream);
+    }
+    if (record.waiting_call && record.signalling_call && record.signalling_queue &&
+        (record.waiting_queue || !holds_queue) && !kt_array_push(&chrome->synchronisations, record))
+        kt_chrome_check(chrome, kt_fail_memory());
+}
+
+/* The call's own name tells a reader of an export what the mark is. */
+static void add_mark(kt_chrome *chrome, kt_event mark, const kt_event *call, uint32_t queue)
+{
+    mark.name = call->name;
+    mark.start_ns = queue ? call->start_ns : KT_MAX(call->start_ns, call->end_ns - 1);
+    kt_chrome_add(chrome, mark, queue ? queue : call->track);
+}
+
+void kt_synchronisation_settle(kt_chrome *chrome)
+{
+    if (!chrome->synchronisations.count)
+        return;
+    kt_map calls = kt_chrome_index_calls(chrome);
+    kt_map signalled = {0};
+    const kt_event *host = chrome->trace->host.items;
+    KT_EACH(record, &chrome->synchronisations) {
+        uint64_t signalling = kt_map_get(&calls, record->signalling_call);
+        uint64_t waiting = kt_map_get(&calls, record->waiting_call);
+        if (!signalling || !waiting)
+            continue;
+        kt_event mark = {.kind = KT_EVENT_SIGNAL, .value = record->signalling_call};
+        if (!kt_map_get(&signalled, signalling))
+            add_mark(chrome, mark, &host[signalling - 1], record->signalling_queue);
+        mark.kind = KT_EVENT_WAIT;
+        add_mark(chrome, mark, &host[waiting - 1], record->waiting_queue);
+        if (!kt_map_put(&signalled, signalling, 1))
+            kt_chrome_check(chrome, kt_fail_memory());
+    }
+    kt_map_free(&signalled);
+    kt_map_free(&calls);
+}
