@@ -28,18 +28,18 @@ typedef struct kt_cuda kt_cuda;
 typedef struct kt_cuda_desc {
     size_t size;
     struct CUctx_st *context; /* default the calling thread's or, if it has none, the primary one of device 0 */
-    /* Measuring the timer's bias loads a small module and runs it for about a millisecond, and the driver may wait for
-     * running kernels before it loads one. Skip that where a kernel is waiting for the host. */
-    bool skips_bias;
+    bool skips_bias;          /* kt_cuda_timer_bias_ns gives KT_ABSENT, and the harness does without it */
 } kt_cuda_desc;
 
-/* A null desc gives the defaults. KT_ERROR_UNSUPPORTED means that there is no driver or no device. */
+/* A null desc gives the defaults. It never waits for the GPU. KT_ERROR_UNSUPPORTED means that there is no driver for
+ * CUDA 12 or later, or no device. */
 KT_API kt_status kt_cuda_create(kt_profiler *profiler, const kt_cuda_desc *desc, kt_cuda **gpu);
 
-/* Collects what has finished and counts the rest as dropped. Call it before the context is destroyed or reset. */
+/* Collects what has finished and counts the rest as dropped. */
 KT_API void kt_cuda_destroy(kt_cuda *gpu);
 
-/* How much longer than a kernel its scope reads, as measured on this device, or KT_ABSENT. It is never subtracted. */
+/* How much longer than a kernel its scope reads, or KT_ABSENT. It is never subtracted. The first call measures it:
+ * that runs kernels for about a millisecond, and waits for the GPU as cudaDeviceSynchronize would. */
 KT_API int64_t kt_cuda_timer_bias_ns(const kt_cuda *gpu);
 
 /* Begins a scope inside the one that this thread has open on the stream. The label is copied.

@@ -22,6 +22,7 @@ static void reset(kt_cuda *gpu)
 {
     time_spin(gpu, card.streams[0], "last", 50 * KT_MILLISECOND);
     ((kt_cu_result(*)(int))kt_library_function(card.driver.library, "cuDevicePrimaryCtxReset_v2"))(0);
+    kt_cuda_end(gpu, NULL, kt_cuda_begin(gpu, NULL, "after"));
     kt_sleep_ns(50 * KT_MILLISECOND);
 }
 

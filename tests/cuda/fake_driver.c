@@ -11,7 +11,6 @@
 
 #define DECLARE(member, symbol, parameters) KT_API kt_cu_result symbol parameters;
 KT_CU_FUNCTIONS(DECLARE)
-KT_CU_NEWER_FUNCTIONS(DECLARE)
 CU_GRAPH_FUNCTIONS(DECLARE)
 
 enum {
@@ -173,7 +172,6 @@ ANSWER(cuCtxGetDevice, (int *device), *device = (int)(current() - contexts))
 ANSWER(cuCtxGetId, (kt_cu_context context, unsigned long long *id), LOCKED; *id = context->resets)
 ANSWER(cuCtxPushCurrent_v2, (kt_cu_context context), thread.stack[thread.depth++] = context)
 ANSWER(cuCtxPopCurrent_v2, (kt_cu_context * context), *context = thread.stack[--thread.depth])
-ANSWER(cuModuleLoadData, (kt_cu_module * module, const void *image), (void)image; *module = NULL)
 ANSWER(cuModuleUnload, (kt_cu_module module), (void)module)
 ANSWER(cuModuleGetFunction, (kt_cu_kernel * kernel, kt_cu_module module, const char *name), (void)module, (void)name;
        *kernel = NULL)
@@ -225,6 +223,17 @@ kt_cu_result cuStreamSynchronize(kt_cu_stream stream)
         else
             nanosleep(&(struct timespec){.tv_nsec = KT_MIN(left_ns, KT_MILLISECOND)}, NULL);
     }
+    return KT_CU_SUCCESS;
+}
+
+/* The real one may wait for the kernels that are running. */
+kt_cu_result cuModuleLoadData(kt_cu_module *module, const void *image)
+{
+    (void)image;
+    *module = NULL;
+    for (size_t i = 0; scripted_ns && i < used_streams; i++)
+        if (streams[i].context == current())
+            cuStreamSynchronize(&streams[i]);
     return KT_CU_SUCCESS;
 }
 

@@ -54,4 +54,4 @@ def test_an_untidy_end_keeps_what_had_finished(ending, build, kerntime, tmp_path
     subprocess.run([build / "tests" / "cuda_endings", ending], env=environment, timeout=60, check=True)
     report = kerntime.report(trace)
     assert counts(report["scopes"])["finished"] == (10, {})
-    assert report["trust"]["valid"] + report["trust"]["dropped"] == (10 if ending == "exit" else 11)
+    assert report["trust"]["valid"] + report["trust"]["dropped"] == {"exit": 10, "reset": 12, "fault": 11}[ending]

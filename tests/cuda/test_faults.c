@@ -265,6 +265,18 @@ static void the_events_of_a_context_that_was_reset_are_left_alone(void **state)
     assert_contains(diagnostics.message, "lost");
 }
 
+static void a_scope_leaves_them_alone_before_the_collector_has_noticed(void **state)
+{
+    (void)state;
+    kt_scope across = kt_cuda_begin(gpu, card.streams[0], "across");
+    kt_lock(&profiler->collect_lock);
+    fake_cuda_reset(card.context);
+    kt_cuda_end(gpu, card.streams[0], across);
+    time_five_microseconds("after");
+    kt_unlock(&profiler->collect_lock);
+    assert_string_equal(tree_of(finish_frame()), "across?,after?");
+}
+
 static void a_shortage_of_events_loses_only_times(void **state)
 {
     (void)state;
@@ -283,6 +295,17 @@ static void a_shortage_of_events_loses_only_times(void **state)
         assert_true(kt_cuda_timer_bias_ns(gpu) == KT_ABSENT);
     }
     fake_cuda_limit_events(-1);
+}
+
+static void creating_waits_for_none_of_the_programs_work(void **state)
+{
+    (void)state;
+    int64_t before_ns = fake_cuda_now_ns(NULL);
+    spin(card.streams[0], HOUR);
+    kt_cuda *other;
+    assert_ok(kt_cuda_create(profiler, NULL, &other));
+    assert_true(fake_cuda_now_ns(NULL) - before_ns < KT_SECOND);
+    wait_for(card.streams[0]);
 }
 
 static void a_forked_child_leaves_the_driver_alone(void **state)
@@ -373,6 +396,8 @@ int main(void)
         TEST(work_outlasts_a_stream_whose_handle_is_reused),
         TEST(a_fault_gives_one_diagnostic_and_frames_go_on),
         TEST(the_events_of_a_context_that_was_reset_are_left_alone),
+        TEST(a_scope_leaves_them_alone_before_the_collector_has_noticed),
+        TEST(creating_waits_for_none_of_the_programs_work),
         TEST(a_shortage_of_events_loses_only_times),
         TEST(a_forked_child_leaves_the_driver_alone),
         TEST(every_allocation_may_fail),

@@ -92,6 +92,20 @@ static void the_bias_is_what_a_short_scope_reads_over_and_is_in_the_trace(void *
     kt_trace_destroy(trace);
 }
 
+static void creating_leaves_a_running_kernel_running(void **state)
+{
+    (void)state;
+    spin(card.streams[0], KT_SECOND);
+    kt_cu_event finished;
+    card.driver.create_event(&finished, 0);
+    card.driver.record_event(finished, card.streams[0]);
+    kt_cuda *other;
+    assert_ok(kt_cuda_create(profiler, NULL, &other));
+    assert_int_equal(card.driver.query_event(finished), KT_CU_ERROR_NOT_READY);
+    card.driver.destroy_event(finished);
+    wait_for(card.streams[0]);
+}
+
 static void scopes_lie_between_their_begin_call_and_the_wait_for_them(void **state)
 {
     (void)state;
@@ -290,6 +304,7 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         TEST(a_millisecond_reads_within_one_percent_on_any_stream),
+        TEST(creating_leaves_a_running_kernel_running),
         TEST(the_bias_is_what_a_short_scope_reads_over_and_is_in_the_trace),
         TEST(scopes_lie_between_their_begin_call_and_the_wait_for_them),
         TEST(short_scopes_stay_exact_behind_a_long_one),

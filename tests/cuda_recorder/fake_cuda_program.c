@@ -4,6 +4,7 @@
 #include "base/os/thread.h"
 #include "fake/fake.h"
 
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <signal.h>
 #include <stdio.h>
@@ -236,27 +237,24 @@ static void CUPTIAPI discard_buffer(CUcontext context, uint32_t stream, uint8_t 
 
 #define CUPTI(name) ((__typeof__(&name))kt_library_function(kt_library_loaded("libcupti.so.13"), #name))
 
-static void subscribe_by_name(void)
+static void subscribe(void)
 {
-    printf("subscribing gave %d\n", CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
+    Dl_info place;
+    bool is_cuptis = dladdr(dlsym(kt_library_loaded("libcupti.so.13"), "cuptiSubscribe"), &place);
+    printf("subscribing in %s gave %d\n", is_cuptis ? strrchr(place.dli_fname, '/') + 1 : "no library",
+           CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
 }
 
-static void subscribe_v2(void)
+/* Each kernel is left unfinished in a buffer of its own. */
+static void hoard_buffers(void)
 {
-#if CUPTI_API_VERSION >= 130000
-    char holder[CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN] = "";
-    CUpti_SubscriberParams parameters = {sizeof parameters, "the second", holder, sizeof holder};
-    CUptiResult result = CUPTI(cuptiSubscribe_v2)(&(CUpti_SubscriberHandle){0}, NULL, NULL, &parameters);
-    printf("subscribing gave %d, and named %s\n", result, holder);
-#else
-    puts("absent");
-#endif
-}
-
-static void subscribe_by_link(void)
-{
-    kt_function subscribe = kt_library_function(kt_library_load("librival.so.1"), "rival_subscribe");
-    printf("subscribing gave %d\n", ((CUptiResult(*)(void))subscribe)());
+    fake.takes_a_buffer_each = true;
+    for (int i = 0; i < 5000; i++)
+        launch_for("stuck", 1000 * KT_SECOND, false);
+    fake.takes_a_buffer_each = false;
+    for (int i = 0; i < 3000 && fake.count_buffers() >= 4096; i++)
+        kt_sleep_ns(10 * KT_MILLISECOND);
+    printf("%d buffers\n", fake.count_buffers());
 }
 
 static uint64_t CUPTIAPI other_clock(void)
@@ -311,9 +309,8 @@ static bool act(const char *action)
         {"fault", fault},
         {"forks", forks},
         {"child", hand_over_to_child},
-        {"subscribe-by-name", subscribe_by_name},
-        {"subscribe-v2", subscribe_v2},
-        {"subscribe-by-link", subscribe_by_link},
+        {"subscribe", subscribe},
+        {"hoard", hoard_buffers},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++)
         if (!strcmp(action, actions[i].name))

@@ -177,22 +177,16 @@ def test_another_subscriber_is_named(record):
     assert "torch.profiler" in trace.stderr and "another tool in this process is using CUPTI" in trace.notes()
 
 
-@pytest.mark.parametrize(("way", "is_loaded_first"), [("by-name", False), ("by-link", False), ("by-link", True)])
-def test_a_later_subscriber_is_refused_and_named_and_costs_nothing(record, fakes, way, is_loaded_first):
-    first = fakes / "driver" / "librival.so.1" if is_loaded_first else ""
-    trace = record(f"{first} start work subscribe-{way} work")
+def test_a_later_subscriber_meets_cupti_itself_and_costs_nothing(record):
+    trace = record("start work subscribe work")
     assert trace.counts() == {"work": 200} and trace.is_lossless()
-    assert "subscribing gave 39" in trace.stdout
-    assert "CUPTI serves only one tool" in trace.stderr and "torch.profiler" in trace.notes()
+    assert "subscribing in libcupti.so.13 gave 39" in trace.stdout
 
 
-def test_a_later_subscriber_of_cuda_13_gets_cuptis_whole_answer_and_is_named(record):
-    trace = record("start work subscribe-v2 work")
-    if "absent" in trace.stdout:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the headers are older than CUDA 13")
-    assert trace.counts() == {"work": 200} and trace.is_lossless()
-    assert "subscribing gave 39, and named the first" in trace.stdout
-    assert "CUPTI serves only one tool" in trace.stderr
+def test_an_old_cupti_is_never_refused_a_buffer_and_must_give_them_back(record, fakes):
+    trace = record("start work hoard", KERNTIME_CUPTI=fakes / "12" / "libcupti.so.12")
+    assert int(trace.stdout.split()[0]) < 4096
+    assert (trace.counts(), trace.total("invalid"), trace.total("dropped")) == ({"work": 100}, 5000, 0)
 
 
 def test_a_cupti_that_gives_up_is_named_and_left_alone(record):

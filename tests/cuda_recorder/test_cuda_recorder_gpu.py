@@ -15,7 +15,6 @@ from listing import Listing
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).with_name("gpu")
-CONFLICT = "CUPTI serves only one tool"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -189,15 +188,14 @@ def test_pytorch_kernels_agree_with_torch_profiler(record):
     assert trace.is_lossless() and all("launch" in kernel for kernel in trace.of("kernel"))
 
 
-def test_torch_profiler_in_the_program_is_named_and_costs_nothing(record):
+def test_torch_profiler_in_the_program_costs_nothing(record):
     trace = record(*python("frameworks.py", "pytorch_profiler", "torch"))
-    assert CONFLICT in trace.stderr and CONFLICT in trace.notes() and json.loads(trace.stdout) == {}
+    assert json.loads(trace.stdout) == {}
     assert trace.counts("host_scope")["step"] == 26 and trace.of("kernel") and trace.is_lossless()
 
 
-def test_jax_profiler_in_the_program_is_named_and_costs_nothing(record):
+def test_jax_profiler_in_the_program_costs_nothing(record):
     trace = record(*python("frameworks.py", "jax_profiler", "jax"))
-    assert CONFLICT in trace.stderr and CONFLICT in trace.notes()
     assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 100 and trace.is_lossless()
 
 

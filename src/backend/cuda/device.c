@@ -3,17 +3,9 @@
 #include "backend/cuda/lanes.h"
 #include "backend/cuda/spin.h"
 
-/* A context that was reset keeps its handle, but its events are freed, and using one would crash. */
-static bool is_context_alive(const kt_cuda *cuda)
-{
-    unsigned long long id;
-    return !cuda->driver.get_context_id ||
-           (cuda->driver.get_context_id(cuda->context, &id) == KT_CU_SUCCESS && id == cuda->context_id);
-}
-
 bool kt_cuda_enter(const kt_cuda *cuda, unsigned *capture_mode)
 {
-    if (!is_context_alive(cuda) || cuda->driver.push_context(cuda->context) != KT_CU_SUCCESS)
+    if (!kt_cuda_is_alive(cuda) || cuda->driver.push_context(cuda->context) != KT_CU_SUCCESS)
         return false;
     *capture_mode = KT_CU_STREAM_CAPTURE_MODE_RELAXED;
     cuda->driver.exchange_capture_mode(capture_mode);
@@ -92,7 +84,8 @@ static void leave(kt_gpu *gpu)
 
 static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
 {
-    return kt_cuda_of(gpu)->has_entered && kt_cuda_timeline_calibrate(&kt_cuda_of(gpu)->timeline, sample);
+    kt_cuda *cuda = kt_cuda_of(gpu);
+    return cuda->has_entered && kt_cuda_is_alive(cuda) && kt_cuda_timeline_calibrate(&cuda->timeline, sample);
 }
 
 static void end_marker(kt_gpu *gpu, kt_recorder *recorder)
@@ -142,12 +135,10 @@ static kt_status choose_context(kt_cuda *cuda, kt_cu_context wanted)
         KT_TRY(kt_cuda_check(driver, driver->retain_primary_context(&cuda->context, cuda->device), "open the device"));
         cuda->retains_primary_context = true;
     }
-    if (!driver->get_context_id)
-        return KT_OK;
     return kt_cuda_check(driver, driver->get_context_id(cuda->context, &cuda->context_id), "use the context");
 }
 
-static kt_status prepare(kt_cuda *cuda, kt_profiler *profiler, bool measures_bias)
+static kt_status prepare(kt_cuda *cuda, kt_profiler *profiler)
 {
     const kt_cuda_driver *driver = &cuda->driver;
     unsigned capture_mode;
@@ -156,9 +147,6 @@ static kt_status prepare(kt_cuda *cuda, kt_profiler *profiler, bool measures_bia
     kt_status status = kt_cuda_check(driver, driver->get_context_device(&cuda->device), "tell the context's device");
     if (status == KT_OK)
         status = kt_cuda_timeline_start(&cuda->timeline, driver, &profiler->clock);
-    if (status == KT_OK && measures_bias &&
-        kt_cuda_measure_bias(driver, cuda->timeline.stream, &cuda->bias_ns) != KT_OK)
-        kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_DRIVER, "the timer's bias is unknown: %s", kt_last_error());
     kt_cuda_leave(cuda, capture_mode);
     return status;
 }
@@ -179,7 +167,7 @@ static kt_status attach(kt_cuda *cuda, kt_profiler *profiler)
     kt_cuda_names names;
     KT_TRY(kt_cuda_name_device(&cuda->driver, cuda->device, &names));
 
-    kt_field fields[KT_COUNT(limits) + 3] = {KT_TEXT_FIELD(DRIVER, names.driver)};
+    kt_field fields[KT_COUNT(limits) + 2] = {KT_TEXT_FIELD(DRIVER, names.driver)};
     size_t count = 1;
     for (size_t i = 0; i < KT_COUNT(limits); i++) {
         int value;
@@ -189,8 +177,6 @@ static kt_status attach(kt_cuda *cuda, kt_profiler *profiler)
     size_t memory_bytes;
     if (cuda->driver.get_memory_size(&memory_bytes, cuda->device) == KT_CU_SUCCESS)
         fields[count++] = KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes);
-    if (cuda->bias_ns != KT_ABSENT)
-        fields[count++] = KT_INTEGER_FIELD(TIMER_BIAS_NS, cuda->bias_ns);
 
     return kt_gpu_attach(&cuda->gpu, profiler,
                          &(kt_gpu_desc){.backend = &backend,
@@ -216,10 +202,11 @@ static kt_status start(kt_cuda *cuda, kt_profiler *profiler, const kt_cuda_desc 
     /* Under `kerntime record` the measuring kernels would be taken for the program's. */
     bool is_recorded = kt_stream_control(profiler->stream) != NULL;
     cuda->bias_ns = KT_ABSENT;
+    cuda->may_measure_bias = !desc->skips_bias && !is_recorded;
     cuda->lanes.allocator = cuda->named_streams.allocator = &profiler->allocator;
     KT_TRY(kt_cuda_load_driver(&cuda->driver));
     KT_TRY(choose_context(cuda, desc->context));
-    KT_TRY(prepare(cuda, profiler, !desc->skips_bias && !is_recorded));
+    KT_TRY(prepare(cuda, profiler));
     cuda->domain = is_recorded ? NULL : kt_cuda_open_domain();
     return attach(cuda, profiler);
 }
@@ -255,7 +242,29 @@ void kt_cuda_destroy(kt_cuda *gpu)
     release(gpu, profiler);
 }
 
+static void measure_bias(kt_cuda *cuda)
+{
+    kt_profiler *profiler = cuda->gpu.profiler;
+    unsigned capture_mode;
+    if (!kt_cuda_enter(cuda, &capture_mode))
+        return;
+    if (kt_cuda_measure_bias(&cuda->driver, &cuda->bias_ns) == KT_OK)
+        kt_stream_describe_device(profiler->stream, cuda->gpu.device,
+                                  KT_FIELDS(KT_INTEGER_FIELD(TIMER_BIAS_NS, cuda->bias_ns)));
+    else
+        kt_diagnose(&profiler->diagnostics, KT_DIAGNOSTIC_DRIVER, "the timer's bias is unknown: %s", kt_last_error());
+    kt_cuda_leave(cuda, capture_mode);
+}
+
 int64_t kt_cuda_timer_bias_ns(const kt_cuda *gpu)
 {
-    return gpu ? gpu->bias_ns : KT_ABSENT;
+    if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
+        return KT_ABSENT;
+    kt_cuda *cuda = (kt_cuda *)gpu;
+    kt_lock(&cuda->bias_lock);
+    if (cuda->may_measure_bias)
+        measure_bias(cuda);
+    cuda->may_measure_bias = false;
+    kt_unlock(&cuda->bias_lock);
+    return cuda->bias_ns;
 }

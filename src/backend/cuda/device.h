@@ -29,6 +29,9 @@ struct kt_cuda {
     kt_gpu gpu;
     kt_cuda_driver driver;
     kt_cuda_domain *domain;
+
+    kt_mutex bias_lock;
+    bool may_measure_bias;
     int64_t bias_ns;
 
     kt_cu_context context;
@@ -50,6 +53,13 @@ struct kt_cuda {
 static inline kt_cuda *kt_cuda_of(kt_gpu *gpu)
 {
     return (kt_cuda *)gpu;
+}
+
+/* A context that was reset keeps its handle, but its events are freed, so this comes before each use of one. */
+static inline bool kt_cuda_is_alive(const kt_cuda *cuda)
+{
+    unsigned long long id;
+    return cuda->driver.get_context_id(cuda->context, &id) == KT_CU_SUCCESS && id == cuda->context_id;
 }
 
 /* Makes the context current and lets this thread call the driver while a graph is being captured, which would

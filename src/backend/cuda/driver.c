@@ -24,8 +24,7 @@ kt_status kt_cuda_load_driver(kt_cuda_driver *driver)
     const char *missing = NULL;
     KT_CU_FUNCTIONS(LOAD)
     if (missing)
-        return kt_fail(KT_ERROR_UNSUPPORTED, "the CUDA driver lacks %s: it must be for CUDA 11.0 or later", missing);
-    KT_CU_NEWER_FUNCTIONS(LOAD)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "the CUDA driver lacks %s: it must be for CUDA 12.0 or later", missing);
 
     /* The second version of one names a MIG instance rather than its card; that of the other does not poll. */
     if (kt_library_function(library, "cuDeviceGetUuid_v2"))

@@ -35,7 +35,7 @@ enum {
 #define KT_CU_STREAM_LEGACY ((kt_cu_stream)1)
 #define KT_CU_STREAM_PER_THREAD ((kt_cu_stream)2)
 
-/* Each has its member, its symbol and its parameters. Every driver since CUDA 11.0 has these. */
+/* Each has its member, its symbol and its parameters. Every driver since CUDA 12.0 has these. */
 #define KT_CU_FUNCTIONS(X)                                                                                             \
     X(init, cuInit, (unsigned flags))                                                                                  \
     X(get_error_string, cuGetErrorString, (kt_cu_result result, const char **text))                                    \
@@ -49,12 +49,14 @@ enum {
     X(retain_primary_context, cuDevicePrimaryCtxRetain, (kt_cu_context * context, int device))                         \
     X(release_primary_context, cuDevicePrimaryCtxRelease_v2, (int device))                                             \
     X(get_context, cuCtxGetCurrent, (kt_cu_context * context))                                                         \
+    X(get_context_id, cuCtxGetId, (kt_cu_context context, unsigned long long *id))                                     \
     X(get_context_device, cuCtxGetDevice, (int *device))                                                               \
     X(push_context, cuCtxPushCurrent_v2, (kt_cu_context context))                                                      \
     X(pop_context, cuCtxPopCurrent_v2, (kt_cu_context * context))                                                      \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (unsigned *mode))                                      \
     X(create_stream, cuStreamCreate, (kt_cu_stream * stream, unsigned flags))                                          \
     X(destroy_stream, cuStreamDestroy_v2, (kt_cu_stream stream))                                                       \
+    X(get_stream_id, cuStreamGetId, (kt_cu_stream stream, unsigned long long *id))                                     \
     X(synchronize_stream, cuStreamSynchronize, (kt_cu_stream stream))                                                  \
     X(get_capture_status, cuStreamIsCapturing, (kt_cu_stream stream, unsigned *status))                                \
     X(create_event, cuEventCreate, (kt_cu_event * event, unsigned flags))                                              \
@@ -68,11 +70,6 @@ enum {
     X(launch, cuLaunchKernel,                                                                                          \
       (kt_cu_kernel kernel, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned size_x, unsigned size_y, \
        unsigned size_z, unsigned shared_bytes, kt_cu_stream stream, void **arguments, void **extra))
-
-/* These came with CUDA 12.0, and are null before it. */
-#define KT_CU_NEWER_FUNCTIONS(X)                                                   \
-    X(get_context_id, cuCtxGetId, (kt_cu_context context, unsigned long long *id)) \
-    X(get_stream_id, cuStreamGetId, (kt_cu_stream stream, unsigned long long *id))
 
 /* Only runners and testbeds need these, which are null until kt_cuda_load_memory_calls. */
 #define KT_CU_MEMORY_FUNCTIONS(X)                                                                             \
@@ -90,7 +87,6 @@ typedef struct kt_cuda_driver {
     void *library;
 #define KT_CU_MEMBER(member, symbol, parameters) kt_cu_result(*member) parameters;
     KT_CU_FUNCTIONS(KT_CU_MEMBER)
-    KT_CU_NEWER_FUNCTIONS(KT_CU_MEMBER)
     KT_CU_MEMORY_FUNCTIONS(KT_CU_MEMBER)
 #undef KT_CU_MEMBER
 } kt_cuda_driver;

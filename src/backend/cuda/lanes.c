@@ -57,7 +57,7 @@ static uint64_t find_stream_id(const kt_cuda *cuda, kt_cu_stream stream)
     unsigned long long id = stream == KT_CU_STREAM_PER_THREAD ? kt_thread_id() : (uintptr_t)stream;
     unsigned capture_mode;
     unsigned capture_status;
-    if (cuda->driver.get_stream_id && kt_cuda_enter(cuda, &capture_mode)) {
+    if (kt_cuda_enter(cuda, &capture_mode)) {
         if (cuda->driver.get_capture_status(stream, &capture_status) == KT_CU_SUCCESS && !capture_status)
             cuda->driver.get_stream_id(stream, &id);
         kt_cuda_leave(cuda, capture_mode);

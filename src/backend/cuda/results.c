@@ -27,6 +27,8 @@ static bool place_events(kt_cuda *cuda, const kt_batch *batch, bool has_last_fin
             kt_cuda_events *events = segment->block->driver;
             if (events->ticks[place])
                 continue;
+            if (!kt_cuda_is_alive(cuda))
+                return false;
             if (!has_last_finished && cuda->driver.query_event(events->events[place]) != KT_CU_SUCCESS)
                 return false;
             events->ticks[place] = kt_cuda_timeline_place(&cuda->timeline, &from, events->events[place]);
@@ -39,7 +41,7 @@ static bool place_events(kt_cuda *cuda, const kt_batch *batch, bool has_last_fin
 kt_outcome kt_cuda_poll(kt_gpu *gpu, kt_batch *batch)
 {
     kt_cuda *cuda = kt_cuda_of(gpu);
-    if (!cuda->has_entered)
+    if (!cuda->has_entered || !kt_cuda_is_alive(cuda))
         return KT_LOST;
     kt_cu_event event = last_unplaced_event(batch);
     if (!event)

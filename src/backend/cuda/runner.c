@@ -162,6 +162,7 @@ static kt_status set_up(cuda_runner *runner, const kt_cuda_desc *desc, kt_cu_str
     runner->base.calls = &calls;
     runner->base.gpu = &runner->cuda->gpu;
     runner->base.backend = runner->cuda;
+    (void)kt_cuda_timer_bias_ns(runner->cuda); /* the harness reads it from the device */
     KT_TRY(kt_cuda_load_memory_calls(&runner->cuda->driver));
     KT_TRY(enter(runner));
     kt_status status = furnish(runner, stream);

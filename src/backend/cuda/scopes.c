@@ -15,7 +15,7 @@ static inline bool is_capturing(const kt_cuda *cuda, kt_cu_stream stream)
 /* Why no event can be recorded now, or NO_OBSTACLE. */
 static inline kt_slot find_obstacle(const kt_cuda *cuda, kt_cu_stream stream)
 {
-    if (KT_UNLIKELY(atomic_load_explicit(&cuda->gpu.is_lost, memory_order_relaxed)))
+    if (KT_UNLIKELY(atomic_load_explicit(&cuda->gpu.is_lost, memory_order_relaxed) || !kt_cuda_is_alive(cuda)))
         return KT_SLOT_REASON(KT_CUDA_LOST);
     return KT_UNLIKELY(is_capturing(cuda, stream)) ? KT_SLOT_REASON(KT_CUDA_CAPTURING) : NO_OBSTACLE;
 }

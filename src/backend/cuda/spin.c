@@ -71,19 +71,25 @@ static kt_status time_samples(const kt_cuda_spinner *spinner, kt_cu_stream strea
     return KT_OK;
 }
 
-kt_status kt_cuda_measure_bias(const kt_cuda_driver *driver, kt_cu_stream stream, int64_t *bias_ns)
+kt_status kt_cuda_measure_bias(const kt_cuda_driver *driver, int64_t *bias_ns)
 {
     kt_cuda_spinner spinner;
     KT_TRY(kt_cuda_spinner_load(&spinner, driver));
     kt_cu_event events[SAMPLE_COUNT + 1] = {0};
     float ms[SAMPLE_COUNT];
-    kt_status status = time_samples(&spinner, stream, events, ms);
+    kt_cu_stream stream = NULL;
+    kt_status status =
+        kt_cuda_check(driver, driver->create_stream(&stream, KT_CU_STREAM_NON_BLOCKING), "create a stream");
+    if (status == KT_OK)
+        status = time_samples(&spinner, stream, events, ms);
     if (status == KT_OK) {
         qsort(ms, SAMPLE_COUNT, sizeof *ms, compare_floats);
         *bias_ns = llround((double)ms[SAMPLE_COUNT / 2] * KT_MILLISECOND) - SAMPLE_NS;
     }
     for (size_t i = 0; i <= SAMPLE_COUNT && events[i]; i++)
         driver->destroy_event(events[i]);
+    if (stream)
+        driver->destroy_stream(stream);
     kt_cuda_spinner_unload(&spinner);
     return status;
 }

@@ -16,7 +16,7 @@ void kt_cuda_spinner_unload(kt_cuda_spinner *spinner);
 /* Launches one thread that watches the device's own clock until this long has passed. */
 kt_status kt_cuda_spin(const kt_cuda_spinner *spinner, kt_cu_stream stream, uint64_t ns);
 
-/* How much longer than its kernel a pair of events reads. Waits for about a millisecond of work on the stream. */
-kt_status kt_cuda_measure_bias(const kt_cuda_driver *driver, kt_cu_stream stream, int64_t *bias_ns);
+/* How much longer than its kernel a pair of events reads. It may wait for the kernels that are running. */
+kt_status kt_cuda_measure_bias(const kt_cuda_driver *driver, int64_t *bias_ns);
 
 #endif

@@ -7,7 +7,7 @@
 
 /* CUPTI keeps a buffer while any kernel in it is unfinished, so on a busy GPU only small ones come back soon. */
 #define BUFFER_SIZE ((size_t)64 << 10)
-#define BUFFER_LIMIT 4096
+#define BUFFER_LIMIT 4096 /* past it, CUPTI must give back the buffers of unfinished work too */
 #define FLUSH_PERIOD_NS (250 * KT_MILLISECOND)
 
 static const struct {
@@ -36,9 +36,10 @@ static uint64_t CUPTIAPI read_clock(void)
     return (uint64_t)kt_now_ns();
 }
 
+/* Declining crashes CUPTI before 12.9: https://github.com/pytorch/kineto/issues/1275 */
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *record_limit)
 {
-    *buffer = self.lent < BUFFER_LIMIT ? kt_reallocate(NULL, NULL, BUFFER_SIZE) : NULL;
+    *buffer = kt_reallocate(NULL, NULL, BUFFER_SIZE);
     *size = *buffer ? BUFFER_SIZE : 0;
     *record_limit = 0;
     self.lent += *buffer != NULL;
@@ -113,10 +114,12 @@ void activity_switch(bool on)
 void activity_collect(void)
 {
     int64_t now_ns = kt_now_ns();
-    if (now_ns - self.flushed_ns < FLUSH_PERIOD_NS || self.lent <= 0)
+    if (self.lent <= 0 || (self.lent < BUFFER_LIMIT && now_ns - self.flushed_ns < FLUSH_PERIOD_NS))
         return;
     self.flushed_ns = now_ns;
     driver.cuptiActivityFlushAll(0); /* a forced one would give up on the kernels that are running */
+    if (self.lent >= BUFFER_LIMIT)
+        driver.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     ask_for_drops();
 }
 

@@ -6,7 +6,6 @@
 #include "inject/cuda/devices.h"
 #include "inject/cuda/monitor.h"
 #include "inject/cuda/recorder.h"
-#include "inject/cuda/rivals.h"
 #include "inject/cuda/sampler.h"
 
 static struct attachment {
@@ -72,7 +71,6 @@ static kt_status attach(void)
     driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
     driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     calls_attach(subscriber);
-    rivals_watch();
     self.is_held = true;
     return KT_OK;
 }

@@ -48,7 +48,6 @@ static kt_status load_cupti(const char *path)
         return kt_fail(KT_ERROR_UNSUPPORTED, "%s is newer than the NVIDIA driver", path);
 
     SAMPLING_FUNCTIONS(LOAD)
-    driver.cupti = library;
     driver.can_sample = !missing;
     kt_format(driver.cupti_path, sizeof driver.cupti_path, "%s", path);
     if (major == 12)

@@ -66,7 +66,6 @@ typedef struct driver_table {
     TRACING_FUNCTIONS(DECLARE)
     SAMPLING_FUNCTIONS(DECLARE)
 #undef DECLARE
-    void *cupti;
     bool can_sample;
     int cuda_version; /* the newest that the driver runs, as 13000 for 13.0 */
     char cupti_name[32];

@@ -2,7 +2,6 @@
  * whichever comes first. There is one in a process, so each of its parts keeps its state to itself:
  *
  *     attachment     holds CUPTI, and passes its callbacks on
- *     rivals         notices other tools that ask for CUPTI
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
  *     threads        those queues, which the stream's writer thread drains
  *     ranges         makes scopes of the NVTX entries

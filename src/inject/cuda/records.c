@@ -27,7 +27,7 @@ static bool is_timed(uint64_t start, uint64_t end)
 {
     const char *reason = NULL;
     if (!start || !end)
-        reason = "CUPTI left it incomplete: it was still running at exit, or it faulted, or device memory was short";
+        reason = "CUPTI left it incomplete: it was still running, or it faulted, or device memory was short";
     else if ((int64_t)start < recorder.clock.first_ns - CLOCK_SLACK_NS || end > (uint64_t)self.now_ns + CLOCK_SLACK_NS)
         reason = "CUPTI timed it by another clock, as it does once another profiler has set one";
     if (reason)

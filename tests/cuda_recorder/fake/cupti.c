@@ -11,7 +11,8 @@
 
 /* Records grow from version to version, so a client cannot step through a buffer by itself. */
 #define RECORD_SIZE (sizeof(fake_record) + FAKE_VERSION % 7 * 8)
-#define BUFFER_LIMIT 4096
+#define BUFFER_LIMIT 8192
+#define VERSION_12_9 27
 
 typedef struct buffer {
     uint8_t *bytes;
@@ -57,12 +58,15 @@ uint64_t fake_cupti_now(void)
 static fake_record *make_room(uint64_t finishes_at)
 {
     buffer *last = self.buffer_count ? &self.buffers[self.buffer_count - 1] : NULL;
-    if (!last || last->used + RECORD_SIZE > last->size) {
+    if (!last || last->used + RECORD_SIZE > last->size || fake.takes_a_buffer_each) {
         size_t record_limit;
         last = &self.buffers[self.buffer_count];
         *last = (buffer){0};
-        if (!fake.is_out_of_buffers && self.buffer_count + 1 < BUFFER_LIMIT)
-            self.request(&last->bytes, &last->size, &record_limit);
+        if (fake.is_out_of_buffers || self.buffer_count + 1 == BUFFER_LIMIT)
+            return NULL;
+        self.request(&last->bytes, &last->size, &record_limit);
+        if (!last->bytes && FAKE_VERSION < VERSION_12_9)
+            abort();
         if (!last->bytes)
             return NULL;
         self.buffer_count++;
@@ -149,6 +153,14 @@ static int count_enabled(void)
     return count;
 }
 
+static int count_buffers(void)
+{
+    enter();
+    int count = (int)self.buffer_count;
+    leave(CUPTI_SUCCESS);
+    return count;
+}
+
 __attribute__((constructor)) static void hook_driver(void)
 {
     self.process = getpid();
@@ -156,6 +168,7 @@ __attribute__((constructor)) static void hook_driver(void)
     fake.trace_context = trace_context;
     fake.give_up = give_up;
     fake.count_enabled = count_enabled;
+    fake.count_buffers = count_buffers;
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version)
@@ -183,17 +196,6 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     *subscriber = (CUpti_SubscriberHandle)&self;
     return CUPTI_SUCCESS;
 }
-
-#if FAKE_VERSION >= 130000 && CUPTI_API_VERSION >= 130000
-CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *user,
-                              CUpti_SubscriberParams *parameters)
-{
-    if (!self.callback)
-        return cuptiSubscribe(subscriber, callback, user);
-    (void)snprintf(parameters->oldSubscriberName, parameters->oldSubscriberSize, "the first");
-    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-}
-#endif
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {

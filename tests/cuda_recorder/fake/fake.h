@@ -41,6 +41,7 @@ typedef struct fake_machine {
     bool forbids_counters;
     bool hides_drops;
     bool repeats_ids;
+    bool takes_a_buffer_each; /* record */
     atomic_bool is_out_of_buffers;
     atomic_ullong throttle_reasons;
 
@@ -49,6 +50,7 @@ typedef struct fake_machine {
     void (*trace_context)(void);
     void (*give_up)(void);
     int (*count_enabled)(void); /* the activity kinds */
+    int (*count_buffers)(void); /* that it holds */
 } fake_machine;
 
 extern fake_machine fake;
