@@ -17,6 +17,8 @@ typedef enum table {
     TRACKS,
     NAMES,
     DETAILS,
+    FRAMES, /* this and the next come after the columns */
+    STACKS,
     TABLE_COUNT,
 } table;
 
@@ -135,13 +137,51 @@ static uint32_t take_detail(parser *parser)
     return kt_add_detail(&parser->trace->tables, take_fields(parser));
 }
 
-static kt_status take_tables(parser *parser)
+/* A text is spelled out where its number first appears. False when memory runs out. */
+static bool take_frame_text(parser *parser, const char **text)
 {
-    static uint32_t (*const take_entry[TABLE_COUNT])(struct parser *) = {take_process, take_device, take_track,
-                                                                         take_name, take_detail};
     kt_decoder *decoder = parser->decoder;
-    decoder->numbers.count = 0;
-    for (table table = 0; table < TABLE_COUNT; table++) {
+    uint64_t number = take_varint(&parser->input);
+    if (number == decoder->frame_texts.count + 1) {
+        uint32_t string = take_name(parser);
+        if (string == KT_NONE || !kt_array_push(&decoder->frame_texts, string))
+            return false;
+    }
+    parser->input.is_bad |= number > decoder->frame_texts.count;
+    if (number && !parser->input.is_bad)
+        *text = kt_string(&parser->trace->tables, decoder->frame_texts.items[number - 1]);
+    return true;
+}
+
+static uint32_t take_frame(parser *parser)
+{
+    kt_stack_frame frame = {0};
+    const char **const texts[] = {&frame.function, &frame.file, &frame.module_class, &frame.binary, &frame.build_id};
+    for (size_t i = 0; i < KT_COUNT(texts); i++)
+        if (!take_frame_text(parser, texts[i]))
+            return KT_NONE;
+    frame.line = (uint32_t)take_varint(&parser->input);
+    frame.offset = take_varint(&parser->input);
+    return parser->input.is_bad ? 0 : kt_add_stack_frame(&parser->trace->tables, &frame);
+}
+
+static uint32_t take_stack(parser *parser)
+{
+    const kt_decoder *decoder = parser->decoder;
+    uint64_t distance = take_varint(&parser->input);
+    uint32_t frame = take_reference(parser, FRAMES);
+    parser->input.is_bad |= !frame || !distance || distance > decoder->numbers.count - parser->tables[STACKS].first;
+    if (parser->input.is_bad)
+        return 0;
+    return kt_add_stack(&parser->trace->tables, decoder->numbers.items[decoder->numbers.count - distance], frame);
+}
+
+static kt_status take_tables(parser *parser, table first, table last)
+{
+    static uint32_t (*const take_entry[TABLE_COUNT])(struct parser *) = {
+        take_process, take_device, take_track, take_name, take_detail, take_frame, take_stack};
+    kt_decoder *decoder = parser->decoder;
+    for (table table = first; table <= last; table++) {
         parser->tables[table].first = decoder->numbers.count;
         if (table >= TRACKS && !kt_array_push(&decoder->numbers, 0))
             return kt_fail_memory();
@@ -156,6 +196,20 @@ static kt_status take_tables(parser *parser)
         }
         parser->tables[table].count = decoder->numbers.count - parser->tables[table].first;
     }
+    return KT_OK;
+}
+
+/* Gives each of the chunk's details its stack. */
+static kt_status take_stacks(parser *parser)
+{
+    if (parser->input.next == parser->input.end)
+        return KT_OK;
+    parser->decoder->frame_texts.count = 0;
+    KT_TRY(take_tables(parser, FRAMES, STACKS));
+    uint32_t *details = parser->decoder->numbers.items + parser->tables[DETAILS].first;
+    for (size_t i = 1; i < parser->tables[DETAILS].count && !parser->input.is_bad; i++)
+        if ((details[i] = kt_with_stack(&parser->trace->tables, details[i], take_reference(parser, STACKS))) == KT_NONE)
+            return kt_fail_memory();
     return KT_OK;
 }
 
@@ -284,6 +338,7 @@ static kt_status take_events(parser *parser, const kt_chunk_header *header)
 {
     cursor columns[KT_COLUMN_COUNT];
     take_columns(&parser->input, columns);
+    KT_TRY(take_stacks(parser));
     batch values;
     for (size_t done = 0; done < header->event_count; done += BATCH_SIZE) {
         size_t count = KT_MIN(header->event_count - done, BATCH_SIZE);
@@ -323,7 +378,8 @@ kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, co
     size_t gpu_count = trace->gpu.count;
     size_t host_count = trace->host.count;
     size_t mark_count = trace->marks.count;
-    KT_TRY(take_tables(&parser));
+    decoder->numbers.count = 0;
+    KT_TRY(take_tables(&parser, PROCESSES, DETAILS));
     kt_status status = take_events(&parser, header);
     if (status != KT_OK) {
         trace->gpu.count = gpu_count;
@@ -339,4 +395,5 @@ void kt_decoder_free(kt_decoder *decoder)
     decoder->decompressor = NULL;
     kt_array_free(&decoder->unpacked);
     kt_array_free(&decoder->numbers);
+    kt_array_free(&decoder->frame_texts);
 }

@@ -12,6 +12,7 @@ typedef struct kt_decoder {
     struct ZSTD_DCtx_s *decompressor;
     KT_ARRAY(char) unpacked;
     KT_ARRAY(uint32_t) numbers; /* the trace's, for what the chunk defines */
+    KT_ARRAY(uint32_t) frame_texts;
 } kt_decoder;
 
 /* KT_ERROR_FORMAT if the chunk is malformed, in which case none of its events is added.

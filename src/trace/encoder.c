@@ -21,7 +21,8 @@ struct kt_encoder {
     uint64_t stream, sequence;
     ZSTD_CCtx *compressor;
     numbering tracks, names, details;
-    kt_buffer definitions, columns[KT_COLUMN_COUNT], packed;
+    numbering frame_texts, frames, stacks;
+    kt_buffer definitions, columns[KT_COLUMN_COUNT], stack_part, packed;
 };
 
 kt_status kt_encoder_create(const kt_allocator *allocator, kt_encoder **encoder)
@@ -31,7 +32,8 @@ kt_status kt_encoder_create(const kt_allocator *allocator, kt_encoder **encoder)
         return kt_fail_memory();
     numbering empty = {.local.allocator = allocator, .used.allocator = allocator};
     made->allocator = made->definitions.allocator = made->packed.allocator = allocator;
-    made->tracks = made->names = made->details = empty;
+    made->stack_part.allocator = allocator;
+    made->tracks = made->names = made->details = made->frame_texts = made->frames = made->stacks = empty;
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
         made->columns[i].allocator = allocator;
     made->stream = kt_system_random();
@@ -57,6 +59,10 @@ void kt_encoder_destroy(kt_encoder *encoder)
     free_numbering(&encoder->tracks);
     free_numbering(&encoder->names);
     free_numbering(&encoder->details);
+    free_numbering(&encoder->frame_texts);
+    free_numbering(&encoder->frames);
+    free_numbering(&encoder->stacks);
+    kt_buffer_free(&encoder->stack_part);
     kt_buffer_free(&encoder->definitions);
     kt_buffer_free(&encoder->packed);
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
@@ -175,6 +181,68 @@ static void put_definitions(kt_encoder *encoder, const kt_chunk_content *content
         kt_put_varint(out, encoder->columns[i].size);
 }
 
+/* Numbers a stack after those of its callers. */
+static void number_stack(numbering *stacks, const kt_tables *tables, uint32_t stack)
+{
+    size_t count = 0;
+    for (uint32_t at = stack; at && !stacks->local.items[at]; at = kt_stack_node_at(tables, at).parent)
+        count++;
+    stacks->used.count += count;
+    for (size_t number = stacks->used.count; count--; number--, stack = kt_stack_node_at(tables, stack).parent) {
+        stacks->used.items[number - 1] = stack;
+        stacks->local.items[stack] = (uint32_t)number;
+    }
+}
+
+static void put_frames(kt_encoder *encoder, const kt_tables *tables)
+{
+    kt_buffer *out = &encoder->stack_part;
+    kt_put_varint(out, encoder->frames.used.count);
+    KT_EACH(number, &encoder->frames.used) {
+        const kt_stored_frame *frame = kt_stored_frame_at(tables, *number);
+        const uint32_t texts[] = {frame->function, frame->file, frame->module_class, frame->binary, frame->build_id};
+        for (size_t i = 0; i < KT_COUNT(texts); i++) {
+            uint32_t known = encoder->frame_texts.local.items[texts[i]];
+            kt_put_varint(out, local_number(&encoder->frame_texts, texts[i]));
+            if (texts[i] && !known)
+                put_text(out, kt_string(tables, texts[i]));
+        }
+        kt_put_varint(out, frame->line);
+        kt_put_varint(out, frame->offset);
+    }
+}
+
+/* Leaves the part empty where no event has a stack. */
+static kt_status put_stacks(kt_encoder *encoder, const kt_chunk_content *content)
+{
+    const kt_tables *tables = &content->definitions->tables;
+    kt_buffer *out = &encoder->stack_part;
+    kt_buffer_clear(out);
+    if (!restart_numbering(&encoder->frame_texts, kt_interner_count(&tables->strings)) ||
+        !restart_numbering(&encoder->frames, kt_interner_count(&tables->frames)) ||
+        !restart_numbering(&encoder->stacks, kt_interner_count(&tables->stacks)))
+        return kt_fail_memory();
+    KT_EACH(detail, &encoder->details.used)
+        number_stack(&encoder->stacks, tables, kt_detail_stack(content->tables, *detail));
+    if (!encoder->stacks.used.count)
+        return KT_OK;
+    if (encoder->stacks.used.count > KT_CHUNK_EVENT_LIMIT)
+        return kt_fail(KT_ERROR_LIMIT, "a chunk's stacks are past the format's limit");
+
+    KT_EACH(stack, &encoder->stacks.used)
+        local_number(&encoder->frames, kt_stack_node_at(tables, *stack).frame);
+    put_frames(encoder, tables);
+    kt_put_varint(out, encoder->stacks.used.count);
+    KT_EACH(stack, &encoder->stacks.used) {
+        kt_stack_node node = kt_stack_node_at(tables, *stack);
+        kt_put_varint(out, encoder->stacks.local.items[*stack] - encoder->stacks.local.items[node.parent]);
+        kt_put_varint(out, encoder->frames.local.items[node.frame]);
+    }
+    KT_EACH(detail, &encoder->details.used)
+        kt_put_varint(out, encoder->stacks.local.items[kt_detail_stack(content->tables, *detail)]);
+    return KT_OK;
+}
+
 /* Each part is a zstd frame of its own, so that each column gets entropy tables that suit it. */
 static kt_status pack(kt_encoder *encoder, kt_buffer *part, kt_chunk_header *header)
 {
@@ -240,6 +308,8 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
     KT_TRY(pack(encoder, &encoder->definitions, &header));
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
         KT_TRY(pack(encoder, &encoder->columns[i], &header));
+    KT_TRY(put_stacks(encoder, content));
+    KT_TRY(pack(encoder, &encoder->stack_part, &header));
     KT_TRY(pad(encoder, &header));
     header.packed_size = (uint32_t)encoder->packed.size;
     header.checksum = kt_crc32c(encoder->packed.bytes, encoder->packed.size);

@@ -9,7 +9,7 @@
 typedef struct kt_encoder kt_encoder;
 
 typedef struct kt_chunk_content {
-    const kt_trace *definitions; /* the processes, devices and tracks */
+    const kt_trace *definitions; /* the processes, devices, tracks and stacks */
     const kt_tables *tables;     /* the events' names and details */
     const kt_event *events;
     size_t count; /* at most KT_CHUNK_EVENT_LIMIT */

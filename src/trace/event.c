@@ -29,6 +29,7 @@ const char *const kt_event_kind_names[KT_EVENT_KIND_LIMIT] = {
     [KT_EVENT_OTHER_CALL] = "other_call",
     [KT_EVENT_FRAME] = "frame",
     [KT_EVENT_WINDOW] = "window",
+    [KT_EVENT_STACK_SAMPLE] = "stack_sample",
     [KT_EVENT_INSTANT] = "instant",
     [KT_EVENT_METADATA] = "metadata",
     [KT_EVENT_COUNTER] = "counter",

@@ -39,6 +39,8 @@ typedef enum kt_event_kind {
     /* Marks with a span. */
     KT_EVENT_FRAME = 48,  /* a frame or step in host time, on a thread; the name is its series, such as "present" */
     KT_EVENT_WINDOW = 49, /* its process recorded during this span; one with no windows recorded all the time */
+    KT_EVENT_STACK_SAMPLE =
+        50, /* a thread was seen at its stack, and this span is counted to it; the name is its state */
 
     /* Marks with a value in place of an end. */
     KT_EVENT_INSTANT = 52,     /* something that the program marked */
@@ -87,7 +89,7 @@ typedef struct kt_event {
         double real;
     };
     uint32_t name;   /* a string */
-    uint32_t detail; /* a set of attributes */
+    uint32_t detail; /* a set of attributes, and a stack */
     uint32_t link;   /* joins GPU work to the call that launched it, or is 0: see trace.h */
     uint32_t track : 20, kind : 6, flags : 6;
 } kt_event;

@@ -32,7 +32,8 @@ typedef struct kt_record {
     kt_event_kind kind;
     uint8_t flags;
     uint32_t track;
-    uint32_t link; /* from kt_stream_new_link, or any numbering that the stream's owner keeps to; 0 for none */
+    uint32_t link;  /* from kt_stream_new_link, or any numbering that the stream's owner keeps to; 0 for none */
+    uint32_t stack; /* from kt_stream_stack; 0 for none */
     int64_t start_ns;
     union {
         int64_t end_ns;
@@ -73,6 +74,10 @@ kt_device_facts kt_stream_device_facts(kt_stream *stream, uint32_t device);
 
 /* NaN if it is not known. */
 double kt_stream_device_number(kt_stream *stream, uint32_t device, kt_key key);
+
+/* The stack that is `frame` called from `parent`, which is 0 for the outermost. It lasts as long as the stream. The
+ * home folder in a file's name becomes "~". KT_NONE once the table is full, and an event with that has no stack. */
+uint32_t kt_stream_stack(kt_stream *stream, uint32_t parent, const kt_stack_frame *frame);
 
 uint32_t kt_stream_new_link(kt_stream *stream);
 

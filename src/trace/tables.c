@@ -12,6 +12,8 @@ bool kt_tables_reset(kt_tables *tables)
     static const char *const keys[KT_KEY_COUNT] = {"", KT_KEYS(KEY_TEXT)};
     kt_interner_clear(&tables->strings);
     kt_interner_clear(&tables->details);
+    kt_interner_clear(&tables->frames);
+    kt_interner_clear(&tables->stacks);
     for (uint32_t key = 0; key < KT_KEY_COUNT; key++)
         if (kt_add_string(tables, keys[key]) != key)
             return false;
@@ -22,6 +24,8 @@ void kt_tables_free(kt_tables *tables)
 {
     kt_interner_free(&tables->strings);
     kt_interner_free(&tables->details);
+    kt_interner_free(&tables->frames);
+    kt_interner_free(&tables->stacks);
 }
 
 uint32_t kt_add_string(kt_tables *tables, const char *text)
@@ -34,11 +38,32 @@ uint32_t kt_add_detail(kt_tables *tables, kt_fields fields)
     return kt_extend_detail(tables, 0, fields);
 }
 
+/* The set has room for one more than its count. */
+static uint32_t intern_detail(kt_tables *tables, kt_attribute *set, size_t count, uint32_t stack)
+{
+    memcpy(set + count, &stack, sizeof stack);
+    return kt_intern(&tables->details, set, count * sizeof *set + (stack ? sizeof stack : 0));
+}
+
+uint32_t kt_with_stack(kt_tables *tables, uint32_t detail, uint32_t stack)
+{
+    if (detail == KT_NONE || stack == KT_NONE)
+        return KT_NONE;
+    if (stack == kt_detail_stack(tables, detail))
+        return detail;
+    kt_attribute set[KT_FIELD_LIMIT + 1];
+    size_t count = 0;
+    kt_attributes kept = kt_detail(tables, detail);
+    KT_EACH(attribute, &kept)
+        set[count++] = *attribute;
+    return intern_detail(tables, set, count, stack);
+}
+
 uint32_t kt_extend_detail(kt_tables *tables, uint32_t detail, kt_fields fields)
 {
     if (!fields.count)
         return detail;
-    kt_attribute set[KT_FIELD_LIMIT];
+    kt_attribute set[KT_FIELD_LIMIT + 1];
     size_t count = 0;
     kt_attributes kept = kt_detail(tables, detail);
     KT_EACH(attribute, &kept)
@@ -61,7 +86,7 @@ uint32_t kt_extend_detail(kt_tables *tables, uint32_t detail, kt_fields fields)
             count += place == count;
         }
     }
-    return count ? kt_intern(&tables->details, set, count * sizeof *set) : 0;
+    return intern_detail(tables, set, count, kt_detail_stack(tables, detail));
 }
 
 kt_attributes kt_detail(const kt_tables *tables, uint32_t detail)

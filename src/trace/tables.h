@@ -5,6 +5,8 @@
 #include "base/interner.h"
 #include "trace/keys.h"
 
+#include <string.h>
+
 #define KT_TEXT_LIMIT ((size_t)64 << 10) /* longer text is cut */
 #define KT_FIELD_LIMIT 64                /* later fields are left out */
 
@@ -56,6 +58,7 @@ typedef struct kt_attributes {
 
 typedef struct kt_tables {
     kt_interner strings, details;
+    kt_interner frames, stacks; /* see stacks.h */
 } kt_tables;
 
 /* Empties the tables, or readies zeroed ones. False when memory runs out. */
@@ -68,6 +71,19 @@ uint32_t kt_add_detail(kt_tables *tables, kt_fields fields);
 
 /* The detail with these fields too; they replace attributes that have the same key. */
 uint32_t kt_extend_detail(kt_tables *tables, uint32_t detail, kt_fields fields);
+
+/* The detail with this stack in place of its own. */
+uint32_t kt_with_stack(kt_tables *tables, uint32_t detail, uint32_t stack);
+
+/* 0 if it has none. A stack follows the attributes, and is too short to be taken for one. */
+static inline uint32_t kt_detail_stack(const kt_tables *tables, uint32_t detail)
+{
+    kt_interned set = kt_interner_get(&tables->details, detail);
+    uint32_t stack = 0;
+    if (set.size % sizeof(kt_attribute))
+        memcpy(&stack, set.bytes + set.size - sizeof stack, sizeof stack);
+    return stack;
+}
 
 /* Valid until the tables are reset. */
 static inline const char *kt_string(const kt_tables *tables, uint32_t string)

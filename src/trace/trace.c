@@ -9,6 +9,7 @@ kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
     if (!made)
         return kt_fail_memory();
     made->tables.strings = made->tables.details = made->identities = kt_interner_with(allocator);
+    made->tables.frames = made->tables.stacks = kt_interner_with(allocator);
     made->processes.allocator = made->devices.allocator = made->tracks.allocator = allocator;
     made->gpu.allocator = made->host.allocator = made->marks.allocator = allocator;
     made->identified.allocator = made->link_pages.allocator = allocator;

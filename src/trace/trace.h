@@ -9,7 +9,7 @@
 
 #include "base/map.h"
 #include "trace/event.h"
-#include "trace/tables.h"
+#include "trace/stacks.h"
 
 #include <kerntime/trace.h>
 
@@ -136,6 +136,14 @@ static inline const kt_track *kt_event_track(const kt_trace *trace, const kt_eve
 static inline const kt_event *kt_launch_of(const kt_trace *trace, const kt_event *event)
 {
     return event->link ? &trace->host.items[event->link - 1] : NULL;
+}
+
+/* Where an event came from, or 0. GPU work has its launch's stack, unless a graph's capture gave it its own. */
+static inline uint32_t kt_event_stack(const kt_trace *trace, const kt_event *event)
+{
+    uint32_t stack = kt_detail_stack(&trace->tables, event->detail);
+    const kt_event *launch = !stack && kt_is_on_gpu(event->kind) ? kt_launch_of(trace, event) : NULL;
+    return launch ? kt_detail_stack(&trace->tables, launch->detail) : stack;
 }
 
 /* The earliest GPU event that a call launched, or null. */

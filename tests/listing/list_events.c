@@ -17,6 +17,23 @@ static void write_detail(kt_json *json, const kt_trace *trace, uint32_t detail)
     }
 }
 
+/* Innermost first. */
+static void write_stack(kt_json *json, const kt_tables *tables, uint32_t stack)
+{
+    kt_json_open_array(json, "stack");
+    for (; stack; stack = kt_stack_node_at(tables, stack).parent) {
+        kt_stack_frame frame = kt_stack_frame_at(tables, kt_stack_node_at(tables, stack).frame);
+        kt_json_open_object(json, NULL);
+        kt_json_text(json, "function", frame.function);
+        kt_json_text(json, "file", frame.file);
+        kt_json_integer(json, "line", frame.line);
+        if (frame.module_class[0])
+            kt_json_text(json, "class", frame.module_class);
+        kt_json_close_object(json);
+    }
+    kt_json_close_array(json);
+}
+
 static void write_event(kt_json *json, const kt_trace *trace, const kt_event *event)
 {
     const kt_track *track = kt_event_track(trace, event);
@@ -39,6 +56,8 @@ static void write_event(kt_json *json, const kt_trace *trace, const kt_event *ev
         kt_json_integer(json, "launch_start", launch->start_ns);
     }
     write_detail(json, trace, event->detail);
+    if (kt_event_stack(trace, event))
+        write_stack(json, &trace->tables, kt_event_stack(trace, event));
     kt_json_close_object(json);
 }
 

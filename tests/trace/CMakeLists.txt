@@ -1,1 +1,2 @@
 kt_add_test(trace_format format.c)
+kt_add_test(trace_stacks stacks.c)

@@ -70,7 +70,7 @@ static bool place_on_track(kt_backlog_half *half, kt_event *event, uint32_t trac
     return true;
 }
 
-static bool append(kt_backlog_half *half, kt_event event, const char *name, kt_fields fields)
+static bool append(kt_backlog_half *half, kt_event event, const char *name, kt_fields fields, uint32_t stack)
 {
     if (!half->is_ready)
         half->is_ready = kt_tables_reset(&half->tables);
@@ -82,6 +82,8 @@ static bool append(kt_backlog_half *half, kt_event event, const char *name, kt_f
     if (event.detail == known)
         KT_EACH(field, &fields)
             half->spelled_bytes += field->type == KT_TEXT && field->text ? strnlen(field->text, KT_TEXT_LIMIT) : 0;
+    if (stack != KT_NONE)
+        event.detail = kt_with_stack(&half->tables, event.detail, stack);
     return event.name != KT_NONE && event.detail != KT_NONE && kt_array_push(&half->events, event);
 }
 
@@ -108,7 +110,7 @@ void kt_backlog_add(kt_backlog *backlog, const kt_record *record)
         count_loss(&backlog->losses,
                    (kt_loss){KT_EVENT_DROPPED, "the trace could not be written fast enough", is_sample(record)});
     else if (!place_on_track(&backlog->filling, &event, record->track) ||
-             !append(&backlog->filling, event, record->name, record->fields))
+             !append(&backlog->filling, event, record->name, record->fields, record->stack))
         count_loss(&backlog->losses, (kt_loss){KT_EVENT_DROPPED, "memory ran out", 1});
     if (is_filled_to(&backlog->filling, 1))
         atomic_store_explicit(&backlog->is_filling, true, memory_order_relaxed);
@@ -128,7 +130,7 @@ void kt_backlog_take(kt_backlog *backlog, int64_t now_ns)
     while (backlog->losses.count) {
         const kt_loss *loss = kt_array_last(&backlog->losses);
         kt_event event = {.kind = loss->kind & 63, .start_ns = now_ns, .value = loss->count};
-        if (!append(&backlog->filling, event, loss->reason ? loss->reason : "other reasons", (kt_fields){0}))
+        if (!append(&backlog->filling, event, loss->reason ? loss->reason : "other reasons", (kt_fields){0}, 0))
             break;
         backlog->losses.count--;
     }

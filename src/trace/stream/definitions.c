@@ -1,4 +1,5 @@
-/* What a stream's events refer to: its process, devices, tracks and links. */
+/* What a stream's events refer to: its process, devices, tracks, stacks and links. */
+#include "base/os/format.h"
 #include "base/os/system.h"
 #include "trace/stream/state.h"
 
@@ -6,6 +7,10 @@
 
 /* A thread's track is its id with this bit, so that it needs no entry that would have to last for ever. */
 #define THREAD_TRACK (UINT32_C(1) << 31)
+
+/* One chunk may need them all. */
+#define STACK_LIMIT KT_CHUNK_EVENT_LIMIT
+#define STACK_TEXT_LIMIT ((size_t)8 << 20)
 
 kt_status kt_stream_describe_process(kt_stream *stream)
 {
@@ -122,6 +127,34 @@ bool kt_stream_list_tracks(kt_stream *stream)
             *next++ = stream->definitions->tracks.items[*track];
     }
     return true;
+}
+
+static const char *without_home(const char *path, char room[KT_PATH_SIZE])
+{
+    const char *home = kt_environment("HOME");
+    size_t length = home ? strlen(home) : 0;
+    while (length && home[length - 1] == '/')
+        length--;
+    if (!length || !path || strncmp(path, home, length) != 0 || path[length] != '/')
+        return path;
+    kt_format(room, KT_PATH_SIZE, "~%s", path + length);
+    return room;
+}
+
+uint32_t kt_stream_stack(kt_stream *stream, uint32_t parent, const kt_stack_frame *frame)
+{
+    if (kt_stream_is_inherited(stream))
+        return KT_NONE;
+    char file[KT_PATH_SIZE];
+    kt_stack_frame kept = *frame;
+    kept.file = without_home(frame->file, file);
+    kt_tables *tables = &stream->definitions->tables;
+    uint32_t stack = KT_NONE;
+    kt_lock(&stream->definitions_lock);
+    if (kt_interner_count(&tables->stacks) <= STACK_LIMIT && tables->strings.arena.bytes <= STACK_TEXT_LIMIT)
+        stack = kt_add_stack(tables, parent, kt_add_stack_frame(tables, &kept));
+    kt_unlock(&stream->definitions_lock);
+    return stack;
 }
 
 uint32_t kt_stream_new_link(kt_stream *stream)

@@ -1,0 +1,36 @@
+#include "trace/stacks.h"
+
+_Static_assert(sizeof(kt_stored_frame) == 32, "frames are interned as bytes, so they must have no padding");
+
+uint32_t kt_add_stack_frame(kt_tables *tables, const kt_stack_frame *frame)
+{
+    kt_stored_frame stored = {.line = frame->line, .offset = frame->offset};
+    if ((stored.function = kt_add_string(tables, frame->function)) == KT_NONE ||
+        (stored.file = kt_add_string(tables, frame->file)) == KT_NONE ||
+        (stored.module_class = kt_add_string(tables, frame->module_class)) == KT_NONE ||
+        (stored.binary = kt_add_string(tables, frame->binary)) == KT_NONE ||
+        (stored.build_id = kt_add_string(tables, frame->build_id)) == KT_NONE)
+        return KT_NONE;
+    return kt_intern(&tables->frames, &stored, sizeof stored);
+}
+
+uint32_t kt_add_stack(kt_tables *tables, uint32_t parent, uint32_t frame)
+{
+    if (parent == KT_NONE || frame == KT_NONE)
+        return KT_NONE;
+    return kt_intern(&tables->stacks, &(kt_stack_node){parent, frame}, sizeof(kt_stack_node));
+}
+
+kt_stack_frame kt_stack_frame_at(const kt_tables *tables, uint32_t frame)
+{
+    const kt_stored_frame *stored = kt_stored_frame_at(tables, frame);
+    return (kt_stack_frame){
+        .function = kt_string(tables, stored->function),
+        .file = kt_string(tables, stored->file),
+        .line = stored->line,
+        .module_class = kt_string(tables, stored->module_class),
+        .binary = kt_string(tables, stored->binary),
+        .build_id = kt_string(tables, stored->build_id),
+        .offset = stored->offset,
+    };
+}
