@@ -26,6 +26,15 @@ def finish() -> None:
 def suspend(outermost: scope, /) -> list[scope]:
     """Leaves a scope and those that are open inside it. Returns the latter, innermost first."""
 
+def innermost_task() -> Any:
+    """The asyncio task that entered the thread's innermost scope, or None."""
+
+def suspend_task(task: object, is_timed: bool, /) -> list[scope]:
+    """Ends the innermost scopes as far as they are the task's, with a time or as invalid, and returns them."""
+
+def resume_task(task: object, scopes: list[scope], /) -> None:
+    """Begins again what suspend_task returned."""
+
 def report(
     paths: tuple[bytes, ...], from_ns: int, to_ns: int, within: str | None, filter: str | None, budget_ns: int, /
 ) -> bytes: ...

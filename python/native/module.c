@@ -13,6 +13,9 @@ static PyMethodDef functions[] = {
     {"flush", native_flush, METH_NOARGS, "flush()\n--\n\nWrites the scopes that have ended to the trace, now."},
     {"finish", native_finish, METH_NOARGS, NULL},
     {"suspend", native_suspend, METH_O, NULL},
+    {"innermost_task", native_innermost_task, METH_NOARGS, NULL},
+    {"suspend_task", native_suspend_task, METH_VARARGS, NULL},
+    {"resume_task", native_resume_task, METH_VARARGS, NULL},
     {"report", native_report, METH_VARARGS, NULL},
     {0},
 };

@@ -22,12 +22,18 @@ static inline PyObject *native_share(PyObject *object)
     return object;
 }
 
+/* The asyncio task that is running, whose steps are watched from now on, or None. Null with an exception. */
+PyObject *native_watch_task(void);
+
 extern PyType_Spec native_scope_spec;
 
 PyObject *native_frame(PyObject *module, PyObject *nothing);
 PyObject *native_flush(PyObject *module, PyObject *nothing);
 PyObject *native_finish(PyObject *module, PyObject *nothing);
 PyObject *native_suspend(PyObject *module, PyObject *self);
+PyObject *native_innermost_task(PyObject *module, PyObject *nothing);
+PyObject *native_suspend_task(PyObject *module, PyObject *arguments);
+PyObject *native_resume_task(PyObject *module, PyObject *arguments);
 PyObject *native_report(PyObject *module, PyObject *arguments);
 
 #endif

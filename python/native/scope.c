@@ -13,7 +13,8 @@ typedef struct scope {
 } scope;
 
 typedef struct block {
-    scope *scope; /* a reference */
+    scope *scope;   /* a reference */
+    PyObject *task; /* a reference to the asyncio task that entered it, or to None */
     kt_scope handle;
     uint32_t generation; /* of the process that began it */
     struct block *outer;
@@ -38,21 +39,38 @@ static void end(const block *block)
         kt_end(block->handle);
 }
 
-static void pop(void)
+static bool push(PyObject *self, PyObject *task, kt_profiler *profiler)
 {
-    block *left = innermost;
-    scope *owner = left->scope;
-    innermost = left->outer;
-    PyMem_Free(left);
-    Py_DECREF(owner);
+    block *entered = PyMem_Malloc(sizeof *entered);
+    if (!entered)
+        return false;
+    *entered = (block){.scope = (scope *)native_share(self), .task = native_share(task), .outer = innermost};
+    innermost = entered;
+    begin(entered, profiler);
+    return true;
 }
 
-/* A block that was left on another thread has no end on this one. It is counted as invalid. */
+static void pop(void)
+{
+    block left = *innermost;
+    PyMem_Free(innermost);
+    innermost = left.outer;
+    Py_DECREF(left.scope);
+    Py_DECREF(left.task);
+}
+
+/* The innermost block gets no time, and is counted as invalid. */
+static void give_up(void)
+{
+    if (is_recording(innermost))
+        kt_recorder_abandon(innermost->handle.recorder, (uint32_t)(innermost->handle.id >> 32), false);
+}
+
+/* A block that was left on another thread has no end on this one. */
 static void give_up_strays(void)
 {
     while (innermost && !innermost->scope->block_count) {
-        if (is_recording(innermost))
-            kt_recorder_abandon(innermost->handle.recorder, kt_recorder_depth(innermost->handle.recorder) - 1, false);
+        give_up();
         pop();
     }
 }
@@ -65,7 +83,7 @@ static block *find_block(const PyObject *self)
     return found;
 }
 
-/* The blocks that were entered since belong to other tasks. They are cut here, and go on outside this one. */
+/* The blocks that were entered since belong to other generators. They are cut here, and go on outside this one. */
 static void leave_out_of_turn(const block *leaving, kt_profiler *profiler)
 {
     block *others = NULL;
@@ -95,15 +113,14 @@ static PyObject *enter(PyObject *self, PyObject *Py_UNUSED(nothing))
         return NULL;
     if (!profiler)
         return native_share(Py_None);
+    PyObject *task = native_watch_task();
+    if (!task)
+        return NULL;
     give_up_strays();
-    block *entered = PyMem_Malloc(sizeof *entered);
-    if (!entered)
-        return PyErr_NoMemory();
-    *entered = (block){.scope = (scope *)native_share(self), .outer = innermost};
-    entered->scope->block_count++;
-    innermost = entered;
-    begin(entered, profiler);
-    return native_share(Py_None);
+    bool is_entered = push(self, task, profiler);
+    Py_DECREF(task);
+    ((scope *)self)->block_count += is_entered;
+    return is_entered ? native_share(Py_None) : PyErr_NoMemory();
 }
 
 static PyObject *leave(PyObject *self, PyObject *Py_UNUSED(exception))
@@ -137,6 +154,43 @@ PyObject *native_suspend(PyObject *Py_UNUSED(module), PyObject *self)
         pop();
     }
     return inside;
+}
+
+PyObject *native_innermost_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    give_up_strays();
+    return native_share(innermost ? innermost->task : Py_None);
+}
+
+/* The blocks still count as entered, so that resuming can tell which have been left meanwhile. */
+PyObject *native_suspend_task(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *task;
+    int is_timed;
+    PyObject *scopes = PyArg_ParseTuple(arguments, "Op", &task, &is_timed) ? PyList_New(0) : NULL;
+    for (; scopes && innermost && innermost->task == task; pop()) {
+        if (is_timed)
+            end(innermost);
+        else
+            give_up();
+        if (PyList_Append(scopes, &innermost->scope->base) < 0)
+            Py_CLEAR(scopes);
+    }
+    return scopes;
+}
+
+PyObject *native_resume_task(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *task, *scopes;
+    kt_profiler *profiler;
+    if (!PyArg_ParseTuple(arguments, "OO!", &task, &PyList_Type, &scopes) || !native_get_profiler(&profiler))
+        return NULL;
+    for (Py_ssize_t i = PyList_Size(scopes); i--;) {
+        PyObject *each = PyList_GetItem(scopes, i);
+        if (((scope *)each)->block_count && !push(each, task, profiler))
+            return PyErr_NoMemory();
+    }
+    return native_share(Py_None);
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords)

@@ -255,6 +255,67 @@ def test_decorated_tasks_keep_their_own_scopes(report_of):
     assert tree(report["scopes"]) == {"request": (6, dict.fromkeys("abc", (2, {}))), "numbers": (4, {})}
 
 
+TASKS = """
+    import asyncio, sys, time
+    shared = scope("shared")
+
+    async def waits():
+        with scope("waits"), shared:
+            await asyncio.sleep(0.01)
+            with scope("woken"): pass
+
+    async def blocks():
+        with shared, scope("blocks"):
+            time.sleep(0.2)
+            await asyncio.sleep(0)
+
+    async def cancelled():
+        with scope("cancelled"): await asyncio.Event().wait()
+
+    async def main():
+        {set_up}
+        victim = asyncio.ensure_future(cancelled())
+        await asyncio.gather(waits(), blocks())
+        victim.cancel()
+        await asyncio.wait([victim])
+
+    with scope("all"): asyncio.run(main())
+"""
+
+
+WATCHED = "scope('early')(time.time)()"
+EAGER = "asyncio.get_running_loop().set_task_factory(getattr(asyncio, 'eager_task_factory', None))"
+
+
+@pytest.mark.parametrize("set_up", ["pass", WATCHED, f"{WATCHED}; {EAGER}"])
+def test_undecorated_tasks_keep_their_own_time_and_scopes(report_of, set_up):
+    report = report_of(TASKS.format(set_up=set_up))
+    inside = tree(report["scopes"])["all"][1]
+    inside.pop("early", None)
+    assert inside == {
+        "waits": (2, {"shared": (2, {"woken": (1, {})})}),
+        "shared": (2, {"blocks": (2, {})}),
+        "cancelled": (2, {}),
+    }
+    times = {scope["name"]: scope["cpu_ns"] for scope in report["scopes"][0]["children"]}
+    assert max(times["waits"], times["cancelled"]) < 200 * MS <= times["shared"]
+
+
+def test_a_scope_that_another_task_closes_is_not_resumed(report_of):
+    report = report_of("""
+        import asyncio
+        async def numbers():
+            with scope("held"): yield 1
+        async def main():
+            items = numbers()
+            await items.__anext__()
+            await asyncio.ensure_future(items.aclose())
+            with scope("after"): pass
+        asyncio.run(main())
+    """)
+    assert tree(report["scopes"]) == {"held": (1, {}), "after": (1, {})}
+
+
 def test_a_block_that_is_left_out_of_turn_cuts_the_others(report_of):
     report = report_of("""
         def hold(name):
