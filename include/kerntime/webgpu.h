@@ -40,8 +40,8 @@ static inline size_t kt_wgpu_features(WGPUAdapter adapter, WGPUFeatureName featu
 /* A device with no timestamps is no error: its scopes are untimed. */
 static inline kt_status kt_wgpu_create(kt_profiler *profiler, const kt_wgpu_desc *desc, kt_wgpu **gpu);
 
-/* Collects what has finished and counts the rest as dropped. Work may be in flight.
- * Call it before wgpuDeviceDestroy, after which wgpu-native aborts at a read of results. A release is harmless. */
+/* Collects what has finished and counts the rest as dropped. Work may be in flight, and the device may have been
+ * released or destroyed. It runs code of the file that called kt_wgpu_create, which must still be loaded. */
 static inline void kt_wgpu_destroy(kt_wgpu *gpu);
 
 /* Where the device, as it was created, can write timestamps: any of the bits KT_WGPU_AT_PASS_BOUNDARIES,

@@ -189,6 +189,27 @@ static void a_desc_is_read_only_as_far_as_its_size(void **state)
     stop();
 }
 
+static void the_device_may_be_destroyed_before_the_profiler(void **state)
+{
+    (void)state;
+    for (int was_mapped = 0; was_mapped < 2; was_mapped++) {
+        start(ALL_CAPABILITIES, (kt_wgpu_desc){.resolves_manually = true});
+        WGPUCommandEncoder unsubmitted = new_encoder(&load);
+        kt_wgpu_end(gpu, unsubmitted, kt_wgpu_begin(gpu, unsubmitted, "unsubmitted"));
+        submit_every_kind_of_scope(gpu);
+        kt_wgpu_resolve(gpu);
+        if (was_mapped)
+            headless_wait(&load.webgpu);
+        wgpuDeviceDestroy(load.webgpu.device);
+        headless_wait(&load.webgpu);
+        kt_wgpu_destroy(gpu);
+        assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 0);
+        assert_int_equal(kt_get_tally(profiler, KT_TALLY_DROPPED), 6);
+        wgpuCommandEncoderRelease(unsubmitted);
+        stop();
+    }
+}
+
 int main(void)
 {
     if (!open_workload(&load, ALL_CAPABILITIES))
@@ -200,6 +221,7 @@ int main(void)
         cmocka_unit_test(a_scope_may_have_its_parent_on_another_encoder),
         cmocka_unit_test(a_dropped_encoder_does_not_hang_the_device),
         cmocka_unit_test(maps_may_outlive_the_kt_wgpu_and_the_device),
+        cmocka_unit_test(the_device_may_be_destroyed_before_the_profiler),
         cmocka_unit_test(the_period_can_be_overridden),
         cmocka_unit_test(the_calls_go_through_with_no_kt_wgpu_and_bad_descs_are_refused),
         cmocka_unit_test(a_desc_is_read_only_as_far_as_its_size),

@@ -80,6 +80,10 @@ typedef struct kt_wgpu_driver {
     void (*unmap)(void *buffer);
     /* Lets finished maps say so. The instance may be null; false if there is then no way to. */
     bool (*poll)(void *instance, void *device, bool may_wait);
+
+    /* Starts or stops keeping errors from the program. Set only for wgpu-native, which aborts where a destroyed
+     * device's buffer is read, and which calls a refused map's callback before `map` returns. */
+    void (*hide_errors)(void *device, bool hides);
 } kt_wgpu_driver;
 
 typedef struct kt_wgpu_device_desc {

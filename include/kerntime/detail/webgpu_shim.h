@@ -233,6 +233,21 @@ static inline bool kt_wgpu_poll_(void *instance, void *device, bool may_wait)
     return kt_wgpu_native_poll_ || instance;
 }
 
+static inline void kt_wgpu_on_error_(WGPUPopErrorScopeStatus status, WGPUErrorType type, WGPUStringView message,
+                                     void *first, void *second)
+{
+    (void)status, (void)type, (void)message, (void)first, (void)second;
+}
+
+static inline void kt_wgpu_hide_errors_(void *device, bool hides)
+{
+    WGPUPopErrorScopeCallbackInfo callback = {NULL, WGPUCallbackMode_AllowSpontaneous, kt_wgpu_on_error_, NULL, NULL};
+    if (hides)
+        wgpuDevicePushErrorScope((WGPUDevice)device, WGPUErrorFilter_Validation);
+    else
+        (void)wgpuDevicePopErrorScope((WGPUDevice)device, callback);
+}
+
 static inline kt_wgpu_driver kt_wgpu_driver_(void)
 {
     kt_wgpu_driver driver;
@@ -258,6 +273,7 @@ static inline kt_wgpu_driver kt_wgpu_driver_(void)
     driver.get_mapped = kt_wgpu_get_mapped_;
     driver.unmap = kt_wgpu_unmap_;
     driver.poll = kt_wgpu_poll_;
+    driver.hide_errors = kt_wgpu_native_poll_ ? kt_wgpu_hide_errors_ : NULL;
     return driver;
 }
 

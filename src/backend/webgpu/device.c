@@ -27,7 +27,11 @@ static void recycle_block(kt_gpu *gpu, kt_block *block)
 {
     kt_wgpu *wgpu = wgpu_of(gpu);
     kt_wgpu_queries *queries = block->driver;
-    void *fresh = queries->is_suspect ? wgpu->driver.create_query_set(wgpu->device, KT_WGPU_BLOCK_SLOTS) : NULL;
+    if (!queries->is_suspect)
+        return;
+    kt_wgpu_hide_errors(wgpu, true); /* the device may be destroyed by now */
+    void *fresh = wgpu->driver.create_query_set(wgpu->device, KT_WGPU_BLOCK_SLOTS);
+    kt_wgpu_hide_errors(wgpu, false);
     if (fresh) {
         kt_wgpu_release(wgpu, KT_WGPU_QUERY_SET, queries->set);
         queries->set = fresh;

@@ -59,6 +59,7 @@ struct kt_wgpu {
     kt_slot at_boundaries, in_encoders, in_passes; /* each is KT_WGPU_TIMED, or the reason why not */
     bool resolves_manually, may_push_groups;
     bool has_polled; /* in this collection */
+    void *probe;     /* a buffer, mapped only to learn whether the device is destroyed */
     kt_wgpu_pass passes[KT_WGPU_PASS_LIMIT];
 
     /* Comes after the collect lock. Never held across a submit or a poll, which may run the program's callbacks. */
@@ -82,6 +83,12 @@ static inline void kt_wgpu_release(const kt_wgpu *wgpu, kt_wgpu_kind kind, void 
 {
     if (handle)
         wgpu->driver.release((kt_wgpu_object){kind, handle});
+}
+
+static inline void kt_wgpu_hide_errors(const kt_wgpu *wgpu, bool hides)
+{
+    if (wgpu->driver.hide_errors)
+        wgpu->driver.hide_errors(wgpu->device, hides);
 }
 
 /* recordings.c */

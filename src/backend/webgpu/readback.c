@@ -3,6 +3,7 @@
 /* What WebGPU asks of the offset that queries are resolved to. */
 #define RESOLVE_ALIGNMENT 256
 #define LEAST_CAPACITY 4096
+#define PROBE_BYTES 8
 
 typedef enum map_state {
     UNRESOLVED,
@@ -21,6 +22,12 @@ typedef struct kt_wgpu_ticket {
 void kt_wgpu_mapped_(void *ticket, bool has_succeeded)
 {
     if (atomic_exchange(&((kt_wgpu_ticket *)ticket)->state, has_succeeded ? MAPPED : FAILED) == ABANDONED)
+        kt_free(NULL, ticket);
+}
+
+static void abandon(kt_wgpu_ticket *ticket)
+{
+    if (atomic_exchange(&ticket->state, ABANDONED) != MAPPING)
         kt_free(NULL, ticket);
 }
 
@@ -149,12 +156,34 @@ bool kt_wgpu_is_mapping(const kt_wgpu_readback *readback)
     return atomic_load(&readback->ticket->state) == MAPPING;
 }
 
+/* wgpu-native reports a map as done even if its device has been destroyed since, and then aborts when the buffer is
+ * read. It has no call that tells, but it refuses a new map. */
+static bool is_safe_to_read(kt_wgpu *wgpu)
+{
+    if (!wgpu->driver.hide_errors)
+        return true;
+    kt_wgpu_hide_errors(wgpu, true);
+    if (!wgpu->probe)
+        wgpu->probe = wgpu->driver.create_buffer(wgpu->device, PROBE_BYTES, KT_WGPU_FOR_MAPPING);
+    kt_wgpu_ticket *ticket = wgpu->probe ? KT_NEW(NULL, kt_wgpu_ticket) : NULL;
+    bool is_accepted = false;
+    if (ticket) {
+        ticket->state = MAPPING;
+        wgpu->driver.map(wgpu->probe, PROBE_BYTES, ticket);
+        is_accepted = atomic_load(&ticket->state) != FAILED;
+        wgpu->driver.unmap(wgpu->probe);
+        abandon(ticket);
+    }
+    kt_wgpu_hide_errors(wgpu, false);
+    return is_accepted;
+}
+
 kt_outcome kt_wgpu_readback_outcome(kt_wgpu *wgpu, kt_wgpu_readback *readback)
 {
     map_state state = atomic_load(&readback->ticket->state);
     if (state == UNRESOLVED || state == MAPPING)
         return KT_PENDING;
-    if (state == MAPPED && !readback->bytes) {
+    if (state == MAPPED && !readback->bytes && is_safe_to_read(wgpu)) {
         readback->bytes = wgpu->driver.get_mapped(readback->mappable, readback->size);
         /* A submit that the device refused leaves the times of the buffer's last use in it. */
         uint64_t first_ticks = 0;
@@ -198,12 +227,24 @@ void kt_wgpu_readback_retire(kt_wgpu *wgpu, kt_wgpu_readback *readback)
     kt_unlock(&wgpu->lock);
 }
 
+/* The callback is code of the program's, perhaps of a plug-in, and wgpu-native would keep it past a release. */
+static void cancel_map(const kt_wgpu *wgpu, const kt_wgpu_readback *readback)
+{
+    if (!wgpu->driver.hide_errors)
+        return;
+    kt_wgpu_hide_errors(wgpu, true);
+    wgpu->driver.unmap(readback->mappable);
+    kt_wgpu_hide_errors(wgpu, false);
+}
+
 void kt_wgpu_free_readbacks(kt_wgpu *wgpu)
 {
+    kt_wgpu_release(wgpu, KT_WGPU_BUFFER, wgpu->probe);
     for (kt_wgpu_readback *readback = wgpu->readbacks, *next; readback; readback = next) {
         next = readback->next;
-        if (atomic_exchange(&readback->ticket->state, ABANDONED) != MAPPING)
-            kt_free(NULL, readback->ticket);
+        if (kt_wgpu_is_mapping(readback))
+            cancel_map(wgpu, readback);
+        abandon(readback->ticket);
         release_buffers(wgpu, readback);
         kt_array_free(&readback->ranges);
         kt_free(&wgpu->gpu.profiler->allocator, readback);
