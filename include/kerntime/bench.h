@@ -47,7 +47,7 @@ typedef struct kt_bench_desc {
     size_t size;
     void *user;
 
-    /* Records or launches the kernel once. It is called many times over, and must not wait for the GPU. */
+    /* Records or launches the kernel once. It is called many times over, and should not wait for the GPU. */
     kt_bench_callback dispatch;
     /* Optional. Each does its own submitting and waiting, and is timed on the host. They run once, in this order and
      * before the timing, with one dispatch after the upload; so a kernel may overwrite its input. */
@@ -179,7 +179,7 @@ typedef struct kt_tune_desc {
     const char *key;
     const kt_candidate *candidates;
     size_t candidate_count;
-    /* Its callbacks see the candidate in kt_launch. `upload` comes before each one's check, so it can clear the
+    /* Its callbacks see the candidate in kt_launch. `upload` comes before each one's check, and must clear the
      * outputs; `reference` runs once. The time limit is for each candidate. */
     const kt_bench_desc *bench;
     const char *path;    /* the tuning file; by default kerntime/tuning under the XDG cache folder */
@@ -209,7 +209,7 @@ typedef struct kt_tuning {
     const kt_trial *const *trials; /* in the order of the candidates */
 } kt_tuning;
 
-/* KT_ERROR_CALLBACK if every candidate fails or is wrong. */
+/* KT_ERROR_CALLBACK if every candidate fails or is wrong; KT_ERROR_ARGUMENT if `upload` leaves right outputs. */
 KT_API kt_status kt_tune(kt_runner *runner, const kt_tune_desc *desc, kt_tuning **tuning);
 KT_API void kt_tuning_destroy(kt_tuning *tuning);
 

@@ -10,8 +10,7 @@ extern "C" {
 #endif
 
 /* `queue` outlives the runner, and a null desc stands for its device. Without CL_QUEUE_PROFILING_ENABLE, times are the
- * host's. `dispatch` ends each enqueue with kt_cl_event(launch->gpu, launch->commands). The queue is held back
- * meanwhile, so a blocking call there would never return. */
+ * host's. `dispatch` ends each enqueue with kt_cl_event(launch->gpu, launch->commands). */
 KT_API kt_status kt_cl_runner_create(const kt_cl_desc *desc, cl_command_queue queue, kt_runner **runner);
 
 #ifdef __cplusplus

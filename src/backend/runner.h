@@ -11,6 +11,9 @@
 
 #define KT_ROUND_SAMPLE_LIMIT 64
 
+/* A held queue is then let go, so that a callback that waits for it, or fills it, cannot hang. */
+#define KT_GATE_PATIENCE_NS (100 * KT_MILLISECOND)
+
 /* What a flush writes. A cleared buffer may be kept compressed, and so never reach the cache. */
 #define KT_FLUSH_PATTERN 0x6b745a21U
 
@@ -37,10 +40,12 @@ typedef struct kt_runner_calls {
 struct kt_runner {
     const kt_runner_calls *calls; /* null until there is something to destroy */
     kt_profiler *profiler;
-    kt_gpu *gpu;          /* set it once the back end is made */
-    void *backend;        /* the same, as the API's public type */
-    void *commands;       /* what kt_launch hands to the caller */
-    bool is_first_launch; /* this round is not timed and may load or compile code, so `start` must not hold the queue */
+    kt_gpu *gpu;                /* set it once the back end is made */
+    void *backend;              /* the same, as the API's public type */
+    void *commands;             /* what kt_launch hands to the caller */
+    bool has_gate;              /* `start` holds the queue */
+    bool is_ungated;            /* but not in this round, which may load code or wait for the GPU */
+    bool drains_queue;          /* between dispatches, for want of a barrier, so launch latency is in the times */
     const char *no_work_reason; /* optional: the usual mistake behind a sample that holds no work */
 };
 

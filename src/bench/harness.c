@@ -125,6 +125,11 @@ static void judge(owned_result *owned, kt_sampler *sampler)
         warn(owned, "The device gives no timestamps here, so these are host times from launch to completion.");
     if (result->kind == KT_MEASUREMENT_SOFTWARE_DEVICE)
         warn(owned, "This ran on a software device, so its times say nothing of a GPU.");
+    if (kt_sampler_is_ungated(sampler))
+        warn(owned, "The dispatch callback waits for the GPU or is slow, so the queue was not held, and these times "
+                    "include launch latency. Move blocking calls to upload and readback.");
+    if (sampler->runner->drains_queue)
+        warn(owned, "This context has no barrier to keep dispatches apart, so these times include launch latency.");
     if (sampler->throttle_reason)
         warn(owned, "The driver held the clocks down (%s); let the GPU cool, or lock them.", sampler->throttle_reason);
     else if (result->is_throttled)

@@ -14,6 +14,8 @@
 #define ROUND_NS (2 * KT_MILLISECOND)
 /* A held queue takes only so many launches before the next one blocks. */
 #define ROUND_DISPATCH_LIMIT 256
+/* One may be the scheduler's doing. */
+#define LATE_ROUND_LIMIT 2
 #define POLLING_PATIENCE_NS (5 * KT_SECOND)
 
 kt_status kt_read_bench_desc(kt_bench_desc *into, const kt_bench_desc *desc)
@@ -69,13 +71,19 @@ static kt_status wait_for_frame(kt_profiler *profiler, const kt_frame **frame)
 }
 
 /* The frame is polled even after a failure, so that the next round does not take it for its own. */
-static kt_status run_round(const kt_sampler *sampler, size_t samples, uint32_t dispatches, const kt_frame **frame)
+static kt_status run_round(kt_sampler *sampler, size_t samples, uint32_t dispatches, bool is_gated,
+                           const kt_frame **frame)
 {
     kt_runner *runner = sampler->runner;
-    KT_TRY(runner->calls->start(runner));
-    kt_status status = KT_OK;
+    int64_t start_ns = kt_now_ns();
+    runner->is_ungated = !is_gated;
+    kt_status status = runner->calls->start(runner);
+    runner->is_ungated = false;
+    KT_TRY(status);
     for (size_t i = 0; i < samples && status == KT_OK; i++)
         status = record_sample(sampler, dispatches);
+    if (is_gated && runner->has_gate)
+        sampler->late_rounds = kt_now_ns() - start_ns >= KT_GATE_PATIENCE_NS ? sampler->late_rounds + 1 : 0;
     kt_status finished = runner->calls->finish(runner);
     kt_status polled = wait_for_frame(runner->profiler, frame);
     return status != KT_OK ? status : finished != KT_OK ? finished : polled;
@@ -113,12 +121,17 @@ static kt_status time_round(kt_sampler *sampler, int64_t times[KT_ROUND_SAMPLE_L
 {
     uint32_t dispatches = sampler->desc->dispatches_per_sample;
     size_t size = sampler->uses_host_time ? 1 : KT_MAX(sampler->round_size, 1);
-    if (sampler->uses_host_time && sampler->desc->flushes_cache)
-        KT_TRY(flush_apart(sampler));
     const kt_clock *clock = &sampler->runner->profiler->clock;
     const kt_frame *frame;
-    int64_t start_ns = kt_clock_now_ns(clock);
-    KT_TRY(run_round(sampler, size, dispatches, &frame));
+    int64_t start_ns;
+    bool is_gated;
+    do { /* a late round's times hold the wait at the gate */
+        if (sampler->uses_host_time && sampler->desc->flushes_cache)
+            KT_TRY(flush_apart(sampler));
+        is_gated = !kt_sampler_is_ungated(sampler);
+        start_ns = kt_clock_now_ns(clock);
+        KT_TRY(run_round(sampler, size, dispatches, is_gated, &frame));
+    } while (is_gated && sampler->late_rounds);
     int64_t elapsed_ns = KT_MAX(kt_clock_now_ns(clock) - start_ns, 1);
     sampler->spent_ns += elapsed_ns;
     size_t most = KT_MIN(KT_ROUND_SAMPLE_LIMIT, ROUND_DISPATCH_LIMIT / dispatches);
@@ -198,6 +211,11 @@ bool kt_sampler_has_converged(const kt_sampler *sampler)
            (double)reach_ns <= sampler->desc->precision * (double)sampler->median_ns;
 }
 
+bool kt_sampler_is_ungated(const kt_sampler *sampler)
+{
+    return sampler->late_rounds >= LATE_ROUND_LIMIT;
+}
+
 bool kt_sampler_is_done(const kt_sampler *sampler)
 {
     return kt_sampler_has_converged(sampler) || sampler->spent_ns >= sampler->desc->time_limit_ns ||
@@ -228,10 +246,7 @@ kt_status kt_sampler_run_once(kt_sampler *sampler, int64_t *upload_ns, int64_t *
 {
     const kt_frame *frame;
     KT_TRY(kt_sampler_call(sampler, sampler->desc->upload, "upload", upload_ns));
-    sampler->runner->is_first_launch = true;
-    kt_status status = run_round(sampler, 1, 1, &frame);
-    sampler->runner->is_first_launch = false;
-    KT_TRY(status);
+    KT_TRY(run_round(sampler, 1, 1, false, &frame));
     return kt_sampler_call(sampler, sampler->desc->readback, "readback", readback_ns);
 }
 

@@ -15,7 +15,8 @@ typedef struct kt_sampler {
     const kt_bench_desc *desc; /* from kt_read_bench_desc; with no `dispatch`, samples are empty */
     size_t candidate;
 
-    bool uses_host_time; /* the device turned out to have no timestamps */
+    bool uses_host_time;  /* the device turned out to have no timestamps */
+    unsigned late_rounds; /* in a row, that outlasted the gate */
     size_t round_size;
     kt_durations samples, rounds; /* in order of time */
     size_t invalid_count;
@@ -33,6 +34,9 @@ kt_status kt_read_bench_desc(kt_bench_desc *into, const kt_bench_desc *desc);
 kt_status kt_sampler_warm_up(kt_sampler *sampler, int64_t ns);
 kt_status kt_sampler_add_round(kt_sampler *sampler);
 bool kt_sampler_has_converged(const kt_sampler *sampler);
+
+/* The dispatch callback waits for the GPU, so the queue is no longer held for it. */
+bool kt_sampler_is_ungated(const kt_sampler *sampler);
 
 /* Converged, or out of time. */
 bool kt_sampler_is_done(const kt_sampler *sampler);

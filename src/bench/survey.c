@@ -28,9 +28,9 @@ static bool dispatch(const kt_launch *launch)
 static kt_status run_once(kt_testbed *testbed, kt_builtin_job job, int64_t *host_ns)
 {
     kt_runner *runner = testbed->runner;
-    runner->is_first_launch = true;
+    runner->is_ungated = true;
     kt_status status = runner->calls->start(runner);
-    runner->is_first_launch = false;
+    runner->is_ungated = false;
     KT_TRY(status);
     int64_t start_ns = kt_now_ns();
     status = testbed->launch(testbed, job);

@@ -36,19 +36,45 @@ static kt_status excuse(entrant *entrant, kt_status status)
     return status == KT_ERROR_MEMORY ? status : KT_OK;
 }
 
+static bool are_outputs_right(const kt_bench_desc *desc)
+{
+    for (size_t i = 0; i < desc->output_count; i++)
+        if (!kt_check_output(&desc->outputs[i]).has_passed)
+            return false;
+    return true;
+}
+
+/* Right outputs that stay on the device would pass a later candidate that leaves some unwritten, and so wins. */
+static kt_status demand_clearing(const kt_sampler *sampler)
+{
+    const kt_bench_desc *desc = sampler->desc;
+    int64_t ns;
+    if (!desc->readback || !desc->output_count)
+        return KT_OK;
+    KT_TRY(kt_sampler_call(sampler, desc->upload, "upload", &ns));
+    KT_TRY(kt_sampler_call(sampler, desc->readback, "readback", &ns));
+    if (!are_outputs_right(desc))
+        return KT_OK;
+    return kt_fail(KT_ERROR_ARGUMENT, "the outputs pass their check with no dispatch, so a wrong candidate could pass "
+                                      "on another's results; have the upload callback clear them");
+}
+
 /* All are checked before any is timed, since a fast wrong one would knock out right ones. */
 static kt_status qualify(entrants *entrants, const kt_bench_desc *desc)
 {
     bool has_reference = false;
+    bool has_passed = false;
     KT_EACH(entrant, entrants) {
         int64_t ns;
         KT_TRY(excuse(entrant, kt_sampler_run_once(&entrant->sampler, &ns, &ns)));
         if (is_racing(entrant) && !has_reference)
             KT_TRY(kt_sampler_call(&entrant->sampler, desc->reference, "reference", &ns));
         has_reference |= is_racing(entrant);
-        for (size_t i = 0; i < desc->output_count && is_racing(entrant); i++)
-            if (!kt_check_output(&desc->outputs[i]).has_passed)
-                entrant->trial.outcome = KT_TRIAL_WRONG;
+        if (is_racing(entrant) && !are_outputs_right(desc))
+            entrant->trial.outcome = KT_TRIAL_WRONG;
+        if (is_racing(entrant) && !has_passed && entrant != kt_array_last(entrants))
+            KT_TRY(demand_clearing(&entrant->sampler));
+        has_passed |= is_racing(entrant);
     }
     return KT_OK;
 }

@@ -73,6 +73,48 @@ static void losers_drop_out_early_and_the_answer_is_remembered(void **state)
     assert_true(tuning->is_remembered && tuning->median_ns == median_ns && diagnostics.count == 0);
 }
 
+static float on_device;
+
+/* The fastest candidate that does not fail writes nothing. */
+static bool dispatch_to_device(const kt_launch *launch)
+{
+    on_device = launch->candidate == WRONG ? on_device : 1;
+    return dispatch(launch);
+}
+
+static bool clear_device(const kt_launch *launch)
+{
+    (void)launch;
+    on_device = 0;
+    return true;
+}
+
+static bool read_device(const kt_launch *launch)
+{
+    (void)launch;
+    value = on_device;
+    return true;
+}
+
+static void no_candidate_passes_on_anothers_results(void **state)
+{
+    (void)state;
+    kt_bench_desc on_gpu = bench;
+    on_gpu.dispatch = dispatch_to_device;
+    on_gpu.readback = read_device;
+    kt_tune_desc desc = KT_DESC(kt_tune_desc, .key = "stale", .candidates = candidates,
+                                .candidate_count = KT_COUNT(candidates), .bench = &on_gpu);
+    fake_runner *runner = fake_runner_create();
+    kt_tuning *tuning;
+    assert_int_equal(kt_tune(&runner->runner, &desc, &tuning), KT_ERROR_ARGUMENT);
+    assert_contains(kt_last_error(), "upload callback");
+    on_gpu.upload = clear_device;
+    assert_ok(kt_tune(&runner->runner, &desc, &tuning));
+    assert_int_equal(tuning->trials[WRONG]->outcome, KT_TRIAL_WRONG);
+    kt_tuning_destroy(tuning);
+    kt_runner_destroy(&runner->runner);
+}
+
 static void any_line_ending_is_read(void **state)
 {
     (void)state;
@@ -188,6 +230,7 @@ int main(void)
     setenv("XDG_CACHE_HOME", test_path("cache"), 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(losers_drop_out_early_and_the_answer_is_remembered),
+        cmocka_unit_test(no_candidate_passes_on_anothers_results),
         cmocka_unit_test(any_line_ending_is_read),
         cmocka_unit_test(a_damaged_file_is_ignored_with_a_warning_and_rebuilt),
         cmocka_unit_test(an_answer_that_makes_no_sense_is_measured_again),

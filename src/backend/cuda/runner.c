@@ -7,9 +7,6 @@
 
 #include <kerntime/cuda_bench.h>
 
-/* The gate then opens by itself, so that a callback that waits, or fills the launch queue, cannot hang. */
-#define GATE_PATIENCE_NS (100 * KT_MILLISECOND)
-
 static const char gate_ptx[] = ".version 6.0\n"
                                ".target sm_50\n"
                                ".address_size 64\n"
@@ -67,10 +64,10 @@ static kt_status start(kt_runner *base)
 {
     cuda_runner *runner = own(base);
     KT_TRY(enter(runner));
-    if (base->is_first_launch)
+    if (base->is_ungated)
         return KT_OK;
     *runner->latch = 0;
-    void *arguments[] = {&runner->latch_address, &(uint64_t){GATE_PATIENCE_NS}};
+    void *arguments[] = {&runner->latch_address, &(uint64_t){KT_GATE_PATIENCE_NS}};
     kt_cu_result result =
         runner->cuda->driver.launch(runner->gate, 1, 1, 1, 1, 1, 1, 0, base->commands, arguments, NULL);
     if (result != KT_CU_SUCCESS)
@@ -161,6 +158,7 @@ static kt_status set_up(cuda_runner *runner, const kt_cuda_desc *desc, kt_cu_str
     KT_TRY(kt_cuda_create(runner->base.profiler, desc, &runner->cuda));
     runner->base.calls = &calls;
     runner->base.gpu = &runner->cuda->gpu;
+    runner->base.has_gate = true;
     runner->base.backend = runner->cuda;
     (void)kt_cuda_timer_bias_ns(runner->cuda); /* the harness reads it from the device */
     KT_TRY(kt_cuda_load_memory_calls(&runner->cuda->driver));

@@ -11,8 +11,12 @@ typedef struct cl_runner {
     kt_cl_driver driver;
     cl_context context;
     bool is_out_of_order;
-    cl_event gate;
     cl_mem scratch; /* made by the first flush */
+
+    kt_worker watchdog; /* opens a gate that has been shut too long */
+    kt_mutex lock;      /* for the two below */
+    cl_event gate;
+    int64_t deadline_ns;
 } cl_runner;
 
 static cl_runner *own(kt_runner *runner)
@@ -20,24 +24,39 @@ static cl_runner *own(kt_runner *runner)
     return (cl_runner *)runner;
 }
 
+static void open_gate_if_due(cl_runner *runner, int64_t now_ns)
+{
+    kt_lock(&runner->lock);
+    if (runner->gate && now_ns >= runner->deadline_ns) {
+        runner->driver.clSetUserEventStatus(runner->gate, CL_COMPLETE);
+        runner->driver.clReleaseEvent(runner->gate);
+        runner->gate = NULL;
+    }
+    kt_unlock(&runner->lock);
+}
+
 static void open_gate(cl_runner *runner)
 {
-    if (!runner->gate)
-        return;
-    runner->driver.clSetUserEventStatus(runner->gate, CL_COMPLETE);
-    runner->driver.clReleaseEvent(runner->gate);
-    runner->gate = NULL;
+    open_gate_if_due(runner, INT64_MAX);
+}
+
+static void watch_gate(void *runner)
+{
+    open_gate_if_due(runner, kt_now_ns());
 }
 
 static kt_status start(kt_runner *base)
 {
     cl_runner *runner = own(base);
-    if (base->is_first_launch)
+    if (base->is_ungated)
         return KT_OK;
     cl_int error;
+    kt_lock(&runner->lock);
     runner->gate = runner->driver.clCreateUserEvent(runner->context, &error);
     if (runner->gate)
         error = runner->driver.clEnqueueBarrierWithWaitList(base->commands, 1, &runner->gate, NULL);
+    runner->deadline_ns = kt_now_ns() + KT_GATE_PATIENCE_NS;
+    kt_unlock(&runner->lock);
     if (error != CL_SUCCESS)
         open_gate(runner);
     return kt_cl_check(error, "hold the queue");
@@ -84,6 +103,7 @@ static kt_status finish(kt_runner *base)
 static void destroy(kt_runner *base)
 {
     cl_runner *runner = own(base);
+    kt_worker_stop(&runner->watchdog);
     if (runner->scratch)
         runner->driver.clReleaseMemObject(runner->scratch);
     kt_cl_destroy(runner->gpu);
@@ -105,6 +125,7 @@ static kt_status set_up(cl_runner *runner, const kt_cl_desc *desc, cl_command_qu
     runner->base.gpu = &runner->gpu->base;
     runner->base.backend = runner->gpu;
     runner->base.commands = queue;
+    runner->base.has_gate = true;
     runner->base.no_work_reason =
         "dispatch must give each enqueue the event kt_cl_event(launch->gpu, launch->commands)";
 
@@ -115,7 +136,9 @@ static kt_status set_up(cl_runner *runner, const kt_cl_desc *desc, cl_command_qu
     if (error == CL_SUCCESS)
         error =
             runner->driver.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &runner->context, NULL);
-    return kt_cl_check(error, "describe the queue");
+    KT_TRY(kt_cl_check(error, "describe the queue"));
+    runner->watchdog = (kt_worker){.tick = watch_gate, .user = runner, .period_ns = KT_GATE_PATIENCE_NS / 4};
+    return kt_worker_start(&runner->watchdog);
 }
 
 kt_status kt_cl_runner_create(const kt_cl_desc *desc, cl_command_queue queue, kt_runner **runner)

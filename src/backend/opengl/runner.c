@@ -99,6 +99,7 @@ static kt_status set_up(gl_runner *runner, const kt_gl_desc *desc)
     if (driver->version >= (driver->is_embedded ? 31 : 42) ||
         kt_gl_has_extension(driver, "GL_ARB_shader_image_load_store"))
         LOAD(MemoryBarrier);
+    runner->base.drains_queue = !runner->MemoryBarrier;
     if (driver->version >= (driver->is_embedded ? 30 : 31) && LOAD(GenBuffers) && LOAD(DeleteBuffers) &&
         LOAD(BindBuffer) && LOAD(BufferData))
         LOAD(CopyBufferSubData);
