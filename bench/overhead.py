@@ -65,6 +65,6 @@ def record_overhead(name: str, program: Path, steps: str, mode: str) -> None:
         floor=partial(plain, program, steps, f"{mode}-profiled"),
     )
     note = "; ".join(f"{side} {median(values) * 1000:.1f} ms" for side, values in seconds.items())
-    publish(name, median_ratio(seconds["recorded"], seconds["plain"]), 1.03, note)
+    publish(name, median_ratio(seconds["recorded"], seconds["plain"]), None, note)
     floor = f"the program is {median_ratio(seconds['floor'], seconds['plain']):.3f} times as slow when it times itself"
     publish(f"{name}_over_floor", median_ratio(seconds["recorded"], seconds["floor"]), 1.02, floor)

@@ -17,7 +17,7 @@ def main() -> None:
         record_overhead("opencl_record_queued", KERNELS, steps, "queued")
         record_overhead("opencl_record_waited", KERNELS, steps, "waited")
     else:
-        publish("opencl_record_queued", None, 1.03, "needs a GPU")
+        publish("opencl_record_queued_over_floor", None, 1.02, "needs a GPU")
 
 
 if __name__ == "__main__":

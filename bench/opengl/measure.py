@@ -7,27 +7,28 @@ from harness import BUILD, interleave, median_ratio, publish
 from overhead import calibrate, record_overhead, run, scope_cost
 
 PASSES = BUILD / "bench" / "opengl_passes"
-PRELOAD = BUILD / "lib" / "kerntime" / "libkerntime_opengl.so"
+AUDIT = BUILD / "lib" / "kerntime" / "libkerntime_audit.so"
 SCOPES = BUILD / "bench" / "opengl_scopes"
 
 
-def seconds_to_start_processes(preload: str) -> float:
+def seconds_to_start_processes(audit: str) -> float:
     start = time.perf_counter()
-    run("sh", "-c", "for i in $(seq 200); do /bin/true; done", LD_PRELOAD=preload)
+    variables = {"LD_AUDIT": audit, "KERNTIME_REDIRECT": "opencl,opengl", "KERNTIME_SESSION": "/"}
+    run("sh", "-c", "for i in $(seq 200); do /bin/true; done", **variables)
     return time.perf_counter() - start
 
 
 def cost_without_gl() -> None:
     seconds = interleave(
-        9, plain=lambda: seconds_to_start_processes(""), preloaded=lambda: seconds_to_start_processes(str(PRELOAD))
+        9, plain=lambda: seconds_to_start_processes(""), audited=lambda: seconds_to_start_processes(str(AUDIT))
     )
-    plain, preloaded = (median(values) / 200 * 1e6 for values in seconds.values())
-    ratio = median_ratio(seconds["preloaded"], seconds["plain"])
-    publish("opengl_preload_process_start", ratio, None, f"/bin/true takes {preloaded:.0f} µs; plain {plain:.0f} µs")
+    plain, audited = (median(values) / 200 * 1e6 for values in seconds.values())
+    ratio = median_ratio(seconds["audited"], seconds["plain"])
+    publish("audit_process_start", ratio, None, f"/bin/true takes {audited:.0f} µs; plain {plain:.0f} µs")
 
 
 def main() -> None:
-    if PRELOAD.exists():
+    if AUDIT.exists():
         cost_without_gl()
     device = calibrate(PASSES)
     if device is None:
@@ -40,7 +41,7 @@ def main() -> None:
         record_overhead("opengl_record_queued", PASSES, steps, "queued")
         record_overhead("opengl_record_waited", PASSES, steps, "waited")
     else:
-        publish("opengl_record_queued", None, 1.03, "needs a GPU")
+        publish("opengl_record_queued_over_floor", None, 1.02, "needs a GPU")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 #include "base/os/library.h"
 #include "base/text.h"
 #include "cli/doctor/apis.h"
-#include "cli/recording/opencl_loader.h"
 #include "cli/shell/command.h"
 
 typedef struct choices {
@@ -71,8 +70,6 @@ static int run(const cli_command *command, char **arguments)
         answer_with(CLI_ANSWER_NO_DEVICE, kt_last_error());
     if (!chosen.runs_work && api->recorder == CLI_RECORDER_CUDA)
         look_for_cupti();
-    if (!chosen.runs_work && api->recorder == CLI_RECORDER_OPENCL && cli_check_usual_opencl_loader() != KT_OK)
-        answer_with(CLI_ANSWER_RECORDER_LACKS, kt_last_error());
     return CLI_EXIT_DONE;
 }
 

@@ -16,6 +16,8 @@ static const cli_option options[] = {
     {"output", 'o', CLI_FILE(choices, settings.output),
      "Write the trace here, not to " CLI_DEFAULT_TRACE ". %h stands for the host, %r for the rank and %p for the "
      "process id; folders are made as needed"},
+    {"api", 0, CLI_TEXT(choices, settings.apis, "LIST"),
+     "Load only the recorders of these APIs, with commas between: vulkan, cuda, opencl, opengl. The default is all"},
     {"detail", 0, CLI_CHOICE(choices, settings.detail, cli_detail_names),
      "Time whole submissions; passes, dispatches and copies too (the default); or each draw as well"},
     {"delay", 0, CLI_DURATION(choices, settings.schedule.delay_ns), "Start recording after this long"},

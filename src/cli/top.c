@@ -17,6 +17,7 @@ static const cli_option options[] = {
     {"interval", 0, CLI_DURATION(choices, watch.interval_ns), "Update this often; the default is 1s"},
     {"window", 0, CLI_DURATION(choices, watch.window_ns), "Show the latest stretch of this length; the default is 5s"},
     {"output", 'o', CLI_FILE(choices, recording.output), "Keep the program's whole trace, as record would"},
+    {"api", 0, CLI_TEXT(choices, recording.apis, "LIST"), "Which APIs to record in the program, as for record"},
     {"detail", 0, CLI_CHOICE(choices, recording.detail, cli_detail_names),
      "What to time in the program, as for record"},
     {0},
@@ -47,7 +48,7 @@ static int run(const cli_command *command, char **arguments)
 
     const char *path = operands.count ? operands.items[0] : CLI_DEFAULT_TRACE;
     char program[KT_PATH_SIZE];
-    if (operands.count > 1 || chosen.recording.output ||
+    if (operands.count > 1 || chosen.recording.output || chosen.recording.apis ||
         (!cli_can_follow(path) && cli_find_program(path, program) == KT_OK))
         return cli_usage_error(command, "name one trace, or a program after --, as in: kerntime top -- ./program");
     return cli_exit_status(cli_watch_trace(&chosen.watch, path));

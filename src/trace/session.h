@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #define KT_SESSION_VARIABLE "KERNTIME_SESSION"
+#define KT_REDIRECT_VARIABLE "KERNTIME_REDIRECT" /* the APIs that the audit library is to hook, with commas between */
 
 typedef enum kt_detail_level {
     KT_DETAIL_SUBMIT = 0,

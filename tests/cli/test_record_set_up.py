@@ -6,6 +6,7 @@ import shutil
 import pytest
 from cli_support import compile_c, names_in, pretend
 
+AUDIT = "libkerntime_audit.so"
 LAYER = "VK_LAYER_KERNTIME_profiler"
 MAIN = "int main(void) { return 0; }"
 
@@ -18,6 +19,7 @@ def install(kerntime, folder):
     empty = compile_c(recorders, "empty.so", "int nothing;", "-shared")
     for api in ["vulkan", "cuda", "opencl", "opengl"]:
         shutil.copy(empty, recorders / f"libkerntime_{api}.so")
+    shutil.copy(compile_c(folder, "audit.so", "int la_version(int v) { return v; }", "-shared"), recorders / AUDIT)
     return type(kerntime)(shutil.copy(kerntime.program, folder / "bin"), kerntime.folder), recorders
 
 
@@ -38,7 +40,8 @@ def test_recorders_go_beside_what_the_user_has(kerntime, tmp_path):
     assert seen["VK_LAYER_PATH"] == f"{ours}:/a"
     assert seen["VK_INSTANCE_LAYERS"] == f"{LAYER}:b"
     assert seen["OPENCL_LAYERS"] == f"{ours}/libkerntime_opencl.so:c.so"
-    assert seen["LD_PRELOAD"] == f"{ours}/libkerntime_opengl.so:libm.so.6"
+    assert seen["LD_PRELOAD"] == "libm.so.6"
+    assert (seen["LD_AUDIT"], seen["KERNTIME_REDIRECT"]) == (f"{ours}/libkerntime_audit.so", "opencl,opengl")
     assert seen["CUDA_INJECTION64_PATH"] == seen["NVTX_INJECTION64_PATH"] == f"{ours}/libkerntime_cuda.so"
 
 
@@ -55,7 +58,7 @@ def test_the_systems_vulkan_layers_stay_in_reach_of_new_and_old_loaders(kerntime
 
 def test_a_space_in_the_installations_path_and_another_cuda_tool(kerntime, tmp_path):
     copy, _ = install(kerntime, tmp_path / "my tools")
-    assert "my tools/lib/kerntime/libkerntime_opengl.so" in copy("record", "cat", "/proc/self/maps", status=3).stdout
+    assert "my tools/lib/kerntime/libkerntime_audit.so" in copy("record", "cat", "/proc/self/maps", status=3).stdout
     seen, messages = environment(copy, 290, CUDA_INJECTION64_PATH="/opt/other.so")
     assert seen["CUDA_INJECTION64_PATH"] == "/opt/other.so"
     assert "/opt/other.so, and only one tool can have it" in messages
@@ -118,10 +121,3 @@ def test_a_setgid_program(kerntime, tmp_path):
     os.chown(program, -1, groups[0])
     program.chmod(0o2755)
     assert "setuid or setgid" in kerntime("record", program, status=3).stderr
-
-
-def test_an_opencl_loader_without_layers(kerntime, tmp_path):
-    loader = compile_c(tmp_path, "libOpenCL-bundled.so", "int clFlush(void) { return 0; }", "-shared")
-    source = "#include <unistd.h>\nint clFlush(void); int main(void) { usleep(500000); return clFlush(); }"
-    program = compile_c(tmp_path, "solver", source, "-x", "none", loader)
-    assert f"the OpenCL loader {loader} has no layer support" in kerntime("record", program, status=3).stderr

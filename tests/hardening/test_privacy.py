@@ -16,7 +16,7 @@ DECOY = """
 #include <sys/stat.h>
 __attribute__((constructor)) static void tell(void) { mkdir(getenv("DECOY_MARK"), 0700); }
 """
-PATH_LISTS = ["LD_LIBRARY_PATH", "LD_PRELOAD", "VK_LAYER_PATH", "VK_ADD_LAYER_PATH", "OPENCL_LAYERS"]
+PATH_LISTS = ["LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "VK_LAYER_PATH", "VK_ADD_LAYER_PATH", "OPENCL_LAYERS"]
 
 
 def modes(folder, pattern="*"):
@@ -107,7 +107,7 @@ def test_record_adds_only_absolute_paths(kerntime, given):
     lines = kerntime("record", "--allow-empty", "-o", "run.ktrace", "--", "env", "-0", env=lists).stdout.split("\0")
     variables = dict(line.split("=", 1) for line in lines if line)
     changed = {name: value for name, value in variables.items() if value != (os.environ | lists).get(name)}
-    paths = [value for name, value in changed.items() if name not in ("VK_INSTANCE_LAYERS", "ASAN_OPTIONS")]
+    paths = [value for name, value in changed.items() if name not in ("VK_INSTANCE_LAYERS", "KERNTIME_REDIRECT")]
     assert len(paths) > 1 and all(entry.startswith("/") for value in paths for entry in re.split("[:;]", value))
 
 

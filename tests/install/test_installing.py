@@ -17,7 +17,7 @@ pytestmark = pytest.mark.install
 
 ROOT = Path(__file__).resolve().parents[2]
 CONSUMER = Path(__file__).with_name("consumer")
-RECORDERS = {f"libkerntime_{name}.so" for name in ("vulkan", "cuda", "opencl", "opencl_front", "opengl")}
+RECORDERS = {f"libkerntime_{name}.so" for name in ("vulkan", "cuda", "opencl", "audit", "opengl")}
 MANUALS = ["man/man1/kerntime.1*", "bash-completion/completions/kerntime", "zsh/*/_kerntime"]
 
 # Where the optimiser is beside the point, since it takes two thirds of a build's time.

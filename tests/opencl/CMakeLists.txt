@@ -21,8 +21,7 @@ endforeach()
 
 add_library(lower_layer MODULE lower_layer.c)
 target_link_libraries(lower_layer PRIVATE kt_opencl_headers)
-add_library(old_glibc MODULE old_glibc.c)
-set_target_properties(lower_layer old_glibc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(lower_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 kt_add_test(test_opencl test_opencl.c fake_opencl.c LABELS threads)
 target_link_libraries(test_opencl PRIVATE kt_opencl_headers)

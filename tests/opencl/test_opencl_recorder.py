@@ -56,45 +56,34 @@ def test_known_counts_and_nothing_that_the_program_can_see(kerntime, build, need
     assert report["devices"][0]["launch_delay"]["min_ns"] >= 0
 
 
-def test_the_front_has_every_function_of_the_loader_and_leaves_nothing(kerntime, layerless, tmp_path):
-    script = """if True:
-        import ctypes
-        one, other = ctypes.CDLL("libOpenCL.so"), ctypes.CDLL("libOpenCL.so.1")
-        count = ctypes.c_uint()
-        print(one._handle == other._handle, one.clGetPlatformIDs(0, None, ctypes.byref(count)), count.value > 0)
-        print(one.clFinish(None), "kerntime_opencl_front" in open("/proc/self/maps").read())"""
-    result = kerntime("record", "--", sys.executable, "-c", script, env=layerless, status=3)
-    assert result.stdout == "True 0 True\n-36 True\n"
-    assert "layer support" not in result.stderr
-    assert list(tmp_path.iterdir()) == []
+def test_the_program_keeps_a_loader_of_its_own_that_has_no_layers(kerntime, usual_loader, tmp_path):
+    loader = tmp_path / "libOpenCL-1a2b3c.so.1"
+    loader.write_bytes(usual_loader.read_bytes().replace(b"OPENCL_LAYERS", b"NO_SUCH_THING"))
+    script = f"""if True:
+        import _ctypes, os, re
+        from ctypes import *
+        _ctypes.dlclose(CDLL("{loader}")._handle)
+        cl, platform = CDLL("{loader}"), c_void_p()
+        cl.clGetPlatformIDs(1, byref(platform), None)
+        cl.clCreateContextFromType.restype = cl.clCreateCommandQueue.restype = cl.clCreateBuffer.restype = c_void_p
+        properties = (c_size_t * 3)(0x1084, platform.value)
+        context = c_void_p(cl.clCreateContextFromType(properties, c_ulong(1), None, None, None))
+        device, data = c_void_p(), create_string_buffer(64)
+        cl.clGetContextInfo(context, 0x1081, c_size_t(8), byref(device), None)
+        queue = c_void_p(cl.clCreateCommandQueue(context, device, c_ulong(0), None))
+        buffer = c_void_p(cl.clCreateBuffer(context, c_ulong(1), c_size_t(64), None, None))
+        origin, region, zero = (c_size_t * 3)(), (c_size_t * 3)(64, 1, 1), c_size_t(0)
+        print(cl.clEnqueueReadBufferRect(queue, buffer, 1, origin, origin, region, *[zero] * 4, data, 0, None, None))
+        print(set(re.findall(r"\\S*libOpenCL\\S*", open("/proc/self/maps").read())), os.getenv("LD_LIBRARY_PATH"))"""
+    assert counts(record_unchanged(kerntime, sys.executable, "-c", script)) == {("copy", "read buffer"): 1}
 
 
-def test_in_a_shared_folder_the_search_path_names_nothing_that_others_could_make(
-    kerntime, build, need, layerless, tmp_path, tmp_path_factory
-):
-    cache = tmp_path_factory.mktemp("cache")
-    tmp_path.chmod(0o1777)
-    command = ["sh", "-c", 'echo "$LD_LIBRARY_PATH" && "$0" 3 1', need(build / "tests" / "opencl_steps")]
-    for _ in range(2):
-        said = kerntime("record", "--", *command, env=layerless | {"XDG_CACHE_HOME": str(cache)}).stdout
-        front = Path(said.split(":")[0])
-        assert front.parent == cache / "kerntime" and front.stat().st_mode & 0o077 == 0
-        assert counts(kerntime.report(TRACE)) == {("kernel", "spin"): 3}
+def test_the_search_path_of_libraries_is_left_alone(kerntime, layerless):
+    said = kerntime("record", "--", "printenv", "LD_LIBRARY_PATH", env=layerless, status=3).stdout
+    assert said == layerless["LD_LIBRARY_PATH"] + "\n"
 
 
-def test_a_host_that_lacks_the_loader_behind_the_front_uses_its_own(kerntime, build, need, layerless):
-    folder = layerless["LD_LIBRARY_PATH"].split(":")[0]
-    command = ["sh", "-c", 'rm -r "$1" && "$0" 3 1', need(build / "tests" / "opencl_steps"), folder]
-    kerntime("record", "--allow-empty", "--", *command, env=layerless, status=0)
-
-
-def test_a_glibc_that_could_not_link_a_program_to_the_front_gets_none(kerntime, build, need, layerless):
-    old = {"LD_PRELOAD": str(need(build / "tests" / "libold_glibc.so")), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    result = kerntime("record", "--", need(build / "tests" / "opencl_steps"), 3, 1, env=layerless | old, status=3)
-    assert "has no layer support" in result.stderr
-
-
-def test_a_record_inside_a_record_uses_the_same_front(kerntime, build, need, layerless):
+def test_a_record_inside_a_record_with_a_loader_that_has_no_layers(kerntime, build, need, layerless):
     inner = [kerntime.program, "record", "-o", "inner.ktrace", "--", need(build / "tests" / "opencl_steps"), 3, 1]
     kerntime("record", "--allow-empty", "--", *inner, env=layerless)
     assert counts(kerntime.report("inner.ktrace")) == {("kernel", "spin"): 3}

@@ -39,5 +39,3 @@ add_library(other_preload MODULE other_preload.c)
 target_compile_options(other_preload PRIVATE -O2 -fno-sanitize=all -fno-profile-arcs)
 target_link_options(other_preload PRIVATE -fno-sanitize=all LINKER:-Bsymbolic)
 set_target_properties(other_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
-kt_add_test_program(opengl_absent opengl_absent.c)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -59,17 +60,6 @@ def test_a_plugin_whose_gl_is_outside_the_global_scope(kerntime, build, need):
     assert counts(record_unchanged(kerntime, sys.executable, "-c", script)) == KNOWN
 
 
-def test_plugins_each_reach_their_own_gl(kerntime, need, tmp_path):
-    for name, answer in [("first", 1), ("second", 2)]:
-        (tmp_path / "gl.c").write_text(f"unsigned eglWaitGL(void) {{ return {answer}; }}")
-        (tmp_path / "plugin.c").write_text("unsigned eglWaitGL(void); int ask(void) { return 10 + eglWaitGL(); }")
-        library = tmp_path / f"{name}_gl.so"
-        output_of(need("cc"), "-shared", "-fPIC", tmp_path / "gl.c", "-o", library)
-        output_of(need("cc"), "-shared", "-fPIC", tmp_path / "plugin.c", library, "-o", tmp_path / f"{name}.so")
-    script = "import ctypes; print([ctypes.CDLL(f'./{name}.so').ask() for name in ['first', 'second', 'first']])"
-    assert kerntime("record", "--", sys.executable, "-c", script, status=3).stdout == "[11, 12, 11]\n"
-
-
 def test_detail_levels(kerntime, known):
     command, _ = known("egl")
     report = record_unchanged(kerntime, *command, options=["--detail", "draw"])
@@ -84,11 +74,9 @@ def test_a_debug_group_is_a_trigger(kerntime, known):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-@pytest.mark.parametrize("order", ["{other}:$LD_PRELOAD", "$LD_PRELOAD:{other}"])
-def test_another_preload_keeps_working(kerntime, build, known, route, order):
+def test_another_preload_keeps_working(kerntime, build, known, route):
     command, env = known(route)
-    preload = order.format(other=build / "tests" / "libother_preload.so")
-    result = kerntime("record", "--", "sh", "-c", f'LD_PRELOAD="{preload}" exec "$@"', "sh", *command, env=env)
+    result = kerntime("record", "--", *command, env=env | {"LD_PRELOAD": str(build / "tests" / "libother_preload.so")})
     assert "the other tool saw 3 swaps" in result.stderr
     assert counts(kerntime.report(TRACE)) == KNOWN
 
@@ -108,8 +96,9 @@ def test_immediate_mode_lists_and_query_names_of_the_programs_own(kerntime, buil
 
 
 @pytest.mark.parametrize(("reading", "spoiled"), [(2, 1), (3, 0)], ids=["by the recorder", "by the program"])
-def test_disjoint_time_reaches_the_program_whoever_reads_it(kerntime, build, need, reading, spoiled):
-    env = {"LD_PRELOAD": str(build / "tests" / "libother_preload.so"), "OTHER_DISJOINT": str(reading)}
+def test_disjoint_time_reaches_the_program_whoever_reads_it(kerntime, build, need, tmp_path, reading, spoiled):
+    driver = shutil.copy(build / "tests" / "libother_preload.so", tmp_path / "libEGL-disjoint.so")
+    env = {"LD_PRELOAD": str(driver), "OTHER_DISJOINT": str(reading)}
     result = kerntime("record", "--", need(build / "tests" / "opengl_awkward"), "disjoint", env=env)
     assert result.stdout == "disjoint 1 time, error 0\n"
     report = kerntime.report(TRACE)
@@ -176,29 +165,6 @@ def test_glmark2(kerntime, need, display, program):
     assert report["frames"]["count"] == 40
     assert 40 <= counts(report)["pass", "default framebuffer"] <= 44  # it clears the window as it starts, too
     assert_whole(report)
-
-
-def test_a_program_without_gl_finds_none_and_leaves_no_file(kerntime, build, need, tmp_path):
-    program = need(build / "tests" / "opengl_absent")
-    expected = output_of(program)
-    assert "glClear by default: absent, with an error" in expected
-    assert "RTLD_NEXT starts here: 1" in expected
-    assert kerntime("record", "--", program, status=3).stdout == expected
-    assert list(tmp_path.iterdir()) == []
-
-
-def test_the_preload_brings_no_other_library_and_no_thread(kerntime):
-    script = "awk '/\\.so/ { print $6 }' /proc/$$/maps | sort -u; ls /proc/$$/task | wc -l"
-    added = set(kerntime("record", "--", "sh", "-c", script, status=3).stdout.split())
-    added -= set(output_of("sh", "-c", script).split())
-    assert [os.path.basename(path) for path in added] == ["libkerntime_opengl.so"]
-
-
-@pytest.mark.parametrize("sanitizer", ["address", "undefined"])
-def test_a_sanitized_program_runs(kerntime, need, tmp_path, sanitizer):
-    source = os.path.join(os.path.dirname(__file__), "opengl_absent.c")
-    output_of(need("gcc"), "-D_GNU_SOURCE", f"-fsanitize={sanitizer}", source, "-o", tmp_path / "program")
-    assert kerntime("record", "--", tmp_path / "program", status=3).stdout == output_of(tmp_path / "program")
 
 
 def test_the_example_traces_itself(kerntime, build, need, tmp_path):

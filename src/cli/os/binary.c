@@ -1,15 +1,7 @@
 #include "cli/os/binary.h"
 
-#include "base/os/format.h"
-#include "base/os/library.h"
-
-#include <dlfcn.h>
 #include <elf.h>
-#include <link.h>
-
-#ifdef __GLIBC__
-#include <gnu/libc-version.h>
-#endif
+#include <string.h>
 
 cli_binary_kind cli_binary_kind_of(const char *path)
 {
@@ -31,23 +23,4 @@ cli_binary_kind cli_binary_kind_of(const char *path)
             return CLI_BINARY_OTHER;
     }
     return CLI_BINARY_STATIC;
-}
-
-bool cli_locate_library(const char *soname, char path[KT_PATH_SIZE])
-{
-    void *library = kt_library_load(soname);
-    struct link_map *map;
-    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-        return false;
-    kt_format(path, KT_PATH_SIZE, "%s", map->l_name);
-    return true;
-}
-
-bool cli_linker_follows_moved_symbols(void)
-{
-#ifdef __GLIBC__
-    return strverscmp(gnu_get_libc_version(), "2.30") >= 0;
-#else
-    return true;
-#endif
 }

@@ -110,26 +110,6 @@ kt_status cli_child_run(cli_child *child, int64_t limit_ns)
     return kt_fail(KT_ERROR_DRIVER, "it gave no answer in %d seconds", (int)(limit_ns / KT_SECOND));
 }
 
-bool cli_child_find_library(const cli_child *child, const char *name, char path[KT_PATH_SIZE])
-{
-    char line[KT_PATH_SIZE];
-    kt_format(line, sizeof line, "/proc/%d/maps", (int)child->id);
-    FILE *maps = fopen(line, "re");
-    if (!maps)
-        return false;
-    bool is_found = false;
-    while (!is_found && fgets(line, sizeof line, maps)) {
-        const char *slash = strrchr(line, '/');
-        is_found = slash && strncmp(slash + 1, name, strlen(name)) == 0;
-    }
-    (void)fclose(maps);
-    if (is_found) {
-        const char *start = line + strcspn(line, "/");
-        kt_format(path, KT_PATH_SIZE, "%.*s", (int)strcspn(start, "\n"), start);
-    }
-    return is_found;
-}
-
 kt_status cli_set_environment(const char *name, const char *value)
 {
     return (value ? setenv(name, value, 1) : unsetenv(name)) == 0 ? KT_OK : kt_fail_memory();

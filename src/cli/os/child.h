@@ -29,9 +29,6 @@ bool cli_child_update(cli_child *child);
 /* Starts the child and waits for it, and kills it if it takes longer than the limit. */
 kt_status cli_child_run(cli_child *child, int64_t limit_ns);
 
-/* The path of the first library in the running child whose file name begins with `name`, if there is one. */
-bool cli_child_find_library(const cli_child *child, const char *name, char path[KT_PATH_SIZE]);
-
 /* For children started from now on. A null value removes the variable. */
 kt_status cli_set_environment(const char *name, const char *value);
 

@@ -23,7 +23,6 @@ cli_file_facts cli_examine_file(const char *path)
         .exists = true,
         .is_regular = S_ISREG(about.st_mode),
         .is_executable = S_ISREG(about.st_mode) && access(path, X_OK) == 0,
-        .is_shared = about.st_mode & (S_IWGRP | S_IWOTH),
         .raises_privileges = changes_user || changes_group || gains_capabilities,
         .size = about.st_size,
         .modified_ns = about.st_mtim.tv_sec * KT_SECOND + about.st_mtim.tv_nsec,
@@ -78,11 +77,6 @@ size_t cli_read_end(FILE *file, char *text, size_t size)
 bool cli_link_file(const char *path, const char *name)
 {
     return linkat(AT_FDCWD, path, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
-}
-
-bool cli_link_symbolically(const char *target, const char *name)
-{
-    return symlink(target, name) == 0 || errno == EEXIST;
 }
 
 kt_status cli_find_self(char path[KT_PATH_SIZE])

@@ -6,7 +6,6 @@
 
 typedef struct cli_file_facts {
     bool exists, is_regular, is_executable;
-    bool is_shared;         /* others than its owner may write to it */
     bool raises_privileges; /* running it would: it is setuid or setgid to someone else, or has capabilities */
     int64_t size, modified_ns;
 } cli_file_facts;
@@ -28,9 +27,6 @@ size_t cli_read_end(FILE *file, char *text, size_t size);
 
 /* Gives a file a second name, unless that is taken. */
 bool cli_link_file(const char *path, const char *name);
-
-/* A link that is there already is left as it is. */
-bool cli_link_symbolically(const char *target, const char *name);
 
 /* The running program's file, with every link followed. */
 kt_status cli_find_self(char path[KT_PATH_SIZE]);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cli/os/binary.h"
-#include "cli/recording/opencl_loader.h"
 #include "cli/recording/recorders.h"
 #include "cli/shell/terminal.h"
 
@@ -72,12 +71,11 @@ static bool explain_by_program(const char *path)
     return true;
 }
 
-static bool explain_by_loader(kt_status check, const char *condition)
+static bool explain_by_choice(const char *apis)
 {
-    if (check == KT_OK)
-        return false;
-    cli_say("%s%s", condition, kt_last_error());
-    return true;
+    if (apis)
+        cli_say("--api left out all but %s", apis);
+    return apis;
 }
 
 static bool explain_by_rival(char *const *command)
@@ -99,7 +97,6 @@ static void explain_by_installation(void)
 {
     cli_say("the program did not use Vulkan, CUDA, OpenCL or OpenGL, or did so in a container, on another machine or "
             "with a cleared environment");
-    explain_by_loader(cli_check_usual_opencl_loader(), "if it uses OpenCL: ");
     char path[KT_PATH_SIZE];
     for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++)
         if (!cli_find_recorder(recorder, path))
@@ -111,8 +108,7 @@ void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidenc
     cli_error("no GPU work was seen");
     bool is_explained = explain_by_notes(evidence);
     if (!evidence->devices.count)
-        is_explained |= explain_by_rival(recording->child.command) ||
-                        explain_by_loader(cli_check_opencl_loader(recording->opencl_loader), "");
+        is_explained |= explain_by_rival(recording->child.command) || explain_by_choice(recording->settings.apis);
     if (evidence->processes.count)
         is_explained = explain_by_windows(recording) || is_explained || explain_by_devices(evidence);
     else

@@ -5,9 +5,12 @@
 #include "base/os/process.h"
 #include "cli/os/child.h"
 #include "cli/os/files.h"
-#include "cli/recording/opencl_loader.h"
 #include "cli/shell/terminal.h"
+#include "trace/session.h"
 
+#include <strings.h>
+
+#define AUDIT_LIBRARY "libkerntime_audit.so"
 #define VULKAN_LAYER "VK_LAYER_KERNTIME_profiler"
 
 /* 1.3.234. Older loaders, such as Ubuntu 22.04's, may not know VK_ADD_LAYER_PATH. */
@@ -20,7 +23,6 @@ typedef enum list_end {
 
 typedef struct recorder_file {
     const char *path, *folder, *name;
-    const char *session; /* the folder of this recording */
 } recorder_file;
 
 static bool list_has(const char *list, const char *item)
@@ -116,25 +118,30 @@ static kt_status inject_cuda(recorder_file file)
     return inject_alone("NVTX_INJECTION64_PATH", file, "NVTX ranges");
 }
 
+/* Has the audit library hook an API's own library. The file is beside the recorder's. */
+static kt_status redirect(const char *api, recorder_file file)
+{
+    const char *others = kt_environment(KT_REDIRECT_VARIABLE);
+    char text[KT_PATH_SIZE];
+    if (!others || !strstr(others, api)) {
+        kt_format(text, sizeof text, "%s%s%s", others ? others : "", others ? "," : "", api);
+        KT_TRY(cli_set_environment(KT_REDIRECT_VARIABLE, text));
+    }
+    const char *auditors = kt_environment("LD_AUDIT");
+    kt_format(text, sizeof text, "%s/" AUDIT_LIBRARY, file.folder);
+    return auditors && strstr(auditors, AUDIT_LIBRARY) ? KT_OK : add_to_list("LD_AUDIT", text, BACK);
+}
+
 /* ocl-icd cuts the variable at its first colon in place, so only the first layer reaches a program's children. */
 static kt_status inject_opencl(recorder_file file)
 {
-    char front[KT_PATH_SIZE];
-    if (cli_make_opencl_front(file.session, front))
-        KT_TRY(add_to_list("LD_LIBRARY_PATH", front, FRONT));
-    return add_to_list("OPENCL_LAYERS", file.path, FRONT);
+    KT_TRY(add_to_list("OPENCL_LAYERS", file.path, FRONT));
+    return redirect("opencl", file);
 }
 
-/* Overlays that hook dlsym go straight to the C library, so behind one we would see nothing. We do chain to them. */
 static kt_status inject_opengl(recorder_file file)
 {
-    /* A program built with AddressSanitizer would refuse to start behind any preload. */
-    KT_TRY(add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", FRONT));
-    if (!strchr(file.path, ' '))
-        return add_to_list("LD_PRELOAD", file.path, FRONT);
-    /* A space would split the path in LD_PRELOAD, but not in LD_LIBRARY_PATH. */
-    KT_TRY(add_to_list("LD_LIBRARY_PATH", file.folder, BACK));
-    return add_to_list("LD_PRELOAD", file.name, FRONT);
+    return redirect("opengl", file);
 }
 
 static const struct {
@@ -150,6 +157,24 @@ static const struct {
 const char *cli_recorder_name(cli_recorder recorder)
 {
     return recorders[recorder].name;
+}
+
+static kt_status parse_apis(const char *list, bool is_chosen[CLI_RECORDER_COUNT])
+{
+    for (const char *item = list;; item++) {
+        size_t length = strcspn(item, ",");
+        cli_recorder recorder = 0;
+        while (recorder < CLI_RECORDER_COUNT &&
+               (strncasecmp(recorders[recorder].name, item, length) != 0 || recorders[recorder].name[length]))
+            recorder++;
+        if (recorder == CLI_RECORDER_COUNT)
+            return kt_fail(KT_ERROR_ARGUMENT, "--api: '%.*s' is not one of vulkan, cuda, opencl and opengl",
+                           (int)length, item);
+        is_chosen[recorder] = true;
+        item += length;
+        if (!*item)
+            return KT_OK;
+    }
 }
 
 static kt_status find_folder(char folder[KT_PATH_SIZE])
@@ -175,8 +200,11 @@ bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE])
     return has_folder && cli_examine_file(path).is_regular;
 }
 
-kt_status cli_inject_recorders(const char *session)
+kt_status cli_inject_recorders(const char *apis)
 {
+    bool is_chosen[CLI_RECORDER_COUNT] = {0};
+    if (apis)
+        KT_TRY(parse_apis(apis, is_chosen));
     char folder[KT_PATH_SIZE];
     KT_TRY(find_folder(folder));
     if (strpbrk(folder, ":;"))
@@ -184,8 +212,12 @@ kt_status cli_inject_recorders(const char *session)
                        "no loader can be pointed at %s, as they split paths at : and ; so move it", folder);
     for (cli_recorder recorder = 0; recorder < CLI_RECORDER_COUNT; recorder++) {
         char path[KT_PATH_SIZE];
+        if (apis && !is_chosen[recorder])
+            continue;
         if (cli_find_recorder(recorder, path))
-            KT_TRY(recorders[recorder].inject((recorder_file){path, folder, recorders[recorder].file, session}));
+            KT_TRY(recorders[recorder].inject((recorder_file){path, folder, recorders[recorder].file}));
+        else if (apis)
+            return kt_fail(KT_ERROR_UNSUPPORTED, "--api: this build has no %s recorder", recorders[recorder].name);
     }
     return KT_OK;
 }

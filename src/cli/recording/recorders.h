@@ -18,7 +18,8 @@ const char *cli_recorder_name(cli_recorder recorder);
 /* Gives where its library belongs, and whether it is there. */
 bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE]);
 
-/* Adds every recorder that is installed to our environment, beside the layers and preloads that it already names. */
-kt_status cli_inject_recorders(const char *session);
+/* Adds recorders to our environment, beside the layers that it already names: those of a list such as "cuda,opengl",
+ * or with null all that are installed. */
+kt_status cli_inject_recorders(const char *apis);
 
 #endif

@@ -11,6 +11,7 @@
 
 typedef struct cli_recording_settings {
     const char *output; /* a pattern */
+    const char *apis;   /* as for cli_inject_recorders */
     int detail;         /* a kt_detail_level */
     cli_schedule schedule;
     int64_t ring_bytes;
@@ -24,7 +25,6 @@ typedef struct cli_recording {
     cli_child child;
 
     char program[KT_PATH_SIZE];
-    char opencl_loader[KT_PATH_SIZE]; /* the one that the program was seen to have, or "" */
     cli_destination destination;
     kt_session session;
     int64_t started_ns, ended_ns; /* the program's */

@@ -35,7 +35,6 @@ static kt_status launch(cli_recording *recording, const char *folder)
     KT_TRY(kt_session_create(&recording->session, folder));
     kt_control *control = recording->session.control;
     KT_TRY(fill_control(control, &recording->settings));
-    KT_TRY(cli_inject_recorders(folder));
     KT_TRY(cli_set_environment(KT_SESSION_VARIABLE, folder));
 
     cli_schedule *schedule = &recording->settings.schedule;
@@ -69,6 +68,7 @@ static kt_status launch_in_folder(cli_recording *recording)
 kt_status cli_recording_start(cli_recording *recording)
 {
     KT_TRY(cli_find_program(recording->child.command[0], recording->program));
+    KT_TRY(cli_inject_recorders(recording->settings.apis));
     cli_hold_signals();
     kt_status status = cli_destination_open(&recording->destination, recording->settings.output);
     if (status == KT_OK)

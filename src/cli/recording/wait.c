@@ -1,7 +1,6 @@
 #include "cli/recording/recording.h"
 
 #include "base/text.h"
-#include "cli/recording/opencl_loader.h"
 #include "cli/recording/parts.h"
 #include "cli/shell/terminal.h"
 
@@ -59,14 +58,6 @@ static void do_chores(cli_recording *recording, int64_t now_ns)
 {
     if (recording->settings.ring_bytes)
         cli_prune_parts(recording->session.folder, recording->settings.ring_bytes);
-
-    /* If nothing is recorded, the loader may be why, and it cannot be looked for once the program has gone. */
-    char front[KT_PATH_SIZE];
-    if (!recording->opencl_loader[0] && !recording->child.has_ended &&
-        !cli_find_writers(recording->session.folder, 0).parts &&
-        cli_child_find_library(&recording->child, "libOpenCL", recording->opencl_loader) &&
-        cli_child_find_library(&recording->child, CLI_OPENCL_FRONT, front))
-        recording->opencl_loader[0] = '\0';
     recording->chores_ns = now_ns + KT_MIN(POLL_PERIOD_NS + (now_ns - recording->started_ns) / 2, 2 * KT_SECOND);
 }
 

@@ -1,8 +1,10 @@
-/* Every OpenCL function that the recorder calls. */
+/* Every OpenCL function that the recorder calls, and how hooks/, a part of the audit library, starts recorder/. */
 #ifndef KT_INJECT_OPENCL_HOOK_LIST_H
 #define KT_INJECT_OPENCL_HOOK_LIST_H
 
-/* It defines a function of the same name for each of these. front/exports.map has the versions of those after 1.0. */
+#include "base/os/library.h"
+
+/* The recorder defines a function of the same name for each of these. */
 #define HOOKED_CALLS(X)                         \
     X(clBuildProgram)                           \
     X(clCompileProgram)                         \
@@ -70,5 +72,16 @@
     X(clReleaseEvent)     \
     X(clRetainEvent)      \
     X(clSetMemObjectDestructorCallback)
+
+#define CL_CALL_NUMBER(function) CL_CALL_##function,
+enum {
+    HOOKED_CALLS(CL_CALL_NUMBER) OTHER_CALLS(CL_CALL_NUMBER) CL_CALL_COUNT
+};
+
+#define CL_RECORDER_FILE "libkerntime_opencl.so"
+
+/* Takes a loader's functions by their numbers, and returns those that stand for the hooked ones. Null if it records
+ * another loader already. It may be called more than once. */
+KT_API const kt_function *kt_cl_recorder_start(const kt_function *loader);
 
 #endif

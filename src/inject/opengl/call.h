@@ -1,5 +1,5 @@
-/* What the two halves of the OpenGL recorder share. preload/ is in every process that `kerntime record` starts, and
- * only intercepts calls; it loads recorder/ when a program first makes or binds a context. */
+/* What the two halves of the OpenGL recorder share. hooks/ is part of the audit library, and only intercepts calls; it
+ * loads recorder/ when a program first makes or binds a context. */
 #ifndef KT_INJECT_OPENGL_CALL_H
 #define KT_INJECT_OPENGL_CALL_H
 
@@ -79,11 +79,11 @@ typedef struct gl_recorder {
 } gl_recorder;
 
 /* Finds a function of the EGL or GLX that `neighbour` is part of, past our own hooks, and keeps that library loaded. */
-typedef kt_function gl_finder(const char *name, kt_function neighbour);
+typedef kt_function gl_finder(kt_function neighbour, const char *name);
 
-#define GL_RECORDER_FILE "libkerntime_opengl_recorder.so"
+#define GL_RECORDER_FILE "libkerntime_opengl.so"
 
-/* That file's one export. */
+/* That file's one export. It may be called more than once. */
 KT_API const gl_recorder *kt_gl_recorder_start(gl_finder *find);
 
 #endif

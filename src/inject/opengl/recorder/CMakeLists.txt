@@ -1,2 +1,2 @@
-kt_add_recorder(kerntime_opengl_recorder)
-target_link_libraries(kerntime_opengl_recorder PRIVATE kt_opengl_headers)
+kt_add_recorder(kerntime_opengl)
+target_link_libraries(kerntime_opengl PRIVATE kt_opengl_headers)

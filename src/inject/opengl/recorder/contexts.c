@@ -5,7 +5,7 @@
     (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL) | \
      KT_CALL_BIT(KT_EVENT_ALLOCATION_CALL) | KT_CALL_BIT(KT_EVENT_COMPILE_CALL) | KT_CALL_BIT(KT_EVENT_PRESENT_CALL))
 
-static gl_finder *find_function;
+static gl_finder *_Atomic find_function;
 
 static struct state {
     kt_mutex lock;
@@ -27,8 +27,8 @@ static void become_child(void)
 
 void contexts_start(gl_finder *find)
 {
-    find_function = find;
-    pthread_atfork(NULL, NULL, become_child);
+    if (!atomic_exchange(&find_function, find))
+        pthread_atfork(NULL, NULL, become_child);
 }
 
 static kt_profiler *open_profiler(void)
@@ -58,7 +58,7 @@ static bool attach(gl_context *context)
         kt_stream_note(profiler->stream, true, "%s cannot be timed: %s.", driver->renderer, driver->problem);
     kt_stream_describe_device(
         profiler->stream, context->gpu->base.device,
-        KT_FIELDS(KT_TEXT_FIELD(RECORDER, "OpenGL preload"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)));
+        KT_FIELDS(KT_TEXT_FIELD(RECORDER, "OpenGL hooks"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)));
     context->detail = (kt_detail_level)kt_stream_control(profiler->stream)->detail;
     context->frame_start_ns = kt_now_ns();
     return true;
@@ -108,8 +108,8 @@ static kt_gl_desc window_system_of(kt_function call, bool is_egl)
     static _Thread_local kt_function known_call;
     static _Thread_local kt_gl_desc known;
     if (known_call != call) {
-        kt_function get_address = find_function(is_egl ? "eglGetProcAddress" : "glXGetProcAddressARB", call);
-        kt_function get_context = find_function(is_egl ? "eglGetCurrentContext" : "glXGetCurrentContext", call);
+        kt_function get_address = find_function(call, is_egl ? "eglGetProcAddress" : "glXGetProcAddressARB");
+        kt_function get_context = find_function(call, is_egl ? "eglGetCurrentContext" : "glXGetCurrentContext");
         known = KT_DESC(kt_gl_desc, .get_proc_address = (kt_gl_function(*)(const char *))get_address,
                         .get_current_context = (void *(*)(void))get_context);
         known_call = call;

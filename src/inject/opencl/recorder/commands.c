@@ -1,5 +1,5 @@
 /* The hooks of the calls that enqueue work. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #define TO_DEVICE "host_to_device"
 #define TO_HOST "device_to_host"

@@ -1,5 +1,5 @@
 /* Turns profiling on for every queue, and keeps that from the program. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #include <string.h>
 

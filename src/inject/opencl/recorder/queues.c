@@ -1,5 +1,5 @@
 /* The devices and queues that the program uses, by their handles. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #include "base/os/format.h"
 
@@ -50,7 +50,7 @@ device *find_device(cl_device_id handle)
     made->track = kt_stream_device_track(stream, made->index);
     kt_stream_describe_device(
         stream, made->index,
-        KT_FIELDS(KT_TEXT_FIELD(RECORDER, "OpenCL layer"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)));
+        KT_FIELDS(KT_TEXT_FIELD(RECORDER, "OpenCL hooks"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)));
     kt_stream_outlast_drivers(stream);
     return put(&devices, handle, made);
 }

@@ -1,6 +1,6 @@
 /* Makes a function's parameters and arguments from a list of up to 15 types. */
-#ifndef KT_INJECT_OPENGL_PRELOAD_SIGNATURE_H
-#define KT_INJECT_OPENGL_PRELOAD_SIGNATURE_H
+#ifndef KT_INJECT_OPENGL_HOOKS_SIGNATURE_H
+#define KT_INJECT_OPENGL_HOOKS_SIGNATURE_H
 
 #define PARAMETERS(...) EACH_TYPE(AS_PARAMETER, __VA_ARGS__)
 #define ARGUMENTS(...) EACH_TYPE(AS_ARGUMENT, __VA_ARGS__)

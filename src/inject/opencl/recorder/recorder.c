@@ -1,4 +1,4 @@
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #include "base/os/library.h"
 #include "base/os/process.h"

@@ -1,6 +1,6 @@
 /* Command buffers, which a program reaches through a function's address and not through the loader. The extension lets
  * a driver give their events any times between submission and completion, so they are counted and not timed. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #include <string.h>
 

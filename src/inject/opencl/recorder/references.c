@@ -1,6 +1,6 @@
 /* Keeps the recorder's references from the program. Drivers count an event as a reference to its queue and its context,
  * so the events that have finished are released before any count is read, and before either is to go. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 static kt_mutex lock;
 static kt_map retains; /* of each queue and context: the program's references besides its first */

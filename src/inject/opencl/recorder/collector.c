@@ -1,5 +1,5 @@
 /* Holds the events of enqueued commands until they finish, then writes their operations. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The hooks of calls that are timed and nothing more: start-up, builds and waits. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 typedef void context_callback(const char *message, const void *data, size_t size, void *user);
 typedef void program_callback(cl_program program, void *user);

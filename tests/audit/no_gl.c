@@ -1,6 +1,7 @@
 /* A program without GL, which prints what it can find out about that. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 static void look(const char *how, void *library, const char *name)
 {
@@ -18,7 +19,8 @@ int main(void)
         look("the program's handle", dlopen(NULL, RTLD_NOW), names[i]);
         look("libc's handle", dlopen("libc.so.6", RTLD_NOW), names[i]);
     }
-    /* Both find the first definition after this program, provided that dlsym sees who is calling it. */
-    printf("RTLD_NEXT starts here: %d\n", dlsym(RTLD_NEXT, "dlsym") == dlsym(RTLD_DEFAULT, "dlsym"));
+    Dl_info place;
+    if (dladdr(dlsym(RTLD_DEFAULT, "dlsym"), &place))
+        printf("dlsym is in %s\n", strrchr(place.dli_fname, '/') + 1);
     return 0;
 }

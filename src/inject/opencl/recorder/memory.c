@@ -1,5 +1,5 @@
 /* The hooks of allocations, which are API calls and mark the device's memory timeline. */
-#include "inject/opencl/recorder.h"
+#include "inject/opencl/recorder/recorder.h"
 
 #define PINNED_LIMIT 256
 

@@ -1,9 +1,7 @@
 /* The OpenCL recorder. Its hooks give each command an event and hand that to the collector, which runs on the stream's
- * writer thread and turns finished events into operations. It enqueues nothing of its own.
- *
- * It is linked twice: layer/ for loaders that have layers, and front/ to stand in front of one that has none. */
-#ifndef KT_INJECT_OPENCL_RECORDER_H
-#define KT_INJECT_OPENCL_RECORDER_H
+ * writer thread and turns finished events into operations. It enqueues nothing of its own. */
+#ifndef KT_INJECT_OPENCL_RECORDER_RECORDER_H
+#define KT_INJECT_OPENCL_RECORDER_RECORDER_H
 
 #include "backend/opencl/command.h"
 #include "base/os/thread.h"

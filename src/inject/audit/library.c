@@ -1,0 +1,184 @@
+/* Reads a library as the dynamic linker has mapped it, and rewrites its symbol table. */
+#include "inject/audit/audit.h"
+
+#include "base/memory.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SEGMENT_LIMIT 32
+
+typedef ElfW(Phdr) segment;
+typedef ElfW(Sym) symbol;
+
+typedef struct segments {
+    segment items[SEGMENT_LIMIT];
+    size_t count;
+} segments;
+
+typedef struct symbols {
+    symbol *items;
+    size_t count;
+} symbols;
+
+bool library_is(const library *library, const char *stem)
+{
+    const char *name = strrchr(library->l_name, '/') + 1;
+    size_t length = strlen(stem);
+    return strncmp(name, stem, length) == 0 && (name[length] == '.' || name[length] == '-');
+}
+
+/* From the file, since only that says where the headers are mapped, if they are. */
+static segments segments_of(const library *library)
+{
+    segments found = {.count = 0};
+    int file = open(library->l_name, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return found;
+    ElfW(Ehdr) header;
+    if (read(file, &header, sizeof header) == sizeof header) {
+        ssize_t size = pread(file, found.items, sizeof found.items, (off_t)header.e_phoff);
+        found.count = KT_MIN(header.e_phnum, (size_t)KT_MAX(size, 0) / sizeof(segment));
+    }
+    close(file);
+    return found;
+}
+
+/* Zero if it has no such entry. */
+static uintptr_t dynamic_value(const library *library, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The dynamic linker turns these from offsets into addresses only where the section is writable. */
+static void *dynamic_table(const library *library, ElfW(Sxword) tag)
+{
+    uintptr_t value = dynamic_value(library, tag);
+    return (void *)(value && value < library->l_addr ? library->l_addr + value : value);
+}
+
+/* Only a hash table tells how many there are: GNU's by where its last chain ends. */
+static size_t count_symbols(const library *library)
+{
+    const uint32_t *table = dynamic_table(library, DT_GNU_HASH);
+    if (!table) {
+        table = dynamic_table(library, DT_HASH);
+        return table ? table[1] : 0;
+    }
+    uint32_t bucket_count = table[0];
+    uint32_t first_hashed = table[1];
+    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&table[4] + table[2]);
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < bucket_count; i++)
+        last = KT_MAX(last, buckets[i]);
+    if (!last)
+        return 0;
+    while (!(buckets[bucket_count + last - first_hashed] & 1))
+        last++;
+    return last + 1;
+}
+
+static symbols symbols_of(const library *library)
+{
+    return (symbols){dynamic_table(library, DT_SYMTAB), count_symbols(library)};
+}
+
+static bool defines(const symbol *symbol, unsigned type)
+{
+    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == type;
+}
+
+bool library_holds_text(const library *library, const char *text)
+{
+    segments all = segments_of(library);
+    KT_EACH(part, &all)
+        if (part->p_type == PT_LOAD && part->p_flags & PF_R &&
+            memmem((void *)(library->l_addr + part->p_vaddr), part->p_filesz, text, strlen(text)))
+            return true;
+    return false;
+}
+
+static bool exports_tls(const library *library)
+{
+    symbols all = symbols_of(library);
+    KT_EACH(symbol, &all)
+        if (defines(symbol, STT_TLS))
+            return true;
+    return false;
+}
+
+size_t library_static_tls_size(const library *library)
+{
+    segments all = segments_of(library);
+    KT_EACH(part, &all)
+        if (part->p_type == PT_TLS && (dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS || exports_tls(library)))
+            return part->p_memsz + part->p_align;
+    return 0;
+}
+
+/* Adds to the protection that the table's segment was mapped with. */
+static bool protect(const library *library, symbols table, int added)
+{
+    uintptr_t start = (uintptr_t)table.items;
+    uintptr_t page = start & -getauxval(AT_PAGESZ);
+    segments all = segments_of(library);
+    KT_EACH(part, &all) {
+        if (part->p_type != PT_LOAD || start - (library->l_addr + part->p_vaddr) >= part->p_memsz)
+            continue;
+        int usual = PROT_READ | (part->p_flags & PF_W ? PROT_WRITE : 0) | (part->p_flags & PF_X ? PROT_EXEC : 0);
+        return mprotect((void *)page, (uintptr_t)(table.items + table.count) - page, usual | added) == 0;
+    }
+    return false;
+}
+
+void library_redirect(const library *library, redirector *redirect)
+{
+    symbols all = symbols_of(library);
+    const char *names = dynamic_table(library, DT_STRTAB);
+    if (!protect(library, all, PROT_WRITE)) {
+        dprintf(STDERR_FILENO, "kerntime: calls to %s are not being recorded: its symbols cannot be redirected\n",
+                library->l_name);
+        return;
+    }
+    KT_EACH(symbol, &all) {
+        if (!defines(symbol, STT_FUNC))
+            continue;
+        kt_function function = (kt_function)(library->l_addr + symbol->st_value);
+        kt_function hook = redirect(library, names + symbol->st_name, function);
+        if (hook != function)
+            symbol->st_value = (uintptr_t)hook - library->l_addr;
+    }
+    protect(library, all, 0);
+}
+
+/* These use this namespace's libc, so no other tool's dlsym sees them, and the program's dlerror stays as it was. */
+
+kt_function library_keep(const library *library, const char *name)
+{
+    void *handle = dlmopen(LM_ID_BASE, library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    return handle ? (kt_function)(uintptr_t)dlsym(handle, name) : NULL;
+}
+
+kt_function load_recorder(const char *file, const char *function)
+{
+    static const char here;
+    Dl_info self;
+    dladdr(&here, &self);
+    const char *slash = strrchr(self.dli_fname, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - self.dli_fname) : 0, self.dli_fname, file);
+    void *handle = dlmopen(LM_ID_BASE, path, RTLD_NOW | RTLD_LOCAL);
+    void *found = handle ? dlsym(handle, function) : NULL;
+    if (!found)
+        dprintf(STDERR_FILENO, "kerntime: a recorder cannot be loaded: %s\n", dlerror());
+    return (kt_function)(uintptr_t)found;
+}

@@ -1,1 +1,0 @@
-kt_add_opencl_recorder(kerntime_opencl)

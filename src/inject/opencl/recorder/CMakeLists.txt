@@ -1,0 +1,5 @@
+kt_add_recorder(kerntime_opencl)
+target_link_libraries(kerntime_opencl PRIVATE kt_opencl_headers)
+target_compile_definitions(kerntime_opencl PRIVATE CL_USE_DEPRECATED_OPENCL_1_1_APIS)
+target_link_options(kerntime_opencl PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(kerntime_opencl PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
