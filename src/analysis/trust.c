@@ -41,6 +41,46 @@ static void note_loss(assessment *assessment, const loss *loss)
                      loss->count == 1 ? "sample was" : "samples were", what, *why ? ": " : "", why));
 }
 
+static void note_shift(assessment *assessment, const kt_event *calibration)
+{
+    uint32_t device = kt_event_track(assessment->trace, calibration)->device;
+    if (device != KT_NONE)
+        kt_append(&assessment->notes,
+                  kt_say(assessment->workspace,
+                         "The clock of %s ran early, so that work started before its launch. All of its work was moved "
+                         "%s later.",
+                         assessment->trace->devices.items[device].name, kt_format_time(calibration->value).text));
+}
+
+static void note_count(assessment *assessment, int64_t count, const char *one, const char *many, const char *rest)
+{
+    if (count)
+        kt_append(&assessment->notes, kt_say(assessment->workspace, "%s %s %s", kt_format_count(count).text,
+                                             count == 1 ? one : many, rest));
+}
+
+static void read_faults(assessment *assessment, kt_trust *trust)
+{
+    const kt_faults *faults = &assessment->model->faults;
+    trust->dropped = faults->silence_ns ? KT_ABSENT : faults->missing_count;
+    trust->invalid = faults->impossible_count;
+    note_count(assessment, faults->missing_count, "launch has", "launches have",
+               "no record of the work, as when a profiler's buffer is full. Nothing is concluded from that time.");
+    note_count(assessment, faults->failed_count, "lone launch has", "lone launches have",
+               "no work, as when a launch fails.");
+    note_count(assessment, faults->impossible_count, "operation was", "operations were",
+               "left out for an impossible duration: later work of the same stream lay inside it.");
+    note_count(assessment, faults->early_count, "operation starts", "operations start",
+               kt_say(assessment->workspace, "up to %s before the launch, so the causes of shorter gaps are uncertain.",
+                      kt_format_time(faults->greatest_lead_ns).text));
+    if (faults->silence_ns)
+        kt_append(&assessment->notes,
+                  kt_say(assessment->workspace,
+                         "The last %s has operators but none of their GPU work, as when PyTorch's profiler reaches its "
+                         "buffer limit. Nothing is concluded from that time. Record fewer steps.",
+                         kt_format_time(faults->silence_ns).text));
+}
+
 static void read_marks(assessment *assessment, kt_trust *trust)
 {
     KT_ARRAY(loss) losses = {.allocator = &assessment->workspace->allocator};
@@ -49,6 +89,8 @@ static void read_marks(assessment *assessment, kt_trust *trust)
     KT_EACH(mark, &assessment->trace->marks) {
         if (mark->kind == KT_EVENT_CALIBRATION) {
             trust->clock_error_ns = KT_MAX(trust->clock_error_ns, mark->value);
+            if (mark->flags & KT_EVENT_MENDED)
+                note_shift(assessment, mark);
         } else if (mark->kind == KT_EVENT_NOTE) {
             size_t known = noted.count;
             trust->is_complete &= mark->value != 1;
@@ -176,6 +218,7 @@ static void measure_recorded_share(assessment *assessment, kt_trust *trust)
 static void assess(assessment *assessment, kt_trust *trust)
 {
     *trust = (kt_trust){.is_complete = true, .clock_error_ns = KT_ABSENT};
+    read_faults(assessment, trust);
     read_marks(assessment, trust);
     count_samples(assessment, trust);
     measure_recorded_share(assessment, trust);

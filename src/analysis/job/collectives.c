@@ -1,5 +1,6 @@
 /* The points at which ranks can be compared. Ranks run one program, so the third of a rank's ten events of one name is
  * the third of every other rank's ten. A rank that has nine matches none of them, unless it died. */
+#include "analysis/model/collectives.h"
 #include "analysis/job/passes.h"
 
 #include "base/hash.h"
@@ -24,7 +25,7 @@ static bool list_collectives(const kt_trace *trace, collectives *found)
     KT_EACH(event, &trace->gpu) {
         if (event->kind != KT_EVENT_COMMUNICATION || (event->flags & KT_EVENT_UNTIMED))
             continue;
-        const char *name = kt_detail_text(&trace->tables, event->detail, KT_KEY_COLLECTIVE);
+        const char *name = kt_collective_of(&trace->tables, event->name, event->detail);
         if (involves_all(name) &&
             !kt_array_push(found, (kt_collective){kt_hash_text(name), .presence = kt_range_of(event)}))
             return false;

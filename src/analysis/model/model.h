@@ -20,7 +20,21 @@ typedef struct kt_host_facts {
     uint16_t is_read_back : 1; /* a small copy to the host that is waited for, or the wait for one */
     uint16_t is_joined : 1;    /* a read-back that leaves the waiting to the next call */
     uint16_t is_nested : 1;    /* in an event of its own thread */
+    uint16_t is_poll : 1;      /* these three are traits of any call: see calls.h */
+    uint16_t waits_for_device : 1;
+    uint16_t orders_queues : 1;
+    uint16_t is_compiling : 1; /* a compiler's scope or call, or inside one */
 } kt_host_facts;
+
+/* What the checks found among the trace's own events. */
+typedef struct kt_faults {
+    int64_t missing_count;    /* launches whose work was lost */
+    int64_t failed_count;     /* rare, lone launches with no work, which are no loss */
+    int64_t impossible_count; /* operations that were made untimed */
+    int64_t early_count;      /* operations that start before their launch, even with the clock mended */
+    int64_t greatest_lead_ns;
+    int64_t silence_ns; /* at the end, in which operators go on and no calls or work were recorded */
+} kt_faults;
 
 /* A line of control: a thread, with the threads that only ever work while it waits for them. */
 typedef struct kt_lane {
@@ -43,6 +57,10 @@ typedef struct kt_model {
 
     uint64_t host_kinds;            /* a bit for each kind that there is */
     kt_ranges compiling, profiling; /* on any thread */
+    uint16_t *traits;               /* for each string that names a call or a scope */
+
+    kt_faults faults;
+    kt_ranges lost; /* in which the GPU may have run work that has no record: nothing is concluded from them */
 } kt_model;
 
 const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace);
@@ -72,6 +90,13 @@ static inline bool kt_is_compute(unsigned kind)
 static inline bool kt_is_host_scope(unsigned kind)
 {
     return kind == KT_EVENT_HOST_SCOPE || kind == KT_EVENT_OPERATOR;
+}
+
+/* The kt_call_trait bits of a host event; none unless it is a call. */
+static inline unsigned kt_traits_of(const kt_model *model, uint32_t place)
+{
+    const kt_event *event = &model->trace->host.items[place];
+    return kt_is_call(event->kind) ? model->traits[event->name] : 0;
 }
 
 static inline bool kt_host_has(const kt_model *model, kt_event_kind kind)

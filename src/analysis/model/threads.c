@@ -1,5 +1,6 @@
 /* The host's side: how its events nest, which threads work for which, and what each call means for the GPU. */
-#include "analysis/model/model.h"
+#include "analysis/model/calls.h"
+#include "analysis/model/checks.h"
 
 #include <string.h>
 
@@ -12,6 +13,13 @@
 
 /* A call that merely queues a copy returns sooner than this. */
 #define BLOCKED_NS (50 * KT_MICROSECOND)
+
+/* The bits of model->traits that no kt_call_trait has. */
+enum {
+    NAMES_COMPILATION = 1 << 13,
+    KNOWN_AS_SCOPE = 1 << 14,
+    KNOWN_AS_CALL = 1 << 15,
+};
 
 static bool is_known_call(unsigned kind)
 {
@@ -183,6 +191,54 @@ static void classify_call(kt_model *model, uint32_t place)
     facts->launches |= event->link != 0;
 }
 
+/* A name comes thousands of times, so it is looked up once. */
+static unsigned look_up(kt_model *model, const kt_event *event)
+{
+    uint16_t *known = &model->traits[event->name];
+    if (kt_is_host_scope(event->kind)) {
+        if (KT_UNLIKELY(!(*known & KNOWN_AS_SCOPE)))
+            *known |=
+                KNOWN_AS_SCOPE | (kt_names_compilation(kt_event_name(model->trace, event)) ? NAMES_COMPILATION : 0);
+        return *known & NAMES_COMPILATION;
+    }
+    if (!kt_is_call(event->kind))
+        return 0;
+    if (KT_UNLIKELY(!(*known & KNOWN_AS_CALL)))
+        *known |= (uint16_t)(KNOWN_AS_CALL | kt_look_up_call(kt_event_name(model->trace, event)).traits);
+    return *known | (cause_of_kind(event->kind) == KT_CAUSE_COMPILATION ? NAMES_COMPILATION : 0);
+}
+
+static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
+{
+    const kt_event *event = &model->trace->host.items[place];
+    unsigned traits = look_up(model, event);
+    bool is_nested = nest(model, stacks, place);
+    uint32_t parent = model->parents[place];
+    model->host[place] = (kt_host_facts){
+        .is_scope = event->kind == KT_EVENT_HOST_SCOPE,
+        .is_operator = event->kind == KT_EVENT_OPERATOR,
+        .is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL,
+        .is_nested = is_nested,
+        .is_poll = (traits & KT_CALL_POLLS) != 0,
+        .waits_for_device = (traits & KT_CALL_WAITS_FOR_DEVICE) != 0,
+        .orders_queues = (traits & KT_CALL_ORDERS_QUEUES) != 0,
+        .is_compiling = (traits & NAMES_COMPILATION) || (parent != KT_NONE && model->host[parent].is_compiling),
+    };
+    model->host_kinds |= UINT64_C(1) << event->kind;
+    if (traits & NAMES_COMPILATION)
+        kt_ranges_add(&model->compiling, kt_range_of(event));
+    if (kt_is_host_scope(event->kind))
+        return;
+
+    bool is_launch = event->kind == KT_EVENT_RECORDING ? event->link == place + 1 : event->link != 0;
+    if (is_launch || (is_known_call(event->kind) && kt_is_timed(event)))
+        classify_call(model, place);
+    /* A profiler's own thread holds nobody up. Thread 0 is where it does not say whom it interrupted. */
+    if (event->kind == KT_EVENT_OVERHEAD &&
+        (model->lanes[model->lane_of[event->track]].calls.count || !kt_event_track(model->trace, event)->id))
+        kt_ranges_add(&model->profiling, kt_range_of(event));
+}
+
 const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace)
 {
     kt_model *model = kt_scratch(workspace, 1, sizeof *model);
@@ -191,34 +247,16 @@ const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace)
     model->parents = kt_scratch(model->workspace, trace->host.count, sizeof *model->parents);
     model->lane_of = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lane_of);
     model->lanes = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lanes);
+    model->traits = kt_scratch(model->workspace, kt_interner_count(&trace->tables.strings), sizeof *model->traits);
     model->compiling.allocator = model->profiling.allocator = &model->workspace->allocator;
     choose_lanes(model);
 
     kt_places *stacks = kt_scratch(model->workspace, trace->tracks.count, sizeof *stacks);
     for (size_t i = 0; i < trace->tracks.count; i++)
         stacks[i].allocator = &model->workspace->allocator;
-    for (uint32_t place = 0; place < trace->host.count; place++) {
-        const kt_event *event = &trace->host.items[place];
-        model->host[place] = (kt_host_facts){
-            .is_scope = event->kind == KT_EVENT_HOST_SCOPE,
-            .is_operator = event->kind == KT_EVENT_OPERATOR,
-            .is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL,
-            .is_nested = nest(model, stacks, place),
-        };
-        model->host_kinds |= UINT64_C(1) << event->kind;
-        if (kt_is_host_scope(event->kind))
-            continue;
-
-        bool is_launch = event->kind == KT_EVENT_RECORDING ? event->link == place + 1 : event->link != 0;
-        if (is_launch || (is_known_call(event->kind) && kt_is_timed(event)))
-            classify_call(model, place);
-        if (cause_of_kind(event->kind) == KT_CAUSE_COMPILATION)
-            kt_ranges_add(&model->compiling, kt_range_of(event));
-        /* A profiler's own thread holds nobody up. Thread 0 is where it does not say whom it interrupted. */
-        if (event->kind == KT_EVENT_OVERHEAD &&
-            (model->lanes[model->lane_of[event->track]].calls.count || !kt_event_track(trace, event)->id))
-            kt_ranges_add(&model->profiling, kt_range_of(event));
-    }
+    for (uint32_t place = 0; place < trace->host.count; place++)
+        take_host_event(model, stacks, place);
+    kt_check(model);
     return model;
 }
 
