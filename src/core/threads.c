@@ -2,6 +2,7 @@
 #include "core/profiler.h"
 
 #define REAPING_PERIOD_NS KT_SECOND
+#define PREFETCH_BYTES 256
 
 typedef struct kt_thread {
     kt_recorder *recorder;
@@ -87,6 +88,7 @@ kt_scope kt_begin_on_(kt_recorder *recorder, const char *label)
     if (KT_UNLIKELY(!kt_recorder_can_push_quickly(recorder, label)))
         return begin_slowly(recorder, label, true);
     uint64_t depth = kt_recorder_depth(recorder);
+    __builtin_prefetch(recorder->cursor + PREFETCH_BYTES, 1); /* the collector had this page last */
     const kt_open_scope *open = kt_recorder_push(recorder, label, sizeof(kt_begin_mark), 0, 0, kt_cycles());
     return (kt_scope){recorder, depth << 32 | open->serial};
 }
