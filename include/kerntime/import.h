@@ -9,6 +9,13 @@
 extern "C" {
 #endif
 
+/* Whose time the scopes are in Chrome JSON that has no GPU work of its own. */
+typedef enum kt_scopes_on {
+    KT_SCOPES_AS_WRITTEN, /* the host's, unless the file is spelled as wgpu-profiler's are */
+    KT_SCOPES_ON_HOST,
+    KT_SCOPES_ON_GPU,
+} kt_scopes_on;
+
 typedef struct kt_import_desc {
     size_t size;
 
@@ -25,6 +32,8 @@ typedef struct kt_import_desc {
     const char *output;
 
     kt_progress progress; /* in bytes of the files */
+
+    kt_scopes_on scopes_on;
 } kt_import_desc;
 
 /* Merges the inputs into one trace, with its kernels' names demangled. Input that is cut or damaged gives what it has,

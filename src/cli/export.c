@@ -20,7 +20,7 @@ typedef enum format {
 } format;
 
 typedef struct settings {
-    int format;
+    int format, scopes_on;
     const char *output;
     int64_t from_ns, to_ns;
 } settings;
@@ -40,6 +40,7 @@ static const cli_option options[] = {
     {"output", 'o', CLI_FILE(settings, output), "Write to this file, gzipped if it ends in .gz, or with - to stdout"},
     {"from", 0, CLI_DURATION(settings, from_ns), "Leave out what came before this time in the trace"},
     {"to", 0, CLI_DURATION(settings, to_ns), "Leave out what came after this time"},
+    CLI_SCOPES_ON_OPTION(settings, scopes_on),
     {0},
 };
 
@@ -126,11 +127,11 @@ static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_o
     KT_TRY(check_destination(chosen->format, output));
     cli_progress bar = {0};
     kt_trace *trace;
-    kt_status status =
-        kt_trace_import(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
-                                 .from_ns = chosen->from_ns, .to_ns = chosen->to_ns,
-                                 .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
-                        &trace);
+    kt_status status = kt_trace_import(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items,
+                                                .path_count = inputs.count, .from_ns = chosen->from_ns,
+                                                .to_ns = chosen->to_ns, .scopes_on = (kt_scopes_on)chosen->scopes_on,
+                                                .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
+                                       &trace);
     if (cli_terminal_of(output->buffer.file).is_interactive)
         cli_progress_end(&bar);
     if (status == KT_OK)

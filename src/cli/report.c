@@ -13,7 +13,7 @@
 
 typedef struct settings {
     kt_report_desc desc;
-    int format;
+    int format, scopes_on;
     const char *output, *peak_bandwidth, *peak_flops;
     int64_t top, page_bytes;
 } settings;
@@ -47,6 +47,7 @@ static const cli_option options[] = {
     {"peak-flops", 0, CLI_TEXT(settings, peak_flops, "RATE"), "Likewise for arithmetic, such as 67TFLOP/s"},
     {"title", 0, CLI_TEXT(settings, desc.title, "TEXT"), "The heading of the Markdown or HTML"},
     {"html-size", 0, CLI_SIZE(settings, page_bytes), "Summarise a long trace to a page of this size; 4 MB by default"},
+    CLI_SCOPES_ON_OPTION(settings, scopes_on),
     {0},
 };
 
@@ -128,7 +129,8 @@ static kt_status write_report(const settings *chosen, cli_operands inputs, cli_p
 {
     kt_import_desc import =
         KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items, .path_count = inputs.count,
-                .output = chosen->output, .progress = cli_progress_stage(bar, "Reading", "Analysing"));
+                .output = chosen->output, .scopes_on = (kt_scopes_on)chosen->scopes_on,
+                .progress = cli_progress_stage(bar, "Reading", "Analysing"));
     kt_report *report;
     KT_TRY(kt_report_import(&import, &chosen->desc, &report));
     cli_progress_stage(bar, "Writing", "Writing");

@@ -201,6 +201,7 @@ kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace,
         return kt_fail(KT_ERROR_ARGUMENT, "a range counts from the trace's start, so it cannot be negative");
     KT_TRY(kt_trace_create(&kt_page_allocator, &importer.trace));
     importer.reader.trace = importer.chrome.trace = importer.trace;
+    importer.chrome.scopes_on = importer.desc.scopes_on;
     importer.meter.progress = importer.desc.progress;
 
     kt_status status = read_sources(&importer, is_stray);

@@ -140,15 +140,11 @@ static kt_status start_inflating(kt_input *input)
     return input->status;
 }
 
-/* JSON begins with ASCII, so without a byte-order mark UTF-16 shows in where the zeros are. */
-static void detect_encoding(kt_input *input)
+static void read_byte_order_mark(kt_input *input)
 {
-    const char *bytes = input->window.bytes;
-    if (input->window.size < 4)
-        return;
-    if (begins_with(input, "\xff\xfe", 2) || (bytes[0] && !bytes[1] && bytes[2] && !bytes[3]))
+    if (begins_with(input, "\xff\xfe", 2))
         input->encoding = KT_UTF16_LITTLE;
-    else if (begins_with(input, "\xfe\xff", 2) || (!bytes[0] && bytes[1] && !bytes[2] && bytes[3]))
+    else if (begins_with(input, "\xfe\xff", 2))
         input->encoding = KT_UTF16_BIG;
     else
         return;
@@ -162,7 +158,7 @@ kt_status kt_input_open(kt_input *input, FILE *file, kt_meter *meter)
     read_file(input, &input->window, BLOCK_SIZE);
     if (begins_with(input, "\x1f\x8b", 2))
         KT_TRY(start_inflating(input));
-    detect_encoding(input);
+    read_byte_order_mark(input);
     show_window(input);
     if (input->status == KT_OK && begins_with(input, "\xef\xbb\xbf", 3))
         input->next += 3;

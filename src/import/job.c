@@ -63,8 +63,8 @@ static kt_status read_group(const loader *loader, size_t leader, kt_trace **trac
     bool is_listed = kt_array_push(&paths, sources[leader].path);
     for (size_t i = sources[leader].next; i && is_listed; i = sources[i].next)
         is_listed = kt_array_push(&paths, sources[i].path);
-    kt_import_desc desc =
-        KT_DESC(kt_import_desc, .paths = paths.items, .path_count = paths.count, .output = loader->desc.output);
+    kt_import_desc desc = KT_DESC(kt_import_desc, .paths = paths.items, .path_count = paths.count,
+                                  .output = loader->desc.output, .scopes_on = loader->desc.scopes_on);
     kt_status status = is_listed ? kt_import_telling_strays(&desc, trace, &sources[leader].is_stray) : kt_fail_memory();
     kt_array_free(&paths);
     return status;

@@ -1,4 +1,5 @@
 /* Operations, names, the scope tree, the bottleneck analysis, memory and counters. */
+#include "analysis/model/names.h"
 #include "program.h"
 
 #include <kerntime/metrics.h>
@@ -122,6 +123,12 @@ static void short_names_say_what_differs_and_never_collide(void **state)
         {"saxpy(int, float*)", "saxpy"},
         {"void lib::(anonymous namespace)::each<4, lib::Wrapper<lib::MulFunctor<float> > >(int)", "each<MulFunctor>"},
         {"void lib::each<4, lib::Wrapper<lib::AddFunctor<float> > >(int)", "each<AddFunctor>"},
+        {"Cijk_Alik_Bljk_BBS_BH_Bias_HA_S_SAV_UserArgs_MT256x256x64_MI16x16x1_SN_LDSB1_AFC1_AFEM1_WS64_WG32_8_1",
+         "Cijk_Alik_Bljk_BBS_BH_Bias_HA_…MT256x256x64_MI16x16x1_S…"},
+        {"Cijk_Alik_Bljk_BBS_BH_Bias_HA_S_SAV_UserArgs_MT256x128x64_MI16x16x1_SN_LDSB1_AFC1_AFEM1_WS64_WG32_8_1",
+         "Cijk_Alik_Bljk_BBS_BH_Bias_HA_…MT256x128x64_MI16x16x1_S…"},
+        {"void norm<LayerNorm, half>(int)", "norm<LayerNorm>…half…"},
+        {"void norm<LayerNorm, float>(int)", "norm<LayerNorm>…float…"},
     };
     program program = start_program("cuda");
     for (size_t i = 0; i < KT_COUNT(names); i++)
@@ -140,9 +147,29 @@ static void short_names_say_what_differs_and_never_collide(void **state)
         assert_in_range(strlen(row->short_name), 1, KT_SHORT_NAME_LIMIT);
         kt_intern(&seen, row->short_name, strlen(row->short_name));
     }
-    assert_int_equal(seen.entries.count, 1004);
+    assert_int_equal(seen.entries.count, 1000 + KT_COUNT(names));
     kt_interner_free(&seen);
     end_program(&program);
+}
+
+static void a_long_scope_keeps_its_end(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"aten::item", "aten::item"},
+        {"/opt/venv/lib/python3.12/site-packages/transformers/models/qwen2/modeling_qwen2.py(223): forward",
+         "…/models/qwen2/modeling_qwen2.py(223): forward"},
+        {"autograd::engine::evaluate_function: ScaledDotProductFlashAttentionBackward0",
+         "autograd::engine:… ScaledDotProductFlashAttentionBackward0"},
+    };
+    kt_arena kept = {0};
+    kt_workspace workspace;
+    kt_workspace_init(&workspace, NULL);
+    workspace.kept = &kept;
+    for (size_t i = 0; i < KT_COUNT(names); i++)
+        assert_string_equal(kt_shorten(&workspace, names[i][0]), names[i][1]);
+    kt_workspace_free(&workspace);
+    kt_arena_free(&kept);
 }
 
 static void operators_roll_up_with_their_shapes(void **state)
@@ -291,6 +318,7 @@ int main(void)
         cmocka_unit_test(each_kind_of_call_is_a_type_of_the_distribution),
         cmocka_unit_test(pool_efficiency_is_over_all_requests),
         cmocka_unit_test(short_names_say_what_differs_and_never_collide),
+        cmocka_unit_test(a_long_scope_keeps_its_end),
         cmocka_unit_test(operators_roll_up_with_their_shapes),
         cmocka_unit_test(gpu_scopes_nest_by_path_under_the_scope_of_their_submit),
         cmocka_unit_test(the_autograd_thread_works_for_the_scope_that_waits),

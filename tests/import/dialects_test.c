@@ -188,15 +188,17 @@ static void wgpu_profiler_is_told_from_profilers_of_the_host_by_content(void **s
         const char *text;
         size_t gpu_count;
     } files[] = {
-        {"{'traceEvents':[{'dur':5,'name':'a','ph':'X','pid':70,'tid':1,'ts':1}]}", 1},
-        {"{'traceEvents':[{'pid':70,'tid':70,'ts':1,'dur':5,'ph':'X','name':'a'}]}", 0},
-        {"{'traceEvents':[{'pid':70,'tid':0,'ts':1,'dur':5,'ph':'X','name':'a'}]}", 0},
+        {"{'traceEvents':[{ 'pid':70, 'tid':1, 'ts':1, 'dur':5, 'ph':'X', 'name':'a' }]}", 1},
+        {"{'traceEvents':[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'a'}]}", 0},
+        {"{'traceEvents':[{'pid': 70, 'tid': 1, 'ts': 1, 'dur': 5, 'ph': 'X', 'name': 'a'}]}", 0},
+        {"{'traceEvents':[{ 'pid':70, 'tid':70, 'ts':1, 'dur':5, 'ph':'X', 'name':'a' }]}", 0},
+        {"{'traceEvents':[{ 'pid':70, 'tid':0, 'ts':1, 'dur':5, 'ph':'X', 'name':'a' }]}", 0},
         {"{'traceEvents':[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'i','name':'a'}]}", 0},
         {"{'traceEvents':[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'a','cat':'function'}]}", 0},
-        {"{'traceEvents':[{'pid':70,'tid':1,'ts':2,'dur':1,'ph':'X','name':'child'},"
-         "{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'parent'}]}",
+        {"{'traceEvents':[{ 'pid':70, 'tid':1, 'ts':2, 'dur':1, 'ph':'X', 'name':'child' },"
+         "{ 'pid':70, 'tid':1, 'ts':1, 'dur':5, 'ph':'X', 'name':'parent' }]}",
          0},
-        {"[{'pid':70,'tid':1,'ts':1,'dur':5,'ph':'X','name':'a'}]", 0},
+        {"[{ 'pid':70, 'tid':1, 'ts':1, 'dur':5, 'ph':'X', 'name':'a' }]", 0},
     };
     for (size_t i = 0; i < KT_COUNT(files); i++) {
         kt_trace *trace = import_text(files[i].text);

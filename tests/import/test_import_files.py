@@ -39,7 +39,7 @@ VARIANTS = {
     "gzip in two members": lambda: gzip.compress(TEXT[:999].encode()) + gzip.compress(TEXT[999:].encode()) + bytes(9),
     "byte-order mark": lambda: TEXT.encode("utf-8-sig"),
     "UTF-16": lambda: TEXT.encode("utf-16"),
-    "UTF-16, big-endian and unmarked": lambda: TEXT.encode("utf-16-be"),
+    "UTF-16, big-endian": lambda: ("\ufeff" + TEXT).encode("utf-16-be"),
     "UTF-16 in gzip": lambda: gzip.compress(TEXT.encode("utf-16")),
     "CRLF": lambda: TEXT.replace("\n", "\r\n").encode(),
     "tabs and sorted keys": lambda: json.dumps(json.loads(TEXT), indent="\t", sort_keys=True).encode(),
@@ -54,6 +54,32 @@ def test_another_spelling_reads_like_the_clean_file(kerntime, tmp_path, variant)
     (tmp_path / "clean.json").write_text(TEXT, encoding="utf-8")
     (tmp_path / "variant.txt").write_bytes(VARIANTS[variant]())
     assert figures(kerntime.report("variant.txt")) == figures(kerntime.report("clean.json"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_its_byte_order_mark(kerntime, tmp_path, encoding):
+    (tmp_path / "trace.json").write_bytes(TEXT.encode(encoding))
+    assert "it is not a trace" in kerntime("report", "trace.json", status=2).stderr
+
+
+def test_scopes_are_the_host_s_unless_a_flag_says_otherwise(kerntime, tmp_path):
+    scopes = [("child", 2, 3), ("parent", 1, 9)]
+    events = [{"pid": 70, "tid": 1, "ts": ts, "dur": dur, "ph": "X", "name": name} for name, ts, dur in scopes]
+    (tmp_path / "host.json").write_text(json.dumps({"traceEvents": events[1:]}))
+    report = kerntime.report("host.json")
+    assert not report["devices"]
+    assert "--scopes-on gpu" in notes(report)
+
+    (tmp_path / "gpu.json").write_text(json.dumps({"traceEvents": events}))
+    report = kerntime.report("gpu.json", "--scopes-on", "gpu")
+    assert report["devices"][0]["busy_ns"] == 9000
+    assert report["scopes"][0]["children"][0]["name"] == "child"
+
+    (tmp_path / "wgpu.json").write_text(
+        '{"traceEvents": [{ "pid":70, "tid":1, "ts":1, "dur":9, "ph":"X", "name":"a" }]}'
+    )
+    assert "--scopes-on host" in notes(kerntime.report("wgpu.json"))
+    assert not kerntime.report("wgpu.json", "--scopes-on", "host")["devices"]
 
 
 def test_a_pipe_is_read(kerntime):

@@ -6,9 +6,14 @@
 #include "base/os/format.h"
 #include "base/text.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #define SHORTEST_HINT 7 /* leaves out the built-in types */
 #define TELLING_LENGTH 12
 #define KEPT_TAIL 20 /* variants of a kernel often differ only at the end */
+#define KEPT_DIFFERENCE 24
+#define LEAD_IN 10 /* of a word, before the place where it differs */
 #define ELLIPSIS "…"
 
 typedef kt_word word;
@@ -94,21 +99,108 @@ static word best_argument(const kt_map *uses, word function)
     return best;
 }
 
-/* Adds a tag from the whole name where the short one is taken. */
+static void keep_ends(char *text, size_t limit, const char *name, size_t tail_size)
+{
+    size_t size = strlen(name);
+    const char *tail = name + (size > limit ? kt_utf8_prefix(name, size - tail_size) : size);
+    int head = (int)kt_utf8_prefix(name, size > limit ? limit - strlen(ELLIPSIS) - strlen(tail) : size);
+    kt_format(text, limit + 1, "%.*s%s%s", head, name, *tail ? ELLIPSIS : "", tail);
+}
+
+const char *kt_shorten(kt_workspace *workspace, const char *name)
+{
+    size_t size = strlen(name);
+    if (size <= KT_SHORT_NAME_LIMIT)
+        return name;
+    const char *folder = strchr(name + size - (KT_SHORT_NAME_LIMIT - strlen(ELLIPSIS)), '/');
+    if (folder && strcspn(name, " /") == strcspn(name, "/")) /* it begins with a path */
+        return kt_say(workspace, ELLIPSIS "%s", folder);
+    char *text = kt_keep(workspace, KT_SHORT_NAME_LIMIT + 1, 1);
+    keep_ends(text, KT_SHORT_NAME_LIMIT, name, KT_SHORT_NAME_LIMIT * 2 / 3);
+    return text;
+}
+
+typedef struct candidate {
+    uint32_t string;
+    const char *name;
+    char text[KT_SHORT_NAME_LIMIT + 1];
+} candidate;
+
+static candidate propose(const kt_model *model, const kt_map *uses, uint32_t string)
+{
+    candidate candidate = {string, kt_string(model->tables, string), ""};
+    word function = kt_function_of(candidate.name);
+    word hint = best_argument(uses, function);
+    char wanted[8 * KT_SHORT_NAME_LIMIT];
+    kt_format(wanted, sizeof wanted, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
+              (int)hint.length, hint.text);
+    keep_ends(candidate.text, KT_SHORT_NAME_LIMIT, function.length ? wanted : candidate.name, KEPT_TAIL);
+    return candidate;
+}
+
+static int by_text_and_name(const void *one, const void *other)
+{
+    const candidate *a = one;
+    const candidate *b = other;
+    int order = strcmp(a->text, b->text);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* Where the names of two rivals for one short name part; 0 if they are no rivals. */
+static size_t parting_of(const candidate *a, const candidate *b)
+{
+    size_t size = 0;
+    if (strcmp(a->text, b->text) != 0)
+        return 0;
+    while (a->name[size] && a->name[size] == b->name[size])
+        size++;
+    return KT_MAX(size, 1);
+}
+
+/* Ends a short name with the part of the whole one in which it differs from its nearest rival. */
+static void show_difference(char text[KT_SHORT_NAME_LIMIT + 1], const candidate *candidate, size_t parting)
+{
+    const char *name = candidate->name;
+    size_t start = KT_MIN(parting, strlen(name));
+    while (start && parting - start < LEAD_IN && is_letter(name[start - 1]) && name[start - 1] != '_')
+        start--;
+    start = kt_utf8_prefix(name, start);
+    size_t size =
+        kt_utf8_prefix(name + start, KT_MIN(strcspn(name + start + !!name[start], "<>(") + 1, KEPT_DIFFERENCE));
+    size_t room = KT_SHORT_NAME_LIMIT - size - 2 * strlen(ELLIPSIS);
+    const char *cut = strstr(candidate->text, ELLIPSIS);
+    int head = (int)kt_utf8_prefix(candidate->text, cut ? KT_MIN(room, (size_t)(cut - candidate->text)) : room);
+    kt_format(text, KT_SHORT_NAME_LIMIT + 1, "%.*s" ELLIPSIS "%.*s%s", head, candidate->text, (int)size, name + start,
+              name[start + size] ? ELLIPSIS : "");
+}
+
+/* Adds a tag from the whole name where the short one is still taken. */
 static const char *make_unique(const kt_model *model, kt_interner *taken, const char *name, const char *wanted)
 {
     char text[KT_SHORT_NAME_LIMIT + 1];
     char tag[16] = "";
-    size_t size = strlen(wanted);
     for (uint64_t hash = kt_hash_text(name), tries = 0;; hash = kt_hash_mix(hash, ++tries)) {
-        size_t room = KT_SHORT_NAME_LIMIT - strlen(tag);
-        const char *tail = wanted + (size > room ? kt_utf8_prefix(wanted, size - KEPT_TAIL) : size);
-        int head = (int)kt_utf8_prefix(wanted, size > room ? room - strlen(ELLIPSIS) - strlen(tail) : size);
-        size_t length = kt_format(text, sizeof text, "%.*s%s%s%s", head, wanted, *tail ? ELLIPSIS : "", tail, tag);
+        keep_ends(text, KT_SHORT_NAME_LIMIT - strlen(tag), wanted, KEPT_TAIL);
+        memcpy(text + strlen(text), tag, strlen(tag) + 1);
         size_t known = kt_interner_count(taken);
-        if (!*name || kt_intern(taken, text, length) == known)
+        if (!*name || kt_intern(taken, text, strlen(text)) == known)
             return kt_say(model->workspace, "%s", text);
         kt_format(tag, sizeof tag, tries < 2 ? " #%04x" : " #%08x", tries < 2 ? (uint16_t)hash : (uint32_t)hash);
+    }
+}
+
+static void settle_rivals(const kt_model *model, candidate *candidates, size_t count, kt_interner *taken,
+                          const char **shortened)
+{
+    qsort(candidates, count, sizeof *candidates, by_text_and_name);
+    for (size_t i = 0, before = 0; i < count; i++) {
+        size_t after = i + 1 < count ? parting_of(&candidates[i], &candidates[i + 1]) : 0;
+        char text[KT_SHORT_NAME_LIMIT + 1];
+        if (before || after)
+            show_difference(text, &candidates[i], KT_MAX(before, after));
+        shortened[candidates[i].string] =
+            make_unique(model, taken, candidates[i].name, before || after ? text : candidates[i].text);
+        before = after;
     }
 }
 
@@ -129,17 +221,13 @@ const char **kt_shorten_names(const kt_model *model, const kt_places *strings)
             kt_certain(kt_map_put(&uses, key, kt_map_get(&uses, key) + 1));
         }
     }
-    KT_EACH(string, strings) {
-        if (shortened[*string])
-            continue;
-        const char *name = kt_string(model->tables, *string);
-        word function = kt_function_of(name);
-        word hint = best_argument(&uses, function);
-        char wanted[8 * KT_SHORT_NAME_LIMIT];
-        kt_format(wanted, sizeof wanted, hint.length ? "%.*s<%.*s>" : "%.*s%.*s", (int)function.length, function.text,
-                  (int)hint.length, hint.text);
-        shortened[*string] = make_unique(model, &taken, name, function.length ? wanted : name);
-    }
+    KT_ARRAY(candidate) candidates = {.allocator = &model->workspace->allocator};
+    KT_EACH(string, strings)
+        if (!shortened[*string])
+            kt_append(&candidates, propose(model, &uses, *string));
+    if (candidates.count)
+        settle_rivals(model, candidates.items, candidates.count, &taken, shortened);
+    kt_array_free(&candidates);
     kt_interner_free(&taken);
     return shortened;
 }

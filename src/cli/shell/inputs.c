@@ -6,6 +6,8 @@
 /* A job may have thousands, and each is a search of their folder. */
 #define MOST_CHECKED 8
 
+const char *const cli_scope_sides[] = {"auto", "host", "gpu", NULL};
+
 cli_operands cli_traces_of(cli_operands operands)
 {
     static char *usual[] = {CLI_DEFAULT_TRACE, NULL};

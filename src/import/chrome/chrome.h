@@ -11,9 +11,12 @@
 #include "import/names.h"
 #include "trace/trace.h"
 
-/* What the JSON inputs of one import have in common. Set `trace` and leave the rest zero. */
+#include <kerntime/import.h>
+
+/* What the JSON inputs of one import have in common. Set the first two and leave the rest zero. */
 typedef struct kt_chrome_files {
     kt_trace *trace;
+    kt_scopes_on scopes_on;
     uint64_t document_count;
     kt_map fingerprints; /* of the documents so far */
     kt_events windows;   /* when each document recorded each of its processes */
@@ -117,7 +120,7 @@ typedef struct kt_chrome {
     uint64_t allocation_count;
     kt_buffer scratch;
 
-    uint64_t entry_count, timed_count, wgpu_entry_count, unused_count;
+    uint64_t entry_count, timed_count, bare_entry_count, wgpu_entry_count, unused_count;
     kt_tally broken, untimely, odd;
     uint64_t unpaired_count;
     bool is_cut, is_unclosed, has_events_key, has_damaged_header, has_full_buffer;
@@ -211,7 +214,7 @@ void kt_native_settle(kt_chrome *chrome);
 void kt_generic_take(kt_chrome *chrome, const kt_entry *entry, char phase);
 void kt_generic_settle(kt_chrome *chrome);
 
-bool kt_could_be_wgpu(const kt_entry *entry);
+void kt_bare_scopes_count(kt_chrome *chrome, const kt_entry *entry);
 void kt_bare_scopes_settle(kt_chrome *chrome);
 
 void kt_python_frames_settle(kt_chrome *chrome);

@@ -44,7 +44,7 @@ void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry)
     }
     chrome->entry_count++;
     chrome->timed_count += *phase.text != 'M';
-    chrome->wgpu_entry_count += kt_could_be_wgpu(entry);
+    kt_bare_scopes_count(chrome, entry);
     if (*phase.text == 'M')
         kt_chrome_name_lane(chrome, entry);
     else if (!kt_pytorch_take(chrome, entry, *phase.text) && !kt_native_take(chrome, entry) &&

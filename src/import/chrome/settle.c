@@ -127,9 +127,6 @@ static kt_status note_faults(kt_chrome *chrome, uint64_t misplaced_count)
         KT_TRY(kt_trace_add_note(trace, true, "%s has no closing bracket, so it may be cut short.", name));
     if (chrome->has_damaged_header)
         KT_TRY(kt_trace_add_note(trace, true, "%s has broken JSON outside its events, which was skipped.", name));
-    if (chrome->is_wgpu)
-        KT_TRY(kt_trace_add_note(trace, false,
-                                 "%s looks like a file of wgpu-profiler, so its scopes are read as GPU time.", name));
     KT_TRY(note_limits(chrome));
     KT_TRY(note_tally(chrome, &chrome->broken, true, "skipped as broken"));
     KT_TRY(note_tally(chrome, &chrome->untimely, false, "skipped for a missing or impossible time"));
