@@ -51,7 +51,10 @@ static kt_status run_stages(kt_workspace *workspace, const kt_analysis_options *
     analysis->index = kt_keep(workspace, 1, sizeof *analysis->index);
     take_timeline(workspace, analysis, timeline);
     take_summary(analysis, summary);
-    analysis->trust = kt_assess_trust(workspace, model, timeline, summary);
+    kt_trust_tally tally = {0};
+    kt_tally_marks(workspace, &tally, analysis->trace);
+    kt_tally_trust(workspace, &tally, summary);
+    analysis->trust = kt_assess_trust(workspace, &tally, analysis);
 
     kt_draft draft = kt_open_draft(summary, analysis);
     kt_set_scope_idle(summary, kt_analyse_idle(&draft));

@@ -1,4 +1,5 @@
 /* The job's trust: the ranks' counts added up, and each of their notes once, with the ranks that it is about. */
+#include "analysis/trust.h"
 #include "analysis/job/passes.h"
 
 #include <inttypes.h>
@@ -11,22 +12,14 @@ typedef struct remark {
     kt_rank_list ranks;
 } remark;
 
-static void add_count(int64_t *total, int64_t count)
-{
-    if (count == KT_ABSENT)
-        *total = KT_ABSENT;
-    else if (*total != KT_ABSENT)
-        kt_accumulate(total, count);
-}
-
 static void add_trust(kt_trust *total, const kt_trust *part)
 {
     total->is_complete &= part->is_complete;
-    add_count(&total->valid, part->valid);
-    add_count(&total->dropped, part->dropped);
-    add_count(&total->invalid, part->invalid);
-    add_count(&total->unsupported, part->unsupported);
-    add_count(&total->unlinked, part->unlinked);
+    kt_add_count(&total->valid, part->valid);
+    kt_add_count(&total->dropped, part->dropped);
+    kt_add_count(&total->invalid, part->invalid);
+    kt_add_count(&total->unsupported, part->unsupported);
+    kt_add_count(&total->unlinked, part->unlinked);
     total->clock_error_ns = KT_MAX(total->clock_error_ns, part->clock_error_ns);
     total->recorded_share = isnan(total->recorded_share) ? NAN : KT_MIN(total->recorded_share, part->recorded_share);
     total->windows = KT_MAX(total->windows, part->windows);
