@@ -41,6 +41,7 @@
     X(POOL_MISSES, "pool_misses")                                                                                      \
     X(TYPE, "type")     /* text: the operation type that the program gave it */                                        \
     X(MEMORY, "memory") /* text: device, pinned or unified */                                                          \
+    X(HELD, "held")     /* 1 on a memory mark that is no allocation: its value is all that its process holds so far */ \
     X(UNIT, "unit")     /* text: of a counter */                                                                       \
     X(VALUE, "value")   /* text: of metadata */                                                                        \
     /* Of processes. */                                                                                                \

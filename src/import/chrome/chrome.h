@@ -85,6 +85,14 @@ typedef struct kt_synchronisation {
     uint32_t signalling_queue, waiting_queue; /* lanes; the second is 0 if the call's thread waited */
 } kt_synchronisation;
 
+typedef struct kt_allocator_entry {
+    int64_t time_ns, bytes;
+    int64_t allocated_bytes, reserved_bytes; /* in all, after it */
+    uint64_t address;
+    uint32_t lane, order;
+    bool has_address;
+} kt_allocator_entry;
+
 typedef struct kt_tally {
     uint64_t count;
     uint64_t offsets[5]; /* of the first few */
@@ -115,9 +123,7 @@ typedef struct kt_chrome {
     KT_ARRAY(kt_synchronisation) synchronisations;
     kt_events collectives;  /* the operators that describe them */
     bool has_telling_calls; /* which say something of the work that they launch */
-    kt_map allocations;     /* by address */
-    kt_map reserved_bytes;  /* by lane, plus 1 */
-    uint64_t allocation_count;
+    KT_ARRAY(kt_allocator_entry) allocator_entries;
     kt_buffer scratch;
 
     uint64_t entry_count, timed_count, bare_entry_count, wgpu_entry_count, unused_count;
@@ -204,6 +210,9 @@ void kt_synchronisation_settle(kt_chrome *chrome);
 /* The string of the label that a pid begins with, or 0. */
 uint32_t kt_merged_label(kt_chrome *chrome, kt_value pid);
 void kt_merged_settle(kt_chrome *chrome);
+
+void kt_allocator_take(kt_chrome *chrome, const kt_entry *entry);
+void kt_allocator_settle(kt_chrome *chrome);
 
 bool kt_jax_take(kt_chrome *chrome, const kt_entry *entry, char phase);
 void kt_jax_settle(kt_chrome *chrome);

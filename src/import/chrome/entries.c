@@ -30,8 +30,7 @@ void kt_chrome_free(kt_chrome *chrome)
     kt_array_free(&chrome->known_names);
     kt_array_free(&chrome->synchronisations);
     kt_array_free(&chrome->collectives);
-    kt_map_free(&chrome->allocations);
-    kt_map_free(&chrome->reserved_bytes);
+    kt_array_free(&chrome->allocator_entries);
 }
 
 void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry)

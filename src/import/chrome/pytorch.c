@@ -295,48 +295,6 @@ static void take_operation(kt_chrome *chrome, const kt_entry *entry, kt_event_ki
     kt_chrome_add(chrome, event, kt_pytorch_queue(chrome, entry, stream));
 }
 
-/* An allocation's two ends share a link, though its address serves many. */
-static uint32_t link_allocation(kt_chrome *chrome, kt_value address, bool is_free)
-{
-    uint64_t bits;
-    if (!kt_value_bits(address, &bits))
-        return 0;
-    uint64_t id = is_free ? kt_map_take(&chrome->allocations, bits) : ++chrome->allocation_count;
-    if (!is_free && !kt_map_put(&chrome->allocations, bits, id))
-        kt_chrome_check(chrome, kt_fail_memory());
-    return id ? kt_chrome_checked(chrome, kt_trace_link(chrome->trace, ~chrome->source, id)) : 0;
-}
-
-/* What the caching allocator holds is what the device has less of, whatever tensors use of it. */
-static void take_reserved_bytes(kt_chrome *chrome, uint32_t lane, int64_t time_ns, int64_t bytes)
-{
-    if (bytes < 0 || kt_map_get(&chrome->reserved_bytes, lane) == (uint64_t)bytes + 1)
-        return;
-    if (!kt_map_put(&chrome->reserved_bytes, lane, (uint64_t)bytes + 1))
-        kt_chrome_check(chrome, kt_fail_memory());
-    kt_tables *tables = &chrome->trace->tables;
-    kt_event counter = {.kind = KT_EVENT_COUNTER, .start_ns = time_ns, .real = (double)bytes};
-    counter.name = kt_add_string(tables, KT_COUNTER_MEMORY_USED);
-    counter.detail = kt_add_detail(tables, KT_FIELDS(KT_TEXT_FIELD(UNIT, "bytes")));
-    kt_chrome_add(chrome, counter, lane);
-}
-
-static void take_memory(kt_chrome *chrome, const kt_entry *entry)
-{
-    kt_value arguments = kt_entry_get(entry, KT_ENTRY_ARGS);
-    kt_event event = {.kind = KT_EVENT_MEMORY, .value = kt_value_integer(kt_member(arguments, "Bytes"))};
-    bool is_on_host = kt_value_integer(kt_member(arguments, "Device Type")) <= 0;
-    if (is_on_host || event.value == KT_ABSENT || !kt_chrome_read_times(chrome, entry, &event))
-        return;
-    kt_lane_key key = {.pid = kt_chrome_id(chrome, kt_member(arguments, "Device Id")), .kind = KT_TRACK_DEVICE};
-    uint32_t lane = kt_chrome_lane(chrome, key);
-    event.name = kt_add_string(&chrome->trace->tables, "tensor");
-    event.detail = kt_add_detail(&chrome->trace->tables, KT_FIELDS(KT_TEXT_FIELD(MEMORY, "device")));
-    event.link = link_allocation(chrome, kt_member(arguments, "Addr"), event.value < 0);
-    kt_chrome_add(chrome, event, lane);
-    take_reserved_bytes(chrome, lane, event.start_ns, kt_value_integer(kt_member(arguments, "Total Reserved")));
-}
-
 bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase)
 {
     category category = category_of(kt_entry_get(entry, KT_ENTRY_CAT));
@@ -347,7 +305,7 @@ bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase)
     if (category == REDUNDANT || (category == FOREIGN && is_bookkeeping(entry)))
         return true;
     if (phase == 'i' && kt_value_is(kt_entry_get(entry, KT_ENTRY_NAME), "[memory]"))
-        take_memory(chrome, entry);
+        kt_allocator_take(chrome, entry);
     else if (phase != 'X' || category == FOREIGN || category == INSTANT)
         return false;
     else if (category == SYNCHRONISATION)
