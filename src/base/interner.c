@@ -41,17 +41,16 @@ uint32_t kt_intern(kt_interner *interner, const void *bytes, size_t size)
         return 0;
     if (size > UINT32_MAX || interner->entries.count >= KT_NONE - 1)
         return KT_NONE;
+    uint32_t hash = (uint32_t)kt_hash_bytes(bytes, size);
+    uint32_t known = interner->table ? *probe(interner, bytes, size, hash) : 0;
+    if (known)
+        return known;
     if (2 * interner->entries.count >= interner->table_size && !grow_table(interner))
         return KT_NONE;
-    uint32_t hash = (uint32_t)kt_hash_bytes(bytes, size);
-    uint32_t *cell = probe(interner, bytes, size, hash);
-    if (!*cell) {
-        kt_interned entry = {kt_arena_copy(&interner->arena, bytes, size), (uint32_t)size, hash};
-        if (!entry.bytes || !kt_array_push(&interner->entries, entry))
-            return KT_NONE;
-        *cell = (uint32_t)interner->entries.count;
-    }
-    return *cell;
+    kt_interned entry = {kt_arena_copy(&interner->arena, bytes, size), (uint32_t)size, hash};
+    if (!entry.bytes || !kt_array_push(&interner->entries, entry))
+        return KT_NONE;
+    return *probe(interner, bytes, size, hash) = (uint32_t)interner->entries.count;
 }
 
 uint32_t kt_interner_find(const kt_interner *interner, const void *bytes, size_t size)

@@ -21,7 +21,8 @@ typedef struct kt_interner {
 
 kt_interner kt_interner_with(const kt_allocator *allocator);
 
-/* The string's number, or KT_NONE when memory runs out. */
+/* The string's number, or KT_NONE when memory runs out. A string that it knows changes nothing, so other threads
+ * may be reading meanwhile. */
 uint32_t kt_intern(kt_interner *interner, const void *bytes, size_t size);
 
 /* The string's number, or KT_NONE when it has none. */

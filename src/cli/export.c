@@ -4,10 +4,9 @@
 #include "cli/shell/output.h"
 #include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
+#include "import/import.h"
 #include "import/sqlite.h"
-#include "trace/encoder.h"
-
-#include <kerntime/import.h>
+#include "trace/writer.h"
 
 typedef enum format {
     PERFETTO,
@@ -76,70 +75,50 @@ static kt_status check_destination(format format, const kt_output *output)
     return KT_OK;
 }
 
-static kt_status write_events(const kt_trace *trace, format format, kt_progress progress, kt_output *output)
+static kt_status write_range(const kt_source *source, const settings *chosen, kt_progress progress, kt_output *output)
 {
     static kt_exporter *const exporters[] = {
-        [PERFETTO] = kt_export_perfetto,
-        [CHROME] = kt_export_chrome,
-        [CSV] = kt_export_csv,
-        [FOLDED] = kt_export_folded,
+        [PERFETTO] = kt_export_perfetto, [CHROME] = kt_export_chrome,           [CSV] = kt_export_csv,
+        [FOLDED] = kt_export_folded,     [OPENMETRICS] = kt_export_openmetrics, [KTRACE] = kt_encode_source,
     };
-    if (format == KTRACE)
-        return kt_encode_trace(trace, &output->buffer);
-    if (format != SQLITE)
-        return exporters[format](trace, progress, &output->buffer);
-    kt_status status = kt_export_sqlite(trace, progress, output->temporary);
+    if (chosen->from_ns && chosen->from_ns >= source->trace->end_ns - source->trace->start_ns)
+        return kt_fail(KT_ERROR_ARGUMENT, "--from: the trace has nothing after %s",
+                       kt_format_time(chosen->from_ns).text);
+    if (chosen->format != SQLITE)
+        return exporters[chosen->format](source, progress, &output->buffer);
+    kt_status status = kt_export_sqlite(source, progress, output->temporary);
     return status == KT_OK ? KT_OK : kt_fail(status, "cannot write %s: %s", output->path, kt_last_error());
 }
 
-static kt_status write_range(const kt_trace *trace, const settings *chosen, kt_progress progress, kt_output *output)
-{
-    if (chosen->format == OPENMETRICS)
-        return kt_export_openmetrics(trace, chosen->from_ns, chosen->to_ns, &output->buffer);
-    if (!chosen->from_ns && !chosen->to_ns)
-        return write_events(trace, chosen->format, progress, output);
-    if (chosen->from_ns && chosen->from_ns >= trace->end_ns - trace->start_ns)
-        return kt_fail(KT_ERROR_ARGUMENT, "--from: the trace has nothing after %s",
-                       kt_format_time(chosen->from_ns).text);
-    kt_trace part;
-    KT_TRY(kt_trace_cut(trace, chosen->from_ns, chosen->to_ns, &part));
-    kt_status status = chosen->format == KTRACE ? kt_trace_cut_keep_memory(trace, chosen->from_ns, &part) : KT_OK;
-    if (status == KT_OK)
-        status = write_events(&part, chosen->format, progress, output);
-    kt_trace_cut_free(&part);
-    return status;
-}
-
 /* Most formats have no place for a report's notes, so the user hears of them here. */
-static void repeat_notes(const kt_trace *trace)
+static void repeat_notes(const kt_source *source)
 {
-    uint32_t latest = 0;
-    KT_EACH(mark, &trace->marks) {
-        if (mark->kind == KT_EVENT_NOTE && mark->name != latest) {
-            (mark->value ? cli_warn : cli_say)("%s", kt_event_name(trace, mark));
-            latest = mark->name;
-        }
-    }
+    KT_EACH(note, source->notes)
+        (note->value ? cli_warn : cli_say)("%s", kt_event_name(source->trace, note));
 }
 
 static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_output *output)
 {
     KT_TRY(check_destination(chosen->format, output));
     cli_progress bar = {0};
-    kt_trace *trace;
-    kt_status status = kt_trace_import(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items,
-                                                .path_count = inputs.count, .from_ns = chosen->from_ns,
-                                                .to_ns = chosen->to_ns, .scopes_on = (kt_scopes_on)chosen->scopes_on,
-                                                .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
-                                       &trace);
+    kt_source *source;
+    kt_status status =
+        kt_import_source(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items,
+                                  .path_count = inputs.count, .from_ns = chosen->from_ns, .to_ns = chosen->to_ns, .scopes_on = (kt_scopes_on)chosen->scopes_on,
+                                  .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
+                         &source);
     if (cli_terminal_of(output->buffer.file).is_interactive)
         cli_progress_end(&bar);
-    if (status == KT_OK)
-        status = write_range(trace, chosen, cli_progress_stage(&bar, "Writing", "Finishing"), output);
+    kt_events notes = {0};
+    if (status == KT_OK) {
+        source->notes = &notes;
+        status = write_range(source, chosen, cli_progress_stage(&bar, "Writing", "Finishing"), output);
+    }
     cli_progress_end(&bar);
     if (status == KT_OK)
-        repeat_notes(trace);
-    kt_trace_destroy(trace);
+        repeat_notes(source);
+    kt_array_free(&notes);
+    kt_source_destroy(source);
     return status;
 }
 

@@ -81,22 +81,22 @@ static uint32_t demangle(kt_tables *tables, uint32_t name)
     return name;
 }
 
+kt_status kt_demangle_strings(kt_tables *tables, kt_renaming *renaming)
+{
+    if (!kt_array_resize(renaming, kt_interner_count(&tables->strings)))
+        return kt_fail_memory();
+    for (uint32_t name = 0; name < renaming->count; name++)
+        if ((renaming->items[name] = demangle(tables, name)) == KT_NONE)
+            return kt_fail_memory();
+    return KT_OK;
+}
+
 kt_status kt_demangle_operations(kt_trace *trace)
 {
-    uint32_t *readable = kt_allocate(NULL, kt_interner_count(&trace->tables.strings), sizeof *readable);
-    if (!readable)
-        return kt_fail_memory();
-    kt_status status = KT_OK;
-    KT_EACH(event, &trace->gpu) {
-        if (!kt_is_operation(event->kind))
-            continue;
-        if (!readable[event->name])
-            readable[event->name] = demangle(&trace->tables, event->name);
-        if (readable[event->name] == KT_NONE)
-            status = kt_fail_memory();
-        else
-            event->name = readable[event->name];
-    }
-    kt_free(NULL, readable);
+    kt_renaming renaming = {0};
+    kt_status status = kt_demangle_strings(&trace->tables, &renaming);
+    if (status == KT_OK)
+        kt_rename_operations(trace, 0, &renaming);
+    kt_array_free(&renaming);
     return status;
 }

@@ -30,7 +30,10 @@ static const char schema[] =
 
 /* The first failure sticks, and makes all that follows do nothing. */
 typedef struct database {
-    const kt_trace *trace;
+    const kt_source *source;
+    const kt_trace *trace; /* the source's */
+    kt_progress progress;
+    bool *uses_name, *uses_detail;
     sqlite3 *handle;
     sqlite3_stmt *insert;
     int column;
@@ -165,10 +168,10 @@ static void write_trace_and_tracks(database *database)
     }
 }
 
-static void write_record(database *database, const kt_event *event)
+static void write_record(database *database, const kt_shard *shard, const kt_event *event)
 {
     const kt_trace *trace = database->trace;
-    add_integer(database, (int64_t)kt_event_number(trace, event));
+    add_integer(database, (int64_t)kt_event_number(shard, event));
     add_text(database, kt_event_kind_name(event->kind));
     add_integer(database, event->name);
     add_reference(database, event->track, 0);
@@ -178,19 +181,19 @@ static void write_record(database *database, const kt_event *event)
         add_real(database, event->real);
     else
         add_integer(database, kt_has_integer_value(event) ? event->value : KT_ABSENT);
-    add_integer(database, kt_launch_number(trace, event));
+    add_integer(database, kt_launch_number(database->source, shard, event));
     add_integer(database, (event->flags & KT_EVENT_PARTIAL) != 0);
     add_reference(database, event->detail, 0);
     end_row(database);
 }
 
 /* Only the names and details that the events use. */
-static void write_tables(database *database, const bool *uses_name, const bool *uses_detail)
+static void write_tables(database *database)
 {
     const kt_tables *tables = &database->trace->tables;
     start_table(database, "INSERT INTO names VALUES (?, ?)");
     for (uint32_t name = 0; name < kt_interner_count(&tables->strings); name++) {
-        if (uses_name[name]) {
+        if (database->uses_name[name]) {
             add_integer(database, name);
             add_text(database, kt_string(tables, name));
             end_row(database);
@@ -198,7 +201,7 @@ static void write_tables(database *database, const bool *uses_name, const bool *
     }
     start_table(database, "INSERT INTO details VALUES (?, ?)");
     for (uint32_t detail = 1; detail < kt_interner_count(&tables->details); detail++) {
-        if (uses_detail[detail]) {
+        if (database->uses_detail[detail]) {
             add_integer(database, detail);
             add_attributes(database, detail);
             end_row(database);
@@ -207,40 +210,49 @@ static void write_tables(database *database, const bool *uses_name, const bool *
 }
 
 /* In order of id, which is the order that SQLite takes rows fastest in. */
-static void write_events(database *database, kt_progress progress)
+static kt_status write_shard(void *user, const kt_shard *shard)
 {
-    const kt_trace *trace = database->trace;
-    bool *uses_name = kt_allocate(NULL, kt_interner_count(&trace->tables.strings), sizeof *uses_name);
-    bool *uses_detail = kt_allocate(NULL, kt_interner_count(&trace->tables.details), sizeof *uses_detail);
-    if (uses_name && uses_detail) {
-        start_table(database, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-        const kt_events *const all[] = {&trace->host, &trace->gpu, &trace->marks};
-        for (size_t i = 0, done = 0; i < KT_COUNT(all); i++) {
-            for (size_t j = 0; j < all[i]->count && database->status == KT_OK; j++) {
-                const kt_event *event = &all[i]->items[j];
-                uses_name[event->name] = uses_detail[event->detail] = true;
-                write_record(database, event);
-                if (progress.update && ++done % 4096 == 0)
-                    progress.update(progress.user, done, trace->host.count + trace->gpu.count + trace->marks.count);
-            }
+    database *database = user;
+    const kt_trace *trace = shard->trace;
+    const kt_events *const all[] = {&trace->host, &trace->gpu, &trace->marks};
+    for (size_t i = 0, done = 0; i < KT_COUNT(all); i++) {
+        for (size_t j = 0; j < all[i]->count && database->status == KT_OK; j++) {
+            const kt_event *event = &all[i]->items[j];
+            if (database->progress.update && !database->source->is_long && ++done % 4096 == 0)
+                database->progress.update(database->progress.user, done, kt_total_of(kt_event_counts_of(trace)));
+            if (!kt_is_exported(database->source, event) || kt_is_edge(event->kind))
+                continue;
+            database->uses_name[event->name] = database->uses_detail[event->detail] = true;
+            write_record(database, shard, event);
         }
-        write_tables(database, uses_name, uses_detail);
-    } else {
-        check(database, SQLITE_NOMEM);
     }
-    kt_free(NULL, uses_name);
-    kt_free(NULL, uses_detail);
+    return database->status;
 }
 
-kt_status kt_export_sqlite(const kt_trace *trace, kt_progress progress, const char *path)
+static void write_events(database *database)
 {
-    database database = {.trace = trace};
+    const kt_tables *tables = &database->trace->tables;
+    database->uses_name = kt_allocate(NULL, kt_interner_count(&tables->strings), sizeof(bool));
+    database->uses_detail = kt_allocate(NULL, kt_interner_count(&tables->details), sizeof(bool));
+    check(database, database->uses_name && database->uses_detail ? SQLITE_OK : SQLITE_NOMEM);
+    start_table(database, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    if (database->status == KT_OK)
+        database->status = kt_visit_shards(database->source, database->progress, write_shard, database);
+    if (database->status == KT_OK)
+        write_tables(database);
+    kt_free(NULL, database->uses_name);
+    kt_free(NULL, database->uses_detail);
+}
+
+kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, const char *path)
+{
+    database database = {.source = source, .trace = source->trace, .progress = progress};
     check(&database, sqlite3_open_v2(path, &database.handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
     if (database.status == KT_OK)
         check(&database, sqlite3_exec(database.handle, schema, NULL, NULL, NULL));
     write_trace_and_tracks(&database);
     write_processes_and_devices(&database);
-    write_events(&database, progress);
+    write_events(&database);
     sqlite3_finalize(database.insert);
     if (database.status == KT_OK)
         check(&database, sqlite3_exec(database.handle, "COMMIT", NULL, NULL, NULL));

@@ -2,9 +2,9 @@
 #ifndef KT_IMPORT_SQLITE_H
 #define KT_IMPORT_SQLITE_H
 
-#include "trace/trace.h"
+#include "trace/source.h"
 
 /* Fills the empty file at `path`. It keeps no journal, so give it a file that is thrown away on failure. */
-kt_status kt_export_sqlite(const kt_trace *trace, kt_progress progress, const char *path);
+kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, const char *path);
 
 #endif

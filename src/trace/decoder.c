@@ -33,6 +33,8 @@ typedef struct parser {
     struct {
         uint64_t start, link;
     } previous[KT_EVENT_KIND_LIMIT]; /* what the next event of each kind differs from */
+    uint64_t link_page;              /* that was looked up last, plus 1 */
+    uint32_t first_link;             /* of that */
 } parser;
 
 static uint64_t take_varint(cursor *input)
@@ -304,6 +306,36 @@ static bool take_batch(const parser *parser, cursor columns[KT_COLUMN_COUNT], ba
            look_up(parser, DETAILS, values[KT_COLUMN_DETAIL], count);
 }
 
+/* Links that are kept come in blocks so large that their table stays small. Numbers are used again after 2^32. */
+#define LINK_BLOCK 4096
+
+static uint32_t first_of_block(kt_decoder *decoder, uint64_t stream, uint64_t block)
+{
+    uint64_t key = kt_hash_mix(0, stream) + block;
+    uint64_t number = kt_map_get(&decoder->link_blocks, key);
+    if (!number) {
+        number = decoder->link_blocks.count % (KT_NONE / LINK_BLOCK - 1) + 1;
+        if (!kt_map_put(&decoder->link_blocks, key, number))
+            return KT_NONE;
+    }
+    return (uint32_t)number * LINK_BLOCK;
+}
+
+static uint32_t link_of(parser *parser, uint64_t stream, uint64_t id)
+{
+    if (id / KT_LINK_PAGE + 1 != parser->link_page) {
+        bool is_kept = parser->decoder->keeps_links;
+        uint64_t first_id = id - id % KT_LINK_PAGE;
+        uint32_t first = is_kept ? first_of_block(parser->decoder, stream, id / LINK_BLOCK)
+                                 : kt_trace_link(parser->trace, stream, first_id);
+        if (first == KT_NONE)
+            return KT_NONE;
+        parser->link_page = id / KT_LINK_PAGE + 1;
+        parser->first_link = first + (is_kept ? first_id % LINK_BLOCK : 0);
+    }
+    return parser->first_link + id % KT_LINK_PAGE;
+}
+
 static kt_status add_batch(parser *parser, uint64_t stream, batch values, size_t count)
 {
     kt_trace *trace = parser->trace;
@@ -318,7 +350,7 @@ static kt_status add_batch(parser *parser, uint64_t stream, batch values, size_t
             .end_ns = (int64_t)(kt_has_span(kind) ? start + end : kt_unzigzag(end)),
             .name = (uint32_t)values[KT_COLUMN_NAME][i],
             .detail = (uint32_t)values[KT_COLUMN_DETAIL][i],
-            .link = link ? kt_trace_link(trace, stream, link) : 0,
+            .link = link ? link_of(parser, stream, link) : 0,
             .track = values[KT_COLUMN_TRACK][i] & (KT_TRACK_LIMIT - 1),
             .kind = kind & 63,
             .flags = values[KT_COLUMN_KIND][i] >> 6 & KT_EVENT_STORED_FLAGS,
@@ -359,7 +391,7 @@ static kt_status check_expansion(kt_decoder *decoder, const kt_chunk_header *hea
     return kt_fail(KT_ERROR_LIMIT, "it unpacks to more than the limit of %d times its size", KT_CHUNK_EXPANSION_LIMIT);
 }
 
-kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace)
+static kt_status prepare(kt_decoder *decoder, const kt_chunk_header *header)
 {
     if (!header->unpacked_size || header->unpacked_size > KT_CHUNK_SIZE_LIMIT ||
         header->event_count > KT_CHUNK_EVENT_LIMIT)
@@ -369,23 +401,94 @@ kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, co
         decoder->decompressor = ZSTD_createDCtx();
     if (!decoder->decompressor || !kt_array_reserve(&decoder->unpacked, header->unpacked_size))
         return kt_fail_memory();
-    char *bytes = decoder->unpacked.items;
-    if (ZSTD_decompressDCtx(decoder->decompressor, bytes, header->unpacked_size, payload, header->packed_size) !=
-        header->unpacked_size)
-        return KT_ERROR_FORMAT;
+    return KT_OK;
+}
 
-    parser parser = {.decoder = decoder, .trace = trace, .input = {bytes, bytes + header->unpacked_size, false}};
-    size_t gpu_count = trace->gpu.count;
-    size_t host_count = trace->host.count;
-    size_t mark_count = trace->marks.count;
-    decoder->numbers.count = 0;
-    KT_TRY(take_tables(&parser, PROCESSES, DETAILS));
+/* Unpacks the frames in the first bytes of a payload, and reads the tables from them. */
+static kt_status open_payload(parser *parser, const kt_chunk_header *header, const void *payload, size_t packed_size)
+{
+    char *bytes = parser->decoder->unpacked.items;
+    size_t size =
+        ZSTD_decompressDCtx(parser->decoder->decompressor, bytes, header->unpacked_size, payload, packed_size);
+    if (ZSTD_isError(size) || (packed_size == header->packed_size && size != header->unpacked_size))
+        return KT_ERROR_FORMAT;
+    parser->input = (cursor){bytes, bytes + size, false};
+    parser->decoder->numbers.count = 0;
+    KT_TRY(take_tables(parser, PROCESSES, DETAILS));
+    return parser->input.is_bad ? KT_ERROR_FORMAT : KT_OK;
+}
+
+kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace)
+{
+    KT_TRY(prepare(decoder, header));
+    parser parser = {.decoder = decoder, .trace = trace};
+    KT_TRY(open_payload(&parser, header, payload, header->packed_size));
+    kt_event_counts before = kt_event_counts_of(trace);
     kt_status status = take_events(&parser, header);
-    if (status != KT_OK) {
-        trace->gpu.count = gpu_count;
-        trace->host.count = host_count;
-        trace->marks.count = mark_count;
+    if (status != KT_OK)
+        kt_trace_truncate(trace, before);
+    return status;
+}
+
+static kt_chunk_origin origin_of(const parser *parser)
+{
+    const kt_trace *trace = parser->trace;
+    const uint32_t *numbers = parser->decoder->numbers.items + parser->tables[TRACKS].first;
+    kt_chunk_origin origin = {.process = KT_NONE};
+    bool has_one_clock = true;
+    for (size_t i = 1; i < parser->tables[TRACKS].count; i++) {
+        const kt_track *track = &trace->tracks.items[numbers[i]];
+        origin.process = i == 1 ? track->process : origin.process;
+        has_one_clock &= trace->processes.items[track->process].clock == trace->processes.items[origin.process].clock;
+        origin.thread = track->kind == KT_TRACK_THREAD ? numbers[i] : origin.thread;
     }
+    origin.process = has_one_clock ? origin.process : KT_NONE;
+    return origin;
+}
+
+/* kerntime packs the tables, each column and the stacks in frames of their own, so the columns can stay packed.
+ * KT_ERROR_FORMAT if the frames are cut otherwise, as the format allows. */
+static kt_status define_by_frames(parser *parser, const kt_chunk_header *header, const char *payload)
+{
+    const char *end = payload + header->packed_size;
+    size_t size = ZSTD_findFrameCompressedSize(payload, header->packed_size);
+    KT_TRY(ZSTD_isError(size) ? KT_ERROR_FORMAT : open_payload(parser, header, payload, size));
+    uint64_t skipped = (uint64_t)(parser->input.end - parser->decoder->unpacked.items);
+    uint64_t columns_end = skipped;
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
+        columns_end += (uint32_t)take_varint(&parser->input);
+    if (parser->input.is_bad || parser->input.next != parser->input.end)
+        return KT_ERROR_FORMAT;
+    for (payload += size; skipped < columns_end; payload += size) {
+        size = ZSTD_findFrameCompressedSize(payload, (size_t)(end - payload));
+        if (ZSTD_isError(size))
+            return KT_ERROR_FORMAT;
+        skipped += (uint32_t)ZSTD_getFrameContentSize(payload, size);
+    }
+    char *bytes = parser->decoder->unpacked.items;
+    size = ZSTD_decompressDCtx(parser->decoder->decompressor, bytes, header->unpacked_size, payload,
+                               (size_t)(end - payload));
+    if (ZSTD_isError(size) || skipped != columns_end || skipped + size != header->unpacked_size)
+        return KT_ERROR_FORMAT;
+    parser->input = (cursor){bytes, bytes + size, false};
+    KT_TRY(take_stacks(parser));
+    return parser->input.is_bad ? KT_ERROR_FORMAT : KT_OK;
+}
+
+kt_status kt_define_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace,
+                          kt_chunk_origin *origin)
+{
+    KT_TRY(prepare(decoder, header));
+    parser parser = {.decoder = decoder, .trace = trace};
+    kt_status status = define_by_frames(&parser, header, payload);
+    if (status == KT_ERROR_FORMAT) {
+        KT_TRY(open_payload(&parser, header, payload, header->packed_size));
+        take_columns(&parser.input, (cursor[KT_COLUMN_COUNT]){{0}});
+        KT_TRY(take_stacks(&parser));
+        status = parser.input.is_bad ? KT_ERROR_FORMAT : KT_OK;
+    }
+    if (status == KT_OK)
+        *origin = origin_of(&parser);
     return status;
 }
 
@@ -396,4 +499,5 @@ void kt_decoder_free(kt_decoder *decoder)
     kt_array_free(&decoder->unpacked);
     kt_array_free(&decoder->numbers);
     kt_array_free(&decoder->frame_texts);
+    kt_map_free(&decoder->link_blocks);
 }

@@ -8,6 +8,11 @@
 /* What is kept from one chunk to the next. All zeros is a fresh decoder. */
 typedef struct kt_decoder {
     uint64_t file_bytes; /* if chunks may be compressed once more: how much has been read to get them. Or else 0 */
+
+    /* Gives links that stay the same however long the trace grows, in place of those of kt_trace_link. */
+    bool keeps_links;
+    kt_map link_blocks;
+
     uint64_t packed_bytes, unpacked_bytes;
     struct ZSTD_DCtx_s *decompressor;
     KT_ARRAY(char) unpacked;
@@ -18,6 +23,15 @@ typedef struct kt_decoder {
 /* KT_ERROR_FORMAT if the chunk is malformed, in which case none of its events is added.
  * KT_ERROR_LIMIT once the chunks so far unpack to far more than any real trace of their size would. */
 kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace);
+
+typedef struct kt_chunk_origin {
+    uint32_t process; /* one whose clock all the chunk's tracks are on, or KT_NONE */
+    uint32_t thread;  /* the track of one of its threads, or 0 */
+} kt_chunk_origin;
+
+/* Likewise, but adds only what the chunk defines, and unpacks no more than that takes. */
+kt_status kt_define_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace,
+                          kt_chunk_origin *origin);
 void kt_decoder_free(kt_decoder *decoder);
 
 #endif

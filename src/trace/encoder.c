@@ -5,7 +5,6 @@
 #include <zstd.h>
 
 #define COMPRESSION_LEVEL 1
-#define EXPORTED_CHUNK_EVENTS ((size_t)1 << 16)
 
 /* A chunk that shrinks more than this is regular enough for gzip to take it past the readers' limit. */
 #define PADDED_EXPANSION 50
@@ -328,28 +327,12 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
     return KT_OK;
 }
 
-/* Undoes the resolving of a link: both ends get a number for the launch. Where it can, that is the place of its first
- * work, since numbers that are close together cost a reader the least. */
-static uint32_t stored_link(const kt_trace *trace, const kt_event *event)
+kt_status kt_encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_event *events, size_t count,
+                           kt_buffer *out)
 {
-    if (kt_is_mark(event->kind) || (!event->link && !kt_is_call(event->kind)))
-        return event->link;
-    const kt_event *launch = kt_is_call(event->kind) ? event : kt_launch_of(trace, event);
-    if (kt_is_call(launch->kind) && launch->link)
-        return launch->link;
-    return (uint32_t)(trace->gpu.count + (size_t)(launch - trace->host.items) + 1);
-}
-
-static kt_status encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_events *events, kt_event *copies,
-                               kt_buffer *out)
-{
-    size_t most = EXPORTED_CHUNK_EVENTS;
-    for (size_t done = 0; done < events->count;) {
-        kt_chunk_content content = {trace, &trace->tables, copies, KT_MIN(most, events->count - done)};
-        for (size_t i = 0; i < content.count; i++) {
-            copies[i] = events->items[done + i];
-            copies[i].link = stored_link(trace, &events->items[done + i]);
-        }
+    size_t most = KT_EXPORTED_CHUNK_EVENTS;
+    for (size_t done = 0; done < count;) {
+        kt_chunk_content content = {trace, &trace->tables, events + done, KT_MIN(most, count - done)};
         kt_status status = kt_encode_chunk(encoder, &content, 0, out);
         if (status == KT_OK)
             done += content.count;
@@ -361,17 +344,20 @@ static kt_status encode_events(kt_encoder *encoder, const kt_trace *trace, const
     return KT_OK;
 }
 
-kt_status kt_encode_trace(const kt_trace *trace, kt_buffer *out)
+kt_status kt_encode_end(kt_encoder *encoder, const kt_trace *trace, kt_buffer *out)
 {
-    kt_event *copies = kt_allocate(NULL, EXPORTED_CHUNK_EVENTS, sizeof *copies);
-    kt_encoder *encoder = NULL;
-    kt_status status = copies ? kt_encoder_create(NULL, &encoder) : kt_fail_memory();
+    return kt_encode_chunk(encoder, &(kt_chunk_content){trace, &trace->tables, NULL, 0}, KT_CHUNK_LAST, out);
+}
+
+kt_status kt_encode_unfinished(const kt_trace *trace, kt_buffer *out)
+{
+    kt_encoder *encoder;
+    kt_status status = kt_encoder_create(NULL, &encoder);
     const kt_events *const all[] = {&trace->marks, &trace->gpu, &trace->host};
     for (size_t i = 0; i < KT_COUNT(all) && status == KT_OK; i++)
-        status = encode_events(encoder, trace, all[i], copies, out);
+        status = kt_encode_events(encoder, trace, all[i]->items, all[i]->count, out);
     if (status == KT_OK)
-        status = kt_encode_chunk(encoder, &(kt_chunk_content){trace, &trace->tables, NULL, 0}, KT_CHUNK_LAST, out);
+        status = kt_encode_end(encoder, trace, out);
     kt_encoder_destroy(encoder);
-    kt_free(NULL, copies);
     return status;
 }

@@ -23,7 +23,15 @@ uint64_t kt_encoder_stream(const kt_encoder *encoder);
 /* Appends the stream's next chunk to `out`. KT_ERROR_LIMIT, with nothing appended, if it would be too large. */
 kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out);
 
-/* Writes a finished trace as a whole .ktrace. */
+#define KT_EXPORTED_CHUNK_EVENTS ((size_t)1 << 16)
+
+/* Appends as many chunks as the events take, and then the stream's last. */
+kt_status kt_encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_event *events, size_t count,
+                           kt_buffer *out);
+kt_status kt_encode_end(kt_encoder *encoder, const kt_trace *trace, kt_buffer *out);
+
+/* Each writes a whole .ktrace: of a trace whose links are not resolved yet, and of a finished one. */
+kt_status kt_encode_unfinished(const kt_trace *trace, kt_buffer *out);
 kt_status kt_encode_trace(const kt_trace *trace, kt_buffer *out);
 
 #endif

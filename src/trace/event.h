@@ -79,6 +79,11 @@ enum {
 /* Times stay within this of zero, so that any difference of two fits an int64_t. */
 #define KT_TIME_LIMIT_NS ((INT64_C(1) << 62) - 1)
 
+static inline int64_t kt_clamp_time(int64_t ns)
+{
+    return KT_MAX(KT_MIN(ns, KT_TIME_LIMIT_NS), -KT_TIME_LIMIT_NS);
+}
+
 #define KT_TRACK_LIMIT (1 << 20)
 
 typedef struct kt_event {

@@ -1,26 +1,31 @@
 /* Turns a trace that has been built into one that can be analysed. */
-#include "trace/trace.h"
+#include "trace/finish.h"
 
 #include <string.h>
 
-static int64_t clamp_time(int64_t ns)
+static void shift_events(const kt_trace *trace, kt_events *events, size_t first, const int64_t *shifts)
 {
-    return KT_MAX(KT_MIN(ns, KT_TIME_LIMIT_NS), -KT_TIME_LIMIT_NS);
-}
-
-static void shift_events(const kt_trace *trace, kt_events *events, const int64_t *shifts)
-{
-    KT_EACH(event, events) {
+    for (size_t i = first; i < events->count; i++) {
+        kt_event *event = &events->items[i];
         if (!event->track)
             continue;
         int64_t shift = shifts[kt_event_track(trace, event)->process];
-        event->start_ns = clamp_time(event->start_ns + shift);
+        event->start_ns = kt_clamp_time(event->start_ns + shift);
         if (kt_has_span(event->kind))
-            event->end_ns = clamp_time(event->end_ns + shift);
+            event->end_ns = kt_clamp_time(event->end_ns + shift);
     }
 }
 
-static kt_status align_clocks(kt_trace *trace)
+void kt_shift_events(kt_trace *trace, kt_event_counts since, const int64_t *shifts)
+{
+    if (!shifts)
+        return;
+    shift_events(trace, &trace->gpu, since.gpu, shifts);
+    shift_events(trace, &trace->host, since.host, shifts);
+    shift_events(trace, &trace->marks, since.marks, shifts);
+}
+
+static kt_status align_clocks(kt_trace *trace, int64_t **needed_shifts)
 {
     const kt_allocator *allocator = trace->gpu.allocator;
     int64_t *shifts = kt_allocate(allocator, trace->processes.count, sizeof *shifts);
@@ -30,19 +35,17 @@ static kt_status align_clocks(kt_trace *trace)
     for (size_t i = 0; is_good && i < trace->processes.count; i++) {
         const kt_process *process = &trace->processes.items[i];
         uint64_t first = kt_map_get(&first_on_clock, (uintptr_t)process->clock);
-        int64_t offset = clamp_time(process->wall_offset_ns) - clamp_time(trace->processes.items[0].wall_offset_ns);
-        shifts[i] = first ? shifts[first - 1] : clamp_time(offset);
+        int64_t offset =
+            kt_clamp_time(process->wall_offset_ns) - kt_clamp_time(trace->processes.items[0].wall_offset_ns);
+        shifts[i] = first ? shifts[first - 1] : kt_clamp_time(offset);
         is_good = first || kt_map_put(&first_on_clock, (uintptr_t)process->clock, i + 1);
-    }
-    if (is_good && first_on_clock.count > 1) {
-        shift_events(trace, &trace->gpu, shifts);
-        shift_events(trace, &trace->host, shifts);
-        shift_events(trace, &trace->marks, shifts);
     }
     KT_EACH(process, &trace->processes)
         process->wall_offset_ns = trace->processes.items[0].wall_offset_ns;
+    *needed_shifts = is_good && first_on_clock.count > 1 ? shifts : NULL;
+    if (!*needed_shifts)
+        kt_free(allocator, shifts);
     kt_map_free(&first_on_clock);
-    kt_free(allocator, shifts);
     return is_good ? KT_OK : kt_fail_memory();
 }
 
@@ -75,17 +78,20 @@ static void sort(kt_event *events, size_t count, kt_event *spare)
         *into = right < events + count && precedes(right, left) ? *right++ : *left++;
 }
 
-static kt_status sort_events(kt_events *events)
+kt_status kt_sort_events(kt_trace *trace)
 {
-    kt_event *spare = kt_reallocate(events->allocator, NULL, events->count / 2 * sizeof *spare);
+    size_t most = KT_MAX(KT_MAX(trace->gpu.count, trace->host.count), trace->marks.count);
+    kt_event *spare = kt_reallocate(trace->gpu.allocator, NULL, most / 2 * sizeof *spare);
     if (!spare)
         return kt_fail_memory();
-    sort(events->items, events->count, spare);
-    kt_free(events->allocator, spare);
+    sort(trace->gpu.items, trace->gpu.count, spare);
+    sort(trace->host.items, trace->host.count, spare);
+    sort(trace->marks.items, trace->marks.count, spare);
+    kt_free(trace->gpu.allocator, spare);
     return KT_OK;
 }
 
-static kt_status resolve_links(kt_trace *trace)
+kt_status kt_resolve_links(kt_trace *trace)
 {
     uint32_t *owners = kt_allocate(trace->gpu.allocator, (trace->link_pages.count + 1) * KT_LINK_PAGE, sizeof *owners);
     if (!owners)
@@ -164,26 +170,43 @@ static void take_in_extent(kt_trace *trace, const kt_events *events)
     trace->end_ns = end_ns;
 }
 
+void kt_widen_extent(kt_trace *trace)
+{
+    take_in_extent(trace, &trace->gpu);
+    take_in_extent(trace, &trace->host);
+    take_in_extent(trace, &trace->marks);
+}
+
+kt_status kt_finish_definitions(kt_trace *trace, int64_t **shifts)
+{
+    join_layered_devices(trace);
+    return align_clocks(trace, shifts);
+}
+
 static kt_status put_in_order(kt_trace *trace)
 {
+    KT_TRY(kt_sort_events(trace));
     trace->start_ns = INT64_MAX;
     trace->end_ns = INT64_MIN;
-    kt_events *const all[] = {&trace->gpu, &trace->host, &trace->marks};
-    for (size_t i = 0; i < KT_COUNT(all); i++) {
-        KT_TRY(sort_events(all[i]));
-        take_in_extent(trace, all[i]);
-    }
+    kt_widen_extent(trace);
     if (trace->start_ns > trace->end_ns)
         trace->start_ns = trace->end_ns = 0;
     return KT_OK;
 }
 
+kt_status kt_finish_events(kt_trace *trace)
+{
+    KT_TRY(put_in_order(trace));
+    return kt_resolve_links(trace);
+}
+
 kt_status kt_trace_finish(kt_trace *trace)
 {
-    KT_TRY(align_clocks(trace));
-    join_layered_devices(trace);
-    KT_TRY(put_in_order(trace));
-    return resolve_links(trace);
+    int64_t *shifts;
+    KT_TRY(kt_finish_definitions(trace, &shifts));
+    kt_shift_events(trace, (kt_event_counts){0}, shifts);
+    kt_free(trace->gpu.allocator, shifts);
+    return kt_finish_events(trace);
 }
 
 kt_status kt_trace_reorder(kt_trace *trace)

@@ -28,11 +28,21 @@ static kt_status count_chunk(kt_reader *reader, const kt_chunk_header *header, u
     return KT_OK;
 }
 
-static bool is_wanted(const kt_reader *reader, const kt_chunk_header *header)
+/* `thread` gets the track of a thread that the chunk has events of, if there is one. */
+static kt_status take_events(kt_reader *reader, const kt_chunk *chunk, uint32_t *thread)
 {
-    bool is_outside = header->event_count && header->start_ns > reader->trace_start_ns &&
-                      (header->end_ns < reader->from_ns || header->start_ns > reader->to_ns);
-    return header->kind == KT_CHUNK_EVENTS && (!reader->has_range || !is_outside || (header->flags & KT_CHUNK_LASTING));
+    const char *payload = chunk->bytes + KT_CHUNK_HEADER_SIZE;
+    if (reader->index) {
+        kt_chunk_origin origin;
+        KT_TRY(kt_define_chunk(&reader->decoder, &chunk->header, payload, reader->trace, &origin));
+        *thread = origin.thread;
+        return chunk->header.event_count ? kt_index_add(reader->index, chunk, origin.process) : KT_OK;
+    }
+    const kt_events *host = &reader->trace->host;
+    size_t host_count = host->count;
+    KT_TRY(kt_decode_chunk(&reader->decoder, &chunk->header, payload, reader->trace));
+    *thread = host->count > host_count ? kt_array_last(host)->track : 0;
+    return KT_OK;
 }
 
 static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)
@@ -46,19 +56,14 @@ static kt_status take_chunk(kt_reader *reader, const kt_chunk *chunk)
     uint64_t identity = kt_hash_mix(0, header->stream) + header->sequence;
     if (kt_map_get(&reader->chunks_seen, identity))
         return KT_OK;
-    const kt_events *host = &reader->trace->host;
-    size_t host_count = host->count;
-    if (is_wanted(reader, header)) {
-        kt_status status =
-            kt_decode_chunk(&reader->decoder, header, chunk->bytes + KT_CHUNK_HEADER_SIZE, reader->trace);
-        if (status == KT_ERROR_FORMAT) {
-            reader->scanner.damaged_bytes += chunk->size;
-            reader->chunk_count--;
-            return KT_OK;
-        }
-        KT_TRY(status);
+    uint32_t track = 0;
+    kt_status status = header->kind == KT_CHUNK_EVENTS ? take_events(reader, chunk, &track) : KT_OK;
+    if (status == KT_ERROR_FORMAT) {
+        reader->scanner.damaged_bytes += chunk->size;
+        reader->chunk_count--;
+        return KT_OK;
     }
-    uint32_t track = host->count > host_count ? kt_array_last(host)->track : 0;
+    KT_TRY(status);
     return kt_map_put(&reader->chunks_seen, identity, 1) ? count_chunk(reader, header, track) : kt_fail_memory();
 }
 

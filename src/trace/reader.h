@@ -4,7 +4,7 @@
 #define KT_TRACE_READER_H
 
 #include "trace/decoder.h"
-#include "trace/scanner.h"
+#include "trace/index.h"
 
 typedef struct kt_stream_seen {
     uint64_t lowest, highest, count; /* of sequence numbers */
@@ -17,11 +17,7 @@ typedef struct kt_reader {
     kt_trace *trace;
     bool is_live; /* this is a view of streams that are being written, so one that lacks its start or end is no loss */
 
-    /* With has_range, chunks that lie wholly outside these times of their own clock are not unpacked, unless they are
-     * KT_CHUNK_LASTING. */
-    bool has_range;
-    int64_t from_ns, to_ns;
-    int64_t trace_start_ns; /* chunks that begin by then are always unpacked: they fix the start, and hold notes */
+    kt_index *index; /* if set, chunks go in there, and only what they define goes in the trace */
 
     kt_scanner scanner;
     kt_decoder decoder;

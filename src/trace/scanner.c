@@ -5,6 +5,7 @@ kt_status kt_scanner_feed(kt_scanner *scanner, const void *bytes, size_t size)
     if (scanner->next) {
         scanner->bytes.size -= scanner->next;
         memmove(scanner->bytes.bytes, scanner->bytes.bytes + scanner->next, scanner->bytes.size);
+        scanner->offset += scanner->next;
         scanner->next = 0;
     }
     kt_put_bytes(&scanner->bytes, bytes, size);
@@ -41,6 +42,7 @@ bool kt_scanner_next(kt_scanner *scanner, bool is_at_end, kt_chunk *chunk)
     while (scanner->next < scanner->bytes.size) {
         size_t available = scanner->bytes.size - scanner->next;
         chunk->bytes = scanner->bytes.bytes + scanner->next;
+        chunk->offset = scanner->offset + scanner->next;
         bool is_short = available < KT_CHUNK_HEADER_SIZE &&
                         memcmp(chunk->bytes, KT_CHUNK_MARKER, KT_MIN(available, KT_CHUNK_MARKER_SIZE)) == 0;
         if (available >= KT_CHUNK_HEADER_SIZE && read_header(chunk->bytes, &chunk->header)) {

@@ -8,7 +8,8 @@
 /* All zeros is a fresh scanner. */
 typedef struct kt_scanner {
     kt_buffer bytes;
-    size_t next; /* within `bytes` */
+    size_t next;     /* within `bytes` */
+    uint64_t offset; /* of `bytes`, in the input */
     uint64_t damaged_bytes;
     uint64_t cut_bytes; /* of a chunk that the input ends in */
 } kt_scanner;
@@ -17,6 +18,7 @@ typedef struct kt_chunk {
     kt_chunk_header header;
     const char *bytes; /* the header and then the payload; valid until the scanner is fed again */
     size_t size;
+    uint64_t offset; /* in the input */
 } kt_chunk;
 
 kt_status kt_scanner_feed(kt_scanner *scanner, const void *bytes, size_t size);

@@ -21,6 +21,22 @@ kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
     return kt_fail_memory();
 }
 
+kt_trace kt_trace_sharing(const kt_trace *sealed)
+{
+    kt_trace trace = *sealed;
+    trace.gpu = trace.host = trace.marks = (kt_events){.allocator = sealed->gpu.allocator};
+    trace.link_pages = (kt_map){.allocator = sealed->gpu.allocator};
+    return trace;
+}
+
+void kt_trace_free_events(kt_trace *trace)
+{
+    kt_array_free(&trace->gpu);
+    kt_array_free(&trace->host);
+    kt_array_free(&trace->marks);
+    kt_map_free(&trace->link_pages);
+}
+
 void kt_trace_destroy(kt_trace *trace)
 {
     if (!trace)
@@ -29,12 +45,9 @@ void kt_trace_destroy(kt_trace *trace)
     kt_array_free(&trace->processes);
     kt_array_free(&trace->devices);
     kt_array_free(&trace->tracks);
-    kt_array_free(&trace->gpu);
-    kt_array_free(&trace->host);
-    kt_array_free(&trace->marks);
+    kt_trace_free_events(trace);
     kt_interner_free(&trace->identities);
     kt_array_free(&trace->identified);
-    kt_map_free(&trace->link_pages);
     kt_free(trace->gpu.allocator, trace);
 }
 
@@ -70,6 +83,12 @@ static uint32_t identify(kt_trace *trace, identity identity, size_t next)
     return trace->identified.items[number - 1];
 }
 
+static uint32_t find_known(const kt_trace *trace, identity identity)
+{
+    uint32_t number = kt_interner_find(&trace->identities, &identity, sizeof identity);
+    return number == KT_NONE ? KT_NONE : trace->identified.items[number - 1];
+}
+
 static bool extend(kt_trace *trace, uint32_t *detail, kt_fields fields)
 {
     uint32_t extended = kt_extend_detail(&trace->tables, *detail, fields);
@@ -80,11 +99,14 @@ static bool extend(kt_trace *trace, uint32_t *detail, kt_fields fields)
 
 uint32_t kt_trace_add_process(kt_trace *trace, kt_process process, kt_fields fields)
 {
-    if (!keep(trace, &process.host) || !keep(trace, &process.clock) ||
-        !kt_array_reserve(&trace->processes, trace->processes.count + 1))
+    if (!keep(trace, &process.host) || !keep(trace, &process.clock))
         return no_memory();
     identity key = {
         {'p', (uintptr_t)process.host, (uintptr_t)process.clock, (uint64_t)process.id, (uint64_t)process.rank}};
+    if (trace->is_sealed)
+        return find_known(trace, key);
+    if (!kt_array_reserve(&trace->processes, trace->processes.count + 1))
+        return no_memory();
     uint32_t index = identify(trace, key, trace->processes.count);
     process.detail = 0;
     if (index == trace->processes.count)
@@ -96,12 +118,15 @@ uint32_t kt_trace_add_device(kt_trace *trace, kt_device device, kt_fields fields
 {
     if (device.process == KT_NONE)
         return KT_NONE;
-    if (!keep(trace, &device.api) || !keep(trace, &device.name) || !keep(trace, &device.identity) ||
-        !kt_array_reserve(&trace->devices, trace->devices.count + 1))
+    if (!keep(trace, &device.api) || !keep(trace, &device.name) || !keep(trace, &device.identity))
         return no_memory();
     const kt_process *process = &trace->processes.items[device.process];
     identity key = {{'d', (uintptr_t)process->host, (uint64_t)process->rank, (uintptr_t)device.api,
                      (uintptr_t)device.name, (uintptr_t)device.identity}};
+    if (trace->is_sealed)
+        return find_known(trace, key);
+    if (!kt_array_reserve(&trace->devices, trace->devices.count + 1))
+        return no_memory();
     uint32_t index = identify(trace, key, trace->devices.count);
     device.detail = 0;
     if (index == trace->devices.count)
@@ -119,9 +144,13 @@ uint32_t kt_trace_add_track(kt_trace *trace, kt_track track)
         kt_set_error("the trace has more than the limit of %d threads and queues", KT_TRACK_LIMIT);
         return KT_NONE;
     }
-    if (!keep(trace, &track.name) || !kt_array_reserve(&trace->tracks, trace->tracks.count + 1))
+    if (!keep(trace, &track.name))
         return no_memory();
     identity key = {{'t', track.kind, track.process, track.device, track.id}};
+    if (trace->is_sealed)
+        return find_known(trace, key);
+    if (!kt_array_reserve(&trace->tracks, trace->tracks.count + 1))
+        return no_memory();
     uint32_t index = identify(trace, key, trace->tracks.count);
     if (index == KT_NONE)
         return no_memory();

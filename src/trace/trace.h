@@ -65,12 +65,38 @@ struct kt_trace {
     /* Of a shard: whether others come before it, and after it. Work and its launch may then lie in different ones. */
     bool is_continuation, is_continued;
 
+    bool is_sealed;         /* its processes, devices and tracks are final, so adding one only finds it */
     kt_interner identities; /* what makes two processes, devices or tracks the same one */
     KT_ARRAY(uint32_t) identified;
     kt_map link_pages;
 };
 
 kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace);
+
+/* A trace with no events that borrows all else from a sealed one, which must not change while it lives. */
+kt_trace kt_trace_sharing(const kt_trace *sealed);
+void kt_trace_free_events(kt_trace *trace);
+
+typedef struct kt_event_counts {
+    size_t gpu, host, marks;
+} kt_event_counts;
+
+static inline kt_event_counts kt_event_counts_of(const kt_trace *trace)
+{
+    return (kt_event_counts){trace->gpu.count, trace->host.count, trace->marks.count};
+}
+
+static inline size_t kt_total_of(kt_event_counts counts)
+{
+    return counts.gpu + counts.host + counts.marks;
+}
+
+static inline void kt_trace_truncate(kt_trace *trace, kt_event_counts counts)
+{
+    trace->gpu.count = counts.gpu;
+    trace->host.count = counts.host;
+    trace->marks.count = counts.marks;
+}
 
 /* Each returns the index of the one that matches, adding it if it is new, or KT_NONE with kt_last_error() set.
  * Text is copied, `detail` is ignored, and the fields and a track's name are added to what a known one has. */

@@ -1,9 +1,11 @@
 /* Chrome JSON loses nothing, rows nest, and a cut keeps what lies in it. */
 #include "analysis/model/interpret.h"
+#include "base/os/file.h"
 #include "random_trace.h"
 #include "report/export/export.h"
 #include "report/export/rows.h"
 #include "support/test.h"
+#include "trace/writer.h"
 
 #include <kerntime/import.h>
 #include <math.h>
@@ -89,25 +91,36 @@ static int64_t total_of(const kt_events *events, int64_t before_ns, int64_t afte
     return total;
 }
 
+static kt_trace *cut(const kt_trace *trace, int64_t from_ns, int64_t to_ns)
+{
+    kt_source source = kt_source_of(trace);
+    kt_source_narrow(&source, from_ns, to_ns);
+    const char *path = test_path("cut.ktrace");
+    kt_output output;
+    assert_ok(kt_output_open(&output, path));
+    assert_ok(kt_output_close(&output, kt_encode_source(&source, (kt_progress){0}, &output.buffer)));
+    kt_trace *part;
+    assert_ok(kt_trace_open(path, &part));
+    return part;
+}
+
 static void a_cut_keeps_the_spans_that_touch_it(void **state)
 {
     (void)state;
     for (uint64_t seed = 1; seed < 30; seed++) {
         kt_trace *trace = random_trace(seed << 32, 500);
         int64_t middle_ns = (int64_t)seed * 3330;
-        kt_trace before;
-        kt_trace after;
-        assert_ok(kt_trace_cut(trace, 0, middle_ns, &before));
-        assert_ok(kt_trace_cut(trace, middle_ns, 0, &after));
+        kt_trace *before = cut(trace, 0, middle_ns);
+        kt_trace *after = cut(trace, middle_ns, 0);
         int64_t cut_ns = trace->start_ns + middle_ns;
-        assert_int_equal(total_of(&before.gpu, INT64_MAX, 0), total_of(&trace->gpu, cut_ns, 0));
-        assert_int_equal(total_of(&after.host, INT64_MAX, 0), total_of(&trace->host, INT64_MAX, cut_ns));
-        KT_EACH(event, &after.gpu) {
+        assert_int_equal(total_of(&before->gpu, INT64_MAX, 0), total_of(&trace->gpu, cut_ns, 0));
+        assert_int_equal(total_of(&after->host, INT64_MAX, 0), total_of(&trace->host, INT64_MAX, cut_ns));
+        KT_EACH(event, &after->gpu) {
             assert_true(event->end_ns >= cut_ns);
-            assert_true(!event->link || kt_launch_of(&after, event)->kind == KT_EVENT_LAUNCH_CALL);
+            assert_true(!event->link || kt_launch_of(after, event)->kind == KT_EVENT_LAUNCH_CALL);
         }
-        kt_trace_cut_free(&before);
-        kt_trace_cut_free(&after);
+        kt_trace_destroy(before);
+        kt_trace_destroy(after);
         kt_trace_destroy(trace);
     }
 }

@@ -65,12 +65,9 @@ static void report_on(const kt_trace *trace, kt_report_desc desc, kt_report_form
 
 static void export_part(const kt_trace *trace, int64_t from_ns, kt_exporter *exporter, kt_buffer *out)
 {
-    kt_trace part;
-    if (kt_trace_cut(trace, from_ns, 0, &part) != KT_OK)
-        return;
-    fuzz_require(kt_trace_cut_keep_memory(trace, from_ns, &part) == KT_OK);
-    fuzz_require(exporter(&part, (kt_progress){0}, out) == KT_OK);
-    kt_trace_cut_free(&part);
+    kt_source source = kt_source_of(trace);
+    kt_source_narrow(&source, from_ns, 0);
+    fuzz_require(exporter(&source, (kt_progress){0}, out) == KT_OK);
 }
 
 static void write_one_output(const kt_trace *trace, size_t choice, kt_buffer *out)
@@ -80,11 +77,11 @@ static void write_one_output(const kt_trace *trace, size_t choice, kt_buffer *ou
     kt_exporter *exporter = exporters[choice % KT_COUNT(exporters)];
     switch (choice / KT_COUNT(exporters) % 8) {
     case 0:
-        fuzz_require(exporter(trace, (kt_progress){0}, out) == KT_OK);
+        export_part(trace, 0, exporter, out);
         export_part(trace, middle_ns, exporter, out);
         break;
     case 1:
-        fuzz_require(kt_export_openmetrics(trace, 0, 0, out) == KT_OK);
+        export_part(trace, 0, kt_export_openmetrics, out);
         break;
     case 2:
         compare(trace, out);

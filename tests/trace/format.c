@@ -176,17 +176,6 @@ static void unknown_chunks_are_skipped_and_newer_ones_named(void **state)
     kt_buffer_free(&file.bytes);
 }
 
-static void chunks_outside_a_range_are_not_unpacked(void **state)
-{
-    (void)state;
-    file file = write_chunks("a", 0);
-    kt_reader range = {.has_range = true, .from_ns = 2 * KT_SECOND + 5, .to_ns = 3 * KT_SECOND, .trace_start_ns = -1};
-    kt_trace *trace = read_with(range, file.bytes.bytes, file.bytes.size);
-    assert_true(trace->gpu.count == 2 * (size_t)EVENTS_EACH && trace->start_ns == 2 * KT_SECOND && !trace->marks.count);
-    kt_trace_destroy(trace);
-    kt_buffer_free(&file.bytes);
-}
-
 static kt_event random_event(kt_trace *trace, uint64_t *seed)
 {
     kt_event event = {.flags = test_random(seed, 4) & 3};
@@ -261,7 +250,6 @@ int main(void)
         cmocka_unit_test(deleting_a_chunk_or_half_of_one_loses_only_its_events),
         cmocka_unit_test(joined_traces_merge_on_one_clock),
         cmocka_unit_test(unknown_chunks_are_skipped_and_newer_ones_named),
-        cmocka_unit_test(chunks_outside_a_range_are_not_unpacked),
         cmocka_unit_test(random_traces_come_back_exactly),
         cmocka_unit_test(the_checksum_is_crc32c),
     };

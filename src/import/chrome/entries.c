@@ -44,11 +44,13 @@ void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry)
     chrome->entry_count++;
     chrome->timed_count += *phase.text != 'M';
     kt_bare_scopes_count(chrome, entry);
-    if (*phase.text == 'M')
-        kt_chrome_name_lane(chrome, entry);
-    else if (!kt_pytorch_take(chrome, entry, *phase.text) && !kt_native_take(chrome, entry) &&
-             !kt_jax_take(chrome, entry, *phase.text))
+    if (*phase.text == 'M') {
+        if (!kt_native_take(chrome, entry))
+            kt_chrome_name_lane(chrome, entry);
+    } else if (!kt_pytorch_take(chrome, entry, *phase.text) && !kt_native_take(chrome, entry) &&
+               !kt_jax_take(chrome, entry, *phase.text)) {
         kt_generic_take(chrome, entry, *phase.text);
+    }
 }
 
 void kt_chrome_tally(kt_chrome *chrome, kt_tally *tally)

@@ -10,7 +10,10 @@
 #define LAYOUT_VERSION 1
 
 typedef struct writer {
-    const kt_trace *trace;
+    const kt_source *source;
+    const kt_shard *shard;
+    const kt_trace *trace; /* the shard's */
+    kt_progress progress;
     kt_buffer *out;
     int64_t origin_ns;
     kt_rows rows;
@@ -122,28 +125,31 @@ static void put_microseconds(kt_json *json, const char *key, int64_t ns)
 }
 
 /* A viewer refuses an arrow that points back in time, as one may where clocks are matched roughly. */
-static void put_arrow(kt_json *json, const kt_trace *trace, const kt_event *event)
+static void put_arrow(kt_json *json, const writer *writer, const kt_event *event)
 {
-    bool is_launch = kt_is_call(event->kind) && event->link;
-    const kt_event *launch = is_launch ? event : kt_is_operation(event->kind) ? kt_launch_of(trace, event) : NULL;
+    bool is_launch = kt_is_call(event->kind) && (event->link || kt_awaits_work(writer->shard, event));
+    const kt_event *launch = is_launch                      ? event
+                             : kt_is_operation(event->kind) ? kt_launch_in_range(writer->source, writer->shard, event)
+                                                            : NULL;
     if (!launch || !kt_is_call(launch->kind) || !kt_has_time(launch) || !kt_has_time(event) ||
         (!is_launch && event->start_ns <= launch->start_ns))
         return;
-    kt_json_integer(json, "bind_id", (int64_t)kt_event_number(trace, launch));
+    kt_json_integer(json, "bind_id", (int64_t)kt_event_number(writer->shard, launch));
     kt_json_bool(json, is_launch ? "flow_out" : "flow_in", true);
 }
 
-static void put_own_members(kt_json *json, const kt_trace *trace, const kt_event *event)
+static void put_own_members(kt_json *json, const writer *writer, const kt_event *event)
 {
+    const kt_trace *trace = writer->trace;
     bool is_counter = event->kind == KT_EVENT_COUNTER;
     bool has_value = !kt_has_span(event->kind) && !is_counter && event->value;
-    if (!event->link && !event->flags && !has_value && !(is_counter && event->detail))
+    bool launches_nothing = kt_is_call(event->kind) && !event->link && !trace->is_continued;
+    uint64_t link = launches_nothing ? 0 : kt_written_link(writer->source, writer->shard, event);
+    if (!link && !event->flags && !has_value && !(is_counter && event->detail))
         return;
     kt_json_open_object(json, "kerntime");
-    if (kt_is_mark(event->kind) && event->link) /* these are numbered apart from launches */
-        kt_json_integer(json, "link", (int64_t)trace->host.count + event->link);
-    else if (event->link)
-        kt_json_integer(json, "link", kt_is_call(event->kind) ? (int64_t)kt_event_number(trace, event) : event->link);
+    if (link)
+        kt_json_integer(json, "link", (int64_t)link);
     if (event->flags)
         kt_json_integer(json, "flags", event->flags);
     if (has_value)
@@ -153,11 +159,18 @@ static void put_own_members(kt_json *json, const kt_trace *trace, const kt_event
     kt_json_close_object(json);
 }
 
+/* An edge goes as metadata, which viewers do not draw. */
+static const char *phase_of(const kt_event *event)
+{
+    if (event->kind == KT_EVENT_COUNTER && isfinite(event->real))
+        return "C";
+    return kt_is_edge(event->kind) ? "M" : kt_has_span(event->kind) && kt_has_time(event) ? "X" : "i";
+}
+
 static void put_event(writer *writer, const kt_event *event, const kt_row *row)
 {
     const kt_trace *trace = writer->trace;
-    bool is_level = event->kind == KT_EVENT_COUNTER && isfinite(event->real);
-    const char *phase = is_level ? "C" : kt_has_span(event->kind) && kt_has_time(event) ? "X" : "i";
+    const char *phase = phase_of(event);
     kt_json json = open_entry(writer, phase, kt_event_name(trace, event), pid_of(trace, kt_event_track(trace, event)),
                               tid_of(trace, row));
     kt_put(writer->out, ",\"cat\":\"kerntime.");
@@ -168,48 +181,69 @@ static void put_event(writer *writer, const kt_event *event, const kt_row *row)
         put_microseconds(&json, "dur", kt_event_duration_ns(event));
     if (*phase == 'i')
         kt_json_text(&json, "s", event->track ? "t" : "g");
-    if (is_level) {
+    if (*phase == 'C') {
         kt_put(writer->out, ",\"args\":{\"value\":");
         kt_put_real(writer->out, event->real);
         kt_put_char(writer->out, '}');
     } else if (event->kind != KT_EVENT_COUNTER) {
         put_attributes(&json, "args", trace, event->detail);
     }
-    put_arrow(&json, trace, event);
-    put_own_members(&json, trace, event);
+    put_arrow(&json, writer, event);
+    put_own_members(&json, writer, event);
     kt_put_char(writer->out, '}');
 }
 
-static kt_status put_events(writer *writer, kt_progress progress)
+static void put_head(writer *writer)
 {
     const kt_trace *trace = writer->trace;
+    writer->origin_ns = kt_earliest_time(writer->source, writer->shard);
+    kt_put(writer->out, "{\"displayTimeUnit\":\"ns\",\"kerntime\":");
+    put_definitions(writer);
+    kt_put(writer->out, ",\"traceEvents\":[");
     for (uint32_t i = 0; i < trace->processes.count; i++)
         put_title(writer, "process_name", 1 + i, 0, kt_process_title(trace, i, &writer->title));
     for (uint32_t i = 0; i < trace->devices.count; i++)
         put_title(writer, "process_name", 1 + (int64_t)trace->processes.count + i, 0,
                   kt_device_title(trace, i, &writer->title));
-    kt_walk walk = {.trace = trace, .progress = progress, .out = writer->out};
-    for (const kt_event *event; (event = kt_walk_next(&walk));) {
-        size_t row_count = writer->rows.rows.count;
-        uint32_t number = kt_rows_place(&writer->rows, event);
-        if (number == KT_NONE)
-            return kt_fail_memory();
-        const kt_row *row = &writer->rows.rows.items[number];
-        if (number == row_count && event->track)
-            put_title(writer, "thread_name", pid_of(trace, kt_event_track(trace, event)), tid_of(trace, row),
-                      kt_row_title(trace, row, &writer->title));
-        put_event(writer, event, row);
-    }
+}
+
+static kt_status put_on_row(writer *writer, const kt_event *event)
+{
+    const kt_trace *trace = writer->trace;
+    size_t row_count = writer->rows.rows.count;
+    uint32_t number = kt_rows_place(&writer->rows, event);
+    if (number == KT_NONE)
+        return kt_fail_memory();
+    const kt_row *row = &writer->rows.rows.items[number];
+    if (number == row_count && event->track)
+        put_title(writer, "thread_name", pid_of(trace, kt_event_track(trace, event)), tid_of(trace, row),
+                  kt_row_title(trace, row, &writer->title));
+    put_event(writer, event, row);
     return KT_OK;
 }
 
-kt_status kt_export_chrome(const kt_trace *trace, kt_progress progress, kt_buffer *out)
+static kt_status put_shard(void *user, const kt_shard *shard)
 {
-    writer writer = {.trace = trace, .out = out, .origin_ns = kt_earliest_time(trace)};
-    kt_put(out, "{\"displayTimeUnit\":\"ns\",\"kerntime\":");
-    put_definitions(&writer);
-    kt_put(out, ",\"traceEvents\":[");
-    kt_status status = put_events(&writer, progress);
+    writer *writer = user;
+    bool is_first = !writer->shard;
+    writer->shard = shard;
+    writer->trace = shard->trace;
+    if (is_first)
+        put_head(writer);
+    kt_walk walk = {writer->source, shard, writer->progress, .out = writer->out};
+    for (const kt_event *event; (event = kt_walk_next(&walk));) {
+        if (kt_is_edge(event->kind))
+            put_event(writer, event, &(kt_row){.track = event->track});
+        else
+            KT_TRY(put_on_row(writer, event));
+    }
+    return kt_buffer_finish(writer->out);
+}
+
+kt_status kt_export_chrome(const kt_source *source, kt_progress progress, kt_buffer *out)
+{
+    writer writer = {.source = source, .progress = progress, .out = out};
+    kt_status status = kt_visit_shards(source, progress, put_shard, &writer);
     kt_put(out, "\n]}\n");
     kt_rows_finish(&writer.rows);
     kt_buffer_free(&writer.title);
@@ -222,5 +256,6 @@ kt_status kt_trace_save_chrome(const kt_trace *trace, const char *path)
         return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_save_chrome needs a trace and a path");
     kt_output output;
     KT_TRY(kt_output_open(&output, path));
-    return kt_output_close(&output, kt_export_chrome(trace, (kt_progress){0}, &output.buffer));
+    kt_source source = kt_source_of(trace);
+    return kt_output_close(&output, kt_export_chrome(&source, (kt_progress){0}, &output.buffer));
 }

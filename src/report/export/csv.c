@@ -8,7 +8,10 @@
     "track_id,trace_start_unix_ns,attributes\n"
 
 typedef struct writer {
-    const kt_trace *trace;
+    const kt_source *source;
+    const kt_shard *shard;
+    const kt_trace *trace; /* the shard's */
+    kt_progress progress;
     kt_buffer *out;
     kt_buffer valid, attributes;
     uint32_t detail; /* the one in `attributes` */
@@ -79,7 +82,7 @@ static void put_place(writer *writer, const kt_track *track)
 static void put_row(writer *writer, const kt_event *event)
 {
     const kt_trace *trace = writer->trace;
-    put_integer(writer, (int64_t)kt_event_number(trace, event));
+    put_integer(writer, (int64_t)kt_event_number(writer->shard, event));
     kt_put(writer->out, kt_event_kind_name(event->kind));
     kt_put_char(writer->out, ',');
     put_text(writer, kt_event_name(trace, event));
@@ -88,7 +91,7 @@ static void put_row(writer *writer, const kt_event *event)
     if (event->kind == KT_EVENT_COUNTER && isfinite(event->real))
         kt_put_real(writer->out, event->real);
     put_integer(writer, kt_has_integer_value(event) ? event->value : KT_ABSENT);
-    put_integer(writer, kt_launch_number(trace, event));
+    put_integer(writer, kt_launch_number(writer->source, writer->shard, event));
     put_integer(writer, (event->flags & KT_EVENT_PARTIAL) != 0);
     put_place(writer, kt_event_track(trace, event));
     put_integer(writer, kt_start_unix_ns(trace));
@@ -102,17 +105,27 @@ static void put_row(writer *writer, const kt_event *event)
     kt_put_char(writer->out, '\n');
 }
 
-kt_status kt_export_csv(const kt_trace *trace, kt_progress progress, kt_buffer *out)
+static kt_status put_shard(void *user, const kt_shard *shard)
 {
-    writer writer = {.trace = trace, .out = out};
-    kt_put(out, HEADER);
-    kt_walk walk = {.trace = trace, .progress = progress, .out = out};
-    bool is_good = true;
-    for (const kt_event *event; is_good && (event = kt_walk_next(&walk));) {
-        put_row(&writer, event);
-        is_good = !writer.valid.error && !writer.attributes.error;
+    writer *writer = user;
+    writer->shard = shard;
+    writer->trace = shard->trace;
+    kt_walk walk = {writer->source, shard, writer->progress, .out = writer->out};
+    for (const kt_event *event; (event = kt_walk_next(&walk));) {
+        if (!kt_is_edge(event->kind))
+            put_row(writer, event);
+        if (writer->valid.error || writer->attributes.error)
+            return kt_fail_memory();
     }
+    return kt_buffer_finish(writer->out);
+}
+
+kt_status kt_export_csv(const kt_source *source, kt_progress progress, kt_buffer *out)
+{
+    writer writer = {.source = source, .progress = progress, .out = out};
+    kt_put(out, HEADER);
+    kt_status status = kt_visit_shards(source, progress, put_shard, &writer);
     kt_buffer_free(&writer.valid);
     kt_buffer_free(&writer.attributes);
-    return is_good ? kt_buffer_finish(out) : kt_fail_memory();
+    return status;
 }

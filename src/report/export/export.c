@@ -10,9 +10,10 @@
 /* An imported time from before this counts from a boot or from the start of a recording. */
 #define YEAR_2000_NS (946684800 * KT_SECOND)
 
-const kt_event *kt_walk_next(kt_walk *walk)
+static const kt_event *pass_next(kt_walk *walk)
 {
-    const kt_events *const all[] = {&walk->trace->marks, &walk->trace->host, &walk->trace->gpu};
+    const kt_trace *trace = walk->shard->trace;
+    const kt_events *const all[] = {&trace->marks, &trace->host, &trace->gpu};
     const kt_event *earliest = NULL;
     size_t chosen = 0;
     size_t done = 0;
@@ -26,12 +27,21 @@ const kt_event *kt_walk_next(kt_walk *walk)
             chosen = i;
         }
     }
-    if (walk->progress.update && (!earliest || done % EVENTS_BETWEEN_UPDATES == 0))
+    if (walk->progress.update && !walk->source->is_long && (!earliest || done % EVENTS_BETWEEN_UPDATES == 0))
         walk->progress.update(walk->progress.user, done, total);
     if (!earliest || (walk->out && walk->out->error))
         return NULL;
     walk->passed[chosen]++;
     return earliest;
+}
+
+const kt_event *kt_walk_next(kt_walk *walk)
+{
+    const kt_event *event;
+    do
+        event = pass_next(walk);
+    while (event && !kt_is_exported(walk->source, event));
+    return event;
 }
 
 int64_t kt_start_unix_ns(const kt_trace *trace)
@@ -43,27 +53,18 @@ int64_t kt_start_unix_ns(const kt_trace *trace)
     return unix_ns >= YEAR_2000_NS ? unix_ns : KT_ABSENT;
 }
 
-int64_t kt_earliest_time(const kt_trace *trace)
+int64_t kt_earliest_time(const kt_source *source, const kt_shard *first)
 {
-    KT_EACH(mark, &trace->marks)
-        if (kt_has_time(mark))
-            return KT_MIN(trace->start_ns, mark->start_ns);
-    return trace->start_ns;
+    KT_EACH(mark, &first->trace->marks)
+        if (kt_has_time(mark) && kt_is_in_range(source, mark))
+            return KT_MIN(source->trace->start_ns, mark->start_ns);
+    return source->trace->start_ns;
 }
 
-uint64_t kt_event_number(const kt_trace *trace, const kt_event *event)
+int64_t kt_launch_number(const kt_source *source, const kt_shard *shard, const kt_event *event)
 {
-    if (kt_is_mark(event->kind))
-        return trace->host.count + trace->gpu.count + (size_t)(event - trace->marks.items) + 1;
-    if (kt_is_on_gpu(event->kind))
-        return trace->host.count + (size_t)(event - trace->gpu.items) + 1;
-    return (size_t)(event - trace->host.items) + 1;
-}
-
-int64_t kt_launch_number(const kt_trace *trace, const kt_event *event)
-{
-    const kt_event *launch = kt_is_on_gpu(event->kind) ? kt_launch_of(trace, event) : NULL;
-    return launch ? (int64_t)kt_event_number(trace, launch) : KT_ABSENT;
+    const kt_event *launch = kt_is_on_gpu(event->kind) ? kt_launch_in_range(source, shard, event) : NULL;
+    return launch ? (int64_t)kt_event_number(shard, launch) : KT_ABSENT;
 }
 
 const char *kt_track_kind_name(kt_track_kind kind)

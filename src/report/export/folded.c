@@ -18,10 +18,28 @@ typedef struct open_span {
 
 typedef KT_ARRAY(open_span) open_spans;
 
+/* A device shows the finest that it has, which is known only at the end. */
+typedef enum fineness {
+    HOST_SPANS,
+    BATCHES,
+    SCOPES,
+    OPERATIONS,
+    FINENESS_COUNT,
+} fineness;
+
+typedef struct weights {
+    int64_t ns[FINENESS_COUNT];
+    fineness finest; /* of a root: that anything under it has */
+} weights;
+
 typedef struct folder {
-    const kt_trace *trace;
+    const kt_source *source;
+    const kt_shard *shard;
+    const kt_trace *trace; /* the shard's */
+    bool has_gpu_events;
+    KT_ARRAY(uint32_t) roots; /* by device */
     kt_interner labels, nodes;
-    KT_ARRAY(int64_t) weights;   /* by node */
+    KT_ARRAY(weights) weights;   /* by node */
     KT_ARRAY(open_spans) stacks; /* by track */
     KT_ARRAY(uint32_t) places;   /* for each host event, the node of the span around it */
     kt_map grafts;               /* by a root and a node of the host's, the same path under that root */
@@ -53,9 +71,9 @@ static uint32_t child_named(folder *folder, uint32_t parent, const char *label)
     return child_of(folder, parent, label, strlen(label));
 }
 
-static void add_weight(folder *folder, uint32_t node, int64_t ns)
+static void add_weight(folder *folder, uint32_t node, fineness fineness, int64_t ns)
 {
-    int64_t *weight = &folder->weights.items[node];
+    int64_t *weight = &folder->weights.items[node].ns[fineness];
     if (__builtin_add_overflow(*weight, ns, weight))
         *weight = INT64_MAX;
 }
@@ -77,9 +95,9 @@ static void open_host_span(folder *folder, const kt_event *event, uint32_t paren
     open_span span = {event->end_ns, child_named(folder, parent, kt_event_name(folder->trace, event))};
     if (stack->count)
         span.end_ns = KT_MIN(span.end_ns, kt_array_last(stack)->end_ns);
-    if (is_weighed) {
-        add_weight(folder, span.node, span.end_ns - event->start_ns);
-        add_weight(folder, stack->count ? parent : 0, event->start_ns - span.end_ns);
+    if (is_weighed && kt_is_own(event)) {
+        add_weight(folder, span.node, HOST_SPANS, span.end_ns - event->start_ns);
+        add_weight(folder, stack->count ? parent : 0, HOST_SPANS, event->start_ns - span.end_ns);
     }
     folder->has_failed |= !kt_array_push(stack, span);
 }
@@ -87,13 +105,15 @@ static void open_host_span(folder *folder, const kt_event *event, uint32_t paren
 static void fold_host(folder *folder, bool is_weighed)
 {
     const kt_trace *trace = folder->trace;
+    KT_EACH(stack, &folder->stacks)
+        stack->count = 0;
     for (size_t i = 0; i < trace->host.count && !folder->has_failed; i++) {
         const kt_event *event = &trace->host.items[i];
         const open_span *around = span_around(folder, event);
         uint32_t parent = folder->places.items[i] = around ? around->node : 0;
         bool is_frame = event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_OPERATOR ||
                         (is_weighed && kt_is_call(event->kind));
-        if (!is_frame || !kt_has_time(event))
+        if (!is_frame || !kt_has_time(event) || !kt_is_in_range(folder->source, event))
             continue;
         if (is_weighed && !around) {
             parent = child_named(folder, 0, "host time");
@@ -119,7 +139,8 @@ static uint32_t graft(folder *folder, uint32_t root, uint32_t place)
 static uint32_t parent_of(folder *folder, const kt_event *event, uint32_t root)
 {
     const kt_trace *trace = folder->trace;
-    uint32_t node = graft(folder, root, event->link ? folder->places.items[event->link - 1] : 0);
+    bool has_launch = kt_launch_in_range(folder->source, folder->shard, event);
+    uint32_t node = graft(folder, root, has_launch ? folder->places.items[event->link - 1] : 0);
     const char *path = kt_detail_text(&trace->tables, event->detail, KT_KEY_PARENT);
     for (int depth = 0; path && *path && depth < DEPTH_LIMIT; depth++) {
         size_t size = strcspn(path, (char[]){KT_PATH_SEPARATOR, 0});
@@ -129,39 +150,47 @@ static uint32_t parent_of(folder *folder, const kt_event *event, uint32_t root)
     return node;
 }
 
-/* The finest that a device has: its operations, or else its scopes, or else its batches. */
-static unsigned fineness_of(const kt_event *event)
-{
-    return !kt_has_time(event) ? 0 : event->kind == KT_EVENT_BATCH ? 1 : event->kind == KT_EVENT_GPU_SCOPE ? 2 : 3;
-}
-
 static void fold_gpu(folder *folder)
 {
     const kt_trace *trace = folder->trace;
-    struct device {
-        unsigned fineness;
-        uint32_t root;
-    } *devices = kt_allocate(NULL, trace->devices.count, sizeof *devices);
-    if (!devices) {
-        folder->has_failed = true;
-        return;
-    }
-    for (uint32_t i = 0; i < trace->devices.count; i++)
-        devices[i].root = child_named(folder, 0, kt_device_title(trace, i, &folder->text));
     KT_EACH(event, &trace->gpu) {
-        struct device *device = &devices[kt_event_track(trace, event)->device];
-        device->fineness = KT_MAX(device->fineness, fineness_of(event));
-    }
-    KT_EACH(event, &trace->gpu) {
-        const struct device *device = &devices[kt_event_track(trace, event)->device];
-        if (!kt_has_time(event) || fineness_of(event) != device->fineness || folder->has_failed)
+        if (!kt_has_time(event) || !kt_is_exported(folder->source, event) || folder->has_failed)
             continue;
-        uint32_t parent = parent_of(folder, event, device->root);
-        add_weight(folder, child_named(folder, parent, kt_event_name(trace, event)), kt_event_duration_ns(event));
-        if (event->kind == KT_EVENT_GPU_SCOPE)
-            add_weight(folder, parent, -kt_event_duration_ns(event));
+        fineness fineness = event->kind == KT_EVENT_BATCH       ? BATCHES
+                            : event->kind == KT_EVENT_GPU_SCOPE ? SCOPES
+                                                                : OPERATIONS;
+        uint32_t root = folder->roots.items[kt_event_track(trace, event)->device];
+        if (fineness < folder->weights.items[root].finest)
+            continue;
+        folder->weights.items[root].finest = fineness;
+        uint32_t parent = parent_of(folder, event, root);
+        add_weight(folder, child_named(folder, parent, kt_event_name(trace, event)), fineness,
+                   kt_event_duration_ns(event));
+        if (fineness == SCOPES)
+            add_weight(folder, parent, SCOPES, -kt_event_duration_ns(event));
     }
-    kt_free(NULL, devices);
+}
+
+static kt_status fold_shard(void *user, const kt_shard *shard)
+{
+    folder *folder = user;
+    folder->shard = shard;
+    folder->trace = shard->trace;
+    for (size_t i = 0; i < shard->trace->gpu.count && !folder->has_gpu_events; i++)
+        folder->has_gpu_events = kt_is_exported(folder->source, &shard->trace->gpu.items[i]);
+    folder->has_failed |= !kt_array_resize(&folder->places, shard->trace->host.count);
+    fold_host(folder, !folder->has_gpu_events);
+    fold_gpu(folder);
+    return folder->has_failed ? kt_fail_memory() : KT_OK;
+}
+
+static int64_t weight_of(const folder *folder, uint32_t number)
+{
+    uint32_t root = number;
+    while (node_at(folder, root).parent)
+        root = node_at(folder, root).parent;
+    fineness finest = folder->weights.items[root].finest;
+    return finest == HOST_SPANS && folder->has_gpu_events ? 0 : folder->weights.items[number].ns[finest];
 }
 
 /* A semicolon would split the frame, and a newline the stack. */
@@ -187,30 +216,37 @@ static void free_folder(folder *folder)
     kt_array_free(&folder->stacks);
     kt_array_free(&folder->weights);
     kt_array_free(&folder->places);
+    kt_array_free(&folder->roots);
     kt_interner_free(&folder->labels);
     kt_interner_free(&folder->nodes);
     kt_map_free(&folder->grafts);
     kt_buffer_free(&folder->text);
 }
 
-kt_status kt_export_folded(const kt_trace *trace, kt_progress progress, kt_buffer *out)
+static kt_status fold(folder *folder, kt_progress progress)
 {
-    folder folder = {.trace = trace};
-    folder.has_failed = !kt_array_resize(&folder.stacks, trace->tracks.count) ||
-                        !kt_array_resize(&folder.places, trace->host.count) || !kt_array_resize(&folder.weights, 1);
-    fold_host(&folder, !trace->gpu.count);
-    if (trace->gpu.count && !folder.has_failed)
-        fold_gpu(&folder);
-    for (uint32_t node = 1; node < folder.weights.count && !folder.has_failed && !out->error; node++) {
-        if (progress.update && node % 4096 == 0)
-            progress.update(progress.user, node, folder.weights.count);
-        if (folder.weights.items[node] <= 0)
+    const kt_trace *trace = folder->source->trace;
+    if (!kt_array_resize(&folder->stacks, trace->tracks.count) || !kt_array_resize(&folder->weights, 1) ||
+        !kt_array_resize(&folder->roots, trace->devices.count))
+        return kt_fail_memory();
+    for (uint32_t i = 0; i < trace->devices.count; i++)
+        folder->roots.items[i] = child_named(folder, 0, kt_device_title(trace, i, &folder->text));
+    return kt_visit_shards(folder->source, progress, fold_shard, folder);
+}
+
+kt_status kt_export_folded(const kt_source *source, kt_progress progress, kt_buffer *out)
+{
+    folder folder = {.source = source};
+    kt_status status = fold(&folder, progress);
+    for (uint32_t node = 1; node < folder.weights.count && status == KT_OK && !out->error; node++) {
+        int64_t weight = weight_of(&folder, node);
+        if (weight <= 0)
             continue;
         put_stack(&folder, node, out);
         kt_put_char(out, ' ');
-        kt_put_integer(out, folder.weights.items[node]);
+        kt_put_integer(out, weight);
         kt_put_char(out, '\n');
     }
     free_folder(&folder);
-    return folder.has_failed ? kt_fail_memory() : kt_buffer_finish(out);
+    return status == KT_OK ? kt_buffer_finish(out) : status;
 }

@@ -214,10 +214,16 @@ static void put_frames_and_memory(writer *writer)
     kt_interner_free(&seen);
 }
 
-kt_status kt_export_openmetrics(const kt_trace *trace, int64_t from_ns, int64_t to_ns, kt_buffer *out)
+kt_status kt_export_openmetrics(const kt_source *source, kt_progress progress, kt_buffer *out)
 {
+    int64_t start_ns = source->trace->start_ns;
+    kt_analysis_options options = {
+        .from_ns = source->from_ns > -KT_TIME_LIMIT_NS ? source->from_ns - start_ns : 0,
+        .to_ns = source->to_ns < KT_TIME_LIMIT_NS ? source->to_ns - start_ns : 0,
+    };
     kt_analysis *analysis;
-    KT_TRY(kt_analyse(trace, &(kt_analysis_options){.from_ns = from_ns, .to_ns = to_ns}, &analysis));
+    (void)progress;
+    KT_TRY(kt_analyse(source->trace, &options, &analysis));
     writer writer = {.analysis = analysis, .out = out};
     put_trust(&writer);
     put_devices(&writer);

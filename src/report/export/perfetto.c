@@ -65,7 +65,10 @@ typedef enum sort {
 } sort;
 
 typedef struct writer {
-    const kt_trace *trace;
+    const kt_source *source;
+    const kt_shard *shard;
+    const kt_trace *trace; /* the shard's */
+    kt_progress progress;
     kt_buffer *out;
     int64_t origin_ns;
     kt_rows rows;
@@ -206,6 +209,8 @@ static void send_level(writer *writer, const kt_event *event)
         send_track(writer, uuid_of(COUNTER, place), group, name);
     }
     double *level = &writer->levels.items[place - 1];
+    if (is_memory && kt_detail_integer(tables, event->detail, KT_KEY_HELD) == 1)
+        *level = 0;
     *level = is_memory ? *level + (double)event->value : event->real;
     put_double(&writer->message, EVENT_LEVEL, *level);
     send_event(writer, TYPE_COUNTER, uuid_of(COUNTER, place), event->start_ns);
@@ -225,22 +230,36 @@ static void put_annotation(writer *writer, uint32_t key, kt_field field)
 }
 
 /* An arrow cannot point back in time, as one may where clocks are matched roughly. */
-static bool has_arrow(const kt_trace *trace, const kt_event *event)
+static bool has_arrow(const writer *writer, const kt_event *event)
 {
-    const kt_event *launch = kt_is_operation(event->kind) && kt_has_time(event) ? kt_launch_of(trace, event) : NULL;
+    bool is_drawn = kt_is_operation(event->kind) && kt_has_time(event) && kt_is_in_range(writer->source, event);
+    const kt_event *launch = is_drawn ? kt_launch_in_range(writer->source, writer->shard, event) : NULL;
     return launch && kt_is_call(launch->kind) && kt_has_time(launch) && launch->start_ns <= event->start_ns;
 }
 
-/* Each arrow is a flow of its own, named by its operation's place. */
+/* Each arrow is a flow of its own, with a name that every shard can work out. The first has its launch's number. */
+static uint64_t flow_of(const writer *writer, const kt_event *work)
+{
+    const kt_event *launch = kt_launch_of(writer->trace, work);
+    uint64_t number = kt_event_number(writer->shard, launch);
+    if (kt_first_launched_by(writer->trace, launch) == work)
+        return number;
+    uint64_t what = (uint64_t)work->name << 32 | work->track;
+    return kt_hash_mix(kt_hash_mix(kt_hash_mix(kt_hash_mix(0, number), what), (uint64_t)work->start_ns),
+                       (uint64_t)work->end_ns);
+}
+
 static void put_arrows(writer *writer, const kt_event *event)
 {
-    const kt_trace *trace = writer->trace;
-    if (has_arrow(trace, event))
-        put_fixed(&writer->message, EVENT_FLOW_END, (uint64_t)(event - trace->gpu.items) + 1);
+    const kt_event *gpu = writer->trace->gpu.items;
+    if (has_arrow(writer, event))
+        put_fixed(&writer->message, EVENT_FLOW_END, flow_of(writer, event));
+    if (kt_awaits_work(writer->shard, event))
+        put_fixed(&writer->message, EVENT_FLOW, kt_event_number(writer->shard, event));
     for (uint32_t place = kt_is_call(event->kind) ? event->link : 0; place;
          place = writer->next_launched.items[place - 1])
-        if (has_arrow(trace, &trace->gpu.items[place - 1]))
-            put_fixed(&writer->message, EVENT_FLOW, place);
+        if (has_arrow(writer, &gpu[place - 1]))
+            put_fixed(&writer->message, EVENT_FLOW, flow_of(writer, &gpu[place - 1]));
 }
 
 static void send_slice(writer *writer, const kt_event *event)
@@ -290,25 +309,42 @@ static void free_writer(writer *writer)
     kt_array_free(&writer->next_launched);
 }
 
-kt_status kt_export_perfetto(const kt_trace *trace, kt_progress progress, kt_buffer *out)
+static void send_head(writer *writer)
 {
-    writer writer = {.trace = trace, .out = out, .origin_ns = kt_earliest_time(trace)};
-    writer.rows = (kt_rows){.close = send_end, .user = &writer};
-    writer.has_failed = !chain_launches(&writer);
-    send_packet(&writer, STATE_CLEARED);
+    const kt_trace *trace = writer->trace;
+    writer->origin_ns = kt_earliest_time(writer->source, writer->shard);
+    send_packet(writer, STATE_CLEARED);
     for (uint32_t i = 0; i < trace->processes.count; i++)
-        send_track(&writer, uuid_of(PROCESS, i), 0, kt_process_title(trace, i, &writer.title));
+        send_track(writer, uuid_of(PROCESS, i), 0, kt_process_title(trace, i, &writer->title));
     for (uint32_t i = 0; i < trace->devices.count; i++)
-        send_track(&writer, uuid_of(DEVICE, i), 0, kt_device_title(trace, i, &writer.title));
+        send_track(writer, uuid_of(DEVICE, i), 0, kt_device_title(trace, i, &writer->title));
+}
 
-    kt_walk walk = {.trace = trace, .progress = progress, .out = out};
-    for (const kt_event *event; !writer.has_failed && (event = kt_walk_next(&walk));) {
-        if (event->kind != KT_EVENT_COUNTER && event->kind != KT_EVENT_MEMORY)
-            send_slice(&writer, event);
-        else if (event->kind == KT_EVENT_MEMORY || isfinite(event->real))
-            send_level(&writer, event);
+static kt_status send_shard(void *user, const kt_shard *shard)
+{
+    writer *writer = user;
+    bool is_first = !writer->shard;
+    writer->shard = shard;
+    writer->trace = shard->trace;
+    if (is_first)
+        send_head(writer);
+    writer->has_failed = !chain_launches(writer);
+    kt_walk walk = {writer->source, shard, writer->progress, .out = writer->out};
+    for (const kt_event *event; !writer->has_failed && (event = kt_walk_next(&walk));) {
+        if (event->kind == KT_EVENT_MEMORY || (event->kind == KT_EVENT_COUNTER && isfinite(event->real)))
+            send_level(writer, event);
+        else if (event->kind != KT_EVENT_COUNTER && !kt_is_edge(event->kind))
+            send_slice(writer, event);
     }
+    return writer->has_failed ? kt_fail_memory() : kt_buffer_finish(writer->out);
+}
+
+kt_status kt_export_perfetto(const kt_source *source, kt_progress progress, kt_buffer *out)
+{
+    writer writer = {.source = source, .progress = progress, .out = out};
+    writer.rows = (kt_rows){.close = send_end, .user = &writer};
+    kt_status status = kt_visit_shards(source, progress, send_shard, &writer);
     kt_rows_finish(&writer.rows);
     free_writer(&writer);
-    return writer.has_failed ? kt_fail_memory() : kt_buffer_finish(out);
+    return status == KT_OK ? kt_buffer_finish(out) : status;
 }

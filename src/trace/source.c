@@ -1,0 +1,258 @@
+#include "trace/source.h"
+
+#include "trace/encoder.h"
+#include "trace/finish.h"
+#include "trace/reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A trace of up to WHOLE_EVENTS is held whole, and a longer one is read in shards of about SHARD_EVENTS. */
+#define WHOLE_EVENTS ((size_t)1 << 20)
+#define SHARD_EVENTS ((size_t)1 << 17)
+#define FEWEST_SHARD_EVENTS 16
+
+/* Chunks this near a range are read too: they hold the launches of its first operations, and the ends of its frames. */
+#define RANGE_MARGIN_NS (2 * KT_SECOND)
+
+kt_source kt_source_of(const kt_trace *trace)
+{
+    return (kt_source){.trace = (kt_trace *)trace, .from_ns = -KT_TIME_LIMIT_NS, .to_ns = KT_TIME_LIMIT_NS};
+}
+
+kt_status kt_source_create(const kt_allocator *allocator, kt_source **source)
+{
+    kt_trace *trace;
+    KT_TRY(kt_trace_create(allocator, &trace));
+    *source = KT_NEW(NULL, kt_source);
+    if (!*source) {
+        kt_trace_destroy(trace);
+        return kt_fail_memory();
+    }
+    **source = kt_source_of(trace);
+    return KT_OK;
+}
+
+kt_trace *kt_source_leave_trace(kt_source *source)
+{
+    kt_trace *trace = source->trace;
+    kt_free(trace->gpu.allocator, source->shifts);
+    kt_index_free(&source->index);
+    kt_array_free(&source->renaming);
+    kt_free(NULL, source);
+    return trace;
+}
+
+void kt_source_destroy(kt_source *source)
+{
+    if (source)
+        kt_trace_destroy(kt_source_leave_trace(source));
+}
+
+static bool is_near_range(const kt_source *source, const kt_indexed_chunk *entry)
+{
+    return entry->end_ns >= source->from_ns - RANGE_MARGIN_NS && entry->start_ns <= source->to_ns + RANGE_MARGIN_NS;
+}
+
+bool kt_source_wants(const kt_source *source, const kt_indexed_chunk *entry)
+{
+    return entry->is_lasting || is_near_range(source, entry);
+}
+
+/* Drops all that a chunk added but its lasting marks. */
+static void keep_lasting(const kt_source *source, kt_trace *trace, kt_event_counts before)
+{
+    trace->gpu.count = before.gpu;
+    trace->host.count = before.host;
+    size_t kept = before.marks;
+    for (size_t i = before.marks; i < trace->marks.count; i++) {
+        const kt_event *mark = &trace->marks.items[i];
+        if (kt_is_lasting(mark->kind) && (mark->kind != KT_EVENT_MEMORY || mark->start_ns <= source->to_ns))
+            trace->marks.items[kept++] = *mark;
+    }
+    trace->marks.count = kept;
+}
+
+void kt_rename_operations(kt_trace *trace, size_t first, const kt_renaming *renaming)
+{
+    for (size_t i = first; i < trace->gpu.count; i++) {
+        kt_event *event = &trace->gpu.items[i];
+        if (kt_is_operation(event->kind) && event->name < renaming->count)
+            event->name = renaming->items[event->name];
+    }
+}
+
+static void settle_events(const kt_source *source, kt_trace *trace, kt_event_counts before)
+{
+    kt_shift_events(trace, before, source->shifts);
+    kt_rename_operations(trace, before.gpu, &source->renaming);
+}
+
+kt_status kt_unpack(kt_unpacker *unpacker, const kt_indexed_chunk *entry, kt_trace *into)
+{
+    const kt_source *source = unpacker->source;
+    kt_event_counts before = kt_event_counts_of(into);
+    kt_chunk chunk;
+    KT_TRY(kt_index_read(&source->index, entry, &unpacker->reader, &chunk));
+    unpacker->decoder.packed_bytes = unpacker->decoder.unpacked_bytes = 0; /* the index has checked their ratio */
+    KT_TRY(kt_decode_chunk(&unpacker->decoder, &chunk.header, chunk.bytes + KT_CHUNK_HEADER_SIZE, into));
+    settle_events(source, into, before);
+    if (!is_near_range(source, entry))
+        keep_lasting(source, into, before);
+    return KT_OK;
+}
+
+void kt_unpacker_free(kt_unpacker *unpacker)
+{
+    kt_index_reader_free(&unpacker->reader);
+    kt_decoder_free(&unpacker->decoder);
+}
+
+/* What importers and the reader put straight into the trace becomes chunks like the rest. */
+static kt_status index_own_events(kt_source *source)
+{
+    kt_trace *trace = source->trace;
+    kt_buffer packed = {0};
+    kt_reader reader = {.trace = trace, .index = &source->index};
+    kt_status status = kt_index_begin_input(&source->index, (kt_indexed_input){.path = "the imported events"});
+    if (status == KT_OK)
+        status = kt_encode_unfinished(trace, &packed);
+    if (status == KT_OK)
+        status = kt_reader_feed(&reader, packed.bytes, packed.size);
+    kt_buffer_free(&packed);
+    kt_trace_free_events(trace);
+    return kt_reader_close(&reader, status);
+}
+
+static void shift_chunks(kt_source *source)
+{
+    KT_EACH(entry, &source->index.chunks) {
+        bool is_known = entry->process != KT_NONE;
+        entry->start_ns =
+            is_known ? kt_clamp_time(entry->start_ns + source->shifts[entry->process]) : -KT_TIME_LIMIT_NS;
+        entry->end_ns = is_known ? kt_clamp_time(entry->end_ns + source->shifts[entry->process]) : KT_TIME_LIMIT_NS;
+    }
+}
+
+/* A chunk's times cover its marks too, so they only say which chunks could hold the first span or the last. */
+static kt_status find_extent(kt_source *source)
+{
+    kt_trace scratch = kt_trace_sharing(source->trace);
+    scratch.start_ns = INT64_MAX;
+    scratch.end_ns = INT64_MIN;
+    kt_unpacker unpacker = {.source = source, .decoder.keeps_links = true};
+    kt_status status = KT_OK;
+    size_t count = source->index.chunks.count;
+    for (size_t i = 0; i < 2 * count && (status == KT_OK || status == KT_ERROR_FORMAT); i++) {
+        const kt_indexed_chunk *entry = &source->index.chunks.items[i < count ? i : 2 * count - 1 - i];
+        if (i < count ? entry->start_ns >= scratch.start_ns : entry->end_ns <= scratch.end_ns)
+            continue;
+        scratch.gpu.count = scratch.host.count = scratch.marks.count = 0;
+        status = kt_unpack(&unpacker, entry, &scratch);
+        kt_widen_extent(&scratch);
+    }
+    if (scratch.start_ns <= scratch.end_ns) {
+        source->trace->start_ns = scratch.start_ns;
+        source->trace->end_ns = scratch.end_ns;
+    }
+    kt_unpacker_free(&unpacker);
+    kt_trace_free_events(&scratch);
+    return status == KT_ERROR_FORMAT ? KT_OK : status;
+}
+
+void kt_source_narrow(kt_source *source, int64_t from_ns, int64_t to_ns)
+{
+    if (from_ns)
+        source->from_ns = kt_clamp_time(source->trace->start_ns + kt_clamp_time(from_ns));
+    if (to_ns)
+        source->to_ns = kt_clamp_time(source->trace->start_ns + kt_clamp_time(to_ns));
+}
+
+/* Returns the events of all the chunks that the range wants. */
+static uint64_t count_events(kt_source *source)
+{
+    uint64_t wanted_count = source->event_count = 0;
+    KT_EACH(entry, &source->index.chunks) {
+        source->event_count += is_near_range(source, entry) ? entry->event_count : 0;
+        wanted_count += kt_source_wants(source, entry) ? entry->event_count : 0;
+    }
+    return wanted_count;
+}
+
+static kt_status note_damage(kt_source *source, const kt_indexed_chunk *entry)
+{
+    return kt_trace_add_note(source->trace, true, "%s is damaged: %" PRIu32 " bytes could not be read.",
+                             source->index.inputs.items[entry->input].path, entry->size);
+}
+
+static kt_status unpack_all(kt_source *source)
+{
+    kt_unpacker unpacker = {.source = source};
+    kt_status status = KT_OK;
+    KT_EACH(entry, &source->index.chunks) {
+        if (status == KT_OK && kt_source_wants(source, entry))
+            status = kt_unpack(&unpacker, entry, source->trace);
+        if (status == KT_ERROR_FORMAT)
+            status = note_damage(source, entry);
+    }
+    kt_unpacker_free(&unpacker);
+    kt_index_free(&source->index);
+    return status == KT_OK ? kt_finish_events(source->trace) : status;
+}
+
+static kt_status choose_sizes(kt_source *source, bool must_be_whole)
+{
+    source->whole_events = must_be_whole ? SIZE_MAX : WHOLE_EVENTS;
+    source->shard_events = SHARD_EVENTS;
+    const char *stated = getenv("KERNTIME_SHARD_EVENTS");
+    if (must_be_whole || !stated || !*stated)
+        return KT_OK;
+    char *end;
+    long long count = strtoll(stated, &end, 10);
+    if (*end || count < FEWEST_SHARD_EVENTS || count > UINT32_MAX)
+        return kt_fail(KT_ERROR_ARGUMENT, "KERNTIME_SHARD_EVENTS must be a number from %d to %" PRIu32 ", not '%s'",
+                       FEWEST_SHARD_EVENTS, UINT32_MAX, stated);
+    source->whole_events = source->shard_events = (size_t)count;
+    return KT_OK;
+}
+
+/* From here on every chunk finds what it defines in the trace, which no longer changes. */
+static kt_status seal(kt_source *source, const kt_source_desc *desc)
+{
+    kt_trace *trace = source->trace;
+    source->damage_note = kt_add_string(&trace->tables, "Part of the trace is damaged, and could not be read.");
+    if (source->damage_note == KT_NONE)
+        return kt_fail_memory();
+    if (desc->rename)
+        KT_TRY(desc->rename(&trace->tables, &source->renaming));
+    KT_TRY(kt_finish_definitions(trace, &source->shifts));
+    if (source->shifts)
+        shift_chunks(source);
+    settle_events(source, trace, (kt_event_counts){0});
+    trace->is_sealed = true;
+    return KT_OK;
+}
+
+kt_status kt_source_open(kt_source *source, const kt_source_desc *desc)
+{
+    KT_TRY(choose_sizes(source, desc->must_be_whole));
+    bool has_range = source->index.chunks.count && (desc->from_ns || desc->to_ns);
+    if (!has_range && count_events(source) <= source->whole_events) {
+        KT_TRY(seal(source, desc));
+        KT_TRY(unpack_all(source));
+        kt_source_narrow(source, desc->from_ns, desc->to_ns);
+        return KT_OK;
+    }
+    KT_TRY(index_own_events(source));
+    KT_TRY(seal(source, desc));
+    KT_TRY(find_extent(source));
+    kt_source_narrow(source, desc->from_ns, desc->to_ns);
+    source->is_long = count_events(source) > source->whole_events;
+    if (source->is_long)
+        return KT_OK;
+    kt_trace extent = *source->trace;
+    KT_TRY(unpack_all(source));
+    source->trace->start_ns = extent.start_ns;
+    source->trace->end_ns = extent.end_ns;
+    return KT_OK;
+}

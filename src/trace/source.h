@@ -1,0 +1,68 @@
+/* A trace that has been opened and may be too long to hold. shards.h reads it.
+ *
+ *     kt_source_create(allocator, &source);
+ *     add to source->trace, and to source->index through a kt_reader;
+ *     kt_source_open(source, &desc);
+ */
+#ifndef KT_TRACE_SOURCE_H
+#define KT_TRACE_SOURCE_H
+
+#include "trace/decoder.h"
+#include "trace/index.h"
+
+typedef KT_ARRAY(uint32_t) kt_renaming; /* for each string, the one that an operation of that name gets */
+
+/* Of the GPU's events from this place on. */
+void kt_rename_operations(kt_trace *trace, size_t first, const kt_renaming *renaming);
+
+typedef struct kt_source {
+    /* Finished, with the start and end of all the inputs. If the source is long it has no events, and its shards
+     * borrow all else from it. */
+    kt_trace *trace;
+    bool is_long;
+
+    kt_index index;
+    kt_renaming renaming;
+    int64_t *shifts;        /* for each process, what puts it on the trace's clock; null if they all are */
+    uint32_t damage_note;   /* a string */
+    int64_t from_ns, to_ns; /* the range that is wanted, on the trace's clock */
+    uint64_t event_count;   /* of the chunks that are in or near that */
+    size_t shard_events, whole_events;
+    kt_events *notes; /* if set, gets the notes that shards come upon, but none twice in a row */
+} kt_source;
+
+typedef struct kt_source_desc {
+    int64_t from_ns, to_ns; /* from the trace's start; a to_ns of 0 is its end */
+    bool must_be_whole;
+    kt_status (*rename)(kt_tables *tables, kt_renaming *renaming); /* may be null */
+} kt_source_desc;
+
+kt_status kt_source_create(const kt_allocator *allocator, kt_source **source);
+kt_status kt_source_open(kt_source *source, const kt_source_desc *desc);
+void kt_source_destroy(kt_source *source);
+
+/* Destroys all but its trace, which becomes the caller's. */
+kt_trace *kt_source_leave_trace(kt_source *source);
+
+/* A source that borrows a finished trace. It is not destroyed. */
+kt_source kt_source_of(const kt_trace *trace);
+
+/* Sets the range of such a source, as a desc would. */
+void kt_source_narrow(kt_source *source, int64_t from_ns, int64_t to_ns);
+
+/* Whether the range needs anything of the chunk. */
+bool kt_source_wants(const kt_source *source, const kt_indexed_chunk *entry);
+
+/* Unpacks a source's chunks. Each thread needs its own; set the source and leave the rest zero. */
+typedef struct kt_unpacker {
+    const kt_source *source;
+    kt_index_reader reader;
+    kt_decoder decoder;
+} kt_unpacker;
+
+/* Adds what the range needs of a chunk, on the trace's clock and with its operations renamed.
+ * KT_ERROR_FORMAT, with nothing added, if the chunk is malformed. */
+kt_status kt_unpack(kt_unpacker *unpacker, const kt_indexed_chunk *entry, kt_trace *into);
+void kt_unpacker_free(kt_unpacker *unpacker);
+
+#endif
