@@ -102,11 +102,11 @@ static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_o
     KT_TRY(check_destination(chosen->format, output));
     cli_progress bar = {0};
     kt_source *source;
-    kt_status status =
-        kt_import_source(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items,
-                                  .path_count = inputs.count, .from_ns = chosen->from_ns, .to_ns = chosen->to_ns, .scopes_on = (kt_scopes_on)chosen->scopes_on,
-                                  .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
-                         &source);
+    kt_status status = kt_import_source(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items,
+                                                 .path_count = inputs.count, .from_ns = chosen->from_ns,
+                                                 .to_ns = chosen->to_ns, .scopes_on = (kt_scopes_on)chosen->scopes_on,
+                                                 .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
+                                        &source);
     if (cli_terminal_of(output->buffer.file).is_interactive)
         cli_progress_end(&bar);
     kt_events notes = {0};

@@ -187,7 +187,8 @@ static kt_status open_source(const kt_import_desc *desc, bool must_be_whole, kt_
     status = kt_chrome_files_close(&importer.chrome, kt_reader_close(&importer.reader, status));
     kt_array_free(&importer.files);
     kt_arena_free(&importer.paths);
-    kt_source_desc opening = {importer.desc.from_ns, importer.desc.to_ns, must_be_whole, kt_demangle_strings};
+    kt_source_desc opening = {importer.desc.from_ns, importer.desc.to_ns, must_be_whole, kt_demangle_strings,
+                              kt_interpret};
     if (status == KT_OK)
         status = kt_source_open(*source, &opening);
     if (status != KT_OK) {

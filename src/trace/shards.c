@@ -51,7 +51,7 @@ static bool join(kt_events *into, const kt_events *past, const kt_events *pendin
 
 /* Each shard numbers its own events: the host's, then the GPU's, then the marks. Those of the later margin get the
  * numbers that the next shard will give them. */
-static bool number_events(kt_shards *shards, kt_shard *shard, kt_event_counts own, size_t seen_count)
+static bool number_events(kt_shards *shards, kt_shard *shard, size_t own_count, size_t seen_count)
 {
     const kt_event_numbers *past = &shards->past_numbers;
     if (!kt_array_reserve(&shard->host_numbers, past->count + seen_count + 1))
@@ -60,13 +60,14 @@ static bool number_events(kt_shards *shards, kt_shard *shard, kt_event_counts ow
     uint64_t *number = shard->host_numbers.items;
     KT_EACH(earlier, past)
         *number++ = *earlier;
+    const kt_trace *trace = shard->trace;
     uint64_t first = shards->numbered_count + 1;
+    shard->gpu_base = first + own_count;
+    shard->mark_base = shard->gpu_base + trace->gpu.count;
+    uint64_t next_first = shard->mark_base + trace->marks.count + trace->devices.count;
     for (size_t i = 0; i < seen_count; i++)
-        *number++ =
-            first + i + (i < own.host ? 0 : own.gpu + own.marks + shards->past.gpu.count + shards->past.marks.count);
-    shard->gpu_base = first + own.host;
-    shard->mark_base = shard->gpu_base + shards->past.gpu.count + own.gpu;
-    shards->numbered_count = shard->mark_base + shards->past.marks.count + own.marks - 1;
+        *number++ = i < own_count ? first + i : next_first + i - own_count;
+    shards->numbered_count = next_first - 1;
     return true;
 }
 
@@ -125,7 +126,7 @@ static kt_status cut_long(kt_shards *shards, kt_shard *shard)
     if (!join(&trace->gpu, &shards->past.gpu, &pending->gpu, seen.gpu) ||
         !join(&trace->host, &shards->past.host, &pending->host, seen.host) ||
         !join(&trace->marks, &shards->past.marks, &pending->marks, seen.marks) ||
-        !number_events(shards, shard, own, seen.host))
+        !number_events(shards, shard, own.host, seen.host))
         return kt_fail_memory();
     kt_sorter_drop(&shards->sorter, own);
     KT_TRY(kt_carry_context(shard, cut_ns, shards));
@@ -196,13 +197,18 @@ static bool renumber_links(kt_trace *trace, kt_events *events)
     return true;
 }
 
-kt_status kt_shard_finish(kt_shard *shard)
+kt_status kt_shard_finish(const kt_source *source, kt_shard *shard)
 {
-    kt_trace *trace = &shard->storage;
-    if (shard->trace != trace)
+    if (!source->is_long)
         return KT_OK;
-    return renumber_links(trace, &trace->host) && renumber_links(trace, &trace->gpu) ? kt_resolve_links(trace)
-                                                                                     : KT_ERROR_MEMORY;
+    kt_trace *trace = &shard->storage;
+    if (!renumber_links(trace, &trace->host) || !renumber_links(trace, &trace->gpu))
+        return kt_fail_memory();
+    KT_TRY(kt_resolve_links(trace));
+    kt_status status = source->interpret ? source->interpret(trace) : KT_OK;
+    trace->start_ns = source->trace->start_ns;
+    trace->end_ns = source->trace->end_ns;
+    return status;
 }
 
 void kt_shard_free(kt_shard *shard)
@@ -235,7 +241,7 @@ uint64_t kt_written_link(const kt_source *source, const kt_shard *shard, const k
 static kt_status visit_next(kt_shards *shards, kt_shard *shard, kt_shard_visitor *visit, void *user)
 {
     KT_TRY(kt_shards_cut(shards, shard));
-    KT_TRY(kt_shard_finish(shard));
+    KT_TRY(kt_shard_finish(shards->source, shard));
     return visit(user, shard);
 }
 

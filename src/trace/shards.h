@@ -42,7 +42,7 @@ void kt_shards_close(kt_shards *shards);
 
 /* Cuts the next shard, until has_ended. It is ready once kt_shard_finish has run, which any thread may do. */
 kt_status kt_shards_cut(kt_shards *shards, kt_shard *shard);
-kt_status kt_shard_finish(kt_shard *shard);
+kt_status kt_shard_finish(const kt_source *source, kt_shard *shard);
 void kt_shard_free(kt_shard *shard);
 
 /* Tells how many of the source's events have been read. */

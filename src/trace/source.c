@@ -197,7 +197,9 @@ static kt_status unpack_all(kt_source *source)
     }
     kt_unpacker_free(&unpacker);
     kt_index_free(&source->index);
-    return status == KT_OK ? kt_finish_events(source->trace) : status;
+    KT_TRY(status);
+    KT_TRY(kt_finish_events(source->trace));
+    return source->interpret ? source->interpret(source->trace) : KT_OK;
 }
 
 static kt_status choose_sizes(kt_source *source, bool must_be_whole)
@@ -235,6 +237,7 @@ static kt_status seal(kt_source *source, const kt_source_desc *desc)
 
 kt_status kt_source_open(kt_source *source, const kt_source_desc *desc)
 {
+    source->interpret = desc->interpret;
     KT_TRY(choose_sizes(source, desc->must_be_whole));
     bool has_range = source->index.chunks.count && (desc->from_ns || desc->to_ns);
     if (!has_range && count_events(source) <= source->whole_events) {

@@ -15,6 +15,9 @@ typedef KT_ARRAY(uint32_t) kt_renaming; /* for each string, the one that an oper
 /* Of the GPU's events from this place on. */
 void kt_rename_operations(kt_trace *trace, size_t first, const kt_renaming *renaming);
 
+/* Has the last word on each finished trace or shard, or is null. It may move GPU events, and mark each device once. */
+typedef kt_status kt_interpreter(kt_trace *trace);
+
 typedef struct kt_source {
     /* Finished, with the start and end of all the inputs. If the source is long it has no events, and its shards
      * borrow all else from it. */
@@ -23,6 +26,7 @@ typedef struct kt_source {
 
     kt_index index;
     kt_renaming renaming;
+    kt_interpreter *interpret;
     int64_t *shifts;        /* for each process, what puts it on the trace's clock; null if they all are */
     uint32_t damage_note;   /* a string */
     int64_t from_ns, to_ns; /* the range that is wanted, on the trace's clock */
@@ -35,6 +39,7 @@ typedef struct kt_source_desc {
     int64_t from_ns, to_ns; /* from the trace's start; a to_ns of 0 is its end */
     bool must_be_whole;
     kt_status (*rename)(kt_tables *tables, kt_renaming *renaming); /* may be null */
+    kt_interpreter *interpret;
 } kt_source_desc;
 
 kt_status kt_source_create(const kt_allocator *allocator, kt_source **source);
