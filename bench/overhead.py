@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from harness import KERNTIME, LEAST_HOST_SCOPES, interleave, median_ratio, publish
+from harness import KERNTIME, LEAST_HOST_SCOPES, LEAST_OVER_FLOOR, interleave, median_ratio, publish
 
 ROUNDS = 5
 NO_DEVICE = 77
@@ -67,4 +67,4 @@ def record_overhead(name: str, program: Path, steps: str, mode: str) -> None:
     note = "; ".join(f"{side} {median(values) * 1000:.1f} ms" for side, values in seconds.items())
     publish(name, median_ratio(seconds["recorded"], seconds["plain"]), None, note)
     floor = f"the program is {median_ratio(seconds['floor'], seconds['plain']):.3f} times as slow when it times itself"
-    publish(f"{name}_over_floor", median_ratio(seconds["recorded"], seconds["floor"]), 1.02, floor)
+    publish(f"{name}_over_floor", median_ratio(seconds["recorded"], seconds["floor"]), 1.02, floor, LEAST_OVER_FLOOR)

@@ -1,5 +1,6 @@
 """What the tests of the OpenCL and OpenGL recorders share."""
 
+import csv
 import os
 import subprocess
 
@@ -25,6 +26,19 @@ def counts(report):
 
 def call_counts(report):
     return {(row["kind"].removesuffix("_call"), row["name"]): row["count"] for row in report["calls"]}
+
+
+def edges(kerntime):
+    """Each signal and wait in order, with its queue, its object's number by first use, and the call that it lies in."""
+    rows = list(csv.DictReader(kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout.splitlines()))
+    calls = [row for row in rows if row["kind"].endswith("_call")]
+    numbers, found = {}, []
+    for mark in (row for row in rows if row["kind"] in ("signal", "wait")):
+        at = int(mark["start_ns"])
+        call = next(row for row in calls if 0 <= at - int(row["start_ns"]) <= int(row["duration_ns"]))
+        number = numbers.setdefault(mark["value"], len(numbers))
+        found.append((mark["kind"], mark["track"] if mark["api"] else "thread", number, call["name"]))
+    return found
 
 
 def attributes(report, name):

@@ -14,7 +14,7 @@ add_test(NAME conformance_opencl_out_of_order COMMAND conformance_opencl out-of-
 set_tests_properties(conformance_opencl_out_of_order PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 target_link_libraries(conformance_opencl PRIVATE opencl_setup)
 
-foreach(program opencl_command_buffer opencl_known opencl_steps opencl_wrapped)
+foreach(program opencl_command_buffer opencl_known opencl_steps opencl_waits opencl_wrapped)
     kt_add_test_program(${program} ${program}.c)
     target_link_libraries(${program} PRIVATE opencl_setup)
 endforeach()

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from recording import TRACE, assert_whole, attributes, call_counts, counts, output_of, record_unchanged, tree
+from recording import TRACE, assert_whole, attributes, call_counts, counts, edges, output_of, record_unchanged, tree
 
 
 @pytest.fixture
@@ -96,6 +96,32 @@ def test_a_command_buffer_is_counted_as_work_that_has_no_time(kerntime, build, n
     report = record_unchanged(kerntime, program)
     assert (counts(report), report["trust"]["unsupported"]) == ({("kernel", "spin"): 1}, 3)
     assert "work in a command buffer" in kerntime("report", TRACE).stdout
+
+
+@pytest.mark.parametrize("has_layers", [True, False])
+def test_what_waits_for_what(kerntime, build, need, layerless, has_layers):
+    env = {} if has_layers else layerless
+    report = record_unchanged(kerntime, need(build / "tests" / "opencl_waits"), "waits", env=env)
+    assert edges(kerntime) == [
+        ("signal", "queue 0", 0, "clEnqueueNDRangeKernel"),
+        ("wait", "queue 1", 0, "clEnqueueReadBuffer"),
+        ("signal", "queue 1", 1, "clEnqueueMarkerWithWaitList"),
+        ("wait", "thread", 1, "clWaitForEvents"),
+        ("wait", "queue 0", 1, "clEnqueueBarrierWithWaitList"),
+        ("signal", "queue 0", 2, "clEnqueueNDRangeKernel"),
+        ("wait", "thread", 2, "clGetEventInfo"),
+        ("signal", "queue 1", 3, "clFinish"),
+        ("wait", "thread", 3, "clFinish"),
+    ]
+    assert call_counts(report)["other", "clGetEventInfo"] < 5000
+
+
+@pytest.mark.parametrize(("way", "finished"), [("running", 2), ("held-up", 1)])
+def test_a_command_that_is_still_running_at_exit_is_kept(kerntime, build, need, way, finished):
+    env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}  # it frees nothing
+    kerntime("record", "--", need(build / "tests" / "opencl_waits"), way, env=env)
+    report = kerntime.report(TRACE)
+    assert (counts(report), report["trust"]["dropped"]) == ({("kernel", "spin"): finished}, 2 - finished)
 
 
 def test_the_time_follows_the_work(kerntime, build, need):

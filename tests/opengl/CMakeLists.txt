@@ -32,8 +32,10 @@ set_target_properties(opengl_known_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${
 kt_add_test(test_opengl test_opengl.c fake_opengl.c)
 target_link_libraries(test_opengl PRIVATE kt_opengl_headers)
 
-kt_add_test_program(opengl_awkward opengl_awkward.c)
-target_link_libraries(opengl_awkward PRIVATE opengl_setup)
+foreach(program opengl_awkward opengl_ending)
+    kt_add_test_program(${program} ${program}.c)
+    target_link_libraries(${program} PRIVATE opengl_setup)
+endforeach()
 
 add_library(other_preload MODULE other_preload.c)
 target_compile_options(other_preload PRIVATE -O2 -fno-sanitize=all -fno-profile-arcs)

@@ -194,6 +194,44 @@ static void read_backs(void)
     close_opengl(&opengl);
 }
 
+/* Waits for a fence in each way that there is. */
+static void fences(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    shade(1);
+    GLsync first = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    glFlush();
+    glWaitSync(first, 0, GL_TIMEOUT_IGNORED);
+    glClientWaitSync(first, 0, UINT64_MAX);
+    shade(20000);
+    GLsync second = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    glFlush();
+    for (GLint status = 0; status != GL_SIGNALED;)
+        glGetSynciv(second, GL_SYNC_STATUS, 1, NULL, &status);
+    EGLSync third = eglCreateSync(opengl.display, EGL_SYNC_FENCE, NULL);
+    eglClientWaitSync(opengl.display, third, EGL_SYNC_FLUSH_COMMANDS_BIT, EGL_FOREVER);
+    close_opengl(&opengl);
+}
+
+/* Uploads a pixel from its own memory, and one from a buffer. Then maps that buffer, with nothing to wait for. */
+static void uploads(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    GLuint texture;
+    GLuint buffer;
+    glGenTextures(1, &texture);
+    glBindTexture(GL_TEXTURE_2D, texture);
+    glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, 1, 1);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, "rgba");
+    glGenBuffers(1, &buffer);
+    glBindBuffer(GL_PIXEL_UNPACK_BUFFER, buffer);
+    glBufferData(GL_PIXEL_UNPACK_BUFFER, 4, "rgba", GL_STREAM_DRAW);
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    glFinish();
+    printf("%.4s\n", (const char *)glMapBufferRange(GL_PIXEL_UNPACK_BUFFER, 0, 4, GL_MAP_READ_BIT));
+    close_opengl(&opengl);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -201,7 +239,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } cases[] = {{"legacy", legacy},         {"disjoint", disjoint},     {"contexts", contexts},
                  {"unflushed", unflushed},   {"slow-host", slow_host},   {"long-pass", long_pass},
-                 {"egl-errors", egl_errors}, {"late-flush", late_flush}, {"read-backs", read_backs}};
+                 {"egl-errors", egl_errors}, {"late-flush", late_flush}, {"read-backs", read_backs},
+                 {"fences", fences},         {"uploads", uploads}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

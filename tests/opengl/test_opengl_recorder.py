@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from recording import TRACE, assert_whole, attributes, call_counts, counts, output_of, record_unchanged, tree
+from recording import TRACE, assert_whole, attributes, call_counts, counts, edges, output_of, record_unchanged, tree
 
 KNOWN = {
     ("pass", "shadow map"): 3,
@@ -121,6 +122,67 @@ def test_a_read_back_into_a_buffer_is_a_copy_and_no_wait(kerntime, build, need):
     waits = {name: count for (kind, name), count in calls.items() if kind == "sync"}
     assert waits == {"glGetBufferSubData": 1, "glReadPixels": 1, "glFinish": 1}
     assert calls["other", "glFenceSync"] == 1
+
+
+@pytest.mark.parametrize(
+    "way",
+    ["return", "release", "release-then-destroy", "destroy-first-release", "release-terminate", "terminate", "thread"],
+)
+def test_work_that_is_still_running_at_the_end_is_kept(kerntime, build, need, way):
+    env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}  # it frees nothing
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_ending"), way, env=env)
+    assert counts(report) == {("pass", "framebuffer 1"): 1}
+    assert_whole(report)
+
+
+def test_fences_are_edges(kerntime, build, need):
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "fences")
+    assert edges(kerntime) == [
+        ("signal", "context", 0, "glFlush"),
+        ("wait", "context", 0, "glWaitSync"),
+        ("wait", "thread", 0, "glClientWaitSync"),
+        ("signal", "context", 1, "glFlush"),
+        ("wait", "thread", 1, "glGetSynciv"),
+        ("signal", "context", 2, "eglClientWaitSync"),
+        ("wait", "thread", 2, "eglClientWaitSync"),
+    ]
+    assert call_counts(report)["other", "glGetSynciv"] < 5000
+
+
+def test_an_upload_from_a_buffer_is_a_copy_and_a_map_of_finished_work_is_no_wait(kerntime, build, need):
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "uploads")
+    assert counts(report) == {("copy", "glTexSubImage2D"): 1}
+    assert [call_counts(report)["copy", name] for name in ("glTexSubImage2D", "glMapBufferRange")] == [1, 1]
+
+
+@pytest.fixture
+def compiled(need, tmp_path):
+    def compile_program(name, *libraries):
+        output_of(need("cc"), Path(__file__).with_name("programs") / f"{name}.c", *libraries, "-o", tmp_path / name)
+        return tmp_path / name
+
+    return compile_program
+
+
+def test_a_map_that_blocks_is_a_wait_and_ends_its_pass(kerntime, compiled):
+    report = record_unchanged(kerntime, compiled("gl_blocking_map", "-lEGL", "-lOpenGL"))
+    calls = call_counts(report)
+    waits = calls["sync", "glMapBufferRange"]
+    assert 78 < waits <= 156 and waits + calls["copy", "glMapBufferRange"] == 160  # a round's first finds no work
+    assert counts(report) == {("pass", "framebuffer 1"): waits + 4}
+    assert calls["launch", "glDrawArrays"] == 160
+
+
+def test_two_windows_make_one_frame(kerntime, compiled, display):
+    kerntime("record", "--", compiled("gl_two_windows", "-lGL", "-lX11"), env=display)
+    report = kerntime.report(TRACE)
+    assert (report["frames"]["count"], call_counts(report)["present", "glXSwapBuffers"]) == (50, 100)
+
+
+def test_every_draw_of_a_pass_is_counted(kerntime, build, need):
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "long-pass")
+    assert (counts(report), call_counts(report)["launch", "glDrawArrays"]) == ({("pass", "framebuffer 1"): 1}, 17)
+    assert_whole(report)
 
 
 def test_the_program_gets_its_egl_errors(kerntime, build, need):

@@ -27,10 +27,10 @@ static const struct {
      "CommandQueueSynchronize|EventWait|QueueFinish|synchronize",
      {KT_EVENT_SYNC_CALL, 0}},
     {"EventQuery|StreamQuery|FenceQueryStatus|GetFenceStatus|GetEventStatus|GetSemaphoreCounterValue|GetEventInfo|"
-     "GetSynciv",
+     "GetSynciv|GetSyncAttrib|ClientWaitSync",
      {KT_EVENT_OTHER_CALL, KT_CALL_POLLS}},
     {"EventRecord|StreamWaitEvent|StreamWaitValue|StreamWriteValue|SignalExternalSemaphores|WaitExternalSemaphores|"
-     "recordEvent|enqueueCommand waitOnEvent",
+     "recordEvent|enqueueCommand waitOnEvent|EnqueueMarker|EnqueueBarrier|EnqueueWaitForEvents|FenceSync|WaitSync",
      {KT_EVENT_OTHER_CALL, KT_CALL_ORDERS_QUEUES}},
 
     {"FreeAsync|MemFreeAsync|FreeMemory|FreeCommandBuffers|FreeDescriptorSets", {KT_EVENT_ALLOCATION_CALL, 0}},

@@ -219,7 +219,7 @@ static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
         .is_operator = event->kind == KT_EVENT_OPERATOR,
         .is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL,
         .is_nested = is_nested,
-        .is_poll = (traits & KT_CALL_POLLS) != 0,
+        .is_poll = traits & KT_CALL_POLLS && event->kind != KT_EVENT_SYNC_CALL, /* some do both, by their timeout */
         .waits_for_device = (traits & KT_CALL_WAITS_FOR_DEVICE) != 0,
         .orders_queues = (traits & KT_CALL_ORDERS_QUEUES) != 0,
         .is_compiling = (traits & NAMES_COMPILATION) || (parent != KT_NONE && model->host[parent].is_compiling),

@@ -144,8 +144,8 @@ static kt_status attach(kt_gl *gpu, kt_profiler *profiler)
     KT_TRY(kt_gpu_attach(&gpu->base, profiler, &desc));
 
     unsigned bits = driver->timestamp_bits ? driver->timestamp_bits : 64;
-    kt_queue *queue = kt_gpu_add_queue(&gpu->base, (uintptr_t)gpu->context, "context", bits);
-    gpu->recorder = queue ? kt_gpu_add_recorder(&gpu->base, 1, queue) : NULL;
+    gpu->queue = kt_gpu_add_queue(&gpu->base, (uintptr_t)gpu->context, "context", bits);
+    gpu->recorder = gpu->queue ? kt_gpu_add_recorder(&gpu->base, 1, gpu->queue) : NULL;
     if (gpu->recorder)
         return KT_OK;
     kt_gpu_detach(&gpu->base);

@@ -36,6 +36,7 @@ typedef struct kt_gl_submit {
 struct kt_gl {
     kt_gpu base;
     kt_gl_driver driver;
+    kt_queue *queue;
     kt_recorder *recorder;
     void *context;   /* null if the driver cannot tell which is current */
     uint32_t thread; /* that made it, which then stands in for the context */

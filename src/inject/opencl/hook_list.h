@@ -20,6 +20,7 @@
     X(clCreateImageWithProperties)              \
     X(clCreateProgramWithBinary)                \
     X(clCreateProgramWithIL)                    \
+    X(clEnqueueBarrierWithWaitList)             \
     X(clEnqueueCopyBuffer)                      \
     X(clEnqueueCopyBufferRect)                  \
     X(clEnqueueCopyBufferToImage)               \
@@ -29,6 +30,8 @@
     X(clEnqueueFillImage)                       \
     X(clEnqueueMapBuffer)                       \
     X(clEnqueueMapImage)                        \
+    X(clEnqueueMarker)                          \
+    X(clEnqueueMarkerWithWaitList)              \
     X(clEnqueueMigrateMemObjects)               \
     X(clEnqueueNDRangeKernel)                   \
     X(clEnqueueNativeKernel)                    \
@@ -43,6 +46,7 @@
     X(clEnqueueSVMUnmap)                        \
     X(clEnqueueTask)                            \
     X(clEnqueueUnmapMemObject)                  \
+    X(clEnqueueWaitForEvents)                   \
     X(clEnqueueWriteBuffer)                     \
     X(clEnqueueWriteBufferRect)                 \
     X(clEnqueueWriteImage)                      \

@@ -10,7 +10,9 @@ typedef enum gl_role {
     /* Calls to EGL and GLX that need no context. */
     ROLE_CREATE_CONTEXT,
     ROLE_DESTROY_CONTEXT, /* display, context */
-    ROLE_MAKE_CURRENT,
+    ROLE_DESTROY_SURFACE, /* display, surface */
+    ROLE_TERMINATE,       /* display */
+    ROLE_MAKE_CURRENT,    /* display, if it has arguments */
 
     ROLE_DRAW,    /* or any other work on the framebuffer that is bound */
     ROLE_DRAW_TO, /* framebuffer */
@@ -23,6 +25,7 @@ typedef enum gl_role {
     ROLE_COPY,
     ROLE_COPY_BYTES, /* the fifth is the size */
     ROLE_PACK,       /* a ROLE_READ_PIXELS that goes to a buffer */
+    ROLE_UNPACK,     /* a ROLE_UPLOAD_PIXELS that comes from a buffer */
     ROLE_FILL,
 
     ROLE_BIND_FRAMEBUFFER,    /* target, framebuffer */
@@ -42,16 +45,19 @@ typedef enum gl_role {
     ROLE_GET_INTEGER64,
     ROLE_GET_FLOAT,
 
-    ROLE_SWAP,
+    ROLE_SWAP, /* display, window */
     ROLE_FLUSH,
     ROLE_FENCE,
+    ROLE_QUEUE_WAIT, /* see fences.c */
+    ROLE_POLL_FENCE,
     ROLE_WAIT,
     ROLE_READ_PIXELS,
-    ROLE_WAIT_TIMED, /* the last is a timeout */
+    ROLE_WAIT_FENCE, /* the last is a timeout */
     ROLE_READ_QUERY, /* query, name */
-    ROLE_MAP,        /* buffer, access */
-    ROLE_MAP_RANGE,  /* buffer, offset, length, access bits */
+    ROLE_MAP,
+    ROLE_MAP_RANGE, /* buffer, offset, length, access bits */
     ROLE_UPLOAD,
+    ROLE_UPLOAD_PIXELS,
     ROLE_ALLOCATE,
     ROLE_COMPILE,
     ROLE_ASK_COMPILER, /* object, name */

@@ -1,4 +1,4 @@
-/* The hooks of calls that are timed and nothing more: start-up, builds and waits. */
+/* The hooks of calls that are timed and nothing more: start-up, builds and flushes. */
 #include "inject/opencl/recorder/recorder.h"
 
 typedef void context_callback(const char *message, const void *data, size_t size, void *user);
@@ -45,9 +45,5 @@ HOOK(MODULE_LOAD, cl_program, clCreateProgramWithBinary,
 
 HOOK(MODULE_LOAD, cl_program, clCreateProgramWithIL, (cl_context context, const void *code, size_t size, cl_int *error),
      (context, code, size, error))
-
-HOOK(SYNC, cl_int, clFinish, (cl_command_queue queue), (queue))
-
-HOOK(SYNC, cl_int, clWaitForEvents, (cl_uint count, const cl_event *events), (count, events))
 
 HOOK(OTHER, cl_int, clFlush, (cl_command_queue queue), (queue))

@@ -1,12 +1,18 @@
 /* Holds the events of enqueued commands until they finish, then writes their operations. */
 #include "inject/opencl/recorder/recorder.h"
 
+#include "base/os/process.h"
+#include "inject/ending.h"
+
 #include <string.h>
 
 #define PENDING_LIMIT ((size_t)1 << 18)
 
 /* A driver's callback may call a hook while it holds a lock that the collector wants, so no wait is for ever. */
 #define PATIENCE_NS (200 * KT_MILLISECOND)
+
+/* At the end, commands that the driver has not taken up after this long are not going to run. */
+#define LONGEST_START_NS (50 * KT_MILLISECOND)
 
 typedef KT_ARRAY(operation) operations;
 
@@ -26,8 +32,16 @@ static struct {
 /* Releasing an event can run the program's callbacks, which may come back here. */
 static _Thread_local bool is_collecting;
 
+static void wait_for_last_commands(void *unused);
+
 void collector_add(kt_stream *stream, const operation *operation)
 {
+    /* The main thread's end is the earliest sign of an exit. */
+    static _Thread_local bool has_added;
+    if (KT_UNLIKELY(!has_added) && kt_thread_id() == kt_process_id())
+        kt_at_thread_end(wait_for_last_commands);
+    has_added = true;
+
     kt_lock(&inbox.lock);
     uint32_t name = kt_intern(&inbox.names, operation->name, strlen(operation->name));
     bool has_room = inbox.pending_count < PENDING_LIMIT;
@@ -215,8 +229,56 @@ cl_int get_reference_count(cl_event event, size_t room, cl_uint *count, size_t *
     return error;
 }
 
+/* The end */
+
+typedef enum outlook {
+    OUTLOOK_OVER, /* nothing is left, or nothing may be waited for */
+    OUTLOOK_QUEUED,
+    OUTLOOK_RUNNING,
+} outlook;
+
+/* The program's memory may be gone by now, main's stack for one, so a command that uses it is given no time to run. */
+static outlook collect_and_look_ahead(void)
+{
+    if (!lock_collector())
+        return OUTLOOK_OVER;
+    collect_locked();
+    bool is_over = !collector.pending.count || memory_is_lent();
+    bool is_running = false;
+    KT_EACH(operation, &collector.pending) {
+        cl_int status = CL_QUEUED;
+        if (!is_running)
+            next.clGetEventInfo(operation->command.event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
+                                NULL);
+        is_running |= status != CL_QUEUED;
+        is_over |= operation->uses_host;
+    }
+    unlock_collector();
+    if (is_over)
+        return OUTLOOK_OVER;
+    return is_running ? OUTLOOK_RUNNING : OUTLOOK_QUEUED;
+}
+
+static void wait_for_last_commands(void *unused)
+{
+    (void)unused;
+    static _Atomic int64_t waited_ns;
+    int64_t running_ns = kt_now_ns();
+    while (waited_ns < KT_LAST_WAIT_NS && !kt_held_locks) {
+        int64_t now_ns = kt_now_ns();
+        outlook outlook = collect_and_look_ahead();
+        if (outlook == OUTLOOK_RUNNING)
+            running_ns = now_ns;
+        if (outlook == OUTLOOK_OVER || now_ns - running_ns > LONGEST_START_NS)
+            return;
+        kt_sleep_ns(KT_LAST_WAIT_STEP_NS);
+        waited_ns += kt_now_ns() - now_ns;
+    }
+}
+
 void collector_finish(void)
 {
+    wait_for_last_commands(NULL);
     collect();
     kt_lock(&inbox.lock);
     size_t unfinished = inbox.pending_count;

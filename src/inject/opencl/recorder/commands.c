@@ -10,14 +10,18 @@ typedef struct enqueue {
     call call;
     const char *name;
     cl_command_queue queue;
+    cl_uint wait_count;
+    const cl_event *waits;
     cl_event *event; /* for the driver: the program's place, or `own` if it gave none */
     cl_event own;
 } enqueue;
 
 /* Returns where the driver is to put the command's event. */
-static cl_event *begin(enqueue *enqueue, const char *name, cl_command_queue queue, cl_event *event)
+static cl_event *begin(enqueue *enqueue, const char *name, cl_command_queue queue, cl_uint wait_count,
+                       const cl_event *waits, cl_event *event)
 {
-    *enqueue = (struct enqueue){.call = call_begin(), .name = name, .queue = queue};
+    *enqueue =
+        (struct enqueue){.call = call_begin(), .name = name, .queue = queue, .wait_count = wait_count, .waits = waits};
     return enqueue->event = event || !enqueue->call.stream ? event : &enqueue->own;
 }
 
@@ -42,6 +46,8 @@ static void record(const enqueue *enqueue, operation operation)
             next.clReleaseEvent(enqueue->own);
         return;
     }
+    note_order(enqueue->call, operation.queue, enqueue->wait_count, enqueue->waits,
+               enqueue->own ? NULL : enqueue->event);
     if (operation.queue->device->description.shares_host_memory)
         operation.host_memory = HOST_MEMORY_UNKNOWN;
     if (!enqueue->own)
@@ -55,7 +61,7 @@ static void record(const enqueue *enqueue, operation operation)
                            cl_event *event)                                                                    \
     {                                                                                                          \
         enqueue enqueue;                                                                                       \
-        event = begin(&enqueue, #function, queue, event);                                                      \
+        event = begin(&enqueue, #function, queue, wait_count, waits, event);                                   \
         cl_int error = next.function(queue, LIST arguments, wait_count, waits, event);                         \
         if (is_wanted(&enqueue, error))                                                                        \
             record(&enqueue, __VA_ARGS__);                                                                     \
@@ -87,7 +93,8 @@ HOOK(clEnqueueTask, (cl_kernel kernel), (kernel), kernel_run(kernel, 1, &(size_t
 
 HOOK(clEnqueueNativeKernel,
      (void (*run)(void *), void *data, size_t size, cl_uint count, const cl_mem *buffers, const void **places),
-     (run, data, size, count, buffers, places), (operation){.kind = KT_EVENT_KERNEL, .name = "native kernel"})
+     (run, data, size, count, buffers, places),
+     (operation){.kind = KT_EVENT_KERNEL, .name = "native kernel", .uses_host = true})
 
 /* Copies and fills */
 
@@ -116,6 +123,7 @@ static operation transfer(const char *name, size_t bytes, const char *direction,
 {
     operation operation = copy(name, bytes, direction, is_blocking);
     operation.host_memory = memory_kind_at(host);
+    operation.uses_host = true;
     return operation;
 }
 
@@ -188,7 +196,7 @@ HOOK(clEnqueueFillImage, (cl_mem image, const void *colour, const size_t *origin
      (image, colour, origin, region), fill("fill image", image_bytes(image, region)))
 
 HOOK(clEnqueueSVMMemcpy, (cl_bool blocks, void *to, const void *from, size_t size), (blocks, to, from, size),
-     copy("copy shared memory", size, NULL, CL_FALSE))
+     (operation){.kind = KT_EVENT_COPY, .name = "copy shared memory", .bytes = size, .uses_host = true})
 
 HOOK(clEnqueueSVMMemFill, (void *memory, const void *pattern, size_t pattern_size, size_t size),
      (memory, pattern, pattern_size, size), fill("fill shared memory", size))
@@ -215,7 +223,7 @@ KT_API void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool b
                                 cl_int *error)
 {
     enqueue enqueue;
-    event = begin(&enqueue, "clEnqueueMapBuffer", queue, event);
+    event = begin(&enqueue, "clEnqueueMapBuffer", queue, wait_count, waits, event);
     void *mapped = next.clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, wait_count, waits, event, error);
     if (mapped && is_wanted(&enqueue, CL_SUCCESS))
         record(&enqueue, copy("map buffer", size, map_direction(flags), blocks));
@@ -229,7 +237,7 @@ KT_API void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blo
                                cl_uint wait_count, const cl_event *waits, cl_event *event, cl_int *error)
 {
     enqueue enqueue;
-    event = begin(&enqueue, "clEnqueueMapImage", queue, event);
+    event = begin(&enqueue, "clEnqueueMapImage", queue, wait_count, waits, event);
     void *mapped = next.clEnqueueMapImage(queue, image, blocks, flags, origin, region, row, slice, wait_count, waits,
                                           event, error);
     if (mapped && is_wanted(&enqueue, CL_SUCCESS))

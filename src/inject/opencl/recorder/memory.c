@@ -19,6 +19,7 @@ typedef struct mapping {
 static kt_mutex lock;
 static KT_ARRAY(mapping) pinned;
 static kt_map shared_allocations; /* by address */
+static atomic_bool is_lent;
 
 /* The timeline */
 
@@ -65,6 +66,8 @@ static cl_mem created(call call, const char *function, const char *name, cl_cont
                       cl_mem object)
 {
     call_end(call, KT_EVENT_ALLOCATION_CALL, function, 0);
+    if (flags & CL_MEM_USE_HOST_PTR)
+        is_lent = true;
     size_t bytes = 0;
     cl_mem viewed[1] = {NULL};
     if (!object || !call.stream || flags & CL_MEM_USE_HOST_PTR)
@@ -78,6 +81,11 @@ static cl_mem created(call call, const char *function, const char *name, cl_cont
     else
         kt_free(NULL, allocation);
     return object;
+}
+
+bool memory_is_lent(void)
+{
+    return is_lent;
 }
 
 /* Pinned memory */

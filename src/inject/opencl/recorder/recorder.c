@@ -6,6 +6,7 @@
 #include <string.h>
 
 kt_cl_driver next;
+_Thread_local kt_polling polling;
 
 static kt_diagnostics diagnostics;
 static kt_stream *_Atomic stream;
@@ -64,18 +65,27 @@ call call_begin(void)
     return open && kt_stream_is_recording(open) ? (call){open, kt_now_ns()} : (call){0};
 }
 
-int64_t call_end(call call, kt_event_kind kind, const char *name, uint32_t link)
+uint32_t thread_track(kt_stream *open)
 {
     static _Thread_local uint32_t track;
+    if (!track || track == KT_NONE)
+        track = kt_stream_thread_track(open, kt_thread_id(), NULL);
+    return track;
+}
+
+int64_t call_end(call call, kt_event_kind kind, const char *name, uint32_t link)
+{
     if (!call.stream)
         return 0;
     int64_t end_ns = kt_now_ns();
-    if (!track || track == KT_NONE)
-        track = kt_stream_thread_track(call.stream, kt_thread_id(), NULL);
-    kt_stream_add(
-        call.stream,
-        &(kt_record){
-            .kind = kind, .track = track, .link = link, .start_ns = call.start_ns, .end_ns = end_ns, .name = name});
+    if (polling.first_ns)
+        polling = (kt_polling){0};
+    kt_stream_add(call.stream, &(kt_record){.kind = kind,
+                                            .track = thread_track(call.stream),
+                                            .link = link,
+                                            .start_ns = call.start_ns,
+                                            .end_ns = end_ns,
+                                            .name = name});
     return end_ns;
 }
 

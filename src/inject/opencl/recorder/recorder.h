@@ -5,6 +5,7 @@
 
 #include "backend/opencl/command.h"
 #include "base/os/thread.h"
+#include "inject/polling.h"
 #include "trace/stream.h"
 
 /* The next layer's functions, or the loader's. */
@@ -24,6 +25,11 @@ typedef struct call {
 } call;
 
 call call_begin(void);
+
+uint32_t thread_track(kt_stream *open);
+
+/* The calling thread's, which the end of any call resets. */
+extern _Thread_local kt_polling polling;
 
 /* Returns when it ended. */
 int64_t call_end(call call, kt_event_kind kind, const char *name, uint32_t link);
@@ -68,6 +74,14 @@ queue *adopt_queue(cl_command_queue handle);
 /* Null unless the recorder knows it already. */
 queue *known_queue(cl_command_queue handle);
 
+/* waits.c */
+
+/* For a command that the call has enqueued. `event` is the program's, or null: nothing can wait for the recorder's. */
+void note_order(call call, const queue *queue, cl_uint wait_count, const cl_event *waits, const cl_event *event);
+
+/* CL_EVENT_COMMAND_EXECUTION_STATUS */
+cl_int poll_event(cl_event event, size_t room, cl_int *status, size_t *size);
+
 /* collector.c */
 
 typedef enum host_memory {
@@ -87,6 +101,7 @@ typedef struct operation {
     size_t bytes;
     const char *direction;
     host_memory host_memory;
+    bool uses_host; /* it reads or writes the program's own memory, or runs its code */
 
     /* The collector's. */
     bool has_finished;
@@ -102,7 +117,7 @@ void collect(void);
 /* CL_EVENT_REFERENCE_COUNT, less the recorder's own reference. */
 cl_int get_reference_count(cl_event event, size_t room, cl_uint *count, size_t *size);
 
-/* Collects, and counts the rest as dropped. */
+/* Waits a while for what is still running, collects, and counts the rest as dropped. */
 void collector_finish(void);
 
 /* memory.c */
@@ -110,5 +125,8 @@ void collector_finish(void);
 /* Notes where a buffer was mapped, which is pinned memory if the driver allocated it for the host. */
 void memory_note_map(cl_mem buffer, const void *address, size_t size);
 host_memory memory_kind_at(const void *address);
+
+/* Whether any buffer or image has been made in the program's own memory. */
+bool memory_is_lent(void);
 
 #endif

@@ -16,6 +16,8 @@ KT_API cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, vo
 {
     if (name == CL_EVENT_REFERENCE_COUNT && value)
         return get_reference_count(event, room, value, size);
+    if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && value)
+        return poll_event(event, room, value, size);
     return next.clGetEventInfo(event, name, room, value, size);
 }
 

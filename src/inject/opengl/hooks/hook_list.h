@@ -9,6 +9,9 @@ FUNCTION(CREATE_CONTEXT, void *, glXCreateContextAttribsARB, void *, void *, voi
 FUNCTION(CREATE_CONTEXT, void *, glXCreateContextWithConfigSGIX, void *, void *, int, void *, int)
 FUNCTION(DESTROY_CONTEXT, unsigned, eglDestroyContext, void *, void *)
 PROCEDURE(DESTROY_CONTEXT, glXDestroyContext, void *, void *)
+FUNCTION(DESTROY_SURFACE, unsigned, eglDestroySurface, void *, void *)
+PROCEDURE(DESTROY_SURFACE, glXDestroyWindow, void *, unsigned long)
+FUNCTION(TERMINATE, unsigned, eglTerminate, void *)
 FUNCTION(MAKE_CURRENT, unsigned, eglMakeCurrent, void *, void *, void *, void *)
 BARE_FUNCTION(MAKE_CURRENT, unsigned, eglReleaseThread)
 FUNCTION(MAKE_CURRENT, int, glXMakeCurrent, void *, unsigned long, void *)
@@ -22,8 +25,14 @@ FUNCTION(SWAP, int64_t, glXSwapBuffersMscOML, void *, unsigned long, int64_t, in
 BARE_FUNCTION(WAIT, unsigned, eglWaitClient)
 BARE_FUNCTION(WAIT, unsigned, eglWaitGL)
 BARE_PROCEDURE(WAIT, glXWaitGL)
-FUNCTION(WAIT_TIMED, int32_t, eglClientWaitSync, void *, void *, int32_t, uint64_t)
-FUNCTION(WAIT_TIMED, int32_t, eglClientWaitSyncKHR, void *, void *, int32_t, uint64_t)
+FUNCTION(FENCE, void *, eglCreateSync, void *, unsigned, const intptr_t *)
+FUNCTION(FENCE, void *, eglCreateSyncKHR, void *, unsigned, const int32_t *)
+FUNCTION(QUEUE_WAIT, unsigned, eglWaitSync, void *, void *, int32_t)
+FUNCTION(QUEUE_WAIT, int32_t, eglWaitSyncKHR, void *, void *, int32_t)
+FUNCTION(POLL_FENCE, unsigned, eglGetSyncAttrib, void *, void *, int32_t, intptr_t *)
+FUNCTION(POLL_FENCE, unsigned, eglGetSyncAttribKHR, void *, void *, int32_t, int32_t *)
+FUNCTION(WAIT_FENCE, int32_t, eglClientWaitSync, void *, void *, int32_t, uint64_t)
+FUNCTION(WAIT_FENCE, int32_t, eglClientWaitSyncKHR, void *, void *, int32_t, uint64_t)
 
 PROCEDURE(DRAW, glBlitFramebuffer, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLbitfield, GLenum)
 PROCEDURE(DRAW, glBlitFramebufferANGLE, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLint, GLbitfield, GLenum)
@@ -173,6 +182,8 @@ PROCEDURE(GET_INTEGER64, glGetInteger64vEXT, GLenum, GLint64 *)
 PROCEDURE(GET_FLOAT, glGetFloatv, GLenum, GLfloat *)
 
 FUNCTION(FENCE, GLsync, glFenceSync, GLenum, GLbitfield)
+PROCEDURE(QUEUE_WAIT, glWaitSync, GLsync, GLbitfield, GLuint64)
+PROCEDURE(POLL_FENCE, glGetSynciv, GLsync, GLenum, GLsizei, GLsizei *, GLint *)
 BARE_PROCEDURE(FLUSH, glFlush)
 BARE_PROCEDURE(WAIT, glFinish)
 PROCEDURE(WAIT, glGetBufferSubData, GLenum, GLintptr, GLsizeiptr, void *)
@@ -190,7 +201,7 @@ PROCEDURE(READ_PIXELS, glReadnPixels, GLint, GLint, GLsizei, GLsizei, GLenum, GL
 PROCEDURE(READ_PIXELS, glReadnPixelsARB, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, GLsizei, void *)
 PROCEDURE(READ_PIXELS, glReadnPixelsEXT, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, GLsizei, void *)
 PROCEDURE(READ_PIXELS, glReadnPixelsKHR, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, GLsizei, void *)
-FUNCTION(WAIT_TIMED, GLenum, glClientWaitSync, GLsync, GLbitfield, GLuint64)
+FUNCTION(WAIT_FENCE, GLenum, glClientWaitSync, GLsync, GLbitfield, GLuint64)
 PROCEDURE(READ_QUERY, glGetQueryObjecti64v, GLuint, GLenum, GLint64 *)
 PROCEDURE(READ_QUERY, glGetQueryObjectiv, GLuint, GLenum, GLint *)
 PROCEDURE(READ_QUERY, glGetQueryObjectivARB, GLuint, GLenum, GLint *)
@@ -208,21 +219,22 @@ FUNCTION(MAP_RANGE, void *, glMapBufferRangeEXT, GLenum, GLintptr, GLsizeiptr, G
 FUNCTION(MAP_RANGE, void *, glMapNamedBufferRange, GLuint, GLintptr, GLsizeiptr, GLbitfield)
 
 PROCEDURE(UPLOAD, glBufferSubData, GLenum, GLintptr, GLsizeiptr, const void *)
-PROCEDURE(UPLOAD, glCompressedTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei,
+PROCEDURE(UPLOAD_PIXELS, glCompressedTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei,
           const void *)
-PROCEDURE(UPLOAD, glCompressedTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum,
-          GLsizei, const void *)
-PROCEDURE(UPLOAD, glCompressedTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei,
+PROCEDURE(UPLOAD_PIXELS, glCompressedTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei,
+          GLenum, GLsizei, const void *)
+PROCEDURE(UPLOAD_PIXELS, glCompressedTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLsizei,
           const void *)
-PROCEDURE(UPLOAD, glCompressedTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum,
-          GLsizei, const void *)
+PROCEDURE(UPLOAD_PIXELS, glCompressedTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei,
+          GLenum, GLsizei, const void *)
 PROCEDURE(UPLOAD, glNamedBufferSubData, GLuint, GLintptr, GLsizeiptr, const void *)
-PROCEDURE(UPLOAD, glTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, const void *)
-PROCEDURE(UPLOAD, glTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
+PROCEDURE(UPLOAD_PIXELS, glTexSubImage2D, GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, const void *)
+PROCEDURE(UPLOAD_PIXELS, glTexSubImage3D, GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
           const void *)
-PROCEDURE(UPLOAD, glTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, const void *)
-PROCEDURE(UPLOAD, glTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum, GLenum,
+PROCEDURE(UPLOAD_PIXELS, glTextureSubImage2D, GLuint, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum,
           const void *)
+PROCEDURE(UPLOAD_PIXELS, glTextureSubImage3D, GLuint, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, GLenum,
+          GLenum, const void *)
 PROCEDURE(ALLOCATE, glBufferData, GLenum, GLsizeiptr, const void *, GLenum)
 PROCEDURE(ALLOCATE, glBufferStorage, GLenum, GLsizeiptr, const void *, GLbitfield)
 PROCEDURE(ALLOCATE, glCompressedTexImage2D, GLenum, GLint, GLenum, GLsizei, GLsizei, GLint, GLsizei, const void *)

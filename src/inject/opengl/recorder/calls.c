@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* A map that takes this long, with work under way, has waited for that work. */
+#define BLOCKED_MAP_NS (50 * KT_MICROSECOND)
+
 static void *pointer_argument(const gl_call *call, size_t index)
 {
     return (void *)(uintptr_t)call->arguments[index];
@@ -22,12 +25,14 @@ static bool is_bound(const gl_context *context, GLenum binding)
     return buffer;
 }
 
-/* With a buffer bound for them, pixels are copied there by the GPU, and the program goes on. */
-static gl_role role_of_pixel_read(const gl_context *context)
+/* With a buffer bound for them, pixels are copied to or from there by the GPU, and the program goes on. */
+static gl_role role_of_pixel_transfer(const gl_context *context, bool reads)
 {
     const kt_gl_driver *driver = &context->gpu->driver;
     bool has_pixel_buffers = driver->version >= (driver->is_embedded ? 30 : 21);
-    return has_pixel_buffers && is_bound(context, GL_PIXEL_PACK_BUFFER_BINDING) ? ROLE_PACK : ROLE_WAIT;
+    if (reads)
+        return has_pixel_buffers && is_bound(context, GL_PIXEL_PACK_BUFFER_BINDING) ? ROLE_PACK : ROLE_WAIT;
+    return has_pixel_buffers && is_bound(context, GL_PIXEL_UNPACK_BUFFER_BINDING) ? ROLE_UNPACK : ROLE_UPLOAD;
 }
 
 /* API calls */
@@ -47,23 +52,51 @@ static void time_between_runs(gl_call *call, kt_event_kind kind)
     time_as(call, kind);
 }
 
+static void note_submit(gl_call *call)
+{
+    call->link = kt_stream_new_link(stream_of(call->context));
+    kt_gl_note_submit(call->context->gpu, (kt_gl_submit){call->start_ns, call->link});
+    fences_signal(call->context, call->start_ns);
+}
+
 static void time_submit(gl_call *call, kt_event_kind kind)
 {
     time_between_runs(call, kind);
-    if (call->start_ns) {
-        call->link = kt_stream_new_link(stream_of(call->context));
-        kt_gl_note_submit(call->context->gpu, (kt_gl_submit){call->start_ns, call->link});
-    }
+    if (call->start_ns)
+        note_submit(call);
     if (kind == KT_EVENT_SYNC_CALL)
         work_before_wait(call->context);
 }
 
-static void time_map(gl_call *call, bool reads)
+static bool may_block(const gl_call *call)
 {
-    if (reads)
-        time_submit(call, KT_EVENT_SYNC_CALL);
-    else
-        time_as(call, KT_EVENT_COPY_CALL);
+    GLbitfield never = GL_MAP_UNSYNCHRONIZED_BIT | GL_MAP_INVALIDATE_BUFFER_BIT;
+    return call->context->may_be_busy &&
+           (call->role == ROLE_MAP || (call->role == ROLE_MAP_RANGE && !(call->arguments[3] & never)));
+}
+
+/* Nothing but the time that it takes tells whether a map waits. */
+static void time_map(gl_call *call)
+{
+    if (may_block(call))
+        work_rest(call->context);
+    time_as(call, KT_EVENT_COPY_CALL);
+}
+
+static void class_map(gl_call *call, int64_t end_ns)
+{
+    if (!may_block(call) || end_ns - call->start_ns < BLOCKED_MAP_NS)
+        return;
+    call->kind = KT_EVENT_SYNC_CALL;
+    note_submit(call);
+    work_end_run(call->context);
+    call->context->rest_ns = 0;
+}
+
+static bool is_poll(const gl_call *call)
+{
+    return call->role == ROLE_POLL_FENCE ||
+           (call->role == ROLE_WAIT_FENCE && !call->arguments[call->argument_count - 1]);
 }
 
 static void time_query_read(gl_call *call)
@@ -88,13 +121,25 @@ static void write_span(const gl_call *call, kt_event_kind kind, const char *name
                                                  .name = name});
 }
 
+static void write_call(gl_call *call)
+{
+    kt_polling *polling = &call->context->polling;
+    if (is_poll(call) && !kt_keeps_poll(polling, fence_of(call), fence_was_set(call), call->start_ns))
+        return;
+    if (!is_poll(call) && polling->first_ns)
+        *polling = (kt_polling){0};
+    int64_t end_ns = kt_now_ns();
+    class_map(call, end_ns);
+    write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, end_ns);
+    fences_after(call, end_ns);
+}
+
 static void end_frame(const gl_call *call)
 {
-    gl_context *context = call->context;
     int64_t now_ns = kt_now_ns();
-    if (call->start_ns)
-        write_span(call, KT_EVENT_FRAME, "present", context->frame_start_ns, now_ns);
-    context->frame_start_ns = now_ns;
+    int64_t start_ns = frames_note_swap(call->context, call->arguments[1], now_ns);
+    if (start_ns && call->start_ns)
+        write_span(call, KT_EVENT_FRAME, "present", start_ns, now_ns);
 }
 
 /* State that the recorder follows */
@@ -214,21 +259,23 @@ static void begin_api_call(gl_call *call)
             time_submit(call, KT_EVENT_LAUNCH_CALL);
         break;
     case ROLE_FENCE: /* it need not send anything to the GPU */
+    case ROLE_QUEUE_WAIT:
         time_between_runs(call, KT_EVENT_OTHER_CALL);
         break;
     case ROLE_WAIT:
-    case ROLE_WAIT_TIMED:
-        if (call->role == ROLE_WAIT || arguments[call->argument_count - 1])
+    case ROLE_WAIT_FENCE:
+    case ROLE_POLL_FENCE:
+        if (is_poll(call))
+            time_as(call, KT_EVENT_OTHER_CALL);
+        else
             time_submit(call, KT_EVENT_SYNC_CALL);
         break;
     case ROLE_READ_QUERY:
         time_query_read(call);
         break;
     case ROLE_MAP:
-        time_map(call, arguments[1] != GL_WRITE_ONLY);
-        break;
     case ROLE_MAP_RANGE:
-        time_map(call, arguments[3] & GL_MAP_READ_BIT);
+        time_map(call);
         break;
     case ROLE_UPLOAD:
         time_as(call, KT_EVENT_COPY_CALL);
@@ -254,6 +301,7 @@ static bool is_getter(gl_role role)
 /* A program that only asks what a context offers leaves no trace. */
 static void before(gl_call *call)
 {
+    is_in_driver = true;
     if (call->role <= ROLE_MAKE_CURRENT) {
         contexts_before(call);
         return;
@@ -263,8 +311,8 @@ static void before(gl_call *call)
     gl_context *context = call->context = current_context();
     if (!context)
         return;
-    if (call->role == ROLE_READ_PIXELS)
-        call->role = role_of_pixel_read(context);
+    if (call->role == ROLE_READ_PIXELS || call->role == ROLE_UPLOAD_PIXELS)
+        call->role = role_of_pixel_transfer(context, call->role == ROLE_READ_PIXELS);
     if (gives_work(call->role))
         work_begin(context, call);
     else if (call->role < ROLE_SWAP)
@@ -276,6 +324,7 @@ static void before(gl_call *call)
 static void after(gl_call *call)
 {
     gl_context *context = call->context;
+    is_in_driver = false;
     if (call->role <= ROLE_MAKE_CURRENT)
         contexts_after(call);
     if (!context)
@@ -288,11 +337,13 @@ static void after(gl_call *call)
         forget_objects();
     else if (is_getter(call->role))
         relay_disjoint(call);
+    else if (call->role == ROLE_WAIT && !call->argument_count)
+        context->may_be_busy = false;
 
     context->latest_role = call->role;
     work_end(context);
     if (call->start_ns)
-        write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, kt_now_ns());
+        write_call(call);
     if (is_egl_failure(call))
         return;
     if (call->role == ROLE_SWAP) {

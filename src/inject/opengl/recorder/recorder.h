@@ -4,6 +4,7 @@
 
 #include "backend/opengl/device.h"
 #include "inject/opengl/call.h"
+#include "inject/polling.h"
 
 #define GROUP_LIMIT 256
 #define OBJECT_CACHE_SIZE 64
@@ -45,21 +46,38 @@ typedef struct gl_context {
 
     uint32_t group_depth;
     uint8_t groups[GROUP_LIMIT];
-    int64_t frame_start_ns;
+    int64_t attached_ns;
+    bool may_be_busy; /* it has been given work since it last waited for all of it */
+    kt_polling polling;
+    struct {
+        uint64_t items[8];
+        size_t count;
+    } unsent_fences;
     int64_t drained_ns; /* when results were last read after a wait */
     gl_object objects[OBJECT_CACHE_SIZE];
 
-    void *handle;
-    bool is_bound, is_destroyed; /* the lock in contexts.c guards these */
+    /* The lock in contexts.c guards these. */
+    void *handle, *display;
+    kt_function make_current; /* with two surfaces */
+    bool is_egl, is_bound, is_destroyed, has_been_let_go;
+    struct gl_context *next;
 } gl_context;
+
+static inline bool is_egl(const gl_call *call)
+{
+    return call->name[0] == 'e';
+}
 
 /* Any EGL call resets what eglGetError gives, so after one that failed the recorder must make none. */
 static inline bool is_egl_failure(const gl_call *call)
 {
-    return call->name[0] == 'e' && !call->result;
+    return is_egl(call) && !call->result;
 }
 
 /* contexts.c */
+
+/* A signal handler or a callback may call exit from there, and the driver must then be left alone. */
+extern _Thread_local bool is_in_driver;
 
 void contexts_start(gl_finder *find);
 void contexts_before(gl_call *call);
@@ -86,6 +104,12 @@ void work_end_run(gl_context *context);
 /* Ends the run, and writes what the GPU has finished. */
 void work_collect(gl_context *context);
 
+/* Whether a collection has left results to be read. */
+bool work_is_unread(const gl_context *context);
+
+/* Collects, and waits a while for what is still running. */
+void work_drain(gl_context *context);
+
 /* Before and after the program waits for the GPU. */
 void work_before_wait(gl_context *context);
 void work_after_wait(gl_context *context);
@@ -93,6 +117,33 @@ void work_after_wait(gl_context *context);
 /* The label is null for a group that is only to be counted. */
 void work_push_group(gl_context *context, const char *label);
 void work_pop_group(gl_context *context);
+
+/* leftovers.c. For a context that no thread has current, or will bind meanwhile. */
+
+void read_leftovers(gl_context *context);
+
+/* fences.c */
+
+/* Of a wait or a poll; the second, once it has returned. */
+uint64_t fence_of(const gl_call *call);
+bool fence_was_set(const gl_call *call);
+
+/* In a call that sends the context's work to the GPU. */
+void fences_signal(gl_context *context, int64_t at_ns);
+
+/* After any call that is recorded. */
+void fences_after(const gl_call *call, int64_t end_ns);
+
+/* frames.c */
+
+/* If the swap ends a frame, when that began; otherwise 0. */
+int64_t frames_note_swap(const gl_context *context, uint64_t window, int64_t now_ns);
+
+/* With 0, any window may be gone. */
+void frames_forget_window(uint64_t window);
+
+/* For a forked child. */
+void frames_reset(void);
 
 /* objects.c. Results are valid until the next call. */
 

@@ -1,6 +1,8 @@
 /* Turns the calls that give the GPU work into passes, draws, dispatches, copies and debug groups. */
 #include "inject/opengl/recorder/recorder.h"
 
+#include "inject/ending.h"
+
 #include <string.h>
 
 #define NO_SLOT KT_SLOT_EXHAUSTED
@@ -85,6 +87,24 @@ void work_collect(gl_context *context)
         kt_gpu_add_call(&context->gpu->base, KT_EVENT_OVERHEAD, "reading timestamps", start_ns, (kt_fields){0});
 }
 
+bool work_is_unread(const gl_context *context)
+{
+    return context->gpu->queue->batch_count;
+}
+
+void work_drain(gl_context *context)
+{
+    if (is_suspended(context) || !kt_gl_is_current(context->gpu))
+        return;
+    work_collect(context);
+    if (work_is_unread(context))
+        context->gpu->driver.Flush();
+    for (int64_t end_ns = kt_now_ns() + KT_LAST_WAIT_NS; work_is_unread(context) && kt_now_ns() < end_ns;) {
+        kt_sleep_ns(KT_LAST_WAIT_STEP_NS);
+        kt_gpu_collect(&context->gpu->base);
+    }
+}
+
 /* Earlier results are read while the GPU runs what the program is about to wait for. */
 void work_before_wait(gl_context *context)
 {
@@ -94,7 +114,7 @@ void work_before_wait(gl_context *context)
     }
 }
 
-/* A program's last call may be a wait, and a thread may end with its context still current. */
+/* A program may be killed, or end while this thread still has its context current. */
 void work_after_wait(gl_context *context)
 {
     int64_t now_ns = kt_now_ns();
@@ -180,6 +200,7 @@ void work_begin(gl_context *context, gl_call *call)
     if (is_suspended(context))
         return;
     context->is_polling = false;
+    context->may_be_busy = true;
     if (!kt_stream_is_recording(stream_of(context))) {
         work_end_run(context);
     } else if (context->detail == KT_DETAIL_SUBMIT) {
@@ -195,6 +216,10 @@ void work_begin(gl_context *context, gl_call *call)
         begin_transfer(context, call);
     }
     context->rest_slot = NO_SLOT;
+    if (context->is_in_run && !call->start_ns) {
+        call->kind = KT_EVENT_LAUNCH_CALL;
+        call->start_ns = kt_now_ns();
+    }
 }
 
 /* A software renderer has taken the run's first timestamp already, so one that waited for the run's end would count
