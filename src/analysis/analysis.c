@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
 
-#include "analysis/draft.h"
+#include "analysis/findings/diagnosis.h"
 #include "analysis/trust.h"
 
 struct kt_analysis_index {
@@ -13,6 +13,7 @@ struct kt_analysis_index {
 static void take_timeline(kt_workspace *workspace, kt_analysis *analysis, const kt_timeline *timeline)
 {
     analysis->range = timeline->range;
+    analysis->is_narrowed = timeline->options.from_ns || timeline->options.to_ns || timeline->options.within;
     analysis->frames = timeline->frames;
     analysis->index->has_links = timeline->has_links;
     analysis->devices.items = kt_keep(workspace, timeline->devices.count, sizeof(kt_device_summary));
@@ -38,6 +39,16 @@ static void take_summary(kt_analysis *analysis, const kt_summary *summary)
     analysis->index->short_names = summary->short_names;
 }
 
+static void take_idle(kt_analysis *analysis, kt_summary *summary, const kt_idle *idle)
+{
+    for (size_t i = 0; i < analysis->devices.count; i++) {
+        kt_device_summary *device = &analysis->devices.items[i];
+        memcpy(device->whole.idle_by_cause, idle->devices[i].whole_ns, sizeof device->whole.idle_by_cause);
+        memcpy(device->steady.idle_by_cause, idle->devices[i].steady_ns, sizeof device->steady.idle_by_cause);
+    }
+    kt_set_scope_idle(summary, idle->scope_ns);
+}
+
 static kt_status run_stages(kt_workspace *workspace, const kt_analysis_options *options, kt_analysis *analysis)
 {
     if (setjmp(workspace->escape))
@@ -56,10 +67,10 @@ static kt_status run_stages(kt_workspace *workspace, const kt_analysis_options *
     kt_tally_trust(workspace, &tally, summary);
     analysis->trust = kt_assess_trust(workspace, &tally, analysis);
 
-    kt_draft draft = kt_open_draft(summary, analysis);
-    kt_set_scope_idle(summary, kt_analyse_idle(&draft));
-    kt_analyse_findings(&draft);
-    kt_analyse_verdict(&draft);
+    const kt_graph *graph = kt_build_graph(workspace, model, timeline);
+    const kt_idle *idle = kt_explain_idle(workspace, summary, graph);
+    take_idle(analysis, summary, idle);
+    kt_conclude(workspace, kt_make_diagnosis(workspace, summary, graph, idle), analysis);
     return KT_OK;
 }
 

@@ -12,16 +12,19 @@
 typedef struct kt_analysis {
     const kt_trace *trace;
     kt_range range; /* of the trace, as the options narrow it */
+    bool is_narrowed;
 
     const char *verdict; /* one to three plain sentences; never null */
     kt_trust trust;
     kt_totals totals;
     kt_bottleneck_summary bottleneck;
     kt_frame_summary frames;
+    kt_critical_path critical_path;
 
     KT_LIST(kt_device_summary) devices; /* those that ran something, in the trace's order */
     KT_LIST(kt_finding) findings;       /* in the order to show them */
-    KT_LIST(kt_stall) stalls;           /* one-off pauses that the findings leave out, longest first */
+    KT_LIST(kt_plan_row) plan;
+    KT_LIST(kt_stall) stalls; /* one-off pauses that the findings leave out, longest first */
 
     KT_LIST(kt_operation_summary) operations; /* largest total first */
     KT_LIST(kt_rollup) families;              /* likewise; operations by what they do, such as "matrix product" */

@@ -26,6 +26,12 @@ const char *kt_cause_label(kt_cause cause)
     return causes[cause].label;
 }
 
+const char *kt_path_kind_name(kt_path_kind kind)
+{
+    static const char *const names[] = {"compute", "copy", "communication", "host", "launch", "waiting"};
+    return names[kind];
+}
+
 const char *kt_bound_name(kt_bound bound)
 {
     return bound == KT_BOUND_MEMORY ? "memory" : bound == KT_BOUND_COMPUTE ? "compute" : NULL;

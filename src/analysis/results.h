@@ -25,6 +25,7 @@ typedef struct kt_trust {
     int64_t clock_error_ns;
     double recorded_share; /* the part of the run inside recording windows; 1 with none, and NaN with just one */
     int64_t windows;       /* 0 if it recorded all the time */
+    double replay_error;   /* (replayed - measured) / measured, with no change */
     const char *recorder;  /* null with library scopes alone */
     KT_LIST(const char *) notes;
 } kt_trust;
@@ -276,13 +277,39 @@ typedef struct kt_finding {
     const char *id;
     uint32_t device; /* KT_NONE for memory that belongs to none */
     kt_severity severity;
-    int64_t recoverable_ns; /* a prediction; KT_ABSENT where there is no time to recover */
+    int64_t recoverable_ns; /* with this fix alone; KT_ABSENT where there is no time to recover */
     double share;           /* of the steady state, 0 to 1 */
     const char *summary, *advice;
     const char *responsible; /* the scope, operator or operation; may be null */
     kt_range example;        /* a place on the timeline that shows it */
     KT_LIST(kt_evidence) evidence;
+    bool opens_plan; /* it gains little alone, but much with the plan's other first fixes */
 } kt_finding;
+
+/* One more fix, and what it saves together with those in the rows before it. */
+typedef struct kt_plan_row {
+    const char *id;
+    int64_t recoverable_ns;
+    double share;
+} kt_plan_row;
+
+typedef enum kt_path_kind {
+    KT_PATH_COMPUTE,
+    KT_PATH_COPY,
+    KT_PATH_COMMUNICATION,
+    KT_PATH_HOST,    /* its code and its calls */
+    KT_PATH_LAUNCH,  /* the moment that work takes to start */
+    KT_PATH_WAITING, /* for the display, or for something that the trace does not show */
+    KT_PATH_KIND_COUNT
+} kt_path_kind;
+
+const char *kt_path_kind_name(kt_path_kind kind);
+
+/* The chain of host time and work that set the length of the steady state. The kinds add up to the length. */
+typedef struct kt_critical_path {
+    int64_t length_ns;
+    int64_t by_kind_ns[KT_PATH_KIND_COUNT];
+} kt_critical_path;
 
 /* Memory, counters and metadata */
 

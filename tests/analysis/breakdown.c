@@ -92,8 +92,8 @@ static void each_part_of_a_gap_has_its_own_cause(void **state)
     assert_int_equal(causes[KT_CAUSE_ALLOCATION], 300 * US);
     assert_int_equal(causes[KT_CAUSE_COMPILATION], 700 * US);
     assert_int_equal(causes[KT_CAUSE_PROFILER], 40 * US);
-    assert_int_equal(causes[KT_CAUSE_LAUNCH], CALL_NS + MS);
-    assert_int_equal(causes[KT_CAUSE_DEPENDENCY], 4 * MS + BETWEEN_NS - CALL_NS);
+    assert_int_equal(causes[KT_CAUSE_LAUNCH], CALL_NS + 50 * US);
+    assert_int_equal(causes[KT_CAUSE_DEPENDENCY], 5 * MS + BETWEEN_NS - CALL_NS - 50 * US);
     end_program(&program);
 }
 
@@ -259,8 +259,8 @@ static void a_thread_with_a_crowd_of_devices_is_followed_only_near_each_launch(v
     assert_int_equal(go_round_devices(&few, 64)->idle_by_cause[KT_CAUSE_LAUNCH], 64 * CALL_NS - US);
     assert_false(has_note(few.analysis, "more than 64 devices"));
     const kt_breakdown *whole = go_round_devices(&many, 100);
-    assert_int_equal(whole->idle_by_cause[KT_CAUSE_LAUNCH], 31 * CALL_NS);
-    assert_int_equal(whole->idle_by_cause[KT_CAUSE_UNKNOWN], 69 * CALL_NS - US);
+    assert_int_equal(whole->idle_by_cause[KT_CAUSE_LAUNCH], 32 * CALL_NS);
+    assert_int_equal(whole->idle_by_cause[KT_CAUSE_UNKNOWN], 68 * CALL_NS - US);
     assert_true(has_note(many.analysis, "more than 64 devices"));
     end_program(&few);
     end_program(&many);

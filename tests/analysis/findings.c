@@ -253,7 +253,7 @@ static void communication_counts_only_where_nothing_hides_it(void **state)
 {
     (void)state;
     program slow = check_prediction("cuda", communicates, "exposed_communication");
-    assert_int_equal(slow.analysis->findings.items[0].recoverable_ns, STEPS * 3 * MS);
+    assert_int_equal(slow.analysis->findings.items[0].recoverable_ns, STEPS * (3 * MS + BETWEEN_NS));
     end_program(&slow);
 }
 
@@ -369,7 +369,9 @@ static void under_vsync_nothing_else_is_worth_fixing(void **state)
         end_frame(&program, "present");
     }
     const kt_analysis *analysis = analyse(&program);
-    assert_int_equal(analysis->findings.count, 1);
+    assert_string_equal(analysis->findings.items[0].id, "present_bound");
+    assert_true(finding_named(analysis, "host_bound")->recoverable_ns <= 3 * MS); /* before the first refresh */
+    assert_string_equal(analysis->plan.items[1].id, "host_bound");
     assert_int_equal(evidence_named(finding_named(analysis, "present_bound"), "refreshes_per_second")->integer, 60);
     assert_int_equal(analysis->frames.host.p50_ns, 3 * MS + CALL_NS);
     end_program(&program);

@@ -100,20 +100,30 @@ static void check_breakdown(const kt_breakdown *parts)
     assert_int_equal(idle_ns, parts->idle_ns);
 }
 
-static void check_findings(const kt_analysis *analysis, const kt_device_summary *device)
+static void check_findings(const kt_analysis *analysis)
 {
-    int64_t claimed_ns = 0;
-    int64_t last_ns = INT64_MAX;
+    int64_t path_ns = 0;
+    for (size_t kind = 0; kind < KT_PATH_KIND_COUNT; kind++) {
+        assert_true(analysis->critical_path.by_kind_ns[kind] >= 0);
+        path_ns += analysis->critical_path.by_kind_ns[kind];
+    }
+    assert_int_equal(path_ns, analysis->critical_path.length_ns);
+
+    int64_t last_ns = path_ns;
     KT_EACH(finding, &analysis->findings) {
         assert_true(*finding->summary && *finding->advice && finding->evidence.count);
         assert_null(strstr(finding->summary, "nan"));
-        if (finding->recoverable_ns == KT_ABSENT)
+        if (finding->recoverable_ns == KT_ABSENT || finding->opens_plan)
             continue;
         assert_in_range(finding->recoverable_ns, 0, last_ns);
         last_ns = finding->recoverable_ns;
-        claimed_ns += finding->recoverable_ns;
     }
-    assert_true(claimed_ns <= device->steady.span_ns);
+    last_ns = 0;
+    KT_EACH(row, &analysis->plan) {
+        assert_non_null(finding_named(analysis, row->id));
+        assert_in_range(row->recoverable_ns, last_ns, path_ns);
+        last_ns = row->recoverable_ns;
+    }
 }
 
 static void check(const kt_analysis *analysis)
@@ -122,8 +132,8 @@ static void check(const kt_analysis *analysis)
         check_breakdown(&device->whole);
         check_breakdown(&device->steady);
         assert_true(device->steady.span_ns <= device->whole.span_ns);
-        check_findings(analysis, device);
     }
+    check_findings(analysis);
     double percent = 0;
     KT_EACH(share, &analysis->bottleneck.distribution)
         percent += share->percent;

@@ -66,4 +66,4 @@ def test_backward_owns_the_autograd_threads_launches(kerntime, reference_traces)
     report = kerntime.report(reference_traces / "public" / "two_ranks.0.json.gz")
     (backward,) = (scope for scope in walk(report["scopes"]) if scope["name"] == "## backward ##")
     assert backward["gpu_ns"] > 200e6
-    assert recoverable(report, "exposed_communication") > 100e6
+    assert [row["fixes"][-1] for row in report["plan"]][:2] == ["host_bound", "exposed_communication"]

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def cited_keys():
     """No set of traces sets off every branch of every rule, so this reads the rules themselves."""
     source = "".join(path.read_text() for path in (ROOT / "src" / "analysis").glob("*/*.c"))
-    arguments = re.findall(r"cite(?:_text|_real|_integer)?\([^,()]+,([^,]+),|\(kt_evidence\)\{([^,]+),", source)
+    arguments = re.findall(r"cite(?:_text|_real|_integer|_total)?\([^,()]+,([^,]+),|\(kt_evidence\)\{([^,]+),", source)
     return {key for argument in arguments for key in re.findall(r'"(\w+)"', "".join(argument))}
 
 

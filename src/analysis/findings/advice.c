@@ -134,9 +134,9 @@ const char *kt_framework_of(const kt_analysis *analysis)
     return NULL;
 }
 
-const char *kt_advice(const kt_inquiry *inquiry, kt_topic topic)
+const char *kt_advice(const kt_review *review, kt_topic topic)
 {
-    const char *advice = inquiry->framework ? look_up(inquiry->framework, topic) : NULL;
-    advice = advice ? advice : look_up(inquiry->device->summary->api, topic);
+    const char *advice = review->framework ? look_up(review->framework, topic) : NULL;
+    advice = advice ? advice : look_up(review->device->api, topic);
     return advice ? advice : general.advice[topic];
 }

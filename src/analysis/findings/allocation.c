@@ -1,17 +1,18 @@
-/* Allocating and freeing hold the GPU up. */
+/* Allocating and freeing hold the GPU up. The fix takes the calls away, with the waits that they imply. */
 #include "analysis/findings/rule.h"
 
-void kt_find_allocation(kt_inquiry *inquiry)
+static void search(kt_search *search)
 {
-    int64_t calls = inquiry->device->accounts[KT_CAUSE_ALLOCATION].count;
-    kt_finding *finding = kt_claim(inquiry, kt_idle_to_claim(inquiry, KT_CAUSE_ALLOCATION));
-    if (!finding)
-        return;
-    kt_cite_integer(finding, "calls", KT_UNIT_COUNT, calls);
-    kt_cite_real(finding, "pool_hit_rate", KT_UNIT_SHARE, inquiry->draft->analysis->totals.pool_efficiency);
-    const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_ALLOCATION);
-    const char *what = kt_say(inquiry->draft->workspace, "The GPU waits for %s%s",
-                              kt_counted(inquiry, calls, "allocation or free", "allocations and frees"), where);
-    kt_sum_up(inquiry, finding, what, "reusing the memory");
-    finding->advice = kt_advice(inquiry, KT_ADVICE_POOL);
+    kt_remove_cause(search, KT_CAUSE_ALLOCATION);
 }
+
+static void report(kt_review *review)
+{
+    kt_cite_integer(review->candidate, "calls", KT_UNIT_COUNT, review->candidate->count);
+    kt_cite_real(review->candidate, "pool_hit_rate", KT_UNIT_SHARE, review->analysis->totals.pool_efficiency);
+    const char *calls = kt_tell_calls(review, "allocation or free", "allocations and frees");
+    kt_propose(review, kt_say(review->workspace, "The GPU waits for %s", calls), "reusing the memory",
+               kt_advice(review, KT_ADVICE_POOL));
+}
+
+const kt_rule kt_allocation_rule = {search, report, .blames_idle_time = true, .cause = KT_CAUSE_ALLOCATION};

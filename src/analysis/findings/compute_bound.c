@@ -1,25 +1,31 @@
 /* An operation sits near the device's arithmetic rate. */
 #include "analysis/findings/rule.h"
 
-void kt_find_compute_bound(kt_inquiry *inquiry)
+static void search(kt_search *search)
 {
-    kt_ceiling_case found = kt_nearest_ceiling(inquiry, KT_BOUND_COMPUTE);
-    if (!found.name)
+    const kt_efficiency *efficiency = kt_point_at_ceiling(search, KT_BOUND_COMPUTE);
+    if (!efficiency)
         return;
-    kt_finding *finding = kt_open_ceiling_finding(inquiry, &found);
-    const kt_efficiency *efficiency = found.efficiency;
-    kt_cite_real(finding, "operations_per_second", KT_UNIT_FLOAT_RATE, efficiency->operations_per_second);
-    kt_cite_real(finding, "peak_operations_per_second", KT_UNIT_FLOAT_RATE,
-                 inquiry->device->summary->peak_operations_per_second);
-    kt_cite_real(finding, "compute_efficiency", KT_UNIT_SHARE, efficiency->compute_efficiency);
-    kt_cite_real(finding, "tensor_activity", KT_UNIT_SHARE, efficiency->tensor_activity);
+    kt_candidate *candidate = search->candidate;
+    const kt_culprit *culprit = candidate->culprits;
+    kt_cite_real(candidate, "operations_per_second", KT_UNIT_FLOAT_RATE, efficiency->operations_per_second);
+    kt_cite_real(candidate, "peak_operations_per_second", KT_UNIT_FLOAT_RATE,
+                 search->timeline->device_of[culprit->device]->summary.peak_operations_per_second);
+    kt_cite_real(candidate, "compute_efficiency", KT_UNIT_SHARE, efficiency->compute_efficiency);
+    kt_cite_real(candidate, "tensor_activity", KT_UNIT_SHARE, efficiency->tensor_activity);
     if (isnan(efficiency->compute_efficiency) || efficiency->tensor_activity > efficiency->compute_efficiency)
-        finding->summary = kt_say(inquiry->draft->workspace, "%s keeps the tensor cores busy %s of the time.",
-                                  found.name, kt_percent(efficiency->tensor_activity).text);
+        candidate->summary = kt_say(search->workspace, "%s keeps the tensor cores busy %s of the time.",
+                                    culprit->operation, kt_percent(efficiency->tensor_activity).text);
     else
-        finding->summary =
-            kt_say(inquiry->draft->workspace, "%s does %.0f GFLOP/s, %s of the device's FP32 rate.", found.name,
+        candidate->summary =
+            kt_say(search->workspace, "%s does %.0f GFLOP/s, %s of the device's FP32 rate.", culprit->operation,
                    efficiency->operations_per_second / 1e9, kt_percent(efficiency->compute_efficiency).text);
-    finding->advice =
-        "Only doing less arithmetic will speed it up: use a cheaper algorithm or a narrower number format.";
 }
+
+static void report(kt_review *review)
+{
+    kt_add_finding(review, review->candidate->summary,
+                   "Only doing less arithmetic will speed it up: use a cheaper algorithm or a narrower number format.");
+}
+
+const kt_rule kt_compute_bound_rule = {search, report, .always_reports = true};

@@ -1,30 +1,35 @@
-/* Collectives that no compute hides. */
+/* Collectives that no compute hides. The fix runs them, one after another, beside everything else. */
 #include "analysis/findings/rule.h"
 
-static double time_if_hidden(kt_inquiry *inquiry, uint32_t place, const void *context)
+static void search(kt_search *search)
 {
-    (void)context;
-    return inquiry->draft->trace->gpu.items[place].kind == KT_EVENT_COMMUNICATION ? 0 : NAN;
+    const kt_breakdown *most = &search->timeline->busiest->summary.steady;
+    KT_EACH(device, &search->timeline->devices)
+        if (device->summary.steady.exposed_communication_ns > most->exposed_communication_ns)
+            most = &device->summary.steady;
+    if (!most->exposed_communication_ns)
+        return;
+    KT_EACH(place, &search->work)
+        if (search->trace->gpu.items[*place].kind == KT_EVENT_COMMUNICATION)
+            kt_move_work_aside(search, *place);
+    if (!search->operations.count)
+        return;
+    const kt_event *worst = &search->trace->gpu.items[kt_worst_operation(search)];
+    kt_cite_text(search->candidate, "collective",
+                 kt_detail_text(search->model->tables, worst->detail, KT_KEY_COLLECTIVE));
 }
 
-void kt_find_exposed_communication(kt_inquiry *inquiry)
+static void report(kt_review *review)
 {
-    if (!inquiry->steady->exposed_communication_ns)
-        return;
-    kt_suspects collectives = kt_round_up(inquiry, time_if_hidden, NULL);
-    kt_finding *finding = kt_claim(inquiry, KT_MIN(collectives.exposed_ns, inquiry->steady->compute_ns));
-    if (!finding)
-        return;
-    const char *where = kt_cite_suspects(inquiry, finding, &collectives);
-    const kt_event *worst = &inquiry->draft->trace->gpu.items[collectives.worst];
-    kt_cite_text(finding, "collective", kt_detail_text(inquiry->draft->tables, worst->detail, KT_KEY_COLLECTIVE));
-    kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what =
-        kt_say(inquiry->draft->workspace, "Nothing is computed during %s of communication (the longest in %s)",
-               kt_format_time(collectives.exposed_ns).text, where);
-    kt_sum_up(inquiry, finding, what, "overlapping it with compute");
-    finding->advice = kt_say(
-        inquiry->draft->workspace,
+    const kt_breakdown *steady = &review->device->steady;
+    kt_cite_integer(review->candidate, "compute_ns", KT_UNIT_NS, steady->compute_ns);
+    const char *what = kt_say(review->workspace, "Nothing is computed during %s of communication%s",
+                              kt_format_time(steady->exposed_communication_ns).text, kt_tell_where(review));
+    const char *advice = kt_say(
+        review->workspace,
         "%s A collective's time includes waiting for the slowest rank, which a report on all the ranks' traces shows.",
-        kt_advice(inquiry, KT_ADVICE_OVERLAP_COLLECTIVES));
+        kt_advice(review, KT_ADVICE_OVERLAP_COLLECTIVES));
+    kt_propose(review, what, "overlapping it with compute", advice);
 }
+
+const kt_rule kt_exposed_communication_rule = {.search = search, .report = report};

@@ -1,33 +1,49 @@
-/* Copies to and from the device that no compute hides. */
+/* Copies to and from the device that no compute hides. The fix runs them, one after another, beside everything else. */
 #include "analysis/findings/rule.h"
 
-static double time_if_hidden(kt_inquiry *inquiry, uint32_t place, const void *context)
+/* A copy inside the device is work like a kernel's, a read-back is there to be waited for, and one from unpinned
+ * memory can overlap nothing until pageable_copy has been fixed. */
+static bool can_overlap(const kt_search *search, uint32_t place)
 {
-    (void)context;
-    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
-    if (event->kind != KT_EVENT_COPY)
-        return NAN;
-    /* A copy inside the device is work like a kernel's, and a read-back is there to be waited for. */
-    uint32_t call = kt_launch_place(inquiry->draft->model, event);
-    bool is_local = !isnan(kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event)->traffic);
-    return is_local || (call != KT_NONE && inquiry->draft->model->host[call].is_read_back) ? NAN : 0;
+    const kt_event *event = &search->trace->gpu.items[place];
+    if (event->kind != KT_EVENT_COPY || !isnan(kt_shape_at(search, place)->traffic))
+        return false;
+    uint32_t call = kt_launch_place(search->model, event);
+    return kt_detail_integer(search->model->tables, event->detail, KT_KEY_PAGEABLE) != 1 &&
+           (call == KT_NONE || !search->model->host[call].is_read_back);
 }
 
-void kt_find_exposed_copy(kt_inquiry *inquiry)
+static bool is_any(const kt_search *search, const kt_event *copy)
 {
-    kt_suspects copies = kt_round_up(inquiry, time_if_hidden, NULL);
-    if (!copies.count)
-        return;
-    int64_t idle_ns = inquiry->is_copy_idle_claimed ? 0 : kt_idle_to_claim(inquiry, KT_CAUSE_COPY);
-    kt_finding *finding = kt_claim(inquiry, KT_MIN(copies.exposed_ns, inquiry->steady->compute_ns) + idle_ns);
-    if (!finding)
-        return;
-    const char *where = kt_cite_suspects(inquiry, finding, &copies);
-    kt_cite_real(finding, "copied_bytes", KT_UNIT_BYTES, copies.bytes > 0 ? copies.bytes : NAN);
-    kt_cite_integer(finding, "idle_ns", KT_UNIT_NS, idle_ns);
-    kt_cite_integer(finding, "compute_ns", KT_UNIT_NS, inquiry->steady->compute_ns);
-    const char *what = kt_say(inquiry->draft->workspace, "Nothing is computed during %s (the longest in %s)",
-                              kt_counted(inquiry, copies.count, "copy", "copies"), where);
-    kt_sum_up(inquiry, finding, what, "overlapping copies with compute");
-    finding->advice = kt_advice(inquiry, KT_ADVICE_OVERLAP_COPIES);
+    (void)search;
+    (void)copy;
+    return true;
 }
+
+static void search(kt_search *search)
+{
+    double bytes = 0;
+    KT_EACH(place, &search->work) {
+        if (can_overlap(search, *place)) {
+            kt_move_work_aside(search, *place);
+            bytes += fmax(kt_shape_at(search, *place)->bytes, 0);
+        }
+    }
+    if (search->operations.count)
+        kt_stop_blocking(search, is_any);
+    if (bytes > 0)
+        kt_cite_total(search->candidate, "copied_bytes", KT_UNIT_BYTES, kt_round(bytes));
+}
+
+static void report(kt_review *review)
+{
+    const kt_breakdown *steady = &review->device->steady;
+    kt_cite_integer(review->candidate, "idle_ns", KT_UNIT_NS, steady->idle_by_cause[KT_CAUSE_COPY]);
+    kt_cite_integer(review->candidate, "compute_ns", KT_UNIT_NS, steady->compute_ns);
+    int64_t copies = kt_is_mostly_culprit(review) ? review->culprit->count : review->candidate->count;
+    const char *what = kt_say(review->workspace, "Nothing is computed during %s%s",
+                              kt_counted(review->workspace, copies, "copy", "copies"), kt_tell_where(review));
+    kt_propose(review, what, "overlapping copies with compute", kt_advice(review, KT_ADVICE_OVERLAP_COPIES));
+}
+
+const kt_rule kt_exposed_copy_rule = {.search = search, .report = report};

@@ -1,6 +1,5 @@
 /* The GPU is kept fed, so the way to go faster is its work itself. */
 #include "analysis/findings/rule.h"
-#include "analysis/model/names.h"
 
 /* Shares of the steady state: above the first it is fed, and above the second if nothing else is worth fixing. */
 #define FED 0.75
@@ -9,97 +8,102 @@
 /* Of the work's time. */
 #define WORTH_FUSING 0.3
 
-typedef struct part {
-    const void *subject;
-    int64_t time_ns;
-} part;
-
-typedef struct tally {
-    KT_ARRAY(part) parts;
-    kt_map numbers;
-    part largest;
-} tally;
-
-static void add(tally *tally, const void *subject, int64_t time_ns)
-{
-    uint32_t number = kt_number_of(&tally->numbers, (uintptr_t)subject);
-    if (number == tally->parts.count)
-        kt_append(&tally->parts, (part){subject, 0});
-    part *own = &tally->parts.items[number];
-    kt_accumulate(&own->time_ns, time_ns);
-    tally->largest = own->time_ns > tally->largest.time_ns ? *own : tally->largest;
-}
-
-static bool is_fed(const kt_inquiry *inquiry)
-{
-    const kt_breakdown *steady = inquiry->steady;
-    bool has_better = false;
-    for (size_t i = inquiry->first_finding; i < inquiry->draft->findings.count; i++)
-        has_better |= inquiry->draft->findings.items[i].share >= KT_WORTH_SHOWING;
-    return has_better ? kt_ratio(steady->compute_ns, steady->span_ns) >= FED
-                      : kt_ratio(steady->busy_ns, steady->span_ns) >= MOSTLY_FED;
-}
-
-static const char *advise(kt_inquiry *inquiry, const kt_operation_summary *top)
+static const char *advise(const kt_search *search, const kt_operation_summary *top)
 {
     const kt_efficiency *efficiency = &top->efficiency;
-    double warp = kt_device_limit(inquiry->draft->timeline, inquiry->device->timeline, KT_KEY_WARP_SIZE);
+    double warp = kt_device_limit(search->timeline, search->timeline->busiest, KT_KEY_WARP_SIZE);
     if (efficiency->group_size / (ceil(efficiency->group_size / warp) * warp) < 0.8)
-        return kt_say(inquiry->draft->workspace,
+        return kt_say(search->workspace,
                       "The workgroup size of %s, %.0f, leaves lanes unused: make it a multiple of %.0f.",
                       top->short_name, efficiency->group_size, warp);
     if (efficiency->bound == KT_BOUND_MEMORY && efficiency->bandwidth_utilisation < 0.3)
-        return kt_say(inquiry->draft->workspace,
+        return kt_say(search->workspace,
                       "%s is limited by memory, yet reaches %s of the bandwidth: lay the data out so that neighbouring "
                       "threads read neighbouring addresses.",
                       top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
     if (top->family == kt_family_matrix || top->family == kt_family_convolution || top->family == kt_family_attention)
         return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes "
                "that are multiples of the kernels' tiles.";
-    return kt_say(inquiry->draft->workspace, "The host is not in the way. Make %s cheaper, or run it less often.",
+    return kt_say(search->workspace, "The host is not in the way. Make %s cheaper, or run it less often.",
                   top->short_name);
 }
 
-void kt_find_gpu_bound(kt_inquiry *inquiry)
+/* For each row, its steady time on the busiest device. */
+static const int64_t *time_rows(const kt_search *search)
 {
-    kt_draft *draft = inquiry->draft;
-    if (!is_fed(inquiry))
-        return;
-    tally rows = {.parts.allocator = draft->scratch, .numbers.allocator = draft->scratch};
-    tally families = rows;
-    KT_EACH(place, &inquiry->device->timeline->work)
-        if (draft->gpu[*place].is_steady)
-            add(&rows, kt_row_at(draft->summary, *place), kt_self_ns(draft->timeline, *place));
+    const kt_device_timeline *device = search->timeline->busiest;
+    int64_t *times_ns = kt_scratch(search->workspace, search->summary->all_operations.count, sizeof *times_ns);
+    KT_EACH(place, &device->work)
+        if (search->timeline->gpu[*place].is_work &&
+            kt_replayed_length(search->replay, search->graph->work_nodes[*place]))
+            kt_accumulate(&times_ns[search->summary->rows[*place]], kt_self_ns(search->timeline, *place));
+    return times_ns;
+}
+
+static void search(kt_search *search)
+{
+    const kt_operation_summary *rows = search->summary->all_operations.items;
+    const int64_t *times_ns = time_rows(search);
+    kt_map family_ns = {.allocator = &search->workspace->allocator};
+    size_t top = 0;
+    const char *family = NULL;
     int64_t total_ns = 0;
-    int64_t element_wise_ns = 0;
-    KT_EACH(row, &rows.parts) {
-        const char *family = ((const kt_operation_summary *)row->subject)->family;
-        add(&families, family, row->time_ns);
-        kt_accumulate(&total_ns, row->time_ns);
-        kt_accumulate(&element_wise_ns, family == kt_family_element_wise ? row->time_ns : 0);
+    for (size_t i = 0; i < search->summary->all_operations.count; i++) {
+        int64_t sum_ns = (int64_t)kt_map_get(&family_ns, (uintptr_t)rows[i].family);
+        if (!times_ns[i])
+            continue;
+        kt_accumulate(&sum_ns, times_ns[i]);
+        kt_accumulate(&total_ns, times_ns[i]);
+        family = sum_ns > (int64_t)kt_map_get(&family_ns, (uintptr_t)family) ? rows[i].family : family;
+        kt_certain(kt_map_put(&family_ns, (uintptr_t)rows[i].family, (uint64_t)sum_ns));
+        top = times_ns[i] > times_ns[top] ? i : top;
     }
-    const kt_operation_summary *top = rows.largest.subject;
-    const char *family = families.largest.subject;
-    if (!top)
+    if (!family)
         return;
 
-    double top_share = kt_ratio(rows.largest.time_ns, total_ns);
-    double family_share = kt_ratio(families.largest.time_ns, total_ns);
-    kt_finding *finding = kt_open_finding(inquiry, KT_ABSENT);
-    finding->responsible = top->short_name;
-    finding->example = top->longest;
-    kt_cite_real(finding, "busy_share", KT_UNIT_SHARE, kt_ratio(inquiry->steady->busy_ns, inquiry->steady->span_ns));
-    kt_cite_text(finding, "operation", top->short_name);
-    kt_cite_real(finding, "operation_share", KT_UNIT_SHARE, top_share);
+    kt_candidate *candidate = search->candidate;
+    double top_share = kt_ratio(times_ns[top], total_ns);
+    double family_share = kt_ratio((int64_t)kt_map_get(&family_ns, (uintptr_t)family), total_ns);
     bool is_known = strcmp(family, "other") != 0;
-    kt_cite_text(finding, "family", is_known ? family : NULL);
-    kt_cite_real(finding, "family_share", KT_UNIT_SHARE, is_known ? family_share : NAN);
-    kt_cite_real(finding, "element_wise_share", KT_UNIT_SHARE, kt_ratio(element_wise_ns, total_ns));
+    kt_point_at(search, rows[top].short_name, rows[top].device, rows[top].longest, total_ns);
+    kt_cite_text(candidate, "operation", rows[top].short_name);
+    kt_cite_real(candidate, "operation_share", KT_UNIT_SHARE, top_share);
+    kt_cite_text(candidate, "family", is_known ? family : NULL);
+    kt_cite_real(candidate, "family_share", KT_UNIT_SHARE, is_known ? family_share : NAN);
+    kt_cite_real(candidate, "element_wise_share", KT_UNIT_SHARE,
+                 kt_ratio((int64_t)kt_map_get(&family_ns, (uintptr_t)kt_family_element_wise), total_ns));
     bool says_more = is_known && family_share > top_share + 0.05;
-    finding->summary = kt_say(
-        draft->workspace, "The work itself sets the pace: %s takes %s of it%s.", top->short_name,
-        kt_percent(top_share).text,
-        says_more ? kt_say(draft->workspace, ", and all %s work %s", family, kt_percent(family_share).text) : "");
-    finding->advice =
-        kt_ratio(element_wise_ns, total_ns) >= WORTH_FUSING ? kt_advice(inquiry, KT_ADVICE_FUSE) : advise(inquiry, top);
+    candidate->summary = kt_say(
+        search->workspace, "%s takes %s of it%s.", rows[top].short_name, kt_percent(top_share).text,
+        says_more ? kt_say(search->workspace, ", and all %s work %s", family, kt_percent(family_share).text) : "");
+    candidate->advice = advise(search, &rows[top]);
 }
+
+/* A GPU can be busy while the host sets the pace beside it, so the critical path decides. */
+static bool is_fed(const kt_review *review)
+{
+    const kt_critical_path *path = &review->diagnosis->critical_path;
+    const kt_plan_row *plan = review->analysis->plan.items;
+    size_t rows = review->analysis->plan.count;
+    int64_t compute_ns = path->by_kind_ns[KT_PATH_COMPUTE];
+    if (rows && plan[rows - 1].share >= KT_WORTH_SHOWING && kt_ratio(compute_ns, path->length_ns) >= FED)
+        return true;
+    int64_t busy_ns = compute_ns + path->by_kind_ns[KT_PATH_COPY] + path->by_kind_ns[KT_PATH_COMMUNICATION];
+    return !(rows && plan[0].share >= KT_WORTH_SHOWING) && kt_ratio(busy_ns, path->length_ns) >= MOSTLY_FED;
+}
+
+static void report(kt_review *review)
+{
+    kt_candidate *candidate = review->candidate;
+    if (!is_fed(review))
+        return;
+    kt_cite_real(candidate, "busy_share", KT_UNIT_SHARE,
+                 kt_ratio(review->device->steady.busy_ns, review->device->steady.span_ns));
+    bool is_worth_fusing = kt_cited(candidate, "element_wise_share") >= WORTH_FUSING;
+    const char *state =
+        kt_cited(candidate, "busy_share") >= FED ? "The work itself sets the pace" : "Most of the time is its work";
+    kt_add_finding(review, kt_say(review->workspace, "%s: %s", state, candidate->summary),
+                   is_worth_fusing ? kt_advice(review, KT_ADVICE_FUSE) : candidate->advice);
+}
+
+const kt_rule kt_gpu_bound_rule = {search, report, .always_reports = true};

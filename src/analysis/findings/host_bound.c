@@ -1,33 +1,53 @@
-/* The GPU waits while the host runs its own code. */
+/* The GPU waits while the host runs its own code. The fix takes that code off the launching thread. */
 #include "analysis/findings/rule.h"
 
-void kt_find_host_bound(kt_inquiry *inquiry)
+static bool follows_wait(const kt_search *search, const kt_node *node)
 {
-    kt_draft *draft = inquiry->draft;
-    const kt_account *account = &inquiry->device->accounts[KT_CAUSE_HOST];
-    kt_finding *finding = kt_claim(inquiry, kt_idle_to_claim(inquiry, KT_CAUSE_HOST));
-    if (!finding)
-        return;
-    kt_cite_integer(finding, "gaps", KT_UNIT_COUNT, account->count);
-    kt_cite_integer(finding, "after_wait_ns", KT_UNIT_NS,
-                    inquiry->device->timeline->sees_waits ? account->after_wait_ns : KT_ABSENT);
-    const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_HOST);
-    kt_sum_up(inquiry, finding,
-              kt_say(draft->workspace, "Host code%s keeps the GPU waiting %s", where,
-                     kt_counted(inquiry, account->count, "time", "times")),
-              "moving that code off the launching thread");
-
-    finding->advice = "Prepare the next step's data on another thread or process, or make this code cheaper.";
-    if (account->after_wait_ns > inquiry->steady->idle_by_cause[KT_CAUSE_HOST] / 2)
-        finding->advice =
-            kt_say(draft->workspace,
-                   "%s It follows a wait for the GPU: run before that wait, it would overlap the GPU's work.",
-                   finding->advice);
-    if (!inquiry->device->timeline->sees_waits)
-        finding->advice =
-            kt_say(draft->workspace,
-                   "%s This trace does not see waits, which look the same; \"kerntime record\" tells them apart.",
-                   finding->advice);
-    if (!account->worst.owner)
-        finding->advice = kt_say(draft->workspace, "%s %s", finding->advice, kt_advice(inquiry, KT_ADVICE_ANNOTATE));
+    const kt_node *before = kt_node_at(search, kt_critical_edge_of(search->graph, node)->from);
+    return kt_is_on_host(before) && before->cause == KT_CAUSE_SYNC;
 }
+
+static void search(kt_search *search)
+{
+    KT_EACH(number, &search->host_nodes[KT_CAUSE_HOST]) {
+        const kt_node *node = kt_node_at(search, *number);
+        int64_t usual_ns = kt_length(node->range) - (search->hitch_ns ? search->hitch_ns[*number] : 0);
+        if (node->refills == KT_NONE && usual_ns > 0)
+            kt_append(search->change, (kt_edit){*number, .removed_ns = usual_ns});
+    }
+    if (!search->timeline->busiest->sees_waits)
+        return;
+    int64_t after_wait_ns = 0;
+    KT_EACH(charge, &search->idle->charges)
+        if (charge->cause == KT_CAUSE_HOST && follows_wait(search, kt_node_at(search, charge->node)))
+            kt_accumulate(&after_wait_ns, kt_length(charge->range));
+    kt_cite_total(search->candidate, "after_wait_ns", KT_UNIT_NS, after_wait_ns);
+}
+
+static const char *advise(kt_review *review)
+{
+    double after_wait_ns = kt_cited(review->candidate, "after_wait_ns");
+    const char *about_waits =
+        isnan(after_wait_ns)
+            ? " This trace does not see waits, which look the same; \"kerntime record\" tells them apart."
+        : after_wait_ns > kt_cited(review->candidate, "idle_ns") / 2
+            ? " It follows a wait for the GPU: run before that wait, it would overlap the GPU's work."
+            : "";
+    bool is_named = review->culprit->scope || !review->candidate->count;
+    return kt_say(review->workspace,
+                  "Prepare the next step's data on another thread or process, or make this code cheaper.%s%s%s",
+                  about_waits, is_named ? "" : " ", is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
+}
+
+static void report(kt_review *review)
+{
+    kt_workspace *workspace = review->workspace;
+    int64_t gaps = kt_is_mostly_culprit(review) ? review->culprit->count : review->candidate->count;
+    kt_cite_integer(review->candidate, "gaps", KT_UNIT_COUNT, review->candidate->count);
+    const char *what = gaps ? kt_say(workspace, "Host code%s keeps the GPU waiting %s", kt_tell_where(review),
+                                     kt_counted(workspace, gaps, "time", "times"))
+                            : "Host code takes nearly as long as the GPU's work";
+    kt_propose(review, what, "moving that code off the launching thread", advise(review));
+}
+
+const kt_rule kt_host_bound_rule = {search, report, .blames_idle_time = true, .cause = KT_CAUSE_HOST};

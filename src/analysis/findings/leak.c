@@ -21,54 +21,54 @@ static double steady_growth(const kt_series *levels, kt_range range)
     return mean * SLICES >= LEAST_GROWTH_BYTES ? mean * SLICES : 0;
 }
 
-/* Within one or two steps memory does grow, until the step lets go of it. */
-static kt_finding *report(kt_inquiry *inquiry, uint32_t device, const char *kind, const kt_series *levels)
+/* Within one or two steps memory does grow, until the step lets go of it. `memory` is null for the driver's count. */
+static bool report_growth(kt_review *review, uint32_t device, const kt_memory_summary *memory, const kt_series *levels)
 {
-    kt_draft *draft = inquiry->draft;
-    const kt_frame_summary *frames = &draft->analysis->frames;
-    const kt_device_draft *owner = device == KT_NONE ? NULL : draft->device_of[device];
+    const kt_frame_summary *frames = &review->analysis->frames;
+    const kt_device_summary *owner = kt_device_or_busiest(review->analysis, device);
     if (levels->count < SLICES || (frames->records.count && frames->records.count < SLICES))
-        return NULL;
-    kt_range range =
-        owner ? owner->summary->steady.range : (kt_range){levels->items[0].time_ns, kt_array_last(levels)->time_ns + 1};
+        return false;
+    kt_range range = owner && owner->device == device
+                         ? owner->steady.range
+                         : (kt_range){levels->items[0].time_ns, kt_array_last(levels)->time_ns + 1};
     double growth = steady_growth(levels, range);
     if (!growth || (!frames->records.count && kt_array_last(levels)->value < growth))
-        return NULL;
+        return false;
 
-    kt_finding *finding = kt_open_finding(inquiry, KT_ABSENT);
+    kt_candidate *candidate = review->candidate;
+    const char *kind = memory ? memory->kind : "device";
+    int64_t frame_ns = review->diagnosis->usual_frame_ns ? review->diagnosis->usual_frame_ns : KT_ABSENT;
+    *candidate = (kt_candidate){0};
+    kt_cite_text(candidate, "memory", kind);
+    kt_cite_real(candidate, "growth_bytes", KT_UNIT_BYTES, growth);
+    kt_cite_real(candidate, "growth_bytes_per_second", KT_UNIT_BYTE_RATE,
+                 growth * kt_ratio(KT_SECOND, kt_length(range)));
+    kt_cite_real(candidate, "growth_per_frame_bytes", KT_UNIT_BYTES, growth * kt_ratio(frame_ns, kt_length(range)));
+    kt_cite_integer(candidate, "allocations", KT_UNIT_COUNT, memory ? memory->allocations : KT_ABSENT);
+    kt_cite_integer(candidate, "frees", KT_UNIT_COUNT, memory ? memory->frees : KT_ABSENT);
+    kt_finding *finding = kt_add_finding(
+        review,
+        kt_say(review->workspace, "The %s memory in use keeps growing, by %s in %s.", kind,
+               kt_format_bytes(kt_round(growth)).text, kt_format_time(kt_length(range)).text),
+        "Look for what each step allocates and something keeps hold of, such as results appended to a list.");
     finding->device = device;
     finding->severity = KT_SEVERITY_MEDIUM;
     finding->example = range;
-    kt_cite_text(finding, "memory", kind);
-    kt_cite_real(finding, "growth_bytes", KT_UNIT_BYTES, growth);
-    kt_cite_real(finding, "growth_bytes_per_second", KT_UNIT_BYTE_RATE, growth * kt_ratio(KT_SECOND, kt_length(range)));
-    kt_cite_real(finding, "growth_per_frame_bytes", KT_UNIT_BYTES,
-                 growth * kt_ratio(draft->timeline->usual_frame_ns ? draft->timeline->usual_frame_ns : KT_ABSENT,
-                                   kt_length(range)));
-    finding->summary = kt_say(draft->workspace, "The %s memory in use keeps growing, by %s in %s.", kind,
-                              kt_format_bytes(kt_round(growth)).text, kt_format_time(kt_length(range)).text);
-    finding->advice =
-        "Look for what each step allocates and something keeps hold of, such as results appended to a list.";
-    return finding;
+    finding->responsible =
+        memory && memory->live.count && *memory->live.items[0].tag ? memory->live.items[0].tag : NULL;
+    return true;
 }
 
 /* Between recording windows frees go unseen, so there only the driver's own count of memory in use will do. */
-void kt_find_leak(kt_inquiry *inquiry)
+static void report(kt_review *review)
 {
-    const kt_analysis *analysis = inquiry->draft->analysis;
     bool is_found = false;
-    KT_EACH(memory, &analysis->memory) {
-        kt_finding *finding = inquiry->draft->timeline->windows.count > 1
-                                  ? NULL
-                                  : report(inquiry, memory->device, memory->kind, &memory->timeline);
-        if (!finding)
-            continue;
-        is_found = true;
-        kt_cite_integer(finding, "allocations", KT_UNIT_COUNT, memory->allocations);
-        kt_cite_integer(finding, "frees", KT_UNIT_COUNT, memory->frees);
-        finding->responsible = memory->live.count && *memory->live.items[0].tag ? memory->live.items[0].tag : NULL;
-    }
-    KT_EACH(counter, &analysis->counters)
+    KT_EACH(memory, &review->analysis->memory)
+        is_found |=
+            review->analysis->trust.windows < 2 && report_growth(review, memory->device, memory, &memory->timeline);
+    KT_EACH(counter, &review->analysis->counters)
         if (!is_found && !strcmp(counter->name, KT_COUNTER_MEMORY_USED))
-            report(inquiry, counter->device, "device", &counter->timeline);
+            report_growth(review, counter->device, NULL, &counter->timeline);
 }
+
+const kt_rule kt_leak_rule = {.report = report, .always_reports = true};

@@ -1,40 +1,46 @@
-/* Registers or shared memory keep too few threads resident, in work that does not mean them to. */
+/* Registers or shared memory keep too few threads resident, in work that does not mean them to. The fix lets in enough
+ * to hide their latencies. */
 #include "analysis/findings/rule.h"
 
-static double time_if_resident(kt_inquiry *inquiry, uint32_t place, const void *context)
+static bool is_limited(const kt_search *search, uint32_t place)
 {
-    (void)context;
-    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
-    double time_ns = (double)kt_event_duration_ns(event);
-    if (!kt_is_compute(event->kind) || time_ns < 2 * KT_SHORTEST_KERNEL_NS)
-        return NAN;
-    kt_shape shape = *kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event);
+    kt_shape shape = *kt_shape_at(search, place);
+    if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY))
+        return false;
     /* The limit binds only if more threads are waiting than it lets in. */
-    double resident =
-        shape.occupancy * kt_device_limit(inquiry->draft->timeline, inquiry->device->timeline, KT_KEY_MULTIPROCESSORS) *
-        kt_device_limit(inquiry->draft->timeline, inquiry->device->timeline, KT_KEY_THREADS_PER_MULTIPROCESSOR);
-    if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY) || shape.groups * shape.group_size <= resident ||
-        kt_is_tiled(inquiry, place))
-        return NAN;
-    return fmax(time_ns * shape.occupancy / KT_ENOUGH_OCCUPANCY, KT_SHORTEST_KERNEL_NS);
+    double resident = shape.occupancy * kt_limit_at(search, place, KT_KEY_MULTIPROCESSORS) *
+                      kt_limit_at(search, place, KT_KEY_THREADS_PER_MULTIPROCESSOR);
+    return !(shape.groups * shape.group_size <= resident) && !kt_is_tiled(search, place);
 }
 
-void kt_find_low_occupancy(kt_inquiry *inquiry)
+static void search(kt_search *search)
 {
-    kt_draft *draft = inquiry->draft;
-    kt_suspects limited = kt_round_up(inquiry, time_if_resident, NULL);
-    kt_finding *finding = kt_claim(inquiry, limited.exposed_ns - kt_round(limited.ideal_ns));
-    if (!finding)
+    KT_EACH(place, &search->work) {
+        const kt_event *event = &search->trace->gpu.items[*place];
+        double time_ns = (double)kt_event_duration_ns(event);
+        if (kt_is_compute(event->kind) && time_ns >= 2 * KT_SHORTEST_KERNEL_NS && is_limited(search, *place))
+            kt_shorten_work(
+                search, *place,
+                fmax(time_ns * kt_shape_at(search, *place)->occupancy / KT_ENOUGH_OCCUPANCY, KT_SHORTEST_KERNEL_NS));
+    }
+    if (!search->operations.count)
         return;
-    const char *name = kt_cite_suspects(inquiry, finding, &limited);
-    const kt_shape *shape =
-        kt_shape_of(draft->summary, inquiry->device->timeline, &draft->trace->gpu.items[limited.worst]);
-    kt_cite_real(finding, "occupancy", KT_UNIT_SHARE, shape->occupancy);
-    kt_cite_real(finding, "registers", KT_UNIT_COUNT, shape->registers);
-    kt_cite_real(finding, "shared_bytes", KT_UNIT_BYTES, shape->shared_bytes);
-    kt_cite_real(finding, "group_size", KT_UNIT_COUNT, shape->group_size);
-    const char *what = kt_say(draft->workspace, "%s can keep only %s of the device's threads resident", name,
-                              kt_percent(shape->occupancy).text);
-    kt_sum_up(inquiry, finding, what, kt_say(draft->workspace, "reaching %s", kt_percent(KT_ENOUGH_OCCUPANCY).text));
-    finding->advice = kt_advice(inquiry, KT_ADVICE_LIMIT_REGISTERS);
+    uint32_t worst = kt_worst_operation(search);
+    const kt_shape *shape = kt_shape_at(search, worst);
+    kt_cite_real(search->candidate, "occupancy", KT_UNIT_SHARE, shape->occupancy);
+    kt_cite_real(search->candidate, "registers", KT_UNIT_COUNT, shape->registers);
+    kt_cite_real(search->candidate, "shared_bytes", KT_UNIT_BYTES, shape->shared_bytes);
+    kt_cite_real(search->candidate, "group_size", KT_UNIT_COUNT, shape->group_size);
+    kt_cite_text(search->candidate, "operation", kt_row_at(search->summary, worst)->short_name);
 }
+
+static void report(kt_review *review)
+{
+    const char *what = kt_say(review->workspace, "%s can keep only %s of the device's threads resident",
+                              kt_cited_text(review->candidate, "operation"),
+                              kt_percent(kt_cited(review->candidate, "occupancy")).text);
+    kt_propose(review, what, kt_say(review->workspace, "reaching %s", kt_percent(KT_ENOUGH_OCCUPANCY).text),
+               kt_advice(review, KT_ADVICE_LIMIT_REGISTERS));
+}
+
+const kt_rule kt_low_occupancy_rule = {.search = search, .report = report};

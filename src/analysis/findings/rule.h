@@ -1,87 +1,79 @@
-/* What rules are written with. A rule looks at one device, knows no GPU API, and has a row in findings.c.
- * docs/findings.md gives each one's formula and blind spots. */
+/* What rules are written with. A rule knows no GPU API and computes no saving: it searches the graph for a fault, and
+ * edits the nodes that the fix would change. docs/findings.md gives each one's change and blind spots. */
 #ifndef KT_ANALYSIS_FINDINGS_RULE_H
 #define KT_ANALYSIS_FINDINGS_RULE_H
 
-#include "analysis/draft.h"
+#include "analysis/findings/diagnosis.h"
+#include "analysis/model/names.h"
 #include "analysis/summary/efficiency.h"
 #include "base/text.h"
 
-/* Shares of the steady state: a finding below the first is left out, and one below the second follows gpu_bound. */
-#define KT_WORTH_LISTING 0.02
-#define KT_WORTH_SHOWING 0.05
+/* Searching one part of a trace */
 
-typedef struct kt_inquiry {
-    kt_draft *draft;
-    const kt_device_draft *device; /* null when a rule is asked about what belongs to no device */
-    const kt_breakdown *steady;
-    const char *id;
-    int64_t unclaimed_ns;  /* of the steady state */
-    size_t first_finding;  /* of this device, in draft->findings */
-    const char *framework; /* that the program is written in, or null */
-    bool is_copy_idle_claimed;
-} kt_inquiry;
+/* A call or a piece of work that the fix is about. */
+typedef struct kt_instance {
+    uint32_t place;
+    bool is_kept;    /* a call that the fix leaves, which counts only beside others of its name that go */
+    int64_t gain_ns; /* of work: what the fix takes off its queue */
+} kt_instance;
 
-typedef void kt_rule(kt_inquiry *inquiry);
+typedef struct kt_search {
+    kt_workspace *workspace;
+    const kt_trace *trace;
+    const kt_model *model;
+    const kt_timeline *timeline;
+    const kt_summary *summary;
+    const kt_graph *graph;
+    const kt_idle *idle;
+    const kt_replay *replay;
 
-kt_rule kt_find_allocation, kt_find_compilation, kt_find_compute_bound, kt_find_exposed_communication,
-    kt_find_exposed_copy, kt_find_gpu_bound, kt_find_host_bound, kt_find_launch_bound, kt_find_leak,
-    kt_find_low_occupancy, kt_find_memory_bound, kt_find_memory_pressure, kt_find_pageable_copy, kt_find_present_bound,
-    kt_find_small_grid, kt_find_spikes, kt_find_sync_stall;
+    kt_places host_nodes[KT_CAUSE_COUNT]; /* the steady ones, by their own cause */
+    kt_places work;                       /* the places of the steady work that holds no other */
+    const int64_t *hitch_ns; /* for each node, its time beyond that in a usual frame; null with no slow one */
 
-/* Opens a finding, which is valid until the next is opened. Null if the time is not worth listing. */
-kt_finding *kt_claim(kt_inquiry *inquiry, int64_t recoverable_ns);
+    /* What the rule in hand fills in. */
+    kt_change *change;
+    KT_ARRAY(kt_instance) calls, operations;
+    kt_candidate *candidate;
+} kt_search;
 
-/* Opens one whatever its time, which may be KT_ABSENT. */
-kt_finding *kt_open_finding(kt_inquiry *inquiry, int64_t recoverable_ns) __attribute__((returns_nonnull));
+static inline const kt_node *kt_node_at(const kt_search *search, uint32_t number)
+{
+    return &search->graph->nodes.items[number];
+}
 
-/* Evidence. What is absent is passed over. */
-void kt_cite_integer(kt_finding *finding, const char *key, kt_unit unit, int64_t value);
-void kt_cite_real(kt_finding *finding, const char *key, kt_unit unit, double value);
-void kt_cite_text(kt_finding *finding, const char *key, const char *text);
+/* Takes a node's time away, and lets it wait for no work. */
+void kt_remove_node(kt_search *search, uint32_t node);
 
-/* "<what>; <fix> should save about 39 ms of 91 ms." */
-void kt_sum_up(kt_inquiry *inquiry, kt_finding *finding, const char *what, const char *fix);
+/* Removes every steady node of a cause, and counts their calls. */
+void kt_remove_cause(kt_search *search, kt_cause cause);
 
-/* "47%", and never 0% or 100% for what is not quite. */
-kt_quantity kt_percent(double share);
+/* Edits of the work at a place, which may lie inside a node. */
+void kt_shorten_work(kt_search *search, uint32_t place, double fixed_ns);
+void kt_move_work_aside(kt_search *search, uint32_t place);
 
-/* "1 wait" or "1,200 waits". */
-const char *kt_counted(kt_inquiry *inquiry, int64_t count, const char *one, const char *many);
+/* Makes the calls that launched the rule's operations return at once, and drops the waits straight after them. */
+void kt_stop_blocking(kt_search *search, bool (*is_freed)(const kt_search *search, const kt_event *copy));
 
-/* Idle time */
+/* The place of the rule's operation that gains most. It must have one. */
+uint32_t kt_worst_operation(const kt_search *search);
 
-/* The idle time of a cause that fixing it would remove. */
-int64_t kt_idle_to_claim(const kt_inquiry *inquiry, kt_cause cause);
+/* The steady idle time of a cause, on all the devices. */
+int64_t kt_idle_of(const kt_search *search, kt_cause cause);
 
-/* What the slow frames add beyond that; KT_ABSENT if nothing is left. */
-int64_t kt_excess_to_claim(const kt_inquiry *inquiry);
+static inline const kt_shape *kt_shape_at(const kt_search *search, uint32_t place)
+{
+    const kt_event *event = &search->trace->gpu.items[place];
+    return kt_shape_of(search->summary, kt_device_of(search->timeline, event), event);
+}
 
-/* Cites the cause's time and the code most to blame, and returns where that is, such as " in aten::item". */
-const char *kt_cite_blame(kt_inquiry *inquiry, kt_finding *finding, kt_cause cause);
-
-/* Busy time */
-
-/* The steady work that a rule picks out and no other has claimed. */
-typedef struct kt_suspects {
-    int64_t count, total_ns;
-    int64_t exposed_ns; /* when no other work was running */
-    double ideal_ns;    /* what the rule expects it to take once it is fixed */
-    double bytes;
-    uint32_t worst; /* the place of the one that stands to gain the most */
-} kt_suspects;
-
-/* What the work would take once fixed, in nanoseconds; NaN for work that the rule is not about. */
-typedef double kt_estimate(kt_inquiry *inquiry, uint32_t place, const void *context);
-
-/* Claims the work that gets an estimate. */
-kt_suspects kt_round_up(kt_inquiry *inquiry, kt_estimate *estimate, const void *context);
-
-/* Names the worst suspect as responsible, with its shape, and returns its name. */
-const char *kt_cite_suspects(kt_inquiry *inquiry, kt_finding *finding, const kt_suspects *suspects);
+static inline double kt_limit_at(const kt_search *search, uint32_t place, kt_key key)
+{
+    return kt_device_limit(search->timeline, kt_device_of(search->timeline, &search->trace->gpu.items[place]), key);
+}
 
 /* Whether work gives up occupancy on purpose, to keep tiles in registers and shared memory. */
-bool kt_is_tiled(kt_inquiry *inquiry, uint32_t place);
+bool kt_is_tiled(const kt_search *search, uint32_t place);
 
 /* The share of a multiprocessor's threads that it needs to hide its latencies. */
 #define KT_ENOUGH_OCCUPANCY 0.25
@@ -89,17 +81,77 @@ bool kt_is_tiled(kt_inquiry *inquiry, uint32_t place);
 /* No kernel takes less, however wide it is. */
 #define KT_SHORTEST_KERNEL_NS 5000.0
 
-/* An operation or a GPU scope that runs near a ceiling. */
-typedef struct kt_ceiling_case {
-    const char *name; /* null if there is none */
-    const kt_efficiency *efficiency;
-    int64_t time_ns;
-    kt_range example;
-} kt_ceiling_case;
+/* For a finding with no time to recover: names what it is about, and gives it its weight. */
+void kt_point_at(kt_search *search, const char *operation, uint32_t device, kt_range example, int64_t time_ns);
 
-/* The one with the most time, of those near the ceiling of this bound. */
-kt_ceiling_case kt_nearest_ceiling(const kt_inquiry *inquiry, kt_bound bound);
-kt_finding *kt_open_ceiling_finding(kt_inquiry *inquiry, const kt_ceiling_case *found);
+/* The efficiency of the operation or GPU scope with the most time, of those near the ceiling of this bound, which it
+ * points at and cites. Null if there is none. */
+const kt_efficiency *kt_point_at_ceiling(kt_search *search, kt_bound bound);
+
+/* Evidence */
+
+/* What is absent is passed over. */
+void kt_cite_integer(kt_candidate *candidate, const char *key, kt_unit unit, int64_t value);
+void kt_cite_real(kt_candidate *candidate, const char *key, kt_unit unit, double value);
+void kt_cite_text(kt_candidate *candidate, const char *key, const char *text);
+
+/* An amount that adds up over the parts of a trace. Citing it again adds to it. */
+void kt_cite_total(kt_candidate *candidate, const char *key, kt_unit unit, int64_t value);
+
+/* A number that has been cited; NaN if it has not. */
+double kt_cited(const kt_candidate *candidate, const char *key);
+
+/* Likewise a text; "" if it has not. */
+const char *kt_cited_text(const kt_candidate *candidate, const char *key);
+
+/* Reporting on the whole trace */
+
+typedef struct kt_review {
+    kt_workspace *workspace;
+    const kt_analysis *analysis;
+    const kt_diagnosis *diagnosis;
+    const char *framework; /* that the program is written in, or null */
+    KT_ARRAY(kt_finding) findings;
+
+    /* Of the rule in hand. */
+    const char *id;
+    bool is_planned;
+    kt_candidate *candidate;         /* a copy, which it may cite more in */
+    const kt_culprit *culprit;       /* the largest; empty if there is none */
+    const kt_device_summary *device; /* that one's, or else the busiest; null if there are none */
+} kt_review;
+
+/* Null if the analysis has no devices. */
+const kt_device_summary *kt_device_or_busiest(const kt_analysis *analysis, uint32_t wanted);
+
+static inline bool kt_is_worth_listing(const kt_review *review)
+{
+    return kt_ratio(review->candidate->saving_ns, review->diagnosis->measured_ns) >= KT_WORTH_LISTING;
+}
+
+/* Adds a finding with the candidate's saving, culprit and evidence. It is valid until the next is added. */
+kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *advice) __attribute__((returns_nonnull));
+
+/* Likewise, with the summary "<what>; <fix> should save about 39 ms of 91 ms." */
+kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, const char *advice)
+    __attribute__((returns_nonnull));
+
+/* "47%", and never 0% or 100% for what is not quite. */
+kt_quantity kt_percent(double share);
+
+const char *kt_abridge(kt_workspace *workspace, const char *name);
+
+/* "1 wait" or "1,200 waits". */
+const char *kt_counted(kt_workspace *workspace, int64_t count, const char *one, const char *many);
+
+/* The calls to blame, with a count that is of just those named: "1,200 read-backs in aten::item and 12 other waits". */
+const char *kt_tell_calls(kt_review *review, const char *one, const char *many);
+
+/* Whether the largest culprit is enough of the whole to stand for it. */
+bool kt_is_mostly_culprit(const kt_review *review);
+
+/* " in load", " (40% of that in load)", " between a and b", or "" for a culprit that is too small to name. */
+const char *kt_tell_where(kt_review *review);
 
 /* Advice */
 
@@ -121,12 +173,20 @@ typedef enum kt_topic {
 const char *kt_framework_of(const kt_analysis *analysis);
 
 /* A sentence or two in the terms of the device's API, or of the framework on top of it. */
-const char *kt_advice(const kt_inquiry *inquiry, kt_topic topic);
+const char *kt_advice(const kt_review *review, kt_topic topic);
 
-/* By a finding's share of the steady state. */
-kt_severity kt_severity_of(double share);
+/* Rules */
 
-/* For qsort: the order in which findings are shown. */
-int kt_by_importance(const void *a, const void *b);
+typedef struct kt_rule {
+    void (*search)(kt_search *search); /* may be null */
+    void (*report)(kt_review *review);
+    bool blames_idle_time; /* of `cause`; else the culprits are its operations */
+    kt_cause cause;
+    bool always_reports; /* else only where the saving is worth listing, alone or in the plan */
+} kt_rule;
+
+#define KT_RULE_DECLARATION(id) extern const kt_rule kt_##id##_rule;
+KT_RULES(KT_RULE_DECLARATION)
+#undef KT_RULE_DECLARATION
 
 #endif

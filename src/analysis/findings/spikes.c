@@ -1,8 +1,61 @@
-/* A few slow frames, and what differed in them; without frames, a few slow runs of one operation. */
+/* A few slow frames, and what differed in them; without frames, a few slow runs of one operation. The fix makes each
+ * like the usual ones. */
 #include "analysis/findings/rule.h"
 
 #define FEWEST_RUNS 20
 #define OUTLIER_FACTOR 10
+
+/* Allocating and compiling have rules of their own, whose fixes cure their hitches too. */
+static void even_out_frames(kt_search *search)
+{
+    const kt_timeline *timeline = search->timeline;
+    for (uint32_t number = 1; search->hitch_ns && number < search->graph->nodes.count; number++) {
+        const kt_node *node = kt_node_at(search, number);
+        bool has_rule =
+            kt_is_on_host(node) && (node->cause == KT_CAUSE_ALLOCATION || node->cause == KT_CAUSE_COMPILATION);
+        if (search->hitch_ns[number] && !has_rule)
+            kt_append(search->change, (kt_edit){number, .removed_ns = search->hitch_ns[number]});
+    }
+    const kt_frame_record *worst = timeline->worst_frame;
+    search->candidate->is_found = true;
+    search->candidate->weight_ns = timeline->slow_excess_ns;
+    kt_range example = timeline->host_runs_ahead && worst->operations ? worst->gpu_range : worst->range;
+    search->candidate->culprits[search->candidate->culprit_count++] =
+        (kt_culprit){.longest_ns = kt_length(example), .example = example, .device = timeline->busiest->summary.device};
+}
+
+/* Only work with the same shape as the rest is expected to take the same time. */
+static bool is_outlier(const kt_search *search, uint32_t place)
+{
+    const kt_operation_summary *row = kt_row_at(search->summary, place);
+    if (row->time.count < FEWEST_RUNS || row->time.p95_ns / 2 > row->time.p50_ns ||
+        kt_event_duration_ns(&search->trace->gpu.items[place]) / OUTLIER_FACTOR < row->time.p50_ns)
+        return false;
+    const kt_shape *shape = kt_shape_at(search, place);
+    return !(shape->groups > 1.01 * row->efficiency.groups ||
+             shape->bytes > 1.01 * kt_ratio(row->efficiency.bytes, row->time.count));
+}
+
+static void even_out_operations(kt_search *search)
+{
+    KT_EACH(place, &search->work)
+        if (is_outlier(search, *place))
+            kt_shorten_work(search, *place, (double)kt_row_at(search->summary, *place)->time.p50_ns);
+    if (!search->operations.count)
+        return;
+    uint32_t worst = kt_worst_operation(search);
+    kt_cite_text(search->candidate, "operation", kt_row_at(search->summary, worst)->short_name);
+    kt_cite_integer(search->candidate, "usual_ns", KT_UNIT_NS, kt_row_at(search->summary, worst)->time.p50_ns);
+    kt_cite_integer(search->candidate, "slow_ns", KT_UNIT_NS, kt_event_duration_ns(&search->trace->gpu.items[worst]));
+}
+
+static void search(kt_search *search)
+{
+    if (search->timeline->worst_frame)
+        even_out_frames(search);
+    else if (!search->timeline->frames.count)
+        even_out_operations(search);
+}
 
 /* The host's wait for a slow operation grows as much as the operation does, and is only a symptom. */
 static const kt_frame_difference *likeliest_cause(const kt_frame_summary *frames)
@@ -15,79 +68,63 @@ static const kt_frame_difference *likeliest_cause(const kt_frame_summary *frames
     return largest;
 }
 
-static void find_slow_frames(kt_inquiry *inquiry)
+static int64_t index_of_frame(const kt_frame_summary *frames, kt_range example)
 {
-    kt_draft *draft = inquiry->draft;
-    const kt_frame_summary *frames = &draft->analysis->frames;
-    kt_finding *finding = kt_open_finding(inquiry, kt_excess_to_claim(inquiry));
-    finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);
-    const kt_frame_record *worst = draft->timeline->worst_frame;
-    finding->example = draft->timeline->host_runs_ahead && worst->operations ? worst->gpu_range : worst->range;
-    kt_cite_integer(finding, "slow_frames", KT_UNIT_COUNT, frames->slow_count);
-    kt_cite_integer(finding, "frames", KT_UNIT_COUNT, frames->count);
-    kt_cite_integer(finding, "usual_frame_ns", KT_UNIT_NS, draft->timeline->usual_frame_ns);
-    kt_cite_integer(finding, "excess_ns", KT_UNIT_NS, draft->timeline->slow_excess_ns);
-    kt_cite_integer(finding, "worst_frame_index", KT_UNIT_COUNT, worst - frames->records.items);
+    KT_EACH(frame, &frames->records)
+        if (frame->is_slow &&
+            (frame->range.start_ns == example.start_ns || frame->gpu_range.start_ns == example.start_ns))
+            return frame - frames->records.items;
+    return KT_ABSENT;
+}
 
-    const char *what = kt_say(draft->workspace, "%s of %s %ss took far longer than the usual %s",
+static void report_slow_frames(kt_review *review)
+{
+    kt_workspace *workspace = review->workspace;
+    kt_candidate *candidate = review->candidate;
+    const kt_frame_summary *frames = &review->analysis->frames;
+    kt_cite_integer(candidate, "slow_frames", KT_UNIT_COUNT, frames->slow_count);
+    kt_cite_integer(candidate, "frames", KT_UNIT_COUNT, frames->count);
+    kt_cite_integer(candidate, "usual_frame_ns", KT_UNIT_NS, review->diagnosis->usual_frame_ns);
+    kt_cite_integer(candidate, "excess_ns", KT_UNIT_NS, review->diagnosis->slow_excess_ns);
+    kt_cite_integer(candidate, "worst_frame_index", KT_UNIT_COUNT, index_of_frame(frames, review->culprit->example));
+
+    const char *what = kt_say(workspace, "%s of %s %ss took far longer than the usual %s",
                               kt_format_count(frames->slow_count).text, kt_format_count(frames->count).text,
-                              frames->noun, kt_format_time(draft->timeline->usual_frame_ns).text);
+                              frames->noun, kt_format_time(review->diagnosis->usual_frame_ns).text);
     const kt_frame_difference *cause = likeliest_cause(frames);
     if (cause) {
-        finding->responsible = cause->name;
-        kt_cite_text(finding, cause->kind, cause->name);
-        kt_cite_integer(finding, "usual_ns", KT_UNIT_NS, cause->usual_ns);
-        kt_cite_integer(finding, "slow_ns", KT_UNIT_NS, cause->slow_ns);
-        what = kt_say(draft->workspace, "%s, with %s more in %s", what,
-                      kt_format_time(cause->slow_ns - cause->usual_ns).text, cause->name);
+        kt_cite_text(candidate, cause->kind, cause->name);
+        kt_cite_integer(candidate, "usual_ns", KT_UNIT_NS, cause->usual_ns);
+        kt_cite_integer(candidate, "slow_ns", KT_UNIT_NS, cause->slow_ns);
+        what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
+                      kt_abridge(workspace, cause->name));
     }
-    if (finding->share >= KT_WORTH_LISTING)
-        kt_sum_up(inquiry, finding, what, "evening them out");
-    else
-        finding->summary = kt_say(draft->workspace, "%s.", what);
-    finding->advice = kt_say(draft->workspace,
-                             "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
+    const char *advice =
+        kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
+    kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
+                                                      : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
+    finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);
+    finding->responsible = cause ? cause->name : NULL;
 }
 
-/* Only work with the same shape as the rest is expected to take the same time. */
-static double time_if_usual(kt_inquiry *inquiry, uint32_t place, const void *context)
+static void report_slow_operations(kt_review *review)
 {
-    (void)context;
-    const kt_event *event = &inquiry->draft->trace->gpu.items[place];
-    const kt_operation_summary *row = kt_row_at(inquiry->draft->summary, place);
-    if (row->time.count < FEWEST_RUNS || row->time.p95_ns / 2 > row->time.p50_ns ||
-        kt_event_duration_ns(event) / OUTLIER_FACTOR < row->time.p50_ns)
-        return NAN;
-    const kt_shape *shape = kt_shape_of(inquiry->draft->summary, inquiry->device->timeline, event);
-    bool is_larger = shape->groups > 1.01 * row->efficiency.groups ||
-                     shape->bytes > 1.01 * kt_ratio(row->efficiency.bytes, row->time.count);
-    return is_larger ? NAN : (double)row->time.p50_ns;
+    const kt_candidate *candidate = review->candidate;
+    const char *what =
+        kt_say(review->workspace, "%s took far longer than usual: %s for %s, against %s",
+               kt_counted(review->workspace, candidate->count, "operation", "operations"),
+               kt_format_time(kt_round(kt_cited(candidate, "slow_ns"))).text, kt_cited_text(candidate, "operation"),
+               kt_format_time(kt_round(kt_cited(candidate, "usual_ns"))).text);
+    kt_propose(review, what, "evening them out",
+               "Look for what those runs alone meet: other data, a page fault, or another process on the device.");
 }
 
-static void find_slow_operations(kt_inquiry *inquiry)
+static void report(kt_review *review)
 {
-    kt_suspects slow = kt_round_up(inquiry, time_if_usual, NULL);
-    kt_finding *finding = kt_claim(inquiry, slow.exposed_ns - kt_round(slow.ideal_ns));
-    if (!finding)
-        return;
-    kt_cite_suspects(inquiry, finding, &slow);
-    const kt_operation_summary *row = kt_row_at(inquiry->draft->summary, slow.worst);
-    kt_cite_integer(finding, "usual_ns", KT_UNIT_NS, row->time.p50_ns);
-    const char *what = kt_say(inquiry->draft->workspace, "%s took far longer than usual: %s for %s, against %s",
-                              kt_counted(inquiry, slow.count, "operation", "operations"),
-                              kt_format_time(kt_length(finding->example)).text, row->short_name,
-                              kt_format_time(row->time.p50_ns).text);
-    kt_sum_up(inquiry, finding, what, "evening them out");
-    finding->advice =
-        "Look for what those runs alone meet: other data, a page fault, or another process on the device.";
+    if (!review->candidate->count)
+        report_slow_frames(review);
+    else if (review->is_planned || kt_is_worth_listing(review))
+        report_slow_operations(review);
 }
 
-void kt_find_spikes(kt_inquiry *inquiry)
-{
-    const kt_draft *draft = inquiry->draft;
-    /* Frames belong to the whole program, so they are reported once, with the device that is busiest. */
-    if (draft->timeline->worst_frame && inquiry->device == draft->busiest)
-        find_slow_frames(inquiry);
-    else if (!draft->analysis->frames.count)
-        find_slow_operations(inquiry);
-}
+const kt_rule kt_spikes_rule = {search, report, .always_reports = true};

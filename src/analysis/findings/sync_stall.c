@@ -1,32 +1,109 @@
-/* Repeated waits or read-backs drain the queue, which then idles until it is refilled.
- * A wait on a busy GPU costs nothing, and never shows here: only idle time is counted. */
+/* Repeated waits or read-backs drain the queue, which then idles until it is refilled. The fix takes them away, but
+ * for the one that ends each step. */
 #include "analysis/findings/rule.h"
 
-/* Most programs need one wait in a step. Below this share of the time, that is no fault. */
+/* Most programs need one wait in a step. Below this share of idle time, that is no fault. */
 #define PRICE_OF_A_STEP 0.1
 
-void kt_find_sync_stall(kt_inquiry *inquiry)
+typedef enum position {
+    KEPT,
+    INNER,    /* its step launches more after it */
+    TRAILING, /* its step only waits again */
+    CLOSING,  /* it is the last call of its step */
+} position;
+
+typedef struct waits {
+    uint8_t *positions; /* for each host event */
+    size_t counts[CLOSING + 1];
+} waits;
+
+/* What comes next on a lane: places plus 1. */
+typedef struct sequel {
+    uint32_t launch, wait;
+    position position; /* of that wait */
+} sequel;
+
+static position position_of(const kt_search *search, uint32_t wait, const sequel *next, size_t *hint)
 {
-    const kt_account *account = &inquiry->device->accounts[KT_CAUSE_SYNC];
-    int64_t idle_ns = kt_idle_to_claim(inquiry, KT_CAUSE_SYNC);
-    bool ends_steps = account->count <= (int64_t)inquiry->draft->analysis->frames.records.count;
-    if (account->count < 2 || (ends_steps && kt_ratio(idle_ns, inquiry->steady->span_ns) < PRICE_OF_A_STEP))
-        return;
-    /* Unlike a kernel, a command buffer takes a while to start even when it is queued behind another. */
-    int64_t lasting_ns =
-        kt_round(fmin((double)account->count * (double)inquiry->device->submit_ns, 0.5 * (double)idle_ns));
-    kt_finding *finding = kt_claim(inquiry, idle_ns - lasting_ns);
-    if (!finding)
-        return;
-    kt_cite_integer(finding, "waits", KT_UNIT_COUNT, account->count);
-    kt_cite_integer(finding, "readbacks", KT_UNIT_COUNT, account->read_backs);
-    kt_cite_integer(finding, "idle_per_wait_ns", KT_UNIT_NS,
-                    inquiry->steady->idle_by_cause[KT_CAUSE_SYNC] / account->count);
-    const char *where = kt_cite_blame(inquiry, finding, KT_CAUSE_SYNC);
-    const char *waits = account->read_backs > account->count / 2
-                            ? kt_counted(inquiry, account->read_backs, "read-back", "read-backs")
-                            : kt_counted(inquiry, account->count, "wait", "waits");
-    kt_sum_up(inquiry, finding, kt_say(inquiry->draft->workspace, "%s%s drain the queue", waits, where),
-              "removing them");
-    finding->advice = kt_advice(inquiry, KT_ADVICE_AVOID_WAITS);
+    const kt_event *host = search->trace->host.items;
+    const kt_frame_record *step = kt_frame_at(search->timeline, host[wait].start_ns, hint);
+    if (next->launch && step == kt_frame_at(search->timeline, host[next->launch - 1].start_ns, hint))
+        return INNER;
+    if (next->wait && step == kt_frame_at(search->timeline, host[next->wait - 1].start_ns, hint))
+        return TRAILING;
+    return next->launch ? CLOSING : KEPT;
 }
+
+/* A read-back that leaves the waiting to the next call goes or stays with that one. */
+static waits place_waits(const kt_search *search)
+{
+    const kt_host_facts *facts = search->model->host;
+    waits waits = {.positions = kt_scratch(search->workspace, search->trace->host.count, 1)};
+    sequel *next = kt_scratch(search->workspace, search->trace->tracks.count, sizeof *next);
+    size_t hint = 0;
+    for (size_t number = search->graph->nodes.count; --number;) {
+        const kt_node *node = kt_node_at(search, (uint32_t)number);
+        if (node->role == KT_ROLE_WAIT && node->cause == KT_CAUSE_SYNC && !facts[node->event].is_joined) {
+            next[node->track].position = position_of(search, node->event, &next[node->track], &hint);
+            next[node->track].wait = node->event + 1;
+            waits.positions[node->event] = (uint8_t)next[node->track].position;
+            waits.counts[next[node->track].position] += kt_ranges_touch(&search->replay->ranges, node->range);
+        } else if (node->role == KT_ROLE_CALL && facts[node->event].is_joined) {
+            waits.positions[node->event] = (uint8_t)next[node->track].position;
+        } else if (node->role == KT_ROLE_CALL && facts[node->event].launches && node->cause != KT_CAUSE_SYNC) {
+            next[node->track].launch = node->event + 1;
+        }
+    }
+    return waits;
+}
+
+/* The last position to remove; KEPT for none. */
+static position choose(const kt_search *search, const waits *waits)
+{
+    size_t steps = search->timeline->frames.records.count;
+    bool is_habit = 2 * waits->counts[INNER] > 3 * steps || 2 * waits->counts[CLOSING] >= steps;
+    if (waits->counts[INNER] >= 2 && is_habit)
+        return TRAILING;
+    double share = kt_ratio(kt_idle_of(search, KT_CAUSE_SYNC), search->replay->measured_ns);
+    bool is_costly = share >= PRICE_OF_A_STEP * (double)search->timeline->devices.count;
+    return waits->counts[INNER] + waits->counts[CLOSING] >= 2 && is_costly ? CLOSING : KEPT;
+}
+
+static void search(kt_search *search)
+{
+    if (search->host_nodes[KT_CAUSE_SYNC].count < 2)
+        return;
+    const kt_host_facts *facts = search->model->host;
+    waits waits = place_waits(search);
+    position last = choose(search, &waits);
+    int64_t read_backs = 0;
+    KT_EACH(number, &search->host_nodes[KT_CAUSE_SYNC]) {
+        const kt_node *node = kt_node_at(search, *number);
+        bool is_kept = waits.positions[node->event] == KEPT || waits.positions[node->event] > last;
+        if (!is_kept)
+            kt_remove_node(search, *number);
+        if (node->role == KT_ROLE_WAIT && !facts[node->event].is_joined) {
+            kt_append(&search->calls, (kt_instance){node->event, .is_kept = is_kept});
+            read_backs += facts[node->event].is_read_back;
+        }
+    }
+    for (size_t i = 0; read_backs && i < search->work.count; i++) {
+        uint32_t call = kt_launch_place(search->model, &search->trace->gpu.items[search->work.items[i]]);
+        if (call != KT_NONE && facts[call].is_read_back && waits.positions[call] != KEPT &&
+            waits.positions[call] <= last)
+            kt_remove_node(search, search->graph->work_nodes[search->work.items[i]]);
+    }
+    kt_cite_total(search->candidate, "readbacks", KT_UNIT_COUNT, read_backs);
+    kt_free(&search->workspace->allocator, waits.positions);
+}
+
+static void report(kt_review *review)
+{
+    kt_candidate *candidate = review->candidate;
+    kt_cite_integer(candidate, "waits", KT_UNIT_COUNT, candidate->count);
+    kt_cite_real(candidate, "idle_per_wait_ns", KT_UNIT_NS, kt_cited(candidate, "idle_ns") / (double)candidate->count);
+    kt_propose(review, kt_say(review->workspace, "%s drain the queue", kt_tell_calls(review, "wait", "waits")),
+               "removing them", kt_advice(review, KT_ADVICE_AVOID_WAITS));
+}
+
+const kt_rule kt_sync_stall_rule = {search, report, .blames_idle_time = true, .cause = KT_CAUSE_SYNC};

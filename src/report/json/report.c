@@ -16,6 +16,7 @@ static void put_trust(const kt_report_writer *out, const kt_trust *trust)
     INTEGER(trust, clock_error_ns);
     REAL(trust, recorded_share);
     INTEGER(trust, windows);
+    REAL(trust, replay_error);
     TEXT(trust, recorder);
     kt_json_open_array(out->json, "notes");
     for (size_t i = 0; i < trust->notes.count && i < out->row_limit; i++)
@@ -81,6 +82,31 @@ static void put_finding(const kt_report_writer *out, const kt_finding *finding)
     OBJECT("example", &finding->example, kt_write_range);
 }
 
+static void put_plan(const kt_report_writer *out, const kt_analysis *analysis)
+{
+    kt_json_open_array(out->json, "plan");
+    KT_EACH(row, &analysis->plan) {
+        kt_json_open_object(out->json, NULL);
+        kt_json_open_array(out->json, "fixes");
+        for (const kt_plan_row *made = analysis->plan.items; made <= row; made++)
+            kt_json_text(out->json, NULL, made->id);
+        kt_json_close_array(out->json);
+        INTEGER(row, recoverable_ns);
+        REAL(row, share);
+        kt_json_close_object(out->json);
+    }
+    kt_json_close_array(out->json);
+}
+
+static void put_critical_path(const kt_report_writer *out, const kt_critical_path *path)
+{
+    INTEGER(path, length_ns);
+    kt_json_open_object(out->json, "by_kind_ns");
+    for (kt_path_kind kind = 0; kind < KT_PATH_KIND_COUNT; kind++)
+        kt_json_integer(out->json, kt_path_kind_name(kind), path->by_kind_ns[kind]);
+    kt_json_close_object(out->json);
+}
+
 static void put_metadata(const kt_report_writer *out, const kt_analysis *analysis)
 {
     for (size_t i = 0; i < analysis->metadata.count && i < out->row_limit; i++)
@@ -108,6 +134,8 @@ static void put_report(const kt_report_writer *out, const kt_analysis *analysis)
     kt_write_scopes(out);
     OBJECT("bottleneck", &analysis->bottleneck, put_bottleneck);
     ROWS("findings", analysis->findings, limit, put_finding);
+    put_plan(out, analysis);
+    OBJECT("critical_path", &analysis->critical_path, put_critical_path);
     ROWS("stalls", analysis->stalls, limit, kt_write_stall);
     OBJECT("totals", &analysis->totals, put_totals);
     ROWS("families", analysis->families, limit, kt_write_rollup);

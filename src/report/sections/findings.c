@@ -61,6 +61,46 @@ void kt_show_findings(const kt_view *view)
     }
 }
 
+void kt_show_plan(const kt_view *view)
+{
+    static const kt_column columns[] = {
+        {"Fix", KT_WORDS, 0}, {"Saving so far", KT_NUMBER, 0}, {"Share", KT_NUMBER, 0}, {"", KT_BAR, 0}};
+    const kt_analysis *analysis = view->analysis;
+    if (analysis->plan.count < 2 || view->findings < 2)
+        return;
+    kt_heading(view->document, "Plan");
+    kt_table table = KT_TABLE(view->document, columns);
+    KT_EACH(row, &analysis->plan) {
+        char label[64];
+        kt_format(label, sizeof label, "%s%s", row == analysis->plan.items ? "" : "then ", row->id);
+        kt_cell(&table, label);
+        kt_cell_time(&table, row->recoverable_ns);
+        kt_cell_share(&table, row->share);
+        kt_cell_bar(&table, KT_GOOD, row->share);
+    }
+    kt_table_end(&table);
+}
+
+void kt_show_critical_path(const kt_view *view)
+{
+    static const kt_column columns[] = {
+        {"", KT_WORDS, 0}, {"Time", KT_NUMBER, 0}, {"Share", KT_NUMBER, 0}, {"", KT_BAR, 0}};
+    const kt_critical_path *path = &view->analysis->critical_path;
+    if (!path->length_ns)
+        return;
+    kt_heading(view->document, "Critical path of the steady state: %s", kt_format_time(path->length_ns).text);
+    kt_table table = KT_TABLE(view->document, columns);
+    for (kt_path_kind kind = 0; kind < KT_PATH_KIND_COUNT; kind++) {
+        if (!path->by_kind_ns[kind])
+            continue;
+        kt_cell(&table, kt_path_kind_name(kind));
+        kt_cell_time(&table, path->by_kind_ns[kind]);
+        kt_cell_share(&table, kt_ratio(path->by_kind_ns[kind], path->length_ns));
+        kt_cell_bar(&table, KT_ACCENT, kt_ratio(path->by_kind_ns[kind], path->length_ns));
+    }
+    kt_table_end(&table);
+}
+
 static void show_longest_stall(const kt_view *view)
 {
     const kt_stall *stall = &view->analysis->stalls.items[0];

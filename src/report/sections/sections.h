@@ -18,6 +18,8 @@ typedef struct kt_view {
 } kt_view;
 
 void kt_show_findings(const kt_view *view);
+void kt_show_plan(const kt_view *view);
+void kt_show_critical_path(const kt_view *view);
 void kt_show_ranks(const kt_view *view);
 void kt_show_stalls(const kt_view *view);
 void kt_show_devices(const kt_view *view);

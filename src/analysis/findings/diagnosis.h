@@ -1,0 +1,113 @@
+/* The last stage of an analysis: what to change, and what each change would save. It has two halves, so that a long
+ * trace can be diagnosed a part at a time: the rules search each part, and report on all the parts together. */
+#ifndef KT_ANALYSIS_FINDINGS_DIAGNOSIS_H
+#define KT_ANALYSIS_FINDINGS_DIAGNOSIS_H
+
+#include "analysis/analysis.h"
+#include "analysis/graph/idle.h"
+#include "analysis/graph/replay.h"
+
+/* A new rule is a file that defines kt_<id>_rule, and a row here. They report in this order. */
+#define KT_RULES(X)          \
+    X(present_bound)         \
+    X(compilation)           \
+    X(allocation)            \
+    X(sync_stall)            \
+    X(host_bound)            \
+    X(launch_bound)          \
+    X(pageable_copy)         \
+    X(exposed_copy)          \
+    X(exposed_communication) \
+    X(small_grid)            \
+    X(low_occupancy)         \
+    X(spikes)                \
+    X(gpu_bound)             \
+    X(memory_bound)          \
+    X(compute_bound)         \
+    X(leak)                  \
+    X(memory_pressure)
+
+enum {
+#define KT_RULE_NUMBER(id) KT_RULE_##id,
+    KT_RULES(KT_RULE_NUMBER)
+#undef KT_RULE_NUMBER
+    KT_RULE_COUNT
+};
+
+/* A bit for each rule. */
+typedef uint64_t kt_rule_set;
+
+/* The code or the work that part of a fault falls to. */
+typedef struct kt_culprit {
+    const char *scope, *call, *operation; /* each may be null */
+    bool is_read_back;
+    int64_t count;   /* of the calls, gaps or operations that the fix is about */
+    int64_t time_ns; /* the idle time that it caused, or the work that the fix takes away */
+
+    /* Its longest instance. */
+    int64_t longest_ns;
+    kt_range example;
+    uint32_t device;
+    const char *before, *after; /* the work on each side of a gap, or null */
+} kt_culprit;
+
+#define KT_MOST_CULPRITS 8
+#define KT_MOST_EVIDENCE 20
+
+/* What one rule found. */
+typedef struct kt_candidate {
+    bool is_found;
+    int64_t saving_ns;      /* with this fix alone */
+    int64_t weight_ns;      /* of two parts, the weightier gives the texts and the evidence that is not a total */
+    int64_t count, time_ns; /* of all the culprits */
+    uint64_t devices;       /* a bit for each of the first 64 that it was found on */
+    kt_culprit culprits[KT_MOST_CULPRITS]; /* largest first */
+    size_t culprit_count;
+    kt_evidence evidence[KT_MOST_EVIDENCE];
+    size_t evidence_count;
+    uint32_t totals;              /* a bit for each piece of evidence that adds up over the parts */
+    const char *summary, *advice; /* for a rule whose words need no totals; else null */
+} kt_candidate;
+
+/* What some fixes together save in one part. */
+typedef struct kt_quote {
+    uint32_t part;
+    kt_rule_set fixes;
+    int64_t saving_ns;
+} kt_quote;
+
+/* All zeros is the diagnosis of nothing. */
+typedef struct kt_diagnosis {
+    uint32_t part_count;
+    int64_t measured_ns, replayed_ns; /* the steady state of all the devices, and its unchanged replay */
+    int64_t usual_frame_ns, slow_excess_ns;
+    bool has_inferred_edges;
+    kt_critical_path critical_path;
+    kt_candidate candidates[KT_RULE_COUNT];
+    KT_ARRAY(kt_quote) quotes; /* in order of part */
+
+    /* Of a single part, and as lasting as its workspace. Null with no steady state. */
+    kt_replay *replay;
+    const kt_change *changes; /* for each rule */
+} kt_diagnosis;
+
+const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph,
+                                      const kt_idle *idle);
+
+/* Adds a part to the whole, which lives in the workspace and keeps nothing of the part's. */
+void kt_merge_diagnosis(kt_workspace *workspace, kt_diagnosis *whole, const kt_diagnosis *part);
+
+/* Gives an analysis that has everything else its findings, plan, critical path, replay error and verdict. */
+void kt_conclude(kt_workspace *workspace, const kt_diagnosis *diagnosis, kt_analysis *analysis);
+
+/* Shares of the steady state: a finding below the first is left out, and one below the second follows gpu_bound. */
+#define KT_WORTH_LISTING 0.02
+#define KT_WORTH_SHOWING 0.05
+
+/* By a finding's share of the steady state. */
+kt_severity kt_severity_of(double share);
+
+/* For qsort: the order in which findings are shown. */
+int kt_by_importance(const void *a, const void *b);
+
+#endif

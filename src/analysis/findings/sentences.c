@@ -1,0 +1,149 @@
+/* From a candidate to a finding, and the phrases that findings share. */
+#include "analysis/findings/rule.h"
+#include "base/os/format.h"
+
+/* Shares of a fault's time: a culprit with the first stands for it, and one below the second is not named. */
+#define MOST_OF_IT 0.75
+#define SOME_OF_IT 0.15
+
+kt_quantity kt_percent(double share)
+{
+    kt_quantity quantity = {"n/a"};
+    if (share > 0 && share < 0.005)
+        return (kt_quantity){"under 1%"};
+    if (share >= 0.995 && share < 1)
+        return (kt_quantity){"over 99%"};
+    if (isfinite(share))
+        kt_format(quantity.text, sizeof quantity.text, "%.0f%%", 100 * share);
+    return quantity;
+}
+
+const char *kt_counted(kt_workspace *workspace, int64_t count, const char *one, const char *many)
+{
+    return kt_say(workspace, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
+}
+
+const char *kt_abridge(kt_workspace *workspace, const char *name)
+{
+    return kt_say(workspace, "%.*s", (int)kt_utf8_prefix(name, 80), name);
+}
+
+static const char *name_of(const kt_culprit *culprit)
+{
+    return culprit->operation ? culprit->operation : culprit->scope ? culprit->scope : culprit->call;
+}
+
+static double culprit_share(const kt_review *review)
+{
+    return kt_ratio(review->culprit->time_ns, review->candidate->time_ns);
+}
+
+bool kt_is_mostly_culprit(const kt_review *review)
+{
+    return culprit_share(review) >= MOST_OF_IT;
+}
+
+const char *kt_tell_where(kt_review *review)
+{
+    kt_workspace *workspace = review->workspace;
+    const kt_culprit *culprit = review->culprit;
+    const char *place = name_of(culprit) ? kt_say(workspace, "in %s", kt_abridge(workspace, name_of(culprit)))
+                        : culprit->before && culprit->after && !strcmp(culprit->before, culprit->after)
+                            ? kt_say(workspace, "between runs of %s", culprit->after)
+                        : culprit->before && culprit->after
+                            ? kt_say(workspace, "between %s and %s", culprit->before, culprit->after)
+                        : culprit->after  ? kt_say(workspace, "before %s", culprit->after)
+                        : culprit->before ? kt_say(workspace, "after %s", culprit->before)
+                                          : NULL;
+    if (!place || !(culprit_share(review) >= SOME_OF_IT))
+        return "";
+    return kt_is_mostly_culprit(review)
+               ? kt_say(workspace, " %s", place)
+               : kt_say(workspace, " (%s of that %s)", kt_percent(culprit_share(review)).text, place);
+}
+
+const char *kt_tell_calls(kt_review *review, const char *one, const char *many)
+{
+    kt_workspace *workspace = review->workspace;
+    const kt_culprit *culprit = review->culprit;
+    int64_t others = review->candidate->count - culprit->count;
+    if (!culprit->count || !name_of(culprit) || !(culprit_share(review) >= SOME_OF_IT))
+        return kt_counted(workspace, review->candidate->count, one, many);
+    const char *name = kt_abridge(workspace, name_of(culprit));
+    const char *calls = culprit->is_read_back ? kt_counted(workspace, culprit->count, "read-back", "read-backs")
+                        : culprit->scope      ? kt_counted(workspace, culprit->count, one, many)
+                                              : kt_counted(workspace, culprit->count, "call", "calls");
+    const char *named = culprit->scope          ? kt_say(workspace, "%s in %s", calls, name)
+                        : culprit->is_read_back ? calls
+                                                : kt_say(workspace, "%s of %s", calls, name);
+    return others
+               ? kt_say(workspace, "%s and %s other %s", named, kt_format_count(others).text, others == 1 ? one : many)
+               : named;
+}
+
+/* "0, 1, 2"; null for fewer than two. */
+static const char *list_devices(kt_workspace *workspace, uint64_t devices)
+{
+    const char *list = NULL;
+    for (unsigned device = 0; device < 64 && devices & (devices - 1); device++)
+        if (devices >> device & 1)
+            list = list ? kt_say(workspace, "%s, %u", list, device) : kt_say(workspace, "%u", device);
+    return list;
+}
+
+static void cite_culprit(kt_review *review)
+{
+    kt_candidate *candidate = review->candidate;
+    const kt_culprit *culprit = review->culprit;
+    kt_cite_text(candidate, "operation", culprit->operation);
+    kt_cite_text(candidate, "scope", culprit->scope);
+    kt_cite_text(candidate, "call", culprit->call);
+    if (culprit->before || culprit->after)
+        kt_cite_integer(candidate, "responsible_idle_ns", KT_UNIT_NS, culprit->time_ns);
+    kt_cite_text(candidate, "before_gap", culprit->before);
+    kt_cite_text(candidate, "after_gap", culprit->after);
+    kt_cite_text(candidate, "devices", list_devices(review->workspace, candidate->devices));
+}
+
+kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *advice)
+{
+    const kt_candidate *candidate = review->candidate;
+    const kt_device_summary *device = review->device;
+    cite_culprit(review);
+    int64_t saving_ns = candidate->saving_ns || review->is_planned ? candidate->saving_ns : KT_ABSENT;
+    double share = kt_ratio(saving_ns, review->diagnosis->measured_ns);
+    kt_finding finding = {
+        .id = review->id,
+        .device = device ? device->device : KT_NONE,
+        .severity = kt_severity_of(share),
+        .recoverable_ns = saving_ns,
+        .share = share,
+        .summary = summary,
+        .advice = advice,
+        .responsible = name_of(review->culprit),
+        .example = review->culprit->longest_ns ? review->culprit->example
+                   : device                    ? device->steady.range
+                                               : review->analysis->range,
+        .evidence = {kt_keep_copy(review->workspace, candidate->evidence, candidate->evidence_count,
+                                  sizeof(kt_evidence)),
+                     candidate->evidence_count},
+    };
+    kt_append(&review->findings, finding);
+    return kt_array_last(&review->findings);
+}
+
+kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, const char *advice)
+{
+    kt_workspace *workspace = review->workspace;
+    int64_t saving_ns = review->candidate->saving_ns;
+    int64_t measured_ns = review->diagnosis->measured_ns;
+    const char *devices = list_devices(workspace, review->candidate->devices);
+    const char *gain = kt_is_worth_listing(review)
+                           ? kt_say(workspace, "should save about %s of %s", kt_format_time(saving_ns).text,
+                                    kt_format_time(measured_ns).text)
+                           : "pays only together with another fix";
+    return kt_add_finding(
+        review,
+        kt_say(workspace, "%s%s%s; %s %s.", what, devices ? ", on GPUs " : "", devices ? devices : "", fix, gain),
+        advice);
+}

@@ -1,0 +1,281 @@
+#include "analysis/graph/replay.h"
+
+#include <math.h>
+
+/* A steady state that goes on for longer than this after its last work ends with the host's own. */
+#define SHORTEST_TAIL_NS (50 * KT_MICROSECOND)
+
+/* The graph, packed so that a run reads no more memory than it must. A node's edges follow one another. */
+typedef struct link {
+    int64_t lag_ns;
+    uint32_t from;
+    uint8_t kind;
+    bool is_last; /* of its node */
+} link;
+
+/* What the changes in force do to a node. Few have one. */
+typedef struct alteration {
+    uint32_t node;
+    uint8_t dropped_edges;
+    bool drops_latency;
+    double kept, moved; /* shares of its length, and of what is kept */
+    double removed;     /* likewise, by the change that is being applied */
+} alteration;
+
+typedef struct kt_replay_state {
+    link *links;
+    int64_t *lengths_ns, *ends_ns;
+    uint32_t *altered; /* for each node, a place in `alterations` plus 1 */
+    KT_ARRAY(alteration) alterations;
+    kt_change overhead;
+    int64_t *aside_ns;               /* for each track, when the work moved off it ends */
+    int64_t *filled_ns, *filling_ns; /* for each device, the time of the work that fills it: measured, and changed */
+    int64_t *finishes_ns, *baselines_ns; /* for each process */
+} state;
+
+typedef struct squeezer {
+    const kt_ranges *ranges;
+    int64_t *before_ns; /* for each, the length of those before it */
+    size_t hint;
+} squeezer;
+
+static inline int64_t squeeze(squeezer *squeezer, int64_t time_ns)
+{
+    const kt_range *ranges = squeezer->ranges->items;
+    size_t i = squeezer->hint;
+    if (squeezer->ranges->count > 1 && (time_ns < ranges[i].start_ns || time_ns > ranges[i].end_ns))
+        i = squeezer->hint = KT_MIN(kt_ranges_seek(squeezer->ranges, time_ns), squeezer->ranges->count - 1);
+    return squeezer->before_ns[i] + kt_length((kt_range){ranges[i].start_ns, KT_MIN(time_ns, ranges[i].end_ns)});
+}
+
+/* An edge that had slack keeps its usual lag. One that had none, or less, keeps just that much. */
+static int64_t squeezed_lag_ns(int64_t lag_ns, int64_t gap_ns, int64_t squeezed_gap_ns)
+{
+    if (gap_ns == squeezed_gap_ns)
+        return lag_ns;
+    return lag_ns >= gap_ns ? squeezed_gap_ns : KT_MIN(KT_MAX(lag_ns, KT_MIN(squeezed_gap_ns, 0)), squeezed_gap_ns);
+}
+
+/* Leaves each node's squeezed end in ends_ns. */
+static void pack(kt_replay *replay, squeezer *squeezer)
+{
+    const kt_graph *graph = replay->graph;
+    state *state = replay->state;
+    for (uint32_t number = 1; number < graph->nodes.count; number++) {
+        const kt_node *node = &graph->nodes.items[number];
+        int64_t start_ns = squeeze(squeezer, node->range.start_ns);
+        state->ends_ns[number] = squeeze(squeezer, node->range.end_ns);
+        state->lengths_ns[number] = state->ends_ns[number] - start_ns;
+        kt_edges edges = kt_edges_of(graph, number);
+        link *packed = &state->links[node->first_edge];
+        KT_EACH(edge, &edges) {
+            int64_t gap_ns = node->range.start_ns - graph->nodes.items[edge->from].range.end_ns;
+            *packed++ = (link){squeezed_lag_ns(edge->lag_ns, gap_ns, start_ns - state->ends_ns[edge->from]), edge->from,
+                               (uint8_t)edge->kind, edge == edges.items + edges.count - 1};
+        }
+        if (node->fills_device)
+            state->filled_ns[replay->trace->tracks.items[node->track].device] += state->lengths_ns[number];
+        if (kt_is_on_host(node) && node->cause == KT_CAUSE_PROFILER && state->lengths_ns[number])
+            kt_append(&state->overhead, (kt_edit){number, .removed_ns = kt_length(node->range)});
+    }
+}
+
+static void add_goal(kt_replay *replay, uint32_t node, uint32_t process)
+{
+    const int64_t *ends_ns = replay->state->ends_ns;
+    kt_append(&replay->goals, (kt_goal){node, process});
+    replay->state->finishes_ns[process] = KT_MAX(replay->state->finishes_ns[process], ends_ns[node]);
+    replay->last_node = ends_ns[node] > ends_ns[replay->last_node] ? node : replay->last_node;
+}
+
+/* The last work of each queue, and the main thread where it goes on after all of that. */
+static void choose_goals(kt_workspace *workspace, kt_replay *replay)
+{
+    const kt_graph *graph = replay->graph;
+    const kt_trace *trace = replay->trace;
+    const int64_t *ends_ns = replay->state->ends_ns;
+    int64_t end_ns = kt_array_last(&replay->ranges)->end_ns;
+    uint32_t *lasts = kt_scratch(workspace, trace->tracks.count, sizeof *lasts);
+    for (uint32_t number = 1; number < graph->nodes.count; number++) {
+        const kt_node *node = &graph->nodes.items[number];
+        if (node->role != KT_ROLE_POINT && node->range.start_ns < end_ns &&
+            ends_ns[number] >= ends_ns[lasts[node->track]])
+            lasts[node->track] = number;
+    }
+    for (uint32_t track = 1; track < trace->tracks.count; track++)
+        if (lasts[track] && trace->tracks.items[track].kind == KT_TRACK_QUEUE)
+            add_goal(replay, lasts[track], trace->tracks.items[track].process);
+    if (replay->measured_ns - ends_ns[replay->last_node] <= SHORTEST_TAIL_NS)
+        return;
+    for (uint32_t process = 0; process < trace->processes.count; process++)
+        if (lasts[graph->main_lanes[process]])
+            add_goal(replay, lasts[graph->main_lanes[process]], process);
+}
+
+static void apply(kt_replay *replay, const kt_change *change)
+{
+    state *state = replay->state;
+    KT_EACH(edit, change) {
+        if (!state->altered[edit->node]) {
+            kt_append(&state->alterations, (alteration){.node = edit->node, .kept = 1});
+            state->altered[edit->node] = (uint32_t)state->alterations.count;
+        }
+        alteration *altered = &state->alterations.items[state->altered[edit->node] - 1];
+        double length_ns = (double)KT_MAX(kt_length(replay->graph->nodes.items[edit->node].range), 1);
+        altered->dropped_edges |= edit->dropped_edges;
+        altered->drops_latency |= edit->drops_latency;
+        altered->removed += (double)edit->removed_ns / length_ns;
+        altered->moved = fmin(altered->moved + (double)edit->moved_ns / length_ns, 1);
+    }
+    KT_EACH(edit, change) {
+        alteration *altered = &state->alterations.items[state->altered[edit->node] - 1];
+        double of = kt_is_on_host(&replay->graph->nodes.items[edit->node]) ? 1 : altered->kept;
+        altered->kept = fmax(altered->kept - altered->removed * of, 0);
+        altered->removed = 0;
+    }
+}
+
+/* Where two nodes overlap, they do so less once the first is shorter. */
+static inline int64_t ready_ns(const state *state, const link *link)
+{
+    if (link->lag_ns >= 0 || !state->altered[link->from])
+        return state->ends_ns[link->from] + link->lag_ns;
+    const alteration *altered = &state->alterations.items[state->altered[link->from] - 1];
+    return state->ends_ns[link->from] + (int64_t)((double)link->lag_ns * altered->kept * (1 - altered->moved));
+}
+
+/* Returns the first link of the next node. */
+static const link *run_altered(kt_replay *replay, const alteration *altered, const link *link)
+{
+    state *state = replay->state;
+    const kt_node *node = &replay->graph->nodes.items[altered->node];
+    uint32_t device = replay->trace->tracks.items[node->track].device;
+    int64_t latency_ns = altered->drops_latency ? replay->graph->latencies[device].limit_ns : 0;
+    int64_t start_ns = 0;
+    int64_t launched_ns = 0;
+    do {
+        int64_t time_ns = ready_ns(state, link) - KT_MIN(KT_MAX(link->lag_ns, 0), latency_ns);
+        launched_ns = link->kind == KT_EDGE_LAUNCH ? time_ns : launched_ns;
+        start_ns = link->kind & altered->dropped_edges ? start_ns : KT_MAX(start_ns, time_ns);
+    } while (!link++->is_last);
+
+    int64_t length_ns = state->lengths_ns[altered->node];
+    int64_t kept_ns = KT_MIN(kt_round((double)length_ns * altered->kept), length_ns);
+    int64_t moved_ns = KT_MIN(kt_round((double)kept_ns * altered->moved), kept_ns);
+    state->ends_ns[altered->node] = KT_MIN(start_ns + kept_ns - moved_ns, 2 * KT_LONGEST_REPLAY_NS);
+    if (moved_ns)
+        state->aside_ns[node->track] =
+            KT_MIN(KT_MAX(state->aside_ns[node->track], launched_ns) + moved_ns, 2 * KT_LONGEST_REPLAY_NS);
+    if (node->fills_device)
+        state->filling_ns[device] -= length_ns - kept_ns + moved_ns;
+    return link;
+}
+
+static void finish_run(kt_replay *replay)
+{
+    state *state = replay->state;
+    memset(state->finishes_ns, 0, replay->trace->processes.count * sizeof *state->finishes_ns);
+    KT_EACH(goal, &replay->goals) {
+        uint32_t track = replay->graph->nodes.items[goal->node].track;
+        uint32_t device = replay->trace->tracks.items[track].device;
+        int64_t end_ns = KT_MAX(state->ends_ns[goal->node], state->aside_ns[track]);
+        end_ns = KT_MAX(end_ns, device == KT_NONE ? 0 : state->filling_ns[device]);
+        state->finishes_ns[goal->process] = KT_MAX(state->finishes_ns[goal->process], end_ns);
+    }
+    KT_EACH(altered, &state->alterations)
+        state->altered[altered->node] = 0;
+    state->alterations.count = 0;
+}
+
+/* Runs the graph with what has been applied, and takes that away again. */
+static void run(kt_replay *replay)
+{
+    state *state = replay->state;
+    memset(state->aside_ns, 0, replay->trace->tracks.count * sizeof *state->aside_ns);
+    memcpy(state->filling_ns, state->filled_ns, replay->trace->devices.count * sizeof *state->filling_ns);
+    const link *link = state->links;
+    for (size_t node = 1, count = replay->graph->nodes.count; node < count; node++) {
+        if (state->altered[node]) {
+            link = run_altered(replay, &state->alterations.items[state->altered[node] - 1], link);
+            continue;
+        }
+        int64_t start_ns = KT_MAX(ready_ns(state, link), 0);
+        while (!link++->is_last)
+            start_ns = KT_MAX(start_ns, ready_ns(state, link));
+        state->ends_ns[node] = KT_MIN(start_ns + state->lengths_ns[node], 2 * KT_LONGEST_REPLAY_NS);
+    }
+    finish_run(replay);
+}
+
+static int64_t latest_finish_ns(const kt_replay *replay)
+{
+    int64_t latest_ns = 0;
+    KT_EACH(goal, &replay->goals)
+        latest_ns = KT_MAX(latest_ns, replay->state->finishes_ns[goal->process]);
+    return latest_ns;
+}
+
+static state *allocate_state(kt_workspace *workspace, const kt_graph *graph, const kt_trace *trace)
+{
+    state *made = kt_scratch(workspace, 1, sizeof *made);
+    *made = (state){
+        .links = kt_scratch(workspace, graph->edges.count, sizeof(link)),
+        .lengths_ns = kt_scratch(workspace, graph->nodes.count, sizeof(int64_t)),
+        .ends_ns = kt_scratch(workspace, graph->nodes.count, sizeof(int64_t)),
+        .altered = kt_scratch(workspace, graph->nodes.count, sizeof(uint32_t)),
+        .alterations.allocator = &workspace->allocator,
+        .overhead.allocator = &workspace->allocator,
+        .aside_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
+        .filled_ns = kt_scratch(workspace, trace->devices.count, sizeof(int64_t)),
+        .filling_ns = kt_scratch(workspace, trace->devices.count, sizeof(int64_t)),
+        .finishes_ns = kt_scratch(workspace, trace->processes.count, sizeof(int64_t)),
+        .baselines_ns = kt_scratch(workspace, trace->processes.count, sizeof(int64_t)),
+    };
+    return made;
+}
+
+kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, const kt_trace *trace, kt_ranges ranges)
+{
+    kt_replay *replay = kt_scratch(workspace, 1, sizeof *replay);
+    *replay = (kt_replay){graph,
+                          trace,
+                          ranges,
+                          kt_ranges_length(&ranges),
+                          .goals.allocator = &workspace->allocator,
+                          .state = allocate_state(workspace, graph, trace)};
+    replay->ends_ns = replay->state->ends_ns;
+    squeezer squeezer = {&replay->ranges, kt_scratch(workspace, ranges.count, sizeof(int64_t)), 0};
+    for (size_t i = 1; i < ranges.count; i++)
+        squeezer.before_ns[i] = squeezer.before_ns[i - 1] + kt_length(ranges.items[i - 1]);
+    pack(replay, &squeezer);
+    choose_goals(workspace, replay);
+
+    int64_t unreached_ns = replay->measured_ns - latest_finish_ns(replay);
+    run(replay);
+    replay->replayed_ns = latest_finish_ns(replay) + unreached_ns;
+    if (replay->state->overhead.count) {
+        apply(replay, &replay->state->overhead);
+        run(replay);
+    }
+    memcpy(replay->state->baselines_ns, replay->state->finishes_ns, trace->processes.count * sizeof(int64_t));
+    return replay;
+}
+
+/* Processes that do not wait for each other are separate programs, and a fix is worth what it gains in any. */
+int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count)
+{
+    state *state = replay->state;
+    apply(replay, &state->overhead);
+    for (size_t i = 0; i < count; i++)
+        apply(replay, changes[i]);
+    run(replay);
+    int64_t saving_ns = 0;
+    KT_EACH(goal, &replay->goals)
+        saving_ns = KT_MAX(saving_ns, state->baselines_ns[goal->process] - state->finishes_ns[goal->process]);
+    return KT_MIN(saving_ns, replay->measured_ns);
+}
+
+int64_t kt_replayed_length(const kt_replay *replay, uint32_t node)
+{
+    return replay->state->lengths_ns[node];
+}
