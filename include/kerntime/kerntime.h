@@ -22,7 +22,7 @@ typedef struct kt_profiler kt_profiler;
 typedef struct kt_profiler_desc {
     size_t size;
     /* A trace to write; by default the one that KERNTIME_OUTPUT names, if any. %h, %p and %r stand for the host, the
-     * process id and the rank. */
+     * process id and the rank. A trace of the same run is added to, and an earlier run's is kept as NAME.old. */
     const char *output;
     uint32_t max_pending_frames; /* frames ended and not yet polled; default 3 */
     uint32_t max_frame_scopes;   /* in a polled frame's tree; default 65,536. The trace gets the others too */

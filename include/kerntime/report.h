@@ -32,7 +32,7 @@ typedef struct kt_report_desc {
     int64_t budget_ns;      /* count the frames that take longer */
     double peak_bytes_per_second, peak_operations_per_second; /* in place of those measured on the device */
 
-    const char *title; /* of the Markdown and the HTML; by default the command that was recorded */
+    const char *title; /* of the Markdown and the HTML; by default the program that was recorded */
     size_t top;        /* rows in each table of text or Markdown; default 20, or for brief text what fits a screen */
     size_t html_bytes; /* the size that a page is summarised to; default 4,000,000, and at least 250,000 */
     bool is_full;      /* text has every section, as Markdown does, and not only the first screen */

@@ -12,7 +12,6 @@ from __future__ import annotations
 import json
 import math
 import os
-import sys
 from typing import Any
 
 from kerntime import _native
@@ -47,10 +46,3 @@ def report(
     text = _native.report(tuple(map(os.fsencode, paths)), start, end, within, filter, budget)
     result: dict[str, Any] = json.loads(text)
     return result
-
-
-def _finish_with_worker() -> None:
-    """Called as the profiler starts. A worker of multiprocessing ends by os._exit, after finalizers of its own."""
-    multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing and multiprocessing.parent_process():
-        multiprocessing.util.Finalize(None, _native.finish, exitpriority=-sys.maxsize)

@@ -12,6 +12,9 @@
  * False with an exception. */
 bool native_get_profiler(kt_profiler **profiler);
 
+/* A worker may be terminated at any moment, so this may write its scopes. It lets go of the GIL meanwhile. */
+void native_note_outermost_end(void);
+
 /* As `from module import name`. */
 PyObject *native_import(const char *module, const char *name);
 

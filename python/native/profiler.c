@@ -2,10 +2,23 @@
 #include "native.h"
 
 #include "base/os/process.h"
+#include "base/os/system.h"
 #include "core/profiler.h"
+
+/* A worker writes each outermost scope as it ends, but in the long run only one for each period. */
+#define SAVING_PERIOD_NS (20 * KT_MILLISECOND)
+#define SAVING_BURST 100
 
 static kt_profiler *current;
 static uint32_t current_generation;
+static uint32_t importing_process;
+static bool is_worker;
+static int64_t next_saving_ns;
+
+__attribute__((constructor)) static void note_process(void)
+{
+    importing_process = kt_process_id();
+}
 
 static kt_profiler *running_profiler(void)
 {
@@ -22,20 +35,23 @@ static void finish(void)
 static bool start(void)
 {
     current = NULL;
+    is_worker = false;
     current_generation = kt_fork_generation();
-    if (!kt_environment(KT_SESSION_VARIABLE) && !kt_environment("KERNTIME_OUTPUT"))
+    if (!kt_environment(KT_SESSION_VARIABLE) && !kt_environment(KT_OUTPUT_VARIABLE))
         return true;
     if (kt_profiler_create(NULL, &current) != KT_OK)
         return PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "kerntime records no scopes: %s", kt_last_error()) == 0;
 
     /* After a KeyboardInterrupt, Python ends by the signal, which runs no exit handler of the C library's. */
     (void)Py_AtExit(finish);
-    PyObject *arrange = native_import("kerntime", "_finish_with_worker");
+    PyObject *arrange = native_import("kerntime._endings", "arrange");
     if (!arrange && PyErr_ExceptionMatches(PyExc_ImportError)) {
         PyErr_Clear(); /* the interpreter is shutting down, so this is no worker that has yet to end */
         return true;
     }
-    PyObject *result = arrange ? PyObject_CallObject(arrange, NULL) : NULL;
+    PyObject *result = arrange ? PyObject_CallFunction(arrange, "I", importing_process) : NULL;
+    is_worker = result == Py_True;
+    next_saving_ns = INT64_MIN;
     Py_XDECREF(arrange);
     Py_XDECREF(result);
     return result;
@@ -57,12 +73,28 @@ PyObject *native_frame(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)
     return native_get_profiler(&profiler) ? native_share(Py_None) : NULL;
 }
 
-PyObject *native_flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+static void flush(void)
 {
     kt_profiler *profiler = running_profiler();
     PyThreadState *thread = PyEval_SaveThread();
     kt_flush(profiler);
     PyEval_RestoreThread(thread);
+}
+
+void native_note_outermost_end(void)
+{
+    if (KT_LIKELY(!is_worker))
+        return;
+    int64_t now_ns = kt_now_ns();
+    if (now_ns < next_saving_ns)
+        return;
+    next_saving_ns = KT_MAX(next_saving_ns, now_ns - SAVING_BURST * SAVING_PERIOD_NS) + SAVING_PERIOD_NS;
+    flush();
+}
+
+PyObject *native_flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    flush();
     return native_share(Py_None);
 }
 

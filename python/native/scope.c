@@ -137,6 +137,8 @@ static PyObject *leave(PyObject *self, PyObject *Py_UNUSED(exception))
         leave_out_of_turn(leaving, is_recording(innermost) ? innermost->handle.recorder->profiler : NULL);
     }
     own->block_count--;
+    if (!innermost)
+        native_note_outermost_end();
     return native_share(Py_None);
 }
 

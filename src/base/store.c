@@ -1,6 +1,7 @@
 #include "base/store.h"
 
 #include "base/hash.h"
+#include "base/os/aside.h"
 #include "base/os/format.h"
 #include "base/os/process.h"
 
@@ -155,8 +156,15 @@ static kt_status rewrite(const kt_store *store, const char *path, lines lines, k
     return kt_output_close(&output, KT_OK);
 }
 
-kt_status kt_store_put(const kt_store *store, const char *key, const char *value)
+typedef struct putting {
+    const kt_store *store;
+    const char *key, *value;
+} putting;
+
+static kt_status put(void *user)
 {
+    const putting *putting = user;
+    const kt_store *store = putting->store;
     char path[KT_PATH_SIZE];
     kt_folder_lock lock;
     KT_TRY(locate(store, path));
@@ -164,9 +172,9 @@ kt_status kt_store_put(const kt_store *store, const char *key, const char *value
     KT_TRY(kt_lock_folder_of(path, 10 * KT_SECOND, &lock));
     kt_buffer text = {0};
     kt_buffer added = {0};
-    put_key(&added, key);
+    put_key(&added, putting->key);
     size_t key_size = added.size;
-    kt_put(&added, value);
+    kt_put(&added, putting->value);
     kt_status status = kt_buffer_finish(&added);
     if (status == KT_OK && kt_file_size(path) > 0)
         status = kt_read_file(path, KT_STORE_LIMIT, &text);
@@ -177,4 +185,9 @@ kt_status kt_store_put(const kt_store *store, const char *key, const char *value
     kt_buffer_free(&text);
     kt_buffer_free(&added);
     return status;
+}
+
+kt_status kt_store_put(const kt_store *store, const char *key, const char *value)
+{
+    return kt_run_aside(put, &(putting){store, key, value});
 }

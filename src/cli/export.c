@@ -27,6 +27,12 @@ typedef struct settings {
 static const char *const format_names[] = {"perfetto", "chrome",      "csv",    "sqlite",
                                            "folded",   "openmetrics", "ktrace", NULL};
 
+static const cli_kind kinds[] = {
+    [PERFETTO] = CLI_KIND_PERFETTO, [CHROME] = CLI_KIND_CHROME,           [CSV] = CLI_KIND_CSV,
+    [SQLITE] = CLI_KIND_SQLITE,     [OPENMETRICS] = CLI_KIND_OPENMETRICS, [FOLDED] = CLI_KIND_FOLDED,
+    [KTRACE] = CLI_KIND_KTRACE,
+};
+
 static const cli_ending endings[] = {
     {".pftrace", PERFETTO}, {".perfetto-trace", PERFETTO}, {".json", CHROME},    {".csv", CSV},
     {".sqlite", SQLITE},    {".sqlite3", SQLITE},          {".db", SQLITE},      {".folded", FOLDED},
@@ -67,7 +73,7 @@ static kt_status complete_settings(settings *chosen)
 
 static kt_status check_destination(format format, const kt_output *output)
 {
-    if (format == SQLITE && !output->temporary[0])
+    if (format == SQLITE && !output->file.temporary[0])
         return kt_fail(KT_ERROR_ARGUMENT, "an SQLite database cannot be written to a pipe or a device; name a file");
     if ((format == PERFETTO || format == KTRACE) && cli_terminal_of(output->buffer.file).is_interactive)
         return kt_fail(KT_ERROR_ARGUMENT, "%s is a binary format, which a terminal cannot show; name a file",
@@ -86,8 +92,8 @@ static kt_status write_range(const kt_source *source, const settings *chosen, kt
                        kt_format_time(chosen->from_ns).text);
     if (chosen->format != SQLITE)
         return exporters[chosen->format](source, progress, &output->buffer);
-    kt_status status = kt_export_sqlite(source, progress, output->temporary);
-    return status == KT_OK ? KT_OK : kt_fail(status, "cannot write %s: %s", output->path, kt_last_error());
+    kt_status status = kt_export_sqlite(source, progress, output);
+    return status == KT_OK ? KT_OK : kt_fail(status, "cannot write %s: %s", output->file.path, kt_last_error());
 }
 
 /* Most formats have no place for a report's notes, so the user hears of them here. */
@@ -129,8 +135,7 @@ static int run(const cli_command *command, char **arguments)
     if (complete_settings(&chosen) != KT_OK)
         return cli_usage_error(command, "%s", kt_last_error());
     kt_output output = {0};
-    kt_status status =
-        (chosen.format == KTRACE ? cli_trace_output_open : cli_output_open)(&output, chosen.output, inputs);
+    kt_status status = cli_output_open(&output, chosen.output, kinds[chosen.format], inputs);
     if (status == KT_OK)
         status = cli_output_close(&output, export_traces(inputs, &chosen, &output));
     return cli_exit_status(status);

@@ -33,6 +33,10 @@ static const cli_option options[] = {
      "Sample hardware counters, for bandwidth and compute efficiency (CUDA)"},
     {"allow-empty", 0, CLI_FLAG(choices, settings.allows_empty),
      "Write a trace and succeed even if there was no GPU work"},
+    {"keep-arguments", 0, CLI_FLAG(choices, settings.keeps_arguments),
+     "Put each process's whole command line in the trace, with any secrets in it, and not just its program and script"},
+    {"wait", 0, CLI_DURATION(choices, settings.wait_ns),
+     "Once the program has ended, wait at most this long for children that have yet to use the GPU"},
     {0},
 };
 
@@ -63,7 +67,8 @@ static int run(const cli_command *command, char **arguments)
     choices chosen = {.settings = {.output = CLI_DEFAULT_TRACE,
                                    .detail = KT_DETAIL_PASS,
                                    .schedule.duration_ns = KT_ABSENT,
-                                   .ring_bytes = KT_ABSENT}};
+                                   .ring_bytes = KT_ABSENT,
+                                   .wait_ns = KT_ABSENT}};
     cli_operands program = cli_parse(command, arguments, &chosen);
     if (!program.count)
         return cli_usage_error(command, "name the program to record, as in: kerntime record -- ./program");
@@ -86,7 +91,8 @@ const cli_command cli_record_command = {
     .operands = "-- COMMAND...",
     .description = "Runs a program, unchanged, and records the Vulkan, CUDA, OpenCL and OpenGL work of it and of its "
                    "children, along with any kerntime scopes in them. It ends with a summary on stderr.\n"
-                   "The trace is kept after Ctrl-C or a crash. The exit status is the program's if that failed, and 3 "
+                   "The trace is kept after Ctrl-C or a crash, and the one that it replaces as NAME.old. The exit "
+                   "status is the program's if that failed, and 3 "
                    "if there was no GPU work.",
     .options = options,
     .examples = examples,

@@ -114,7 +114,7 @@ static const char *name_of(const char *path)
     return name;
 }
 
-/* Only a .ktrace has a whole command line: other tools' traces know it as "python" at best. */
+/* Only a .ktrace names the script: other tools' traces know it as "python" at best. */
 static const char *default_title(const kt_trace *trace, cli_operands inputs, char *title, size_t size)
 {
     if (strstr(inputs.items[0], ".ktrace") && kt_recorded_command(trace))
@@ -156,7 +156,7 @@ static int run(const cli_command *command, char **arguments)
 
     kt_output output;
     cli_progress bar = {0};
-    kt_status status = cli_output_open(&output, chosen.output, inputs);
+    kt_status status = cli_output_open(&output, chosen.output, CLI_KIND_REPORT, inputs);
     if (status == KT_OK)
         status = cli_output_close(&output, write_report(&chosen, inputs, &bar, &output.buffer));
     cli_progress_end(&bar);

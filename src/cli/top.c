@@ -20,6 +20,8 @@ static const cli_option options[] = {
     {"api", 0, CLI_TEXT(choices, recording.apis, "LIST"), "Which APIs to record in the program, as for record"},
     {"detail", 0, CLI_CHOICE(choices, recording.detail, cli_detail_names),
      "What to time in the program, as for record"},
+    {"keep-arguments", 0, CLI_FLAG(choices, recording.keeps_arguments),
+     "Put whole command lines in that trace, as for record"},
     {0},
 };
 
@@ -33,7 +35,8 @@ static const cli_example examples[] = {
 
 static int run(const cli_command *command, char **arguments)
 {
-    choices chosen = {.watch = {KT_SECOND, 5 * KT_SECOND}, .recording.detail = KT_DETAIL_PASS};
+    choices chosen = {.watch = {KT_SECOND, 5 * KT_SECOND},
+                      .recording = {.detail = KT_DETAIL_PASS, .wait_ns = KT_ABSENT}};
     cli_operands operands = cli_parse(command, arguments, &chosen);
     if (chosen.watch.interval_ns < SHORTEST_INTERVAL_NS || chosen.watch.window_ns < SHORTEST_INTERVAL_NS)
         return cli_usage_error(command, "--interval and --window must be at least 50ms");

@@ -103,7 +103,7 @@ static kt_status open_stream(kt_profiler *profiler, const kt_profiler_desc *desc
         .finish = finish,
     };
     if (!options.is_recorder && !options.is_private) {
-        stream.output = desc->output ? desc->output : kt_environment("KERNTIME_OUTPUT");
+        stream.output = desc->output ? desc->output : kt_environment(KT_OUTPUT_VARIABLE);
         stream.history_bytes = desc->history_bytes ? desc->history_bytes : DEFAULT_HISTORY_BYTES;
     }
     KT_TRY(kt_stream_open(&stream, &profiler->stream));

@@ -2,9 +2,12 @@
 
 #include "report/export/export.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <sqlite3.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char schema[] =
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 1; BEGIN;"
@@ -244,10 +247,11 @@ static void write_events(database *database)
     kt_free(NULL, database->uses_detail);
 }
 
-kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, const char *path)
+static kt_status write_database(const kt_source *source, kt_progress progress, const char *path)
 {
     database database = {.source = source, .trace = source->trace, .progress = progress};
     check(&database, sqlite3_open_v2(path, &database.handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+    kt_remove_file(path);
     if (database.status == KT_OK)
         check(&database, sqlite3_exec(database.handle, schema, NULL, NULL, NULL));
     write_trace_and_tracks(&database);
@@ -259,4 +263,24 @@ kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, const 
     check(&database, sqlite3_close(database.handle));
     kt_buffer_free(&database.text);
     return database.status;
+}
+
+/* SQLite opens only files that have a name. So it gets one whose name goes at once, and the output gets a copy. */
+kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, kt_output *output)
+{
+    char path[KT_PATH_SIZE];
+    kt_name_unfinished(output->file.path, path);
+    int scratch = open(path, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (scratch < 0)
+        return kt_fail(KT_ERROR_IO, "%s", strerror(errno));
+    kt_status status = write_database(source, progress, path);
+    char block[64 << 10];
+    for (ssize_t size; status == KT_OK && (size = read(scratch, block, sizeof block)) != 0;) {
+        if (size < 0)
+            status = kt_fail(KT_ERROR_IO, "%s", strerror(errno));
+        else
+            kt_put_bytes(&output->buffer, block, (size_t)size);
+    }
+    close(scratch);
+    return status;
 }

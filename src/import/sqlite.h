@@ -2,9 +2,10 @@
 #ifndef KT_IMPORT_SQLITE_H
 #define KT_IMPORT_SQLITE_H
 
+#include "base/os/file.h"
 #include "trace/source.h"
 
-/* Fills the empty file at `path`. It keeps no journal, so give it a file that is thrown away on failure. */
-kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, const char *path);
+/* The output is not one that is written in place, since its folder has to hold the database meanwhile. */
+kt_status kt_export_sqlite(const kt_source *source, kt_progress progress, kt_output *output);
 
 #endif

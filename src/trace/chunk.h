@@ -23,6 +23,7 @@ enum {
     KT_CHUNK_LAST = 1,    /* its stream ended in good order */
     KT_CHUNK_RING = 2,    /* its stream discards its oldest chunks on purpose */
     KT_CHUNK_LASTING = 4, /* it has marks that matter outside its own time, so no range skips it */
+    KT_CHUNK_FAILED = 8,  /* it begins the trace of a run that failed, or had no GPU work */
 };
 
 typedef struct kt_chunk_header {

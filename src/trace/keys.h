@@ -45,7 +45,9 @@
     X(UNIT, "unit")     /* text: of a counter */                                                                       \
     X(VALUE, "value")   /* text: of metadata */                                                                        \
     /* Of processes. */                                                                                                \
-    X(COMMAND, "command") /* text */                                                                                   \
+    X(COMMAND, "command")     /* text */                                                                               \
+    X(ARGUMENTS, "arguments") /* 1 if the command has them, 0 if they were left out */                                 \
+    X(RUN, "run")             /* the same for the processes of one run that write to a named file */                   \
     X(WORLD_SIZE, "world_size")                                                                                        \
     /* Of devices. */                                                                                                  \
     X(RECORDER, "recorder")               /* text: what recorded its operations; absent with library scopes alone */   \

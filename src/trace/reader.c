@@ -157,7 +157,10 @@ static kt_status note_streams(const kt_reader *reader)
     if (is_unfinished && !reader->is_live)
         KT_TRY(kt_trace_add_note(reader->trace, true,
                                  "The trace is cut: a process was killed or still running, or the end was lost."));
-    return KT_OK;
+    if (!missing && (!is_unfinished || reader->is_live))
+        return KT_OK;
+    uint32_t reason = kt_add_string(&reader->trace->tables, "whatever was in the part that is lost");
+    return kt_trace_add_event(reader->trace, &(kt_event){.kind = KT_EVENT_DROPPED, .name = reason, .value = -1});
 }
 
 kt_status kt_reader_close(kt_reader *reader, kt_status status)

@@ -9,6 +9,7 @@
 
 #define KT_SESSION_VARIABLE "KERNTIME_SESSION"
 #define KT_REDIRECT_VARIABLE "KERNTIME_REDIRECT" /* the APIs that the audit library is to hook, with commas between */
+#define KT_OUTPUT_VARIABLE "KERNTIME_OUTPUT"
 
 typedef enum kt_detail_level {
     KT_DETAIL_SUBMIT = 0,
@@ -35,6 +36,7 @@ typedef struct kt_control {
     _Atomic int32_t triggers;    /* starts that no stop has matched yet, in any process */
     _Atomic uint32_t has_failed; /* a stream could not write its file */
     char trigger_scope[256];
+    uint32_t keeps_arguments;
 } kt_control;
 
 typedef struct kt_session {

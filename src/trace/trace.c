@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/os/format.h"
+#include "trace/command.h"
 
 kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
 {
@@ -97,6 +98,31 @@ static bool extend(kt_trace *trace, uint32_t *detail, kt_fields fields)
     return extended != KT_NONE;
 }
 
+/* A reader gives each key by its name. */
+static bool has_key(const kt_trace *trace, const kt_field *field, kt_key key)
+{
+    return field->key ? field->key == key : field->custom && strcmp(field->custom, kt_string(&trace->tables, key)) == 0;
+}
+
+/* A command that does not say whether its arguments were wanted loses them here, before any table has seen them. */
+static bool describe_process(kt_trace *trace, uint32_t *detail, kt_fields fields)
+{
+    bool is_settled = false;
+    KT_EACH(field, &fields)
+        is_settled |= has_key(trace, field, KT_KEY_ARGUMENTS);
+    if (is_settled)
+        return extend(trace, detail, fields);
+    KT_EACH(field, &fields) {
+        char command[KT_COMMAND_SIZE];
+        kt_field kept = *field;
+        if (has_key(trace, field, KT_KEY_COMMAND) && kept.type == KT_TEXT && kept.text)
+            kept.text = kt_shorten_command(kept.text, command);
+        if (!extend(trace, detail, (kt_fields){&kept, 1}))
+            return false;
+    }
+    return true;
+}
+
 uint32_t kt_trace_add_process(kt_trace *trace, kt_process process, kt_fields fields)
 {
     if (!keep(trace, &process.host) || !keep(trace, &process.clock))
@@ -111,7 +137,8 @@ uint32_t kt_trace_add_process(kt_trace *trace, kt_process process, kt_fields fie
     process.detail = 0;
     if (index == trace->processes.count)
         trace->processes.items[trace->processes.count++] = process;
-    return index != KT_NONE && extend(trace, &trace->processes.items[index].detail, fields) ? index : no_memory();
+    bool is_added = index != KT_NONE && describe_process(trace, &trace->processes.items[index].detail, fields);
+    return is_added ? index : no_memory();
 }
 
 uint32_t kt_trace_add_device(kt_trace *trace, kt_device device, kt_fields fields)

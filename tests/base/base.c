@@ -88,7 +88,7 @@ static void a_failed_output_spares_the_old_file(void **state)
         assert_ok(kt_output_open(&output, test_path("file")));
         kt_print(&output.buffer, "version %zu", i);
         assert_int_equal(kt_output_close(&output, outcomes[i]), outcomes[i]);
-        assert_int_equal(kt_file_size(output.temporary), -1);
+        assert_int_equal(kt_file_size(output.file.temporary), -1);
     }
     char text[32];
     kt_read_line(test_path("file"), text, sizeof text);

@@ -72,6 +72,29 @@ def test_a_child_that_outlives_its_launcher_is_waited_for(kerntime):
     assert counts(kerntime) == {"kernel": 150}
 
 
+@pytest.mark.parametrize(
+    "template", ["(sleep 3.5; {0}; {0}) &", "{0}; (sleep 0.6; {0}) &", "setsid sh -c 'sleep 0.6; {1}' &"]
+)
+def test_work_that_starts_long_after_its_launcher_is_recorded(kerntime, template):
+    kerntime("record", "--", *shell(kerntime, template, "frames 2", "frames 4"))
+    assert counts(kerntime) == {"kernel": 4}
+
+
+@pytest.mark.parametrize(("options", "starter"), [([], "setsid"), (["--wait", "100ms"], "")])
+def test_a_daemon_or_a_limit_ends_the_wait_and_what_is_left_is_named(kerntime, tmp_path, options, starter):
+    os.mkfifo(tmp_path / "done")
+    try:
+        command = shell(kerntime, starter + " cat done >/dev/null 2>&1 & {}; true", "frames 2")
+        assert "(cat) goes on unrecorded" in kerntime("record", *options, "--", *command, timeout=20).stderr
+    finally:
+        (tmp_path / "done").write_text("")
+
+
+def test_the_reader_of_our_own_output_is_not_waited_for(kerntime, tmp_path):
+    command = shlex.join([str(kerntime.program), "record", "--", *shell(kerntime, "{}; true", "frames 2")])
+    subprocess.run(["bash", "-c", f"exec {command} 2> >(cat >log)"], cwd=tmp_path, timeout=20, check=True)
+
+
 def test_a_forked_child_that_records_nothing_is_not_waited_for(kerntime, tmp_path):
     try:
         kerntime("record", "--", *pretend(kerntime, "frames 2 fork done exit 0"), timeout=20)

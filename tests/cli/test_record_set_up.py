@@ -65,10 +65,11 @@ def test_a_space_in_the_installations_path_and_another_cuda_tool(kerntime, tmp_p
 
 
 def test_no_gpu_work_is_status_3_and_spares_the_last_trace(kerntime, tmp_path):
-    (tmp_path / "kerntime.ktrace").write_text("earlier")
+    kerntime("record", "--", *pretend(kerntime, "frames 1"))
+    earlier = (tmp_path / "kerntime.ktrace").read_bytes()
     assert "did not use Vulkan, CUDA, OpenCL or OpenGL" in kerntime("record", "true", status=3).stderr
     assert names_in(tmp_path) == ["kerntime.ktrace"]
-    assert (tmp_path / "kerntime.ktrace").read_text() == "earlier"
+    assert (tmp_path / "kerntime.ktrace").read_bytes() == earlier
 
 
 def test_allow_empty_writes_a_trace_that_can_be_read(kerntime):

@@ -128,7 +128,7 @@ static void a_ring_keeps_the_same_latest_stretch_of_every_stream(void **state)
     }
     kt_buffer out = {0};
     cli_joined joined;
-    assert_ok(cli_join(folder, 32 << 10, NULL, &out, &joined));
+    assert_ok(cli_join(&(cli_join_desc){.folder = folder, .ring_bytes = 32 << 10}, &out, &joined));
     assert_in_range(out.size, 30 << 10, 32 << 10);
 
     kt_trace *trace;

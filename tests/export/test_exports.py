@@ -180,11 +180,12 @@ def test_a_failed_export_spares_the_old_file(kerntime, tmp_path, format_name):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
-    (tmp_path / "out").write_text("old")
+    kerntime("export", TRACE, "--to", "50ms", "--format", format_name, "-o", "out")
+    old = (tmp_path / "out").read_bytes()
     result = kerntime("export", TRACE, "--format", format_name, "-o", "out", status=2, preexec_fn=fill_the_disk)
     assert "cannot write" in result.stderr
     kerntime("export", "absent.json", "--format", format_name, "-o", "out", status=2)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out", "old")]
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("out", old)]
 
 
 @pytest.mark.parametrize("format_name", FORMATS)

@@ -1,4 +1,5 @@
 kt_add_test_program(workload workload.c)
+kt_add_test_program(closer closer.c)
 kt_add_test(hardening_stream stream.c)
 
 if(TARGET vulkan_app)

@@ -101,7 +101,8 @@ def test_nothing_starts_on_a_full_disk(kerntime, build, disk):
 def test_a_failed_output_leaves_the_old_one(kerntime, build, disk):
     kerntime("record", "--", *workload(build, "steady", 5))
     trace = kerntime.folder / "kerntime.ktrace"
-    (disk.folder / "old").write_text("precious")
+    (disk.folder / "old").touch()
+    old = (disk.folder / "old").stat().st_ino
     disk.fill()
     commands = [["report", trace, "--format", form] for form in ("text", "json", "markdown", "html")]
     commands += [["compare", trace, trace]]
@@ -111,7 +112,7 @@ def test_a_failed_output_leaves_the_old_one(kerntime, build, disk):
     for command in commands:
         result = disk.run(kerntime.program, *command)
         assert result.returncode == 2 and (disk.complaint in result.stderr or "disk is full" in result.stderr), command
-        assert disk.names() == ["old"] and (disk.folder / "old").read_text() == "precious"
+        assert disk.names() == ["old"] and (disk.folder / "old").stat().st_ino == old
 
 
 def read_steps(log, count):

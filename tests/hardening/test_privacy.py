@@ -45,7 +45,7 @@ def test_a_recording_is_private_until_it_is_saved(kerntime, build, output):
 
 
 @pytest.mark.parametrize(("old_mode", "new_mode"), [(None, 0o644), (0o640, 0o640), (0o664, 0o664)])
-def test_an_output_is_private_until_it_is_whole(kerntime, old_mode, new_mode):
+def test_an_output_has_no_name_until_it_is_whole(kerntime, old_mode, new_mode):
     folder = kerntime.folder
     os.mkfifo(folder / "input")
     if old_mode:
@@ -53,7 +53,7 @@ def test_an_output_is_private_until_it_is_whole(kerntime, old_mode, new_mode):
         (folder / "out.sqlite").chmod(old_mode)
     process = subprocess.Popen([kerntime.program, "export", "input", "-o", "out.sqlite"], cwd=folder, umask=0o022)
     with open(folder / "input", "w") as pipe:
-        assert list(modes(folder, ".*").values()) == [0o600]
+        assert set(modes(folder)) == ({"input", "out.sqlite"} if old_mode else {"input"})
         pipe.write('[{"ph": "X", "name": "work", "ts": 1, "dur": 1, "pid": 1, "tid": 1}]')
     assert process.wait() == 0 and modes(folder, "out*") == {"out.sqlite": new_mode} and not modes(folder, ".*")
 

@@ -363,6 +363,49 @@ def test_workers_join_the_recording(kerntime, program, variables, method):
     assert tree(report["scopes"]) == {"parent": (1, {}), "worker": (2, {})}
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_terminated_pool_keeps_its_scopes_on_one_core(kerntime, program, variables, method):
+    command = program(f"""
+        import multiprocessing, os, signal
+        def task(_):
+            assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+            with scope("task"): pass
+        if __name__ == "__main__":
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+            with multiprocessing.get_context("{method}").Pool(2) as pool:
+                pool.map(task, range(3000))
+    """)
+    kerntime("record", "--allow-empty", "--", *command, env=variables)
+    report = kerntime.report()
+    assert tree(report["scopes"]) == {"task": (3000, {})}
+    assert report["trust"]["dropped"] != 0 or report["trust"]["complete"]
+
+
+@pytest.mark.parametrize(("ending", "dropped"), [("os._exit(0)", 0), ("os.kill(os.getpid(), 15)", None)])
+def test_forked_workers_keep_their_scopes_however_they_end(run, kerntime, ending, dropped):
+    run(f"""
+        import os
+        for _ in range(3):
+            if not os.fork():
+                for _ in range(20):
+                    with scope("task"): pass
+                {ending}
+            os.wait()
+    """)
+    report = kerntime.report("run.ktrace")
+    assert tree(report["scopes"]) == {"task": (60, {})} and report["trust"]["dropped"] == dropped
+
+
+def test_an_exec_adds_to_the_trace(run, kerntime):
+    run("""
+        import os, sys
+        with scope("after" if sys.argv[1:] else "before"): pass
+        if not sys.argv[1:]:
+            os.execl(sys.executable, sys.executable, sys.argv[0], "again")
+    """)
+    assert tree(kerntime.report("run.ktrace")["scopes"]) == {"before": (1, {}), "after": (1, {})}
+
+
 def test_a_forked_child_leaves_its_parents_scopes_alone(run, kerntime, tmp_path):
     (tmp_path / "traces").mkdir()
     text = """
@@ -371,7 +414,6 @@ def test_a_forked_child_leaves_its_parents_scopes_alone(run, kerntime, tmp_path)
             child = os.fork()
         if not child:
             with scope("child"): pass
-            kerntime.flush()
             os._exit(0)
         assert os.wait()[1] == 0
     """

@@ -17,12 +17,9 @@ uint32_t kt_process_id(void)
     return (uint32_t)getpid();
 }
 
-void kt_process_command(char *command, size_t size)
+size_t kt_process_arguments(char *arguments, size_t size)
 {
-    size_t length = kt_read_start("/proc/self/cmdline", command, size);
-    for (size_t i = 0; i + 1 < length; i++)
-        if (!command[i])
-            command[i] = ' ';
+    return kt_read_start("/proc/self/cmdline", arguments, size);
 }
 
 const char *kt_environment(const char *name)

@@ -6,8 +6,8 @@
 
 uint32_t kt_process_id(void);
 
-/* The arguments joined by spaces, cut to fit. */
-void kt_process_command(char *command, size_t size);
+/* The program and its arguments, each with a zero after it, cut to fit. Returns their length. */
+size_t kt_process_arguments(char *arguments, size_t size);
 
 /* What the job's launcher says (torchrun, MPI, Slurm), or -1. */
 int kt_process_rank(void);

@@ -1,5 +1,6 @@
 #include "base/os/thread.h"
 
+#include "base/os/aside.h"
 #include "base/os/file.h"
 #include "base/os/format.h"
 
@@ -7,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -45,9 +47,24 @@ bool kt_thread_is_alive(uint32_t id)
 
 void kt_thread_name(uint32_t id, char *name, size_t size)
 {
-    char path[64];
-    kt_format(path, sizeof path, "/proc/self/task/%u/comm", id);
-    kt_read_line(path, name, size);
+    char text[64] = "";
+    if (id == kt_thread_id() && prctl(PR_GET_NAME, text) == 0) {
+        kt_format(name, size, "%s", text);
+    } else {
+        kt_format(text, sizeof text, "/proc/self/task/%u/comm", id);
+        kt_read_line(text, name, size);
+    }
+}
+
+kt_status kt_thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument)
+{
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return error ? kt_fail(KT_ERROR_LIMIT, "cannot start a thread: %s", strerror(error)) : KT_OK;
 }
 
 static struct timespec to_timespec(int64_t ns)
@@ -76,23 +93,35 @@ static bool rest(kt_worker *worker)
     return goes_on;
 }
 
-static kt_status expect_a_worker(void *unused, const char *task_path)
+static kt_status expect_one_of_ours(void *first_worker, const char *task_path)
 {
-    (void)unused;
     uint32_t id = (uint32_t)strtoul(strrchr(task_path, '/') + 1, NULL, 10);
     char name[32];
     kt_thread_name(id, name, sizeof name);
-    return id == (uint32_t)getpid() || strcmp(name, WORKER_NAME) == 0 ? KT_OK : KT_NOT_READY;
+    if (id == (uint32_t)getpid() || strcmp(name, KT_ASIDE_NAME) == 0)
+        return KT_OK;
+    if (!*(uint32_t *)first_worker)
+        *(uint32_t *)first_worker = id;
+    return strcmp(name, WORKER_NAME) == 0 ? KT_OK : KT_NOT_READY;
 }
 
-/* A program whose main thread left by pthread_exit ends with its last thread, and workers must not count as such. */
-static bool has_program_ended(void)
+static kt_status expect_only_ours(void *first_worker)
 {
     char status[128];
     kt_read_start("/proc/self/stat", status, sizeof status);
     const char *after_name = strrchr(status, ')');
-    return after_name && strncmp(after_name, ") Z", 3) == 0 &&
-           kt_list_folder("/proc/self/task", expect_a_worker, NULL) == KT_OK;
+    if (!after_name || strncmp(after_name, ") Z", 3) != 0)
+        return KT_NOT_READY;
+    return kt_list_folder("/proc/self/task", expect_one_of_ours, first_worker);
+}
+
+/* A program whose main thread left by pthread_exit ends with its last thread, and ours must not count as such. True
+ * for just one of the workers then. The link to the executable goes with the main thread, and is cheap to ask for. */
+static bool is_last_thread(void)
+{
+    uint32_t first_worker = 0;
+    return access("/proc/self/exe", F_OK) != 0 && kt_run_aside(expect_only_ours, &first_worker) == KT_OK &&
+           first_worker == kt_thread_id();
 }
 
 static void *work(void *argument)
@@ -103,8 +132,8 @@ static void *work(void *argument)
         worker->tick(worker->user);
         if (unchecked_ns < LONELINESS_PERIOD_NS)
             continue;
-        if (has_program_ended())
-            break;
+        if (is_last_thread())
+            exit(EXIT_SUCCESS); /* as the C library would have, when the program's own last thread ended */
         unchecked_ns = 0;
     }
     return NULL;
@@ -118,15 +147,9 @@ kt_status kt_worker_start(kt_worker *worker)
     pthread_cond_init(&worker->wake, &attributes);
     pthread_condattr_destroy(&attributes);
     worker->should_stop = false;
-
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int error = pthread_create(&worker->thread, NULL, work, worker);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    worker->is_running = !error;
-    return error ? kt_fail(KT_ERROR_LIMIT, "cannot start a thread: %s", strerror(error)) : KT_OK;
+    KT_TRY(kt_thread_start(&worker->thread, work, worker));
+    worker->is_running = true;
+    return KT_OK;
 }
 
 void kt_worker_stop(kt_worker *worker)

@@ -71,7 +71,10 @@ void kt_thread_name(uint32_t id, char *name, size_t size);
 
 void kt_sleep_ns(int64_t ns);
 
-/* A thread that calls `tick` once a period. It has every signal blocked, so the program's signals never reach it. */
+/* The thread has every signal blocked, so the program's signals never reach it. */
+kt_status kt_thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument);
+
+/* Such a thread, which calls `tick` once a period. */
 typedef struct kt_worker {
     void (*tick)(void *user);
     void *user;

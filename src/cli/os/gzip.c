@@ -18,22 +18,28 @@ static ssize_t write_packed(void *packed, const char *bytes, size_t size)
     return (ssize_t)gzfwrite(bytes, 1, size, packed);
 }
 
+static ssize_t write_stored(void *packed, const char *bytes, size_t size)
+{
+    return (ssize_t)gzfwrite(bytes, 1, size, packed);
+}
+
 static int close_packed(void *packed)
 {
     return gzclose(packed) == Z_OK ? 0 : EOF;
 }
 
-kt_status cli_compress_file(FILE **file)
+kt_status cli_compress_file(FILE **file, bool only_wraps)
 {
     int descriptor = fcntl(fileno(*file), F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
         return kt_fail(KT_ERROR_IO, "cannot compress: %s", strerror(errno));
-    gzFile packed = gzdopen(descriptor, "wb");
+    gzFile packed = gzdopen(descriptor, only_wraps ? "wb0" : "wb");
     if (!packed) {
         close(descriptor);
         return kt_fail_memory();
     }
-    FILE *front = fopencookie(packed, "w", (cookie_io_functions_t){.write = write_packed, .close = close_packed});
+    cookie_io_functions_t functions = {.write = only_wraps ? write_stored : write_packed, .close = close_packed};
+    FILE *front = fopencookie(packed, "w", functions);
     if (!front) {
         gzclose(packed);
         return kt_fail_memory();

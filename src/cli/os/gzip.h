@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* Replaces a file that nothing has been written to by one that compresses into it. A failure leaves it as it was. */
-kt_status cli_compress_file(FILE **file);
+/* Replaces a file that nothing has been written to by one that compresses into it. A failure leaves it as it was.
+ * `only_wraps` stores the bytes as they are, for those that are packed already. */
+kt_status cli_compress_file(FILE **file, bool only_wraps);
 
 #endif

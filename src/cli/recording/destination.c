@@ -2,30 +2,31 @@
 
 #include "base/os/format.h"
 #include "base/os/process.h"
+#include "cli/os/gzip.h"
+#include "cli/shell/output.h"
 #include "cli/shell/terminal.h"
+#include "trace/earlier.h"
 #include "trace/sink.h"
+
+#include <inttypes.h>
 
 #define PARTS_SUFFIX ".parts-"
 
-static bool tells_ranks_apart(const char *pattern)
+static bool is_rank_of_job(void)
 {
-    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2)
-        if (at[1] == 'r' || at[1] == 'p')
-            return true;
-    return false;
+    return kt_process_rank() > 0 || (kt_process_rank() == 0 && kt_process_world_size() > 1);
 }
 
 static kt_status rename_with(cli_destination *destination, const char *pattern, const char *word)
 {
-    char longer[KT_PATH_SIZE];
-    kt_insert_word(pattern, word, longer);
-    return kt_expand_output_name(longer, destination->path);
+    kt_insert_word(pattern, word, destination->pattern);
+    return kt_expand_output_name(destination->pattern, destination->path);
 }
 
 static kt_status claim(cli_destination *destination, const char *pattern)
 {
     /* A lock would not do for a job: one rank may end before the next starts, or be on another machine. */
-    if (kt_process_rank() >= 0 && (kt_process_rank() > 0 || kt_process_world_size() > 1) && !tells_ranks_apart(pattern))
+    if (is_rank_of_job() && !kt_pattern_has(pattern, 'r') && !kt_pattern_has(pattern, 'p'))
         KT_TRY(rename_with(destination, pattern, "%r"));
     KT_TRY(kt_make_folders_for(destination->path, false));
     kt_status status = cli_claim_file(&destination->claim, destination->path);
@@ -45,13 +46,54 @@ kt_status cli_destination_open(cli_destination *destination, const char *pattern
         return kt_fail(KT_ERROR_ARGUMENT, "cannot write %s: that is a folder; name a file in it", destination->path);
     cli_file_facts facts = cli_examine_file(destination->path);
     destination->is_file = !facts.exists || facts.is_regular;
+    kt_format(destination->pattern, sizeof destination->pattern, "%s", pattern);
+    return destination->is_file ? claim(destination, pattern) : KT_OK;
+}
+
+kt_status cli_destination_check(const cli_destination *destination)
+{
     if (!destination->is_file)
         return KT_OK;
-
-    KT_TRY(claim(destination, pattern));
+    if (kt_is_being_written(destination->path))
+        return kt_fail(KT_ERROR_ARGUMENT, "a running program is writing %s; name another file with -o",
+                       destination->path);
     kt_output trial;
-    KT_TRY(kt_output_open(&trial, destination->path));
+    KT_TRY(cli_destination_begin_save(destination, &trial));
     (void)kt_output_close(&trial, KT_NOT_READY);
+    return KT_OK;
+}
+
+void cli_destination_begin_job(cli_destination *destination)
+{
+    if (!destination->is_file)
+        return;
+    char kept[KT_PATH_SIZE];
+    if (is_rank_of_job() && !kt_is_written_in_place(destination->path) &&
+        kt_keep_trace(destination->path, kept) == KT_OK && kept[0] && kt_process_rank() == 0)
+        cli_say("kept the earlier trace as %s", kept);
+    int64_t count = (int64_t)kt_keep_stale_ranks(destination->pattern, destination->path);
+    if (count)
+        cli_say("kept %" PRId64 " trace%s of an earlier job's other ranks or hosts as NAME" KT_OLD_ENDING, count,
+                count == 1 ? "" : "s");
+}
+
+kt_status cli_destination_begin_save(const cli_destination *destination, kt_output *output)
+{
+    const char *path = destination->path;
+    KT_TRY(cli_check_kind(path, CLI_KIND_KTRACE));
+    KT_TRY(kt_output_open(output, path));
+    kt_status status = output->is_in_place || destination->is_taken ? KT_OK : kt_name_kept_trace(path, output->kept);
+    if (status == KT_OK && cli_names_gzip(path))
+        status = cli_compress_file(&output->buffer.file, true);
+    return status == KT_OK ? KT_OK : kt_output_close(output, status);
+}
+
+kt_status cli_destination_end_save(cli_destination *destination, kt_output *output, kt_status status)
+{
+    KT_TRY(kt_output_close(output, status));
+    destination->is_taken = true;
+    if (output->kept[0])
+        cli_say("kept the earlier trace as %s", output->kept);
     return KT_OK;
 }
 

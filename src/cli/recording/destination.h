@@ -9,13 +9,25 @@
 
 typedef struct cli_destination {
     char path[KT_PATH_SIZE];
-    bool is_file; /* and not a device or a pipe */
+    char pattern[KT_PATH_SIZE];
+    bool is_taken; /* what is there is this recording's own */
+    bool is_file;  /* and not a device or a pipe */
     cli_claim claim;
 } cli_destination;
 
-/* Expands the pattern, makes its folders, and checks that it can be written, leaving any file there as it is. */
+/* Expands the pattern, makes its folders and claims the name, leaving any file there as it is. */
 kt_status cli_destination_open(cli_destination *destination, const char *pattern);
 void cli_destination_close(cli_destination *destination);
+
+/* Checks that it can be written, and that what is there may be replaced and can be kept. */
+kt_status cli_destination_check(const cli_destination *destination);
+
+/* Keeps the traces of an earlier job as NAME.old now, as they would be read as this one's ranks if it failed. */
+void cli_destination_begin_job(cli_destination *destination);
+
+/* As kt_output_open and kt_output_close. The first save keeps the earlier trace, and a name in .gz is gzipped. */
+kt_status cli_destination_begin_save(const cli_destination *destination, kt_output *output);
+kt_status cli_destination_end_save(cli_destination *destination, kt_output *output, kt_status status);
 
 /* Makes the folder for the streams' files. It goes beside the destination: there is room for a trace there, and the
  * user will find it if we are killed. */

@@ -16,15 +16,19 @@ kt_status cli_recording_save(cli_recording *recording, bool even_if_empty, cli_j
 {
     *joined = (cli_joined){0};
     kt_output output;
-    KT_TRY(kt_output_open(&output, recording->destination.path));
-    bool has_failed = atomic_load(&recording->session.control->has_failed);
-    kt_status status = cli_join(recording->session.folder, recording->settings.ring_bytes,
-                                has_failed ? "Recording stopped early, as the trace could not be written." : NULL,
-                                &output.buffer, joined);
+    KT_TRY(cli_destination_begin_save(&recording->destination, &output));
+    bool has_stopped = atomic_load(&recording->session.control->has_failed);
+    cli_join_desc desc = {
+        .folder = recording->session.folder,
+        .ring_bytes = recording->settings.ring_bytes,
+        .note = has_stopped ? "Recording stopped early, as the trace could not be written." : NULL,
+        .has_failed = has_stopped || recording->child.status,
+    };
+    kt_status status = cli_join(&desc, &output.buffer, joined);
     bool has_failure_to_show = recording->child.status && joined->chunks;
     if (status == KT_OK && !even_if_empty && !joined->has_gpu_work && !joined->has_host_scopes && !has_failure_to_show)
         status = KT_NOT_READY;
-    return kt_output_close(&output, status);
+    return cli_destination_end_save(&recording->destination, &output, status);
 }
 
 static void report_ending(const cli_recording *recording)
@@ -109,6 +113,10 @@ int cli_recording_finish(cli_recording *recording)
     }
     if (status == KT_OK && recording->destination.is_file)
         report_file(recording, &joined);
+    else if (status == KT_NOT_READY && !recording->destination.is_taken &&
+             kt_file_size(recording->destination.path) > 0)
+        cli_say("nothing was written, so %s is still the earlier run's trace", recording->destination.path);
+    cli_orphans_free(&recording->orphans);
     kt_trace_destroy(joined.evidence);
     kt_session_leave(&recording->session);
     return recording->child.status ? recording->child.status : exit_status;

@@ -20,7 +20,7 @@ typedef struct joiner {
     cli_joined *joined;
     kt_decoder decoder;
 
-    bool is_ring, has_overflowed;
+    bool is_ring, has_overflowed, has_failed;
     KT_ARRAY(entry) entries;
     kt_map first_kept, last_kept; /* by stream, one more than a sequence number */
 } joiner;
@@ -66,9 +66,21 @@ static kt_status choose_latest(joiner *joiner, int64_t ring_bytes)
     return KT_OK;
 }
 
-/* Unpacks chunks only until one has GPU work, and keeps none of their events but the notes. */
-static kt_status look_for_work(joiner *joiner, const kt_chunk *chunk)
+static bool is_kept(const joiner *joiner, const kt_chunk_header *header)
 {
+    return !joiner->is_ring || (header->sequence + 1 >= kt_map_get(&joiner->first_kept, header->stream) &&
+                                header->sequence + 1 <= kt_map_get(&joiner->last_kept, header->stream));
+}
+
+/* Unpacks chunks only until one has GPU work, and keeps none of their events but the notes. */
+static kt_status look_for_work(void *user, const kt_chunk *chunk)
+{
+    joiner *joiner = user;
+    if (joiner->joined->has_gpu_work)
+        return KT_NOT_READY;
+    if (!is_kept(joiner, &chunk->header) || chunk->header.kind != KT_CHUNK_EVENTS ||
+        chunk->header.version > KT_FORMAT_VERSION)
+        return KT_OK;
     cli_joined *joined = joiner->joined;
     kt_trace *trace = joined->evidence;
     size_t notes = trace->marks.count;
@@ -86,20 +98,28 @@ static kt_status look_for_work(joiner *joiner, const kt_chunk *chunk)
     return status == KT_ERROR_MEMORY ? status : KT_OK; /* a chunk that cannot be read is still worth keeping */
 }
 
+static void put_chunks(const joiner *joiner, const char *bytes, size_t size)
+{
+    kt_chunk_header header;
+    unsigned char marked[KT_CHUNK_HEADER_SIZE];
+    size_t done = 0;
+    if (joiner->has_failed && !joiner->joined->bytes && kt_chunk_header_read((const unsigned char *)bytes, &header)) {
+        header.flags |= KT_CHUNK_FAILED;
+        kt_chunk_header_write(&header, marked);
+        kt_put_bytes(joiner->out, marked, done = sizeof marked);
+    }
+    kt_put_bytes(joiner->out, bytes + done, size - done);
+    joiner->joined->bytes += (int64_t)size;
+}
+
 static kt_status copy_chunk(void *user, const kt_chunk *chunk)
 {
-    joiner *joiner = user;
-    const kt_chunk_header *header = &chunk->header;
-    if (joiner->is_ring && (header->sequence + 1 < kt_map_get(&joiner->first_kept, header->stream) ||
-                            header->sequence + 1 > kt_map_get(&joiner->last_kept, header->stream)))
+    const joiner *joiner = user;
+    if (!is_kept(joiner, &chunk->header))
         return KT_OK;
-    kt_put_bytes(joiner->out, chunk->bytes, chunk->size);
-    joiner->joined->bytes += (int64_t)chunk->size;
+    put_chunks(joiner, chunk->bytes, chunk->size);
     joiner->joined->chunks++;
-    if (joiner->out->error)
-        return kt_buffer_finish(joiner->out);
-    bool is_readable = header->kind == KT_CHUNK_EVENTS && header->version <= KT_FORMAT_VERSION;
-    return is_readable && !joiner->joined->has_gpu_work ? look_for_work(joiner, chunk) : KT_OK;
+    return joiner->out->error ? kt_buffer_finish(joiner->out) : KT_OK;
 }
 
 /* A reader sees that a ring has turned from a stream that lacks its start, but not from one that is gone whole. */
@@ -120,28 +140,34 @@ static kt_status append_notes(const joiner *joiner, const char *note)
         status = kt_trace_add_note(notes, false, "Only the latest processes were kept, in a ring of limited size.");
     if (status == KT_OK)
         status = kt_trace_finish(notes);
+    kt_buffer chunks = {0};
     if (status == KT_OK && (notes->marks.count || !joiner->joined->chunks))
-        status = kt_encode_trace(notes, joiner->out);
+        status = kt_encode_trace(notes, &chunks);
+    if (status == KT_OK && chunks.size)
+        put_chunks(joiner, chunks.bytes, chunks.size);
+    kt_buffer_free(&chunks);
     kt_trace_destroy(notes);
     return status;
 }
 
-static kt_status join(joiner *joiner, const char *folder, int64_t ring_bytes, const char *note)
+static kt_status join(joiner *joiner, const cli_join_desc *desc)
 {
     KT_TRY(kt_trace_create(NULL, &joiner->joined->evidence));
     if (joiner->is_ring) {
-        KT_TRY(cli_visit_parts(folder, index_chunk, joiner));
-        KT_TRY(choose_latest(joiner, ring_bytes));
+        KT_TRY(cli_visit_parts(desc->folder, index_chunk, joiner));
+        KT_TRY(choose_latest(joiner, desc->ring_bytes));
     }
-    KT_TRY(cli_visit_parts(folder, copy_chunk, joiner));
-    return append_notes(joiner, note);
+    KT_TRY(cli_visit_parts(desc->folder, look_for_work, joiner));
+    joiner->has_failed = desc->has_failed || !joiner->joined->has_gpu_work;
+    KT_TRY(cli_visit_parts(desc->folder, copy_chunk, joiner));
+    return append_notes(joiner, desc->note);
 }
 
-kt_status cli_join(const char *folder, int64_t ring_bytes, const char *note, kt_buffer *out, cli_joined *joined)
+kt_status cli_join(const cli_join_desc *desc, kt_buffer *out, cli_joined *joined)
 {
     *joined = (cli_joined){0};
-    joiner joiner = {.out = out, .joined = joined, .is_ring = ring_bytes > 0};
-    kt_status status = join(&joiner, folder, ring_bytes, note);
+    joiner joiner = {.out = out, .joined = joined, .is_ring = desc->ring_bytes > 0};
+    kt_status status = join(&joiner, desc);
     kt_decoder_free(&joiner.decoder);
     kt_array_free(&joiner.entries);
     kt_map_free(&joiner.first_kept);

@@ -13,8 +13,14 @@ typedef struct cli_joined {
     kt_trace *evidence;
 } cli_joined;
 
-/* With a ring, writes only the latest chunks that fit in it. A `note`, if any, is added as a sign that the trace is
- * incomplete. What is written is a valid trace even if the folder is empty. The caller destroys joined->evidence. */
-kt_status cli_join(const char *folder, int64_t ring_bytes, const char *note, kt_buffer *out, cli_joined *joined);
+typedef struct cli_join_desc {
+    const char *folder;
+    int64_t ring_bytes; /* if not 0, only the latest chunks that fit in it are written */
+    const char *note;   /* if any, it is added as a sign that the trace is incomplete */
+    bool has_failed;    /* the trace says so, as does one with no GPU work; see KT_CHUNK_FAILED */
+} cli_join_desc;
+
+/* What is written is a valid trace even if the folder is empty. The caller destroys joined->evidence. */
+kt_status cli_join(const cli_join_desc *desc, kt_buffer *out, cli_joined *joined);
 
 #endif

@@ -124,7 +124,6 @@ typedef struct search {
     int signal;
 } search;
 
-/* The lock alone would not do, since a forked child keeps it after the writer has gone. */
 static kt_status find_writer(void *user, const char *path)
 {
     search *search = user;
@@ -148,4 +147,16 @@ cli_writers cli_find_writers(const char *folder, int signal)
     (void)kt_list_folder(folder, find_writer, &search);
     kt_array_free(&search.signalled);
     return search.writers;
+}
+
+static kt_status stop_at_process(void *wanted, const char *path)
+{
+    int64_t id = 0;
+    (void)cli_visit_part(path, &(cli_cursor){0}, read_process_id, &id);
+    return id == *(int64_t *)wanted ? KT_NOT_READY : KT_OK;
+}
+
+bool cli_has_part_of(const char *folder, int64_t process_id)
+{
+    return kt_list_folder(folder, stop_at_process, &process_id) == KT_NOT_READY;
 }

@@ -39,4 +39,7 @@ typedef struct cli_writers {
 /* Also sends each of those processes a signal, unless that is 0. */
 cli_writers cli_find_writers(const char *folder, int signal);
 
+/* Whether this process has written a part. */
+bool cli_has_part_of(const char *folder, int64_t process_id);
+
 #endif

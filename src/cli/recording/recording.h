@@ -3,6 +3,7 @@
 #define KT_CLI_RECORDING_RECORDING_H
 
 #include "cli/os/child.h"
+#include "cli/os/orphans.h"
 #include "cli/os/signals.h"
 #include "cli/recording/destination.h"
 #include "cli/recording/join.h"
@@ -16,7 +17,8 @@ typedef struct cli_recording_settings {
     cli_schedule schedule;
     int64_t ring_bytes;
     const char *trigger; /* "signal", "api", a scope's name, or null */
-    bool wants_counters, allows_empty;
+    int64_t wait_ns;     /* for children that have yet to use the GPU, or KT_ABSENT */
+    bool wants_counters, keeps_arguments, allows_empty;
 } cli_recording_settings;
 
 /* Set the settings and the child's first fields, and leave the rest zero. */
@@ -31,6 +33,8 @@ typedef struct cli_recording {
     int64_t save_ns, chores_ns;   /* when each is next due */
     bool is_capturing;            /* a window is open or still to come */
     bool should_keep_save;
+    cli_orphans orphans;
+    bool is_launcher; /* the program succeeded, and was not recorded itself */
     bool has_announced_wait;
     cli_signal stop; /* the last request to end */
     int64_t stop_deadline_ns;

@@ -4,15 +4,14 @@
 #include "cli/recording/parts.h"
 #include "cli/shell/terminal.h"
 
-#include <inttypes.h>
-
 /* Streams write more often than this, so a save that waits this long has everything from before it was asked for. */
 #define SAVE_DELAY_NS (600 * KT_MILLISECOND)
 
-/* How long after the program's end a child that it left may take to reach the GPU. A program that has not used the
- * GPU itself is likely to be a launcher. */
+/* How long after the program's end any child may take to reach the GPU, or to become a daemon. */
 #define CHILD_GRACE_NS (200 * KT_MILLISECOND)
-#define LAUNCHER_GRACE_NS (3 * KT_SECOND)
+
+/* Likewise for a launcher's daemons, where a run without GPU work is no failure. */
+#define DAEMON_GRACE_NS (3 * KT_SECOND)
 
 #define STOP_GRACE_NS (2 * KT_SECOND)
 #define POLL_PERIOD_NS (25 * KT_MILLISECOND)
@@ -86,7 +85,26 @@ static void take_signal(cli_recording *recording, cli_signal signal)
     }
 }
 
-/* The program has ended and left children. Those that are being recorded are waited for, and daemons are not. */
+/* A child that may yet use the GPU, or 0. A daemon never ends, so it counts only while it is the last hope. */
+static pid_t find_late_starter(cli_recording *recording, int64_t waited_ns, cli_writers writers)
+{
+    const cli_recording_settings *settings = &recording->settings;
+    if (settings->wait_ns != KT_ABSENT)
+        return waited_ns < settings->wait_ns ? cli_find_orphan(&recording->orphans, true) : 0;
+    if (waited_ns >= CHILD_GRACE_NS && !recording->is_launcher)
+        return 0;
+    bool is_last_hope = !writers.parts && (!settings->allows_empty || waited_ns < DAEMON_GRACE_NS);
+    return cli_find_orphan(&recording->orphans, waited_ns < CHILD_GRACE_NS || is_last_hope);
+}
+
+static void tell_of_orphan(const cli_recording *recording, pid_t orphan, const char *news)
+{
+    char name[32];
+    cli_name_orphan(orphan, name, sizeof name);
+    cli_say("%s has ended, but its child %d (%s) %s", recording->child.command[0], (int)orphan, name, news);
+}
+
+/* The program has ended and left children. */
 static bool awaits_children(cli_recording *recording, int64_t now_ns)
 {
     if (recording->stop.number && recording->stop_deadline_ns == CLI_NEVER) {
@@ -99,14 +117,17 @@ static bool awaits_children(cli_recording *recording, int64_t now_ns)
         return writers.running && now_ns < recording->stop_deadline_ns;
 
     int64_t waited_ns = now_ns - recording->ended_ns;
-    if (!writers.running)
-        return waited_ns < (writers.parts || recording->child.status ? CHILD_GRACE_NS : LAUNCHER_GRACE_NS);
-    if (!recording->has_announced_wait && waited_ns > KT_SECOND) {
-        cli_say("%s has ended, but its child %" PRId64 " is still being recorded; Ctrl-C stops waiting",
-                recording->child.command[0], writers.first);
+    pid_t awaited = writers.running ? (pid_t)writers.first : find_late_starter(recording, waited_ns, writers);
+    if (awaited && !recording->has_announced_wait && waited_ns > KT_SECOND) {
+        tell_of_orphan(recording, awaited,
+                       writers.running ? "is still being recorded; Ctrl-C stops waiting"
+                                       : "may yet use the GPU; Ctrl-C stops waiting, and --wait sets a limit");
         recording->has_announced_wait = true;
     }
-    return true;
+    pid_t left = awaited ? 0 : cli_find_orphan(&recording->orphans, true);
+    if (left)
+        tell_of_orphan(recording, left, "goes on unrecorded; --wait says how long to wait for it");
+    return awaited;
 }
 
 static bool is_running(cli_recording *recording, int64_t now_ns)
@@ -116,6 +137,8 @@ static bool is_running(cli_recording *recording, int64_t now_ns)
         return true;
     if (!recording->ended_ns) {
         recording->ended_ns = now_ns;
+        recording->is_launcher = has_descendants && !recording->child.status &&
+                                 !cli_has_part_of(recording->session.folder, recording->child.id);
         /* A signal that the program took in its stride, such as one to reload, was no request to end. */
         if (recording->child.status != 128 + recording->stop.number && !recording->stop.is_from_keyboard)
             recording->stop = (cli_signal){0};

@@ -1,8 +1,9 @@
 #include "cli/shell/output.h"
 
+#include "base/os/format.h"
 #include "cli/os/gzip.h"
-#include "import/input.h"
-#include "trace/reader.h"
+#include "cli/shell/terminal.h"
+#include "trace/earlier.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -64,7 +65,7 @@ static void remove_and_die(int number)
 
 static void remove_on_signal(const char *path)
 {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
     unfinished_file = path;
     for (size_t i = 0; i < KT_COUNT(fatal); i++) {
         struct sigaction action;
@@ -73,40 +74,35 @@ static void remove_on_signal(const char *path)
     }
 }
 
-kt_status cli_trace_output_open(kt_output *output, const char *path, cli_operands inputs)
+/* The other kinds can be made again from a trace. `export -o rank*.ktrace` is an easy slip. */
+static kt_status choose_kept_name(kt_output *output, cli_kind kind)
 {
-    output->buffer = (kt_buffer){0};
+    const char *path = output->file.path;
+    if (output->is_in_place || kt_file_size(path) <= 0 || (kind != CLI_KIND_KTRACE && kind != CLI_KIND_CHROME))
+        return KT_OK;
+    if (kind == CLI_KIND_KTRACE)
+        return kt_name_kept_trace(path, output->kept);
+    kt_format(output->kept, sizeof output->kept, "%s" KT_OLD_ENDING, path);
+    return cli_check_kind(output->kept, kind);
+}
+
+kt_status cli_output_open(kt_output *output, const char *path, cli_kind kind, cli_operands inputs)
+{
+    *output = (kt_output){0};
     KT_TRY(check_output(path, inputs));
     if (is_stdout(path)) {
         output->buffer.file = stdout;
         return KT_OK;
     }
+    KT_TRY(cli_check_kind(path, kind));
     KT_TRY(kt_output_open(output, path));
-    remove_on_signal(output->temporary);
-    kt_status status = cli_names_gzip(path) ? cli_compress_file(&output->buffer.file) : KT_OK;
+    remove_on_signal(output->file.temporary);
+    kt_status status = choose_kept_name(output, kind);
+    if (status == KT_OK && output->kept[0])
+        status = check_output(output->kept, inputs);
+    if (status == KT_OK && cli_names_gzip(path))
+        status = cli_compress_file(&output->buffer.file, false);
     return status == KT_OK ? KT_OK : cli_output_close(output, status);
-}
-
-static bool holds_ktrace(const char *path)
-{
-    FILE *file = kt_file_size(path) > 0 ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return false;
-    kt_input input;
-    bool is_ktrace = kt_input_open(&input, file, NULL) == KT_OK &&
-                     kt_looks_like_ktrace(input.next, (size_t)(input.end - input.next));
-    kt_input_close(&input);
-    return is_ktrace;
-}
-
-/* After `record -o run.ktrace`, `report -o run.ktrace` is an easy slip, and a recording may be hard to make again. */
-kt_status cli_output_open(kt_output *output, const char *path, cli_operands inputs)
-{
-    output->buffer = (kt_buffer){0};
-    KT_TRY(check_output(path, inputs));
-    if (!is_stdout(path) && holds_ktrace(path))
-        return kt_fail(KT_ERROR_ARGUMENT, "%s is a trace, which this would overwrite; to read it, leave out -o", path);
-    return cli_trace_output_open(output, path, inputs);
 }
 
 kt_status cli_output_close(kt_output *output, kt_status status)
@@ -114,6 +110,8 @@ kt_status cli_output_close(kt_output *output, kt_status status)
     if (output->buffer.file != stdout) {
         status = kt_output_close(output, status);
         unfinished_file = NULL;
+        if (status == KT_OK && output->kept[0])
+            cli_say("kept the earlier trace as %s", output->kept);
         return status;
     }
     if (status == KT_OK)

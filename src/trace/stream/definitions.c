@@ -1,6 +1,7 @@
 /* What a stream's events refer to: its process, devices, tracks, stacks and links. */
 #include "base/os/format.h"
 #include "base/os/system.h"
+#include "trace/command.h"
 #include "trace/stream/state.h"
 
 #include <math.h>
@@ -16,10 +17,11 @@ kt_status kt_stream_describe_process(kt_stream *stream)
 {
     char host[256];
     char boot[64];
-    char command[1024];
+    char command[KT_COMMAND_SIZE];
+    bool keeps_arguments = stream->session.control && stream->session.control->keeps_arguments;
     kt_system_host_name(host, sizeof host);
     kt_system_boot_id(boot, sizeof boot);
-    kt_process_command(command, sizeof command);
+    kt_own_command(keeps_arguments, command);
     kt_process process = {
         .host = host,
         .clock = boot[0] ? boot : host,
@@ -27,11 +29,15 @@ kt_status kt_stream_describe_process(kt_stream *stream)
         .id = kt_process_id(),
         .rank = kt_process_rank(),
     };
-    kt_fields fields =
-        KT_FIELDS(KT_TEXT_FIELD(COMMAND, command), KT_INTEGER_FIELD(WORLD_SIZE, kt_process_world_size()));
-    fields.count -= kt_process_world_size() < 0;
+    kt_field fields[4] = {KT_TEXT_FIELD(COMMAND, command), KT_INTEGER_FIELD(ARGUMENTS, keeps_arguments)};
+    size_t count = 2;
+    if (kt_process_world_size() >= 0)
+        fields[count++] = KT_INTEGER_FIELD(WORLD_SIZE, kt_process_world_size());
+    if (stream->desc.output)
+        fields[count++] = KT_INTEGER_FIELD(RUN, stream->sink.run);
     stream->has_new_definitions = true;
-    return kt_trace_add_process(stream->definitions, process, fields) == KT_NONE ? KT_ERROR_MEMORY : KT_OK;
+    uint32_t index = kt_trace_add_process(stream->definitions, process, (kt_fields){fields, count});
+    return index == KT_NONE ? KT_ERROR_MEMORY : KT_OK;
 }
 
 static uint32_t add_device(kt_stream *stream, kt_device device, kt_fields fields)

@@ -1,8 +1,12 @@
 /* Opening a stream, its writer thread, and its end. */
+#include "base/os/run.h"
 #include "trace/stream/state.h"
 
 #define TICK_NS (10 * KT_MILLISECOND)
 #define FLUSH_PERIOD_NS (400 * KT_MILLISECOND)
+
+/* A young stream writes more often, so that a process that is killed loses at most this part of its life. */
+#define LIFE_PARTS 8
 
 static void tick(void *user)
 {
@@ -14,7 +18,7 @@ static void tick(void *user)
     if (stream->desc.collect)
         stream->desc.collect(stream->desc.user);
     int64_t now_ns = kt_now_ns();
-    bool is_due = now_ns - stream->last_flush_ns >= FLUSH_PERIOD_NS;
+    bool is_due = now_ns - stream->last_flush_ns >= KT_MIN((now_ns - stream->started_ns) / LIFE_PARTS, FLUSH_PERIOD_NS);
     if (is_due) {
         stream->last_flush_ns = now_ns;
         kt_stream_add_window_so_far(stream);
@@ -30,17 +34,18 @@ static kt_status prepare(kt_stream *stream)
     stream->packed.allocator = stream->writing.allocator = stream->chunk_tracks.allocator = allocator;
     stream->thread_names.threads.allocator = stream->thread_names.places.allocator = allocator;
     KT_TRY(kt_trace_create(allocator, &stream->definitions));
-    KT_TRY(kt_stream_describe_process(stream));
     KT_TRY(kt_encoder_create(allocator, &stream->encoder));
     if (!stream->desc.is_private)
         kt_session_join(&stream->session);
     stream->sink = (kt_sink){
         .stream = kt_encoder_stream(stream->encoder),
+        .run = stream->desc.output ? kt_run_id(KT_OUTPUT_VARIABLE) : KT_ABSENT,
         .diagnostics = stream->desc.diagnostics,
         .session = &stream->session,
         .history_bytes = stream->desc.history_bytes,
         .history = {{.allocator = allocator}, {.allocator = allocator}},
     };
+    KT_TRY(kt_stream_describe_process(stream));
     KT_TRY(kt_stream_pack(stream, 0));
     if (stream->desc.output)
         KT_TRY(kt_sink_open_file(&stream->sink, stream->desc.output, &stream->packed));
@@ -95,7 +100,7 @@ kt_status kt_stream_open(const kt_stream_desc *desc, kt_stream **stream)
 
 kt_status kt_stream_start(kt_stream *stream)
 {
-    stream->last_flush_ns = kt_now_ns();
+    stream->started_ns = stream->last_flush_ns = kt_now_ns();
     kt_stream_follow_control(stream, 0);
     kt_stream_outlast_drivers(stream);
     return kt_worker_start(&stream->writer);

@@ -27,7 +27,7 @@ struct kt_stream {
     kt_mutex write_lock;
     kt_sink sink;
     kt_buffer writing;
-    int64_t last_flush_ns; /* the writer thread's own */
+    int64_t started_ns, last_flush_ns; /* the writer thread's own */
 
     kt_mutex pack_lock; /* never held while the disk is waited for */
     kt_encoder *encoder;

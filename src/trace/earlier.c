@@ -1,0 +1,191 @@
+#include "trace/earlier.h"
+
+#include "base/os/format.h"
+#include "base/os/process.h"
+#include "trace/decoder.h"
+#include "trace/sink.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define FAILED_ENDING ".failed" KT_OLD_ENDING
+#define GZIP_MARKER "\x1f\x8b"
+
+/* A stream's first chunk has no events, and only its process. */
+#define FIRST_CHUNK_LIMIT 4096
+
+/* A gzipped trace that `record` wrote has stored blocks, so its first header can be read as it is. */
+static bool read_first_header(const char *path, char start[FIRST_CHUNK_LIMIT], kt_chunk_header *header)
+{
+    size_t size = kt_file_size(path) > 0 ? kt_read_start(path, start, FIRST_CHUNK_LIMIT) : 0;
+    const char *marker = memmem(start, size, KT_CHUNK_MARKER, KT_CHUNK_MARKER_SIZE);
+    return marker && marker + KT_CHUNK_HEADER_SIZE <= start + size &&
+           kt_chunk_header_read((const unsigned char *)marker, header);
+}
+
+static bool is_of_failed_run(const char *path)
+{
+    char start[FIRST_CHUNK_LIMIT];
+    kt_chunk_header header;
+    return read_first_header(path, start, &header) && (header.flags & KT_CHUNK_FAILED);
+}
+
+static bool is_trace(const char *path)
+{
+    char start[FIRST_CHUNK_LIMIT] = "";
+    kt_chunk_header header;
+    bool has_header = read_first_header(path, start, &header);
+    if (strncmp(start, GZIP_MARKER, strlen(GZIP_MARKER)) == 0)
+        return has_header || strstr(path, ".ktrace.gz");
+    return memcmp(start, KT_CHUNK_MARKER, KT_CHUNK_MARKER_SIZE) == 0;
+}
+
+kt_status kt_check_trace_name(const char *path)
+{
+    if (kt_file_size(path) <= 0 || is_trace(path))
+        return KT_OK;
+    return kt_fail(KT_ERROR_ARGUMENT, "%s is not a .ktrace, so a trace may not replace it; name another file", path);
+}
+
+int64_t kt_run_of_trace(const char *path)
+{
+    char start[FIRST_CHUNK_LIMIT] = "";
+    kt_chunk_header header;
+    kt_trace *trace;
+    if (!read_first_header(path, start, &header) || memcmp(start, KT_CHUNK_MARKER, KT_CHUNK_MARKER_SIZE) != 0 ||
+        header.packed_size >= sizeof start - KT_CHUNK_HEADER_SIZE || kt_trace_create(NULL, &trace) != KT_OK)
+        return KT_ABSENT;
+    kt_decoder decoder = {0};
+    int64_t run = KT_ABSENT;
+    if (kt_decode_chunk(&decoder, &header, start + KT_CHUNK_HEADER_SIZE, trace) == KT_OK && trace->processes.count)
+        run = kt_detail_integer(&trace->tables, trace->processes.items[0].detail, KT_KEY_RUN);
+    kt_decoder_free(&decoder);
+    kt_trace_destroy(trace);
+    return run;
+}
+
+kt_status kt_name_kept_trace(const char *path, char kept[KT_PATH_SIZE])
+{
+    kept[0] = '\0';
+    if (kt_file_size(path) <= 0)
+        return KT_OK;
+    char real[KT_PATH_SIZE];
+    KT_TRY(kt_follow_links(path, real));
+    kt_format(kept, KT_PATH_SIZE, "%s" KT_OLD_ENDING, real);
+    if (is_of_failed_run(real) && kt_file_size(kept) > 0 && !is_of_failed_run(kept))
+        kt_format(kept, KT_PATH_SIZE, "%s" FAILED_ENDING, real);
+    if (kt_check_trace_name(kept) != KT_OK)
+        return kt_fail(KT_ERROR_ARGUMENT, "%s cannot be kept as %s, which is not a .ktrace; move one of them", path,
+                       kept);
+    return KT_OK;
+}
+
+kt_status kt_keep_trace(const char *path, char kept[KT_PATH_SIZE])
+{
+    char real[KT_PATH_SIZE];
+    KT_TRY(kt_follow_links(path, real));
+    KT_TRY(kt_name_kept_trace(path, kept));
+    return kept[0] ? kt_rename_file(real, kept) : KT_OK;
+}
+
+static bool keep_if_finished_trace(const char *path)
+{
+    char kept[KT_PATH_SIZE];
+    return is_trace(path) && !kt_is_being_written(path) && kt_keep_trace(path, kept) == KT_OK;
+}
+
+static void put_literal(kt_buffer *wildcards, char character)
+{
+    if (strchr("*?[\\", character))
+        kt_put_char(wildcards, '\\');
+    kt_put_char(wildcards, character);
+}
+
+void kt_name_file_beside(const char *path, uint32_t writer, char name[KT_PATH_SIZE])
+{
+    char word[16];
+    kt_format(word, sizeof word, "%08" PRIx32, writer);
+    kt_insert_word(path, word, name);
+}
+
+/* The run in the files tells them from a user's own run.20260131.ktrace. */
+void kt_keep_files_beside(const char *path, int64_t run)
+{
+    kt_buffer literal = {0};
+    for (const char *next = path; *next; next++)
+        put_literal(&literal, *next);
+    char wildcards[KT_PATH_SIZE];
+    kt_insert_word(kt_buffer_text(&literal), "????????", wildcards);
+    kt_buffer_free(&literal);
+    glob_t found = {0};
+    if (run != KT_ABSENT && glob(wildcards, GLOB_NOSORT, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (kt_run_of_trace(found.gl_pathv[i]) == run)
+                keep_if_finished_trace(found.gl_pathv[i]);
+    globfree(&found);
+}
+
+/* Whether the pattern can give the path for a rank from `lowest` to `highest`, on any host. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each %h
+static bool gives(const char *pattern, const char *path, long lowest, long highest)
+{
+    for (; *pattern; pattern++) {
+        int code = pattern[0] == '%' && pattern[1] && strchr("hr%", pattern[1]) ? *++pattern : 0;
+        if (code == 'h') {
+            while (*path && *path != '/')
+                if (gives(pattern + 1, ++path, lowest, highest))
+                    return true;
+            return false;
+        }
+        if (code == 'r') {
+            char *end;
+            long rank = strtol(path, &end, 10);
+            if (!isdigit((unsigned char)*path) || rank < lowest || rank > highest)
+                return false;
+            path = end;
+        } else if (*path++ != *pattern) {
+            return false;
+        }
+    }
+    return !*path;
+}
+
+static void find_on_any_host_and_rank(const char *pattern, glob_t *found)
+{
+    kt_buffer wildcards = {0};
+    for (const char *next = pattern; *next; next++) {
+        int code = next[0] == '%' && next[1] && strchr("hr%", next[1]) ? *++next : 0;
+        if (code == 'h' || code == 'r')
+            kt_put_char(&wildcards, '*');
+        else
+            put_literal(&wildcards, *next);
+    }
+    if (glob(kt_buffer_text(&wildcards), GLOB_NOSORT, NULL, found) != 0)
+        found->gl_pathc = 0;
+    kt_buffer_free(&wildcards);
+}
+
+/* Names alone decide, since a rank of this job may have ended before this one began. */
+size_t kt_keep_stale_ranks(const char *pattern, const char *own_path)
+{
+    int rank = KT_MAX(kt_process_rank(), 0);
+    int size = kt_process_rank() < 0 ? 1 : kt_process_world_size();
+    bool minds_absent = rank == 0 && size > 0;
+    bool minds_moved = size > 1 && kt_pattern_has(pattern, 'h');
+    if (!kt_pattern_has(pattern, 'r') || kt_pattern_has(pattern, 'p') || !(minds_absent || minds_moved))
+        return 0;
+    glob_t found = {0};
+    find_on_any_host_and_rank(pattern, &found);
+    size_t count = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        bool is_another_ranks = gives(pattern, path, 0, rank - 1) || gives(pattern, path, rank + 1, size - 1);
+        bool is_stale =
+            gives(pattern, path, rank, rank) ? minds_moved : minds_absent && gives(pattern, path, size, INT32_MAX);
+        count += is_stale && !is_another_ranks && strcmp(path, own_path) != 0 && keep_if_finished_trace(path);
+    }
+    globfree(&found);
+    return count;
+}

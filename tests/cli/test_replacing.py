@@ -1,0 +1,189 @@
+"""Nothing is replaced silently, and nothing by a file of another kind."""
+
+import gzip
+import os
+import shlex
+import signal
+import subprocess
+
+import pytest
+from cli_support import counts, names_in, pretend, wait_for
+
+EXPORTS = ["perfetto", "chrome", "csv", "sqlite", "folded", "openmetrics", "ktrace"]
+FOREIGN_TRACE = '{"traceEvents": [{"ph": "X", "name": "work", "ts": 1, "dur": 1, "pid": 1, "tid": 2}]}'
+
+
+def record(kerntime, script, output="run.ktrace", **options):
+    return kerntime("record", "-o", output, "--", *pretend(kerntime, script), **options)
+
+
+def kernels_by_file(kerntime, folder="."):
+    names = [name for name in names_in(kerntime.folder / folder) if ".ktrace" in name]
+    return {name: sorted(counts(kerntime, f"{folder}/{name}")) for name in names}
+
+
+def test_the_last_trace_is_kept_and_a_folder_is_read_without_it(kerntime):
+    for name in ("first", "second"):
+        record(kerntime, f"name {name} frames 2")
+    assert "kept the earlier trace as run.ktrace.old" in record(kerntime, "name third frames 2").stderr
+    assert kernels_by_file(kerntime) == {"run.ktrace": ["third"], "run.ktrace.old": ["second"]}
+    assert counts(kerntime, ".") == {"third": 2}
+    assert not any("old" in note for note in kerntime.report(".")["trust"]["notes"])
+
+
+@pytest.mark.parametrize("output", ["run.ktrace", "run.ktrace.gz"])
+def test_no_number_of_bad_runs_pushes_the_last_good_trace_out(kerntime, output):
+    record(kerntime, "name good frames 2", output)
+    record(kerntime, "name failed frames 2 exit 1", output, status=1)
+    kerntime("record", "--allow-empty", "-o", output, "true")
+    record(kerntime, "begin host end host", output, status=3)
+    record(kerntime, "name crashed frames 2 die 9", output, status=137)
+    record(kerntime, "name last frames 2 exit 1", output, status=1)
+    assert f"{output} is still the earlier run's" in kerntime("record", "-o", output, "false", status=1).stderr
+    expected = {output: ["last"], f"{output}.failed.old": ["crashed"], f"{output}.old": ["good"]}
+    assert kernels_by_file(kerntime) == expected
+
+
+def test_a_recording_that_saves_twice_keeps_the_one_before_it(kerntime):
+    record(kerntime, "name first frames 2")
+    script = pretend(kerntime, "name second frames 2 await off until run.ktrace.old")
+    assert "so far" in kerntime("record", "-o", "run.ktrace", "--duration", "500ms", "--", *script).stderr
+    assert sorted(counts(kerntime, "run.ktrace.old")) == ["first"]
+
+
+def test_record_gzips_a_name_that_asks_for_it(kerntime, tmp_path):
+    record(kerntime, "frames 2", "run.ktrace.gz")
+    (tmp_path / "plain").write_bytes(gzip.decompress((tmp_path / "run.ktrace.gz").read_bytes()))
+    assert counts(kerntime, "plain") == counts(kerntime, "run.ktrace.gz") == {"kernel": 2}
+
+
+def test_a_dangling_link_is_written_through(kerntime, tmp_path):
+    (tmp_path / "store").mkdir()
+    for name in ("run.ktrace", "run.json", "own.ktrace"):
+        (tmp_path / name).symlink_to(f"store/{name}")
+    record(kerntime, "frames 1")
+    record(kerntime, "frames 2", env={"PRETEND_OUTPUT": "own.ktrace"})
+    kerntime("report", "run.ktrace", "-o", "run.json")
+    assert all(path.is_symlink() for path in tmp_path.glob("*.*"))
+    assert names_in(tmp_path / "store") == ["own.ktrace", "run.json", "run.ktrace", "run.ktrace.old"]
+
+
+def test_each_output_replaces_its_own_kind_and_no_other(kerntime, tmp_path):
+    record(kerntime, "frames 3")
+    writers = {f"export-{form}": ["export", "run.ktrace", "--format", form] for form in EXPORTS}
+    for form in ("text", "json", "markdown", "html"):
+        writers[f"report-{form}"] = ["report", "run.ktrace", "--format", form]
+    writers["report-full"] = ["report", "run.ktrace", "--full"]
+    for form in ("text", "json", "markdown"):
+        writers[f"compare-{form}"] = ["compare", "run.ktrace", "run.ktrace", "--format", form]
+    for name, command in [*writers.items()] * 2:
+        assert kerntime(*command, "-o", name, status=None).returncode != 2, name
+    quoted = "```\n" + (tmp_path / "report-text").read_text() + "```\n"
+    foreign = {"train.py": "print()\n", "rank0.json": FOREIGN_TRACE, "notes.md": quoted, "data.csv": "id,kind\n1,2\n"}
+    for name, text in foreign.items():
+        (tmp_path / name).write_text(text)
+
+    kinds = {name: name if "export" in name else name.split("-")[0] for name in [*writers, *foreign]}
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    commands = [(kind, writers[name]) for name, kind in kinds.items() if "export" in name or name.endswith("-json")]
+    for kind, command in [*commands, ("export-ktrace", ["record"])]:
+        for name in (name for name in kinds if kinds[name] != kind):
+            program = ["--", "touch", "ran"] if command == ["record"] else []
+            assert "name another file" in kerntime(*command, "-o", name, *program, status=2).stderr
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("ending", ["ktrace", "json"])
+def test_an_export_keeps_the_trace_that_it_replaces(kerntime, ending):
+    for rank in range(2):
+        record(kerntime, f"name rank{rank} frames 2")
+        kerntime("export", "run.ktrace", "-o", f"rank{rank}.{ending}")
+    kerntime("export", "-o", f"rank0.{ending}", f"rank1.{ending}")
+    assert counts(kerntime, f"rank0.{ending}.old") == {"rank0": 2}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGQUIT, signal.SIGINT])
+@pytest.mark.parametrize("output", ["out.sqlite", "out.json.gz"])
+def test_an_export_that_is_ended_leaves_nothing(kerntime, tmp_path, output, number):
+    os.mkfifo(tmp_path / "input")
+    command = ["env", "--default-signal", "prlimit", "--core=0", kerntime.program, "export", "input", "-o", output]
+    with subprocess.Popen(command, cwd=tmp_path) as process, open(tmp_path / "input", "w"):
+        process.send_signal(number)
+        assert process.wait() == -number
+    assert names_in(tmp_path) == ["input"]
+
+
+def test_a_database_that_is_killed_as_it_fills_leaves_nothing(kerntime, tmp_path):
+    record(kerntime, "chunks 500")
+
+    def is_filling():
+        try:
+            paths = [os.readlink(entry.path) for entry in os.scandir(f"/proc/{process.pid}/fd")]
+        except FileNotFoundError:
+            return False
+        return sum("out.sqlite" in path and path.endswith("(deleted)") for path in paths) or process.poll() is not None
+
+    with subprocess.Popen([kerntime.program, "export", "run.ktrace", "-o", "out.sqlite"], cwd=tmp_path) as process:
+        wait_for(is_filling)
+        process.kill()
+    assert set(names_in(tmp_path)) <= {"run.ktrace", "out.sqlite"}
+
+
+@pytest.mark.parametrize("pattern", ["job/%r.ktrace", "job/%h.%r.ktrace.gz", "job/run.ktrace"])
+def test_a_smaller_job_is_not_mixed_with_the_one_before(kerntime, pattern):
+    for size, name in ((4, "earlier"), (2, "later")):
+        for rank in reversed(range(size)):
+            record(kerntime, f"name {name} frames 2", pattern, env={"RANK": str(rank), "WORLD_SIZE": str(size)})
+    assert len(kerntime.report("job")["job"]["ranks"]) == 2 and counts(kerntime, "job") == {"later": 4}
+    assert [*kernels_by_file(kerntime, "job").values()].count(["earlier"]) == 4
+
+
+def test_a_rank_that_moved_or_recorded_nothing_leaves_no_stale_trace(kerntime, tmp_path):
+    ranks = [{"RANK": str(rank), "WORLD_SIZE": "3"} for rank in range(3)]
+    for rank, host in enumerate(["%h", "elsewhere", "%h"]):
+        record(kerntime, "name earlier frames 2", f"job/{host}.%r.ktrace", env=ranks[rank])
+    for rank in range(2):
+        record(kerntime, "name later frames 2", "job/%h.%r.ktrace", env=ranks[rank])
+    kerntime("record", "-o", "job/%h.%r.ktrace", "false", env=ranks[2], status=1)
+    assert counts(kerntime, "job") == {"later": 4} and kerntime.report("job")["job"]["missing_ranks"] == "2"
+
+
+def run_with_output(kerntime, command, **variables):
+    variables = {"KERNTIME_OUTPUT": "run.ktrace", "PRETEND_OUTPUT": "run.ktrace", **variables}
+    options = {"cwd": kerntime.folder, "env": os.environ | variables, "capture_output": True, "text": True}
+    return subprocess.run(command, check=False, **options)
+
+
+def test_the_programs_of_one_command_add_to_its_trace_and_the_next_run_keeps_it(kerntime):
+    scripts = [shlex.join(pretend(kerntime, f"name {name} frames 1")) for name in ("a", "b", "c")]
+    run_with_output(kerntime, ["sh", "-c", "{}; {}; exec {}".format(*scripts)])
+    assert kernels_by_file(kerntime) == {"run.ktrace": ["a", "b", "c"]}
+    run_with_output(kerntime, pretend(kerntime, "name next frames 1"))
+    assert kernels_by_file(kerntime) == {"run.ktrace": ["next"], "run.ktrace.old": ["a", "b", "c"]}
+
+
+def test_what_was_written_beside_a_trace_is_not_part_of_the_next_run(kerntime):
+    for name in ("first", "second"):
+        assert "another profiler" in run_with_output(kerntime, pretend(kerntime, f"begin {name} end {name}")).stderr
+    assert [scope["name"] for scope in kerntime.report(".")["scopes"]] == ["second"]
+
+
+def test_a_profiler_replaces_no_script(kerntime, tmp_path):
+    (tmp_path / "run.ktrace").write_text("print()\n")
+    assert run_with_output(kerntime, pretend(kerntime, "frames 1")).returncode
+    assert (tmp_path / "run.ktrace").read_text() == "print()\n"
+
+
+def test_a_job_with_profilers_of_its_own_is_not_mixed_either(kerntime, tmp_path):
+    (tmp_path / "job").mkdir()
+    for size, name in ((3, "earlier"), (2, "later")):
+        for rank in range(size):
+            job = {"RANK": str(rank), "WORLD_SIZE": str(size), "PRETEND_OUTPUT": "job/%r.ktrace"}
+            run_with_output(kerntime, pretend(kerntime, f"name {name} frames 2"), **job)
+    assert counts(kerntime, "job") == {"later": 4}
+
+
+def test_record_and_the_programs_profiler_may_be_given_one_name(kerntime):
+    for name in ("first", "second"):
+        record(kerntime, f"name {name} begin host frames 2 end host", env={"KERNTIME_OUTPUT": "run.ktrace"})
+    assert kernels_by_file(kerntime) == {"run.ktrace": ["second"], "run.ktrace.old": ["first"]}
