@@ -190,22 +190,21 @@ KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
 #define KT_GUARD_OF_(api, ...) KT_BAR_JUMPS_ KT_OPEN_(api, KT_NAME_(kt_guard_, __COUNTER__), __VA_ARGS__)
 
 #define KT_BLOCK_OF_(api, ...) KT_NUMBERED_BLOCK_(api, __COUNTER__, __VA_ARGS__)
-#define KT_NUMBERED_BLOCK_(api, number, ...)                         \
-    for (KT_OPEN_(api, KT_NAME_(kt_block_, number), __VA_ARGS__),    \
-         *KT_NAME_(kt_once_, number) = &KT_NAME_(kt_block_, number); \
-         KT_NAME_(kt_once_, number);)                                \
-    KT_ONCE_(KT_NAME_(kt_once_, number), KT_NAME_(kt_done_, number), \
-             kt_on_break_(KT_NAME_(kt_block_, number).scope, __FILE__, __LINE__))
+#define KT_NUMBERED_BLOCK_(api, number, ...)                            \
+    for (KT_OPEN_(api, KT_NAME_(kt_block_, number), __VA_ARGS__),       \
+         *KT_NAME_(kt_once_, number) = &KT_NAME_(kt_block_, number);    \
+         KT_NAME_(kt_once_, number); KT_NAME_(kt_once_, number) = NULL) \
+    KT_ONCE_(number, kt_on_break_(KT_NAME_(kt_block_, number).scope, __FILE__, __LINE__))
 
 /* Runs the next statement once. Only a `break` in it leads to `on_break`, which is otherwise unreachable, so that even
- * a compiler that does not optimise drops the call and its warning. */
-#define KT_ONCE_(once, done, on_break) \
-    done:                              \
-    for (; once; once = 0, on_break)   \
-        for (;; __extension__({        \
-                 once = 0;             \
-                 goto done;            \
-             }))
+ * a compiler that does not optimise drops the call and its warning. An `if` here would take the program's `else`, and
+ * a condition that is not constant would make the statement look optional. */
+/* clang-format off */
+#define KT_ONCE_(number, on_break)                                      \
+    for (__extension__({ goto KT_NAME_(kt_run_, number); }); 0;)        \
+    KT_NAME_(kt_done_, number): for (; 0; on_break)                     \
+    KT_NAME_(kt_run_, number): for (;; __extension__({ goto KT_NAME_(kt_done_, number); }))
+/* clang-format on */
 
 #if __has_attribute(warning)
 #define KT_WARNING_(text) __attribute__((nothrow, warning(text)))

@@ -125,6 +125,11 @@ def test_only_a_break_of_the_block_itself_is_diagnosed(compile_source, language,
         compile_source(language, function_with(STRAY_BREAK), flags, "-S", "-o-")
 
 
+@pytest.mark.parametrize("level", ["-Og", "-O1"])
+def test_the_compiler_sees_that_a_block_always_runs(compile_source, level):
+    compile_source("c", function_with("int set; BLOCK set = getchar() + n; sum = set;"), level, "-S", "-o-")
+
+
 @pytest.mark.parametrize("api", GUARDS)
 def test_each_api_has_both_macros(compile_source, api):
     compile_source("c", function_with(OWN_BREAKS, api), "-S", "-o-")

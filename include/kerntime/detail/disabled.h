@@ -30,10 +30,10 @@ static inline kt_scope kt_disabled_scope_(void)
 #define KT_GUARD_OF_(api, ...)                                                            \
     KT_BAR_JUMPS_ const size_t KT_NAME_(kt_guard_, __COUNTER__) __attribute__((unused)) = \
         sizeof api##_begin_block_(__VA_ARGS__)
-#define KT_NUMBERED_BLOCK_(api, number, ...)                                                                      \
-    for (size_t KT_NAME_(kt_once_, number) = sizeof api##_begin_block_(__VA_ARGS__); KT_NAME_(kt_once_, number);) \
-    KT_ONCE_(KT_NAME_(kt_once_, number), KT_NAME_(kt_done_, number),                                              \
-             kt_on_break_(kt_disabled_scope_(), __FILE__, __LINE__))
+#define KT_NUMBERED_BLOCK_(api, number, ...)                                                                     \
+    for (size_t KT_NAME_(kt_once_, number) = sizeof api##_begin_block_(__VA_ARGS__); KT_NAME_(kt_once_, number); \
+         KT_NAME_(kt_once_, number) = 0)                                                                         \
+    KT_ONCE_(number, kt_on_break_(kt_disabled_scope_(), __FILE__, __LINE__))
 
 #define kt_last_error() "kerntime is compiled out"
 #define kt_status_name(status) ((status) == KT_OK ? "ok" : kt_last_error())
