@@ -154,6 +154,12 @@ typedef struct kt_efficiency {
 } kt_efficiency;
 
 /* The events of one name and kind on one device. */
+typedef struct kt_group_member {
+    const char *name;
+    int64_t count;
+} kt_group_member;
+
+/* A group's members have no times of their own. So `time` counts members, and its other figures take a group as one. */
 typedef struct kt_operation_summary {
     const char *name;
     const char *short_name; /* distinct for distinct names, and at most KT_SHORT_NAME_LIMIT bytes */
@@ -167,6 +173,8 @@ typedef struct kt_operation_summary {
     double share;    /* self_ns over that of all operations, or of all calls; 0 to 1 */
     kt_range longest;
     kt_efficiency efficiency;
+    int64_t group_count;              /* of several members */
+    KT_LIST(kt_group_member) members; /* of those groups, the commonest first */
 } kt_operation_summary;
 
 #define KT_SHORT_NAME_LIMIT 60

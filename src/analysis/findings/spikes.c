@@ -28,7 +28,7 @@ static void even_out_frames(kt_search *search)
 static bool is_outlier(const kt_search *search, uint32_t place)
 {
     const kt_operation_summary *row = kt_row_at(search->summary, place);
-    if (row->time.count < FEWEST_RUNS || row->time.p95_ns / 2 > row->time.p50_ns ||
+    if (row->group_count || row->time.count < FEWEST_RUNS || row->time.p95_ns / 2 > row->time.p50_ns ||
         kt_event_duration_ns(&search->trace->gpu.items[place]) / OUTLIER_FACTOR < row->time.p50_ns)
         return false;
     const kt_shape *shape = kt_shape_at(search, place);

@@ -79,6 +79,14 @@ static void keep_finding(kt_job *job, const kt_analysis *analysis, kt_finding *f
     finding->evidence.items = kept;
 }
 
+static void *duplicate(kt_job *job, const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(kt_job_keep(job, count, size), items, count * size) : NULL;
+}
+
+#define KEEP_LIST(job, into, from) \
+    ((into)->items = duplicate(job, (from)->items, (from)->count, sizeof *(into)->items), (into)->count = (from)->count)
+
 static void keep_operation(kt_job *job, const digestion *from, kt_operation_summary *operation)
 {
     operation->name = kt_job_text(job, operation->name);
@@ -87,15 +95,10 @@ static void keep_operation(kt_job *job, const digestion *from, kt_operation_summ
     operation->device = place_of(from->analysis, operation->device);
     operation->detail = kt_job_need(job, kt_copy_detail(&from->trace->tables, operation->detail, &job->trace->tables));
     operation->longest = kt_moved_range(operation->longest, from->to_wall_ns);
+    KEEP_LIST(job, &operation->members, &operation->members);
+    KT_EACH(member, &operation->members)
+        member->name = kt_job_text(job, member->name);
 }
-
-static void *duplicate(kt_job *job, const void *items, size_t count, size_t size)
-{
-    return count ? memcpy(kt_job_keep(job, count, size), items, count * size) : NULL;
-}
-
-#define KEEP_LIST(job, into, from) \
-    ((into)->items = duplicate(job, (from)->items, (from)->count, sizeof *(into)->items), (into)->count = (from)->count)
 
 static void keep_results(kt_job *job, const digestion *from, kt_rank *rank)
 {

@@ -228,7 +228,7 @@ static void find_high_variance(kt_summary *summary)
         const kt_distribution *time = &row->time;
         double spread = kt_ratio(time->max_ns - time->min_ns, time->mean_ns);
         const char *type = is_gpu ? type_names[level_of(row->kind)] : row->family;
-        if (spread > HIGH_SPREAD)
+        if (spread > HIGH_SPREAD && !row->group_count)
             kt_append(&found, (kt_variance){type, row->name, row->short_name, time->count, spread,
                                             kt_ratio(time->p95_ns - time->p50_ns, time->p50_ns)});
     }

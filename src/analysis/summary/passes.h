@@ -8,6 +8,7 @@
 void kt_analyse_counters(kt_summary *summary);
 void kt_analyse_memory(kt_summary *summary);
 void kt_analyse_operations(kt_summary *summary);
+void kt_analyse_members(kt_summary *summary);
 void kt_analyse_rollups(kt_summary *summary);
 void kt_analyse_scopes(kt_summary *summary);
 void kt_finish_scopes(kt_summary *summary);

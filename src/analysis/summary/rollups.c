@@ -74,7 +74,7 @@ static void group_by_operator(kt_summary *summary, grouping *operators)
         const kt_event *launcher = kt_visit(summary->model, &launchers, &launchers.items[i]);
         group *group = group_of(operators, kt_event_name(trace, launcher),
                                 kt_detail_text(summary->tables, launcher->detail, KT_KEY_SHAPES));
-        group->rollup.count++;
+        group->rollup.count += kt_member_count(trace, &trace->gpu.items[place]);
         kt_accumulate(&group->rollup.gpu_ns, kt_self_ns(summary->timeline, place));
         double operations = kt_detail_real(summary->tables, launcher->detail, KT_KEY_OPERATIONS);
         if (operations > 0) {

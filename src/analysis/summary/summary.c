@@ -9,6 +9,7 @@ kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const k
     kt_analyse_counters(summary);
     kt_analyse_memory(summary);
     kt_analyse_operations(summary);
+    kt_analyse_members(summary);
     kt_analyse_rollups(summary);
     kt_analyse_scopes(summary);
     kt_finish_scopes(summary);

@@ -35,6 +35,12 @@ static void put_stated_efficiency(const kt_report_writer *out, const kt_efficien
         kt_json_null(out->json, "efficiency");
 }
 
+static void put_member(const kt_report_writer *out, const kt_group_member *member)
+{
+    TEXT(member, name);
+    INTEGER(member, count);
+}
+
 void kt_write_operation(const kt_report_writer *out, const kt_operation_summary *row)
 {
     TEXT(row, name);
@@ -52,6 +58,10 @@ void kt_write_operation(const kt_report_writer *out, const kt_operation_summary 
         OBJECT("efficiency", &row->efficiency, put_efficiency);
     else
         put_stated_efficiency(out, &row->efficiency);
+    if (row->group_count) {
+        INTEGER(row, group_count);
+        ROWS("members", row->members, SIZE_MAX, put_member);
+    }
 }
 
 void kt_write_rollup(const kt_report_writer *out, const kt_rollup *rollup)

@@ -43,6 +43,36 @@ static void put_summaries(const kt_view *view, const kt_operation_summary *const
     kt_table_end(&table);
 }
 
+static void put_members(const kt_view *view, const kt_operation_summary *row)
+{
+    enum {
+        LISTED = 8
+    };
+    size_t shown = view->is_full ? row->members.count : KT_MIN(row->members.count, LISTED);
+    kt_buffer text = {0};
+    for (size_t i = 0; i < shown; i++)
+        kt_print(&text, "%s%s × %s", i ? ", " : "", kt_format_count(row->members.items[i].count).text,
+                 row->members.items[i].name);
+    kt_item(view->document, KT_FAINT, "Timed together:", "%s%s in %s group%s", kt_buffer_text(&text),
+            shown < row->members.count ? " and more" : "", kt_format_count(row->group_count).text,
+            row->group_count == 1 ? "" : "s");
+    kt_document_release(view->document, &text);
+}
+
+static void put_groups(const kt_view *view, const kt_operation_summary *const *rows, size_t count)
+{
+    bool has_groups = false;
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i]->group_count)
+            put_members(view, rows[i]);
+        has_groups |= rows[i]->group_count > 0;
+    }
+    if (has_groups)
+        kt_paragraph(view->document, KT_FAINT,
+                     "Work with no barrier between may overlap, so p50, p99 and max take each group as one. "
+                     "To time each member alone, record with --isolate.");
+}
+
 /* In order of self time, or a command buffer would always come before the work inside it. */
 static void show_summaries(const kt_view *view, const char *title, const kt_operation_summary *rows, size_t count)
 {
@@ -59,6 +89,7 @@ static void show_summaries(const kt_view *view, const char *title, const kt_oper
     qsort(ordered, count, sizeof *ordered, most_self_time_first);
     kt_counted_heading(view, title, shown, count);
     put_summaries(view, ordered, shown);
+    put_groups(view, ordered, shown);
     kt_free(NULL, ordered);
 }
 

@@ -98,6 +98,8 @@ function attributeFacts(attributes) {
       found.push([inWords(vector), ["x", "y", "z"].map(name => attributes[`${vector}_${name}`] || 1).join(" × ")]);
     } else if (key === "pageable" || key === "graph") {
       found.push([inWords(key), value ? "yes" : "no"]);
+    } else if (key.startsWith("member.")) {
+      found.push([shorten(key.slice("member.".length), 60), `× ${formatCount(Number(value))}`]);
     } else if (!axis) {
       const format = key.includes("bytes") ? formatBytes : key === "occupancy" ? formatShare : formatReal;
       const text = typeof value === "string" ? shorten(value.split("\x1f").join(" › "), 300) : format(value);

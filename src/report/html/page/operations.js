@@ -36,6 +36,13 @@ function efficiencyFacts(efficiency) {
   ];
 }
 
+/** @param {Operation} operation @returns {Facts} */
+function memberFacts({group_count: groups = 0, members = []}) {
+  /** @type {Facts} */
+  const each = members.map(member => [shorten(member.name, 60), `× ${formatCount(member.count)}`]);
+  return [["Timed together", `in ${counted(groups, "group")}; times are of whole groups`], ...each];
+}
+
 /** @param {Operation} operation @param {Reveal} reveal */
 function operationDetails(operation, reveal) {
   const ends = [operation.min_ns, operation.max_ns].map(ns => element("span", "faint", formatTime(ns)));
@@ -50,7 +57,7 @@ function operationDetails(operation, reveal) {
         ["Family", operation.family],
         ...(operation.efficiency ? efficiencyFacts(operation.efficiency) : []),
       ]),
-      facts(attributeFacts(operation.attributes))));
+      facts(operation.members ? memberFacts(operation) : attributeFacts(operation.attributes))));
 }
 
 /** @param {Results} report @param {Operation[]} rows @param {Reveal} reveal */
@@ -65,6 +72,7 @@ function operationTable(report, rows, reveal) {
     {title: "Self", value: row => hasNesting ? row.self_ns : null, format: formatTime},
     {title: "Total", value: row => row.total_ns, format: formatTime},
     {title: "Count", value: row => row.count, format: formatCount},
+    {title: "Groups", value: row => row.group_count || null, format: formatCount},
     {title: "p50", value: row => row.p50_ns, format: formatTime},
     {title: "p99", value: row => row.p99_ns, format: formatTime},
     {title: "Max", value: row => row.max_ns, format: formatTime},
@@ -77,7 +85,8 @@ function operationTable(report, rows, reveal) {
   ];
   return new Table(columns, rows, {
     sortBy: hasNesting ? "Self" : "Total",
-    searchText: row => `${row.name} ${row.short_name} ${row.kind} ${row.family}`,
+    searchText: row => `${row.name} ${row.short_name} ${row.kind} ${row.family}` +
+      (row.members || []).map(member => ` ${member.name}`).join(""),
     expand: row => operationDetails(row, reveal),
   });
 }

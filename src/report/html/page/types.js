@@ -33,7 +33,7 @@
  *
  * @typedef {Distribution & {name: string, short_name: string, kind: string, family: string?, device: Maybe,
  *   self_ns: number, share: number, longest: Stretch, attributes: Attributes, histogram: Histogram,
- *   efficiency: Efficiency?}} Operation
+ *   efficiency: Efficiency?, group_count?: number, members?: {name: string, count: number}[]}} Operation
  *
  * @typedef {{name: string, shapes: string?, count: number, gpu_ns: number, share: number,
  *   operations_per_second: Maybe}} Rollup
