@@ -1,4 +1,5 @@
 /* A device's life, and its queues and recorders. */
+#include "base/os/process.h"
 #include "core/profiler.h"
 
 /* Timestamps that may be in use at once. */
@@ -29,7 +30,7 @@ kt_status kt_gpu_attach(kt_gpu *gpu, kt_profiler *profiler, const kt_gpu_desc *d
     gpu->next = profiler->gpus;
     profiler->gpus = gpu;
     kt_unlock(&profiler->collect_lock);
-    kt_stream_outlast_drivers(profiler->stream);
+    kt_exit_hooks_add_driver();
     return KT_OK;
 }
 
@@ -55,6 +56,7 @@ void kt_gpu_detach(kt_gpu *gpu)
         link = &(*link)->next;
     *link = gpu->next;
     kt_unlock(&profiler->collect_lock);
+    kt_exit_hooks_remove_driver();
 
     for (kt_recorder *recorder = gpu->recorders, *next; recorder; recorder = next) {
         next = recorder->next;

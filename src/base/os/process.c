@@ -12,6 +12,22 @@ static _Atomic uint32_t fork_generation = 1;
 static kt_mutex hooks_lock;
 static kt_exit_hook *hooks;
 
+/* The C++ ABI's exit handlers, which unlike those of atexit can be taken back: each belongs to a token. */
+/* NOLINTBEGIN(*-reserved-identifier,cert-*): their header is for C++ only */
+int __cxa_atexit(void (*handler)(void *), void *argument, void *token);
+void __cxa_finalize(void *token);
+/* NOLINTEND(*-reserved-identifier,cert-*) */
+
+/* One handler stays from the first hook on. A second moves to the front, and is taken back when no driver is in use:
+ * a handler that stayed would keep the C library from reusing the places of a driver that is unloaded and loaded again,
+ * and every dlclose goes through all those places. */
+static struct {
+    kt_mutex lock;
+    bool has_lasting_handler;
+    unsigned driver_count;
+} front;
+static _Thread_local bool is_withdrawing;
+
 uint32_t kt_process_id(void)
 {
     return (uint32_t)getpid();
@@ -57,7 +73,7 @@ static void become_child(void)
 {
     fork_generation++;
     kt_known_thread_id = 0;
-    hooks_lock = (kt_mutex)PTHREAD_MUTEX_INITIALIZER;
+    hooks_lock = front.lock = (kt_mutex)PTHREAD_MUTEX_INITIALIZER;
     hooks = NULL;
 }
 
@@ -82,6 +98,47 @@ static void run_hooks(void)
         fork_generation++; /* so that later exit handlers may call kerntime, and find that it does nothing */
 }
 
+static void run_hooks_in_front(void *unused)
+{
+    (void)unused;
+    if (!is_withdrawing)
+        run_hooks();
+}
+
+/* Also when this library is unloaded, which runs the lasting handler. */
+__attribute__((destructor)) static void withdraw_from_front(void)
+{
+    is_withdrawing = true;
+    __cxa_finalize(&front);
+    is_withdrawing = false;
+}
+
+static void move_to_front(unsigned new_drivers)
+{
+    kt_lock(&front.lock);
+    front.driver_count += new_drivers;
+    if (front.has_lasting_handler) {
+        withdraw_from_front();
+        (void)__cxa_atexit(run_hooks_in_front, NULL, &front);
+    } else {
+        front.has_lasting_handler = atexit(run_hooks) == 0;
+    }
+    kt_unlock(&front.lock);
+}
+
+void kt_exit_hooks_add_driver(void)
+{
+    move_to_front(1);
+}
+
+void kt_exit_hooks_remove_driver(void)
+{
+    kt_lock(&front.lock);
+    if (!--front.driver_count)
+        withdraw_from_front();
+    kt_unlock(&front.lock);
+}
+
 void kt_exit_hook_remove(kt_exit_hook *hook)
 {
     kt_lock(&hooks_lock);
@@ -100,5 +157,5 @@ void kt_exit_hook_add(kt_exit_hook *hook)
     hook->next = hooks;
     hooks = hook;
     kt_unlock(&hooks_lock);
-    (void)atexit(run_hooks);
+    move_to_front(0);
 }

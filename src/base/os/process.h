@@ -31,6 +31,11 @@ typedef struct kt_exit_hook {
  * Adding a hook again moves it ahead of the libraries loaded since. */
 void kt_exit_hook_add(kt_exit_hook *hook);
 
+/* Call these after loading a driver that hooks use, and before it is unloaded. In between, hooks run before its exit
+ * handlers. Neither leaves anything behind, however often it is called. */
+void kt_exit_hooks_add_driver(void);
+void kt_exit_hooks_remove_driver(void);
+
 /* Waits for the hook if it is running. A hook must not add or remove hooks. */
 void kt_exit_hook_remove(kt_exit_hook *hook);
 
