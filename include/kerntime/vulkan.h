@@ -7,8 +7,8 @@
  *     vkEndCommandBuffer(commands);
  *     kt_vk_submit(gpu, queue, 1, &submit_info, fence);
  *
- * A call that takes a command buffer or a queue follows Vulkan's rule for it: one thread at a time. None waits for the
- * GPU. With a null gpu, execute and submit make only the driver's call, and the others do nothing. */
+ * A call that takes a command buffer or a queue follows Vulkan's rule for it: one thread at a time. None of them waits
+ * for the GPU. With a null gpu, execute and submit make only the driver's call, and the others do nothing. */
 #ifndef KERNTIME_VULKAN_H
 #define KERNTIME_VULKAN_H
 
@@ -43,13 +43,15 @@ typedef struct kt_vk_command_desc {
     VkCommandBufferLevel level;
     VkCommandBufferUsageFlags usage;
     uint32_t view_mask; /* of the subpass that a secondary continues */
+    bool resumes_pass;  /* it, or the first secondary in it, starts with VK_RENDERING_RESUMING_BIT */
 } kt_vk_command_desc;
 
 /* A device with no timestamps is no failure: its scopes stay in the tree, untimed. */
 KT_API kt_status kt_vk_create(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk **gpu);
 
-/* Call it once the device is idle, and before vkDestroyDevice. Work that is still running is counted as dropped, and
- * the Vulkan objects that it uses are left to it. Command buffers that hold scopes cannot be submitted afterwards. */
+/* Call it before vkDestroyDevice. It waits for timed work that is still running. If none finishes for two seconds, the
+ * rest is counted as dropped and keeps the Vulkan objects that it uses. Command buffers that hold scopes cannot be
+ * submitted afterwards. */
 KT_API void kt_vk_destroy(kt_vk *gpu);
 
 /* Begins a scope inside the one that is open on the command buffer, or on its queue when it runs. The label is copied.

@@ -20,6 +20,8 @@ static const cli_option options[] = {
      "Load only the recorders of these APIs, with commas between: vulkan, cuda, opencl, opengl. The default is all"},
     {"detail", 0, CLI_CHOICE(choices, settings.detail, cli_detail_names),
      "Time whole submissions; passes, dispatches and copies too (the default); or each draw as well"},
+    {"isolate", 0, CLI_FLAG(choices, settings.isolates),
+     "Run and time each Vulkan dispatch and copy alone, though the program lets it overlap others; this slows it"},
     {"delay", 0, CLI_DURATION(choices, settings.schedule.delay_ns), "Start recording after this long"},
     {"duration", 0, CLI_DURATION(choices, settings.schedule.duration_ns),
      "Stop recording after this long and save the trace; the program goes on"},

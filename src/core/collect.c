@@ -4,6 +4,9 @@
 #define CALIBRATION_PERIOD_NS (250 * KT_MILLISECOND)
 #define CALIBRATION_TRIES 4
 
+/* At the end, work is taken to be stuck once none has finished for this long, as desktops take a GPU to have hung. */
+#define PATIENCE_NS (2 * KT_SECOND)
+
 /* Scopes left open from one submit to the next. More than this are leaks, which would otherwise pile up. */
 #define SPANNING_LIMIT 256
 
@@ -179,10 +182,40 @@ static void drop_batches(kt_gpu *gpu)
             finish_batch(gpu, batch, KT_PENDING);
 }
 
+/* The sum changes whenever a batch that was submitted by this time finishes, and is 0 once all have. */
+static uint64_t sum_of_oldest(const kt_gpu *gpu, int64_t submitted_ns)
+{
+    uint64_t sum = 0;
+    for (const kt_queue *queue = gpu->queues; queue; queue = queue->next) {
+        const kt_batch *batch = oldest_batch(queue);
+        sum += batch && batch->submit_ns <= submitted_ns ? (uint64_t)batch->submit_ns | 1 : 0;
+    }
+    return sum;
+}
+
+/* Not for what other threads submit meanwhile, which might never end. */
+static void await_pending(kt_gpu *gpu)
+{
+    int64_t submitted_ns = kt_gpu_now_ns(gpu);
+    int64_t deadline_ns = 0;
+    for (uint64_t sum, last = 0; (sum = sum_of_oldest(gpu, submitted_ns)); last = sum) {
+        if (sum != last)
+            deadline_ns = kt_now_ns() + PATIENCE_NS;
+        else if (kt_now_ns() > deadline_ns)
+            return;
+        kt_sleep_ns(KT_MILLISECOND / 4);
+        kt_gpu_collect_locked(gpu);
+    }
+}
+
 void kt_gpu_drop_pending(kt_gpu *gpu)
 {
     gpu->profiler->may_write = true;
     kt_gpu_collect_locked(gpu);
+    if (gpu->backend->waits_at_end)
+        await_pending(gpu);
+    if (gpu->backend->finish)
+        gpu->backend->finish(gpu);
     bool has_entered = has_batches(gpu) && enter(gpu);
     drop_batches(gpu);
     kt_gpu_submit_immediate(gpu); /* what found no batch free before */

@@ -47,6 +47,7 @@ typedef struct kt_backend {
     const kt_reason *reasons;
     bool collects_anywhere; /* the profiler's own thread may collect, so results reach the trace while the program idles
                              */
+    bool waits_at_end;      /* when it is detached, and at exit, work that is still running is given time to finish */
 
     /* On a recording thread, with no lock held. Sets block->driver. */
     kt_status (*create_block)(kt_gpu *gpu, kt_block *block);
@@ -76,6 +77,8 @@ typedef struct kt_backend {
     void (*end_marker)(kt_gpu *gpu, kt_recorder *recorder);
     /* Optional. Its error stops the frame from ending. It may submit. Called once no scope is open. */
     kt_status (*end_frame)(kt_gpu *gpu);
+    /* Optional. It is being detached or the program is exiting, and nothing more will be collected. */
+    void (*finish)(kt_gpu *gpu);
     /* Does what the back end's public destroy does, when the profiler goes first. */
     void (*destroy)(kt_gpu *gpu);
 } kt_backend;

@@ -15,6 +15,7 @@ typedef uint32_t kt_slot;
 #define KT_SLOT_TIMER_OFF (KT_SLOT_FIRST_REASON + 1)
 #define KT_SLOT_EXHAUSTED (KT_SLOT_FIRST_REASON + 2)
 #define KT_SLOT_UNENDED (KT_SLOT_FIRST_REASON + 3)
+#define KT_SLOT_IN_GROUP (KT_SLOT_FIRST_REASON + 4) /* a hull, since this end lies amid work that is timed together */
 #define KT_SLOT_REASON(index) (KT_SLOT_FIRST_REASON + 16 + (index)) /* an entry of kt_backend.reasons */
 
 static inline bool kt_slot_is_timed(kt_slot slot)

@@ -274,6 +274,10 @@ void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const ch
                              kt_fields fields);
 void kt_recorder_end_loose(kt_recorder *recorder, kt_event_kind kind, kt_slot slot);
 
+/* The same for a KT_EVENT_GPU_SCOPE that the program began or ended earlier, at these ticks of the recorder's clock. */
+void kt_recorder_begin_label(kt_recorder *recorder, const char *label, kt_slot slot, uint64_t ticks);
+void kt_recorder_end_label(kt_recorder *recorder, kt_slot slot, uint64_t ticks);
+
 /* Whole recordings */
 
 /* Appends all that a finished secondary recorded. */

@@ -25,7 +25,7 @@ typedef struct kt_running {
     uint64_t parent_id;           /* of an explicit parent */
     uint64_t sequence;            /* of the batch that began it */
     uint32_t link, thread;
-    bool is_hull, is_traced, is_repeat;
+    bool is_hull, starts_in_group, is_traced, is_repeat;
 
     kt_reason untimed; /* all zeros while it is valid */
     uint64_t start_ticks;

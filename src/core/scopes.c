@@ -254,7 +254,7 @@ bool kt_scope_hand_over(kt_scope scope)
 static void put_end(kt_recorder *recorder, kt_mark mark)
 {
     mark.type = KT_MARK_END;
-    if (mark.serial || mark.kind == KT_EVENT_GPU_SCOPE)
+    if (!mark.ticks && (mark.serial || mark.kind == KT_EVENT_GPU_SCOPE))
         mark.ticks = kt_clock_ticks(&recorder->clock);
     if (kt_recorder_make_room(recorder, sizeof mark, false))
         put_mark(recorder, mark, NULL, 0);
@@ -308,8 +308,8 @@ void kt_recorder_link(kt_recorder *recorder, uint32_t link, int64_t call_start_n
         put_mark(recorder, (kt_mark){.type = KT_MARK_LINK, .serial = link, .ticks = (uint64_t)call_start_ns}, NULL, 0);
 }
 
-void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,
-                             kt_fields fields)
+static void begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot, uint64_t ticks,
+                        kt_fields fields)
 {
     label = label ? label : "(unnamed)";
     size_t length = kt_utf8_prefix(label, KT_LABEL_LIMIT);
@@ -323,14 +323,13 @@ void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const ch
             drop_begin(recorder);
         return;
     }
-    bool is_scope = kind == KT_EVENT_GPU_SCOPE;
     *(kt_begin_mark *)(void *)recorder->cursor = (kt_begin_mark){
         .mark = {.type = KT_MARK_BEGIN,
                  .kind = (uint8_t)kind,
                  .size = (uint16_t)size,
                  .slot = slot,
-                 .ticks = is_scope || recorder->queue ? kt_clock_ticks(&recorder->clock) : 0,
-                 .thread = is_scope ? kt_thread_id() : 0},
+                 .ticks = ticks,
+                 .thread = kind == KT_EVENT_GPU_SCOPE ? kt_thread_id() : 0},
         .label = place_label(recorder, label, length),
     };
     recorder->cursor += size;
@@ -338,10 +337,32 @@ void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const ch
         put_note(recorder, 0, fields);
 }
 
-void kt_recorder_end_loose(kt_recorder *recorder, kt_event_kind kind, kt_slot slot)
+void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,
+                             kt_fields fields)
+{
+    bool has_host_time = kind == KT_EVENT_GPU_SCOPE || recorder->queue;
+    begin_loose(recorder, kind, label, slot, has_host_time ? kt_clock_ticks(&recorder->clock) : 0, fields);
+}
+
+void kt_recorder_begin_label(kt_recorder *recorder, const char *label, kt_slot slot, uint64_t ticks)
+{
+    begin_loose(recorder, KT_EVENT_GPU_SCOPE, label, slot, ticks, (kt_fields){0});
+}
+
+static void end_loose(kt_recorder *recorder, kt_mark mark)
 {
     if (recorder->lost_begins)
         recorder->lost_begins--;
     else
-        put_end(recorder, (kt_mark){.kind = (uint8_t)kind, .slot = slot});
+        put_end(recorder, mark);
+}
+
+void kt_recorder_end_label(kt_recorder *recorder, kt_slot slot, uint64_t ticks)
+{
+    end_loose(recorder, (kt_mark){.kind = KT_EVENT_GPU_SCOPE, .slot = slot, .ticks = ticks});
+}
+
+void kt_recorder_end_loose(kt_recorder *recorder, kt_event_kind kind, kt_slot slot)
+{
+    end_loose(recorder, (kt_mark){.kind = (uint8_t)kind, .slot = slot});
 }

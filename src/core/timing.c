@@ -5,6 +5,8 @@
 #define TOLERANCE_NS KT_MILLISECOND
 
 static const kt_reason valid = {KT_TIMING_VALID, NULL};
+static const kt_reason empty = {KT_TIMING_OFF, "it holds no GPU work"};
+static const kt_reason in_group = {KT_TIMING_OFF, "no barrier parts its work from its neighbours'; --isolate times it"};
 static const kt_reason out_of_place = {KT_TIMING_INVALID, "its timestamps lie outside its submit and its completion"};
 
 static kt_reason read_slot(const kt_replay *replay, kt_slot slot, uint64_t *ticks)
@@ -89,7 +91,8 @@ void kt_time_prepare(const kt_replay *replay, const kt_segment *segment)
 
 void kt_time_begin(const kt_replay *replay, kt_running *scope, kt_slot slot)
 {
-    scope->is_hull = slot == KT_SLOT_HULL;
+    scope->starts_in_group = slot == KT_SLOT_IN_GROUP;
+    scope->is_hull = slot == KT_SLOT_HULL || scope->starts_in_group;
     if (scope->is_hull)
         return;
     scope->untimed = read_slot(replay, slot, &scope->start_ticks);
@@ -110,11 +113,11 @@ void kt_time_end(const kt_replay *replay, kt_running *scope, kt_slot slot)
 {
     if (scope->untimed.timing)
         return;
-    if (scope->is_hull || slot == KT_SLOT_HULL) {
+    if (scope->is_hull || slot == KT_SLOT_HULL || slot == KT_SLOT_IN_GROUP) {
         scope->start_ns = scope->is_hull ? scope->hull_start_ns : scope->start_ns;
         scope->end_ns = scope->hull_end_ns;
         if (scope->start_ns > scope->end_ns)
-            scope->untimed = (kt_reason){KT_TIMING_OFF, "it holds no GPU work"};
+            scope->untimed = scope->starts_in_group || slot == KT_SLOT_IN_GROUP ? in_group : empty;
         return;
     }
     uint64_t ticks = 0;

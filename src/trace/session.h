@@ -37,6 +37,7 @@ typedef struct kt_control {
     _Atomic uint32_t has_failed; /* a stream could not write its file */
     char trigger_scope[256];
     uint32_t keeps_arguments;
+    uint32_t isolates;
 } kt_control;
 
 typedef struct kt_session {

@@ -7,6 +7,7 @@
 
 #include <kerntime/vulkan.h>
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -378,8 +379,19 @@ static void a_lost_device_gives_one_diagnostic_and_its_frames(void **state)
     own.fake->is_lost = false;
 }
 
-/* The fake driver would abort on a wait, and use freed memory if the work's objects had gone. */
-static void destroying_leaves_running_work_alone(void **state)
+static void destroying_waits_for_running_work_and_leaks_nothing(void **state)
+{
+    (void)state;
+    VkCommandBuffer commands = plain(ONCE);
+    int objects_before = own.fake->object_count;
+    submit(ended(with_work(commands, "s", 100000)));
+    kt_vk_destroy(gpu);
+    assert_int_equal(own.fake->object_count, objects_before);
+    assert_int_equal(kt_get_tally(profiler, KT_TALLY_VALID), 1);
+}
+
+/* The fake driver would use freed memory if the work's objects had gone. */
+static void destroying_leaves_stuck_work_alone(void **state)
 {
     (void)state;
     own.fake->is_stalled = true;
@@ -500,6 +512,56 @@ static void scopes_that_are_never_submitted_get_one_diagnostic(void **state)
     assert_contains(said.message, "kt_vk_submit in place of vkQueueSubmit");
 }
 
+static void so_do_those_of_a_program_that_ends_no_frames(void **state)
+{
+    (void)state;
+    ended(with_work(plain(ONCE), "unseen", 1));
+    kt_vk_destroy(gpu);
+    assert_int_equal(said.count, 1);
+    assert_contains(said.message, "kt_vk_submit in place of vkQueueSubmit");
+}
+
+/* An exit handler for each would stay on the C library's list, which every dlclose goes through. */
+static void devices_that_come_and_go_leave_nothing_behind(void **state)
+{
+    (void)state;
+    kt_vk_desc desc = usual_desc();
+    size_t bytes_before = 0;
+    for (int i = 0; i < 5000; i++) {
+        bytes_before = i == 100 ? mallinfo2().uordblks : bytes_before;
+        kt_vk_destroy(gpu);
+        assert_ok(kt_vk_create(profiler, &desc, &gpu));
+    }
+    assert_in_range(mallinfo2().uordblks, 0, bytes_before + 50000);
+}
+
+static VkCommandBuffer part_of_pass(VkRenderingFlags flags)
+{
+    VkCommandBuffer commands = plain(SIMULTANEOUS);
+    kt_vk_describe(
+        gpu, commands,
+        &KT_DESC(kt_vk_command_desc, .usage = SIMULTANEOUS, .resumes_pass = flags & VK_RENDERING_RESUMING_BIT));
+    vkCmdBeginRendering(commands, &(VkRenderingInfo){.sType = VK_STRUCTURE_TYPE_RENDERING_INFO, .flags = flags});
+    KT_VK_SCOPE(gpu, commands, "part")
+        stage_draw(&own, commands);
+    vkCmdEndRendering(commands);
+    return ended(commands);
+}
+
+/* The fake driver would abort. */
+static void nothing_comes_between_the_parts_of_a_pass_when_one_is_given_twice(void **state)
+{
+    (void)state;
+    VkCommandBuffer middle = part_of_pass(VK_RENDERING_RESUMING_BIT | VK_RENDERING_SUSPENDING_BIT);
+    VkCommandBuffer parts[] = {part_of_pass(VK_RENDERING_SUSPENDING_BIT), middle, middle,
+                               part_of_pass(VK_RENDERING_RESUMING_BIT)};
+    VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 4, .pCommandBuffers = parts};
+    CHECK(kt_vk_submit(gpu, own.app.queue, 1, &info, VK_NULL_HANDLE));
+    const kt_scope_result *first = finish_frame()->first_scope;
+    assert_takes(first, FAKE_DRAW_NS);
+    assert_int_equal(first->next_sibling->timing, KT_TIMING_UNSUPPORTED);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, attach, detach)
 
 static kt_buffer labels;
@@ -550,6 +612,7 @@ int main(void)
     const struct CMUnitTest anywhere[] = {
         TEST(scopes_work_in_multiview_passes_and_secondaries),
         TEST(scopes_that_are_never_submitted_get_one_diagnostic),
+        TEST(so_do_those_of_a_program_that_ends_no_frames),
         TEST(a_scope_spans_command_buffers),
         TEST(an_explicit_parent_may_be_on_another_command_buffer),
         TEST(a_forgotten_recording_leaves_no_scopes),
@@ -568,8 +631,11 @@ int main(void)
         TEST(a_refused_submit_can_be_retried),
         TEST(a_lost_device_gives_one_diagnostic_and_its_frames),
         TEST(time_domains_are_asked_of_the_extension_that_is_enabled),
+        TEST(devices_that_come_and_go_leave_nothing_behind),
         TEST(every_allocation_may_fail),
-        TEST(destroying_leaves_running_work_alone),
+        TEST(destroying_waits_for_running_work_and_leaks_nothing),
+        TEST(nothing_comes_between_the_parts_of_a_pass_when_one_is_given_twice),
+        TEST(destroying_leaves_stuck_work_alone),
     };
     int failures = 0;
     for (int wants_timing = 0; wants_timing < 2; wants_timing++) {

@@ -190,7 +190,7 @@ def test_a_ray_tracing_launch_is_a_dispatch(habit, where):
 
 @pytest.mark.parametrize("where", ["fake", GPU])
 def test_work_is_named_after_its_shader_objects(habit, where):
-    trace = habit(where, "shader_objects", "--detail", "draw")
+    trace = habit(where, "shader_objects", "--detail", "draw", "--isolate")
     assert_whole(trace)
     before, named, unnamed, after = trace.of("dispatch")
     assert [event["name"] for event in (before, named, after)] == ["grind", "named", "grind"]
@@ -202,7 +202,7 @@ def test_work_is_named_after_its_shader_objects(habit, where):
 
 
 def test_pipelines_made_from_identifiers_are_told_apart(habit):
-    names = habit("fake", "pipelines_without_code").counts("dispatch")
+    names = habit("fake", "pipelines_without_code", "--isolate").counts("dispatch")
     assert [name.split("#")[0] for name in names] == ["cached:main"] * 2
 
 
@@ -240,22 +240,109 @@ def test_neighbours_share_a_timestamp(habit):
     assert durations(trace.of("dispatch")) == exactly(*[50_000 + BARRIER_NS] * 10)
 
 
+def members(event):
+    return {key.removeprefix("member."): count for key, count in event.items() if key.startswith("member.")}
+
+
+def operations(trace):
+    return sorted(trace.of("dispatch") + trace.of("copy") + trace.of("fill"), key=lambda event: event["start"])
+
+
+@pytest.mark.parametrize(
+    ("where", "env"),
+    [("fake", {}), ("fake", AS_NVIDIA), ("lavapipe", {}), pytest.param("gpu", {}, marks=pytest.mark.gpu)],
+)
+def test_work_with_no_barrier_between_is_timed_together(record, where, env):
+    trace = record(where, "vulkan_habits", "groups", env=env)
+    assert_whole(trace)
+    alike, alone, copies, mixed = timed = operations(trace)
+    assert [(event["kind"], event["name"], event.get("member_count"), members(event)) for event in timed] == [
+        ("dispatch", "grind", 10, {"grind": 10}),
+        ("dispatch", "grind", None, {}),
+        ("copy", "copy staging to target", 3, {"copy staging to target": 3}),
+        ("dispatch", "fill target + grind", 3, {"fill target": 1, "grind": 2}),
+    ]
+    assert alone["groups_x"] == 20 and "groups_x" not in alike
+    assert copies["bytes"] == 3000 and "bytes" not in mixed
+    assert not trace.notes()
+    if where == "fake":
+        assert trace.stdout.split() == ["5", "3"]  # a timestamp at each end and each barrier; the program's barriers
+        barriers = [1, 1, 0, 1] if env else [0, 1, 1, 1]
+        work = [100_000, 20_000, 6000, 63_000]
+        assert durations(timed) == exactly(*[ns + n * BARRIER_NS for ns, n in zip(work, barriers, strict=True)])
+
+
+def test_reports_and_exports_count_and_list_the_members(habit, kerntime):
+    habit("fake", "groups")
+    for export in ("chrome", "csv"):
+        kerntime("export", "--format", export, "-o", f"groups.{export}", "kerntime.ktrace")
+        assert "member.fill target" in (kerntime.folder / f"groups.{export}").read_text()
+    for trace in ("kerntime.ktrace", "groups.chrome"):
+        report = kerntime.report(trace)
+        rows = {row["name"]: row for row in report["operations"]}
+        counts = {name: (row["count"], row.get("group_count")) for name, row in rows.items()}
+        assert counts == {
+            "grind": (11, 1),
+            "fill target + grind": (3, 1),
+            "copy staging to target": (3, 1),
+            "command buffer": (1, None),
+        }
+        assert [rows["grind"]["min_ns"], rows["grind"]["max_ns"]] == exactly(20_000 + BARRIER_NS, 100_000)
+        members = rows["fill target + grind"]["members"]
+        assert members == [{"name": "grind", "count": 2}, {"name": "fill target", "count": 1}]
+        assert sum(row["count"] for row in report["families"]) == 18
+    assert "2 × grind, 1 × fill target in 1 group" in kerntime("report").stdout  # noqa: RUF001
+
+
+@everywhere
+def test_isolating_times_each_alone_and_says_so(habit, where):
+    trace = habit(where, "groups", "--isolate")
+    assert_whole(trace)
+    assert (trace.counts("dispatch"), trace.counts("fill")) == ({"grind": 13}, {"fill target": 1})
+    assert [copy["bytes"] for copy in trace.of("copy")] == [1000] * 3
+    assert "With --isolate" in trace.notes()
+    if where == "fake":
+        assert durations(trace.of("dispatch"))[1:11] == exactly(*[10_000 + BARRIER_NS] * 9, 20_000 + BARRIER_NS)
+
+
+def test_a_label_splits_no_group_and_has_the_time_of_its_own_work(habit):
+    trace = habit("fake", "labels_in_groups")
+    assert_whole(trace)
+    assert trace.stdout.split() == ["5", "3"]
+    parents = [(event.get("parent"), event.get("member_count")) for event in trace.of("dispatch")]
+    assert parents == [("all", 3), ("left", None), (None, 2), ("right", None)]
+    assert ["--isolate" in scope["reason"] for scope in trace.of("gpu_scope", "each")] == [True] * 3
+    times = [durations(trace.of("gpu_scope", name))[0] for name in ("all", "left", "right")]
+    assert times == exactly(30_000, 20_000 + BARRIER_NS, 40_000 + BARRIER_NS)
+    alone = habit("fake", "labels_in_groups", "--isolate").of("gpu_scope", "each")
+    assert durations(alone) == exactly(10_000, 10_000 + BARRIER_NS, 10_000 + BARRIER_NS)
+
+
+def test_a_group_of_many_names_counts_them_all(habit):
+    (group,) = habit("fake", "many_names").of("dispatch")
+    assert group["name"] == "part 0 + part 1 + part 2 + others"
+    assert group["member_count"] == sum(members(group).values()) == 200
+    assert members(group)["part 50"] == 1
+
+
 @pytest.mark.parametrize("where", ["fake", GPU])
 def test_dispatches_timed_by_their_launches_keep_their_own_times(record, where):
-    trace = record(where, "vulkan_habits", "uneven_dispatches", env=AS_NVIDIA)
-    assert_whole(trace)
-    times = durations(trace.of("dispatch"))
-    print("dispatches:", times)
-    assert all(a["end"] <= b["start"] + 2 for a, b in itertools.pairwise(trace.of("dispatch")))
-    assert lies_in(trace.of("dispatch")[14], trace.of("gpu_scope", "label")[0])
+    def times_with(*options):
+        trace = record(where, "vulkan_habits", "uneven_dispatches", options=options, env=AS_NVIDIA)
+        assert_whole(trace)
+        assert all(a["end"] <= b["start"] + 2 for a, b in itertools.pairwise(operations(trace)))
+        print(*options, durations(trace.of("dispatch")))
+        return durations(trace.of("dispatch"))
+
+    dependent, alone = times_with()[:5], times_with("--isolate")
     if where == "fake":
-        barriers = [3, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0]  # the program's, and ours before each launch
-        lengths = [1, 2, 3] * 4 + [1] * 4
-        assert times == exactly(*[100_000 * n + BARRIER_NS * more for n, more in zip(lengths, barriers, strict=True)])
-        assert durations(trace.of("fill")) == exactly(3000)
+        barriers = [2, 1, 1, 1, 1]
+        assert dependent == exactly(*[100_000 * (1 + i % 3) + BARRIER_NS * more for i, more in enumerate(barriers)])
+        assert alone == pytest.approx([100_000 * n for n in [1, 2, 3] * 4 + [1] * 4], abs=2 * BARRIER_NS + 2)
     else:
-        assert all(times[i] < times[i + 1] < times[i + 2] for i in range(0, 12, 3))
-        assert times[3:12:3] == pytest.approx([statistics.median(times[12:])] * 3, rel=0.1)
+        assert all(alone[i] < alone[i + 1] < alone[i + 2] for i in range(0, 12, 3))
+        assert alone[3:12:3] == pytest.approx([statistics.median(alone[12:])] * 3, rel=0.1)
+        assert dependent[1:] == pytest.approx(alone[1:5], rel=0.1)
 
 
 def test_a_dispatch_timed_by_its_launch_ends_inside_the_librarys_scope(record):
@@ -264,11 +351,77 @@ def test_a_dispatch_timed_by_its_launch_ends_inside_the_librarys_scope(record):
     assert [dispatch["end"] for dispatch in trace.of("dispatch", "blur")] == pytest.approx(ends, abs=4)
 
 
-@pytest.mark.parametrize("env", [{}, AS_NVIDIA])
-def test_an_unknown_command_runs_and_is_charged_to_no_operation(record, env):
-    trace = record("fake", "vulkan_habits", "novelty", env=env)
+@pytest.mark.parametrize(("name", "env"), [("novelty", {}), ("novelty", AS_NVIDIA), ("novelty_first", {})])
+def test_an_unknown_command_runs_in_its_batch_and_is_charged_to_no_operation(record, name, env):
+    trace = record("fake", "vulkan_habits", name, env=env)
     assert durations(trace.of("dispatch")) == exactly(*[50_000] * 10)
     assert durations(trace.of("batch")) == exactly(10 * (550_000 + BARRIER_NS))
+
+
+def test_no_timestamp_goes_where_an_extension_forbids_it(habit):
+    trace = habit("fake", "performance_counters")
+    assert (int(trace.stdout), trace.total("unsupported")) == (0, 1)
+    assert [event["parent"] for event in trace.of("dispatch")] == ["after"]
+    trace = habit("fake", "tile_shading")
+    assert int(trace.stdout) == 2 and len(trace.of("batch")) == 1
+    assert "tile shading" in trace.notes()
+
+
+def edges(trace):
+    """Each wait as (who waits, the label of the work that it waits for), by the rules of the event model."""
+    scopes = trace.of("gpu_scope")
+
+    def work_before(signal):
+        given = [
+            scope for scope in scopes if scope["track"] == signal["track"] and scope["launch_start"] <= signal["start"]
+        ]
+        return max(given, key=lambda scope: scope["launch_start"])["name"]
+
+    def waiter(wait):
+        calls = trace.of("sync_call") + trace.of("other_call")
+        around = [
+            call for call in calls if call["track"] == wait["track"] and call["start"] <= wait["start"] <= call["end"]
+        ]
+        held = [scope for scope in scopes if scope["track"] == wait["track"] and scope["launch_start"] >= wait["start"]]
+        return (around or held)[0]["name"]
+
+    signals = {signal["value"]: signal for signal in trace.of("signal")}
+    assert len(signals) == len(trace.of("signal"))
+    return [(waiter(wait), work_before(signals[wait["value"]])) for wait in trace.of("wait")]
+
+
+@pytest.mark.parametrize("where", ["fake", GPU])
+def test_a_queue_waits_for_the_signal_that_satisfies_it(habit, where):
+    found = edges(habit(where, "waits_of_queues"))
+    assert found[:5] == [
+        ("after binary", "binary"),
+        ("after 7", "ten"),
+        ("after 11", "twenty"),
+        ("after 25", "thirty"),
+        ("vkWaitSemaphores", "thirty"),
+    ]
+    assert set(found[5:]) == {("vkDeviceWaitIdle", "fifty"), ("vkDeviceWaitIdle", "after the host")}
+
+
+@everywhere
+def test_the_host_waits_for_fences_values_and_idle_queues(habit, where):
+    trace = habit(where, "waits_of_the_host")
+    assert edges(trace) == [
+        ("vkWaitForFences", "waited"),
+        ("vkGetFenceStatus", "polled"),
+        ("vkWaitSemaphores", "counted"),
+        ("vkQueueWaitIdle", "idle"),
+        ("vkGetSemaphoreCounterValue", "later"),
+        ("vkDeviceWaitIdle", "idle"),
+    ]
+    assert trace.counts("other_call") == {"vkGetFenceStatus": 1, "vkGetSemaphoreCounterValue": 1}
+
+
+@pytest.mark.parametrize("where", ["fake", "lavapipe", GPU])
+def test_work_that_is_running_at_exit_is_kept(record, where):
+    trace = record(where, "vulkan_habits", "exit_under_work", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert_whole(trace)
+    assert trace.counts("dispatch") == {"grind": 1}
 
 
 def test_a_lost_device_stops_the_recording_and_not_the_program(habit):
@@ -304,7 +457,8 @@ def test_library_scopes_appear_once(record, program):
     assert trace.counts("gpu_scope") == dict.fromkeys(labels, frames)
     assert len(trace.of("batch")) == len(trace.of("host_scope", "record")) == frames > 0
     assert trace.counts("allocation_call") == {"vkAllocateMemory": 6, "vkFreeMemory": 6}
-    assert not trace.of("fill")
+    assert not trace.of("fill") and not trace.of("other_call")
+    assert len(trace.of("wait")) > frames / 2  # for the program's own fences
     assert len(trace.devices) == 1
 
 

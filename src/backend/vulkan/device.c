@@ -6,6 +6,10 @@
 /* Scopes may be recorded a few frames before they are first submitted. */
 #define PATIENCE_FRAMES 8
 
+/* The layer is collected only every few milliseconds, so a quick program needs many blocks at first, and making a pool
+ * takes NVIDIA's driver longer than such a program's frame. The library's small pools are cheaper to write to. */
+#define LAYER_POOL_BLOCKS 32
+
 /* In the order of KT_VK_NO_TIMESTAMPS and those after it. */
 static const kt_reason reasons[] = {
     {KT_TIMING_UNSUPPORTED, "the queue family has no timestamps"},
@@ -22,27 +26,53 @@ kt_status kt_vk_create_queries(const kt_vk *vk, uint32_t count, VkQueryPool *poo
     return KT_OK;
 }
 
+static kt_status add_pool(kt_vk *vk)
+{
+    uint32_t count = vk->is_layer ? LAYER_POOL_BLOCKS : 1;
+    kt_vk_pool *pool = kt_allocate(kt_vk_allocator(vk), 1, sizeof *pool + count * sizeof *pool->blocks);
+    if (!pool)
+        return kt_fail_memory();
+    VkQueryPool handle;
+    kt_status status = kt_vk_create_queries(vk, count * KT_VK_BLOCK_SLOTS, &handle);
+    if (status != KT_OK) {
+        kt_free(kt_vk_allocator(vk), pool);
+        return status;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        pool->blocks[i] = (kt_vk_block){.pool = handle, .first_query = i * KT_VK_BLOCK_SLOTS};
+    pool->unused_count = count;
+    pool->next = vk->pools;
+    vk->pools = pool;
+    return KT_OK;
+}
+
+static void free_pools(kt_vk *vk)
+{
+    for (kt_vk_pool *pool = vk->pools, *next; pool; pool = next) {
+        next = pool->next;
+        if (!vk->has_abandoned_work)
+            vk->driver.DestroyQueryPool(vk->device, pool->blocks[0].pool, NULL);
+        kt_free(kt_vk_allocator(vk), pool);
+    }
+}
+
 static kt_status create_block(kt_gpu *gpu, kt_block *block)
 {
     kt_vk *vk = (kt_vk *)gpu;
-    kt_vk_block *own = KT_NEW(kt_vk_allocator(vk), kt_vk_block);
-    if (!own)
-        return kt_fail_memory();
-    kt_status status = kt_vk_create_queries(vk, KT_VK_BLOCK_SLOTS, &own->pool);
+    kt_lock(&vk->lock);
+    kt_status status = vk->pools && vk->pools->unused_count ? KT_OK : add_pool(vk);
     if (status == KT_OK)
-        block->driver = own;
-    else
-        kt_free(kt_vk_allocator(vk), own);
+        block->driver = &vk->pools->blocks[--vk->pools->unused_count];
+    kt_unlock(&vk->lock);
     return status;
 }
 
+/* It goes with its pool. */
 static void destroy_block(kt_gpu *gpu, kt_block *block, bool is_in_use)
 {
-    kt_vk *vk = (kt_vk *)gpu;
-    kt_vk_block *own = block->driver;
-    if (!is_in_use)
-        vk->driver.DestroyQueryPool(vk->device, own->pool, NULL);
-    kt_free(kt_vk_allocator(vk), own);
+    (void)block;
+    if (is_in_use)
+        ((kt_vk *)gpu)->has_abandoned_work = true;
 }
 
 static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
@@ -67,15 +97,30 @@ static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
     return result == VK_SUCCESS && values[0];
 }
 
-/* A program that goes on calling vkQueueSubmit would otherwise get empty frames, and no word of why. */
+/* A program that goes on calling vkQueueSubmit would otherwise get no scopes, and no word of why. */
+static void check_for_submits(kt_vk *vk)
+{
+    if (vk->is_layer || atomic_load(&vk->queues) || !atomic_load(&vk->gpu.blocks.count) ||
+        atomic_exchange(&vk->has_missed_submits, true))
+        return;
+    kt_diagnose(&vk->gpu.profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
+                "Vulkan scopes were recorded and none was submitted; call kt_vk_submit in place of vkQueueSubmit");
+}
+
 static kt_status end_frame(kt_gpu *gpu)
 {
     kt_vk *vk = (kt_vk *)gpu;
-    if (gpu->recorders && !atomic_load(&vk->queues) && ++vk->unsubmitted_frames == PATIENCE_FRAMES)
-        kt_diagnose(&gpu->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
-                    "no Vulkan scope was submitted in %d frames; call kt_vk_submit in place of vkQueueSubmit",
-                    PATIENCE_FRAMES);
+    if (gpu->recorders && ++vk->recorded_frames >= PATIENCE_FRAMES)
+        check_for_submits(vk);
     return KT_OK;
+}
+
+static void finish(kt_gpu *gpu)
+{
+    kt_vk *vk = (kt_vk *)gpu;
+    check_for_submits(vk);
+    if (atomic_load(&vk->has_missed_submits) && !atomic_load(&vk->queues))
+        kt_stream_count(gpu->profiler->stream, KT_EVENT_DROPPED, "Vulkan scopes did not go through kt_vk_submit", -1);
 }
 
 static void destroy(kt_gpu *gpu)
@@ -119,6 +164,7 @@ static kt_status attach(kt_vk *vk, kt_profiler *profiler, const kt_vk_desc *desc
         .recorder_size = KT_MAX(options.recorder_size, sizeof(kt_vk_command)),
         .reasons = reasons,
         .collects_anywhere = true,
+        .waits_at_end = true,
         .create_block = create_block,
         .destroy_block = destroy_block,
         .poll = kt_vk_poll,
@@ -127,6 +173,7 @@ static kt_status attach(kt_vk *vk, kt_profiler *profiler, const kt_vk_desc *desc
         .calibrate = card->bits && has_time_domain(vk, VK_TIME_DOMAIN_DEVICE_EXT) ? calibrate : NULL,
         .end_marker = kt_vk_end_marker,
         .end_frame = end_frame,
+        .finish = finish,
         .destroy = destroy,
     };
     double stated_ns = card->bits ? card->properties.limits.timestampPeriod : 1;
@@ -193,6 +240,7 @@ void kt_vk_destroy(kt_vk *gpu)
         }
         kt_free(allocator, queue);
     }
+    free_pools(gpu);
     kt_vk_readback_free(gpu);
     kt_vk_own_calls(gpu, false);
     kt_free(allocator, gpu);

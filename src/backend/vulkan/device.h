@@ -18,8 +18,16 @@
 
 typedef struct kt_vk_block {
     VkQueryPool pool;
+    uint32_t first_query;
     struct kt_vk_range *unread; /* submitted, and not yet taken in */
 } kt_vk_block;
+
+/* A query pool, cut into blocks. */
+typedef struct kt_vk_pool {
+    struct kt_vk_pool *next;
+    uint32_t unused_count;
+    kt_vk_block blocks[];
+} kt_vk_pool;
 
 /* The start of a recorder's `driver` bytes. */
 typedef struct kt_vk_command {
@@ -29,6 +37,7 @@ typedef struct kt_vk_command {
     uint32_t family;
     VkCommandBufferUsageFlags usage;
     uint32_t first_view_mask;
+    bool is_said_to_resume; /* by kt_vk_describe */
     bool is_secondary;
     bool resumes;         /* its first command resumes a pass, and so it continues the batch of an earlier one */
     bool resets_inline;   /* it may run twice in one primary or one pass, with no room for a reset from outside */
@@ -61,12 +70,15 @@ struct kt_vk {
     bool is_layer; /* so it sees every recording begin */
     bool has_host_reset, has_raw_clock;
     VkResult (*set_loader_data)(VkDevice device, void *object);
-    uint64_t unsubmitted_frames; /* those that ended after the first scope and before the first submit of one */
+    uint64_t recorded_frames;       /* those that ended after the first scope */
+    atomic_bool has_missed_submits; /* and has said so */
 
     kt_mutex lock; /* for what follows, spare submissions and unread ranges. Never held around a call into the core */
     kt_vk_queue *_Atomic queues;
+    kt_vk_pool *pools;
     kt_vk_readback readback;
-    bool has_abandoned_work; /* it is being destroyed under work that may still write to the readback memory */
+    bool has_abandoned_work; /* it is being destroyed under work that may still write to the pools and the readback
+                                memory */
 };
 
 kt_status kt_vk_create_with(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk_options options, kt_vk **gpu);
@@ -119,9 +131,10 @@ static inline void kt_vk_write_timestamp(const kt_vk *vk, kt_recorder *recorder,
 {
     const kt_vk_command *command = kt_vk_command_of(recorder);
     const kt_vk_block *block = recorder->block->driver;
+    uint32_t query = block->first_query + kt_slot_place(slot);
     if (KT_UNLIKELY(command->resets_inline))
-        vk->driver.CmdResetQueryPool(command->handle, block->pool, kt_slot_place(slot), command->slot_count);
-    vk->driver.CmdWriteTimestamp(command->handle, stage, block->pool, kt_slot_place(slot));
+        vk->driver.CmdResetQueryPool(command->handle, block->pool, query, command->slot_count);
+    vk->driver.CmdWriteTimestamp(command->handle, stage, block->pool, query);
 }
 
 /* Reserves and writes a timestamp, or says why there is none. */

@@ -19,9 +19,10 @@ void kt_vk_range_release(kt_vk_range *range)
 static void take_in(const kt_vk *vk, kt_vk_range *range)
 {
     if (!range->submission->is_copied)
-        range->is_spoiled |= vk->driver.GetQueryPoolResults(vk->device, range->block->pool, range->first, range->count,
-                                                            range->count * sizeof(kt_vk_result), range->results,
-                                                            sizeof(kt_vk_result), KT_VK_RESULT_FLAGS) < VK_SUCCESS;
+        range->is_spoiled |=
+            vk->driver.GetQueryPoolResults(vk->device, range->block->pool, kt_vk_first_query(range), range->count,
+                                           range->count * sizeof(kt_vk_result), range->results, sizeof(kt_vk_result),
+                                           KT_VK_RESULT_FLAGS) < VK_SUCCESS;
     kt_vk_range_release(range);
 }
 
@@ -88,7 +89,7 @@ void kt_vk_run_untimed(kt_vk *vk, kt_recorder *recorder)
                              .count = (uint32_t)(segment->end_slot - segment->first_slot)};
         clear_the_way(vk, &range, is_simultaneous);
         if (vk->has_host_reset && !range.is_spoiled)
-            vk->driver.ResetQueryPool(vk->device, range.block->pool, range.first, range.count);
+            vk->driver.ResetQueryPool(vk->device, range.block->pool, kt_vk_first_query(&range), range.count);
     }
     kt_unlock(&vk->lock);
 }
@@ -122,10 +123,11 @@ static VkResult check_last_timestamp(kt_vk *vk, const kt_vk_submission *submissi
         last--;
     kt_vk_result read = {0};
     kt_lock(&vk->lock);
-    VkResult result = last->unread_link
-                          ? vk->driver.GetQueryPoolResults(vk->device, last->block->pool, last->first + last->count - 1,
-                                                           1, sizeof read, &read, sizeof read, KT_VK_RESULT_FLAGS)
-                          : VK_SUCCESS;
+    VkResult result =
+        last->unread_link
+            ? vk->driver.GetQueryPoolResults(vk->device, last->block->pool, kt_vk_first_query(last) + last->count - 1,
+                                             1, sizeof read, &read, sizeof read, KT_VK_RESULT_FLAGS)
+            : VK_SUCCESS;
     kt_unlock(&vk->lock);
     return result;
 }
@@ -136,8 +138,10 @@ kt_outcome kt_vk_poll(kt_gpu *gpu, kt_batch *batch)
     kt_vk_submission *submission = batch->driver;
     if (!submission)
         return KT_FINISHED;
+    kt_vk_own_calls(vk, true);
     VkResult result = submission->has_fence ? vk->driver.GetFenceStatus(vk->device, submission->fence)
                                             : check_last_timestamp(vk, submission);
+    kt_vk_own_calls(vk, false);
     if (result == VK_ERROR_DEVICE_LOST) {
         kt_gpu_lose(gpu);
         return KT_LOST;
@@ -183,7 +187,7 @@ void kt_vk_retire(kt_gpu *gpu, kt_batch *batch, kt_outcome outcome)
     kt_lock(&vk->lock);
     KT_EACH(range, &submission->ranges)
         kt_vk_range_release(range);
-    vk->has_abandoned_work |= submission->is_copied;
+    vk->has_abandoned_work = true;
     kt_unlock(&vk->lock);
     kt_vk_submission_destroy(vk, submission, true);
 }

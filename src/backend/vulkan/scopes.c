@@ -9,7 +9,8 @@ static void misuse(const kt_vk *vk, const char *what)
 static kt_slot find_refusal(const kt_vk *vk, const kt_vk_command *command)
 {
     bool is_simultaneous = command->usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
-    bool is_in_pass = command->is_secondary && command->usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT;
+    bool is_in_pass = command->is_said_to_resume ||
+                      (command->is_secondary && command->usage & VK_COMMAND_BUFFER_USAGE_RENDER_PASS_CONTINUE_BIT);
     bool can_copy = kt_vk_family_can_copy(&vk->card, command->family);
     if (!vk->card.families[command->family].timestampValidBits)
         return KT_VK_NO_TIMESTAMPS;
@@ -25,7 +26,7 @@ void kt_vk_restart(kt_vk *vk, kt_recorder *recorder)
     command->refusal = find_refusal(vk, command);
     command->slot_count = !command->refusal;
     command->is_simultaneous = command->usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
-    command->resumes = false;
+    command->resumes = command->is_said_to_resume;
     command->resets_inline = command->is_simultaneous && command->is_secondary;
     kt_vk_command_set_views(command, command->first_view_mask);
 }
@@ -149,7 +150,8 @@ kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const char *la
     kt_slot slot = kt_recorder_use_slots(recorder, 1);
     kt_scope scope = kt_recorder_handle(
         recorder, kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot, thread, kt_cycles()));
-    gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool, kt_slot_place(slot));
+    gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool,
+                                  block->first_query + kt_slot_place(slot));
     return scope;
 }
 
@@ -210,7 +212,8 @@ void kt_vk_end(kt_vk *gpu, VkCommandBuffer commands, kt_scope scope)
     const kt_vk_block *block = recorder->block->driver;
     kt_slot slot = kt_recorder_use_slots(recorder, 1);
     kt_recorder_pop(recorder, slot, kt_cycles());
-    gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool, kt_slot_place(slot));
+    gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool,
+                                  block->first_query + kt_slot_place(slot));
 }
 
 void kt_vk_describe(kt_vk *gpu, VkCommandBuffer commands, const kt_vk_command_desc *desc)
@@ -231,6 +234,7 @@ void kt_vk_describe(kt_vk *gpu, VkCommandBuffer commands, const kt_vk_command_de
                                                   .family = own.queue_family,
                                                   .usage = own.usage,
                                                   .first_view_mask = own.view_mask,
+                                                  .is_said_to_resume = own.resumes_pass,
                                                   .is_secondary = own.level == VK_COMMAND_BUFFER_LEVEL_SECONDARY};
     kt_vk_restart(gpu, recorder);
 }

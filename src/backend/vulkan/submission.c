@@ -2,18 +2,16 @@
 
 #include "backend/vulkan/results.h"
 
-static kt_status create(kt_vk *vk, kt_vk_queue *queue, kt_vk_submission **created)
+static kt_vk_submission *create(kt_vk *vk, kt_vk_queue *queue)
 {
     const kt_allocator *allocator = kt_vk_allocator(vk);
-    kt_vk_submission *submission = *created = KT_NEW(allocator, kt_vk_submission);
+    kt_vk_submission *submission = KT_NEW(allocator, kt_vk_submission);
     if (!submission)
-        return kt_fail_memory();
+        return NULL;
     submission->queue = queue;
     submission->entries.allocator = submission->ranges.allocator = submission->commands.allocator = allocator;
     submission->arena.allocator = allocator;
-    VkFenceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    KT_VK_TRY_CREATE(&vk->driver, CreateFence, &submission->fence, vk->device, &info);
-    return KT_OK;
+    return submission;
 }
 
 static kt_status renew(kt_vk *vk, kt_vk_submission *submission)
@@ -36,10 +34,11 @@ kt_vk_submission *kt_vk_submission_take(kt_vk *vk, kt_vk_queue *queue)
     if (submission)
         queue->spare = submission->next;
     kt_unlock(&vk->lock);
-    if ((submission ? renew(vk, submission) : create(vk, queue, &submission)) == KT_OK)
+    if (!submission)
+        return create(vk, queue);
+    if (renew(vk, submission) == KT_OK)
         return submission;
-    if (submission)
-        kt_vk_submission_destroy(vk, submission, false);
+    kt_vk_submission_destroy(vk, submission, false);
     return NULL;
 }
 
@@ -138,7 +137,7 @@ static kt_status surround_run(kt_vk *vk, kt_vk_submission *submission, kt_vk_ent
     KT_TRY(begin_commands(vk, submission, &first->before));
     for (const kt_vk_range *range = start; range != end; range++)
         if (range->block)
-            driver->CmdResetQueryPool(first->before, range->block->pool, range->first, range->count);
+            driver->CmdResetQueryPool(first->before, range->block->pool, kt_vk_first_query(range), range->count);
     KT_VK_TRY(driver, EndCommandBuffer, first->before);
 
     KT_TRY(begin_commands(vk, submission, &last->after));
@@ -147,7 +146,7 @@ static kt_status surround_run(kt_vk *vk, kt_vk_submission *submission, kt_vk_ent
                 VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
     for (const kt_vk_range *range = start; range != end; range++)
         if (range->block)
-            driver->CmdCopyQueryPoolResults(last->after, range->block->pool, range->first, range->count,
+            driver->CmdCopyQueryPoolResults(last->after, range->block->pool, kt_vk_first_query(range), range->count,
                                             range->sheet->buffer, offset_of(range), sizeof(kt_vk_result),
                                             KT_VK_RESULT_FLAGS);
     add_barrier(vk, last->after, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
@@ -259,6 +258,9 @@ kt_status kt_vk_submission_prepare(kt_vk *vk, kt_vk_submission *submission, cons
     if (!kt_array_resize(&submission->ranges, batch->segments.count))
         return kt_fail_memory();
     submission->is_copied = must_be_copied(vk, submission);
+    VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    if (!submission->fence && kt_vk_needs_fence(vk, submission))
+        KT_VK_TRY_CREATE(&vk->driver, CreateFence, &submission->fence, vk->device, &fence);
     kt_lock(&vk->lock);
     kt_status status = make_ranges(vk, submission, batch);
     if (status == KT_OK)
@@ -269,6 +271,6 @@ kt_status kt_vk_submission_prepare(kt_vk *vk, kt_vk_submission *submission, cons
         return surround_runs(vk, submission);
     KT_EACH(range, &submission->ranges)
         if (range->block)
-            vk->driver.ResetQueryPool(vk->device, range->block->pool, range->first, range->count);
+            vk->driver.ResetQueryPool(vk->device, range->block->pool, kt_vk_first_query(range), range->count);
     return KT_OK;
 }

@@ -21,6 +21,12 @@ typedef struct kt_vk_range {
     struct kt_vk_range *next_unread, **unread_link; /* the link is null once it is read */
 } kt_vk_range;
 
+/* Where it starts in its block's pool. */
+static inline uint32_t kt_vk_first_query(const kt_vk_range *range)
+{
+    return range->block->first_query + range->first;
+}
+
 /* One of the program's command buffers. */
 typedef struct kt_vk_entry {
     VkCommandBuffer handle;
@@ -50,7 +56,13 @@ typedef struct kt_vk_submission {
     struct kt_vk_submission *next;
 } kt_vk_submission;
 
-/* An empty submission with an unsignalled fence, or null. */
+/* A fence of ours may cost a second submit. The layer does without, as it knows that every timestamp is written. */
+static inline bool kt_vk_needs_fence(const kt_vk *vk, const kt_vk_submission *submission)
+{
+    return submission->is_copied || !vk->is_layer;
+}
+
+/* An empty submission whose fence, if it has one yet, is unsignalled; or null. */
 kt_vk_submission *kt_vk_submission_take(kt_vk *vk, kt_vk_queue *queue);
 void kt_vk_submission_return(kt_vk *vk, kt_vk_submission *submission);
 void kt_vk_submission_destroy(kt_vk *vk, kt_vk_submission *submission, bool is_in_use);

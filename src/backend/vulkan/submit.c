@@ -206,19 +206,20 @@ static VkResult signal_program_fence(kt_vk *vk, const kt_vk_submit_call *call)
     return result == VK_SUCCESS ? VK_SUCCESS : VK_ERROR_DEVICE_LOST;
 }
 
-/* A fence of ours may cost a second submit. The layer does without, as it knows that every timestamp is written. */
-VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call)
+VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call, int64_t *call_start_ns)
 {
-    if (atomic_load(&vk->gpu.is_lost) || kt_profiler_is_inherited(vk->gpu.profiler))
+    if (atomic_load(&vk->gpu.is_lost) || kt_profiler_is_inherited(vk->gpu.profiler)) {
+        *call_start_ns = kt_now_ns();
         return make_call(&vk->driver, call, call->fence);
+    }
     kt_vk_submit_call edited = *call;
     kt_vk_own_calls(vk, true);
     kt_batch *batch = plan(vk, &edited);
     kt_vk_own_calls(vk, false);
 
     kt_vk_submission *submission = batch ? batch->driver : NULL;
-    bool needs_fence = submission && (submission->is_copied || !vk->is_layer);
-    int64_t start_ns = kt_gpu_now_ns(&vk->gpu);
+    bool needs_fence = submission && kt_vk_needs_fence(vk, submission);
+    int64_t start_ns = *call_start_ns = kt_gpu_now_ns(&vk->gpu);
     VkResult result = make_call(&vk->driver, &edited, needs_fence ? submission->fence : call->fence);
     bool is_accepted = result == VK_SUCCESS;
     if (is_accepted && needs_fence) {
@@ -245,7 +246,7 @@ VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call)
 static VkResult submit(kt_vk *vk, const kt_vk_submit_call *call)
 {
     if (vk)
-        return kt_vk_submit_timed(vk, call);
+        return kt_vk_submit_timed(vk, call, &(int64_t){0});
     PFN_vkVoidFunction function = kt_vk_loader_function(call->is_second_form ? "vkQueueSubmit2" : "vkQueueSubmit");
     kt_vk_driver loader = {.QueueSubmit = (PFN_vkQueueSubmit)function, .QueueSubmit2 = (PFN_vkQueueSubmit2)function};
     return function ? make_call(&loader, call, call->fence) : VK_ERROR_INITIALIZATION_FAILED;

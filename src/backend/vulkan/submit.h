@@ -17,7 +17,7 @@ typedef struct kt_vk_submit_call {
 uint32_t kt_vk_command_count(const kt_vk_submit_call *call, uint32_t submit);
 VkCommandBuffer kt_vk_command_at(const kt_vk_submit_call *call, uint32_t submit, uint32_t index);
 
-/* Makes the call, timed if it holds anything to time, and records it. */
-VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call);
+/* Makes the call, timed if it holds anything to time, and records it as starting at *call_start_ns. */
+VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call, int64_t *call_start_ns);
 
 #endif

@@ -24,6 +24,7 @@ static kt_status fill_control(kt_control *control, const cli_recording_settings 
     control->trigger = trigger_of(settings->trigger);
     control->has_windows = settings->trigger || schedule->delay_ns || schedule->duration_ns || schedule->period_ns;
     control->ring_bytes = (uint64_t)settings->ring_bytes;
+    control->isolates = settings->isolates;
     control->wants_counters = settings->wants_counters;
     control->keeps_arguments = settings->keeps_arguments;
     size_t room = sizeof control->trigger_scope;

@@ -1,17 +1,20 @@
-/* Commands that are no operation, but decide whether the operations around them can share a timestamp. */
+/* Commands that are no operation, but end a group, and decide whether the next can share its timestamp. */
 #include "inject/vulkan/commands.h"
 
-/* A barrier's time goes to the operation after it, so that the two around it can share a timestamp. One that changes
- * an image's layout may be real work, and is left to the batch. */
-static void pass_barrier(kt_layer_device *device, VkCommandBuffer commands, bool changes_layout)
+/* The synchronization2 flags have the same values. */
+static bool orders_compute(VkPipelineStageFlags2 from, VkPipelineStageFlags2 to)
+{
+    VkPipelineStageFlags2 compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    return from & compute && to & compute;
+}
+
+/* A barrier that changes an image's layout may be real work, and is left to the batch. */
+static void pass_barrier(kt_layer_device *device, VkCommandBuffer commands, bool is_for_compute, bool changes_layout)
 {
     kt_layer_command *command = kt_layer_command_of(device, commands);
     if (!command)
         return;
-    kt_layer_start(command);
-    if (changes_layout)
-        kt_layer_close_dispatch(command);
-    command->state.is_past_barrier = true;
+    kt_layer_pass_barrier(command, is_for_compute && !changes_layout);
     command->state.has_shared &= !changes_layout;
 }
 
@@ -24,7 +27,7 @@ void kt_layer_CmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags 
     bool changes_layout = false;
     for (uint32_t i = 0; i < image_count; i++)
         changes_layout |= images[i].oldLayout != images[i].newLayout;
-    pass_barrier(device, commands, changes_layout);
+    pass_barrier(device, commands, orders_compute(from, to), changes_layout);
     device->next.CmdPipelineBarrier(commands, from, to, flags, memory_count, memory, buffer_count, buffers, image_count,
                                     images);
 }
@@ -32,10 +35,20 @@ void kt_layer_CmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags 
 void kt_layer_CmdPipelineBarrier2(VkCommandBuffer commands, const VkDependencyInfo *info)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
+    bool is_for_compute = false;
     bool changes_layout = false;
-    for (uint32_t i = 0; i < info->imageMemoryBarrierCount; i++)
-        changes_layout |= info->pImageMemoryBarriers[i].oldLayout != info->pImageMemoryBarriers[i].newLayout;
-    pass_barrier(device, commands, changes_layout);
+    for (uint32_t i = 0; i < info->memoryBarrierCount; i++)
+        is_for_compute |= orders_compute(info->pMemoryBarriers[i].srcStageMask, info->pMemoryBarriers[i].dstStageMask);
+    for (uint32_t i = 0; i < info->bufferMemoryBarrierCount; i++) {
+        const VkBufferMemoryBarrier2 *buffer = &info->pBufferMemoryBarriers[i];
+        is_for_compute |= orders_compute(buffer->srcStageMask, buffer->dstStageMask);
+    }
+    for (uint32_t i = 0; i < info->imageMemoryBarrierCount; i++) {
+        const VkImageMemoryBarrier2 *image = &info->pImageMemoryBarriers[i];
+        is_for_compute |= orders_compute(image->srcStageMask, image->dstStageMask);
+        changes_layout |= image->oldLayout != image->newLayout;
+    }
+    pass_barrier(device, commands, is_for_compute, changes_layout);
     device->next.CmdPipelineBarrier2(commands, info);
 }
 
@@ -43,7 +56,12 @@ void kt_layer_CmdPipelineBarrier2(VkCommandBuffer commands, const VkDependencyIn
 static const kt_layer_table *pass_gap(VkCommandBuffer commands)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
-    pass_barrier(device, commands, true);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command) {
+        kt_layer_start(command);
+        kt_layer_end_group(command);
+        kt_layer_precede_work(command);
+    }
     return &device->next;
 }
 
@@ -72,4 +90,29 @@ void kt_layer_CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQueryPool pool
                                       VkQueryResultFlags flags)
 {
     pass_gap(commands)->CmdCopyQueryPoolResults(commands, pool, first, count, buffer, offset, stride, flags);
+}
+
+/* The program times its own work here, as the library's scopes do, and a group has to end inside the scope that holds
+ * it. */
+static const kt_layer_table *before_timestamp(VkCommandBuffer commands)
+{
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    if (command) {
+        kt_layer_end_group(command);
+        command->state.has_shared = false;
+    }
+    return &device->next;
+}
+
+void kt_layer_CmdWriteTimestamp(VkCommandBuffer commands, VkPipelineStageFlagBits stage, VkQueryPool pool,
+                                uint32_t query)
+{
+    before_timestamp(commands)->CmdWriteTimestamp(commands, stage, pool, query);
+}
+
+void kt_layer_CmdWriteTimestamp2(VkCommandBuffer commands, VkPipelineStageFlags2 stage, VkQueryPool pool,
+                                 uint32_t query)
+{
+    before_timestamp(commands)->CmdWriteTimestamp2(commands, stage, pool, query);
 }

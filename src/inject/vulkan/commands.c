@@ -5,25 +5,16 @@
 static bool can_share(const kt_layer_command *command, bool is_for_begin)
 {
     const kt_layer_state *state = &command->state;
-    if (!state->has_shared || atomic_load_explicit(&command->device->has_unknown_commands, memory_order_relaxed))
+    if (!state->has_shared)
         return false;
     if (state->phase == KT_PHASE_INSIDE_PASS && command->device->detail < KT_DETAIL_DRAW)
         return false; /* its draws are not seen */
     return is_for_begin || !state->is_past_barrier;
 }
 
-/* lavapipe leaves a timestamp to its rasteriser, which would take it only after the next dispatch or copy had run.
- * Any barrier makes it catch up, even this one that orders nothing. */
-static void settle_timestamp(const kt_layer_command *command)
-{
-    command->device->next.CmdPipelineBarrier(command->base.handle, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
-                                             VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0, 0, NULL, 0, NULL, 0, NULL);
-}
-
-kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
+kt_slot kt_layer_take_stamp(kt_layer_command *command, bool is_for_begin)
 {
     kt_layer_state *state = &command->state;
-    kt_layer_close_dispatch(command);
     if (!state->is_timed || (state->phase != KT_PHASE_OUTSIDE_PASS && state->phase != KT_PHASE_INSIDE_PASS))
         return KT_SLOT_HULL;
     if (state->phase == KT_PHASE_INSIDE_PASS && command->base.resets_inline)
@@ -32,16 +23,39 @@ kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
         state->shared = kt_vk_stamp(command->device->vk, command->recorder, is_for_begin);
         state->has_shared = kt_slot_is_timed(state->shared);
         state->is_past_barrier = false;
-        if (state->has_shared && state->phase == KT_PHASE_OUTSIDE_PASS && command->device->vk->card.is_software)
-            settle_timestamp(command);
+        state->is_unsettled = state->has_shared && state->phase == KT_PHASE_OUTSIDE_PASS;
     }
     return state->shared;
 }
 
-void kt_layer_begin_operation(kt_layer_command *command, kt_event_kind kind, const char *name, kt_fields fields)
+kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin)
 {
-    kt_recorder_begin_loose(command->recorder, kind, name, kt_layer_stamp(command, true), fields);
-    command->state.has_shared = false;
+    kt_layer_end_group(command);
+    return kt_layer_take_stamp(command, is_for_begin);
+}
+
+/* lavapipe leaves a timestamp to its rasteriser, which would take it only after the next dispatch or copy had run.
+ * Any barrier makes it catch up, even this one that orders nothing. */
+void kt_layer_precede_work(kt_layer_command *command)
+{
+    if (command->state.is_unsettled && command->device->vk->card.is_software)
+        command->device->next.CmdPipelineBarrier(command->base.handle, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
+                                                 VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0, 0, NULL, 0, NULL, 0, NULL);
+    command->state.has_shared = command->state.is_unsettled = false;
+}
+
+/* A barrier's time goes to the operation after it, so that the two around it can share a timestamp. */
+void kt_layer_pass_barrier(kt_layer_command *command, bool orders_compute)
+{
+    kt_layer_start(command);
+    kt_layer_complete_group(command, orders_compute);
+    command->state.is_past_barrier = true;
+    command->state.is_unsettled = false;
+}
+
+void kt_layer_begin_operation(kt_layer_command *command, kt_event_kind kind, const char *name)
+{
+    kt_recorder_begin_loose(command->recorder, kind, name, kt_layer_stamp(command, true), (kt_fields){0});
 }
 
 void kt_layer_end_operation(kt_layer_command *command, kt_event_kind kind)
@@ -58,8 +72,7 @@ void kt_layer_start(kt_layer_command *command)
         return;
     char name[KT_LAYER_NAME_SIZE];
     kt_layer_look_up(command->device, VK_OBJECT_TYPE_COMMAND_BUFFER, (uintptr_t)command->base.handle, name);
-    kt_recorder_begin_loose(command->recorder, KT_EVENT_BATCH, *name ? name : "command buffer",
-                            kt_layer_stamp(command, true), (kt_fields){0});
+    kt_layer_begin_operation(command, KT_EVENT_BATCH, *name ? name : "command buffer");
 }
 
 void kt_layer_resume(kt_layer_command *command)
@@ -80,7 +93,7 @@ kt_layer_command *kt_layer_enter(kt_layer_device *device, VkCommandBuffer comman
     kt_layer_start(command);
     if (kt_layer_times(command, detail))
         return command;
-    command->state.has_shared = false;
+    kt_layer_precede_work(command);
     return NULL;
 }
 
@@ -95,6 +108,23 @@ static bool is_worth_timing(const kt_layer_device *device, VkCommandBufferUsageF
            kt_stream_control(stream)->trigger == KT_TRIGGER_SCOPE || atomic_load(&device->has_suspended);
 }
 
+/* A performance query may have to be the first and last command of its command buffer, with no timestamp around it.
+ * One can be recorded only under this lock. */
+VkResult kt_layer_AcquireProfilingLockKHR(VkDevice handle, const VkAcquireProfilingLockInfoKHR *info)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    VkResult result = device->next.AcquireProfilingLockKHR(handle, info);
+    atomic_fetch_add(&device->profiling_locks, result == VK_SUCCESS);
+    return result;
+}
+
+void kt_layer_ReleaseProfilingLockKHR(VkDevice handle)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    atomic_fetch_sub(&device->profiling_locks, 1);
+    device->next.ReleaseProfilingLockKHR(handle);
+}
+
 VkResult kt_layer_BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
@@ -107,7 +137,10 @@ VkResult kt_layer_BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBu
     command->base.first_view_mask = continues ? kt_layer_inherited_views(device, info->pInheritanceInfo) : 0;
     kt_vk_restart(device->vk, command->recorder);
     kt_buffer_clear(&command->open_labels);
-    command->state = (kt_layer_state){.is_timed = is_worth_timing(device, info->flags),
+    kt_layer_group_clear(&command->group);
+    bool may_hold_counters = atomic_load(&device->profiling_locks) > 0;
+    command->state = (kt_layer_state){.is_timed = !may_hold_counters && is_worth_timing(device, info->flags),
+                                      .may_hold_counters = may_hold_counters,
                                       .phase = continues ? KT_PHASE_INSIDE_PASS : KT_PHASE_UNSTARTED};
     if (!device->may_suspend || !(device->vk->card.families[command->base.family].queueFlags & VK_QUEUE_GRAPHICS_BIT))
         kt_layer_start(command);
@@ -120,7 +153,7 @@ VkResult kt_layer_EndCommandBuffer(VkCommandBuffer commands)
     kt_layer_command *command = kt_layer_command_of(device, commands);
     if (!command)
         return device->next.EndCommandBuffer(commands);
-    kt_layer_close_dispatch(command);
+    kt_layer_end_group(command);
     if (command->state.is_timed && !command->base.is_secondary) {
         kt_layer_close_pass(command);
         if (command->state.phase == KT_PHASE_OUTSIDE_PASS)
@@ -154,7 +187,7 @@ void kt_layer_CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const
     kt_layer_device *device = kt_layer_device_of(commands);
     kt_layer_command *command = kt_layer_command_of(device, commands);
     if (command)
-        kt_layer_close_dispatch(command);
+        kt_layer_end_group(command);
     for (uint32_t i = 0; command && i < count; i++) {
         const kt_layer_command *secondary = kt_layer_command_of(device, secondaries[i]);
         if (!secondary)
@@ -163,8 +196,8 @@ void kt_layer_CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const
             kt_layer_resume(command);
         else if (secondary->state.phase != KT_PHASE_UNSTARTED)
             kt_layer_start(command);
+        kt_layer_precede_work(command);
         adopt(command, secondary);
-        command->state.has_shared = false;
     }
     device->next.CmdExecuteCommands(commands, count, secondaries);
 }

@@ -2,6 +2,7 @@
 #ifndef KT_INJECT_VULKAN_COMMANDS_H
 #define KT_INJECT_VULKAN_COMMANDS_H
 
+#include "inject/vulkan/groups.h"
 #include "inject/vulkan/objects.h"
 
 typedef enum kt_layer_phase {
@@ -28,7 +29,8 @@ typedef struct kt_layer_label_effect {
 
 /* What starts afresh with each recording. */
 typedef struct kt_layer_state {
-    bool is_timed; /* otherwise it keeps only its labels, which may pair up with those of others */
+    bool is_timed;          /* otherwise it keeps only its labels, which may pair up with those of others */
+    bool may_hold_counters; /* which is why it is not timed */
     kt_layer_phase phase;
     bool will_suspend; /* the pass that it is in */
     VkRenderPass render_pass;
@@ -36,7 +38,7 @@ typedef struct kt_layer_state {
     bool has_shared; /* `shared` is the latest timestamp, and no work has come since */
     bool is_past_barrier;
     kt_slot shared;
-    bool has_open_dispatch; /* its end waits for the command after it */
+    bool is_unsettled; /* no barrier has followed the latest timestamp */
     kt_layer_label_effect labels;
     kt_layer_pipeline compute, rays;
     kt_layer_pipeline graphics, vertices; /* with shader objects: the fragment shader, and the vertex or mesh shader */
@@ -47,6 +49,7 @@ typedef struct kt_layer_command {
     kt_layer_device *device;
     kt_recorder *recorder;
     kt_layer_state state;
+    kt_layer_group group;
     kt_buffer open_labels;                      /* those that it began itself, each with its zero */
     struct kt_layer_command *next, **pool_link; /* among those of its pool */
 } kt_layer_command;
@@ -73,30 +76,32 @@ void kt_layer_resume(kt_layer_command *command);
 /* A timestamp for this place in the recording: a neighbour's if that serves, and KT_SLOT_HULL if none is allowed. */
 kt_slot kt_layer_stamp(kt_layer_command *command, bool is_for_begin);
 
-/* Call it before a command that does work. Gives the command buffer if the work is to be timed, as an operation. */
+/* Likewise, but leaves the open group alone. */
+kt_slot kt_layer_take_stamp(kt_layer_command *command, bool is_for_begin);
+
+/* Call it before a command that does work. Gives the command buffer if the work is to be timed. */
 kt_layer_command *kt_layer_enter(kt_layer_device *device, VkCommandBuffer commands, kt_detail_level detail);
 
-void kt_layer_begin_operation(kt_layer_command *command, kt_event_kind kind, const char *name, kt_fields fields);
+/* Call it between the last timestamp and a command that does work. kt_layer_enter does so for work that is not timed.
+ */
+void kt_layer_precede_work(kt_layer_command *command);
+
+/* Call it before a barrier; see kt_layer_complete_group. */
+void kt_layer_pass_barrier(kt_layer_command *command, bool orders_compute);
+
+/* For what is timed by itself: a batch, a pass or a draw. */
+void kt_layer_begin_operation(kt_layer_command *command, kt_event_kind kind, const char *name);
 void kt_layer_end_operation(kt_layer_command *command, kt_event_kind kind);
 
-/* The body of a hook that times its command. `describe` begins the operation, with `command` and `device` in view. */
-#define KT_LAYER_TIME(Name, detail, kind, describe, ...)                      \
-    do {                                                                      \
-        kt_layer_device *device = kt_layer_device_of(commands);               \
-        kt_layer_command *command = kt_layer_enter(device, commands, detail); \
-        if (command)                                                          \
-            describe;                                                         \
-        device->next.Name(commands, __VA_ARGS__);                             \
-        if (command)                                                          \
-            kt_layer_end_operation(command, kind);                            \
+/* The body of a hook whose command joins a group. `add` adds it, with `command` in view. */
+#define KT_LAYER_TIME(Name, add, ...)                                                 \
+    do {                                                                              \
+        kt_layer_device *device = kt_layer_device_of(commands);                       \
+        kt_layer_command *command = kt_layer_enter(device, commands, KT_DETAIL_PASS); \
+        if (command)                                                                  \
+            add;                                                                      \
+        device->next.Name(commands, __VA_ARGS__);                                     \
     } while (0)
-
-/* Times a vkCmdDispatch: begin, the driver's call, then follow, with what begin returned. */
-kt_slot kt_layer_begin_dispatch(kt_layer_command *command, const char *name, kt_fields fields);
-void kt_layer_follow_dispatch(kt_layer_command *command, kt_slot launch);
-
-/* Ends the dispatch that is open, if any, before a command that must not be charged to it. kt_layer_stamp does so. */
-void kt_layer_close_dispatch(kt_layer_command *command);
 
 /* The innermost open label that the recording began, or null. */
 const char *kt_layer_open_label(const kt_layer_command *command);

@@ -15,44 +15,14 @@ static const hook other_hooks[] = {KT_LAYER_OTHER_HOOKS(HOOK)};
 static const hook lifetime_hooks[] = {HOOK(CreateInstance, "") HOOK(DestroyInstance, "") HOOK(CreateDevice, "")
                                           HOOK(DestroyDevice, "")};
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static PFN_vkVoidFunction find_hook(const hook *hooks, size_t count, const char *name)
 {
     for (const hook *at = hooks; at != hooks + count; at++) {
-        const char *rest = starts_with(name, at->name) ? name + strlen(at->name) : NULL;
+        const char *rest = kt_layer_starts_with(name, at->name) ? name + strlen(at->name) : NULL;
         if (rest && (!*rest || strcmp(rest, at->suffix) == 0))
             return at->function;
     }
     return NULL;
-}
-
-/* Whether a command that we do not take over could put work between two of our timestamps unseen. */
-static bool may_hide_work(const kt_layer_device *device, const char *name)
-{
-    static const char *const harmless[] = {"Bind",
-                                           "Set",
-                                           "Push",
-                                           "BeginQuery",
-                                           "EndQuery",
-                                           "ResetEvent",
-                                           "InsertDebug",
-                                           "DebugMarkerInsert",
-                                           "BeginTransform",
-                                           "EndTransform",
-                                           "WriteBufferMarker",
-                                           "BeginCondition",
-                                           "EndCondition"};
-    if (!starts_with(name, "vkCmd"))
-        return false;
-    name += strlen("vkCmd");
-    for (size_t i = 0; i < KT_COUNT(harmless); i++)
-        if (starts_with(name, harmless[i]))
-            return false;
-    return device->detail == KT_DETAIL_DRAW || !starts_with(name, "Draw");
 }
 
 static void set_own_calls(bool are_own)
@@ -79,9 +49,7 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_proc_addr(VkDevice ha
         return device->detail == KT_DETAIL_DRAW ? own : next;
     own = find_hook(other_hooks, KT_COUNT(other_hooks), name);
     own = own ? own : find_hook(debug_hooks, KT_COUNT(debug_hooks), name);
-    if (!own && may_hide_work(device, name))
-        atomic_store(&device->has_unknown_commands, true);
-    return own ? own : next;
+    return own ? own : kt_layer_watch_unknown(device, name, next);
 }
 
 static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_instance_proc_addr(VkInstance handle, const char *name)

@@ -56,6 +56,16 @@
     X(DeviceWaitIdle, "")                    \
     X(WaitForFences, "")                     \
     X(WaitSemaphores, "KHR")                 \
+    X(GetFenceStatus, "")                    \
+    X(GetSemaphoreCounterValue, "KHR")       \
+    X(SignalSemaphore, "KHR")                \
+    X(CreateFence, "")                       \
+    X(DestroyFence, "")                      \
+    X(CreateSemaphore, "")                   \
+    X(DestroySemaphore, "")                  \
+    X(QueueBindSparse, "")                   \
+    X(AcquireProfilingLockKHR, "")           \
+    X(ReleaseProfilingLockKHR, "")           \
     X(GetQueryPoolResults, "")               \
     X(AllocateMemory, "")                    \
     X(FreeMemory, "")                        \

@@ -72,8 +72,7 @@ static void begin_label(kt_layer_device *device, VkCommandBuffer commands, const
     if (device->detail < KT_DETAIL_PASS)
         return;
     kt_put_bytes(&command->open_labels, label, strlen(label) + 1);
-    kt_recorder_begin_loose(command->recorder, KT_EVENT_GPU_SCOPE, label, kt_layer_stamp(command, true),
-                            (kt_fields){0});
+    kt_layer_mark_label(command, label);
 }
 
 static void end_label(kt_layer_device *device, VkCommandBuffer commands)
@@ -88,7 +87,7 @@ static void end_label(kt_layer_device *device, VkCommandBuffer commands)
         return;
     if (command->open_labels.size)
         command->open_labels.size = open_label_start(&command->open_labels);
-    kt_layer_end_operation(command, KT_EVENT_GPU_SCOPE);
+    kt_layer_mark_label(command, NULL);
 }
 
 void kt_layer_CmdBeginDebugUtilsLabelEXT(VkCommandBuffer commands, const VkDebugUtilsLabelEXT *label)

@@ -4,6 +4,7 @@
 
 #include "backend/vulkan/device.h"
 #include "inject/vulkan/hooks.h"
+#include "inject/vulkan/unknown.h"
 
 /* Instances and devices are found with no lock, by the loader's table pointer, with which every dispatchable object of
  * theirs begins. Their memory is reused and never freed. */
@@ -51,11 +52,19 @@ typedef struct kt_layer_nesting {
     bool is_in_trigger;
 } kt_layer_nesting;
 
+typedef struct kt_layer_edge {
+    kt_event_kind kind;
+    int64_t number;
+} kt_layer_edge;
+
 typedef struct kt_layer_queue {
     VkQueue handle;
     uint32_t family, index;
     kt_layer_nesting command_labels, queue_labels;
     bool holds_trigger;
+    KT_ARRAY(kt_layer_edge) edges;      /* of the submit that is being made */
+    bool is_signalling, has_lost_edges; /* likewise. All that it signals shares a number, `latest_signal` */
+    int64_t latest_signal;
     struct kt_layer_queue *next;
 } kt_layer_queue;
 
@@ -67,17 +76,19 @@ typedef struct kt_layer_device {
     PFN_vkDestroyDevice next_destroy;
     kt_vk *vk; /* null if the device is not recorded */
     kt_detail_level detail;
-    bool stamps_launches;             /* see launches.c */
-    bool may_suspend;                 /* it has dynamic rendering */
-    atomic_bool has_suspended;        /* and has used it to suspend a pass */
-    atomic_bool has_unknown_commands; /* the program can record work that we do not see */
+    bool isolates;              /* record --isolate */
+    bool stamps_launches;       /* see kt_layer_complete_group */
+    bool may_suspend;           /* it has dynamic rendering */
+    atomic_bool has_suspended;  /* and has used it to suspend a pass */
+    atomic_int profiling_locks; /* that the program holds, for VK_KHR_performance_query */
     _Atomic int64_t frame_start_ns;
 
-    kt_mutex lock; /* for the three below, and for adding queues */
+    kt_mutex lock; /* for the three below, and for adding queues and unknown commands */
     kt_map objects;
     VkSwapchainKHR leading_swapchain; /* whose presents end frames */
     uint64_t frame_count;
     kt_layer_queue *_Atomic queues;
+    kt_layer_unknown unknown[KT_LAYER_UNKNOWN_LIMIT];
 } kt_layer_device;
 
 extern kt_layer_list kt_layer_instances, kt_layer_devices;
@@ -99,6 +110,11 @@ static inline bool kt_layer_watches(const kt_layer_device *device)
 static inline kt_stream *kt_layer_stream(const kt_layer_device *device)
 {
     return device->vk->gpu.profiler->stream;
+}
+
+static inline bool kt_layer_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 /* Whether the process runs under `kerntime record`. */

@@ -154,6 +154,29 @@ static void describe(request *own, const kt_vk *vk)
                                                          (uint64_t)cores.shaderWarpsPerSM * subgroups.subgroupSize)));
 }
 
+static kt_detail_level choose_detail(const request *own, kt_detail_level wanted)
+{
+    const VkDeviceCreateInfo *info = &own->features.info;
+    for (uint32_t i = 0; wanted != KT_DETAIL_SUBMIT && i < info->enabledExtensionCount; i++) {
+        if (strcmp(info->ppEnabledExtensionNames[i], "VK_QCOM_tile_shading") == 0) {
+            kt_stream_note(own->profiler->stream, false,
+                           "Only whole command buffers were timed on %s: tile shading allows no timestamp in its work.",
+                           own->card.properties.deviceName);
+            return KT_DETAIL_SUBMIT;
+        }
+    }
+    return wanted;
+}
+
+static void note_isolation(kt_stream *stream)
+{
+    static atomic_flag is_noted = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&is_noted))
+        kt_stream_note(stream, false,
+                       "With --isolate, each Vulkan dispatch and copy ran alone, behind a barrier that kerntime added. "
+                       "The program may run faster when it is not recorded so.");
+}
+
 static void attach(request *own, kt_layer_device *device, VkDevice handle, int64_t start_ns)
 {
     const VkLayerDeviceCreateInfo *callback = find_loader_info(
@@ -163,7 +186,8 @@ static void attach(request *own, kt_layer_device *device, VkDevice handle, int64
         decline(own, callback ? "the recording has ended" : "the Vulkan loader is too old");
         return;
     }
-    device->detail = (kt_detail_level)control->detail;
+    device->detail = choose_detail(own, (kt_detail_level)control->detail);
+    device->isolates = control->isolates && device->detail >= KT_DETAIL_PASS;
     device->may_suspend = kt_layer_has_dynamic_rendering(&own->features.info);
     kt_vk_desc desc = {.instance = own->instance->handle,
                        .physical_device = own->card.handle,
@@ -182,7 +206,8 @@ static void attach(request *own, kt_layer_device *device, VkDevice handle, int64
     }
     describe(own, device->vk);
     device->stamps_launches = own->card.driver_id == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-    kt_stream_outlast_drivers(own->profiler->stream);
+    if (device->isolates)
+        note_isolation(own->profiler->stream);
     kt_layer_note_call(device, KT_EVENT_STARTUP_CALL, "vkCreateDevice", start_ns, VK_SUCCESS);
 }
 

@@ -138,6 +138,8 @@ VkResult kt_layer_DebugMarkerSetObjectNameEXT(VkDevice handle, const VkDebugMark
         device->next.Destroy##Name(handle, object, allocator);                                            \
     }
 
+DESTROY_HOOK(Fence, FENCE)
+DESTROY_HOOK(Semaphore, SEMAPHORE)
 DESTROY_HOOK(Buffer, BUFFER)
 DESTROY_HOOK(Image, IMAGE)
 DESTROY_HOOK(ImageView, IMAGE_VIEW)

@@ -39,6 +39,11 @@ typedef struct kt_layer_object {
         uint32_t count;      /* of a render pass's view masks or a framebuffer's VkImageViews, which are its extra */
         uint64_t last_frame; /* in which a swapchain was presented, counting from 1 */
         struct {
+            uint64_t floor; /* up to this value, no signal of the trace is waited for */
+            uint32_t count, capacity, awaited_count;
+            bool is_timeline;
+        } signals; /* of a fence or a semaphore, which are its extra */
+        struct {
             uint32_t family;
             struct kt_layer_command *first;
         } pool;

@@ -154,12 +154,8 @@ void kt_layer_close_pass(kt_layer_command *command)
 }
 
 /* One of the two infos is given. */
-static void begin_pass(kt_layer_command *command, const VkRenderPassBeginInfo *pass, const VkRenderingInfo *rendering)
+static void time_pass(kt_layer_command *command, const VkRenderPassBeginInfo *pass, const VkRenderingInfo *rendering)
 {
-    kt_layer_close_pass(command);
-    kt_layer_start(command);
-    if (!kt_layer_times(command, KT_DETAIL_PASS))
-        return;
     const char *label = kt_layer_open_label(command);
     title own;
     if (!label || !*label) {
@@ -168,7 +164,16 @@ static void begin_pass(kt_layer_command *command, const VkRenderPassBeginInfo *p
         kt_unlock(&command->device->lock);
         label = own.text;
     }
-    kt_layer_begin_operation(command, KT_EVENT_PASS, label, (kt_fields){0});
+    kt_layer_begin_operation(command, KT_EVENT_PASS, label);
+}
+
+static void begin_pass(kt_layer_command *command, const VkRenderPassBeginInfo *pass, const VkRenderingInfo *rendering)
+{
+    kt_layer_close_pass(command);
+    kt_layer_start(command);
+    if (kt_layer_times(command, KT_DETAIL_PASS))
+        time_pass(command, pass, rendering);
+    kt_layer_precede_work(command);
 }
 
 static void enter_subpass(kt_layer_command *command, uint32_t view_mask, bool is_inline)

@@ -35,6 +35,7 @@ static void remove_command(kt_layer_command *command)
     if (command->next)
         command->next->pool_link = command->pool_link;
     kt_buffer_free(&command->open_labels);
+    kt_layer_group_free(&command->group);
     kt_gpu_remove_recorder(&command->device->vk->gpu, command->recorder);
 }
 

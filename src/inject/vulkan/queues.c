@@ -1,7 +1,9 @@
 /* Queues, and the calls that submit to them. */
+#include "backend/vulkan/chain.h"
 #include "backend/vulkan/submit.h"
 #include "base/os/format.h"
 #include "inject/vulkan/commands.h"
+#include "inject/vulkan/signals.h"
 
 /* Queues */
 
@@ -56,6 +58,7 @@ void kt_layer_free_queues(kt_layer_device *device)
         next = queue->next;
         if (queue->holds_trigger)
             kt_stream_trigger(kt_layer_stream(device), false);
+        kt_array_free(&queue->edges);
         kt_free(NULL, queue);
     }
 }
@@ -68,17 +71,58 @@ static void look_over(kt_layer_device *device, kt_layer_queue *queue, const kt_l
     if (!kt_stream_is_recording(kt_layer_stream(device)))
         return;
     kt_profiler *profiler = device->vk->gpu.profiler;
-    if (!command->state.is_timed)
+    if (command->state.may_hold_counters)
+        kt_profiler_count(profiler, KT_TIMING_UNSUPPORTED, "the program was reading performance counters", 1);
+    else if (!command->state.is_timed)
         kt_profiler_count(profiler, KT_TIMING_UNSUPPORTED, "a command buffer was recorded before the window opened", 1);
-    else if (command->state.phase == KT_PHASE_UNSTARTED && atomic_load(&device->has_unknown_commands))
-        kt_profiler_count(profiler, KT_TIMING_UNSUPPORTED, "a command buffer held no command that kerntime knows", 1);
+}
+
+/* What a VkSubmitInfo and a VkBindSparseInfo share. */
+typedef struct semaphore_lists {
+    const void *chain;
+    uint32_t wait_count, signal_count;
+    const VkSemaphore *waits, *signals;
+} semaphore_lists;
+
+#define LISTS_OF(info)                                                                          \
+    ((semaphore_lists){(info)->pNext, (info)->waitSemaphoreCount, (info)->signalSemaphoreCount, \
+                       (info)->pWaitSemaphores, (info)->pSignalSemaphores})
+
+static void plan_first_form(kt_layer_device *device, kt_layer_queue *queue, semaphore_lists lists)
+{
+    const VkTimelineSemaphoreSubmitInfo *values =
+        kt_vk_chain_find(lists.chain, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+    for (uint32_t i = 0; i < lists.wait_count; i++) {
+        bool has_value = values && values->pWaitSemaphoreValues && i < values->waitSemaphoreValueCount;
+        kt_layer_plan_wait(device, queue,
+                           kt_layer_semaphore_point(lists.waits[i], has_value ? values->pWaitSemaphoreValues[i] : 0));
+    }
+    for (uint32_t i = 0; i < lists.signal_count; i++) {
+        bool has_value = values && values->pSignalSemaphoreValues && i < values->signalSemaphoreValueCount;
+        kt_layer_plan_signal(
+            device, queue,
+            kt_layer_semaphore_point(lists.signals[i], has_value ? values->pSignalSemaphoreValues[i] : 0));
+    }
+}
+
+static void plan_second_form(kt_layer_device *device, kt_layer_queue *queue, const VkSubmitInfo2 *info)
+{
+    for (uint32_t i = 0; i < info->waitSemaphoreInfoCount; i++) {
+        const VkSemaphoreSubmitInfo *wait = &info->pWaitSemaphoreInfos[i];
+        kt_layer_plan_wait(device, queue, kt_layer_semaphore_point(wait->semaphore, wait->value));
+    }
+    for (uint32_t i = 0; i < info->signalSemaphoreInfoCount; i++) {
+        const VkSemaphoreSubmitInfo *signal = &info->pSignalSemaphoreInfos[i];
+        kt_layer_plan_signal(device, queue, kt_layer_semaphore_point(signal->semaphore, signal->value));
+    }
 }
 
 static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
 {
+    int64_t start_ns = 0;
     kt_layer_queue *queue = kt_layer_find_queue(device, call->queue);
     if (!queue)
-        return kt_vk_submit_timed(device->vk, call);
+        return kt_vk_submit_timed(device->vk, call, &start_ns);
     kt_layer_use_queue(device, queue);
     for (uint32_t i = 0; i < call->count; i++) {
         for (uint32_t j = 0; j < kt_vk_command_count(call, i); j++) {
@@ -86,8 +130,14 @@ static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
             if (command)
                 look_over(device, queue, command);
         }
+        if (call->is_second_form)
+            plan_second_form(device, queue, &call->submits2[i]);
+        else
+            plan_first_form(device, queue, LISTS_OF(&call->submits[i]));
     }
-    VkResult result = kt_vk_submit_timed(device->vk, call);
+    kt_layer_plan_signal(device, queue, kt_layer_fence_point(call->fence));
+    VkResult result = kt_vk_submit_timed(device->vk, call, &start_ns);
+    kt_layer_record_edges(device, queue, start_ns, result);
     kt_layer_settle_trigger(device, queue);
     return result;
 }
@@ -95,9 +145,13 @@ static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
 VkResult kt_layer_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence)
 {
     kt_layer_device *device = kt_layer_device_of(queue);
-    if (!kt_layer_watches(device))
-        return device->next.QueueSubmit(queue, count, submits, fence);
-    return submit(device, &(kt_vk_submit_call){.queue = queue, .count = count, .submits = submits, .fence = fence});
+    if (kt_layer_watches(device))
+        return submit(device, &(kt_vk_submit_call){.queue = queue, .count = count, .submits = submits, .fence = fence});
+    /* The library submits the program's fence by itself, just after the work and a fence of its own. */
+    const kt_layer_queue *known = kt_layer_find_queue(device, queue);
+    if (known)
+        kt_layer_share_signal(device, known, fence);
+    return device->next.QueueSubmit(queue, count, submits, fence);
 }
 
 VkResult kt_layer_QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits, VkFence fence)
@@ -105,4 +159,19 @@ VkResult kt_layer_QueueSubmit2(VkQueue queue, uint32_t count, const VkSubmitInfo
     return submit(kt_layer_device_of(queue),
                   &(kt_vk_submit_call){
                       .queue = queue, .count = count, .submits2 = submits, .fence = fence, .is_second_form = true});
+}
+
+VkResult kt_layer_QueueBindSparse(VkQueue handle, uint32_t count, const VkBindSparseInfo *infos, VkFence fence)
+{
+    kt_layer_device *device = kt_layer_device_of(handle);
+    kt_layer_queue *queue = kt_layer_find_queue(device, handle);
+    if (!queue)
+        return device->next.QueueBindSparse(handle, count, infos, fence);
+    for (uint32_t i = 0; i < count; i++)
+        plan_first_form(device, queue, LISTS_OF(&infos[i]));
+    kt_layer_plan_signal(device, queue, kt_layer_fence_point(fence));
+    int64_t start_ns = kt_now_ns();
+    VkResult result = device->next.QueueBindSparse(handle, count, infos, fence);
+    kt_layer_record_edges(device, queue, start_ns, result);
+    return kt_layer_note_call(device, KT_EVENT_OTHER_CALL, "vkQueueBindSparse", start_ns, result);
 }

@@ -49,14 +49,14 @@ static void begin_copy(kt_layer_command *command, const char *verb, const side *
         fields[count++] = KT_INTEGER_FIELD(BYTES, bytes);
     if (direction)
         fields[count++] = KT_TEXT_FIELD(DIRECTION, direction);
-    kt_layer_begin_operation(command, KT_EVENT_COPY, name, (kt_fields){fields, count});
+    kt_layer_add_member(command, KT_EVENT_COPY, name, (kt_fields){fields, count});
 }
 
 static void begin_fill(kt_layer_command *command, const char *verb, const side *target, uint64_t bytes)
 {
     char name[2 * KT_LAYER_NAME_SIZE];
     kt_format(name, sizeof name, "%s %s", verb, target->name);
-    kt_layer_begin_operation(command, KT_EVENT_FILL, name, (kt_fields){&KT_INTEGER_FIELD(BYTES, bytes), bytes != 0});
+    kt_layer_add_member(command, KT_EVENT_FILL, name, (kt_fields){&KT_INTEGER_FIELD(BYTES, bytes), bytes != 0});
 }
 
 /* A copy from an array to a 3D image gives its slices both as layers and as depth. */
@@ -89,8 +89,6 @@ static VkExtent3D extent_between(const VkOffset3D corners[2])
             begin_copy(command, verb, &from, &to, bytes);                                                 \
         }                                                                                                 \
         device->next.Name(commands, __VA_ARGS__);                                                         \
-        if (command)                                                                                      \
-            kt_layer_end_operation(command, KT_EVENT_COPY);                                               \
     } while (0)
 
 #define BUFFER_TO_BUFFER(Name, source, target, count, regions, ...)                                              \
@@ -188,8 +186,7 @@ static void begin_update(kt_layer_command *command, VkBuffer buffer, VkDeviceSiz
 void kt_layer_CmdUpdateBuffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size,
                               const void *data)
 {
-    KT_LAYER_TIME(CmdUpdateBuffer, KT_DETAIL_PASS, KT_EVENT_COPY, begin_update(command, buffer, size), buffer, offset,
-                  size, data);
+    KT_LAYER_TIME(CmdUpdateBuffer, begin_update(command, buffer, size), buffer, offset, size, data);
 }
 
 static void begin_buffer_fill(kt_layer_command *command, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size)
@@ -203,8 +200,7 @@ static void begin_buffer_fill(kt_layer_command *command, VkBuffer buffer, VkDevi
 void kt_layer_CmdFillBuffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size,
                             uint32_t word)
 {
-    KT_LAYER_TIME(CmdFillBuffer, KT_DETAIL_PASS, KT_EVENT_FILL, begin_buffer_fill(command, buffer, offset, size),
-                  buffer, offset, size, word);
+    KT_LAYER_TIME(CmdFillBuffer, begin_buffer_fill(command, buffer, offset, size), buffer, offset, size, word);
 }
 
 static void begin_clear(kt_layer_command *command, VkImage image, uint32_t count, const VkImageSubresourceRange *ranges)
@@ -228,14 +224,13 @@ static void begin_clear(kt_layer_command *command, VkImage image, uint32_t count
 void kt_layer_CmdClearColorImage(VkCommandBuffer commands, VkImage image, VkImageLayout layout,
                                  const VkClearColorValue *value, uint32_t count, const VkImageSubresourceRange *ranges)
 {
-    KT_LAYER_TIME(CmdClearColorImage, KT_DETAIL_PASS, KT_EVENT_FILL, begin_clear(command, image, count, ranges), image,
-                  layout, value, count, ranges);
+    KT_LAYER_TIME(CmdClearColorImage, begin_clear(command, image, count, ranges), image, layout, value, count, ranges);
 }
 
 void kt_layer_CmdClearDepthStencilImage(VkCommandBuffer commands, VkImage image, VkImageLayout layout,
                                         const VkClearDepthStencilValue *value, uint32_t count,
                                         const VkImageSubresourceRange *ranges)
 {
-    KT_LAYER_TIME(CmdClearDepthStencilImage, KT_DETAIL_PASS, KT_EVENT_FILL, begin_clear(command, image, count, ranges),
-                  image, layout, value, count, ranges);
+    KT_LAYER_TIME(CmdClearDepthStencilImage, begin_clear(command, image, count, ranges), image, layout, value, count,
+                  ranges);
 }

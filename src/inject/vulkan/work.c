@@ -48,11 +48,9 @@ void kt_layer_CmdBindShadersEXT(VkCommandBuffer commands, uint32_t count, const 
     }
 }
 
-#define GRID_FIELD_LIMIT 6
-
 /* `groups` is null where the GPU reads the counts from a buffer. */
 static kt_fields grid_fields(const kt_layer_pipeline *pipeline, const uint32_t *groups,
-                             kt_field fields[GRID_FIELD_LIMIT])
+                             kt_field fields[KT_LAYER_FIELD_LIMIT])
 {
     size_t count = 0;
     const uint32_t *size = pipeline->group_size;
@@ -68,17 +66,16 @@ static const char *name_of(const kt_layer_pipeline *pipeline, const char *plain_
     return *pipeline->name ? pipeline->name : plain_name;
 }
 
-static void begin_grid(kt_layer_command *command, const kt_layer_pipeline *pipeline, const char *plain_name,
-                       const uint32_t *groups)
+static void add_grid(kt_layer_command *command, const kt_layer_pipeline *pipeline, const char *plain_name,
+                     const uint32_t *groups)
 {
-    kt_field fields[GRID_FIELD_LIMIT];
-    kt_layer_begin_operation(command, KT_EVENT_DISPATCH, name_of(pipeline, plain_name),
-                             grid_fields(pipeline, groups, fields));
+    kt_field fields[KT_LAYER_FIELD_LIMIT];
+    kt_layer_add_member(command, KT_EVENT_DISPATCH, name_of(pipeline, plain_name),
+                        grid_fields(pipeline, groups, fields));
 }
 
-#define DISPATCH(Name, pipeline, groups, ...)              \
-    KT_LAYER_TIME(Name, KT_DETAIL_PASS, KT_EVENT_DISPATCH, \
-                  begin_grid(command, &command->state.pipeline, "vk" #Name, groups), __VA_ARGS__)
+#define DISPATCH(Name, pipeline, groups, ...) \
+    KT_LAYER_TIME(Name, add_grid(command, &command->state.pipeline, "vk" #Name, groups), __VA_ARGS__)
 
 void kt_layer_CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
 {
@@ -89,11 +86,12 @@ void kt_layer_CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint
         return;
     }
     const kt_layer_pipeline *pipeline = &command->state.compute;
-    kt_field fields[GRID_FIELD_LIMIT];
-    kt_slot launch = kt_layer_begin_dispatch(command, name_of(pipeline, "vkCmdDispatch"),
-                                             grid_fields(pipeline, (uint32_t[]){x, y, z}, fields));
+    kt_field fields[KT_LAYER_FIELD_LIMIT];
+    kt_slot launch = kt_layer_add_dispatch(command, name_of(pipeline, "vkCmdDispatch"),
+                                           grid_fields(pipeline, (uint32_t[]){x, y, z}, fields));
     device->next.CmdDispatch(commands, x, y, z);
-    kt_layer_follow_dispatch(command, launch);
+    if (kt_slot_is_timed(launch))
+        kt_vk_write_timestamp(device->vk, command->recorder, launch, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT);
 }
 
 void kt_layer_CmdDispatchBase(VkCommandBuffer commands, uint32_t base_x, uint32_t base_y, uint32_t base_z, uint32_t x,
@@ -136,19 +134,30 @@ void kt_layer_CmdBuildAccelerationStructuresKHR(VkCommandBuffer commands, uint32
                                                 const VkAccelerationStructureBuildGeometryInfoKHR *infos,
                                                 const VkAccelerationStructureBuildRangeInfoKHR *const *ranges)
 {
-    KT_LAYER_TIME(CmdBuildAccelerationStructuresKHR, KT_DETAIL_PASS, KT_EVENT_DISPATCH,
-                  kt_layer_begin_operation(command, KT_EVENT_DISPATCH, "build acceleration structures", (kt_fields){0}),
+    KT_LAYER_TIME(CmdBuildAccelerationStructuresKHR,
+                  kt_layer_add_member(command, KT_EVENT_DISPATCH, "build acceleration structures", (kt_fields){0}),
                   count, infos, ranges);
 }
 
-static void begin_draw(kt_layer_command *command, const char *plain_name)
+static const char *name_of_draw(const kt_layer_state *state, const char *plain_name)
 {
-    const kt_layer_state *state = &command->state;
-    const char *name = name_of(&state->graphics, name_of(&state->vertices, plain_name));
-    kt_layer_begin_operation(command, KT_EVENT_DRAW, name, (kt_fields){0});
+    return name_of(&state->graphics, name_of(&state->vertices, plain_name));
 }
 
-#define DRAW(Name, ...) KT_LAYER_TIME(Name, KT_DETAIL_DRAW, KT_EVENT_DRAW, begin_draw(command, "vk" #Name), __VA_ARGS__)
+#define TIME_DRAW(Name, name, ...)                                                    \
+    do {                                                                              \
+        kt_layer_device *device = kt_layer_device_of(commands);                       \
+        kt_layer_command *command = kt_layer_enter(device, commands, KT_DETAIL_DRAW); \
+        if (command) {                                                                \
+            kt_layer_begin_operation(command, KT_EVENT_DRAW, name);                   \
+            kt_layer_precede_work(command);                                           \
+        }                                                                             \
+        device->next.Name(commands, __VA_ARGS__);                                     \
+        if (command)                                                                  \
+            kt_layer_end_operation(command, KT_EVENT_DRAW);                           \
+    } while (0)
+
+#define DRAW(Name, ...) TIME_DRAW(Name, name_of_draw(&command->state, "vk" #Name), __VA_ARGS__)
 
 void kt_layer_CmdDraw(VkCommandBuffer commands, uint32_t vertices, uint32_t instances, uint32_t first_vertex,
                       uint32_t first_instance)
@@ -207,7 +216,5 @@ void kt_layer_CmdDrawMeshTasksEXT(VkCommandBuffer commands, uint32_t x, uint32_t
 void kt_layer_CmdClearAttachments(VkCommandBuffer commands, uint32_t count, const VkClearAttachment *attachments,
                                   uint32_t rectangle_count, const VkClearRect *rectangles)
 {
-    KT_LAYER_TIME(CmdClearAttachments, KT_DETAIL_DRAW, KT_EVENT_DRAW,
-                  kt_layer_begin_operation(command, KT_EVENT_DRAW, "clear attachments", (kt_fields){0}), count,
-                  attachments, rectangle_count, rectangles);
+    TIME_DRAW(CmdClearAttachments, "clear attachments", count, attachments, rectangle_count, rectangles);
 }

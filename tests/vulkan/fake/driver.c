@@ -161,6 +161,8 @@ static VkResult list_extensions(VkPhysicalDevice card, const char *layer, uint32
         {FAKE_NOVELTY_EXTENSION, 1},
         {VK_KHR_SWAPCHAIN_EXTENSION_NAME, 1},
         {"VK_EXT_shader_object", 1},
+        {VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME, 1},
+        {"VK_QCOM_tile_shading", 1},
     };
     (void)card, (void)layer;
     return LIST(extensions, count, into);
@@ -336,6 +338,7 @@ static const entry entries[] = {
     ENTRY(DestroyDevice, free),
     ENTRY(GetDeviceQueue, get_queue),
     ENTRY(GetStateFAKE, get_state),
+    PLAIN(Semaphore),
     PLAIN(Image),
     PLAIN(ImageView),
     PLAIN(Framebuffer),
@@ -371,7 +374,8 @@ static const char idle_functions[] =
     " vkGetPhysicalDeviceSparseImageFormatProperties vkBindImageMemory vkAllocateDescriptorSets vkUpdateDescriptorSets"
     " vkResetCommandPool vkEndCommandBuffer vkCmdBindPipeline vkCmdBindDescriptorSets vkCmdPushConstants"
     " vkGetBufferDeviceAddress vkGetRayTracingShaderGroupHandlesKHR vkDestroyRenderPass vkCmdBindShadersEXT"
-    " vkAcquireNextImageKHR vkQueuePresentKHR ";
+    " vkAcquireNextImageKHR vkQueuePresentKHR vkWaitSemaphores vkSignalSemaphore vkQueueWaitIdle"
+    " vkAcquireProfilingLockKHR vkReleaseProfilingLockKHR ";
 
 static PFN_vkVoidFunction find(const entry *table, const char *name)
 {

@@ -24,12 +24,13 @@ enum {
 #define FAKE_NOVELTY_NS 500000
 
 /* With this in the environment it says that it is NVIDIA's driver. Like that, it writes a timestamp at the top of the
- * pipe without waiting for the work before it, unless a barrier holds that stage back. */
+ * pipe without waiting for the work before it, unless a barrier lies between. */
 #define FAKE_NVIDIA_VARIABLE "FAKE_IS_NVIDIA"
 
-/* A command that no header knows, offered with this extension. */
+/* A command that no header knows, offered with this extension. It checks that its arguments count from 1. */
 #define FAKE_NOVELTY_EXTENSION "VK_FAKE_novelty"
-typedef void (*fake_novelty)(VkCommandBuffer commands);
+typedef void (*fake_novelty)(VkCommandBuffer commands, uint32_t, float, uint64_t, int, int, int, int, int, float,
+                             uint64_t);
 #define FAKE_NOVELTY "vkCmdNoveltyFAKE"
 
 /* Change it between Vulkan calls. */
@@ -40,7 +41,7 @@ typedef struct fake_state {
     int failing_creation;      /* if above 0, the creation or allocation with this number fails, counting from now */
     bool fails_submit;         /* the next one */
     bool allows_missing_reset; /* with no host reset and no memory for a command buffer, nothing can reset a query */
-    _Atomic unsigned timestamp_count, query_copy_count, query_pool_count;
+    _Atomic unsigned timestamp_count, barrier_count, query_copy_count, query_pool_count;
     _Atomic int object_count; /* that are alive */
 } fake_state;
 

@@ -23,7 +23,7 @@ typedef enum action {
 typedef struct command {
     action action;
     int64_t ns;
-    bool is_at_top; /* a timestamp's stage, or one that a barrier holds back */
+    bool is_at_top; /* a timestamp's stage; work with this is a barrier, which holds that stage back */
     VkQueryPool pool;
     uint32_t first, count;
     char *results;
@@ -89,12 +89,18 @@ static VkResult begin_commands(VkCommandBuffer commands)
 
 FIXED_WORK(fill, FAKE_FILL_NS)
 FIXED_WORK(draw, FAKE_DRAW_NS)
-FIXED_WORK(novelty, FAKE_NOVELTY_NS)
 
-static void barrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to)
+static void novelty(VkCommandBuffer commands, uint32_t a, float b, uint64_t c, int d, int e, int f, int g, int h,
+                    float i, uint64_t j)
 {
-    (void)from;
-    add(commands, (command){.ns = FAKE_BARRIER_NS, .is_at_top = to & VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT});
+    REQUIRE(a == 1 && b == 2 && c == 3 && d == 4 && e == 5 && f == 6 && g == 7 && h == 8 && i == 9 && j == 10,
+            "a command's arguments were changed");
+    add(commands, (command){.ns = FAKE_NOVELTY_NS});
+}
+
+static void barrier(VkCommandBuffer commands)
+{
+    add(commands, (command){.ns = FAKE_BARRIER_NS, .is_at_top = true});
 }
 
 static void dispatch(VkCommandBuffer commands, uint32_t width)
@@ -234,6 +240,7 @@ static void run_commands(run *at, VkCommandBuffer commands, bool is_secondary)
         switch (next->action) {
         case WORK:
             *(at->pass && state.is_tiler ? &at->binned_ns : &at->queue->free_ns) += next->ns;
+            state.barrier_count += next->is_at_top;
             if (next->is_at_top)
                 at->queue->top_ns = at->queue->free_ns;
             break;
@@ -304,7 +311,9 @@ static VkResult submit(VkQueue queue, uint32_t count, const void *infos, VkFence
         for (uint32_t j = 0; j < added->count; j++)
             added->commands[j] = second ? second[i].pCommandBufferInfos[j].commandBuffer : first[i].pCommandBuffers[j];
         const VkDeviceGroupSubmitInfo *group = second ? NULL : first[i].pNext;
-        REQUIRE(!group || group->commandBufferCount == added->count, "device masks do not match command buffers");
+        REQUIRE(!group || group->sType != VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO ||
+                    group->commandBufferCount == added->count,
+                "device masks do not match command buffers");
     }
     enqueue(queue, 0, fence);
     run_queue(queue);
@@ -339,6 +348,14 @@ static VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence *
 static VkResult wait_idle(VkDevice device)
 {
     return wait_for_fences(device, 1, &(VkFence){VK_NULL_HANDLE});
+}
+
+/* Semaphores hold nothing back, and have every value. */
+static VkResult read_semaphore(VkDevice device, VkSemaphore semaphore, uint64_t *value)
+{
+    (void)device, (void)semaphore;
+    *value = UINT64_MAX;
+    return VK_SUCCESS;
 }
 
 static VkResult reset_fences(VkDevice device, uint32_t count, const VkFence *fences)
@@ -409,6 +426,7 @@ const entry running_entries[] = {
     ENTRY(GetFenceStatus, get_status),
     ENTRY(WaitForFences, wait_for_fences),
     ENTRY(DeviceWaitIdle, wait_idle),
+    ENTRY(GetSemaphoreCounterValue, read_semaphore),
     ENTRY(ResetFences, reset_fences),
     ENTRY(ResetQueryPool, reset_on_host),
     ENTRY(GetQueryPoolResults, get_results),

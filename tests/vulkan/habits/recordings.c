@@ -243,23 +243,27 @@ static void neighbours(void)
     VkCommandBuffer commands = primary(ONCE);
     for (int i = 0; i < 10; i++) {
         if (novelty)
-            novelty(commands);
+            novelty(commands, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
         stage_work(&own, commands, 50);
     }
     run(commands);
     printf("%u\n", own.fake->timestamp_count);
 }
 
-/* Dispatches of three lengths, with and without barriers, and then with each thing that ends such a run. */
+/* Dispatches of three lengths, with and without barriers, and then with each thing that ends such a run. The barriers
+ * order nothing but compute. */
 static void uneven_dispatches(void)
 {
+    VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT,
+                               VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
     VkCommandBuffer secondary = stage_secondary(&own, ONCE);
     grind(&own.grinder, secondary, 100, 10000);
     CHECK(vkEndCommandBuffer(secondary));
     VkCommandBuffer commands = primary(ONCE);
     for (uint32_t i = 0; i < 12; i++) {
         if (i < 6)
-            app_barrier(commands);
+            vkCmdPipelineBarrier(commands, compute, compute, 0, 1, &barrier, 0, NULL, 0, NULL);
         grind(&own.grinder, commands, 100 * (1 + i % 3), 10000 * (1 + i % 3));
     }
     vkCmdFillBuffer(commands, own.grinder.values.handle, 0, VK_WHOLE_SIZE, 0);
@@ -270,6 +274,17 @@ static void uneven_dispatches(void)
     grind(&own.grinder, commands, 100, 10000);
     ready_canvas(commands);
     run(commands);
+}
+
+static void performance_counters(void)
+{
+    VkAcquireProfilingLockInfoKHR lock = {.sType = VK_STRUCTURE_TYPE_ACQUIRE_PROFILING_LOCK_INFO_KHR};
+    CHECK(LOAD(vkAcquireProfilingLockKHR)(own.app.device, &lock));
+    submit(own.app.queue, 1, (VkCommandBuffer[]){labelled_work(primary(ONCE), "counted", 10)});
+    wait_idle();
+    LOAD(vkReleaseProfilingLockKHR)(own.app.device);
+    printf("%u\n", own.fake->timestamp_count);
+    submit(own.app.queue, 1, (VkCommandBuffer[]){labelled_work(primary(ONCE), "after", 20)});
 }
 
 /* Prints the nanoseconds from each submit to its fence. */
@@ -357,6 +372,9 @@ const habit recording_habits[] = {
     {"families", families, {.features = &core_features}, 0},
     {"neighbours", neighbours, {0}, 0},
     {"novelty", neighbours, {.extensions = {FAKE_NOVELTY_EXTENSION}}, 0},
+    {"novelty_first", neighbours, {.features = &rendering_features, .extensions = {FAKE_NOVELTY_EXTENSION}}, 0},
+    {"tile_shading", neighbours, {.extensions = {"VK_QCOM_tile_shading"}}, 0},
+    {"performance_counters", performance_counters, {.extensions = {VK_KHR_PERFORMANCE_QUERY_EXTENSION_NAME}}, 0},
     {"uneven_dispatches", uneven_dispatches, {0}, 0},
     {"long_dispatch", long_dispatch, {0}, 0},
     {"keep_going", keep_going, {0}, 0},
