@@ -1,5 +1,6 @@
 /* host_scopes static|copied|off|floor THREADS: prints the nanoseconds that one host scope takes.
  * host_scopes varied 1: records a million scopes of varying length. Both fail if anything is dropped. */
+#include "read_clock.h"
 #include "threads.h"
 
 #include <kerntime/kerntime.h>
@@ -22,15 +23,6 @@ static void copied_scopes(int count)
 {
     for (int i = 0; i < count; i++)
         kt_end(kt_begin(profiler, label));
-}
-
-static uint64_t read_clock(void)
-{
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return (uint64_t)kt_now_ns();
-#endif
 }
 
 static void bare_clock_reads(int count)

@@ -6,6 +6,9 @@ kt_add_benchmark(vulkan_frames frames.c)
 target_link_libraries(vulkan_frames PRIVATE vulkan_app)
 add_dependencies(benchmarks vulkan_fake)
 
+kt_add_benchmark(vulkan_devices devices.c)
+target_link_libraries(vulkan_devices PRIVATE vulkan_app)
+
 kt_add_benchmark(vulkan_scopes scopes.c scope_loop.c)
 target_link_libraries(vulkan_scopes PRIVATE kerntime vulkan_app)
 

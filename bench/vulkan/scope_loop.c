@@ -10,7 +10,8 @@
 static double time_frame(app *app, const scope_side *side)
 {
     const app_frame *frame = app_begin_frame(app);
-    side->prepare(frame->commands);
+    if (side->prepare)
+        side->prepare(frame->commands);
     double start = app_seconds();
     side->record(frame->commands);
     double seconds = app_seconds() - start;
@@ -25,14 +26,16 @@ void print_scope_times(const scope_side *sides, int count)
     app app;
     app_open(&app, &(app_options){.has_no_labels = true});
     for (int side = 0; side < count; side++)
-        sides[side].open(&(scope_device){app.instance, app.card, app.device, app.family, app.queue,
-                                         app_create_commands(&app, app.pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY)});
+        if (sides[side].open)
+            sides[side].open(&(scope_device){app.instance, app.card, app.device, app.family, app.queue,
+                                             app_create_commands(&app, app.pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY)});
     double times[SIDE_LIMIT][FRAMES];
     for (int frame = 0; frame < FRAMES; frame++)
         for (int side = 0; side < count; side++)
             times[side][frame] = time_frame(&app, &sides[side]);
     for (int side = 0; side < count; side++) {
-        sides[side].close();
+        if (sides[side].close)
+            sides[side].close();
         printf("%.2f\n", 1e9 * median(times[side], FRAMES) / SCOPES_PER_FRAME);
     }
     app_close(&app);

@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 #define SCOPES_PER_FRAME 500
-#define SIDE_LIMIT 2
+#define SIDE_LIMIT 3
 
 typedef struct scope_device {
     VkInstance instance;
@@ -20,6 +20,7 @@ typedef struct scope_device {
     VkCommandBuffer spare; /* not begun */
 } scope_device;
 
+/* `open`, `prepare` and `close` may be null. */
 typedef struct scope_side {
     void (*open)(const scope_device *device);
     void (*prepare)(VkCommandBuffer commands); /* not timed */

@@ -1,6 +1,8 @@
-/* vulkan_scopes [bare]: prints the nanoseconds that recording one scope takes, and then two bare timestamps. They share
- * a process, as on NVIDIA's driver the bare calls take up to 60% longer in one than in another.
- * Fails unless every scope was timed. */
+/* vulkan_scopes [bare]: prints the nanoseconds that recording one scope takes, and then two bare timestamps, without
+ * and with a clock read each. They share a process, as on NVIDIA's driver the bare calls take up to 60% longer in one
+ * than in another. Fails unless every scope was timed. */
+#include "app.h"
+#include "read_clock.h"
 #include "scope_loop.h"
 
 #include <kerntime/vulkan.h>
@@ -49,41 +51,63 @@ static void close_ours(void)
     kt_profiler_destroy(profiler);
 }
 
-static VkDevice bare_device;
-static VkQueryPool pool;
+/* The bare sides use their queries as the library does: in pools of this size, which another command buffer resets. */
+#define POOL_QUERIES 256
+#define POOL_COUNT (2 * SCOPES_PER_FRAME / POOL_QUERIES + 1)
+
+static scope_device bare;
+static VkQueryPool pools[POOL_COUNT];
 static PFN_vkCmdWriteTimestamp write_timestamp; /* the driver's own, as the library calls it */
+static volatile uint64_t sink;
 
 static void open_bare(const scope_device *device)
 {
-    bare_device = device->device;
-    write_timestamp = (PFN_vkCmdWriteTimestamp)vkGetDeviceProcAddr(bare_device, "vkCmdWriteTimestamp");
+    bare = *device;
+    write_timestamp = (PFN_vkCmdWriteTimestamp)vkGetDeviceProcAddr(bare.device, "vkCmdWriteTimestamp");
     VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                   .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                  .queryCount = 2 * SCOPES_PER_FRAME};
-    if (vkCreateQueryPool(bare_device, &info, NULL, &pool) != VK_SUCCESS)
-        exit(2);
-}
-
-static void reset_pool(VkCommandBuffer commands)
-{
-    vkCmdResetQueryPool(commands, pool, 0, 2 * SCOPES_PER_FRAME);
+                                  .queryCount = POOL_QUERIES};
+    app_begin_commands(bare.spare, 0);
+    for (int i = 0; i < POOL_COUNT; i++) {
+        CHECK(vkCreateQueryPool(bare.device, &info, NULL, &pools[i]));
+        vkCmdResetQueryPool(bare.spare, pools[i], 0, POOL_QUERIES);
+    }
+    CHECK(vkEndCommandBuffer(bare.spare));
 }
 
 static void record_bare(VkCommandBuffer commands)
 {
     for (uint32_t i = 0; i < 2 * SCOPES_PER_FRAME; i++)
-        write_timestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, i);
+        write_timestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pools[i / POOL_QUERIES], i % POOL_QUERIES);
+}
+
+static void record_floor(VkCommandBuffer commands)
+{
+    for (uint32_t i = 0; i < 2 * SCOPES_PER_FRAME; i++) {
+        sink = read_clock();
+        write_timestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pools[i / POOL_QUERIES], i % POOL_QUERIES);
+    }
+}
+
+static VkResult submit_bare(VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence)
+{
+    VkSubmitInfo both = *submits;
+    both.commandBufferCount = 2;
+    both.pCommandBuffers = (VkCommandBuffer[]){bare.spare, *submits->pCommandBuffers};
+    return vkQueueSubmit(queue, count, &both, fence);
 }
 
 static void close_bare(void)
 {
-    vkDestroyQueryPool(bare_device, pool, NULL);
+    for (int i = 0; i < POOL_COUNT; i++)
+        vkDestroyQueryPool(bare.device, pools[i], NULL);
 }
 
 int main(int count, char **arguments)
 {
     scope_side sides[] = {{open_ours, end_frame, record_ours, submit_ours, close_ours},
-                          {open_bare, reset_pool, record_bare, vkQueueSubmit, close_bare}};
-    print_scope_times(sides, count == 2 && strcmp(arguments[1], "bare") == 0 ? 2 : 1);
+                          {open_bare, NULL, record_bare, submit_bare, close_bare},
+                          {NULL, NULL, record_floor, submit_bare, NULL}};
+    print_scope_times(sides, count == 2 && strcmp(arguments[1], "bare") == 0 ? 3 : 1);
     return 0;
 }
