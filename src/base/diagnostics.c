@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/os/format.h"
+#include "base/os/stderr.h"
 #include "base/text.h"
 
 static bool is_news(kt_diagnostics *diagnostics, kt_diagnostic id, const char *message)
@@ -30,6 +31,8 @@ void kt_diagnose(kt_diagnostics *diagnostics, kt_diagnostic id, const char *form
         diagnostics->log.write(diagnostics->log.user, id, message);
         return;
     }
+    if (!kt_has_stderr())
+        return;
     kt_buffer line = {0};
     kt_put_printable(&line, message);
     (void)fprintf(stderr, "kerntime: %s\n", line.error ? "out of memory" : kt_buffer_text(&line));

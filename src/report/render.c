@@ -1,6 +1,7 @@
 #include "report/render.h"
 
-#include "base/os/file.h"
+#include "base/os/aside.h"
+#include "trace/earlier.h"
 
 static kt_status refuse(kt_rendering rendering, const char *place)
 {
@@ -24,13 +25,30 @@ kt_status kt_render_to_file(kt_rendering rendering, FILE *file)
     return status;
 }
 
+typedef struct saving {
+    kt_rendering rendering;
+    const char *path;
+} saving;
+
+static kt_status save(void *user)
+{
+    const saving *saving = user;
+    kt_rendering rendering = saving->rendering;
+    kt_output output;
+    KT_TRY(kt_output_open(&output, saving->path));
+    return kt_output_close(&output, rendering.render(rendering.subject, rendering.format, &output.buffer));
+}
+
 kt_status kt_render_to_path(kt_rendering rendering, const char *path)
 {
     if (!rendering.subject || !path)
         return refuse(rendering, "a path");
-    kt_output output;
-    KT_TRY(kt_output_open(&output, path));
-    return kt_output_close(&output, rendering.render(rendering.subject, rendering.format, &output.buffer));
+    saving saving = {rendering, path};
+    if (kt_descriptor_named(path) >= 0)
+        return save(&saving); /* one of the program's own */
+    if (kt_file_size(path) > 0 && kt_check_trace_name(path) == KT_OK)
+        return kt_fail(KT_ERROR_ARGUMENT, "%s is a trace, which %s would overwrite", path, rendering.caller);
+    return kt_run_aside(save, &saving);
 }
 
 kt_status kt_render_to_string(kt_rendering rendering, char **text)

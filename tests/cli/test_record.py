@@ -179,6 +179,11 @@ def test_under_mpirun_each_rank_has_a_file_even_with_no_pattern(kerntime, tmp_pa
     assert kerntime.report("job/run.2.ktrace")["devices"][0]["rank"] == 2
 
 
+def test_a_rank_with_no_gpu_work_does_not_make_its_launcher_kill_the_job(kerntime):
+    assert "no GPU work" in kerntime("record", "true", env={"RANK": "1", "WORLD_SIZE": "2"}).stderr
+    kerntime("record", "true", env={"RANK": "0", "WORLD_SIZE": "1"}, status=3)
+
+
 def test_around_a_launcher_the_ranks_share_one_trace(kerntime):
     kerntime("record", "--", *shell(kerntime, "RANK=0 {} & RANK=1 {}; wait", "frames 2", "frames 3"))
     devices = kerntime.report("kerntime.ktrace")["devices"]

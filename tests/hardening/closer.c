@@ -1,10 +1,11 @@
 /* Closes every descriptor in the middle of its work, as a daemon does, and opens files of its own.
  *
- * closer once|racing [confined]: racing closes and opens all the time; confined first takes away the system calls by
- * which a thread gets descriptors of its own. It fails if anybody else touches a descriptor of the process. */
+ * closer once|racing|stderr [confined]: racing closes and opens all the time; confined first takes away the system
+ * calls by which a thread gets descriptors of its own. It fails if anybody else touches a descriptor of the process. */
 #include <errno.h>
 #include <fcntl.h>
 #include <kerntime/kerntime.h>
+#include <kerntime/trace.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -84,6 +85,25 @@ static void work(int scopes, bool closes_midway)
         if (closes_midway && i == scopes / 2)
             reopen(false);
     }
+    kt_trace *trace;
+    check(kt_take_snapshot(profiler, &trace) == KT_OK && kt_trace_save_chrome(trace, "saved.json") == KT_OK,
+          kt_last_error());
+    check(!getenv("KERNTIME_OUTPUT") || kt_trace_save_chrome(trace, getenv("KERNTIME_OUTPUT")) == KT_ERROR_ARGUMENT,
+          "a trace was overwritten");
+    kt_trace_destroy(trace);
+    kt_profiler_destroy(profiler);
+}
+
+/* Ending a scope twice earns a diagnostic. */
+static void misuse_without_stderr(void)
+{
+    kt_profiler *profiler;
+    check(kt_profiler_create(NULL, &profiler) == KT_OK, kt_last_error());
+    close(STDERR_FILENO);
+    check(open("own", O_WRONLY | O_CREAT, 0644) == STDERR_FILENO, "a number was taken");
+    kt_scope scope = kt_begin(profiler, "work");
+    kt_end(scope);
+    kt_end(scope);
     kt_profiler_destroy(profiler);
 }
 
@@ -98,6 +118,8 @@ int main(int count, char **arguments)
             work(20, false);
         is_done = true;
         pthread_join(racer, NULL);
+    } else if (count > 1 && strcmp(arguments[1], "stderr") == 0) {
+        misuse_without_stderr();
     } else {
         work(100, true);
         check_own_files();

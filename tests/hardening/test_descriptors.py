@@ -49,3 +49,8 @@ def test_no_recorder_has_a_descriptor_among_the_programs(kerntime, build, need, 
     held = {line.removeprefix("holds ") for line in errors.splitlines() if line.startswith("holds ")}
     assert {path for path in held if path.startswith(str(kerntime.folder))} == {str(lister)}
     assert kerntime.report()["operations"]
+
+
+def test_a_file_that_gets_the_number_of_stderr_gets_no_diagnostic(build, tmp_path):
+    subprocess.run([build / "tests" / "closer", "stderr"], cwd=tmp_path, stdin=subprocess.DEVNULL, check=True)
+    assert (tmp_path / "own").read_text() == ""

@@ -12,7 +12,7 @@
 
 #define PARTS_SUFFIX ".parts-"
 
-static bool is_rank_of_job(void)
+bool cli_is_rank_of_job(void)
 {
     return kt_process_rank() > 0 || (kt_process_rank() == 0 && kt_process_world_size() > 1);
 }
@@ -26,7 +26,7 @@ static kt_status rename_with(cli_destination *destination, const char *pattern, 
 static kt_status claim(cli_destination *destination, const char *pattern)
 {
     /* A lock would not do for a job: one rank may end before the next starts, or be on another machine. */
-    if (is_rank_of_job() && !kt_pattern_has(pattern, 'r') && !kt_pattern_has(pattern, 'p'))
+    if (cli_is_rank_of_job() && !kt_pattern_has(pattern, 'r') && !kt_pattern_has(pattern, 'p'))
         KT_TRY(rename_with(destination, pattern, "%r"));
     KT_TRY(kt_make_folders_for(destination->path, false));
     kt_status status = cli_claim_file(&destination->claim, destination->path);
@@ -68,7 +68,7 @@ void cli_destination_begin_job(cli_destination *destination)
     if (!destination->is_file)
         return;
     char kept[KT_PATH_SIZE];
-    if (is_rank_of_job() && !kt_is_written_in_place(destination->path) &&
+    if (cli_is_rank_of_job() && !kt_is_written_in_place(destination->path) &&
         kt_keep_trace(destination->path, kept) == KT_OK && kept[0] && kt_process_rank() == 0)
         cli_say("kept the earlier trace as %s", kept);
     int64_t count = (int64_t)kt_keep_stale_ranks(destination->pattern, destination->path);

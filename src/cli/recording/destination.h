@@ -15,6 +15,9 @@ typedef struct cli_destination {
     cli_claim claim;
 } cli_destination;
 
+/* Whether a launcher started this process as one of several. */
+bool cli_is_rank_of_job(void);
+
 /* Expands the pattern, makes its folders and claims the name, leaving any file there as it is. */
 kt_status cli_destination_open(cli_destination *destination, const char *pattern);
 void cli_destination_close(cli_destination *destination);

@@ -109,7 +109,7 @@ int cli_recording_finish(cli_recording *recording)
 
     if (exit_status == CLI_EXIT_DONE && !joined.has_gpu_work && !recording->settings.allows_empty) {
         cli_explain_no_work(recording, joined.evidence);
-        exit_status = CLI_EXIT_NOTHING;
+        exit_status = cli_is_rank_of_job() ? CLI_EXIT_DONE : CLI_EXIT_NOTHING; /* a launcher would kill the others */
     }
     if (status == KT_OK && recording->destination.is_file)
         report_file(recording, &joined);

@@ -1,9 +1,9 @@
 /* Chrome JSON that viewers open and that import/native.c reads back whole. What viewers have no place for goes in
  * members named "kerntime", which they ignore. */
 #include "base/json_writer.h"
-#include "base/os/file.h"
 #include "report/export/export.h"
 #include "report/export/rows.h"
+#include "report/render.h"
 
 #include <math.h>
 
@@ -250,12 +250,16 @@ kt_status kt_export_chrome(const kt_source *source, kt_progress progress, kt_buf
     return status == KT_OK ? kt_buffer_finish(out) : status;
 }
 
+static kt_status render(const void *trace, kt_report_format format, kt_buffer *out)
+{
+    (void)format;
+    kt_source source = kt_source_of(trace);
+    return kt_export_chrome(&source, (kt_progress){0}, out);
+}
+
 kt_status kt_trace_save_chrome(const kt_trace *trace, const char *path)
 {
     if (!trace || !path)
         return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_save_chrome needs a trace and a path");
-    kt_output output;
-    KT_TRY(kt_output_open(&output, path));
-    kt_source source = kt_source_of(trace);
-    return kt_output_close(&output, kt_export_chrome(&source, (kt_progress){0}, &output.buffer));
+    return kt_render_to_path((kt_rendering){__func__, render, trace, KT_REPORT_JSON}, path);
 }

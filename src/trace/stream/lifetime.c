@@ -1,5 +1,6 @@
 /* Opening a stream, its writer thread, and its end. */
 #include "base/os/run.h"
+#include "base/os/stderr.h"
 #include "trace/stream/state.h"
 
 #define TICK_NS (10 * KT_MILLISECOND)
@@ -82,6 +83,7 @@ kt_status kt_stream_open(const kt_stream_desc *desc, kt_stream **stream)
     *stream = NULL;
     if (!made)
         return kt_fail_memory();
+    kt_note_stderr();
     made->desc = *desc;
     made->clock = kt_clock_start(desc->time);
     made->switched_off_ns = INT64_MIN;
