@@ -1,5 +1,6 @@
 /* Collectives that no compute hides. The fix runs them, one after another, beside everything else. */
 #include "analysis/findings/rule.h"
+#include "analysis/model/collectives.h"
 
 static void search(kt_search *search)
 {
@@ -15,8 +16,7 @@ static void search(kt_search *search)
     if (!search->operations.count)
         return;
     const kt_event *worst = &search->trace->gpu.items[kt_worst_operation(search)];
-    kt_cite_text(search->candidate, "collective",
-                 kt_detail_text(search->model->tables, worst->detail, KT_KEY_COLLECTIVE));
+    kt_cite_text(search->candidate, "collective", kt_collective_of(search->model->tables, worst->name, worst->detail));
 }
 
 static void report(kt_review *review)

@@ -139,8 +139,6 @@ kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, con
 /* "47%", and never 0% or 100% for what is not quite. */
 kt_quantity kt_percent(double share);
 
-const char *kt_abridge(kt_workspace *workspace, const char *name);
-
 /* "1 wait" or "1,200 waits". */
 const char *kt_counted(kt_workspace *workspace, int64_t count, const char *one, const char *many);
 

@@ -23,11 +23,6 @@ const char *kt_counted(kt_workspace *workspace, int64_t count, const char *one, 
     return kt_say(workspace, "%s %s", kt_format_count(count).text, count == 1 ? one : many);
 }
 
-const char *kt_abridge(kt_workspace *workspace, const char *name)
-{
-    return kt_say(workspace, "%.*s", (int)kt_utf8_prefix(name, 80), name);
-}
-
 static const char *name_of(const kt_culprit *culprit)
 {
     return culprit->operation ? culprit->operation : culprit->scope ? culprit->scope : culprit->call;
@@ -47,7 +42,7 @@ const char *kt_tell_where(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
     const kt_culprit *culprit = review->culprit;
-    const char *place = name_of(culprit) ? kt_say(workspace, "in %s", kt_abridge(workspace, name_of(culprit)))
+    const char *place = name_of(culprit) ? kt_say(workspace, "in %s", kt_shorten(workspace, name_of(culprit)))
                         : culprit->before && culprit->after && !strcmp(culprit->before, culprit->after)
                             ? kt_say(workspace, "between runs of %s", culprit->after)
                         : culprit->before && culprit->after
@@ -69,7 +64,7 @@ const char *kt_tell_calls(kt_review *review, const char *one, const char *many)
     int64_t others = review->candidate->count - culprit->count;
     if (!culprit->count || !name_of(culprit) || !(culprit_share(review) >= SOME_OF_IT))
         return kt_counted(workspace, review->candidate->count, one, many);
-    const char *name = kt_abridge(workspace, name_of(culprit));
+    const char *name = kt_shorten(workspace, name_of(culprit));
     const char *calls = culprit->is_read_back ? kt_counted(workspace, culprit->count, "read-back", "read-backs")
                         : culprit->scope      ? kt_counted(workspace, culprit->count, one, many)
                                               : kt_counted(workspace, culprit->count, "call", "calls");

@@ -97,7 +97,7 @@ static void report_slow_frames(kt_review *review)
         kt_cite_integer(candidate, "usual_ns", KT_UNIT_NS, cause->usual_ns);
         kt_cite_integer(candidate, "slow_ns", KT_UNIT_NS, cause->slow_ns);
         what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
-                      kt_abridge(workspace, cause->name));
+                      kt_shorten(workspace, cause->name));
     }
     const char *advice =
         kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);

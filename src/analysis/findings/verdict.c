@@ -7,6 +7,9 @@ static const char *without_gpu_work(kt_workspace *workspace, const kt_analysis *
 {
     const kt_bottleneck_summary *bottleneck = &analysis->bottleneck;
     bool is_narrowed = analysis->is_narrowed;
+    if (analysis->trust.unsupported > 0 && !is_narrowed)
+        return kt_say(workspace, "The trace has %s that could not be timed or understood; the notes say why.",
+                      kt_counted(workspace, analysis->trust.unsupported, "event on a device", "events on a device"));
     if (!bottleneck->primary)
         return is_narrowed ? "This part of the trace is empty." : "The trace is empty.";
     const kt_type_share *largest = &bottleneck->distribution.items[0];

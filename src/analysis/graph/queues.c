@@ -147,16 +147,44 @@ static void extend_queue(kt_builder *builder, kt_node node)
     kt_note_queue(&builder->active_queues[builder->trace->tracks.items[node.track].process], node.track);
 }
 
-/* The ranks of one collective are on different devices, have its name and communicator, and end together. */
-static bool are_peers(const kt_builder *builder, const kt_event *own, const kt_event *other)
+/* The ranks of one collective are on different devices, have its name and communicator, and end together. Returns how
+ * far apart two ended, or INT64_MAX if they cannot be of one collective. */
+static int64_t distance_ns(const kt_builder *builder, const kt_event *own, const kt_event *other)
 {
     const kt_tables *tables = builder->model->tables;
     int64_t apart_ns = KT_MAX(own->end_ns - other->end_ns, other->end_ns - own->end_ns);
     int64_t together_ns = kt_length(kt_clip(kt_range_of(own), kt_range_of(other)));
-    return own->name == other->name && together_ns > apart_ns &&
-           kt_device_of(builder->timeline, own) != kt_device_of(builder->timeline, other) &&
-           kt_detail_text(tables, own->detail, KT_KEY_COMMUNICATOR) ==
-               kt_detail_text(tables, other->detail, KT_KEY_COMMUNICATOR);
+    bool is_alike = own->name == other->name && together_ns > apart_ns &&
+                    kt_device_of(builder->timeline, own) != kt_device_of(builder->timeline, other) &&
+                    kt_detail_text(tables, own->detail, KT_KEY_COMMUNICATOR) ==
+                        kt_detail_text(tables, other->detail, KT_KEY_COMMUNICATOR);
+    return is_alike ? apart_ns : INT64_MAX;
+}
+
+typedef struct peer {
+    uint32_t arrival, device;
+    int64_t distance_ns;
+} peer;
+
+/* The closest on each other device. Returns their count. */
+static size_t find_peers(const kt_builder *builder, const kt_event *own, peer *peers)
+{
+    const kt_places *arrivals = &builder->arrivals;
+    size_t count = 0;
+    for (size_t i = arrivals->count - KT_MIN(arrivals->count, MOST_PEERS); i < arrivals->count; i++) {
+        const kt_event *other = &builder->trace->gpu.items[builder->graph->nodes.items[arrivals->items[i]].event];
+        peer found = {arrivals->items[i], kt_event_track(builder->trace, other)->device,
+                      distance_ns(builder, own, other)};
+        if (found.distance_ns == INT64_MAX)
+            continue;
+        size_t known = 0;
+        while (known < count && peers[known].device != found.device)
+            known++;
+        if (known == count || found.distance_ns < peers[known].distance_ns)
+            peers[known] = found;
+        count += known == count;
+    }
+    return count;
 }
 
 /* A collective's own time runs from the arrival of its last rank. */
@@ -172,13 +200,10 @@ static void complete_collective(kt_builder *builder, size_t position)
     kt_node node = kt_next_node(builder, KT_ROLE_WORK, gpu[place].track, place);
     node.range = kt_range_of(&gpu[place]);
     kt_add_edge(builder->graph, arrival, KT_EDGE_QUEUE, 0);
-    for (size_t i = builder->arrivals.count - KT_MIN(builder->arrivals.count, MOST_PEERS); i < builder->arrivals.count;
-         i++) {
-        const kt_event *other = &gpu[builder->graph->nodes.items[arrivals[i]].event];
-        if (are_peers(builder, &gpu[place], other)) {
-            kt_add_edge(builder->graph, arrivals[i], KT_EDGE_COLLECTIVE, 0);
-            node.range.start_ns = KT_MAX(node.range.start_ns, other->start_ns);
-        }
+    peer peers[MOST_PEERS];
+    for (size_t i = find_peers(builder, &gpu[place], peers); i--;) {
+        kt_add_edge(builder->graph, peers[i].arrival, KT_EDGE_COLLECTIVE, 0);
+        node.range.start_ns = KT_MAX(node.range.start_ns, kt_end_of_node(builder, peers[i].arrival));
     }
     extend_queue(builder, node);
 }

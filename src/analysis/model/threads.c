@@ -164,6 +164,9 @@ static void join_wait(kt_model *model, uint32_t earlier, uint32_t wait)
     const kt_event *host = model->trace->host.items;
     if (host[earlier].kind != KT_EVENT_COPY_CALL || host[wait].start_ns - host[earlier].end_ns > BLOCKED_NS)
         return;
+    for (uint32_t between = earlier + 1; between < wait; between++)
+        if (model->host[between].orders_queues && host[between].track == host[wait].track && !copy->is_read_back)
+            return;
     if (copy->is_read_back) {
         copy->cause = KT_CAUSE_SYNC;
         copy->is_joined = true;
