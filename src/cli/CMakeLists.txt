@@ -20,7 +20,7 @@ add_library(kt_cli STATIC ${sources})
 set_target_properties(kt_cli PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(kt_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kt_cli PUBLIC $<TARGET_NAME_IF_EXISTS:kerntime_import_static> kerntime_static kt_internal m)
-target_link_libraries(kt_cli PRIVATE kerntime::z)
+target_link_libraries(kt_cli PRIVATE kerntime::z kerntime::sqlite3)
 
 foreach(api vulkan webgpu cuda opencl opengl)
     if(TARGET kt_${api} AND EXISTS ${PROJECT_SOURCE_DIR}/src/backend/${api}/probe.c)

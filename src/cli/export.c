@@ -1,11 +1,11 @@
 #include "report/export/export.h"
 #include "base/text.h"
+#include "cli/exports/sqlite.h"
 #include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
 #include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
 #include "import/import.h"
-#include "import/sqlite.h"
 #include "trace/writer.h"
 
 typedef enum format {

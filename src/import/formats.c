@@ -1,7 +1,20 @@
 #include "import/formats.h"
 
-#include "import/json.h"
-#include "trace/reader.h"
+#include "base/os/spool.h"
+
+#include <string.h>
+
+/* The first that recognises a file reads it, so a format that is a kind of JSON goes before Chrome's. */
+#define READERS(X)      \
+    X(kt_chrome_reader) \
+    X(kt_ktrace_reader)
+
+#define DECLARE(reader) extern const kt_format_reader reader;
+#define ADDRESS_OF(reader) &(reader),
+READERS(DECLARE)
+static const kt_format_reader *const registry[] = {READERS(ADDRESS_OF)};
+
+_Static_assert(KT_COUNT(registry) <= KT_READER_LIMIT, "kt_readers must have a state for each");
 
 #define NSIGHT_ADVICE \
     "it is an Nsight Systems report, which kerntime does not read; run the program under `kerntime record`"
@@ -33,53 +46,76 @@ static const foreign_format foreign_formats[] = {
     {"version https://git-lfs", NULL, "it is a Git LFS pointer; fetch the file with `git lfs pull`"},
 };
 
-static bool has_at(const kt_input *input, size_t offset, const char *text)
+bool kt_has_at(const kt_input *input, size_t offset, const char *text)
 {
     size_t size = strlen(text);
     return (size_t)(input->end - input->next) >= offset + size && memcmp(input->next + offset, text, size) == 0;
 }
 
-static bool has_suffix(const char *path, const char *suffix)
+bool kt_has_suffix(const char *path, const char *suffix)
 {
     return strlen(path) >= strlen(suffix) && strcmp(path + strlen(path) - strlen(suffix), suffix) == 0;
 }
 
-/* A protobuf may begin with a newline and a brace, so this looks one token further. */
-static bool looks_like_json(const kt_input *input)
-{
-    const char *first = kt_skip_space(input->next);
-    if (first == input->end)
-        return true;
-    if (*first != '{' && *first != '[')
-        return false;
-    const char *second = first + 1 + strspn(first + 1, " \t\r\n");
-    return second == input->end || (*second && strchr(*first == '{' ? "\"}" : "{[],\"-0123456789", *second));
-}
-
-static const char *name_foreign_format(const kt_input *input, const char *path)
+const char *kt_advice_on(const kt_input *input, const char *path)
 {
     for (size_t i = 0; i < KT_COUNT(foreign_formats); i++) {
         const foreign_format *format = &foreign_formats[i];
-        if ((format->signature && has_at(input, 0, format->signature)) ||
-            (format->suffix && has_suffix(path, format->suffix)))
+        if ((format->signature && kt_has_at(input, 0, format->signature)) ||
+            (format->suffix && kt_has_suffix(path, format->suffix)))
             return format->advice;
     }
-    return has_at(input, 257, "ustar") ? "it is a tar archive; unpack it and name the folder" : NULL;
+    return kt_has_at(input, 257, "ustar") ? "it is a tar archive; unpack it and name the folder" : NULL;
 }
 
-kt_input_format kt_recognise(const kt_input *input, const char *path)
+static kt_status refuse(kt_reading *reading)
 {
-    size_t size = (size_t)(input->end - input->next);
-    if (kt_looks_like_ktrace(input->next, size))
-        return KT_INPUT_KTRACE;
-    if (looks_like_json(input))
-        return KT_INPUT_JSON;
-    const char *advice = name_foreign_format(input, path);
+    const char *advice = kt_advice_on(reading->input, reading->path);
+    reading->is_stray = true;
+    return kt_fail(KT_ERROR_FORMAT, "%s",
+                   advice ? advice : "it is not a trace: kerntime reads .ktrace files and Chrome JSON, gzipped or not");
+}
 
-    /* Damage to its first chunk costs a .ktrace only that chunk. */
-    if (!advice && (has_suffix(path, ".ktrace") || memmem(input->next, size, KT_CHUNK_MARKER, KT_CHUNK_MARKER_SIZE)))
-        return KT_INPUT_KTRACE;
-    kt_set_error("%s",
-                 advice ? advice : "it is not a trace: kerntime reads .ktrace files and Chrome JSON, gzipped or not");
-    return KT_INPUT_FOREIGN;
+kt_status kt_readers_read(kt_readers *readers, kt_reading *reading)
+{
+    size_t row = 0;
+    while (row < KT_COUNT(registry) && !registry[row]->recognises(reading->input, reading->path))
+        row++;
+    if (row == KT_COUNT(registry))
+        return refuse(reading);
+    size_t state_size = registry[row]->state_size;
+    if (state_size && !readers->states[row] && !(readers->states[row] = kt_allocate(NULL, 1, state_size)))
+        return kt_fail_memory();
+    reading->state = readers->states[row];
+    kt_status status = registry[row]->read(reading);
+    if (reading->copy[0])
+        kt_remove_file(reading->copy);
+    return status;
+}
+
+kt_status kt_readers_close(kt_readers *readers, kt_status status)
+{
+    for (size_t row = 0; row < KT_COUNT(registry); row++) {
+        if (readers->states[row])
+            status = registry[row]->close(readers->states[row], status);
+        kt_free(NULL, readers->states[row]);
+    }
+    return status;
+}
+
+kt_status kt_reading_as_file(kt_reading *reading, const char **path)
+{
+    kt_input *input = reading->input;
+    *path = reading->path;
+    if (kt_input_is_plain(input) && kt_file_size(reading->path) >= 0)
+        return KT_OK;
+    *path = reading->copy;
+    kt_spool copy = {0};
+    kt_status status = kt_spool_use_named_file(&copy, reading->copy);
+    for (bool has_more = true; status == KT_OK && has_more; has_more = kt_input_refill(input)) {
+        status = kt_spool_append(&copy, input->next, (size_t)(input->end - input->next));
+        input->next = input->end;
+    }
+    kt_spool_free(&copy);
+    return status == KT_OK ? input->status : status;
 }

@@ -5,9 +5,6 @@
 
 #include <kerntime/import.h>
 
-/* A folder's further stray files are only counted. */
-#define KT_STRAY_NOTE_LIMIT 10
-
 /* Opens the inputs as kt_trace_import does, but leaves a long .ktrace in its files. The caller destroys the source. */
 kt_status kt_import_source(const kt_import_desc *desc, kt_source **source);
 

@@ -54,6 +54,12 @@ void kt_input_close(kt_input *input);
 /* Adds to the window, and may move it. False if there is no more. */
 bool kt_input_refill(kt_input *input);
 
+/* Whether the content is the file's own bytes. */
+static inline bool kt_input_is_plain(const kt_input *input)
+{
+    return !input->inflater && input->encoding == KT_UTF8;
+}
+
 /* Where `next` is in the unpacked content. */
 static inline uint64_t kt_input_offset(const kt_input *input)
 {

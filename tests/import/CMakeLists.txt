@@ -1,6 +1,6 @@
 if(TARGET kerntime_import_static)
-    foreach(part numbers dialects damage range)
+    foreach(part numbers dialects damage range registry)
         kt_add_test(import_${part}_test ${part}_test.c texts.c)
-        target_link_libraries(import_${part}_test PRIVATE kerntime_import_static)
+        target_link_libraries(import_${part}_test PRIVATE kerntime_import_static kerntime::z)
     endforeach()
 endif()

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.pytorch_traces import CASES
 
 PLANTED = Path(__file__).resolve().parent.parent / "data" / "planted"
 PACKED = (PLANTED / "pageable_copy.slow.json.gz").read_bytes()
@@ -80,6 +81,48 @@ def test_scopes_are_the_host_s_unless_a_flag_says_otherwise(kerntime, tmp_path):
     )
     assert "--scopes-on host" in notes(kerntime.report("wgpu.json"))
     assert not kerntime.report("wgpu.json", "--scopes-on", "host")["devices"]
+
+
+@pytest.mark.parametrize("source", [PLANTED / "sync_per_op.slow.json.gz", CASES / "gpu_clock_early.json.gz"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("a.json.gz", "b.ktrace"),
+        ("a.ktrace", "b.json.gz"),
+        ("a.ktrace", "b.json"),
+        ("a.ktrace", "b.ktrace.gz", "c.json"),
+    ],
+)
+def test_a_trace_and_its_conversions_count_once(kerntime, tmp_path, source, names):
+    (tmp_path / "all").mkdir()
+    for name in names:
+        if name.endswith(".json.gz"):
+            (tmp_path / "all" / name).write_bytes(source.read_bytes())
+        else:
+            kerntime("export", source, "-o", f"all/{name}")
+    kerntime("export", source, "--from", "10ms", "--to", "30ms", "-o", "all/part.ktrace")
+    expected = kerntime.report(source)["devices"]
+    for inputs in (["all"], [f"all/{name}" for name in reversed(names)]):
+        report = kerntime.report(*inputs)
+        assert report["devices"] == expected
+        assert " repeats all/" in notes(report)
+
+
+def test_a_job_and_its_conversion_count_once(kerntime, tmp_path):
+    (tmp_path / "job").mkdir()
+    for rank in range(2):
+        (tmp_path / "job" / f"{rank}.json").write_text(of_rank(rank))
+    expected = kerntime.report("job")["devices"]
+    kerntime("export", "job/0.json", "job/1.json", "-o", "job/all.ktrace")
+    assert kerntime.report("job")["devices"] == expected
+
+
+def test_parts_of_a_trace_that_lie_apart_both_count(kerntime):
+    source = PLANTED / "sync_per_op.slow.json.gz"
+    kerntime("export", source, "--to", "10ms", "-o", "a.ktrace")
+    kerntime("export", source, "--from", "20ms", "--to", "40ms", "-o", "b.ktrace")
+    counts = [kerntime.report(*paths)["devices"][0]["operations"] for paths in (["a.ktrace"], ["b.ktrace"], ["."])]
+    assert counts[0] + counts[1] == counts[2]
 
 
 def test_a_pipe_is_read(kerntime):

@@ -1,6 +1,5 @@
 #include "base/os/spool.h"
 
-#include "base/os/file.h"
 #include "base/os/format.h"
 
 #include <errno.h>
@@ -22,15 +21,22 @@ static kt_status fail(void)
                    strerror(errno));
 }
 
+kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE])
+{
+    kt_format(path, KT_PATH_SIZE, "%s/kerntime-XXXXXX", folder());
+    spool->descriptor = mkostemp(path, O_CLOEXEC);
+    spool->has_file = spool->descriptor >= 0;
+    if (spool->has_file)
+        return KT_OK;
+    *path = '\0';
+    return fail();
+}
+
 static kt_status make_file(kt_spool *spool)
 {
     char path[KT_PATH_SIZE];
-    kt_format(path, sizeof path, "%s/kerntime-XXXXXX", folder());
-    spool->descriptor = mkostemp(path, O_CLOEXEC);
-    if (spool->descriptor < 0)
-        return fail();
+    KT_TRY(kt_spool_use_named_file(spool, path));
     unlink(path);
-    spool->has_file = true;
     return KT_OK;
 }
 

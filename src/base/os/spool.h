@@ -2,7 +2,7 @@
 #ifndef KT_BASE_OS_SPOOL_H
 #define KT_BASE_OS_SPOOL_H
 
-#include "base/buffer.h"
+#include "base/os/file.h"
 
 /* All zeros is an empty one. */
 typedef struct kt_spool {
@@ -11,6 +11,9 @@ typedef struct kt_spool {
     int descriptor;
     bool has_file;
 } kt_spool;
+
+/* Makes an empty spool keep all its bytes in a private file that has a name. The caller removes that. */
+kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE]);
 
 /* Whether so many more bytes would stay in memory. */
 bool kt_spool_has_room(const kt_spool *spool, size_t size);

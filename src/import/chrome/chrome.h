@@ -13,11 +13,11 @@
 
 #include <kerntime/import.h>
 
-/* What the JSON inputs of one import have in common. Set the first two and leave the rest zero. */
+/* What the JSON inputs of one import have in common. */
 typedef struct kt_chrome_files {
     kt_trace *trace;
     kt_scopes_on scopes_on;
-    uint64_t document_count;
+    uint64_t file_number, document_count;
     kt_map fingerprints; /* of the documents so far */
     kt_events windows;   /* when each document recorded each of its processes */
     bool is_stray;       /* the last input failed because it is no trace at all */

@@ -10,7 +10,7 @@ void kt_chrome_begin(kt_chrome *chrome, kt_chrome_files *files, const char *name
         .files = files,
         .trace = trace,
         .name = name,
-        .source = ++files->document_count,
+        .source = files->file_number + (++files->document_count << 32),
         .first_gpu = trace->gpu.count,
         .first_host = trace->host.count,
         .first_mark = trace->marks.count,

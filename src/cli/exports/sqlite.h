@@ -1,6 +1,6 @@
-/* The SQLite export, which is here because only the second library links SQLite. */
-#ifndef KT_IMPORT_SQLITE_H
-#define KT_IMPORT_SQLITE_H
+/* The SQLite export, which is here because libkerntime does not link SQLite. */
+#ifndef KT_CLI_EXPORTS_SQLITE_H
+#define KT_CLI_EXPORTS_SQLITE_H
 
 #include "base/os/file.h"
 #include "trace/source.h"

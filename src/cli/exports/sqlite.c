@@ -1,4 +1,4 @@
-#include "import/sqlite.h"
+#include "cli/exports/sqlite.h"
 
 #include "report/export/export.h"
 
