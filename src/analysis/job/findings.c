@@ -88,6 +88,12 @@ void kt_merge_findings(kt_job *job, kt_analysis *analysis)
         job->straggler.severity = kt_severity_of(job->straggler.share);
         merged[count++] = job->straggler;
     }
+    /* The detailed rank's plan takes the waits for other ranks as given, which they are not once one is late. */
+    if (job->straggler.recoverable_ns > 0) {
+        analysis->plan.items = kt_job_keep(job, 1, sizeof(kt_plan_row));
+        analysis->plan.items[0] = (kt_plan_row){job->straggler.id, job->straggler.recoverable_ns, job->straggler.share};
+        analysis->plan.count = 1;
+    }
     qsort(merged, count, sizeof *merged, kt_by_importance);
     analysis->findings.items = merged;
     analysis->findings.count = count;

@@ -1,5 +1,6 @@
 /* A rank that the others wait for. */
 #include "analysis/job/passes.h"
+#include "analysis/job/rounds.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -32,6 +33,7 @@ typedef struct inquiry {
     int64_t span_ns, collective_count;
     record *records; /* for each rank */
     int64_t *arrivals, *departures;
+    int64_t saving_ns; /* with every late rank back at the pace */
 } inquiry;
 
 /* The largest value once the top quarter, or at least the top one, is set aside. Needs two values. */
@@ -59,6 +61,13 @@ static size_t gather(inquiry *inquiry, const kt_collective *wanted)
     return count;
 }
 
+static bool was_awaited(const inquiry *inquiry, const record *record, int64_t pace_ns, int64_t departure_ns)
+{
+    bool is_in_doubt = inquiry->method == BY_PAUSES && inquiry->job->alignment == KT_ALIGNED_BY_WALL_CLOCK;
+    int64_t doubt_ns = is_in_doubt ? WALL_CLOCK_DOUBT_NS : 0;
+    return record->arrival_ns - pace_ns > doubt_ns && record->arrival_ns - doubt_ns <= departure_ns;
+}
+
 static void judge_collective(inquiry *inquiry, const kt_collective *collective)
 {
     size_t count = gather(inquiry, collective);
@@ -67,22 +76,60 @@ static void judge_collective(inquiry *inquiry, const kt_collective *collective)
     inquiry->collective_count++;
     int64_t pace_ns = pace_of(inquiry->arrivals, count);
     int64_t departure_ns = kt_percentile(inquiry->departures, count, 50);
-    bool is_in_doubt = inquiry->method == BY_PAUSES && inquiry->job->alignment == KT_ALIGNED_BY_WALL_CLOCK;
-    int64_t doubt_ns = is_in_doubt ? WALL_CLOCK_DOUBT_NS : 0;
     for (record *record = inquiry->records; record != inquiry->records + inquiry->job->ranks.count; record++) {
         if (record->arrival_ns == KT_ABSENT)
             continue;
         int64_t late_ns = record->arrival_ns - pace_ns;
-        bool was_awaited = late_ns > doubt_ns && record->arrival_ns - doubt_ns <= departure_ns;
-        if (late_ns > 0 && !was_awaited)
+        bool is_late = was_awaited(inquiry, record, pace_ns, departure_ns);
+        if (late_ns > 0 && !is_late)
             continue;
         kt_accumulate(&record->lateness_ns, late_ns);
         record->worst_ns = KT_MAX(record->worst_ns, late_ns);
-        record->late_count += was_awaited;
+        record->late_count += is_late;
     }
 }
 
 /* A rank's worst collective counts as a usual one, since one hiccup makes no straggler. */
+static double usual_lateness_ns(const record *record)
+{
+    return ((double)record->lateness_ns - (double)record->worst_ns) / (double)(record->late_count - 1);
+}
+
+/* Rounds begin at the pace, and of the ranks that are not to be fixed only the last matters. */
+static void add_round(inquiry *inquiry, kt_rounds *rounds, const kt_collective *collective, bool *is_worst_seen)
+{
+    size_t count = gather(inquiry, collective);
+    if (count < 2)
+        return;
+    int64_t pace_ns = pace_of(inquiry->arrivals, count);
+    int64_t departure_ns = kt_percentile(inquiry->departures, count, 50);
+    int64_t others_ns = 0;
+    for (size_t i = 0; i < inquiry->job->ranks.count; i++) {
+        const record *record = &inquiry->records[i];
+        if (record->arrival_ns == KT_ABSENT || !was_awaited(inquiry, record, pace_ns, departure_ns))
+            continue;
+        int64_t late_ns = record->arrival_ns - pace_ns;
+        bool is_worst = late_ns == record->worst_ns && !is_worst_seen[i];
+        is_worst_seen[i] |= is_worst;
+        if (inquiry->job->ranks.items[i].delay_ns == KT_ABSENT)
+            others_ns = KT_MAX(others_ns, late_ns);
+        else
+            kt_add_arrival(rounds, late_ns, is_worst ? kt_round(usual_lateness_ns(record)) : late_ns);
+    }
+    kt_add_arrival(rounds, others_ns, 0);
+    kt_end_round(rounds);
+}
+
+static int64_t price_collectives(inquiry *inquiry)
+{
+    kt_workspace *workspace = &inquiry->job->workspace;
+    kt_rounds rounds = kt_start_rounds(workspace);
+    bool *is_worst_seen = kt_scratch(workspace, inquiry->job->ranks.count, sizeof *is_worst_seen);
+    KT_EACH(collective, &inquiry->reference->collectives)
+        add_round(inquiry, &rounds, collective, is_worst_seen);
+    return kt_price_rounds(&rounds);
+}
+
 static bool judge_collectives(inquiry *inquiry)
 {
     const kt_rank *reference = inquiry->reference;
@@ -98,13 +145,14 @@ static bool judge_collectives(inquiry *inquiry)
         const record *record = &inquiry->records[i];
         if (record->late_count < KT_FEWEST_COLLECTIVES)
             continue;
-        double usual_ns = ((double)record->lateness_ns - (double)record->worst_ns) / (double)(record->late_count - 1);
-        int64_t delay_ns = KT_MIN(kt_round(usual_ns * (double)record->late_count * scale), unused_ns);
+        int64_t delay_ns = KT_MIN(kt_round(usual_lateness_ns(record) * (double)record->late_count * scale), unused_ns);
         if (kt_ratio(delay_ns, inquiry->span_ns) >= LEAST_DELAY) {
             job->ranks.items[i].delay_ns = delay_ns;
             has_found = true;
         }
     }
+    if (has_found)
+        inquiry->saving_ns = KT_MIN(kt_round((double)price_collectives(inquiry) * scale), unused_ns);
     return has_found;
 }
 
@@ -125,6 +173,7 @@ static void judge_totals(inquiry *inquiry)
     int64_t span_ns = pace_in(inquiry, offsetof(kt_rank, whole.span_ns));
     int64_t steady_span_ns = pace_in(inquiry, offsetof(kt_rank, steady.span_ns));
     inquiry->method = BY_TOTALS;
+    kt_rounds run = kt_start_rounds(&inquiry->job->workspace);
     KT_EACH(rank, &inquiry->job->ranks) {
         if (!kt_has_work(rank))
             continue;
@@ -132,7 +181,10 @@ static void judge_totals(inquiry *inquiry)
         int64_t longer_ns = KT_MIN(rank->whole.span_ns - span_ns, rank->steady.span_ns - steady_span_ns);
         if (kt_ratio(KT_MAX(more_ns, longer_ns), rank->whole.span_ns) >= LEAST_EXCESS)
             rank->delay_ns = KT_MAX(more_ns, longer_ns);
+        kt_add_arrival(&run, KT_MAX(KT_MAX(more_ns, longer_ns), 0), rank->delay_ns);
     }
+    kt_end_round(&run);
+    inquiry->saving_ns = kt_price_rounds(&run);
 }
 
 static void cite(kt_finding *finding, const char *key, kt_unit unit, int64_t value)
@@ -173,7 +225,7 @@ static void name_straggler(const inquiry *inquiry, const kt_rank *rank, const kt
     if (!rank->trust.is_complete && share_lived < 1)
         usual_compute_ns = kt_round((double)usual_compute_ns * share_lived);
     job->is_late_on_host = rank->whole.compute_ns - usual_compute_ns < rank->delay_ns / 2;
-    finding->recoverable_ns = KT_MIN(rank->delay_ns, span_for(inquiry, rank));
+    finding->recoverable_ns = KT_MIN(inquiry->saving_ns, span_for(inquiry, rank));
     finding->share = kt_ratio(finding->recoverable_ns, span_for(inquiry, rank));
     finding->responsible = kt_job_say(job, "rank %d", rank->number);
     const char *cause = job->is_late_on_host ? "its GPU's work does not explain that, so look at its host"
