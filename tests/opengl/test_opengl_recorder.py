@@ -179,6 +179,12 @@ def test_two_windows_make_one_frame(kerntime, compiled, display):
     assert (report["frames"]["count"], call_counts(report)["present", "glXSwapBuffers"]) == (50, 100)
 
 
+def test_the_last_work_of_a_glx_context_is_kept(kerntime, compiled, display):
+    report = record_unchanged(kerntime, compiled("glx_ending", "-lGL", "-lX11"), env=display)
+    assert counts(report) == {("pass", "default framebuffer"): 2}
+    assert_whole(report)
+
+
 def test_every_draw_of_a_pass_is_counted(kerntime, build, need):
     report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "long-pass")
     assert (counts(report), call_counts(report)["launch", "glDrawArrays"]) == ({("pass", "framebuffer 1"): 1}, 17)
