@@ -143,12 +143,12 @@ static inline const char *kt_event_name(const kt_trace *trace, const kt_event *e
     return kt_string(&trace->tables, event->name);
 }
 
-/* How many operations a GPU event stands for: more than one if it is a group, whose members have no time of their own.
- */
+/* How many operations or calls an event stands for: more than one if it is a group, whose members have no time of
+ * their own. */
 static inline uint32_t kt_member_count(const kt_trace *trace, const kt_event *event)
 {
-    bool may_be_group =
-        event->kind == KT_EVENT_DISPATCH || event->kind == KT_EVENT_COPY || event->kind == KT_EVENT_FILL;
+    bool may_be_group = event->kind == KT_EVENT_DISPATCH || event->kind == KT_EVENT_COPY ||
+                        event->kind == KT_EVENT_FILL || event->kind == KT_EVENT_LAUNCH_CALL;
     int64_t count = may_be_group ? kt_detail_integer(&trace->tables, event->detail, KT_KEY_MEMBER_COUNT) : 1;
     return count > 1 && count <= INT32_MAX ? (uint32_t)count : 1;
 }

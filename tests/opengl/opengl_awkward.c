@@ -150,6 +150,14 @@ static void long_pass(void)
     close_opengl(&opengl);
 }
 
+static void small_draws(void)
+{
+    opengl opengl = open_opengl(FLAVOUR_CORE);
+    for (int draw = 0; draw < 20000; draw++)
+        glDrawArrays(GL_TRIANGLES, 0, 0);
+    close_opengl(&opengl);
+}
+
 /* Three passes, each followed by an EGL call that fails. */
 static void egl_errors(void)
 {
@@ -240,7 +248,7 @@ int main(int argc, char **argv)
     } cases[] = {{"legacy", legacy},         {"disjoint", disjoint},     {"contexts", contexts},
                  {"unflushed", unflushed},   {"slow-host", slow_host},   {"long-pass", long_pass},
                  {"egl-errors", egl_errors}, {"late-flush", late_flush}, {"read-backs", read_backs},
-                 {"fences", fences},         {"uploads", uploads}};
+                 {"fences", fences},         {"uploads", uploads},       {"small-draws", small_draws}};
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -189,6 +189,9 @@ def test_every_draw_of_a_pass_is_counted(kerntime, build, need):
     report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "long-pass")
     assert (counts(report), call_counts(report)["launch", "glDrawArrays"]) == ({("pass", "framebuffer 1"): 1}, 17)
     assert_whole(report)
+    report = record_unchanged(kerntime, need(build / "tests" / "opengl_awkward"), "small-draws")
+    assert call_counts(report)["launch", "glDrawArrays"] == 20_000
+    assert len(kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout.splitlines()) < 2000
 
 
 def test_the_program_gets_its_egl_errors(kerntime, build, need):

@@ -10,6 +10,7 @@ typedef struct row {
     const kt_event *first;
     kt_workload workload;
     size_t count, filled; /* of its durations; `filled` is where the next goes in the table's */
+    size_t merged_calls;  /* that were timed as part of another */
     uint32_t number;      /* in order of arrival */
     bool is_hidden;
 } row;
@@ -58,6 +59,7 @@ static void add(kt_summary *summary, table *table, const kt_event *event, size_t
 
     row *row = &table->rows.items[number];
     row->count++;
+    row->merged_calls += kt_is_call(event->kind) ? kt_member_count(summary->trace, event) - 1 : 0;
     kt_accumulate(&row->summary.self_ns, self_ns);
     if (kt_event_duration_ns(event) > kt_length(row->summary.longest)) {
         row->summary.longest = kt_range_of(event);
@@ -88,6 +90,7 @@ static void summarise(kt_summary *summary, table *table, const kt_places *host_p
         int64_t *own = durations + row->filled - row->count;
         row->summary.time = kt_distribution_of(own, row->count);
         row->summary.histogram = kt_histogram_of(own, &row->summary.time);
+        row->summary.time.count += row->merged_calls;
         row->summary.share = kt_ratio(row->summary.self_ns, total_ns);
         row->summary.efficiency = kt_efficiency_of(&row->workload);
     }

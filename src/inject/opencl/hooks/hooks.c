@@ -24,7 +24,9 @@ __attribute__((noinline)) static const kt_function *start_recorder(void)
     library_keep(loader, "clFinish");
     kt_function start = load_recorder(CL_RECORDER_FILE, "kt_cl_recorder_start");
     const kt_function *hooks = start ? ((__typeof__(&kt_cl_recorder_start))start)(originals) : NULL;
-    return targets = hooks ? hooks : originals;
+    const kt_function *chosen = hooks ? hooks : originals;
+    targets = chosen;
+    return chosen;
 }
 
 #define ENTRY(function)                                                                             \

@@ -123,6 +123,11 @@ static void write_span(const gl_call *call, kt_event_kind kind, const char *name
 
 static void write_call(gl_call *call)
 {
+    if (call->kind == KT_EVENT_LAUNCH_CALL && !call->link) {
+        work_add_to_burst(call->context, call);
+        return;
+    }
+    work_end_burst(call->context);
     kt_polling *polling = &call->context->polling;
     if (is_poll(call) && !kt_keeps_poll(polling, fence_of(call), fence_was_set(call), call->start_ns))
         return;

@@ -18,6 +18,13 @@ typedef struct gl_object {
     char label[128];
 } gl_object;
 
+/* Draws of one name that follow each other closely, inside a pass. They are written as one call, with their number. */
+typedef struct gl_burst {
+    const char *name;
+    int64_t start_ns, end_ns;
+    uint32_t count;
+} gl_burst;
+
 enum {
     GROUP_IS_RECORDED = 1,
     GROUP_IS_TRIGGER = 2,
@@ -40,6 +47,7 @@ typedef struct gl_context {
     GLuint run_framebuffer;
     uint32_t eager_rests; /* see rest_eagerly */
     bool has_had_long_run;
+    gl_burst burst;
     kt_slot rest_slot;            /* the first timestamp since the latest work, if it is timed */
     int64_t rest_ns;              /* when it was written; 0 once the driver may have sent it to the GPU */
     kt_event_kind open_operation; /* of the call in progress, or 0 */
@@ -96,6 +104,10 @@ static inline kt_stream *stream_of(const gl_context *context)
 /* Around a call that gives the GPU work. */
 void work_begin(gl_context *context, gl_call *call);
 void work_end(gl_context *context);
+
+/* For a draw that began nothing, once it has returned. */
+void work_add_to_burst(gl_context *context, const gl_call *call);
+void work_end_burst(gl_context *context);
 
 /* The run may go on, but if it does not, it ended here. */
 void work_rest(gl_context *context);

@@ -13,6 +13,9 @@
 /* A timestamp takes GPU time, so work that follows other work this closely begins at the one where that ended. */
 #define NEIGHBOUR_NS (20 * KT_MICROSECOND)
 
+/* Recording a call takes a few percent of this, so draws that are no further apart are recorded together. */
+#define BURST_GAP_NS (2 * KT_MICROSECOND)
+
 /* Reading results after a wait keeps an idle GPU waiting, so it is done no more often than this. */
 #define DRAIN_PERIOD_NS (10 * KT_MILLISECOND)
 
@@ -50,6 +53,35 @@ static kt_slot stamp(gl_context *context, bool is_for_begin)
     return slot;
 }
 
+/* Bursts */
+
+void work_end_burst(gl_context *context)
+{
+    gl_burst *burst = &context->burst;
+    if (!burst->count)
+        return;
+    kt_field count = KT_INTEGER_FIELD(MEMBER_COUNT, burst->count);
+    kt_stream_add(stream_of(context), &(kt_record){.kind = KT_EVENT_LAUNCH_CALL,
+                                                   .track = kt_profiler_thread_track(context->gpu->base.profiler),
+                                                   .start_ns = burst->start_ns,
+                                                   .end_ns = burst->end_ns,
+                                                   .name = burst->name,
+                                                   .fields = {&count, burst->count > 1}});
+    burst->count = 0;
+}
+
+void work_add_to_burst(gl_context *context, const gl_call *call)
+{
+    gl_burst *burst = &context->burst;
+    int64_t end_ns = kt_now_ns();
+    if (!burst->count || burst->name != call->name || call->start_ns - burst->end_ns > BURST_GAP_NS) {
+        work_end_burst(context);
+        *burst = (gl_burst){.name = call->name, .start_ns = call->start_ns};
+    }
+    burst->end_ns = end_ns;
+    burst->count++;
+}
+
 /* Runs */
 
 void work_rest(gl_context *context)
@@ -71,6 +103,7 @@ static void end(gl_context *context, kt_event_kind kind, kt_slot slot)
 
 void work_end_run(gl_context *context)
 {
+    work_end_burst(context);
     if (context->is_in_run)
         end(context, run_kind(context), is_rested(context) ? context->rest_slot : stamp(context, false));
     context->is_in_run = false;
