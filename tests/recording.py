@@ -1,8 +1,9 @@
 """What the tests of the OpenCL and OpenGL recorders share."""
 
-import csv
 import os
 import subprocess
+
+from listing import Listing
 
 TRACE = "kerntime.ktrace"
 
@@ -30,14 +31,16 @@ def call_counts(report):
 
 def edges(kerntime):
     """Each signal and wait in order, with its queue, its object's number by first use, and the call that it lies in."""
-    rows = list(csv.DictReader(kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout.splitlines()))
-    calls = [row for row in rows if row["kind"].endswith("_call")]
+    result = kerntime("report", TRACE)
+    events = Listing(kerntime.program.parent.parent, kerntime.folder / TRACE, result).events
+    calls = [event for event in events if event["kind"].endswith("_call")]
     numbers, found = {}, []
-    for mark in (row for row in rows if row["kind"] in ("signal", "wait")):
-        at = int(mark["start_ns"])
-        call = next(row for row in calls if 0 <= at - int(row["start_ns"]) <= int(row["duration_ns"]))
+    for mark in (event for event in events if event["kind"] in ("signal", "wait")):
+        call = next(call for call in calls if call["start"] <= mark["start"] <= call["end"])
         number = numbers.setdefault(mark["value"], len(numbers))
-        found.append((mark["kind"], mark["track"] if mark["api"] else "thread", number, call["name"]))
+        found.append(
+            (mark["kind"], "thread" if mark["track"] == call["track"] else mark["track"], number, call["name"])
+        )
     return found
 
 
