@@ -37,6 +37,8 @@ typedef struct kt_report_desc {
     size_t html_bytes; /* the size that a page is summarised to; default 4,000,000, and at least 250,000 */
     bool is_full;      /* text has every section, as Markdown does, and not only the first screen */
     bool has_colour;   /* text has a terminal's colour codes */
+
+    const char *step; /* a glob: a step begins at each mark, scope, operator, call or operation with such a name */
 } kt_report_desc;
 
 /* Analyses a trace, which must outlive the report. A null desc gives the defaults; text in the desc is copied.

@@ -29,6 +29,7 @@ def report(
     within: str | None = None,
     filter: str | None = None,
     budget_ns: float | None = None,
+    step: str | None = None,
 ) -> dict[str, Any]:
     """What `kerntime report --format json` gives, with the options of the same names.
 
@@ -43,6 +44,6 @@ def report(
     for each in paths:
         os.stat(each)  # for FileNotFoundError and its like
     start, end, budget = (math.ceil(time or 0) for time in (from_ns, to_ns, budget_ns))
-    text = _native.report(tuple(map(os.fsencode, paths)), start, end, within, filter, budget)
+    text = _native.report(tuple(map(os.fsencode, paths)), start, end, within, filter, budget, step)
     result: dict[str, Any] = json.loads(text)
     return result

@@ -36,5 +36,12 @@ def resume_task(task: object, scopes: list[scope], /) -> None:
     """Begins again what suspend_task returned."""
 
 def report(
-    paths: tuple[bytes, ...], from_ns: int, to_ns: int, within: str | None, filter: str | None, budget_ns: int, /
+    paths: tuple[bytes, ...],
+    from_ns: int,
+    to_ns: int,
+    within: str | None,
+    filter: str | None,
+    budget_ns: int,
+    step: str | None,
+    /,
 ) -> bytes: ...

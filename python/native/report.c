@@ -35,8 +35,8 @@ PyObject *native_report(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *names;
     long long from_ns, to_ns, budget_ns;
     kt_report_desc desc = {.size = sizeof desc};
-    if (!PyArg_ParseTuple(arguments, "O!LLzzL:report", &PyTuple_Type, &names, &from_ns, &to_ns, &desc.within,
-                          &desc.filter, &budget_ns))
+    if (!PyArg_ParseTuple(arguments, "O!LLzzLz:report", &PyTuple_Type, &names, &from_ns, &to_ns, &desc.within,
+                          &desc.filter, &budget_ns, &desc.step))
         return NULL;
     desc.from_ns = from_ns;
     desc.to_ns = to_ns;

@@ -1,6 +1,6 @@
 #include "analysis/options.h"
 
-#include <stddef.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -29,4 +29,9 @@ bool kt_glob_matches(const char *pattern, const char *text)
         }
     }
     return pattern[strspn(pattern, "*")] == '\0';
+}
+
+bool kt_is_named(const char *pattern, const char *name)
+{
+    return !strcmp(pattern, name) || kt_glob_matches(pattern, name);
 }

@@ -93,9 +93,10 @@ typedef struct kt_stall {
 /* Frames */
 
 typedef struct kt_frame_record {
-    kt_range range;      /* in host time; its length is the interval */
+    kt_range range;      /* in host time */
+    int64_t interval_ns; /* its length; where the host runs ahead, from the end of earlier work to the end of its own */
     kt_range gpu_range;  /* of the operations that it launched; both KT_ABSENT if there are none */
-    int64_t host_ns;     /* the interval less the time in sync and present calls */
+    int64_t host_ns;     /* its length less the time in sync and present calls */
     int64_t gpu_busy_ns; /* the union of those operations, summed over devices */
     uint32_t operations, launches, syncs, allocations;
     bool is_partial; /* left out of the statistics */
@@ -113,10 +114,12 @@ typedef struct kt_frame_difference {
 typedef KT_LIST(kt_frame_difference) kt_frame_differences;
 
 typedef struct kt_frame_summary {
-    const char *series; /* the marks' name, the repeated scope's, or "inferred"; null with no frames */
-    const char *noun;   /* "frame" or "step"; never null */
-    bool is_inferred;   /* from the pattern of launches */
-    int64_t count;      /* of whole frames */
+    const char *series;   /* the marks' name, the repeated scope's, or "inferred"; null with no frames */
+    const char *noun;     /* "frame" or "step"; never null */
+    bool is_inferred;     /* from the pattern of launches */
+    bool is_guess;        /* inferred, or from a scope whose name does not say that it is a step */
+    bool is_paced_by_gpu; /* the host runs ahead, so the intervals are taken on the GPU */
+    int64_t count;        /* of whole frames */
     int64_t partial_count, slow_count;
     kt_distribution interval, host, gpu_busy;
     kt_histogram histogram;     /* of the interval */

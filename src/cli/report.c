@@ -39,6 +39,8 @@ static const cli_option options[] = {
      "Analyse only the time inside the scopes or operators with this name, which may be a glob"},
     {"filter", 0, CLI_TEXT(settings, desc.filter, "GLOB"),
      "List only the operations and scopes with such a name; busy and idle time still count all work"},
+    {"step", 0, CLI_TEXT(settings, desc.step, "GLOB"),
+     "Begin a step at each frame mark, scope, operator, call or operation with such a name, in place of a guess"},
     {"budget", 0, CLI_DURATION(settings, desc.budget_ns), "Count the frames that take longer than this"},
     {"top", 0, CLI_COUNT(settings, top), "Rows in each table of text or Markdown"},
     {"full", 0, CLI_FLAG(settings, desc.is_full), "Print every section as text, not just one screen"},

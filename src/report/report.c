@@ -51,7 +51,8 @@ kt_status kt_report_begin(const kt_report_desc *given, kt_report **report)
     if (!desc->html_bytes)
         desc->html_bytes = DEFAULT_HTML_BYTES;
     kt_arena *arena = &(*report)->arena;
-    if (!keep_text(arena, &desc->title) || !keep_text(arena, &desc->within) || !keep_text(arena, &desc->filter))
+    if (!keep_text(arena, &desc->title) || !keep_text(arena, &desc->within) || !keep_text(arena, &desc->filter) ||
+        !keep_text(arena, &desc->step))
         return kt_fail_memory();
     return KT_OK;
 }
@@ -63,6 +64,7 @@ static kt_analysis_options options_of(const kt_report_desc *desc)
         .to_ns = desc->to_ns,
         .within = desc->within,
         .filter = desc->filter,
+        .step = desc->step,
         .budget_ns = desc->budget_ns,
         .peak_bytes_per_second = desc->peak_bytes_per_second,
         .peak_operations_per_second = desc->peak_operations_per_second,

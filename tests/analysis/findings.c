@@ -70,8 +70,8 @@ static void host_code_is_named(void **state)
     assert_int_equal(slow.analysis->findings.items[0].severity, KT_SEVERITY_HIGH);
     assert_int_equal(node_named(slow.analysis, "decode")->idle_ns, (STEPS - 1) * MS);
     assert_string_equal(slow.analysis->verdict,
-                        "The GPU was idle 42% of the time. Host code in load keeps the GPU waiting 19 times; "
-                        "moving that code off the launching thread should save about 57.0 ms of 137 ms.");
+                        "The GPU was idle 43% of the time. Host code in load keeps the GPU waiting 20 times; "
+                        "moving that code off the launching thread should save about 60.0 ms of 140 ms.");
     end_program(&slow);
 }
 
@@ -370,7 +370,8 @@ static void under_vsync_nothing_else_is_worth_fixing(void **state)
     }
     const kt_analysis *analysis = analyse(&program);
     assert_string_equal(analysis->findings.items[0].id, "present_bound");
-    assert_true(finding_named(analysis, "host_bound")->recoverable_ns <= 3 * MS); /* before the first refresh */
+    assert_in_range(finding_named(analysis, "host_bound")->recoverable_ns, 0,
+                    6 * MS); /* the first frame and the last */
     assert_string_equal(analysis->plan.items[1].id, "host_bound");
     assert_int_equal(evidence_named(finding_named(analysis, "present_bound"), "refreshes_per_second")->integer, 60);
     assert_int_equal(analysis->frames.host.p50_ns, 3 * MS + CALL_NS);

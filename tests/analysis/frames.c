@@ -1,4 +1,4 @@
-/* Frames that the program marks, and steps that it does not. */
+/* Frames and steps that the program marks: their statistics, and the steady state that they give. */
 #include "program.h"
 
 static void frames_have_percentiles_lows_and_a_budget(void **state)
@@ -46,80 +46,81 @@ static void work_belongs_to_the_step_that_launched_it(void **state)
     assert_int_equal(kt_frame_of(analysis, &program.trace->gpu.items[3]), 3);
     assert_int_equal(analysis->frames.gpu_busy.min_ns, 5 * MS);
     assert_int_equal(analysis->frames.records.items[9].syncs, 1);
+    assert_true(analysis->frames.is_paced_by_gpu);
+    assert_near(analysis->frames.interval.p50_ns, 5 * MS, 2 * BETWEEN_NS);
     assert_int_equal(analysis->frames.slow_count, 0); /* every tenth only waits for the nine before it */
     end_program(&program);
 }
 
-static void train(program *program)
-{
-    launch(program, "embed", 100 * US);
-    for (int layer = 0; layer < 12; layer++) {
-        launch(program, "attend", 200 * US);
-        launch(program, "feed", 300 * US);
-    }
-    launch(program, "update", 100 * US);
-    launch(program, "update", 100 * US);
-}
-
-static void steps_are_the_longest_pattern_that_repeats(void **state)
+static void threads_that_step_side_by_side_are_not_spliced(void **state)
 {
     (void)state;
     program program = start_program("cuda");
-    for (int layer = 0; layer < 12; layer++)
-        launch(&program, "initialise", 10 * US);
-    for (int i = 0; i < 25; i++)
-        train(&program);
+    uint32_t threads[] = {program.thread, add_thread(&program, 8, "second"), add_thread(&program, 9, "third")};
+    for (int64_t i = 0; i < 48; i++)
+        put(&program, threads[i % 3], KT_EVENT_FRAME, "step", i * MS, (i + 3) * MS, NO_FIELDS);
     const kt_frame_summary *frames = &analyse(&program)->frames;
-    assert_true(frames->is_inferred);
-    assert_int_equal(frames->count, 25);
-    KT_EACH(frame, &frames->records)
-        assert_int_equal(frame->gpu_busy_ns, 6300 * US);
+    assert_int_equal(frames->count, 16);
+    assert_int_equal(frames->interval.min_ns, 3 * MS);
     end_program(&program);
 }
 
-static void a_compilers_tuning_is_not_the_loop(void **state)
+static void the_rate_is_the_gpus_when_the_host_is_a_little_ahead(void **state)
 {
     (void)state;
     program program = start_program("cuda");
-    for (int i = 0; i < 200; i++) {
-        call(&program, KT_EVENT_MODULE_LOAD_CALL, "load", MS);
-        launch(&program, "candidate", 100 * US);
-        wait_for_gpu(&program);
+    for (int i = 0; i < 10; i++) {
+        launch(&program, "work", 10 * MS);
+        program.now_ns += 9 * MS;
+        end_frame(&program, "step");
     }
-    for (int i = 0; i < 4; i++)
-        train(&program);
-    assert_int_equal(analyse(&program)->frames.count, 4);
-    assert_string_equal(program.analysis->findings.items[0].id, "gpu_bound");
+    assert_near(analyse(&program)->frames.per_second, 100, 0.1);
     end_program(&program);
 }
 
-static void work_with_no_pattern_has_no_steps(void **state)
+static void a_steps_host_time_counts_outside_the_span(void **state)
 {
     (void)state;
-    uint64_t seed = 7;
     program program = start_program("cuda");
-    for (int i = 0; i < 500; i++)
-        launch(&program, (char[]){(char)('a' + test_random(&seed, 20)), 0}, 100 * US);
-    assert_null(analyse(&program)->frames.series);
+    program.now_ns += 90 * MS;
+    launch(&program, "work", MS);
+    wait_for_gpu(&program);
+    program.now_ns = 100 * MS;
+    end_frame(&program, "step");
+    const kt_device_summary *device = analyse(&program)->devices.items;
+    assert_int_equal(device->whole.span_ns, MS);
+    assert_int_equal(device->steady.span_ns, 100 * MS);
+    assert_int_equal(device->steady.idle_ns, 99 * MS);
     end_program(&program);
 }
 
-static void a_repeated_scope_marks_the_steps(void **state)
+static void saving_in_the_last_step_is_not_steady(void **state)
 {
     (void)state;
     program program = start_program("cuda");
-    for (int i = 0; i < 8; i++) {
-        int64_t start_ns = program.now_ns++;
-        for (int token = 0; token <= i; token++)
-            train(&program);
+    for (int i = 0; i < 10; i++) {
+        launch(&program, "work", 10 * MS);
         wait_for_gpu(&program);
-        end_scope(&program, KT_EVENT_HOST_SCOPE, (char[]){'s', 't', 'e', 'p', ' ', (char)('0' + i), 0}, start_ns);
+        program.now_ns += i == 9 ? KT_SECOND : 0;
+        end_frame(&program, "step");
     }
-    end_scope(&program, KT_EVENT_HOST_SCOPE, "main", -1);
-    const kt_frame_summary *frames = &analyse(&program)->frames;
-    assert_string_equal(frames->series, "step #");
-    assert_int_equal(frames->count, 8);
-    assert_int_equal(frames->records.items[7].operations, 8 * 27);
+    assert_near(analyse(&program)->devices.items[0].steady.span_ns, 100 * MS, MS);
+    end_program(&program);
+}
+
+static void a_first_step_with_most_of_the_work_is_not_start_up(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    copy(&program, "host_to_device", 1 << 30, false, KT_SECOND);
+    wait_for_gpu(&program);
+    program.frame_start_ns = program.now_ns;
+    for (int i = 0; i < 20; i++) {
+        launch(&program, i ? "decode" : "prefill", i ? MS : 500 * MS);
+        wait_for_gpu(&program);
+        end_frame(&program, "step");
+    }
+    assert_int_equal(analyse(&program)->devices.items[0].steady.busy_ns, 519 * MS);
     end_program(&program);
 }
 
@@ -128,10 +129,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_have_percentiles_lows_and_a_budget),
         cmocka_unit_test(work_belongs_to_the_step_that_launched_it),
-        cmocka_unit_test(steps_are_the_longest_pattern_that_repeats),
-        cmocka_unit_test(a_compilers_tuning_is_not_the_loop),
-        cmocka_unit_test(work_with_no_pattern_has_no_steps),
-        cmocka_unit_test(a_repeated_scope_marks_the_steps),
+        cmocka_unit_test(threads_that_step_side_by_side_are_not_spliced),
+        cmocka_unit_test(the_rate_is_the_gpus_when_the_host_is_a_little_ahead),
+        cmocka_unit_test(a_steps_host_time_counts_outside_the_span),
+        cmocka_unit_test(saving_in_the_last_step_is_not_steady),
+        cmocka_unit_test(a_first_step_with_most_of_the_work_is_not_start_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

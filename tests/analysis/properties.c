@@ -131,7 +131,7 @@ static void check(const kt_analysis *analysis)
     KT_EACH(device, &analysis->devices) {
         check_breakdown(&device->whole);
         check_breakdown(&device->steady);
-        assert_true(device->steady.span_ns <= device->whole.span_ns);
+        assert_true(device->steady.busy_ns <= device->whole.busy_ns);
     }
     check_findings(analysis);
     double percent = 0;

@@ -39,7 +39,13 @@ static bool waits_for_gpu(const kt_trace *trace, const kt_event *call)
     return call->kind == KT_EVENT_SYNC_CALL || (copy && copy->end_ns <= call->end_ns);
 }
 
-/* From the end of the last wait before a launch, to that launch. */
+static bool add_pause(const kt_trace *trace, collectives *found, const kt_event *wait, int64_t end_ns)
+{
+    kt_collective pause = {kt_hash_text(kt_event_name(trace, wait)), .presence = {wait->end_ns, end_ns}};
+    return kt_array_push(found, pause);
+}
+
+/* From the end of the last wait before a launch, to that launch or else to the end of the trace. */
 static bool list_pauses(const kt_trace *trace, collectives *found)
 {
     const kt_event *wait = NULL;
@@ -47,15 +53,13 @@ static bool list_pauses(const kt_trace *trace, collectives *found)
         if (!kt_is_call(call->kind) || (wait && call->start_ns < wait->end_ns))
             continue;
         if (wait && call->link) {
-            kt_collective pause = {kt_hash_text(kt_event_name(trace, wait)),
-                                   .presence = {wait->end_ns, call->start_ns}};
-            if (!kt_array_push(found, pause))
+            if (!add_pause(trace, found, wait, call->start_ns))
                 return false;
             wait = NULL;
         }
         wait = waits_for_gpu(trace, call) ? call : wait;
     }
-    return true;
+    return !wait || add_pause(trace, found, wait, trace->end_ns);
 }
 
 /* Each comes with the hash of its name, and leaves with that of its name and its number. */

@@ -47,6 +47,7 @@ static uint32_t timed_device(const kt_trace *trace, const kt_event *event)
 typedef struct census {
     bool has_operations;
     int64_t operations, scopes; /* that are selected */
+    size_t events;              /* likewise; a group of operations is one */
     uint32_t twin;              /* see find_twins */
 } census;
 
@@ -60,8 +61,10 @@ static census *take_census(kt_timeline *timeline)
         if (index == KT_NONE)
             continue;
         census *count = &counts[index];
+        count->events += timeline->gpu[i].is_selected;
         count->has_operations |= kt_is_operation(event->kind);
-        *(kt_is_operation(event->kind) ? &count->operations : &count->scopes) += timeline->gpu[i].is_selected;
+        *(kt_is_operation(event->kind) ? &count->operations : &count->scopes) +=
+            timeline->gpu[i].is_selected ? kt_member_count(trace, event) : 0;
     }
     return counts;
 }
@@ -102,7 +105,7 @@ static void find_devices(kt_timeline *timeline)
         describe(timeline, index, device);
         device->summary.operations = count;
         device->summary.uses_scopes = !counts[index].has_operations;
-        kt_certain(kt_array_reserve(&device->work, (size_t)count));
+        kt_certain(kt_array_reserve(&device->work, counts[index].events));
     }
     for (uint32_t index = 0; index < trace->devices.count; index++)
         if (counts[index].twin != KT_NONE)
@@ -191,7 +194,7 @@ static void measure_queues(kt_timeline *timeline, kt_device_timeline *device, qu
             queue->busy = kt_cover_within(&device->span);
             kt_append(&used, event->track);
         }
-        queue->operations += timeline->gpu[*place].is_work;
+        queue->operations += timeline->gpu[*place].is_work ? kt_member_count(timeline->trace, event) : 0;
         kt_cover_add(&queue->busy, kt_range_of(event));
         if (timeline->nested_ns)
             nest(timeline, queue, *place);

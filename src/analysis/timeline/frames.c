@@ -1,68 +1,18 @@
-/* Frames and steps: which marks to use, what each frame launched, and their statistics. */
-#include "analysis/timeline/passes.h"
+/* Frames and steps: what each launched, and their statistics. */
+#include "analysis/timeline/steps.h"
 
-typedef struct series {
-    const kt_event *first;
-    size_t count;
-} series;
-
-static uint64_t series_key(const kt_trace *trace, const kt_event *mark)
-{
-    return (uint64_t)kt_event_track(trace, mark)->process << 32 | mark->name;
-}
-
-/* The program knows its own frames better than a recorder that watches it present. */
-static bool is_better(const kt_trace *trace, const series *a, const series *b)
-{
-    bool a_presents = !strcmp(kt_event_name(trace, a->first), "present");
-    bool b_presents = !strcmp(kt_event_name(trace, b->first), "present");
-    return a_presents != b_presents && a->count > 1 && b->count > 1 ? b_presents : a->count > b->count;
-}
-
-static const kt_event *choose_series(kt_timeline *timeline)
-{
-    KT_ARRAY(series) all = {.allocator = &timeline->workspace->allocator};
-    kt_map numbers = {.allocator = &timeline->workspace->allocator};
-    KT_EACH(mark, &timeline->trace->marks) {
-        if (mark->kind != KT_EVENT_FRAME)
-            continue;
-        uint32_t number = kt_number_of(&numbers, series_key(timeline->trace, mark));
-        if (number == all.count)
-            kt_append(&all, (series){mark, 0});
-        all.items[number].count++;
-    }
-    const series *best = all.items;
-    KT_EACH(candidate, &all)
-        best = is_better(timeline->trace, candidate, best) ? candidate : best;
-    return best ? best->first : NULL;
-}
-
-static void read_marks(kt_timeline *timeline, const kt_event *first, kt_frame_records *frames)
-{
-    KT_EACH(mark, &timeline->trace->marks) {
-        if (mark->kind != KT_EVENT_FRAME || series_key(timeline->trace, mark) != series_key(timeline->trace, first))
-            continue;
-        kt_range range = kt_range_of(mark);
-        if (frames->count)
-            range.start_ns = KT_MAX(range.start_ns, kt_array_last(frames)->range.end_ns);
-        if (range.start_ns <= range.end_ns)
-            kt_append(frames, (kt_frame_record){.range = range, .is_partial = mark->flags != 0});
-    }
-    timeline->frame_lane = timeline->model->lane_of[first->track];
-}
-
-static void keep_selected(const kt_timeline *timeline, kt_frame_records *frames)
+static void keep_selected(const kt_timeline *timeline, kt_steps *steps)
 {
     size_t kept = 0;
-    KT_EACH(frame, frames) {
+    KT_EACH(frame, &steps->records) {
         if (!kt_ranges_touch(&timeline->host_ranges, frame->range))
             continue;
         frame->is_partial |= !kt_ranges_contain(&timeline->host_ranges, frame->range);
         frame->gpu_range = (kt_range){KT_ABSENT, KT_ABSENT};
         frame->host_ns = kt_length(frame->range);
-        frames->items[kept++] = *frame;
+        steps->records.items[kept++] = *frame;
     }
-    frames->count = kept;
+    steps->records.count = kept;
 }
 
 static size_t find_frame(const kt_frame_summary *frames, int64_t time_ns, size_t hint)
@@ -141,8 +91,9 @@ static void count_work(kt_timeline *timeline)
                 busy[number].cover = kt_cover_within(NULL);
             }
             kt_accumulate(&frame->gpu_busy_ns, kt_cover_add(&busy[number].cover, kt_range_of(event)));
-            if (!frame->operations++ || event->start_ns < frame->gpu_range.start_ns)
+            if (!frame->operations || event->start_ns < frame->gpu_range.start_ns)
                 frame->gpu_range.start_ns = event->start_ns;
+            frame->operations += kt_member_count(timeline->trace, event);
             frame->gpu_range.end_ns = KT_MAX(frame->gpu_range.end_ns, event->end_ns);
         }
     }
@@ -188,11 +139,11 @@ static void summarise(kt_timeline *timeline, kt_frame_summary *frames)
         frames->partial_count += frame->is_partial;
         if (frame->is_partial)
             continue;
-        kt_append(&intervals, kt_length(frame->range));
+        kt_append(&intervals, frame->interval_ns);
         kt_append(&host, frame->host_ns);
         if (timeline->devices.count)
             kt_append(&busy, frame->gpu_busy_ns);
-        frames->over_budget_count += frames->budget_ns > 0 && kt_length(frame->range) > frames->budget_ns;
+        frames->over_budget_count += frames->budget_ns > 0 && frame->interval_ns > frames->budget_ns;
     }
     frames->count = (int64_t)intervals.count;
     frames->interval = kt_distribution_of(intervals.items, intervals.count);
@@ -208,25 +159,33 @@ static void summarise(kt_timeline *timeline, kt_frame_summary *frames)
     kt_array_free(&busy);
 }
 
-void kt_analyse_frames(kt_timeline *timeline)
+kt_status kt_analyse_frames(kt_timeline *timeline)
 {
-    kt_frame_summary *frames = &timeline->frames;
-    kt_frame_records records = {.allocator = &timeline->workspace->allocator};
-    const kt_event *first = choose_series(timeline);
-    timeline->frame_lane = KT_NONE;
-    if (first)
-        read_marks(timeline, first, &records);
-    const char *name = first ? kt_event_name(timeline->trace, first) : kt_infer_steps(timeline, &records);
-    keep_selected(timeline, &records);
-    KT_PUBLISH(timeline->workspace, &frames->records, &records);
+    kt_steps steps = kt_find_steps(timeline);
+    if (timeline->options.step && !steps.records.count && !kt_is_shard(timeline->trace))
+        return kt_fail(
+            KT_ERROR_ARGUMENT,
+            "no frame mark, scope, operator, call or launched operation is named \"%s\", so no step can begin "
+            "there; a * matches any text",
+            timeline->options.step);
+    timeline->step_series = steps.series;
+    timeline->frame_lane = steps.series.lane;
+    keep_selected(timeline, &steps);
 
-    frames->series = frames->records.count ? name : NULL;
-    frames->is_inferred = frames->series == kt_inferred_series;
-    frames->noun = !frames->series || !strcmp(name, "frame") || !strcmp(name, "present") ? "frame" : "step";
+    kt_frame_summary *frames = &timeline->frames;
+    KT_PUBLISH(timeline->workspace, &frames->records, &steps.records);
+    frames->noun = "frame";
     if (frames->records.count) {
+        frames->series = steps.name;
+        frames->noun = !strcmp(steps.name, "frame") || !strcmp(steps.name, "present") ? "frame" : "step";
+        frames->is_inferred =
+            steps.series.source == KT_STEPS_BY_ANCHOR || steps.series.source == KT_STEPS_BY_ROUND_TRIP;
+        frames->is_guess = steps.series.is_guess;
         count_work(timeline);
         for (size_t track = 0; track < timeline->trace->tracks.count; track++)
             count_calls(timeline, &timeline->model->lanes[track].calls);
+        kt_measure_intervals(timeline);
     }
     summarise(timeline, frames);
+    return KT_OK;
 }

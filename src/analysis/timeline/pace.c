@@ -8,38 +8,57 @@
 #define FEWEST_FRAMES 5
 #define LATEST_WARM_UP 5 /* a slow frame after this many good ones is a spike */
 
-/* The recorded time from the end of the last frame's work to the end of this one's. */
-static int64_t gpu_pace_ns(const kt_timeline *timeline, const kt_frame_record *frame)
+/* The GPU's median interval, and the sum of its intervals, over the host's. */
+#define AHEAD_IN_MOST 1.25
+#define AHEAD_IN_ALL 1.02
+
+/* Sets each interval to the recorded time from the end of all earlier work to the end of the frame's own. */
+static void take_intervals_on_gpu(kt_timeline *timeline)
 {
-    if (!frame->operations)
-        return kt_length(frame->range);
-    bool follows = frame > timeline->frames.records.items && frame[-1].operations;
-    int64_t since_ns = follows ? frame[-1].gpu_range.end_ns : frame->gpu_range.start_ns;
-    return kt_ranges_overlap(&timeline->gpu_ranges, (kt_range){since_ns, frame->gpu_range.end_ns});
+    int64_t reached_ns = KT_ABSENT;
+    KT_EACH(frame, &timeline->frames.records) {
+        kt_range own = frame->operations ? frame->gpu_range : frame->range;
+        kt_range since = {reached_ns == KT_ABSENT ? own.start_ns : reached_ns, own.end_ns};
+        frame->interval_ns = kt_ranges_overlap(&timeline->gpu_ranges, since);
+        /* After a break in the recording or the steps, the wait for the next is nobody's interval. */
+        bool is_followed = frame != kt_array_last(&timeline->frames.records) &&
+                           (frame[1].range.start_ns <= KT_MAX(frame->range.end_ns, own.end_ns));
+        reached_ns = is_followed ? KT_MAX(reached_ns, own.end_ns) : KT_ABSENT;
+    }
 }
 
-static int64_t length_of(const kt_timeline *timeline, const kt_frame_record *frame)
+static void take_intervals_on_host(kt_timeline *timeline)
 {
-    return timeline->host_runs_ahead ? gpu_pace_ns(timeline, frame) : kt_length(frame->range);
+    KT_EACH(frame, &timeline->frames.records)
+        frame->interval_ns = kt_length(frame->range);
 }
 
-/* Of the whole frames. Where the host queues many frames at once, its own intervals say nothing. */
-static void find_usual(kt_timeline *timeline, int64_t *spread_ns)
+/* Of the whole frames. */
+static kt_distribution distribution_of_intervals(const kt_timeline *timeline, int64_t *spread_ns)
 {
-    const kt_frame_summary *frames = &timeline->frames;
     kt_durations lengths = {.allocator = &timeline->workspace->allocator};
-    KT_EACH(frame, &frames->records)
+    KT_EACH(frame, &timeline->frames.records)
         if (!frame->is_partial)
-            kt_append(&lengths, gpu_pace_ns(timeline, frame));
-    timeline->host_runs_ahead = (double)kt_median(&lengths) > 1.25 * (double)frames->interval.p50_ns;
-
-    lengths.count = 0;
-    KT_EACH(frame, &frames->records)
-        if (!frame->is_partial)
-            kt_append(&lengths, length_of(timeline, frame));
-    timeline->usual_frame_ns = kt_median(&lengths);
-    *spread_ns = kt_percentile(lengths.items, lengths.count, 75) - kt_percentile(lengths.items, lengths.count, 25);
+            kt_append(&lengths, frame->interval_ns);
+    kt_distribution intervals = kt_distribution_of(lengths.items, lengths.count);
+    if (spread_ns)
+        *spread_ns = kt_percentile(lengths.items, lengths.count, 75) - kt_percentile(lengths.items, lengths.count, 25);
     kt_array_free(&lengths);
+    return intervals;
+}
+
+/* A host that queues many frames at once, or that finishes long before the GPU, says nothing of their rate. */
+void kt_measure_intervals(kt_timeline *timeline)
+{
+    take_intervals_on_host(timeline);
+    kt_distribution host = distribution_of_intervals(timeline, NULL);
+    take_intervals_on_gpu(timeline);
+    kt_distribution gpu = distribution_of_intervals(timeline, NULL);
+    timeline->host_runs_ahead = timeline->frames.is_paced_by_gpu =
+        host.count && ((double)gpu.p50_ns > AHEAD_IN_MOST * (double)host.p50_ns ||
+                       (double)gpu.total_ns > AHEAD_IN_ALL * (double)host.total_ns);
+    if (!timeline->host_runs_ahead)
+        take_intervals_on_host(timeline);
 }
 
 static void mark_warm_up(const kt_timeline *timeline, double slow_ns)
@@ -48,7 +67,7 @@ static void mark_warm_up(const kt_timeline *timeline, double slow_ns)
     size_t count = frames->records.count;
     size_t warm = 0;
     for (size_t i = 0; i < count / 2 && (i == warm || i < KT_MIN(count / 4, LATEST_WARM_UP)); i++)
-        if ((double)length_of(timeline, &frames->records.items[i]) > slow_ns)
+        if ((double)frames->records.items[i].interval_ns > slow_ns)
             warm = i + 1;
     while (warm--)
         frames->records.items[warm].is_warm_up = true;
@@ -74,14 +93,13 @@ void kt_analyse_pace(kt_timeline *timeline)
     if (!timeline->frames.count)
         return;
     int64_t spread_ns = 0;
-    find_usual(timeline, &spread_ns);
+    timeline->usual_frame_ns = distribution_of_intervals(timeline, &spread_ns).p50_ns;
     double usual_ns = (double)timeline->usual_frame_ns;
     if (timeline->frames.count < FEWEST_FRAMES)
         timeline->slow_frame_ns = fmax(3 * usual_ns, usual_ns + LEAST_EXCESS_NS);
     else
         timeline->slow_frame_ns = fmax(SLOW_FACTOR * usual_ns, usual_ns + fmax(3 * (double)spread_ns, LEAST_EXCESS_NS));
-    if (!timeline->options.from_ns && !timeline->options.within &&
-        2 * timeline->frames.count >= (int64_t)timeline->frames.records.count)
+    if (kt_sees_start(timeline) && 2 * timeline->frames.count >= (int64_t)timeline->frames.records.count)
         mark_warm_up(timeline, timeline->slow_frame_ns);
     find_refresh_rate(timeline, spread_ns);
 }
@@ -89,7 +107,7 @@ void kt_analyse_pace(kt_timeline *timeline)
 /* Time in which no work was offered makes no frame slow. */
 static int64_t excess_of(const kt_timeline *timeline, const kt_frame_record *frame)
 {
-    int64_t length_ns = length_of(timeline, frame);
+    int64_t length_ns = frame->interval_ns;
     int64_t end_ns = timeline->host_runs_ahead && frame->operations ? frame->gpu_range.end_ns : frame->range.end_ns;
     if (timeline->devices.count)
         length_ns -= kt_ranges_overlap(&timeline->devices.items[0].no_work, (kt_range){end_ns - length_ns, end_ns});

@@ -8,7 +8,7 @@
 kt_status kt_analyse_selection(kt_timeline *timeline);
 void kt_analyse_devices(kt_timeline *timeline);
 void kt_measure_throttling(kt_timeline *timeline);
-void kt_analyse_frames(kt_timeline *timeline);
+kt_status kt_analyse_frames(kt_timeline *timeline);
 void kt_analyse_pace(kt_timeline *timeline);
 void kt_analyse_steady_state(kt_timeline *timeline);
 void kt_analyse_slow_frames(kt_timeline *timeline); /* pace.c */
@@ -23,9 +23,28 @@ static inline kt_device_timeline *kt_own_device_of(kt_timeline *timeline, const 
 /* devices.c: each of the ranges, cut down to begin and end with the device's work. */
 kt_ranges kt_trim_to_work(kt_timeline *timeline, const kt_device_timeline *device, const kt_ranges *ranges);
 
-/* steps.c: the steps of a program that marks none, and what they were taken from; null if it has none. */
-typedef KT_ARRAY(kt_frame_record) kt_frame_records;
-const char *kt_infer_steps(kt_timeline *timeline, kt_frame_records *steps);
-extern const char kt_inferred_series[];
+/* pace.c: sets each frame's interval, once its work is counted. */
+void kt_measure_intervals(kt_timeline *timeline);
+
+static inline bool kt_is_partial(const kt_event *event)
+{
+    return event->flags & (KT_EVENT_PARTIAL | KT_EVENT_UNTIMED);
+}
+
+static inline bool kt_computes(const kt_event *work)
+{
+    return work->kind != KT_EVENT_COPY && work->kind != KT_EVENT_FILL;
+}
+
+static inline bool kt_is_shard(const kt_trace *trace)
+{
+    return trace->is_continuation || trace->is_continued;
+}
+
+/* Whether what is selected begins as the run does, so that its first part may be start-up. */
+static inline bool kt_sees_start(const kt_timeline *timeline)
+{
+    return !timeline->options.from_ns && !timeline->options.within && !timeline->trace->is_continuation;
+}
 
 #endif

@@ -115,16 +115,22 @@ kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *
     kt_pauses found = {.allocator = &timeline->workspace->allocator};
     kt_map names = {.allocator = &timeline->workspace->allocator}; /* of the work that has run */
     observer observer = {.timeline = timeline};
+    kt_cover computing = kt_cover_within(&device->span);
     size_t passed = 0;
     for (kt_gap gap = {0}; kt_next_gap(timeline, device, &gap);) {
-        if (kt_length(gap.range) < SHORTEST_PAUSE_NS)
+        if (kt_length(gap.range) < SHORTEST_PAUSE_NS || kt_ranges_touch(&model->lost, gap.range))
             continue;
-        for (; passed < gap.position; passed++)
-            kt_number_of(&names, gpu[device->work.items[passed]].name);
+        for (; passed < gap.position; passed++) {
+            const kt_event *work = &gpu[device->work.items[passed]];
+            kt_number_of(&names, work->name);
+            if (kt_computes(work))
+                kt_cover_add(&computing, kt_range_of(work));
+        }
         observer.launch = kt_launch_place(model, &gpu[gap.after]);
         if (observer.launch != KT_NONE)
             observer.lane = &model->lanes[model->lane_of[model->trace->host.items[observer.launch].track]];
         kt_pause pause = describe(&observer, &gap);
+        pause.computed_ns = computing.total_ns;
         pause.stall.device = device->summary.device;
         pause.precedes_novelty = !kt_map_get(&names, gpu[gap.after].name) || pause.stall.cause == KT_CAUSE_COMPILATION;
         kt_append(&found, pause);

@@ -8,11 +8,13 @@ typedef struct kt_pause {
     kt_stall stall;
     bool is_unclaimed;     /* host time in no scope of its own, or in one that says it is waiting */
     bool precedes_novelty; /* it ends with work that has not run before, or it is spent compiling */
+    int64_t computed_ns;   /* by the device, before it */
     size_t position;       /* in the device's work */
 } kt_pause;
 
 typedef KT_ARRAY(kt_pause) kt_pauses;
 
+/* A gap in which data was lost is no pause. */
 kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *device);
 
 #endif

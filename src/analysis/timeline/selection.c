@@ -71,7 +71,7 @@ static bool matches(const matcher *matcher, const kt_event *event)
     if (matcher->verdicts[event->name] == UNTRIED) {
         const char *pattern = matcher->timeline->options.within;
         const char *name = kt_event_name(matcher->timeline->trace, event);
-        matcher->verdicts[event->name] = !strcmp(pattern, name) || kt_glob_matches(pattern, name) ? MATCHES : DIFFERS;
+        matcher->verdicts[event->name] = kt_is_named(pattern, name) ? MATCHES : DIFFERS;
     }
     return matcher->verdicts[event->name] == MATCHES && kt_is_timed(event);
 }

@@ -1,4 +1,5 @@
-/* The part of each device's span that the verdict is about: not start-up, a one-off stall, or time with no work. */
+/* The part of each device's span that the verdict is about: not start-up, a one-off stall, time with no work, or a
+ * stretch that lost data. */
 #include "analysis/timeline/pauses.h"
 
 #include "base/text.h"
@@ -11,39 +12,90 @@
 #define IRREGULAR 0.7 /* the spread of lengths from p10 to p90, over their median */
 #define MOST_STALLS 8
 
-/* The GPU time of the frames after warm-up; all of time if the frames hold too little of the work to say. */
-static kt_range window_by_frames(const kt_timeline *timeline)
+static const kt_range all_time = {-KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS};
+
+/* The GPU time of the frames; all of time if they hold too little of the work to say. */
+static kt_range window_by_frames(const kt_timeline *timeline, bool takes_warm_up)
 {
     kt_range window = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};
     int64_t framed = 0;
-    int64_t unframed = 0; /* after the last */
     int64_t all = 0;
     KT_EACH(frame, &timeline->frames.records) {
         framed += frame->operations;
-        if (frame->operations && !frame->is_warm_up)
+        if (frame->operations && (takes_warm_up || !frame->is_warm_up))
             window = (kt_range){KT_MIN(window.start_ns, frame->gpu_range.start_ns),
                                 KT_MAX(window.end_ns, frame->gpu_range.end_ns)};
     }
-    for (size_t place = 0; place < timeline->trace->gpu.count; place++)
-        unframed += timeline->gpu[place].is_work && timeline->trace->gpu.items[place].start_ns >= window.end_ns;
     KT_EACH(device, &timeline->devices)
         all += device->summary.operations;
-    bool is_telling = timeline->frames.records.count > 1 && framed >= KT_MAX(unframed, all / 10) && kt_length(window);
-    return is_telling ? window : (kt_range){-KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS};
+    if (timeline->frames.records.count < 2 || framed < all / 10 || !kt_length(window))
+        return all_time;
+    return (kt_range){timeline->trace->is_continuation ? all_time.start_ns : window.start_ns,
+                      timeline->trace->is_continued ? all_time.end_ns : window.end_ns};
 }
 
-/* Without frames, start-up ends with the last long pause before new work, if a fair part of the work follows. */
-static int64_t end_of_start_up(const kt_device_timeline *device, const kt_pauses *pauses)
+/* Whether what a device computed outside its steady state would be most of all that it did. Copies do not count, since
+ * loading a model is start-up however long it takes. A pass that is run once to warm up and once in earnest makes two
+ * halves, so half is not yet most. */
+static bool is_most(int64_t outside_ns, int64_t all_ns)
 {
-    int64_t end_ns = -KT_TIME_LIMIT_NS;
+    return (double)outside_ns > 0.52 * (double)all_ns;
+}
+
+static int64_t computed_in(const kt_timeline *timeline, const kt_device_timeline *device, kt_range window)
+{
+    kt_cover computing = kt_cover_within(&device->span);
+    KT_EACH(place, &device->work) {
+        const kt_event *work = &timeline->trace->gpu.items[*place];
+        if (kt_computes(work))
+            kt_cover_add(&computing, kt_clip(kt_range_of(work), window));
+    }
+    return computing.total_ns;
+}
+
+/* Without frames, start-up ends with the last long pause before new work, if most of the work follows. Where such
+ * pauses go on to the end they are what the program does, and only the first is start-up. */
+static int64_t end_of_start_up(const kt_device_timeline *device, const kt_pauses *pauses, int64_t computed_ns)
+{
+    enum {
+        RECURRING = 3
+    };
+    int64_t first_ns = all_time.start_ns;
+    int64_t last_ns = all_time.start_ns;
+    size_t late_count = 0;
     KT_EACH(pause, pauses) {
         kt_range rest = {pause->stall.range.end_ns, device->summary.whole.range.end_ns};
         int64_t length_ns = kt_length(pause->stall.range);
-        if (pause->precedes_novelty && length_ns >= SHORTEST_STALL_NS && length_ns >= kt_length(rest) / 20 &&
-            pause->position <= device->work.count / 2)
-            end_ns = rest.start_ns;
+        if (!pause->precedes_novelty || length_ns < SHORTEST_STALL_NS || length_ns < kt_length(rest) / 20)
+            continue;
+        if (pause->position > device->work.count / 2 || is_most(pause->computed_ns, computed_ns)) {
+            late_count++;
+            continue;
+        }
+        first_ns = first_ns == all_time.start_ns ? rest.start_ns : first_ns;
+        last_ns = rest.start_ns;
     }
-    return end_ns;
+    return late_count >= RECURRING ? first_ns : last_ns;
+}
+
+/* The narrowest that holds most of the device's work: what does cannot be its start-up, or its end. */
+static kt_range choose_window(const kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses,
+                              kt_range warmed_up, kt_range framed)
+{
+    int64_t computed_ns = computed_in(timeline, device, all_time);
+    int64_t started_ns = kt_sees_start(timeline) ? end_of_start_up(device, pauses, computed_ns) : all_time.start_ns;
+    if (!timeline->frames.records.count)
+        return (kt_range){started_ns, all_time.end_ns};
+    started_ns = KT_MIN(started_ns, framed.start_ns);
+    const kt_range windows[] = {warmed_up,
+                                framed,
+                                {started_ns, framed.end_ns},
+                                {warmed_up.start_ns, all_time.end_ns},
+                                {started_ns, all_time.end_ns}};
+    for (size_t i = 0; i < KT_COUNT(windows); i++)
+        if (!is_most(computed_ns - computed_in(timeline, device, windows[i]), computed_ns))
+            return windows[i];
+    return all_time;
 }
 
 /* The usual frame; where frames are uneven, as they are if each holds a pause, the time that one keeps the GPU going.
@@ -137,33 +189,116 @@ static void add_reason(kt_timeline *timeline, kt_device_summary *summary, int64_
                                         earlier ? " and " : "", kt_format_time(time_ns).text, what);
 }
 
-static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window)
+/* From the end of the device's work before the range to the start of its work after it. */
+static kt_range room_around(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range)
+{
+    kt_range room = all_time;
+    KT_EACH(place, &device->work) {
+        const kt_event *work = &timeline->trace->gpu.items[*place];
+        if (work->start_ns < range.start_ns)
+            room.start_ns = KT_MAX(room.start_ns, KT_MIN(work->end_ns, range.start_ns));
+        if (work->end_ns > range.end_ns)
+            room.end_ns = KT_MIN(room.end_ns, KT_MAX(work->start_ns, range.end_ns));
+    }
+    return room;
+}
+
+/* The host time of the frames from the first that launched work in the range to the last. A slow one at either end
+ * holds the program's loading or saving. */
+static kt_ranges host_time_of(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range)
+{
+    const kt_frame_record *first = NULL;
+    const kt_frame_record *last = NULL;
+    size_t hint = 0;
+    for (size_t i = 0; !first && i < device->work.count; i++) {
+        const kt_event *work = &timeline->trace->gpu.items[device->work.items[i]];
+        first = work->start_ns >= range.start_ns ? kt_launching_frame(timeline, work, &hint) : NULL;
+    }
+    for (size_t i = device->work.count; !last && i--;) {
+        const kt_event *work = &timeline->trace->gpu.items[device->work.items[i]];
+        last = work->end_ns <= range.end_ns ? kt_launching_frame(timeline, work, &hint) : NULL;
+    }
+    kt_ranges times = {.allocator = &timeline->workspace->allocator};
+    if (!first || !last)
+        return times;
+    /* Those between the two hold work or lie between work, unless the recording has breaks. */
+    size_t stride = timeline->gpu_ranges.count > 1 ? 1 : (size_t)KT_MAX(last - first, 1);
+    for (size_t i = 0; first <= last && i <= (size_t)(last - first); i += stride)
+        if (!first[i].is_partial && (double)kt_length(first[i].range) <= timeline->slow_frame_ns)
+            kt_ranges_add(&times, first[i].range);
+    return times;
+}
+
+static kt_ranges clip_all(const kt_ranges *ranges, kt_range range)
+{
+    return kt_ranges_intersection(ranges, &(kt_ranges){&range, 1, 1, ranges->allocator});
+}
+
+/* A step's host code counts though it comes before the device's first operation, or after its last. Inferred steps are
+ * known only by their launches. */
+static kt_ranges with_host_time(const kt_timeline *timeline, const kt_device_timeline *device, const kt_ranges *working)
+{
+    if (!timeline->frames.count || timeline->frames.is_inferred || !working->count)
+        return *working;
+    kt_range range = {working->items[0].start_ns, kt_array_last(working)->end_ns};
+    kt_ranges stepping = host_time_of(timeline, device, range);
+    kt_ranges room = clip_all(&timeline->gpu_ranges, room_around(timeline, device, range));
+    kt_ranges added = kt_ranges_intersection(&stepping, &room);
+    return kt_ranges_union(working, &added);
+}
+
+/* Without the ranges of no length that subtraction leaves at the edges. */
+static kt_ranges without(const kt_ranges *ranges, const kt_ranges *holes)
+{
+    kt_ranges rest = kt_ranges_difference(ranges, holes);
+    size_t kept = 0;
+    KT_EACH(range, &rest)
+        if (kt_length(*range) || !kt_ranges_touch(holes, *range))
+            rest.items[kept++] = *range;
+    rest.count = kept;
+    return rest;
+}
+
+/* Returns the range from the end of start-up to the end of the last step. */
+static kt_range cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window)
 {
     kt_ranges holes = kt_ranges_union(&device->no_work, &device->one_offs);
-    kt_ranges kept = kt_ranges_difference(&(kt_ranges){&window, 1, 1, &timeline->workspace->allocator}, &holes);
-    kt_ranges both = kt_ranges_intersection(&device->span, &kept);
-    device->steady = kt_trim_to_work(timeline, device, &both);
-    if (!kt_ranges_length(&device->steady)) {
-        device->no_work.count = device->one_offs.count = 0;
-        device->steady = device->span;
+    kt_ranges windowed = clip_all(&device->span, window);
+    kt_ranges kept = without(&windowed, &holes);
+    kt_ranges working = kt_trim_to_work(timeline, device, &kept);
+    if (!kt_ranges_length(&working)) {
+        device->no_work.count = device->one_offs.count = holes.count = 0;
+        working = device->span;
     }
+    kt_ranges stepping = with_host_time(timeline, device, &working);
+    kt_ranges running = without(&stepping, &holes);
+    device->steady = without(&running, &timeline->model->lost);
 
     kt_device_summary *summary = &device->summary;
-    bool is_whole = kt_ranges_length(&device->steady) == summary->whole.span_ns;
+    bool is_whole = device->steady.count == 1 && device->span.count == 1 &&
+                    !memcmp(device->steady.items, device->span.items, sizeof(kt_range));
     summary->steady = is_whole ? summary->whole : kt_break_down(timeline, device, &device->steady);
-    kt_range before = {summary->whole.range.start_ns, summary->steady.range.start_ns};
-    kt_range after = {summary->steady.range.end_ns, summary->whole.range.end_ns};
+    kt_range run =
+        running.count ? (kt_range){running.items[0].start_ns, kt_array_last(&running)->end_ns} : summary->whole.range;
+    kt_range before = {summary->whole.range.start_ns, run.start_ns};
+    kt_range after = {run.end_ns, summary->whole.range.end_ns};
     add_reason(timeline, summary, kt_ranges_overlap(&device->span, before), "of start-up");
     add_reason(timeline, summary, kt_ranges_length(&device->no_work), "with no work offered");
     add_reason(timeline, summary, kt_ranges_length(&device->one_offs), "in a one-off stall");
+    add_reason(timeline, summary, kt_ranges_length(&running) - summary->steady.span_ns, "that lost data");
     add_reason(timeline, summary, kt_ranges_overlap(&device->span, after), "after the last step");
+    return run;
 }
 
-static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses)
+static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses, kt_range run)
 {
     KT_EACH(pause, pauses) {
         kt_stall stall = pause->stall;
-        stall.is_warm_up = stall.range.end_ns <= device->summary.steady.range.start_ns;
+        stall.is_warm_up = stall.range.start_ns < run.start_ns;
+        if (stall.is_warm_up)
+            stall.range.end_ns = KT_MIN(stall.range.end_ns, run.start_ns);
+        else if (stall.range.end_ns > run.end_ns)
+            stall.range.start_ns = KT_MAX(stall.range.start_ns, run.end_ns);
         bool is_routine = stall.cause == KT_CAUSE_NO_WORK && device->no_work.count > 2;
         if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine &&
             kt_length(stall.range) >= device->summary.whole.span_ns / 100)
@@ -182,17 +317,16 @@ static int by_length(const void *a, const void *b)
 void kt_analyse_steady_state(kt_timeline *timeline)
 {
     timeline->stalls.allocator = &timeline->workspace->allocator;
-    kt_range framed = window_by_frames(timeline);
+    kt_range warmed_up = window_by_frames(timeline, false);
+    kt_range framed = window_by_frames(timeline, true);
     int64_t step_ns = step_by_frames(timeline);
     KT_EACH(device, &timeline->devices) {
         kt_pauses pauses = kt_find_pauses(timeline, device);
-        kt_range window = framed;
-        if (!timeline->frames.records.count && !timeline->options.from_ns && !timeline->options.within)
-            window.start_ns = end_of_start_up(device, &pauses);
+        kt_range window = choose_window(timeline, device, &pauses, warmed_up, framed);
         find_rests(timeline, device, &pauses, window, step_ns ? step_ns : step_by_bursts(timeline, device, &pauses));
-        find_one_off(timeline, device, &pauses, window);
-        cut_out(timeline, device, window);
-        list_stalls(timeline, device, &pauses);
+        if (!kt_is_shard(timeline->trace))
+            find_one_off(timeline, device, &pauses, window);
+        list_stalls(timeline, device, &pauses, cut_out(timeline, device, window));
         kt_array_free(&pauses);
     }
     KT_SORT(&timeline->stalls, by_length);

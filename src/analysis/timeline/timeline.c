@@ -8,7 +8,8 @@ const kt_timeline *kt_build_timeline(kt_workspace *workspace, const kt_model *mo
         return NULL;
     kt_analyse_devices(timeline);
     kt_measure_throttling(timeline);
-    kt_analyse_frames(timeline);
+    if (kt_analyse_frames(timeline) != KT_OK)
+        return NULL;
     kt_analyse_pace(timeline);
     kt_analyse_steady_state(timeline);
     kt_analyse_slow_frames(timeline);

@@ -18,10 +18,10 @@ typedef struct kt_gpu_facts {
 typedef struct kt_device_timeline {
     kt_device_summary summary; /* all but the causes of idle time */
     uint32_t detail;
-    kt_places work;     /* in order of start, and outermost first */
-    kt_ranges span;     /* each range begins and ends with work */
-    kt_ranges steady;   /* what conclusions are about */
-    kt_ranges no_work;  /* gaps in which none was offered */
+    kt_places work;    /* in order of start, and outermost first */
+    kt_ranges span;    /* each range begins and ends with work */
+    kt_ranges steady;  /* what conclusions are about; it takes in its steps' host time, so may reach outside the span */
+    kt_ranges no_work; /* gaps in which none was offered */
     kt_ranges one_offs; /* gaps that are listed apart from the steady state */
     bool sees_waits;
 } kt_device_timeline;
@@ -30,6 +30,26 @@ typedef struct kt_device_timeline {
 typedef struct kt_lane_devices {
     uint32_t count, last;
 } kt_lane_devices;
+
+typedef enum kt_step_source {
+    KT_STEPS_NONE,
+    KT_STEPS_BY_MARKS,
+    KT_STEPS_BY_NAME, /* that the options give */
+    KT_STEPS_BY_SCOPE,
+    KT_STEPS_BY_ANCHOR,
+    KT_STEPS_BY_ROUND_TRIP,
+} kt_step_source;
+
+/* What it takes to find the same steps in another shard of the trace. */
+typedef struct kt_step_series {
+    kt_step_source source;
+    uint32_t lane;         /* KT_NONE if unknown */
+    uint64_t key;          /* of the marks, the scope or the anchor */
+    uint32_t period, tail; /* the launches in a step, and from its anchor to its end */
+    bool is_whole;         /* the scope holds nearly all of a step's work */
+    bool is_of_one_lane;   /* other threads mark steps of their own at the same time */
+    bool is_guess;
+} kt_step_series;
 
 typedef struct kt_timeline {
     kt_workspace *workspace; /* that it lives in */
@@ -58,18 +78,20 @@ typedef struct kt_timeline {
 
     /* Steps and their pace. */
     kt_frame_summary frames; /* all but the differences */
-    uint32_t frame_lane;     /* KT_NONE if unknown */
-    int64_t usual_frame_ns;  /* 0 with no frames */
-    int64_t slow_excess_ns;  /* what the slow frames took beyond that */
-    double slow_frame_ns;    /* a longer frame is slow */
-    bool host_runs_ahead;    /* so frames are measured by the GPU's pace */
+    kt_step_series step_series;
+    uint32_t frame_lane;    /* KT_NONE if unknown */
+    int64_t usual_frame_ns; /* 0 with no frames */
+    int64_t slow_excess_ns; /* what the slow frames took beyond that */
+    double slow_frame_ns;   /* a longer frame is slow */
+    bool host_runs_ahead;   /* so frames are measured by the GPU's pace */
     const kt_frame_record *worst_frame;
     int64_t refresh_rate; /* of the display that paces the frames, or 0 */
 
     KT_ARRAY(kt_stall) stalls; /* the longest pauses outside the steady state, longest first */
 } kt_timeline;
 
-/* Null, with the message of a KT_ERROR_ARGUMENT set, when the options select nothing of a trace that has something. */
+/* Null, with the message of a KT_ERROR_ARGUMENT set, when the options select nothing of a trace that has something,
+ * or name steps that it lacks. */
 const kt_timeline *kt_build_timeline(kt_workspace *workspace, const kt_model *model,
                                      const kt_analysis_options *options);
 

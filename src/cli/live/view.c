@@ -60,7 +60,7 @@ static void put_sparkline(kt_buffer *out, const kt_frame_summary *frames, size_t
         for (size_t i = cell * count / cells; i < (cell + 1) * count / cells; i++) {
             const kt_frame_record *frame = &frames->records.items[i];
             if (!frame->is_partial)
-                slowest_ns = KT_MAX(slowest_ns, frame->range.end_ns - frame->range.start_ns);
+                slowest_ns = KT_MAX(slowest_ns, frame->interval_ns);
         }
         double share = slowest_ns ? kt_ratio(slowest_ns, frames->interval.max_ns) : 0;
         kt_put(out, share > 0 ? levels[(size_t)(KT_MIN(share, 1) * 7 + 0.5)] : " ");

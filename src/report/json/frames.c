@@ -6,6 +6,7 @@ static void put_frame(const kt_report_writer *out, const kt_frame_record *frame)
     kt_write_range(out, &frame->range);
     kt_write_moment(out, "gpu_start_ns", frame->gpu_range.start_ns);
     kt_write_moment(out, "gpu_end_ns", frame->gpu_range.end_ns);
+    INTEGER(frame, interval_ns);
     INTEGER(frame, host_ns);
     INTEGER(frame, gpu_busy_ns);
     INTEGER(frame, operations);
@@ -25,7 +26,7 @@ static void put_frame_records(const kt_report_writer *out, const kt_frame_summar
     for (size_t first = 0; first < count; first += run) {
         const kt_frame_record *longest = &frames->records.items[first];
         for (const kt_frame_record *next = longest; next != frames->records.items + KT_MIN(first + run, count); next++)
-            if (next->range.end_ns - next->range.start_ns > longest->range.end_ns - longest->range.start_ns)
+            if (next->interval_ns > longest->interval_ns)
                 longest = next;
         OBJECT(NULL, longest, put_frame);
     }
@@ -48,6 +49,8 @@ void kt_write_frames(const kt_report_writer *out, const kt_frame_summary *frames
     TEXT(frames, series);
     TEXT(frames, noun);
     kt_json_bool(out->json, "inferred", frames->is_inferred);
+    kt_json_bool(out->json, "guessed", frames->is_guess);
+    kt_json_bool(out->json, "paced_by_gpu", frames->is_paced_by_gpu);
     INTEGER(frames, partial_count);
     INTEGER(frames, slow_count);
     INTEGER(frames, slowest_percent_ns);

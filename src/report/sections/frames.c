@@ -16,8 +16,11 @@ static void show_heading(const kt_view *view, const kt_frame_summary *frames)
     kt_buffer text = {0};
     kt_print(&text, "%s %s%s%s", kt_format_count(frames->count).text, frames->is_inferred ? "inferred " : "",
              frames->noun, kt_plural(frames->count));
+    if (!frames->is_inferred && strcmp(frames->series, frames->noun) != 0)
+        kt_print(&text, " of \"%.*s\"", (int)kt_utf8_prefix(frames->series, KT_SHORT_NAME_LIMIT), frames->series);
     if (frames->count > 1)
-        kt_print(&text, ": %s a second", kt_format_real(frames->per_second).text);
+        kt_print(&text, ": %s a second%s", kt_format_real(frames->per_second).text,
+                 frames->is_paced_by_gpu ? " on the GPU" : "");
     if (frames->count >= 100) /* with fewer, it is only the longest one again */
         kt_print(&text, ", 1%% low %s", kt_format_real(frames->slowest_percent_per_second).text);
     if (frames->slow_count)

@@ -14,7 +14,7 @@ function frameTitle(frames, frame) {
 /** @param {Frame} frame @returns {Facts} */
 function frameFacts(frame) {
   return [
-    ["Interval", formatTime(lengthOf(frame))],
+    ["Interval", formatTime(frame.interval_ns)],
     ["Host", formatTime(frame.host_ns)],
     ["GPU busy", formatTime(frame.gpu_busy_ns)],
     ["Operations", formatCount(frame.operations)],
@@ -45,11 +45,12 @@ function frameChart(frames, records, ceiling, reveal) {
     chart.add("path", {class: name, d: bars.join("")});
   };
   const slow = records.filter(frame => frame.slow);
-  addBars("interval", records, lengthOf, width);
-  addBars("slow", slow, lengthOf, Math.max(width, 2));
+  addBars("interval", records, frame => frame.interval_ns, width);
+  addBars("slow", slow, frame => frame.interval_ns, Math.max(width, 2));
   addBars("gpu", records, frame => frame.gpu_busy_ns || 0, width);
   for (const frame of slow) {
-    chart.add("path", {class: "slow spike", d: `M${chart.x(frame.index)},${chart.y(lengthOf(frame)) - 3}l-5,-8h10z`});
+    const tip = chart.y(frame.interval_ns) - 3;
+    chart.add("path", {class: "slow spike", d: `M${chart.x(frame.index)},${tip}l-5,-8h10z`});
   }
   if (frames.budget_ns !== null) {
     chart.add("path", {class: "limit", d: `M${chart.left},${chart.y(frames.budget_ns)}H${chart.right}`});
@@ -88,7 +89,8 @@ function framesSection(frames, reveal) {
   const usual = Math.max(interval.p50_ns, frames.gpu_busy.p50_ns);
   // One huge frame would flatten all the others.
   const ceiling = 1.05 * Math.max(Math.min(tallest, 4 * usual), frames.budget_ns || 0);
-  const subtitle = `${frames.inferred ? "Inferred from the repeating pattern of work. " : ""}Click one to see it.`;
+  const source = frames.inferred ? "Inferred from the repeating pattern of work" : `From ${shorten(frames.series, 60)}`;
+  const subtitle = `${source}${frames.paced_by_gpu ? ", and timed on the GPU" : ""}. Click one to see it.`;
   return section("frames", `${inWords(frames.noun)} times`, subtitle, element("div", "card",
     element("div", "legend", legendEntry("interval", "Interval"), legendEntry("compute", "GPU busy"),
       frames.slow_count > 0 && legendEntry("sync", `▼ ${counted(frames.slow_count, "spike")}`),

@@ -20,11 +20,11 @@
  *   throttle_reason: string?, queues: {name: string?, busy_ns: number}[]}} Device
  *
  * @typedef {Stretch & {index: number, gpu_end_ns: Maybe, host_ns: Maybe, gpu_busy_ns: Maybe, operations: number,
- *   syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
+ *   interval_ns: number, syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
  *
  * @typedef {{count: number, noun: string, inferred: boolean, slow_count: number, per_second: Maybe,
  *   slowest_percent_per_second: Maybe, budget_ns: Maybe, over_budget_count: Maybe, interval: Distribution,
- *   gpu_busy: Distribution, records: Frame[],
+ *   gpu_busy: Distribution, records: Frame[], series: string, paced_by_gpu: boolean,
  *   differences: {kind: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
  *
  * @typedef {{bytes_per_second: Maybe, operations_per_second: Maybe, operations_per_byte: Maybe, bound: string?,
