@@ -16,9 +16,9 @@ enum {
 typedef struct settings {
     double threshold;
     int gate, format;
-    const char *filter, *output;
+    const char *filter, *step, *output;
     int64_t top;
-    bool is_strict;
+    bool is_strict, allows_different_devices;
 } settings;
 
 static const char *const formats[] = {[TEXT] = "text", [JSON] = "json", [MARKDOWN] = "markdown", NULL};
@@ -32,8 +32,11 @@ static const cli_option options[] = {
      "step, which need no GPU"},
     {"filter", 0, CLI_TEXT(settings, filter, "GLOB"),
      "List only the operations and scopes with such a name, and gate on their time"},
-    {"strict", 0, CLI_FLAG(settings, is_strict),
-     "Exit with 3 on an unclear verdict, different devices or an incomplete trace"},
+    {"step", 0, CLI_TEXT(settings, step, "GLOB"),
+     "Begin a step at each frame mark, scope, operator, call or operation with such a name, in place of a guess"},
+    {"allow-different-devices", 0, CLI_FLAG(settings, allows_different_devices),
+     "Compare runs on different devices, or jobs with different numbers of ranks"},
+    {"strict", 0, CLI_FLAG(settings, is_strict), "Exit with 3 on an unclear verdict"},
     {"format", 0, CLI_CHOICE(settings, format, formats),
      "By default text, or what the output's name ends in: .json or .md. Markdown suits a comment on a pull request"},
     {"output", 'o', CLI_FILE(settings, output), "Write to this file, not to stdout"},
@@ -49,7 +52,7 @@ static const cli_example examples[] = {
     {0},
 };
 
-static kt_status read_trace(const char *path, kt_run *run)
+static kt_status read_trace(const char *path, const char *step, kt_run *run)
 {
     cli_progress bar = {0};
     kt_trace *trace = NULL;
@@ -58,7 +61,7 @@ static kt_status read_trace(const char *path, kt_run *run)
                                                 .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
                                        &trace);
     if (status == KT_OK)
-        status = kt_analyse(trace, NULL, &analysis);
+        status = kt_analyse(trace, &(kt_analysis_options){.step = step}, &analysis);
     if (status == KT_OK)
         status = kt_run_of(analysis, run);
     kt_analysis_destroy(analysis);
@@ -67,12 +70,12 @@ static kt_status read_trace(const char *path, kt_run *run)
     return status;
 }
 
-static kt_status add_run(kt_runs *runs, const char *path)
+static kt_status add_run(kt_runs *runs, const char *path, const char *step)
 {
     kt_run run = {0};
     kt_status status = kt_file_size(path) == 0 ? KT_OK : kt_read_study(path, &run);
     if (status == KT_NOT_READY)
-        status = read_trace(path, &run);
+        status = read_trace(path, step, &run);
     if (status == KT_OK && !kt_array_push(runs, run)) {
         kt_run_free(&run);
         return kt_fail_memory();
@@ -82,6 +85,7 @@ static kt_status add_run(kt_runs *runs, const char *path)
 
 typedef struct folder_reading {
     kt_runs *runs;
+    const char *step;
     size_t *lost_count;
 } folder_reading;
 
@@ -89,8 +93,8 @@ typedef struct folder_reading {
 static kt_status add_run_in_folder(void *user, const char *path)
 {
     const folder_reading *reading = user;
-    kt_status status = add_run(reading->runs, path);
-    if (status == KT_OK || status == KT_ERROR_MEMORY)
+    kt_status status = add_run(reading->runs, path, reading->step);
+    if (status == KT_OK || status == KT_ERROR_MEMORY || (status == KT_ERROR_ARGUMENT && reading->step))
         return status;
     cli_warn("left out: %s", kt_last_error());
     const char *name = strrchr(path, '/');
@@ -120,12 +124,16 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
 {
     kt_runs sides[KT_SIDE_COUNT] = {{0}};
     kt_comparison comparison = {.result = KT_GATE_NOTHING};
-    kt_comparison_options asked = {.threshold = chosen->threshold, .gate = chosen->gate, .filter = chosen->filter};
+    kt_comparison_options asked = {.threshold = chosen->threshold,
+                                   .gate = chosen->gate,
+                                   .filter = chosen->filter,
+                                   .allows_different_devices = chosen->allows_different_devices};
     kt_status status = KT_OK;
     for (size_t side = 0; side < KT_SIDE_COUNT && status == KT_OK; side++) {
         const char *path = inputs.items[side];
-        folder_reading reading = {&sides[side], &asked.lost_run_count};
-        status = kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &reading) : add_run(&sides[side], path);
+        folder_reading reading = {&sides[side], chosen->step, &asked.lost_run_count};
+        status = kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &reading)
+                                    : add_run(&sides[side], path, chosen->step);
     }
     if (status == KT_OK)
         status = kt_compare(sides, asked, &comparison);
@@ -165,7 +173,9 @@ const cli_command cli_compare_command = {
     .operands = "BASE NEW",
     .description = "Compares two traces, two execution studies, or two folders of repeated runs, and gives each change "
                    "with its confidence interval.\n"
-                   "The exit status is 1 for a regression, and 3 when there is nothing to compare.",
+                   "The exit status is 1 for a regression, and 3 when the sides cannot be compared: one is empty or "
+                   "incomplete, or "
+                   "their devices differ.",
     .options = options,
     .examples = examples,
     .run = run,

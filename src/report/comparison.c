@@ -144,10 +144,11 @@ static void put_trust(const kt_comparison *comparison, kt_document *document)
         vanished += row->change.verdict == KT_VERDICT_VANISHED;
     }
     kt_heading(document, "Trust");
-    char frames[96] = "";
+    char frames[192] = "";
     if (comparison->noun)
-        kt_format(frames, sizeof frames, ", with %zu and %zu %ss", comparison->frame_counts[KT_BASE],
-                  comparison->frame_counts[KT_NEWER], comparison->noun);
+        kt_format(frames, sizeof frames, ", with %zu and %zu %ss (%.*s)", comparison->frame_counts[KT_BASE],
+                  comparison->frame_counts[KT_NEWER], comparison->noun,
+                  (int)kt_utf8_prefix(comparison->series, KT_SHORT_NAME_LIMIT), comparison->series);
     kt_paragraph(document, KT_PLAIN, "%zu run%s against %zu%s. Names that appeared: %zu; that vanished: %zu.",
                  comparison->run_counts[KT_BASE], kt_plural((int64_t)comparison->run_counts[KT_BASE]),
                  comparison->run_counts[KT_NEWER], frames, appeared, vanished);

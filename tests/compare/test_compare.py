@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -150,18 +151,66 @@ def test_with_no_steps_the_span_is_compared(compare, tmp_path):
     assert result["gate"]["base"] == pytest.approx(6e6, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("options", "warning"), [({"steps": 3}, "too few samples"), ({"device": "Other"}, "devices differ")]
-)
-def test_doubt_is_a_warning_and_fails_only_when_strict(kerntime, base, new, options, warning):
-    assert warning in kerntime("compare", base, new(**options)).stderr
-    kerntime("compare", base, new(**options), "--strict", status=3)
+def test_an_unclear_verdict_is_a_warning_and_fails_only_when_strict(kerntime, base, new):
+    assert "too few samples" in kerntime("compare", base, new(steps=3)).stderr
+    kerntime("compare", base, new(steps=3), "--strict", status=3)
 
 
-def test_an_incomplete_trace_is_doubted(kerntime, base, new):
+@pytest.mark.parametrize("device", ["Other", "GPU 2"])
+def test_different_devices_are_refused_unless_allowed(kerntime, compare, base, new, device):
+    other = new(device=device)
+    assert "--allow-different-devices" in kerntime("compare", base, other, status=3).stdout
+    result = compare(base, other, "--allow-different-devices", "--strict", status=0)
+    assert result["warnings"] == [f"The devices differ: GPU, and {device}."]
+    compare(base, new({"attention": 100, "matmul": 1800}, device=device), "--allow-different-devices", status=1)
+
+
+def test_a_cut_trace_is_refused(compare, base, new):
     cut = new()
     cut.write_bytes(cut.read_bytes()[:-500])
-    assert "incomplete" in kerntime("compare", base, cut, "--strict", status=3).stderr
+    assert "new side is incomplete" in compare(base, cut, status=3)["problem"]
+    assert "base is incomplete" in compare(cut, base, "--allow-different-devices", status=3)["problem"]
+
+
+@pytest.mark.parametrize("depth", ["", "run"], ids=["a folder of ranks", "a folder of jobs"])
+def test_a_job_with_a_rank_cut_or_missing_or_of_another_size_is_refused(compare, build, tmp_path, depth):
+    def job(name, ranks=4):
+        (tmp_path / name / depth).mkdir(parents=True)
+        arguments = [build / "tests" / "simulated_job", tmp_path / name / depth, ranks, 20, "allreduce", -1, "gpu"]
+        subprocess.run(list(map(str, arguments)), check=True)
+        return name
+
+    compare(job("whole"), job("same"), status=0)
+    assert "4 and 2 ranks" in compare("whole", job("smaller", ranks=2), status=3)["problem"]
+    compare("whole", "smaller", "--allow-different-devices", status=0)
+    (tmp_path / job("missing") / depth / "1.ktrace").unlink()
+    assert "incomplete" in compare("whole", "missing", status=3)["problem"]
+    cut = tmp_path / job("cut") / depth / "1.ktrace"
+    cut.write_bytes(cut.read_bytes()[:-20])
+    compare("whole", "cut", status=3)
+
+
+def test_guessed_steps_that_differ_in_number_are_not_trusted(compare, tmp_path):
+    once = write_trace(tmp_path / "once.json", marks_steps=False)
+    assert compare(once, write_trace(tmp_path / "same.json", marks_steps=False, seed=1), status=0)["per"] == "step"
+    twice = write_trace(tmp_path / "twice.json", marks_steps=False, steps=80)
+    for gate in ("time", "launches"):
+        result = compare(once, twice, "--gate", gate, status=1)
+        assert (result["per"], result["series"]) == ("run", None)
+        assert "--step" in result["warnings"][0]
+    result = compare(once, twice, "--step", "attention", status=0)
+    assert (result["per"], result["series"], result["gate"]["verdict"]) == ("step", "attention", "same")
+
+
+def test_guessed_steps_that_hold_other_work_are_not_trusted(compare, tmp_path):
+    before = write_trace(tmp_path / "before.json", marks_steps=False)
+    after = write_trace(tmp_path / "after.json", {"matmul": 900}, marks_steps=False)
+    assert compare(before, after, status=0)["per"] == "run"
+
+
+def test_a_step_that_a_side_lacks_is_wrong_usage(kerntime, base, tmp_path):
+    write_trace(tmp_path / "runs" / "0.json")
+    assert "mistyped" in kerntime("compare", "runs", base, "--step", "mistyped", status=2).stderr
 
 
 def test_nothing_to_compare_never_passes(kerntime, base, new, tmp_path):
@@ -186,13 +235,12 @@ def test_folders_show_noise_between_runs(kerntime, compare, tmp_path):
     assert "README" in kerntime("compare", "a", "b").stderr
 
 
-def test_a_run_that_cannot_be_read_is_doubted(compare, base, tmp_path):
+def test_a_run_that_cannot_be_read_is_refused(compare, base, tmp_path):
     write_trace(tmp_path / "runs" / "0.json")
     (tmp_path / "runs" / "README").write_text("notes")
     compare(base, "runs", "--strict", status=0)
     (tmp_path / "runs" / "1.ktrace").write_text("damaged throughout")
-    assert compare(base, "runs", status=0)["warnings"] == ["Runs that could not be read, and were left out: 1."]
-    compare(base, "runs", "--strict", status=3)
+    assert "cannot be read" in compare(base, "runs", status=3)["problem"]
 
 
 def test_each_scenario_of_a_study_is_gated(compare, tmp_path):

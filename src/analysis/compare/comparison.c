@@ -1,7 +1,9 @@
 #include "analysis/compare/comparison.h"
 
+#include "analysis/compare/fitness.h"
 #include "analysis/compare/matching.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +15,7 @@ typedef struct comparer {
     const kt_runs *sides;
     kt_comparison *comparison;
     kt_basis basis;
+    kt_step_match steps;
     kt_matches matches;
     kt_estimate *scratch; /* for each run of one side */
     kt_student single;
@@ -43,23 +46,6 @@ static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt
     if (change.low < -base.value) /* nothing takes less than no time */
         change.low = -base.value;
     return change;
-}
-
-/* Steps that were inferred may have been cut differently, which shows as the same work in another number of them. */
-static kt_basis choose_basis(const kt_runs *sides)
-{
-    const kt_run *first = &sides[KT_BASE].items[0];
-    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
-        KT_EACH(run, &sides[side]) {
-            bool is_recut =
-                (run->has_inferred_frames || first->has_inferred_frames) &&
-                run->operation_count == first->operation_count &&
-                2 * KT_MAX(run->frame_count, first->frame_count) > 3 * KT_MIN(run->frame_count, first->frame_count);
-            if (!run->noun || is_recut)
-                return KT_FOR_THE_RUN;
-        }
-    }
-    return KT_FOR_EACH_FRAME;
 }
 
 static void compare_metrics(comparer *comparer)
@@ -199,8 +185,8 @@ static void decide(const comparer *comparer)
         has_slower_row |= kt_gates_on_rows(comparison) && row->change.verdict == KT_VERDICT_SLOWER;
         is_unclear |= kt_gates_on_rows(comparison) && row->change.verdict == KT_VERDICT_UNCLEAR;
     }
-    comparison->problem =
-        has_slower_row && have_something_in_common(&comparer->matches) ? NULL : find_problem(comparer);
+    if (!comparison->problem && !(has_slower_row && have_something_in_common(&comparer->matches)))
+        comparison->problem = find_problem(comparer);
     comparison->result = comparison->problem           ? KT_GATE_NOTHING
                          : is_slower || has_slower_row ? KT_GATE_FAILED
                          : is_unclear                  ? KT_GATE_UNCLEAR
@@ -209,38 +195,33 @@ static void decide(const comparer *comparer)
 
 static kt_status warn(kt_comparison *comparison, const char *text)
 {
-    comparison->is_doubtful = true;
     return text && kt_array_push(&comparison->warnings, text) ? KT_OK : kt_fail_memory();
 }
 
-static kt_status add_warnings(const kt_runs *sides, kt_comparison *comparison)
+static kt_status add_warnings(const comparer *comparer)
 {
-    const char *devices = sides[KT_BASE].items[0].devices;
-    const char *others = NULL;
-    for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
-        bool is_incomplete = false;
-        KT_EACH(run, &sides[side]) {
-            is_incomplete |= run->is_incomplete;
-            others = devices && run->devices && strcmp(devices, run->devices) != 0 ? run->devices : others;
-        }
-        if (is_incomplete)
-            KT_TRY(warn(comparison, side == KT_BASE
-                                        ? "The base is incomplete: `kerntime report` says what it lacks."
-                                        : "The new side is incomplete: `kerntime report` says what it lacks."));
-    }
-    if (comparison->options.lost_run_count)
-        KT_TRY(
-            warn(comparison, kt_arena_format(&comparison->arena, "Runs that could not be read, and were left out: %zu.",
-                                             comparison->options.lost_run_count)));
-    if (others)
-        KT_TRY(warn(comparison, kt_arena_format(&comparison->arena, "The devices differ: %s, and %s.",
-                                                devices[0] ? devices : "none", others[0] ? others : "none")));
-    if (comparison->result == KT_GATE_UNCLEAR)
-        KT_TRY(warn(comparison,
-                    isnan(comparison->gate.low)
-                        ? "The verdict is unclear: there are too few samples. Record more frames or runs."
-                        : "The verdict is unclear: the interval reaches the threshold. Record more frames or runs."));
-    return KT_OK;
+    kt_comparison *comparison = comparer->comparison;
+    const kt_run *base = &comparer->sides[KT_BASE].items[0];
+    const kt_run *odd = comparer->steps.odd_run;
+    if (odd && comparer->basis == KT_FOR_THE_RUN)
+        KT_TRY(warn(comparison, kt_arena_format(&comparison->arena,
+                                                "Whole runs are compared, since the guessed steps differ: %" PRId64
+                                                " of %" PRId64 " operations, and %" PRId64 " of %" PRId64
+                                                ". To compare steps, name them with --step.",
+                                                base->steps.count, base->steps.operations, odd->steps.count,
+                                                odd->steps.operations)));
+    const char *difference = NULL;
+    if (comparison->options.allows_different_devices)
+        KT_TRY(kt_describe_devices(comparer->sides, &comparison->arena, &difference));
+    if (difference)
+        KT_TRY(warn(comparison, difference));
+    comparison->is_doubtful = comparison->result == KT_GATE_UNCLEAR;
+    if (!comparison->is_doubtful)
+        return KT_OK;
+    return warn(comparison,
+                isnan(comparison->gate.low)
+                    ? "The verdict is unclear: there are too few samples. Record more frames or runs."
+                    : "The verdict is unclear: the interval reaches the threshold. Record more frames or runs.");
 }
 
 static bool is_empty(const kt_runs *runs)
@@ -255,21 +236,23 @@ static kt_status compare(comparer *comparer)
 {
     const kt_runs *sides = comparer->sides;
     kt_comparison *comparison = comparer->comparison;
-    comparer->basis = choose_basis(sides);
+    KT_TRY(kt_find_unfitness(sides, &comparison->options, &comparison->arena, &comparison->problem));
     comparer->scratch =
         kt_arena_allocate(&comparison->arena, KT_MAX(sides[0].count, sides[1].count) * sizeof(kt_estimate));
     if (!comparer->scratch)
         return kt_fail_memory();
     comparison->noun = comparer->basis == KT_FOR_EACH_FRAME ? sides[KT_BASE].items[0].noun : NULL;
+    comparison->series = comparison->noun ? sides[KT_BASE].items[0].series : NULL;
     comparison->is_of_studies = sides[KT_BASE].items[0].is_study;
     KT_TRY(kt_match_runs(sides, comparer->basis, &comparer->matches));
     compare_metrics(comparer);
     KT_TRY(compare_rows(comparer));
     decide(comparer);
-    return add_warnings(sides, comparison);
+    return add_warnings(comparer);
 }
 
-kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison)
+static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *sides, kt_comparison_options options,
+                            kt_comparison *comparison)
 {
     const kt_change absent = {NAN, NAN, NAN, NAN, NAN, KT_VERDICT_UNCLEAR};
     *comparison = (kt_comparison){.options = options, .run_counts = {sides[0].count, sides[1].count}, .gate = absent};
@@ -281,9 +264,29 @@ kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options o
                                                         : "The new side, or a run of it, is empty.";
         return KT_OK;
     }
-    comparer comparer = {.sides = sides, .comparison = comparison, .single.risk = RISK};
+    comparer comparer = {.sides = sides, .comparison = comparison, .basis = basis, .steps = steps, .single.risk = RISK};
     kt_status status = compare(&comparer);
     kt_matches_free(&comparer.matches);
+    return status;
+}
+
+/* Guessed steps that hold different work cannot pass a gate. If they are equally many they can still fail it, since
+ * start-up may drown a regression in the time of the whole run. */
+kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison)
+{
+    kt_step_match steps = kt_match_steps(sides);
+    kt_basis basis = steps.are_everywhere && !steps.odd_run ? KT_FOR_EACH_FRAME : KT_FOR_THE_RUN;
+    KT_TRY(compare_on(basis, steps, sides, options, comparison));
+    if (basis == KT_FOR_EACH_FRAME || !steps.are_equally_many || comparison->result == KT_GATE_FAILED)
+        return KT_OK;
+    kt_comparison by_steps;
+    kt_status status = compare_on(KT_FOR_EACH_FRAME, steps, sides, options, &by_steps);
+    if (status == KT_OK && by_steps.result == KT_GATE_FAILED) {
+        kt_comparison_free(comparison);
+        *comparison = by_steps;
+    } else {
+        kt_comparison_free(&by_steps);
+    }
     return status;
 }
 

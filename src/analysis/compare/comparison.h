@@ -16,6 +16,7 @@ typedef struct kt_comparison_options {
     double threshold; /* a share: smaller changes do not count */
     kt_metric gate;
     const char *filter; /* a glob: the operations and scopes with such a name are listed, and gate in place of time */
+    bool allows_different_devices;
     size_t lost_run_count; /* runs that could not be read */
 } kt_comparison_options;
 
@@ -47,19 +48,19 @@ typedef enum kt_gate_result {
     KT_GATE_PASSED,
     KT_GATE_UNCLEAR,
     KT_GATE_FAILED,
-    KT_GATE_NOTHING, /* nothing to compare, or what was to be compared has vanished */
+    KT_GATE_NOTHING, /* the sides cannot be compared, or what was to be compared has vanished */
 } kt_gate_result;
 
 /* It points into the runs. */
 typedef struct kt_comparison {
     kt_comparison_options options;
     size_t run_counts[KT_SIDE_COUNT], frame_counts[KT_SIDE_COUNT];
-    const char *noun; /* null if whole runs are compared */
+    const char *noun, *series; /* of the base's frames; null if whole runs are compared */
     bool is_of_studies;
 
     kt_gate_result result;
     const char *problem; /* why the result is KT_GATE_NOTHING */
-    bool is_doubtful;    /* unclear, or with a warning: --strict does not pass it */
+    bool is_doubtful;    /* unclear: --strict does not pass it */
     kt_change gate;      /* the metric, or with a filter the sum of what it names */
     kt_change metrics[KT_METRIC_COUNT];
     double parts[KT_SIDE_COUNT][KT_PART_COUNT]; /* of the time */

@@ -23,6 +23,8 @@ typedef struct digest {
     KT_ARRAY(int64_t) times;      /* of those */
     uint32_t typical_frame;
     bool has_finer_than_batches;
+    kt_batches commands; /* see count_commands */
+    int64_t command_count;
     KT_ARRAY(tally) tallies;
     kt_map places, siblings;
     kt_map outermost; /* from a name on a thread to 1 + the place of its latest event that lies in no other of them */
@@ -84,6 +86,7 @@ static void measure_frames(digest *digest)
     kt_batches series[KT_METRIC_COUNT];
     for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++)
         series[metric] = (kt_batches){.length = digest->times.count};
+    series[KT_METRIC_LAUNCHES] = digest->commands;
     for (size_t i = 0; i < digest->positions.count; i++) {
         const kt_frame_record *record = &digest->analysis->frames.records.items[i];
         uint32_t position = digest->positions.items[i];
@@ -138,6 +141,7 @@ static void measure_whole(const digest *digest)
         metrics[metric] = kt_exact(0);
     metrics[KT_METRIC_TIME] = estimate_span(digest);
     metrics[KT_METRIC_P99].value = NAN;
+    metrics[KT_METRIC_LAUNCHES].value = (double)digest->command_count;
     KT_EACH(call, &analysis->calls) {
         metrics[KT_METRIC_LAUNCHES].value += call->kind == KT_EVENT_LAUNCH_CALL ? (double)call->time.count : 0;
         metrics[KT_METRIC_SYNCS].value += call->kind == KT_EVENT_SYNC_CALL ? (double)call->time.count : 0;
@@ -168,20 +172,60 @@ static void add_shares(double shares[KT_PART_COUNT], const kt_breakdown *breakdo
         shares[part] += (double)parts[part] / (double)breakdown->span_ns / (double)device_count;
 }
 
+/* The least name of a device that is greater than this one, or null. */
+static const char *next_device_name(const kt_analysis *analysis, const char *name)
+{
+    const char *next = NULL;
+    KT_EACH(device, &analysis->devices)
+        if ((!name || strcmp(device->name, name) > 0) && (!next || strcmp(device->name, next) < 0))
+            next = device->name;
+    return next;
+}
+
 static kt_status describe_devices(const kt_analysis *analysis, kt_run *run)
 {
-    kt_buffer names = {0};
     KT_EACH(device, &analysis->devices) {
         add_shares(run->shares[KT_FOR_EACH_FRAME], &device->steady, analysis->devices.count);
         add_shares(run->shares[KT_FOR_THE_RUN], &device->whole, analysis->devices.count);
         run->operation_count += (size_t)device->operations;
-        if (!strstr(kt_buffer_text(&names), device->name))
-            kt_print(&names, "%s%s", names.size ? ", " : "", device->name);
     }
+    kt_buffer names = {0};
+    for (const char *name = NULL; (name = next_device_name(analysis, name));)
+        kt_print(&names, "%s%s", names.size ? ", " : "", name);
     run->devices = kt_arena_copy(&run->arena, names.bytes, names.size);
     kt_status status = run->devices ? kt_buffer_finish(&names) : kt_fail_memory();
     kt_buffer_free(&names);
     return status;
+}
+
+static kt_status count_ranks(const kt_trace *trace, kt_rank_census *ranks)
+{
+    kt_map seen = {0};
+    bool has_memory = true;
+    KT_EACH(process, &trace->processes) {
+        if (process->rank < 0)
+            continue;
+        int64_t stated = kt_detail_integer(&trace->tables, process->detail, KT_KEY_WORLD_SIZE);
+        ranks->world_size = KT_MAX(ranks->world_size, KT_MAX(stated, (int64_t)process->rank + 1));
+        ranks->lowest = seen.count ? KT_MIN(ranks->lowest, process->rank) : process->rank;
+        has_memory &= kt_map_put(&seen, (uint64_t)process->rank, 1);
+    }
+    ranks->count = (int64_t)seen.count;
+    kt_map_free(&seen);
+    return has_memory ? KT_OK : kt_fail_memory();
+}
+
+static kt_status describe_steps(const kt_frame_summary *frames, kt_step_shape *steps)
+{
+    kt_durations counts = {0};
+    if (!kt_array_reserve(&counts, frames->records.count + 1))
+        return kt_fail_memory();
+    KT_EACH(frame, &frames->records)
+        if (!frame->is_partial)
+            counts.items[counts.count++] = frame->operations;
+    *steps = (kt_step_shape){frames->is_guess, frames->count, kt_median(&counts)};
+    kt_array_free(&counts);
+    return KT_OK;
 }
 
 static uint32_t path_of(const kt_trace *trace, const kt_event *event)
@@ -232,6 +276,36 @@ static uint32_t position_of(const digest *digest, const kt_event *event, size_t 
         ++*frame;
     bool is_inside = *frame < frames->records.count && frames->records.items[*frame].range.start_ns <= event->start_ns;
     return is_inside ? digest->positions.items[*frame] : KT_NONE;
+}
+
+/* Each command in a command buffer is a launch, though one call submits them all. Counts those after a submit's first.
+ * Draws are left out, since only some recordings time them. */
+static kt_status count_commands(digest *digest)
+{
+    enum {
+        SUBMITTED = 1,
+        COUNTED
+    };
+    const kt_trace *trace = digest->trace;
+    digest->commands.length = digest->times.count;
+    uint8_t *states = kt_allocate(NULL, trace->host.count + 1, sizeof *states); /* for each link */
+    if (!states)
+        return kt_fail_memory();
+    KT_EACH(work, &trace->gpu)
+        if (work->kind == KT_EVENT_BATCH && work->link)
+            states[work->link] = SUBMITTED;
+    KT_EACH(work, &trace->gpu) {
+        if (work->kind >= KT_EVENT_BATCH || work->kind == KT_EVENT_DRAW || !states[work->link])
+            continue;
+        uint32_t count = kt_member_count(trace, work) - (states[work->link] == SUBMITTED);
+        uint32_t position = position_of(digest, work, &(size_t){0});
+        states[work->link] = COUNTED;
+        digest->command_count += count;
+        if (position != KT_NONE)
+            kt_batches_add(&digest->commands, position, count);
+    }
+    kt_free(NULL, states);
+    return KT_OK;
 }
 
 /* A scope inside one of its own name adds nothing to that one's time. */
@@ -305,7 +379,10 @@ static kt_status reduce(digest *digest)
     KT_EACH(event, &trace->gpu)
         digest->has_finer_than_batches |= event->kind < KT_EVENT_BATCH;
     KT_TRY(describe_devices(digest->analysis, run));
+    KT_TRY(count_ranks(trace, &run->ranks));
+    KT_TRY(describe_steps(&digest->analysis->frames, &run->steps));
     KT_TRY(time_frames(digest));
+    KT_TRY(count_commands(digest));
     KT_TRY(count_events(digest, &trace->gpu));
     KT_TRY(count_events(digest, &trace->host));
     KT_TRY(time_events(digest, &trace->gpu));
@@ -314,7 +391,7 @@ static kt_status reduce(digest *digest)
     measure_whole(digest);
     run->is_incomplete = !digest->analysis->trust.is_complete || digest->analysis->trust.dropped != 0;
     run->frame_count = digest->times.count;
-    run->has_inferred_frames = digest->analysis->frames.is_inferred;
+    run->series = run->frame_count ? copy_text(run, digest->analysis->frames.series) : NULL;
     run->noun = run->frame_count ? copy_text(run, digest->analysis->frames.noun) : NULL;
     return add_measures(digest);
 }

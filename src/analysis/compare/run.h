@@ -38,13 +38,29 @@ typedef struct kt_measure {
 /* Compute, exposed copy, exposed communication, then idle time by cause. */
 #define KT_PART_COUNT (3 + KT_CAUSE_COUNT)
 
+/* What tells whether two runs were cut into the same steps. */
+typedef struct kt_step_shape {
+    bool is_guess;
+    int64_t count;      /* warm-up included */
+    int64_t operations; /* in the median one */
+} kt_step_shape;
+
+/* All zeros outside a job. */
+typedef struct kt_rank_census {
+    int64_t count, lowest;
+    int64_t world_size; /* as the launcher stated it, or else by the highest rank */
+} kt_rank_census;
+
 /* All zeros is an empty run. Its text is in its arena. */
 typedef struct kt_run {
     bool is_study, is_incomplete;
-    const char *devices; /* their names; may be null */
+    const char *devices; /* their distinct names, in order; may be null */
     const char *noun;    /* for its frames; null if it has none */
-    bool has_inferred_frames;
-    size_t frame_count, operation_count;
+    const char *series;  /* that they came from; likewise */
+    size_t frame_count;  /* of those that are compared */
+    size_t operation_count;
+    kt_step_shape steps;
+    kt_rank_census ranks;
     kt_estimate metrics[KT_BASIS_COUNT][KT_METRIC_COUNT];
     double shares[KT_BASIS_COUNT][KT_PART_COUNT]; /* of its time */
     KT_ARRAY(kt_measure) measures;

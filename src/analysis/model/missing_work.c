@@ -171,6 +171,9 @@ kt_ranges kt_find_missing_work(kt_model *model)
 {
     const kt_allocator *scratch = &model->workspace->allocator;
     kt_ranges lost = {.allocator = scratch};
+    /* A recording of the host alone has lost nothing. */
+    if (!model->trace->gpu.count && !model->trace->is_continuation && !model->trace->is_continued)
+        return lost;
     bool is_counted = counts_own_losses(model->trace);
     if ((is_counted && !has_dropped(model->trace)) || !is_any_without_work(model))
         return lost;

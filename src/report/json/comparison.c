@@ -59,6 +59,7 @@ void kt_write_comparison_json(const kt_comparison *comparison, kt_buffer *out)
     kt_json_text(&json, "result", result_names[comparison->result]);
     kt_json_text(&json, "problem", comparison->problem);
     kt_json_text(&json, "per", comparison->noun ? comparison->noun : "run");
+    kt_json_text(&json, "series", comparison->series);
     kt_json_real(&json, "threshold", comparison->options.threshold);
     kt_json_integer(&json, "base_runs", (int64_t)comparison->run_counts[KT_BASE]);
     kt_json_integer(&json, "new_runs", (int64_t)comparison->run_counts[KT_NEWER]);
