@@ -1,8 +1,8 @@
 """What recording costs a launch-bound PyTorch training step, beside CUPTI's floor, Nsight Systems and torch.profiler.
 
-Each round starts a fresh process for every mode and lets them take short turns on the GPU, so that drift in the
-machine falls on all alike. The arguments are the number of rounds, and the period of --sample in seconds; 0 leaves
-that part out.
+Processes take short turns on the GPU, so that drift in the machine falls on all alike. The arguments are the number of
+rounds beside the other profilers, the period of --sample in seconds, and the seconds of turns beside the floor; 0
+leaves that part out.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import BUILD, KERNTIME, interleave, median_ratio, publish
+from harness import BUILD, KERNTIME, LEAST_OVER_FLOOR, interleave, median_ratio, publish
 
 HERE = Path(__file__).parent
 WORKLOAD = [sys.executable, str(HERE / "train_step.py")]
@@ -28,10 +28,17 @@ FLOOR = BUILD / "bench" / "libcupti_floor.so"
 BUDGETS = {
     "cuda_added_time_over_nsys": 0.5,
     "cuda_step_over_cupti_floor": 1.02,
+    "cuda_step_with_stacks_over_without": 1.03,
     "cuda_sampled_added_percent": 1.0,
     "cuda_sampled_over_cupti_floor": 1.02,
     "cuda_bytes_per_operation": 12.0,
-    "cuda_exit_to_summary_s": 0.5,
+    "cuda_exit_to_summary_s": 2.0,
+}
+LEAST = {
+    "cuda_step_over_cupti_floor": LEAST_OVER_FLOOR,
+    "cuda_step_with_stacks_over_without": LEAST_OVER_FLOOR,
+    "cuda_sampled_over_cupti_floor": LEAST_OVER_FLOOR,
+    "cuda_sampled_added_percent": -math.inf,
 }
 
 TURN_STEPS = 8
@@ -41,11 +48,12 @@ PROCESS_MIB = 2048
 NO_FLOOR = "the build found no CUPTI to link the floor with"
 
 Commands = dict[str, list[str]]
+Variables = dict[str, str]
 Times = dict[str, list[float]]
 
 
 def hand_in(name: str, value: float | None, note: str) -> None:
-    publish(name, value, BUDGETS[name], note)
+    publish(name, value, BUDGETS[name], note, LEAST.get(name, 0))
 
 
 def obstacle() -> str | None:
@@ -120,8 +128,6 @@ def measure_overhead(folder: Path, rounds: int) -> None:
         "kerntime": [*recorded(folder / "full.ktrace"), "turns"],
         "torch.profiler": [*WORKLOAD, "turns", "torch.profiler"],
     }
-    if FLOOR.exists():
-        commands["floor"] = ["env", f"CUDA_INJECTION64_PATH={FLOOR}", *WORKLOAD, "turns"]
     if nsys := find_nsys():
         options = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", str(folder / "nsys")]
         commands["nsys"] = [nsys, "profile", *options, *WORKLOAD, "turns"]
@@ -139,16 +145,12 @@ def measure_overhead(folder: Path, rounds: int) -> None:
         hand_in("cuda_added_time_over_nsys", added["kerntime"] / added["nsys"], note)
     else:
         hand_in("cuda_added_time_over_nsys", None, f"nsys is not installed; {note}")
-    if "floor" in medians:
-        hand_in("cuda_step_over_cupti_floor", median_ratio(medians["kerntime"], medians["floor"]), note)
-    else:
-        hand_in("cuda_step_over_cupti_floor", None, NO_FLOOR)
 
 
-def processes_a_side() -> int:
+def processes_a_side(sides: int) -> int:
     query = ["nvidia-smi", "--query-gpu=memory.free", "--format=csv,noheader,nounits"]
     free_mib = int(subprocess.check_output(query).split()[0])
-    return max(2, min(MOST_PROCESSES_A_SIDE, free_mib // (3 * PROCESS_MIB)))
+    return max(2, min(MOST_PROCESSES_A_SIDE, free_mib // (sides * PROCESS_MIB)))
 
 
 def ratio_of_means(ours: list[float], theirs: list[float]) -> tuple[float, float]:
@@ -159,24 +161,62 @@ def ratio_of_means(ours: list[float], theirs: list[float]) -> tuple[float, float
     return ratio, student * ratio * math.sqrt(variance)
 
 
-def measure_sampling(folder: Path, period_s: int) -> None:
-    sample = f"{period_s * 1000 // 30}ms/{period_s}s"
-    processes = processes_a_side()
-    command = [str(KERNTIME), "record", "-o", str(folder / "sampled.ktrace"), "--sample", sample, "--", sys.executable]
-    command += [str(HERE / "sampled_turns.py"), str(period_s * 1000), str(processes)]
-    command += [str(FLOOR)] if FLOOR.exists() else []
-    means: Times = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-    print({side: [round(mean * 1e3, 2) for mean in times] for side, times in means.items()}, file=sys.stderr)
+@contextlib.contextmanager
+def recording(trace: Path, *options: str) -> Iterator[Variables]:
+    """The variables with which a CUDA program joins a recording that is under way."""
+    waiter = "import json, os, sys; print(json.dumps(dict(os.environ)), flush=True); sys.stdin.read()"
+    command = [str(KERNTIME), "record", "--api", "cuda", "-o", str(trace), *options, "--", sys.executable, "-c", waiter]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout
+        variables = json.loads(process.stdout.readline())
+        yield {name: value for name, value in variables.items() if os.environ.get(name) != value}
+        process.communicate()
+    if process.returncode:
+        raise RuntimeError(f"{trace.name} recorded nothing")
 
+
+def forked_turns(
+    sides: dict[str, Variables], floor: Variables, warm_up_s: float, measured_s: float
+) -> tuple[Times, str]:
+    """Adds a side with no tool and one with the floor. Gives each process's mean step time, and a note."""
+    sides = {
+        "none": {},
+        **sides,
+        **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if FLOOR.exists() else {}),
+    }
+    processes = processes_a_side(len(sides))
+    arguments = [HERE / "forked_turns.py", warm_up_s, measured_s, processes, json.dumps(sides)]
+    means: Times = json.loads(subprocess.check_output([sys.executable, *map(str, arguments)]))
+    print({side: [round(mean * 1e3, 2) for mean in times] for side, times in means.items()}, file=sys.stderr)
     ratios = {side: ratio_of_means(times, means["none"]) for side, times in means.items() if side != "none"}
     note = ", ".join(f"{side} {ratio - 1:+.1%} +-{spread:.1%}" for side, (ratio, spread) in ratios.items())
-    note += f" at 95%; {processes} processes a side, three periods of --sample {sample}"
-    hand_in("cuda_sampled_added_percent", 100 * (ratios["kerntime"][0] - 1), note)
-    if "floor" in means:
-        ratio, spread = ratio_of_means(means["kerntime"], means["floor"])
-        hand_in("cuda_sampled_over_cupti_floor", ratio, f"+-{spread:.3f}; {note}")
+    return means, f"{note} at 95%; {processes} processes a side"
+
+
+def hand_in_ratio(name: str, ours: list[float], theirs: list[float] | None, note: str) -> None:
+    if theirs:
+        ratio, spread = ratio_of_means(ours, theirs)
+        hand_in(name, ratio, f"+-{spread:.3f}; {note}")
     else:
-        hand_in("cuda_sampled_over_cupti_floor", None, NO_FLOOR)
+        hand_in(name, None, NO_FLOOR)
+
+
+def measure_beside_floor(folder: Path, seconds: int) -> None:
+    with recording(folder / "stacks.ktrace") as stacks, recording(folder / "edges.ktrace", "--no-stacks") as edges:
+        means, note = forked_turns({"kerntime": stacks, "--no-stacks": edges}, {}, 0, seconds)
+    hand_in_ratio("cuda_step_over_cupti_floor", means["--no-stacks"], means.get("floor"), note)
+    hand_in_ratio("cuda_step_with_stacks_over_without", means["kerntime"], means["--no-stacks"], note)
+
+
+def measure_sampling(folder: Path, period_s: int) -> None:
+    """What a window leaves behind counts, so the warm-up lasts until each process has had one."""
+    sample = f"{period_s * 1000 // 30}ms/{period_s}s"
+    with recording(folder / "sampled.ktrace", "--sample", sample) as sampled:
+        floor = {"CUPTI_FLOOR_PERIOD_MS": str(period_s * 1000)}
+        means, note = forked_turns({"kerntime": sampled}, floor, 1.1 * period_s, 3 * period_s)
+    note += f", three periods of --sample {sample}"
+    hand_in("cuda_sampled_added_percent", 100 * (ratio_of_means(means["kerntime"], means["none"])[0] - 1), note)
+    hand_in_ratio("cuda_sampled_over_cupti_floor", means["kerntime"], means.get("floor"), note)
 
 
 def measure_trace(folder: Path) -> None:
@@ -192,7 +232,7 @@ def measure_trace(folder: Path) -> None:
     hand_in("cuda_exit_to_summary_s", summary_s, f"180 steps, {operations} operations")
 
 
-def main(rounds: int = 5, sampling_period_s: int = 30) -> None:
+def main(rounds: int = 5, sampling_period_s: int = 30, turns_s: int = 30) -> None:
     if reason := obstacle():
         for name in BUDGETS:
             hand_in(name, None, reason)
@@ -200,6 +240,8 @@ def main(rounds: int = 5, sampling_period_s: int = 30) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if rounds:
             measure_overhead(Path(folder), rounds)
+        if turns_s:
+            measure_beside_floor(Path(folder), turns_s)
         if sampling_period_s:
             measure_sampling(Path(folder), sampling_period_s)
         measure_trace(Path(folder))

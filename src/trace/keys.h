@@ -37,6 +37,8 @@
     X(RANKS, "ranks")               /* that take part in it */                                                         \
     X(SHAPES, "shapes")             /* text: an operator's inputs */                                                   \
     X(MEMBER_COUNT, "member_count") /* of a group: operations that were timed together, since they may overlap */      \
+    X(INPUT_TYPES, "input_types")   /* text: likewise, their types */                                                  \
+    X(POLLS, "polls")               /* how many polls in a row a call stands for, if not one */                        \
     X(POOL_HITS, "pool_hits")                                                                                          \
     X(POOL_MISSES, "pool_misses")                                                                                      \
     X(TYPE, "type")     /* text: the operation type that the program gave it */                                        \

@@ -38,6 +38,7 @@ typedef struct kt_control {
     char trigger_scope[256];
     uint32_t keeps_arguments;
     uint32_t isolates;
+    uint32_t omits_stacks, wants_operators;
 } kt_control;
 
 typedef struct kt_session {

@@ -3,6 +3,7 @@
 #include "base/os/library.h"
 #include "base/os/thread.h"
 #include "fake/fake.h"
+#include "fake_waits.h"
 
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExtCuda.h>
@@ -52,7 +53,7 @@ static void kernels(void)
     }
     launch("_Z40ncclDevKernel_AllReduce_Sum_f32_RING_LLP11ncclDevComm", 1);
     launch("ncclKernel_ReduceScatter_RING_LL_Sum_half", 1);
-    launch("before_ncclKernel", 1);
+    launch("before_nothing", 1);
     nvtxNameCuStreamA((CUstream)7, "compute");
 }
 
@@ -302,6 +303,11 @@ static bool act(const char *action)
         {"failed-captures", failed_captures},
         {"memory", memory},
         {"calls", other_calls},
+        {"events", use_events},
+        {"blocking", use_blocking_streams},
+        {"polls", poll_in_loops},
+        {"captured-events", capture_events},
+        {"collectives", run_collectives},
         {"threads", threads},
         {"ranges", ranges},
         {"sessions", sessions},

@@ -56,10 +56,77 @@ def test_kernels_have_their_shape_occupancy_device_and_launch(record):
     assert trace.is_lossless()
 
 
-def test_nccl_kernels_are_communication(record):
-    trace = record("start kernels")
-    assert pick(trace.of("communication"), "collective") == [("allreduce",), ("reducescatter",)]
-    assert trace.counts()["before_ncclKernel"] == 1
+def test_nccl_kernels_are_communication(record, kerntime):
+    record("start kernels")
+    kinds = {row["name"].split("_")[0]: row["kind"] for row in kerntime.report("kerntime.ktrace")["operations"]}
+    assert kinds == {
+        "shaped": "kernel",
+        "before": "kernel",
+        "ncclDevKernel": "communication",
+        "ncclKernel": "communication",
+    }
+
+
+def test_a_collective_has_its_communicator_and_nccls_ranges_end(record):
+    trace = record("start collectives")
+    if "absent" in trace.stdout:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("these NVTX headers have no payloads")
+    assert pick(trace.of("kernel"), "name", "communicator", "ranks", "bytes") == [
+        ("alone", "000000000000000a", 8, 100),
+        ("gathered", "000000000000000b", 2, 200),
+        ("unrelated", None, None, None),
+        ("grouped", "000000000000000a", 8, None),
+        ("mixed", None, None, None),
+    ]
+    assert pick(trace.of("host_scope", "ncclCommInitRank"), "partial") == [(False,)] * 2
+
+
+def edges(trace):
+    """Each call that has edges, by its place after the start-up, with "signal 11 a" for a signal on stream 11."""
+    calls = [event for event in trace.events if event["kind"].endswith("_call")][1:]
+    letters, found = {}, {}
+    for mark in sorted(trace.of("signal") + trace.of("wait"), key=lambda mark: mark["value"]):
+        letter = letters.setdefault(mark["value"], chr(ord("a") + len(letters)))
+        is_on_stream = mark["track"].startswith("stream ")
+        place = [call["start" if is_on_stream else "end"] for call in calls].index(mark["start"])
+        found.setdefault(place, []).append(f"{mark['kind']} {mark['track'][7:] if is_on_stream else 'host'} {letter}")
+    return found
+
+
+def test_events_and_syncs_say_what_they_wait_for(record):
+    assert edges(record("start events", "--allow-empty")) == {
+        2: ["signal 11 a"],
+        3: ["wait 12 a"],
+        4: ["signal 11 b"],
+        5: ["wait 12 b"],
+        7: ["wait host b"],
+        8: ["signal 7 c", "wait host c"],
+        9: ["signal 8 d", "wait host d"],
+    }
+
+
+def test_the_legacy_stream_and_blocking_streams_wait_for_each_other(record):
+    assert edges(record("start blocking", "--allow-empty")) == {
+        2: ["signal 7 a", "wait 11 a"],
+        5: ["signal 11 b", "wait 7 b"],
+        7: ["signal 7 c", "wait 11 c"],
+        8: ["signal 11 d", "wait 7 d"],
+    }
+
+
+def test_captured_events_are_no_edges(record):
+    assert edges(record("start captured-events", "--allow-empty")) == {7: ["signal 12 a"]}
+
+
+def test_a_loop_of_polls_is_a_few_calls_and_the_first_success_waits(record):
+    trace = record("start polls", "--allow-empty")
+    polls = trace.of("other_call")[1:]
+    assert sum(poll.get("polls", 1) for poll in polls) == 200004 and len(polls) < 2000
+    assert pick(polls[-4:], "name", "polls") == [("cuStreamQuery", None)] * 4
+    waits = trace.of("wait")
+    assert [wait["name"] for wait in waits] == ["cuEventQuery", "cuStreamQuery", "cuStreamQuery"]
+    assert [wait["value"] for wait in waits] == [signal["value"] for signal in trace.of("signal")]
+    assert sum(poll.get("polls", 1) for poll in polls if poll["end"] <= waits[0]["start"]) == 50001
 
 
 def test_a_graphs_kernels_share_its_launch_and_captured_launches_owe_none(record):
@@ -87,6 +154,7 @@ def test_only_needed_calls_are_kept_and_each_once(record):
     assert calls == {
         "startup_call": {"cuDevicePrimaryCtxRetain": 1},
         "module_load_call": {"cuModuleLoadData": 1},
+        "other_call": {"cuEventQuery": 1},
         "compile_call": {"PTX compilation": 1},
         "sync_call": {"cudaDeviceSynchronize": 1, "cuCtxSynchronize": 1},
         "allocation_call": {"cudaMalloc": 1, "cuMemFree": 1},

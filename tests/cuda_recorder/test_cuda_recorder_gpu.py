@@ -1,5 +1,6 @@
 """The CUDA recorder on a real GPU."""
 
+import collections
 import importlib.util
 import json
 import shutil
@@ -210,12 +211,71 @@ def test_nsys_around_the_recording_is_named(build, nsys, scenarios, tmp_path):
     assert "1.000000" in said and "only one tool can have it, so CUDA work will not be recorded" in said
 
 
-def test_nccl_kernels_are_communication(record):
+def test_nccl_kernels_have_their_communicator(record, kerntime):
     trace = record(*python("frameworks.py", "nccl", "torch"))
-    assert [(kernel["collective"], "launch" in kernel) for kernel in trace.of("communication")] == [
-        ("sendrecv", True)
-    ] * 10
+    kernels = [kernel for kernel in trace.of("kernel") if "nccl" in kernel["name"]]
+    assert [(kernel["ranks"], "launch" in kernel) for kernel in kernels] == [(1, True)] * 10
+    assert len({kernel["communicator"] for kernel in kernels}) == 1
+    assert trace.is_lossless() and not any(scope["partial"] for scope in trace.of("host_scope"))
+    rows = kerntime.report("kerntime.ktrace")["operations"]
+    assert sum(row["count"] for row in rows if row["kind"] == "communication") == 10
+
+
+def test_waits_name_the_work_that_they_waited_for(record, need, tmp_path):
+    subprocess.run([need("nvcc"), "-arch=native", "-o", tmp_path / "streams", PROGRAMS / "streams.cu"], check=True)
+    trace = record(tmp_path / "streams")
+    signals = {mark["value"]: mark for mark in trace.of("signal")}
+    awaited = collections.Counter()
+    for wait in trace.of("wait"):
+        mark = signals[wait["value"]]
+        given = [work for work in trace.of("kernel") if work["track"] == mark["track"]]
+        last = [work for work in given if work["launch_start"] < mark["start"]][-1]
+        held = [work for work in trace.of("kernel") if work["track"] == wait["track"]]
+        held = next((work for work in held if work["launch_start"] >= wait["start"]), {**wait, "name": "host"})
+        assert held["start"] > last["end"] - 20_000
+        awaited[wait["name"], held["name"], last["name"]] += 1
+    assert awaited == {
+        ("cudaStreamWaitEvent", "consume", "produce"): 50,
+        ("cudaEventQuery", "host", "consume"): 50,
+        ("cudaStreamQuery", "host", "summarize"): 25,
+        ("cudaStreamSynchronize", "host", "summarize"): 25,
+        ("cuLaunchKernel", "on_blocking", "on_legacy"): 1,
+        ("cuLaunchKernel", "on_legacy", "on_blocking"): 1,
+        ("cudaEventSynchronize", "host", "on_legacy"): 1,
+    }
+    polls = trace.of("other_call", "cudaEventQuery")
+    assert len(polls) < 1000 < sum(poll.get("polls", 1) for poll in polls)
     assert trace.is_lossless()
+
+
+def lines_of(events):
+    """How many of the events came from each line of frameworks.py, by the comment on it."""
+    source = (PROGRAMS / "frameworks.py").read_text().splitlines()
+    stacks = [event.get("stack", []) for event in events]
+    lines = [next((frame["line"] for frame in stack if frame["function"] == "lines"), 1) for stack in stacks]
+    return collections.Counter(source[line - 1].partition("  # ")[2] for line in lines)
+
+
+def test_pytorchs_work_has_its_line_module_and_operator(record):
+    trace = record(*python("frameworks.py", "lines", "torch"), options=["--operators"])
+
+    def kernels(part):
+        return [kernel for kernel in trace.of("kernel") if part in kernel["name"]]
+
+    assert lines_of(kernels("tanh_kernel")) == {"forward": 6}
+    assert [frame["class"] for frame in kernels("tanh_kernel")[0]["stack"] if "class" in frame] == [
+        "Tanh",
+        "Sequential",
+    ]
+    assert lines_of(kernels("tanh_backward")) == {"first backward": 3, "second backward": 3}
+    assert lines_of(kernels("sigmoid_backward")) == {"second backward": 3}
+    assert lines_of(trace.of("sync_call"))["item"] == 3
+    assert lines_of(kernels("sin_kernel")) == {"captured first": 3}
+    assert lines_of(kernels("cos_kernel")) == {"captured second": 3}
+    products = trace.of("operator", "aten::addmm")
+    assert [product["shapes"] for product in products] == ["[[32], [8, 64], [64, 32], [], []]"] * 6
+    assert json.loads(products[0]["input_types"])[:3] == ["float"] * 3
+    assert trace.counts("operator")["TanhBackward0"] == 6 and trace.is_lossless()
 
 
 def test_emit_nvtx_gives_operators(record):

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static _Atomic uint32_t fork_generation = 1;
@@ -36,6 +37,12 @@ uint32_t kt_process_id(void)
 size_t kt_process_arguments(char *arguments, size_t size)
 {
     return kt_read_start("/proc/self/cmdline", arguments, size);
+}
+
+bool kt_process_read(void *copy, uintptr_t address, size_t size)
+{
+    struct iovec source = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr): it may be garbage */
+    return process_vm_readv((pid_t)kt_thread_id(), &(struct iovec){copy, size}, 1, &source, 1, 0) == (ssize_t)size;
 }
 
 const char *kt_environment(const char *name)

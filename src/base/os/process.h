@@ -9,6 +9,9 @@ uint32_t kt_process_id(void);
 /* The program and its arguments, each with a zero after it, cut to fit. Returns their length. */
 size_t kt_process_arguments(char *arguments, size_t size);
 
+/* Copies from this process's own memory. False, and no crash, if any of it is not there. */
+bool kt_process_read(void *copy, uintptr_t address, size_t size);
+
 /* What the job's launcher says (torchrun, MPI, Slurm), or -1. */
 int kt_process_rank(void);
 int kt_process_world_size(void);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -70,6 +71,13 @@ kt_status kt_thread_start(pthread_t *thread, void *(*run)(void *argument), void 
 static struct timespec to_timespec(int64_t ns)
 {
     return (struct timespec){.tv_sec = ns / KT_SECOND, .tv_nsec = ns % KT_SECOND};
+}
+
+int64_t kt_thread_switches(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
 void kt_sleep_ns(int64_t ns)

@@ -69,6 +69,9 @@ bool kt_thread_is_alive(uint32_t id);
 /* The name of one of this process's threads, or "". */
 void kt_thread_name(uint32_t id, char *name, size_t size);
 
+/* How often the calling thread has left its processor, to sleep or not. */
+int64_t kt_thread_switches(void);
+
 void kt_sleep_ns(int64_t ns);
 
 /* The thread has every signal blocked, so the program's signals never reach it. */

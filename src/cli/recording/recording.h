@@ -19,6 +19,7 @@ typedef struct cli_recording_settings {
     const char *trigger; /* "signal", "api", a scope's name, or null */
     int64_t wait_ns;     /* for children that have yet to use the GPU, or KT_ABSENT */
     bool wants_counters, isolates, keeps_arguments, allows_empty;
+    bool omits_stacks, wants_operators;
 } cli_recording_settings;
 
 /* Set the settings and the child's first fields, and leave the rest zero. */

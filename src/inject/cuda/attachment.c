@@ -4,7 +4,10 @@
 #include "inject/cuda/activity.h"
 #include "inject/cuda/calls.h"
 #include "inject/cuda/devices.h"
+#include "inject/cuda/edges.h"
 #include "inject/cuda/monitor.h"
+#include "inject/cuda/operators.h"
+#include "inject/cuda/origins.h"
 #include "inject/cuda/recorder.h"
 #include "inject/cuda/sampler.h"
 
@@ -39,6 +42,22 @@ static void on_fatal_error(const CUpti_StateData *state)
                   driver_result_name(state->notification.result), message ? message : "it gave no details");
 }
 
+static const CUpti_CallbackId resource_callbacks[] = {
+    CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        on_context_created(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING)
+        edges_forget_stream(resource->resourceHandle.stream);
+    else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
+        origins_note_node(resource->resourceDescriptor);
+    else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+        origins_note_clone(resource->resourceDescriptor);
+}
+
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)user;
@@ -48,8 +67,8 @@ static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_
         calls_on_driver_call(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
         calls_on_runtime_call(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
-        on_context_created(((const CUpti_ResourceData *)data)->context);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
     else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
         on_fatal_error(data);
 }
@@ -68,7 +87,8 @@ static kt_status attach(void)
     if (result != CUPTI_SUCCESS)
         return kt_fail(KT_ERROR_DRIVER, "%s at %s gave %s. KERNTIME_CUPTI can name one that matches the driver",
                        driver.cupti_name, driver.cupti_path, driver_result_name(result));
-    driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    for (size_t i = 0; i < KT_COUNT(resource_callbacks); i++)
+        driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_callbacks[i]);
     driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     calls_attach(subscriber);
     self.is_held = true;
@@ -81,6 +101,7 @@ static void switch_tracing(bool on)
     if (on) {
         sampler_switch(true);
         activity_switch(true);
+        edges_forget_events();
         calls_switch(true);
     } else {
         calls_switch(false);
@@ -98,6 +119,7 @@ void attachment_start(void)
     kt_unlock(&self.lock);
     if (status == KT_OK) {
         kt_stream_outlast_drivers(recorder.stream);
+        operators_attach();
     } else {
         recorder_warn(true, "CUDA is not recorded: %s.", kt_last_error());
         kt_stream_flush(recorder.stream);

@@ -1,82 +1,19 @@
 #include "inject/cuda/calls.h"
 
+#include "analysis/model/calls.h"
 #include "base/os/format.h"
+#include "inject/cuda/edges.h"
+#include "inject/cuda/operators.h"
+#include "inject/cuda/origins.h"
 #include "inject/cuda/recorder.h"
+#include "inject/host/stacks.h"
 
 #define STUCK_LIMIT 256
 
-typedef enum call_role {
-    ROLE_NONE,
-    ROLE_KERNEL_LAUNCH,
-    ROLE_CONTEXT_CREATION,
-    ROLE_CAPTURE_BEGIN,
-    ROLE_CAPTURE_END,
-    ROLE_PROFILER_START,
-    ROLE_PROFILER_STOP,
-} call_role;
-
-typedef struct call_rule {
-    const char *prefix;
-    kt_event_kind kind; /* 0 for a call that is not recorded */
-    call_role role;
-} call_rule;
-
-/* Calls are picked by name, which also finds those of a CUPTI newer than our headers. The first match counts. */
-static const call_rule rules[] = {
-    {"cuLaunchHostFunc", 0, ROLE_NONE},
-    {"cuLaunchKernel", KT_EVENT_LAUNCH_CALL, ROLE_KERNEL_LAUNCH},
-    {"cuLaunchCooperativeKernel", KT_EVENT_LAUNCH_CALL, ROLE_KERNEL_LAUNCH},
-    {"cuLaunch", KT_EVENT_LAUNCH_CALL, ROLE_NONE},
-    {"cuGraphLaunch", KT_EVENT_LAUNCH_CALL, ROLE_NONE},
-    {"cuMemset", KT_EVENT_LAUNCH_CALL, ROLE_NONE},
-    {"cuCtxSynchronize", KT_EVENT_SYNC_CALL, ROLE_NONE},
-    {"cuStreamSynchronize", KT_EVENT_SYNC_CALL, ROLE_NONE},
-    {"cuEventSynchronize", KT_EVENT_SYNC_CALL, ROLE_NONE},
-    {"cuMemcpy", KT_EVENT_COPY_CALL, ROLE_NONE},
-    {"cuMemAlloc", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemFree", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemHostAlloc", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemHostRegister", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemHostUnregister", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemCreate", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemRelease", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemMap", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemUnmap", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemSetAccess", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuMemPoolTrimTo", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuArrayCreate", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuArray3DCreate", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuArrayDestroy", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cuLinkAdd", KT_EVENT_COMPILE_CALL, ROLE_NONE},
-    {"cuLinkComplete", KT_EVENT_COMPILE_CALL, ROLE_NONE},
-    {"cuGraphInstantiate", KT_EVENT_COMPILE_CALL, ROLE_NONE},
-    {"cuModuleLoad", KT_EVENT_MODULE_LOAD_CALL, ROLE_NONE},
-    {"cuLibraryLoad", KT_EVENT_MODULE_LOAD_CALL, ROLE_NONE},
-    {"cuFuncLoad", KT_EVENT_MODULE_LOAD_CALL, ROLE_NONE},
-    {"cuCtxCreate", KT_EVENT_STARTUP_CALL, ROLE_CONTEXT_CREATION},
-    {"cuDevicePrimaryCtxRetain", KT_EVENT_STARTUP_CALL, ROLE_CONTEXT_CREATION},
-    {"cuCtxDestroy", KT_EVENT_SHUTDOWN_CALL, ROLE_NONE},
-    {"cuDevicePrimaryCtxRelease", KT_EVENT_SHUTDOWN_CALL, ROLE_NONE},
-    {"cuDevicePrimaryCtxReset", KT_EVENT_SHUTDOWN_CALL, ROLE_NONE},
-    {"cuStreamBeginCapture", 0, ROLE_CAPTURE_BEGIN},
-    {"cuStreamEndCapture", 0, ROLE_CAPTURE_END},
-    {"cuProfilerStart", 0, ROLE_PROFILER_START},
-    {"cuProfilerStop", 0, ROLE_PROFILER_STOP},
-
-    {"cudaDeviceSynchronize", KT_EVENT_SYNC_CALL, ROLE_NONE},
-    {"cudaStreamSynchronize", KT_EVENT_SYNC_CALL, ROLE_NONE},
-    {"cudaEventSynchronize", KT_EVENT_SYNC_CALL, ROLE_NONE},
-    {"cudaMemcpy", KT_EVENT_COPY_CALL, ROLE_NONE},
-    {"cudaMalloc", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cudaFree", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cudaHostAlloc", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cudaHostRegister", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-    {"cudaHostUnregister", KT_EVENT_ALLOCATION_CALL, ROLE_NONE},
-};
-
 typedef struct api_function {
-    uint8_t kind, role;
-    char name[46];
+    uint16_t traits;
+    uint8_t kind; /* 0 for a call that is not recorded */
+    char name[45];
 } api_function;
 
 static struct {
@@ -97,25 +34,41 @@ static _Thread_local struct {
 
 static _Thread_local uint32_t last_launch;
 
-static void watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, api_function functions[CALL_ID_LIMIT])
+static bool is_profiler_call(CUpti_CallbackId id)
 {
-    for (uint32_t id = 1; id < CALL_ID_LIMIT; id++) {
-        const char *name = NULL;
-        if (driver.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
-            continue;
-        const call_rule *rule = rules;
-        while (rule < rules + KT_COUNT(rules) && strncmp(name, rule->prefix, strlen(rule->prefix)) != 0)
-            rule++;
-        if (rule == rules + KT_COUNT(rules))
-            continue;
-        api_function *function = &functions[id];
-        *function = (api_function){.kind = (uint8_t)rule->kind, .role = (uint8_t)rule->role};
-        kt_format(function->name, sizeof function->name, "%.*s", (int)strcspn(name, "_"), name); /* no _v2 or _ptsz */
-        if (function->role >= ROLE_CONTEXT_CREATION)
-            calls_filter.is_always_wanted[id] = true;
-        if (function->kind || function->role)
-            driver.cuptiEnableCallback(1, subscriber, domain, id);
-    }
+    return id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop;
+}
+
+/* Calls are picked by name, which also finds those of a CUPTI newer than our headers. */
+static api_function describe(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    const char *name = NULL;
+    if (driver.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
+        return (api_function){0};
+    kt_call_meaning meaning = kt_look_up_call(name);
+    if ((meaning.kind == KT_EVENT_OTHER_CALL && !meaning.traits) || !strcmp(name, "cuInit")) /* which we are inside */
+        return (api_function){0};
+    api_function function = {.traits = (uint16_t)meaning.traits, .kind = (uint8_t)meaning.kind};
+    kt_format(function.name, sizeof function.name, "%.*s", (int)strcspn(name, "_"), name); /* no _v2 or _ptsz */
+    return function;
+}
+
+static void watch_driver(CUpti_SubscriberHandle subscriber, CUpti_CallbackId id)
+{
+    const api_function *function = &self.of_driver[id];
+    self.of_driver[id] = describe(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    calls_filter.is_always_wanted[id] = function->kind == KT_EVENT_STARTUP_CALL || is_profiler_call(id) ||
+                                        function->traits & (KT_CALL_BEGINS_CAPTURE | KT_CALL_ENDS_CAPTURE) ||
+                                        edges_are_changed_by(id);
+    if (function->kind || calls_filter.is_always_wanted[id])
+        driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+static void watch_runtime(CUpti_SubscriberHandle subscriber, CUpti_CallbackId id)
+{
+    self.of_runtime[id] = describe(CUPTI_CB_DOMAIN_RUNTIME_API, id);
+    if (self.of_runtime[id].kind && self.of_runtime[id].kind != KT_EVENT_LAUNCH_CALL)
+        driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
 }
 
 /* The callbacks stay on between windows. If one goes off during a call, CUPTI misses the end of that call, and gives
@@ -123,8 +76,10 @@ static void watch(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain
 void calls_attach(CUpti_SubscriberHandle subscriber)
 {
     self.on_since_ticks = UINT64_MAX;
-    watch(subscriber, CUPTI_CB_DOMAIN_DRIVER_API, self.of_driver);
-    watch(subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, self.of_runtime);
+    for (CUpti_CallbackId id = 1; id < CALL_ID_LIMIT; id++) {
+        watch_driver(subscriber, id);
+        watch_runtime(subscriber, id);
+    }
 }
 
 void calls_switch(bool on)
@@ -174,16 +129,22 @@ static bool ends_capture(CUresult result)
            result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED || result == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
 }
 
-static void play_role(call_role role, CUresult result)
+/* For the calls that are always wanted. */
+static void track(CUpti_CallbackId id, const CUpti_CallbackData *call, CUresult result)
 {
-    if (role == ROLE_PROFILER_START || role == ROLE_PROFILER_STOP)
-        set_profiler_started(role == ROLE_PROFILER_START);
-    else if (role == ROLE_CAPTURE_BEGIN && result == CUDA_SUCCESS)
-        self.captures++;
-    else if (role == ROLE_CAPTURE_END && ends_capture(result))
-        self.captures--;
-    else if (role == ROLE_CONTEXT_CREATION && !atomic_exchange(&self.has_context, true))
+    const api_function *function = &self.of_driver[id];
+    bool has_succeeded = function->traits & KT_CALL_ENDS_CAPTURE ? ends_capture(result) : result == CUDA_SUCCESS;
+    if (is_profiler_call(id))
+        set_profiler_started(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+    else if (function->traits & KT_CALL_BEGINS_CAPTURE)
+        self.captures += has_succeeded;
+    else if (function->traits & KT_CALL_ENDS_CAPTURE)
+        self.captures -= has_succeeded;
+    else if (function->kind == KT_EVENT_STARTUP_CALL && !atomic_exchange(&self.has_context, true))
         kt_stream_outlast_drivers(recorder.stream); /* the first context registers more exit handlers */
+    if (function->kind == KT_EVENT_STARTUP_CALL)
+        operators_attach(); /* in case another library started CUDA before PyTorch was loaded */
+    edges_track(id, call, has_succeeded);
 }
 
 static bool is_kernel_fault(CUresult result)
@@ -200,54 +161,84 @@ static void report_fault(const char *function, CUresult result)
                       name);
 }
 
-void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+/* The runtime's call, if the driver's is all that it does. */
+static const api_function *as_written(const api_function *function, uint32_t correlation)
 {
-    uint64_t ticks = kt_clock_ticks(&recorder.clock);
-    if (call->callbackSite == CUPTI_API_ENTER) {
-        *call->correlationData = ticks;
-        return;
-    }
-    if (id >= CALL_ID_LIMIT)
-        return;
+    const api_function *outer = last_runtime_call.correlation == correlation ? last_runtime_call.function : NULL;
+    bool is_same = outer && outer->kind == function->kind &&
+                   (function->kind != KT_EVENT_OTHER_CALL || outer->traits == function->traits);
+    return is_same ? outer : function;
+}
+
+static void add_call(CUpti_CallbackId id, const CUpti_CallbackData *call, uint64_t end_ticks)
+{
     const api_function *function = &self.of_driver[id];
     CUresult result = *(const CUresult *)call->functionReturnValue;
-    if (function->role >= ROLE_CONTEXT_CREATION)
-        play_role(function->role, result);
-
-    /* A call that was under way when tracing came on has no start. */
-    uint64_t start = *call->correlationData;
-    if (!function->kind || start < atomic_load_explicit(&self.on_since_ticks, memory_order_relaxed) || start > ticks)
-        return;
-    if (function->role == ROLE_KERNEL_LAUNCH)
+    bool launches_kernel = function->traits & KT_CALL_LAUNCHES_KERNEL;
+    if (launches_kernel)
         check_launch_id(call->correlationId);
-    bool owes_kernel = function->role == ROLE_KERNEL_LAUNCH && result == CUDA_SUCCESS &&
-                       !atomic_load_explicit(&self.captures, memory_order_relaxed);
-    if (function->kind != KT_EVENT_LAUNCH_CALL && last_runtime_call.correlation == call->correlationId &&
-        last_runtime_call.function && last_runtime_call.function->kind == function->kind)
-        function = last_runtime_call.function;
+    else
+        function = as_written(function, call->correlationId);
+    edge_list edges;
+    edges_find(id, call, &edges);
     threads_add((thread_entry){.type = ENTRY_CALL,
-                               .owes_kernel = owes_kernel,
+                               .owes_kernel = launches_kernel && result == CUDA_SUCCESS &&
+                                              !atomic_load_explicit(&self.captures, memory_order_relaxed),
                                .id = call->correlationId,
-                               .ticks = start,
-                               .end_ticks = ticks,
+                               .stack = kt_own_stack(),
+                               .edge_count = (uint32_t)edges.count,
+                               .ticks = *call->correlationData,
+                               .end_ticks = end_ticks,
                                .subject = function},
-                NULL);
+                edges.count ? edges.items : NULL, edges.count * sizeof *edges.items);
     if (KT_UNLIKELY(is_kernel_fault(result)) &&
         (function->kind == KT_EVENT_SYNC_CALL || function->kind == KT_EVENT_COPY_CALL))
         report_fault(function->name, result);
 }
 
-void calls_take(const thread_source *source, const thread_entry *entry, const kt_tick_scale *scale)
+void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (id >= CALL_ID_LIMIT)
+        return;
+    uint64_t ticks = kt_clock_ticks(&recorder.clock);
+    if (call->callbackSite == CUPTI_API_ENTER) {
+        *call->correlationData = ticks;
+        if (self.of_driver[id].traits & KT_CALL_LAUNCHES_KERNEL)
+            origins_note_launch(call->correlationId);
+        else
+            edges_prepare(id, call);
+        return;
+    }
+    if (calls_filter.is_always_wanted[id])
+        track(id, call, *(const CUresult *)call->functionReturnValue);
+
+    /* A call that was under way when tracing came on has no start. */
+    uint64_t start = *call->correlationData;
+    if (self.of_driver[id].kind && start >= atomic_load_explicit(&self.on_since_ticks, memory_order_relaxed) &&
+        start <= ticks)
+        add_call(id, call, ticks);
+}
+
+void calls_take(thread_source *source, const thread_entry *entry, const kt_tick_scale *scale)
 {
     const api_function *function = entry->subject;
     bool launches = function->kind == KT_EVENT_LAUNCH_CALL || function->kind == KT_EVENT_COPY_CALL;
     self.kernel_launches += entry->owes_kernel;
-    kt_stream_add(recorder.stream, &(kt_record){.kind = function->kind,
-                                                .track = source->track,
-                                                .link = launches ? entry->id : 0,
-                                                .start_ns = kt_ticks_to_ns(scale, entry->ticks),
-                                                .end_ns = kt_ticks_to_ns(scale, entry->end_ticks),
-                                                .name = function->name});
+    kt_record call = {.kind = function->kind,
+                      .track = source->track,
+                      .link = launches ? entry->id : 0,
+                      .stack = entry->stack,
+                      .start_ns = kt_ticks_to_ns(scale, entry->ticks),
+                      .end_ns = kt_ticks_to_ns(scale, entry->end_ticks),
+                      .name = function->name};
+    bool is_poll = function->traits & KT_CALL_POLLS;
+    if (is_poll)
+        polls_add(&source->polls, &call);
+    if (!is_poll || entry->edge_count)
+        polls_end(&source->polls);
+    if (!is_poll)
+        kt_stream_add(recorder.stream, &call);
+    edges_write(&call, (const void *)(entry + 1), entry->edge_count);
 }
 
 int64_t calls_kernel_launches(void)

@@ -37,7 +37,7 @@ void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
 uint32_t calls_link(uint32_t correlation);
 
 /* For the draining side. */
-void calls_take(const thread_source *source, const thread_entry *entry, const kt_tick_scale *scale);
+void calls_take(thread_source *source, const thread_entry *entry, const kt_tick_scale *scale);
 
 /* How many of the calls taken so far put one kernel in a stream. */
 int64_t calls_kernel_launches(void);

@@ -29,6 +29,7 @@
     X(cuptiGetCallbackName)                   \
     X(cuptiGetDeviceId)                       \
     X(cuptiGetStreamIdEx)                     \
+    X(cuptiGetGraphNodeId)                    \
     X(cuptiSetThreadIdType)                   \
     X(cuptiActivityRegisterTimestampCallback) \
     X(cuptiActivityRegisterCallbacks)         \

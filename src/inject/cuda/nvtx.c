@@ -4,6 +4,7 @@
 #include "inject/cuda/attachment.h"
 #include "inject/cuda/devices.h"
 #include "inject/cuda/driver.h"
+#include "inject/cuda/nccl.h"
 #include "inject/cuda/recorder.h"
 #include "inject/cuda/threads.h"
 
@@ -28,6 +29,7 @@ static _Thread_local struct {
     uint32_t depths[STACK_LIMIT];
     const uint32_t *trigger_stack; /* where the range that --trigger names is open, if it is */
     uint32_t trigger_depth;
+    uint32_t nccl_depth;
 } this_thread;
 
 /* Room for text that has to be converted. */
@@ -73,8 +75,8 @@ static const nvtx_domain *domain_of(nvtxDomainHandle_t handle)
 static void add(entry_type type, const nvtx_domain *domain, uint32_t id, const char *text)
 {
     if (!domain->is_ours && recorder_is_live())
-        threads_add((thread_entry){.type = type, .id = id, .ticks = kt_clock_ticks(&recorder.clock), .subject = domain},
-                    text);
+        threads_add_text(
+            (thread_entry){.type = type, .id = id, .ticks = kt_clock_ticks(&recorder.clock), .subject = domain}, text);
 }
 
 static const char *or_unnamed(const char *text)
@@ -102,6 +104,7 @@ static int push(nvtxDomainHandle_t handle, const char *text)
         this_thread.trigger_depth = *depth;
         kt_stream_trigger(recorder.stream, true);
     }
+    this_thread.nccl_depth += domain->is_nccls;
     add(ENTRY_PUSH, domain, *depth, or_unnamed(text));
     return (int)(*depth)++;
 }
@@ -112,6 +115,7 @@ static int domain_pop(nvtxDomainHandle_t handle)
     uint32_t *depth = depth_in(domain);
     if (!*depth)
         return -1;
+    this_thread.nccl_depth -= domain->is_nccls && this_thread.nccl_depth;
     add(ENTRY_POP, domain, --*depth, NULL);
     if (KT_UNLIKELY(this_thread.trigger_stack == depth) && this_thread.trigger_depth == *depth) {
         this_thread.trigger_stack = NULL;
@@ -178,6 +182,69 @@ static void end(nvtxRangeId_t id)
     domain_end(NULL, id);
 }
 
+/* Payloads. Only NCCL's are read, but a range that ends with one must end all the same. */
+
+bool nvtx_is_in_nccl(void)
+{
+    return this_thread.nccl_depth;
+}
+
+static bool wants_payloads(nvtxDomainHandle_t handle)
+{
+    return domain_of(handle)->is_nccls && recorder_is_live();
+}
+
+static uint64_t register_schema(nvtxDomainHandle_t handle, const payload_schema *schema)
+{
+    if (schema && wants_payloads(handle))
+        nccl_take_schema(schema);
+    return schema ? schema->id : 0;
+}
+
+static int push_attributes(nvtxDomainHandle_t handle, const nvtxEventAttributes_t *event)
+{
+    scratch scratch;
+    const char *text = event_text(event, &scratch);
+    if (text && event->payloadType == PAYLOAD_TYPE_EXTENDED && wants_payloads(handle))
+        nccl_take_payloads(text,
+                           (const void *)(uintptr_t)event->payload.ullValue, /* NOLINT(performance-no-int-to-ptr) */
+                           (size_t)event->reserved0);
+    return push(handle, text);
+}
+
+static int push_payloads(nvtxDomainHandle_t handle, const payload *payloads, size_t count)
+{
+    (void)payloads, (void)count;
+    return push(handle, NULL);
+}
+
+static int pop_payloads(nvtxDomainHandle_t handle, const payload *payloads, size_t count)
+{
+    if (wants_payloads(handle))
+        nccl_take_payloads(NULL, payloads, count);
+    return domain_pop(handle);
+}
+
+static void end_payloads(nvtxDomainHandle_t handle, nvtxRangeId_t id, const payload *payloads, size_t count)
+{
+    (void)payloads, (void)count;
+    domain_end(handle, id);
+}
+
+void nvtx_attach_extension(const nvtx_extension *extension)
+{
+    if (extension->module != PAYLOAD_MODULE || extension->version >> 8 != PAYLOAD_MAJOR_VERSION ||
+        !extension->segment_count || extension->segments->slot_count <= PAYLOAD_SLOT_END)
+        return;
+    intptr_t *slots = extension->segments->slots;
+    slots[PAYLOAD_SLOT_REGISTER_SCHEMA] = (intptr_t)register_schema;
+    slots[PAYLOAD_SLOT_PUSH] = (intptr_t)push_payloads;
+    slots[PAYLOAD_SLOT_POP] = (intptr_t)pop_payloads;
+    slots[PAYLOAD_SLOT_END] = (intptr_t)end_payloads;
+}
+
+/* Domains, strings and names */
+
 static nvtx_domain *find_domain(nvtx_domain *newest, const char *name)
 {
     for (nvtx_domain *domain = newest; domain != &default_domain; domain = domain->next)
@@ -194,7 +261,8 @@ static nvtxDomainHandle_t create_domain(const char *name)
     nvtx_domain *newest = domains;
     nvtx_domain *found = NULL;
     while (copy && !(found = find_domain(newest, name))) {
-        *made = (nvtx_domain){newest, copy, newest->number + 1, .is_ours = !strcmp(name, "kerntime")};
+        *made = (nvtx_domain){newest, copy, newest->number + 1, .is_ours = !strcmp(name, "kerntime"),
+                              .is_nccls = !strcmp(name, "NCCL")};
         if (atomic_compare_exchange_strong(&domains, &newest, made))
             return (nvtxDomainHandle_t)made;
     }
@@ -295,7 +363,7 @@ static const struct {
     HOOK(CORE2, DomainMarkEx, domain_mark),
     HOOK(CORE2, DomainRangeStartEx, domain_start),
     HOOK(CORE2, DomainRangeEnd, domain_end),
-    HOOK(CORE2, DomainRangePushEx, domain_push),
+    HOOK(CORE2, DomainRangePushEx, push_attributes),
     HOOK(CORE2, DomainRangePop, domain_pop),
     HOOK(CORE2, DomainResourceCreate, name_resource),
     HOOK(CORE2, DomainRegisterStringA, register_string),

@@ -1,6 +1,6 @@
 #include "inject/cuda/ranges.h"
 
-#include "inject/cuda/nvtx.h"
+#include "inject/cuda/operators.h"
 #include "inject/cuda/recorder.h"
 
 #define OPEN_LIMIT ((size_t)1 << 16) /* for each thread's pushed ranges, and for the started ones */
@@ -21,7 +21,7 @@ static struct ranges {
 
 /* PyTorch's emit_nvtx writes "aten::mm, seq = 4, op_id = 7, sizes = [[2, 3], [3, 4]], input_op_ids = [...]".
  * Cuts such a label down to the operator's name and finds its shapes. False for any other label. */
-static bool split_operator(char *label, const char **shapes)
+static bool split_operator(char *label, char **shapes)
 {
     char *sequence = strstr(label, ", seq = ");
     char *details = sequence ? sequence : strstr(label, ", op_id = ");
@@ -36,6 +36,15 @@ static bool split_operator(char *label, const char **shapes)
     return true;
 }
 
+/* Cuts the text at its first separator, and returns what follows. Null for null text, or if it has none. */
+static char *split_part(char *text)
+{
+    char *separator = text ? strchr(text, OPERATOR_SEPARATOR) : NULL;
+    if (separator)
+        *separator = 0;
+    return separator ? separator + 1 : NULL;
+}
+
 static kt_field domain_field(const nvtx_domain *domain)
 {
     return (kt_field){.custom = "domain", .type = KT_TEXT, .text = domain->name};
@@ -47,8 +56,10 @@ static void add_range(const open_range *range, int64_t end_ns, bool is_cut)
         return;
     char label[ENTRY_TEXT_LIMIT + 1];
     memcpy(label, range->name, strlen(range->name) + 1);
-    const char *shapes = NULL;
-    bool is_operator = split_operator(label, &shapes);
+    bool is_observed = range->domain == &operator_domain;
+    char *shapes = is_observed ? split_part(label) : NULL;
+    const char *types = split_part(shapes);
+    bool is_operator = is_observed || split_operator(label, &shapes);
     kt_stream_add(recorder.stream,
                   &(kt_record){.kind = is_operator ? KT_EVENT_OPERATOR : KT_EVENT_HOST_SCOPE,
                                .flags = is_cut || range->time_ns < self.switched_ns ? KT_EVENT_PARTIAL : 0,
@@ -56,7 +67,9 @@ static void add_range(const open_range *range, int64_t end_ns, bool is_cut)
                                .start_ns = KT_MAX(range->time_ns, self.switched_ns),
                                .end_ns = end_ns,
                                .name = label,
-                               .fields = KT_FIELDS(domain_field(range->domain), KT_TEXT_FIELD(SHAPES, shapes))});
+                               .fields = KT_FIELDS(domain_field(range->domain),
+                                                   KT_TEXT_FIELD(SHAPES, shapes && *shapes ? shapes : NULL),
+                                                   KT_TEXT_FIELD(INPUT_TYPES, types && *types ? types : NULL))});
 }
 
 static open_range opened_by(const thread_source *source, const thread_entry *entry, int64_t time_ns)

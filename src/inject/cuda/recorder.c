@@ -6,9 +6,11 @@
 #include "inject/cuda/calls.h"
 #include "inject/cuda/nvtx.h"
 #include "inject/cuda/ranges.h"
+#include "inject/host/stacks.h"
 
 KT_API int InitializeInjection(void);
 KT_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
+KT_API int InitializeInjectionNvtxExtension(nvtx_extension *extension);
 KT_API bool kt_cuda_recorder_probe(char *text, size_t size);
 
 recorder_state recorder;
@@ -41,10 +43,28 @@ void recorder_warn(bool is_incomplete, const char *format, ...)
 
 static void take_entry(thread_source *source, const thread_entry *entry, const kt_tick_scale *scale)
 {
-    if (entry->type == ENTRY_CALL)
+    if (entry->type == ENTRY_CALL) {
         calls_take(source, entry, scale);
-    else
+    } else {
+        polls_end(&source->polls);
         ranges_take(source, entry, kt_ticks_to_ns(scale, entry->ticks));
+    }
+}
+
+static void end_polls(thread_source *source)
+{
+    polls_end(&source->polls);
+}
+
+static void end_old_polls(thread_source *source)
+{
+    polls_end_if_old(&source->polls);
+}
+
+static void end_thread(thread_source *source)
+{
+    end_polls(source);
+    ranges_abandon(source);
 }
 
 static void switched(void *user, bool on)
@@ -52,7 +72,8 @@ static void switched(void *user, bool on)
     (void)user;
     attachment_switch(on);
     kt_lock(&self.drain_lock);
-    threads_drain(take_entry, ranges_abandon);
+    threads_drain(take_entry, end_thread);
+    threads_visit(end_polls);
     ranges_switch(on);
     kt_unlock(&self.drain_lock);
 }
@@ -61,7 +82,8 @@ static void collect(void *user)
 {
     (void)user;
     kt_lock(&self.drain_lock);
-    threads_drain(take_entry, ranges_abandon);
+    threads_drain(take_entry, end_thread);
+    threads_visit(end_old_polls);
     kt_unlock(&self.drain_lock);
     attachment_collect();
 }
@@ -91,10 +113,12 @@ static void start(void)
         recorder.clock = kt_clock_start((kt_time_source){0});
         status = recorder.control ? kt_stream_start(recorder.stream) : KT_NOT_READY;
     }
-    if (status == KT_OK)
+    if (status == KT_OK) {
+        kt_stacks_start(recorder.stream);
         atomic_store(&recorder.live_generation, self.generation);
-    else if (status != KT_NOT_READY)
+    } else if (status != KT_NOT_READY) {
         kt_diagnose(&self.diagnostics, KT_DIAGNOSTIC_OUTPUT, "CUDA is not recorded: %s", kt_last_error());
+    }
 }
 
 static bool is_inherited(void)
@@ -132,6 +156,14 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
         kt_unlock(&self.start_lock);
     }
     return recorder.control && nvtx_attach(get_table);
+}
+
+/* Each copy calls this after that one, once for each extension that its library uses. */
+int InitializeInjectionNvtxExtension(nvtx_extension *extension)
+{
+    if (recorder.control)
+        nvtx_attach_extension(extension);
+    return 1;
 }
 
 /* For `kerntime doctor`: which CUPTI a program with none of its own would get, or why there is none. */

@@ -3,8 +3,12 @@
  *
  *     attachment     holds CUPTI, and passes its callbacks on
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
+ *     edges          what a call signals and waits for, from its arguments
+ *     operators      PyTorch's, as ranges
+ *     origins, nccl  the stack that captured a graph's node, and a collective's communicator
  *     threads        those queues, which the stream's writer thread drains
  *     ranges         makes scopes of the NVTX entries
+ *     polls          makes one call of a loop of them
  *     activity       makes events of CUPTI's buffers
  *     monitor        NVML's counters, on a thread of its own
  *     sampler        the GPU's performance counters, likewise */

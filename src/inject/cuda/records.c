@@ -1,9 +1,12 @@
 #include "inject/cuda/records.h"
 
+#include "base/os/format.h"
 #include "inject/cuda/calls.h"
 #include "inject/cuda/devices.h"
+#include "inject/cuda/origins.h"
 #include "inject/cuda/recorder.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* The records of CUDA 12.0. Later ones begin the same way, and CUPTI steps from one to the next for us. */
@@ -41,33 +44,31 @@ static bool is_timed(uint64_t start, uint64_t end)
     .link = calls_link((record)->correlationId), .start_ns = (int64_t)(record)->start, \
     .end_ns = (int64_t)(record)->end
 
-/* Null for a kernel that is not NCCL's, and "" for one whose name does not tell. */
-static const char *collective_of(const char *name)
+/* Returns how many fields it has put. */
+static size_t describe_collective(collective known, char communicator[static 17], kt_field fields[static 3])
 {
-    static const char *const collectives[][2] = {
-        {"AllReduce", "allreduce"}, {"AllGather", "allgather"}, {"ReduceScatter", "reducescatter"},
-        {"Broadcast", "broadcast"}, {"SendRecv", "sendrecv"},   {"Reduce", "reduce"},
-    };
-    const char *plain = strncmp(name, "_Z", 2) ? name : name + 2 + strspn(name + 2, "0123456789");
-    if (strncmp(plain, "nccl", 4) != 0 || !strstr(plain, "Kernel"))
-        return NULL;
-    for (size_t i = 0; i < KT_COUNT(collectives); i++)
-        if (strstr(plain, collectives[i][0]))
-            return collectives[i][1];
-    return "";
+    size_t count = 0;
+    if (!known.communicator)
+        return count;
+    kt_format(communicator, 17, "%016" PRIx64, known.communicator);
+    fields[count++] = KT_TEXT_FIELD(COMMUNICATOR, communicator);
+    if (known.ranks)
+        fields[count++] = KT_INTEGER_FIELD(RANKS, known.ranks);
+    if (known.bytes)
+        fields[count++] = KT_INTEGER_FIELD(BYTES, known.bytes);
+    return count;
 }
 
 static void add_kernel(const kernel_record *kernel)
 {
     if (!is_timed(kernel->start, kernel->end))
         return;
-    const char *name = kernel->name ? kernel->name : "unnamed kernel";
-    const char *collective = collective_of(name);
+    origin origin = origins_find(kernel->correlationId, kernel->graphNodeId);
     const gpu_device *device = devices_get(kernel->deviceId);
     uint32_t threads = (uint32_t)(kernel->blockX * kernel->blockY * kernel->blockZ);
     uint32_t shared_bytes = (uint32_t)(kernel->staticSharedMemory + kernel->dynamicSharedMemory);
     double occupancy = device ? devices_occupancy(device, threads, kernel->registersPerThread, shared_bytes) : NAN;
-    kt_field fields[11] = {
+    kt_field fields[13] = {
         KT_INTEGER_FIELD(GROUPS_X, kernel->gridX),
         KT_INTEGER_FIELD(GROUPS_Y, kernel->gridY),
         KT_INTEGER_FIELD(GROUPS_Z, kernel->gridZ),
@@ -76,16 +77,18 @@ static void add_kernel(const kernel_record *kernel)
         KT_INTEGER_FIELD(GROUP_SIZE_Z, kernel->blockZ),
         KT_INTEGER_FIELD(REGISTERS, kernel->registersPerThread),
         KT_INTEGER_FIELD(SHARED_BYTES, shared_bytes),
-        KT_TEXT_FIELD(COLLECTIVE, collective && *collective ? collective : NULL),
     };
-    size_t count = 9;
+    char communicator[17];
+    size_t count = 8;
+    count += describe_collective(origin.collective, communicator, fields + count);
     if (!isnan(occupancy))
         fields[count++] = KT_REAL_FIELD(OCCUPANCY, occupancy);
     if (kernel->graphNodeId)
         fields[count++] = KT_INTEGER_FIELD(GRAPH, 1);
-    kt_stream_add(recorder.stream, &(kt_record){.kind = collective ? KT_EVENT_COMMUNICATION : KT_EVENT_KERNEL,
+    kt_stream_add(recorder.stream, &(kt_record){.kind = KT_EVENT_KERNEL,
                                                 OPERATION(kernel),
-                                                .name = name,
+                                                .stack = (uint32_t)origin.stack,
+                                                .name = kernel->name ? kernel->name : "unnamed kernel",
                                                 .fields = {fields, count}});
 }
 
@@ -117,14 +120,16 @@ static copy_direction direction_of(unsigned kind)
     }
 }
 
-static void add_transfer(kt_record event, uint64_t bytes, copy_direction direction, bool is_pageable, bool is_in_graph)
+static void add_transfer(kt_record event, uint64_t bytes, copy_direction direction, bool is_pageable, uint64_t node)
 {
     kt_field fields[4] = {KT_INTEGER_FIELD(BYTES, bytes), KT_TEXT_FIELD(DIRECTION, direction.key)};
     event.fields = (kt_fields){fields, 2};
     if (direction.has_host_side)
         fields[event.fields.count++] = KT_INTEGER_FIELD(PAGEABLE, is_pageable);
-    if (is_in_graph)
+    if (node) {
         fields[event.fields.count++] = KT_INTEGER_FIELD(GRAPH, 1);
+        event.stack = (uint32_t)origins_find(0, node).stack;
+    }
     event.name = direction.has_host_side && is_pageable ? direction.pageable_name : direction.name;
     kt_stream_add(recorder.stream, &event);
 }

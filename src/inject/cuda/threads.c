@@ -92,10 +92,9 @@ static block *block_with_room(size_t size)
     return fresh;
 }
 
-void threads_add(thread_entry entry, const char *text)
+void threads_add(thread_entry entry, const void *tail, size_t size)
 {
-    size_t length = text ? kt_utf8_prefix(text, ENTRY_TEXT_LIMIT) : 0;
-    entry.size = (uint16_t)(sizeof entry + (text ? (length + 8) & ~(size_t)7 : 0));
+    entry.size = (uint16_t)(sizeof entry + (tail ? (size + 8) & ~(size_t)7 : 0));
     block *block = block_with_room(entry.size);
     if (KT_UNLIKELY(!block)) {
         kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "calls and ranges came faster than they were written", 1);
@@ -104,11 +103,16 @@ void threads_add(thread_entry entry, const char *text)
     size_t used = atomic_load_explicit(&block->used, memory_order_relaxed);
     char *place = block->bytes + used;
     memcpy(place, &entry, sizeof entry);
-    if (text) {
-        memcpy(place + sizeof entry, text, length);
-        place[sizeof entry + length] = 0;
+    if (tail) {
+        memcpy(place + sizeof entry, tail, size);
+        place[sizeof entry + size] = 0;
     }
     atomic_store_explicit(&block->used, used + entry.size, memory_order_release);
+}
+
+void threads_add_text(thread_entry entry, const char *text)
+{
+    threads_add(entry, text, text ? kt_utf8_prefix(text, ENTRY_TEXT_LIMIT) : 0);
 }
 
 static void drain(queue *queue, void (*take)(thread_source *, const thread_entry *, const kt_tick_scale *))

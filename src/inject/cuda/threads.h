@@ -2,8 +2,7 @@
 #ifndef KT_INJECT_CUDA_THREADS_H
 #define KT_INJECT_CUDA_THREADS_H
 
-#include "base/clock.h"
-#include "base/memory.h"
+#include "inject/cuda/polls.h"
 
 #define ENTRY_TEXT_LIMIT 4096 /* longer text is cut */
 
@@ -17,12 +16,13 @@ typedef enum entry_type {
     ENTRY_THREAD_NAME, /* `id` is the thread's */
 } entry_type;
 
-/* Its text follows it. */
+/* Its text follows it, or a call's edges do. */
 typedef struct thread_entry {
     uint16_t size;
     uint8_t type;
     bool owes_kernel; /* a call that put a kernel in a stream */
     uint32_t id;
+    uint32_t stack, edge_count; /* of a call */
     uint64_t ticks, end_ticks;
     const void *subject; /* what was called, or the NVTX domain */
 } thread_entry;
@@ -36,10 +36,12 @@ static inline const char *entry_text(const thread_entry *entry)
 typedef struct thread_source {
     uint32_t track;
     KT_ARRAY(struct open_range) pushed;
+    poll_run polls;
 } thread_source;
 
-/* Null text adds none. An entry that finds no room is counted as dropped. */
-void threads_add(thread_entry entry, const char *text);
+/* An entry that finds no room is counted as dropped. Null text adds none. */
+void threads_add(thread_entry entry, const void *tail, size_t size);
+void threads_add_text(thread_entry entry, const char *text);
 
 /* Hands over the entries so far, each thread's in order, and names the threads that have exited. One at a time. */
 void threads_drain(void (*take)(thread_source *source, const thread_entry *entry, const kt_tick_scale *scale),

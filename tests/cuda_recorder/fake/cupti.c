@@ -120,8 +120,10 @@ static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void 
 static void trace_call(const fake_call *call)
 {
     static _Thread_local uint64_t slot; /* not cleared between calls */
+    static const uint64_t zeros[16];
     CUresult result = call->result;
-    CUpti_CallbackData data = {.functionReturnValue = &result,
+    CUpti_CallbackData data = {.functionParams = call->parameters ? call->parameters : zeros,
+                               .functionReturnValue = &result,
                                .correlationData = &slot,
                                .correlationId = fake.repeats_ids ? self.correlation : ++self.correlation};
     notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
@@ -135,6 +137,11 @@ static void trace_call(const fake_call *call)
 static void trace_context(void)
 {
     notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &(CUpti_ResourceData){0});
+}
+
+static void trace_node(CUpti_CallbackId id, CUpti_GraphData graph)
+{
+    notify(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.resourceDescriptor = &graph});
 }
 
 static void give_up(void)
@@ -166,6 +173,7 @@ __attribute__((constructor)) static void hook_driver(void)
     self.process = getpid();
     fake.trace_call = trace_call;
     fake.trace_context = trace_context;
+    fake.trace_node = trace_node;
     fake.give_up = give_up;
     fake.count_enabled = count_enabled;
     fake.count_buffers = count_buffers;
@@ -231,6 +239,13 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         DRIVER(cuCtxSynchronize),
         DRIVER(cuModuleLoadData),
         DRIVER(cuEventQuery),
+        DRIVER(cuEventRecord),
+        DRIVER(cuEventSynchronize),
+        DRIVER(cuStreamCreate),
+        DRIVER(cuStreamQuery),
+        DRIVER(cuStreamSynchronize),
+        DRIVER(cuStreamSynchronize_ptsz),
+        DRIVER(cuStreamWaitEvent),
         DRIVER(cuProfilerStart),
         DRIVER(cuProfilerStop),
         DRIVER(cuDevicePrimaryCtxRetain),
@@ -251,7 +266,13 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)
 
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t is_per_thread, uint32_t *id)
 {
-    *id = (uint32_t)(uintptr_t)stream;
+    *id = stream ? (uint32_t)(uintptr_t)stream : is_per_thread ? 8 : 7;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id)
+{
+    *id = (uintptr_t)node;
     return CUPTI_SUCCESS;
 }
 

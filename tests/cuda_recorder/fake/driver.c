@@ -26,6 +26,49 @@ void fake_make_call(const fake_call *call)
         fake.trace_call(call);
 }
 
+/* CUPTI's copy of a name lasts. */
+static fake_call launch_of(const char *kernel, CUpti_CallbackId id, uint64_t node)
+{
+    static char names[1 << 16];
+    static atomic_size_t used;
+    size_t size = strlen(kernel) + 1;
+    size_t place = atomic_fetch_add(&used, size);
+    if (place + size > sizeof names)
+        abort();
+    return (fake_call){.id = id,
+                       .duration_ns = 1,
+                       .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                         .name = memcpy(names + place, kernel, size),
+                                         .graphNodeId = node}};
+}
+
+void fake_launch(const char *kernel)
+{
+    fake_call call = launch_of(kernel, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 0);
+    fake_make_call(&call);
+}
+
+void fake_wait(void)
+{
+    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize});
+}
+
+static char nodes[256]; /* a node's id is its address */
+
+void fake_capture(unsigned node)
+{
+    fake.trace_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, (CUpti_GraphData){.node = (CUgraphNode)&nodes[node]});
+}
+
+void fake_replay(unsigned node, const char *kernel)
+{
+    CUpti_GraphData clone = {.node = (CUgraphNode)&nodes[node + 100], .originalNode = (CUgraphNode)&nodes[node]};
+    fake_capture(node + 100);
+    fake.trace_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, clone);
+    fake_call call = launch_of(kernel, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, (uintptr_t)clone.node);
+    fake_make_call(&call);
+}
+
 CUresult cuDriverGetVersion(int *version)
 {
     *version = fake.cuda_version;

@@ -28,6 +28,7 @@ typedef union fake_record {
 typedef struct fake_call {
     CUpti_CallbackId id;
     CUpti_CallbackId runtime_id; /* the runtime call around it, or 0 */
+    const void *parameters;      /* null for all zeros */
     CUresult result;
     fake_record record; /* of kind 0 for none */
     int copies;         /* more records than one, for a graph */
@@ -48,6 +49,7 @@ typedef struct fake_machine {
     /* CUPTI sets these as it is loaded. */
     void (*trace_call)(const fake_call *call);
     void (*trace_context)(void);
+    void (*trace_node)(CUpti_CallbackId id, CUpti_GraphData graph);
     void (*give_up)(void);
     int (*count_enabled)(void); /* the activity kinds */
     int (*count_buffers)(void); /* that it holds */
@@ -58,6 +60,12 @@ extern fake_machine fake;
 /* As cuInit and then the creation of a context. */
 void fake_start_cuda(void);
 void fake_make_call(const fake_call *call);
+
+/* Whole calls, for programs that cannot fill in a fake_call. A replay instantiates the node first. */
+void fake_launch(const char *kernel);
+void fake_wait(void);
+void fake_capture(unsigned node);
+void fake_replay(unsigned node, const char *kernel);
 
 /* By the clock that CUPTI was given. */
 uint64_t fake_cupti_now(void);

@@ -109,6 +109,27 @@ def nccl() -> None:
     distributed.destroy_process_group()
 
 
+def lines() -> None:
+    """Each line that a test looks for ends with its name."""
+    import torch
+
+    model = torch.nn.Sequential(torch.nn.Linear(64, 32), torch.nn.Tanh()).cuda()
+    batch = torch.ones(8, 64, device="cuda")
+    slope = torch.ones(8, 32, device="cuda")
+    for _ in range(3):
+        first, second = model(batch), model(batch).sigmoid()  # forward
+        first.backward(slope)  # first backward
+        second.backward(slope)  # second backward
+        first[0, 0].item()  # item
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        sine = batch.sin()  # captured first
+        sine.cos()  # captured second
+    for _ in range(3):
+        graph.replay()
+    torch.cuda.synchronize()
+
+
 def cupy() -> None:
     import cupy
 

@@ -1,10 +1,10 @@
-"""Runs under `kerntime record --sample`, and prints the mean step time of each of many processes, by side.
+"""Prints the mean step time of each of many processes, by side.
 
-Usage: sampled_turns.py PERIOD_MS PROCESSES_A_SIDE [FLOOR]
+Usage: forked_turns.py WARM_UP_S MEASURED_S PROCESSES_A_SIDE SIDES
 
-Separately started processes differ by a few percent, which would hide what is measured. So all are forked from one,
-before CUDA starts, and take short turns on one core; the recorder's own threads run where they like. Only the children
-of kerntime's side keep the variables that make CUDA load it.
+SIDES is JSON: for each side, the environment variables that make CUDA load its tool. Separately started processes
+differ by a few percent, which would hide what is measured. So all are forked from one, before CUDA starts, and take
+short turns on one core; a tool's own threads run where they like.
 """
 
 import importlib
@@ -19,15 +19,11 @@ from multiprocessing.connection import Connection
 
 import torch
 
-PERIODS = 3
 TURN_STEPS = 4
 
 
-def work(side: str, orders: Connection, core: int, floor_variables: dict[str, str]) -> None:
-    if side != "kerntime":
-        del os.environ["CUDA_INJECTION64_PATH"], os.environ["NVTX_INJECTION64_PATH"]
-    if side == "floor":
-        os.environ.update(floor_variables)
+def work(variables: dict[str, str], orders: Connection, core: int) -> None:
+    os.environ.update(variables)
     timed_step = importlib.import_module("train_step").timed_step
     orders.send([])
     orders.recv()
@@ -51,25 +47,23 @@ def take_turns(workers: list[Connection], until: float) -> dict[Connection, list
     return times
 
 
-def main(period_ms: str, processes: str, floor: str = "") -> None:
-    period_s = int(period_ms) / 1000
-    second_window_end = time.monotonic() + 1.1 * period_s
+def main(warm_up_s: str, measured_s: str, processes: str, sides_json: str) -> None:
+    warm_up_end = time.monotonic() + float(warm_up_s)
     core = max(os.sched_getaffinity(0))
-    floor_variables = {"CUDA_INJECTION64_PATH": floor, "CUPTI_FLOOR_PERIOD_MS": period_ms}
-    sides: dict[str, list[Connection]] = {side: [] for side in ["none", "kerntime", *(["floor"] if floor else [])]}
+    variables = json.loads(sides_json)
+    sides: dict[str, list[Connection]] = {side: [] for side in variables}
     context = multiprocessing.get_context("fork")
     for side in [*sides] * int(processes):
         ours, theirs = context.Pipe()
-        context.Process(target=work, args=(side, theirs, core, floor_variables), daemon=True).start()
+        context.Process(target=work, args=(variables[side], theirs, core), daemon=True).start()
         theirs.close()
         sides[side].append(ours)
     workers = [worker for side in sides.values() for worker in side]
     for worker in workers:
         worker.recv()
 
-    # What a window leaves behind counts, so each process must have had one since CUDA started.
-    take_turns(workers, max(second_window_end, time.monotonic() + 1))
-    times = take_turns(workers, time.monotonic() + PERIODS * period_s)
+    take_turns(workers, max(warm_up_end, time.monotonic() + 1))
+    times = take_turns(workers, time.monotonic() + float(measured_s))
     print(json.dumps({name: [statistics.mean(times[worker]) for worker in side] for name, side in sides.items()}))
 
 

@@ -1,0 +1,14 @@
+/* PyTorch's operators with the shapes and types of their inputs, for `record --operators`. */
+#ifndef KT_INJECT_CUDA_OPERATORS_H
+#define KT_INJECT_CUDA_OPERATORS_H
+
+#include "inject/cuda/nvtx.h"
+
+/* An operator is a range in this domain. Its text is the name, the shapes and the types, with this between them. */
+extern const nvtx_domain operator_domain;
+#define OPERATOR_SEPARATOR '\x1f'
+
+/* Attaches to PyTorch if it has been loaded by now, and does nothing once it has tried. Thread-safe. */
+void operators_attach(void);
+
+#endif

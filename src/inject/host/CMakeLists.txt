@@ -1,0 +1,4 @@
+# What the recorders share. Each links a copy of its own.
+kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(kt_inject_host STATIC ${sources})
+target_link_libraries(kt_inject_host PRIVATE kt_internal kerntime_static)

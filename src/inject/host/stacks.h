@@ -1,0 +1,21 @@
+/* The stacks of the program's threads, as numbers for kt_record.stack. Thread-safe, and it never takes the GIL.
+ * A stack that has been seen before costs one walk over its frames, with no lock. */
+#ifndef KT_INJECT_HOST_STACKS_H
+#define KT_INJECT_HOST_STACKS_H
+
+#include "trace/stream.h"
+
+/* Once for the recorder's stream, and again for that of a forked child. With --no-stacks every stack is 0. */
+void kt_stacks_start(kt_stream *stream);
+
+/* Where the calling thread is, or 0. One of autograd's threads is taken to be inside the backward() that it serves. */
+uint32_t kt_own_stack(void);
+
+/* What another thread needs to read the calling thread's stack. 0 if it has never run Python. */
+uintptr_t kt_own_python_thread(void);
+
+/* Where that thread is, without stopping it, at a few system calls for each frame. 0 if it cannot be read. A thread
+ * that runs on meanwhile may give the frames of two moments, and one that has exited may give its successor's. */
+uint32_t kt_stack_of_python_thread(uintptr_t thread);
+
+#endif
