@@ -71,6 +71,10 @@
     X(PEAK_BYTES_PER_SECOND, "peak_bytes_per_second")                   /* real */                                     \
     X(PEAK_OPERATIONS_PER_SECOND, "peak_operations_per_second")         /* real, FP32 */
 
+/* The name of a signal at the start of a forward operator, and of the wait for it at the start of its backward one.
+ * Both are on threads, and belong to no call. */
+#define KT_BACKWARD_FLOW "backward"
+
 /* The counters that the analysis knows. A sampled one is NaN from where its samples stop. */
 #define KT_COUNTER_MULTIPROCESSOR_ACTIVITY "multiprocessor_activity" /* 0 to 1 */
 #define KT_COUNTER_TENSOR_ACTIVITY "tensor_activity"                 /* 0 to 1 */

@@ -1,5 +1,7 @@
 """The checks of the input, and what one vocabulary makes of events."""
 
+import json
+
 import pytest
 from support.pytorch_traces import CASES, call, kernel, span, write
 
@@ -54,6 +56,19 @@ def test_launches_whose_work_was_lost(kerntime):
 )
 def test_only_work_that_ran_during_the_recording_is_missed(kerntime, without_work, waits, dropped):
     assert kerntime.report(write(kerntime, steps(20, without_work, waits)))["trust"]["dropped"] == dropped
+
+
+@pytest.mark.parametrize("name", ["healthy", "sync_per_op.slow", "small_grid.slow"])
+def test_a_cut_or_a_shard_loses_no_work(kerntime, name):
+    source = CASES.parent / "planted" / f"{name}.json.gz"
+    length_ns = kerntime.report(source)["devices"][0]["span_ns"]
+    for tenth in range(1, 10, 2):
+        cut = ("--from", f"{length_ns * tenth // 20}ns", "--to", f"{length_ns * tenth // 10}ns")
+        kerntime("export", source, *cut, "-o", "part.ktrace")
+        assert losses(kerntime.report("part.ktrace")) == WHOLE
+    kerntime("export", source, "-o", "whole.ktrace")
+    sharded = kerntime("report", "--format", "json", "whole.ktrace", env={"KERNTIME_SHARD_EVENTS": "64"})
+    assert losses(json.loads(sharded.stdout)) == WHOLE
 
 
 def test_a_rare_launch_with_no_work_has_failed(kerntime):

@@ -1,5 +1,6 @@
 #include "random_trace.h"
 
+#include "analysis/model/interpret.h"
 #include "support/test.h"
 
 #include <math.h>
@@ -72,5 +73,6 @@ kt_trace *random_trace(uint64_t seed, size_t event_count)
         assert_ok(kt_trace_add_event(trace, &event));
     }
     assert_ok(kt_trace_finish(trace));
+    assert_ok(kt_interpret(trace));
     return trace;
 }

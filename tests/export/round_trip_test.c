@@ -1,5 +1,4 @@
 /* Chrome JSON loses nothing, rows nest, and a cut keeps what lies in it. */
-#include "analysis/model/interpret.h"
 #include "base/os/file.h"
 #include "random_trace.h"
 #include "report/export/export.h"
@@ -48,7 +47,6 @@ static void chrome_json_reads_back_the_same(void **state)
     for (uint64_t seed = 0; seed < 40; seed++) {
         kt_trace *trace = random_trace(seed << 32, seed * 20);
         kt_trace *copy;
-        assert_ok(kt_interpret(trace));
         assert_ok(kt_trace_save_chrome(trace, path));
         assert_ok(kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1), &copy));
         assert_same_events(trace, &trace->gpu, copy, &copy->gpu);

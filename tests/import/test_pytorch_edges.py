@@ -65,6 +65,17 @@ def test_sync_records_become_signals_and_waits(kerntime):
         assert edges(kerntime, own) == expected
 
 
+def test_a_flow_joins_a_backward_operator_to_its_forward_one(kerntime):
+    flow = {"cat": "fwdbwd", "name": "fwdbwd", "id": 1, "pid": 100}
+    events = [
+        span("cpu_op", "aten::mm", 0, 10),
+        span("cpu_op", "MmBackward0", 50, 10, tid=101),
+        {**flow, "ph": "f", "tid": 101, "ts": 1e6 + 50},
+        {**flow, "ph": "s", "tid": 100, "ts": 1e6},
+    ]
+    assert edges(kerntime, write(kerntime, events)) == [("signal", 0, 100, 0), ("wait", 50, 101, 0)]
+
+
 def test_real_waits_between_streams(kerntime, reference_traces):
     found = edges(kerntime, reference_traces / "public" / "alexnet_streams.json.gz")
     assert sum(kind == "wait" and track < 1000 for kind, _, track, _ in found) == 20

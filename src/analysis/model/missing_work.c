@@ -1,5 +1,5 @@
 /* Launches whose work has no record. That is no loss under graph capture, where the launch only describes work, nor at
- * the edge of a recording, where the work lies outside it. */
+ * the edge of a recording, where the work lies outside it, nor in a trace of the host alone. */
 #include "analysis/model/calls.h"
 #include "analysis/model/checks.h"
 
@@ -14,6 +14,8 @@ typedef struct search {
     kt_ranges captures, recordings; /* the windows, or else the whole trace */
     KT_ARRAY(kt_range) unlinked;    /* operations that may be the work of any launch */
     int64_t longest_queueing_ns;    /* from a launch to the end of its work */
+    int64_t last_start_ns;          /* of any event: a shard, or a part cut from a trace, holds nothing later */
+    int64_t last_work_end_ns;
     int64_t linked_count, longest_run;
 
     /* Of the lane in hand. */
@@ -62,7 +64,10 @@ static void find_captures(search *search)
 static void survey_work(search *search)
 {
     const kt_trace *trace = search->model->trace;
+    search->last_start_ns = KT_MAX(kt_array_last(&trace->host)->start_ns, kt_array_last(&trace->gpu)->start_ns);
+    search->last_work_end_ns = INT64_MIN;
     KT_EACH(event, &trace->gpu) {
+        search->last_work_end_ns = KT_MAX(search->last_work_end_ns, event->end_ns);
         if (!kt_is_operation(event->kind))
             continue;
         if (!event->link) {
@@ -90,9 +95,15 @@ static bool is_clear_of_edges(const search *search, const kt_event *launch, bool
     kt_range recording = search->recordings.items[window];
     if (search->latest_work_ns < recording.start_ns && !ends_in_wait)
         return false;
-    size_t wait = kt_array_seek(&search->device_waits, start_ns, launch->end_ns);
-    return (wait < search->device_waits.count && search->device_waits.items[wait].end_ns <= recording.end_ns) ||
-           (recording.end_ns - launch->start_ns) / 2 > search->longest_queueing_ns;
+    int64_t end_ns = KT_MIN(recording.end_ns, search->last_start_ns);
+    if ((end_ns - launch->start_ns) / 2 > search->longest_queueing_ns)
+        return true;
+    size_t next = kt_array_seek(&search->device_waits, start_ns, launch->end_ns);
+    if (next == search->device_waits.count)
+        return false;
+    /* A cut may fall inside the last wait, but then the GPU is still at work. */
+    kt_range wait = search->device_waits.items[next];
+    return wait.end_ns <= end_ns || (wait.end_ns <= recording.end_ns && search->last_work_end_ns < launch->start_ns);
 }
 
 /* By `end_ns`, the work of the run's launches has been done. */
@@ -175,7 +186,7 @@ kt_ranges kt_find_missing_work(kt_model *model)
     if (!model->trace->gpu.count && !model->trace->is_continuation && !model->trace->is_continued)
         return lost;
     bool is_counted = counts_own_losses(model->trace);
-    if ((is_counted && !has_dropped(model->trace)) || !is_any_without_work(model))
+    if (!model->trace->gpu.count || (is_counted && !has_dropped(model->trace)) || !is_any_without_work(model))
         return lost;
 
     search search = {model, KT_CALL_LAUNCHES_KERNEL, .unlinked.allocator = scratch, .run.allocator = scratch};

@@ -19,7 +19,8 @@ void kt_allocator_take(kt_chrome *chrome, const kt_entry *entry)
     bool is_on_host = kt_value_integer(kt_member(arguments, "Device Type")) <= 0;
     if (is_on_host || event.value == KT_ABSENT || !kt_chrome_read_times(chrome, entry, &event))
         return;
-    kt_lane_key key = {.pid = kt_chrome_id(chrome, kt_member(arguments, "Device Id")), .kind = KT_TRACK_DEVICE};
+    kt_lane_key key = {.pid = kt_pytorch_device(chrome, entry, kt_member(arguments, "Device Id")),
+                       .kind = KT_TRACK_DEVICE};
     kt_allocator_entry taken = {
         .time_ns = event.start_ns,
         .bytes = event.value,

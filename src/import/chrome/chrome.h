@@ -205,6 +205,7 @@ uint32_t kt_launches_describe_copy(kt_chrome *chrome, const kt_entry *entry);
 void kt_launches_settle(kt_chrome *chrome);
 
 void kt_synchronisation_take(kt_chrome *chrome, const kt_entry *entry);
+void kt_backward_flow_take(kt_chrome *chrome, const kt_entry *entry, char phase);
 void kt_synchronisation_settle(kt_chrome *chrome);
 
 /* The string of the label that a pid begins with, or 0. */

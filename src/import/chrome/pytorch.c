@@ -14,6 +14,7 @@ typedef enum category {
     OVERHEAD,
     INSTANT,
     SYNCHRONISATION,
+    BACKWARD_FLOW,
     KERNEL,
     COPY,
     FILL,
@@ -23,8 +24,7 @@ static category category_of(kt_value name)
 {
     if (kt_value_is(name, "cpu_op") || kt_value_is(name, "Operator"))
         return OPERATOR;
-    if (kt_value_is(name, "ac2g") || kt_value_is(name, "fwdbwd") || kt_value_is(name, "forward_backward") ||
-        kt_value_is(name, "async_cpu_to_gpu") || kt_value_is(name, "cpu_to_cuda") ||
+    if (kt_value_is(name, "ac2g") || kt_value_is(name, "async_cpu_to_gpu") || kt_value_is(name, "cpu_to_cuda") ||
         kt_value_is(name, "gpu_user_annotation") || kt_value_is(name, "cuda_event"))
         return REDUNDANT;
     if (kt_value_is(name, "cuda_runtime") || kt_value_is(name, "cuda_driver") || kt_value_is(name, "Runtime"))
@@ -41,6 +41,8 @@ static category category_of(kt_value name)
         return ANNOTATION;
     if (kt_value_is(name, "cpu_instant_event"))
         return INSTANT;
+    if (kt_value_is(name, "fwdbwd") || kt_value_is(name, "forward_backward"))
+        return BACKWARD_FLOW;
     if (kt_value_is(name, "cuda_sync"))
         return SYNCHRONISATION;
     return kt_value_is(name, "overhead") ? OVERHEAD : FOREIGN;
@@ -306,6 +308,8 @@ bool kt_pytorch_take(kt_chrome *chrome, const kt_entry *entry, char phase)
         return true;
     if (phase == 'i' && kt_value_is(kt_entry_get(entry, KT_ENTRY_NAME), "[memory]"))
         kt_allocator_take(chrome, entry);
+    else if (category == BACKWARD_FLOW)
+        kt_backward_flow_take(chrome, entry, phase);
     else if (phase != 'X' || category == FOREIGN || category == INSTANT)
         return false;
     else if (category == SYNCHRONISATION)

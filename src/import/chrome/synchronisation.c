@@ -29,6 +29,18 @@ void kt_synchronisation_take(kt_chrome *chrome, const kt_entry *entry)
         kt_chrome_check(chrome, kt_fail_memory());
 }
 
+/* A flow begins at the start of a forward operator, and ends at the start of its backward one. */
+void kt_backward_flow_take(kt_chrome *chrome, const kt_entry *entry, char phase)
+{
+    kt_event mark = {.kind = phase == 's' ? KT_EVENT_SIGNAL : KT_EVENT_WAIT};
+    int64_t id = kt_entry_integer(entry, KT_ENTRY_ID);
+    if ((phase != 's' && phase != 'f') || id < 0 || !kt_chrome_read_times(chrome, entry, &mark))
+        return;
+    mark.name = kt_add_string(&chrome->trace->tables, KT_BACKWARD_FLOW);
+    mark.value = kt_chrome_checked(chrome, kt_trace_link(chrome->trace, kt_hash_mix(chrome->source, 0), (uint64_t)id));
+    kt_chrome_add(chrome, mark, kt_chrome_thread_lane(chrome, entry));
+}
+
 /* The call's own name tells a reader of an export what the mark is. */
 static void add_mark(kt_chrome *chrome, kt_event mark, const kt_event *call, uint32_t queue)
 {
