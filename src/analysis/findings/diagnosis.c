@@ -21,7 +21,7 @@ static kt_ranges steady_state_of(kt_workspace *workspace, const kt_timeline *tim
 
 static bool is_steady(const kt_search *search, uint32_t node)
 {
-    return kt_replayed_length(search->replay, node) ||
+    return search->replay->lengths_ns[node] ||
            (!kt_length(kt_node_at(search, node)->range) &&
             kt_ranges_touch(&search->replay->ranges, kt_node_at(search, node)->range));
 }
@@ -52,7 +52,6 @@ static bool could_matter(const kt_search *search)
         if (edit->dropped_edges || edit->drops_latency)
             return true;
         kt_accumulate(&most_ns, edit->removed_ns);
-        kt_accumulate(&most_ns, edit->moved_ns);
     }
     return kt_ratio(most_ns, search->replay->measured_ns) >= WORTH_PRICING;
 }

@@ -37,7 +37,7 @@ void kt_move_work_aside(kt_search *search, uint32_t place)
     int64_t length_ns = kt_event_duration_ns(&search->trace->gpu.items[place]);
     kt_append(search->change,
               (kt_edit){node, KT_EDGE_COLLECTIVE, .drops_latency = kt_node_at(search, node)->event == place,
-                        .moved_ns = length_ns});
+                        .moves_aside = true, .removed_ns = length_ns});
     kt_append(&search->operations, (kt_instance){place, .gain_ns = length_ns});
 }
 

@@ -34,8 +34,7 @@ static const int64_t *time_rows(const kt_search *search)
     const kt_device_timeline *device = search->timeline->busiest;
     int64_t *times_ns = kt_scratch(search->workspace, search->summary->all_operations.count, sizeof *times_ns);
     KT_EACH(place, &device->work)
-        if (search->timeline->gpu[*place].is_work &&
-            kt_replayed_length(search->replay, search->graph->work_nodes[*place]))
+        if (search->timeline->gpu[*place].is_work && search->replay->lengths_ns[search->graph->work_nodes[*place]])
             kt_accumulate(&times_ns[search->summary->rows[*place]], kt_self_ns(search->timeline, *place));
     return times_ns;
 }

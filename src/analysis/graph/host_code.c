@@ -94,7 +94,10 @@ static void add_overlaid(kt_builder *builder, kt_lane_state *lane, kt_node node,
 
 static void add_unless_profiling(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns)
 {
-    add_overlaid(builder, lane, node, until_ns, &builder->profiling, KT_CAUSE_PROFILER, add_piece);
+    if (builder->profiling.ranges->count)
+        add_overlaid(builder, lane, node, until_ns, &builder->profiling, KT_CAUSE_PROFILER, add_piece);
+    else
+        add_piece(builder, lane, node, until_ns);
 }
 
 /* A thread that keeps launching is not held up by a compiler that runs beside it. */

@@ -13,24 +13,25 @@ typedef struct link {
     bool is_last; /* of its node */
 } link;
 
-/* What the changes in force do to a node. Few have one. */
-typedef struct alteration {
-    uint32_t node;
-    uint8_t dropped_edges;
-    bool drops_latency;
-    double kept, moved; /* shares of its length, and of what is kept */
-    double removed;     /* likewise, by the change that is being applied */
-} alteration;
+/* Beside the bits of a node's dropped edges. */
+enum {
+    DROPS_LATENCY = 1 << 8,
+    HAS_MOVED = 1 << 9,
+};
 
 typedef struct kt_replay_state {
     link *links;
-    int64_t *lengths_ns, *ends_ns;
-    uint32_t *altered; /* for each node, a place in `alterations` plus 1 */
-    KT_ARRAY(alteration) alterations;
     kt_change overhead;
+
+    /* For each node. */
+    int64_t *lengths_ns, *changed_ns, *ends_ns;
+    int64_t *moved_ns; /* null until some work is moved */
+    uint16_t *flags;   /* of the changes in force */
+
     int64_t *aside_ns;               /* for each track, when the work moved off it ends */
     int64_t *filled_ns, *filling_ns; /* for each device, the time of the work that fills it: measured, and changed */
     int64_t *finishes_ns, *baselines_ns; /* for each process */
+    kt_workspace *workspace;
 } state;
 
 typedef struct squeezer {
@@ -112,68 +113,105 @@ static void choose_goals(kt_workspace *workspace, kt_replay *replay)
             add_goal(replay, lasts[graph->main_lanes[process]], process);
 }
 
-static void apply(kt_replay *replay, const kt_change *change)
+/* A part of a node's measured time, out of what it has now. */
+static int64_t scaled_ns(int64_t part_ns, int64_t measured_ns, int64_t now_ns)
+{
+    if (part_ns >= measured_ns)
+        return now_ns;
+    if (measured_ns == now_ns)
+        return part_ns;
+    return KT_MIN(kt_round((double)part_ns / (double)measured_ns * (double)now_ns), now_ns);
+}
+
+static void start_run(kt_replay *replay)
 {
     state *state = replay->state;
+    memcpy(state->changed_ns, state->lengths_ns, replay->graph->nodes.count * sizeof *state->changed_ns);
+    memset(state->flags, 0, replay->graph->nodes.count * sizeof *state->flags);
+    memset(state->aside_ns, 0, replay->trace->tracks.count * sizeof *state->aside_ns);
+    memcpy(state->filling_ns, state->filled_ns, replay->trace->devices.count * sizeof *state->filling_ns);
+}
+
+static void move_aside(kt_replay *replay, uint32_t node, int64_t time_ns)
+{
+    state *state = replay->state;
+    if (!state->moved_ns)
+        state->moved_ns = kt_scratch(state->workspace, replay->graph->nodes.count, sizeof *state->moved_ns);
+    state->moved_ns[node] = time_ns + (state->flags[node] & HAS_MOVED ? state->moved_ns[node] : 0);
+    state->flags[node] |= HAS_MOVED;
+}
+
+/* A change can edit one node several times, so until the run ends_ns holds what the earlier changes left of each. */
+static void apply(kt_replay *replay, const kt_change *change, bool is_first)
+{
+    state *state = replay->state;
+    for (size_t i = 0; !is_first && i < change->count; i++)
+        state->ends_ns[change->items[i].node] = state->changed_ns[change->items[i].node];
     KT_EACH(edit, change) {
-        if (!state->altered[edit->node]) {
-            kt_append(&state->alterations, (alteration){.node = edit->node, .kept = 1});
-            state->altered[edit->node] = (uint32_t)state->alterations.count;
-        }
-        alteration *altered = &state->alterations.items[state->altered[edit->node] - 1];
-        double length_ns = (double)KT_MAX(kt_length(replay->graph->nodes.items[edit->node].range), 1);
-        altered->dropped_edges |= edit->dropped_edges;
-        altered->drops_latency |= edit->drops_latency;
-        altered->removed += (double)edit->removed_ns / length_ns;
-        altered->moved = fmin(altered->moved + (double)edit->moved_ns / length_ns, 1);
-    }
-    KT_EACH(edit, change) {
-        alteration *altered = &state->alterations.items[state->altered[edit->node] - 1];
-        double of = kt_is_on_host(&replay->graph->nodes.items[edit->node]) ? 1 : altered->kept;
-        altered->kept = fmax(altered->kept - altered->removed * of, 0);
-        altered->removed = 0;
+        const kt_node *node = &replay->graph->nodes.items[edit->node];
+        state->flags[edit->node] |= edit->dropped_edges | (edit->drops_latency ? DROPS_LATENCY : 0);
+        if (!edit->removed_ns)
+            continue;
+        const int64_t *whole_ns = is_first || kt_is_on_host(node) ? state->lengths_ns : state->ends_ns;
+        int64_t removed_ns = KT_MIN(scaled_ns(edit->removed_ns, kt_length(node->range), whole_ns[edit->node]),
+                                    state->changed_ns[edit->node]);
+        state->changed_ns[edit->node] -= removed_ns;
+        if (edit->moves_aside)
+            move_aside(replay, edit->node, removed_ns);
+        if (node->fills_device)
+            state->filling_ns[replay->trace->tracks.items[node->track].device] -= removed_ns;
     }
 }
 
 /* Where two nodes overlap, they do so less once the first is shorter. */
 static inline int64_t ready_ns(const state *state, const link *link)
 {
-    if (link->lag_ns >= 0 || !state->altered[link->from])
-        return state->ends_ns[link->from] + link->lag_ns;
-    const alteration *altered = &state->alterations.items[state->altered[link->from] - 1];
-    return state->ends_ns[link->from] + (int64_t)((double)link->lag_ns * altered->kept * (1 - altered->moved));
+    int64_t lag_ns = link->lag_ns;
+    if (lag_ns < 0 && state->changed_ns[link->from] != state->lengths_ns[link->from])
+        lag_ns = (int64_t)((double)lag_ns * kt_ratio(state->changed_ns[link->from], state->lengths_ns[link->from]));
+    return state->ends_ns[link->from] + lag_ns;
 }
 
-/* Returns the first link of the next node. */
-static const link *run_altered(kt_replay *replay, const alteration *altered, const link *link)
+/* Moves `link` on to those of the next node. */
+static int64_t start_of_flagged(kt_replay *replay, uint32_t node, const link **next)
 {
     state *state = replay->state;
-    const kt_node *node = &replay->graph->nodes.items[altered->node];
-    uint32_t device = replay->trace->tracks.items[node->track].device;
-    int64_t latency_ns = altered->drops_latency ? replay->graph->latencies[device].limit_ns : 0;
+    unsigned flags = state->flags[node];
+    uint32_t track = flags & (DROPS_LATENCY | HAS_MOVED) ? replay->graph->nodes.items[node].track : 0;
+    int64_t latency_ns =
+        flags & DROPS_LATENCY ? replay->graph->latencies[replay->trace->tracks.items[track].device].limit_ns : 0;
     int64_t start_ns = 0;
     int64_t launched_ns = 0;
+    const link *link = *next;
     do {
         int64_t time_ns = ready_ns(state, link) - KT_MIN(KT_MAX(link->lag_ns, 0), latency_ns);
         launched_ns = link->kind == KT_EDGE_LAUNCH ? time_ns : launched_ns;
-        start_ns = link->kind & altered->dropped_edges ? start_ns : KT_MAX(start_ns, time_ns);
+        start_ns = link->kind & flags ? start_ns : KT_MAX(start_ns, time_ns);
     } while (!link++->is_last);
-
-    int64_t length_ns = state->lengths_ns[altered->node];
-    int64_t kept_ns = KT_MIN(kt_round((double)length_ns * altered->kept), length_ns);
-    int64_t moved_ns = KT_MIN(kt_round((double)kept_ns * altered->moved), kept_ns);
-    state->ends_ns[altered->node] = KT_MIN(start_ns + kept_ns - moved_ns, 2 * KT_LONGEST_REPLAY_NS);
-    if (moved_ns)
-        state->aside_ns[node->track] =
-            KT_MIN(KT_MAX(state->aside_ns[node->track], launched_ns) + moved_ns, 2 * KT_LONGEST_REPLAY_NS);
-    if (node->fills_device)
-        state->filling_ns[device] -= length_ns - kept_ns + moved_ns;
-    return link;
+    *next = link;
+    if (flags & HAS_MOVED)
+        state->aside_ns[track] =
+            KT_MIN(KT_MAX(state->aside_ns[track], launched_ns) + state->moved_ns[node], 2 * KT_LONGEST_REPLAY_NS);
+    return start_ns;
 }
 
 static void finish_run(kt_replay *replay)
 {
     state *state = replay->state;
+    const link *link = state->links;
+    for (uint32_t node = 1, count = (uint32_t)replay->graph->nodes.count; node < count; node++) {
+        int64_t start_ns = 0;
+        if (state->flags[node]) {
+            start_ns = start_of_flagged(replay, node, &link);
+        } else {
+            do {
+                int64_t time_ns = ready_ns(state, link);
+                start_ns = KT_MAX(start_ns, time_ns);
+            } while (!link++->is_last);
+        }
+        state->ends_ns[node] = KT_MIN(start_ns + state->changed_ns[node], 2 * KT_LONGEST_REPLAY_NS);
+    }
+
     memset(state->finishes_ns, 0, replay->trace->processes.count * sizeof *state->finishes_ns);
     KT_EACH(goal, &replay->goals) {
         uint32_t track = replay->graph->nodes.items[goal->node].track;
@@ -182,29 +220,6 @@ static void finish_run(kt_replay *replay)
         end_ns = KT_MAX(end_ns, device == KT_NONE ? 0 : state->filling_ns[device]);
         state->finishes_ns[goal->process] = KT_MAX(state->finishes_ns[goal->process], end_ns);
     }
-    KT_EACH(altered, &state->alterations)
-        state->altered[altered->node] = 0;
-    state->alterations.count = 0;
-}
-
-/* Runs the graph with what has been applied, and takes that away again. */
-static void run(kt_replay *replay)
-{
-    state *state = replay->state;
-    memset(state->aside_ns, 0, replay->trace->tracks.count * sizeof *state->aside_ns);
-    memcpy(state->filling_ns, state->filled_ns, replay->trace->devices.count * sizeof *state->filling_ns);
-    const link *link = state->links;
-    for (size_t node = 1, count = replay->graph->nodes.count; node < count; node++) {
-        if (state->altered[node]) {
-            link = run_altered(replay, &state->alterations.items[state->altered[node] - 1], link);
-            continue;
-        }
-        int64_t start_ns = KT_MAX(ready_ns(state, link), 0);
-        while (!link++->is_last)
-            start_ns = KT_MAX(start_ns, ready_ns(state, link));
-        state->ends_ns[node] = KT_MIN(start_ns + state->lengths_ns[node], 2 * KT_LONGEST_REPLAY_NS);
-    }
-    finish_run(replay);
 }
 
 static int64_t latest_finish_ns(const kt_replay *replay)
@@ -222,8 +237,9 @@ static state *allocate_state(kt_workspace *workspace, const kt_graph *graph, con
         .links = kt_scratch(workspace, graph->edges.count, sizeof(link)),
         .lengths_ns = kt_scratch(workspace, graph->nodes.count, sizeof(int64_t)),
         .ends_ns = kt_scratch(workspace, graph->nodes.count, sizeof(int64_t)),
-        .altered = kt_scratch(workspace, graph->nodes.count, sizeof(uint32_t)),
-        .alterations.allocator = &workspace->allocator,
+        .changed_ns = kt_scratch(workspace, graph->nodes.count, sizeof(int64_t)),
+        .flags = kt_scratch(workspace, graph->nodes.count, sizeof(uint16_t)),
+        .workspace = workspace,
         .overhead.allocator = &workspace->allocator,
         .aside_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
         .filled_ns = kt_scratch(workspace, trace->devices.count, sizeof(int64_t)),
@@ -243,6 +259,8 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
                           kt_ranges_length(&ranges),
                           .goals.allocator = &workspace->allocator,
                           .state = allocate_state(workspace, graph, trace)};
+    replay->lengths_ns = replay->state->lengths_ns;
+    replay->changed_ns = replay->state->changed_ns;
     replay->ends_ns = replay->state->ends_ns;
     squeezer squeezer = {&replay->ranges, kt_scratch(workspace, ranges.count, sizeof(int64_t)), 0};
     for (size_t i = 1; i < ranges.count; i++)
@@ -251,12 +269,11 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
     choose_goals(workspace, replay);
 
     int64_t unreached_ns = replay->measured_ns - latest_finish_ns(replay);
-    run(replay);
+    start_run(replay);
+    finish_run(replay);
     replay->replayed_ns = latest_finish_ns(replay) + unreached_ns;
-    if (replay->state->overhead.count) {
-        apply(replay, &replay->state->overhead);
-        run(replay);
-    }
+    if (replay->state->overhead.count)
+        kt_price(replay, NULL, 0);
     memcpy(replay->state->baselines_ns, replay->state->finishes_ns, trace->processes.count * sizeof(int64_t));
     return replay;
 }
@@ -265,17 +282,13 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
 int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count)
 {
     state *state = replay->state;
-    apply(replay, &state->overhead);
+    start_run(replay);
+    apply(replay, &state->overhead, true);
     for (size_t i = 0; i < count; i++)
-        apply(replay, changes[i]);
-    run(replay);
+        apply(replay, changes[i], !i);
+    finish_run(replay);
     int64_t saving_ns = 0;
     KT_EACH(goal, &replay->goals)
         saving_ns = KT_MAX(saving_ns, state->baselines_ns[goal->process] - state->finishes_ns[goal->process]);
     return KT_MIN(saving_ns, replay->measured_ns);
-}
-
-int64_t kt_replayed_length(const kt_replay *replay, uint32_t node)
-{
-    return replay->state->lengths_ns[node];
 }

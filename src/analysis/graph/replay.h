@@ -9,8 +9,8 @@ typedef struct kt_edit {
     uint32_t node;
     uint8_t dropped_edges; /* kt_edge_kind bits */
     bool drops_latency;    /* work starts the moment that its edges let it, unless it waits for something unseen */
+    bool moves_aside;      /* the removed time goes to a queue of its own, where nothing waits for it */
     int64_t removed_ns;    /* of its measured time */
-    int64_t moved_ns;      /* likewise, to a queue of its own where nothing waits for it */
 } kt_edit;
 
 typedef KT_ARRAY(kt_edit) kt_change;
@@ -29,7 +29,10 @@ typedef struct kt_replay {
     KT_ARRAY(kt_goal) goals;
     uint32_t last_node; /* the goal that ended last; 0 for none */
 
-    const int64_t *ends_ns; /* for each node, in the latest run, counted through the ranges from their start */
+    /* For each node. */
+    const int64_t *lengths_ns;           /* its time inside the ranges */
+    const int64_t *changed_ns, *ends_ns; /* its length and end in the latest run, counted through the ranges */
+
     struct kt_replay_state *state;
 } kt_replay;
 
@@ -42,8 +45,5 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
 /* How much sooner the ranges would end with all the changes, the recorder's overhead being taken out of both sides.
  * Where two changes shorten the same work their factors multiply; what they take from host code adds up. */
 int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count);
-
-/* The time that a node takes in the replay before any change. */
-int64_t kt_replayed_length(const kt_replay *replay, uint32_t node);
 
 #endif
