@@ -78,7 +78,7 @@ def test_a_program_without_gl_gets_no_thread_and_one_library(kerntime, tmp_path)
 )
 def test_every_kind_of_binding_is_recorded(kerntime, compile_c, flags):
     program = compile_c("program", DRAWS, *flags.split(), "-lEGL", "-lOpenGL")
-    env = {"ASAN_OPTIONS": "detect_leaks=0"}
+    env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}  # it frees nothing
     assert kerntime("record", "--detail", "draw", "--", program, env=env).stdout == "one address: 1\n"
     assert counts(kerntime.report(TRACE))["draw", "glClear"] == 4
 
@@ -101,7 +101,8 @@ def test_plugins_each_reach_their_own_gl_however_often_they_are_loaded(kerntime,
             other = ctypes.CDLL(f"./{number}.so")
             print(first.ask(), other.ask())
             _ctypes.dlclose(other._handle)"""
-    text = kerntime("record", "--", sys.executable, "-c", script, status=3).stdout
+    env = {"LD_PRELOAD": ""}  # a sanitized run's preload keeps libraries loaded
+    text = kerntime("record", "--", sys.executable, "-c", script, env=env, status=3).stdout
     assert text == "".join(f"10 {10 + number}\n" for number in range(1, 8))
 
 

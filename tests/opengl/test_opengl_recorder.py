@@ -165,7 +165,8 @@ def compiled(need, tmp_path):
 
 
 def test_a_map_that_blocks_is_a_wait_and_ends_its_pass(kerntime, compiled):
-    report = record_unchanged(kerntime, compiled("gl_blocking_map", "-lEGL", "-lOpenGL"))
+    assert kerntime("record", "--", compiled("gl_blocking_map", "-lEGL", "-lOpenGL")).stdout == "err 0\n"
+    report = kerntime.report(TRACE)
     calls = call_counts(report)
     waits = calls["sync", "glMapBufferRange"]
     assert 78 < waits <= 156 and waits + calls["copy", "glMapBufferRange"] == 160  # a round's first finds no work

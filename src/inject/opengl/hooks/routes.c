@@ -4,7 +4,9 @@
 #include "base/hash.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define INDEX_SIZE 1024
 _Static_assert(2 * HOOK_COUNT < INDEX_SIZE, "the index has room to spare");
@@ -39,6 +41,10 @@ kt_function route_to(const library *library, const char *name, kt_function targe
             return hook->entries[i];
         }
     }
+    static atomic_bool has_told;
+    if (!atomic_exchange(&has_told, true))
+        dprintf(STDERR_FILENO, "kerntime: some OpenGL calls are not being recorded: over %d libraries have %s\n",
+                ROUTE_COUNT, name);
     return target;
 }
 
