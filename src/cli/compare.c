@@ -1,3 +1,4 @@
+#include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
 #include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
@@ -15,7 +16,7 @@ enum {
 
 typedef struct settings {
     double threshold;
-    int gate, format;
+    int gate, format, scopes_on;
     const char *filter, *step, *output;
     int64_t top;
     bool is_strict, allows_different_devices;
@@ -41,6 +42,7 @@ static const cli_option options[] = {
      "By default text, or what the output's name ends in: .json or .md. Markdown suits a comment on a pull request"},
     {"output", 'o', CLI_FILE(settings, output), "Write to this file, not to stdout"},
     {"top", 0, CLI_COUNT(settings, top), "Rows in each table of text or Markdown; 10 by default"},
+    CLI_SCOPES_ON_OPTION(settings, scopes_on),
     {0},
 };
 
@@ -52,30 +54,56 @@ static const cli_example examples[] = {
     {0},
 };
 
-static kt_status read_trace(const char *path, const char *step, kt_run *run)
+/* The same for a trace and its conversions. */
+static uint64_t fingerprint_of(const kt_analysis *analysis)
+{
+    const kt_trace *trace = analysis->trace;
+    uint64_t fingerprint = kt_hash_mix(kt_hash_mix(0, (uint64_t)trace->start_ns), (uint64_t)trace->end_ns);
+    KT_EACH(process, &trace->processes)
+        fingerprint += kt_hash_mix(kt_hash_text(process->host), (uint64_t)process->id);
+    return kt_hash_mix(fingerprint, (uint64_t)analysis->totals.gpu_ns);
+}
+
+static kt_status read_trace(const char *path, const settings *chosen, kt_run *run)
 {
     cli_progress bar = {0};
     kt_trace *trace = NULL;
     kt_analysis *analysis = NULL;
     kt_status status = kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1,
+                                                .scopes_on = (kt_scopes_on)chosen->scopes_on,
                                                 .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
                                        &trace);
     if (status == KT_OK)
-        status = kt_analyse(trace, &(kt_analysis_options){.step = step}, &analysis);
+        status = kt_analyse(trace, &(kt_analysis_options){.step = chosen->step}, &analysis);
     if (status == KT_OK)
         status = kt_run_of(analysis, run);
+    if (status == KT_OK)
+        run->fingerprint = fingerprint_of(analysis);
     kt_analysis_destroy(analysis);
     kt_trace_destroy(trace);
     cli_progress_end(&bar);
     return status;
 }
 
-static kt_status add_run(kt_runs *runs, const char *path, const char *step)
+static bool is_repeat(const kt_runs *runs, const kt_run *run)
+{
+    KT_EACH(earlier, runs)
+        if (run->fingerprint && earlier->fingerprint == run->fingerprint)
+            return true;
+    return false;
+}
+
+static kt_status add_run(kt_runs *runs, const char *path, const settings *chosen)
 {
     kt_run run = {0};
     kt_status status = kt_file_size(path) == 0 ? KT_OK : kt_read_study(path, &run);
     if (status == KT_NOT_READY)
-        status = read_trace(path, step, &run);
+        status = read_trace(path, chosen, &run);
+    if (status == KT_OK && is_repeat(runs, &run)) {
+        cli_warn("left out: %s repeats an earlier run", path);
+        kt_run_free(&run);
+        return KT_OK;
+    }
     if (status == KT_OK && !kt_array_push(runs, run)) {
         kt_run_free(&run);
         return kt_fail_memory();
@@ -85,7 +113,7 @@ static kt_status add_run(kt_runs *runs, const char *path, const char *step)
 
 typedef struct folder_reading {
     kt_runs *runs;
-    const char *step;
+    const settings *chosen;
     size_t *lost_count;
 } folder_reading;
 
@@ -93,8 +121,8 @@ typedef struct folder_reading {
 static kt_status add_run_in_folder(void *user, const char *path)
 {
     const folder_reading *reading = user;
-    kt_status status = add_run(reading->runs, path, reading->step);
-    if (status == KT_OK || status == KT_ERROR_MEMORY || (status == KT_ERROR_ARGUMENT && reading->step))
+    kt_status status = add_run(reading->runs, path, reading->chosen);
+    if (status == KT_OK || status == KT_ERROR_MEMORY || (status == KT_ERROR_ARGUMENT && reading->chosen->step))
         return status;
     cli_warn("left out: %s", kt_last_error());
     const char *name = strrchr(path, '/');
@@ -131,9 +159,9 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
     kt_status status = KT_OK;
     for (size_t side = 0; side < KT_SIDE_COUNT && status == KT_OK; side++) {
         const char *path = inputs.items[side];
-        folder_reading reading = {&sides[side], chosen->step, &asked.lost_run_count};
+        folder_reading reading = {&sides[side], chosen, &asked.lost_run_count};
         status = kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &reading)
-                                    : add_run(&sides[side], path, chosen->step);
+                                    : add_run(&sides[side], path, chosen);
     }
     if (status == KT_OK)
         status = kt_compare(sides, asked, &comparison);

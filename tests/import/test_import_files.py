@@ -108,6 +108,15 @@ def test_a_trace_and_its_conversions_count_once(kerntime, tmp_path, source, name
         assert " repeats all/" in notes(report)
 
 
+def test_a_conversion_is_no_second_run_to_compare(kerntime, tmp_path):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs" / "a.json").write_text(TEXT, encoding="utf-8")
+    kerntime("export", "runs/a.json", "-o", "runs/b.ktrace")
+    both = kerntime("compare", "runs", "runs/a.json")
+    assert "b.ktrace repeats an earlier run" in both.stderr
+    assert both.stdout == kerntime("compare", "runs/a.json", "runs/a.json").stdout
+
+
 def test_a_job_and_its_conversion_count_once(kerntime, tmp_path):
     (tmp_path / "job").mkdir()
     for rank in range(2):

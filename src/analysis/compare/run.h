@@ -54,10 +54,11 @@ typedef struct kt_rank_census {
 /* All zeros is an empty run. Its text is in its arena. */
 typedef struct kt_run {
     bool is_study, is_incomplete;
-    const char *devices; /* their distinct names, in order; may be null */
-    const char *noun;    /* for its frames; null if it has none */
-    const char *series;  /* that they came from; likewise */
-    size_t frame_count;  /* of those that are compared */
+    const char *devices;  /* their distinct names, in order; may be null */
+    const char *noun;     /* for its frames; null if it has none */
+    const char *series;   /* that they came from; likewise */
+    uint64_t fingerprint; /* tells a copy from another run; 0 if unknown */
+    size_t frame_count;   /* of those that are compared */
     size_t operation_count;
     kt_step_shape steps;
     kt_rank_census ranks;

@@ -146,7 +146,7 @@ void kt_resolve_signals(kt_builder *builder)
     const kt_allocator *scratch = &builder->workspace->allocator;
     bool has_signals = false;
     KT_EACH(mark, &trace->marks)
-        has_signals |= mark->kind == KT_EVENT_SIGNAL;
+        has_signals |= is_on(trace, mark, KT_EVENT_SIGNAL, KT_TRACK_QUEUE);
     if (!has_signals)
         return;
 
