@@ -181,6 +181,21 @@ static void reading_back_every_few_steps_makes_them_no_longer(void **state)
     expect_steps(&program, 50);
 }
 
+static void a_wait_around_a_loop_of_read_backs_ends_the_step(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    for (int i = 0; i < 12; i++) {
+        for (int item = 0; item < 100; item++) {
+            launch(&program, "sum", 10 * US);
+            copy(&program, "device_to_host", 4, false, US);
+            wait_in(&program, KT_EVENT_SYNC_CALL, "wait for the stream");
+        }
+        wait_in(&program, KT_EVENT_SYNC_CALL, "wait for the device");
+    }
+    expect_steps(&program, 12);
+}
+
 static void a_wait_after_each_launch_makes_no_steps(void **state)
 {
     (void)state;
@@ -202,6 +217,20 @@ static void one_thread_of_a_pool_has_not_the_programs_steps(void **state)
         wait_for_gpu(&program);
     }
     expect_steps(&program, 0);
+}
+
+static void two_threads_may_share_out_a_step(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    uint32_t threads[] = {program.thread, add_thread(&program, 8, "helper")};
+    for (int i = 0; i < 20; i++) {
+        program.thread = threads[0];
+        train(&program);
+        program.thread = threads[1];
+        run_layers(&program, 3, NULL, false);
+    }
+    expect_steps(&program, 20);
 }
 
 static void filling_the_weights_is_not_the_loop(void **state)
@@ -287,8 +316,10 @@ int main(void)
         cmocka_unit_test(round_trips_of_uneven_length_are_steps),
         cmocka_unit_test(a_frames_submits_are_no_steps),
         cmocka_unit_test(reading_back_every_few_steps_makes_them_no_longer),
+        cmocka_unit_test(a_wait_around_a_loop_of_read_backs_ends_the_step),
         cmocka_unit_test(a_wait_after_each_launch_makes_no_steps),
         cmocka_unit_test(one_thread_of_a_pool_has_not_the_programs_steps),
+        cmocka_unit_test(two_threads_may_share_out_a_step),
         cmocka_unit_test(filling_the_weights_is_not_the_loop),
         cmocka_unit_test(the_user_can_name_the_steps),
         cmocka_unit_test(a_later_shard_follows_the_series_and_has_no_start_up),

@@ -109,18 +109,47 @@ static void read_work(kt_launches *launches)
     }
 }
 
-/* The linked operations of a device that compute. */
-typedef struct shares {
-    size_t own, others;
-} shares;
-
-static bool is_one_of_many(const shares *devices, size_t count)
+/* The call that launched work of the program's own, or KT_NONE. */
+static uint32_t launcher_of(const kt_launches *launches, const kt_event *work, unsigned coarsest)
 {
-    shares sum = {0};
-    for (size_t i = 0; i < count; i++)
-        if (devices[i].own)
-            sum = (shares){sum.own + devices[i].own, sum.others + devices[i].others};
-    return 2 * sum.others > sum.own;
+    uint32_t call = work->kind <= coarsest ? kt_launch_place(launches->timeline->model, work) : KT_NONE;
+    return call != KT_NONE && kt_is_trial(launches, call) ? KT_NONE : call;
+}
+
+/* A kernel on a device. */
+static uint64_t key_of(const kt_trace *trace, const kt_event *work)
+{
+    return (uint64_t)kt_event_track(trace, work)->device << 32 | work->name;
+}
+
+/* The threads of a pool launch the same kernels on the same device. Threads that share out one step do not. */
+static bool is_one_of_many(const kt_launches *launches, unsigned coarsest)
+{
+    const kt_model *model = launches->timeline->model;
+    const kt_trace *trace = model->trace;
+    kt_map kernels = {.allocator = &model->workspace->allocator};
+    struct {
+        size_t all, familiar;
+    } *lanes = kt_scratch(model->workspace, trace->tracks.count, sizeof *lanes);
+    for (int has_learnt = 0; has_learnt < 2; has_learnt++) {
+        KT_EACH(work, &trace->gpu) {
+            uint32_t call = kt_computes(work) ? launcher_of(launches, work, coarsest) : KT_NONE;
+            if (call == KT_NONE)
+                continue;
+            uint32_t lane = model->lane_of[trace->host.items[call].track];
+            if (has_learnt) {
+                lanes[lane].all++;
+                lanes[lane].familiar += kt_map_get(&kernels, key_of(trace, work)) != 0;
+            } else if (lane == launches->lane) {
+                kt_number_of(&kernels, key_of(trace, work));
+            }
+        }
+    }
+    kt_map_free(&kernels);
+    size_t others = 0;
+    for (size_t lane = 0; lane < trace->tracks.count; lane++)
+        others += lane != launches->lane && 10 * lanes[lane].familiar >= 9 * lanes[lane].all ? lanes[lane].all : 0;
+    return 2 * others > lanes[launches->lane].all;
 }
 
 /* Makes a launch for each of the lane's calls, which stays empty if the call launched nothing. */
@@ -129,23 +158,22 @@ static void gather_work(kt_launches *launches, const kt_places *calls)
     const kt_model *model = launches->timeline->model;
     const kt_trace *trace = model->trace;
     launches->items = kt_scratch(model->workspace, calls->count, sizeof(kt_launch));
-    shares *devices = kt_scratch(model->workspace, trace->devices.count, sizeof *devices);
     uint32_t *numbers = kt_scratch(model->workspace, trace->host.count, sizeof *numbers); /* among the calls, from 1 */
     for (uint32_t i = 0; i < calls->count; i++)
         numbers[calls->items[i]] = i + 1;
     unsigned coarsest = coarsest_kind(trace);
+    size_t own = 0;
+    size_t others = 0;
     KT_EACH(work, &trace->gpu) {
-        uint32_t call = work->kind <= coarsest ? kt_launch_place(model, work) : KT_NONE;
-        if (call == KT_NONE || kt_is_trial(launches, call))
+        uint32_t call = launcher_of(launches, work, coarsest);
+        if (call == KT_NONE)
             continue;
         if (numbers[call])
             add_work(model->tables, &launches->items[numbers[call] - 1], work);
-        uint32_t device = kt_event_track(trace, work)->device;
-        if (device != KT_NONE && kt_computes(work))
-            ++*(numbers[call] ? &devices[device].own : &devices[device].others);
+        *(numbers[call] ? &own : &others) += kt_computes(work);
     }
-    launches->is_one_of_many = is_one_of_many(devices, trace->devices.count);
     kt_free(&model->workspace->allocator, numbers);
+    launches->is_one_of_many = 2 * others > own && is_one_of_many(launches, coarsest);
 }
 
 static void read_calls(kt_launches *launches)
@@ -170,6 +198,7 @@ static void read_calls(kt_launches *launches)
         bool waits = call->kind == KT_EVENT_SYNC_CALL || cause == KT_CAUSE_SYNC || cause == KT_CAUSE_PRESENT;
         if (latest && waits && !model->host[place].is_compiling) {
             latest->last = latest->precedes_pause ? latest->last : place;
+            latest->wait_name = call->name;
             latest->is_awaited = true;
         }
     }

@@ -9,6 +9,7 @@ typedef struct kt_launch {
     int64_t compute_ns;
     uint32_t place, last; /* its call, and the wait that ends it or else the call again */
     uint32_t symbol;      /* its signature's number, from 0 */
+    uint32_t wait_name;   /* of the last wait before the next launch, if it is awaited */
     bool computes : 1;
     bool is_compound : 1; /* a graph or a command buffer, with several operations */
     bool begins_with_copy : 1, ends_with_copy : 1;
@@ -24,7 +25,7 @@ typedef struct kt_launches {
     uint32_t lane;          /* KT_NONE in that case */
     kt_launch *items;
     size_t count, symbol_count;
-    bool is_one_of_many; /* other lanes launch much of the work on its devices, as in a pool of threads */
+    bool is_one_of_many; /* other lanes launch much of the same work on its devices, as in a pool of threads */
 } kt_launches;
 
 /* Leaves out a compiler's trials and empty command buffers. With a lane of KT_NONE, takes the one that launches most.

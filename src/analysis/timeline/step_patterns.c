@@ -7,19 +7,31 @@
 
 #include <math.h>
 
-/* The anchor that is a wait has this in place of a signature. */
-#define WAIT 0
+/* A wait's signature is unlike any launch's in that its low half is 0. */
+static uint64_t signature_of_wait(const kt_launch *launch)
+{
+    return launch->is_awaited ? ((uint64_t)launch->wait_name + 1) << 32 : 0;
+}
+
+static bool is_wait(uint64_t signature)
+{
+    return !(uint32_t)signature;
+}
 
 typedef struct anchor {
     uint64_t signature;
     uint32_t count, last;
-    uint32_t period, votes; /* the distance to itself that a majority has, if one does */
-    uint32_t regular;       /* how many have it */
-    double share;           /* of the launches that are in steps of that length */
+    uint32_t period, votes;  /* the distance to itself that a majority has, if one does */
+    uint32_t regular, early; /* how many have it, and how many less than half of it */
+    double share;            /* of the launches that are in steps of that length */
     bool computes;
 } anchor;
 
-typedef KT_LIST(anchor) anchors;
+/* One for each symbol, and then one for each name of a wait. */
+typedef struct anchors {
+    KT_ARRAY(anchor) all;
+    kt_map waits;
+} anchors;
 
 static void vote(anchor *anchor, uint32_t position)
 {
@@ -32,16 +44,25 @@ static void vote(anchor *anchor, uint32_t position)
 
 static void count_regular(anchor *anchor, uint32_t position)
 {
+    anchor->early += position > anchor->last && position - anchor->last < anchor->period / 2;
     anchor->regular += position > anchor->last && position - anchor->last == anchor->period;
     anchor->last = position;
 }
 
-static void visit_anchors(const kt_launches *launches, const anchors *anchors, void (*visit)(anchor *, uint32_t))
+static void visit_anchors(const kt_launches *launches, anchors *anchors, void (*visit)(anchor *, uint32_t))
 {
     for (uint32_t i = 0; i < launches->count; i++) {
-        visit(&anchors->items[launches->items[i].symbol], i);
-        if (launches->items[i].is_awaited)
-            visit(kt_array_last(anchors), i);
+        const kt_launch *launch = &launches->items[i];
+        anchor *own = &anchors->all.items[launch->symbol];
+        own->signature = launch->signature;
+        own->computes = launch->computes;
+        visit(own, i);
+        if (!launch->is_awaited)
+            continue;
+        size_t number = launches->symbol_count + kt_number_of(&anchors->waits, launch->wait_name);
+        if (number == anchors->all.count)
+            kt_append(&anchors->all, (anchor){.signature = signature_of_wait(launch)});
+        visit(&anchors->all.items[number], i);
     }
 }
 
@@ -63,8 +84,10 @@ static double explained_by(const kt_launches *launches, const anchor *anchor)
     enum {
         SHORTEST_PAIR = 8
     };
+    if (!anchor->period || 2 * anchor->regular < anchor->count)
+        return 0;
     /* What comes twice in each step is at one of its two distances half of the time. */
-    if (!anchor->period || 2 * anchor->regular < anchor->count || 3 * (anchor->regular + 1.0) < 2.0 * anchor->count)
+    if (3 * (anchor->regular + 1.0) < 2.0 * anchor->count || 4.0 * anchor->early >= anchor->count)
         return 0;
     if (anchor->count < KT_FEWEST_STEPS && tail_of(launches, anchor) < KT_MAX(anchor->period / 2, SHORTEST_PAIR))
         return 0;
@@ -80,37 +103,35 @@ static bool repeats_with(const kt_launches *launches, uint32_t period)
     return 2 * repeated + period > launches->count;
 }
 
-/* One for each symbol, and then the wait. */
 static anchors find_anchors(const kt_launches *launches)
 {
     enum {
-        PAIRS_TRIED = 64 /* trying one takes a pass over the launches */
+        MOST_CHECKED = 64 /* checking a pair or a wait takes a pass over the launches */
     };
-    size_t count = launches->symbol_count + 1;
-    anchors found = {kt_scratch(launches->timeline->workspace, count, sizeof(anchor)), count};
+    const kt_allocator *scratch = &launches->timeline->workspace->allocator;
+    anchors found = {.all.allocator = scratch, .waits.allocator = scratch};
+    while (found.all.count < launches->symbol_count)
+        kt_append(&found.all, (anchor){0});
     visit_anchors(launches, &found, vote);
     visit_anchors(launches, &found, count_regular);
     size_t pairs = 0;
-    KT_EACH(anchor, &found) {
-        pairs += anchor->count == 2;
-        anchor->share = anchor->count != 2 || pairs <= PAIRS_TRIED ? explained_by(launches, anchor) : 0;
-        if (anchor->count && anchor != kt_array_last(&found)) {
-            anchor->signature = launches->items[anchor->last].signature;
-            anchor->computes = launches->items[anchor->last].computes;
-        }
+    size_t waits = 0;
+    KT_EACH(anchor, &found.all) {
+        if (!anchor->count || (anchor->count == 2 && ++pairs > MOST_CHECKED))
+            continue;
+        if (!is_wait(anchor->signature) || (++waits <= MOST_CHECKED && repeats_with(launches, anchor->period)))
+            anchor->share = explained_by(launches, anchor);
     }
-    if (!repeats_with(launches, kt_array_last(&found)->period))
-        kt_array_last(&found)->share = 0;
     return found;
 }
 
 static const anchor *rarest(const anchors *anchors, bool must_compute)
 {
     double most = 0;
-    KT_EACH(anchor, anchors)
+    KT_EACH(anchor, &anchors->all)
         most = fmax(most, anchor->share);
     const anchor *best = NULL;
-    KT_EACH(anchor, anchors) {
+    KT_EACH(anchor, &anchors->all) {
         /* The first step is often unlike the others, and one step is a large share of a few. */
         bool explains_enough = anchor->count && anchor->share >= fmax(most * (0.9 - 1.0 / anchor->count), 0.5);
         if (explains_enough && (anchor->computes || !must_compute) && (!best || anchor->count < best->count))
@@ -123,7 +144,7 @@ static kt_cuts cut_at_anchors(const kt_launches *launches, const kt_step_series 
 {
     kt_cuts cuts = {.allocator = &launches->timeline->workspace->allocator};
     for (uint32_t i = 0; i + series->tail <= launches->count; i++) {
-        if (series->key == WAIT ? !launches->items[i].is_awaited : launches->items[i].signature != series->key)
+        if (launches->items[i].signature != series->key && signature_of_wait(&launches->items[i]) != series->key)
             continue;
         uint32_t end = i + series->tail;
         if (!cuts.count)
@@ -188,24 +209,26 @@ static guess guess_from_anchor(const kt_launches *launches, const anchor *anchor
     if (!anchor)
         return (guess){0};
     guess guess = {.series = {KT_STEPS_BY_ANCHOR, launches->lane, .key = anchor->signature, .period = anchor->period,
-                              .tail = anchor->signature == WAIT ? 1 : tail_of(launches, anchor), .is_guess = true}};
+                              .tail = is_wait(anchor->signature) ? 1 : tail_of(launches, anchor), .is_guess = true}};
     guess.cuts = cut_at_anchors(launches, &guess.series);
     guess.evidence = kt_weigh_steps(launches, &guess.cuts);
     return guess;
 }
 
-/* A program that only waits or reads back every few steps, to log or to save, has not made its steps longer. */
+/* A program that only waits or reads back every few steps, to log or to save, has not made its steps longer. But a
+ * wait around a loop that has no layers ends the step that the loop is part of. */
 static guess guess_from_anchors(const kt_launches *launches)
 {
     anchors anchors = find_anchors(launches);
     const anchor *longest = rarest(&anchors, false);
     const anchor *computing = rarest(&anchors, true);
     guess guess = guess_from_anchor(launches, computing);
-    bool stands_alone =
-        kt_are_likely_steps(guess.evidence) && (guess.evidence.is_delimited || guess.evidence.has_layers);
+    bool stands_alone = kt_are_likely_steps(guess.evidence) &&
+                        (guess.evidence.has_layers || (guess.evidence.is_delimited && !is_wait(longest->signature)));
     if (longest != computing && !stands_alone)
         guess = guess_from_anchor(launches, longest);
-    kt_free(&launches->timeline->workspace->allocator, anchors.items);
+    kt_array_free(&anchors.all);
+    kt_map_free(&anchors.waits);
     return guess;
 }
 
