@@ -288,3 +288,9 @@ def test_names_stay_text_in_markdown(kerntime, tmp_path):
     text = kerntime("compare", trace, trace, "--format", "markdown").stdout
     assert "| matmul |" in text
     assert not any(part in text for part in ("a|", "<b>", "\x1b"))
+
+
+def test_equally_many_steps_decide_where_start_up_drowns_the_change(compare, reference_traces):
+    slow, fixed = (reference_traces / "programs" / f"resnet_defaults{side}.ktrace" for side in ("", ".fixed"))
+    assert compare(fixed, slow, "--allow-different-devices", status=1)["per"] == "step"
+    assert compare(slow, fixed, "--allow-different-devices", status=0)["gate"]["verdict"] == "faster"

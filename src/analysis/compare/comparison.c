@@ -210,6 +210,9 @@ static kt_status add_warnings(const comparer *comparer)
                                                 ". To compare steps, name them with --step.",
                                                 base->steps.count, base->steps.operations, odd->steps.count,
                                                 odd->steps.operations)));
+    if (odd && comparer->basis == KT_FOR_EACH_FRAME)
+        KT_TRY(
+            warn(comparison, "The guessed steps hold different work. They are compared since they are equally many."));
     const char *difference = NULL;
     if (comparison->options.allows_different_devices)
         KT_TRY(kt_describe_devices(comparer->sides, &comparison->arena, &difference));
@@ -270,8 +273,8 @@ static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *
     return status;
 }
 
-/* Guessed steps that hold different work cannot pass a gate. If they are equally many they can still fail it, since
- * start-up may drown a regression in the time of the whole run. */
+/* Start-up can drown a change in the time of the whole run. So guessed steps that hold different work, but are equally
+ * many, still decide where they show a regression or where the whole runs show nothing. */
 kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison)
 {
     kt_step_match steps = kt_match_steps(sides);
@@ -281,7 +284,7 @@ kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options o
         return KT_OK;
     kt_comparison by_steps;
     kt_status status = compare_on(KT_FOR_EACH_FRAME, steps, sides, options, &by_steps);
-    if (status == KT_OK && by_steps.result == KT_GATE_FAILED) {
+    if (status == KT_OK && (by_steps.result == KT_GATE_FAILED || comparison->result == KT_GATE_UNCLEAR)) {
         kt_comparison_free(comparison);
         *comparison = by_steps;
     } else {
