@@ -462,6 +462,12 @@ def test_library_scopes_appear_once(record, program):
     assert len(trace.devices) == 1
 
 
+def test_a_library_scope_holds_its_own_work(record, kerntime):
+    frames = len(record("lavapipe", "scopes_vulkan").of("pass"))
+    rows = kerntime.report("--within", "blur across", "kerntime.ktrace")["operations"]
+    assert [(row["name"], row["count"]) for row in rows] == [("blur", frames)]
+
+
 def test_it_joins_an_existing_layer_path(record):
     environment = {"VK_LAYER_PATH": "/usr/share/vulkan/explicit_layer.d", "VK_LOADER_DEBUG": "layer"}
     trace = record("validated lavapipe", "vulkan_habits", "split_label", env=environment)
