@@ -1,6 +1,7 @@
 """The layer on programs of our own. Times on the fake driver are exact: see fake/fake.h."""
 
 import itertools
+import json
 import os
 import re
 import statistics
@@ -290,8 +291,22 @@ def test_reports_and_exports_count_and_list_the_members(habit, kerntime):
         assert [rows["grind"]["min_ns"], rows["grind"]["max_ns"]] == exactly(20_000 + BARRIER_NS, 100_000)
         members = rows["fill target + grind"]["members"]
         assert members == [{"name": "grind", "count": 2}, {"name": "fill target", "count": 1}]
-        assert sum(row["count"] for row in report["families"]) == 18
+        assert report["devices"][0]["operations"] == sum(row["count"] for row in report["families"]) == 18
     assert "2 × grind, 1 × fill target in 1 group" in kerntime("report").stdout  # noqa: RUF001
+
+
+def test_the_gate_on_launches_counts_members(habit, kerntime):
+    for name, file, *options in (("groups", "few"), ("groups", "alone", "--isolate"), ("many_names", "many")):
+        habit("fake", name, *options)
+        (kerntime.folder / "kerntime.ktrace").rename(kerntime.folder / f"{file}.ktrace")
+
+    def launches(file):
+        compared = kerntime("compare", "--gate", "launches", "--format", "json", "few.ktrace", file, status=None)
+        gate = json.loads(compared.stdout)["gate"]
+        return gate["base"], gate["new"], gate["verdict"]
+
+    assert launches("alone.ktrace") == (17, 17, "same")
+    assert launches("many.ktrace") == (17, 200, "slower")
 
 
 @everywhere
