@@ -180,6 +180,6 @@ uint32_t kt_gpu_add_call(kt_gpu *gpu, kt_event_kind kind, const char *name, int6
     call.track = kt_profiler_thread_track(profiler);
     if (kind == KT_EVENT_LAUNCH_CALL || kind == KT_EVENT_COPY_CALL)
         call.link = kt_stream_new_link(profiler->stream);
-    kt_stream_add(profiler->stream, &call);
+    kt_stream_add_call(profiler->stream, &call);
     return call.link;
 }

@@ -85,6 +85,12 @@ uint32_t kt_stream_new_link(kt_stream *stream);
  * check, since work that was launched in a window may be delivered after it. */
 void kt_stream_add(kt_stream *stream, const kt_record *record);
 
+/* Adds an API call that the calling thread has just made, and fills in its stack. An end of 0 becomes now. */
+void kt_stream_add_call(kt_stream *stream, kt_record *call);
+
+/* How to get the calling thread's stack. Without one, calls have none. Set it before any thread adds a call. */
+void kt_stream_set_stack_reader(kt_stream *stream, uint32_t (*read_own_stack)(void));
+
 /* Counts KT_EVENT_DROPPED, _INVALID or _UNSUPPORTED samples; a negative count is an unknown one. The reason must be
  * a string constant. Never fails. */
 void kt_stream_count(kt_stream *stream, kt_event_kind kind, const char *reason, int64_t count);

@@ -153,6 +153,27 @@ def backward():
     _engine_run_backward()
 
 
+def races():
+    """An autograd thread reads threads that run, return and exit meanwhile."""
+
+    def _engine_run_backward(depth):
+        return _engine_run_backward(depth - 1) if depth else sum(range(200))
+
+    def serve():
+        ctypes.CDLL(None).prctl(15, b"pt_autograd_1")
+        for _ in range(100):
+            time.sleep(0.0001)
+            driver.fake_wait()
+
+    sys.setswitchinterval(0.0001)
+    server = threading.Thread(target=serve)
+    server.start()
+    while server.is_alive():
+        worker = threading.Thread(target=lambda: [_engine_run_backward(400) for _ in range(5)])
+        worker.start()
+        worker.join()
+
+
 def graph():
     def capture(node):
         expected[f"node {node}"] = [driver.fake_capture(node), *frames_from(sys._getframe())][1:]
@@ -184,7 +205,7 @@ def finish():
 parent = os.getpid()
 atexit.register(finish)
 driver.fake_start_cuda()
-for scenario in (modules, hot_loop, generators, recursion, compiled, threads, backward, graph, forks):
+for scenario in (modules, hot_loop, generators, recursion, compiled, threads, backward, races, graph, forks):
     scenario()
 for _ in range(3):
     threading.Thread(target=keep_launching, args=[300], daemon=True).start()

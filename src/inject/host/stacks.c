@@ -49,6 +49,7 @@ void kt_stacks_start(kt_stream *stream)
         memset(&self, 0, sizeof self);
     }
     self.stream = stream;
+    kt_stream_set_stack_reader(stream, kt_own_stack);
     self.main_thread = kt_process_id();
     kt_status status = kt_cpython_find(&self.python);
     if (status == KT_OK) {

@@ -5,7 +5,8 @@
 
 #include "trace/stream.h"
 
-/* Once for the recorder's stream, and again for that of a forked child. With --no-stacks every stack is 0. */
+/* Makes kt_stream_add_call take stacks, unless --no-stacks was given. Once for the recorder's stream, and again for
+ * that of a forked child. */
 void kt_stacks_start(kt_stream *stream);
 
 /* Where the calling thread is, or 0. One of autograd's threads is taken to be inside the backward() that it serves. */

@@ -1,5 +1,7 @@
 #include "inject/vulkan/layer.h"
 
+#include "inject/host/stacks.h"
+
 kt_layer_list kt_layer_instances, kt_layer_devices;
 _Thread_local bool kt_layer_calls_are_own;
 
@@ -40,8 +42,9 @@ kt_profiler *kt_layer_profiler(void)
     kt_lock(&lock);
     if (!profiler || kt_profiler_is_inherited(profiler)) {
         profiler = NULL;
-        if (kt_layer_is_recorded())
-            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler);
+        if (kt_layer_is_recorded() &&
+            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler) == KT_OK)
+            kt_stacks_start(profiler->stream);
     }
     kt_profiler *current = profiler;
     kt_unlock(&lock);

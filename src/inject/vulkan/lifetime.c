@@ -260,9 +260,8 @@ void kt_layer_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *alloca
     int64_t start_ns = kt_now_ns();
     destroy(handle, allocator);
     if (profiler && kt_stream_is_recording(profiler->stream))
-        kt_stream_add(profiler->stream, &(kt_record){.kind = KT_EVENT_SHUTDOWN_CALL,
-                                                     .track = kt_profiler_thread_track(profiler),
-                                                     .start_ns = start_ns,
-                                                     .end_ns = kt_now_ns(),
-                                                     .name = "vkDestroyDevice"});
+        kt_stream_add_call(profiler->stream, &(kt_record){.kind = KT_EVENT_SHUTDOWN_CALL,
+                                                          .track = kt_profiler_thread_track(profiler),
+                                                          .start_ns = start_ns,
+                                                          .name = "vkDestroyDevice"});
 }

@@ -11,6 +11,20 @@ void kt_stream_add(kt_stream *stream, const kt_record *record)
         kt_backlog_add(&stream->backlog, record);
 }
 
+void kt_stream_add_call(kt_stream *stream, kt_record *call)
+{
+    if (!call->end_ns)
+        call->end_ns = kt_clock_now_ns(&stream->clock);
+    if (stream->read_own_stack)
+        call->stack = stream->read_own_stack();
+    kt_stream_add(stream, call);
+}
+
+void kt_stream_set_stack_reader(kt_stream *stream, uint32_t (*read_own_stack)(void))
+{
+    stream->read_own_stack = read_own_stack;
+}
+
 void kt_stream_count(kt_stream *stream, kt_event_kind kind, const char *reason, int64_t count)
 {
     if (count && !kt_stream_is_inherited(stream))

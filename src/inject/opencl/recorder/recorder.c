@@ -2,6 +2,7 @@
 
 #include "base/os/library.h"
 #include "base/os/process.h"
+#include "inject/host/stacks.h"
 
 #include <string.h>
 
@@ -35,6 +36,7 @@ static void open_stream(void)
     kt_status status = kt_stream_open(
         &(kt_stream_desc){.diagnostics = &diagnostics, .collect = collect_on_tick, .finish = finish}, &opened);
     if (status == KT_OK && kt_stream_control(opened) && (status = kt_stream_start(opened)) == KT_OK) {
+        kt_stacks_start(opened);
         stream_fork_generation = kt_fork_generation();
         stream = opened;
         return;
@@ -77,16 +79,12 @@ int64_t call_end(call call, kt_event_kind kind, const char *name, uint32_t link)
 {
     if (!call.stream)
         return 0;
-    int64_t end_ns = kt_now_ns();
     if (polling.first_ns)
         polling = (kt_polling){0};
-    kt_stream_add(call.stream, &(kt_record){.kind = kind,
-                                            .track = thread_track(call.stream),
-                                            .link = link,
-                                            .start_ns = call.start_ns,
-                                            .end_ns = end_ns,
-                                            .name = name});
-    return end_ns;
+    kt_record made = {
+        .kind = kind, .track = thread_track(call.stream), .link = link, .start_ns = call.start_ns, .name = name};
+    kt_stream_add_call(call.stream, &made);
+    return made.end_ns;
 }
 
 cl_int answer(const void *value, size_t size, size_t room, void *value_out, size_t *size_out)

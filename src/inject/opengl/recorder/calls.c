@@ -110,15 +110,14 @@ static void time_query_read(gl_call *call)
     time_as(call, KT_EVENT_SYNC_CALL);
 }
 
-static void write_span(const gl_call *call, kt_event_kind kind, const char *name, int64_t start_ns, int64_t end_ns)
+static kt_record span_of(const gl_call *call, kt_event_kind kind, const char *name, int64_t start_ns, int64_t end_ns)
 {
-    kt_profiler *profiler = call->context->gpu->base.profiler;
-    kt_stream_add(profiler->stream, &(kt_record){.kind = kind,
-                                                 .track = kt_profiler_thread_track(profiler),
-                                                 .link = call->link,
-                                                 .start_ns = start_ns,
-                                                 .end_ns = end_ns,
-                                                 .name = name});
+    return (kt_record){.kind = kind,
+                       .track = kt_profiler_thread_track(call->context->gpu->base.profiler),
+                       .link = call->link,
+                       .start_ns = start_ns,
+                       .end_ns = end_ns,
+                       .name = name};
 }
 
 static void write_call(gl_call *call)
@@ -135,7 +134,8 @@ static void write_call(gl_call *call)
         *polling = (kt_polling){0};
     int64_t end_ns = kt_now_ns();
     class_map(call, end_ns);
-    write_span(call, (kt_event_kind)call->kind, call->name, call->start_ns, end_ns);
+    kt_record made = span_of(call, (kt_event_kind)call->kind, call->name, call->start_ns, end_ns);
+    kt_stream_add_call(stream_of(call->context), &made);
     fences_after(call, end_ns);
 }
 
@@ -143,8 +143,10 @@ static void end_frame(const gl_call *call)
 {
     int64_t now_ns = kt_now_ns();
     int64_t start_ns = frames_note_swap(call->context, call->arguments[1], now_ns);
-    if (start_ns && call->start_ns)
-        write_span(call, KT_EVENT_FRAME, "present", start_ns, now_ns);
+    if (!start_ns || !call->start_ns)
+        return;
+    kt_record frame = span_of(call, KT_EVENT_FRAME, "present", start_ns, now_ns);
+    kt_stream_add(stream_of(call->context), &frame);
 }
 
 /* State that the recorder follows */

@@ -3,6 +3,7 @@
 
 #include "base/os/process.h"
 #include "inject/ending.h"
+#include "inject/host/stacks.h"
 
 #define VISIBLE_CALLS                                                                                        \
     (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL) | \
@@ -89,10 +90,14 @@ static void read_at_thread_end(void *unused)
 static kt_profiler *open_profiler(void)
 {
     kt_lock(&state.lock);
-    if (!state.profiler && !state.has_failed &&
-        kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &state.profiler) != KT_OK) {
-        state.has_failed = true;
-        kt_diagnose(&(kt_diagnostics){0}, KT_DIAGNOSTIC_OUTPUT, "OpenGL is not being recorded: %s", kt_last_error());
+    if (!state.profiler && !state.has_failed) {
+        state.has_failed =
+            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &state.profiler) != KT_OK;
+        if (!state.has_failed)
+            kt_stacks_start(state.profiler->stream);
+        else
+            kt_diagnose(&(kt_diagnostics){0}, KT_DIAGNOSTIC_OUTPUT, "OpenGL is not being recorded: %s",
+                        kt_last_error());
     }
     kt_profiler *profiler = state.profiler;
     kt_unlock(&state.lock);

@@ -23,6 +23,7 @@ typedef struct gl_burst {
     const char *name;
     int64_t start_ns, end_ns;
     uint32_t count;
+    uint32_t stack; /* of the first */
 } gl_burst;
 
 enum {

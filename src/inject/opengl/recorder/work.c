@@ -1,6 +1,8 @@
 /* Turns the calls that give the GPU work into passes, draws, dispatches, copies and debug groups. */
 #include "inject/opengl/recorder/recorder.h"
 
+#include "inject/host/stacks.h"
+
 #include "inject/ending.h"
 
 #include <string.h>
@@ -63,6 +65,7 @@ void work_end_burst(gl_context *context)
     kt_field count = KT_INTEGER_FIELD(MEMBER_COUNT, burst->count);
     kt_stream_add(stream_of(context), &(kt_record){.kind = KT_EVENT_LAUNCH_CALL,
                                                    .track = kt_profiler_thread_track(context->gpu->base.profiler),
+                                                   .stack = burst->stack,
                                                    .start_ns = burst->start_ns,
                                                    .end_ns = burst->end_ns,
                                                    .name = burst->name,
@@ -76,7 +79,7 @@ void work_add_to_burst(gl_context *context, const gl_call *call)
     int64_t end_ns = kt_now_ns();
     if (!burst->count || burst->name != call->name || call->start_ns - burst->end_ns > BURST_GAP_NS) {
         work_end_burst(context);
-        *burst = (gl_burst){.name = call->name, .start_ns = call->start_ns};
+        *burst = (gl_burst){.name = call->name, .start_ns = call->start_ns, .stack = kt_own_stack()};
     }
     burst->end_ns = end_ns;
     burst->count++;

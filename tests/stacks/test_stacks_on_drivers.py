@@ -1,0 +1,52 @@
+"""Unchanged Python programs on the software drivers: each recorder's calls have their lines."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from listing import Listing
+
+TESTS = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def record(kerntime, build, tmp_path):
+    def run(script):
+        result = kerntime("record", "--allow-empty", "--", sys.executable, script, env={"HOME": tmp_path / "home"})
+        return Listing(build, tmp_path / "kerntime.ktrace", result)
+
+    return run
+
+
+def lines_of(events):
+    """The text of the script's line that each event came from."""
+    frames = [event["stack"][-1] for event in events]
+    return [Path(frame["file"]).read_text().splitlines()[frame["line"] - 1].strip() for frame in frames]
+
+
+def test_opencl(record):
+    if not importlib.util.find_spec("pyopencl"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("pyopencl is absent")
+    trace = record(TESTS / "opencl" / "pyopencl_sum.py")
+    assert lines_of(trace.of("kernel")) == ["add(queue, values.shape, (64,), sums, terms)"] * 5
+    assert lines_of(trace.of("copy")) == ["pyopencl.enqueue_copy(queue, values, sums)"]
+    assert [line[:11] for line in lines_of(trace.of("allocation_call", "clCreateBuffer"))] == ["sums, terms"] * 2
+
+
+def test_vulkan(record, build, need):
+    need(build / "lib" / "kerntime" / "libkerntime_vulkan.so")
+    trace = record(TESTS / "stacks" / "vulkan_device.py")
+    assert lines_of(trace.of("sync_call") + trace.of("shutdown_call")) == [
+        "vulkan.vkDeviceWaitIdle(device)",
+        "vulkan.vkDestroyDevice(device, None)",
+    ]
+
+
+def test_opengl(record, build, need, tmp_path):
+    plugin = need(build / "tests" / "libopengl_known_plugin.so")
+    script = tmp_path / "draw.py"
+    script.write_text(f"import ctypes\nplugin = ctypes.CDLL('{plugin}')\nplugin.run(b'linked')\n")
+    trace = record(script)
+    assert set(lines_of(trace.of("launch_call") + trace.of("sync_call"))) == {"plugin.run(b'linked')"}
