@@ -38,6 +38,7 @@
     X(SHAPES, "shapes")             /* text: an operator's inputs */                                                   \
     X(MEMBER_COUNT, "member_count") /* of a group: operations that were timed together, since they may overlap */      \
     X(INPUT_TYPES, "input_types")   /* text: likewise, their types */                                                  \
+    X(INPUT_VALUES, "input_values") /* text: likewise, the scalars of a convolution or attention */                    \
     X(POLLS, "polls")               /* how many polls in a row a call stands for, if not one */                        \
     X(POOL_HITS, "pool_hits")                                                                                          \
     X(POOL_MISSES, "pool_misses")                                                                                      \
@@ -60,6 +61,9 @@
     X(TIMER_BIAS_NS, "timer_bias_ns")     /* what timing a scope adds to it, as measured */                            \
     X(MEMORY_BYTES, "memory_bytes")                                                                                    \
     X(MULTIPROCESSORS, "multiprocessors")                                                                              \
+    X(COMPUTE_CAPABILITY, "compute_capability") /* 86 for 8.6 */                                                       \
+    X(CLOCK_HZ, "clock_hz")                                                                                            \
+    X(MEMORY_BUS_BYTES_PER_SECOND, "memory_bus_bytes_per_second") /* from its width and clock */                       \
     X(WARP_SIZE, "warp_size")                                                                                          \
     X(THREADS_PER_MULTIPROCESSOR, "threads_per_multiprocessor")                                                        \
     X(GROUPS_PER_MULTIPROCESSOR, "groups_per_multiprocessor")                                                          \

@@ -33,6 +33,8 @@
     X(COLLECTIVE, "Collective name")      \
     X(DIMENSIONS, "Input Dims")           \
     X(OLD_DIMENSIONS, "Input dims")       \
+    X(TYPES, "Input type")                \
+    X(VALUES, "Concrete Inputs")          \
     X(FLOPS, "flops")                     \
     /* JAX's. */                          \
     X(CORRELATION_ID, "correlation_id")   \

@@ -138,6 +138,11 @@ static uint32_t describe_operator(kt_chrome *chrome, const kt_entry *entry, cons
     kt_field_list fields;
     fields.count = 0;
     kt_list_field(&fields, KT_TEXT_FIELD(SHAPES, shapes.size ? kt_chrome_text(chrome, shapes) : NULL));
+    if (kt_entry_has(entry, KT_ENTRY_TYPES))
+        kt_list_field(&fields, KT_TEXT_FIELD(INPUT_TYPES, kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_TYPES))));
+    if (kt_entry_has(entry, KT_ENTRY_VALUES) && (strstr(name, "conv") || strstr(name, "att")))
+        kt_list_field(&fields,
+                      KT_TEXT_FIELD(INPUT_VALUES, kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_VALUES))));
     kt_list_field(&fields,
                   KT_INTEGER_FIELD(OPERATIONS, operations > 0 ? operations : count_product_operations(name, shapes)));
     return kt_chrome_detail(chrome, &fields);

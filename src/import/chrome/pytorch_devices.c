@@ -101,6 +101,10 @@ void kt_pytorch_describe_device(kt_chrome *chrome, uint64_t ordinal, kt_device *
         if (number > 0)
             kt_list_field(fields, (kt_field){.key = numbers[i].key, .integer = number});
     }
+    int64_t major = kt_value_integer(kt_member(properties, "computeMajor"));
+    int64_t minor = kt_value_integer(kt_member(properties, "computeMinor"));
+    if (major > 0 && major < 100 && minor >= 0 && minor < 10)
+        kt_list_field(fields, KT_INTEGER_FIELD(COMPUTE_CAPABILITY, 10 * major + minor));
     bool has_calls = chrome->main_lane && kt_lane_at(chrome, chrome->main_lane)->has_calls;
     kt_list_field(fields, KT_TEXT_FIELD(DRIVER, chrome->driver));
     if (has_calls || chrome->device_properties.size) /* other programs write a category "kernel" too */

@@ -56,7 +56,13 @@ static void describe_limits(gpu_device *device, CUdevice handle)
     device->groups = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR);
     device->registers = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
     device->shared_bytes = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    int64_t bus_bytes = read_attribute(handle, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+    int64_t transfers_per_second = INT64_C(2000) * read_attribute(handle, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     kt_fields limits = KT_FIELDS(
+        KT_INTEGER_FIELD(COMPUTE_CAPABILITY, 10 * read_attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                                 read_attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+        KT_INTEGER_FIELD(CLOCK_HZ, INT64_C(1000) * read_attribute(handle, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)),
+        KT_INTEGER_FIELD(MEMORY_BUS_BYTES_PER_SECOND, bus_bytes * transfers_per_second),
         KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes),
         KT_INTEGER_FIELD(MULTIPROCESSORS, read_attribute(handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
         KT_INTEGER_FIELD(WARP_SIZE, device->warp_size), KT_INTEGER_FIELD(THREADS_PER_MULTIPROCESSOR, device->threads),
