@@ -19,6 +19,9 @@ typedef struct kt_stack_frame {
     uint64_t offset;      /* the address as the binary's own file has it */
 } kt_stack_frame;
 
+/* The file of a function in C that Python called, which only imported traces show. */
+#define KT_BUILT_IN_FILE "<built-in>"
+
 /* A stack frame as it is kept: strings, and no padding. */
 typedef struct kt_stored_frame {
     uint32_t function, file, module_class, binary, build_id, line;

@@ -4,6 +4,7 @@
 #ifndef KT_ANALYSIS_MODEL_MODEL_H
 #define KT_ANALYSIS_MODEL_MODEL_H
 
+#include "analysis/model/origins.h"
 #include "analysis/ranges.h"
 #include "analysis/workspace.h"
 
@@ -59,11 +60,19 @@ typedef struct kt_model {
     kt_ranges compiling, profiling; /* on any thread */
     uint16_t *traits;               /* for each string that names a call or a scope */
 
+    const kt_origin *origins; /* for each stack */
+
     kt_faults faults;
     kt_ranges lost; /* in which the GPU may have run work that has no record: nothing is concluded from them */
 } kt_model;
 
 const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace);
+
+/* The user's line and the module that an event came from. */
+static inline const kt_origin *kt_origin_of(const kt_model *model, const kt_event *event)
+{
+    return &model->origins[kt_event_stack(model->trace, event)];
+}
 
 /* Whether any event has the key, which can save a pass over all of them. */
 bool kt_is_key_used(const kt_model *model, kt_key key);

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-#define NESTING_LIMIT ((size_t)2 * KT_SCOPE_DEPTH_LIMIT)
+/* Deeper events count as children of the last one within this, which bounds a walk outwards. Python stops at 1,000
+ * frames, and a profiler adds as many of its own. */
+#define NESTING_LIMIT ((size_t)4096)
 
 /* A copy below these costs a round trip, and its bytes hardly matter. */
 #define SMALL_UPLOAD_BYTES (64 << 10)
@@ -252,6 +254,7 @@ const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace)
     model->lanes = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lanes);
     model->traits = kt_scratch(model->workspace, kt_interner_count(&trace->tables.strings), sizeof *model->traits);
     model->compiling.allocator = model->profiling.allocator = &model->workspace->allocator;
+    model->origins = kt_find_origins(&workspace->allocator, &trace->tables);
     choose_lanes(model);
 
     kt_places *stacks = kt_scratch(model->workspace, trace->tracks.count, sizeof *stacks);

@@ -28,6 +28,7 @@ void kt_allocator_take(kt_chrome *chrome, const kt_entry *entry)
         .reserved_bytes = kt_value_integer(kt_member(arguments, "Total Reserved")),
         .lane = kt_chrome_lane(chrome, key),
         .order = (uint32_t)chrome->allocator_entries.count,
+        .thread = kt_chrome_thread_lane(chrome, entry),
     };
     taken.has_address = kt_value_bits(kt_member(arguments, "Addr"), &taken.address);
     if (!kt_array_push(&chrome->allocator_entries, taken))
@@ -60,7 +61,7 @@ static void add_change(ledger *ledger, const kt_allocator_entry *entry)
                        .start_ns = entry->time_ns,
                        .value = entry->bytes,
                        .name = ledger->tensor,
-                       .detail = ledger->device_memory};
+                       .detail = kt_with_stack(&chrome->trace->tables, ledger->device_memory, entry->stack)};
     if (entry->has_address) {
         uint64_t number = entry->bytes < 0 ? kt_map_take(&ledger->live, entry->address) : entry->order + UINT64_C(1);
         if (entry->bytes >= 0)

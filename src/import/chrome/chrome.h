@@ -90,6 +90,7 @@ typedef struct kt_allocator_entry {
     int64_t allocated_bytes, reserved_bytes; /* in all, after it */
     uint64_t address;
     uint32_t lane, order;
+    uint32_t thread, stack; /* that allocated it; the first is a lane */
     bool has_address;
 } kt_allocator_entry;
 
@@ -228,5 +229,11 @@ void kt_bare_scopes_count(kt_chrome *chrome, const kt_entry *entry);
 void kt_bare_scopes_settle(kt_chrome *chrome);
 
 void kt_python_frames_settle(kt_chrome *chrome);
+
+/* The name of a call in Python, less the home folder and any object's address. Both are strings. */
+uint32_t kt_python_call_name(kt_chrome *chrome, uint32_t written);
+
+/* The stack frame that such a name describes, or KT_NONE when memory runs out. */
+uint32_t kt_python_call_frame(kt_chrome *chrome, uint32_t name);
 
 #endif

@@ -120,7 +120,7 @@ static uint32_t describe(kt_chrome *chrome, const kt_event *operation, const kt_
         return kt_extend_detail(tables, detail, KT_FIELDS(KT_INTEGER_FIELD(GRAPH, 1)));
     if (traits & KT_CALL_COUNTS_THREADS)
         return count_grid_in_groups(tables, detail);
-    return call->detail ? with_attributes_of(tables, detail, call->detail) : detail;
+    return kt_detail(tables, call->detail).count ? with_attributes_of(tables, detail, call->detail) : detail;
 }
 
 void kt_launches_settle(kt_chrome *chrome)

@@ -154,9 +154,9 @@ static kt_status keep_window(kt_chrome *chrome, const extent *placed)
 static kt_status settle_dialects(kt_chrome *chrome)
 {
     static void (*const steps[])(kt_chrome *) = {
-        kt_generic_settle,  kt_allocator_settle,       kt_bare_scopes_settle, kt_python_frames_settle,
-        kt_jax_settle,      kt_strangers_settle,       kt_pytorch_settle,     kt_merged_settle,
-        kt_launches_settle, kt_synchronisation_settle,
+        kt_generic_settle,   kt_bare_scopes_settle,     kt_jax_settle,     kt_python_frames_settle,
+        kt_allocator_settle, kt_strangers_settle,       kt_pytorch_settle, kt_merged_settle,
+        kt_launches_settle,  kt_synchronisation_settle,
     };
     for (size_t i = 0; i < KT_COUNT(steps) && chrome->status == KT_OK; i++)
         steps[i](chrome);
