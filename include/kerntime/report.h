@@ -58,7 +58,8 @@ typedef enum kt_report_format {
 /* Flushes the file and leaves it open. */
 KT_API kt_status kt_report_write(const kt_report *report, kt_report_format format, FILE *file);
 
-/* The file appears whole or not at all; after a failure, one that was there is as it was. */
+/* The file appears whole or not at all; after a failure, one that was there is as it was. It replaces only an
+ * earlier report or an empty file, and fails with KT_ERROR_ARGUMENT on any other. */
 KT_API kt_status kt_report_save(const kt_report *report, kt_report_format format, const char *path);
 
 /* Sets *text to a string that the caller releases with free(). */

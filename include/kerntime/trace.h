@@ -21,7 +21,7 @@ typedef struct kt_progress {
 KT_API kt_status kt_trace_open(const char *path, kt_trace **trace);
 
 /* Writes Chrome JSON for Perfetto or chrome://tracing, which kerntime reads back to the same nanosecond.
- * The file appears whole or not at all. */
+ * The file appears whole or not at all. It replaces only an earlier such export, which is kept as NAME.old. */
 KT_API kt_status kt_trace_save_chrome(const kt_trace *trace, const char *path);
 
 KT_API void kt_trace_destroy(kt_trace *trace);

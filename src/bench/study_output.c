@@ -242,7 +242,7 @@ kt_status kt_study_write(const kt_study *study, kt_report_format format, FILE *f
 
 kt_status kt_study_save(const kt_study *study, kt_report_format format, const char *path)
 {
-    return kt_render_to_path((kt_rendering){__func__, render, study, format}, path);
+    return kt_render_to_path((kt_rendering){__func__, render, study, format}, path, KT_FILE_STUDY);
 }
 
 kt_status kt_study_to_string(const kt_study *study, kt_report_format format, char **text)

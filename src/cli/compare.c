@@ -191,7 +191,7 @@ static int run(const cli_command *command, char **arguments)
     if (chosen.format == HTML)
         return cli_usage_error(command, "a comparison has no HTML form; write it to a .md, .json or .txt file");
     kt_output output;
-    kt_status status = cli_output_open(&output, chosen.output, CLI_KIND_COMPARISON, inputs);
+    kt_status status = cli_output_open(&output, chosen.output, KT_FILE_COMPARISON, inputs);
     return status == KT_OK ? compare(&chosen, inputs, &output) : cli_exit_status(status);
 }
 

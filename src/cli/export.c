@@ -27,10 +27,10 @@ typedef struct settings {
 static const char *const format_names[] = {"perfetto", "chrome",      "csv",    "sqlite",
                                            "folded",   "openmetrics", "ktrace", NULL};
 
-static const cli_kind kinds[] = {
-    [PERFETTO] = CLI_KIND_PERFETTO, [CHROME] = CLI_KIND_CHROME,           [CSV] = CLI_KIND_CSV,
-    [SQLITE] = CLI_KIND_SQLITE,     [OPENMETRICS] = CLI_KIND_OPENMETRICS, [FOLDED] = CLI_KIND_FOLDED,
-    [KTRACE] = CLI_KIND_KTRACE,
+static const kt_file_kind kinds[] = {
+    [PERFETTO] = KT_FILE_PERFETTO, [CHROME] = KT_FILE_CHROME,           [CSV] = KT_FILE_CSV,
+    [SQLITE] = KT_FILE_SQLITE,     [OPENMETRICS] = KT_FILE_OPENMETRICS, [FOLDED] = KT_FILE_FOLDED,
+    [KTRACE] = KT_FILE_KTRACE,
 };
 
 static const cli_ending endings[] = {

@@ -158,7 +158,7 @@ static int run(const cli_command *command, char **arguments)
 
     kt_output output;
     cli_progress bar = {0};
-    kt_status status = cli_output_open(&output, chosen.output, CLI_KIND_REPORT, inputs);
+    kt_status status = cli_output_open(&output, chosen.output, KT_FILE_REPORT, inputs);
     if (status == KT_OK)
         status = cli_output_close(&output, write_report(&chosen, inputs, &bar, &output.buffer));
     cli_progress_end(&bar);

@@ -1,7 +1,6 @@
 #include "report/render.h"
 
 #include "base/os/aside.h"
-#include "trace/earlier.h"
 
 static kt_status refuse(kt_rendering rendering, const char *place)
 {
@@ -28,6 +27,7 @@ kt_status kt_render_to_file(kt_rendering rendering, FILE *file)
 typedef struct saving {
     kt_rendering rendering;
     const char *path;
+    kt_file_kind kind;
 } saving;
 
 static kt_status save(void *user)
@@ -35,19 +35,17 @@ static kt_status save(void *user)
     const saving *saving = user;
     kt_rendering rendering = saving->rendering;
     kt_output output;
-    KT_TRY(kt_output_open(&output, saving->path));
+    KT_TRY(kt_output_open_as(&output, saving->path, saving->kind, kt_kind_of_plain_file));
     return kt_output_close(&output, rendering.render(rendering.subject, rendering.format, &output.buffer));
 }
 
-kt_status kt_render_to_path(kt_rendering rendering, const char *path)
+kt_status kt_render_to_path(kt_rendering rendering, const char *path, kt_file_kind kind)
 {
     if (!rendering.subject || !path)
         return refuse(rendering, "a path");
-    saving saving = {rendering, path};
+    saving saving = {rendering, path, kind};
     if (kt_descriptor_named(path) >= 0)
         return save(&saving); /* one of the program's own */
-    if (kt_file_size(path) > 0 && kt_check_trace_name(path) == KT_OK)
-        return kt_fail(KT_ERROR_ARGUMENT, "%s is a trace, which %s would overwrite", path, rendering.caller);
     return kt_run_aside(save, &saving);
 }
 

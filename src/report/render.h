@@ -2,7 +2,7 @@
 #ifndef KT_REPORT_RENDER_H
 #define KT_REPORT_RENDER_H
 
-#include "base/buffer.h"
+#include "report/kinds.h"
 
 #include <kerntime/report.h>
 
@@ -17,7 +17,7 @@ typedef struct kt_rendering {
 } kt_rendering;
 
 kt_status kt_render_to_file(kt_rendering rendering, FILE *file);
-kt_status kt_render_to_path(kt_rendering rendering, const char *path);
+kt_status kt_render_to_path(kt_rendering rendering, const char *path, kt_file_kind kind);
 kt_status kt_render_to_string(kt_rendering rendering, char **text);
 
 #endif

@@ -162,7 +162,7 @@ kt_status kt_report_write(const kt_report *report, kt_report_format format, FILE
 
 kt_status kt_report_save(const kt_report *report, kt_report_format format, const char *path)
 {
-    return kt_render_to_path((kt_rendering){__func__, render, report, format}, path);
+    return kt_render_to_path((kt_rendering){__func__, render, report, format}, path, KT_FILE_REPORT);
 }
 
 kt_status kt_report_to_string(const kt_report *report, kt_report_format format, char **text)

@@ -16,13 +16,15 @@
 /* A stream's first chunk has no events, and only its process. */
 #define FIRST_CHUNK_LIMIT 4096
 
-/* A gzipped trace that `record` wrote has stored blocks, so its first header can be read as it is. */
-static bool read_first_header(const char *path, char start[FIRST_CHUNK_LIMIT], kt_chunk_header *header)
+/* A gzipped trace that `record` wrote has stored blocks, so its first chunk can be read as it is. Returns what
+ * follows the header, or null. */
+static const char *read_first_header(const char *path, char start[FIRST_CHUNK_LIMIT], kt_chunk_header *header)
 {
     size_t size = kt_file_size(path) > 0 ? kt_read_start(path, start, FIRST_CHUNK_LIMIT) : 0;
     const char *marker = memmem(start, size, KT_CHUNK_MARKER, KT_CHUNK_MARKER_SIZE);
-    return marker && marker + KT_CHUNK_HEADER_SIZE <= start + size &&
-           kt_chunk_header_read((const unsigned char *)marker, header);
+    bool is_good = marker && marker + KT_CHUNK_HEADER_SIZE <= start + size &&
+                   kt_chunk_header_read((const unsigned char *)marker, header);
+    return is_good ? marker + KT_CHUNK_HEADER_SIZE : NULL;
 }
 
 static bool is_of_failed_run(const char *path)
@@ -49,21 +51,38 @@ kt_status kt_check_trace_name(const char *path)
     return kt_fail(KT_ERROR_ARGUMENT, "%s is not a .ktrace, so a trace may not replace it; name another file", path);
 }
 
-int64_t kt_run_of_trace(const char *path)
+/* What a trace says of its first process. */
+typedef struct origin {
+    int64_t run, rank, job_size;
+    bool is_gzipped;
+} origin;
+
+static origin origin_of(const char *path)
 {
+    origin origin = {KT_ABSENT, KT_ABSENT, KT_ABSENT, false};
     char start[FIRST_CHUNK_LIMIT] = "";
     kt_chunk_header header;
+    const char *body = read_first_header(path, start, &header);
     kt_trace *trace;
-    if (!read_first_header(path, start, &header) || memcmp(start, KT_CHUNK_MARKER, KT_CHUNK_MARKER_SIZE) != 0 ||
-        header.packed_size >= sizeof start - KT_CHUNK_HEADER_SIZE || kt_trace_create(NULL, &trace) != KT_OK)
-        return KT_ABSENT;
+    if (!body || header.packed_size >= (size_t)(start + sizeof start - body) || kt_trace_create(NULL, &trace) != KT_OK)
+        return origin;
     kt_decoder decoder = {0};
-    int64_t run = KT_ABSENT;
-    if (kt_decode_chunk(&decoder, &header, start + KT_CHUNK_HEADER_SIZE, trace) == KT_OK && trace->processes.count)
-        run = kt_detail_integer(&trace->tables, trace->processes.items[0].detail, KT_KEY_RUN);
+    if (kt_decode_chunk(&decoder, &header, body, trace) == KT_OK && trace->processes.count) {
+        const kt_process *process = &trace->processes.items[0];
+        origin.run = kt_detail_integer(&trace->tables, process->detail, KT_KEY_RUN);
+        origin.rank = process->rank;
+        origin.job_size = kt_detail_integer(&trace->tables, process->detail, KT_KEY_WORLD_SIZE);
+        origin.is_gzipped = body != start + KT_CHUNK_HEADER_SIZE;
+    }
     kt_decoder_free(&decoder);
     kt_trace_destroy(trace);
-    return run;
+    return origin;
+}
+
+int64_t kt_run_of_trace(const char *path)
+{
+    origin origin = origin_of(path);
+    return origin.is_gzipped ? KT_ABSENT : origin.run;
 }
 
 kt_status kt_name_kept_trace(const char *path, char kept[KT_PATH_SIZE])
@@ -127,22 +146,22 @@ void kt_keep_files_beside(const char *path, int64_t run)
     globfree(&found);
 }
 
-/* Whether the pattern can give the path for a rank from `lowest` to `highest`, on any host. */
+/* Whether the pattern can give the path for a rank from `lowest` to `highest`, on any host and in any process. */
 // NOLINTNEXTLINE(misc-no-recursion): once for each %h
 static bool gives(const char *pattern, const char *path, long lowest, long highest)
 {
     for (; *pattern; pattern++) {
-        int code = pattern[0] == '%' && pattern[1] && strchr("hr%", pattern[1]) ? *++pattern : 0;
+        int code = pattern[0] == '%' && pattern[1] && strchr("hpr%", pattern[1]) ? *++pattern : 0;
         if (code == 'h') {
             while (*path && *path != '/')
                 if (gives(pattern + 1, ++path, lowest, highest))
                     return true;
             return false;
         }
-        if (code == 'r') {
+        if (code == 'r' || code == 'p') {
             char *end;
-            long rank = strtol(path, &end, 10);
-            if (!isdigit((unsigned char)*path) || rank < lowest || rank > highest)
+            long number = strtol(path, &end, 10);
+            if (!isdigit((unsigned char)*path) || (code == 'r' && (number < lowest || number > highest)))
                 return false;
             path = end;
         } else if (*path++ != *pattern) {
@@ -152,12 +171,12 @@ static bool gives(const char *pattern, const char *path, long lowest, long highe
     return !*path;
 }
 
-static void find_on_any_host_and_rank(const char *pattern, glob_t *found)
+static void find_all(const char *pattern, glob_t *found)
 {
     kt_buffer wildcards = {0};
     for (const char *next = pattern; *next; next++) {
-        int code = next[0] == '%' && next[1] && strchr("hr%", next[1]) ? *++next : 0;
-        if (code == 'h' || code == 'r')
+        int code = next[0] == '%' && next[1] && strchr("hpr%", next[1]) ? *++next : 0;
+        if (code && code != '%')
             kt_put_char(&wildcards, '*');
         else
             put_literal(&wildcards, *next);
@@ -168,24 +187,60 @@ static void find_on_any_host_and_rank(const char *pattern, glob_t *found)
 }
 
 /* Names alone decide, since a rank of this job may have ended before this one began. */
-size_t kt_keep_stale_ranks(const char *pattern, const char *own_path)
+static size_t keep_by_name(const char *pattern, const glob_t *found, const char *own_path, int rank, int size)
 {
-    int rank = KT_MAX(kt_process_rank(), 0);
-    int size = kt_process_rank() < 0 ? 1 : kt_process_world_size();
-    bool minds_absent = rank == 0 && size > 0;
     bool minds_moved = size > 1 && kt_pattern_has(pattern, 'h');
-    if (!kt_pattern_has(pattern, 'r') || kt_pattern_has(pattern, 'p') || !(minds_absent || minds_moved))
-        return 0;
-    glob_t found = {0};
-    find_on_any_host_and_rank(pattern, &found);
     size_t count = 0;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *path = found.gl_pathv[i];
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        const char *path = found->gl_pathv[i];
         bool is_another_ranks = gives(pattern, path, 0, rank - 1) || gives(pattern, path, rank + 1, size - 1);
-        bool is_stale =
-            gives(pattern, path, rank, rank) ? minds_moved : minds_absent && gives(pattern, path, size, INT32_MAX);
+        bool is_stale = gives(pattern, path, rank, rank) ? minds_moved : !rank && gives(pattern, path, size, INT32_MAX);
         count += is_stale && !is_another_ranks && strcmp(path, own_path) != 0 && keep_if_finished_trace(path);
     }
+    return count;
+}
+
+static origin origin_of_earlier(const char *pattern, const char *path, int64_t run)
+{
+    origin found = gives(pattern, path, 0, INT32_MAX) ? origin_of(path) : (origin){.rank = KT_ABSENT};
+    if ((run != KT_ABSENT && found.run == run) || (found.rank >= 0 && kt_is_being_written(path)))
+        found.rank = KT_ABSENT;
+    return found;
+}
+
+/* Where names cannot tell, a rank that finds a trace of its own number knows that a job ran here before, and takes all
+ * of that job away. Traces of rank 0 alone are repeated runs: a batch script is rank 0 too. */
+static size_t keep_earlier_job(const char *pattern, const glob_t *found, int rank, int64_t run)
+{
+    origin own = {.rank = KT_ABSENT};
+    bool was_job = false;
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        origin earlier = origin_of_earlier(pattern, found->gl_pathv[i], run);
+        own = earlier.rank == rank ? earlier : own;
+        was_job |= earlier.rank > 0;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < found->gl_pathc && was_job && own.rank == rank; i++) {
+        origin earlier = origin_of_earlier(pattern, found->gl_pathv[i], run);
+        count += earlier.rank >= 0 && earlier.job_size == own.job_size && keep_if_finished_trace(found->gl_pathv[i]);
+    }
+    return count;
+}
+
+size_t kt_keep_stale_ranks(const char *pattern, const char *own_path, int64_t run)
+{
+    int rank = kt_process_rank();
+    int size = rank < 0 ? 1 : kt_process_world_size();
+    bool has_process_id = kt_pattern_has(pattern, 'p');
+    bool names_tell = size > 0 && !has_process_id;
+    if (has_process_id ? rank < 0 : !kt_pattern_has(pattern, 'r'))
+        return 0;
+    if (names_tell && rank > 0 && !kt_pattern_has(pattern, 'h'))
+        return 0;
+    glob_t found = {0};
+    find_all(pattern, &found);
+    size_t count = names_tell ? keep_by_name(pattern, &found, own_path, KT_MAX(rank, 0), size)
+                              : keep_earlier_job(pattern, &found, rank, run);
     globfree(&found);
     return count;
 }

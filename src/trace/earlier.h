@@ -18,9 +18,9 @@ kt_status kt_name_kept_trace(const char *path, char kept[KT_PATH_SIZE]);
 /* Renames it so. */
 kt_status kt_keep_trace(const char *path, char kept[KT_PATH_SIZE]);
 
-/* Keeps, likewise, the traces that a pattern with %r gave in an earlier job and that no rank of this one will replace:
- * those of ranks that it lacks, and that of this rank on another host. Returns how many. */
-size_t kt_keep_stale_ranks(const char *pattern, const char *own_path);
+/* Keeps, likewise, the traces that the pattern gave in an earlier job and that no rank of this one will replace. Call
+ * it while `own_path` is still there. Traces of `run`, which may be KT_ABSENT, stay. Returns how many. */
+size_t kt_keep_stale_ranks(const char *pattern, const char *own_path, int64_t run);
 
 /* The name for a writer that finds `path` held by another, such as run.3fa91c07.ktrace. */
 void kt_name_file_beside(const char *path, uint32_t writer, char name[KT_PATH_SIZE]);

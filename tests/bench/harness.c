@@ -214,7 +214,9 @@ static void a_study_names_each_kind_of_measurement_and_is_saved(void **state)
     assert_string_equal(study->entries[1]->notes[0], "It does not fit.");
 
     kt_buffer saved = {0};
-    assert_ok(kt_study_save(study, KT_REPORT_JSON, test_path("study.json")));
+    static const kt_report_format formats[] = {KT_REPORT_JSON, KT_REPORT_TEXT, KT_REPORT_MARKDOWN, KT_REPORT_JSON};
+    for (size_t i = 0; i < KT_COUNT(formats); i++)
+        assert_ok(kt_study_save(study, formats[i], test_path("study.json")));
     assert_int_equal(kt_study_save(study, KT_REPORT_HTML, test_path("study.json")), KT_ERROR_UNSUPPORTED);
     assert_ok(kt_read_file(test_path("study.json"), 1 << 20, &saved));
     assert_string_equal(kt_buffer_text(&saved), text_of(study, KT_REPORT_JSON));

@@ -80,6 +80,14 @@ def test_work_that_starts_long_after_its_launcher_is_recorded(kerntime, template
     assert counts(kerntime) == {"kernel": 4}
 
 
+@pytest.mark.parametrize(
+    ("template", "status"), [("(sleep 0.6; {0}; sleep 0.3; {0}) & exit 7", 7), ("(sleep 0.6; {0}) & exec {0}", 0)]
+)
+def test_so_is_that_of_a_program_that_failed_or_was_recorded_itself(kerntime, template, status):
+    kerntime("record", "--", *shell(kerntime, template, "frames 2"), status=status)
+    assert counts(kerntime) == {"kernel": 4}
+
+
 @pytest.mark.parametrize(("options", "starter"), [([], "setsid"), (["--wait", "100ms"], "")])
 def test_a_daemon_or_a_limit_ends_the_wait_and_what_is_left_is_named(kerntime, tmp_path, options, starter):
     os.mkfifo(tmp_path / "done")

@@ -129,13 +129,34 @@ def test_a_database_that_is_killed_as_it_fills_leaves_nothing(kerntime, tmp_path
     assert set(names_in(tmp_path)) <= {"run.ktrace", "out.sqlite"}
 
 
-@pytest.mark.parametrize("pattern", ["job/%r.ktrace", "job/%h.%r.ktrace.gz", "job/run.ktrace"])
-def test_a_smaller_job_is_not_mixed_with_the_one_before(kerntime, pattern):
+@pytest.mark.parametrize(
+    ("pattern", "size_variable"),
+    [
+        *((pattern, "WORLD_SIZE") for pattern in ["%r.ktrace", "%h.%r.ktrace.gz", "run.ktrace", "%h.%p.ktrace.gz"]),
+        *((pattern, "UNKNOWN") for pattern in ["%r.ktrace", "run.ktrace", "%r.%p.ktrace"]),
+    ],
+)
+def test_a_smaller_job_is_not_mixed_with_the_one_before(kerntime, pattern, size_variable):
     for size, name in ((4, "earlier"), (2, "later")):
         for rank in reversed(range(size)):
-            record(kerntime, f"name {name} frames 2", pattern, env={"RANK": str(rank), "WORLD_SIZE": str(size)})
+            job = {"RANK": str(rank), size_variable: str(size)}
+            record(kerntime, f"name {name} frames 2", f"job/{pattern}", env=job)
     assert len(kerntime.report("job")["job"]["ranks"]) == 2 and counts(kerntime, "job") == {"later": 4}
     assert [*kernels_by_file(kerntime, "job").values()].count(["earlier"]) == 4
+
+
+def test_a_larger_job_keeps_its_ranks_that_ended_early(kerntime):
+    for size, name in ((2, "earlier"), (3, "later")):
+        for rank in reversed(range(size)):
+            record(kerntime, f"name {name} frames 2", "job/%p.ktrace", env={"RANK": str(rank), "WORLD_SIZE": str(size)})
+    assert counts(kerntime, "job") == {"later": 6}
+
+
+@pytest.mark.parametrize("batch", [{}, {"SLURM_PROCID": "0"}, {"SLURM_PROCID": "0", "SLURM_NTASKS": "4"}])
+def test_repeated_runs_with_names_of_their_own_all_stay(kerntime, tmp_path, batch):
+    for _ in range(2):
+        record(kerntime, "frames 2", "runs/%p.ktrace", env=batch)
+    assert [path.suffix for path in (tmp_path / "runs").iterdir()] == [".ktrace"] * 2
 
 
 def test_a_rank_that_moved_or_recorded_nothing_leaves_no_stale_trace(kerntime, tmp_path):

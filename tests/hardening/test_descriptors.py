@@ -40,12 +40,27 @@ def test_closing_everything_harms_neither_the_program_nor_the_trace(kerntime, bu
     assert [path.stat().st_size for path in kerntime.folder.glob("own*")] == [0] * 8
 
 
-@pytest.mark.parametrize("program", ["tests/opencl_known", "examples/demo_vulkan"])
-def test_no_recorder_has_a_descriptor_among_the_programs(kerntime, build, need, program):
+@pytest.fixture
+def command_of(build, need):
+    """A program that uses an API, with what it needs in its environment."""
+    fakes = build / "tests" / "fake_cuda"
+    cuda = {"KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13", "LD_LIBRARY_PATH": fakes / "driver"}
+    commands = {
+        "vulkan": ("examples/demo_vulkan", [], {}),
+        "opencl": ("tests/opencl_known", [], {}),
+        "opengl": ("tests/opengl_known", ["egl"], {}),
+        "cuda": ("tests/fake_cuda_program", ["start", "kernels", "sleep=300", "kernels"], cuda),
+    }
+    return lambda api: ([need(build / commands[api][0]), *commands[api][1]], commands[api][2])
+
+
+@pytest.mark.parametrize("api", ["vulkan", "opencl", "opengl", "cuda"])
+def test_no_recorder_has_a_descriptor_among_the_programs(kerntime, command_of, api):
     lister = kerntime.folder / "lister.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", lister], input=LISTER, text=True, check=True)
-    script = f'exec 9<"{lister}"; LD_PRELOAD="$LD_PRELOAD {lister}" exec "$0"'
-    errors = kerntime("record", "--", "sh", "-c", script, need(build / program)).stderr
+    script = f'exec 9<"{lister}"; LD_PRELOAD="$LD_PRELOAD {lister}" exec "$0" "$@"'
+    command, env = command_of(api)
+    errors = kerntime("record", "--", "sh", "-c", script, *command, env=env).stderr
     held = {line.removeprefix("holds ") for line in errors.splitlines() if line.startswith("holds ")}
     assert {path for path in held if path.startswith(str(kerntime.folder))} == {str(lister)}
     assert kerntime.report()["operations"]

@@ -130,6 +130,29 @@ static void a_failed_write_says_why_and_spares_the_old_file(void **state)
     kt_report_destroy(report);
 }
 
+static void a_save_replaces_only_its_own_kind(void **state)
+{
+    kt_report *report;
+    char line[16];
+    FILE *script = fopen(test_path("train.py"), "w");
+    fputs("print()\n", script);
+    fclose(script);
+    assert_ok(kt_report_create(*state, NULL, &report));
+    assert_ok(kt_report_save(report, KT_REPORT_MARKDOWN, test_path("a report")));
+    for (int i = 0; i < 2; i++)
+        assert_ok(kt_trace_save_chrome(*state, test_path("rank0.json")));
+    assert_true(kt_file_size(test_path("rank0.json.old")) > 0);
+
+    assert_int_equal(kt_report_save(report, KT_REPORT_JSON, test_path("rank0.json")), KT_ERROR_ARGUMENT);
+    assert_contains(kt_last_error(), "is a Chrome JSON export, which a report would overwrite");
+    assert_int_equal(kt_trace_save_chrome(*state, test_path("a report")), KT_ERROR_ARGUMENT);
+    assert_int_equal(kt_trace_save_chrome(*state, test_path("train.py")), KT_ERROR_ARGUMENT);
+    assert_int_equal(kt_report_save(report, KT_REPORT_TEXT, test_path("train.py")), KT_ERROR_ARGUMENT);
+    kt_read_line(test_path("train.py"), line, sizeof line);
+    assert_string_equal(line, "print()");
+    kt_report_destroy(report);
+}
+
 static kt_bottleneck_analysis *copy_of_analysis(kt_trace *trace)
 {
     kt_report *report;
@@ -298,6 +321,7 @@ int main(void)
         cmocka_unit_test(a_file_a_path_and_memory_get_the_same_bytes),
         cmocka_unit_test(wrong_arguments_are_refused),
         cmocka_unit_test(a_failed_write_says_why_and_spares_the_old_file),
+        cmocka_unit_test(a_save_replaces_only_its_own_kind),
         cmocka_unit_test(a_bottleneck_analysis_outlives_its_sources),
         cmocka_unit_test(results_hold_samples_as_host_time),
         cmocka_unit_test(the_first_screen_has_sampled_bandwidth),

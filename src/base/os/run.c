@@ -37,6 +37,11 @@ static ancestor read_ancestor(uint64_t id)
     return (ancestor){id, fields[PARENT], fields[GROUP], fields[FLAGS], fields[START]};
 }
 
+bool kt_is_bare_fork(uint64_t process_id)
+{
+    return read_ancestor(process_id).flags & PF_FORKNOEXEC;
+}
+
 static bool was_given(const ancestor *process, const char *variable)
 {
     const char *value = kt_environment(variable);

@@ -9,4 +9,7 @@
  * as each command of an interactive shell does. */
 int64_t kt_run_id(const char *variable);
 
+/* Whether a process has run no program since it was forked. */
+bool kt_is_bare_fork(uint64_t process_id);
+
 #endif

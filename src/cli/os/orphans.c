@@ -2,6 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/format.h"
+#include "base/os/run.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -9,7 +10,7 @@
 
 typedef struct search {
     cli_orphans *orphans;
-    bool counts_daemons;
+    cli_orphan_range range;
 } search;
 
 static bool has_child(idtype_t kind, pid_t id)
@@ -43,12 +44,27 @@ void cli_orphans_free(cli_orphans *orphans)
     kt_array_free(&orphans->earlier);
 }
 
+static bool is_parent(pid_t id)
+{
+    char path[64];
+    char children[2];
+    kt_format(path, sizeof path, "/proc/%d/task/%d/children", (int)id, (int)id);
+    return kt_read_start(path, children, sizeof children) > 0;
+}
+
+static cli_orphan_range range_of(pid_t child)
+{
+    if (getsid(child) != getsid(0))
+        return CLI_AND_DAEMONS;
+    return kt_is_bare_fork((uint64_t)child) && !is_parent(child) ? CLI_AND_FORKS : CLI_PROGRAMS;
+}
+
 static bool is_wanted(const search *search, pid_t child)
 {
     KT_EACH(earlier, &search->orphans->earlier)
         if (*earlier == child)
             return false;
-    return child && (search->counts_daemons || getsid(child) == getsid(0));
+    return child && range_of(child) <= search->range;
 }
 
 static kt_status stop_at_orphan(void *user, const char *path)
@@ -61,9 +77,9 @@ static kt_status stop_at_orphan(void *user, const char *path)
     return KT_NOT_READY;
 }
 
-pid_t cli_find_orphan(cli_orphans *orphans, bool counts_daemons)
+pid_t cli_find_orphan(cli_orphans *orphans, cli_orphan_range range)
 {
-    search search = {orphans, counts_daemons};
+    search search = {orphans, range};
     if (!is_wanted(&search, orphans->latest) || !has_child(P_PID, orphans->latest)) {
         orphans->latest = 0;
         (void)kt_list_folder("/proc", stop_at_orphan, &search);

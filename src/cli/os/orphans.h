@@ -16,8 +16,15 @@ typedef struct cli_orphans {
 void cli_orphans_begin(cli_orphans *orphans);
 void cli_orphans_free(cli_orphans *orphans);
 
-/* One that is running, or 0. A daemon is one that has left our session. */
-pid_t cli_find_orphan(cli_orphans *orphans, bool counts_daemons);
+/* Each takes in those before it. */
+typedef enum cli_orphan_range {
+    CLI_PROGRAMS,    /* one that has run a program since it was forked, or has a child, as a subshell has */
+    CLI_AND_FORKS,   /* the workers of a pool, say */
+    CLI_AND_DAEMONS, /* which have left our session */
+} cli_orphan_range;
+
+/* One that is running, or 0. */
+pid_t cli_find_orphan(cli_orphans *orphans, cli_orphan_range range);
 
 /* The name of its executable, without arguments. */
 void cli_name_orphan(pid_t orphan, char *name, size_t size);

@@ -67,24 +67,22 @@ void cli_destination_begin_job(cli_destination *destination)
 {
     if (!destination->is_file)
         return;
+    int64_t count = (int64_t)kt_keep_stale_ranks(destination->pattern, destination->path, KT_ABSENT);
     char kept[KT_PATH_SIZE];
     if (cli_is_rank_of_job() && !kt_is_written_in_place(destination->path) &&
         kt_keep_trace(destination->path, kept) == KT_OK && kept[0] && kt_process_rank() == 0)
         cli_say("kept the earlier trace as %s", kept);
-    int64_t count = (int64_t)kt_keep_stale_ranks(destination->pattern, destination->path);
     if (count)
-        cli_say("kept %" PRId64 " trace%s of an earlier job's other ranks or hosts as NAME" KT_OLD_ENDING, count,
-                count == 1 ? "" : "s");
+        cli_say("kept %" PRId64 " trace%s of an earlier job as NAME" KT_OLD_ENDING, count, count == 1 ? "" : "s");
 }
 
 kt_status cli_destination_begin_save(const cli_destination *destination, kt_output *output)
 {
     const char *path = destination->path;
-    KT_TRY(cli_check_kind(path, CLI_KIND_KTRACE));
-    KT_TRY(kt_output_open(output, path));
-    kt_status status = output->is_in_place || destination->is_taken ? KT_OK : kt_name_kept_trace(path, output->kept);
-    if (status == KT_OK && cli_names_gzip(path))
-        status = cli_compress_file(&output->buffer.file, true);
+    KT_TRY(kt_output_open_as(output, path, KT_FILE_KTRACE, cli_kind_of_file));
+    if (destination->is_taken)
+        output->kept[0] = '\0'; /* it is this run's own, saved earlier */
+    kt_status status = cli_names_gzip(path) ? cli_compress_file(&output->buffer.file, true) : KT_OK;
     return status == KT_OK ? KT_OK : kt_output_close(output, status);
 }
 

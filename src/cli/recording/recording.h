@@ -35,7 +35,9 @@ typedef struct cli_recording {
     bool is_capturing;            /* a window is open or still to come */
     bool should_keep_save;
     cli_orphans orphans;
-    bool is_launcher; /* the program succeeded, and was not recorded itself */
+    bool is_launcher;        /* the program succeeded, and was not recorded itself */
+    int64_t recorded_ns;     /* when the program or a recorded child was last seen to run */
+    int64_t program_seen_ns; /* and one of CLI_PROGRAMS */
     bool has_announced_wait;
     cli_signal stop; /* the last request to end */
     int64_t stop_deadline_ns;

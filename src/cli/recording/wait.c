@@ -7,11 +7,14 @@
 /* Streams write more often than this, so a save that waits this long has everything from before it was asked for. */
 #define SAVE_DELAY_NS (600 * KT_MILLISECOND)
 
-/* How long after the program's end any child may take to reach the GPU, or to become a daemon. */
+/* How long any child may take to reach the GPU, to start a program or to become a daemon. */
 #define CHILD_GRACE_NS (200 * KT_MILLISECOND)
 
 /* Likewise for a launcher's daemons, where a run without GPU work is no failure. */
 #define DAEMON_GRACE_NS (3 * KT_SECOND)
+
+/* Likewise for the programs left by one that failed or was recorded itself, which may be servers that never end. */
+#define PROGRAM_GRACE_NS (15 * KT_SECOND)
 
 #define STOP_GRACE_NS (2 * KT_SECOND)
 #define POLL_PERIOD_NS (25 * KT_MILLISECOND)
@@ -86,15 +89,27 @@ static void take_signal(cli_recording *recording, cli_signal signal)
 }
 
 /* A child that may yet use the GPU, or 0. A daemon never ends, so it counts only while it is the last hope. */
-static pid_t find_late_starter(cli_recording *recording, int64_t waited_ns, cli_writers writers)
+static pid_t find_late_starter(cli_recording *recording, int64_t now_ns, cli_writers writers)
 {
     const cli_recording_settings *settings = &recording->settings;
+    cli_orphans *orphans = &recording->orphans;
+    int64_t waited_ns = now_ns - recording->ended_ns;
     if (settings->wait_ns != KT_ABSENT)
-        return waited_ns < settings->wait_ns ? cli_find_orphan(&recording->orphans, true) : 0;
-    if (waited_ns >= CHILD_GRACE_NS && !recording->is_launcher)
+        return waited_ns < settings->wait_ns ? cli_find_orphan(orphans, CLI_AND_DAEMONS) : 0;
+    if (waited_ns < CHILD_GRACE_NS)
+        return cli_find_orphan(orphans, CLI_AND_DAEMONS);
+    if (recording->is_launcher) {
+        bool is_last_hope = !writers.parts && (!settings->allows_empty || waited_ns < DAEMON_GRACE_NS);
+        return cli_find_orphan(orphans, is_last_hope ? CLI_AND_DAEMONS : CLI_AND_FORKS);
+    }
+    if (now_ns - recording->recorded_ns >= PROGRAM_GRACE_NS)
         return 0;
-    bool is_last_hope = !writers.parts && (!settings->allows_empty || waited_ns < DAEMON_GRACE_NS);
-    return cli_find_orphan(&recording->orphans, waited_ns < CHILD_GRACE_NS || is_last_hope);
+    pid_t program = cli_find_orphan(orphans, CLI_PROGRAMS);
+    if (program)
+        recording->program_seen_ns = now_ns;
+    /* A subshell is a bare fork for a moment between two commands. */
+    bool may_be_between = now_ns - KT_MAX(recording->program_seen_ns, recording->recorded_ns) < CHILD_GRACE_NS;
+    return program || !may_be_between ? program : cli_find_orphan(orphans, CLI_AND_FORKS);
 }
 
 static void tell_of_orphan(const cli_recording *recording, pid_t orphan, const char *news)
@@ -116,15 +131,16 @@ static bool awaits_children(cli_recording *recording, int64_t now_ns)
     if (recording->stop.number)
         return writers.running && now_ns < recording->stop_deadline_ns;
 
-    int64_t waited_ns = now_ns - recording->ended_ns;
-    pid_t awaited = writers.running ? (pid_t)writers.first : find_late_starter(recording, waited_ns, writers);
-    if (awaited && !recording->has_announced_wait && waited_ns > KT_SECOND) {
+    if (writers.running)
+        recording->recorded_ns = now_ns;
+    pid_t awaited = writers.running ? (pid_t)writers.first : find_late_starter(recording, now_ns, writers);
+    if (awaited && !recording->has_announced_wait && now_ns - recording->ended_ns > KT_SECOND) {
         tell_of_orphan(recording, awaited,
                        writers.running ? "is still being recorded; Ctrl-C stops waiting"
                                        : "may yet use the GPU; Ctrl-C stops waiting, and --wait sets a limit");
         recording->has_announced_wait = true;
     }
-    pid_t left = awaited ? 0 : cli_find_orphan(&recording->orphans, true);
+    pid_t left = awaited ? 0 : cli_find_orphan(&recording->orphans, CLI_AND_DAEMONS);
     if (left)
         tell_of_orphan(recording, left, "goes on unrecorded; --wait says how long to wait for it");
     return awaited;
@@ -136,7 +152,7 @@ static bool is_running(cli_recording *recording, int64_t now_ns)
     if (!recording->child.has_ended)
         return true;
     if (!recording->ended_ns) {
-        recording->ended_ns = now_ns;
+        recording->ended_ns = recording->recorded_ns = now_ns;
         recording->is_launcher = has_descendants && !recording->child.status &&
                                  !cli_has_part_of(recording->session.folder, recording->child.id);
         /* A signal that the program took in its stride, such as one to reload, was no request to end. */

@@ -1,9 +1,8 @@
 #include "cli/shell/output.h"
 
-#include "base/os/format.h"
 #include "cli/os/gzip.h"
 #include "cli/shell/terminal.h"
-#include "trace/earlier.h"
+#include "import/input.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -74,19 +73,25 @@ static void remove_on_signal(const char *path)
     }
 }
 
-/* The other kinds can be made again from a trace. `export -o rank*.ktrace` is an easy slip. */
-static kt_status choose_kept_name(kt_output *output, cli_kind kind)
+kt_file_kind cli_kind_of_file(const char *path)
 {
-    const char *path = output->file.path;
-    if (output->is_in_place || kt_file_size(path) <= 0 || (kind != CLI_KIND_KTRACE && kind != CLI_KIND_CHROME))
-        return KT_OK;
-    if (kind == CLI_KIND_KTRACE)
-        return kt_name_kept_trace(path, output->kept);
-    kt_format(output->kept, sizeof output->kept, "%s" KT_OLD_ENDING, path);
-    return cli_check_kind(output->kept, kind);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return KT_FILE_FOREIGN;
+    kt_input input;
+    kt_file_kind kind = KT_FILE_FOREIGN;
+    if (kt_input_open(&input, file, NULL) == KT_OK) {
+        do
+            kind = kt_kind_of_content(input.next, (size_t)(input.end - input.next));
+        while (kind == KT_FILE_FOREIGN && kt_input_refill(&input));
+    }
+    if (input.is_damaged && kind == KT_FILE_NONE)
+        kind = KT_FILE_FOREIGN;
+    kt_input_close(&input);
+    return kind;
 }
 
-kt_status cli_output_open(kt_output *output, const char *path, cli_kind kind, cli_operands inputs)
+kt_status cli_output_open(kt_output *output, const char *path, kt_file_kind kind, cli_operands inputs)
 {
     *output = (kt_output){0};
     KT_TRY(check_output(path, inputs));
@@ -94,12 +99,9 @@ kt_status cli_output_open(kt_output *output, const char *path, cli_kind kind, cl
         output->buffer.file = stdout;
         return KT_OK;
     }
-    KT_TRY(cli_check_kind(path, kind));
-    KT_TRY(kt_output_open(output, path));
+    KT_TRY(kt_output_open_as(output, path, kind, cli_kind_of_file));
     remove_on_signal(output->file.temporary);
-    kt_status status = choose_kept_name(output, kind);
-    if (status == KT_OK && output->kept[0])
-        status = check_output(output->kept, inputs);
+    kt_status status = output->kept[0] ? check_output(output->kept, inputs) : KT_OK;
     if (status == KT_OK && cli_names_gzip(path))
         status = cli_compress_file(&output->buffer.file, false);
     return status == KT_OK ? KT_OK : cli_output_close(output, status);

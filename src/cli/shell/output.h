@@ -5,7 +5,7 @@
 
 #include "base/os/file.h"
 #include "cli/shell/command.h"
-#include "cli/shell/kinds.h"
+#include "report/kinds.h"
 
 /* What a format option holds until it is given. */
 #define CLI_UNCHOSEN (-1)
@@ -19,10 +19,13 @@ typedef struct cli_ending {
 int cli_format_of_name(const char *path, const cli_ending *endings);
 bool cli_names_gzip(const char *path);
 
+/* A kt_kind_reader that sees through gzip. */
+kt_file_kind cli_kind_of_file(const char *path);
+
 /* Opens a file, or stdout for null and "-". Fails if it is one of the inputs, or a file in one that is a folder, or of
  * another kind. A trace that it replaces is kept as NAME.old.
  * Write to output->buffer; a name that ends in .gz is compressed. If a signal ends the process, nothing is left. */
-kt_status cli_output_open(kt_output *output, const char *path, cli_kind kind, cli_operands inputs);
+kt_status cli_output_open(kt_output *output, const char *path, kt_file_kind kind, cli_operands inputs);
 
 /* As kt_output_close. */
 kt_status cli_output_close(kt_output *output, kt_status status);

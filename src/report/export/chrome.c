@@ -261,5 +261,5 @@ kt_status kt_trace_save_chrome(const kt_trace *trace, const char *path)
 {
     if (!trace || !path)
         return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_save_chrome needs a trace and a path");
-    return kt_render_to_path((kt_rendering){__func__, render, trace, KT_REPORT_JSON}, path);
+    return kt_render_to_path((kt_rendering){__func__, render, trace, KT_REPORT_JSON}, path, KT_FILE_CHROME);
 }
