@@ -1,6 +1,7 @@
 /* Writes to stdout a .ktrace of about as many events as its argument says: a launch-bound training run in which half
  * of the events are kernels, each after a gap, and whose steps are not marked. That is the most work for each event
- * that the analysis meets in a real trace. */
+ * that the analysis meets in a real trace. Each step allocates and frees once, and chunks are cut as a recorder's are.
+ */
 #include "base/hash.h"
 #include "base/os/format.h"
 #include "trace/encoder.h"
@@ -10,10 +11,12 @@
 
 #define KERNELS 60
 #define LAUNCHES_IN_STEP 400
+#define CHUNK_EVENTS 32768
 
 typedef struct run {
     kt_trace *trace;
-    uint32_t thread, queue;
+    kt_events events; /* that are not written yet */
+    uint32_t thread, queue, device;
     uint32_t kernels[KERNELS], grids[KERNELS], launch, wait;
     int64_t now_ns, gpu_free_ns;
     uint64_t launches, seed;
@@ -33,6 +36,7 @@ static void describe(run *run)
                                           KT_FIELDS(KT_INTEGER_FIELD(MULTIPROCESSORS, 132)));
     run->thread = kt_trace_add_track(trace, (kt_track){.kind = KT_TRACK_THREAD, .process = process, .id = 1});
     run->queue = kt_trace_add_track(trace, (kt_track){.kind = KT_TRACK_QUEUE, .process = process, .device = device});
+    run->device = kt_trace_add_track(trace, (kt_track){.kind = KT_TRACK_DEVICE, .process = process, .device = device});
     run->launch = kt_add_string(&trace->tables, "launch");
     run->wait = kt_add_string(&trace->tables, "wait");
     for (int i = 0; i < KERNELS; i++) {
@@ -44,42 +48,55 @@ static void describe(run *run)
     }
 }
 
+static kt_status add(run *run, kt_event event)
+{
+    return kt_array_push(&run->events, event) ? KT_OK : kt_fail_memory();
+}
+
 static kt_status call(run *run, kt_event_kind kind, uint32_t name, int64_t length_ns, uint32_t link)
 {
     int64_t start_ns = run->now_ns + about(run, 20 * KT_MICROSECOND);
     run->now_ns = start_ns + length_ns;
-    return kt_trace_add_event(run->trace, &(kt_event){start_ns, {run->now_ns}, name, 0, link, run->thread, kind, 0});
+    return add(run, (kt_event){start_ns, {run->now_ns}, name, 0, link, run->thread, kind, 0});
+}
+
+static kt_status launch(run *run, size_t kernel)
+{
+    uint32_t link = (uint32_t)++run->launches;
+    KT_TRY(call(run, KT_EVENT_LAUNCH_CALL, run->launch, about(run, 5 * KT_MICROSECOND), link));
+    int64_t start_ns = KT_MAX(run->now_ns, run->gpu_free_ns) + about(run, KT_MICROSECOND);
+    run->gpu_free_ns = start_ns + about(run, (int64_t)(2000 + 300 * kernel));
+    kt_event work = {start_ns, {run->gpu_free_ns}, run->kernels[kernel], run->grids[kernel],
+                     link,     run->queue,         KT_EVENT_KERNEL,      0};
+    return add(run, work);
 }
 
 static kt_status step(run *run)
 {
-    for (size_t i = 0; i < LAUNCHES_IN_STEP; i++) {
-        size_t kernel = i % KERNELS;
-        uint32_t link = kt_trace_link(run->trace, 0, ++run->launches);
-        KT_TRY(call(run, KT_EVENT_LAUNCH_CALL, run->launch, about(run, 5 * KT_MICROSECOND), link));
-        int64_t start_ns = KT_MAX(run->now_ns, run->gpu_free_ns) + about(run, KT_MICROSECOND);
-        run->gpu_free_ns = start_ns + about(run, (int64_t)(2000 + 300 * kernel));
-        KT_TRY(kt_trace_add_event(run->trace, &(kt_event){start_ns,
-                                                          {run->gpu_free_ns},
-                                                          run->kernels[kernel],
-                                                          run->grids[kernel],
-                                                          link,
-                                                          run->queue,
-                                                          KT_EVENT_KERNEL,
-                                                          0}));
-    }
-    return call(run, KT_EVENT_SYNC_CALL, run->wait, about(run, 10 * KT_MICROSECOND), 0);
+    kt_event memory = {run->now_ns, {1 << 20}, 0, 0, (uint32_t)run->launches + 1, run->device, KT_EVENT_MEMORY, 0};
+    KT_TRY(add(run, memory));
+    for (size_t i = 0; i < LAUNCHES_IN_STEP; i++)
+        KT_TRY(launch(run, i % KERNELS));
+    KT_TRY(call(run, KT_EVENT_SYNC_CALL, run->wait, about(run, 10 * KT_MICROSECOND), 0));
+    memory.start_ns = run->now_ns;
+    memory.value = -memory.value;
+    return add(run, memory);
 }
 
 static kt_status write_trace(run *run, size_t events, kt_buffer *out)
 {
+    kt_encoder *encoder;
     KT_TRY(kt_trace_create(NULL, &run->trace));
+    KT_TRY(kt_encoder_create(NULL, &encoder));
     describe(run);
-    while (run->trace->host.count + run->trace->gpu.count < events)
-        KT_TRY(step(run));
-    KT_TRY(kt_trace_finish(run->trace));
-    KT_TRY(kt_encode_trace(run->trace, out));
-    return kt_buffer_finish(out);
+    for (size_t written = 0; written < events; written += run->events.count) {
+        for (run->events.count = 0; run->events.count < KT_MIN(CHUNK_EVENTS, events - written);)
+            KT_TRY(step(run));
+        KT_TRY(kt_encode_events(encoder, run->trace, run->events.items, run->events.count, out));
+    }
+    kt_status status = kt_encode_end(encoder, run->trace, out);
+    kt_encoder_destroy(encoder);
+    return status;
 }
 
 int main(int count, char **arguments)
@@ -94,6 +111,7 @@ int main(int count, char **arguments)
     if (status != KT_OK)
         fprintf(stderr, "long_trace: %s\n", kt_last_error());
     kt_buffer_free(&out);
+    kt_array_free(&run.events);
     kt_trace_destroy(run.trace);
     return status != KT_OK;
 }

@@ -1,97 +1,168 @@
-#include "analysis/analysis.h"
+/* Takes the shards of a source through the stages on all cores. One thread at a time cuts a shard, all analyse theirs
+ * at once, and they merge in the order of the cuts, so the result does not depend on the number of cores. */
+#include "analysis/stages.h"
+#include "analysis/timeline/step_survey.h"
 
-#include "analysis/findings/diagnosis.h"
-#include "analysis/trust.h"
+#include "base/os/format.h"
+#include "base/os/parallel.h"
+#include "base/os/thread.h"
+#include "trace/shards.h"
 
-struct kt_analysis_index {
-    const char *const *short_names; /* for each string, or null */
-    bool has_links;
-};
+#include <stdatomic.h>
 
-#define SHARE(to, from) ((to).items = (from).items, (to).count = (from).count)
+/* The most events in all the shards that are being analysed, as a multiple of the usual shard's. */
+#define SHARDS_AT_ONCE 8
 
-static void take_timeline(kt_workspace *workspace, kt_analysis *analysis, const kt_timeline *timeline)
+/* Long steps make a shard up to this many times the usual size. */
+#define LARGEST_SHARD 4
+
+typedef struct crew {
+    const kt_source *source;
+    const kt_analysis_hooks *hooks;
+    kt_analysis_options options;
+    kt_step_survey steps;
+    uint32_t caller;
+    char refusal[1024]; /* why the options selected nothing of some shard */
+
+    kt_mutex cutting;
+    kt_shards shards;
+    size_t cut_count;
+
+    kt_mutex merging;
+    pthread_cond_t has_merged;
+    kt_whole whole;
+    size_t merged_count;
+    atomic_bool has_failed;
+} crew;
+
+/* KT_NOT_READY when none is left. Whoever gets another status has a turn to merge. */
+static kt_status cut_next(crew *crew, kt_shard *shard, size_t *turn)
 {
-    analysis->range = timeline->range;
-    analysis->is_narrowed = timeline->options.from_ns || timeline->options.to_ns || timeline->options.within;
-    analysis->frames = timeline->frames;
-    analysis->index->has_links = timeline->has_links;
-    analysis->devices.items = kt_keep(workspace, timeline->devices.count, sizeof(kt_device_summary));
-    KT_EACH(device, &timeline->devices)
-        analysis->devices.items[analysis->devices.count++] = device->summary;
-    analysis->stalls.items = kt_keep_copy(workspace, timeline->stalls.items, timeline->stalls.count, sizeof(kt_stall));
-    analysis->stalls.count = timeline->stalls.count;
-}
-
-static void take_summary(kt_analysis *analysis, const kt_summary *summary)
-{
-    SHARE(analysis->operations, summary->operations);
-    SHARE(analysis->calls, summary->calls);
-    SHARE(analysis->families, summary->families);
-    SHARE(analysis->operators, summary->operators);
-    SHARE(analysis->scopes, summary->scopes);
-    SHARE(analysis->memory, summary->memory);
-    SHARE(analysis->counters, summary->counters);
-    SHARE(analysis->metadata, summary->metadata);
-    analysis->frames.differences = summary->differences;
-    analysis->bottleneck = summary->bottleneck;
-    analysis->totals = summary->totals;
-    analysis->index->short_names = summary->short_names;
-}
-
-static void take_idle(kt_analysis *analysis, kt_summary *summary, const kt_idle *idle)
-{
-    for (size_t i = 0; i < analysis->devices.count; i++) {
-        kt_device_summary *device = &analysis->devices.items[i];
-        memcpy(device->whole.idle_by_cause, idle->devices[i].whole_ns, sizeof device->whole.idle_by_cause);
-        memcpy(device->steady.idle_by_cause, idle->devices[i].steady_ns, sizeof device->steady.idle_by_cause);
+    kt_lock(&crew->cutting);
+    kt_status status = KT_NOT_READY;
+    if (!crew->shards.has_ended && !crew->has_failed) {
+        *turn = crew->cut_count++;
+        status = kt_shards_cut(&crew->shards, shard);
+        crew->shards.has_ended |= status != KT_OK;
+        if (kt_thread_id() == crew->caller)
+            kt_shards_show_progress(&crew->shards, crew->hooks->progress);
     }
-    kt_set_scope_idle(summary, idle->scope_ns);
+    kt_unlock(&crew->cutting);
+    return status;
 }
 
-static kt_status run_stages(kt_workspace *workspace, const kt_analysis_options *options, kt_analysis *analysis)
+static kt_status merge(crew *crew, const kt_part *part, kt_status status)
 {
-    if (setjmp(workspace->escape))
-        return kt_fail_memory();
-    const kt_model *model = kt_build_model(workspace, analysis->trace);
-    const kt_timeline *timeline = kt_build_timeline(workspace, model, options);
-    if (!timeline)
-        return KT_ERROR_ARGUMENT;
-    kt_summary *summary = kt_summarise(workspace, model, timeline, options);
+    if (status == KT_ERROR_ARGUMENT)
+        kt_format(crew->refusal, sizeof crew->refusal, "%s", kt_last_error());
+    else if (status != KT_OK)
+        return status;
+    KT_TRY(kt_merge_part(&crew->whole, part));
+    return part->summary && crew->hooks->observe ? crew->hooks->observe(crew->hooks->user, part->summary) : KT_OK;
+}
 
-    analysis->index = kt_keep(workspace, 1, sizeof *analysis->index);
-    take_timeline(workspace, analysis, timeline);
-    take_summary(analysis, summary);
-    kt_trust_tally tally = {0};
-    kt_tally_marks(workspace, &tally, analysis->trace);
-    kt_tally_trust(workspace, &tally, summary);
-    analysis->trust = kt_assess_trust(workspace, &tally, analysis);
+static kt_status merge_in_turn(crew *crew, const kt_part *part, size_t turn, kt_status status)
+{
+    kt_lock(&crew->merging);
+    while (crew->merged_count != turn)
+        pthread_cond_wait(&crew->has_merged, &crew->merging);
+    status = crew->has_failed ? KT_NOT_READY : merge(crew, part, status);
+    if (status != KT_OK)
+        crew->has_failed = true;
+    crew->merged_count++;
+    pthread_cond_broadcast(&crew->has_merged);
+    kt_unlock(&crew->merging);
+    return status;
+}
 
-    const kt_graph *graph = kt_build_graph(workspace, model, timeline);
-    const kt_idle *idle = kt_explain_idle(workspace, summary, graph);
-    take_idle(analysis, summary, idle);
-    kt_conclude(workspace, kt_make_diagnosis(workspace, summary, graph, idle), analysis);
+static kt_status take_shard(crew *crew, kt_shard *shard)
+{
+    size_t turn = 0;
+    kt_status status = cut_next(crew, shard, &turn);
+    if (status == KT_NOT_READY)
+        return status;
+    kt_part part = {0};
+    if (status == KT_OK)
+        status = kt_shard_finish(crew->source, shard);
+    if (status == KT_OK)
+        status = kt_analyse_part(&part, shard->trace, shard->is_outside, &crew->options,
+                                 crew->source->is_long ? NULL : shard->trace->gpu.allocator);
+    status = merge_in_turn(crew, &part, turn, status);
+    kt_part_free(&part);
+    return status;
+}
+
+static kt_status take_shards(void *user, size_t index)
+{
+    (void)index;
+    kt_shard shard = {0};
+    kt_status status;
+    do
+        status = take_shard(user, &shard);
+    while (status == KT_OK);
+    kt_shard_free(&shard);
+    return status == KT_NOT_READY ? KT_OK : status;
+}
+
+/* All shards follow the same steps, with margins that hold a whole one. */
+static kt_status plan_shards(crew *crew, size_t *worker_count)
+{
+    kt_shards *shards = &crew->shards;
+    size_t usual = crew->source->shard_events;
+    KT_TRY(kt_survey_steps(crew->source, &crew->options, &crew->steps));
+    crew->options.step_series = &crew->steps.series;
+    size_t step_events = crew->steps.events_in_step;
+    shards->margin = KT_MIN(KT_MAX(step_events + step_events / 4, usual / 16), usual);
+    shards->size = KT_MIN(KT_MAX(8 * shards->margin, usual), LARGEST_SHARD * usual);
+    *worker_count = SHARDS_AT_ONCE * usual / (shards->size + 2 * shards->margin);
     return KT_OK;
 }
 
-kt_status kt_analyse(const kt_trace *trace, const kt_analysis_options *options, kt_analysis **analysis)
+static kt_status run(crew *crew)
 {
-    const kt_allocator *allocator = trace->gpu.allocator;
+    size_t worker_count = 1;
+    KT_TRY(kt_shards_open(&crew->shards, crew->source));
+    if (crew->source->is_long && crew->source->event_count > crew->source->whole_events)
+        KT_TRY(plan_shards(crew, &worker_count));
+    KT_TRY(kt_in_parallel(worker_count, take_shards, crew));
+    if (!crew->whole.summary)
+        return kt_fail(KT_ERROR_ARGUMENT, "%s", crew->refusal);
+    if (crew->options.step && crew->source->is_long && !crew->whole.timeline.frames.summary.series)
+        return kt_refuse_step(crew->options.step);
+    return kt_publish_whole(&crew->whole);
+}
+
+kt_status kt_analyse_source(const kt_source *source, const kt_analysis_options *options, const kt_analysis_hooks *hooks,
+                            kt_analysis **analysis)
+{
+    const kt_allocator *allocator = source->trace->gpu.allocator;
     *analysis = KT_NEW(allocator, kt_analysis);
     if (!*analysis)
         return kt_fail_memory();
-    **analysis = (kt_analysis){.trace = trace, .arena.allocator = allocator};
+    **analysis = (kt_analysis){
+        .trace = source->trace, .long_source = source->is_long ? source : NULL, .arena.allocator = allocator};
 
-    kt_workspace workspace;
-    kt_workspace_init(&workspace, allocator);
-    workspace.kept = &(*analysis)->arena;
-    kt_status status = run_stages(&workspace, options ? options : &(kt_analysis_options){0}, *analysis);
-    kt_workspace_free(&workspace);
+    const kt_analysis_hooks no_hooks = {0};
+    crew crew = {.source = source,
+                 .hooks = hooks ? hooks : &no_hooks,
+                 .options = options ? *options : (kt_analysis_options){0},
+                 .caller = kt_thread_id(),
+                 .has_merged = PTHREAD_COND_INITIALIZER};
+    kt_whole_init(&crew.whole, *analysis, &crew.options);
+    kt_status status = run(&crew);
+    kt_shards_close(&crew.shards);
+    kt_whole_free(&crew.whole);
     if (status != KT_OK) {
         kt_analysis_destroy(*analysis);
         *analysis = NULL;
     }
     return status;
+}
+
+kt_status kt_analyse(const kt_trace *trace, const kt_analysis_options *options, kt_analysis **analysis)
+{
+    kt_source source = kt_source_of(trace);
+    return kt_analyse_source(&source, options, NULL, analysis);
 }
 
 void kt_analysis_destroy(kt_analysis *analysis)
@@ -101,15 +172,4 @@ void kt_analysis_destroy(kt_analysis *analysis)
     const kt_allocator *allocator = analysis->arena.allocator;
     kt_arena_free(&analysis->arena);
     kt_free(allocator, analysis);
-}
-
-const char *kt_short_name(const kt_analysis *analysis, uint32_t string)
-{
-    const char *shortened = analysis->index->short_names[string];
-    return shortened ? shortened : kt_string(&analysis->trace->tables, string);
-}
-
-uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event)
-{
-    return kt_find_launching_frame(analysis->trace, &analysis->frames, analysis->index->has_links, event);
 }

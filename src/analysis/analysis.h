@@ -8,10 +8,12 @@
 
 #include "analysis/options.h"
 #include "analysis/results.h"
+#include "trace/source.h"
 
 typedef struct kt_analysis {
     const kt_trace *trace;
-    kt_range range; /* of the trace, as the options narrow it */
+    const kt_source *long_source; /* if set, the events are there and the trace has none */
+    kt_range range;               /* of the trace, as the options narrow it */
     bool is_narrowed;
 
     const char *verdict; /* one to three plain sentences; never null */
@@ -21,8 +23,8 @@ typedef struct kt_analysis {
     kt_frame_summary frames;
     kt_critical_path critical_path;
 
-    KT_LIST(kt_device_summary) devices; /* those that ran something, in the trace's order */
-    KT_LIST(kt_finding) findings;       /* in the order to show them */
+    kt_device_summaries devices;  /* those that ran something, in the trace's order */
+    KT_LIST(kt_finding) findings; /* in the order to show them */
     KT_LIST(kt_plan_row) plan;
     KT_LIST(kt_stall) stalls; /* one-off pauses that the findings leave out, longest first */
 
@@ -42,10 +44,25 @@ typedef struct kt_analysis {
 
 /* Null options are the default. Fails with KT_ERROR_ARGUMENT when they select nothing of a trace that has something. */
 kt_status kt_analyse(const kt_trace *trace, const kt_analysis_options *options, kt_analysis **analysis);
+
+struct kt_summary;
+
+typedef struct kt_analysis_hooks {
+    kt_progress progress;
+
+    /* If set, is shown each shard that has something selected: in order and one at a time, but on any thread. */
+    kt_status (*observe)(void *user, const struct kt_summary *shard);
+    void *user;
+} kt_analysis_hooks;
+
+/* Likewise for a source that may be long. Its range must be that of the options, or all of it. Hooks may be null. */
+kt_status kt_analyse_source(const kt_source *source, const kt_analysis_options *options, const kt_analysis_hooks *hooks,
+                            kt_analysis **analysis);
+
 void kt_analysis_destroy(kt_analysis *analysis);
 
-/* The place in frames.records of the frame that launched an event of trace->gpu, or KT_NONE. */
-uint32_t kt_frame_of(const kt_analysis *analysis, const kt_event *event);
+/* The place in frames.totals of the frame that launched a GPU event of the trace or of a shard, or KT_NONE. */
+uint32_t kt_frame_of(const kt_analysis *analysis, const kt_trace *shard, const kt_event *event);
 
 /* The short name of an operation's name string; the whole text of any other string. */
 const char *kt_short_name(const kt_analysis *analysis, uint32_t string);

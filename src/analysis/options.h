@@ -13,7 +13,7 @@ typedef struct kt_analysis_options {
     const char *step;  /* a glob: a step begins at each mark, scope, operator, call or operation with such a name */
     int64_t budget_ns; /* frames longer than this are counted */
     double peak_bytes_per_second, peak_operations_per_second; /* stated by the user, in place of the devices' own */
-    const struct kt_step_series *step_series; /* that an earlier shard's timeline chose, to try first; or null */
+    const struct kt_step_series *step_series; /* of a long trace: the only one to follow, unless there are marks */
 } kt_analysis_options;
 
 /* Whether the text matches a pattern of `*`, `?` and literal bytes, where a backslash makes the next one literal. */

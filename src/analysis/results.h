@@ -81,6 +81,8 @@ typedef struct kt_device_summary {
     KT_LIST(kt_queue_summary) queues; /* busiest first */
 } kt_device_summary;
 
+typedef KT_LIST(kt_device_summary) kt_device_summaries;
+
 /* A pause that happened once: start-up, a lone compilation, a checkpoint. */
 typedef struct kt_stall {
     uint32_t device;
@@ -93,6 +95,7 @@ typedef struct kt_stall {
 /* Frames */
 
 typedef struct kt_frame_record {
+    size_t index;        /* among all the frames, once they are merged */
     kt_range range;      /* in host time */
     int64_t interval_ns; /* its length; where the host runs ahead, from the end of earlier work to the end of its own */
     kt_range gpu_range;  /* of the operations that it launched; both KT_ABSENT if there are none */
@@ -103,6 +106,8 @@ typedef struct kt_frame_record {
     bool is_warm_up; /* before the steady state; in the statistics, but never called slow */
     bool is_slow;
 } kt_frame_record;
+
+typedef KT_LIST(kt_frame_record) kt_frame_list;
 
 /* Something that took longer in the slow frames. Both times are means for one frame. */
 typedef struct kt_frame_difference {
@@ -126,8 +131,13 @@ typedef struct kt_frame_summary {
     int64_t slowest_percent_ns; /* the mean interval of the slowest 1%: the "1% low" */
     double per_second, slowest_percent_per_second;
     int64_t budget_ns, over_budget_count; /* KT_ABSENT with no budget */
-    KT_LIST(kt_frame_record) records;     /* in order of time, partial ones too */
-    kt_frame_differences differences;     /* largest first */
+
+    /* In order of time, partial ones too. Of very many, each group of neighbours has one record, its longest, and one
+     * total: a record with their ranges together and their counts added up, which is partial if it has too few. */
+    kt_frame_list records, totals;
+    size_t group_size;
+
+    kt_frame_differences differences; /* largest first */
 } kt_frame_summary;
 
 /* Operations */

@@ -4,7 +4,10 @@
 
 #include "base/memory.h"
 
-/* Percentiles are nearest-rank and exact. With a count of 0 the total is 0 and all the rest is KT_ABSENT. */
+#include <math.h>
+
+/* Percentiles are nearest-rank, and exact unless a kt_sketch gave them. With a count of 0 the total is 0 and all the
+ * rest is KT_ABSENT. */
 typedef struct kt_distribution {
     int64_t count, total_ns;
     int64_t mean_ns, stddev_ns; /* rounded; the deviation is the sample's, and 0 for one value */
@@ -35,6 +38,28 @@ int64_t kt_round_within(double value, int64_t least, int64_t most);
 
 /* NaN unless both are known and the whole is positive. */
 double kt_ratio(int64_t part, int64_t whole);
+
+/* A sum of amounts, with the time or the count that they came in. */
+typedef struct kt_weighted {
+    double amount, weight;
+} kt_weighted;
+
+/* Passes over an amount that is unknown. */
+static inline void kt_weigh(kt_weighted *sum, double amount, double weight)
+{
+    if (!isnan(amount))
+        *sum = (kt_weighted){sum->amount + amount, sum->weight + weight};
+}
+
+static inline void kt_merge_weighted(kt_weighted *whole, kt_weighted part)
+{
+    kt_weigh(whole, part.amount, part.weight);
+}
+
+static inline double kt_mean(kt_weighted sum)
+{
+    return sum.weight > 0 ? sum.amount / sum.weight : NAN;
+}
 
 /* Sums of durations stop at the largest value, which only an absurd trace reaches. */
 static inline void kt_accumulate(int64_t *total, int64_t amount)

@@ -2,10 +2,9 @@
 #include "cli/shell/output.h"
 #include "cli/shell/progress.h"
 #include "cli/shell/terminal.h"
+#include "import/import.h"
 #include "import/study_run.h"
 #include "report/comparison.h"
-
-#include <kerntime/import.h>
 
 enum {
     TEXT,
@@ -67,20 +66,21 @@ static uint64_t fingerprint_of(const kt_analysis *analysis)
 static kt_status read_trace(const char *path, const settings *chosen, kt_run *run)
 {
     cli_progress bar = {0};
-    kt_trace *trace = NULL;
+    kt_source *source = NULL;
     kt_analysis *analysis = NULL;
-    kt_status status = kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1,
-                                                .scopes_on = (kt_scopes_on)chosen->scopes_on,
-                                                .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
-                                       &trace);
+    kt_status status = kt_import_source(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1,
+                                                 .scopes_on = (kt_scopes_on)chosen->scopes_on,
+                                                 .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
+                                        &source);
+    kt_analysis_hooks hooks = {.progress = cli_progress_stage(&bar, "Analysing", "Analysing")};
     if (status == KT_OK)
-        status = kt_analyse(trace, &(kt_analysis_options){.step = chosen->step}, &analysis);
+        status = kt_analyse_source(source, &(kt_analysis_options){.step = chosen->step}, &hooks, &analysis);
     if (status == KT_OK)
         status = kt_run_of(analysis, run);
     if (status == KT_OK)
         run->fingerprint = fingerprint_of(analysis);
     kt_analysis_destroy(analysis);
-    kt_trace_destroy(trace);
+    kt_source_destroy(source);
     cli_progress_end(&bar);
     return status;
 }

@@ -99,17 +99,17 @@ kt_status kt_import_source(const kt_import_desc *desc, kt_source **source)
     return open_source(desc, false, source, &(bool){false});
 }
 
-kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_trace **trace, bool *is_stray)
+kt_status kt_import_telling_strays(const kt_import_desc *desc, kt_source **source, bool *is_stray)
 {
-    if (!trace)
-        return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_import needs a place for the trace");
-    kt_source *source;
-    kt_status status = open_source(desc, true, &source, is_stray);
-    *trace = status == KT_OK ? kt_source_leave_trace(source) : NULL;
-    return status;
+    return open_source(desc, false, source, is_stray);
 }
 
 kt_status kt_trace_import(const kt_import_desc *desc, kt_trace **trace)
 {
-    return kt_import_telling_strays(desc, trace, &(bool){false});
+    if (!trace)
+        return kt_fail(KT_ERROR_ARGUMENT, "kt_trace_import needs a place for the trace");
+    kt_source *source;
+    kt_status status = open_source(desc, true, &source, &(bool){false});
+    *trace = status == KT_OK ? kt_source_leave_trace(source) : NULL;
+    return status;
 }

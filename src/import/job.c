@@ -25,7 +25,7 @@ typedef struct loader {
     atomic_uint rankless_count; /* among the first two files: if both are, this is no job, and the rest can wait */
 } loader;
 
-static kt_status read_group(const loader *loader, size_t leader, kt_trace **trace)
+static kt_status read_group(const loader *loader, size_t leader, kt_source **input)
 {
     kt_import_file *files = loader->files.list.items;
     KT_TRY(kt_check_file(&files[leader]));
@@ -35,7 +35,7 @@ static kt_status read_group(const loader *loader, size_t leader, kt_trace **trac
         is_listed = kt_array_push(&paths, files[i].path);
     kt_import_desc desc =
         KT_DESC(kt_import_desc, .paths = paths.items, .path_count = paths.count, .scopes_on = loader->desc.scopes_on);
-    kt_status status = is_listed ? kt_import_telling_strays(&desc, trace, &files[leader].is_stray) : kt_fail_memory();
+    kt_status status = is_listed ? kt_import_telling_strays(&desc, input, &files[leader].is_stray) : kt_fail_memory();
     kt_array_free(&paths);
     return status;
 }
@@ -64,14 +64,14 @@ static kt_status digest_group(void *user, size_t index)
     if (!loader->is_wanted[index] || loader->groups[index].leader != index || file->failure ||
         loader->rankless_count == 2)
         return KT_OK;
-    kt_trace *trace = NULL;
-    kt_status status = kt_settle_file(file, read_group(loader, index, &trace));
-    if (trace) {
-        if (index < 2 && !has_rank(trace) && !loader->job->is_aligned)
+    kt_source *input = NULL;
+    kt_status status = kt_settle_file(file, read_group(loader, index, &input));
+    if (input) {
+        if (index < 2 && !has_rank(input->trace) && !loader->job->is_aligned)
             loader->rankless_count++;
-        status = kt_job_add(loader->job, trace, index);
+        status = kt_job_add(loader->job, input, index);
     }
-    kt_trace_destroy(trace);
+    kt_source_destroy(input);
     show_progress(loader, file);
     return status;
 }
@@ -139,11 +139,9 @@ static kt_status finish_job(loader *loader, kt_report *report)
         KT_TRY(digest_all(loader));
     KT_TRY(kt_note_left_out(&loader->files, add_note, job));
     KT_TRY(kt_job_compare(job));
-    kt_trace *detailed = NULL;
-    KT_TRY(read_group(loader, job->detailed->source, &detailed));
-    kt_status status = kt_job_finish(job, detailed, &report->analysis);
-    kt_trace_destroy(detailed);
-    return status == KT_OK ? kt_report_finish(report) : status;
+    KT_TRY(read_group(loader, job->detailed->source, &report->own_source));
+    KT_TRY(kt_job_finish(job, report->own_source, &report->analysis));
+    return kt_report_finish(report);
 }
 
 static kt_status load(loader *loader, kt_report *report)
@@ -169,8 +167,8 @@ static kt_status load(loader *loader, kt_report *report)
     }
     loader->desc.from_ns = report->desc.from_ns;
     loader->desc.to_ns = report->desc.to_ns;
-    KT_TRY(kt_trace_import(&loader->desc, &report->own_trace));
-    return kt_report_analyse(report, report->own_trace);
+    KT_TRY(kt_import_source(&loader->desc, &report->own_source));
+    return kt_report_analyse(report, report->own_source, loader->desc.progress);
 }
 
 kt_status kt_report_import(const kt_import_desc *input, const kt_report_desc *desc, kt_report **report)

@@ -2,6 +2,8 @@
  * from both ends of each file are looked for in the others, which unpacks only the chunks that cover their times. */
 #include "import/repeats.h"
 
+#include "trace/unpacker.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -86,14 +86,16 @@ kt_status kt_report_finish(kt_report *report)
     return kt_gather_results(report);
 }
 
-kt_status kt_report_analyse(kt_report *report, const kt_trace *trace)
+kt_status kt_report_analyse(kt_report *report, const kt_source *source, kt_progress progress)
 {
-    if (kt_holds_job(trace)) {
+    if (kt_holds_job(source->trace)) {
         KT_TRY(kt_report_begin_job(report));
-        KT_TRY(kt_job_analyse(report->job, trace, &report->analysis));
+        kt_source unlimited = *source;
+        kt_source_narrow(&unlimited, 0, 0);
+        KT_TRY(kt_job_analyse(report->job, &unlimited, &report->analysis));
     } else {
         kt_analysis_options options = options_of(&report->desc);
-        KT_TRY(kt_analyse(trace, &options, &report->analysis));
+        KT_TRY(kt_analyse_source(source, &options, &(kt_analysis_hooks){.progress = progress}, &report->analysis));
     }
     return kt_report_finish(report);
 }
@@ -106,8 +108,9 @@ kt_status kt_report_create(const kt_trace *trace, const kt_report_desc *desc, kt
         return kt_fail(KT_ERROR_ARGUMENT, "kt_report_create needs a trace and a place for the report");
     kt_report *made = NULL;
     kt_status status = kt_report_begin(desc, &made);
+    kt_source source = kt_source_of(trace);
     if (status == KT_OK)
-        status = kt_report_analyse(made, trace);
+        status = kt_report_analyse(made, &source, (kt_progress){0});
     if (status == KT_OK)
         *report = made;
     else
@@ -121,7 +124,7 @@ void kt_report_destroy(kt_report *report)
         return;
     kt_analysis_destroy(report->analysis);
     kt_job_destroy(report->job);
-    kt_trace_destroy(report->own_trace);
+    kt_source_destroy(report->own_source);
     kt_arena_free(&report->arena);
     kt_free(NULL, report);
 }

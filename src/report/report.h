@@ -10,8 +10,8 @@
 struct kt_report {
     kt_report_desc desc; /* with its text in the arena; the title is never null */
     kt_analysis *analysis;
-    kt_job *job;         /* null unless there are several ranks */
-    kt_trace *own_trace; /* null if the trace is the caller's */
+    kt_job *job;           /* null unless there are several ranks */
+    kt_source *own_source; /* null if the trace is the caller's */
     kt_report_results results;
     kt_arena arena;
 };
@@ -19,7 +19,7 @@ struct kt_report {
 /* The steps of making one: begin, and then either analyse, or begin a job, finish that and finish the report.
  * After any failure the caller destroys the report. */
 kt_status kt_report_begin(const kt_report_desc *given, kt_report **report);
-kt_status kt_report_analyse(kt_report *report, const kt_trace *trace);
+kt_status kt_report_analyse(kt_report *report, const kt_source *source, kt_progress progress);
 kt_status kt_report_begin_job(kt_report *report);
 kt_status kt_report_finish(kt_report *report);
 

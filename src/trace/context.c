@@ -2,7 +2,7 @@
 
 /* Launches whose work has not been seen may have lost it, and signals may never be waited for. The latest are kept. */
 #define MOST_AWAITED_LAUNCHES 8192
-#define MOST_SIGNALS 1024
+#define MOST_SIGNALS 1024 /* and counters */
 
 #define WORD_BITS 64
 
@@ -117,31 +117,37 @@ static void carry_host(carrier *carrier, const uint64_t *numbers, kt_event_numbe
     }
 }
 
-static bool is_last_signal(carrier *carrier, const kt_event *signal, kt_map *signalled)
+/* A later wait may be for a signal, and a counter holds its level. `seen` has those that a later mark replaces. */
+static bool is_last_of_its_kind(carrier *carrier, const kt_event *mark, kt_map *seen)
 {
-    uint64_t key = kt_hash_mix(0, kt_event_track(carrier->from, signal)->process) + (uint64_t)signal->value;
-    if (signalled->count >= MOST_SIGNALS || kt_map_get(signalled, key))
+    if ((mark->kind != KT_EVENT_SIGNAL && mark->kind != KT_EVENT_COUNTER) || seen->count >= MOST_SIGNALS)
         return false;
-    carrier->has_failed |= !kt_map_put(signalled, key, 1);
+    uint64_t owner = mark->kind == KT_EVENT_SIGNAL ? kt_event_track(carrier->from, mark)->process : mark->track;
+    uint64_t key = kt_hash_mix(0, owner) + (mark->kind == KT_EVENT_SIGNAL ? (uint64_t)mark->value : mark->name);
+    if (kt_map_get(seen, key))
+        return false;
+    carrier->has_failed |= !kt_map_put(seen, key, 1);
     return true;
 }
 
 /* A shard with no recording windows would take the whole of its time for recorded. */
 static void carry_marks(carrier *carrier)
 {
-    kt_map signalled = {0};
+    kt_map signals = {0};
+    kt_map counters = {0};
     int64_t next_launch_ns = INT64_MAX;
     size_t passed = 0;
     for (size_t place = carrier->counts.marks; place--;) {
         const kt_event *mark = &carrier->from->marks.items[place];
         while (passed < carrier->launch_ns.count && carrier->launch_ns.items[passed] >= mark->start_ns)
             next_launch_ns = carrier->launch_ns.items[passed++];
-        if ((mark->kind == KT_EVENT_SIGNAL && is_last_signal(carrier, mark, &signalled)) ||
+        if (is_last_of_its_kind(carrier, mark, mark->kind == KT_EVENT_SIGNAL ? &signals : &counters) ||
             mark->kind == KT_EVENT_WINDOW || kt_event_end_ns(mark) >= KT_MIN(carrier->margin_ns, next_launch_ns))
             carry(carrier, &carrier->into->marks, mark);
     }
     reverse(&carrier->into->marks);
-    kt_map_free(&signalled);
+    kt_map_free(&signals);
+    kt_map_free(&counters);
 }
 
 kt_status kt_carry_context(const kt_shard *shard, int64_t cut_ns, kt_shards *shards)

@@ -434,11 +434,12 @@ static kt_chunk_origin origin_of(const parser *parser)
 {
     const kt_trace *trace = parser->trace;
     const uint32_t *numbers = parser->decoder->numbers.items + parser->tables[TRACKS].first;
-    kt_chunk_origin origin = {.process = KT_NONE};
+    kt_chunk_origin origin = {.process = KT_NONE, .has_one_process = parser->tables[TRACKS].count > 1};
     bool has_one_clock = true;
     for (size_t i = 1; i < parser->tables[TRACKS].count; i++) {
         const kt_track *track = &trace->tracks.items[numbers[i]];
         origin.process = i == 1 ? track->process : origin.process;
+        origin.has_one_process &= track->process == origin.process;
         has_one_clock &= trace->processes.items[track->process].clock == trace->processes.items[origin.process].clock;
         origin.thread = track->kind == KT_TRACK_THREAD ? numbers[i] : origin.thread;
     }
@@ -455,13 +456,15 @@ static kt_status define_by_frames(parser *parser, const kt_chunk_header *header,
     KT_TRY(ZSTD_isError(size) ? KT_ERROR_FORMAT : open_payload(parser, header, payload, size));
     uint64_t skipped = (uint64_t)(parser->input.end - parser->decoder->unpacked.items);
     uint64_t columns_end = skipped;
-    for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
-        columns_end += (uint32_t)take_varint(&parser->input);
+    for (size_t i = 0; i < KT_COLUMN_COUNT; i++) {
+        uint64_t column_size = take_varint(&parser->input);
+        columns_end += KT_MIN(column_size, KT_CHUNK_SIZE_LIMIT);
+    }
     if (parser->input.is_bad || parser->input.next != parser->input.end)
         return KT_ERROR_FORMAT;
     for (payload += size; skipped < columns_end; payload += size) {
         size = ZSTD_findFrameCompressedSize(payload, (size_t)(end - payload));
-        if (ZSTD_isError(size))
+        if (payload == end || ZSTD_isError(size))
             return KT_ERROR_FORMAT;
         skipped += (uint32_t)ZSTD_getFrameContentSize(payload, size);
     }

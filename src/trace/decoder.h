@@ -27,6 +27,7 @@ kt_status kt_decode_chunk(kt_decoder *decoder, const kt_chunk_header *header, co
 typedef struct kt_chunk_origin {
     uint32_t process; /* one whose clock all the chunk's tracks are on, or KT_NONE */
     uint32_t thread;  /* the track of one of its threads, or 0 */
+    bool has_one_process;
 } kt_chunk_origin;
 
 /* Likewise, but adds only what the chunk defines, and unpacks no more than that takes. */

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #define COMPRESSION_LEVEL 1
+#define SKIPPABLE_EVENTS 1024
 
 /* A chunk that shrinks more than this is regular enough for gzip to take it past the readers' limit. */
 #define PADDED_EXPANSION 50
@@ -91,7 +92,14 @@ static uint32_t local_number(numbering *numbering, uint32_t number)
     return numbering->local.items[number];
 }
 
-static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, kt_chunk_header *header)
+typedef enum selection {
+    PASSING = 1,
+    LASTING = 2,
+    EVERY = PASSING | LASTING,
+} selection;
+
+static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, selection selection,
+                        kt_chunk_header *header)
 {
     /* Each kind keeps its own history, because calls and GPU work interleave and each runs in order. */
     struct {
@@ -100,6 +108,9 @@ static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, kt
     kt_buffer *columns = encoder->columns;
     for (size_t i = 0; i < content->count; i++) {
         const kt_event *event = &content->events[i];
+        bool is_lasting = kt_is_lasting(event->kind);
+        if (!(selection & (is_lasting ? LASTING : PASSING)))
+            continue;
         uint64_t start = (uint64_t)event->start_ns;
         kt_put_varint(&columns[KT_COLUMN_KIND], event->kind | (uint64_t)event->flags << 6);
         kt_put_varint(&columns[KT_COLUMN_TRACK], local_number(&encoder->tracks, event->track));
@@ -111,9 +122,10 @@ static void put_columns(kt_encoder *encoder, const kt_chunk_content *content, kt
                       kt_has_span(event->kind) ? (uint64_t)event->end_ns - start : kt_zigzag((uint64_t)event->value));
         previous[event->kind].start = start;
         previous[event->kind].link = event->link;
-        header->flags |= kt_is_lasting(event->kind) ? KT_CHUNK_LASTING : 0;
-        header->start_ns = i ? KT_MIN(header->start_ns, event->start_ns) : event->start_ns;
-        header->end_ns = i ? KT_MAX(header->end_ns, kt_event_end_ns(event)) : kt_event_end_ns(event);
+        header->flags |= is_lasting ? KT_CHUNK_LASTING : 0;
+        bool is_first = !header->event_count++;
+        header->start_ns = is_first ? event->start_ns : KT_MIN(header->start_ns, event->start_ns);
+        header->end_ns = is_first ? kt_event_end_ns(event) : KT_MAX(header->end_ns, kt_event_end_ns(event));
     }
 }
 
@@ -283,7 +295,8 @@ static kt_status pad(kt_encoder *encoder, const kt_chunk_header *header)
     return kt_buffer_finish(&encoder->packed);
 }
 
-kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out)
+static kt_status encode(kt_encoder *encoder, const kt_chunk_content *content, selection selection, uint8_t flags,
+                        kt_buffer *out)
 {
     if (!restart_numbering(&encoder->tracks, content->definitions->tracks.count) ||
         !restart_numbering(&encoder->names, kt_interner_count(&content->tables->strings)) ||
@@ -298,11 +311,10 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
         .version = KT_FORMAT_VERSION,
         .kind = KT_CHUNK_EVENTS,
         .flags = flags,
-        .event_count = (uint32_t)content->count,
         .stream = encoder->stream,
         .sequence = encoder->sequence,
     };
-    put_columns(encoder, content, &header);
+    put_columns(encoder, content, selection, &header);
     put_definitions(encoder, content);
     KT_TRY(pack(encoder, &encoder->definitions, &header));
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
@@ -325,6 +337,26 @@ kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, 
     KT_TRY(kt_buffer_finish(out));
     encoder->sequence++;
     return KT_OK;
+}
+
+/* A reader of a range unpacks every chunk with a lasting mark, so a few of them must not hold a large one back. */
+static bool is_worth_splitting(const kt_chunk_content *content)
+{
+    size_t lasting_count = 0;
+    bool has_spans = false;
+    for (size_t i = 0; i < content->count; i++) {
+        lasting_count += kt_is_lasting(content->events[i].kind);
+        has_spans |= !kt_is_mark(content->events[i].kind);
+    }
+    return has_spans && lasting_count && content->count - lasting_count >= SKIPPABLE_EVENTS;
+}
+
+kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out)
+{
+    if (!is_worth_splitting(content))
+        return encode(encoder, content, EVERY, flags, out);
+    KT_TRY(encode(encoder, content, PASSING, flags & KT_CHUNK_RING, out));
+    return encode(encoder, content, LASTING, flags, out);
 }
 
 kt_status kt_encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_event *events, size_t count,

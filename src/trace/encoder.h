@@ -20,7 +20,8 @@ kt_status kt_encoder_create(const kt_allocator *allocator, kt_encoder **encoder)
 void kt_encoder_destroy(kt_encoder *encoder);
 uint64_t kt_encoder_stream(const kt_encoder *encoder);
 
-/* Appends the stream's next chunk to `out`. KT_ERROR_LIMIT, with nothing appended, if it would be too large. */
+/* Appends the stream's next chunk to `out`, or two if lasting marks come among many other events.
+ * KT_ERROR_LIMIT, with that chunk left out, if one would be too large. */
 kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out);
 
 #define KT_EXPORTED_CHUNK_EVENTS ((size_t)1 << 16)

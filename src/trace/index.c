@@ -1,7 +1,5 @@
 #include "trace/index.h"
 
-#include "trace/event.h"
-
 #include <errno.h>
 
 kt_status kt_index_begin_input(kt_index *index, kt_indexed_input input)
@@ -10,7 +8,7 @@ kt_status kt_index_begin_input(kt_index *index, kt_indexed_input input)
     return input.path && kt_array_push(&index->inputs, input) ? KT_OK : kt_fail_memory();
 }
 
-kt_status kt_index_add(kt_index *index, const kt_chunk *chunk, uint32_t process)
+kt_status kt_index_add(kt_index *index, const kt_chunk *chunk, kt_chunk_origin origin)
 {
     const kt_chunk_header *header = &chunk->header;
     kt_indexed_chunk entry = {
@@ -21,7 +19,7 @@ kt_status kt_index_add(kt_index *index, const kt_chunk *chunk, uint32_t process)
         .checksum = header->checksum,
         .event_count = header->event_count,
         .input = (uint32_t)index->inputs.count - 1,
-        .process = process,
+        .origin = origin,
         /* A small trace is kept whole, and so may be replaced while it is read. */
         .is_spooled = !kt_array_last(&index->inputs)->can_reopen || kt_spool_has_room(&index->spool, chunk->size),
         .is_lasting = header->flags & KT_CHUNK_LASTING,

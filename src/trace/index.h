@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/os/spool.h"
+#include "trace/decoder.h"
 #include "trace/scanner.h"
 
 typedef struct kt_indexed_chunk {
@@ -11,7 +12,7 @@ typedef struct kt_indexed_chunk {
     uint64_t offset; /* in the spool, or else in its input */
     uint32_t size, checksum, event_count;
     uint32_t input;
-    uint32_t process; /* one whose clock its times are on; KT_NONE if they are on several */
+    kt_chunk_origin origin;
     bool is_spooled, is_lasting;
 } kt_indexed_chunk;
 
@@ -30,7 +31,7 @@ typedef struct kt_index {
 
 /* The chunks that are added from now on are this input's. */
 kt_status kt_index_begin_input(kt_index *index, kt_indexed_input input);
-kt_status kt_index_add(kt_index *index, const kt_chunk *chunk, uint32_t process);
+kt_status kt_index_add(kt_index *index, const kt_chunk *chunk, kt_chunk_origin origin);
 void kt_index_free(kt_index *index);
 
 /* Reads chunks back. Each thread needs its own; all zeros is a fresh one. */

@@ -36,7 +36,7 @@ static kt_status take_events(kt_reader *reader, const kt_chunk *chunk, uint32_t 
         kt_chunk_origin origin;
         KT_TRY(kt_define_chunk(&reader->decoder, &chunk->header, payload, reader->trace, &origin));
         *thread = origin.thread;
-        return chunk->header.event_count ? kt_index_add(reader->index, chunk, origin.process) : KT_OK;
+        return chunk->header.event_count ? kt_index_add(reader->index, chunk, origin) : KT_OK;
     }
     const kt_events *host = &reader->trace->host;
     size_t host_count = host->count;

@@ -137,8 +137,8 @@ static kt_status cut_long(kt_shards *shards, kt_shard *shard)
     shards->has_ended =
         shards->has_begun_range && !shards->sorter.waiting.count && !kt_total_of(kt_event_counts_of(pending));
     trace->is_continued = !shards->has_ended && cut_ns <= source->to_ns;
-    shard->from_ns = trace->is_continuation ? shards->cut_ns : -KT_TIME_LIMIT_NS;
-    shard->to_ns = trace->is_continued ? cut_ns : KT_TIME_LIMIT_NS;
+    trace->own_from_ns = trace->is_continuation ? shards->cut_ns : -KT_TIME_LIMIT_NS;
+    trace->own_to_ns = trace->is_continued ? cut_ns : KT_TIME_LIMIT_NS;
     shards->cut_ns = cut_ns;
     shards->seen_ns = seen_ns;
     mark_borrowed(trace, past, own, !trace->is_continuation);
@@ -157,11 +157,8 @@ static kt_status cut(kt_shards *shards, kt_shard *shard)
         return cut_long(shards, shard);
     }
     shards->has_ended = true;
-    *shard = (kt_shard){.trace = whole,
-                        .from_ns = -KT_TIME_LIMIT_NS,
-                        .to_ns = KT_TIME_LIMIT_NS,
-                        .gpu_base = whole->host.count + 1,
-                        .mark_base = whole->host.count + whole->gpu.count + 1};
+    *shard = (kt_shard){
+        .trace = whole, .gpu_base = whole->host.count + 1, .mark_base = whole->host.count + whole->gpu.count + 1};
     return KT_OK;
 }
 

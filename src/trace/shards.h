@@ -12,9 +12,8 @@ typedef KT_ARRAY(uint64_t) kt_event_numbers;
 
 /* All zeros is an empty one. It keeps its memory from one use to the next. */
 typedef struct kt_shard {
-    const kt_trace *trace;  /* with the start and end of the whole source */
-    int64_t from_ns, to_ns; /* its own time, without to_ns; the first and the last have no limit on the outer side */
-    bool is_outside;        /* of the source's range, so it has only marks: allocations, counters, notes */
+    const kt_trace *trace; /* with the start and end of the whole source */
+    bool is_outside;       /* of the source's range, so it has only marks: allocations, counters, notes */
 
     /* Numbers from 1 that tell the events of all shards apart: see kt_event_number. */
     kt_event_numbers host_numbers; /* empty if they are the places plus 1 */

@@ -2,7 +2,7 @@
 #ifndef KT_TRACE_SORTER_H
 #define KT_TRACE_SORTER_H
 
-#include "trace/source.h"
+#include "trace/unpacker.h"
 
 typedef struct kt_turn {
     int64_t next_ns; /* no event that is still to be taken from the chunk starts before this */

@@ -3,13 +3,15 @@
 #include "trace/encoder.h"
 #include "trace/finish.h"
 #include "trace/reader.h"
+#include "trace/unpacker.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* A trace of up to WHOLE_EVENTS is held whole, and a longer one is read in shards of about SHARD_EVENTS. */
-#define WHOLE_EVENTS ((size_t)1 << 20)
-#define SHARD_EVENTS ((size_t)1 << 17)
+#define WHOLE_EVENTS ((size_t)1 << 19)
+#define SHARD_EVENTS ((size_t)1 << 16)
 #define FEWEST_SHARD_EVENTS 16
 
 /* Chunks this near a range are read too: they hold the launches of its first operations, and the ends of its frames. */
@@ -49,63 +51,15 @@ void kt_source_destroy(kt_source *source)
         kt_trace_destroy(kt_source_leave_trace(source));
 }
 
-static bool is_near_range(const kt_source *source, const kt_indexed_chunk *entry)
+bool kt_is_near_range(const kt_source *source, const kt_indexed_chunk *entry)
 {
-    return entry->end_ns >= source->from_ns - RANGE_MARGIN_NS && entry->start_ns <= source->to_ns + RANGE_MARGIN_NS;
+    int64_t margin_ns = source->is_glance ? 0 : RANGE_MARGIN_NS;
+    return entry->end_ns >= source->from_ns - margin_ns && entry->start_ns <= source->to_ns + margin_ns;
 }
 
 bool kt_source_wants(const kt_source *source, const kt_indexed_chunk *entry)
 {
-    return entry->is_lasting || is_near_range(source, entry);
-}
-
-/* Drops all that a chunk added but its lasting marks. */
-static void keep_lasting(const kt_source *source, kt_trace *trace, kt_event_counts before)
-{
-    trace->gpu.count = before.gpu;
-    trace->host.count = before.host;
-    size_t kept = before.marks;
-    for (size_t i = before.marks; i < trace->marks.count; i++) {
-        const kt_event *mark = &trace->marks.items[i];
-        if (kt_is_lasting(mark->kind) && (mark->kind != KT_EVENT_MEMORY || mark->start_ns <= source->to_ns))
-            trace->marks.items[kept++] = *mark;
-    }
-    trace->marks.count = kept;
-}
-
-void kt_rename_operations(kt_trace *trace, size_t first, const kt_renaming *renaming)
-{
-    for (size_t i = first; i < trace->gpu.count; i++) {
-        kt_event *event = &trace->gpu.items[i];
-        if (kt_is_operation(event->kind) && event->name < renaming->count)
-            event->name = renaming->items[event->name];
-    }
-}
-
-static void settle_events(const kt_source *source, kt_trace *trace, kt_event_counts before)
-{
-    kt_shift_events(trace, before, source->shifts);
-    kt_rename_operations(trace, before.gpu, &source->renaming);
-}
-
-kt_status kt_unpack(kt_unpacker *unpacker, const kt_indexed_chunk *entry, kt_trace *into)
-{
-    const kt_source *source = unpacker->source;
-    kt_event_counts before = kt_event_counts_of(into);
-    kt_chunk chunk;
-    KT_TRY(kt_index_read(&source->index, entry, &unpacker->reader, &chunk));
-    unpacker->decoder.packed_bytes = unpacker->decoder.unpacked_bytes = 0; /* the index has checked their ratio */
-    KT_TRY(kt_decode_chunk(&unpacker->decoder, &chunk.header, chunk.bytes + KT_CHUNK_HEADER_SIZE, into));
-    settle_events(source, into, before);
-    if (!is_near_range(source, entry))
-        keep_lasting(source, into, before);
-    return KT_OK;
-}
-
-void kt_unpacker_free(kt_unpacker *unpacker)
-{
-    kt_index_reader_free(&unpacker->reader);
-    kt_decoder_free(&unpacker->decoder);
+    return (entry->is_lasting && !source->is_glance) || kt_is_near_range(source, entry);
 }
 
 /* What importers and the reader put straight into the trace becomes chunks like the rest. */
@@ -127,10 +81,11 @@ static kt_status index_own_events(kt_source *source)
 static void shift_chunks(kt_source *source)
 {
     KT_EACH(entry, &source->index.chunks) {
-        bool is_known = entry->process != KT_NONE;
+        bool is_known = entry->origin.process != KT_NONE;
         entry->start_ns =
-            is_known ? kt_clamp_time(entry->start_ns + source->shifts[entry->process]) : -KT_TIME_LIMIT_NS;
-        entry->end_ns = is_known ? kt_clamp_time(entry->end_ns + source->shifts[entry->process]) : KT_TIME_LIMIT_NS;
+            is_known ? kt_clamp_time(entry->start_ns + source->shifts[entry->origin.process]) : -KT_TIME_LIMIT_NS;
+        entry->end_ns =
+            is_known ? kt_clamp_time(entry->end_ns + source->shifts[entry->origin.process]) : KT_TIME_LIMIT_NS;
     }
 }
 
@@ -160,23 +115,56 @@ static kt_status find_extent(kt_source *source)
     return status == KT_ERROR_FORMAT ? KT_OK : status;
 }
 
-void kt_source_narrow(kt_source *source, int64_t from_ns, int64_t to_ns)
-{
-    if (from_ns)
-        source->from_ns = kt_clamp_time(source->trace->start_ns + kt_clamp_time(from_ns));
-    if (to_ns)
-        source->to_ns = kt_clamp_time(source->trace->start_ns + kt_clamp_time(to_ns));
-}
-
 /* Returns the events of all the chunks that the range wants. */
 static uint64_t count_events(kt_source *source)
 {
     uint64_t wanted_count = source->event_count = 0;
     KT_EACH(entry, &source->index.chunks) {
-        source->event_count += is_near_range(source, entry) ? entry->event_count : 0;
+        source->event_count += kt_is_near_range(source, entry) ? entry->event_count : 0;
         wanted_count += kt_source_wants(source, entry) ? entry->event_count : 0;
     }
     return wanted_count;
+}
+
+void kt_source_narrow(kt_source *source, int64_t from_ns, int64_t to_ns)
+{
+    int64_t start_ns = source->trace->start_ns;
+    source->from_ns = from_ns ? kt_clamp_time(start_ns + kt_clamp_time(from_ns)) : -KT_TIME_LIMIT_NS;
+    source->to_ns = to_ns ? kt_clamp_time(start_ns + kt_clamp_time(to_ns)) : KT_TIME_LIMIT_NS;
+    count_events(source);
+}
+
+/* Takes each chunk's events to be spread evenly over its time. */
+static double events_before(const kt_source *source, int64_t time_ns)
+{
+    double count = 0;
+    KT_EACH(entry, &source->index.chunks)
+        if (time_ns > entry->start_ns)
+            count +=
+                entry->event_count *
+                fmin((double)(time_ns - entry->start_ns) / ((double)entry->end_ns - (double)entry->start_ns + 1), 1);
+    return count;
+}
+
+kt_source kt_glance_at(const kt_source *source, double share, size_t event_count)
+{
+    int64_t low = KT_MAX(source->from_ns, source->trace->start_ns);
+    int64_t high = KT_MIN(source->to_ns, source->trace->end_ns);
+    double first = events_before(source, low);
+    double wanted = first + share * (events_before(source, high) - first - (double)event_count);
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (events_before(source, middle) < wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    kt_source glance = *source;
+    glance.from_ns = low;
+    glance.is_glance = true;
+    glance.whole_events = 0;
+    glance.notes = NULL;
+    return glance;
 }
 
 static kt_status note_damage(kt_source *source, const kt_indexed_chunk *entry)
@@ -230,7 +218,7 @@ static kt_status seal(kt_source *source, const kt_source_desc *desc)
     KT_TRY(kt_finish_definitions(trace, &source->shifts));
     if (source->shifts)
         shift_chunks(source);
-    settle_events(source, trace, (kt_event_counts){0});
+    kt_settle_events(source, trace, (kt_event_counts){0});
     trace->is_sealed = true;
     return KT_OK;
 }
@@ -258,4 +246,45 @@ kt_status kt_source_open(kt_source *source, const kt_source_desc *desc)
     source->trace->start_ns = extent.start_ns;
     source->trace->end_ns = extent.end_ns;
     return KT_OK;
+}
+
+/* Another process's chunk may still have marks that belong to none. */
+static kt_status choose_chunks(const kt_source *source, kt_source *view)
+{
+    const kt_translation *translation = &view->translation;
+    bool *is_kept = kt_allocate(NULL, source->trace->processes.count + 1, sizeof *is_kept);
+    bool is_good = is_kept;
+    for (size_t track = 1; is_good && track < source->trace->tracks.count; track++)
+        is_kept[source->trace->tracks.items[track].process] |= translation->tracks.items[track] != KT_NONE;
+    for (size_t i = 0; is_good && i < source->index.chunks.count; i++) {
+        kt_indexed_chunk entry = source->index.chunks.items[i];
+        entry.start_ns = kt_clamp_time(entry.start_ns + translation->shift_ns);
+        entry.end_ns = kt_clamp_time(entry.end_ns + translation->shift_ns);
+        if (!entry.origin.has_one_process || is_kept[entry.origin.process] ||
+            (entry.is_lasting && translation->tracks.items[0] != KT_NONE))
+            is_good = kt_array_push(&view->index.chunks, entry);
+    }
+    kt_free(NULL, is_kept);
+    return is_good ? KT_OK : kt_fail_memory();
+}
+
+kt_status kt_source_view(const kt_source *source, kt_translation translation, kt_trace *trace, kt_source *view)
+{
+    *view = *source;
+    view->trace = trace;
+    view->translation = translation;
+    view->damage_note = translation.strings.items[source->damage_note];
+    view->index.chunks.items = NULL;
+    view->index.chunks.count = view->index.chunks.capacity = 0;
+    KT_TRY(choose_chunks(source, view));
+    count_events(view);
+    return find_extent(view);
+}
+
+void kt_view_free(kt_source *view)
+{
+    kt_array_free(&view->index.chunks);
+    kt_array_free(&view->translation.tracks);
+    kt_array_free(&view->translation.strings);
+    kt_array_free(&view->translation.details);
 }

@@ -18,6 +18,14 @@ void kt_rename_operations(kt_trace *trace, size_t first, const kt_renaming *rena
 /* Has the last word on each finished trace or shard, or is null. It may move GPU events, and mark each device once. */
 typedef kt_status kt_interpreter(kt_trace *trace);
 
+/* From the numbers and times of one trace to those of another. */
+typedef struct kt_translation {
+    const kt_trace *from;
+    KT_ARRAY(uint32_t) tracks; /* KT_NONE for one whose events are left out */
+    KT_ARRAY(uint32_t) strings, details;
+    int64_t shift_ns;
+} kt_translation;
+
 typedef struct kt_source {
     /* Finished, with the start and end of all the inputs. If the source is long it has no events, and its shards
      * borrow all else from it. */
@@ -27,10 +35,12 @@ typedef struct kt_source {
     kt_index index;
     kt_renaming renaming;
     kt_interpreter *interpret;
-    int64_t *shifts;        /* for each process, what puts it on the trace's clock; null if they all are */
-    uint32_t damage_note;   /* a string */
-    int64_t from_ns, to_ns; /* the range that is wanted, on the trace's clock */
-    uint64_t event_count;   /* of the chunks that are in or near that */
+    kt_translation translation; /* of a view; else all zeros */
+    int64_t *shifts;            /* for each process, what puts it on the trace's clock; null if they all are */
+    uint32_t damage_note;       /* a string */
+    int64_t from_ns, to_ns;     /* the range that is wanted, on the trace's clock */
+    bool is_glance;             /* nothing outside that is wanted, not even what lasts */
+    uint64_t event_count;       /* of the chunks that are in or near that */
     size_t shard_events, whole_events;
     kt_events *notes; /* if set, gets the notes that shards come upon, but none twice in a row */
 } kt_source;
@@ -52,22 +62,21 @@ kt_trace *kt_source_leave_trace(kt_source *source);
 /* A source that borrows a finished trace. It is not destroyed. */
 kt_source kt_source_of(const kt_trace *trace);
 
-/* Sets the range of such a source, as a desc would. */
+/* Sets the range, as a desc would. A copy of the struct may have its own. What a source that is not long left out as
+ * it was opened stays out. */
 void kt_source_narrow(kt_source *source, int64_t from_ns, int64_t to_ns);
 
-/* Whether the range needs anything of the chunk. */
+/* A copy of a long source whose range begins further in: by a share, from 0 to 1, of the way to where about so many
+ * events are left. It is quick to read, but has no context and no true memory levels. */
+kt_source kt_glance_at(const kt_source *source, double share, size_t event_count);
+
+/* Makes *view the events of a long source as those of another trace, a finished one that has none and gets their
+ * extent. The view takes over the translation, and borrows the source and the trace. Free it even after a failure. */
+kt_status kt_source_view(const kt_source *source, kt_translation translation, kt_trace *trace, kt_source *view);
+void kt_view_free(kt_source *view);
+
+/* Whether the range needs all of the chunk, and whether it needs anything of it. */
+bool kt_is_near_range(const kt_source *source, const kt_indexed_chunk *entry);
 bool kt_source_wants(const kt_source *source, const kt_indexed_chunk *entry);
-
-/* Unpacks a source's chunks. Each thread needs its own; set the source and leave the rest zero. */
-typedef struct kt_unpacker {
-    const kt_source *source;
-    kt_index_reader reader;
-    kt_decoder decoder;
-} kt_unpacker;
-
-/* Adds what the range needs of a chunk, on the trace's clock and with its operations renamed.
- * KT_ERROR_FORMAT, with nothing added, if the chunk is malformed. */
-kt_status kt_unpack(kt_unpacker *unpacker, const kt_indexed_chunk *entry, kt_trace *into);
-void kt_unpacker_free(kt_unpacker *unpacker);
 
 #endif

@@ -64,12 +64,18 @@ struct kt_trace {
 
     /* Of a shard: whether others come before it, and after it. Work and its launch may then lie in different ones. */
     bool is_continuation, is_continued;
+    int64_t own_from_ns, own_to_ns; /* of a shard: its own events start from the first time, and before the second */
 
     bool is_sealed;         /* its processes, devices and tracks are final, so adding one only finds it */
     kt_interner identities; /* what makes two processes, devices or tracks the same one */
     KT_ARRAY(uint32_t) identified;
     kt_map link_pages;
 };
+
+static inline bool kt_is_shard(const kt_trace *trace)
+{
+    return trace->is_continuation || trace->is_continued;
+}
 
 kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace);
 

@@ -43,7 +43,7 @@ static void work_belongs_to_the_step_that_launched_it(void **state)
         end_frame(&program, "step");
     }
     const kt_analysis *analysis = analyse(&program);
-    assert_int_equal(kt_frame_of(analysis, &program.trace->gpu.items[3]), 3);
+    assert_int_equal(kt_frame_of(analysis, program.trace, &program.trace->gpu.items[3]), 3);
     assert_int_equal(analysis->frames.gpu_busy.min_ns, 5 * MS);
     assert_int_equal(analysis->frames.records.items[9].syncs, 1);
     assert_true(analysis->frames.is_paced_by_gpu);

@@ -105,7 +105,7 @@ static void check_own(census *census, const kt_shard *shard, const kt_event *eve
 {
     const kt_trace *trace = shard->trace;
     census->events++;
-    assert_true(event->start_ns >= shard->from_ns && event->start_ns < shard->to_ns);
+    assert_true(!kt_is_shard(trace) || (event->start_ns >= trace->own_from_ns && event->start_ns < trace->own_to_ns));
     assert_false(kt_map_get(&census->numbers, kt_event_number(shard, event)));
     assert_true(kt_map_put(&census->numbers, kt_event_number(shard, event), 1));
     if (event->kind != KT_EVENT_KERNEL || !kt_is_in_range(census->source, event))
@@ -127,8 +127,8 @@ static kt_status check_shard(void *user, const kt_shard *shard)
     const kt_trace *trace = shard->trace;
     census->shards++;
     if (trace->is_continuation && !shard->is_outside)
-        assert_int_equal(shard->from_ns, census->reached_ns);
-    census->reached_ns = shard->to_ns;
+        assert_int_equal(trace->own_from_ns, census->reached_ns);
+    census->reached_ns = trace->own_to_ns;
     const kt_events *const all[] = {&trace->gpu, &trace->host, &trace->marks};
     for (size_t i = 0; i < KT_COUNT(all); i++) {
         KT_EACH(event, all[i]) {

@@ -1,6 +1,8 @@
 #include "analysis/compare/run.h"
 
+#include "analysis/sketch.h"
 #include "base/buffer.h"
+#include "trace/shards.h"
 
 #include <math.h>
 
@@ -17,14 +19,17 @@ typedef struct tally {
 
 typedef struct digest {
     const kt_analysis *analysis;
-    const kt_trace *trace;
+    const kt_trace *trace; /* the shard in hand */
     kt_run *run;
-    KT_ARRAY(uint32_t) positions; /* of each frame among those that count, or KT_NONE */
+    KT_ARRAY(uint32_t) positions; /* of each group of frames among those that count, or KT_NONE */
     KT_ARRAY(int64_t) times;      /* of those */
     uint32_t typical_frame;
     bool has_finer_than_batches;
     kt_batches commands; /* see count_commands */
     int64_t command_count;
+    kt_batches advances; /* see advance_span */
+    size_t advance_count;
+    int64_t reached_ns;
     KT_ARRAY(tally) tallies;
     kt_map places, siblings;
     kt_map outermost; /* from a name on a thread to 1 + the place of its latest event that lies in no other of them */
@@ -43,12 +48,15 @@ static bool overlaps_pause(const kt_analysis *analysis, int64_t start_ns, int64_
 static kt_status time_frames(digest *digest)
 {
     const kt_analysis *analysis = digest->analysis;
-    const kt_frame_record *records = analysis->frames.records.items;
-    size_t count = analysis->frames.records.count;
+    const kt_frame_record *records = analysis->frames.totals.items;
+    size_t count = analysis->frames.totals.count;
+    size_t whole = 0;
     size_t with_work = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        whole += !records[i].is_partial;
         with_work += !records[i].is_partial && records[i].operations;
-    bool is_paced = with_work > 1 && with_work >= (size_t)analysis->frames.count - (size_t)analysis->frames.count / 20;
+    }
+    bool is_paced = with_work > 1 && with_work >= whole - whole / 20;
     int64_t finished_ns = KT_ABSENT;
     for (size_t i = 0; i < count; i++) {
         kt_range range = records[i].range;
@@ -81,6 +89,22 @@ static kt_estimate estimate_p99(int64_t *times, size_t count)
     return p99;
 }
 
+static kt_estimate mean_for_each_frame(const digest *digest, const kt_batches *groups)
+{
+    return kt_estimate_times(kt_batches_mean(groups), 1 / (double)digest->analysis->frames.group_size);
+}
+
+/* Groups hide the frames' own times, so there the figure is the report's, and as exact as that. */
+static kt_estimate measure_p99(const digest *digest)
+{
+    const kt_frame_summary *frames = &digest->analysis->frames;
+    if (frames->group_size == 1)
+        return estimate_p99(digest->times.items, digest->times.count);
+    kt_estimate p99 = kt_exact((double)frames->interval.p99_ns);
+    p99.error = p99.value / (2 * KT_SKETCH_BUCKETS);
+    return p99;
+}
+
 static void measure_frames(digest *digest)
 {
     kt_batches series[KT_METRIC_COUNT];
@@ -88,7 +112,7 @@ static void measure_frames(digest *digest)
         series[metric] = (kt_batches){.length = digest->times.count};
     series[KT_METRIC_LAUNCHES] = digest->commands;
     for (size_t i = 0; i < digest->positions.count; i++) {
-        const kt_frame_record *record = &digest->analysis->frames.records.items[i];
+        const kt_frame_record *record = &digest->analysis->frames.totals.items[i];
         uint32_t position = digest->positions.items[i];
         if (position == KT_NONE)
             continue;
@@ -99,38 +123,45 @@ static void measure_frames(digest *digest)
     }
     kt_estimate *metrics = digest->run->metrics[KT_FOR_EACH_FRAME];
     for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++) {
-        metrics[metric] = kt_batches_mean(&series[metric]);
+        metrics[metric] = mean_for_each_frame(digest, &series[metric]);
         if (metric >= KT_METRIC_LAUNCHES && isnan(metrics[metric].error))
             metrics[metric] = kt_exact(metrics[metric].value);
     }
-    metrics[KT_METRIC_P99] = estimate_p99(digest->times.items, digest->times.count);
+    metrics[KT_METRIC_P99] = measure_p99(digest);
 }
 
-static bool is_measured(const digest *digest, const kt_event *event)
+static bool is_measured(const kt_event *event)
 {
     return !(event->flags & KT_EVENT_UNTIMED) && event->kind != KT_EVENT_RECORDING &&
-           event->kind != KT_EVENT_OVERHEAD && event->kind != KT_EVENT_OPERATOR &&
-           (event->kind != KT_EVENT_BATCH || !digest->has_finer_than_batches);
+           event->kind != KT_EVENT_OVERHEAD && event->kind != KT_EVENT_OPERATOR;
+}
+
+static bool is_compared(const digest *digest, kt_event_kind kind)
+{
+    return kind != KT_EVENT_BATCH || !digest->has_finer_than_batches;
+}
+
+static const kt_events *spanning_events(const digest *digest)
+{
+    return digest->analysis->devices.count ? &digest->trace->gpu : &digest->trace->host;
+}
+
+static bool is_spanning(const kt_event *event)
+{
+    return !(event->flags & (KT_EVENT_UNTIMED | KT_EVENT_BORROWED));
 }
 
 /* The span is the sum of how far each event moves its end on, and the scatter of those gives it an error. */
-static kt_estimate estimate_span(const digest *digest)
+static void advance_span(digest *digest)
 {
-    const kt_trace *trace = digest->trace;
-    const kt_events *events = digest->analysis->devices.count ? &trace->gpu : &trace->host;
-    kt_batches advances = {0};
-    KT_EACH(event, events)
-        advances.length += !(event->flags & KT_EVENT_UNTIMED);
-    size_t place = 0;
-    int64_t reached_ns = KT_ABSENT;
+    const kt_events *events = spanning_events(digest);
     KT_EACH(event, events) {
-        if (event->flags & KT_EVENT_UNTIMED)
+        if (!is_spanning(event))
             continue;
-        reached_ns = place ? reached_ns : event->start_ns;
-        kt_batches_add(&advances, place++, (double)KT_MAX(event->end_ns - reached_ns, 0));
-        reached_ns = KT_MAX(reached_ns, event->end_ns);
+        int64_t reached_ns = digest->advance_count ? digest->reached_ns : event->start_ns;
+        kt_batches_add(&digest->advances, digest->advance_count++, (double)KT_MAX(event->end_ns - reached_ns, 0));
+        digest->reached_ns = KT_MAX(reached_ns, event->end_ns);
     }
-    return kt_estimate_times(kt_batches_mean(&advances), (double)advances.length);
 }
 
 static void measure_whole(const digest *digest)
@@ -139,7 +170,7 @@ static void measure_whole(const digest *digest)
     kt_estimate *metrics = digest->run->metrics[KT_FOR_THE_RUN];
     for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++)
         metrics[metric] = kt_exact(0);
-    metrics[KT_METRIC_TIME] = estimate_span(digest);
+    metrics[KT_METRIC_TIME] = kt_estimate_times(kt_batches_mean(&digest->advances), (double)digest->advances.length);
     metrics[KT_METRIC_P99].value = NAN;
     metrics[KT_METRIC_LAUNCHES].value = (double)digest->command_count;
     KT_EACH(call, &analysis->calls) {
@@ -250,7 +281,8 @@ static uint64_t sibling_key(const kt_event *event, uint32_t path)
 static kt_status count_events(digest *digest, const kt_events *events)
 {
     KT_EACH(event, events) {
-        if (!is_measured(digest, event))
+        digest->has_finer_than_batches |= event->kind < KT_EVENT_BATCH;
+        if (!is_measured(event) || !kt_is_own(event))
             continue;
         uint64_t place = kt_map_get(&digest->places, key_of(event));
         if (!place) {
@@ -267,14 +299,14 @@ static kt_status count_events(digest *digest, const kt_events *events)
 /* Host events come in order, so `*frame` only moves forward. */
 static uint32_t position_of(const digest *digest, const kt_event *event, size_t *frame)
 {
-    const kt_frame_summary *frames = &digest->analysis->frames;
+    const kt_frame_list *frames = &digest->analysis->frames.totals;
     if (kt_is_on_gpu(event->kind)) {
-        uint32_t launched_in = kt_frame_of(digest->analysis, event);
+        uint32_t launched_in = kt_frame_of(digest->analysis, digest->trace, event);
         return launched_in == KT_NONE ? KT_NONE : digest->positions.items[launched_in];
     }
-    while (*frame < frames->records.count && frames->records.items[*frame].range.end_ns <= event->start_ns)
+    while (*frame < frames->count && frames->items[*frame].range.end_ns <= event->start_ns)
         ++*frame;
-    bool is_inside = *frame < frames->records.count && frames->records.items[*frame].range.start_ns <= event->start_ns;
+    bool is_inside = *frame < frames->count && frames->items[*frame].range.start_ns <= event->start_ns;
     return is_inside ? digest->positions.items[*frame] : KT_NONE;
 }
 
@@ -287,7 +319,6 @@ static kt_status count_commands(digest *digest)
         COUNTED
     };
     const kt_trace *trace = digest->trace;
-    digest->commands.length = digest->times.count;
     uint8_t *states = kt_allocate(NULL, trace->host.count + 1, sizeof *states); /* for each link */
     if (!states)
         return kt_fail_memory();
@@ -300,6 +331,8 @@ static kt_status count_commands(digest *digest)
         uint32_t count = kt_member_count(trace, work) - (states[work->link] == SUBMITTED);
         uint32_t position = position_of(digest, work, &(size_t){0});
         states[work->link] = COUNTED;
+        if (!kt_is_own(work))
+            continue;
         digest->command_count += count;
         if (position != KT_NONE)
             kt_batches_add(&digest->commands, position, count);
@@ -328,12 +361,14 @@ static kt_status time_events(digest *digest, const kt_events *events)
 {
     size_t frame = 0;
     KT_EACH(event, events) {
-        if (!is_measured(digest, event))
+        if (!is_measured(event) || !is_compared(digest, event->kind))
+            continue;
+        double duration_ns;
+        KT_TRY(measure_duration(digest, event, &duration_ns));
+        if (!kt_is_own(event))
             continue;
         tally *tally = &digest->tallies.items[kt_map_get(&digest->places, key_of(event)) - 1];
         uint32_t position = position_of(digest, event, &frame);
-        double duration_ns;
-        KT_TRY(measure_duration(digest, event, &duration_ns));
         kt_batches_add(&tally->by_occurrence, tally->seen++, duration_ns);
         if (position != KT_NONE)
             kt_batches_add(&tally->by_frame, position, duration_ns);
@@ -356,6 +391,8 @@ static kt_status add_measures(const digest *digest)
 {
     kt_run *run = digest->run;
     KT_EACH(tally, &digest->tallies) {
+        if (!is_compared(digest, tally->example.kind))
+            continue;
         kt_measure measure = {
             .kind = tally->example.kind,
             .name = copy_text(run, kt_event_name(digest->trace, &tally->example)),
@@ -363,7 +400,7 @@ static kt_status add_measures(const digest *digest)
             .path = copy_text(run, kt_string(&digest->trace->tables, tally->path)),
             .place = tally->place,
             .siblings = (uint32_t)kt_map_get(&digest->siblings, sibling_key(&tally->example, tally->path)),
-            .time = {kt_batches_mean(&tally->by_frame),
+            .time = {mean_for_each_frame(digest, &tally->by_frame),
                      kt_estimate_times(kt_batches_mean(&tally->by_occurrence), (double)tally->seen)},
         };
         if (!measure.name || !measure.short_name || !measure.path || !kt_array_push(&run->measures, measure))
@@ -372,25 +409,53 @@ static kt_status add_measures(const digest *digest)
     return KT_OK;
 }
 
+/* The length of each series must be known before any of it is added, so the events are gone through twice. */
+static kt_status count_shard(void *user, const kt_shard *shard)
+{
+    digest *digest = user;
+    digest->trace = shard->trace;
+    const kt_events *events = spanning_events(digest);
+    KT_EACH(event, events)
+        digest->advances.length += is_spanning(event);
+    KT_TRY(count_events(digest, &shard->trace->gpu));
+    return count_events(digest, &shard->trace->host);
+}
+
+static kt_status time_shard(void *user, const kt_shard *shard)
+{
+    digest *digest = user;
+    digest->trace = shard->trace;
+    kt_map_clear(&digest->outermost);
+    advance_span(digest);
+    KT_TRY(count_commands(digest));
+    KT_TRY(time_events(digest, &shard->trace->gpu));
+    return time_events(digest, &shard->trace->host);
+}
+
+static kt_status read_events(digest *digest)
+{
+    const kt_analysis *analysis = digest->analysis;
+    kt_source source = analysis->long_source ? *analysis->long_source : kt_source_of(analysis->trace);
+    digest->commands.length = digest->times.count;
+    KT_TRY(kt_visit_shards(&source, (kt_progress){0}, count_shard, digest));
+    KT_TRY(kt_visit_shards(&source, (kt_progress){0}, time_shard, digest));
+    digest->trace = analysis->trace;
+    return KT_OK;
+}
+
 static kt_status reduce(digest *digest)
 {
     const kt_trace *trace = digest->trace;
     kt_run *run = digest->run;
-    KT_EACH(event, &trace->gpu)
-        digest->has_finer_than_batches |= event->kind < KT_EVENT_BATCH;
     KT_TRY(describe_devices(digest->analysis, run));
     KT_TRY(count_ranks(trace, &run->ranks));
     KT_TRY(describe_steps(&digest->analysis->frames, &run->steps));
     KT_TRY(time_frames(digest));
-    KT_TRY(count_commands(digest));
-    KT_TRY(count_events(digest, &trace->gpu));
-    KT_TRY(count_events(digest, &trace->host));
-    KT_TRY(time_events(digest, &trace->gpu));
-    KT_TRY(time_events(digest, &trace->host));
+    KT_TRY(read_events(digest));
     measure_frames(digest);
     measure_whole(digest);
     run->is_incomplete = !digest->analysis->trust.is_complete || digest->analysis->trust.dropped != 0;
-    run->frame_count = digest->times.count;
+    run->frame_count = digest->times.count * digest->analysis->frames.group_size;
     run->series = run->frame_count ? copy_text(run, digest->analysis->frames.series) : NULL;
     run->noun = run->frame_count ? copy_text(run, digest->analysis->frames.noun) : NULL;
     return add_measures(digest);

@@ -73,7 +73,7 @@ static int64_t index_of_frame(const kt_frame_summary *frames, kt_range example)
     KT_EACH(frame, &frames->records)
         if (frame->is_slow &&
             (frame->range.start_ns == example.start_ns || frame->gpu_range.start_ns == example.start_ns))
-            return frame - frames->records.items;
+            return (int64_t)frame->index;
     return KT_ABSENT;
 }
 

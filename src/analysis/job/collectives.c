@@ -2,13 +2,38 @@
  * the third of every other rank's ten. A rank that has nine matches none of them, unless it died. */
 #include "analysis/model/collectives.h"
 #include "analysis/job/passes.h"
+#include "analysis/summary/summary.h"
 
 #include "base/hash.h"
 
 /* Keys are hashes, so each rank's lowest ones are a fair sample, and the same one. */
 #define SAMPLE_SIZE 512
 
-typedef KT_ARRAY(kt_collective) collectives;
+/* Which of them are in the steady state is known only at the end, so many more are kept until then. */
+#define MOST_KEPT (64 * SAMPLE_SIZE)
+
+static int by_key(const void *a, const void *b)
+{
+    const kt_collective *left = a;
+    const kt_collective *right = b;
+    return (left->key > right->key) - (left->key < right->key);
+}
+
+/* Its key is the hash of its name and its number. */
+static bool add(kt_collective_sample *sample, const char *name, kt_range presence)
+{
+    uint64_t hash = kt_hash_text(name);
+    uint64_t number = kt_map_get(&sample->counts, hash) + 1;
+    kt_collective collective = {kt_hash_mix(kt_hash_mix(0, hash), number), presence, hash};
+    sample->count++;
+    if (sample->kept.count == MOST_KEPT) {
+        KT_SORT(&sample->kept, by_key);
+        sample->kept.count /= 2;
+        sample->ceiling = sample->kept.items[sample->kept.count].key;
+    }
+    return kt_map_put(&sample->counts, hash, number) &&
+           ((sample->ceiling && collective.key >= sample->ceiling) || kt_array_push(&sample->kept, collective));
+}
 
 /* Only these end at one moment on every rank: not a send or a receive, nor one with a root. */
 static bool involves_all(const char *name)
@@ -20,14 +45,13 @@ static bool involves_all(const char *name)
     return false;
 }
 
-static bool list_collectives(const kt_trace *trace, collectives *found)
+static bool list_collectives(const kt_trace *trace, kt_collective_sample *found)
 {
     KT_EACH(event, &trace->gpu) {
-        if (event->kind != KT_EVENT_COMMUNICATION || (event->flags & KT_EVENT_UNTIMED))
+        if (event->kind != KT_EVENT_COMMUNICATION || (event->flags & KT_EVENT_UNTIMED) || !kt_is_own(event))
             continue;
         const char *name = kt_collective_of(&trace->tables, event->name, event->detail);
-        if (involves_all(name) &&
-            !kt_array_push(found, (kt_collective){kt_hash_text(name), .presence = kt_range_of(event)}))
+        if (involves_all(name) && !add(found, name, kt_range_of(event)))
             return false;
     }
     return true;
@@ -39,53 +63,30 @@ static bool waits_for_gpu(const kt_trace *trace, const kt_event *call)
     return call->kind == KT_EVENT_SYNC_CALL || (copy && copy->end_ns <= call->end_ns);
 }
 
-static bool add_pause(const kt_trace *trace, collectives *found, const kt_event *wait, int64_t end_ns)
-{
-    kt_collective pause = {kt_hash_text(kt_event_name(trace, wait)), .presence = {wait->end_ns, end_ns}};
-    return kt_array_push(found, pause);
-}
-
 /* From the end of the last wait before a launch, to that launch or else to the end of the trace. */
-static bool list_pauses(const kt_trace *trace, collectives *found)
+static bool list_pauses(const kt_trace *trace, kt_collective_sample *found)
 {
     const kt_event *wait = NULL;
     KT_EACH(call, &trace->host) {
         if (!kt_is_call(call->kind) || (wait && call->start_ns < wait->end_ns))
             continue;
         if (wait && call->link) {
-            if (!add_pause(trace, found, wait, call->start_ns))
+            if (kt_is_own(call) && !add(found, kt_event_name(trace, wait), (kt_range){wait->end_ns, call->start_ns}))
                 return false;
             wait = NULL;
         }
         wait = waits_for_gpu(trace, call) ? call : wait;
     }
-    return !wait || add_pause(trace, found, wait, trace->end_ns);
+    return !wait || trace->is_continued ||
+           add(found, kt_event_name(trace, wait), (kt_range){wait->end_ns, trace->end_ns});
 }
 
-/* Each comes with the hash of its name, and leaves with that of its name and its number. */
-static bool number(collectives *found)
+kt_status kt_search_for_collectives(void *user, const kt_summary *shard)
 {
-    kt_map counts = {0};
-    kt_map numbers = {0};
-    bool is_good = true;
-    KT_EACH(collective, found)
-        is_good = is_good && kt_map_put(&counts, collective->key, kt_map_get(&counts, collective->key) + 1);
-    KT_EACH(collective, found) {
-        uint64_t next = kt_map_get(&numbers, collective->key) + 1;
-        is_good = is_good && kt_map_put(&numbers, collective->key, next);
-        collective->total = kt_map_get(&counts, collective->key);
-        collective->key = kt_hash_mix(kt_hash_mix(0, collective->key), next);
-    }
-    kt_map_free(&counts);
-    kt_map_free(&numbers);
-    return is_good;
-}
-
-static int by_key(const void *a, const void *b)
-{
-    const kt_collective *left = a;
-    const kt_collective *right = b;
-    return (left->key > right->key) - (left->key < right->key);
+    kt_collective_search *search = user;
+    bool is_good = list_collectives(shard->trace, &search->collectives) &&
+                   (search->collectives.count >= KT_FEWEST_COLLECTIVES || list_pauses(shard->trace, &search->pauses));
+    return is_good ? KT_OK : kt_fail_memory();
 }
 
 static bool is_steady(const kt_analysis *analysis, const kt_collective *collective)
@@ -97,24 +98,30 @@ static bool is_steady(const kt_analysis *analysis, const kt_collective *collecti
     return false;
 }
 
-kt_status kt_find_collectives(const kt_analysis *analysis, kt_rank *rank)
+void kt_choose_collectives(kt_collective_search *search, const kt_analysis *analysis, kt_rank *rank)
 {
-    collectives found = {0};
-    bool is_good = list_collectives(analysis->trace, &found);
-    rank->has_collectives = found.count >= KT_FEWEST_COLLECTIVES;
-    if (!rank->has_collectives) {
-        found.count = 0;
-        is_good = is_good && list_pauses(analysis->trace, &found);
-    }
-    is_good = is_good && number(&found);
-    KT_EACH(collective, &found)
+    rank->has_collectives = search->collectives.count >= KT_FEWEST_COLLECTIVES;
+    kt_collective_sample *sample = rank->has_collectives ? &search->collectives : &search->pauses;
+    double scale = sample->ceiling ? (double)sample->count / (double)sample->kept.count : 1;
+    size_t steady_count = 0;
+    KT_EACH(collective, &sample->kept) {
+        collective->total = kt_map_get(&sample->counts, collective->total);
         if (is_steady(analysis, collective))
-            found.items[rank->collective_count++] = *collective;
-    if (rank->collective_count)
-        qsort(found.items, rank->collective_count, sizeof *found.items, by_key);
-    rank->collectives.items = found.items;
-    rank->collectives.count = KT_MIN(rank->collective_count, SAMPLE_SIZE);
-    return is_good ? KT_OK : kt_fail_memory();
+            sample->kept.items[steady_count++] = *collective;
+    }
+    sample->kept.count = steady_count;
+    KT_SORT(&sample->kept, by_key);
+    rank->collective_count = (size_t)kt_round((double)steady_count * scale);
+    rank->collectives.items = sample->kept.items;
+    rank->collectives.count = KT_MIN(steady_count, SAMPLE_SIZE);
+}
+
+void kt_collective_search_free(kt_collective_search *search)
+{
+    kt_array_free(&search->collectives.kept);
+    kt_array_free(&search->pauses.kept);
+    kt_map_free(&search->collectives.counts);
+    kt_map_free(&search->pauses.counts);
 }
 
 const kt_collective *kt_match_collective(const kt_rank *reference, const kt_collective *collective, const kt_rank *rank)

@@ -99,16 +99,44 @@ static kt_status copy_all(copier *copier, const kt_portion *portion)
     return copy_events(copier, &from->marks, &portion->marks);
 }
 
-kt_status kt_copy_portion(const kt_trace *from, const kt_portion *portion, int64_t shift_ns, kt_trace *into)
+/* Nothing says which names and details the portion uses, so all are copied. */
+static bool copy_definitions(const copier *copier, const kt_portion *portion, kt_translation *translation)
 {
-    copier copier = {
-        .from = from,
-        .into = into,
-        .shift_ns = kt_moved(shift_ns, from->processes.count ? from->processes.items[0].wall_offset_ns : 0),
-    };
+    const kt_tables *tables = &copier->from->tables;
+    if (!kt_array_resize(&translation->tracks, copier->from->tracks.count) ||
+        !kt_array_resize(&translation->strings, kt_interner_count(&tables->strings)) ||
+        !kt_array_resize(&translation->details, kt_interner_count(&tables->details)))
+        return false;
+    KT_EACH(track, &translation->tracks)
+        *track = KT_NONE;
+    translation->tracks.items[0] = portion->has_trackless ? 0 : KT_NONE;
+    KT_EACH(track, &portion->tracks)
+        if ((translation->tracks.items[*track] = copy_track(copier, copier->from->tracks.items[*track])) == KT_NONE)
+            return false;
+    for (uint32_t i = 0; i < translation->strings.count; i++)
+        if ((translation->strings.items[i] = copy_name(tables, i, &copier->into->tables)) == KT_NONE)
+            return false;
+    for (uint32_t i = 0; i < translation->details.count; i++)
+        if ((translation->details.items[i] = kt_copy_detail(tables, i, &copier->into->tables)) == KT_NONE)
+            return false;
+    return true;
+}
+
+kt_status kt_open_portion(const kt_source *source, const kt_portion *portion, int64_t shift_ns, kt_trace *into,
+                          kt_source *opened)
+{
+    const kt_trace *from = source->trace;
+    int64_t to_wall_ns = from->processes.count ? from->processes.items[0].wall_offset_ns : 0;
+    copier copier = {.from = from, .into = into, .shift_ns = kt_moved(shift_ns, to_wall_ns)};
+    *opened = kt_source_of(into);
+    if (source->is_long) {
+        opened->translation = (kt_translation){.from = from, .shift_ns = copier.shift_ns};
+        KT_TRY(copy_definitions(&copier, portion, &opened->translation) ? kt_trace_finish(into) : kt_fail_memory());
+        return kt_source_view(source, opened->translation, into, opened);
+    }
     kt_status status = copy_all(&copier, portion);
     kt_map_free(&copier.tracks);
     kt_map_free(&copier.names);
     kt_map_free(&copier.details);
-    return status;
+    return status == KT_OK ? kt_trace_finish(into) : status;
 }

@@ -147,8 +147,10 @@ static void keep_rank(kt_job *job, void *context)
     kt_append(&job->ranks, rank);
 }
 
-kt_status kt_analyse_rank(const kt_job *job, const kt_trace *trace, int64_t shift_ns, kt_analysis **analysis)
+kt_status kt_analyse_rank(const kt_job *job, kt_source *source, int64_t shift_ns, const kt_analysis_hooks *hooks,
+                          kt_analysis **analysis)
 {
+    const kt_trace *trace = source->trace;
     kt_analysis_options options = job->options;
     options.from_ns = options.to_ns = 0;
     if (job->is_aligned && kt_job_has_range(job) && trace->end_ns > trace->start_ns) {
@@ -158,43 +160,47 @@ kt_status kt_analyse_rank(const kt_job *job, const kt_trace *trace, int64_t shif
         options.from_ns = KT_MAX(job->options.from_ns - late_ns, 0);
         options.to_ns = job->options.to_ns ? job->options.to_ns - late_ns : 0;
     }
-    return kt_analyse(trace, &options, analysis);
+    kt_source_narrow(source, options.from_ns, options.to_ns);
+    return kt_analyse_source(source, &options, hooks, analysis);
 }
 
 /* `rank` says who it is. */
-static kt_status digest(kt_job *job, const kt_trace *trace, kt_rank rank)
+static kt_status digest(kt_job *job, kt_source source, kt_rank rank)
 {
+    const kt_trace *trace = source.trace;
     digestion digestion = {.trace = trace, .rank = rank};
     digestion.to_wall_ns = trace->processes.count ? trace->processes.items[0].wall_offset_ns : 0;
     if (trace->end_ns > trace->start_ns)
         digestion.rank.extent = kt_moved_range((kt_range){trace->start_ns, trace->end_ns}, digestion.to_wall_ns);
 
     kt_analysis *analysis = NULL;
-    kt_status status = kt_analyse_rank(job, trace, kt_moved(rank.shift_ns, digestion.to_wall_ns), &analysis);
+    kt_collective_search search = {0};
+    kt_analysis_hooks hooks = {.observe = kt_search_for_collectives, .user = &search};
+    kt_status status = kt_analyse_rank(job, &source, kt_moved(rank.shift_ns, digestion.to_wall_ns), &hooks, &analysis);
     digestion.analysis = analysis;
     if (status == KT_OK) {
-        status = kt_find_collectives(analysis, &digestion.rank);
+        kt_choose_collectives(&search, analysis, &digestion.rank);
     } else if (status == KT_ERROR_ARGUMENT) {
         digestion.rank.refusal = kt_last_error();
         status = KT_OK;
     }
     if (status == KT_OK)
         status = kt_job_run(job, keep_rank, &digestion);
-    kt_free(NULL, digestion.rank.collectives.items);
+    kt_collective_search_free(&search);
     kt_analysis_destroy(analysis);
     return status;
 }
 
 typedef struct division {
     kt_job *job;
-    const kt_trace *trace;
+    const kt_source *input;
     size_t source;
     kt_portions portions;
 } division;
 
 static kt_rank identify(const division *division, const kt_portion *portion)
 {
-    const kt_trace *trace = division->trace;
+    const kt_trace *trace = division->input->trace;
     kt_rank rank = {
         .number = portion->number,
         .source = division->source,
@@ -216,30 +222,42 @@ static kt_rank identify(const division *division, const kt_portion *portion)
     return rank;
 }
 
-static kt_status digest_copy(void *user, size_t index)
+static kt_status digest_portion(void *user, size_t index)
 {
     const division *division = user;
     const kt_portion *portion = &division->portions.items[index];
-    kt_trace *alone = NULL;
-    kt_status status = kt_trace_create(NULL, &alone);
+    if (division->portions.count == 1)
+        return digest(division->job, *division->input, identify(division, portion));
+    kt_trace *alone;
+    KT_TRY(kt_trace_create(NULL, &alone));
+    kt_source source;
+    kt_status status = kt_open_portion(division->input, portion, 0, alone, &source);
     if (status == KT_OK)
-        status = kt_copy_portion(division->trace, portion, 0, alone);
-    if (status == KT_OK)
-        status = kt_trace_finish(alone);
-    if (status == KT_OK)
-        status = digest(division->job, alone, identify(division, portion));
+        status = digest(division->job, source, identify(division, portion));
+    kt_view_free(&source);
     kt_trace_destroy(alone);
     return status;
 }
 
-kt_status kt_job_add(kt_job *job, const kt_trace *trace, size_t source)
+/* A long rank takes all cores and all the memory that there is to spare, so they go one by one. */
+static kt_status digest_long(division *division)
 {
-    division division = {.job = job, .trace = trace, .source = source};
-    kt_status status = kt_apportion(trace, &division.portions);
-    if (status == KT_OK && division.portions.count == 1)
-        status = digest(job, trace, identify(&division, division.portions.items));
+    kt_lock(&division->job->long_lock);
+    kt_status status = KT_OK;
+    for (size_t i = 0; status == KT_OK && i < division->portions.count; i++)
+        status = digest_portion(division, i);
+    kt_unlock(&division->job->long_lock);
+    return status;
+}
+
+kt_status kt_job_add(kt_job *job, const kt_source *input, size_t source)
+{
+    division division = {.job = job, .input = input, .source = source};
+    kt_status status = kt_apportion(input->trace, &division.portions);
+    if (status == KT_OK && input->is_long)
+        status = digest_long(&division);
     else if (status == KT_OK)
-        status = kt_in_parallel(division.portions.count, digest_copy, &division);
+        status = kt_in_parallel(division.portions.count, digest_portion, &division);
     kt_portions_free(&division.portions);
     return status;
 }

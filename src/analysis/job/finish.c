@@ -121,22 +121,22 @@ static void merge(kt_job *job, void *context)
     analysis->verdict = verdict_of(job, analysis);
 }
 
-static kt_status copy_detailed_rank(kt_job *job, const kt_trace *trace)
+static kt_status open_detailed_rank(kt_job *job, const kt_source *input)
 {
     kt_portions portions = {0};
-    kt_status status = kt_apportion(trace, &portions);
+    job->detail = kt_source_of(job->trace);
+    kt_status status = kt_apportion(input->trace, &portions);
     KT_EACH(portion, &portions)
         if (status == KT_OK && portion->number == job->detailed->number)
-            status = kt_copy_portion(trace, portion, job->detailed->shift_ns, job->trace);
+            status = kt_open_portion(input, portion, job->detailed->shift_ns, job->trace, &job->detail);
     kt_portions_free(&portions);
     return status;
 }
 
-kt_status kt_job_finish(kt_job *job, const kt_trace *trace, kt_analysis **analysis)
+kt_status kt_job_finish(kt_job *job, const kt_source *input, kt_analysis **analysis)
 {
     KT_TRY(kt_job_run(job, enrol, NULL));
-    KT_TRY(copy_detailed_rank(job, trace));
-    KT_TRY(kt_trace_finish(job->trace));
-    KT_TRY(kt_analyse_rank(job, job->trace, 0, analysis));
+    KT_TRY(open_detailed_rank(job, input));
+    KT_TRY(kt_analyse_rank(job, &job->detail, 0, NULL, analysis));
     return kt_job_run(job, merge, *analysis);
 }

@@ -21,6 +21,7 @@ void kt_job_destroy(kt_job *job)
 {
     if (!job)
         return;
+    kt_view_free(&job->detail);
     kt_trace_destroy(job->trace);
     kt_workspace_free(&job->workspace);
     kt_free(NULL, job);
@@ -85,16 +86,16 @@ void kt_job_forget(kt_job *job, const bool *sources)
     job->ranks.count = kept;
 }
 
-kt_status kt_job_analyse(kt_job *job, const kt_trace *trace, kt_analysis **analysis)
+kt_status kt_job_analyse(kt_job *job, const kt_source *input, kt_analysis **analysis)
 {
-    KT_TRY(kt_job_add(job, trace, 0));
+    KT_TRY(kt_job_add(job, input, 0));
     KT_TRY(kt_job_align(job));
     if (kt_job_has_range(job)) {
         kt_job_forget(job, &(bool){true});
-        KT_TRY(kt_job_add(job, trace, 0));
+        KT_TRY(kt_job_add(job, input, 0));
     }
     KT_TRY(kt_job_compare(job));
-    return kt_job_finish(job, trace, analysis);
+    return kt_job_finish(job, input, analysis);
 }
 
 void kt_list_ranks(kt_rank_list *list, int64_t first, int64_t last)

@@ -1,10 +1,10 @@
 /* A job: many ranks, each analysed alone and kept as a small digest, so that memory follows the largest of them.
  *
  *     kt_job_create(&options, &job);
- *     kt_job_add(job, trace, source);   for each source, on any threads; the trace may then be destroyed
+ *     kt_job_add(job, input, source);   for each source, on any threads; the input may then be destroyed
  *     kt_job_align(job);                with a range, forget every source and add it again, now that 0 is known
  *     kt_job_compare(job);
- *     kt_job_finish(job, trace_of(job->detailed->source), &analysis);
+ *     kt_job_finish(job, input_of(job->detailed->source), &analysis);
  *
  * docs/jobs.md defines each value. */
 #ifndef KT_ANALYSIS_JOB_JOB_H
@@ -81,8 +81,9 @@ typedef struct kt_job {
     kt_map shifts;        /* by number, for the ranks that are added again */
     kt_finding straggler; /* with no id if there is nothing to say */
     bool is_late_on_host;
-    kt_trace *trace; /* all ranks' text and devices, and the detailed one's events */
-    kt_mutex lock;
+    kt_trace *trace;  /* all ranks' text and devices, and the detailed one's events */
+    kt_source detail; /* of that trace */
+    kt_mutex lock, long_lock;
     kt_workspace workspace;
     kt_arena arena;
 } kt_job;
@@ -94,8 +95,8 @@ bool kt_holds_job(const kt_trace *trace);
 kt_status kt_job_create(const kt_analysis_options *options, kt_job **job);
 void kt_job_destroy(kt_job *job);
 
-/* Thread-safe. No rank may stay in the job under two sources. */
-kt_status kt_job_add(kt_job *job, const kt_trace *trace, size_t source);
+/* Thread-safe. The input was opened with no range. No rank may stay in the job under two sources. */
+kt_status kt_job_add(kt_job *job, const kt_source *input, size_t source);
 
 /* Drops the ranks of each source whose flag is set. */
 void kt_job_forget(kt_job *job, const bool *sources);
@@ -109,11 +110,11 @@ kt_status kt_job_align(kt_job *job);
 kt_status kt_job_compare(kt_job *job);
 
 /* The analysis has the verdict, trust, devices, findings and totals of the job, and the rest of its detailed rank.
- * It needs the job and not the trace, and the caller destroys it. */
-kt_status kt_job_finish(kt_job *job, const kt_trace *trace, kt_analysis **analysis);
+ * It needs the job, and the input only if that is long, and the caller destroys it. */
+kt_status kt_job_finish(kt_job *job, const kt_source *input, kt_analysis **analysis);
 
 /* All the steps, for a job that is in one trace. */
-kt_status kt_job_analyse(kt_job *job, const kt_trace *trace, kt_analysis **analysis);
+kt_status kt_job_analyse(kt_job *job, const kt_source *input, kt_analysis **analysis);
 
 static inline bool kt_job_has_range(const kt_job *job)
 {

@@ -62,6 +62,7 @@ typedef KT_ARRAY(uint32_t) kt_indices;
 /* What a trace has of one rank, as places in each of its arrays. */
 typedef struct kt_portion {
     int32_t number;
+    bool has_trackless; /* the marks that belong to no process */
     kt_indices processes, tracks, gpu, host, marks;
 } kt_portion;
 
@@ -73,15 +74,37 @@ typedef KT_ARRAY(kt_portion) kt_portions;
 kt_status kt_apportion(const kt_trace *trace, kt_portions *portions);
 void kt_portions_free(kt_portions *portions);
 
-/* Adds a portion to a trace that is being built, on the wall clock and then moved by `shift_ns`. */
-kt_status kt_copy_portion(const kt_trace *from, const kt_portion *portion, int64_t shift_ns, kt_trace *into);
+/* Adds a portion to a trace that is being built, on the wall clock and then moved by `shift_ns`, and finishes that.
+ * The events of a long source stay where they are, and *opened is a view of them. It goes to kt_view_free either way.
+ */
+kt_status kt_open_portion(const kt_source *source, const kt_portion *portion, int64_t shift_ns, kt_trace *into,
+                          kt_source *opened);
 uint32_t kt_copy_detail(const kt_tables *from, uint32_t detail, kt_tables *into);
 
-/* Analyses one rank's trace, whose times are the job's once moved by `shift_ns`, over the job's range. */
-kt_status kt_analyse_rank(const kt_job *job, const kt_trace *trace, int64_t shift_ns, kt_analysis **analysis);
+/* Analyses one rank's source, whose times are the job's once moved by `shift_ns`, after narrowing it to the job's
+ * range.
+ */
+kt_status kt_analyse_rank(const kt_job *job, kt_source *source, int64_t shift_ns, const kt_analysis_hooks *hooks,
+                          kt_analysis **analysis);
 
-/* Fills in the rank's collectives, on the trace's clock. The caller frees their items. */
-kt_status kt_find_collectives(const kt_analysis *analysis, kt_rank *rank);
+/* The points of one sort at which ranks can be compared. All zeros is empty. */
+typedef struct kt_collective_sample {
+    KT_ARRAY(kt_collective) kept; /* each has the hash of its name in place of its total */
+    kt_map counts;                /* by that hash */
+    uint64_t count;
+    uint64_t ceiling; /* keys from this on are not kept; 0 for none */
+} kt_collective_sample;
+
+typedef struct kt_collective_search {
+    kt_collective_sample collectives, pauses;
+} kt_collective_search;
+
+/* An observer for the rank's analysis. */
+kt_status kt_search_for_collectives(void *search, const struct kt_summary *shard);
+
+/* Gives the rank its collectives, on the trace's clock. They last until the search is freed. */
+void kt_choose_collectives(kt_collective_search *search, const kt_analysis *analysis, kt_rank *rank);
+void kt_collective_search_free(kt_collective_search *search);
 
 /* The rank's side of one of the reference's collectives, or null. */
 const kt_collective *kt_match_collective(const kt_rank *reference, const kt_collective *collective,

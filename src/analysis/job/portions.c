@@ -36,6 +36,7 @@ static bool deal_tracks(const kt_trace *trace, kt_portions *portions, kt_map *pl
             return false;
     }
     owners[0] = portions->items;
+    owners[0]->has_trackless = true;
     for (uint32_t i = 1; i < trace->tracks.count; i++) {
         owners[i] = portion_of(portions, places, trace->processes.items[trace->tracks.items[i].process].rank);
         if (!owners[i] || !kt_array_push(&owners[i]->tracks, i))

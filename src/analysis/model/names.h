@@ -5,7 +5,7 @@
 #include "analysis/model/model.h"
 
 /* Gives each of these distinct strings a short name of its own, in an array that has an entry for every string. */
-const char **kt_shorten_names(const kt_model *model, const kt_places *strings);
+const char **kt_shorten_names(kt_workspace *workspace, const kt_tables *tables, const kt_places *strings);
 
 /* The name of a scope or an operator in at most KT_SHORT_NAME_LIMIT bytes, for a sentence. What tells such names apart
  * is at their end, as a Python frame's file, line and function are. */

@@ -126,9 +126,9 @@ typedef struct candidate {
     char text[KT_SHORT_NAME_LIMIT + 1];
 } candidate;
 
-static candidate propose(const kt_model *model, const kt_map *uses, uint32_t string)
+static candidate propose(const kt_tables *tables, const kt_map *uses, uint32_t string)
 {
-    candidate candidate = {string, kt_string(model->tables, string), ""};
+    candidate candidate = {string, kt_string(tables, string), ""};
     word function = kt_function_of(candidate.name);
     word hint = best_argument(uses, function);
     char wanted[8 * KT_SHORT_NAME_LIMIT];
@@ -175,7 +175,7 @@ static void show_difference(char text[KT_SHORT_NAME_LIMIT + 1], const candidate 
 }
 
 /* Adds a tag from the whole name where the short one is still taken. */
-static const char *make_unique(const kt_model *model, kt_interner *taken, const char *name, const char *wanted)
+static const char *make_unique(kt_workspace *workspace, kt_interner *taken, const char *name, const char *wanted)
 {
     char text[KT_SHORT_NAME_LIMIT + 1];
     char tag[16] = "";
@@ -184,12 +184,12 @@ static const char *make_unique(const kt_model *model, kt_interner *taken, const 
         memcpy(text + strlen(text), tag, strlen(tag) + 1);
         size_t known = kt_interner_count(taken);
         if (!*name || kt_intern(taken, text, strlen(text)) == known)
-            return kt_say(model->workspace, "%s", text);
+            return kt_say(workspace, "%s", text);
         kt_format(tag, sizeof tag, tries < 2 ? " #%04x" : " #%08x", tries < 2 ? (uint16_t)hash : (uint32_t)hash);
     }
 }
 
-static void settle_rivals(const kt_model *model, candidate *candidates, size_t count, kt_interner *taken,
+static void settle_rivals(kt_workspace *workspace, candidate *candidates, size_t count, kt_interner *taken,
                           const char **shortened)
 {
     qsort(candidates, count, sizeof *candidates, by_text_and_name);
@@ -199,34 +199,33 @@ static void settle_rivals(const kt_model *model, candidate *candidates, size_t c
         if (before || after)
             show_difference(text, &candidates[i], KT_MAX(before, after));
         shortened[candidates[i].string] =
-            make_unique(model, taken, candidates[i].name, before || after ? text : candidates[i].text);
+            make_unique(workspace, taken, candidates[i].name, before || after ? text : candidates[i].text);
         before = after;
     }
 }
 
-const char **kt_shorten_names(const kt_model *model, const kt_places *strings)
+const char **kt_shorten_names(kt_workspace *workspace, const kt_tables *tables, const kt_places *strings)
 {
-    const char **shortened =
-        (const char **)kt_keep(model->workspace, kt_interner_count(&model->tables->strings), sizeof(char *));
-    kt_interner taken = kt_interner_with(&model->workspace->allocator);
-    kt_map uses = {.allocator = &model->workspace->allocator};
+    const char **shortened = (const char **)kt_keep(workspace, kt_interner_count(&tables->strings), sizeof(char *));
+    kt_interner taken = kt_interner_with(&workspace->allocator);
+    kt_map uses = {.allocator = &workspace->allocator};
     KT_EACH(string, strings) {
-        const char *name = kt_string(model->tables, *string);
+        const char *name = kt_string(tables, *string);
         word function = kt_function_of(name);
         if (!function.length && strlen(name) <= KT_SHORT_NAME_LIMIT)
-            shortened[*string] = make_unique(model, &taken, name, name);
+            shortened[*string] = make_unique(workspace, &taken, name, name);
         arguments list = arguments_of(function);
         for (word found; (found = next_argument(&list)).length;) {
             uint64_t key = kt_hash_bytes(found.text, found.length);
             kt_certain(kt_map_put(&uses, key, kt_map_get(&uses, key) + 1));
         }
     }
-    KT_ARRAY(candidate) candidates = {.allocator = &model->workspace->allocator};
+    KT_ARRAY(candidate) candidates = {.allocator = &workspace->allocator};
     KT_EACH(string, strings)
         if (!shortened[*string])
-            kt_append(&candidates, propose(model, &uses, *string));
+            kt_append(&candidates, propose(tables, &uses, *string));
     if (candidates.count)
-        settle_rivals(model, candidates.items, candidates.count, &taken, shortened);
+        settle_rivals(workspace, candidates.items, candidates.count, &taken, shortened);
     kt_array_free(&candidates);
     kt_interner_free(&taken);
     return shortened;

@@ -43,7 +43,8 @@ static void choose_lanes(kt_model *model)
     } *threads = kt_scratch(model->workspace, trace->tracks.count, sizeof *threads);
     bool *is_checked = kt_scratch(model->workspace, kt_interner_count(&model->tables->strings), sizeof *is_checked);
     KT_EACH(event, &trace->host) {
-        if (event->link)
+        /* All that a shard has of a leader may be the scope in which it waits. */
+        if (event->link || (kt_is_shard(trace) && !threads[event->track].launches))
             threads[event->track].launches++;
         if (!is_checked[event->name] && kt_is_host_scope(event->kind) && !threads[event->track].is_follower) {
             threads[event->track].is_follower = names_autograd(kt_event_name(trace, event));

@@ -95,15 +95,26 @@ static void lay_all(const kt_summary *summary, layers *layers)
             lay(layers, HOST, frames[frame++].range);
         else if (host_ns < gpu_ns)
             lay_event(layers, kt_visit(summary->model, outline, &outline->items[host++]));
-        else if (summary->timeline->gpu[gpu++].is_work)
+        else if (kt_is_work_of_any_shard(summary->timeline, gpu++))
             lay_event(layers, &trace->gpu.items[gpu - 1]);
     }
 }
 
-typedef struct distribution {
+typedef struct kt_runtime {
     KT_ARRAY(kt_type_share) shares;
     kt_interner types;
+    int64_t host_ns, idle_ns; /* which are not among the shares yet */
 } distribution;
+
+static distribution *distribution_of(kt_summary *summary)
+{
+    if (!summary->runtime) {
+        summary->runtime = kt_scratch(summary->workspace, 1, sizeof(distribution));
+        summary->runtime->shares.allocator = &summary->workspace->allocator;
+        summary->runtime->types = kt_interner_with(&summary->workspace->allocator);
+    }
+    return summary->runtime;
+}
 
 static void add_share(distribution *distribution, const char *type, int64_t time_ns)
 {
@@ -177,22 +188,41 @@ static kt_ranges share_typed_scopes(const kt_summary *summary, distribution *dis
 
     kt_ranges busy = {.allocator = &summary->workspace->allocator};
     for (size_t place = 0; place < trace->gpu.count; place++)
-        if (summary->timeline->gpu[place].is_work)
+        if (kt_is_work_of_any_shard(summary->timeline, place))
             kt_ranges_add(&busy, kt_range_of(&trace->gpu.items[place]));
     kt_ranges idle = kt_ranges_difference(&left, &busy);
     taken = share_by_type(summary, distribution, &trace->host, &idle);
     return kt_ranges_difference(&left, &taken);
 }
 
-/* The program's own samples have no sure place on the timeline, so they add up, and use up idle and host time. */
-static void distribute(kt_summary *summary, distribution *distribution)
+void kt_gather_bottleneck(kt_summary *summary)
 {
+    distribution *distribution = distribution_of(summary);
     kt_ranges selected = share_typed_scopes(summary, distribution);
     layers layers = {.extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
     for (level level = 0; level < LEVEL_COUNT; level++)
         layers.covers[level] = kt_cover_within(&selected);
     lay_all(summary, &layers);
 
+    for (level level = 0; level < HOST; level++)
+        add_share(distribution, type_names[level],
+                  layers.covers[level].total_ns - (level ? layers.covers[level - 1].total_ns : 0));
+    distribution->idle_ns = kt_ranges_overlap(&selected, layers.extent) - layers.covers[HOST].total_ns;
+    distribution->host_ns = layers.covers[HOST].total_ns - layers.covers[HOST - 1].total_ns;
+}
+
+void kt_merge_bottleneck(kt_summary *whole, const kt_summary *part)
+{
+    distribution *distribution = distribution_of(whole);
+    KT_EACH(share, &part->runtime->shares)
+        add_share(distribution, share->type, share->time_ns);
+    kt_accumulate(&distribution->host_ns, part->runtime->host_ns);
+    kt_accumulate(&distribution->idle_ns, part->runtime->idle_ns);
+}
+
+/* The program's own samples have no sure place on the timeline, so they add up, and use up idle and host time. */
+static void add_samples(const kt_summary *summary, distribution *distribution)
+{
     int64_t sampled_ns = 0;
     KT_EACH(row, &summary->all_calls) {
         if (row->kind == KT_EVENT_EXTERNAL) {
@@ -200,13 +230,9 @@ static void distribute(kt_summary *summary, distribution *distribution)
             kt_accumulate(&sampled_ns, row->time.total_ns);
         }
     }
-    for (level level = 0; level < HOST; level++)
-        add_share(distribution, type_names[level],
-                  layers.covers[level].total_ns - (level ? layers.covers[level - 1].total_ns : 0));
-    int64_t idle_ns = kt_ranges_overlap(&selected, layers.extent) - layers.covers[HOST].total_ns;
-    int64_t host_ns = layers.covers[HOST].total_ns - layers.covers[HOST - 1].total_ns;
-    add_share(distribution, type_names[HOST], KT_MAX(host_ns - KT_MAX(sampled_ns - idle_ns, 0), 0));
-    add_share(distribution, "idle", KT_MAX(idle_ns - sampled_ns, 0));
+    int64_t beyond_idle_ns = KT_MAX(sampled_ns - distribution->idle_ns, 0);
+    add_share(distribution, type_names[HOST], KT_MAX(distribution->host_ns - beyond_idle_ns, 0));
+    add_share(distribution, "idle", KT_MAX(distribution->idle_ns - sampled_ns, 0));
 }
 
 static int by_time(const void *a, const void *b)
@@ -235,14 +261,13 @@ static void find_high_variance(kt_summary *summary)
     KT_PUBLISH(summary->workspace, &summary->bottleneck.high_variance, &found);
 }
 
-void kt_analyse_bottleneck(kt_summary *summary)
+void kt_publish_bottleneck(kt_summary *summary)
 {
     kt_bottleneck_summary *bottleneck = &summary->bottleneck;
-    distribution distribution = {.shares.allocator = &summary->workspace->allocator,
-                                 .types = kt_interner_with(&summary->workspace->allocator)};
-    distribute(summary, &distribution);
-    KT_SORT(&distribution.shares, by_time);
-    KT_PUBLISH(summary->workspace, &bottleneck->distribution, &distribution.shares);
+    distribution *distribution = distribution_of(summary);
+    add_samples(summary, distribution);
+    KT_SORT(&distribution->shares, by_time);
+    KT_PUBLISH(summary->workspace, &bottleneck->distribution, &distribution->shares);
     KT_EACH(share, &bottleneck->distribution)
         kt_accumulate(&bottleneck->total_runtime_ns, share->time_ns);
     KT_EACH(share, &bottleneck->distribution)

@@ -14,11 +14,16 @@ typedef enum subject {
     SCOPE
 } subject;
 
-typedef struct comparison {
-    kt_summary *summary;
-    KT_ARRAY(kt_frame_difference) differences; /* totals at first */
+typedef struct total {
+    subject subject;
+    uint32_t name; /* string 0 as a scope stands for the host's time outside every scope and call */
+    int64_t usual_ns, slow_ns;
+} total;
+
+typedef struct kt_frame_comparison {
+    KT_ARRAY(total) totals;
     kt_map numbers;
-    size_t hint;
+    int64_t usual_count, slow_count, excess_ns;
 } comparison;
 
 static bool counts(const kt_frame_record *frame)
@@ -26,18 +31,27 @@ static bool counts(const kt_frame_record *frame)
     return frame && !frame->is_partial && !frame->is_warm_up;
 }
 
-/* String 0 as a scope stands for the host's time outside every scope and call. */
+static comparison *comparison_of(kt_summary *summary)
+{
+    if (!summary->comparison) {
+        summary->comparison = kt_scratch(summary->workspace, 1, sizeof(comparison));
+        summary->comparison->totals.allocator = summary->comparison->numbers.allocator = &summary->workspace->allocator;
+    }
+    return summary->comparison;
+}
+
+static total *total_of(comparison *comparison, subject subject, uint32_t name)
+{
+    uint32_t number = kt_number_of(&comparison->numbers, (uint64_t)name << 2 | subject);
+    if (number == comparison->totals.count)
+        kt_append(&comparison->totals, (total){.subject = subject, .name = name});
+    return &comparison->totals.items[number];
+}
+
 static void add(comparison *comparison, const kt_frame_record *frame, subject subject, uint32_t name, int64_t time_ns)
 {
-    static const char *const subjects[] = {"operation", "call", "scope"};
-    uint32_t number = kt_number_of(&comparison->numbers, (uint64_t)name << 2 | subject);
-    if (number == comparison->differences.count) {
-        const char *text =
-            subject == SCOPE && !name ? "unmarked host code" : kt_short_name_in(comparison->summary, name);
-        kt_append(&comparison->differences, (kt_frame_difference){.kind = subjects[subject], .name = text});
-    }
-    kt_frame_difference *difference = &comparison->differences.items[number];
-    kt_accumulate(frame->is_slow ? &difference->slow_ns : &difference->usual_ns, time_ns);
+    total *total = total_of(comparison, subject, name);
+    kt_accumulate(frame->is_slow ? &total->slow_ns : &total->usual_ns, time_ns);
 }
 
 static subject subject_of(const kt_event *event)
@@ -46,17 +60,14 @@ static subject subject_of(const kt_event *event)
 }
 
 /* Each event counts for its own time: what it adds to itself, it takes from the event around it. */
-static void add_host_events(comparison *comparison)
+static void add_host_events(const kt_summary *summary, comparison *comparison)
 {
-    kt_summary *summary = comparison->summary;
     const kt_event *host = summary->trace->host.items;
-    KT_EACH(frame, &summary->timeline->frames.records)
-        if (counts(frame))
-            add(comparison, frame, SCOPE, 0, kt_length(frame->range));
+    size_t hint = 0;
     KT_EACH(place, &summary->model->lanes[summary->timeline->frame_lane].events) {
         const kt_event *event = &host[*place];
-        const kt_frame_record *frame = kt_frame_at(summary->timeline, event->start_ns, &comparison->hint);
-        if (!counts(frame))
+        const kt_frame_record *frame = kt_frame_at(summary->timeline, event->start_ns, &hint);
+        if (!counts(frame) || !kt_is_own(event))
             continue;
         const kt_event *parent =
             summary->model->parents[*place] == KT_NONE ? NULL : &host[summary->model->parents[*place]];
@@ -64,6 +75,46 @@ static void add_host_events(comparison *comparison)
         int64_t time_ns = kt_length(kt_clip(kt_range_of(event), frame->range));
         add(comparison, frame, subject_of(event), event->name, time_ns);
         add(comparison, frame, parent ? subject_of(parent) : SCOPE, parent ? parent->name : 0, -time_ns);
+    }
+}
+
+void kt_gather_differences(kt_summary *summary)
+{
+    const kt_timeline *timeline = summary->timeline;
+    if (!timeline->frames.slow_count || timeline->frames.slow_count == timeline->frames.count)
+        return;
+    comparison *comparison = comparison_of(summary);
+    comparison->excess_ns = timeline->slow_excess_ns;
+    size_t hint = 0;
+    for (uint32_t place = 0; place < summary->trace->gpu.count; place++) {
+        const kt_event *event = &summary->trace->gpu.items[place];
+        const kt_frame_record *frame = timeline->gpu[place].is_work ? kt_launching_frame(timeline, event, &hint) : NULL;
+        if (counts(frame))
+            add(comparison, frame, OPERATION, event->name, kt_self_ns(timeline, place));
+    }
+    KT_EACH(frame, &timeline->frames.records) {
+        if (!counts(frame) || !kt_owns_frame(summary->trace, frame))
+            continue;
+        ++*(frame->is_slow ? &comparison->slow_count : &comparison->usual_count);
+        if (timeline->frame_lane != KT_NONE)
+            add(comparison, frame, SCOPE, 0, kt_length(frame->range));
+    }
+    if (timeline->frame_lane != KT_NONE)
+        add_host_events(summary, comparison);
+}
+
+void kt_merge_differences(kt_summary *whole, const kt_summary *part)
+{
+    if (!part->comparison)
+        return;
+    comparison *comparison = comparison_of(whole);
+    comparison->usual_count += part->comparison->usual_count;
+    comparison->slow_count += part->comparison->slow_count;
+    kt_accumulate(&comparison->excess_ns, part->comparison->excess_ns);
+    KT_EACH(more, &part->comparison->totals) {
+        total *sum = total_of(comparison, more->subject, more->name);
+        kt_accumulate(&sum->usual_ns, more->usual_ns);
+        kt_accumulate(&sum->slow_ns, more->slow_ns);
     }
 }
 
@@ -75,37 +126,26 @@ static int by_growth(const void *a, const void *b)
     return order ? order : strcmp(left->name, right->name);
 }
 
-void kt_analyse_differences(kt_summary *summary)
+void kt_publish_differences(kt_summary *summary)
 {
-    const kt_frame_summary *frames = &summary->timeline->frames;
-    if (!frames->slow_count || frames->slow_count == frames->count)
+    static const char *const subjects[] = {"operation", "call", "scope"};
+    const comparison *comparison = summary->comparison;
+    if (!comparison || !comparison->slow_count)
         return;
-    comparison comparison = {summary, .differences.allocator = &summary->workspace->allocator,
-                             .numbers.allocator = &summary->workspace->allocator};
-    for (uint32_t place = 0; place < summary->trace->gpu.count; place++) {
-        const kt_event *event = &summary->trace->gpu.items[place];
-        const kt_frame_record *frame = summary->timeline->gpu[place].is_work
-                                           ? kt_launching_frame(summary->timeline, event, &comparison.hint)
-                                           : NULL;
-        if (counts(frame))
-            add(&comparison, frame, OPERATION, event->name, kt_self_ns(summary->timeline, place));
+    KT_ARRAY(kt_frame_difference) differences = {.allocator = &summary->workspace->allocator};
+    double least_ns = fmax(LEAST_SHARE * kt_ratio(comparison->excess_ns, comparison->slow_count), 1);
+    KT_EACH(total, &comparison->totals) {
+        bool is_unmarked = total->subject == SCOPE && !total->name;
+        kt_frame_difference difference = {
+            .kind = subjects[total->subject],
+            .name = is_unmarked ? "unmarked host code" : kt_short_name_in(summary, total->name),
+            .usual_ns = KT_MAX(total->usual_ns, 0) / KT_MAX(comparison->usual_count, 1),
+            .slow_ns = KT_MAX(total->slow_ns, 0) / comparison->slow_count,
+        };
+        if ((double)(difference.slow_ns - difference.usual_ns) >= least_ns)
+            kt_append(&differences, difference);
     }
-    if (summary->timeline->frame_lane != KT_NONE)
-        add_host_events(&comparison);
-
-    int64_t usual_count = 0;
-    KT_EACH(frame, &frames->records)
-        usual_count += counts(frame) && !frame->is_slow;
-    double least_ns = fmax(LEAST_SHARE * kt_ratio(summary->timeline->slow_excess_ns, frames->slow_count), 1);
-    size_t kept = 0;
-    KT_EACH(difference, &comparison.differences) {
-        difference->usual_ns = KT_MAX(difference->usual_ns, 0) / KT_MAX(usual_count, 1);
-        difference->slow_ns = KT_MAX(difference->slow_ns, 0) / frames->slow_count;
-        if ((double)(difference->slow_ns - difference->usual_ns) >= least_ns)
-            comparison.differences.items[kept++] = *difference;
-    }
-    comparison.differences.count = kept;
-    KT_SORT(&comparison.differences, by_growth);
-    comparison.differences.count = KT_MIN(kept, MOST_DIFFERENCES);
-    KT_PUBLISH(summary->workspace, &summary->differences, &comparison.differences);
+    KT_SORT(&differences, by_growth);
+    differences.count = KT_MIN(differences.count, MOST_DIFFERENCES);
+    KT_PUBLISH(summary->workspace, &summary->differences, &differences);
 }

@@ -126,7 +126,8 @@ void kt_workload_add(const kt_summary *summary, kt_workload *workload, const kt_
         if (isnan(traffic))
             bytes = traffic = rate * seconds;
     }
-    workload->device = device;
+    workload->peak_bytes_per_second = device ? device->summary.peak_bytes_per_second : NAN;
+    workload->peak_operations_per_second = device ? device->summary.peak_operations_per_second : NAN;
     kt_weigh(&workload->bytes, bytes, seconds);
     kt_weigh(&workload->traffic, traffic, seconds);
     kt_weigh(&workload->operations, shape->operations, seconds);
@@ -139,10 +140,27 @@ void kt_workload_add(const kt_summary *summary, kt_workload *workload, const kt_
         kt_weigh(&workload->pool, isnan(shape->pool_hits) ? 0 : shape->pool_hits, requests);
 }
 
+void kt_merge_workload(kt_workload *whole, const kt_workload *part)
+{
+    kt_merge_weighted(&whole->bytes, part->bytes);
+    kt_merge_weighted(&whole->operations, part->operations);
+    kt_merge_weighted(&whole->traffic, part->traffic);
+    kt_merge_weighted(&whole->groups, part->groups);
+    kt_merge_weighted(&whole->group_size, part->group_size);
+    kt_merge_weighted(&whole->occupancy, part->occupancy);
+    kt_merge_weighted(&whole->reach, part->reach);
+    kt_merge_weighted(&whole->activity, part->activity);
+    kt_merge_weighted(&whole->tensor_activity, part->tensor_activity);
+    kt_merge_weighted(&whole->pool, part->pool);
+    whole->sampled_count += part->sampled_count;
+    whole->peak_bytes_per_second = fmax(whole->peak_bytes_per_second, part->peak_bytes_per_second);
+    whole->peak_operations_per_second = fmax(whole->peak_operations_per_second, part->peak_operations_per_second);
+}
+
 kt_efficiency kt_efficiency_of(const kt_workload *workload)
 {
-    double peak_bytes = workload->device ? workload->device->summary.peak_bytes_per_second : NAN;
-    double peak_operations = workload->device ? workload->device->summary.peak_operations_per_second : NAN;
+    double peak_bytes = workload->peak_bytes_per_second > 0 ? workload->peak_bytes_per_second : NAN;
+    double peak_operations = workload->peak_operations_per_second > 0 ? workload->peak_operations_per_second : NAN;
     kt_efficiency result = {
         .bytes = workload->bytes.amount > 0 ? kt_round(workload->bytes.amount) : KT_ABSENT,
         .operations = workload->operations.amount > 0 ? kt_round(workload->operations.amount) : KT_ABSENT,

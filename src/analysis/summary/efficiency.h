@@ -22,31 +22,15 @@ const kt_shape *kt_shape_of(const kt_summary *summary, const kt_device_timeline 
 /* NaN if the device does not state it. */
 double kt_device_limit(const kt_timeline *timeline, const kt_device_timeline *device, kt_key key);
 
-/* A sum of amounts, with the time or the count that they came in. */
-typedef struct kt_weighted {
-    double amount, weight;
-} kt_weighted;
-
-/* Passes over an amount that is unknown. */
-static inline void kt_weigh(kt_weighted *sum, double amount, double weight)
-{
-    if (!isnan(amount))
-        *sum = (kt_weighted){sum->amount + amount, sum->weight + weight};
-}
-
-static inline double kt_mean(kt_weighted sum)
-{
-    return sum.weight > 0 ? sum.amount / sum.weight : NAN;
-}
-
 /* All zeros is an empty one. */
 typedef struct kt_workload {
     kt_weighted bytes, operations, traffic, groups, group_size, occupancy, reach, activity, tensor_activity, pool;
     int64_t sampled_count;
-    const kt_device_timeline *device;
+    double peak_bytes_per_second, peak_operations_per_second; /* of its device; not positive if unknown */
 } kt_workload;
 
 void kt_workload_add(const kt_summary *summary, kt_workload *workload, const kt_event *event);
+void kt_merge_workload(kt_workload *whole, const kt_workload *part);
 kt_efficiency kt_efficiency_of(const kt_workload *workload);
 
 typedef enum kt_sampled {
@@ -56,7 +40,7 @@ typedef enum kt_sampled {
     KT_SAMPLED_COUNT
 } kt_sampled;
 
-/* counters.c: the mean of the samples that lie wholly inside a range; NaN with too few. */
+/* samples.c: the mean of the samples that lie wholly inside a range; NaN with too few. */
 double kt_sampled_mean(const kt_summary *summary, uint32_t device, kt_sampled counter, kt_range range);
 
 #endif

@@ -26,17 +26,22 @@ static void add_members(kt_summary *summary, tallies *tallies, uint32_t row, con
     }
 }
 
+static int by_count(const void *a, const void *b)
+{
+    const kt_group_member *left = a;
+    const kt_group_member *right = b;
+    int order = KT_DESCENDING(left->count, right->count);
+    return order ? order : strcmp(left->name, right->name);
+}
+
 static int by_row_then_count(const void *a, const void *b)
 {
     const tally *left = a;
     const tally *right = b;
-    if (left->row != right->row)
-        return KT_DESCENDING(right->row, left->row);
-    int order = KT_DESCENDING(left->member.count, right->member.count);
-    return order ? order : strcmp(left->member.name, right->member.name);
+    return left->row != right->row ? KT_DESCENDING(right->row, left->row) : by_count(&left->member, &right->member);
 }
 
-void kt_analyse_members(kt_summary *summary)
+void kt_gather_members(kt_summary *summary)
 {
     const kt_trace *trace = summary->trace;
     tallies tallies = {.all.allocator = &summary->workspace->allocator,
@@ -58,4 +63,27 @@ void kt_analyse_members(kt_summary *summary)
             row->members.items = member;
         *member++ = tally->member;
     }
+}
+
+/* Equal names have equal addresses. */
+void kt_merge_members(kt_summary *whole, kt_operation_summary *sum, const kt_operation_summary *more)
+{
+    sum->group_count += more->group_count;
+    if (!more->members.count)
+        return;
+    const kt_allocator *scratch = &whole->workspace->allocator;
+    size_t most = sum->members.count + more->members.count;
+    sum->members.items = kt_reallocate(scratch, sum->members.items, most * sizeof(kt_group_member));
+    kt_map numbers = {.allocator = scratch};
+    KT_EACH(member, &sum->members)
+        kt_number_of(&numbers, (uintptr_t)member->name);
+    KT_EACH(member, &more->members) {
+        uint32_t number = kt_number_of(&numbers, (uintptr_t)member->name);
+        if (number == sum->members.count)
+            sum->members.items[sum->members.count++] = *member;
+        else
+            kt_accumulate(&sum->members.items[number].count, member->count);
+    }
+    kt_map_free(&numbers);
+    KT_SORT(&sum->members, by_count);
 }

@@ -11,7 +11,7 @@ typedef struct group {
     int64_t counted_ns; /* the time that they took */
 } group;
 
-typedef struct grouping {
+typedef struct kt_grouping {
     KT_ARRAY(group) groups;
     kt_map numbers;
 } grouping;
@@ -88,16 +88,41 @@ static void group_by_operator(kt_summary *summary, grouping *operators)
     kt_array_free(&launchers);
 }
 
-void kt_analyse_rollups(kt_summary *summary)
+static grouping *open_grouping(const kt_summary *summary)
 {
-    grouping families = {.groups.allocator = &summary->workspace->allocator,
-                         .numbers.allocator = &summary->workspace->allocator};
-    grouping operators = families;
+    grouping *grouping = kt_scratch(summary->workspace, 1, sizeof *grouping);
+    grouping->groups.allocator = grouping->numbers.allocator = &summary->workspace->allocator;
+    return grouping;
+}
+
+void kt_gather_rollups(kt_summary *summary)
+{
+    summary->by_operator = open_grouping(summary);
+    if (kt_host_has(summary->model, KT_EVENT_OPERATOR))
+        group_by_operator(summary, summary->by_operator);
+}
+
+void kt_merge_rollups(kt_summary *whole, const kt_summary *part)
+{
+    if (!whole->by_operator)
+        whole->by_operator = open_grouping(whole);
+    KT_EACH(more, &part->by_operator->groups) {
+        group *sum = group_of(whole->by_operator, more->rollup.name, more->rollup.shapes);
+        sum->rollup.count += more->rollup.count;
+        kt_accumulate(&sum->rollup.gpu_ns, more->rollup.gpu_ns);
+        sum->operations += more->operations;
+        kt_accumulate(&sum->counted_ns, more->counted_ns);
+    }
+}
+
+void kt_publish_rollups(kt_summary *summary)
+{
+    grouping *families = open_grouping(summary);
     int64_t total_ns = 0;
     KT_EACH(row, &summary->all_operations)
         kt_accumulate(&total_ns, row->self_ns);
     KT_EACH(row, &summary->operations) {
-        group *group = group_of(&families, row->family, NULL);
+        group *group = group_of(families, row->family, NULL);
         group->rollup.count += row->time.count;
         kt_accumulate(&group->rollup.gpu_ns, row->self_ns);
         if (!isnan(row->efficiency.operations_per_second)) {
@@ -105,10 +130,8 @@ void kt_analyse_rollups(kt_summary *summary)
             kt_accumulate(&group->counted_ns, row->self_ns);
         }
     }
-    if (kt_host_has(summary->model, KT_EVENT_OPERATOR))
-        group_by_operator(summary, &operators);
-    summary->families.items = publish(summary, &families, total_ns);
-    summary->families.count = families.groups.count;
-    summary->operators.items = publish(summary, &operators, total_ns);
-    summary->operators.count = operators.groups.count;
+    summary->families.items = publish(summary, families, total_ns);
+    summary->families.count = families->groups.count;
+    summary->operators.items = publish(summary, summary->by_operator, total_ns);
+    summary->operators.count = summary->by_operator->groups.count;
 }

@@ -11,16 +11,27 @@ typedef struct node {
     int64_t selected_ns; /* the part of them that is inside the range */
     uint32_t detail;     /* the last that was looked through for metadata */
 
-    kt_scope_node result;
+    const char *name;
+    kt_event_kind kind;
     uint32_t parent, first_child, last_child, next_sibling;
     uint32_t depth;
+    kt_sketch time;
+    int64_t untimed_count;
+    const char *untimed_reason;
     kt_workload *workload; /* null until it has one */
     KT_ARRAY(kt_attribute) metadata;
-    int64_t launched_ns; /* the work under it; KT_ABSENT if there is none */
-    int64_t children_cpu_ns, children_gpu_ns;
-    bool is_listed;
-    kt_scope_node *published;
+
+    /* Each is KT_ABSENT if there is none. */
+    int64_t launched_ns;  /* the work under it */
+    int64_t recording_ns; /* a GPU scope's time on the host */
+    int64_t idle_ns;
 } node;
+
+/* What publishing works out for a node. */
+typedef struct entry {
+    int64_t cpu_ns, gpu_ns, children_cpu_ns, children_gpu_ns;
+    bool is_listed;
+} entry;
 
 typedef struct kt_scope_tree {
     KT_ARRAY(node) nodes;
@@ -42,8 +53,12 @@ static void add_time(int64_t *total, int64_t amount)
 
 static node new_node(uint32_t parent, kt_event_kind kind, const char *name)
 {
-    kt_scope_node result = {.name = name, .kind = kind, .cpu_ns = KT_ABSENT, .gpu_ns = KT_ABSENT};
-    return (node){.result = result, .parent = parent, .launched_ns = KT_ABSENT};
+    return (node){.name = name,
+                  .kind = kind,
+                  .parent = parent,
+                  .launched_ns = KT_ABSENT,
+                  .recording_ns = KT_ABSENT,
+                  .idle_ns = KT_ABSENT};
 }
 
 /* Equal names have equal addresses. */
@@ -115,22 +130,32 @@ static node *gpu_scope_node(kt_summary *summary, const kt_event *event)
     return own == around ? NULL : &summary->tree->nodes.items[own];
 }
 
+static void set_metadata(node *node, const kt_attribute *attribute)
+{
+    size_t place = 0;
+    while (place < node->metadata.count && node->metadata.items[place].key != attribute->key)
+        place++;
+    if (place < node->metadata.count)
+        node->metadata.items[place] = *attribute;
+    else if (place < KT_FIELD_LIMIT)
+        kt_append(&node->metadata, *attribute);
+}
+
 static void take_metadata(const kt_summary *summary, node *node, uint32_t detail)
 {
     kt_attributes attributes = kt_detail(summary->tables, detail);
-    KT_EACH(attribute, &attributes) {
-        if (attribute->key < KT_KEY_COUNT ||
-            strncmp(kt_string(summary->tables, attribute->key), KT_USER_KEY_PREFIX, strlen(KT_USER_KEY_PREFIX)) != 0)
-            continue;
-        size_t place = 0;
-        while (place < node->metadata.count && node->metadata.items[place].key != attribute->key)
-            place++;
-        if (place < node->metadata.count)
-            node->metadata.items[place] = *attribute;
-        else if (place < KT_FIELD_LIMIT)
-            kt_append(&node->metadata, *attribute);
-    }
+    KT_EACH(attribute, &attributes)
+        if (attribute->key >= KT_KEY_COUNT &&
+            !strncmp(kt_string(summary->tables, attribute->key), KT_USER_KEY_PREFIX, strlen(KT_USER_KEY_PREFIX)))
+            set_metadata(node, attribute);
     node->detail = detail;
+}
+
+static kt_workload *workload_of(const kt_summary *summary, node *node)
+{
+    if (!node->workload)
+        node->workload = kt_scratch(summary->workspace, 1, sizeof *node->workload);
+    return node->workload;
 }
 
 KT_INLINE void count_execution(kt_summary *summary, node *node, const kt_event *event)
@@ -138,19 +163,15 @@ KT_INLINE void count_execution(kt_summary *summary, node *node, const kt_event *
     if (event->detail != node->detail)
         take_metadata(summary, node, event->detail);
     if (!kt_is_timed(event)) {
-        node->result.untimed_count++;
-        node->result.untimed_reason = kt_detail_text(summary->tables, event->detail, KT_KEY_REASON);
+        node->untimed_count++;
+        node->untimed_reason = kt_detail_text(summary->tables, event->detail, KT_KEY_REASON);
         return;
     }
     kt_append(&node->durations, kt_event_duration_ns(event));
     kt_accumulate(&node->selected_ns, kt_length(kt_clip(kt_range_of(event), summary->timeline->range)));
     /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
-    if (event->kind != KT_EVENT_OPERATOR &&
-        (event->detail || (summary->samples && event->kind == KT_EVENT_GPU_SCOPE))) {
-        if (!node->workload)
-            node->workload = kt_scratch(summary->workspace, 1, sizeof *node->workload);
-        kt_workload_add(summary, node->workload, event);
-    }
+    if (event->kind != KT_EVENT_OPERATOR && (event->detail || (summary->samples && event->kind == KT_EVENT_GPU_SCOPE)))
+        kt_workload_add(summary, workload_of(summary, node), event);
 }
 
 static void place_host_events(kt_summary *summary)
@@ -188,31 +209,29 @@ static void place_gpu_events(kt_summary *summary)
             event->kind == KT_EVENT_RECORDING && summary->timeline->is_host_selected[place] && kt_is_timed(event);
         node *own = counts ? gpu_scope_node(summary, event) : NULL;
         if (own)
-            add_time(&own->result.cpu_ns, kt_event_duration_ns(event));
+            add_time(&own->recording_ns, kt_event_duration_ns(event));
     }
 }
 
-static void summarise(node *node)
-{
-    kt_scope_node *result = &node->result;
-    result->time = kt_distribution_of(node->durations.items, node->durations.count);
-    result->count = result->time.count + result->untimed_count;
-    if (result->time.count)
-        *(result->kind == KT_EVENT_GPU_SCOPE ? &result->gpu_ns : &result->cpu_ns) = node->selected_ns;
-    kt_array_free(&node->durations);
-}
-
-void kt_analyse_scopes(kt_summary *summary)
+static void plant_tree(kt_summary *summary)
 {
     tree *tree = summary->tree = kt_scratch(summary->workspace, 1, sizeof *tree);
     tree->nodes.allocator = tree->children.allocator = tree->paths.allocator = &summary->workspace->allocator;
     tree->labels = kt_interner_with(&summary->workspace->allocator);
     kt_append(&tree->nodes, new_node(0, KT_EVENT_HOST_SCOPE, NULL));
+}
+
+void kt_gather_scopes(kt_summary *summary)
+{
+    plant_tree(summary);
+    tree *tree = summary->tree;
     summary->nodes = kt_scratch(summary->workspace, summary->trace->host.count, sizeof *summary->nodes);
     place_host_events(summary);
     place_gpu_events(summary);
-    KT_EACH(node, &tree->nodes)
-        summarise(node);
+    KT_EACH(node, &tree->nodes) {
+        node->time = kt_sketch_for(summary, node->durations.items, node->durations.count);
+        kt_array_free(&node->durations);
+    }
     for (size_t i = tree->nodes.count - 1; i; i--)
         add_time(&tree->nodes.items[tree->nodes.items[i].parent].launched_ns, tree->nodes.items[i].launched_ns);
 
@@ -221,19 +240,17 @@ void kt_analyse_scopes(kt_summary *summary)
     summary->owners.items = (const char **)kt_scratch(summary->workspace, tree->nodes.count, sizeof(char *));
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const node *own = &tree->nodes.items[i];
-        bool is_inner =
-            own->result.kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].result.kind == KT_EVENT_OPERATOR;
-        summary->owners.items[i] = is_inner ? summary->owners.items[own->parent] : own->result.name;
+        bool is_inner = own->kind == KT_EVENT_OPERATOR && tree->nodes.items[own->parent].kind == KT_EVENT_OPERATOR;
+        summary->owners.items[i] = is_inner ? summary->owners.items[own->parent] : own->name;
     }
 }
 
 void kt_set_scope_idle(kt_summary *summary, int64_t *idle_ns)
 {
-    const node *nodes = summary->tree->nodes.items;
-    for (size_t i = summary->tree->nodes.count - 1; i; i--) {
+    node *nodes = summary->tree->nodes.items;
+    for (size_t i = summary->tree->nodes.count - 1; i && summary->timeline->devices.count; i--) {
         kt_accumulate(&idle_ns[nodes[i].parent], idle_ns[i]);
-        if (nodes[i].published)
-            nodes[i].published->idle_ns = summary->timeline->devices.count ? idle_ns[i] : KT_ABSENT;
+        nodes[i].idle_ns = idle_ns[i];
     }
 }
 
@@ -257,61 +274,113 @@ uint32_t kt_node_holding_most(const kt_summary *summary, kt_node_times *times)
     return found;
 }
 
+static void merge_node(kt_summary *whole, node *sum, const node *more)
+{
+    kt_merge_sketch(whole->workspace, &sum->time, &more->time);
+    kt_accumulate(&sum->selected_ns, more->selected_ns);
+    sum->untimed_count += more->untimed_count;
+    sum->untimed_reason = more->untimed_count ? more->untimed_reason : sum->untimed_reason;
+    add_time(&sum->launched_ns, more->launched_ns);
+    add_time(&sum->recording_ns, more->recording_ns);
+    add_time(&sum->idle_ns, more->idle_ns);
+    if (more->workload)
+        kt_merge_workload(workload_of(whole, sum), more->workload);
+    KT_EACH(attribute, &more->metadata)
+        set_metadata(sum, attribute);
+}
+
+void kt_merge_scopes(kt_summary *whole, const kt_summary *part)
+{
+    if (!whole->tree)
+        plant_tree(whole);
+    uint32_t *numbers = kt_scratch(whole->workspace, part->tree->nodes.count, sizeof *numbers);
+    for (size_t i = 1; i < part->tree->nodes.count; i++) {
+        const node *more = &part->tree->nodes.items[i];
+        const char *name =
+            more->kind == KT_EVENT_GPU_SCOPE ? label_of(whole, more->name, strlen(more->name)) : more->name;
+        numbers[i] = child_of(whole->tree, numbers[more->parent], more->kind, name);
+        merge_node(whole, &whole->tree->nodes.items[numbers[i]], more);
+    }
+    kt_free(&whole->workspace->allocator, numbers);
+}
+
+static int64_t count_of(const node *node)
+{
+    return node->time.distribution.count + node->untimed_count;
+}
+
+/* Children come first. An untimed scope passes on what its children took, and claims no time of its own. */
+static void total_up(const kt_summary *summary, const node *node, entry *own, entry *parent)
+{
+    int64_t timed_ns = node->time.distribution.count ? node->selected_ns : KT_ABSENT;
+    own->cpu_ns = node->kind == KT_EVENT_GPU_SCOPE ? node->recording_ns : timed_ns;
+    own->gpu_ns = node->kind == KT_EVENT_GPU_SCOPE && count_of(node) ? timed_ns : node->launched_ns;
+    add_time(&parent->children_cpu_ns, own->cpu_ns);
+    add_time(&parent->children_gpu_ns, own->gpu_ns == KT_ABSENT ? own->children_gpu_ns : own->gpu_ns);
+
+    const char *filter = summary->options.filter;
+    bool is_used = count_of(node) || own->gpu_ns != KT_ABSENT || own->cpu_ns != KT_ABSENT;
+    own->is_listed |= is_used && (!filter || kt_glob_matches(filter, node->name));
+    parent->is_listed |= own->is_listed;
+}
+
 static int64_t less(int64_t total_ns, int64_t children_ns)
 {
     return total_ns == KT_ABSENT ? KT_ABSENT : KT_MAX(total_ns - children_ns, 0);
 }
 
-/* Children come first. An untimed scope passes on what its children took, and claims no time of its own. */
-static void total_up(const kt_summary *summary, node *own, node *parent)
+static kt_scope_node describe(const kt_summary *summary, const node *node, const entry *entry)
 {
-    kt_scope_node *result = &own->result;
-    if (result->kind != KT_EVENT_GPU_SCOPE || !result->count)
-        result->gpu_ns = own->launched_ns;
-    result->self_cpu_ns = less(result->cpu_ns, own->children_cpu_ns);
-    result->self_gpu_ns = less(result->gpu_ns, own->children_gpu_ns);
-    result->efficiency = kt_efficiency_of(own->workload ? own->workload : &(kt_workload){0});
-    add_time(&parent->children_cpu_ns, result->cpu_ns);
-    add_time(&parent->children_gpu_ns, result->gpu_ns == KT_ABSENT ? own->children_gpu_ns : result->gpu_ns);
-    result->idle_ns = KT_ABSENT;
-
-    const char *filter = summary->options.filter;
-    bool is_used = result->count || result->gpu_ns != KT_ABSENT || result->cpu_ns != KT_ABSENT;
-    own->is_listed |= is_used && (!filter || kt_glob_matches(filter, result->name));
-    parent->is_listed |= own->is_listed;
+    static const kt_workload no_work;
+    return (kt_scope_node){
+        .name = node->kind == KT_EVENT_GPU_SCOPE ? kt_say(summary->workspace, "%s", node->name) : node->name,
+        .kind = node->kind,
+        .depth = node->depth - 1,
+        .count = count_of(node),
+        .untimed_count = node->untimed_count,
+        .untimed_reason = node->untimed_reason,
+        .cpu_ns = entry->cpu_ns,
+        .self_cpu_ns = less(entry->cpu_ns, entry->children_cpu_ns),
+        .gpu_ns = entry->gpu_ns,
+        .self_gpu_ns = less(entry->gpu_ns, entry->children_gpu_ns),
+        .idle_ns = node->idle_ns,
+        .time = kt_sketch_distribution(&node->time),
+        .efficiency = kt_efficiency_of(node->workload ? node->workload : &no_work),
+        .metadata = {kt_keep_copy(summary->workspace, node->metadata.items, node->metadata.count, sizeof(kt_attribute)),
+                     node->metadata.count},
+    };
 }
 
 /* Publishes a node's children, and returns the first. */
-static const kt_scope_node *publish(kt_summary *summary, const node *parent)
+static const kt_scope_node *publish(kt_summary *summary, const entry *entries, const node *parent,
+                                    const kt_scope_node *published)
 {
+    const node *nodes = summary->tree->nodes.items;
     const kt_scope_node *first = NULL;
     const kt_scope_node **link = &first;
-    for (uint32_t number = parent->first_child; number; number = summary->tree->nodes.items[number].next_sibling) {
-        node *own = &summary->tree->nodes.items[number];
-        if (!own->is_listed)
+    for (uint32_t number = parent->first_child; number; number = nodes[number].next_sibling) {
+        if (!entries[number].is_listed)
             continue;
-        kt_scope_node *result = own->published = &summary->scopes.items[summary->scopes.count++];
-        *result = own->result;
-        if (result->kind == KT_EVENT_GPU_SCOPE)
-            result->name = kt_say(summary->workspace, "%s", result->name);
-        KT_PUBLISH(summary->workspace, &result->metadata, &own->metadata);
-        result->depth = own->depth - 1;
-        result->parent = parent->published;
-        result->first_child = publish(summary, own);
+        kt_scope_node *result = &summary->scopes.items[summary->scopes.count++];
+        *result = describe(summary, &nodes[number], &entries[number]);
+        result->parent = published;
+        result->first_child = publish(summary, entries, &nodes[number], result);
         *link = result;
         link = &result->next_sibling;
     }
     return first;
 }
 
-void kt_finish_scopes(kt_summary *summary)
+void kt_publish_scopes(kt_summary *summary)
 {
-    node *nodes = summary->tree->nodes.items;
+    const node *nodes = summary->tree->nodes.items;
+    entry *entries = kt_scratch(summary->workspace, summary->tree->nodes.count, sizeof *entries);
     size_t listed = 0;
     for (size_t i = summary->tree->nodes.count - 1; i; i--) {
-        total_up(summary, &nodes[i], &nodes[nodes[i].parent]);
-        listed += nodes[i].is_listed;
+        total_up(summary, &nodes[i], &entries[i], &entries[nodes[i].parent]);
+        listed += entries[i].is_listed;
     }
     summary->scopes.items = kt_keep(summary->workspace, listed, sizeof(kt_scope_node));
-    publish(summary, &nodes[0]);
+    publish(summary, entries, &nodes[0], NULL);
+    kt_free(&summary->workspace->allocator, entries);
 }

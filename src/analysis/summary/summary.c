@@ -1,20 +1,47 @@
 #include "analysis/summary/passes.h"
 
+kt_summary *kt_open_summary(kt_workspace *workspace, const kt_trace *trace, const kt_analysis_options *options)
+{
+    kt_summary *summary = kt_scratch(workspace, 1, sizeof *summary);
+    *summary = (kt_summary){workspace, .trace = trace, .tables = &trace->tables, .options = *options};
+    return summary;
+}
+
 kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const kt_timeline *timeline,
                          const kt_analysis_options *options)
 {
-    kt_summary *summary = kt_scratch(workspace, 1, sizeof *summary);
-    *summary = (kt_summary){workspace, model, timeline, model->trace, model->tables, .options = *options};
+    kt_summary *summary = kt_open_summary(workspace, model->trace, options);
+    summary->model = model;
+    summary->timeline = timeline;
     summary->shapes = kt_make_shape_cache(workspace);
-    kt_analyse_counters(summary);
-    kt_analyse_memory(summary);
-    kt_analyse_operations(summary);
-    kt_analyse_members(summary);
-    kt_analyse_rollups(summary);
-    kt_analyse_scopes(summary);
-    kt_finish_scopes(summary);
-    kt_analyse_differences(summary);
-    kt_analyse_bottleneck(summary);
-    kt_analyse_totals(summary);
+    kt_gather_samples(summary);
+    kt_gather_operations(summary);
+    kt_gather_members(summary);
+    kt_gather_rollups(summary);
+    kt_gather_scopes(summary);
+    kt_publish_scopes(summary);
+    kt_gather_differences(summary);
+    kt_gather_bottleneck(summary);
+    kt_gather_totals(summary);
     return summary;
+}
+
+void kt_merge_summary(kt_summary *whole, const kt_summary *part)
+{
+    kt_merge_operations(whole, part);
+    kt_merge_rollups(whole, part);
+    kt_merge_scopes(whole, part);
+    kt_merge_differences(whole, part);
+    kt_merge_bottleneck(whole, part);
+    kt_merge_totals(whole, part);
+}
+
+void kt_publish_summary(kt_summary *whole, const kt_device_summaries *devices)
+{
+    kt_publish_operations(whole);
+    kt_publish_rollups(whole);
+    kt_publish_scopes(whole);
+    kt_publish_differences(whole);
+    kt_publish_bottleneck(whole);
+    kt_publish_totals(whole, devices);
 }

@@ -1,4 +1,5 @@
-/* The third stage of an analysis: the tables. Lists that go into a kt_analysis are in the kept arena. */
+/* The third stage of an analysis: the tables. Each shard has a summary with what the rules need, and those merge into
+ * that of the whole, which has every table. Lists that go into a kt_analysis are in the kept arena. */
 #ifndef KT_ANALYSIS_SUMMARY_SUMMARY_H
 #define KT_ANALYSIS_SUMMARY_SUMMARY_H
 
@@ -6,19 +7,16 @@
 
 typedef struct kt_summary {
     kt_workspace *workspace; /* that it lives in */
-    const kt_model *model;
+    const kt_model *model;   /* this and the next are null in the whole's */
     const kt_timeline *timeline;
     const kt_trace *trace;
     const kt_tables *tables;
     kt_analysis_options options;
 
-    /* As in kt_analysis. */
+    /* As in kt_analysis. A shard's has only the first three. */
     KT_LIST(kt_operation_summary) operations, calls;
-    KT_LIST(kt_rollup) families, operators;
     KT_LIST(kt_scope_node) scopes;
-    KT_LIST(kt_memory_summary) memory;
-    KT_LIST(kt_counter_summary) counters;
-    KT_LIST(kt_metadatum) metadata;
+    KT_LIST(kt_rollup) families, operators;
     kt_frame_differences differences;
     kt_bottleneck_summary bottleneck;
     kt_totals totals;
@@ -30,7 +28,14 @@ typedef struct kt_summary {
     uint32_t *nodes;              /* for each host event, the innermost scope that it is or is in; 0 for none */
     KT_LIST(const char *) owners; /* for each node, the name that a programmer would look for */
 
+    /* The sums behind the tables. */
+    struct kt_row_table *operation_table, *call_table;
+    struct kt_grouping *by_operator;
     struct kt_scope_tree *tree;
+    struct kt_frame_comparison *comparison; /* null with no slow frames */
+    struct kt_runtime *runtime;
+    kt_weighted pool_hits;
+
     struct kt_samples *samples;     /* null if no device was sampled */
     struct kt_cached_shape *shapes; /* behind kt_shape_of */
 } kt_summary;
@@ -38,8 +43,12 @@ typedef struct kt_summary {
 kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const kt_timeline *timeline,
                          const kt_analysis_options *options);
 
-/* The scopes' idle times are absent until this gives them: a time for each node, which comes to include the children's.
- */
+/* Begins the summary of the whole. After one merge or more, publishing makes its tables. */
+kt_summary *kt_open_summary(kt_workspace *workspace, const kt_trace *trace, const kt_analysis_options *options);
+void kt_merge_summary(kt_summary *whole, const kt_summary *part);
+void kt_publish_summary(kt_summary *whole, const kt_device_summaries *devices);
+
+/* Before a shard's is merged: the idle time of each node, which comes to include the children's. */
 void kt_set_scope_idle(kt_summary *summary, int64_t *idle_ns);
 
 /* The row of the work at a place. */

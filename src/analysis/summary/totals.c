@@ -14,13 +14,12 @@ static void take_in(efficiencies *sums, const kt_efficiency *efficiency, int64_t
     kt_weigh(&sums->compute, efficiency->compute_efficiency * (double)time_ns, (double)time_ns);
 }
 
-static const char *why_absent(const kt_summary *summary, const efficiencies *sums)
+static const char *why_absent(const kt_device_summaries *devices, const efficiencies *sums)
 {
     bool has_peaks = false;
-    KT_EACH(device, &summary->timeline->devices)
-        has_peaks |=
-            !isnan(device->summary.peak_bytes_per_second) && !isnan(device->summary.peak_operations_per_second);
-    if (!summary->timeline->devices.count)
+    KT_EACH(device, devices)
+        has_peaks |= !isnan(device->peak_bytes_per_second) && !isnan(device->peak_operations_per_second);
+    if (!devices->count)
         return "The trace has no GPU work.";
     if (!has_peaks)
         return "The device's peaks are unknown: run \"kerntime peaks\" before recording, or state them.";
@@ -51,23 +50,37 @@ static void count_pool_requests(const kt_summary *summary, const kt_events *even
         bool is_stated =
             event->kind == KT_EVENT_GPU_SCOPE || event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_EXTERNAL;
         kt_range range = kt_clip(kt_range_of(event), summary->timeline->range);
-        if (!is_stated || !event->detail || range.end_ns < range.start_ns)
+        if (!is_stated || !event->detail || !kt_is_own(event) || range.end_ns < range.start_ns)
             continue;
         double hits = fmax(kt_detail_real(summary->tables, event->detail, KT_KEY_POOL_HITS), 0);
         kt_weigh(pool, hits, hits + fmax(kt_detail_real(summary->tables, event->detail, KT_KEY_POOL_MISSES), 0));
     }
 }
 
-void kt_analyse_totals(kt_summary *summary)
+void kt_gather_totals(kt_summary *summary)
+{
+    summary->totals.host_ns = host_time(summary);
+    if (kt_is_key_used(summary->model, KT_KEY_POOL_HITS) || kt_is_key_used(summary->model, KT_KEY_POOL_MISSES)) {
+        count_pool_requests(summary, &summary->trace->gpu, &summary->pool_hits);
+        count_pool_requests(summary, &summary->trace->host, &summary->pool_hits);
+    }
+}
+
+void kt_merge_totals(kt_summary *whole, const kt_summary *part)
+{
+    kt_accumulate(&whole->totals.host_ns, part->totals.host_ns);
+    kt_merge_weighted(&whole->pool_hits, part->pool_hits);
+}
+
+void kt_publish_totals(kt_summary *summary, const kt_device_summaries *devices)
 {
     kt_totals *totals = &summary->totals;
     int64_t span_ns = 0;
-    KT_EACH(device, &summary->timeline->devices) {
-        kt_accumulate(&totals->gpu_ns, device->summary.whole.busy_ns);
-        kt_accumulate(&span_ns, device->summary.whole.span_ns);
+    KT_EACH(device, devices) {
+        kt_accumulate(&totals->gpu_ns, device->whole.busy_ns);
+        kt_accumulate(&span_ns, device->whole.span_ns);
     }
-    totals->gpu_ns = summary->timeline->devices.count ? totals->gpu_ns : KT_ABSENT;
-    totals->host_ns = host_time(summary);
+    totals->gpu_ns = devices->count ? totals->gpu_ns : KT_ABSENT;
     totals->gpu_utilisation = kt_ratio(totals->gpu_ns, span_ns);
 
     /* Scopes that stand in for operations are in both lists, which leaves a mean as it is. */
@@ -80,12 +93,6 @@ void kt_analyse_totals(kt_summary *summary)
     totals->bandwidth_utilisation = kt_mean(sums.bandwidth);
     totals->compute_efficiency = kt_mean(sums.compute);
     if (isnan(totals->bandwidth_utilisation) || isnan(totals->compute_efficiency))
-        totals->efficiency_note = why_absent(summary, &sums);
-
-    kt_weighted pool = {0};
-    if (kt_is_key_used(summary->model, KT_KEY_POOL_HITS) || kt_is_key_used(summary->model, KT_KEY_POOL_MISSES)) {
-        count_pool_requests(summary, &summary->trace->gpu, &pool);
-        count_pool_requests(summary, &summary->trace->host, &pool);
-    }
-    totals->pool_efficiency = kt_mean(pool);
+        totals->efficiency_note = why_absent(devices, &sums);
+    totals->pool_efficiency = kt_mean(summary->pool_hits);
 }

@@ -157,7 +157,7 @@ typedef struct open_work {
 typedef struct queue {
     KT_ARRAY(open_work) open;
     kt_cover busy;
-    int64_t operations;
+    int64_t operations, busy_ns;
 } queue;
 
 static void nest(kt_timeline *timeline, queue *queue, uint32_t place)
@@ -175,14 +175,6 @@ static void nest(kt_timeline *timeline, queue *queue, uint32_t place)
     kt_append(&queue->open, work);
 }
 
-static int busiest_first(const void *a, const void *b)
-{
-    const kt_queue_summary *left = a;
-    const kt_queue_summary *right = b;
-    int order = KT_DESCENDING(left->busy_ns, right->busy_ns);
-    return order ? order : KT_DESCENDING(right->track, left->track);
-}
-
 static void measure_queues(kt_timeline *timeline, kt_device_timeline *device, queue *queues)
 {
     kt_places used = {.allocator = &timeline->workspace->allocator};
@@ -194,8 +186,11 @@ static void measure_queues(kt_timeline *timeline, kt_device_timeline *device, qu
             queue->busy = kt_cover_within(&device->span);
             kt_append(&used, event->track);
         }
-        queue->operations += timeline->gpu[*place].is_work ? kt_member_count(timeline->trace, event) : 0;
-        kt_cover_add(&queue->busy, kt_range_of(event));
+        int64_t added_ns = kt_cover_add(&queue->busy, kt_range_of(event));
+        if (kt_is_own(event)) {
+            queue->operations += timeline->gpu[*place].is_work ? kt_member_count(timeline->trace, event) : 0;
+            queue->busy_ns += added_ns;
+        }
         if (timeline->nested_ns)
             nest(timeline, queue, *place);
     }
@@ -203,8 +198,7 @@ static void measure_queues(kt_timeline *timeline, kt_device_timeline *device, qu
         kt_keep(timeline->workspace, used.count, sizeof *summary);
     device->summary.queues.count = used.count;
     KT_EACH(track, &used)
-        *summary++ = (kt_queue_summary){*track, queues[*track].operations, queues[*track].busy.total_ns};
-    KT_SORT(&device->summary.queues, busiest_first);
+        *summary++ = (kt_queue_summary){*track, queues[*track].operations, queues[*track].busy_ns};
 }
 
 kt_ranges kt_trim_to_work(kt_timeline *timeline, const kt_device_timeline *device, const kt_ranges *ranges)
@@ -298,23 +292,25 @@ static void measure_launches(kt_timeline *timeline, kt_device_timeline *device, 
         is_in_order &= !calls.count || *kt_array_last(&calls) < event->link;
         kt_append(&firsts, *place);
         kt_append(&calls, event->link - 1);
-        kt_append(&delays, kt_length((kt_range){kt_launch_of(trace, event)->start_ns, event->start_ns}));
+        if (kt_is_own(event))
+            kt_append(&delays, kt_length((kt_range){kt_launch_of(trace, event)->start_ns, event->start_ns}));
     }
-    device->summary.launch_delay = kt_distribution_of(delays.items, delays.count);
+    device->launch_delay = kt_sketch_of(timeline->workspace, delays.items, delays.count, kt_is_shard(trace));
+    device->summary.launch_delay = device->launch_delay.distribution;
     kt_array_free(&delays);
 
     if (!is_in_order)
         KT_SORT(&calls, ascending);
-    int64_t total = 0;
     int64_t deepest = calls.count ? 0 : KT_ABSENT;
     for (size_t made = 0, begun = 0; made < calls.count; made++) {
-        int64_t now_ns = kt_visit(timeline->model, &calls, &calls.items[made])->start_ns;
-        while (begun < made && trace->gpu.items[firsts.items[begun]].start_ns <= now_ns)
+        const kt_event *call = kt_visit(timeline->model, &calls, &calls.items[made]);
+        while (begun < made && trace->gpu.items[firsts.items[begun]].start_ns <= call->start_ns)
             begun++;
-        total += (int64_t)(made - begun);
+        if (kt_is_own(call))
+            kt_weigh(&device->queue_depth, (double)(made - begun), 1);
         deepest = KT_MAX(deepest, (int64_t)(made - begun));
     }
-    device->summary.mean_queue_depth = kt_ratio(total, (int64_t)calls.count);
+    device->summary.mean_queue_depth = kt_mean(device->queue_depth);
     device->summary.max_queue_depth = deepest;
     kt_array_free(&firsts);
     kt_array_free(&calls);
@@ -328,6 +324,8 @@ void kt_analyse_devices(kt_timeline *timeline)
     if (gather_work(timeline))
         timeline->nested_ns = kt_scratch(timeline->workspace, trace->gpu.count, sizeof *timeline->nested_ns);
 
+    /* A shard may have launches whose work is all in later ones. */
+    timeline->has_links |= trace->is_continued && kt_host_has(timeline->model, KT_EVENT_LAUNCH_CALL);
     bool has_waits = kt_host_has(timeline->model, KT_EVENT_SYNC_CALL);
     queue *queues = kt_scratch(timeline->workspace, trace->tracks.count, sizeof *queues);
     bool *is_seen = kt_scratch(timeline->workspace, trace->host.count, sizeof *is_seen);

@@ -1,6 +1,13 @@
 /* Frames and steps: what each launched, and their statistics. */
 #include "analysis/timeline/steps.h"
 
+static void clear_counts(kt_frame_record *frame)
+{
+    frame->gpu_range = (kt_range){KT_ABSENT, KT_ABSENT};
+    frame->host_ns = kt_length(frame->range);
+    frame->gpu_busy_ns = frame->operations = frame->launches = frame->syncs = frame->allocations = 0;
+}
+
 static void keep_selected(const kt_timeline *timeline, kt_steps *steps)
 {
     size_t kept = 0;
@@ -8,17 +15,16 @@ static void keep_selected(const kt_timeline *timeline, kt_steps *steps)
         if (!kt_ranges_touch(&timeline->host_ranges, frame->range))
             continue;
         frame->is_partial |= !kt_ranges_contain(&timeline->host_ranges, frame->range);
-        frame->gpu_range = (kt_range){KT_ABSENT, KT_ABSENT};
-        frame->host_ns = kt_length(frame->range);
+        clear_counts(frame);
         steps->records.items[kept++] = *frame;
     }
     steps->records.count = kept;
 }
 
-static size_t find_frame(const kt_frame_summary *frames, int64_t time_ns, size_t hint)
+static size_t find_frame(const kt_frame_list *frames, int64_t time_ns, size_t hint)
 {
-    const kt_frame_record *records = frames->records.items;
-    size_t count = frames->records.count;
+    const kt_frame_record *records = frames->items;
+    size_t count = frames->count;
     for (size_t near = hint; near < count && near <= hint + 1; near++)
         if (records[near].range.start_ns <= time_ns && time_ns < records[near].range.end_ns)
             return near;
@@ -40,7 +46,7 @@ static int64_t launch_time(const kt_trace *trace, bool has_links, const kt_event
     return launch ? launch->start_ns : has_links ? KT_ABSENT : event->start_ns;
 }
 
-uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_summary *frames, bool has_links,
+uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_list *frames, bool has_links,
                                  const kt_event *event)
 {
     return (uint32_t)find_frame(frames, launch_time(trace, has_links, event), 0);
@@ -48,7 +54,7 @@ uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_summary *
 
 static kt_frame_record *frame_at(const kt_timeline *timeline, int64_t time_ns, size_t *hint)
 {
-    size_t place = find_frame(&timeline->frames, time_ns, *hint);
+    size_t place = find_frame(&timeline->frames.records, time_ns, *hint);
     if (place == KT_NONE)
         return NULL;
     *hint = place;
@@ -71,9 +77,10 @@ const kt_frame_record *kt_launching_frame(const kt_timeline *timeline, const kt_
     return launching_frame(timeline, event, hint);
 }
 
-static void count_work(kt_timeline *timeline)
+/* This and the next leave out the events that have one of the ignored flags. */
+static void count_work(const kt_timeline *timeline, unsigned ignored)
 {
-    kt_frame_summary *frames = &timeline->frames;
+    const kt_frame_summary *frames = &timeline->frames;
     struct {
         const kt_device_timeline *device;
         kt_cover cover;
@@ -90,7 +97,10 @@ static void count_work(kt_timeline *timeline)
                 busy[number].device = device;
                 busy[number].cover = kt_cover_within(NULL);
             }
-            kt_accumulate(&frame->gpu_busy_ns, kt_cover_add(&busy[number].cover, kt_range_of(event)));
+            int64_t added_ns = kt_cover_add(&busy[number].cover, kt_range_of(event));
+            if (event->flags & ignored)
+                continue;
+            kt_accumulate(&frame->gpu_busy_ns, added_ns);
             if (!frame->operations || event->start_ns < frame->gpu_range.start_ns)
                 frame->gpu_range.start_ns = event->start_ns;
             frame->operations += kt_member_count(timeline->trace, event);
@@ -100,14 +110,14 @@ static void count_work(kt_timeline *timeline)
     kt_free(&timeline->workspace->allocator, busy);
 }
 
-static void count_calls(kt_timeline *timeline, const kt_places *calls)
+static void count_calls(const kt_timeline *timeline, const kt_places *calls, unsigned ignored)
 {
     size_t hint = 0;
     KT_EACH(place, calls) {
         kt_host_facts facts = timeline->model->host[*place];
         const kt_event *call = kt_visit(timeline->model, calls, place);
         kt_frame_record *frame = frame_at(timeline, call->start_ns, &hint);
-        if (!frame)
+        if (!frame || (call->flags & ignored))
             continue;
         frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
         frame->syncs += call->kind == KT_EVENT_SYNC_CALL || (facts.cause == KT_CAUSE_SYNC && !facts.is_joined);
@@ -119,6 +129,25 @@ static void count_calls(kt_timeline *timeline, const kt_places *calls)
     }
 }
 
+static void count_contents(const kt_timeline *timeline, unsigned ignored)
+{
+    count_work(timeline, ignored);
+    for (size_t track = 0; track < timeline->trace->tracks.count; track++)
+        count_calls(timeline, &timeline->model->lanes[track].calls, ignored);
+}
+
+kt_frame_list kt_count_own_parts(const kt_timeline *timeline)
+{
+    kt_timeline copy = *timeline;
+    kt_frame_list *parts = &copy.frames.records;
+    parts->items = kt_keep_copy(timeline->workspace, parts->items, parts->count, sizeof *parts->items);
+    KT_EACH(part, parts)
+        clear_counts(part);
+    if (parts->count)
+        count_contents(&copy, KT_EVENT_BORROWED);
+    return *parts;
+}
+
 static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
 {
     size_t slowest = (count + 99) / 100;
@@ -126,22 +155,29 @@ static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
     return kt_distribution_of(intervals + count - slowest, slowest).mean_ns;
 }
 
-static void summarise(kt_timeline *timeline, kt_frame_summary *frames)
+void kt_rate_frames(kt_frame_summary *frames)
 {
+    frames->per_second = kt_ratio(KT_SECOND, frames->interval.mean_ns);
+    frames->slowest_percent_per_second = kt_ratio(KT_SECOND, frames->slowest_percent_ns);
+}
+
+void kt_summarise_frames(kt_timeline *timeline, bool has_devices)
+{
+    kt_frame_summary *frames = &timeline->frames;
     kt_durations intervals = {.allocator = &timeline->workspace->allocator};
     kt_durations host = intervals;
     kt_durations busy = intervals;
     frames->budget_ns = timeline->options.budget_ns > 0 ? timeline->options.budget_ns : KT_ABSENT;
     frames->over_budget_count = timeline->options.budget_ns > 0 ? 0 : KT_ABSENT;
     KT_EACH(frame, &frames->records) {
-        if (!timeline->devices.count)
+        if (!has_devices)
             frame->gpu_busy_ns = KT_ABSENT;
         frames->partial_count += frame->is_partial;
         if (frame->is_partial)
             continue;
         kt_append(&intervals, frame->interval_ns);
         kt_append(&host, frame->host_ns);
-        if (timeline->devices.count)
+        if (has_devices)
             kt_append(&busy, frame->gpu_busy_ns);
         frames->over_budget_count += frames->budget_ns > 0 && frame->interval_ns > frames->budget_ns;
     }
@@ -152,22 +188,25 @@ static void summarise(kt_timeline *timeline, kt_frame_summary *frames)
     frames->histogram = kt_histogram_of(intervals.items, &frames->interval);
     frames->slowest_percent_ns =
         intervals.count ? mean_of_slowest_percent(intervals.items, intervals.count) : KT_ABSENT;
-    frames->per_second = kt_ratio(KT_SECOND, frames->interval.mean_ns);
-    frames->slowest_percent_per_second = kt_ratio(KT_SECOND, frames->slowest_percent_ns);
+    kt_rate_frames(frames);
     kt_array_free(&intervals);
     kt_array_free(&host);
     kt_array_free(&busy);
+}
+
+kt_status kt_refuse_step(const char *pattern)
+{
+    return kt_fail(KT_ERROR_ARGUMENT,
+                   "no frame mark, scope, operator, call or launched operation is named \"%s\", so no step can begin "
+                   "there; a * matches any text",
+                   pattern);
 }
 
 kt_status kt_analyse_frames(kt_timeline *timeline)
 {
     kt_steps steps = kt_find_steps(timeline);
     if (timeline->options.step && !steps.records.count && !kt_is_shard(timeline->trace))
-        return kt_fail(
-            KT_ERROR_ARGUMENT,
-            "no frame mark, scope, operator, call or launched operation is named \"%s\", so no step can begin "
-            "there; a * matches any text",
-            timeline->options.step);
+        return kt_refuse_step(timeline->options.step);
     timeline->step_series = steps.series;
     timeline->frame_lane = steps.series.lane;
     keep_selected(timeline, &steps);
@@ -181,11 +220,9 @@ kt_status kt_analyse_frames(kt_timeline *timeline)
         frames->is_inferred =
             steps.series.source == KT_STEPS_BY_ANCHOR || steps.series.source == KT_STEPS_BY_ROUND_TRIP;
         frames->is_guess = steps.series.is_guess;
-        count_work(timeline);
-        for (size_t track = 0; track < timeline->trace->tracks.count; track++)
-            count_calls(timeline, &timeline->model->lanes[track].calls);
-        kt_measure_intervals(timeline);
+        count_contents(timeline, 0);
+        kt_measure_intervals(timeline, NULL);
     }
-    summarise(timeline, frames);
+    kt_summarise_frames(timeline, timeline->devices.count);
     return KT_OK;
 }

@@ -12,18 +12,24 @@
 #define AHEAD_IN_MOST 1.25
 #define AHEAD_IN_ALL 1.02
 
-/* Sets each interval to the recorded time from the end of all earlier work to the end of the frame's own. */
-static void take_intervals_on_gpu(kt_timeline *timeline)
+static kt_range work_of(const kt_frame_record *frame)
 {
-    int64_t reached_ns = KT_ABSENT;
+    return frame->operations ? frame->gpu_range : frame->range;
+}
+
+/* Sets each interval to the recorded time from the end of all earlier work to the end of the frame's own. */
+static void take_intervals_on_gpu(kt_timeline *timeline, const kt_frame_record *previous)
+{
+    int64_t reached_ns = previous ? work_of(previous).end_ns : KT_ABSENT;
     KT_EACH(frame, &timeline->frames.records) {
-        kt_range own = frame->operations ? frame->gpu_range : frame->range;
+        kt_range own = work_of(frame);
+        /* After a break in the recording or the steps, the wait for the next is nobody's interval. */
+        if (previous && frame->range.start_ns > KT_MAX(previous->range.end_ns, work_of(previous).end_ns))
+            reached_ns = KT_ABSENT;
         kt_range since = {reached_ns == KT_ABSENT ? own.start_ns : reached_ns, own.end_ns};
         frame->interval_ns = kt_ranges_overlap(&timeline->gpu_ranges, since);
-        /* After a break in the recording or the steps, the wait for the next is nobody's interval. */
-        bool is_followed = frame != kt_array_last(&timeline->frames.records) &&
-                           (frame[1].range.start_ns <= KT_MAX(frame->range.end_ns, own.end_ns));
-        reached_ns = is_followed ? KT_MAX(reached_ns, own.end_ns) : KT_ABSENT;
+        reached_ns = KT_MAX(reached_ns, own.end_ns);
+        previous = frame;
     }
 }
 
@@ -48,11 +54,11 @@ static kt_distribution distribution_of_intervals(const kt_timeline *timeline, in
 }
 
 /* A host that queues many frames at once, or that finishes long before the GPU, says nothing of their rate. */
-void kt_measure_intervals(kt_timeline *timeline)
+void kt_measure_intervals(kt_timeline *timeline, const kt_frame_record *earlier)
 {
     take_intervals_on_host(timeline);
     kt_distribution host = distribution_of_intervals(timeline, NULL);
-    take_intervals_on_gpu(timeline);
+    take_intervals_on_gpu(timeline, earlier);
     kt_distribution gpu = distribution_of_intervals(timeline, NULL);
     timeline->host_runs_ahead = timeline->frames.is_paced_by_gpu =
         host.count && ((double)gpu.p50_ns > AHEAD_IN_MOST * (double)host.p50_ns ||

@@ -7,11 +7,12 @@
 /* The passes, in the order in which they run. Each has the file of its name. */
 kt_status kt_analyse_selection(kt_timeline *timeline);
 void kt_analyse_devices(kt_timeline *timeline);
-void kt_measure_throttling(kt_timeline *timeline);
 kt_status kt_analyse_frames(kt_timeline *timeline);
 void kt_analyse_pace(kt_timeline *timeline);
 void kt_analyse_steady_state(kt_timeline *timeline);
 void kt_analyse_slow_frames(kt_timeline *timeline); /* pace.c */
+void kt_narrow_to_shard(kt_timeline *timeline);     /* shard.c */
+void kt_measure_throttling(kt_timeline *timeline);
 
 /* kt_device_of, for a pass that changes the device. */
 static inline kt_device_timeline *kt_own_device_of(kt_timeline *timeline, const kt_event *event)
@@ -23,8 +24,26 @@ static inline kt_device_timeline *kt_own_device_of(kt_timeline *timeline, const 
 /* devices.c: each of the ranges, cut down to begin and end with the device's work. */
 kt_ranges kt_trim_to_work(kt_timeline *timeline, const kt_device_timeline *device, const kt_ranges *ranges);
 
-/* pace.c: sets each frame's interval, once its work is counted. */
-void kt_measure_intervals(kt_timeline *timeline);
+/* pace.c: sets each frame's interval, once its work is counted. `earlier` is the frame before them, or null. */
+void kt_measure_intervals(kt_timeline *timeline, const kt_frame_record *earlier);
+
+/* frames.c: the statistics of the records, and the rates that follow from those. */
+void kt_summarise_frames(kt_timeline *timeline, bool has_devices);
+void kt_rate_frames(kt_frame_summary *frames);
+
+/* frames.c: the value of frame_parts. */
+kt_frame_list kt_count_own_parts(const kt_timeline *timeline);
+
+/* steady_state.c: the breakdown of the device's steady state, and what that leaves out. */
+void kt_measure_steady_state(const kt_timeline *timeline, kt_device_timeline *device);
+
+/* steady_state.c: sorts them, and drops all but the first few. */
+void kt_keep_longest_stalls(kt_stalls *stalls);
+
+static inline bool kt_is_notable(const kt_stall *stall, const kt_device_summary *device)
+{
+    return kt_length(stall->range) >= device->whole.span_ns / 100;
+}
 
 static inline bool kt_is_partial(const kt_event *event)
 {
@@ -34,11 +53,6 @@ static inline bool kt_is_partial(const kt_event *event)
 static inline bool kt_computes(const kt_event *work)
 {
     return work->kind != KT_EVENT_COPY && work->kind != KT_EVENT_FILL;
-}
-
-static inline bool kt_is_shard(const kt_trace *trace)
-{
-    return trace->is_continuation || trace->is_continued;
 }
 
 /* Whether what is selected begins as the run does, so that its first part may be start-up. */

@@ -2,8 +2,6 @@
  * stretch that lost data. */
 #include "analysis/timeline/pauses.h"
 
-#include "base/text.h"
-
 #include <math.h>
 
 #define SHORTEST_STALL_NS (10 * KT_MILLISECOND)
@@ -181,14 +179,6 @@ static void find_one_off(const kt_timeline *timeline, kt_device_timeline *device
         kt_ranges_add(&device->one_offs, longest);
 }
 
-static void add_reason(kt_timeline *timeline, kt_device_summary *summary, int64_t time_ns, const char *what)
-{
-    const char *earlier = summary->steady_reason;
-    if (time_ns)
-        summary->steady_reason = kt_say(timeline->workspace, "%s%s%s %s", earlier ? earlier : "",
-                                        earlier ? " and " : "", kt_format_time(time_ns).text, what);
-}
-
 /* From the end of the device's work before the range to the start of its work after it. */
 static kt_range room_around(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range)
 {
@@ -259,8 +249,22 @@ static kt_ranges without(const kt_ranges *ranges, const kt_ranges *holes)
     return rest;
 }
 
-/* Returns the range from the end of start-up to the end of the last step. */
-static kt_range cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window)
+void kt_measure_steady_state(const kt_timeline *timeline, kt_device_timeline *device)
+{
+    kt_device_summary *summary = &device->summary;
+    bool is_whole = device->steady.count == 1 && device->span.count == 1 &&
+                    !memcmp(device->steady.items, device->span.items, sizeof(kt_range));
+    summary->steady = is_whole ? summary->whole : kt_break_down(timeline, device, &device->steady);
+    int64_t *left_out_ns = device->left_out_ns;
+    left_out_ns[KT_OMITS_START_UP] =
+        kt_ranges_overlap(&device->span, (kt_range){all_time.start_ns, device->run.start_ns});
+    left_out_ns[KT_OMITS_NO_WORK] = kt_ranges_length(&device->no_work);
+    left_out_ns[KT_OMITS_ONE_OFF] = kt_ranges_length(&device->one_offs);
+    left_out_ns[KT_OMITS_LOST] = kt_ranges_length(&device->running) - summary->steady.span_ns;
+    left_out_ns[KT_OMITS_END] = kt_ranges_overlap(&device->span, (kt_range){device->run.end_ns, all_time.end_ns});
+}
+
+static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window)
 {
     kt_ranges holes = kt_ranges_union(&device->no_work, &device->one_offs);
     kt_ranges windowed = clip_all(&device->span, window);
@@ -271,27 +275,17 @@ static kt_range cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_ra
         working = device->span;
     }
     kt_ranges stepping = with_host_time(timeline, device, &working);
-    kt_ranges running = without(&stepping, &holes);
-    device->steady = without(&running, &timeline->model->lost);
-
-    kt_device_summary *summary = &device->summary;
-    bool is_whole = device->steady.count == 1 && device->span.count == 1 &&
-                    !memcmp(device->steady.items, device->span.items, sizeof(kt_range));
-    summary->steady = is_whole ? summary->whole : kt_break_down(timeline, device, &device->steady);
-    kt_range run =
-        running.count ? (kt_range){running.items[0].start_ns, kt_array_last(&running)->end_ns} : summary->whole.range;
-    kt_range before = {summary->whole.range.start_ns, run.start_ns};
-    kt_range after = {run.end_ns, summary->whole.range.end_ns};
-    add_reason(timeline, summary, kt_ranges_overlap(&device->span, before), "of start-up");
-    add_reason(timeline, summary, kt_ranges_length(&device->no_work), "with no work offered");
-    add_reason(timeline, summary, kt_ranges_length(&device->one_offs), "in a one-off stall");
-    add_reason(timeline, summary, kt_ranges_length(&running) - summary->steady.span_ns, "that lost data");
-    add_reason(timeline, summary, kt_ranges_overlap(&device->span, after), "after the last step");
-    return run;
+    const kt_ranges *running = &device->running;
+    device->running = without(&stepping, &holes);
+    device->steady = without(running, &timeline->model->lost);
+    device->run = running->count ? (kt_range){running->items[0].start_ns, kt_array_last(running)->end_ns}
+                                 : device->summary.whole.range;
+    kt_measure_steady_state(timeline, device);
 }
 
-static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses, kt_range run)
+static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses)
 {
+    kt_range run = device->run;
     KT_EACH(pause, pauses) {
         kt_stall stall = pause->stall;
         stall.is_warm_up = stall.range.start_ns < run.start_ns;
@@ -300,8 +294,7 @@ static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device,
         else if (stall.range.end_ns > run.end_ns)
             stall.range.start_ns = KT_MAX(stall.range.start_ns, run.end_ns);
         bool is_routine = stall.cause == KT_CAUSE_NO_WORK && device->no_work.count > 2;
-        if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine &&
-            kt_length(stall.range) >= device->summary.whole.span_ns / 100)
+        if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine && kt_is_notable(&stall, &device->summary))
             kt_append(&timeline->stalls, stall);
     }
 }
@@ -312,6 +305,12 @@ static int by_length(const void *a, const void *b)
     const kt_stall *right = b;
     int order = KT_DESCENDING(kt_length(left->range), kt_length(right->range));
     return order ? order : KT_DESCENDING(right->range.start_ns, left->range.start_ns);
+}
+
+void kt_keep_longest_stalls(kt_stalls *stalls)
+{
+    KT_SORT(stalls, by_length);
+    stalls->count = KT_MIN(stalls->count, MOST_STALLS);
 }
 
 void kt_analyse_steady_state(kt_timeline *timeline)
@@ -326,9 +325,9 @@ void kt_analyse_steady_state(kt_timeline *timeline)
         find_rests(timeline, device, &pauses, window, step_ns ? step_ns : step_by_bursts(timeline, device, &pauses));
         if (!kt_is_shard(timeline->trace))
             find_one_off(timeline, device, &pauses, window);
-        list_stalls(timeline, device, &pauses, cut_out(timeline, device, window));
+        cut_out(timeline, device, window);
+        list_stalls(timeline, device, &pauses);
         kt_array_free(&pauses);
     }
-    KT_SORT(&timeline->stalls, by_length);
-    timeline->stalls.count = KT_MIN(timeline->stalls.count, MOST_STALLS);
+    kt_keep_longest_stalls(&timeline->stalls);
 }

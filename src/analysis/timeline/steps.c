@@ -78,7 +78,7 @@ kt_steps kt_find_steps(const kt_timeline *timeline)
         steps = kt_steps_by_marks(timeline, options->step);
     if (!steps.records.count && options->step)
         return kt_steps_by_name(timeline, options->step);
-    if (steps.records.count || !timeline->devices.count)
+    if (steps.records.count || options->step_series || !timeline->devices.count)
         return steps;
     kt_launches launches = kt_read_launches(timeline, KT_NONE);
     steps = guess(&launches);

@@ -6,24 +6,45 @@
 
 #include "analysis/model/model.h"
 #include "analysis/options.h"
+#include "analysis/sketch.h"
 
 /* Work or host code this brief is on the scale of a launch's own cost. */
 #define KT_BRIEF_NS (50 * KT_MICROSECOND)
 
 typedef struct kt_gpu_facts {
     uint8_t is_selected : 1;
-    uint8_t is_work : 1; /* selected, and a timed operation or a scope that stands in for one */
+    uint8_t is_work : 1;          /* selected, and a timed operation or a scope that stands in for one */
+    uint8_t is_borrowed_work : 1; /* it would be, but another shard counts it */
 } kt_gpu_facts;
 
+/* What a steady state can leave out. */
+typedef enum kt_omission {
+    KT_OMITS_START_UP,
+    KT_OMITS_NO_WORK,
+    KT_OMITS_ONE_OFF,
+    KT_OMITS_LOST,
+    KT_OMITS_END,
+    KT_OMISSION_COUNT
+} kt_omission;
+
+typedef KT_ARRAY(kt_stall) kt_stalls;
+typedef KT_ARRAY(kt_frame_record) kt_frame_records;
+
 typedef struct kt_device_timeline {
-    kt_device_summary summary; /* all but the causes of idle time */
+    kt_device_summary summary; /* but for the causes of idle time, and what merge.h makes of the last fields */
     uint32_t detail;
     kt_places work;    /* in order of start, and outermost first */
     kt_ranges span;    /* each range begins and ends with work */
     kt_ranges steady;  /* what conclusions are about; it takes in its steps' host time, so may reach outside the span */
     kt_ranges no_work; /* gaps in which none was offered */
     kt_ranges one_offs; /* gaps that are listed apart from the steady state */
+    kt_ranges running;  /* the steady state, with the stretches that lost data */
+    kt_range run;       /* from the end of start-up to the end of the last step */
     bool sees_waits;
+
+    int64_t left_out_ns[KT_OMISSION_COUNT];
+    kt_sketch launch_delay;
+    kt_weighted queue_depth;
 } kt_device_timeline;
 
 /* The devices that a lane launches work on. */
@@ -77,7 +98,8 @@ typedef struct kt_timeline {
     bool has_links;                      /* some work is linked to its launch */
 
     /* Steps and their pace. */
-    kt_frame_summary frames; /* all but the differences */
+    kt_frame_summary frames;   /* all but the differences */
+    kt_frame_list frame_parts; /* beside its records: what each has of the shard's own events */
     kt_step_series step_series;
     uint32_t frame_lane;    /* KT_NONE if unknown */
     int64_t usual_frame_ns; /* 0 with no frames */
@@ -87,7 +109,7 @@ typedef struct kt_timeline {
     const kt_frame_record *worst_frame;
     int64_t refresh_rate; /* of the display that paces the frames, or 0 */
 
-    KT_ARRAY(kt_stall) stalls; /* the longest pauses outside the steady state, longest first */
+    kt_stalls stalls; /* the longest pauses outside the steady state, longest first */
 } kt_timeline;
 
 /* Null, with the message of a KT_ERROR_ARGUMENT set, when the options select nothing of a trace that has something,
@@ -95,13 +117,16 @@ typedef struct kt_timeline {
 const kt_timeline *kt_build_timeline(kt_workspace *workspace, const kt_model *model,
                                      const kt_analysis_options *options);
 
+/* The KT_ERROR_ARGUMENT for a --step that nothing is named. */
+kt_status kt_refuse_step(const char *pattern);
+
 /* The frame that holds a host time, or that launched a GPU event; null if none does. The hint starts as 0, and makes
  * a series of calls in order of time fast. */
 const kt_frame_record *kt_frame_at(const kt_timeline *timeline, int64_t time_ns, size_t *hint);
 const kt_frame_record *kt_launching_frame(const kt_timeline *timeline, const kt_event *event, size_t *hint);
 
 /* The place of the latter, or KT_NONE, for when the timeline is gone. */
-uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_summary *frames, bool has_links,
+uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_list *frames, bool has_links,
                                  const kt_event *event);
 
 /* How a device spent these ranges: all but the causes. */
@@ -122,6 +147,18 @@ bool kt_next_gap(const kt_timeline *timeline, const kt_device_timeline *device, 
 static inline bool kt_is_crowded(const kt_timeline *timeline, const kt_lane *lane)
 {
     return timeline->lane_devices[lane - timeline->model->lanes].count > KT_CROWD_OF_DEVICES;
+}
+
+static inline bool kt_is_work_of_any_shard(const kt_timeline *timeline, size_t place)
+{
+    return timeline->gpu[place].is_work || timeline->gpu[place].is_borrowed_work;
+}
+
+/* A frame is counted by the shard in which it starts. */
+static inline bool kt_owns_frame(const kt_trace *trace, const kt_frame_record *frame)
+{
+    return !kt_is_shard(trace) ||
+           (frame->range.start_ns >= trace->own_from_ns && frame->range.start_ns < trace->own_to_ns);
 }
 
 /* Whether a selected host event lies in another, and so adds no time of its own. */

@@ -222,8 +222,7 @@ kt_status kt_export_openmetrics(const kt_source *source, kt_progress progress, k
         .to_ns = source->to_ns < KT_TIME_LIMIT_NS ? source->to_ns - start_ns : 0,
     };
     kt_analysis *analysis;
-    (void)progress;
-    KT_TRY(kt_analyse(source->trace, &options, &analysis));
+    KT_TRY(kt_analyse_source(source, &options, &(kt_analysis_hooks){.progress = progress}, &analysis));
     writer writer = {.analysis = analysis, .out = out};
     put_trust(&writer);
     put_devices(&writer);

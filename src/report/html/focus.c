@@ -49,13 +49,20 @@ static int earliest_first(const void *left, const void *right)
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-kt_focus kt_choose_focus(const kt_analysis *analysis, size_t event_limit)
+kt_focus kt_points_of_interest(const kt_analysis *analysis)
 {
-    kt_focus wanted = {0}, focus = {0};
+    kt_focus wanted = {0};
     KT_EACH(finding, &analysis->findings)
         if (finding->example.start_ns != KT_ABSENT && wanted.count < KT_FOCUS_FINDINGS)
             wanted.items[wanted.count++] = finding->example;
     add_slowest_frames(&wanted, &analysis->frames);
+    qsort(wanted.items, wanted.count, sizeof *wanted.items, earliest_first);
+    return wanted;
+}
+
+kt_focus kt_choose_focus(const kt_analysis *analysis, size_t event_limit)
+{
+    kt_focus wanted = kt_points_of_interest(analysis), focus = {0};
     KT_EACH(range, &wanted)
         *range = frame_stretch(analysis->trace, *range, event_limit / wanted.count / 2);
     qsort(wanted.items, wanted.count, sizeof *wanted.items, earliest_first);

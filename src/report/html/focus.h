@@ -12,6 +12,9 @@ typedef struct kt_focus {
     size_t count;
 } kt_focus;
 
+/* The findings' examples and the slowest frames, in order of start. These may overlap. */
+kt_focus kt_points_of_interest(const kt_analysis *analysis);
+
 /* About `event_limit` events at most start inside the stretches; one that would have more keeps its beginning. */
 kt_focus kt_choose_focus(const kt_analysis *analysis, size_t event_limit);
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/attributes.h"
-#include "report/html/focus.h"
+#include "report/html/excerpts.h"
 #include "report/html/lanes.h"
 
 #include <errno.h>
@@ -13,7 +13,8 @@ enum {
     MOST_LANES = 2048,
     LONGEST_NAME = 2000,
     LONGEST_LABEL = 120,
-    BYTES_PER_SLICE = 12, /* a guess, to start the search from */
+    MOST_EXCERPTED = 1 << 20, /* events */
+    BYTES_PER_SLICE = 12,     /* a guess, to start the search from */
 };
 
 typedef struct lane_writer {
@@ -38,6 +39,7 @@ typedef struct encoding {
     const kt_lanes *lanes;
     int64_t resolution_ns; /* 0 merges nothing */
     kt_focus focus;
+    const kt_focus *excerpts; /* all that there is of a long trace; else none */
 
     lane_writer *writers;
     dictionary names, attributes, styles;
@@ -234,6 +236,18 @@ static void put_dictionary(kt_json *json, const char *key, const dictionary *fro
     kt_json_close_array(json);
 }
 
+static void put_stretches(kt_json *json, const char *key, const kt_focus *stretches, int64_t origin_ns)
+{
+    kt_json_open_array(json, key);
+    KT_EACH(stretch, stretches) {
+        kt_json_open_object(json, NULL);
+        kt_json_integer(json, "start_ns", stretch->start_ns - origin_ns);
+        kt_json_integer(json, "end_ns", stretch->end_ns - origin_ns);
+        kt_json_close_object(json);
+    }
+    kt_json_close_array(json);
+}
+
 static void put_timeline(const encoding *state, kt_json *json)
 {
     const kt_trace *trace = state->analysis->trace;
@@ -242,14 +256,8 @@ static void put_timeline(const encoding *state, kt_json *json)
     kt_json_integer(json, "exact_count", state->exact_count);
     kt_json_integer(json, "merged_count", state->merged_count);
     kt_json_integer(json, "omitted_count", state->omitted_count);
-    kt_json_open_array(json, "focus");
-    KT_EACH(stretch, &state->focus) {
-        kt_json_open_object(json, NULL);
-        kt_json_integer(json, "start_ns", stretch->start_ns - trace->start_ns);
-        kt_json_integer(json, "end_ns", stretch->end_ns - trace->start_ns);
-        kt_json_close_object(json);
-    }
-    kt_json_close_array(json);
+    put_stretches(json, "focus", &state->focus, trace->start_ns);
+    put_stretches(json, "excerpts", state->excerpts, trace->start_ns);
     kt_json_open_array(json, "kinds");
     for (unsigned kind = 0; kind < KT_EVENT_KIND_LIMIT; kind++)
         kt_json_text(json, NULL, kt_event_kind_name(kind));
@@ -303,9 +311,9 @@ static bool attempt(encoding state, size_t room)
 }
 
 /* The resolution grows coarser, and once a block may be a hundredth of the whole, the focus shrinks too. */
-static bool search(const kt_analysis *analysis, const kt_lanes *lanes, size_t room, kt_buffer *out)
+static bool search(encoding state, size_t room)
 {
-    encoding state = {.analysis = analysis, .lanes = lanes, .out = out};
+    const kt_analysis *analysis = state.analysis;
     if (attempt(state, room))
         return true;
     int64_t span_ns = analysis->range.end_ns - analysis->range.start_ns;
@@ -322,7 +330,7 @@ static bool search(const kt_analysis *analysis, const kt_lanes *lanes, size_t ro
     }
 }
 
-void kt_write_timeline(const kt_analysis *analysis, size_t room, kt_buffer *out)
+static void write_events(const kt_analysis *analysis, const kt_focus *excerpts, size_t room, kt_buffer *out)
 {
     /* With no lanes at all it fits any room that a page leaves. */
     bool is_done = false;
@@ -330,7 +338,25 @@ void kt_write_timeline(const kt_analysis *analysis, size_t room, kt_buffer *out)
         kt_lanes lanes;
         if (!kt_lanes_assign(&lanes, analysis, lane_limit))
             out->error = ENOMEM;
-        is_done = out->error || search(analysis, &lanes, room, out) || !lane_limit;
+        encoding state = {.analysis = analysis, .lanes = &lanes, .excerpts = excerpts, .out = out};
+        is_done = out->error || search(state, room) || !lane_limit;
         kt_lanes_free(&lanes);
     }
+}
+
+void kt_write_timeline(const kt_analysis *analysis, size_t room, kt_buffer *out)
+{
+    if (!analysis->long_source) {
+        write_events(analysis, &(kt_focus){0}, room, out);
+        return;
+    }
+    kt_excerpts excerpts;
+    kt_status status = kt_read_excerpts(analysis, KT_MIN(room / BYTES_PER_SLICE / 2, MOST_EXCERPTED), &excerpts);
+    kt_analysis shown = *analysis;
+    shown.trace = &excerpts.trace;
+    if (status == KT_OK)
+        write_events(&shown, &excerpts.stretches, room, out);
+    else
+        out->error = status == KT_ERROR_MEMORY ? ENOMEM : EIO;
+    kt_trace_free_events(&excerpts.trace);
 }

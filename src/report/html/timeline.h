@@ -10,7 +10,8 @@
 #include "base/buffer.h"
 
 /* Writes at most `room` bytes. If every event does not fit, it finds the finest resolution that does: outside the
- * focus, neighbours on a lane that together last no longer than that become one block. */
+ * focus, neighbours on a lane that together last no longer than that become one block. Of a long trace it has
+ * only excerpts. */
 void kt_write_timeline(const kt_analysis *analysis, size_t room, kt_buffer *out);
 
 #endif

@@ -2,7 +2,7 @@
 
 static void put_frame(const kt_report_writer *out, const kt_frame_record *frame)
 {
-    kt_json_integer(out->json, "index", frame - out->analysis->frames.records.items);
+    kt_json_integer(out->json, "index", (int64_t)frame->index);
     kt_write_range(out, &frame->range);
     kt_write_moment(out, "gpu_start_ns", frame->gpu_range.start_ns);
     kt_write_moment(out, "gpu_end_ns", frame->gpu_range.end_ns);

@@ -129,7 +129,7 @@ class Painter {
       const rise = share > 0 ? 1 + share * (overview - 9) : 0;
       this.box("compute", 0.6, gutter + pixel, overview - 4 - rise, 1, rise);
     });
-    for (const stretch of data.focus) band("faint", 1, stretch, overview - 3, 3);
+    for (const stretch of detailedStretches(data)) band("faint", 1, stretch, overview - 3, 3);
     if (lengthOf(view) < lengthOf(range)) {
       band("ink", 0.2, view, 0, overview);
       band("ink", 1, view, 0, 2);

@@ -2,6 +2,11 @@
 
 /** @typedef {{slice: Slice, operations: Slice[]}} Emphasis A slice, and the operations whose launches it shows. */
 
+/** Where a timeline that lacks some events has them all. @param {TimelineData} data */
+function detailedStretches(data) {
+  return data.focus.length > 0 ? data.focus : data.excerpts;
+}
+
 class Timeline {
   /** @param {Results} report @param {TimelineData} data */
   constructor(report, data) {
@@ -9,7 +14,7 @@ class Timeline {
     this.frames = report.frames;
     this.model = new TimelineModel(report, data);
     this.range = {start_ns: report.range.start_ns, end_ns: Math.max(report.range.end_ns, report.range.start_ns + 100)};
-    this.view = this.range;
+    this.view = data.excerpts.find(stretch => lengthOf(stretch) >= 100) ?? this.range;
     /** @type {Stretch?} */
     this.marked = null;
     /** @type {Emphasis?} */
@@ -64,7 +69,7 @@ class Timeline {
     };
     const used = new Set(this.model.looks.map(look => look.colour));
     return [...Object.keys(labels).map(colour => used.has(colour) && legendEntry(colour, labels[colour])),
-      this.data.focus.length > 0 && legendEntry("faint", "Full detail (top strip)")];
+      detailedStretches(this.data).length > 0 && legendEntry("faint", "Full detail (top strip)")];
   }
 
   /** Call once the section is in the document. */

@@ -3,6 +3,10 @@
 /** @param {TimelineData} data */
 function timelineRemark(data) {
   const omitted = data.omitted_count ? ` ${counted(data.omitted_count, "event")} found no free lane.` : "";
+  if (data.excerpts.length > 0) {
+    return `This trace is long, so the timeline has only ${counted(data.exact_count + data.merged_count, "event")}, ` +
+      `from around the findings and the slowest frames. The top strip marks where they are.${omitted}`;
+  }
   if (data.merged_count === 0) {
     return `The timeline has ${omitted ? "" : "all "}${counted(data.exact_count, "event")}.${omitted}`;
   }
@@ -19,7 +23,8 @@ function trustSection({report, row_limit: rowLimit, cut_lists: cutLists}, data) 
     report.devices.length > 0 && totals.efficiency_note,
     ...Object.entries(cutLists).map(([name, count]) =>
       `This page lists up to ${formatCount(rowLimit)} of the ${formatCount(count)} ${name}; the JSON has them all.`),
-    data.merged_count > 0 && `${timelineRemark(data)} Every other figure counts every event. ` +
+    (data.merged_count > 0 || data.excerpts.length > 0) &&
+      `${timelineRemark(data)} Every other figure counts every event. ` +
       "For more detail, report a part with --from and --to, or raise --html-size.",
   ];
   const metadata = Object.entries(report.metadata);

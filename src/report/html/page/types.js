@@ -71,8 +71,8 @@
  *   lanes: number[]}} Row
  *
  * @typedef {{resolution_ns: number, exact_count: number, merged_count: number, omitted_count: number, focus: Stretch[],
- *   kinds: string[], names: string[][], attributes: Attributes[], styles: [number, number, number][], rows: Row[],
- *   lanes: string[]}} TimelineData
+ *   excerpts: Stretch[], kinds: string[], names: string[][], attributes: Attributes[], styles: [number, number, number][],
+ *   rows: Row[], lanes: string[]}} TimelineData
  *
  * @typedef {(stretch: Stretch, caption: string, device?: Maybe) => void} Reveal Shows a stretch on the timeline.
  * @typedef {Node | string | null | false} Child
