@@ -1,5 +1,6 @@
 #include "support/conformance.h"
 
+#include "base/os/file.h"
 #include "base/os/format.h"
 #include "base/os/process.h"
 #include "support/inspect.h"
@@ -18,6 +19,7 @@ static int set_up(void **state)
     (void)state;
     diagnostics = (caught){0};
     errors_before = api->error_count ? api->error_count() : 0;
+    kt_remove_file(test_path("conformance.ktrace")); /* a later profiler of one run would add to it */
     assert_ok(kt_profiler_create(
         &KT_DESC(kt_profiler_desc, .output = test_path("conformance.ktrace"), .log = catch_into(&diagnostics)),
         &profiler));
