@@ -21,8 +21,7 @@ function(kt_install_pkg_config name description private_libraries)
             COMPONENT library)
 endfunction()
 
-get_property(demangler GLOBAL PROPERTY KT_DEMANGLER)
 set(core "-lzstd -lm -ldl -pthread")
 kt_install_pkg_config(kerntime "Times GPU work and reports on it" ${core})
 kt_install_pkg_config(kerntime-import "All of kerntime, with the readers of other tools' traces"
-                      "-lkerntime -lz -lsqlite3 -l${demangler} ${core}")
+                      "-lkerntime -lz -lsqlite3 -liberty ${core}")

@@ -1,84 +1,68 @@
+/* A name may refer back to its own parts, so 200 bytes can stand for gigabytes, and the demangler cannot be asked to
+ * stop. It allocates nothing, so it runs on a thread that ends when a name is too long. Another does the rest. */
 #include "base/buffer.h"
+#include "base/os/thread.h"
 #include "import/names.h"
 
-#include <setjmp.h>
-#include <stdlib.h>
+#include <libiberty/demangle.h>
 
-/* NOLINTBEGIN(*-reserved-identifier,cert-*): these are the C++ runtime's, whose header is for C++ only */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-int __gcclibcxx_demangle_callback(const char *name, void (*take)(const char *, size_t, void *), void *user);
-/* NOLINTEND(*-reserved-identifier,cert-*) */
-
-#ifdef KT_HAS_DEMANGLE_CALLBACK
-typedef struct collector {
-    kt_buffer *text;
-    jmp_buf too_long;
-} collector;
+typedef struct demangler {
+    kt_tables *tables;
+    kt_renaming *renaming;
+    uint32_t next;
+    kt_buffer mangled, text, restored;
+    bool is_out_of_memory;
+} demangler;
 
 static void collect(const char *part, size_t size, void *user)
 {
-    collector *collector = user;
-    if (collector->text->size + size > KT_TEXT_LIMIT)
-        longjmp(collector->too_long, 1);
-    kt_put_bytes(collector->text, part, size);
+    kt_buffer *text = user;
+    if (text->size + size > KT_TEXT_LIMIT)
+        pthread_exit(NULL);
+    kt_put_bytes(text, part, size);
 }
 
-/* A name may refer back to its own parts, so 200 bytes can stand for gigabytes. This form of the demangler allocates
- * nothing, and so can be abandoned midway. */
-static bool put_demangled(kt_buffer *text, const char *name)
+static const char *replace(kt_buffer *room, const char *text, const char *old, const char *new)
 {
-    collector collector = {.text = text};
-    if (setjmp(collector.too_long))
-        return false;
-    return __gcclibcxx_demangle_callback(name, collect, &collector) == 0;
-}
-#else
-static bool put_demangled(kt_buffer *text, const char *name)
-{
-    int status;
-    char *readable = __cxa_demangle(name, NULL, NULL, &status);
-    if (readable)
-        kt_put(text, readable);
-    free(readable);
-    return status == 0 && text->size <= KT_TEXT_LIMIT;
-}
-#endif
-
-static void put_replacing(kt_buffer *out, const char *text, const char *old, const char *new)
-{
+    kt_buffer_clear(room);
     for (const char *found; (found = strstr(text, old)); text = found + strlen(old)) {
-        kt_put_bytes(out, text, (size_t)(found - text));
-        kt_put(out, new);
+        kt_put_bytes(room, text, (size_t)(found - text));
+        kt_put(room, new);
     }
-    kt_put(out, text);
+    kt_put(room, text);
+    return kt_buffer_text(room);
 }
 
-/* GCC's demangler knows bfloat16 only from version 13. A built-in type that no kernel uses can stand in for it. */
-static bool put_demangled_with_bfloat(kt_buffer *text, const char *name)
+static uint32_t demangle(demangler *demangler, uint32_t name)
 {
-    kt_buffer mangled = {0};
-    kt_buffer readable = {0};
-    put_replacing(&mangled, name, "DF16b", "Dd");
-    bool is_read = put_demangled(&readable, kt_buffer_text(&mangled));
-    put_replacing(text, kt_buffer_text(&readable), "decimal64", "__bf16");
-    is_read &= !readable.error;
-    kt_buffer_free(&mangled);
-    kt_buffer_free(&readable);
-    return is_read;
+    const char *mangled = kt_string(demangler->tables, name);
+    if (!kt_starts_with(mangled, "_Z"))
+        return name;
+
+    /* GCC's demangler knows bfloat16 only from version 13. A built-in type that no kernel uses can stand in for it. */
+    bool has_bfloat = strstr(mangled, "DF16b");
+    if (has_bfloat)
+        mangled = replace(&demangler->mangled, mangled, "DF16b", "Dd");
+    kt_buffer_clear(&demangler->text);
+    if (!cplus_demangle_v3_callback(mangled, DMGL_PARAMS, collect, &demangler->text))
+        return name;
+    const char *readable = kt_buffer_text(&demangler->text);
+    if (has_bfloat)
+        readable = replace(&demangler->restored, readable, "decimal64", "__bf16");
+    const char *suffix = strstr(readable, " [clone .kd]"); /* ROCm names a kernel by its descriptor's symbol */
+    size_t size = suffix ? (size_t)(suffix - readable) : strlen(readable);
+    return size ? kt_intern(&demangler->tables->strings, readable, size) : KT_NONE;
 }
 
-static uint32_t demangle(kt_tables *tables, uint32_t name)
+static void *demangle_rest(void *user)
 {
-    kt_buffer text = {0};
-    const char *mangled = kt_string(tables, name);
-    if (kt_starts_with(mangled, "_Z") &&
-        (strstr(mangled, "DF16b") ? put_demangled_with_bfloat : put_demangled)(&text, mangled) && !text.error) {
-        const char *readable = kt_buffer_text(&text);
-        const char *suffix = strstr(readable, " [clone .kd]"); /* ROCm names a kernel by its descriptor's symbol */
-        name = kt_intern(&tables->strings, readable, suffix ? (size_t)(suffix - readable) : text.size);
+    demangler *demangler = user;
+    while (demangler->next < demangler->renaming->count) {
+        uint32_t name = demangler->next++;
+        demangler->renaming->items[name] = demangle(demangler, name);
+        demangler->is_out_of_memory |= demangler->renaming->items[name] == KT_NONE;
     }
-    kt_buffer_free(&text);
-    return name;
+    return NULL;
 }
 
 kt_status kt_demangle_strings(kt_tables *tables, kt_renaming *renaming)
@@ -86,9 +70,16 @@ kt_status kt_demangle_strings(kt_tables *tables, kt_renaming *renaming)
     if (!kt_array_resize(renaming, kt_interner_count(&tables->strings)))
         return kt_fail_memory();
     for (uint32_t name = 0; name < renaming->count; name++)
-        if ((renaming->items[name] = demangle(tables, name)) == KT_NONE)
-            return kt_fail_memory();
-    return KT_OK;
+        renaming->items[name] = name;
+    demangler demangler = {.tables = tables, .renaming = renaming};
+    kt_status status = KT_OK;
+    pthread_t thread;
+    while (demangler.next < renaming->count && (status = kt_thread_start(&thread, demangle_rest, &demangler)) == KT_OK)
+        pthread_join(thread, NULL);
+    kt_buffer_free(&demangler.mangled);
+    kt_buffer_free(&demangler.text);
+    kt_buffer_free(&demangler.restored);
+    return demangler.is_out_of_memory ? kt_fail_memory() : status;
 }
 
 kt_status kt_demangle_operations(kt_trace *trace)

@@ -35,6 +35,7 @@ typedef struct parser {
     } previous[KT_EVENT_KIND_LIMIT]; /* what the next event of each kind differs from */
     uint64_t link_page;              /* that was looked up last, plus 1 */
     uint32_t first_link;             /* of that */
+    kt_chunk_stacks stacks;
 } parser;
 
 static uint64_t take_varint(cursor *input)
@@ -474,6 +475,8 @@ static kt_status define_by_frames(parser *parser, const kt_chunk_header *header,
     if (ZSTD_isError(size) || skipped != columns_end || skipped + size != header->unpacked_size)
         return KT_ERROR_FORMAT;
     parser->input = (cursor){bytes, bytes + size, false};
+    parser->stacks.packed_offset = header->packed_size - (size_t)(end - payload);
+    parser->stacks.unpacked_offset = skipped;
     KT_TRY(take_stacks(parser));
     return parser->input.is_bad ? KT_ERROR_FORMAT : KT_OK;
 }
@@ -493,6 +496,20 @@ kt_status kt_define_chunk(kt_decoder *decoder, const kt_chunk_header *header, co
     if (status == KT_OK)
         *origin = origin_of(&parser);
     return status;
+}
+
+kt_status kt_decode_stacks(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace,
+                           kt_chunk_stacks *stacks)
+{
+    KT_TRY(prepare(decoder, header));
+    parser parser = {.decoder = decoder, .trace = trace};
+    KT_TRY(define_by_frames(&parser, header, payload));
+    *stacks = parser.stacks;
+    stacks->items = decoder->numbers.items + parser.tables[DETAILS].first + 1;
+    stacks->count = parser.tables[STACKS].count ? parser.tables[DETAILS].count - 1 : 0;
+    for (size_t i = 0; i < stacks->count; i++)
+        stacks->items[i] = kt_detail_stack(&trace->tables, stacks->items[i]);
+    return KT_OK;
 }
 
 void kt_decoder_free(kt_decoder *decoder)

@@ -33,6 +33,17 @@ typedef struct kt_chunk_origin {
 /* Likewise, but adds only what the chunk defines, and unpacks no more than that takes. */
 kt_status kt_define_chunk(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace,
                           kt_chunk_origin *origin);
+
+/* The stacks of a chunk, which follow all else in it. */
+typedef struct kt_chunk_stacks {
+    size_t packed_offset, unpacked_offset; /* of their part of the payload */
+    uint32_t *items;                       /* for each attribute set; the decoder's, until its next call */
+    size_t count;                          /* 0 if the chunk has no stacks */
+} kt_chunk_stacks;
+
+/* Likewise. KT_ERROR_FORMAT also if the stacks are not packed apart from the events, as kerntime packs them. */
+kt_status kt_decode_stacks(kt_decoder *decoder, const kt_chunk_header *header, const void *payload, kt_trace *trace,
+                           kt_chunk_stacks *stacks);
 void kt_decoder_free(kt_decoder *decoder);
 
 #endif

@@ -22,6 +22,7 @@ struct kt_encoder {
     ZSTD_CCtx *compressor;
     numbering tracks, names, details;
     numbering frame_texts, frames, stacks;
+    KT_ARRAY(uint32_t) detail_stacks;
     kt_buffer definitions, columns[KT_COLUMN_COUNT], stack_part, packed;
 };
 
@@ -32,7 +33,7 @@ kt_status kt_encoder_create(const kt_allocator *allocator, kt_encoder **encoder)
         return kt_fail_memory();
     numbering empty = {.local.allocator = allocator, .used.allocator = allocator};
     made->allocator = made->definitions.allocator = made->packed.allocator = allocator;
-    made->stack_part.allocator = allocator;
+    made->stack_part.allocator = made->detail_stacks.allocator = allocator;
     made->tracks = made->names = made->details = made->frame_texts = made->frames = made->stacks = empty;
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
         made->columns[i].allocator = allocator;
@@ -62,6 +63,7 @@ void kt_encoder_destroy(kt_encoder *encoder)
     free_numbering(&encoder->frame_texts);
     free_numbering(&encoder->frames);
     free_numbering(&encoder->stacks);
+    kt_array_free(&encoder->detail_stacks);
     kt_buffer_free(&encoder->stack_part);
     kt_buffer_free(&encoder->definitions);
     kt_buffer_free(&encoder->packed);
@@ -224,17 +226,16 @@ static void put_frames(kt_encoder *encoder, const kt_tables *tables)
 }
 
 /* Leaves the part empty where no event has a stack. */
-static kt_status put_stacks(kt_encoder *encoder, const kt_chunk_content *content)
+static kt_status put_stacks(kt_encoder *encoder, const kt_tables *tables, const kt_chunk_stacks *of_details)
 {
-    const kt_tables *tables = &content->definitions->tables;
     kt_buffer *out = &encoder->stack_part;
     kt_buffer_clear(out);
     if (!restart_numbering(&encoder->frame_texts, kt_interner_count(&tables->strings)) ||
         !restart_numbering(&encoder->frames, kt_interner_count(&tables->frames)) ||
         !restart_numbering(&encoder->stacks, kt_interner_count(&tables->stacks)))
         return kt_fail_memory();
-    KT_EACH(detail, &encoder->details.used)
-        number_stack(&encoder->stacks, tables, kt_detail_stack(content->tables, *detail));
+    KT_EACH(stack, of_details)
+        number_stack(&encoder->stacks, tables, *stack);
     if (!encoder->stacks.used.count)
         return KT_OK;
     if (encoder->stacks.used.count > KT_CHUNK_EVENT_LIMIT)
@@ -249,8 +250,8 @@ static kt_status put_stacks(kt_encoder *encoder, const kt_chunk_content *content
         kt_put_varint(out, encoder->stacks.local.items[*stack] - encoder->stacks.local.items[node.parent]);
         kt_put_varint(out, encoder->frames.local.items[node.frame]);
     }
-    KT_EACH(detail, &encoder->details.used)
-        kt_put_varint(out, encoder->stacks.local.items[kt_detail_stack(content->tables, *detail)]);
+    KT_EACH(stack, of_details)
+        kt_put_varint(out, encoder->stacks.local.items[*stack]);
     return KT_OK;
 }
 
@@ -295,6 +296,38 @@ static kt_status pad(kt_encoder *encoder, const kt_chunk_header *header)
     return kt_buffer_finish(&encoder->packed);
 }
 
+/* Adds the stacks to what has been packed, and appends the chunk. */
+static kt_status finish_chunk(kt_encoder *encoder, kt_chunk_header header, const kt_tables *tables,
+                              const kt_chunk_stacks *stacks, kt_buffer *out)
+{
+    KT_TRY(put_stacks(encoder, tables, stacks));
+    KT_TRY(pack(encoder, &encoder->stack_part, &header));
+    KT_TRY(pad(encoder, &header));
+    header.packed_size = (uint32_t)encoder->packed.size;
+    header.checksum = kt_crc32c(encoder->packed.bytes, encoder->packed.size);
+
+    /* A failure must not spoil the chunks that `out` holds already. */
+    if (!out->file && !out->error && !kt_buffer_room(out, KT_CHUNK_HEADER_SIZE + encoder->packed.size)) {
+        out->error = 0;
+        return kt_fail_memory();
+    }
+    unsigned char framing[KT_CHUNK_HEADER_SIZE];
+    kt_chunk_header_write(&header, framing);
+    kt_put_bytes(out, framing, sizeof framing);
+    kt_put_bytes(out, encoder->packed.bytes, encoder->packed.size);
+    return kt_buffer_finish(out);
+}
+
+kt_status kt_replace_stacks(kt_encoder *encoder, kt_chunk_header header, const void *payload, const kt_tables *tables,
+                            const kt_chunk_stacks *stacks, kt_buffer *out)
+{
+    kt_buffer_clear(&encoder->packed);
+    kt_put_bytes(&encoder->packed, payload, stacks->packed_offset);
+    KT_TRY(kt_buffer_finish(&encoder->packed));
+    header.unpacked_size = (uint32_t)stacks->unpacked_offset;
+    return finish_chunk(encoder, header, tables, stacks, out);
+}
+
 static kt_status encode(kt_encoder *encoder, const kt_chunk_content *content, selection selection, uint8_t flags,
                         kt_buffer *out)
 {
@@ -319,22 +352,12 @@ static kt_status encode(kt_encoder *encoder, const kt_chunk_content *content, se
     KT_TRY(pack(encoder, &encoder->definitions, &header));
     for (size_t i = 0; i < KT_COLUMN_COUNT; i++)
         KT_TRY(pack(encoder, &encoder->columns[i], &header));
-    KT_TRY(put_stacks(encoder, content));
-    KT_TRY(pack(encoder, &encoder->stack_part, &header));
-    KT_TRY(pad(encoder, &header));
-    header.packed_size = (uint32_t)encoder->packed.size;
-    header.checksum = kt_crc32c(encoder->packed.bytes, encoder->packed.size);
-
-    /* A failure must not spoil the chunks that `out` holds already. */
-    if (!out->file && !out->error && !kt_buffer_room(out, KT_CHUNK_HEADER_SIZE + encoder->packed.size)) {
-        out->error = 0;
+    if (!kt_array_resize(&encoder->detail_stacks, encoder->details.used.count))
         return kt_fail_memory();
-    }
-    unsigned char framing[KT_CHUNK_HEADER_SIZE];
-    kt_chunk_header_write(&header, framing);
-    kt_put_bytes(out, framing, sizeof framing);
-    kt_put_bytes(out, encoder->packed.bytes, encoder->packed.size);
-    KT_TRY(kt_buffer_finish(out));
+    kt_chunk_stacks stacks = {.items = encoder->detail_stacks.items, .count = encoder->detail_stacks.count};
+    for (size_t i = 0; i < stacks.count; i++)
+        stacks.items[i] = kt_detail_stack(content->tables, encoder->details.used.items[i]);
+    KT_TRY(finish_chunk(encoder, header, &content->definitions->tables, &stacks, out));
     encoder->sequence++;
     return KT_OK;
 }

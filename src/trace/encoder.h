@@ -3,8 +3,7 @@
 #define KT_TRACE_ENCODER_H
 
 #include "base/buffer.h"
-#include "trace/chunk.h"
-#include "trace/trace.h"
+#include "trace/decoder.h"
 
 typedef struct kt_encoder kt_encoder;
 
@@ -23,6 +22,10 @@ uint64_t kt_encoder_stream(const kt_encoder *encoder);
 /* Appends the stream's next chunk to `out`, or two if lasting marks come among many other events.
  * KT_ERROR_LIMIT, with that chunk left out, if one would be too large. */
 kt_status kt_encode_chunk(kt_encoder *encoder, const kt_chunk_content *content, uint8_t flags, kt_buffer *out);
+
+/* Appends a copy of any stream's chunk that has these stacks, which are in `tables`, in place of its own. */
+kt_status kt_replace_stacks(kt_encoder *encoder, kt_chunk_header header, const void *payload, const kt_tables *tables,
+                            const kt_chunk_stacks *stacks, kt_buffer *out);
 
 #define KT_EXPORTED_CHUNK_EVENTS ((size_t)1 << 16)
 

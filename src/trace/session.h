@@ -36,6 +36,7 @@ typedef struct kt_control {
     _Atomic int32_t triggers;    /* starts that no stop has matched yet, in any process */
     _Atomic uint32_t has_failed; /* a stream could not write its file */
     char trigger_scope[256];
+    char home[1024]; /* of `record`, which must find the binaries whose paths begin with "~" */
     uint32_t keeps_arguments;
     uint32_t isolates;
     uint32_t omits_stacks, wants_operators;

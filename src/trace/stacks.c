@@ -1,5 +1,7 @@
 #include "trace/stacks.h"
 
+#include "base/os/format.h"
+
 _Static_assert(sizeof(kt_stored_frame) == 32, "frames are interned as bytes, so they must have no padding");
 
 uint32_t kt_add_stack_frame(kt_tables *tables, const kt_stack_frame *frame)
@@ -33,4 +35,22 @@ kt_stack_frame kt_stack_frame_at(const kt_tables *tables, uint32_t frame)
         .build_id = kt_string(tables, stored->build_id),
         .offset = stored->offset,
     };
+}
+
+const char *kt_without_home(const char *path, const char *home, char room[KT_PATH_SIZE])
+{
+    size_t length = home ? strlen(home) : 0;
+    while (length && home[length - 1] == '/')
+        length--;
+    if (!length || !path || strncmp(path, home, length) != 0 || path[length] != '/')
+        return path;
+    kt_format(room, KT_PATH_SIZE, "~%s", path + length);
+    return room;
+}
+
+void kt_format_build_id(const unsigned char *bytes, size_t size, char text[KT_BUILD_ID_SIZE])
+{
+    text[0] = 0;
+    for (size_t i = 0; i < KT_MIN(size, KT_BUILD_ID_SIZE / 2); i++)
+        kt_format(text + 2 * i, 3, "%02x", bytes[i]);
 }

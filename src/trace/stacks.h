@@ -5,6 +5,7 @@
 #ifndef KT_TRACE_STACKS_H
 #define KT_TRACE_STACKS_H
 
+#include "base/os/file.h"
 #include "trace/tables.h"
 
 /* Text is never null in a table; on the way in, null means "". What is not known is "" or 0. */
@@ -16,7 +17,7 @@ typedef struct kt_stack_frame {
     /* Of native code alone. */
     const char *binary;   /* the program or library */
     const char *build_id; /* in hexadecimal */
-    uint64_t offset;      /* the address as the binary's own file has it */
+    uint64_t offset;      /* an address inside the instruction, as the binary's own file has it */
 } kt_stack_frame;
 
 /* The file of a function in C that Python called, which only imported traces show. */
@@ -49,5 +50,13 @@ static inline kt_stack_node kt_stack_node_at(const kt_tables *tables, uint32_t s
 {
     return *(const kt_stack_node *)(const void *)kt_interner_get(&tables->stacks, stack).bytes;
 }
+
+/* The path as a frame keeps it, with "~" for the home folder. Either may be null. */
+const char *kt_without_home(const char *path, const char *home, char room[KT_PATH_SIZE]);
+
+#define KT_BUILD_ID_SIZE 129
+
+/* A longer one is cut. */
+void kt_format_build_id(const unsigned char *bytes, size_t size, char text[KT_BUILD_ID_SIZE]);
 
 #endif

@@ -161,7 +161,8 @@ def test_the_deb(make_once, check_command, need, tmp_path):
     make_once("package", f"DIST={tmp_path}")
     (deb,) = tmp_path.glob("kerntime_*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends")
-    assert {item.split()[0] for item in depends.split(",")} == {"libc6", "libsqlite3-0", "libzstd1", "zlib1g"}
+    needed = {item.split()[0].removesuffix("t64") for item in depends.split(",")}
+    assert needed == {"libc6", "libdw1", "libelf1", "libsqlite3-0", "libzstd1", "zlib1g"}
 
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     usr = tmp_path / "root" / "usr"

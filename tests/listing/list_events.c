@@ -29,6 +29,11 @@ static void write_stack(kt_json *json, const kt_tables *tables, uint32_t stack)
         kt_json_integer(json, "line", frame.line);
         if (frame.module_class[0])
             kt_json_text(json, "class", frame.module_class);
+        if (frame.binary[0]) {
+            kt_json_text(json, "binary", frame.binary);
+            kt_json_text(json, "build_id", frame.build_id);
+            kt_json_integer(json, "offset", (int64_t)frame.offset);
+        }
         kt_json_close_object(json);
     }
     kt_json_close_array(json);

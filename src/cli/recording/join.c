@@ -1,6 +1,7 @@
 #include "cli/recording/join.h"
 
 #include "cli/recording/parts.h"
+#include "cli/symbols/naming.h"
 #include "trace/decoder.h"
 #include "trace/encoder.h"
 
@@ -19,6 +20,7 @@ typedef struct joiner {
     kt_buffer *out;
     cli_joined *joined;
     kt_decoder decoder;
+    cli_namer *namer;
 
     bool is_ring, has_overflowed, has_failed;
     KT_ARRAY(entry) entries;
@@ -30,7 +32,7 @@ static kt_status index_chunk(void *user, const kt_chunk *chunk)
     joiner *joiner = user;
     const kt_chunk_header *header = &chunk->header;
     entry added = {header->stream, header->sequence, header->event_count ? header->end_ns : INT64_MIN,
-                   (int64_t)chunk->size};
+                   (int64_t)cli_name_chunk(joiner->namer, chunk).size};
     const entry *before = joiner->entries.count ? kt_array_last(&joiner->entries) : NULL;
     if (before && before->stream == added.stream)
         added.time_ns = KT_MAX(added.time_ns, before->time_ns);
@@ -117,7 +119,8 @@ static kt_status copy_chunk(void *user, const kt_chunk *chunk)
     const joiner *joiner = user;
     if (!is_kept(joiner, &chunk->header))
         return KT_OK;
-    put_chunks(joiner, chunk->bytes, chunk->size);
+    kt_chunk named = cli_name_chunk(joiner->namer, chunk);
+    put_chunks(joiner, named.bytes, named.size);
     joiner->joined->chunks++;
     return joiner->out->error ? kt_buffer_finish(joiner->out) : KT_OK;
 }
@@ -167,7 +170,10 @@ kt_status cli_join(const cli_join_desc *desc, kt_buffer *out, cli_joined *joined
 {
     *joined = (cli_joined){0};
     joiner joiner = {.out = out, .joined = joined, .is_ring = desc->ring_bytes > 0};
-    kt_status status = join(&joiner, desc);
+    kt_status status = cli_namer_create(&joiner.namer);
+    if (status == KT_OK)
+        status = join(&joiner, desc);
+    cli_namer_destroy(joiner.namer);
     kt_decoder_free(&joiner.decoder);
     kt_array_free(&joiner.entries);
     kt_map_free(&joiner.first_kept);

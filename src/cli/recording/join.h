@@ -1,4 +1,5 @@
-/* Makes one trace of the whole chunks in a recording's folder, without packing them again. */
+/* Makes one trace of the whole chunks in a recording's folder, and names their native frames. No event
+ * is packed again. */
 #ifndef KT_CLI_RECORDING_JOIN_H
 #define KT_CLI_RECORDING_JOIN_H
 

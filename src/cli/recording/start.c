@@ -29,6 +29,8 @@ static kt_status fill_control(kt_control *control, const cli_recording_settings 
     control->keeps_arguments = settings->keeps_arguments;
     control->omits_stacks = settings->omits_stacks;
     control->wants_operators = settings->wants_operators;
+    const char *home = kt_environment("HOME");
+    kt_format(control->home, sizeof control->home, "%s", home ? home : "");
     size_t room = sizeof control->trigger_scope;
     if (control->trigger == KT_TRIGGER_SCOPE &&
         kt_format(control->trigger_scope, room, "%s", settings->trigger) >= room)

@@ -135,25 +135,17 @@ bool kt_stream_list_tracks(kt_stream *stream)
     return true;
 }
 
-static const char *without_home(const char *path, char room[KT_PATH_SIZE])
-{
-    const char *home = kt_environment("HOME");
-    size_t length = home ? strlen(home) : 0;
-    while (length && home[length - 1] == '/')
-        length--;
-    if (!length || !path || strncmp(path, home, length) != 0 || path[length] != '/')
-        return path;
-    kt_format(room, KT_PATH_SIZE, "~%s", path + length);
-    return room;
-}
-
 uint32_t kt_stream_stack(kt_stream *stream, uint32_t parent, const kt_stack_frame *frame)
 {
     if (kt_stream_is_inherited(stream))
         return KT_NONE;
     char file[KT_PATH_SIZE];
+    char binary[KT_PATH_SIZE];
+    const kt_control *control = stream->session.control;
+    const char *home = control ? control->home : kt_environment("HOME");
     kt_stack_frame kept = *frame;
-    kept.file = without_home(frame->file, file);
+    kept.file = kt_without_home(frame->file, home, file);
+    kept.binary = kt_without_home(frame->binary, home, binary);
     kt_tables *tables = &stream->definitions->tables;
     uint32_t stack = KT_NONE;
     kt_lock(&stream->definitions_lock);
