@@ -5,22 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from listing import Listing
 
 PROGRAM = Path(__file__).with_name("program.py")
 DEPTH_LIMIT = 1024
-
-
-@pytest.fixture
-def record(kerntime, build, need, tmp_path):
-    fakes = need(build / "tests" / "fake_cuda" / "13").parent
-
-    def run(*command, options=(), **variables):
-        env = {"LD_LIBRARY_PATH": fakes / "driver", "KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13", **variables}
-        result = kerntime("record", *options, "--", *command, env={"HOME": "/nowhere", **env})
-        return Listing(build, tmp_path / "kerntime.ktrace", result)
-
-    return run
 
 
 @pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13", "3.14", "shared"])
@@ -51,6 +38,6 @@ def test_an_unknown_python_gives_a_message_and_no_frames(record, build, version)
     trace = record(
         build / "tests" / "fake_cuda_program", "start", "work", LD_PRELOAD="libversion_only.so.1", FAKE_PYTHON=version
     )
-    assert trace.counts() == {"work": 100} and not any("stack" in event for event in trace.events)
+    assert trace.counts() == {"work": 100} and all("binary" in frame for frame in trace.of("kernel")[0]["stack"])
     said = "a layout of its own" if version == "3.13.1" else f"this is Python {version},"
     assert said in trace.notes() and said in trace.stderr

@@ -101,7 +101,8 @@ static void join_path(const char *folder, const char *file, char path[KT_PATH_SI
     char *rest;
     for (const char *part = strtok_r(joined, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
         if (strcmp(part, "..") == 0)
-            while (size && path[--size] != '/') {}
+            while (size && path[--size] != '/') {
+            }
         else if (strcmp(part, ".") != 0)
             size += kt_format(path + size, KT_PATH_SIZE - size, "/%s", part);
     }

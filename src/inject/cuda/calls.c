@@ -185,7 +185,7 @@ static void add_call(CUpti_CallbackId id, const CUpti_CallbackData *call, uint64
                                .owes_kernel = launches_kernel && result == CUDA_SUCCESS &&
                                               !atomic_load_explicit(&self.captures, memory_order_relaxed),
                                .id = call->correlationId,
-                               .stack = kt_own_stack(),
+                               .stack = kt_stack_of_call((int64_t)(end_ticks - *call->correlationData)),
                                .edge_count = (uint32_t)edges.count,
                                .ticks = *call->correlationData,
                                .end_ticks = end_ticks,

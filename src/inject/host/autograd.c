@@ -41,7 +41,7 @@ static uint32_t find_caller(kt_python_reader reader, uintptr_t own_thread)
     return is_unique ? found : 0;
 }
 
-uint32_t kt_autograd_caller(const kt_cpython *python, uintptr_t own_thread)
+bool kt_is_autograd_thread(void)
 {
     if (KT_UNLIKELY(!this_thread.is_known)) {
         char name[16];
@@ -50,7 +50,12 @@ uint32_t kt_autograd_caller(const kt_cpython *python, uintptr_t own_thread)
         this_thread.is_known = true;
         this_thread.switches = -1;
     }
-    if (!this_thread.is_autograds)
+    return this_thread.is_autograds;
+}
+
+uint32_t kt_autograd_caller(const kt_cpython *python, uintptr_t own_thread)
+{
+    if (!kt_is_autograd_thread())
         return 0;
     /* The search costs as much as ten launches. The thread sleeps between passes, so until then the answer holds. */
     int64_t pause_ns = kt_now_ns() - this_thread.asked_ns;

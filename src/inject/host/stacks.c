@@ -2,10 +2,12 @@
 
 #include "base/os/thread.h"
 #include "inject/host/autograd.h"
+#include "inject/host/native_stacks.h"
 #include "inject/host/python_names.h"
 
 #define RECENT_COUNT 16384
 #define STACK_MASK ((UINT64_C(1) << 20) - 1) /* a stream's stacks fit under it */
+#define SLOW_CALL_NS KT_MILLISECOND
 #define KNOWN_LIMIT ((size_t)1 << 18)
 
 /* When the interpreter shuts down it frees the frames of daemon threads, which may be here at the time. So threads
@@ -18,10 +20,12 @@ typedef enum guard_state {
 } guard_state;
 
 static struct stacks {
-    _Atomic uint32_t generation; /* of the process in which the next three hold; 0 where there are no stacks */
+    _Atomic uint32_t generation; /* of the process in which the next three hold; 0 with no Python stacks */
     kt_stream *stream;
     kt_cpython python;
     uint32_t main_thread;
+
+    _Atomic uint32_t native_generation; /* likewise, where there are native stacks */
 
     _Atomic guard_state guard;
     atomic_int guarded_readers;
@@ -51,6 +55,8 @@ void kt_stacks_start(kt_stream *stream)
     self.stream = stream;
     kt_stream_set_stack_reader(stream, kt_own_stack);
     self.main_thread = kt_process_id();
+    kt_native_stacks_start(stream);
+    self.native_generation = kt_fork_generation();
     kt_status status = kt_cpython_find(&self.python);
     if (status == KT_OK) {
         self.generation = kt_fork_generation();
@@ -162,14 +168,25 @@ uintptr_t kt_own_python_thread(void)
     return is_live() && !self.python.is_finalizing() ? (uintptr_t)self.python.own_thread() : 0;
 }
 
-uint32_t kt_own_stack(void)
+static uint32_t own_python_stack(uintptr_t thread)
 {
-    uintptr_t thread = kt_own_python_thread();
-    if (!thread)
-        return 0;
     if (kt_thread_id() == self.main_thread)
         return read_in_place(thread, 0);
     return read_under_guard(thread, kt_autograd_caller(&self.python, thread));
+}
+
+uint32_t kt_stack_of_call(int64_t duration_ns)
+{
+    uintptr_t thread = kt_own_python_thread();
+    uint32_t stack = thread ? own_python_stack(thread) : 0;
+    if (stack || self.native_generation != kt_fork_generation() || (thread && kt_is_autograd_thread()))
+        return stack;
+    return kt_own_native_stack(duration_ns >= SLOW_CALL_NS);
+}
+
+uint32_t kt_own_stack(void)
+{
+    return kt_stack_of_call(0);
 }
 
 uint32_t kt_stack_of_python_thread(uintptr_t thread)

@@ -9,8 +9,12 @@
  * that of a forked child. */
 void kt_stacks_start(kt_stream *stream);
 
-/* Where the calling thread is, or 0. One of autograd's threads is taken to be inside the backward() that it serves. */
+/* Where the calling thread is, or 0: its Python frames, or with none, its native ones. One of autograd's threads is
+ * taken to be inside the backward() that it serves. */
 uint32_t kt_own_stack(void);
+
+/* Likewise, at the end of a call that took about so long. A slow one is worth a whole native stack. */
+uint32_t kt_stack_of_call(int64_t duration_ns);
 
 /* What another thread needs to read the calling thread's stack. 0 if it has never run Python. */
 uintptr_t kt_own_python_thread(void);
