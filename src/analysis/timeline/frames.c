@@ -77,7 +77,7 @@ const kt_frame_record *kt_launching_frame(const kt_timeline *timeline, const kt_
     return launching_frame(timeline, event, hint);
 }
 
-/* This and the next leave out the events that have one of the ignored flags. */
+/* This and count_calls leave out the events that have one of the ignored flags. */
 static void count_work(const kt_timeline *timeline, unsigned ignored)
 {
     const kt_frame_summary *frames = &timeline->frames;
@@ -110,6 +110,14 @@ static void count_work(const kt_timeline *timeline, unsigned ignored)
     kt_free(&timeline->workspace->allocator, busy);
 }
 
+/* A call of another kind is a launch only by its work, which may run many shards later. So it counts with that. */
+static const kt_event *proof_of_launch(const kt_trace *trace, const kt_event *call, kt_host_facts facts)
+{
+    if (call->kind == KT_EVENT_LAUNCH_CALL)
+        return call;
+    return !facts.launches ? NULL : call->link ? kt_first_launched_by(trace, call) : call;
+}
+
 static void count_calls(const kt_timeline *timeline, const kt_places *calls, unsigned ignored)
 {
     size_t hint = 0;
@@ -117,9 +125,12 @@ static void count_calls(const kt_timeline *timeline, const kt_places *calls, uns
         kt_host_facts facts = timeline->model->host[*place];
         const kt_event *call = kt_visit(timeline->model, calls, place);
         kt_frame_record *frame = frame_at(timeline, call->start_ns, &hint);
-        if (!frame || (call->flags & ignored))
+        if (!frame)
             continue;
-        frame->launches += facts.launches || call->kind == KT_EVENT_LAUNCH_CALL;
+        const kt_event *proof = proof_of_launch(timeline->trace, call, facts);
+        frame->launches += proof && !(proof->flags & ignored);
+        if (call->flags & ignored)
+            continue;
         frame->syncs += call->kind == KT_EVENT_SYNC_CALL || (facts.cause == KT_CAUSE_SYNC && !facts.is_joined);
         frame->allocations += call->kind == KT_EVENT_ALLOCATION_CALL;
         bool waits =
