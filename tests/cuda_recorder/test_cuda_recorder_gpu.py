@@ -132,6 +132,12 @@ def test_a_sudden_end_keeps_all_but_the_last_second(record, scenarios, ending, s
     assert record(scenarios, ending, status=status).counts() == {"direct": 100}
 
 
+def test_a_program_that_closes_its_files_keeps_the_new_ones_to_itself(record, scenarios, tmp_path):
+    trace = record(scenarios, "descriptors")
+    assert [path.read_bytes() for path in tmp_path.glob("own*")] == [b"mine"] * 8
+    assert trace.counts() == {"direct": 200} and trace.is_lossless()
+
+
 def test_a_kernel_that_faults_is_counted(record, scenarios):
     trace = record(scenarios, "fault", status=9)
     assert trace.counts() == {"direct": 100}

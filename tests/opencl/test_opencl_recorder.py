@@ -78,6 +78,17 @@ def test_the_program_keeps_a_loader_of_its_own_that_has_no_layers(kerntime, usua
     assert counts(record_unchanged(kerntime, sys.executable, "-c", script)) == {("copy", "read buffer"): 1}
 
 
+@pytest.mark.gpu
+def test_the_cuda_toolkits_loader_stays_the_programs_and_is_recorded(kerntime, build, need):
+    loader = need(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64" / "libOpenCL.so.1")
+    env = {"LD_LIBRARY_PATH": f"{loader.parent}:{os.environ.get('LD_LIBRARY_PATH', loader.parent)}", "LD_DEBUG": "libs"}
+    result = kerntime("record", "--", need(build / "tests" / "opencl_steps"), 3, 1, env=env)
+    assert set(re.findall(r"calling init: (\S*libOpenCL\S*)", result.stderr)) == {str(loader)}
+    report = kerntime.report(TRACE)
+    assert counts(report) == {("kernel", "spin"): 3} and "NVIDIA" in report["devices"][0]["name"]
+    assert_whole(report)
+
+
 def test_the_search_path_of_libraries_is_left_alone(kerntime, layerless):
     said = kerntime("record", "--", "printenv", "LD_LIBRARY_PATH", env=layerless, status=3).stdout
     assert said == layerless["LD_LIBRARY_PATH"] + "\n"

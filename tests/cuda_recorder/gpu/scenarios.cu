@@ -12,6 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -225,6 +227,20 @@ static void work_then_wait()
     pause_ms(1000);
 }
 
+// Closes every file but the driver's devices and pipes, and opens eight of its own.
+static void descriptors()
+{
+    work_then_wait();
+    struct stat about;
+    for (int descriptor = 3; descriptor < 1024; descriptor++)
+        if (fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode))
+            close(descriptor);
+    for (int i = 0; i < 8; i++)
+        if (write(open(("own" + std::to_string(i)).c_str(), O_WRONLY | O_CREAT, 0644), "mine", 4) != 4)
+            std::exit(8);
+    work_then_wait();
+}
+
 static void fault()
 {
     launch(direct, 100);
@@ -243,6 +259,7 @@ int main(int count, char **arguments)
         {"server", server},
         {"forks", forks},
         {"fault", fault},
+        {"descriptors", descriptors},
         {"api", [] { sessions([] { cudaProfilerStart(); }, [] { cudaProfilerStop(); }); }},
         {"range", [] { sessions([] { nvtxRangePushA("request"); }, [] { nvtxRangePop(); }); }},
         {"_exit", [] { work_then_wait(), _exit(0); }},
