@@ -2,6 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/format.h"
+#include "trace/earlier.h"
 
 #include <string.h>
 
@@ -39,6 +40,8 @@ kt_status kt_list_files(const kt_import_desc *desc, kt_import_files *files)
         size_t count = files->list.count;
         listing listing = {files, kt_is_folder(path) ? path : NULL, desc->output};
         KT_TRY(listing.folder ? kt_list_folder(path, add_file, &listing) : add_file(&listing, path));
+        if (desc->path_count == 1 && !listing.folder)
+            KT_TRY(kt_visit_files_beside(path, kt_run_of_trace(path), add_file, &listing));
         if (files->list.count == count)
             return kt_fail(KT_ERROR_FORMAT, "the folder %s is empty", path);
     }

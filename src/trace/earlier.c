@@ -130,8 +130,11 @@ void kt_name_file_beside(const char *path, uint32_t writer, char name[KT_PATH_SI
 }
 
 /* The run in the files tells them from a user's own run.20260131.ktrace. */
-void kt_keep_files_beside(const char *path, int64_t run)
+kt_status kt_visit_files_beside(const char *path, int64_t run, kt_status (*visit)(void *user, const char *path),
+                                void *user)
 {
+    if (run == KT_ABSENT)
+        return KT_OK;
     kt_buffer literal = {0};
     for (const char *next = path; *next; next++)
         put_literal(&literal, *next);
@@ -139,11 +142,25 @@ void kt_keep_files_beside(const char *path, int64_t run)
     kt_insert_word(kt_buffer_text(&literal), "????????", wildcards);
     kt_buffer_free(&literal);
     glob_t found = {0};
-    if (run != KT_ABSENT && glob(wildcards, GLOB_NOSORT, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
+    kt_status status = KT_OK;
+    if (glob(wildcards, 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc && status == KT_OK; i++)
             if (kt_run_of_trace(found.gl_pathv[i]) == run)
-                keep_if_finished_trace(found.gl_pathv[i]);
+                status = visit(user, found.gl_pathv[i]);
     globfree(&found);
+    return status;
+}
+
+static kt_status keep_file_beside(void *unused, const char *path)
+{
+    (void)unused;
+    keep_if_finished_trace(path);
+    return KT_OK;
+}
+
+void kt_keep_files_beside(const char *path, int64_t run)
+{
+    (void)kt_visit_files_beside(path, run, keep_file_beside, NULL);
 }
 
 /* Whether the pattern can give the path for a rank from `lowest` to `highest`, on any host and in any process. */

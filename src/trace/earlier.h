@@ -25,7 +25,11 @@ size_t kt_keep_stale_ranks(const char *pattern, const char *own_path, int64_t ru
 /* The name for a writer that finds `path` held by another, such as run.3fa91c07.ktrace. */
 void kt_name_file_beside(const char *path, uint32_t writer, char name[KT_PATH_SIZE]);
 
-/* Keeps the finished traces of that run with such names, which would be read as part of the next one. */
+/* Visits the traces of that run with such names, in name order, until one fails. */
+kt_status kt_visit_files_beside(const char *path, int64_t run, kt_status (*visit)(void *user, const char *path),
+                                void *user);
+
+/* Keeps the finished ones, which would be read as part of the next one. */
 void kt_keep_files_beside(const char *path, int64_t run);
 
 #endif

@@ -189,6 +189,18 @@ def test_what_was_written_beside_a_trace_is_not_part_of_the_next_run(kerntime):
     assert [scope["name"] for scope in kerntime.report(".")["scopes"]] == ["second"]
 
 
+@pytest.mark.parametrize("ranks", [("", ""), ("RANK=0", "RANK=1")])
+def test_a_trace_is_read_with_what_its_run_wrote_beside_it(kerntime, tmp_path, ranks):
+    first, second = (shlex.join(pretend(kerntime, script)) for script in ["name a frames 1", "name b frames 2"])
+    holder = shlex.join(pretend(kerntime, "name held touch ready until done"))
+    wait = "until test -e ready; do sleep 0.01; done"
+    script = f"{ranks[0]} {first}; {ranks[0]} {holder} & {wait}; {ranks[1]} {second}; touch done; wait"
+    run_with_output(kerntime, ["sh", "-c", script])
+    assert len(list(tmp_path.glob("run.*.ktrace"))) == 1
+    assert counts(kerntime, "run.ktrace") == counts(kerntime, ".")
+    assert counts(kerntime, "run.ktrace")["b"] == 2
+
+
 def test_a_profiler_replaces_no_script(kerntime, tmp_path):
     (tmp_path / "run.ktrace").write_text("print()\n")
     assert run_with_output(kerntime, pretend(kerntime, "frames 1")).returncode
