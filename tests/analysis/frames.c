@@ -65,6 +65,56 @@ static void threads_that_step_side_by_side_are_not_spliced(void **state)
     end_program(&program);
 }
 
+static void another_threads_few_marks_do_not_swallow_the_steps(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    uint32_t evaluator = add_thread(&program, 8, "evaluator");
+    put(&program, evaluator, KT_EVENT_FRAME, "step", 0, 10 * MS, NO_FIELDS);
+    put(&program, evaluator, KT_EVENT_FRAME, "step", 50 * MS + 900 * US, 51 * MS + 300 * US, NO_FIELDS);
+    for (int64_t i = 1; i <= 100; i++)
+        put(&program, program.thread, KT_EVENT_FRAME, "step", i * MS, (i + 1) * MS, NO_FIELDS);
+    const kt_frame_summary *frames = &analyse(&program)->frames;
+    assert_int_equal(frames->count, 100);
+    assert_int_equal(frames->interval.min_ns, MS);
+    assert_int_equal(frames->interval.max_ns, MS);
+    assert_true(has_note(program.analysis, "one thread's"));
+    end_program(&program);
+}
+
+static void threads_that_take_turns_share_the_steps(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    uint32_t threads[] = {program.thread, add_thread(&program, 8, "second"), add_thread(&program, 9, "third")};
+    for (int64_t i = 0; i < 48; i++)
+        put(&program, threads[i % 3], KT_EVENT_FRAME, "step", i * MS, (i + 1) * MS + 100 * US, NO_FIELDS);
+    const kt_frame_summary *frames = &analyse(&program)->frames;
+    assert_int_equal(frames->count, 48);
+    assert_int_equal(frames->interval.p50_ns, MS);
+    assert_false(has_note(program.analysis, "one thread's"));
+    end_program(&program);
+}
+
+static void a_stated_range_takes_in_host_time_but_no_rest(void **state)
+{
+    (void)state;
+    program program = start_program("cuda");
+    for (int i = 0; i < 2; i++) {
+        launch(&program, "work", MS);
+        wait_for_gpu(&program);
+        program.now_ns += KT_SECOND;
+    }
+    launch(&program, "work", MS);
+    kt_analysis_options near = {.from_ns = KT_SECOND - 9 * MS, .to_ns = KT_SECOND + 11 * MS};
+    const kt_device_summary *device = analyse_with(&program, near)->devices.items;
+    assert_int_equal(device->whole.span_ns, MS);
+    assert_int_equal(device->steady.span_ns, 20 * MS);
+    kt_analysis_options wide = {.from_ns = 500 * MS, .to_ns = 1500 * MS};
+    assert_int_equal(analyse_with(&program, wide)->devices.items->steady.span_ns, MS);
+    end_program(&program);
+}
+
 static void the_rate_is_the_gpus_when_the_host_is_a_little_ahead(void **state)
 {
     (void)state;
@@ -130,6 +180,9 @@ int main(void)
         cmocka_unit_test(frames_have_percentiles_lows_and_a_budget),
         cmocka_unit_test(work_belongs_to_the_step_that_launched_it),
         cmocka_unit_test(threads_that_step_side_by_side_are_not_spliced),
+        cmocka_unit_test(another_threads_few_marks_do_not_swallow_the_steps),
+        cmocka_unit_test(threads_that_take_turns_share_the_steps),
+        cmocka_unit_test(a_stated_range_takes_in_host_time_but_no_rest),
         cmocka_unit_test(the_rate_is_the_gpus_when_the_host_is_a_little_ahead),
         cmocka_unit_test(a_steps_host_time_counts_outside_the_span),
         cmocka_unit_test(saving_in_the_last_step_is_not_steady),

@@ -53,6 +53,13 @@ def test_host_time_in_a_step_counts_outside_the_span(kerntime):
     assert device["steady"]["idle_ns"] == pytest.approx(99 * MS, rel=0.01)
 
 
+def test_a_stated_range_has_the_critical_path_that_holistic_trace_analysis_finds(kerntime, reference_traces):
+    second_pass = ("--from", "43.313521s", "--to", "43.349877s")
+    path = kerntime.report(reference_traces / "public" / "alexnet_streams.json.gz", *second_pass)["critical_path"]
+    assert path["by_kind_ns"]["host"] / path["length_ns"] == pytest.approx(0.894, abs=0.005)
+    assert path["by_kind_ns"]["compute"] / path["length_ns"] == pytest.approx(0.104, abs=0.005)
+
+
 def test_nothing_is_concluded_from_a_stretch_that_lost_data(kerntime):
     report = kerntime.report(CASES / "lost_kernels.json.gz")
     assert report["devices"][0]["steady"]["idle_ns"] < 0.1 * MS

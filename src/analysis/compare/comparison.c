@@ -206,7 +206,7 @@ static kt_status add_warnings(const comparer *comparer)
     if (odd && comparer->basis == KT_FOR_THE_RUN)
         KT_TRY(warn(comparison, kt_arena_format(&comparison->arena,
                                                 "Whole runs are compared, since the guessed steps differ: %" PRId64
-                                                " of %" PRId64 " operations, and %" PRId64 " of %" PRId64
+                                                " steps of %" PRId64 " operations against %" PRId64 " steps of %" PRId64
                                                 ". To compare steps, name them with --step.",
                                                 base->steps.count, base->steps.operations, odd->steps.count,
                                                 odd->steps.operations)));

@@ -108,6 +108,23 @@ static kt_pause describe(observer *observer, const kt_gap *gap)
     return pause;
 }
 
+static void follow_launch(observer *observer, const kt_event *work)
+{
+    const kt_model *model = observer->timeline->model;
+    observer->launch = kt_launch_place(model, work);
+    if (observer->launch != KT_NONE)
+        observer->lane = &model->lanes[model->lane_of[model->trace->host.items[observer->launch].track]];
+}
+
+kt_pause kt_describe_edge(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range)
+{
+    observer observer = {.timeline = timeline, .launch = KT_NONE};
+    const kt_event *first = &timeline->trace->gpu.items[device->work.items[0]];
+    if (range.end_ns <= first->start_ns)
+        follow_launch(&observer, first);
+    return describe(&observer, &(kt_gap){.range = range});
+}
+
 kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *device)
 {
     const kt_model *model = timeline->model;
@@ -126,9 +143,7 @@ kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *
             if (kt_computes(work))
                 kt_cover_add(&computing, kt_range_of(work));
         }
-        observer.launch = kt_launch_place(model, &gpu[gap.after]);
-        if (observer.launch != KT_NONE)
-            observer.lane = &model->lanes[model->lane_of[model->trace->host.items[observer.launch].track]];
+        follow_launch(&observer, &gpu[gap.after]);
         kt_pause pause = describe(&observer, &gap);
         pause.computed_ns = computing.total_ns;
         pause.stall.device = device->summary.device;

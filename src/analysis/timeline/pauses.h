@@ -17,4 +17,7 @@ typedef KT_ARRAY(kt_pause) kt_pauses;
 /* A gap in which data was lost is no pause. */
 kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *device);
 
+/* Likewise for a stretch before all of the device's work, or after it. */
+kt_pause kt_describe_edge(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range);
+
 #endif

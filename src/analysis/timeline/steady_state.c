@@ -237,6 +237,35 @@ static kt_ranges with_host_time(const kt_timeline *timeline, const kt_device_tim
     return kt_ranges_union(working, &added);
 }
 
+/* An edge is a piece of a pause, so its length says too little where others are rests. */
+static bool is_resting(const kt_timeline *timeline, const kt_device_timeline *device, kt_range edge, int64_t step_ns)
+{
+    bool is_long = (double)kt_length(edge) >= fmax(2 * FAR_LONGER * (double)step_ns, SHORTEST_LONE_REST_NS);
+    return (is_long || device->no_work.count) && kt_describe_edge(timeline, device, edge).is_unclaimed;
+}
+
+/* Whoever states an end of the range asks about the host's time from there to the device's work, too. */
+static kt_ranges with_stated_edges(const kt_timeline *timeline, const kt_device_timeline *device,
+                                   const kt_ranges *working, int64_t step_ns)
+{
+    if (timeline->options.within || !working->count)
+        return *working;
+    kt_range span = device->summary.whole.range;
+    kt_range before = {timeline->range.start_ns, working->items[0].start_ns};
+    kt_range after = {kt_array_last(working)->end_ns, timeline->range.end_ns};
+    kt_ranges edges = {.allocator = working->allocator};
+    if (timeline->options.from_ns && !timeline->trace->is_continuation && before.end_ns <= span.start_ns &&
+        kt_length(before) && !is_resting(timeline, device, before, step_ns))
+        kt_ranges_add(&edges, before);
+    if (after.end_ns < timeline->trace->end_ns && !timeline->trace->is_continued && after.start_ns >= span.end_ns &&
+        kt_length(after) && !is_resting(timeline, device, after, step_ns))
+        kt_ranges_add(&edges, after);
+    if (!edges.count)
+        return *working;
+    kt_ranges recorded = kt_ranges_intersection(&edges, &timeline->gpu_ranges);
+    return kt_ranges_union(working, &recorded);
+}
+
 /* Without the ranges of no length that subtraction leaves at the edges. */
 static kt_ranges without(const kt_ranges *ranges, const kt_ranges *holes)
 {
@@ -264,7 +293,7 @@ void kt_measure_steady_state(const kt_timeline *timeline, kt_device_timeline *de
     left_out_ns[KT_OMITS_END] = kt_ranges_overlap(&device->span, (kt_range){device->run.end_ns, all_time.end_ns});
 }
 
-static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window)
+static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window, int64_t step_ns)
 {
     kt_ranges holes = kt_ranges_union(&device->no_work, &device->one_offs);
     kt_ranges windowed = clip_all(&device->span, window);
@@ -275,8 +304,9 @@ static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range 
         working = device->span;
     }
     kt_ranges stepping = with_host_time(timeline, device, &working);
+    kt_ranges asked = with_stated_edges(timeline, device, &stepping, step_ns);
     const kt_ranges *running = &device->running;
-    device->running = without(&stepping, &holes);
+    device->running = without(&asked, &holes);
     device->steady = without(running, &timeline->model->lost);
     device->run = running->count ? (kt_range){running->items[0].start_ns, kt_array_last(running)->end_ns}
                                  : device->summary.whole.range;
@@ -322,10 +352,11 @@ void kt_analyse_steady_state(kt_timeline *timeline)
     KT_EACH(device, &timeline->devices) {
         kt_pauses pauses = kt_find_pauses(timeline, device);
         kt_range window = choose_window(timeline, device, &pauses, warmed_up, framed);
-        find_rests(timeline, device, &pauses, window, step_ns ? step_ns : step_by_bursts(timeline, device, &pauses));
+        int64_t own_step_ns = step_ns ? step_ns : step_by_bursts(timeline, device, &pauses);
+        find_rests(timeline, device, &pauses, window, own_step_ns);
         if (!kt_is_shard(timeline->trace))
             find_one_off(timeline, device, &pauses, window);
-        cut_out(timeline, device, window);
+        cut_out(timeline, device, window, own_step_ns);
         list_stalls(timeline, device, &pauses);
         kt_array_free(&pauses);
     }

@@ -31,12 +31,29 @@ kt_steps kt_follow_marks(const kt_timeline *timeline, const kt_step_series *seri
         if (series->is_of_one_lane && timeline->model->lane_of[mark->track] != series->lane)
             continue;
         kt_range range = kt_range_of(mark);
-        if (steps.records.count)
-            range.start_ns = KT_MAX(range.start_ns, kt_array_last(&steps.records)->range.end_ns);
-        if (range.start_ns <= range.end_ns)
+        int64_t reached_ns = steps.records.count ? kt_array_last(&steps.records)->range.end_ns : INT64_MIN;
+        range.start_ns = KT_MAX(range.start_ns, reached_ns);
+        if (kt_middle(kt_range_of(mark)) >= reached_ns)
             kt_append(&steps.records, (kt_frame_record){.range = range, .is_partial = kt_is_partial(mark)});
     }
     return steps;
+}
+
+/* Threads that take turns share one series. Those that step side by side have one each, and the longest is followed. */
+static kt_step_series series_of(const kt_timeline *timeline, const candidate *chosen)
+{
+    const kt_trace *trace = timeline->trace;
+    kt_step_series series = {KT_STEPS_BY_MARKS, .key = key_of(trace, chosen->first)};
+    size_t *counts = kt_scratch(timeline->workspace, trace->tracks.count, sizeof *counts);
+    KT_EACH(mark, &trace->marks) {
+        uint32_t lane = timeline->model->lane_of[mark->track];
+        if (mark->kind == KT_EVENT_FRAME && key_of(trace, mark) == series.key && ++counts[lane] > counts[series.lane])
+            series.lane = lane;
+    }
+    size_t own_count = counts[series.lane];
+    series.is_of_one_lane = chosen->overlap_count && own_count < chosen->count &&
+                            (4 * chosen->overlap_count > chosen->count || 2 * own_count > chosen->count);
+    return series;
 }
 
 kt_steps kt_steps_by_marks(const kt_timeline *timeline, const char *glob)
@@ -61,7 +78,6 @@ kt_steps kt_steps_by_marks(const kt_timeline *timeline, const char *glob)
             best = next;
     if (!best)
         return kt_no_steps(timeline);
-    uint32_t lane = timeline->model->lane_of[best->first->track];
-    return kt_follow_marks(timeline, &(kt_step_series){KT_STEPS_BY_MARKS, lane, .key = key_of(trace, best->first),
-                                                       .is_of_one_lane = 4 * best->overlap_count > best->count});
+    kt_step_series series = series_of(timeline, best);
+    return kt_follow_marks(timeline, &series);
 }
