@@ -35,6 +35,7 @@
     X(COLLECTIVE, "collective")     /* text: allreduce, allgather, send and so on */                                   \
     X(COMMUNICATOR, "communicator") /* text: the same on every rank that takes part in a collective */                 \
     X(RANKS, "ranks")               /* that take part in it */                                                         \
+    X(OPERATOR, "operator")         /* text: that captured work into a graph; the work has its shapes and types too */ \
     X(SHAPES, "shapes")             /* text: an operator's inputs */                                                   \
     X(MEMBER_COUNT, "member_count") /* of a group: operations that were timed together, since they may overlap */      \
     X(INPUT_TYPES, "input_types")   /* text: likewise, their types */                                                  \

@@ -20,6 +20,8 @@ typedef struct kt_chrome_files {
     uint64_t file_number, document_count;
     kt_map fingerprints; /* of the documents so far */
     kt_events windows;   /* when each document recorded each of its processes */
+    bool has_captures;
+    kt_map kernel_names; /* by the link of a launch call that names its kernel, from the first capture on */
     bool is_stray;       /* the last input failed because it is no trace at all */
 } kt_chrome_files;
 
@@ -204,6 +206,9 @@ const char *kt_pytorch_list_collective(kt_chrome *chrome, const kt_entry *entry,
 void kt_launches_take_collective(kt_chrome *chrome, const kt_entry *entry, kt_event span, uint32_t lane);
 uint32_t kt_launches_describe_copy(kt_chrome *chrome, const kt_entry *entry);
 void kt_launches_settle(kt_chrome *chrome);
+
+void kt_captures_take_call(kt_chrome *chrome, const kt_entry *entry, const kt_event *call, unsigned traits);
+kt_status kt_captures_join(kt_chrome_files *files); /* after the last input */
 
 void kt_synchronisation_take(kt_chrome *chrome, const kt_entry *entry);
 void kt_backward_flow_take(kt_chrome *chrome, const kt_entry *entry, char phase);

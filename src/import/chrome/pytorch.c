@@ -170,8 +170,10 @@ kt_call_meaning kt_pytorch_look_up(kt_chrome *chrome, uint32_t name)
 
 static void describe_call(kt_chrome *chrome, const kt_entry *entry, const char *name, kt_event *event)
 {
-    event->kind = kt_pytorch_look_up(chrome, event->name).kind & (KT_EVENT_KIND_LIMIT - 1);
+    kt_call_meaning meaning = kt_pytorch_look_up(chrome, event->name);
+    event->kind = meaning.kind & (KT_EVENT_KIND_LIMIT - 1);
     event->link = kt_chrome_link(chrome, kt_entry_integer(entry, KT_ENTRY_CORRELATION));
+    kt_captures_take_call(chrome, entry, event, meaning.traits);
     if (event->kind == KT_EVENT_COPY_CALL && kt_starts_with(name, "hip")) {
         event->detail = kt_launches_describe_copy(chrome, entry);
         chrome->has_telling_calls = true;

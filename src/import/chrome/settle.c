@@ -215,7 +215,10 @@ static kt_status add_windows(kt_chrome_files *files)
 kt_status kt_chrome_files_close(kt_chrome_files *files, kt_status status)
 {
     if (status == KT_OK)
+        status = kt_captures_join(files);
+    if (status == KT_OK)
         status = add_windows(files);
+    kt_map_free(&files->kernel_names);
     kt_map_free(&files->fingerprints);
     kt_array_free(&files->windows);
     return status;
