@@ -34,6 +34,8 @@ typedef struct kt_analysis {
     KT_LIST(kt_operation_summary) calls;      /* likewise; API calls and the program's own samples, in host time */
     KT_LIST(kt_scope_node) scopes;            /* the whole tree, each node before its children */
 
+    kt_line_table lines;
+
     KT_LIST(kt_memory_summary) memory;
     KT_LIST(kt_counter_summary) counters;
     KT_LIST(kt_metadatum) metadata;

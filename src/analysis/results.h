@@ -2,6 +2,7 @@
 #ifndef KT_ANALYSIS_RESULTS_H
 #define KT_ANALYSIS_RESULTS_H
 
+#include "analysis/model/origins.h"
 #include "analysis/statistics.h"
 #include "trace/trace.h"
 
@@ -109,6 +110,9 @@ typedef struct kt_frame_record {
 
 typedef KT_LIST(kt_frame_record) kt_frame_list;
 
+/* The name of the scope that stands for the host's time outside every scope and call. */
+#define KT_UNMARKED_CODE "unmarked host code"
+
 /* Something that took longer in the slow frames. Both times are means for one frame. */
 typedef struct kt_frame_difference {
     const char *kind; /* "operation", "call" or "scope" */
@@ -200,6 +204,27 @@ typedef struct kt_rollup {
     double share;       /* of all operations' time, 0 to 1 */
     double operations_per_second;
 } kt_rollup;
+
+/* Lines */
+
+/* What came from one stack, without the stacks that it calls. Idle time is that of the steady state. */
+typedef struct kt_stack_time {
+    uint32_t stack;
+    int64_t count, gpu_ns, idle_ns; /* the first is of operations */
+} kt_stack_time;
+
+/* Likewise from all the stacks that have one line of the user's. */
+typedef struct kt_line_summary {
+    kt_line line;
+    int64_t count, gpu_ns, idle_ns;
+} kt_line_summary;
+
+typedef struct kt_line_table {
+    KT_LIST(kt_line_summary) rows; /* the most time, of both kinds together, first */
+    KT_LIST(kt_stack_time) stacks;
+    const kt_origin *origins; /* for each stack of the trace */
+    bool are_function_starts; /* the profiler traced calls, and gave each the first line of its function */
+} kt_line_table;
 
 /* Scopes */
 
@@ -303,6 +328,8 @@ typedef struct kt_finding {
     const char *summary, *advice;
     const char *responsible; /* the scope, operator or operation; may be null */
     kt_range example;        /* a place on the timeline that shows it */
+    kt_line source;          /* the user's line; its file is null if there is none */
+    KT_LIST(kt_line) stack;  /* innermost first */
     KT_LIST(kt_evidence) evidence;
     bool opens_plan; /* it gains little alone, but much with the plan's other first fixes */
 } kt_finding;

@@ -25,7 +25,9 @@ kt_status kt_analyse_part(kt_part *part, const kt_trace *shard, bool is_outside,
     const kt_graph *graph = kt_build_graph(workspace, model, timeline);
     part->idle = kt_explain_idle(workspace, summary, graph);
     kt_set_scope_idle(summary, part->idle->scope_ns);
-    part->diagnosis = kt_make_diagnosis(workspace, summary, graph, part->idle);
+    kt_code_finder *code = kt_open_code_finder(workspace, summary, graph);
+    kt_charge_stacks(summary, code, part->idle);
+    part->diagnosis = kt_make_diagnosis(workspace, summary, graph, part->idle, code);
     part->summary = summary;
     return KT_OK;
 }
@@ -84,6 +86,7 @@ static void take_summary(kt_analysis *analysis, const kt_summary *summary)
     SHARE(analysis->families, summary->families);
     SHARE(analysis->operators, summary->operators);
     SHARE(analysis->scopes, summary->scopes);
+    analysis->lines = summary->lines;
     analysis->frames.differences = summary->differences;
     analysis->bottleneck = summary->bottleneck;
     analysis->totals = summary->totals;

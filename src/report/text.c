@@ -18,10 +18,10 @@ static void show_verdict(const kt_view *view)
 static void show_everything(const kt_report *report, kt_document *document)
 {
     static void (*const sections[])(const kt_view *) = {
-        show_verdict,          kt_show_findings, kt_show_plan,   kt_show_ranks,      kt_show_devices,
-        kt_show_critical_path, kt_show_stalls,   kt_show_frames, kt_show_operations, kt_show_rollups,
-        kt_show_efficiency,    kt_show_scopes,   kt_show_calls,  kt_show_bottleneck, kt_show_memory,
-        kt_show_counters,      kt_show_metadata, kt_show_trust};
+        show_verdict,          kt_show_findings,   kt_show_plan,     kt_show_ranks, kt_show_devices,
+        kt_show_critical_path, kt_show_stalls,     kt_show_frames,   kt_show_lines, kt_show_operations,
+        kt_show_rollups,       kt_show_efficiency, kt_show_scopes,   kt_show_calls, kt_show_bottleneck,
+        kt_show_memory,        kt_show_counters,   kt_show_metadata, kt_show_trust};
     kt_view view = {report->analysis, document, report->desc.top ? report->desc.top : FULL_ROWS,
                     SIZE_MAX,         true,     report->job};
     for (size_t i = 0; i < KT_COUNT(sections); i++)
@@ -45,6 +45,7 @@ static void show_screen(const kt_view *view)
     kt_show_devices(view);
     kt_show_stalls(view);
     kt_show_frames(view);
+    kt_show_lines(view);
     kt_show_operations(view);
     kt_show_rollups(view);
     kt_show_scopes(view);
@@ -111,6 +112,7 @@ kt_status kt_report_print_summary(const kt_report *report, FILE *file)
         kt_show_operations(&view);
     else
         kt_show_scopes(&view);
+    kt_show_placed_findings(&view);
     view.rows = analysis->trust.is_complete ? 0 : view.rows;
     kt_show_trust(&view);
     kt_document_close(&document);

@@ -78,17 +78,21 @@ const kt_device_summary *kt_device_or_busiest(const kt_analysis *analysis, uint3
 static void report(kt_review *review, size_t number, bool is_planned)
 {
     static const kt_culprit none = {.device = KT_NONE};
+    static const kt_site nowhere = {.kind = KT_SITE_LIBRARY};
     const kt_rule *rule = kt_rules[number].rule;
     kt_candidate candidate = review->diagnosis->candidates[number];
     review->id = kt_rules[number].id;
     review->is_planned = is_planned;
     review->candidate = &candidate;
     review->culprit = candidate.culprit_count ? candidate.culprits : &none;
+    const kt_site *site = kt_choose_site(&candidate.sites, &review->site_share);
+    review->site = site ? site : &nowhere;
     review->device = kt_device_or_busiest(review->analysis, review->culprit->device);
     if ((candidate.is_found || !rule->search) && (is_planned || kt_is_worth_listing(review) || rule->always_reports))
         rule->report(review);
     review->candidate = NULL;
     review->culprit = NULL;
+    review->site = NULL;
 }
 
 /* Fixes that gain much only together come first too. */

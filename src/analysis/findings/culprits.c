@@ -9,12 +9,12 @@ typedef struct tally {
     uint32_t last;
 } tally;
 
-/* Told apart by the first name that it has. */
+/* Told apart by its line and the first name that it has. */
 static kt_culprit *entry_for(tally *tally, kt_culprit named)
 {
     const char *name = named.operation ? named.operation : named.scope ? named.scope : named.call;
     name = named.is_read_back && !named.scope ? NULL : name ? name : named.after;
-    uint64_t key = (uint64_t)(uintptr_t)name << 1 | named.is_read_back;
+    uint64_t key = kt_hash_mix(kt_hash_mix(0, (uintptr_t)name), (uint64_t)named.line << 1 | named.is_read_back);
     if (!tally->culprits.count || key != tally->last_key)
         tally->last = kt_number_of(&tally->numbers, key);
     tally->last_key = key;
@@ -35,6 +35,7 @@ static kt_culprit call_at(const kt_search *search, uint32_t call, kt_cause cause
     if (call != KT_NONE && cause != KT_CAUSE_LAUNCH &&
         (search->model->host[call].cause == cause || search->model->host[call].is_poll)) {
         culprit.call = kt_event_name(search->trace, &search->trace->host.items[call]);
+        culprit.line = kt_origin_of(search->model, &search->trace->host.items[call])->line;
         culprit.is_read_back = search->model->host[call].is_read_back;
     }
     return culprit;
@@ -84,13 +85,6 @@ static kt_scope_walk scopes_in(const kt_search *search, const kt_charge *charge)
                            .left = charge->range};
 }
 
-/* The part of a charge that is no hitch. */
-static double usual_share(const kt_search *search, const kt_charge *charge)
-{
-    int64_t hitch_ns = search->hitch_ns ? search->hitch_ns[charge->node] : 0;
-    return fmax(1 - kt_ratio(hitch_ns, kt_length(charge->range)), 0);
-}
-
 /* Host code that is spread over many small scopes is best named by the one around them; null if none stands out. */
 static const char *scope_around_host_code(const kt_search *search)
 {
@@ -103,7 +97,7 @@ static const char *scope_around_host_code(const kt_search *search)
         kt_scope_walk walk = scopes_in(search, charge);
         uint32_t node = 0;
         for (int64_t time_ns = 0; kt_next_scope(&walk, &node, &time_ns);)
-            kt_add_node_time(&times, node, kt_round(usual_share(search, charge) * (double)time_ns));
+            kt_add_node_time(&times, node, kt_round(kt_usual_share(search, charge) * (double)time_ns));
     }
     return summary->owners.items[kt_node_holding_most(summary, &times)];
 }
@@ -124,7 +118,7 @@ static void blame_host_code(tally *tally)
     kt_map counted = {.allocator = &search->workspace->allocator};
     uint32_t last_gap = KT_NONE;
     KT_EACH(piece, &search->idle->charges) {
-        double share = piece->cause == KT_CAUSE_HOST ? usual_share(search, piece) : 0;
+        double share = piece->cause == KT_CAUSE_HOST ? kt_usual_share(search, piece) : 0;
         if (share < KT_WORTH_SHOWING)
             continue;
         const kt_idle_gap *gap = &search->idle->gaps.items[piece->gap];
@@ -258,7 +252,7 @@ static bool is_same_culprit(const kt_culprit *a, const kt_culprit *b)
 {
     if (a->operation || b->operation)
         return is_same_text(a->operation, b->operation);
-    if (a->is_read_back != b->is_read_back || !is_same_text(a->scope, b->scope))
+    if (a->line != b->line || a->is_read_back != b->is_read_back || !is_same_text(a->scope, b->scope))
         return false;
     return a->scope || a->is_read_back ||
            (is_same_text(a->call, b->call) && (a->call || is_same_text(a->after, b->after)));

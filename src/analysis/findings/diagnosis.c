@@ -86,6 +86,8 @@ static void run_rules(kt_search *search, kt_diagnosis *diagnosis)
         search->calls.count = search->operations.count = 0;
         kt_candidate *candidate = search->candidate = &diagnosis->candidates[number];
         rule->search(search);
+        if (search->code && (search->change->count || candidate->is_found))
+            kt_find_sites(search, rule);
         if (!search->change->count)
             continue;
         if (could_matter(search)) {
@@ -100,7 +102,7 @@ static void run_rules(kt_search *search, kt_diagnosis *diagnosis)
 }
 
 const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph,
-                                      const kt_idle *idle)
+                                      const kt_idle *idle, kt_code_finder *code)
 {
     const kt_timeline *timeline = summary->timeline;
     kt_diagnosis *diagnosis = kt_scratch(workspace, 1, sizeof *diagnosis);
@@ -126,6 +128,7 @@ const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary 
                         graph,
                         idle,
                         diagnosis->replay,
+                        code,
                         .calls.allocator = &workspace->allocator,
                         .operations.allocator = &workspace->allocator};
     list_steady(&search);

@@ -4,8 +4,8 @@
 #define KT_ANALYSIS_FINDINGS_DIAGNOSIS_H
 
 #include "analysis/analysis.h"
-#include "analysis/graph/idle.h"
 #include "analysis/graph/replay.h"
+#include "analysis/graph/running_code.h"
 
 /* A new rule is a file that defines kt_<id>_rule, and a row here. They report in this order. */
 #define KT_RULES(X)          \
@@ -40,6 +40,7 @@ typedef uint64_t kt_rule_set;
 /* The code or the work that part of a fault falls to. */
 typedef struct kt_culprit {
     const char *scope, *call, *operation; /* each may be null */
+    uint32_t line;                        /* of a call that holds the host up: see origins.h */
     bool is_read_back;
     int64_t count;   /* of the calls, gaps or operations that the fix is about */
     int64_t time_ns; /* the idle time that it caused, or the work that the fix takes away */
@@ -51,8 +52,34 @@ typedef struct kt_culprit {
     const char *before, *after; /* the work on each side of a gap, or null */
 } kt_culprit;
 
+typedef enum kt_site_kind {
+    KT_SITE_LINE,
+    KT_SITE_BACKWARD, /* a line that only waits for the backward pass */
+    KT_SITE_UNSEEN,   /* host code that is known only to lie between two lines */
+    KT_SITE_LIBRARY,  /* with no line of the user's, or no stack */
+    KT_SITE_KIND_COUNT
+} kt_site_kind;
+
+/* The place in the program that part of a fault falls to. Each number is 0 if there is none. */
+typedef struct kt_site {
+    kt_site_kind kind;
+    uint32_t line, next_line; /* as in kt_origin; unseen code has both */
+    uint32_t stack;           /* a typical one */
+    uint32_t inner;           /* the deepest part of that, below the line, that has most of the weight */
+    uint32_t state;           /* a string: that of most of its samples */
+    int64_t weight_ns;
+} kt_site;
+
+#define KT_MOST_SITES 8
+
+typedef struct kt_sites {
+    kt_site items[KT_MOST_SITES]; /* heaviest first */
+    size_t count;
+    int64_t weights_ns[KT_SITE_KIND_COUNT]; /* of all that there were */
+} kt_sites;
+
 #define KT_MOST_CULPRITS 8
-#define KT_MOST_EVIDENCE 20
+#define KT_MOST_EVIDENCE 24
 
 /* What one rule found. */
 typedef struct kt_candidate {
@@ -63,6 +90,7 @@ typedef struct kt_candidate {
     uint64_t devices;       /* a bit for each of the first 64 that it was found on */
     kt_culprit culprits[KT_MOST_CULPRITS]; /* largest first */
     size_t culprit_count;
+    kt_sites sites;
     kt_evidence evidence[KT_MOST_EVIDENCE];
     size_t evidence_count;
     uint32_t totals;              /* a bit for each piece of evidence that adds up over the parts */
@@ -92,7 +120,7 @@ typedef struct kt_diagnosis {
 } kt_diagnosis;
 
 const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph,
-                                      const kt_idle *idle);
+                                      const kt_idle *idle, kt_code_finder *code);
 
 /* Adds a part to the whole, which lives in the workspace and keeps nothing of the part's. */
 void kt_merge_diagnosis(kt_workspace *workspace, kt_diagnosis *whole, const kt_diagnosis *part);

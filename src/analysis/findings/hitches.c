@@ -18,6 +18,21 @@ static size_t kind_of(const kt_search *search, const kt_node *node)
     return kt_is_on_host(node) ? node->cause : KT_CAUSE_COUNT + search->trace->gpu.items[node->event].name;
 }
 
+const kt_frame_record *kt_frame_of_node(const kt_search *search, const kt_node *node, size_t hints[2])
+{
+    const kt_frame_record *frame =
+        !kt_length(node->range) ? NULL
+        : kt_is_on_host(node)   ? kt_frame_at(search->timeline, kt_middle(node->range), &hints[0])
+                              : kt_launching_frame(search->timeline, &search->trace->gpu.items[node->event], &hints[1]);
+    return frame && !frame->is_partial && !frame->is_warm_up ? frame : NULL;
+}
+
+double kt_usual_share(const kt_search *search, const kt_charge *charge)
+{
+    int64_t hitch_ns = search->hitch_ns ? search->hitch_ns[charge->node] : 0;
+    return fmax(1 - kt_ratio(hitch_ns, kt_length(charge->range)), 0);
+}
+
 const int64_t *kt_measure_hitches(const kt_search *search)
 {
     const kt_timeline *timeline = search->timeline;
@@ -37,11 +52,8 @@ const int64_t *kt_measure_hitches(const kt_search *search)
     for (uint32_t number = 1; number < search->graph->nodes.count; number++) {
         const kt_node *node = kt_node_at(search, number);
         int64_t length_ns = kt_length(node->range);
-        const kt_frame_record *frame =
-            !length_ns            ? NULL
-            : kt_is_on_host(node) ? kt_frame_at(timeline, kt_middle(node->range), &hints[0])
-                                  : kt_launching_frame(timeline, &search->trace->gpu.items[node->event], &hints[1]);
-        if (!frame || frame->is_partial || frame->is_warm_up)
+        const kt_frame_record *frame = kt_frame_of_node(search, node, hints);
+        if (!frame)
             continue;
         size_t kind = kind_of(search, node);
         if (!frame->is_slow) {

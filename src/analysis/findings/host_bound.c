@@ -33,10 +33,12 @@ static const char *advise(kt_review *review)
         : after_wait_ns > kt_cited(review->candidate, "idle_ns") / 2
             ? " It follows a wait for the GPU: run before that wait, it would overlap the GPU's work."
             : "";
-    bool is_named = review->culprit->scope || !review->candidate->count;
+    bool is_named =
+        review->culprit->scope || review->site->line || review->site->next_line || !review->candidate->count;
     return kt_say(review->workspace,
-                  "Prepare the next step's data on another thread or process, or make this code cheaper.%s%s%s",
-                  about_waits, is_named ? "" : " ", is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
+                  "Prepare the next step's data on another thread or process, or make this code cheaper.%s%s%s%s",
+                  about_waits, kt_explain_sides(review), is_named ? "" : " ",
+                  is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
 }
 
 static void report(kt_review *review)
@@ -44,7 +46,9 @@ static void report(kt_review *review)
     kt_workspace *workspace = review->workspace;
     int64_t gaps = kt_is_mostly_culprit(review) ? review->culprit->count : review->candidate->count;
     kt_cite_integer(review->candidate, "gaps", KT_UNIT_COUNT, review->candidate->count);
-    const char *what = gaps ? kt_say(workspace, "Host code%s keeps the GPU waiting %s", kt_tell_where(review),
+    const char *activity = kt_tell_activity(review);
+    const char *what = gaps ? kt_say(workspace, "Host code%s%s%s%s keeps the GPU waiting %s", kt_tell_sides(review),
+                                     kt_tell_where(review), activity, *activity ? "," : "",
                                      kt_counted(workspace, gaps, "time", "times"))
                             : "Host code takes nearly as long as the GPU's work";
     kt_propose(review, what, "moving that code off the launching thread", advise(review));

@@ -105,10 +105,9 @@ static void report(kt_review *review)
                      queued_ns >= MUCH_TIME_BETWEEN * (double)review->device->steady.busy_ns;
     const char *operations =
         kt_counted(workspace, kt_round(kt_cited(candidate, "operations")), "operation", "operations");
-    const char *where = !review->culprit->scope ? ""
-                        : kt_is_mostly_culprit(review) && review->culprit->count < candidate->count
-                            ? kt_say(workspace, ", mostly%s", kt_tell_where(review))
-                            : kt_tell_where(review);
+    const char *where = review->culprit->scope ? kt_tell_where(review) : "";
+    if (*where && kt_is_mostly_culprit(review) && review->culprit->count < candidate->count)
+        where = kt_say(workspace, ", mostly%s", where);
     const char *what = kt_say(workspace, "%s, typically of %s, %s%s", operations,
                               kt_format_time(kt_round(kt_cited(candidate, "median_operation_ns"))).text,
                               is_queued              ? "are short beside the pauses between them"

@@ -41,6 +41,7 @@ static void merge_candidate(kt_workspace *workspace, kt_candidate *whole, const 
     kt_accumulate(&whole->count, part->count);
     kt_accumulate(&whole->time_ns, part->time_ns);
     kt_merge_culprits(workspace, whole, part);
+    kt_merge_sites(&whole->sites, &part->sites);
 }
 
 void kt_merge_diagnosis(kt_workspace *workspace, kt_diagnosis *whole, const kt_diagnosis *part)

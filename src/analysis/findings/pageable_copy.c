@@ -72,7 +72,8 @@ static void report(kt_review *review)
     double rate = bytes / kt_cited(candidate, "total_ns") * (double)KT_SECOND;
     kt_cite_real(candidate, "pageable_bytes_per_second", KT_UNIT_BYTE_RATE, rate);
     kt_cite_integer(candidate, "idle_ns", KT_UNIT_NS, review->device->steady.idle_by_cause[KT_CAUSE_COPY]);
-    bool are_elsewhere = kt_is_mostly_culprit(review) && review->culprit->count < candidate->count;
+    bool are_elsewhere =
+        *kt_tell_where(review) && kt_is_mostly_culprit(review) && review->culprit->count < candidate->count;
     const char *what =
         kt_say(workspace, "%s of unpinned memory%s%s, %s in all, %s at %.1f GB/s",
                kt_counted(workspace, candidate->count, "copy", "copies"), are_elsewhere ? ", mostly" : "",

@@ -26,6 +26,7 @@ typedef struct kt_search {
     const kt_graph *graph;
     const kt_idle *idle;
     const kt_replay *replay;
+    kt_code_finder *code; /* null if the trace has no stacks */
 
     kt_places host_nodes[KT_CAUSE_COUNT]; /* the steady ones, by their own cause */
     kt_places work;                       /* the places of the steady work that holds no other */
@@ -116,8 +117,10 @@ typedef struct kt_review {
     /* Of the rule in hand. */
     const char *id;
     bool is_planned;
-    kt_candidate *candidate;         /* a copy, which it may cite more in */
-    const kt_culprit *culprit;       /* the largest; empty if there is none */
+    kt_candidate *candidate;   /* a copy, which it may cite more in */
+    const kt_culprit *culprit; /* the largest; empty if there is none */
+    const kt_site *site;       /* where the finding points; one of no line if it points nowhere */
+    double site_share;
     const kt_device_summary *device; /* that one's, or else the busiest; null if there are none */
 } kt_review;
 
@@ -129,12 +132,16 @@ static inline bool kt_is_worth_listing(const kt_review *review)
     return kt_ratio(review->candidate->saving_ns, review->diagnosis->measured_ns) >= KT_WORTH_LISTING;
 }
 
-/* Adds a finding with the candidate's saving, culprit and evidence. It is valid until the next is added. */
+/* Adds a finding with the candidate's saving, culprit, line and evidence. The summary gets the line in front. It is
+ * valid until the next is added. */
 kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *advice) __attribute__((returns_nonnull));
 
 /* Likewise, with the summary "<what>; <fix> should save about 39 ms of 91 ms." */
 kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, const char *advice)
     __attribute__((returns_nonnull));
+
+/* For a rule that searches nothing: has the findings that it adds from now on point at a stack. */
+void kt_point_at_stack(kt_review *review, uint32_t stack);
 
 /* "47%", and never 0% or 100% for what is not quite. */
 kt_quantity kt_percent(double share);
@@ -150,6 +157,15 @@ bool kt_is_mostly_culprit(const kt_review *review);
 
 /* " in load", " (40% of that in load)", " between a and b", or "" for a culprit that is too small to name. */
 const char *kt_tell_where(kt_review *review);
+
+/* What the host's code was doing, as ", collecting garbage" or ", mostly in `read` (data.py:12)"; "" if not known. */
+const char *kt_tell_activity(kt_review *review);
+
+/* " between train.py:40 and train.py:44" for host code that nothing saw, and else "". */
+const char *kt_tell_sides(kt_review *review);
+
+/* A sentence, after a space, that says why host code is named only by the calls around it; or "". */
+const char *kt_explain_sides(const kt_review *review);
 
 /* Advice */
 
@@ -180,7 +196,8 @@ typedef struct kt_rule {
     void (*report)(kt_review *review);
     bool blames_idle_time; /* of `cause`; else the culprits are its operations */
     kt_cause cause;
-    bool always_reports; /* else only where the saving is worth listing, alone or in the plan */
+    bool blames_slow_frames; /* where it has no operations */
+    bool always_reports;     /* else only where the saving is worth listing, alone or in the plan */
 } kt_rule;
 
 #define KT_RULE_DECLARATION(id) extern const kt_rule kt_##id##_rule;

@@ -1,9 +1,9 @@
 /* From a candidate to a finding, and the phrases that findings share. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/stages.h"
+#include "analysis/model/calls.h"
 #include "base/os/format.h"
 
-/* Shares of a fault's time: a culprit with the first stands for it, and one below the second is not named. */
-#define MOST_OF_IT 0.75
+/* A culprit with less than this share of a fault's time is not named. */
 #define SOME_OF_IT 0.15
 
 kt_quantity kt_percent(double share)
@@ -28,6 +28,13 @@ static const char *name_of(const kt_culprit *culprit)
     return culprit->operation ? culprit->operation : culprit->scope ? culprit->scope : culprit->call;
 }
 
+/* A line says where better than the name of some Python call inside it does. */
+static const char *name_beside_line(const kt_review *review)
+{
+    const char *name = name_of(review->culprit);
+    return name && review->site->line && kt_names_python_call(name) ? NULL : name;
+}
+
 static double culprit_share(const kt_review *review)
 {
     return kt_ratio(review->culprit->time_ns, review->candidate->time_ns);
@@ -35,13 +42,15 @@ static double culprit_share(const kt_review *review)
 
 bool kt_is_mostly_culprit(const kt_review *review)
 {
-    return culprit_share(review) >= MOST_OF_IT;
+    return culprit_share(review) >= KT_MOST_OF_IT;
 }
 
 const char *kt_tell_where(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
     const kt_culprit *culprit = review->culprit;
+    if (!name_beside_line(review) && (review->site->line || review->site->next_line))
+        return "";
     const char *place = name_of(culprit) ? kt_say(workspace, "in %s", kt_shorten(workspace, name_of(culprit)))
                         : culprit->before && culprit->after && !strcmp(culprit->before, culprit->after)
                             ? kt_say(workspace, "between runs of %s", culprit->after)
@@ -57,6 +66,41 @@ const char *kt_tell_where(kt_review *review)
                : kt_say(workspace, " (%s of that %s)", kt_percent(culprit_share(review)).text, place);
 }
 
+/* The tensor's method that made the culprit's calls, by its operator or by PyTorch's own frame for it; or null. */
+static const char *method_called(const kt_review *review)
+{
+    static const char binding[] = "THPVariable_";
+    const kt_tables *tables = &review->analysis->trace->tables;
+    if (!review->culprit->line || review->culprit->line != review->site->line)
+        return NULL;
+    if (review->culprit->scope && !strcmp(review->culprit->scope, "aten::item"))
+        return "item";
+    uint32_t source = review->analysis->lines.origins[review->site->stack].source;
+    for (uint32_t stack = review->site->stack; stack > source; stack = kt_stack_node_at(tables, stack).parent) {
+        const char *name = strstr(kt_stack_frame_at(tables, kt_stack_node_at(tables, stack).frame).function, binding);
+        if (name)
+            return kt_say(review->workspace, "%.*s", (int)strcspn(name + strlen(binding), "( "),
+                          name + strlen(binding));
+    }
+    return NULL;
+}
+
+static const char *name_calls(kt_review *review, const char *one, const char *many)
+{
+    kt_workspace *workspace = review->workspace;
+    const kt_culprit *culprit = review->culprit;
+    const char *method = method_called(review);
+    const char *scope = culprit->scope ? name_beside_line(review) : NULL;
+    const char *calls = kt_counted(workspace, culprit->count, "call", "calls");
+    if (method)
+        return kt_say(workspace, "%s of `.%s()`", calls, method);
+    if (!scope && !culprit->is_read_back && culprit->call)
+        return kt_say(workspace, "%s of %s", calls, kt_shorten(workspace, culprit->call));
+    calls = culprit->is_read_back ? kt_counted(workspace, culprit->count, "read-back", "read-backs")
+                                  : kt_counted(workspace, culprit->count, one, many);
+    return scope ? kt_say(workspace, "%s in %s", calls, kt_shorten(workspace, scope)) : calls;
+}
+
 const char *kt_tell_calls(kt_review *review, const char *one, const char *many)
 {
     kt_workspace *workspace = review->workspace;
@@ -64,13 +108,7 @@ const char *kt_tell_calls(kt_review *review, const char *one, const char *many)
     int64_t others = review->candidate->count - culprit->count;
     if (!culprit->count || !name_of(culprit) || !(culprit_share(review) >= SOME_OF_IT))
         return kt_counted(workspace, review->candidate->count, one, many);
-    const char *name = kt_shorten(workspace, name_of(culprit));
-    const char *calls = culprit->is_read_back ? kt_counted(workspace, culprit->count, "read-back", "read-backs")
-                        : culprit->scope      ? kt_counted(workspace, culprit->count, one, many)
-                                              : kt_counted(workspace, culprit->count, "call", "calls");
-    const char *named = culprit->scope          ? kt_say(workspace, "%s in %s", calls, name)
-                        : culprit->is_read_back ? calls
-                                                : kt_say(workspace, "%s of %s", calls, name);
+    const char *named = name_calls(review, one, many);
     return others
                ? kt_say(workspace, "%s and %s other %s", named, kt_format_count(others).text, others == 1 ? one : many)
                : named;
@@ -123,6 +161,7 @@ kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *a
                                   sizeof(kt_evidence)),
                      candidate->evidence_count},
     };
+    kt_place_finding(review, &finding);
     kt_append(&review->findings, finding);
     return kt_array_last(&review->findings);
 }

@@ -1,6 +1,7 @@
 /* A few slow frames, and what differed in them; without frames, a few slow runs of one operation. The fix makes each
  * like the usual ones. */
 #include "analysis/findings/rule.h"
+#include "analysis/model/calls.h"
 
 #define FEWEST_RUNS 20
 #define OUTLIER_FACTOR 10
@@ -77,6 +78,15 @@ static int64_t index_of_frame(const kt_frame_summary *frames, kt_range example)
     return KT_ABSENT;
 }
 
+static const char *tell_cause(kt_review *review, const kt_frame_difference *cause)
+{
+    bool is_code = !strcmp(cause->name, KT_UNMARKED_CODE) || kt_names_python_call(cause->name);
+    if (strcmp(cause->kind, "scope") != 0 || !(review->site->line || review->site->next_line))
+        return kt_shorten(review->workspace, cause->name);
+    return kt_say(review->workspace, "%s%s%s", is_code ? "host code" : kt_shorten(review->workspace, cause->name),
+                  kt_tell_sides(review), kt_tell_activity(review));
+}
+
 static void report_slow_frames(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
@@ -97,10 +107,10 @@ static void report_slow_frames(kt_review *review)
         kt_cite_integer(candidate, "usual_ns", KT_UNIT_NS, cause->usual_ns);
         kt_cite_integer(candidate, "slow_ns", KT_UNIT_NS, cause->slow_ns);
         what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
-                      kt_shorten(workspace, cause->name));
+                      tell_cause(review, cause));
     }
-    const char *advice =
-        kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
+    const char *advice = kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.%s",
+                                frames->noun, kt_explain_sides(review));
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);
@@ -127,4 +137,4 @@ static void report(kt_review *review)
         report_slow_operations(review);
 }
 
-const kt_rule kt_spikes_rule = {search, report, .always_reports = true};
+const kt_rule kt_spikes_rule = {search, report, .blames_slow_frames = true, .always_reports = true};

@@ -4,6 +4,9 @@
 
 #include "analysis/findings/rule.h"
 
+/* A culprit or a site with this share of a fault stands for it. */
+#define KT_MOST_OF_IT 0.75
+
 typedef struct kt_rule_row {
     const char *id;
     const kt_rule *rule;
@@ -18,6 +21,22 @@ static inline kt_rule_set kt_only(size_t rule)
 
 /* hitches.c: the value of kt_search.hitch_ns. */
 const int64_t *kt_measure_hitches(const kt_search *search);
+
+/* The part of a charge that is no hitch. */
+double kt_usual_share(const kt_search *search, const kt_charge *charge);
+
+/* The whole, steady frame that a node with some length belongs to, or null. The hints begin as zeros. */
+const kt_frame_record *kt_frame_of_node(const kt_search *search, const kt_node *node, size_t hints[2]);
+
+/* sites.c: gives the candidate in hand its sites. The trace must have stacks. */
+void kt_find_sites(kt_search *search, const kt_rule *rule);
+void kt_merge_sites(kt_sites *whole, const kt_sites *part);
+
+/* The one that a finding points to, and its share of the fault. Null if there is none. */
+const kt_site *kt_choose_site(const kt_sites *sites, double *share);
+
+/* places.c: gives a finding the source and the stack of the review's site, and puts the line before its summary. */
+void kt_place_finding(kt_review *review, kt_finding *finding);
 
 /* culprits.c: gives the candidate in hand its culprits and their totals. */
 void kt_find_culprits(kt_search *search, const kt_rule *rule);

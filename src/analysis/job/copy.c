@@ -6,7 +6,7 @@ typedef struct copier {
     kt_trace *into;
     int64_t shift_ns;
     kt_map tracks; /* to the new number of each but track 0 */
-    kt_map names, details;
+    kt_map names, details, stacks;
 } copier;
 
 static kt_fields fields_of(const kt_tables *tables, uint32_t detail, kt_field room[KT_FIELD_LIMIT])
@@ -24,18 +24,44 @@ uint32_t kt_copy_detail(const kt_tables *from, uint32_t detail, kt_tables *into)
     return detail ? kt_add_detail(into, fields_of(from, detail, room)) : 0;
 }
 
-static uint32_t copy_name(const kt_tables *from, uint32_t name, kt_tables *into)
+static uint32_t copy_name(copier *copier, uint32_t name)
 {
-    return kt_add_string(into, kt_string(from, name));
+    return kt_add_string(&copier->into->tables, kt_string(&copier->from->tables, name));
 }
 
-static uint32_t translate(copier *copier, kt_map *known, uint32_t number,
-                          uint32_t (*copy)(const kt_tables *, uint32_t, kt_tables *))
+/* Callers come before what they call, and each is copied once. */
+static uint32_t copy_stack(copier *copier, uint32_t stack)
+{
+    const kt_tables *from = &copier->from->tables;
+    kt_tables *into = &copier->into->tables;
+    KT_ARRAY(uint32_t) pending = {0};
+    bool is_good = true;
+    for (; is_good && stack && !kt_map_get(&copier->stacks, stack); stack = kt_stack_node_at(from, stack).parent)
+        is_good = kt_array_push(&pending, stack);
+    uint32_t copied = (uint32_t)kt_map_get(&copier->stacks, stack);
+    while (is_good && pending.count) {
+        stack = pending.items[--pending.count];
+        kt_stack_frame frame = kt_stack_frame_at(from, kt_stack_node_at(from, stack).frame);
+        copied = kt_add_stack(into, copied, kt_add_stack_frame(into, &frame));
+        is_good = copied != KT_NONE && kt_map_put(&copier->stacks, stack, copied);
+    }
+    kt_array_free(&pending);
+    return is_good ? copied : KT_NONE;
+}
+
+static uint32_t copy_detail_and_stack(copier *copier, uint32_t detail)
+{
+    const kt_tables *from = &copier->from->tables;
+    kt_tables *into = &copier->into->tables;
+    return kt_with_stack(into, kt_copy_detail(from, detail, into), copy_stack(copier, kt_detail_stack(from, detail)));
+}
+
+static uint32_t translate(copier *copier, kt_map *known, uint32_t number, uint32_t (*copy)(struct copier *, uint32_t))
 {
     uint64_t found = kt_map_get(known, number);
     if (found)
         return (uint32_t)(found - 1);
-    uint32_t copied = copy(&copier->from->tables, number, &copier->into->tables);
+    uint32_t copied = copy(copier, number);
     return kt_map_put(known, number, (uint64_t)copied + 1) ? copied : KT_NONE;
 }
 
@@ -76,7 +102,7 @@ static kt_status copy_events(copier *copier, const kt_events *events, const kt_i
         kt_event copy = *event;
         copy.track = kt_map_get(&copier->tracks, event->track) & (KT_TRACK_LIMIT - 1);
         copy.name = translate(copier, &copier->names, event->name, copy_name);
-        copy.detail = translate(copier, &copier->details, event->detail, kt_copy_detail);
+        copy.detail = translate(copier, &copier->details, event->detail, copy_detail_and_stack);
         copy.link = link_of(copier, event);
         copy.start_ns = kt_moved(event->start_ns, copier->shift_ns);
         if (kt_has_span(event->kind))
@@ -100,7 +126,7 @@ static kt_status copy_all(copier *copier, const kt_portion *portion)
 }
 
 /* Nothing says which names and details the portion uses, so all are copied. */
-static bool copy_definitions(const copier *copier, const kt_portion *portion, kt_translation *translation)
+static bool copy_definitions(copier *copier, const kt_portion *portion, kt_translation *translation)
 {
     const kt_tables *tables = &copier->from->tables;
     if (!kt_array_resize(&translation->tracks, copier->from->tracks.count) ||
@@ -114,10 +140,10 @@ static bool copy_definitions(const copier *copier, const kt_portion *portion, kt
         if ((translation->tracks.items[*track] = copy_track(copier, copier->from->tracks.items[*track])) == KT_NONE)
             return false;
     for (uint32_t i = 0; i < translation->strings.count; i++)
-        if ((translation->strings.items[i] = copy_name(tables, i, &copier->into->tables)) == KT_NONE)
+        if ((translation->strings.items[i] = copy_name(copier, i)) == KT_NONE)
             return false;
     for (uint32_t i = 0; i < translation->details.count; i++)
-        if ((translation->details.items[i] = kt_copy_detail(tables, i, &copier->into->tables)) == KT_NONE)
+        if ((translation->details.items[i] = copy_detail_and_stack(copier, i)) == KT_NONE)
             return false;
     return true;
 }
@@ -131,12 +157,15 @@ kt_status kt_open_portion(const kt_source *source, const kt_portion *portion, in
     *opened = kt_source_of(into);
     if (source->is_long) {
         opened->translation = (kt_translation){.from = from, .shift_ns = copier.shift_ns};
-        KT_TRY(copy_definitions(&copier, portion, &opened->translation) ? kt_trace_finish(into) : kt_fail_memory());
+        bool is_copied = copy_definitions(&copier, portion, &opened->translation);
+        kt_map_free(&copier.stacks);
+        KT_TRY(is_copied ? kt_trace_finish(into) : kt_fail_memory());
         return kt_source_view(source, opened->translation, into, opened);
     }
     kt_status status = copy_all(&copier, portion);
     kt_map_free(&copier.tracks);
     kt_map_free(&copier.names);
     kt_map_free(&copier.details);
+    kt_map_free(&copier.stacks);
     return status == KT_OK ? kt_trace_finish(into) : status;
 }

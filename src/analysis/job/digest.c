@@ -62,12 +62,22 @@ static uint32_t place_of(const kt_analysis *analysis, uint32_t device)
     return found ? (uint32_t)(found - first) : KT_NONE;
 }
 
+static kt_line keep_line(kt_job *job, kt_line line)
+{
+    return (kt_line){kt_job_text(job, line.file), kt_job_text(job, line.function), line.line, line.is_users};
+}
+
 static void keep_finding(kt_job *job, const kt_analysis *analysis, kt_finding *finding)
 {
     finding->device = place_of(analysis, finding->device);
     finding->summary = kt_job_text(job, finding->summary);
     finding->advice = kt_job_text(job, finding->advice);
     finding->responsible = kt_job_text(job, finding->responsible);
+    finding->source = keep_line(job, finding->source);
+    kt_line *stack = kt_job_keep(job, finding->stack.count, sizeof *stack);
+    for (size_t i = 0; i < finding->stack.count; i++)
+        stack[i] = keep_line(job, finding->stack.items[i]);
+    finding->stack.items = stack;
     finding->example = (kt_range){KT_ABSENT, KT_ABSENT};
     kt_evidence *kept = kt_job_keep(job, finding->evidence.count, sizeof *kept);
     for (size_t i = 0; i < finding->evidence.count; i++) {

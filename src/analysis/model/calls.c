@@ -91,6 +91,12 @@ kt_event_kind kt_kind_of_overhead(const char *name)
     return starts_with_any(name, "Command Buffer Full") ? KT_EVENT_OTHER_CALL : KT_EVENT_OVERHEAD;
 }
 
+bool kt_names_python_call(const char *name)
+{
+    const char *end = strstr(name, "): ");
+    return (end && end > name && end[-1] >= '0' && end[-1] <= '9') || starts_with_any(name, "$|<built-in |nn.Module: ");
+}
+
 bool kt_names_compilation(const char *name)
 {
     static const char xla[] = "XlaCompile|XlaAutotun|XlaPass|XlaEmit|XlaOptimizeLlvmIr|XlaMemoryScheduler|"

@@ -30,6 +30,9 @@ const char *kt_api_of_call(const char *name);
 /* What CUPTI reports as overhead is often the program's own cost. KT_EVENT_OVERHEAD if it is the profiler's. */
 kt_event_kind kt_kind_of_overhead(const char *name);
 
+/* Whether a scope with this name is a call in Python, as PyTorch's or XLA's profiler traces it. */
+bool kt_names_python_call(const char *name);
+
 /* Whether a scope or an operator with this name is a compiler's work, its trial runs included. */
 bool kt_names_compilation(const char *name);
 

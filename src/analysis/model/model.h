@@ -41,6 +41,7 @@ typedef struct kt_faults {
 typedef struct kt_lane {
     kt_places events; /* that nest by time */
     kt_places calls;
+    bool has_python_calls; /* among its events, which then show all the code that it ran */
 } kt_lane;
 
 typedef struct kt_model {

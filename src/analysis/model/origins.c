@@ -98,7 +98,18 @@ kt_line kt_line_of(const kt_tables *tables, uint32_t frame)
     const kt_stored_frame *stored = kt_stored_frame_at(tables, frame);
     uint32_t file = stored->file ? stored->file : stored->binary;
     return (kt_line){file ? kt_string(tables, file) : NULL,
-                     stored->function ? kt_string(tables, stored->function) : NULL, stored->line};
+                     stored->function ? kt_string(tables, stored->function) : NULL, .line = stored->line};
+}
+
+void kt_put_line(kt_buffer *out, const kt_line *line, size_t folder_count)
+{
+    const char *file = line->file ? line->file : "?";
+    const char *start = file + strlen(file);
+    while (start > file && (start[-1] != '/' || folder_count--))
+        start--;
+    kt_put(out, start);
+    if (line->line)
+        kt_print(out, ":%u", line->line);
 }
 
 const char *kt_module_of(const kt_tables *tables, const kt_origin *origin)

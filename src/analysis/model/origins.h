@@ -7,6 +7,7 @@
 #ifndef KT_ANALYSIS_MODEL_ORIGINS_H
 #define KT_ANALYSIS_MODEL_ORIGINS_H
 
+#include "base/buffer.h"
 #include "trace/stacks.h"
 
 /* Each number is 0 if there is none. */
@@ -27,10 +28,14 @@ kt_origin *kt_find_origins(const kt_allocator *allocator, const kt_tables *table
 typedef struct kt_line {
     const char *file, *function;
     uint32_t line;
+    bool is_users; /* said only of the frames of a finding's stack */
 } kt_line;
 
 /* Of frame 0, nothing is known. */
 kt_line kt_line_of(const kt_tables *tables, uint32_t frame);
+
+/* "model.py:41", with at most so many of the folders that the file is in. */
+void kt_put_line(kt_buffer *out, const kt_line *line, size_t folder_count);
 
 /* The class of the innermost nn.Module, or null. Equal names have equal addresses. */
 const char *kt_module_of(const kt_tables *tables, const kt_origin *origin);

@@ -18,6 +18,7 @@
 
 /* The bits of model->traits that no kt_call_trait has. */
 enum {
+    NAMES_PYTHON_CALL = 1 << 12,
     NAMES_COMPILATION = 1 << 13,
     KNOWN_AS_SCOPE = 1 << 14,
     KNOWN_AS_CALL = 1 << 15,
@@ -202,10 +203,12 @@ static unsigned look_up(kt_model *model, const kt_event *event)
 {
     uint16_t *known = &model->traits[event->name];
     if (kt_is_host_scope(event->kind)) {
-        if (KT_UNLIKELY(!(*known & KNOWN_AS_SCOPE)))
-            *known |=
-                KNOWN_AS_SCOPE | (kt_names_compilation(kt_event_name(model->trace, event)) ? NAMES_COMPILATION : 0);
-        return *known & NAMES_COMPILATION;
+        if (KT_UNLIKELY(!(*known & KNOWN_AS_SCOPE))) {
+            const char *name = kt_event_name(model->trace, event);
+            *known |= KNOWN_AS_SCOPE | (kt_names_compilation(name) ? NAMES_COMPILATION : 0) |
+                      (kt_names_python_call(name) ? NAMES_PYTHON_CALL : 0);
+        }
+        return *known & (NAMES_COMPILATION | NAMES_PYTHON_CALL);
     }
     if (!kt_is_call(event->kind))
         return 0;
@@ -233,6 +236,8 @@ static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
     model->host_kinds |= UINT64_C(1) << event->kind;
     if (traits & NAMES_COMPILATION)
         kt_ranges_add(&model->compiling, kt_range_of(event));
+    if (traits & NAMES_PYTHON_CALL && kt_detail_stack(model->tables, event->detail))
+        model->lanes[model->lane_of[event->track]].has_python_calls = true;
     if (kt_is_host_scope(event->kind))
         return;
 

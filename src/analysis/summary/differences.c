@@ -138,7 +138,7 @@ void kt_publish_differences(kt_summary *summary)
         bool is_unmarked = total->subject == SCOPE && !total->name;
         kt_frame_difference difference = {
             .kind = subjects[total->subject],
-            .name = is_unmarked ? "unmarked host code" : kt_short_name_in(summary, total->name),
+            .name = is_unmarked ? KT_UNMARKED_CODE : kt_short_name_in(summary, total->name),
             .usual_ns = KT_MAX(total->usual_ns, 0) / KT_MAX(comparison->usual_count, 1),
             .slow_ns = KT_MAX(total->slow_ns, 0) / comparison->slow_count,
         };

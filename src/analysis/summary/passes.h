@@ -20,6 +20,10 @@ void kt_gather_rollups(kt_summary *summary);
 void kt_merge_rollups(kt_summary *whole, const kt_summary *part);
 void kt_publish_rollups(kt_summary *summary);
 
+void kt_gather_lines(kt_summary *summary);
+void kt_merge_lines(kt_summary *whole, const kt_summary *part);
+void kt_publish_lines(kt_summary *summary);
+
 void kt_gather_scopes(kt_summary *summary);
 void kt_merge_scopes(kt_summary *whole, const kt_summary *part);
 void kt_publish_scopes(kt_summary *summary);

@@ -18,6 +18,7 @@ kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const k
     kt_gather_operations(summary);
     kt_gather_members(summary);
     kt_gather_rollups(summary);
+    kt_gather_lines(summary);
     kt_gather_scopes(summary);
     kt_publish_scopes(summary);
     kt_gather_differences(summary);
@@ -30,6 +31,7 @@ void kt_merge_summary(kt_summary *whole, const kt_summary *part)
 {
     kt_merge_operations(whole, part);
     kt_merge_rollups(whole, part);
+    kt_merge_lines(whole, part);
     kt_merge_scopes(whole, part);
     kt_merge_differences(whole, part);
     kt_merge_bottleneck(whole, part);
@@ -40,6 +42,7 @@ void kt_publish_summary(kt_summary *whole, const kt_device_summaries *devices)
 {
     kt_publish_operations(whole);
     kt_publish_rollups(whole);
+    kt_publish_lines(whole);
     kt_publish_scopes(whole);
     kt_publish_differences(whole);
     kt_publish_bottleneck(whole);

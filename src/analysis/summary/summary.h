@@ -17,6 +17,7 @@ typedef struct kt_summary {
     KT_LIST(kt_operation_summary) operations, calls;
     KT_LIST(kt_scope_node) scopes;
     KT_LIST(kt_rollup) families, operators;
+    kt_line_table lines;
     kt_frame_differences differences;
     kt_bottleneck_summary bottleneck;
     kt_totals totals;
@@ -31,6 +32,7 @@ typedef struct kt_summary {
     /* The sums behind the tables. */
     struct kt_row_table *operation_table, *call_table;
     struct kt_grouping *by_operator;
+    struct kt_stack_table *by_stack;
     struct kt_scope_tree *tree;
     struct kt_frame_comparison *comparison; /* null with no slow frames */
     struct kt_runtime *runtime;
@@ -50,6 +52,9 @@ void kt_publish_summary(kt_summary *whole, const kt_device_summaries *devices);
 
 /* Before a shard's is merged: the idle time of each node, which comes to include the children's. */
 void kt_set_scope_idle(kt_summary *summary, int64_t *idle_ns);
+
+/* Likewise, adds to the idle time that a stack caused. */
+void kt_add_stack_idle(kt_summary *summary, uint32_t stack, int64_t idle_ns);
 
 /* The row of the work at a place. */
 static inline const kt_operation_summary *kt_row_at(const kt_summary *summary, uint32_t place)

@@ -257,11 +257,19 @@ static bool holds(const joiner *joiner, const kt_event *window, uint32_t process
     return process_of(joiner, window) == process && time_ns >= window->start_ns && time_ns <= window->end_ns;
 }
 
+/* It replays nothing, and runs less work than it captures for the others. */
 static bool only_captures(const joiner *joiner, const kt_event *window)
 {
-    bool captures = false;
+    size_t captured = 0;
     KT_EACH(known, &joiner->graphs)
-        captures |= known->is_replayed && holds(joiner, window, known->process, known->time_ns);
+        captured +=
+            known->is_replayed && holds(joiner, window, known->process, known->time_ns) ? known->calls.count : 0;
+    size_t run = 0;
+    for (size_t i = 0; run < captured && i < joiner->trace->gpu.count; i++) {
+        const kt_event *work = &joiner->trace->gpu.items[i];
+        run += holds(joiner, window, process_of(joiner, work), work->start_ns);
+    }
+    bool captures = run < captured;
     for (size_t i = 0; captures && i < joiner->replays.capacity; i++) {
         uint64_t place = joiner->replays.entries[i].value;
         const kt_event *launch = place ? &joiner->trace->host.items[place - 1] : NULL;

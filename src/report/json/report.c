@@ -68,6 +68,21 @@ static void put_evidence(const kt_report_writer *out, const kt_finding *finding)
     }
 }
 
+static void put_line(const kt_report_writer *out, const kt_line *line)
+{
+    TEXT(line, file);
+    kt_json_integer(out->json, "line", line->line ? (int64_t)line->line : KT_ABSENT);
+    TEXT(line, function);
+}
+
+static void put_line_summary(const kt_report_writer *out, const kt_line_summary *row)
+{
+    put_line(out, &row->line);
+    INTEGER(row, count);
+    INTEGER(row, gpu_ns);
+    INTEGER(row, idle_ns);
+}
+
 static void put_finding(const kt_report_writer *out, const kt_finding *finding)
 {
     TEXT(finding, id);
@@ -80,6 +95,11 @@ static void put_finding(const kt_report_writer *out, const kt_finding *finding)
     TEXT(finding, advice);
     TEXT(finding, responsible);
     OBJECT("example", &finding->example, kt_write_range);
+    if (finding->source.file)
+        OBJECT("source", &finding->source, put_line);
+    else
+        kt_json_null(out->json, "source");
+    ROWS("stack", finding->stack, SIZE_MAX, put_line);
 }
 
 static void put_plan(const kt_report_writer *out, const kt_analysis *analysis)
@@ -140,6 +160,7 @@ static void put_report(const kt_report_writer *out, const kt_analysis *analysis)
     OBJECT("totals", &analysis->totals, put_totals);
     ROWS("families", analysis->families, limit, kt_write_rollup);
     ROWS("operators", analysis->operators, limit, kt_write_rollup);
+    ROWS("lines", analysis->lines.rows, limit, put_line_summary);
     ROWS("calls", analysis->calls, limit, kt_write_operation);
     ROWS("memory", analysis->memory, limit, kt_write_memory);
     ROWS("counters", analysis->counters, limit, kt_write_counter);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#define MOST_CALLERS 4
+
 static void show_evidence(const kt_view *view, const kt_finding *finding)
 {
     kt_buffer text = {0};
@@ -13,6 +15,22 @@ static void show_evidence(const kt_view *view, const kt_finding *finding)
     }
     if (text.size)
         kt_item(view->document, KT_FAINT, "   Evidence:", "%s", kt_buffer_text(&text));
+    kt_document_release(view->document, &text);
+}
+
+/* The user's own frames: the line, and those that led to it. */
+static void show_callers(const kt_view *view, const kt_finding *finding)
+{
+    kt_buffer text = {0};
+    size_t count = 0;
+    KT_EACH(line, &finding->stack) {
+        if (!line->is_users || ++count > MOST_CALLERS)
+            continue;
+        kt_put(&text, text.size ? ", from " : "");
+        kt_put_line(&text, line, SIZE_MAX);
+    }
+    if (count)
+        kt_item(view->document, KT_FAINT, "   At:", "%s%s", kt_buffer_text(&text), count > MOST_CALLERS ? ", …" : "");
     kt_document_release(view->document, &text);
 }
 
@@ -56,8 +74,23 @@ void kt_show_findings(const kt_view *view)
         else if (!strstr(analysis->verdict, finding->summary))
             kt_item(view->document, KT_PLAIN, "  ", "%s", finding->summary);
         kt_item(view->document, KT_FAINT, "   Fix:", "%s", finding->advice);
-        if (view->is_full)
+        if (view->is_full) {
+            show_callers(view, finding);
             show_evidence(view, finding);
+        }
+    }
+}
+
+void kt_show_placed_findings(const kt_view *view)
+{
+    size_t shown = 0;
+    KT_EACH(finding, &view->analysis->findings) {
+        if (!finding->source.file || finding->severity == KT_SEVERITY_INFO ||
+            strstr(view->analysis->verdict, finding->summary) || shown == view->rows)
+            continue;
+        if (!shown++)
+            kt_heading(view->document, "Also worth fixing");
+        kt_item(view->document, KT_PLAIN, "-", "%s", finding->summary);
     }
 }
 

@@ -18,6 +18,7 @@ typedef struct kt_view {
 } kt_view;
 
 void kt_show_findings(const kt_view *view);
+void kt_show_placed_findings(const kt_view *view);
 void kt_show_plan(const kt_view *view);
 void kt_show_critical_path(const kt_view *view);
 void kt_show_ranks(const kt_view *view);
@@ -28,6 +29,7 @@ void kt_show_frames(const kt_view *view);
 void kt_show_operations(const kt_view *view);
 void kt_show_efficiency(const kt_view *view);
 void kt_show_rollups(const kt_view *view);
+void kt_show_lines(const kt_view *view);
 void kt_show_calls(const kt_view *view);
 void kt_show_scopes(const kt_view *view);
 void kt_show_bottleneck(const kt_view *view);
