@@ -64,6 +64,9 @@ def assert_same_measurements(sharded, whole):
             pick(row, "name", "count", "gpu_ns") for row in whole[table]
         ]
     assert dict(paths_of(sharded["scopes"])) == dict(paths_of(whole["scopes"]))
+    assert {(row["file"], row["line"]): row["gpu_ns"] for row in sharded["lines"] if row["count"]} == {
+        (row["file"], row["line"]): row["gpu_ns"] for row in whole["lines"] if row["count"]
+    }
     for key in ("range", "memory", "counters", "metadata"):
         assert sharded[key] == whole[key]
     assert sharded["bottleneck"]["time_distribution"] == whole["bottleneck"]["time_distribution"]
@@ -84,7 +87,7 @@ def assert_same_steps(sharded, whole):
 
 def assert_same_diagnosis(sharded, whole):
     ours, theirs = sharded["findings"][0], whole["findings"][0]
-    assert ours["id"] == theirs["id"]
+    assert pick(ours, "id", "source") == pick(theirs, "id", "source")
     assert ours["share"] == pytest.approx(theirs["share"], abs=0.03)
 
 

@@ -87,7 +87,7 @@ static void list_frames(const kt_review *review, kt_finding *finding)
     for (uint32_t stack = review->site->stack; stack && frames.count < (size_t)2 * MOST_FRAMES;) {
         kt_stack_node node = kt_stack_node_at(tables_of(review), stack);
         kt_line line = kt_line_of(tables_of(review), node.frame);
-        line.is_users = origins[stack].source == stack && stack <= source;
+        line.is_users = origins[stack].source == stack;
         if (frames.count < MOST_FRAMES || stack <= source)
             kt_append(&frames, line);
         stack = node.parent;
@@ -106,7 +106,7 @@ void kt_place_finding(kt_review *review, kt_finding *finding)
     const char *function = finding->source.function;
     const char *share = review->site_share >= KT_MOST_OF_IT
                             ? ""
-                            : kt_say(workspace, " (%s of it), and other lines", kt_percent(review->site_share).text);
+                            : kt_say(workspace, " (%s; the rest elsewhere)", kt_percent(review->site_share).text);
     finding->summary = kt_say(workspace, "%s%s%s: %s", tell_line(review, site->line),
                               function ? kt_say(workspace, ", in `%s`", tell_function(review, function)) : "", share,
                               finding->summary);

@@ -15,6 +15,11 @@ typedef struct scale {
     KT_ARRAY(sighting) sightings;
     kt_map numbers;
     double factor; /* of what is being visited */
+
+    /* Of the work that has been weighed. */
+    double forward_ns, backward_ns;
+    int64_t longest_backward_ns;
+    const char *backward_family; /* of that longest one */
 } scale;
 
 static void weigh(void *user, const kt_running_code *code, int64_t time_ns)
@@ -30,8 +35,41 @@ static void weigh(void *user, const kt_running_code *code, int64_t time_ns)
 
 static void weigh_work(scale *scale, uint32_t place, int64_t time_ns)
 {
-    const kt_trace *trace = scale->search->trace;
-    weigh(scale, &(kt_running_code){.stack = kt_event_stack(trace, &trace->gpu.items[place])}, time_ns);
+    const kt_search *search = scale->search;
+    uint32_t stack = kt_event_stack(search->trace, &search->trace->gpu.items[place]);
+    bool is_backward = search->model->origins[stack].is_backward;
+    weigh(scale, &(kt_running_code){.stack = stack}, time_ns);
+    *(is_backward ? &scale->backward_ns : &scale->forward_ns) += (double)time_ns;
+    if (is_backward && time_ns > scale->longest_backward_ns && search->summary->rows[place] != KT_NONE) {
+        scale->longest_backward_ns = time_ns;
+        scale->backward_family = kt_row_at(search->summary, place)->family;
+    }
+}
+
+static bool is_forward_instance(const scale *scale, uint32_t place)
+{
+    const kt_search *search = scale->search;
+    const kt_event *work = &search->trace->gpu.items[place];
+    const kt_origin *origin = kt_origin_of(search->model, work);
+    return origin->line && !origin->is_backward && kt_is_compute(work->kind) &&
+           search->summary->rows[place] != KT_NONE &&
+           kt_row_at(search->summary, place)->family == scale->backward_family;
+}
+
+/* Kernels that only the backward pass runs are changed by changing the forward work of their family. */
+static void weigh_forward_instances(scale *scale)
+{
+    const kt_search *search = scale->search;
+    if (!scale->backward_family || !strcmp(scale->backward_family, "other") ||
+        scale->forward_ns >= LEAST_FORWARD_SHARE * scale->backward_ns)
+        return;
+    double total_ns = 0;
+    KT_EACH(place, &search->work)
+        total_ns += is_forward_instance(scale, *place) ? (double)kt_self_ns(search->timeline, *place) : 0;
+    scale->factor = scale->backward_ns / total_ns;
+    KT_EACH(place, &search->work)
+        if (total_ns > 0 && is_forward_instance(scale, *place))
+            weigh_work(scale, *place, kt_self_ns(search->timeline, *place));
 }
 
 static void weigh_idle_time(scale *scale, kt_cause cause)
@@ -103,6 +141,7 @@ static void weigh_evidence(scale *scale, const kt_rule *rule)
     }
     if (!scale->sightings.count)
         weigh_edits(scale);
+    weigh_forward_instances(scale);
 }
 
 /* From sightings to sites */

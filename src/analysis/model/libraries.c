@@ -64,15 +64,13 @@ static bool is_in_known_package(const char *path)
         return false;
     return lists(standard_modules, path, length) ||
            (path[length] == '/' ? lists(common_packages, path, length)
-                                : lists(" six typing_extensions ", path, length));
+                                : lists(" six torch_guard typing_extensions ", path, length));
 }
 
 static bool is_users_python(const kt_stack_frame *frame)
 {
-    /* "<string>" is that of `python -c`, and of the methods that a dataclass is given. */
     if (frame->file[0] == '<')
-        return HAS_ANY(frame->file, "^<stdin", "^<ipython-input", "^<python-input") ||
-               (!strcmp(frame->file, "<string>") && !starts_with(frame->function, "__"));
+        return HAS_ANY(frame->file, "^<stdin", "^<ipython-input", "^<python-input", "^<string>");
     return frame->file[0] && !is_installed(frame->file) && !is_in_known_package(frame->file);
 }
 

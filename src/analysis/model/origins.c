@@ -8,6 +8,7 @@ typedef enum rank {
     LIBRARY,
     NATIVE_FUNCTION, /* with no line */
     NATIVE_LINE,
+    PYTHON_STRING, /* of `python -c`, but also of code that a library generates */
     PYTHON_LINE,
 } rank;
 
@@ -27,7 +28,9 @@ static rank rank_of(const kt_stack_frame *frame)
 {
     if (!kt_is_users_frame(frame))
         return LIBRARY;
-    return !frame->binary[0] ? PYTHON_LINE : frame->file[0] && frame->line ? NATIVE_LINE : NATIVE_FUNCTION;
+    if (!frame->binary[0])
+        return strcmp(frame->file, "<string>") ? PYTHON_LINE : PYTHON_STRING;
+    return frame->file[0] && frame->line ? NATIVE_LINE : NATIVE_FUNCTION;
 }
 
 /* Frames of one line may differ in their class or address. */
@@ -64,7 +67,7 @@ static kt_origin origin_of(const finder *finder, uint32_t stack)
     const frame_facts *own = &finder->frames[node.frame];
     kt_origin origin = finder->origins[node.parent];
     rank held = origin.source ? finder->frames[kt_stack_node_at(finder->tables, origin.source).frame].rank : LIBRARY;
-    if (own->is_kernel_stub && origin.source && origin.source == node.parent && held != PYTHON_LINE) {
+    if (own->is_kernel_stub && origin.source && origin.source == node.parent && held < PYTHON_STRING) {
         /* nvcc calls it from a function with the kernel's name and line. The launch is in the caller of that. */
         kt_origin caller = finder->origins[kt_stack_node_at(finder->tables, node.parent).parent];
         origin = caller.source ? caller : origin;
