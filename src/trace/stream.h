@@ -88,8 +88,13 @@ void kt_stream_add(kt_stream *stream, const kt_record *record);
 /* Adds an API call that the calling thread has just made, and fills in its stack. An end of 0 becomes now. */
 void kt_stream_add_call(kt_stream *stream, kt_record *call);
 
-/* How to get the calling thread's stack. Without one, calls have none. Set it before any thread adds a call. */
-void kt_stream_set_stack_reader(kt_stream *stream, uint32_t (*read_own_stack)(void));
+typedef struct kt_stack_source {
+    uint32_t (*stack_of_call)(int64_t duration_ns); /* the calling thread's */
+    void (*finish)(void);                           /* as the stream ends, while it still takes events */
+} kt_stack_source;
+
+/* Without one, calls have no stacks. Set it before any thread adds a call. */
+void kt_stream_set_stack_source(kt_stream *stream, kt_stack_source source);
 
 /* Counts KT_EVENT_DROPPED, _INVALID or _UNSUPPORTED samples; a negative count is an unknown one. The reason must be
  * a string constant. Never fails. */

@@ -3,37 +3,9 @@
 import shutil
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
-
-SOURCES = Path(__file__).resolve().with_name("native")
-
-
-def line_of(source, mark):
-    lines = (SOURCES / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"/* {mark} */"))
-
-
-def place(function, source, mark):
-    return function, str(SOURCES / source), line_of(source, mark)
-
-
-def places(event):
-    return [(frame["function"], frame["file"], frame["line"]) for frame in event["stack"]]
-
-
-@pytest.fixture
-def compiled(build, need, tmp_path):
-    driver = need(build / "tests" / "fake_cuda" / "driver")
-
-    def make(source, *options):
-        compiler = {".c": "cc", ".cpp": "c++", ".rs": "rustc"}[Path(source).suffix]
-        command = [need(compiler), *options, SOURCES / source, "-o", "program", "-L", driver, "-lcuda"]
-        subprocess.run(command, cwd=tmp_path, check=True)
-        return tmp_path / "program"
-
-    return make
+from places import SOURCES, line_of, place, places
 
 
 def check_inlined(trace):

@@ -49,7 +49,7 @@ static void *serve(void *argument)
     return NULL;
 }
 
-kt_status kt_aside_run(kt_aside *aside, kt_aside_job *job, void *user)
+kt_status kt_aside_begin(kt_aside *aside, kt_aside_job *job, void *user)
 {
     if (!aside->is_running) {
         sem_init(&aside->asked, 0, 0);
@@ -59,11 +59,24 @@ kt_status kt_aside_run(kt_aside *aside, kt_aside_job *job, void *user)
     }
     aside->job = job;
     aside->user = user;
+    aside->is_busy = true;
+    sem_post(&aside->asked);
+    return KT_OK;
+}
+
+static void wait_for_job(kt_aside *aside)
+{
     int cancellation; /* the job may be using the caller's stack */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    sem_post(&aside->asked);
     wait_for(&aside->answered);
     pthread_setcancelstate(cancellation, NULL);
+    aside->is_busy = false;
+}
+
+kt_status kt_aside_run(kt_aside *aside, kt_aside_job *job, void *user)
+{
+    KT_TRY(kt_aside_begin(aside, job, user));
+    wait_for_job(aside);
     return aside->status == KT_OK ? KT_OK : kt_fail(aside->status, "%s", aside->error);
 }
 
@@ -71,6 +84,8 @@ void kt_aside_stop(kt_aside *aside)
 {
     if (!aside->is_running)
         return;
+    if (aside->is_busy)
+        wait_for_job(aside);
     aside->job = NULL;
     aside->is_running = false;
     int cancellation;

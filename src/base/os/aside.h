@@ -20,7 +20,7 @@ typedef kt_status kt_aside_job(void *user);
 typedef struct kt_aside {
     pthread_t thread;
     sem_t asked, answered;
-    bool is_running;
+    bool is_running, is_busy;
     kt_aside_job *job;
     void *user;
     kt_status status;
@@ -29,6 +29,9 @@ typedef struct kt_aside {
 
 /* Runs the job, waits for it, and passes on its status and message. What it opens stays open for later jobs. */
 kt_status kt_aside_run(kt_aside *aside, kt_aside_job *job, void *user);
+
+/* Starts a job and returns. Nothing but kt_aside_stop may follow, which waits for it. */
+kt_status kt_aside_begin(kt_aside *aside, kt_aside_job *job, void *user);
 void kt_aside_stop(kt_aside *aside);
 
 /* For a job that leaves nothing open. One that is aside already runs it on the spot. */

@@ -46,6 +46,21 @@ bool kt_thread_is_alive(uint32_t id)
     return syscall(SYS_tgkill, getpid(), id, 0) == 0 || errno != ESRCH;
 }
 
+/* As `ps` shows it, or 0. */
+static char state_of(uint32_t id)
+{
+    char path[64];
+    char status[128];
+    kt_format(path, sizeof path, "/proc/%u/task/%u/stat", id, id);
+    const char *after_name = kt_read_start(path, status, sizeof status) ? strrchr(status, ')') : NULL;
+    return (char)(after_name && after_name[1] ? after_name[2] : 0);
+}
+
+bool kt_thread_is_runnable(uint32_t id)
+{
+    return state_of(id) == 'R';
+}
+
 void kt_thread_name(uint32_t id, char *name, size_t size)
 {
     char text[64] = "";

@@ -66,6 +66,9 @@ KT_INLINE uintptr_t kt_thread_token(void)
 
 bool kt_thread_is_alive(uint32_t id);
 
+/* Whether a thread of any process is on a core or waits for one. */
+bool kt_thread_is_runnable(uint32_t id);
+
 /* The name of one of this process's threads, or "". */
 void kt_thread_name(uint32_t id, char *name, size_t size);
 

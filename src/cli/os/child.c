@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define STOP_NS (100 * KT_MICROSECOND)
+
 static bool search_path(const char *name, char path[KT_PATH_SIZE])
 {
     const char *folders = kt_environment("PATH");
@@ -81,18 +83,30 @@ kt_status cli_child_start(cli_child *child)
                    error == ENOENT ? "the interpreter or loader that it names is missing" : strerror(error));
 }
 
+static void note_end(cli_child *child, const siginfo_t *news)
+{
+    if (news->si_pid != child->id || child->has_ended)
+        return;
+    child->has_ended = true;
+    child->signal = news->si_code == CLD_EXITED ? 0 : news->si_status;
+    child->status = child->signal ? 128 + child->signal : news->si_status;
+}
+
+/* A wait also reports a thread that has been stopped for a sample. That news is left for the thread which stopped it.
+ */
 bool cli_child_update(cli_child *child)
 {
-    int status;
-    pid_t ended;
-    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (ended != child->id || child->has_ended)
-            continue;
-        child->has_ended = true;
-        child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-        child->status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
+    for (;;) {
+        siginfo_t news = {0};
+        if (waitid(P_ALL, 0, &news, WEXITED | WNOHANG | WNOWAIT) != 0)
+            return false;
+        if (!news.si_pid)
+            return true;
+        if (news.si_code == CLD_TRAPPED)
+            kt_sleep_ns(STOP_NS);
+        else if (waitid(P_PID, (id_t)news.si_pid, &news, WEXITED | WNOHANG) == 0)
+            note_end(child, &news);
     }
-    return ended == 0;
 }
 
 kt_status cli_child_run(cli_child *child, int64_t limit_ns)

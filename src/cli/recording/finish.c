@@ -92,6 +92,7 @@ static void report_file(const cli_recording *recording, const cli_joined *joined
 int cli_recording_finish(cli_recording *recording)
 {
     atomic_store(&recording->session.control->is_open, 0);
+    cli_stack_service_destroy(recording->stacks);
     report_ending(recording);
     cli_joined joined;
     kt_status status = cli_recording_save(recording, recording->settings.allows_empty, &joined);

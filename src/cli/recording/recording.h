@@ -8,6 +8,7 @@
 #include "cli/recording/destination.h"
 #include "cli/recording/join.h"
 #include "cli/recording/schedule.h"
+#include "cli/sampling/service.h"
 #include "trace/session.h"
 
 typedef struct cli_recording_settings {
@@ -30,6 +31,7 @@ typedef struct cli_recording {
     char program[KT_PATH_SIZE];
     cli_destination destination;
     kt_session session;
+    cli_stack_service *stacks;    /* null with --no-stacks */
     int64_t started_ns, ended_ns; /* the program's */
     int64_t save_ns, chores_ns;   /* when each is next due */
     bool is_capturing;            /* a window is open or still to come */

@@ -3,6 +3,7 @@
 #include "base/os/format.h"
 #include "base/os/process.h"
 #include "cli/recording/recorders.h"
+#include "cli/shell/terminal.h"
 #include "trace/sink.h"
 
 const char *const cli_detail_names[] = {
@@ -55,6 +56,8 @@ static kt_status launch(cli_recording *recording, const char *folder)
     KT_TRY(fill_control(control, &recording->settings));
     KT_TRY(cli_set_environment(KT_SESSION_VARIABLE, folder));
     KT_TRY(take_output_from_program(&recording->destination));
+    if (!recording->settings.omits_stacks)
+        KT_TRY(cli_stack_service_create(folder, &recording->stacks));
 
     cli_schedule *schedule = &recording->settings.schedule;
     recording->started_ns = kt_now_ns();
@@ -63,6 +66,8 @@ static kt_status launch(cli_recording *recording, const char *folder)
     atomic_store(&control->is_open, cli_phase_at(schedule, recording->started_ns).is_open);
     cli_orphans_begin(&recording->orphans);
     KT_TRY(cli_child_start(&recording->child));
+    if (recording->stacks && cli_stack_service_start(recording->stacks) != KT_OK)
+        cli_warn("native code is not sampled: %s", kt_last_error());
     cli_destination_begin_job(&recording->destination);
     return KT_OK;
 }
@@ -82,6 +87,7 @@ static kt_status launch_in_folder(cli_recording *recording)
     KT_TRY(cli_make_parts_folder(destination, folder));
     kt_status status = launch(recording, folder);
     if (status != KT_OK) {
+        cli_stack_service_destroy(recording->stacks);
         cli_orphans_free(&recording->orphans);
         kt_session_leave(&recording->session);
         cli_remove_folder(folder);

@@ -6,6 +6,7 @@
 #include "inject/cuda/operators.h"
 #include "inject/cuda/origins.h"
 #include "inject/cuda/recorder.h"
+#include "inject/host/sampler.h"
 #include "inject/host/stacks.h"
 
 #define STUCK_LIMIT 256
@@ -203,6 +204,8 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     uint64_t ticks = kt_clock_ticks(&recorder.clock);
     if (call->callbackSite == CUPTI_API_ENTER) {
         *call->correlationData = ticks;
+        if (self.of_driver[id].kind && calls_filter.is_on)
+            kt_host_sampler_before_call();
         if (self.of_driver[id].traits & KT_CALL_LAUNCHES_KERNEL)
             origins_note_launch(call->correlationId);
         else

@@ -68,7 +68,7 @@ void origins_note_launch(uint32_t correlation)
 void origins_note_node(const CUpti_GraphData *graph)
 {
     uint64_t node = 0;
-    origin capture = {nccl_launching(), kt_own_stack()};
+    origin capture = {nccl_launching(), kt_stack_of_call(0)};
     if ((!capture.stack && !capture.collective.communicator) || driver.cuptiGetGraphNodeId(graph->node, &node))
         return;
     kt_lock(&self.lock);

@@ -32,7 +32,7 @@ static uint32_t find_caller(kt_python_reader reader, uintptr_t own_thread)
     for (size_t side = 0; side < KT_COUNT(directions); side++) {
         uintptr_t thread = own_thread;
         for (int i = 0; i < THREAD_LIMIT && (thread = kt_python_word(reader, thread, directions[side])); i++) {
-            uint32_t stack = waits_for_backward(reader, thread, &room) ? kt_stack_of_python_thread(thread) : 0;
+            uint32_t stack = waits_for_backward(reader, thread, &room) ? kt_stack_of_python_thread(thread, true) : 0;
             is_unique &= !found || !stack || stack == found;
             found = stack ? stack : found;
         }

@@ -146,16 +146,16 @@ static int by_address(const void *left, const void *right)
     return (one->start > other->start) - (one->start < other->start);
 }
 
-uint64_t kt_binaries_update(void)
+kt_binary_counts kt_binaries_update(void)
 {
     listing listing = {0};
     lock();
     dl_iterate_phdr(add_binary, &listing);
     if (listing.has_changed && self.list.count)
         qsort(self.list.items, self.list.count, sizeof(binary), by_address);
-    uint64_t unloads = self.unloads;
+    kt_binary_counts counts = {self.unloads, self.loads + self.unloads};
     unlock();
-    return unloads;
+    return counts;
 }
 
 static binary *binary_at(uintptr_t address)
@@ -200,10 +200,15 @@ static const char *path_of(binary *binary)
     return kt_interner_get(&self.paths, binary->path).bytes;
 }
 
+static uint64_t key_of(uint32_t caller, uintptr_t address)
+{
+    return kt_hash_mix(kt_hash_mix(0, caller), address);
+}
+
 /* KT_NONE once the stream has no room. */
 static uint32_t add_frame(uint32_t caller, uintptr_t address)
 {
-    uint64_t key = kt_hash_mix(kt_hash_mix(0, caller), address);
+    uint64_t key = key_of(caller, address);
     uint32_t stack = (uint32_t)kt_map_get(&self.stacks, key);
     binary *binary = stack ? NULL : binary_at(address);
     if (!binary)
@@ -215,11 +220,11 @@ static uint32_t add_frame(uint32_t caller, uintptr_t address)
     return stack;
 }
 
-uint32_t kt_native_stack(const uintptr_t *addresses, size_t count)
+uint32_t kt_native_stack(const uintptr_t *addresses, size_t count, bool may_add)
 {
     uint32_t stack = 0;
     lock();
-    while (count && stack != KT_NONE)
+    while (count && stack != KT_NONE && (may_add || kt_map_get(&self.stacks, key_of(stack, addresses[count - 1]))))
         stack = add_frame(stack, addresses[--count]);
     bool has_filled = stack == KT_NONE && !self.is_full;
     self.is_full |= has_filled;

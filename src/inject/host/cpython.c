@@ -3,16 +3,17 @@
 #include "base/os/library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* tests/stacks checks each row against that version's interpreter. */
 static const kt_cpython_layout layouts[] = {
-    {10, {0, 24}, {24, 32, 96, 352, 0}, {16, 40, 104, 112, 120, 0, 0, 28, 96, 88, 176}, 24, 48, 72},
-    {11, {56, 8}, {48, 32, 56, 72, 69}, {56, 72, 112, 120, 136, 0, 168, 0, 0, 0, 184}, 24, 48, 72},
-    {12, {56, 0}, {8, 0, 56, 72, 70}, {52, 68, 112, 120, 136, 92, 176, 0, 0, 0, 192}, 24, 40, 56},
-    {13, {0, 72}, {8, 0, 56, 72, 70}, {52, 68, 112, 120, 136, 92, 184, 0, 0, 0, 200}, 24, 40, 56},
-    {14, {0, 72}, {8, 0, 56, 80, 74}, {52, 68, 112, 120, 136, 92, 192, 0, 0, 0, 208}, 32, 40, 56},
+    {10, {0, 24, 0}, {24, 32, 96, 352, 0}, {16, 40, 104, 112, 120, 0, 0, 28, 96, 88, 176}, {616, 0}, 24, 48, 72},
+    {11, {56, 8, 0}, {48, 32, 56, 72, 69}, {56, 72, 112, 120, 136, 0, 168, 0, 0, 0, 184}, {648, 0}, 24, 48, 72},
+    {12, {56, 0, 24}, {8, 0, 56, 72, 70}, {52, 68, 112, 120, 136, 92, 176, 0, 0, 0, 192}, {112, 0}, 24, 40, 56},
+    {13, {0, 72, 32}, {8, 0, 56, 72, 70}, {52, 68, 112, 120, 136, 92, 184, 0, 0, 0, 200}, {80, 576}, 24, 40, 56},
+    {14, {0, 72, 32}, {8, 0, 56, 80, 74}, {52, 68, 112, 120, 136, 92, 192, 0, 0, 0, 208}, {88, 656}, 32, 40, 56},
 };
 
 /* Python exports its names to extension modules, whether it is linked statically or shared. */
@@ -21,6 +22,12 @@ static const kt_cpython_layout layouts[] = {
 static void *object(const char *name)
 {
     return dlsym(RTLD_DEFAULT, name);
+}
+
+static size_t size_of(const char *name)
+{
+    void *symbol = NULL;
+    return dladdr1(object(name), &(Dl_info){0}, &symbol, RTLD_DL_SYMENT) && symbol ? ((ElfW(Sym) *)symbol)->st_size : 0;
 }
 
 /* The structs still change in alpha and beta releases. */
@@ -50,6 +57,9 @@ kt_status kt_cpython_find(kt_cpython *python)
         .layout = layout,
         .code_type = (uintptr_t)object("PyCode_Type"),
         .cell_type = (uintptr_t)object("PyCell_Type"),
+        .runtime = (uintptr_t)object("_PyRuntime"),
+        .runtime_size = size_of("_PyRuntime"),
+        .gil_holder = FUNCTION(void *, "_PyThreadState_UncheckedGet", (void)),
         .own_thread = FUNCTION(void *, "PyGILState_GetThisThreadState", (void)),
         .is_finalizing = FUNCTION(int, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", (void)),
     };

@@ -16,6 +16,7 @@ enum {
     KT_PY_TYPE_MRO = 344,
     KT_PY_THREAD_PREVIOUS = 0,
     KT_PY_THREAD_NEXT = 8,
+    KT_PY_THREAD_INTERPRETER = 16,
 };
 
 /* Those that differ, under the names that CPython's headers give the structs. 0 where a comment says so. */
@@ -24,6 +25,7 @@ typedef struct kt_cpython_layout {
     struct {
         uint16_t cframe; /* 0 if the thread points at its frame directly */
         uint16_t frame;
+        uint16_t status; /* 0 before 3.12 */
     } thread;
     struct {
         uint16_t previous, code, instruction, locals;
@@ -37,12 +39,19 @@ typedef struct kt_cpython_layout {
         uint16_t cell_names;                  /* likewise */
         uint16_t size;                        /* from 3.11 on, the instructions follow */
     } code;
+    struct {
+        uint16_t state; /* in the interpreter; from 3.13 on, where the runtime publishes that offset */
+        uint16_t flag;  /* where it publishes the offset of `collecting` in that; 0 before 3.13 */
+    } collector;
     uint16_t tuple_items, ascii_size, compact_size;
 } kt_cpython_layout;
 
 typedef struct kt_cpython {
     const kt_cpython_layout *layout;
     uintptr_t code_type, cell_type;
+    uintptr_t runtime; /* _PyRuntime, or 0 */
+    size_t runtime_size;
+    void *(*gil_holder)(void); /* before 3.12; later it gives the caller's own */
     void *(*own_thread)(void); /* the caller's PyThreadState, or null */
     int (*is_finalizing)(void);
 } kt_cpython;

@@ -150,7 +150,8 @@ static void put_step(uint64_t hash, uint64_t content)
 
 static uint64_t last_step(const trail *trail, size_t end)
 {
-    uint64_t step = IS_LAST | kt_native_stack(trail->addresses + trail->runtime_count, end - trail->runtime_count);
+    uint64_t step =
+        IS_LAST | kt_native_stack(trail->addresses + trail->runtime_count, end - trail->runtime_count, true);
     for (size_t i = trail->runtime_count; i < end; i++)
         step |= kt_code_at(trail->addresses[i]).may_be_unloaded ? MAY_BE_UNLOADED : 0;
     return step;
@@ -184,7 +185,7 @@ KT_COLD static uint32_t unwind(const uintptr_t *first_word, bool wants_whole)
     uint32_t stack = 0;
     trail *trail = KT_NEW(NULL, struct trail); /* the program's stack may be small */
     if (trail) {
-        uint64_t unloads = kt_binaries_update();
+        uint64_t unloads = kt_binaries_update().unloads;
         trail->first_word = first_word;
         trail->wanted = !is_on_threads_stack((uintptr_t)first_word) ? 1 : wants_whole ? DEPTH_LIMIT : SITE_DEPTH;
         _Unwind_Backtrace(take_frame, trail);
@@ -200,7 +201,7 @@ __attribute__((noinline)) uint32_t kt_own_native_stack(bool was_slow)
     const uintptr_t *first_word = (const uintptr_t *)__builtin_dwarf_cfa() - 1;
     bool is_whole;
     uint64_t step = follow_trail(first_word, &is_whole);
-    if (step & MAY_BE_UNLOADED && kt_binaries_update() != self.unloads)
+    if (step & MAY_BE_UNLOADED && kt_binaries_update().unloads != self.unloads)
         step = 0;
     if (KT_LIKELY(step && is_whole))
         return step & VALUE_MASK;

@@ -4,10 +4,12 @@
 #include "inject/host/autograd.h"
 #include "inject/host/native_stacks.h"
 #include "inject/host/python_names.h"
+#include "inject/host/sampler.h"
 
 #define RECENT_COUNT 16384
 #define STACK_MASK ((UINT64_C(1) << 20) - 1) /* a stream's stacks fit under it */
 #define SLOW_CALL_NS KT_MILLISECOND
+#define READ_ATTEMPTS 3
 #define KNOWN_LIMIT ((size_t)1 << 18)
 
 /* When the interpreter shuts down it frees the frames of daemon threads, which may be here at the time. So threads
@@ -53,9 +55,10 @@ void kt_stacks_start(kt_stream *stream)
         memset(&self, 0, sizeof self);
     }
     self.stream = stream;
-    kt_stream_set_stack_reader(stream, kt_own_stack);
     self.main_thread = kt_process_id();
     kt_native_stacks_start(stream);
+    kt_host_sampler_start(stream, &self.python);
+    kt_stream_set_stack_source(stream, (kt_stack_source){kt_stack_of_call, kt_host_sampler_stop});
     self.native_generation = kt_fork_generation();
     kt_status status = kt_cpython_find(&self.python);
     if (status == KT_OK) {
@@ -74,10 +77,15 @@ static bool is_live(void)
 
 /* Numbering */
 
+static uint64_t key_of(uint32_t parent, const kt_python_frame *frame)
+{
+    return kt_hash_mix(frame->key, parent);
+}
+
 /* Needs the lock. 0 if the frame cannot be named or kept. */
 static uint32_t number_frame(kt_python_reader reader, uint32_t parent, const kt_python_frame *frame)
 {
-    uint64_t key = kt_hash_mix(frame->key, parent);
+    uint64_t key = key_of(parent, frame);
     uint32_t stack = (uint32_t)kt_map_get(&self.known, key);
     kt_stack_frame named;
     if (stack || self.is_full || !kt_python_name(reader, frame, &self.names, &named))
@@ -96,7 +104,7 @@ static uint32_t number_frame(kt_python_reader reader, uint32_t parent, const kt_
 }
 
 /* The thread's frames on top of `root`. */
-static uint32_t number_stack(kt_python_reader reader, uintptr_t thread, uint32_t root)
+static uint32_t number_stack(kt_python_reader reader, uintptr_t thread, uint32_t root, bool may_add)
 {
     kt_python_frame *frames = kt_reallocate(NULL, NULL, KT_PYTHON_DEPTH_LIMIT * sizeof *frames);
     if (!frames)
@@ -104,7 +112,8 @@ static uint32_t number_stack(kt_python_reader reader, uintptr_t thread, uint32_t
     size_t count = kt_python_walk(reader, thread, frames, KT_PYTHON_DEPTH_LIMIT);
     uint32_t stack = root;
     kt_lock(&self.lock);
-    while (count && (stack = number_frame(reader, stack, &frames[count - 1])))
+    while (count && (may_add || kt_map_get(&self.known, key_of(stack, &frames[count - 1]))) &&
+           (stack = number_frame(reader, stack, &frames[count - 1])))
         count--;
     kt_unlock(&self.lock);
     kt_free(NULL, frames);
@@ -120,14 +129,14 @@ static uint32_t read_in_place(uintptr_t thread, uint32_t root)
     uint64_t entry = atomic_load_explicit(slot, memory_order_acquire);
     if (KT_LIKELY((entry & ~STACK_MASK) == (hash & ~STACK_MASK)))
         return entry & STACK_MASK;
-    uint32_t stack = number_stack((kt_python_reader){.python = &self.python}, thread, root);
+    uint32_t stack = number_stack((kt_python_reader){.python = &self.python}, thread, root, true);
     atomic_store_explicit(slot, (hash & ~STACK_MASK) | stack, memory_order_release);
     return stack;
 }
 
-static uint32_t read_carefully(uintptr_t thread, uint32_t root)
+static uint32_t read_carefully(uintptr_t thread, uint32_t root, bool may_add)
 {
-    return number_stack((kt_python_reader){&self.python, .is_careful = true}, thread, root);
+    return number_stack((kt_python_reader){&self.python, .is_careful = true}, thread, root, may_add);
 }
 
 /* Shutdown */
@@ -158,12 +167,12 @@ static uint32_t read_under_guard(uintptr_t thread, uint32_t root)
     bool is_guarded = self.guard == GUARDED;
     uint32_t stack = is_guarded ? read_in_place(thread, root) : 0;
     self.guarded_readers--;
-    return is_guarded ? stack : read_carefully(thread, root);
+    return is_guarded ? stack : read_carefully(thread, root, true);
 }
 
 /* Threads */
 
-uintptr_t kt_own_python_thread(void)
+static uintptr_t own_python_thread(void)
 {
     return is_live() && !self.python.is_finalizing() ? (uintptr_t)self.python.own_thread() : 0;
 }
@@ -177,19 +186,21 @@ static uint32_t own_python_stack(uintptr_t thread)
 
 uint32_t kt_stack_of_call(int64_t duration_ns)
 {
-    uintptr_t thread = kt_own_python_thread();
+    if (atomic_load_explicit(&self.native_generation, memory_order_acquire) != kt_fork_generation())
+        return 0;
+    uintptr_t thread = own_python_thread();
     uint32_t stack = thread ? own_python_stack(thread) : 0;
-    if (stack || self.native_generation != kt_fork_generation() || (thread && kt_is_autograd_thread()))
-        return stack;
-    return kt_own_native_stack(duration_ns >= SLOW_CALL_NS);
+    bool is_python = stack || (thread && kt_is_autograd_thread());
+    if (!is_python)
+        stack = kt_own_native_stack(duration_ns >= SLOW_CALL_NS);
+    kt_host_sampler_after_call(is_python ? thread : 0);
+    return stack;
 }
 
-uint32_t kt_own_stack(void)
+uint32_t kt_stack_of_python_thread(uintptr_t thread, bool may_add)
 {
-    return kt_stack_of_call(0);
-}
-
-uint32_t kt_stack_of_python_thread(uintptr_t thread)
-{
-    return is_live() ? read_carefully(thread, 0) : 0;
+    uint32_t stack = 0;
+    for (int i = 0; i < READ_ATTEMPTS && !stack && is_live() && !self.python.is_finalizing(); i++)
+        stack = read_carefully(thread, 0, may_add);
+    return stack;
 }

@@ -15,14 +15,14 @@ void kt_stream_add_call(kt_stream *stream, kt_record *call)
 {
     if (!call->end_ns)
         call->end_ns = kt_clock_now_ns(&stream->clock);
-    if (stream->read_own_stack)
-        call->stack = stream->read_own_stack();
+    if (stream->stacks.stack_of_call)
+        call->stack = stream->stacks.stack_of_call(call->end_ns - call->start_ns);
     kt_stream_add(stream, call);
 }
 
-void kt_stream_set_stack_reader(kt_stream *stream, uint32_t (*read_own_stack)(void))
+void kt_stream_set_stack_source(kt_stream *stream, kt_stack_source source)
 {
-    stream->read_own_stack = read_own_stack;
+    stream->stacks = source;
 }
 
 void kt_stream_count(kt_stream *stream, kt_event_kind kind, const char *reason, int64_t count)

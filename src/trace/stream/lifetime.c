@@ -119,6 +119,8 @@ void kt_stream_end(kt_stream *stream)
     if (kt_stream_is_inherited(stream) || atomic_exchange(&stream->is_ending, true))
         return;
     kt_worker_stop(&stream->writer);
+    if (stream->stacks.finish)
+        stream->stacks.finish();
     if (stream->desc.finish)
         stream->desc.finish(stream->desc.user);
     atomic_store(&stream->has_finished, true);

@@ -16,7 +16,7 @@ struct kt_stream {
     kt_worker writer;
     kt_exit_hook at_exit;
     uint32_t fork_generation;
-    uint32_t (*read_own_stack)(void);
+    kt_stack_source stacks;
     _Atomic uint32_t last_link;
     atomic_bool is_recording, is_ending, has_finished;
     _Atomic int64_t switched_off_ns;

@@ -79,7 +79,7 @@ void work_add_to_burst(gl_context *context, const gl_call *call)
     int64_t end_ns = kt_now_ns();
     if (!burst->count || burst->name != call->name || call->start_ns - burst->end_ns > BURST_GAP_NS) {
         work_end_burst(context);
-        *burst = (gl_burst){.name = call->name, .start_ns = call->start_ns, .stack = kt_own_stack()};
+        *burst = (gl_burst){.name = call->name, .start_ns = call->start_ns, .stack = kt_stack_of_call(0)};
     }
     burst->end_ns = end_ns;
     burst->count++;

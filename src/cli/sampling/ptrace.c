@@ -1,0 +1,192 @@
+/* A stop cuts short a system call that the thread happens to be in. The kernel starts most of them again by itself.
+ * The rest is done here, so that the program sees neither an EINTR nor a short transfer. */
+#include "cli/sampling/snapshot.h"
+
+#ifdef __x86_64__
+
+#include "base/os/format.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#define ERESTARTNOHAND 514 /* the kernel's: start the call again, unless a signal handler is due */
+#define SYSCALL_INSTRUCTION_SIZE 2
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define INTERRUPT_STOP (SIGTRAP | PTRACE_EVENT_STOP << 8)
+#define MEMORY_DEVICES 1 /* the major number of /dev/zero and /dev/urandom */
+
+typedef struct user_regs_struct registers;
+
+typedef struct tracee {
+    pid_t id;
+    int stop; /* a signal, under the event if there is one; 0 once it has died */
+} tracee;
+
+static long request(enum __ptrace_request what, const tracee *tracee, uintptr_t data)
+{
+    return ptrace(what, tracee->id, NULL, data);
+}
+
+/* An exec changes a thread's id, so this waits for any. */
+static void wait_for_stop(tracee *tracee)
+{
+    siginfo_t news = {0};
+    while (waitid(P_ALL, 0, &news, WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) != 0 && errno == EINTR)
+        continue;
+    *tracee = (struct tracee){news.si_pid, news.si_code == CLD_TRAPPED ? news.si_status : 0};
+}
+
+/* Finishing a transfer */
+
+typedef struct transfer {
+    registers call;                     /* that moves one piece */
+    unsigned long long *address, *size; /* its arguments for the piece */
+    struct iovec pieces[IOV_MAX];
+    size_t count;
+} transfer;
+
+static bool is_memory_device(pid_t thread, uint64_t descriptor)
+{
+    char path[64];
+    struct stat facts;
+    kt_format(path, sizeof path, "/proc/%d/fd/%d", (int)thread, (int)descriptor);
+    return stat(path, &facts) == 0 && S_ISCHR(facts.st_mode) && major(facts.st_rdev) == MEMORY_DEVICES;
+}
+
+static bool read_pieces(pid_t thread, uint64_t address, size_t count, transfer *transfer)
+{
+    size_t size = KT_MIN(count, IOV_MAX) * sizeof *transfer->pieces;
+    transfer->count = cli_read_memory(thread, address, transfer->pieces, size) / sizeof *transfer->pieces;
+    return transfer->count == count;
+}
+
+/* False for a call that may move less than it was asked to, even with no signal. */
+static bool describe_transfer(pid_t thread, const registers *cut, transfer *transfer)
+{
+    registers *call = &transfer->call;
+    *call = *cut;
+    call->rax = cut->orig_rax;
+    call->rip -= SYSCALL_INSTRUCTION_SIZE;
+    transfer->address = cut->orig_rax == SYS_getrandom ? &call->rdi : &call->rsi;
+    transfer->size = cut->orig_rax == SYS_getrandom ? &call->rsi : &call->rdx;
+    transfer->pieces[0] = (struct iovec){(void *)*transfer->address, *transfer->size}; /* NOLINT(*-no-int-to-ptr) */
+    transfer->count = 1;
+    struct msghdr message;
+    switch (cut->orig_rax) {
+    case SYS_write:
+    case SYS_sendto:
+    case SYS_getrandom:
+        return true;
+    case SYS_recvfrom:
+        return (cut->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+    case SYS_read:
+        return is_memory_device(thread, cut->rdi);
+    case SYS_writev:
+        call->rax = SYS_write;
+        return read_pieces(thread, cut->rsi, cut->rdx, transfer);
+    case SYS_sendmsg:
+        call->rax = SYS_sendto;
+        call->r10 = cut->rdx;
+        call->r8 = call->r9 = 0;
+        return cli_read_memory(thread, cut->rsi, &message, sizeof message) == sizeof message &&
+               read_pieces(thread, (uintptr_t)message.msg_iov, message.msg_iovlen, transfer);
+    default:
+        return false;
+    }
+}
+
+/* Has the thread make the call, and returns how much it moved. Any other stop, as for a signal, comes first. */
+static size_t move_piece(tracee *tracee, registers call)
+{
+    request(PTRACE_SETREGS, tracee, (uintptr_t)&call);
+    for (int entry_and_exit = 2; entry_and_exit--;) {
+        request(PTRACE_SYSCALL, tracee, 0);
+        wait_for_stop(tracee);
+        if (tracee->stop != SYSCALL_STOP)
+            return 0;
+    }
+    return request(PTRACE_GETREGS, tracee, (uintptr_t)&call) == 0 && (int64_t)call.rax > 0 ? call.rax : 0;
+}
+
+/* Returns the total. It lasts as long as the call would have. */
+static uint64_t finish_transfer(tracee *tracee, const registers *cut)
+{
+    transfer transfer;
+    uint64_t total = cut->rax;
+    uint64_t piece_start = 0;
+    bool is_transfer = describe_transfer(tracee->id, cut, &transfer);
+    for (size_t i = 0; is_transfer && i < transfer.count && total >= piece_start; i++) {
+        uint64_t done = total - piece_start;
+        piece_start += transfer.pieces[i].iov_len;
+        if (total >= piece_start)
+            continue;
+        *transfer.address = (uintptr_t)transfer.pieces[i].iov_base + done;
+        *transfer.size = piece_start - total;
+        total += move_piece(tracee, transfer.call);
+    }
+    return total;
+}
+
+/* The stop */
+
+static void mend_call(tracee *tracee, registers cut)
+{
+    int64_t result = (int64_t)cut.rax;
+    if ((int64_t)cut.orig_rax < 0)
+        return;
+    if (result == -EINTR && cut.orig_rax != SYS_close) /* which has closed its descriptor all the same */
+        cut.rax = (uint64_t)-ERESTARTNOHAND;
+    else if (result > 0 && tracee->stop == INTERRUPT_STOP)
+        cut.rax = finish_transfer(tracee, &cut);
+    request(PTRACE_SETREGS, tracee, (uintptr_t)&cut);
+}
+
+static kt_status copy_thread(pid_t thread, const registers *held, cli_snapshot *snapshot)
+{
+    KT_TRY(cli_snapshot_in_place(thread, held->rsp, held->rip, snapshot));
+    cli_set_register(snapshot, CLI_RBX, held->rbx);
+    cli_set_register(snapshot, CLI_RBP, held->rbp);
+    cli_set_register(snapshot, CLI_R10, held->r10);
+    cli_set_register(snapshot, CLI_R12, held->r12);
+    cli_set_register(snapshot, CLI_R13, held->r13);
+    cli_set_register(snapshot, CLI_R14, held->r14);
+    cli_set_register(snapshot, CLI_R15, held->r15);
+    return KT_OK;
+}
+
+kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot)
+{
+    tracee tracee = {.id = thread};
+    if (request(PTRACE_SEIZE, &tracee, PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD) != 0)
+        return errno == ESRCH ? KT_NOT_READY : KT_ERROR_UNSUPPORTED;
+    request(PTRACE_INTERRUPT, &tracee, 0);
+    wait_for_stop(&tracee);
+    kt_status status = KT_NOT_READY;
+    registers held;
+    bool is_for_signal = tracee.stop && tracee.stop < NSIG;
+    if ((tracee.stop == INTERRUPT_STOP || is_for_signal) && request(PTRACE_GETREGS, &tracee, (uintptr_t)&held) == 0) {
+        status = copy_thread(tracee.id, &held, snapshot);
+        mend_call(&tracee, held);
+    }
+    if (tracee.stop)
+        request(PTRACE_DETACH, &tracee, tracee.stop < NSIG ? (uintptr_t)tracee.stop : 0);
+    return status;
+}
+
+#else
+
+kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot)
+{
+    (void)thread;
+    (void)snapshot;
+    return KT_ERROR_UNSUPPORTED;
+}
+
+#endif

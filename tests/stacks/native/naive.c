@@ -1,0 +1,101 @@
+/* Takes no care over EINTR or short transfers, and fails if it meets one. Each
+ * round makes a launch first, so that its thread is sampled at the full rate. */
+#include "gpu.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ROUNDS 25
+#define SIZE (1 << 20)
+
+#define CHECK(condition) ((condition) ? (void)0 : ((void)fprintf(stderr, "failed: %s\n", #condition), _exit(1)))
+
+static char sent[SIZE], received[SIZE], scratch[SIZE];
+static int ends[2];
+static atomic_int signals;
+
+static void count_signal(int number)
+{
+    signals += number == SIGRTMIN;
+}
+
+static void *receive(void *unused)
+{
+    for (int i = 0; i < 4 * ROUNDS; i++) {
+        fake_launch("receive");
+        CHECK(recv(ends[1], received, SIZE, MSG_WAITALL) == SIZE);
+        CHECK(memcmp(sent, received, SIZE) == 0);
+    }
+    return unused;
+}
+
+static void transfer(int zeros)
+{
+    struct iovec pieces[] = {
+        {sent, 1000}, {sent, 0}, {sent + 1000, SIZE / 2}, {sent + 1000 + SIZE / 2, SIZE / 2 - 1000}};
+    CHECK(write(ends[0], sent, SIZE) == SIZE);
+    CHECK(send(ends[0], sent, SIZE, 0) == SIZE);
+    CHECK(writev(ends[0], pieces, 4) == SIZE);
+    CHECK(sendmsg(ends[0], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 4}, 0) == SIZE);
+    CHECK(read(zeros, scratch, SIZE) == SIZE);
+    CHECK(getrandom(scratch, SIZE, 0) == SIZE);
+}
+
+/* Short waits, so that a thread that was seen running is often in one by the time that it is stopped. */
+static void wait_often(int events)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int i = 0; i < 40; i++) {
+        for (volatile int spin = 0; spin < 50000; spin++)
+            continue;
+        CHECK(sigtimedwait(&none, NULL, &(struct timespec){.tv_nsec = 20000}) == -1 && errno == EAGAIN);
+    }
+    CHECK(epoll_wait(events, &(struct epoll_event){0}, 1, 1) == 0);
+}
+
+static void *launch_and_end(void *unused)
+{
+    fake_launch("brief");
+    for (int i = 0; i < 200; i++)
+        CHECK(raise(SIGRTMIN) == 0);
+    return unused;
+}
+
+int main(void)
+{
+    int zeros = open("/dev/zero", O_RDONLY);
+    int events = epoll_create1(0);
+    pthread_t receiver;
+    pthread_t brief;
+    CHECK(getrandom(sent, SIZE, 0) == SIZE && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = count_signal}, NULL) == 0);
+    fake_start_cuda();
+    CHECK(pthread_create(&receiver, NULL, receive, NULL) == 0);
+    for (int i = 0; i < ROUNDS; i++) {
+        fake_launch("send");
+        transfer(zeros);
+        fake_launch("wait");
+        wait_often(events);
+        CHECK(pthread_create(&brief, NULL, launch_and_end, NULL) == 0 && pthread_join(brief, NULL) == 0);
+        int status;
+        pid_t child = fork();
+        if (!child)
+            _exit(7);
+        CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 7);
+    }
+    CHECK(pthread_join(receiver, NULL) == 0 && signals == 200 * ROUNDS);
+    return 0;
+}
