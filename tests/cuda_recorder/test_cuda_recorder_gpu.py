@@ -284,6 +284,22 @@ def test_pytorchs_work_has_its_line_module_and_operator(record):
     assert trace.counts("operator")["TanhBackward0"] == 6 and trace.is_lossless()
 
 
+def test_a_cuda_program_has_the_lines_of_its_calls_and_its_host_code(record, need, tmp_path):
+    source = PROGRAMS / "lines.cu"
+    subprocess.run([need("nvcc"), "-O2", "-g", "-arch=native", "-o", tmp_path / "lines", source], check=True)
+    trace = record(tmp_path / "lines")
+    marks = [line.partition(" // ")[2] for line in source.read_text().splitlines()]
+
+    def marked(events, depth=1):
+        frames = [frame for event in events for frame in event.get("stack", [])[:depth]]
+        return collections.Counter(marks[frame["line"] - 1] for frame in frames if frame["function"] == "main")
+
+    assert marked(trace.of("kernel")) == {"plain": 20, "scaled": 20, "captured": 20}
+    assert marked(trace.of("launch_call", "cuGraphLaunch")) == {"replay": 20}
+    assert marked(trace.of("copy")) == {"copy": 20} and marked(trace.of("allocation_call")) == {"allocate": 1}
+    assert marked(trace.of("stack_sample", "running"), depth=None)["prepare"] >= 10
+
+
 def test_emit_nvtx_gives_operators(record):
     trace = record(*python("frameworks.py", "emit_nvtx", "torch"))
     assert len(trace.of("operator", "aten::square")) == 5

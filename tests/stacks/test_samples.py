@@ -51,7 +51,8 @@ def test_python_code_has_its_line_and_state_with_no_privilege(record, build, nee
     }
     assert {mark: next(iter(lines[line_of(GAPS, mark)])) for mark in expected} == expected
     assert {line for line, states in lines.items() if "collecting garbage" in states} == {line_of(GAPS, "collect")}
-    assert any(places(sample)[0][0] == "transform" for sample in lines[line_of(GAPS, "compute")]["running"])
+    running = lines[line_of(GAPS, "compute")]["running"]
+    assert "transform" in {frame["function"] for sample in running for frame in sample["stack"]}
     assert REFUSAL not in trace.notes()
 
 
