@@ -68,11 +68,11 @@ static void frames_until(actor *actor, const char *path)
         run_frame(actor);
 }
 
-/* Chunks of 100 kernels, whose lengths do not compress. */
+/* Chunks of 100 kernels, whose lengths do not compress. They overlap by less than the checks of a trace allow. */
 static void chunks(actor *actor, const char *count)
 {
     for (long i = 100 * number(count); i > 0; i--) {
-        int64_t length_ns = (int64_t)(kt_hash_mix(0, (uint64_t)i) % 1000000);
+        int64_t length_ns = (int64_t)(kt_hash_mix(0, (uint64_t)i) % 100000);
         launch(actor, kt_now_ns() - length_ns, length_ns);
         if (i % 100 == 1)
             kt_stream_flush(actor->stream);

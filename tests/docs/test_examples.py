@@ -115,6 +115,19 @@ def test_the_frame_is_a_real_one_but_for_its_times(reader, build, need, block):
     assert times.sub(" TIME", printed) == times.sub(" TIME", block.code)
 
 
+def test_other_output_has_todays_headings():
+    """Its figures are from a GPU, or from a program that is not in the repository."""
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    for block in SAMPLES:
+        lines = [line for line in block.code.splitlines() if not re.search(r"[.:,█]|\b\d", line)]
+        headings = [cell for line in lines for cell in re.split(r"  +", line.strip()) if cell[:1].isupper()]
+        assert [heading for heading in headings if f'"{heading}' not in source] == [], block
+
+
+SAMPLES = [block for block in BLOCKS if block.language == "text" and not (block in claimed or is_excused_whole(block))]
+claimed.update(SAMPLES)
+
+
 # C and CUDA
 
 

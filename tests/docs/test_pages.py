@@ -6,7 +6,7 @@ import pytest
 from manual import PAGES, ROOT, prose_of
 
 # These also speak to contributors, so they may name what is inside the library.
-INSIDE_PAGES = {"architecture.md", "findings.md"}
+INSIDE_PAGES = {"architecture.md", "findings.md", "importing.md"}
 
 # Flags of other programs.
 FOREIGN_FLAGS = {"--cap-add", "--default-stream", "--static"}
@@ -89,4 +89,5 @@ def test_the_predecessors_lead_to_real_calls_and_keys():
     names = words_in(" ".join(span for span in spans_in("".join(rows)) if not span.startswith("kerntime ")))
     files = [ROOT / "docs" / "report.schema.json", *ROOT.glob("src/bench/**/*.c"), *ROOT.glob("src/analysis/**/*.c")]
     keys = {key for file in files for key in re.findall(r'"(\w+)"', file.read_text())}
-    assert names - PUBLIC - keys == set()
+    rules = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src" / "analysis" / "findings" / "diagnosis.h").read_text()))
+    assert names - PUBLIC - keys - rules == set()

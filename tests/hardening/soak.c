@@ -1,4 +1,4 @@
-/* A Vulkan program that runs until it is ended, with a new thread and new labels in every frame. Once all that is
+/* A Vulkan program that runs until SIGTERM, with a new thread and new labels in every frame. Once all that is
  * bounded has had time to fill, it slows down and writes to stdout the bytes of heap in use after each frame. */
 #include "app.h"
 #include "base/os/format.h"
@@ -7,6 +7,7 @@
 #include <kerntime/vulkan.h>
 
 #include <malloc.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define WARM_UP_FRAMES 2500
@@ -57,8 +58,16 @@ static bool log_and_rest(void)
     return write(STDOUT_FILENO, &bytes, sizeof bytes) == sizeof bytes;
 }
 
+static volatile sig_atomic_t should_end;
+
+static void end_soon(int number)
+{
+    should_end = number;
+}
+
 int main(void)
 {
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = end_soon, .sa_flags = SA_RESTART}, NULL);
     static server server;
     app *app = &server.app;
     app_open(app, &(app_options){.wants_timing = true});
@@ -71,7 +80,7 @@ int main(void)
     if (kt_profiler_create(&KT_DESC(kt_profiler_desc, .history_bytes = 64 << 10), &server.profiler) != KT_OK ||
         kt_vk_create(server.profiler, &desc, &server.gpu) != KT_OK)
         return 1;
-    while (run_frame(&server) && (app->frame_count < WARM_UP_FRAMES || log_and_rest()))
+    while (!should_end && run_frame(&server) && (app->frame_count < WARM_UP_FRAMES || log_and_rest()))
         continue;
-    return 1;
+    return !should_end;
 }
