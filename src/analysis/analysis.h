@@ -30,11 +30,15 @@ typedef struct kt_analysis {
 
     KT_LIST(kt_operation_summary) operations; /* largest total first */
     KT_LIST(kt_rollup) families;              /* likewise; operations by what they do, such as "matrix product" */
-    KT_LIST(kt_rollup) operators;             /* likewise; by the framework operator that launched them, and shapes */
+    KT_LIST(kt_operator_summary) operators;   /* likewise; by the framework operator that launched them, and shapes */
     KT_LIST(kt_operation_summary) calls;      /* likewise; API calls and the program's own samples, in host time */
     KT_LIST(kt_scope_node) scopes;            /* the whole tree, each node before its children */
 
     kt_line_table lines;
+    kt_steady_arithmetic arithmetic;
+    kt_phases phases;
+    KT_LIST(kt_module_summary) modules;         /* largest total first */
+    KT_LIST(kt_collective_summary) collectives; /* likewise */
 
     KT_LIST(kt_memory_summary) memory;
     KT_LIST(kt_counter_summary) counters;

@@ -42,3 +42,10 @@ const char *kt_severity_name(kt_severity severity)
     static const char *const names[] = {"info", "low", "medium", "high"};
     return names[severity];
 }
+
+const char *kt_phase_name(kt_phase phase)
+{
+    static const char *const names[KT_PHASE_COUNT] = {"forward", "backward", "optimizer", "prefill",
+                                                      "decode",  "mixed",    "other"};
+    return names[phase];
+}

@@ -2,6 +2,7 @@
 #ifndef KT_ANALYSIS_RESULTS_H
 #define KT_ANALYSIS_RESULTS_H
 
+#include "analysis/model/device_peaks.h"
 #include "analysis/model/origins.h"
 #include "analysis/statistics.h"
 #include "trace/trace.h"
@@ -76,10 +77,11 @@ typedef struct kt_device_summary {
     kt_distribution launch_delay; /* from the start of a launch call to the start of its first operation */
     double mean_queue_depth;      /* launches made and not yet begun, as each launch found it */
     int64_t max_queue_depth;
-    double peak_bytes_per_second, peak_operations_per_second;
-    int64_t throttled_ns;             /* KT_ABSENT with no such counter */
-    const char *throttle_reason;      /* of the longest stretch */
-    KT_LIST(kt_queue_summary) queues; /* busiest first */
+    double peak_bytes_per_second, peak_operations_per_second; /* measured or stated */
+    kt_device_peaks peaks;                                    /* those, and the known ones of its model */
+    int64_t throttled_ns;                                     /* KT_ABSENT with no such counter */
+    const char *throttle_reason;                              /* of the longest stretch */
+    KT_LIST(kt_queue_summary) queues;                         /* busiest first */
 } kt_device_summary;
 
 typedef KT_LIST(kt_device_summary) kt_device_summaries;
@@ -225,6 +227,70 @@ typedef struct kt_line_table {
     const kt_origin *origins; /* for each stack of the trace */
     bool are_function_starts; /* the profiler traced calls, and gave each the first line of its function */
 } kt_line_table;
+/* What a count of arithmetic is held against. */
+typedef struct kt_arithmetic_basis {
+    kt_precision precision; /* that took the most time */
+    kt_peak_rate peak;      /* in that precision */
+    bool is_upper_bound;    /* the count may include what a mask skips, or a gradient that nobody wanted */
+} kt_arithmetic_basis;
+
+/* The work of one operator with one list of shapes. */
+typedef struct kt_operator_summary {
+    kt_rollup rollup;
+    int64_t calls;          /* that launched some */
+    const char *family;     /* of its arithmetic; null if its shapes give none */
+    int64_t batch, m, n, k; /* likewise, of its first call: see model/arithmetic.h */
+    kt_efficiency efficiency;
+    kt_arithmetic_basis basis;
+} kt_operator_summary;
+
+/* The products, convolutions and attention of the steady state. */
+typedef struct kt_steady_arithmetic {
+    double operations;            /* 0 if no shapes are known */
+    double operations_per_second; /* for each device, idle time included */
+    double utilisation;           /* the share of the time that they would take at the peaks of their precisions */
+    double counted_share;         /* of such kernels' time, that whose shapes are known */
+    kt_arithmetic_basis basis;
+} kt_steady_arithmetic;
+
+/* The work launched inside the nn.Modules of one class. */
+typedef struct kt_module_summary {
+    const char *name;
+    int64_t count; /* of calls, which only torch.profiler shows */
+    int64_t operations;
+    int64_t gpu_ns, self_ns;  /* with the modules inside it, and without */
+    int64_t backward_ns;      /* the part of gpu_ns; KT_ABSENT where no backward work is known to be its own */
+    double share, self_share; /* of all operations' time */
+} kt_module_summary;
+
+typedef enum kt_phase {
+    KT_PHASE_FORWARD,
+    KT_PHASE_BACKWARD,
+    KT_PHASE_OPTIMIZER,
+    KT_PHASE_PREFILL,
+    KT_PHASE_DECODE,
+    KT_PHASE_MIXED, /* a batch with both of those */
+    KT_PHASE_OTHER,
+    KT_PHASE_COUNT
+} kt_phase;
+
+const char *kt_phase_name(kt_phase phase);
+
+/* The operations' time, by the phase that launched them. */
+typedef struct kt_phases {
+    bool are_known;
+    int64_t gpu_ns[KT_PHASE_COUNT], total_ns;
+} kt_phases;
+
+/* The collectives of one kind, size and number of ranks. In a job, counts and times are means over the ranks. */
+typedef struct kt_collective_summary {
+    const char *name;
+    int64_t bytes, ranks; /* the size is the larger of the input and the output */
+    int64_t count, gpu_ns;
+    int64_t mean_ns;
+    int64_t wait_ns, transfer_ns;                           /* add up to the mean; known only with every rank's trace */
+    double bus_bytes_per_second, transfer_bytes_per_second; /* over the mean, and over the transfer alone */
+} kt_collective_summary;
 
 /* Scopes */
 
@@ -376,6 +442,15 @@ typedef struct kt_live_allocations {
     int64_t count, bytes;
 } kt_live_allocations;
 
+/* The allocations from one place that were live at the peak. */
+typedef struct kt_holder {
+    const char *name; /* the next four in a phrase; never null */
+    const char *tag;
+    kt_line source;
+    const char *module, *scope; /* the scope may be an operator */
+    int64_t count, bytes;
+} kt_holder;
+
 #define KT_SIZE_BINS 48
 
 /* One kind of memory on one device. */
@@ -387,8 +462,19 @@ typedef struct kt_memory_summary {
     int64_t capacity_bytes;
     uint32_t size_histogram[KT_SIZE_BINS]; /* bin i counts allocations of 2^i bytes up to twice that */
     KT_LIST(kt_live_allocations) live;     /* at the end, by tag, largest first */
+    KT_LIST(kt_holder) holders;            /* largest first; they add up to the peak */
     kt_series timeline;                    /* of current_bytes */
 } kt_memory_summary;
+
+static inline bool kt_is_known_holder(const kt_holder *holder)
+{
+    return holder->tag || holder->source.file || holder->module || holder->scope;
+}
+
+static inline bool kt_knows_holders(const kt_memory_summary *memory)
+{
+    return memory->holders.count > 1 || (memory->holders.count && kt_is_known_holder(memory->holders.items));
+}
 
 typedef struct kt_counter_summary {
     const char *name, *unit; /* the unit may be null */

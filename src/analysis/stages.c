@@ -17,7 +17,7 @@ kt_status kt_analyse_part(kt_part *part, const kt_trace *shard, bool is_outside,
     if (setjmp(workspace->escape))
         return kt_fail_memory();
 
-    const kt_model *model = kt_build_model(workspace, shard);
+    const kt_model *model = part->model = kt_build_model(workspace, shard);
     const kt_timeline *timeline = kt_build_timeline(workspace, model, options);
     if (!timeline)
         return KT_ERROR_ARGUMENT;
@@ -70,7 +70,7 @@ kt_status kt_merge_part(kt_whole *whole, const kt_part *part)
 {
     if (setjmp(whole->workspace.escape))
         return kt_fail_memory();
-    kt_add_levels(&whole->levels, part->trace);
+    kt_add_levels(&whole->levels, part->trace, part->model);
     kt_tally_marks(&whole->workspace, &whole->trust, part->trace);
     if (part->summary)
         merge_results(whole, part);
@@ -85,6 +85,10 @@ static void take_summary(kt_analysis *analysis, const kt_summary *summary)
     SHARE(analysis->calls, summary->calls);
     SHARE(analysis->families, summary->families);
     SHARE(analysis->operators, summary->operators);
+    SHARE(analysis->modules, summary->modules);
+    SHARE(analysis->collectives, summary->collectives);
+    analysis->arithmetic = summary->arithmetic;
+    analysis->phases = summary->phases;
     SHARE(analysis->scopes, summary->scopes);
     analysis->lines = summary->lines;
     analysis->frames.differences = summary->differences;

@@ -12,6 +12,7 @@ typedef struct kt_part {
     kt_workspace workspace;
     kt_arena arena;
     const kt_trace *trace;
+    const kt_model *model; /* null if the shard is outside the range */
 
     /* Null if nothing of the shard is selected. */
     const kt_summary *summary;

@@ -18,9 +18,10 @@ static void show_verdict(const kt_view *view)
 static void show_everything(const kt_report *report, kt_document *document)
 {
     static void (*const sections[])(const kt_view *) = {
-        show_verdict,          kt_show_findings,   kt_show_plan,     kt_show_ranks, kt_show_devices,
-        kt_show_critical_path, kt_show_stalls,     kt_show_frames,   kt_show_lines, kt_show_operations,
-        kt_show_rollups,       kt_show_efficiency, kt_show_scopes,   kt_show_calls, kt_show_bottleneck,
+        show_verdict,          kt_show_findings,   kt_show_plan,     kt_show_ranks,     kt_show_devices,
+        kt_show_critical_path, kt_show_stalls,     kt_show_frames,   kt_show_lines,     kt_show_operations,
+        kt_show_rollups,       kt_show_phases,     kt_show_modules,  kt_show_operators, kt_show_arithmetic,
+        kt_show_collectives,   kt_show_efficiency, kt_show_scopes,   kt_show_calls,     kt_show_bottleneck,
         kt_show_memory,        kt_show_counters,   kt_show_metadata, kt_show_trust};
     kt_view view = {report->analysis, document, report->desc.top ? report->desc.top : FULL_ROWS,
                     SIZE_MAX,         true,     report->job};
@@ -48,6 +49,10 @@ static void show_screen(const kt_view *view)
     kt_show_lines(view);
     kt_show_operations(view);
     kt_show_rollups(view);
+    kt_show_phases(view);
+    kt_show_modules(view);
+    kt_show_arithmetic(view);
+    kt_show_collectives(view);
     kt_show_scopes(view);
     if (!view->analysis->operations.count)
         kt_show_calls(view);

@@ -186,9 +186,9 @@ static void operators_roll_up_with_their_shapes(void **state)
     const kt_analysis *analysis = analyse(&program);
     assert_string_equal(analysis->families.items[0].name, "matrix product");
     assert_int_equal(analysis->operators.count, 2);
-    assert_string_equal(analysis->operators.items[0].shapes, "large");
-    assert_int_equal(analysis->operators.items[0].gpu_ns, 4 * MS);
-    assert_near(analysis->operators.items[0].operations_per_second, 1e12, 1);
+    assert_string_equal(analysis->operators.items[0].rollup.shapes, "large");
+    assert_int_equal(analysis->operators.items[0].rollup.gpu_ns, 4 * MS);
+    assert_near(analysis->operators.items[0].rollup.operations_per_second, 1e12, 1);
     end_program(&program);
 }
 

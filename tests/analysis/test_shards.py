@@ -67,7 +67,10 @@ def assert_same_measurements(sharded, whole):
     assert {(row["file"], row["line"]): row["gpu_ns"] for row in sharded["lines"] if row["count"]} == {
         (row["file"], row["line"]): row["gpu_ns"] for row in whole["lines"] if row["count"]
     }
-    for key in ("range", "memory", "counters", "metadata"):
+    for ours, theirs in zip(sharded["operators"], whole["operators"], strict=True):
+        assert pick(ours, "calls", "sizes", "precision") == pick(theirs, "calls", "sizes", "precision")
+        assert ours["operations_per_second"] == pytest.approx(theirs["operations_per_second"])
+    for key in ("phases", "modules", "collectives", "range", "memory", "counters", "metadata"):
         assert sharded[key] == whole[key]
     assert sharded["bottleneck"]["time_distribution"] == whole["bottleneck"]["time_distribution"]
     assert pick(sharded["totals"], "gpu_ns", "host_ns") == pick(whole["totals"], "gpu_ns", "host_ns")

@@ -47,7 +47,6 @@ static void pytorch_with_its_header_last(void **state)
 
     const kt_event *product = named(trace, &trace->host, "aten::addmm");
     assert_string_equal(TEXT(product, SHAPES), "[[5],[2,3],[3,5],[],[]]");
-    assert_int_equal(INTEGER(product, OPERATIONS), 2 * 2 * 3 * 5);
     assert_int_equal(named(trace, &trace->marks, "ProfilerStep")->kind, KT_EVENT_FRAME);
 
     assert_int_equal(trace->processes.count, 1);

@@ -128,8 +128,8 @@ static const char *look_up(const char *name, kt_topic topic)
 
 const char *kt_framework_of(const kt_analysis *analysis)
 {
-    KT_EACH(rollup, &analysis->operators)
-        if (!strncmp(rollup->name, "aten::", strlen("aten::")))
+    KT_EACH(row, &analysis->operators)
+        if (!strncmp(row->rollup.name, "aten::", strlen("aten::")))
             return "pytorch";
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* The points at which ranks can be compared. Ranks run one program, so the third of a rank's ten events of one name is
  * the third of every other rank's ten. A rank that has nine matches none of them, unless it died. */
-#include "analysis/model/collectives.h"
 #include "analysis/job/passes.h"
+#include "analysis/summary/bandwidth.h"
 #include "analysis/summary/summary.h"
 
 #include "base/hash.h"
@@ -20,11 +20,12 @@ static int by_key(const void *a, const void *b)
 }
 
 /* Its key is the hash of its name and its number. */
-static bool add(kt_collective_sample *sample, const char *name, kt_range presence)
+static bool add(kt_collective_sample *sample, const char *name, kt_collective collective)
 {
     uint64_t hash = kt_hash_text(name);
     uint64_t number = kt_map_get(&sample->counts, hash) + 1;
-    kt_collective collective = {kt_hash_mix(kt_hash_mix(0, hash), number), presence, hash};
+    collective.key = kt_hash_mix(kt_hash_mix(0, hash), number);
+    collective.total = hash;
     sample->count++;
     if (sample->kept.count == MOST_KEPT) {
         KT_SORT(&sample->kept, by_key);
@@ -39,7 +40,7 @@ static bool add(kt_collective_sample *sample, const char *name, kt_range presenc
 static bool involves_all(const char *name)
 {
     static const char *const names[] = {"allreduce", "allgather", "reducescatter", "alltoall", "barrier"};
-    for (size_t i = 0; name && i < KT_COUNT(names); i++)
+    for (size_t i = 0; i < KT_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;
     return false;
@@ -50,8 +51,12 @@ static bool list_collectives(const kt_trace *trace, kt_collective_sample *found)
     KT_EACH(event, &trace->gpu) {
         if (event->kind != KT_EVENT_COMMUNICATION || (event->flags & KT_EVENT_UNTIMED) || !kt_is_own(event))
             continue;
-        const char *name = kt_collective_of(&trace->tables, event->name, event->detail);
-        if (involves_all(name) && !add(found, name, kt_range_of(event)))
+        kt_collective_summary row = kt_describe_collective(&trace->tables, event);
+        const char *communicator = kt_detail_text(&trace->tables, event->detail, KT_KEY_COMMUNICATOR);
+        kt_collective collective = {.presence = kt_range_of(event),
+                                    .row = kt_collective_key(&row),
+                                    .communicator = communicator ? kt_hash_text(communicator) : 0};
+        if (involves_all(row.name) && !add(found, row.name, collective))
             return false;
     }
     return true;
@@ -71,14 +76,15 @@ static bool list_pauses(const kt_trace *trace, kt_collective_sample *found)
         if (!kt_is_call(call->kind) || (wait && call->start_ns < wait->end_ns))
             continue;
         if (wait && call->link) {
-            if (kt_is_own(call) && !add(found, kt_event_name(trace, wait), (kt_range){wait->end_ns, call->start_ns}))
+            if (kt_is_own(call) &&
+                !add(found, kt_event_name(trace, wait), (kt_collective){.presence = {wait->end_ns, call->start_ns}}))
                 return false;
             wait = NULL;
         }
         wait = waits_for_gpu(trace, call) ? call : wait;
     }
     return !wait || trace->is_continued ||
-           add(found, kt_event_name(trace, wait), (kt_range){wait->end_ns, trace->end_ns});
+           add(found, kt_event_name(trace, wait), (kt_collective){.presence = {wait->end_ns, trace->end_ns}});
 }
 
 kt_status kt_search_for_collectives(void *user, const kt_summary *shard)

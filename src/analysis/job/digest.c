@@ -133,6 +133,9 @@ static void keep_results(kt_job *job, const digestion *from, kt_rank *rank)
     KEEP_LIST(job, &rank->operations, &analysis->operations);
     KT_EACH(operation, &rank->operations)
         keep_operation(job, from, operation);
+    KEEP_LIST(job, &rank->collective_rows, &analysis->collectives);
+    KT_EACH(row, &rank->collective_rows)
+        row->name = kt_job_text(job, row->name);
     KEEP_LIST(job, &rank->collectives, &from->rank.collectives);
     KT_EACH(collective, &rank->collectives)
         collective->presence = kt_moved_range(collective->presence, from->to_wall_ns);

@@ -116,6 +116,7 @@ static void merge(kt_job *job, void *context)
         analysis->range.end_ns = KT_MIN(job->extent.end_ns, kt_moved(job->extent.start_ns, job->options.to_ns));
     merge_devices(job, analysis);
     merge_operations(job);
+    kt_merge_transfers(job, analysis);
     kt_merge_findings(job, analysis);
     kt_merge_trust(job, &analysis->trust);
     analysis->verdict = verdict_of(job, analysis);

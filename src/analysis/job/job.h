@@ -17,9 +17,10 @@
 /* A point that every rank passes. Where the trace shows none, the end of a wait for the GPU stands for one, since MPI
  * may be called there. */
 typedef struct kt_collective {
-    uint64_t key;      /* the same on every rank */
-    kt_range presence; /* from its arrival until it went on */
-    uint64_t total;    /* of the rank's collectives with this name */
+    uint64_t key;               /* the same on every rank */
+    kt_range presence;          /* from its arrival until it went on */
+    uint64_t total;             /* of the rank's collectives with this name */
+    uint64_t row, communicator; /* hashes; 0 for a wait */
 } kt_collective;
 
 /* What it takes to put a device and its queues in another trace. */
@@ -47,6 +48,7 @@ typedef struct kt_rank {
     KT_LIST(kt_rank_device) devices;
     KT_LIST(kt_finding) findings;
     KT_LIST(kt_operation_summary) operations;
+    KT_LIST(kt_collective_summary) collective_rows;
 
     KT_LIST(kt_collective) collectives; /* a sample of those in the steady state, in order of key */
     size_t collective_count;            /* that the sample stands for */

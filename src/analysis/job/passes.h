@@ -116,6 +116,7 @@ const kt_rank *kt_reference_rank(kt_job *job);
 void kt_sort_ranks(kt_job *job);
 void kt_find_straggler(kt_job *job);
 void kt_merge_findings(kt_job *job, kt_analysis *analysis);
+void kt_merge_transfers(kt_job *job, kt_analysis *analysis);
 void kt_merge_trust(kt_job *job, kt_trust *trust);
 
 #endif

@@ -69,8 +69,10 @@ static void add_metadata(kt_levels *levels, const kt_event *mark)
     levels->metadata.items[number].value = value ? value : "";
 }
 
-void kt_add_levels(kt_levels *levels, const kt_trace *shard)
+void kt_add_levels(kt_levels *levels, const kt_trace *shard, const kt_model *model)
 {
+    levels->model = model;
+    levels->host_hint = 0;
     KT_EACH(mark, &shard->marks) {
         if (!kt_is_own(mark))
             continue;

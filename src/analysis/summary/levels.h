@@ -4,11 +4,13 @@
 #define KT_ANALYSIS_SUMMARY_LEVELS_H
 
 #include "analysis/analysis.h"
-#include "analysis/workspace.h"
+#include "analysis/model/model.h"
 
 typedef struct kt_levels {
     kt_workspace *workspace;
     const kt_trace *trace; /* whose tables and devices the shards share */
+    const kt_model *model; /* of the shard in hand, or null */
+    size_t host_hint;      /* for kt_requester_of */
     kt_range range;        /* with no limit on a side where the options give none */
 
     KT_ARRAY(struct kt_pool) pools;
@@ -18,7 +20,9 @@ typedef struct kt_levels {
 } kt_levels;
 
 kt_levels kt_open_levels(kt_workspace *workspace, const kt_trace *trace, const kt_analysis_options *options);
-void kt_add_levels(kt_levels *levels, const kt_trace *shard);
+
+/* The model is the shard's. With a null one, its allocations are known by their tags alone. */
+void kt_add_levels(kt_levels *levels, const kt_trace *shard, const kt_model *model);
 
 /* Gives an analysis that has its range its memory, counters and metadata. */
 void kt_publish_levels(kt_levels *levels, kt_analysis *analysis);

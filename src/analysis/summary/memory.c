@@ -1,12 +1,18 @@
 /* Allocations and frees, by device and kind of memory. */
+#include "analysis/summary/holders.h"
 #include "analysis/summary/levels.h"
 
 #include "base/hash.h"
 
-/* What one process holds under one name. */
+/* What one process holds under one name, from one place. */
 typedef struct holding {
     kt_live_allocations live;
     uint32_t process;
+    kt_requester requester;
+
+    /* Copying every holding at each new peak would be slow, so one keeps what it had only when it next changes. */
+    uint64_t peak_number;
+    kt_live_allocations at_peak;
 } holding;
 
 typedef struct kt_pool {
@@ -14,7 +20,8 @@ typedef struct kt_pool {
     kt_envelope levels;
     KT_ARRAY(holding) holdings;
     kt_map holding_numbers;
-    kt_map live; /* from a link to 1 + the number of its allocation's holding */
+    kt_map live;          /* from a link to 1 + the number of its allocation's holding */
+    uint64_t peak_number; /* of the latest */
     bool has_unlinked;
 } pool;
 
@@ -52,45 +59,55 @@ static pool *pool_of(kt_levels *levels, const kt_event *mark)
     return &levels->pools.items[number];
 }
 
-static uint32_t holding_of(const kt_trace *trace, pool *pool, const kt_event *mark)
+/* An allocation with no link is freed by its name, so only that can tell its holding. */
+static uint32_t holding_of(kt_levels *levels, pool *pool, const kt_event *mark)
 {
-    uint32_t process = kt_event_track(trace, mark)->process;
-    uint32_t number = kt_number_of(&pool->holding_numbers, (uint64_t)process << 32 | mark->name);
+    kt_requester requester = {0};
+    if (mark->link && levels->model)
+        requester = kt_requester_of(levels->model, mark, &levels->host_hint);
+    uint32_t process = kt_event_track(levels->trace, mark)->process;
+    uint64_t key = kt_hash_mix(kt_hash_bytes(&requester, sizeof requester), (uint64_t)process << 32 | mark->name);
+    uint32_t number = kt_number_of(&pool->holding_numbers, key);
     if (number == pool->holdings.count)
-        kt_append(&pool->holdings, (holding){{.tag = kt_event_name(trace, mark)}, process});
+        kt_append(&pool->holdings,
+                  (holding){{.tag = kt_event_name(levels->trace, mark)}, process, .requester = requester});
     return number;
 }
 
-static void add_bytes(pool *pool, holding *holding, int64_t bytes)
+static kt_live_allocations held_at_peak(const pool *pool, const holding *holding)
 {
-    kt_accumulate(&holding->live.bytes, bytes);
-    kt_accumulate(&pool->summary.current_bytes, bytes);
+    return holding->peak_number == pool->peak_number ? holding->at_peak : holding->live;
+}
+
+static void change_holding(pool *pool, holding *holding, kt_live_allocations change)
+{
+    holding->at_peak = held_at_peak(pool, holding);
+    holding->peak_number = pool->peak_number;
+    holding->live.count += change.count;
+    kt_accumulate(&holding->live.bytes, change.bytes);
+    kt_accumulate(&pool->summary.current_bytes, change.bytes);
     pool->summary.current_bytes = KT_MAX(pool->summary.current_bytes, 0);
 }
 
 static void release_process(pool *pool, uint32_t process)
 {
-    KT_EACH(holding, &pool->holdings) {
-        if (holding->process == process) {
-            add_bytes(pool, holding, -holding->live.bytes);
-            holding->live.count = 0;
-        }
-    }
+    KT_EACH(holding, &pool->holdings)
+        if (holding->process == process)
+            change_holding(pool, holding, (kt_live_allocations){.count = -holding->live.count, -holding->live.bytes});
 }
 
 /* Freeing what the trace never saw allocated or held leaves the level alone. */
-static void change_level(const kt_trace *trace, pool *pool, const kt_event *mark)
+static void change_level(kt_levels *levels, pool *pool, const kt_event *mark)
 {
     pool->has_unlinked |= mark->value > 0 && !mark->link;
     bool goes_by_name = mark->value > 0 || (!mark->link && pool->has_unlinked);
-    uint64_t number = goes_by_name ? holding_of(trace, pool, mark) + 1 : kt_map_take(&pool->live, mark->link);
+    uint64_t number = goes_by_name ? holding_of(levels, pool, mark) + 1 : kt_map_take(&pool->live, mark->link);
     if (!number)
         return;
     if (mark->value > 0 && mark->link)
         kt_certain(kt_map_put(&pool->live, mark->link, number));
-    holding *holding = &pool->holdings.items[number - 1];
-    holding->live.count += mark->value > 0 ? 1 : -1;
-    add_bytes(pool, holding, mark->value);
+    change_holding(pool, &pool->holdings.items[number - 1],
+                   (kt_live_allocations){.count = mark->value > 0 ? 1 : -1, mark->value});
 }
 
 static void count(kt_memory_summary *summary, int64_t bytes)
@@ -115,7 +132,7 @@ void kt_add_memory(kt_levels *levels, const kt_event *mark)
     bool is_held = kt_detail_integer(&levels->trace->tables, mark->detail, KT_KEY_HELD) == 1;
     if (is_held)
         release_process(pool, kt_event_track(levels->trace, mark)->process);
-    change_level(levels->trace, pool, mark);
+    change_level(levels, pool, mark);
 
     bool is_early = mark->start_ns < levels->range.start_ns;
     if (!is_early && !is_held)
@@ -123,6 +140,7 @@ void kt_add_memory(kt_levels *levels, const kt_event *mark)
     if (!is_early)
         kt_envelope_add(&pool->levels, (kt_sample){mark->start_ns, (double)summary->current_bytes});
     if (is_early || summary->current_bytes > summary->peak_bytes) {
+        pool->peak_number++;
         summary->peak_bytes = summary->current_bytes;
         summary->peak_time_ns = KT_MAX(mark->start_ns, levels->range.start_ns);
     }
@@ -152,11 +170,41 @@ static void publish_live(kt_workspace *workspace, pool *pool)
     KT_PUBLISH(workspace, &pool->summary.live, &tags);
 }
 
+static int largest_holder_first(const void *a, const void *b)
+{
+    const kt_holder *left = a;
+    const kt_holder *right = b;
+    return left->bytes != right->bytes ? KT_DESCENDING(left->bytes, right->bytes) : strcmp(left->name, right->name);
+}
+
+/* Processes that run the same code share a holder. */
+static void publish_holders(const kt_levels *levels, pool *pool)
+{
+    kt_workspace *workspace = levels->workspace;
+    KT_ARRAY(kt_holder) holders = {.allocator = &workspace->allocator};
+    kt_map numbers = {.allocator = &workspace->allocator};
+    KT_EACH(holding, &pool->holdings) {
+        kt_live_allocations held = held_at_peak(pool, holding);
+        if (held.bytes <= 0)
+            continue;
+        const char *tag = holding->live.tag;
+        uint32_t number = kt_number_of(
+            &numbers, kt_hash_mix(kt_hash_bytes(&holding->requester, sizeof holding->requester), (uintptr_t)tag));
+        if (number == holders.count)
+            kt_append(&holders, kt_describe_holder(workspace, &levels->trace->tables, holding->requester, tag));
+        holders.items[number].count += KT_MAX(held.count, 1);
+        kt_accumulate(&holders.items[number].bytes, held.bytes);
+    }
+    KT_SORT(&holders, largest_holder_first);
+    KT_PUBLISH(workspace, &pool->summary.holders, &holders);
+}
+
 void kt_publish_memory(kt_levels *levels, kt_analysis *analysis)
 {
     analysis->memory.items = kt_keep(levels->workspace, levels->pools.count, sizeof(kt_memory_summary));
     KT_EACH(pool, &levels->pools) {
         publish_live(levels->workspace, pool);
+        publish_holders(levels, pool);
         pool->summary.timeline = kt_thin(levels->workspace, &pool->levels);
         analysis->memory.items[analysis->memory.count++] = pool->summary;
     }

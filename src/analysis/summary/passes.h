@@ -16,9 +16,24 @@ void kt_publish_operations(kt_summary *summary);
 void kt_gather_members(kt_summary *summary);
 void kt_merge_members(kt_summary *whole, kt_operation_summary *sum, const kt_operation_summary *more);
 
-void kt_gather_rollups(kt_summary *summary);
-void kt_merge_rollups(kt_summary *whole, const kt_summary *part);
-void kt_publish_rollups(kt_summary *summary);
+void kt_gather_operators(kt_summary *summary);
+void kt_merge_operators(kt_summary *whole, const kt_summary *part);
+void kt_publish_operators(kt_summary *summary, const kt_device_summaries *devices);
+
+void kt_publish_families(kt_summary *summary);
+int kt_longest_rollup_first(const void *a, const void *b);
+
+void kt_gather_phases(kt_summary *summary);
+void kt_merge_phases(kt_summary *whole, const kt_summary *part);
+void kt_publish_phases(kt_summary *summary);
+
+void kt_gather_modules(kt_summary *summary);
+void kt_merge_modules(kt_summary *whole, const kt_summary *part);
+void kt_publish_modules(kt_summary *summary);
+
+void kt_gather_collectives(kt_summary *summary);
+void kt_merge_collectives(kt_summary *whole, const kt_summary *part);
+void kt_publish_collectives(kt_summary *summary);
 
 void kt_gather_lines(kt_summary *summary);
 void kt_merge_lines(kt_summary *whole, const kt_summary *part);
@@ -42,6 +57,21 @@ void kt_publish_totals(kt_summary *summary, const kt_device_summaries *devices);
 
 /* efficiency.c */
 struct kt_cached_shape *kt_make_shape_cache(kt_workspace *workspace);
+
+/* Whether the GPU event at a place is the shard's own work, and one that the filter lets through. */
+static inline bool kt_is_listed_work(const kt_summary *summary, uint32_t place)
+{
+    return summary->timeline->gpu[place].is_work && summary->rows[place] < summary->operations.count;
+}
+
+/* What a table's shares are of. */
+static inline int64_t kt_all_operations_ns(const kt_summary *summary)
+{
+    int64_t total_ns = 0;
+    KT_EACH(row, &summary->all_operations)
+        kt_accumulate(&total_ns, row->self_ns);
+    return total_ns;
+}
 
 static inline kt_sketch kt_sketch_for(const kt_summary *summary, int64_t *values, size_t count)
 {

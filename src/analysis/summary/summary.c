@@ -17,8 +17,11 @@ kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const k
     kt_gather_samples(summary);
     kt_gather_operations(summary);
     kt_gather_members(summary);
-    kt_gather_rollups(summary);
     kt_gather_lines(summary);
+    kt_gather_operators(summary);
+    kt_gather_phases(summary);
+    kt_gather_modules(summary);
+    kt_gather_collectives(summary);
     kt_gather_scopes(summary);
     kt_publish_scopes(summary);
     kt_gather_differences(summary);
@@ -30,8 +33,11 @@ kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const k
 void kt_merge_summary(kt_summary *whole, const kt_summary *part)
 {
     kt_merge_operations(whole, part);
-    kt_merge_rollups(whole, part);
     kt_merge_lines(whole, part);
+    kt_merge_operators(whole, part);
+    kt_merge_phases(whole, part);
+    kt_merge_modules(whole, part);
+    kt_merge_collectives(whole, part);
     kt_merge_scopes(whole, part);
     kt_merge_differences(whole, part);
     kt_merge_bottleneck(whole, part);
@@ -41,8 +47,12 @@ void kt_merge_summary(kt_summary *whole, const kt_summary *part)
 void kt_publish_summary(kt_summary *whole, const kt_device_summaries *devices)
 {
     kt_publish_operations(whole);
-    kt_publish_rollups(whole);
     kt_publish_lines(whole);
+    kt_publish_operators(whole, devices);
+    kt_publish_families(whole);
+    kt_publish_phases(whole);
+    kt_publish_modules(whole);
+    kt_publish_collectives(whole);
     kt_publish_scopes(whole);
     kt_publish_differences(whole);
     kt_publish_bottleneck(whole);

@@ -3,6 +3,7 @@
 #ifndef KT_ANALYSIS_SUMMARY_SUMMARY_H
 #define KT_ANALYSIS_SUMMARY_SUMMARY_H
 
+#include "analysis/model/phases.h"
 #include "analysis/timeline/timeline.h"
 
 typedef struct kt_summary {
@@ -16,14 +17,20 @@ typedef struct kt_summary {
     /* As in kt_analysis. A shard's has only the first three. */
     KT_LIST(kt_operation_summary) operations, calls;
     KT_LIST(kt_scope_node) scopes;
-    KT_LIST(kt_rollup) families, operators;
     kt_line_table lines;
+    KT_LIST(kt_rollup) families;
+    KT_LIST(kt_operator_summary) operators;
+    kt_steady_arithmetic arithmetic;
+    kt_phases phases;
+    KT_LIST(kt_module_summary) modules;
+    KT_LIST(kt_collective_summary) collectives;
     kt_frame_differences differences;
     kt_bottleneck_summary bottleneck;
     kt_totals totals;
 
     KT_LIST(kt_operation_summary) all_operations, all_calls; /* the same, followed by the rows that the filter hides */
     const uint32_t *rows;           /* for each GPU event, its place in `all_operations`, or KT_NONE */
+    const uint8_t *signs;           /* for each GPU event, its kt_phase_sign */
     const char *const *short_names; /* for each string, or null */
 
     uint32_t *nodes;              /* for each host event, the innermost scope that it is or is in; 0 for none */
@@ -31,8 +38,11 @@ typedef struct kt_summary {
 
     /* The sums behind the tables. */
     struct kt_row_table *operation_table, *call_table;
-    struct kt_grouping *by_operator;
     struct kt_stack_table *by_stack;
+    struct kt_operator_table *by_operator;
+    struct kt_module_table *by_module;
+    struct kt_collective_table *by_collective;
+    int64_t by_sign_ns[KT_SIGN_COUNT];
     struct kt_scope_tree *tree;
     struct kt_frame_comparison *comparison; /* null with no slow frames */
     struct kt_runtime *runtime;

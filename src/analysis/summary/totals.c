@@ -22,7 +22,7 @@ static const char *why_absent(const kt_device_summaries *devices, const efficien
     if (!devices->count)
         return "The trace has no GPU work.";
     if (!has_peaks)
-        return "The device's peaks are unknown: run \"kerntime peaks\" before recording, or state them.";
+        return "The device's peaks were not measured: run \"kerntime peaks\" before recording, or state them.";
     return sums->bandwidth.weight > 0
                ? "No work states its arithmetic operations: give them with kt_scope_set_work."
                : "No work states its bytes: give them with kt_scope_set_work, or record with --counters.";
@@ -87,6 +87,8 @@ void kt_publish_totals(kt_summary *summary, const kt_device_summaries *devices)
     efficiencies sums = {0};
     KT_EACH(row, &summary->operations)
         take_in(&sums, &row->efficiency, row->time.total_ns);
+    KT_EACH(row, &summary->operators)
+        take_in(&sums, &row->efficiency, row->rollup.gpu_ns);
     KT_EACH(node, &summary->scopes)
         if (node->kind == KT_EVENT_GPU_SCOPE)
             take_in(&sums, &node->efficiency, node->time.total_ns);

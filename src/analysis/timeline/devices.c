@@ -33,6 +33,7 @@ static void describe(const kt_timeline *timeline, uint32_t index, kt_device_time
         .is_software = kt_detail_integer(tables, known->detail, KT_KEY_SOFTWARE) == 1,
         .peak_bytes_per_second = bytes > 0 ? bytes : NAN,
         .peak_operations_per_second = operations > 0 ? operations : NAN,
+        .peaks = kt_peaks_of_device(timeline->trace, index, &timeline->options),
         .throttled_ns = KT_ABSENT,
     };
     device->detail = known->detail;

@@ -105,29 +105,6 @@ static size_t read_sizes(kt_value list, int64_t sizes[3])
     return count;
 }
 
-/* Two operations for each term of a matrix product: its factors are [batch,] m x k and [batch,] k x n. */
-static int64_t count_product_operations(const char *name, kt_value shapes)
-{
-    bool has_addend = strcmp(name, "aten::addmm") == 0 || strcmp(name, "aten::baddbmm") == 0;
-    if (!has_addend && strcmp(name, "aten::mm") != 0 && strcmp(name, "aten::bmm") != 0)
-        return KT_ABSENT;
-    kt_members inputs = kt_members_of(shapes);
-    int64_t left[3];
-    int64_t right[3];
-    if ((has_addend && !kt_next_member(&inputs)) || !kt_next_member(&inputs))
-        return KT_ABSENT;
-    size_t rank = read_sizes(inputs.value, left);
-    if (rank < 2 || rank > 3 || !kt_next_member(&inputs) || read_sizes(inputs.value, right) != rank)
-        return KT_ABSENT;
-    int64_t count = 2;
-    for (size_t i = 0; i <= rank; i++) {
-        int64_t size = i < rank ? left[i] : right[rank - 1];
-        if (size < 0 || __builtin_mul_overflow(count, size, &count))
-            return KT_ABSENT;
-    }
-    return count;
-}
-
 static uint32_t describe_operator(kt_chrome *chrome, const kt_entry *entry, const char *name)
 {
     kt_value shapes =
@@ -143,8 +120,7 @@ static uint32_t describe_operator(kt_chrome *chrome, const kt_entry *entry, cons
     if (kt_entry_has(entry, KT_ENTRY_VALUES) && (strstr(name, "conv") || strstr(name, "att")))
         kt_list_field(&fields,
                       KT_TEXT_FIELD(INPUT_VALUES, kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_VALUES))));
-    kt_list_field(&fields,
-                  KT_INTEGER_FIELD(OPERATIONS, operations > 0 ? operations : count_product_operations(name, shapes)));
+    kt_list_field(&fields, KT_INTEGER_FIELD(OPERATIONS, operations > 0 ? operations : KT_ABSENT));
     return kt_chrome_detail(chrome, &fields);
 }
 

@@ -68,6 +68,8 @@ static void put_cut_lists(kt_json *json, const kt_analysis *analysis, size_t row
         {"frames", analysis->frames.records.count},
         {"operations", analysis->operations.count},
         {"operators", analysis->operators.count},
+        {"modules", analysis->modules.count},
+        {"collectives", analysis->collectives.count},
         {"calls", analysis->calls.count},
         {"scopes", analysis->scopes.count},
         {"kinds of memory", analysis->memory.count},

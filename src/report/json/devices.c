@@ -25,6 +25,21 @@ static void put_queue(const kt_report_writer *out, const kt_queue_summary *queue
     INTEGER(queue, busy_ns);
 }
 
+static void put_peak(const kt_report_writer *out, const kt_peak_rate *peak)
+{
+    REAL(peak, per_second);
+    kt_json_text(out->json, "source", kt_peak_source_name(peak->source));
+}
+
+static void put_peaks(const kt_report_writer *out, const kt_device_peaks *peaks)
+{
+    if (peaks->bytes.source)
+        OBJECT("bytes", &peaks->bytes, put_peak);
+    for (kt_precision precision = 0; precision < KT_PRECISION_COUNT; precision++)
+        if (peaks->operations[precision].source)
+            OBJECT(kt_precision_name(precision), &peaks->operations[precision], put_peak);
+}
+
 void kt_write_device(const kt_report_writer *out, const kt_device_summary *device)
 {
     kt_json_integer(out->json, "id", device->device);
@@ -44,6 +59,7 @@ void kt_write_device(const kt_report_writer *out, const kt_device_summary *devic
     INTEGER(device, max_queue_depth);
     REAL(device, peak_bytes_per_second);
     REAL(device, peak_operations_per_second);
+    OBJECT("peaks", &device->peaks, put_peaks);
     INTEGER(device, throttled_ns);
     TEXT(device, throttle_reason);
     ROWS("queues", device->queues, out->row_limit, put_queue);

@@ -20,6 +20,17 @@ static void put_live(const kt_report_writer *out, const kt_live_allocations *liv
     INTEGER(live, bytes);
 }
 
+static void put_holder(const kt_report_writer *out, const kt_holder *holder)
+{
+    TEXT(holder, name);
+    INTEGER(holder, bytes);
+    INTEGER(holder, count);
+    TEXT(holder, tag);
+    kt_write_source(out, &holder->source);
+    TEXT(holder, module);
+    TEXT(holder, scope);
+}
+
 void kt_write_memory(const kt_report_writer *out, const kt_memory_summary *memory)
 {
     kt_write_device_id(out, memory->device);
@@ -37,6 +48,7 @@ void kt_write_memory(const kt_report_writer *out, const kt_memory_summary *memor
         kt_json_integer(out->json, NULL, memory->size_histogram[bin]);
     kt_json_close_array(out->json);
     ROWS("live", memory->live, out->row_limit, put_live);
+    ROWS("holders", memory->holders, out->row_limit, put_holder);
     put_timeline(out, &memory->timeline);
 }
 

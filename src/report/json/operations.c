@@ -74,6 +74,26 @@ void kt_write_rollup(const kt_report_writer *out, const kt_rollup *rollup)
     REAL(rollup, operations_per_second);
 }
 
+static void put_sizes(const kt_report_writer *out, const kt_operator_summary *row)
+{
+    INTEGER(row, batch);
+    INTEGER(row, m);
+    INTEGER(row, n);
+    INTEGER(row, k);
+}
+
+void kt_write_operator(const kt_report_writer *out, const kt_operator_summary *row)
+{
+    kt_write_rollup(out, &row->rollup);
+    INTEGER(row, calls);
+    if (row->family)
+        OBJECT("sizes", row, put_sizes);
+    else
+        kt_json_null(out->json, "sizes");
+    put_stated_efficiency(out, &row->efficiency);
+    kt_write_basis(out, &row->basis);
+}
+
 static void put_scope_metadata(const kt_report_writer *out, const kt_scope_node *node)
 {
     KT_EACH(attribute, &node->metadata) {

@@ -68,16 +68,9 @@ static void put_evidence(const kt_report_writer *out, const kt_finding *finding)
     }
 }
 
-static void put_line(const kt_report_writer *out, const kt_line *line)
-{
-    TEXT(line, file);
-    kt_json_integer(out->json, "line", line->line ? (int64_t)line->line : KT_ABSENT);
-    TEXT(line, function);
-}
-
 static void put_line_summary(const kt_report_writer *out, const kt_line_summary *row)
 {
-    put_line(out, &row->line);
+    kt_write_line(out, &row->line);
     INTEGER(row, count);
     INTEGER(row, gpu_ns);
     INTEGER(row, idle_ns);
@@ -95,11 +88,8 @@ static void put_finding(const kt_report_writer *out, const kt_finding *finding)
     TEXT(finding, advice);
     TEXT(finding, responsible);
     OBJECT("example", &finding->example, kt_write_range);
-    if (finding->source.file)
-        OBJECT("source", &finding->source, put_line);
-    else
-        kt_json_null(out->json, "source");
-    ROWS("stack", finding->stack, SIZE_MAX, put_line);
+    kt_write_source(out, &finding->source);
+    ROWS("stack", finding->stack, SIZE_MAX, kt_write_line);
 }
 
 static void put_plan(const kt_report_writer *out, const kt_analysis *analysis)
@@ -159,8 +149,9 @@ static void put_report(const kt_report_writer *out, const kt_analysis *analysis)
     ROWS("stalls", analysis->stalls, limit, kt_write_stall);
     OBJECT("totals", &analysis->totals, put_totals);
     ROWS("families", analysis->families, limit, kt_write_rollup);
-    ROWS("operators", analysis->operators, limit, kt_write_rollup);
     ROWS("lines", analysis->lines.rows, limit, put_line_summary);
+    ROWS("operators", analysis->operators, limit, kt_write_operator);
+    kt_write_terms(out);
     ROWS("calls", analysis->calls, limit, kt_write_operation);
     ROWS("memory", analysis->memory, limit, kt_write_memory);
     ROWS("counters", analysis->counters, limit, kt_write_counter);

@@ -43,3 +43,18 @@ void kt_write_histogram(const kt_report_writer *out, const kt_histogram *histogr
     kt_json_close_array(out->json);
     kt_json_close_object(out->json);
 }
+
+void kt_write_line(const kt_report_writer *out, const kt_line *line)
+{
+    TEXT(line, file);
+    kt_json_integer(out->json, "line", line->line ? (int64_t)line->line : KT_ABSENT);
+    TEXT(line, function);
+}
+
+void kt_write_source(const kt_report_writer *out, const kt_line *source)
+{
+    if (source->file)
+        OBJECT("source", source, kt_write_line);
+    else
+        kt_json_null(out->json, "source");
+}

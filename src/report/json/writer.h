@@ -40,6 +40,8 @@ typedef struct kt_report_writer {
 /* Each adds members to the object that is open. Points in time come out counted from the trace's start. */
 void kt_write_moment(const kt_report_writer *out, const char *key, int64_t time_ns);
 void kt_write_range(const kt_report_writer *out, const kt_range *range);
+void kt_write_line(const kt_report_writer *out, const kt_line *line);
+void kt_write_source(const kt_report_writer *out, const kt_line *source);
 void kt_write_device_id(const kt_report_writer *out, uint32_t device);
 void kt_write_distribution(const kt_report_writer *out, const kt_distribution *time);
 void kt_write_histogram(const kt_report_writer *out, const kt_histogram *histogram, const kt_distribution *time);
@@ -50,6 +52,9 @@ void kt_write_job(const kt_report_writer *out, const kt_job *job);
 void kt_write_frames(const kt_report_writer *out, const kt_frame_summary *frames);
 void kt_write_operation(const kt_report_writer *out, const kt_operation_summary *row);
 void kt_write_rollup(const kt_report_writer *out, const kt_rollup *rollup);
+void kt_write_operator(const kt_report_writer *out, const kt_operator_summary *row);
+void kt_write_basis(const kt_report_writer *out, const kt_arithmetic_basis *basis);
+void kt_write_terms(const kt_report_writer *out); /* arithmetic, phases, modules and collectives */
 void kt_write_scopes(const kt_report_writer *out);
 void kt_write_memory(const kt_report_writer *out, const kt_memory_summary *memory);
 void kt_write_counter(const kt_report_writer *out, const kt_counter_summary *counter);

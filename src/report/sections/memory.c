@@ -23,6 +23,30 @@ static void show_live_allocations(const kt_view *view)
     kt_table_end(&table);
 }
 
+static void show_holders(const kt_view *view)
+{
+    static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"Size", KT_NUMBER, 0}, {"Count", KT_NUMBER, 1},
+                                        {"GPU", KT_NUMBER, 0},   {"Kind", KT_WORDS, 0},  {"Holder", KT_WORDS, 0}};
+    kt_table table = KT_TABLE(view->document, columns);
+    int64_t largest_bytes = 0;
+    KT_EACH(memory, &view->analysis->memory)
+        largest_bytes = KT_MAX(largest_bytes, memory->peak_bytes);
+    KT_EACH(memory, &view->analysis->memory) {
+        bool is_worth_showing = kt_knows_holders(memory) && memory->peak_bytes >= largest_bytes / 1000;
+        for (size_t i = 0; is_worth_showing && i < kt_rows_shown(view, memory->holders.count); i++) {
+            kt_cell_share(&table, kt_ratio(memory->holders.items[i].bytes, memory->peak_bytes));
+            kt_cell_bytes(&table, memory->holders.items[i].bytes);
+            kt_cell_count(&table, memory->holders.items[i].count);
+            kt_cell_device(&table, view, memory->device);
+            kt_cell(&table, view->analysis->memory.count > 1 ? memory->kind : "");
+            kt_cell(&table, memory->holders.items[i].name);
+        }
+    }
+    if (table.cells.count)
+        kt_heading(view->document, "Allocated at the peak");
+    kt_table_end(&table);
+}
+
 void kt_show_memory(const kt_view *view)
 {
     static const kt_column columns[] = {
@@ -46,6 +70,7 @@ void kt_show_memory(const kt_view *view)
         kt_cell_bytes(&table, memory->freed_bytes);
     }
     kt_table_end(&table);
+    show_holders(view);
     show_live_allocations(view);
 }
 

@@ -140,24 +140,22 @@ void kt_show_efficiency(const kt_view *view)
     kt_table_end(&table);
 }
 
-static void show_rollup(const kt_view *view, const char *title, const kt_rollup *rows, size_t count)
+static void show_families(const kt_view *view)
 {
     static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"", KT_BAR, 2},        {"Total", KT_NUMBER, 0},
-                                        {"Count", KT_NUMBER, 1}, {"Rate", KT_NUMBER, 0}, {"Name", KT_WORDS, 0},
-                                        {"Shapes", KT_WORDS, 0}};
-    size_t shown = kt_rows_shown(view, count);
+                                        {"Count", KT_NUMBER, 1}, {"Rate", KT_NUMBER, 0}, {"Name", KT_WORDS, 0}};
+    size_t shown = kt_rows_shown(view, view->analysis->families.count);
     if (!shown)
         return;
-    kt_counted_heading(view, title, shown, count);
+    kt_counted_heading(view, "GPU time by family", shown, view->analysis->families.count);
     kt_table table = KT_TABLE(view->document, columns);
-    for (const kt_rollup *row = rows; row != rows + shown; row++) {
+    for (const kt_rollup *row = view->analysis->families.items; shown--; row++) {
         kt_cell_share(&table, row->share);
         kt_cell_bar(&table, KT_ACCENT, row->share);
         kt_cell_time(&table, row->gpu_ns);
         kt_cell_count(&table, row->count);
         kt_cell(&table, kt_format_operation_rate(row->operations_per_second).text);
         kt_cell(&table, row->name);
-        kt_cell(&table, row->shapes);
     }
     kt_table_end(&table);
 }
@@ -179,11 +177,8 @@ static void show_largest_families(const kt_view *view)
 
 void kt_show_rollups(const kt_view *view)
 {
-    const kt_analysis *analysis = view->analysis;
-    if (!view->is_full) {
+    if (view->is_full)
+        show_families(view);
+    else
         show_largest_families(view);
-        return;
-    }
-    show_rollup(view, "GPU time by family", analysis->families.items, analysis->families.count);
-    show_rollup(view, "GPU time by operator", analysis->operators.items, analysis->operators.count);
 }

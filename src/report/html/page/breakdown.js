@@ -20,19 +20,19 @@ function partPaint(part) {
   return {class: part.isIdle ? "idle" : "busy", style: `--paint: var(--${part.colour}, var(--unknown))`};
 }
 
-/** @param {string} title @param {string} remark @param {Breakdown} breakdown @param {Summary["causes"]} causes */
-function stackedBar(title, remark, breakdown, causes) {
-  const parts = partsOf(breakdown, causes);
+/** @param {string} title @param {string} remark @param {Part[]} parts */
+function stackedBar(title, remark, parts) {
+  const total = parts.reduce((sum, part) => sum + part.ns, 0);
   const segments = parts.map(part => {
-    const share = formatShare(part.ns / breakdown.span_ns);
+    const share = formatShare(part.ns / total);
     const segment = element("span", partPaint(part));
-    segment.style.flexGrow = String(1000 * part.ns / breakdown.span_ns);
+    segment.style.flexGrow = String(1000 * part.ns / total);
     return tooltip.attach(segment, () => [part.label, [["Time", formatTime(part.ns)], ["Share", share]]]);
   });
   const legend = parts.map(part => element("span", "key", element("i", partPaint(part)), part.label,
-    element("b", "", formatShare(part.ns / breakdown.span_ns)), element("span", "faint", formatTime(part.ns))));
+    element("b", "", formatShare(part.ns / total)), element("span", "faint", formatTime(part.ns))));
   return element("div", "breakdown",
-    element("p", "", title, " ", element("span", "faint", formatTime(breakdown.span_ns), remark)),
+    element("p", "", title, " ", element("span", "faint", formatTime(total), remark)),
     element("div", "stack", ...segments), element("div", "legend", ...legend));
 }
 
@@ -42,8 +42,9 @@ function deviceCard({report, causes}, device) {
   const tags = [deviceLabel(report, device.id), device.api, device.software && "software device"];
   return element("div", "card",
     element("h3", "", device.name || "GPU", ...tags.map(tag => tag && element("span", "badge", tag))),
-    device.steady_reason && stackedBar("Steady state", `, without ${device.steady_reason}`, device.steady, causes),
-    stackedBar("Whole span", "", device, causes),
+    device.steady_reason &&
+      stackedBar("Steady state", `, without ${device.steady_reason}`, partsOf(device.steady, causes)),
+    stackedBar("Whole span", "", partsOf(device, causes)),
     facts([
       ["median launch delay", formatTime(device.launch_delay.p50_ns)],
       ["mean queue depth", formatReal(device.mean_queue_depth)],

@@ -96,13 +96,12 @@ function rollupTable(rows) {
   /** @type {Column<Rollup>[]} */
   const columns = [
     {title: "Name", value: row => row.name, isName: true},
-    {title: "Shapes", value: row => row.shapes, isName: true, draw: row => row.shapes},
     {title: "Share", value: row => row.share, format: formatShare, draw: row => shareMeter(row.share)},
     {title: "GPU time", value: row => row.gpu_ns, format: formatTime},
     {title: "Operations", value: row => row.count, format: formatCount},
     {title: "Rate", value: row => row.operations_per_second, format: rate => formatRate(rate, "FLOP")},
   ];
-  return new Table(columns, rows, {sortBy: "GPU time", searchText: row => `${row.name} ${row.shapes || ""}`});
+  return new Table(columns, rows, {sortBy: "GPU time", searchText: row => row.name});
 }
 
 /** @param {Results} report @param {Reveal} reveal */
@@ -111,7 +110,9 @@ function operationsSection(report, reveal) {
   const kinds = [
     ["GPU operations", report.operations, () => operationTable(report, report.operations, reveal)],
     ["By family", report.families, () => rollupTable(report.families)],
-    ["By operator", report.operators, () => rollupTable(report.operators)],
+    ["By operator", report.operators, () => operatorTable(report.operators)],
+    ["By module", report.modules, () => moduleTable(report.modules)],
+    ["Collectives", report.collectives, () => collectiveTable(report.collectives)],
     ["API calls", report.calls, () => operationTable(report, report.calls, reveal)],
   ];
   const search = element("input", {type: "search", placeholder: "Search", "aria-label": "Search operations"});
@@ -124,5 +125,5 @@ function operationsSection(report, reveal) {
     setChildren(holder, table.node);
   }]);
   return choices.length === 0 ? null : section("operations", "Operations", "Click a column to sort, or a row for more.",
-    element("div", "card", element("div", "toolbar", tabs(choices), search), holder));
+    phasesCard(report.phases), element("div", "card", element("div", "toolbar", tabs(choices), search), holder));
 }

@@ -1,4 +1,4 @@
-// Operations and scopes against the device's two ceilings.
+// Operations, operators and scopes against the device's ceilings.
 
 /** @typedef {{name: string, intensity: number, rate: number, efficiency: Efficiency}} RooflinePoint */
 
@@ -13,19 +13,24 @@ function scopePoints(scopes) {
   return scopes.flatMap(scope => [...rooflinePoint(scope.name, scope.efficiency), ...scopePoints(scope.children)]);
 }
 
-/** @param {RooflinePoint[]} points @param {number} bandwidth @param {number} peak */
-function rooflineChart(points, bandwidth, peak) {
-  const ridge = peak / bandwidth;
-  const across = logarithmicAxis([ridge / 4, ridge * 4, ...points.map(point => point.intensity)],
+/** @param {RooflinePoint[]} points @param {Peak} memory @param {[string, Peak][]} roofs Each precision and its peak. */
+function rooflineChart(points, memory, roofs) {
+  const bandwidth = memory.per_second;
+  const peaks = roofs.map(([, peak]) => peak.per_second);
+  const ridges = peaks.flatMap(peak => [peak / bandwidth / 4, peak / bandwidth * 4]);
+  const across = logarithmicAxis([...ridges, ...points.map(point => point.intensity)],
     intensity => `${formatReal(intensity)} FLOP/B`);
-  const up = logarithmicAxis([peak, across.low * bandwidth * 1.5, ...points.map(point => point.rate)],
+  const up = logarithmicAxis([...peaks, across.low * bandwidth * 1.5, ...points.map(point => point.rate)],
     rate => formatRate(rate, "FLOP").replace(/\.0+ /, " "));
   const chart = new Chart(1150, 340, across, up);
   const first = Math.max(across.low, up.low / bandwidth);
-  const roof = `M${chart.x(first)},${chart.y(first * bandwidth)}L${chart.x(ridge)},${chart.y(peak)}H${chart.right}`;
-  chart.add("path", {class: "roof", d: roof});
-  chart.add("text", {x: chart.right, y: chart.y(peak) - 6, "text-anchor": "end"},
-    `Ceilings: ${formatRate(bandwidth, "B")} and ${formatRate(peak, "FLOP")}`);
+  for (const peak of new Set(peaks)) {
+    const ridge = `${chart.x(peak / bandwidth)},${chart.y(peak)}`;
+    const alike = roofs.filter(([, roof]) => roof.per_second === peak);
+    chart.add("path", {class: "roof", d: `M${chart.x(first)},${chart.y(first * bandwidth)}L${ridge}H${chart.right}`});
+    chart.add("text", {x: chart.right, y: chart.y(peak) - 6, "text-anchor": "end"},
+      `${alike.map(([precision]) => precision).join(", ")}: ${formatFlops(peak)} (${peakSource(alike[0][1].source)})`);
+  }
   /** @type {number[][]} */
   const labelled = [];
   for (const point of points) {
@@ -41,19 +46,38 @@ function rooflineChart(points, bandwidth, peak) {
   return chart.node;
 }
 
+/** @param {Arithmetic} steady */
+function steadyArithmetic(steady) {
+  return facts([
+    ["in the steady state", `${steady.upper_bound ? "up to " : ""}${formatFlops(steady.operations_per_second)}`],
+    ["of peak", formatShare(steady.utilisation)],
+    ["of such kernels' time with known shapes", formatShare(steady.counted_share)],
+  ], "evidence");
+}
+
+/** @param {Results} report @param {Device} device @param {boolean} standsForAll */
+function rooflineCard(report, device, standsForAll) {
+  const {bytes: memory} = device.peaks;
+  const points = report.operations.filter(operation => operation.device === device.id)
+    .flatMap(operation => rooflinePoint(operation.short_name, operation.efficiency));
+  // A scope or an operator does not say which device it ran on. The smallest operators would only stretch the axes.
+  const operators = standsForAll ? report.operators.filter(row => row.efficiency && row.share >= 0.001) : [];
+  const scopes = standsForAll ? scopePoints(report.scopes) : [];
+  points.push(...scopes.filter(scope => !points.some(point => point.name === scope.name)));
+  const precisions = new Set([...(points.length ? ["fp32"] : []), ...operators.map(row => row.precision)]);
+  points.push(...operators.flatMap(row => rooflinePoint(operatorLabel(row), row.efficiency)));
+  const roofs = Object.entries(device.peaks).filter(([precision]) => precisions.has(precision));
+  if (!memory || roofs.length === 0 || points.length === 0) return [];
+  const bandwidth = `memory: ${formatBandwidth(memory.per_second)} (${peakSource(memory.source)})`;
+  return [element("div", "card", element("h3", "", device.name || "GPU", element("span", "faint", bandwidth)),
+    rooflineChart(points, memory, roofs), standsForAll && report.arithmetic && steadyArithmetic(report.arithmetic))];
+}
+
 /** @param {Results} report */
 function rooflineSection(report) {
-  const cards = report.devices.flatMap(device => {
-    const {peak_bytes_per_second: bandwidth, peak_operations_per_second: peak} = device;
-    const points = report.operations.filter(operation => operation.device === device.id)
-      .flatMap(operation => rooflinePoint(operation.short_name, operation.efficiency));
-    // A scope does not say which device it ran on.
-    if (report.devices.length === 1) {
-      points.push(...scopePoints(report.scopes).filter(scope => !points.some(point => point.name === scope.name)));
-    }
-    if (!bandwidth || !peak || points.length === 0) return [];
-    return [element("div", "card", element("h3", "", device.name || "GPU"), rooflineChart(points, bandwidth, peak))];
-  });
+  const {devices} = report;
+  const areAlike = devices.every(device => device.name === devices[0].name);
+  const cards = devices.flatMap((device, index) => rooflineCard(report, device, areAlike && index === 0));
   const subtitle = "Under the slope, memory sets the limit; under the flat part, arithmetic.";
   return cards.length === 0 ? null : section("roofline", "Roofline", subtitle, ...cards);
 }

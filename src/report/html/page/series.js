@@ -27,6 +27,18 @@ function seriesChart({range, memory, counters}, series, format) {
   });
 }
 
+/** @param {Memory} memory */
+function holderTable({holders, peak_bytes: peak}) {
+  /** @type {Column<Holder>[]} */
+  const columns = [
+    {title: "At the peak", value: holder => holder.name, isName: true},
+    {title: "Share", value: holder => holder.bytes / peak, format: formatShare},
+    {title: "Size", value: holder => holder.bytes, format: formatBytes},
+    {title: "Count", value: holder => holder.count, format: formatCount},
+  ];
+  return new Table(columns, holders, {sortBy: "Size", pageSize: 6}).node;
+}
+
 /** @param {Results} report @param {Memory} memory */
 function memoryCard(report, memory) {
   return element("div", "card",
@@ -36,7 +48,8 @@ function memoryCard(report, memory) {
       ["peak", formatBytes(memory.peak_bytes)], ["capacity", formatBytes(memory.capacity_bytes)],
       ["at the end", formatBytes(memory.current_bytes)], ["allocations", formatCount(memory.allocations)],
       ["frees", formatCount(memory.frees)],
-    ], "evidence"));
+    ], "evidence"),
+    memory.holders.some(holder => holder.name !== "unknown") && holderTable(memory));
 }
 
 /** @param {Counter} counter @returns {(value: Maybe) => string} */

@@ -17,7 +17,7 @@
  * @typedef {Breakdown & {id: number, name: string?, api: string?, software: boolean, rank: Maybe, driver: string?,
  *   operations: number, steady: Breakdown, steady_reason: string?, launch_delay: Distribution,
  *   mean_queue_depth: Maybe, peak_bytes_per_second: Maybe, peak_operations_per_second: Maybe, throttled_ns: Maybe,
- *   throttle_reason: string?, queues: {name: string?, busy_ns: number}[]}} Device
+ *   throttle_reason: string?, peaks: Record<string, Peak>, queues: {name: string?, busy_ns: number}[]}} Device
  *
  * @typedef {Stretch & {index: number, gpu_end_ns: Maybe, host_ns: Maybe, gpu_busy_ns: Maybe, operations: number,
  *   interval_ns: number, syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
@@ -38,6 +38,18 @@
  * @typedef {{name: string, shapes: string?, count: number, gpu_ns: number, share: number,
  *   operations_per_second: Maybe}} Rollup
  *
+ * @typedef {{per_second: number, source: string}} Peak
+ * @typedef {{precision: string?, peak_operations_per_second: Maybe, peak_source: string?, upper_bound: boolean}} Basis
+ * @typedef {Rollup & Basis & {calls: number, efficiency: Efficiency?,
+ *   sizes: {batch: number, m: number, n: number, k: number}?}} Operator
+ * @typedef {Basis & {operations_per_second: Maybe, utilisation: Maybe, counted_share: Maybe}} Arithmetic
+ *
+ * @typedef {{name: string, count: Maybe, operations: number, gpu_ns: number, self_ns: number, backward_ns: Maybe,
+ *   share: number}} Module
+ *
+ * @typedef {{name: string, bytes: Maybe, ranks: Maybe, count: number, gpu_ns: number, mean_ns: number, wait_ns: Maybe,
+ *   transfer_ns: Maybe, bus_bytes_per_second: Maybe, transfer_bytes_per_second: Maybe}} Collective
+ *
  * @typedef {{name: string, kind: string, count: number, cpu_ns: Maybe, gpu_ns: Maybe, self_gpu_ns: Maybe,
  *   idle_ns: Maybe, untimed_reason: string?, efficiency: Efficiency?, children: Scope[]}} Scope
  *
@@ -46,8 +58,9 @@
  *
  * @typedef {Stretch & {device: number, cause: string, responsible: string?, warm_up: boolean}} Stall
  *
+ * @typedef {{name: string, bytes: number, count: number}} Holder
  * @typedef {{device: Maybe, kind: string, allocations: number, frees: number, current_bytes: number,
- *   peak_bytes: number, capacity_bytes: Maybe, timeline: Series}} Memory
+ *   peak_bytes: number, capacity_bytes: Maybe, holders: Holder[], timeline: Series}} Memory
  *
  * @typedef {{name: string, unit: string?, device: Maybe, mean: Maybe, max: Maybe, timeline: Series}} Counter
  *
@@ -60,7 +73,8 @@
  * @typedef {{detailed_rank: number, missing_ranks: string?, ranks: Rank[]}} Job
  *
  * @typedef {{verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
- *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], operators: Rollup[], calls: Operation[],
+ *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], calls: Operation[], operators: Operator[],
+ *   arithmetic: Arithmetic?, phases: Record<string, Maybe>, modules: Module[], collectives: Collective[],
  *   memory: Memory[], counters: Counter[], metadata: Record<string, string>, job: Job?,
  *   totals: {gpu_ns: Maybe, host_ns: Maybe, gpu_utilisation: Maybe, efficiency_note: string?}}} Results
  *

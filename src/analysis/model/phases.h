@@ -1,0 +1,25 @@
+/* The part of a training or serving step that work belongs to. docs/definitions.md has the rules. */
+#ifndef KT_ANALYSIS_MODEL_PHASES_H
+#define KT_ANALYSIS_MODEL_PHASES_H
+
+#include "analysis/model/model.h"
+
+/* What the trace shows around one launch. Which kt_phase some of them mean depends on what else the run has. */
+typedef enum kt_phase_sign {
+    KT_SIGN_NONE,    /* the forward pass, in a run that has a backward pass */
+    KT_SIGN_UNKNOWN, /* no launch call, or a graph's with nothing known of its capture */
+    KT_SIGN_FORWARD,
+    KT_SIGN_BACKWARD,
+    KT_SIGN_OPTIMIZER,
+    KT_SIGN_OPTIMIZER_KERNEL, /* by the kernel's name alone */
+    KT_SIGN_MAYBE_DECODE,     /* in a run that has a prefill: the word has other meanings */
+    KT_SIGN_PREFILL,
+    KT_SIGN_DECODE,
+    KT_SIGN_MIXED,
+    KT_SIGN_COUNT
+} kt_phase_sign;
+
+/* The kt_phase_sign of each GPU event, in the model's workspace. */
+uint8_t *kt_find_phase_signs(const kt_model *model);
+
+#endif
