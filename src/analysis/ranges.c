@@ -12,11 +12,6 @@ void kt_ranges_add(kt_ranges *ranges, kt_range range)
         kt_append(ranges, range);
 }
 
-size_t kt_ranges_seek(const kt_ranges *ranges, int64_t time_ns)
-{
-    return kt_array_seek(ranges, end_ns, time_ns);
-}
-
 int64_t kt_ranges_length(const kt_ranges *ranges)
 {
     int64_t total = 0;

@@ -32,7 +32,10 @@ static inline kt_range kt_clip(kt_range a, kt_range b)
 void kt_ranges_add(kt_ranges *ranges, kt_range range);
 
 /* The place of the first range that ends at or after the time; the count if there is none. */
-size_t kt_ranges_seek(const kt_ranges *ranges, int64_t time_ns);
+static inline size_t kt_ranges_seek(const kt_ranges *ranges, int64_t time_ns)
+{
+    return kt_array_seek(ranges, end_ns, time_ns);
+}
 
 int64_t kt_ranges_length(const kt_ranges *ranges);
 int64_t kt_ranges_overlap_of_many(const kt_ranges *ranges, kt_range range);
@@ -73,6 +76,32 @@ static inline int64_t kt_cover_add(kt_cover *cover, kt_range range)
     int64_t added = cover->within ? kt_ranges_overlap(cover->within, range) : kt_length(range);
     cover->total_ns += added;
     return added;
+}
+
+#define KT_MOST_LAYERS 16
+
+/* Measures, for each layer, the union of its ranges and those of the layers before it. They arrive in order of start.
+ * A layer costs nothing until it has a range. */
+typedef struct kt_layers {
+    const kt_ranges *within;
+    unsigned used; /* a bit for each */
+    kt_cover covers[KT_MOST_LAYERS];
+} kt_layers;
+
+static inline kt_cover kt_cover_up_to(const kt_layers *layers, unsigned layer)
+{
+    unsigned used = layers->used & ((2U << layer) - 1);
+    return used ? layers->covers[31 - __builtin_clz(used)] : kt_cover_within(layers->within);
+}
+
+static inline void kt_lay(kt_layers *layers, unsigned layer, kt_range range)
+{
+    if (KT_UNLIKELY(!(layers->used >> layer & 1))) {
+        layers->covers[layer] = kt_cover_up_to(layers, layer);
+        layers->used |= 1U << layer;
+    }
+    for (unsigned left = layers->used >> layer << layer; left; left &= left - 1)
+        kt_cover_add(&layers->covers[__builtin_ctz(left)], range);
 }
 
 #endif

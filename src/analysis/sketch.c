@@ -50,13 +50,16 @@ kt_sketch kt_sketch_of(kt_workspace *workspace, int64_t *values, size_t count, b
     kt_sketch sketch = {.distribution = kt_distribution_of(values, count)};
     if (!count)
         return sketch;
-    sketch.histogram = kt_histogram_of(values, &sketch.distribution);
-    if (has_buckets) {
-        double mean = mean_of(&sketch.distribution);
-        for (size_t i = 0; i < count; i++)
-            sketch.squares += ((double)values[i] - mean) * ((double)values[i] - mean);
-        fill_buckets(workspace, &sketch, values);
+    if (!has_buckets) {
+        sketch.histogram = kt_histogram_of(values, &sketch.distribution);
+        return sketch;
     }
+    double mean = mean_of(&sketch.distribution);
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += ((double)values[i] - mean) * ((double)values[i] - mean);
+    sketch.squares = squares;
+    fill_buckets(workspace, &sketch, values);
     return sketch;
 }
 
@@ -125,7 +128,7 @@ kt_distribution kt_sketch_distribution(const kt_sketch *sketch)
 
 kt_histogram kt_sketch_histogram(const kt_sketch *sketch)
 {
-    if (!sketch->is_merged)
+    if (!sketch->buckets.count)
         return sketch->histogram;
     const kt_distribution *distribution = &sketch->distribution;
     size_t bin_count = distribution->min_ns == distribution->max_ns ? 1 : KT_HISTOGRAM_BINS;

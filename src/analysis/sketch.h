@@ -12,11 +12,11 @@ typedef struct kt_bucket {
     uint64_t number : 16, count : 48;
 } kt_bucket;
 
-/* All zeros is an empty one. It is exact until a second one is merged into it. From then on its percentiles and its
- * histogram take each value for the middle of its bucket, and the rest stays exact. */
+/* All zeros is an empty one. It is exact until a second one is merged into it. From then on its percentiles take each
+ * value for the middle of its bucket, as its histogram does if it has buckets. The rest stays exact. */
 typedef struct kt_sketch {
     kt_distribution distribution; /* with stale percentiles once merged */
-    kt_histogram histogram;       /* likewise */
+    kt_histogram histogram;       /* of one that has no buckets */
     double squares;               /* of the differences from the mean */
     KT_LIST(kt_bucket) buckets;   /* those in use, in order */
     bool is_merged;

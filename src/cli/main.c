@@ -1,4 +1,5 @@
 #include "base/os/file.h"
+#include "base/os/pages.h"
 #include "cli/os/signals.h"
 #include "cli/shell/command.h"
 #include "cli/shell/terminal.h"
@@ -55,5 +56,6 @@ int main(int count, char **arguments)
     if (!command)
         return refuse_command(name);
     cli_end_on_closed_pipe();
+    kt_keep_freed_pages();
     return command->run(command, arguments + 2);
 }

@@ -63,6 +63,17 @@ static uint32_t add_calls(kt_builder *builder, uint32_t place, int64_t time_ns, 
     return place;
 }
 
+/* Most calls make two nodes with an edge each, and most work makes one with two. */
+static void make_room(kt_builder *builder)
+{
+    size_t calls = 0;
+    for (size_t track = 0; track < builder->trace->tracks.count; track++)
+        calls += builder->model->lanes[track].calls.count;
+    size_t work = builder->trace->gpu.count;
+    kt_certain(kt_array_reserve(&builder->graph->nodes, 2 * calls + work + work / 8) &&
+               kt_array_reserve(&builder->graph->edges, 2 * calls + 2 * work + work / 8));
+}
+
 static void finish_building(kt_builder *builder)
 {
     const kt_trace *trace = builder->trace;
@@ -89,6 +100,7 @@ static void finish_building(kt_builder *builder)
 const kt_graph *kt_build_graph(kt_workspace *workspace, const kt_model *model, const kt_timeline *timeline)
 {
     kt_builder builder = start_building(workspace, model, timeline);
+    make_room(&builder);
     kt_survey(&builder);
     kt_resolve_signals(&builder);
     kt_find_handoffs(&builder);

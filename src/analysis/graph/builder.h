@@ -142,8 +142,14 @@ uint32_t kt_last_finished(const kt_builder *builder, const kt_recent_queues *que
 /* host_code.c: takes a lane up to a time, on its way to a call or to KT_NONE. */
 void kt_add_host_code(kt_builder *builder, kt_lane_state *lane, int64_t until_ns, uint32_t call);
 
+/* What a lane is doing, as in a kt_node. */
+typedef struct kt_activity {
+    uint32_t event;
+    uint8_t role, cause;
+} kt_activity;
+
 /* host_code.c: takes it through one piece of code or of a call, in as many nodes as that has causes. */
-void kt_add_host_time(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns);
+void kt_add_host_time(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns);
 
 /* host_code.c: adds a node whose edges have been added, at the end of its lane. */
 void kt_extend_lane(kt_builder *builder, kt_lane_state *lane, kt_node node);

@@ -129,9 +129,7 @@ void kt_add_call(kt_builder *builder, uint32_t call)
     else if (lane->wait.kind)
         range.end_ns = range.start_ns;
     if (facts.launches || !lane->wait.kind) {
-        kt_node node = kt_next_node(builder, KT_ROLE_CALL, kt_track_of_lane(builder, lane), call);
-        node.cause = facts.cause;
-        kt_add_host_time(builder, lane, node, range.end_ns);
+        kt_add_host_time(builder, lane, (kt_activity){call, KT_ROLE_CALL, facts.cause}, range.end_ns);
         builder->call_nodes[call] = lane->node;
     }
 }

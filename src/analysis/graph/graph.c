@@ -16,18 +16,18 @@ static int64_t least_lag_ns(const kt_edge *edge, const kt_node *from)
     return KT_MIN(edge->lag_ns, least_ns);
 }
 
-uint32_t kt_add_node(kt_graph *graph, kt_node node)
+void kt_time_edges(kt_graph *graph, uint32_t first, int64_t start_ns)
 {
-    if (graph->edges.count == node.first_edge)
+    if (graph->edges.count == first)
         kt_add_edge(graph, 0, KT_EDGE_THREAD, 0);
-    kt_edge *edges = &graph->edges.items[node.first_edge];
-    size_t count = graph->edges.count - node.first_edge;
+    kt_edge *edges = &graph->edges.items[first];
+    size_t count = graph->edges.count - first;
     size_t critical = 0;
     int64_t least_slack_ns = INT64_MAX;
     int64_t critical_lag_ns = 0;
     for (size_t i = 0; i < count; i++) {
         const kt_node *from = &graph->nodes.items[edges[i].from];
-        int64_t measured_ns = node.range.start_ns - from->range.end_ns;
+        int64_t measured_ns = start_ns - from->range.end_ns;
         int64_t lag_ns = KT_MAX(measured_ns, least_lag_ns(&edges[i], from));
         int64_t slack_ns = measured_ns;
         kt_accumulate(&slack_ns, -edges[i].lag_ns);
@@ -38,9 +38,7 @@ uint32_t kt_add_node(kt_graph *graph, kt_node node)
         }
         edges[i].lag_ns = KT_MIN(edges[i].lag_ns, lag_ns);
     }
-    kt_edge first = {critical_lag_ns, edges[critical].from, edges[critical].kind};
-    edges[critical] = edges[0];
-    edges[0] = first;
-    kt_append(&graph->nodes, node);
-    return (uint32_t)graph->nodes.count - 1;
+    kt_edge held = {critical_lag_ns, edges[critical].from, edges[critical].kind};
+    edges[critical] = (kt_edge){edges[0].lag_ns, edges[0].from, edges[0].kind};
+    edges[0] = held;
 }

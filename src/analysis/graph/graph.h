@@ -107,9 +107,17 @@ static inline void kt_add_edge(kt_graph *graph, uint32_t from, kt_edge_kind kind
     kt_append(&graph->edges, (kt_edge){usual_lag_ns, from, kind});
 }
 
-/* Gives the node the edges from `first_edge` on, and returns its number. The one that was ready last gets the lag that
- * was measured. An edge that the times contradict is kept, and shows as the error of the replay. */
-uint32_t kt_add_node(kt_graph *graph, kt_node node);
+/* Of the edges from `first` on, the one that was ready last gets the lag that was measured, and comes first. An edge
+ * that the times contradict is kept, and shows as the error of the replay. */
+void kt_time_edges(kt_graph *graph, uint32_t first, int64_t start_ns);
+
+/* Gives the node the edges from `first_edge` on, and returns its number. */
+static inline uint32_t kt_add_node(kt_graph *graph, kt_node node)
+{
+    kt_time_edges(graph, node.first_edge, node.range.start_ns);
+    kt_append(&graph->nodes, node);
+    return (uint32_t)graph->nodes.count - 1;
+}
 
 /* The two clocks may disagree by this much before that counts as a contradiction. */
 #define KT_SKEW_NS (10 * KT_MICROSECOND)

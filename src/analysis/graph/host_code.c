@@ -17,7 +17,7 @@ static bool holds_host_up(kt_cause cause)
 }
 
 /* A call that holds the host up takes away its lead over the GPU, which then idles during the launches that follow. */
-static void track_lead(const kt_builder *builder, kt_lane_state *lane, kt_node *node)
+KT_INLINE void track_lead(const kt_builder *builder, kt_lane_state *lane, kt_node *node)
 {
     if (holds_host_up(node->cause)) {
         lane->lost_lead_ns = lane->refill_launches ? 0 : lane->lost_lead_ns;
@@ -45,12 +45,18 @@ void kt_extend_lane(kt_builder *builder, kt_lane_state *lane, kt_node node)
     lane->now_ns = node.range.end_ns;
 }
 
-static void add_piece(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns)
+/* It begins just as the lane's last node ends, so its one edge needs no timing. */
+static void add_piece(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns)
 {
+    kt_graph *graph = builder->graph;
+    kt_node node = kt_next_node(builder, activity.role, kt_track_of_lane(builder, lane), activity.event);
+    node.cause = activity.cause & 15;
     node.range = (kt_range){lane->now_ns, KT_MAX(until_ns, lane->now_ns)};
-    node.first_edge = (uint32_t)builder->graph->edges.count;
-    kt_add_edge(builder->graph, lane->node, KT_EDGE_THREAD, 0);
-    kt_extend_lane(builder, lane, node);
+    track_lead(builder, lane, &node);
+    kt_add_edge(graph, lane->node, KT_EDGE_THREAD, 0);
+    lane->node = (uint32_t)graph->nodes.count;
+    lane->now_ns = node.range.end_ns;
+    kt_append(&graph->nodes, node);
 }
 
 /* The next stretch of an overlay within a range; empty if there is none. */
@@ -69,13 +75,12 @@ static kt_range next_stretch(const kt_overlay *overlay, kt_range range, size_t *
     return stretch;
 }
 
-typedef void adder(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns);
+typedef void adder(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns);
 
-static void add_overlaid(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns,
+static void add_overlaid(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns,
                          const kt_overlay *overlay, kt_cause cause, adder *add_rest)
 {
-    kt_node overlaid = node;
-    overlaid.cause = cause & 15;
+    kt_activity overlaid = {activity.event, activity.role, (uint8_t)cause};
     size_t passed = 0;
     for (int64_t resume_ns = lane->now_ns; overlay->ranges->count && lane->now_ns < until_ns;) {
         kt_range stretch = next_stretch(overlay, (kt_range){lane->now_ns, until_ns}, &passed, &resume_ns);
@@ -85,31 +90,32 @@ static void add_overlaid(kt_builder *builder, kt_lane_state *lane, kt_node node,
         if (!kt_length(stretch))
             continue;
         if (stretch.start_ns > lane->now_ns)
-            add_rest(builder, lane, node, stretch.start_ns);
+            add_rest(builder, lane, activity, stretch.start_ns);
         add_piece(builder, lane, overlaid, stretch.end_ns);
     }
-    if (lane->now_ns < until_ns || node.role == KT_ROLE_CALL)
-        add_rest(builder, lane, node, until_ns);
+    if (lane->now_ns < until_ns || activity.role == KT_ROLE_CALL)
+        add_rest(builder, lane, activity, until_ns);
 }
 
-static void add_unless_profiling(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns)
+static void add_unless_profiling(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns)
 {
     if (builder->profiling.ranges->count)
-        add_overlaid(builder, lane, node, until_ns, &builder->profiling, KT_CAUSE_PROFILER, add_piece);
+        add_overlaid(builder, lane, activity, until_ns, &builder->profiling, KT_CAUSE_PROFILER, add_piece);
     else
-        add_piece(builder, lane, node, until_ns);
+        add_piece(builder, lane, activity, until_ns);
 }
 
 /* A thread that keeps launching is not held up by a compiler that runs beside it. */
-void kt_add_host_time(kt_builder *builder, kt_lane_state *lane, kt_node node, int64_t until_ns)
+void kt_add_host_time(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns)
 {
-    if (node.event != KT_NONE && builder->model->host[node.event].is_compiling && lane->call != KT_NONE &&
+    if (activity.event != KT_NONE && builder->model->host[activity.event].is_compiling && lane->call != KT_NONE &&
         builder->model->host[lane->call].is_compiling)
-        node.cause = KT_CAUSE_COMPILATION;
-    if (until_ns - lane->now_ns > builder->dispatch_ns && !holds_host_up(node.cause))
-        add_overlaid(builder, lane, node, until_ns, &builder->compiling, KT_CAUSE_COMPILATION, add_unless_profiling);
+        activity.cause = KT_CAUSE_COMPILATION;
+    if (until_ns - lane->now_ns > builder->dispatch_ns && !holds_host_up(activity.cause))
+        add_overlaid(builder, lane, activity, until_ns, &builder->compiling, KT_CAUSE_COMPILATION,
+                     add_unless_profiling);
     else
-        add_unless_profiling(builder, lane, node, until_ns);
+        add_unless_profiling(builder, lane, activity, until_ns);
 }
 
 /* Passes over the part of a pause in which the lane only waited for a node. */
@@ -166,11 +172,8 @@ static kt_range reach_of(const kt_builder *builder, uint32_t call)
 
 static void add_part(kt_builder *builder, kt_lane_state *lane, kt_cause cause, uint32_t call, int64_t until_ns)
 {
-    if (until_ns <= lane->now_ns)
-        return;
-    kt_node node = kt_next_node(builder, KT_ROLE_CODE, kt_track_of_lane(builder, lane), call);
-    node.cause = cause & 15;
-    kt_add_host_time(builder, lane, node, until_ns);
+    if (until_ns > lane->now_ns)
+        kt_add_host_time(builder, lane, (kt_activity){call, KT_ROLE_CODE, (uint8_t)cause}, until_ns);
 }
 
 /* Whether the code between two calls only gets from the first half of one thing to the second. */

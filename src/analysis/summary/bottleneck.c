@@ -61,9 +61,10 @@ static level level_of(unsigned kind)
     }
 }
 
-/* For each level, the union of it and those before it. */
+_Static_assert(LEVEL_COUNT <= KT_MOST_LAYERS, "each level is a layer");
+
 typedef struct layers {
-    kt_cover covers[LEVEL_COUNT];
+    kt_layers levels;
     kt_range extent;
 } layers;
 
@@ -71,8 +72,7 @@ static void lay(layers *layers, level level, kt_range range)
 {
     layers->extent =
         (kt_range){KT_MIN(layers->extent.start_ns, range.start_ns), KT_MAX(layers->extent.end_ns, range.end_ns)};
-    for (; level < LEVEL_COUNT && range.end_ns > layers->covers[level].reached_ns; level++)
-        kt_cover_add(&layers->covers[level], range);
+    kt_lay(&layers->levels, level, range);
 }
 
 static void lay_event(layers *layers, const kt_event *event)
@@ -199,16 +199,17 @@ void kt_gather_bottleneck(kt_summary *summary)
 {
     distribution *distribution = distribution_of(summary);
     kt_ranges selected = share_typed_scopes(summary, distribution);
-    layers layers = {.extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
-    for (level level = 0; level < LEVEL_COUNT; level++)
-        layers.covers[level] = kt_cover_within(&selected);
+    layers layers = {.levels.within = &selected, .extent = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS}};
     lay_all(summary, &layers);
 
-    for (level level = 0; level < HOST; level++)
-        add_share(distribution, type_names[level],
-                  layers.covers[level].total_ns - (level ? layers.covers[level - 1].total_ns : 0));
-    distribution->idle_ns = kt_ranges_overlap(&selected, layers.extent) - layers.covers[HOST].total_ns;
-    distribution->host_ns = layers.covers[HOST].total_ns - layers.covers[HOST - 1].total_ns;
+    int64_t shared_ns = 0;
+    for (level level = 0; level < HOST; level++) {
+        int64_t covered_ns = kt_cover_up_to(&layers.levels, level).total_ns;
+        add_share(distribution, type_names[level], covered_ns - shared_ns);
+        shared_ns = covered_ns;
+    }
+    distribution->host_ns = kt_cover_up_to(&layers.levels, HOST).total_ns - shared_ns;
+    distribution->idle_ns = kt_ranges_overlap(&selected, layers.extent) - shared_ns - distribution->host_ns;
 }
 
 void kt_merge_bottleneck(kt_summary *whole, const kt_summary *part)

@@ -237,18 +237,18 @@ kt_breakdown kt_break_down(const kt_timeline *timeline, const kt_device_timeline
         BATCH,
         CLASS_COUNT
     };
-    kt_cover covers[CLASS_COUNT];
-    for (size_t i = 0; i < CLASS_COUNT; i++)
-        covers[i] = kt_cover_within(ranges);
+    kt_layers layers = {.within = ranges};
     KT_EACH(place, &device->work) {
         const kt_event *event = &timeline->trace->gpu.items[*place];
-        size_t class = kt_is_compute(event->kind)              ? COMPUTE
-                       : event->kind == KT_EVENT_COMMUNICATION ? COMMUNICATION
-                       : event->kind == KT_EVENT_BATCH         ? BATCH
-                                                               : COPY;
-        for (; class < CLASS_COUNT; class ++)
-            kt_cover_add(&covers[class], kt_range_of(event));
+        unsigned class = kt_is_compute(event->kind)              ? COMPUTE
+                         : event->kind == KT_EVENT_COMMUNICATION ? COMMUNICATION
+                         : event->kind == KT_EVENT_BATCH         ? BATCH
+                                                                 : COPY;
+        kt_lay(&layers, class, kt_range_of(event));
     }
+    kt_cover covers[CLASS_COUNT];
+    for (unsigned i = 0; i < CLASS_COUNT; i++)
+        covers[i] = kt_cover_up_to(&layers, i);
     kt_breakdown parts = {
         .range = {timeline->range.start_ns, timeline->range.start_ns},
         .span_ns = kt_ranges_length(ranges),
@@ -282,6 +282,8 @@ static void measure_launches(kt_timeline *timeline, kt_device_timeline *device, 
                             &timeline->workspace->allocator}; /* the first work of each launch, in the GPU's order */
     kt_places calls = {.allocator = &timeline->workspace->allocator};
     kt_durations delays = {.allocator = &timeline->workspace->allocator};
+    kt_certain(kt_array_reserve(&firsts, device->work.count) && kt_array_reserve(&calls, device->work.count) &&
+               kt_array_reserve(&delays, device->work.count));
     bool is_in_order = true;
     KT_EACH(place, &device->work) {
         const kt_event *event = &trace->gpu.items[*place];

@@ -1,5 +1,6 @@
 #include "base/os/pages.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -62,3 +63,9 @@ static void *reallocate(void *user, void *memory, size_t size)
 }
 
 const kt_allocator kt_page_allocator = {reallocate, NULL};
+
+void kt_keep_freed_pages(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}

@@ -7,4 +7,8 @@
 
 extern const kt_allocator kt_page_allocator;
 
+/* For a program, and not a library, to call: the C library keeps what is freed for the next allocation. Otherwise each
+ * shard of a long trace faults all its pages in again. */
+void kt_keep_freed_pages(void);
+
 #endif
