@@ -196,3 +196,16 @@ bool kt_input_refill(kt_input *input)
     show_window(input);
     return size && input->status == KT_OK;
 }
+
+bool kt_input_trade_window(kt_input *input, kt_buffer *other)
+{
+    size_t kept = (size_t)(input->end - input->next);
+    other->size = 0;
+    if (!room_in(input, other, kept))
+        return false;
+    kt_put_bytes(other, input->next, kept);
+    input->window_offset = kt_input_offset(input);
+    swap(&input->window, other);
+    show_window(input);
+    return true;
+}

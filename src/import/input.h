@@ -54,6 +54,10 @@ void kt_input_close(kt_input *input);
 /* Adds to the window, and may move it. False if there is no more. */
 bool kt_input_refill(kt_input *input);
 
+/* Goes on in the other buffer, which gets the window's in exchange, so that what has been read stays where it is.
+ * False when memory runs out. */
+bool kt_input_trade_window(kt_input *input, kt_buffer *other);
+
 /* Whether the content is the file's own bytes. */
 static inline bool kt_input_is_plain(const kt_input *input)
 {

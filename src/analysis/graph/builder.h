@@ -27,16 +27,18 @@ typedef struct kt_awaited {
 
 typedef KT_ARRAY(kt_awaited) kt_awaited_list;
 
+typedef enum kt_wait_kind {
+    KT_NO_WAIT,
+    KT_WAIT_ALWAYS,   /* for all that it is known or seen to wait for, even if that had finished */
+    KT_WAIT_OWN_WORK, /* for what it launched */
+    KT_WAIT_IF_HELD,  /* only if work finished during it */
+    KT_WAIT_FOR_ROOM, /* likewise, in a full launch queue */
+    KT_WAIT_POLLING,  /* a run of polls */
+} kt_wait_kind;
+
 /* A call that may have blocked. Its node is added once the work that it could have waited for has one. */
 typedef struct kt_open_wait {
-    enum {
-        KT_NO_WAIT,
-        KT_WAIT_ALWAYS,   /* for all that it is known or seen to wait for, even if that had finished */
-        KT_WAIT_OWN_WORK, /* for what it launched */
-        KT_WAIT_IF_HELD,  /* only if work finished during it */
-        KT_WAIT_FOR_ROOM, /* likewise, in a full launch queue */
-        KT_WAIT_POLLING,  /* a run of polls */
-    } kind;
+    kt_wait_kind kind;
     uint32_t call;
     kt_range range;
     size_t polls;

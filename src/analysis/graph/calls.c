@@ -86,21 +86,18 @@ static void limit_depth(kt_builder *builder, kt_lane_state *lane, uint32_t call)
     kt_extend_lane(builder, lane, node);
 }
 
-static kt_open_wait wait_in(const kt_builder *builder, uint32_t call, const kt_event *work, size_t pending)
+static kt_wait_kind wait_in(const kt_builder *builder, uint32_t call, const kt_event *work, size_t pending)
 {
     kt_host_facts facts = builder->model->host[call];
-    kt_open_wait wait = {.call = call, .range = kt_call_range(builder->model, call)};
-    int64_t length_ns = kt_length(wait.range);
-    if (work && !facts.is_joined && waits_for_own_work(facts.cause, wait.range, work))
-        wait.kind = KT_WAIT_OWN_WORK;
-    else if (builder->trace->host.items[call].kind == KT_EVENT_SYNC_CALL || facts.waits_for_device)
-        wait.kind = KT_WAIT_ALWAYS;
-    else if (pending >= DEEP_QUEUE && length_ns > 2 * builder->graph->launch_call_ns)
-        wait.kind = KT_WAIT_FOR_ROOM;
-    else if (length_ns > KT_BRIEF_NS &&
-             (facts.cause == KT_CAUSE_PRESENT || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_COPY))
-        wait.kind = KT_WAIT_IF_HELD;
-    return wait;
+    kt_range range = kt_call_range(builder->model, call);
+    if (work && !facts.is_joined && waits_for_own_work(facts.cause, range, work))
+        return KT_WAIT_OWN_WORK;
+    if (builder->trace->host.items[call].kind == KT_EVENT_SYNC_CALL || facts.waits_for_device)
+        return KT_WAIT_ALWAYS;
+    if (pending >= DEEP_QUEUE && kt_length(range) > 2 * builder->graph->launch_call_ns)
+        return KT_WAIT_FOR_ROOM;
+    bool can_hold = facts.cause == KT_CAUSE_PRESENT || facts.cause == KT_CAUSE_SYNC || facts.cause == KT_CAUSE_COPY;
+    return can_hold && kt_length(range) > KT_BRIEF_NS ? KT_WAIT_IF_HELD : KT_NO_WAIT;
 }
 
 void kt_add_call(kt_builder *builder, uint32_t call)
@@ -122,7 +119,7 @@ void kt_add_call(kt_builder *builder, uint32_t call)
         lane->busy_until_ns = KT_MAX(lane->busy_until_ns, work->end_ns);
         kt_append(&lane->launches, (uint32_t)(work - builder->trace->gpu.items));
     }
-    lane->wait = wait_in(builder, call, work, pending);
+    lane->wait = (kt_open_wait){wait_in(builder, call, work, pending), call, {range.start_ns, range.end_ns}, 0};
     lane->call = call;
     if (lane->wait.kind == KT_WAIT_OWN_WORK)
         range.end_ns = end_of_entry(builder, range, work);

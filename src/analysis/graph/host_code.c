@@ -16,31 +16,31 @@ static bool holds_host_up(kt_cause cause)
            cause == KT_CAUSE_COMPILATION;
 }
 
-/* A call that holds the host up takes away its lead over the GPU, which then idles during the launches that follow. */
-KT_INLINE void track_lead(const kt_builder *builder, kt_lane_state *lane, kt_node *node)
+/* A call that holds the host up takes away its lead over the GPU, which then idles during the launches that follow.
+ * Returns the value of `refills`. */
+KT_INLINE uint32_t track_lead(const kt_builder *builder, kt_lane_state *lane, kt_activity activity, kt_range range)
 {
-    if (holds_host_up(node->cause)) {
+    if (holds_host_up(activity.cause)) {
         lane->lost_lead_ns = lane->refill_launches ? 0 : lane->lost_lead_ns;
-        int64_t held_ns = kt_length((kt_range){lane->now_ns, KT_MIN(node->range.end_ns, lane->busy_until_ns)});
-        bool is_larger = node->event != KT_NONE && builder->model->host[node->event].cause == node->cause &&
-                         (held_ns >= lane->lost_lead_ns || node->role == KT_ROLE_WAIT);
-        lane->drainer = is_larger ? node->event : lane->lost_lead_ns ? lane->drainer : KT_NONE;
+        int64_t held_ns = kt_length((kt_range){lane->now_ns, KT_MIN(range.end_ns, lane->busy_until_ns)});
+        bool is_larger = activity.event != KT_NONE && builder->model->host[activity.event].cause == activity.cause &&
+                         (held_ns >= lane->lost_lead_ns || activity.role == KT_ROLE_WAIT);
+        lane->drainer = is_larger ? activity.event : lane->lost_lead_ns ? lane->drainer : KT_NONE;
         lane->refill_launches = 0;
         kt_accumulate(&lane->lost_lead_ns, held_ns);
-        return;
+        return KT_NONE;
     }
-    bool is_hidden = node->cause == KT_CAUSE_HOST && builder->waits_hide_host_code && lane->drainer != KT_NONE &&
+    bool is_hidden = activity.cause == KT_CAUSE_HOST && builder->waits_hide_host_code && lane->drainer != KT_NONE &&
                      builder->model->host[lane->drainer].cause == KT_CAUSE_SYNC;
-    if (lane->lost_lead_ns > kt_length(node->range) / 2 && (node->cause == KT_CAUSE_LAUNCH || is_hidden))
-        node->refills = lane->drainer;
-    lane->refill_launches += node->role == KT_ROLE_CALL;
-    lane->lost_lead_ns =
-        lane->refill_launches > REFILL_LAUNCHES ? 0 : KT_MAX(lane->lost_lead_ns - kt_length(node->range), 0);
+    bool refills = lane->lost_lead_ns > kt_length(range) / 2 && (activity.cause == KT_CAUSE_LAUNCH || is_hidden);
+    lane->refill_launches += activity.role == KT_ROLE_CALL;
+    lane->lost_lead_ns = lane->refill_launches > REFILL_LAUNCHES ? 0 : KT_MAX(lane->lost_lead_ns - kt_length(range), 0);
+    return refills ? lane->drainer : KT_NONE;
 }
 
 void kt_extend_lane(kt_builder *builder, kt_lane_state *lane, kt_node node)
 {
-    track_lead(builder, lane, &node);
+    node.refills = track_lead(builder, lane, (kt_activity){node.event, node.role, node.cause}, node.range);
     lane->node = kt_add_node(builder->graph, node);
     lane->now_ns = node.range.end_ns;
 }
@@ -49,14 +49,20 @@ void kt_extend_lane(kt_builder *builder, kt_lane_state *lane, kt_node node)
 static void add_piece(kt_builder *builder, kt_lane_state *lane, kt_activity activity, int64_t until_ns)
 {
     kt_graph *graph = builder->graph;
-    kt_node node = kt_next_node(builder, activity.role, kt_track_of_lane(builder, lane), activity.event);
-    node.cause = activity.cause & 15;
-    node.range = (kt_range){lane->now_ns, KT_MAX(until_ns, lane->now_ns)};
-    track_lead(builder, lane, &node);
+    kt_range range = {lane->now_ns, KT_MAX(until_ns, lane->now_ns)};
+    uint32_t refills = track_lead(builder, lane, activity, range);
+    uint32_t edge = (uint32_t)graph->edges.count;
     kt_add_edge(graph, lane->node, KT_EDGE_THREAD, 0);
     lane->node = (uint32_t)graph->nodes.count;
-    lane->now_ns = node.range.end_ns;
-    kt_append(&graph->nodes, node);
+    lane->now_ns = range.end_ns;
+    kt_append(&graph->nodes, (kt_node){{range.start_ns, range.end_ns},
+                                       activity.event,
+                                       edge,
+                                       refills,
+                                       kt_track_of_lane(builder, lane) & (KT_TRACK_LIMIT - 1),
+                                       activity.role & 7,
+                                       activity.cause & 15,
+                                       false});
 }
 
 /* The next stretch of an overlay within a range; empty if there is none. */

@@ -165,7 +165,7 @@ static kt_range hull_of(const kt_ranges *ranges)
                          : (kt_range){KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};
 }
 
-static void book_gap(ledger *ledger, kt_idle_gap gap, uint32_t last, uint32_t lane)
+KT_INLINE void book_gap(ledger *ledger, kt_idle_gap gap, uint32_t last, uint32_t lane)
 {
     const kt_device_timeline *device = ledger->device;
     kt_range span = hull_of(&device->span);

@@ -49,10 +49,10 @@ static const kt_latencies *latencies_of(const kt_builder *builder, const kt_even
 }
 
 /* When the edges that a node has so far would usually let it start. */
-static int64_t ready_ns(const kt_builder *builder, const kt_node *node)
+static int64_t ready_ns(const kt_builder *builder, uint32_t first_edge)
 {
     int64_t latest_ns = -KT_TIME_LIMIT_NS;
-    for (size_t i = node->first_edge; i < builder->graph->edges.count; i++) {
+    for (size_t i = first_edge; i < builder->graph->edges.count; i++) {
         const kt_edge *edge = &builder->graph->edges.items[i];
         latest_ns = KT_MAX(latest_ns, kt_end_of_node(builder, edge->from) + edge->lag_ns);
     }
@@ -76,11 +76,11 @@ static void assume_order(kt_builder *builder, const kt_event *work, const kt_lan
 
 /* Work that started late, and just as other work finished, was waiting for that work or for the room that it took.
  * Failing that, work with no known launch follows the thread that usually launches. */
-static void explain_delay(kt_builder *builder, const kt_event *work, const kt_node *node)
+static void explain_delay(kt_builder *builder, const kt_event *work, uint32_t first_edge)
 {
     const kt_latencies *latencies = latencies_of(builder, work);
     uint32_t process = kt_event_track(builder->trace, work)->process;
-    int64_t late_ns = work->start_ns - ready_ns(builder, node);
+    int64_t late_ns = work->start_ns - ready_ns(builder, first_edge);
     if (late_ns <= KT_SKEW_NS)
         return;
     uint32_t other = kt_last_finished(builder, &builder->active_queues[process], work->start_ns);
@@ -92,9 +92,10 @@ static void explain_delay(kt_builder *builder, const kt_event *work, const kt_no
         kt_add_edge(builder->graph, host, KT_EDGE_LAUNCH, latencies->launch_ns);
 }
 
-static void add_edges(kt_builder *builder, uint32_t place, const kt_node *node)
+static void add_edges(kt_builder *builder, uint32_t place)
 {
     kt_graph *graph = builder->graph;
+    uint32_t first_edge = (uint32_t)graph->edges.count;
     const kt_event *work = &builder->trace->gpu.items[place];
     const kt_latencies *latencies = latencies_of(builder, work);
     uint32_t launch = kt_launch_place(builder->model, work);
@@ -117,7 +118,7 @@ static void add_edges(kt_builder *builder, uint32_t place, const kt_node *node)
     } else if (launch != KT_NONE) {
         assume_order(builder, work, kt_lane_of_call(builder, launch));
     }
-    explain_delay(builder, work, node);
+    explain_delay(builder, work, first_edge);
 }
 
 /* Kernels with a workgroup for each multiprocessor would only slow each other down if a change made them overlap. */
@@ -137,14 +138,15 @@ static bool fills_device(kt_builder *builder, const kt_event *work)
     return true;
 }
 
-static void extend_queue(kt_builder *builder, kt_node node)
+KT_INLINE void extend_queue(kt_builder *builder, kt_node node)
 {
-    kt_queue_state *queue = &builder->queues[node.track];
+    uint32_t track = builder->trace->gpu.items[node.event].track;
+    kt_queue_state *queue = &builder->queues[track];
     uint32_t number = builder->graph->work_nodes[node.event] = kt_add_node(builder->graph, node);
     if (!queue->last || node.range.end_ns >= kt_end_of_node(builder, queue->last))
         queue->last = number;
     queue->added++;
-    kt_note_queue(&builder->active_queues[builder->trace->tracks.items[node.track].process], node.track);
+    kt_note_queue(&builder->active_queues[builder->trace->tracks.items[track].process], track);
 }
 
 /* The ranks of one collective are on different devices, have its name and communicator, and end together. Returns how
@@ -232,7 +234,7 @@ void kt_add_work(kt_builder *builder, uint32_t place)
     kt_node node = kt_next_node(builder, has_peers ? KT_ROLE_POINT : KT_ROLE_WORK, work->track, place);
     node.range = (kt_range){work->start_ns, has_peers ? work->start_ns : work->end_ns};
     node.fills_device = fills_device(builder, work);
-    add_edges(builder, place, &node);
+    add_edges(builder, place);
     if (work->link) {
         kt_lane_state *lane = kt_lane_of_call(builder, work->link - 1);
         kt_note_queue(&lane->queues, work->track);

@@ -168,6 +168,9 @@ void kt_list_field(kt_field_list *list, kt_field field);
 void kt_list_members(kt_chrome *chrome, kt_field_list *list, kt_value object, const char *prefix);
 uint32_t kt_chrome_detail(kt_chrome *chrome, const kt_field_list *list);
 
+/* batches.c: takes the well-formed entries that come next in a list, if there is a second core to share that with. */
+void kt_chrome_take_in_batches(kt_chrome *chrome, kt_input *input, kt_entry_scanner *scanner);
+
 /* header.c: what takes the value of a document's member with this key; null if none does. */
 typedef void kt_header_reader(kt_chrome *chrome, kt_value value);
 kt_header_reader *kt_header_reader_of(kt_value key);

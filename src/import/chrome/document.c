@@ -6,6 +6,9 @@
 /* Enough to see the first key of an entry past any indentation. */
 #define LOOKAHEAD 256
 
+/* So much is read on one core before a second is tried, at the start and after each entry that stopped the two. */
+#define BYTES_READ_ALONE (1 << 20)
+
 #define EVENTS_KEY "\"traceEvents\""
 
 typedef struct document {
@@ -13,6 +16,7 @@ typedef struct document {
     kt_input *input;
     kt_entry_scanner scanner;
     kt_entry entry;
+    uint64_t alone_since; /* an offset */
     bool has_events, has_header, is_study;
 } document;
 
@@ -129,7 +133,10 @@ static bool read_list(document *document, unsigned depth)
         refuse_depth(document);
     for (char byte; is_good(document) && (byte = peek(input));) {
         document->chrome.offset = kt_input_offset(input);
-        if (KT_LIKELY(byte == '{')) {
+        if (KT_UNLIKELY(document->chrome.offset - document->alone_since > BYTES_READ_ALONE)) {
+            kt_chrome_take_in_batches(&document->chrome, input, &document->scanner);
+            document->alone_since = kt_input_offset(input);
+        } else if (KT_LIKELY(byte == '{')) {
             read_entry(document, depth + 1);
         } else if (byte == '[') {
             input->next++;

@@ -55,20 +55,21 @@ static uint64_t place_events(kt_chrome *chrome, kt_events *events, size_t first,
 {
     size_t kept = first;
     for (size_t i = first; i < events->count; i++) {
-        kt_event event = events->items[i];
-        if (is_zero_unset && !event.start_ns && kt_has_span(event.kind))
+        kt_event *event = &events->items[i];
+        if (is_zero_unset && !event->start_ns && kt_has_span(event->kind))
             continue;
-        if (event.track) {
-            event.start_ns += chrome->base_ns;
-            event.end_ns += kt_has_span(event.kind) ? chrome->base_ns : 0;
-            if (event.start_ns < -KT_TIME_LIMIT_NS || kt_event_end_ns(&event) > KT_TIME_LIMIT_NS)
+        if (event->track) {
+            event->start_ns += chrome->base_ns;
+            event->end_ns += kt_has_span(event->kind) ? chrome->base_ns : 0;
+            if (event->start_ns < -KT_TIME_LIMIT_NS || kt_event_end_ns(event) > KT_TIME_LIMIT_NS)
                 continue;
-            uint32_t track = kt_lane_at(chrome, event.track)->track;
-            event.track = (track ? track : kt_chrome_make_track(chrome, event.track)) & (KT_TRACK_LIMIT - 1);
-            placed->start_ns = KT_MIN(placed->start_ns, event.start_ns);
-            placed->end_ns = KT_MAX(placed->end_ns, kt_event_end_ns(&event));
+            uint32_t track = kt_lane_at(chrome, event->track)->track;
+            event->track = (track ? track : kt_chrome_make_track(chrome, event->track)) & (KT_TRACK_LIMIT - 1);
+            placed->start_ns = KT_MIN(placed->start_ns, event->start_ns);
+            placed->end_ns = KT_MAX(placed->end_ns, kt_event_end_ns(event));
         }
-        events->items[kept++] = event;
+        if (kept++ != i)
+            events->items[kept - 1] = *event;
     }
     uint64_t left_out = events->count - kept;
     events->count = kept;
