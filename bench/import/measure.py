@@ -61,7 +61,7 @@ def main() -> None:
         size_mb = converted.stat().st_size / 1e6
     seconds = {name: f"{statistics.median(values):.3f} s" for name, values in times.items()}
     note = f"report {seconds['json']}, json.load {seconds['python']}; {what}"
-    publish("import_vs_json_load", median_ratio(times["json"], times["python"]), 0.1, note)
+    publish("import_vs_json_load", median_ratio(times["json"], times["python"]), 0.07, note)
     publish("import_peak_mib", max(peaks_mib), 100, f"peak resident memory of that report; {what}")
     note = f"{seconds['ktrace']} from the .ktrace of {size_mb:.1f} MB, {seconds['json']} from the JSON"
     publish("ktrace_report_vs_json", median_ratio(times["ktrace"], times["json"]), 0.35, note)

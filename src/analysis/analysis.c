@@ -85,8 +85,7 @@ static kt_status take_shard(crew *crew, kt_shard *shard)
     if (status == KT_OK)
         status = kt_shard_finish(crew->source, shard);
     if (status == KT_OK)
-        status = kt_analyse_part(&part, shard->trace, shard->is_outside, &crew->options,
-                                 crew->source->is_long ? NULL : shard->trace->gpu.allocator);
+        status = kt_analyse_part(&part, shard->trace, shard->is_outside, &crew->options);
     status = merge_in_turn(crew, &part, turn, status);
     kt_part_free(&part);
     return status;

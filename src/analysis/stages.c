@@ -5,9 +5,9 @@ struct kt_analysis_index {
     bool has_links;
 };
 
-kt_status kt_analyse_part(kt_part *part, const kt_trace *shard, bool is_outside, const kt_analysis_options *options,
-                          const kt_allocator *allocator)
+kt_status kt_analyse_part(kt_part *part, const kt_trace *shard, bool is_outside, const kt_analysis_options *options)
 {
+    const kt_allocator *allocator = shard->gpu.allocator;
     *part = (kt_part){.arena.allocator = allocator, .trace = shard};
     kt_workspace *workspace = &part->workspace;
     kt_workspace_init(workspace, allocator);

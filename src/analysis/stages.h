@@ -22,8 +22,7 @@ typedef struct kt_part {
 
 /* Free the part whether or not this fails. KT_ERROR_ARGUMENT, if the options select nothing of it, leaves a part that
  * can still be merged, as does `is_outside`. */
-kt_status kt_analyse_part(kt_part *part, const kt_trace *shard, bool is_outside, const kt_analysis_options *options,
-                          const kt_allocator *allocator);
+kt_status kt_analyse_part(kt_part *part, const kt_trace *shard, bool is_outside, const kt_analysis_options *options);
 void kt_part_free(kt_part *part);
 
 /* The results for the shards so far. It must not move. */

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -55,6 +56,22 @@ def test_another_spelling_reads_like_the_clean_file(kerntime, tmp_path, variant)
     (tmp_path / "clean.json").write_text(TEXT, encoding="utf-8")
     (tmp_path / "variant.txt").write_bytes(VARIANTS[variant]())
     assert figures(kerntime.report("variant.txt")) == figures(kerntime.report("clean.json"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_damaged_file_reads_the_same_on_one_core_as_on_two(kerntime, tmp_path, seed):
+    rng = random.Random(seed)
+    text = gzip.decompress((PLANTED / "sync_per_op.slow.json.gz").read_bytes())
+    for damage in rng.sample([b'"', b"}", b"\0", b'"dur": inf, ', b" " * 300_000, b"x" * 300_000], seed):
+        place = text.index(b'"ts"', rng.randrange(1 << 20, len(text) - 9999))
+        text = text[:place] + damage + text[place:]
+    text = text[: -rng.randrange(9999)] if seed else text
+    (tmp_path / "long.json").write_bytes(gzip.compress(text, 1) if seed % 2 else text)
+    core = {min(os.sched_getaffinity(0))}
+    arguments = ("report", "--format", "json", "long.json")
+    alone = kerntime(*arguments, preexec_fn=lambda: os.sched_setaffinity(0, core))
+    assert json.loads(alone.stdout)["trust"]["valid"] > 3000
+    assert alone.stdout == kerntime(*arguments).stdout
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])

@@ -7,14 +7,14 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
-/* A block of a quarter of a huge page or more is a mapping of its own, and any other is the C library's. */
+/* A block of four huge pages or more is a mapping of its own. Any other is the C library's, which reuses freed ones. */
 typedef struct block {
     _Alignas(max_align_t) size_t size; /* with this header */
 } block;
 
 static bool is_mapped(size_t size)
 {
-    return size >= HUGE_PAGE / 4;
+    return size >= 4 * HUGE_PAGE;
 }
 
 static void release(block *old)
