@@ -1,10 +1,15 @@
-/* The only place in the analysis that knows the names of GPU APIs. */
-#include "analysis/findings/rule.h"
+/* What to do, in the words of each GPU API and framework. */
+#include "analysis/findings/kernel_rule.h"
 
 typedef struct dialect {
     const char *name;
     const char *advice[KT_TOPIC_COUNT];
 } dialect;
+
+#define TF32_CHANGES "This changes results: the inputs of products keep 11 bits of precision, not 24."
+#define BF16_CHANGES "This changes results: the inputs of products keep 8 bits of precision."
+#define FP16_CHANGES \
+    "This changes results: the inputs of products keep 11 bits of precision, and overflow above 65,504."
 
 static const dialect general = {
     "",
@@ -19,6 +24,15 @@ static const dialect general = {
         [KT_ADVICE_POOL] = "Allocate buffers once and reuse them from a pool.",
         [KT_ADVICE_PRECOMPILE] = "Compile each kernel once, before the loop, and keep it.",
         [KT_ADVICE_FUSE] = "Fuse chains of element-wise kernels, so that the data crosses the memory bus once.",
+        [KT_ADVICE_FUSE_OPTIMIZER] = "Update the weights with a fused optimizer.",
+        [KT_ADVICE_FUSE_ATTENTION] =
+            "Use a fused attention kernel, such as FlashAttention. Results change by rounding.",
+        [KT_ADVICE_USE_FP32] = "Keep the matrices in FP32. This changes results: 24 bits of precision remain of 53.",
+        [KT_ADVICE_USE_TF32] = "Let the library use TF32. " TF32_CHANGES,
+        [KT_ADVICE_USE_BF16] = "Keep the inputs in BF16, and sum in FP32. " BF16_CHANGES,
+        [KT_ADVICE_USE_FP16] = "Keep the inputs in FP16, and sum in FP32. " FP16_CHANGES,
+        [KT_ADVICE_PAD] = "Pad the size, and the stride between rows, with zeros; a multiple of 64 is best.",
+        [KT_ADVICE_CHANNELS_LAST] = "Store images and filters as NHWC. Results change by rounding.",
         [KT_ADVICE_ANNOTATE] = "Wrap the host code in KT_SCOPE to have it named.",
         [KT_ADVICE_LIMIT_REGISTERS] =
             "Use fewer registers or less shared memory for each workgroup, or try other workgroup sizes.",
@@ -28,6 +42,14 @@ static const dialect general = {
     }};
 
 static const dialect dialects[] = {
+    {"pytorch rocm",
+     {
+         [KT_ADVICE_USE_TF32] = "Call torch.set_float32_matmul_precision(\"high\") at the start, and run with "
+                                "HIPBLASLT_ALLOW_TF32=1. " TF32_CHANGES,
+         [KT_ADVICE_CHANNELS_LAST] =
+             "Call .to(memory_format=torch.channels_last) on the model and on its input, and run "
+             "with PYTORCH_MIOPEN_SUGGEST_NHWC=1. Results change by rounding.",
+     }},
     {"pytorch",
      {
          [KT_ADVICE_BATCH] = "Replay the step as a CUDA graph (torch.compile(mode=\"reduce-overhead\") or "
@@ -42,13 +64,71 @@ static const dialect dialects[] = {
                             "steady, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
          [KT_ADVICE_PRECOMPILE] = "Compile once, before the loop, and keep shapes and constants steady; "
                                   "TORCH_LOGS=recompiles says what changed.",
-         [KT_ADVICE_FUSE] = "Fuse the element-wise operators with torch.compile.",
+         [KT_ADVICE_FUSE] = "Wrap the function in torch.compile, or call an operator that does it all, such as F.gelu "
+                            "or F.rms_norm. Results change by rounding.",
+         [KT_ADVICE_FUSE_OPTIMIZER] =
+             "Pass fused=True to the optimizer, as in torch.optim.AdamW(parameters, fused=True).",
+         [KT_ADVICE_FUSE_ATTENTION] = "Call F.scaled_dot_product_attention(q, k, v), or load a transformers model with "
+                                      "attn_implementation=\"sdpa\". Results change by rounding.",
+         [KT_ADVICE_USE_FP32] = "Call .float() on the model and on its input; arrays from NumPy are FP64. This changes "
+                                "results: 24 bits of precision remain of 53.",
+         [KT_ADVICE_USE_TF32] = "Call torch.set_float32_matmul_precision(\"high\") at the start. " TF32_CHANGES,
+         [KT_ADVICE_USE_BF16] = "Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16). " BF16_CHANGES,
+         [KT_ADVICE_USE_FP16] = "Run the forward pass under torch.autocast(\"cuda\", torch.float16), with a "
+                                "torch.amp.GradScaler for training. " FP16_CHANGES,
+         [KT_ADVICE_PAD] = "Round the layer's size up, best to a multiple of 64; for a vocabulary, call "
+                           "model.resize_token_embeddings(size, pad_to_multiple_of=64). The added outputs change a "
+                           "softmax unless they are masked.",
+         [KT_ADVICE_CHANNELS_LAST] = "Call .to(memory_format=torch.channels_last) on the model and on its input "
+                                     "(channels_last_3d for volumes). Results change by rounding.",
          [KT_ADVICE_ANNOTATE] = "Wrap the host code in torch.profiler.record_function to have it named.",
          [KT_ADVICE_OVERLAP_COLLECTIVES] = "Issue collectives with async_op=True and wait for them late; with "
                                            "DistributedDataParallel, tune bucket_cap_mb.",
      }},
+    {"jax",
+     {
+         [KT_ADVICE_BATCH] =
+             "Put the whole step under one jax.jit, with jax.lax.scan for its loops, or use a larger batch size.",
+         [KT_ADVICE_AVOID_WAITS] =
+             "Keep values on the device: call float(), np.asarray() or block_until_ready() once, after the loop.",
+         [KT_ADVICE_PIN] = "Keep arrays on the device, or call jax.device_put on the next batch a step ahead.",
+         [KT_ADVICE_OVERLAP_COPIES] = "Call jax.device_put on the next batch while this one is computed.",
+         [KT_ADVICE_POOL] =
+             "Let XLA keep its pool: leave XLA_PYTHON_CLIENT_ALLOCATOR unset, and pass donate_argnums to jax.jit.",
+         [KT_ADVICE_PRECOMPILE] = "Pad inputs to a few fixed shapes, and call jax.jit once, outside the loop; "
+                                  "JAX_EXPLAIN_CACHE_MISSES=1 says what changed.",
+         [KT_ADVICE_FUSE] = "Put the function under jax.jit. Results change by rounding.",
+         [KT_ADVICE_FUSE_ATTENTION] = "Call jax.nn.dot_product_attention(q, k, v, implementation=\"cudnn\") on 16-bit "
+                                      "inputs. Results change by rounding.",
+         [KT_ADVICE_USE_FP32] = "Leave jax_enable_x64 off, or cast the matrices with .astype(jnp.float32). This "
+                                "changes results: 24 bits of precision remain of 53.",
+         [KT_ADVICE_USE_TF32] = "Call jax.config.update(\"jax_default_matmul_precision\", \"tensorfloat32\"), and pass "
+                                "no precision=\"highest\". " TF32_CHANGES,
+         [KT_ADVICE_USE_BF16] = "Cast the weights and the inputs with .astype(jnp.bfloat16); in Flax, pass "
+                                "dtype=jnp.bfloat16. " BF16_CHANGES,
+         [KT_ADVICE_USE_FP16] =
+             "Cast the weights and the inputs with .astype(jnp.float16), and scale the loss. " FP16_CHANGES,
+         [KT_ADVICE_PAD] = "Round the layer's size up, best to a multiple of 64, or pad the array with jnp.pad. The "
+                           "added outputs change a softmax unless they are masked.",
+         [KT_ADVICE_ANNOTATE] = "Wrap the host code in jax.profiler.TraceAnnotation to have it named.",
+     }},
+    {"cupy",
+     {
+         [KT_ADVICE_FUSE] = "Decorate the function with @cupy.fuse(), or write one cupy.ElementwiseKernel. Results "
+                            "change by rounding.",
+         [KT_ADVICE_USE_TF32] = "Run with CUPY_TF32=1. " TF32_CHANGES,
+     }},
     {"cuda",
      {
+         [KT_ADVICE_FUSE_ATTENTION] =
+             "Use cuDNN's scaled dot-product attention, or FlashAttention. Results change by rounding.",
+         [KT_ADVICE_USE_TF32] = "Call cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH), or pass "
+                                "CUBLAS_COMPUTE_32F_FAST_TF32 to cublasGemmEx. " TF32_CHANGES,
+         [KT_ADVICE_USE_BF16] = "Call cublasGemmEx on CUDA_R_16BF matrices, with CUBLAS_COMPUTE_32F. " BF16_CHANGES,
+         [KT_ADVICE_USE_FP16] = "Call cublasGemmEx on CUDA_R_16F matrices, with CUBLAS_COMPUTE_32F. " FP16_CHANGES,
+         [KT_ADVICE_PAD] =
+             "Pad m, n, k, lda, ldb and ldc with zeros, and align the matrices to 16 bytes; a multiple of 64 is best.",
+         [KT_ADVICE_CHANNELS_LAST] = "Describe images and filters with CUDNN_TENSOR_NHWC. Results change by rounding.",
          [KT_ADVICE_BATCH] =
              "Capture the launches in a CUDA graph and replay it, fuse the kernels, or use a larger batch size.",
          [KT_ADVICE_AVOID_WAITS] = "Keep results on the device and synchronise once; order streams with "
@@ -126,17 +206,29 @@ static const char *look_up(const char *name, kt_topic topic)
     return NULL;
 }
 
-const char *kt_framework_of(const kt_analysis *analysis)
+const char *kt_framework_of(const kt_search *search)
 {
-    KT_EACH(row, &analysis->operators)
-        if (!strncmp(row->rollup.name, "aten::", strlen("aten::")))
+    unsigned traits = search->survey->traits;
+    for (size_t i = 0; i < search->trace->host.count && kt_host_has(search->model, KT_EVENT_OPERATOR); i++) {
+        const kt_event *event = &search->trace->host.items[i];
+        if (event->kind == KT_EVENT_OPERATOR &&
+            !strncmp(kt_event_name(search->trace, event), "aten::", strlen("aten::")))
             return "pytorch";
-    return NULL;
+    }
+    return traits & KT_KERNEL_OF_XLA       ? "jax"
+           : traits & KT_KERNEL_OF_PYTORCH ? "pytorch"
+           : traits & KT_KERNEL_OF_CUPY    ? "cupy"
+                                           : NULL;
 }
 
+/* From the most particular dialect that has any. */
 const char *kt_advice(const kt_review *review, kt_topic topic)
 {
-    const char *advice = review->framework ? look_up(review->framework, topic) : NULL;
-    advice = advice ? advice : look_up(review->device->api, topic);
-    return advice ? advice : general.advice[topic];
+    const char *framework = review->diagnosis->framework ? review->diagnosis->framework : "";
+    const char *names[] = {kt_say(review->workspace, "%s %s", framework, review->device->api), framework,
+                           review->device->api};
+    for (size_t i = 0; i < KT_COUNT(names); i++)
+        if (look_up(names[i], topic))
+            return look_up(names[i], topic);
+    return general.advice[topic];
 }

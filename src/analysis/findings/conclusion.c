@@ -139,8 +139,7 @@ void kt_conclude(kt_workspace *workspace, const kt_diagnosis *diagnosis, kt_anal
     assess_replay(workspace, diagnosis, &analysis->trust);
     kt_rule_set planned = publish_plan(workspace, diagnosis, analysis);
 
-    kt_review review = {workspace, analysis, diagnosis, kt_framework_of(analysis),
-                        .findings.allocator = &workspace->allocator};
+    kt_review review = {workspace, analysis, diagnosis, .findings.allocator = &workspace->allocator};
     for (size_t number = 0; number < KT_RULE_COUNT; number++)
         report(&review, number, planned & kt_only(number));
     promote_plan(&review);

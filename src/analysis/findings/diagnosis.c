@@ -1,4 +1,5 @@
 /* Has each rule search one part of a trace, and prices the changes that they return. */
+#include "analysis/findings/kernel_rule.h"
 #include "analysis/findings/stages.h"
 #include "analysis/graph/path.h"
 
@@ -72,6 +73,20 @@ static int64_t quote(void *context, kt_rule_set fixes)
     return saving_ns;
 }
 
+static void cite_range(kt_search *search, kt_replay *replay)
+{
+    if (!search->at_best.count)
+        return;
+    const kt_change *worst = &search->at_worst, *best = &search->at_best;
+    kt_cite_total(search->candidate, "least_saving_ns", KT_UNIT_NS, kt_price(replay, &worst, 1));
+    kt_cite_total(search->candidate, "most_saving_ns", KT_UNIT_NS, kt_price(replay, &best, 1));
+}
+
+static int by_place(const void *a, const void *b)
+{
+    return KT_DESCENDING(((const kt_instance *)b)->place, ((const kt_instance *)a)->place);
+}
+
 static void run_rules(kt_search *search, kt_diagnosis *diagnosis)
 {
     kt_change *changes = kt_scratch(search->workspace, KT_RULE_COUNT, sizeof *changes);
@@ -83,16 +98,19 @@ static void run_rules(kt_search *search, kt_diagnosis *diagnosis)
             continue;
         search->change = &changes[number];
         search->change->allocator = &search->workspace->allocator;
-        search->calls.count = search->operations.count = 0;
+        search->calls.count = search->operations.count = search->at_best.count = search->at_worst.count = 0;
         kt_candidate *candidate = search->candidate = &diagnosis->candidates[number];
         rule->search(search);
         if (search->code && (search->change->count || candidate->is_found))
             kt_find_sites(search, rule);
         if (!search->change->count)
             continue;
+        if (search->at_best.count)
+            KT_SORT(&search->operations, by_place);
         if (could_matter(search)) {
             offered |= kt_only(number);
             candidate->saving_ns = quote(diagnosis, kt_only(number));
+            cite_range(search, diagnosis->replay);
         }
         candidate->is_found = true;
         candidate->weight_ns = KT_MAX(candidate->weight_ns, candidate->saving_ns);
@@ -129,10 +147,15 @@ const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary 
                         idle,
                         diagnosis->replay,
                         code,
+                        .is_replaced = kt_scratch(workspace, timeline->trace->gpu.count, sizeof(bool)),
+                        .at_best.allocator = &workspace->allocator,
+                        .at_worst.allocator = &workspace->allocator,
                         .calls.allocator = &workspace->allocator,
                         .operations.allocator = &workspace->allocator};
     list_steady(&search);
     search.hitch_ns = kt_measure_hitches(&search);
+    search.survey = kt_survey_kernels(&search);
+    diagnosis->framework = kt_framework_of(&search);
     run_rules(&search, diagnosis);
     return diagnosis;
 }

@@ -7,7 +7,8 @@
 #include "analysis/graph/replay.h"
 #include "analysis/graph/running_code.h"
 
-/* A new rule is a file that defines kt_<id>_rule, and a row here. They report in this order. */
+/* A new rule is a file that defines kt_<id>_rule, and a row here. They search in this order, and work that one
+ * replaces is left alone by those after it. */
 #define KT_RULES(X)          \
     X(present_bound)         \
     X(compilation)           \
@@ -18,6 +19,11 @@
     X(pageable_copy)         \
     X(exposed_copy)          \
     X(exposed_communication) \
+    X(unfused_attention)     \
+    X(layout_conversion)     \
+    X(misaligned_matmul)     \
+    X(unfused_elementwise)   \
+    X(slow_precision)        \
     X(small_grid)            \
     X(low_occupancy)         \
     X(spikes)                \
@@ -110,6 +116,7 @@ typedef struct kt_diagnosis {
     int64_t measured_ns, replayed_ns; /* the steady state of all the devices, and its unchanged replay */
     int64_t usual_frame_ns, slow_excess_ns;
     bool has_inferred_edges;
+    const char *framework; /* that the program's kernels come from, or null */
     kt_critical_path critical_path;
     kt_candidate candidates[KT_RULE_COUNT];
     KT_ARRAY(kt_quote) quotes; /* in order of part */

@@ -5,7 +5,7 @@
 static bool is_limited(const kt_search *search, uint32_t place)
 {
     kt_shape shape = *kt_shape_at(search, place);
-    if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY))
+    if (!(shape.occupancy < KT_ENOUGH_OCCUPANCY) || search->is_replaced[place])
         return false;
     /* The limit binds only if more threads are waiting than it lets in. */
     double resident = shape.occupancy * kt_limit_at(search, place, KT_KEY_MULTIPROCESSORS) *

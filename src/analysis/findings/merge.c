@@ -57,6 +57,7 @@ void kt_merge_diagnosis(kt_workspace *workspace, kt_diagnosis *whole, const kt_d
     kt_accumulate(&whole->measured_ns, part->measured_ns);
     kt_accumulate(&whole->replayed_ns, part->replayed_ns);
     kt_accumulate(&whole->slow_excess_ns, part->slow_excess_ns);
+    whole->framework = whole->framework ? whole->framework : part->framework;
     whole->has_inferred_edges |= part->has_inferred_edges;
     kt_accumulate(&whole->critical_path.length_ns, part->critical_path.length_ns);
     for (size_t kind = 0; kind < KT_PATH_KIND_COUNT; kind++)

@@ -32,8 +32,12 @@ typedef struct kt_search {
     kt_places work;                       /* the places of the steady work that holds no other */
     const int64_t *hitch_ns; /* for each node, its time beyond that in a usual frame; null with no slow one */
 
+    struct kt_kernel_survey *survey; /* see kernel_rule.h */
+    bool *is_replaced;               /* for each GPU event, whether the fix of an earlier rule does away with it */
+
     /* What the rule in hand fills in. */
     kt_change *change;
+    kt_change at_best, at_worst; /* the same, if the rule estimates times and gives a range */
     KT_ARRAY(kt_instance) calls, operations;
     kt_candidate *candidate;
 } kt_search;
@@ -111,7 +115,6 @@ typedef struct kt_review {
     kt_workspace *workspace;
     const kt_analysis *analysis;
     const kt_diagnosis *diagnosis;
-    const char *framework; /* that the program is written in, or null */
     KT_ARRAY(kt_finding) findings;
 
     /* Of the rule in hand. */
@@ -177,6 +180,14 @@ typedef enum kt_topic {
     KT_ADVICE_POOL,
     KT_ADVICE_PRECOMPILE,
     KT_ADVICE_FUSE,
+    KT_ADVICE_FUSE_OPTIMIZER,
+    KT_ADVICE_FUSE_ATTENTION,
+    KT_ADVICE_USE_FP32,
+    KT_ADVICE_USE_TF32,
+    KT_ADVICE_USE_BF16,
+    KT_ADVICE_USE_FP16,
+    KT_ADVICE_PAD,
+    KT_ADVICE_CHANNELS_LAST,
     KT_ADVICE_ANNOTATE,
     KT_ADVICE_LIMIT_REGISTERS,
     KT_ADVICE_UNLOCK_PRESENT,
@@ -184,7 +195,8 @@ typedef enum kt_topic {
     KT_TOPIC_COUNT
 } kt_topic;
 
-const char *kt_framework_of(const kt_analysis *analysis);
+/* By its kernels and operators; null if it is none that has advice of its own. */
+const char *kt_framework_of(const kt_search *search);
 
 /* A sentence or two in the terms of the device's API, or of the framework on top of it. */
 const char *kt_advice(const kt_review *review, kt_topic topic);

@@ -166,6 +166,16 @@ kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *a
     return kt_array_last(&review->findings);
 }
 
+/* " (31 ms to 45 ms)" where the rule gives a range. */
+static const char *tell_range(kt_review *review)
+{
+    double least_ns = kt_cited(review->candidate, "least_saving_ns");
+    if (isnan(least_ns))
+        return "";
+    return kt_say(review->workspace, " (from %s to %s)", least_ns ? kt_format_time(kt_round(least_ns)).text : "nothing",
+                  kt_format_time(kt_round(kt_cited(review->candidate, "most_saving_ns"))).text);
+}
+
 kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, const char *advice)
 {
     kt_workspace *workspace = review->workspace;
@@ -173,8 +183,8 @@ kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, con
     int64_t measured_ns = review->diagnosis->measured_ns;
     const char *devices = list_devices(workspace, review->candidate->devices);
     const char *gain = kt_is_worth_listing(review)
-                           ? kt_say(workspace, "should save about %s of %s", kt_format_time(saving_ns).text,
-                                    kt_format_time(measured_ns).text)
+                           ? kt_say(workspace, "should save about %s of %s%s", kt_format_time(saving_ns).text,
+                                    kt_format_time(measured_ns).text, tell_range(review))
                            : "pays only together with another fix";
     return kt_add_finding(
         review,

@@ -21,8 +21,9 @@ static void search(kt_search *search)
     KT_EACH(place, &search->work) {
         const kt_event *event = &search->trace->gpu.items[*place];
         double time_ns = (double)kt_event_duration_ns(event);
-        double filled =
-            kt_is_compute(event->kind) && time_ns >= 2 * KT_SHORTEST_KERNEL_NS ? share_filled(search, *place) : 1;
+        if (!kt_is_compute(event->kind) || time_ns < 2 * KT_SHORTEST_KERNEL_NS || search->is_replaced[*place])
+            continue;
+        double filled = share_filled(search, *place);
         if (filled < MOSTLY_FULL)
             kt_shorten_work(search, *place, fmax(time_ns * filled, KT_SHORTEST_KERNEL_NS));
     }

@@ -17,6 +17,7 @@ typedef struct link {
 enum {
     DROPS_LATENCY = 1 << 8,
     HAS_MOVED = 1 << 9,
+    IS_EDITED = 1 << 10,
 };
 
 typedef struct kt_replay_state {
@@ -149,7 +150,9 @@ static void apply(kt_replay *replay, const kt_change *change, bool is_first)
         state->ends_ns[change->items[i].node] = state->changed_ns[change->items[i].node];
     KT_EACH(edit, change) {
         const kt_node *node = &replay->graph->nodes.items[edit->node];
-        state->flags[edit->node] |= edit->dropped_edges | (edit->drops_latency ? DROPS_LATENCY : 0);
+        if (edit->removed_ns < 0)
+            continue;
+        state->flags[edit->node] |= IS_EDITED | edit->dropped_edges | (edit->drops_latency ? DROPS_LATENCY : 0);
         if (!edit->removed_ns)
             continue;
         const int64_t *whole_ns = is_first || kt_is_on_host(node) ? state->lengths_ns : state->ends_ns;
@@ -160,6 +163,20 @@ static void apply(kt_replay *replay, const kt_change *change, bool is_first)
             move_aside(replay, edit->node, removed_ns);
         if (node->fills_device)
             state->filling_ns[replay->trace->tracks.items[node->track].device] -= removed_ns;
+    }
+}
+
+static void apply_setbacks(kt_replay *replay, const kt_change *change)
+{
+    state *state = replay->state;
+    KT_EACH(edit, change) {
+        if (edit->removed_ns >= 0 || state->flags[edit->node] & IS_EDITED)
+            continue;
+        const kt_node *node = &replay->graph->nodes.items[edit->node];
+        int64_t added_ns = scaled_ns(-edit->removed_ns, kt_length(node->range), state->lengths_ns[edit->node]);
+        state->changed_ns[edit->node] = state->lengths_ns[edit->node] + added_ns;
+        if (node->fills_device)
+            kt_accumulate(&state->filling_ns[replay->trace->tracks.items[node->track].device], added_ns);
     }
 }
 
@@ -201,7 +218,7 @@ static void finish_run(kt_replay *replay)
     const link *link = state->links;
     for (uint32_t node = 1, count = (uint32_t)replay->graph->nodes.count; node < count; node++) {
         int64_t start_ns = 0;
-        if (state->flags[node]) {
+        if (state->flags[node] & ~IS_EDITED) {
             start_ns = start_of_flagged(replay, node, &link);
         } else {
             do {
@@ -286,6 +303,8 @@ int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t coun
     apply(replay, &state->overhead, true);
     for (size_t i = 0; i < count; i++)
         apply(replay, changes[i], !i);
+    for (size_t i = 0; i < count; i++)
+        apply_setbacks(replay, changes[i]);
     finish_run(replay);
     int64_t saving_ns = 0;
     KT_EACH(goal, &replay->goals)

@@ -10,7 +10,8 @@ typedef struct kt_edit {
     uint8_t dropped_edges; /* kt_edge_kind bits */
     bool drops_latency;    /* work starts the moment that its edges let it, unless it waits for something unseen */
     bool moves_aside;      /* the removed time goes to a queue of its own, where nothing waits for it */
-    int64_t removed_ns;    /* of its measured time */
+    int64_t removed_ns;    /* of its measured time. Negative for a setback: the fix makes this work slower, unless
+                            * another change in force edits it too */
 } kt_edit;
 
 typedef KT_ARRAY(kt_edit) kt_change;

@@ -189,12 +189,14 @@ static void offer_card(kt_device_peaks *peaks, const struct card *card, double s
                                                       : card->fp16 / rates[KT_PRECISION_FP16];
         offer(&peaks->operations[precision], rates[precision] * scale * share * 1e12, source);
     }
+    peaks->cycles_per_second = card->fp32 / rates[KT_PRECISION_FP32] * share * 1e12;
     offer(&peaks->bytes, card->gigabytes_per_second * share * 1e9, source);
 }
 
 static void offer_architecture(kt_device_peaks *peaks, architecture_id id, double multiprocessors, double hertz)
 {
     hertz = hertz > 0 ? hertz : architectures[id].usual_gigahertz * 1e9;
+    peaks->cycles_per_second = id == NO_ARCHITECTURE ? NAN : multiprocessors * hertz;
     for (kt_precision precision = 0; precision < KT_PRECISION_COUNT; precision++)
         offer(&peaks->operations[precision], architectures[id].rates[precision] * multiprocessors * hertz,
               KT_PEAK_SOURCE_DERIVED);

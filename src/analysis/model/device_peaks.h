@@ -28,6 +28,7 @@ typedef struct kt_device_peaks {
     /* What a matrix product can reach: with tensor cores wherever the format has them, so FP32 is without. Sums of
      * 16-bit and 8-bit floats are kept in FP32, as frameworks keep them. */
     kt_peak_rate operations[KT_PRECISION_COUNT];
+    double cycles_per_second; /* of all its multiprocessors together; NaN if it is unknown */
 } kt_device_peaks;
 
 /* `device` is an index into trace->devices. */

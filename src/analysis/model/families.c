@@ -6,24 +6,28 @@ const char kt_family_matrix[] = "matrix product";
 const char kt_family_attention[] = "attention";
 const char kt_family_convolution[] = "convolution";
 const char kt_family_element_wise[] = "element-wise";
+const char kt_family_reduction[] = "reduction";
+const char kt_family_data_movement[] = "data movement";
 
 /* The words that libraries and compilers put in their kernels' and operators' names. The first match counts. */
 static const struct {
     const char *family, *words;
 } vocabulary[] = {
     {kt_family_element_wise, "elementwise pointwise _poi_ multi_tensor_apply"},
-    {"reduction", "triton_red_ triton_per_"},
+    {kt_family_reduction, "triton_red_ triton_per_"},
     {kt_family_attention, "attention attn flash fmha sdpa"},
-    {kt_family_convolution, "convol conv1d conv2d conv3d conv_ _conv fprop dgrad wgrad winograd scudnn"},
+    {kt_family_convolution, "convol conv1d conv2d conv3d conv_ _conv fprop dgrad wgrad winograd scudnn igemm_fwd "
+                            "igemm_bwd igemm_wrw bwd_weight"},
     {kt_family_matrix, "gemm gemv matmul nvjet cijk_ cublas cutlass xmma wmma ::mm ::bmm addmm addbmm _mm ::linear"},
     {"normalisation", "layer_norm layernorm rms_norm rmsnorm batch_norm batchnorm group_norm groupnorm bn_fw bn_bw"},
     {"softmax", "softmax"},
     {"Fourier transform", "fft"},
     {"sort and scan", "sort scan topk cumsum"},
     {"indexing", "embedding index gather scatter"},
-    {"reduction", "reduc pooling _pool_ pool2d pool3d argmax ::sum ::mean"},
-    {"data movement", "copy transpose permute concat ::cat nchw nhwc memcpy memset"},
-    {kt_family_element_wise, "dropout gelu relu silu sigmoid fill loop_ axpy adam"},
+    {kt_family_reduction,
+     "reduc pooling _pool_ pool2d pool3d argmax ::sum ::mean cupy_sum cupy_mean cupy_max_ cupy_min_"},
+    {kt_family_data_movement, "copy transpose permute concat ::cat nchw nhwc memcpy memset"},
+    {kt_family_element_wise, "dropout gelu relu silu sigmoid fill loop_ axpy adam cupy_"},
 };
 
 static bool begins_with(const char *text, const char *word, size_t length)

@@ -1,0 +1,183 @@
+#include "analysis/findings/kernel_rule.h"
+
+/* Of its peak, what a device reaches on a library's large product, and on a pass over memory. */
+static const double usual_shares[KT_PRECISION_COUNT] = {
+    [KT_PRECISION_FP64] = 0.75, [KT_PRECISION_FP32] = 0.75, [KT_PRECISION_TF32] = 0.6,
+    [KT_PRECISION_FP16] = 0.7,  [KT_PRECISION_BF16] = 0.7,
+};
+#define USUAL_SHARE_OF_BANDWIDTH 0.8
+
+/* A product that reads one element at a time is held to this many operations in a multiprocessor's cycle by its load
+ * instructions, whatever its format, and wider loads raise that in proportion. */
+#define OPERATIONS_PER_NARROWEST_CYCLE 480
+
+/* A thin or small product spends at least this share of its time on other things than arithmetic. */
+#define OVERHEAD_OF_SMALL_TILES 0.5
+
+/* How far a speed-up may exceed the likely one. */
+#define BEST_LUCK 1.25
+
+static void queue_up(const kt_search *search, kt_places *queued)
+{
+    const kt_event *gpu = search->trace->gpu.items;
+    size_t *ends = kt_scratch(search->workspace, search->trace->tracks.count, sizeof *ends);
+    KT_EACH(place, &search->work)
+        ends[gpu[*place].track] += gpu[*place].kind != KT_EVENT_FILL;
+    for (size_t track = 0; track < search->trace->tracks.count; track++) {
+        queued->count += ends[track];
+        ends[track] = queued->count - ends[track];
+    }
+    queued->items = kt_scratch(search->workspace, queued->count, sizeof *queued->items);
+    KT_EACH(place, &search->work)
+        if (gpu[*place].kind != KT_EVENT_FILL)
+            queued->items[ends[gpu[*place].track]++] = *place;
+}
+
+kt_kernel_survey *kt_survey_kernels(const kt_search *search)
+{
+    kt_workspace *workspace = search->workspace;
+    const kt_summary *summary = search->summary;
+    kt_kernel_survey *survey = kt_scratch(workspace, 1, sizeof *survey);
+    survey->product_numbers.allocator = survey->products.allocator = &workspace->allocator;
+    survey->kernels = kt_scratch(workspace, summary->all_operations.count, sizeof *survey->kernels);
+    bool is_any_known = false;
+    for (size_t i = 0; i < summary->all_operations.count; i++) {
+        const kt_operation_summary *row = &summary->all_operations.items[i];
+        if (row->kind != KT_EVENT_KERNEL)
+            continue;
+        survey->kernels[i] = kt_read_kernel_name(row->name, row->family);
+        survey->traits |= survey->kernels[i].traits;
+        is_any_known |=
+            survey->kernels[i].traits || survey->kernels[i].precision || row->family == kt_family_element_wise;
+    }
+    survey->peaks = kt_scratch(workspace, search->trace->devices.count, sizeof *survey->peaks);
+    for (uint32_t device = 0; is_any_known && device < search->trace->devices.count; device++)
+        survey->peaks[device] = kt_peaks_of_device(search->trace, device, &summary->options);
+    if (is_any_known)
+        queue_up(search, &survey->queued);
+    return survey;
+}
+
+kt_arithmetic kt_product_at(const kt_search *search, uint32_t place)
+{
+    kt_kernel_survey *survey = search->survey;
+    uint32_t launcher = kt_operator_of(search->model, &search->trace->gpu.items[place]);
+    if (launcher == KT_NONE)
+        return (kt_arithmetic){0};
+    const kt_event *event = &search->trace->host.items[launcher];
+    uint32_t number = kt_number_of(&survey->product_numbers, (uint64_t)event->name << 32 | event->detail);
+    if (number == survey->products.count)
+        kt_append(&survey->products, kt_arithmetic_of(search->model, launcher));
+    return survey->products.items[number];
+}
+
+double kt_usual_rate(const kt_device_peaks *peaks, kt_precision precision)
+{
+    return usual_shares[precision] ? usual_shares[precision] * peaks->operations[precision].per_second : NAN;
+}
+
+double kt_narrow_rate(const kt_device_peaks *peaks, double elements)
+{
+    return OPERATIONS_PER_NARROWEST_CYCLE * elements * peaks->cycles_per_second;
+}
+
+static bool has_odd_size(kt_arithmetic product, kt_precision precision)
+{
+    double multiple = (double)KT_WIDEST_LOAD_BYTES / kt_precision_bytes(precision);
+    return fmod(product.m, multiple) || fmod(product.n, multiple) || fmod(product.k, multiple);
+}
+
+double kt_misaligned_rate(const kt_search *search, uint32_t place)
+{
+    const kt_kernel *kernel = kt_kernel_at(search, place);
+    const kt_device_peaks *peaks = kt_peaks_at(search, place);
+    if (kernel->family != kt_family_matrix || kernel->traits & KT_KERNEL_STREAMING ||
+        kernel->precision <= KT_PRECISION_FP32)
+        return NAN;
+    double rate = NAN;
+    if (kernel->traits & KT_KERNEL_SCALAR)
+        rate = kt_usual_rate(peaks, KT_PRECISION_FP32);
+    else if (kernel->load_bytes && kernel->load_bytes < KT_WIDEST_LOAD_BYTES)
+        rate = kt_narrow_rate(peaks, (double)kernel->load_bytes / kt_precision_bytes(kernel->precision));
+    if (!(rate < kt_usual_rate(peaks, kernel->precision)))
+        return NAN;
+    return kernel->traits & KT_KERNEL_TENSILE && !has_odd_size(kt_product_at(search, place), kernel->precision) ? NAN
+                                                                                                                : rate;
+}
+
+static kt_estimate no_less_than(kt_estimate estimate, double floor_ns)
+{
+    return (kt_estimate){fmax(estimate.best_ns, floor_ns), fmax(estimate.likely_ns, floor_ns),
+                         fmax(estimate.worst_ns, floor_ns)};
+}
+
+/* The worst case has half of the speed-up, on a logarithmic scale. */
+kt_estimate kt_faster_by(const kt_search *search, uint32_t place, double speed_up)
+{
+    double time_ns = kt_time_at(search, place);
+    if (speed_up < 1)
+        return (kt_estimate){time_ns, time_ns / speed_up, time_ns / (speed_up * speed_up)};
+    kt_estimate estimate = {time_ns / speed_up / BEST_LUCK, time_ns / speed_up, time_ns / sqrt(speed_up)};
+    return no_less_than(estimate, fmin(time_ns, KT_SHORTEST_KERNEL_NS));
+}
+
+kt_estimate kt_faster_product(const kt_search *search, uint32_t place, double speed_up, kt_precision precision)
+{
+    const kt_device_peaks *peaks = kt_peaks_at(search, place);
+    kt_arithmetic product = kt_product_at(search, place);
+    double time_ns = kt_time_at(search, place);
+    double floor_ns =
+        kt_kernel_at(search, place)->traits & KT_KERNEL_SMALL_TILE ? OVERHEAD_OF_SMALL_TILES * time_ns : 0;
+    if (product.family == kt_family_matrix) {
+        double bytes = product.elements * kt_precision_bytes(precision);
+        floor_ns = fmax(floor_ns, 1e9 * bytes / (USUAL_SHARE_OF_BANDWIDTH * peaks->bytes.per_second));
+    }
+    return no_less_than(kt_faster_by(search, place, speed_up), fmin(floor_ns, time_ns));
+}
+
+kt_estimate kt_aligned_product(const kt_search *search, uint32_t place)
+{
+    kt_precision precision = kt_kernel_at(search, place)->precision;
+    double speed_up = kt_usual_rate(kt_peaks_at(search, place), precision) / kt_misaligned_rate(search, place);
+    double time_ns = kt_time_at(search, place);
+    return isnan(speed_up) ? (kt_estimate){time_ns, time_ns, time_ns}
+                           : kt_faster_product(search, place, speed_up, precision);
+}
+
+void kt_expect(kt_search *search, uint32_t place, kt_estimate estimate)
+{
+    uint32_t node = search->graph->work_nodes[place];
+    double time_ns = kt_time_at(search, place);
+    int64_t gain_ns = kt_round(time_ns - estimate.likely_ns);
+    kt_append(search->change, (kt_edit){node, .removed_ns = gain_ns});
+    kt_append(&search->at_best, (kt_edit){node, .removed_ns = kt_round(time_ns - estimate.best_ns)});
+    kt_append(&search->at_worst, (kt_edit){node, .removed_ns = kt_round(time_ns - estimate.worst_ns)});
+    if (gain_ns > 0)
+        kt_append(&search->operations, (kt_instance){place, .gain_ns = gain_ns});
+}
+
+const char *kt_precision_label(kt_precision precision)
+{
+    static const char *const labels[KT_PRECISION_COUNT] = {"", "FP64", "FP32", "TF32", "FP16", "BF16", "FP8", "INT8"};
+    return labels[precision];
+}
+
+const char *kt_tell_peak(const kt_search *search, uint32_t place, kt_precision precision)
+{
+    kt_peak_rate peak = kt_peaks_at(search, place)->operations[precision];
+    return kt_say(search->workspace, "%.0f%% of its %s peak of %.*f TFLOP/s (%s)", 100 * usual_shares[precision],
+                  kt_precision_label(precision), peak.per_second < 1e13, peak.per_second / 1e12,
+                  kt_peak_source_label(peak.source));
+}
+
+void kt_propose_estimate(kt_review *review, const char *what, const char *fix, const char *advice)
+{
+    kt_propose(review, what, fix,
+               kt_say(review->workspace, "%s The saving assumes that %s.", advice,
+                      kt_cited_text(review->candidate, "assumption")));
+}
+
+kt_quantity kt_share_of_operations(const kt_review *review)
+{
+    return kt_percent(kt_cited(review->candidate, "exposed_ns") / (double)review->diagnosis->measured_ns);
+}
