@@ -37,23 +37,27 @@ void kt_write_markdown_report(const kt_report *report, kt_buffer *out)
     show_everything(report, &document);
 }
 
-static void show_screen(const kt_view *view)
+static void show_screen(const kt_view *view, bool is_brief)
 {
     show_verdict(view);
     kt_show_findings(view);
     kt_show_plan(view);
     kt_show_ranks(view);
     kt_show_devices(view);
-    kt_show_stalls(view);
-    kt_show_frames(view);
+    if (!is_brief) {
+        kt_show_stalls(view);
+        kt_show_frames(view);
+    }
     kt_show_lines(view);
     kt_show_operations(view);
-    kt_show_rollups(view);
-    kt_show_phases(view);
-    kt_show_modules(view);
-    kt_show_arithmetic(view);
-    kt_show_collectives(view);
-    kt_show_scopes(view);
+    if (!is_brief) {
+        kt_show_rollups(view);
+        kt_show_phases(view);
+        kt_show_modules(view);
+        kt_show_arithmetic(view);
+        kt_show_collectives(view);
+        kt_show_scopes(view);
+    }
     if (!view->analysis->operations.count)
         kt_show_calls(view);
     kt_show_trust(view);
@@ -67,20 +71,34 @@ static size_t count_lines(const kt_buffer *text)
     return count;
 }
 
-/* Tries tighter and tighter plans until one fits. */
+/* Findings of medium severity or more, which come before any table. */
+static size_t count_urgent(const kt_analysis *analysis)
+{
+    size_t count = 0;
+    while (count < KT_MIN(analysis->findings.count, 3) &&
+           analysis->findings.items[count].severity >= KT_SEVERITY_MEDIUM)
+        count++;
+    return count;
+}
+
+/* Tries tighter and tighter layouts until one fits. */
 static void write_screen(const kt_report *report, kt_buffer *out)
 {
     static const struct {
         size_t rows, findings, line_limit;
-    } plans[] = {{20, 5, 4}, {12, 4, 4}, {8, 3, 4}, {6, 3, 3}, {5, 3, 3}, {5, 2, 3},
-                 {4, 2, 3},  {3, 2, 3},  {3, 1, 3}, {3, 1, 2}, {2, 1, 2}, {1, 1, 1}};
+        bool is_brief, drops_urgent;
+    } layouts[] = {{20, 5, 5, false, false}, {12, 4, 5, false, false}, {8, 3, 5, false, false}, {5, 3, 4, false, false},
+                   {4, 2, 4, false, false},  {3, 1, 4, false, false},  {5, 1, 5, true, false},  {3, 1, 4, true, false},
+                   {2, 1, 3, true, false},   {2, 1, 2, true, true},    {1, 1, 1, true, true}};
     size_t top = report->desc.top;
     kt_buffer text = {0};
-    for (size_t i = 0; i < KT_COUNT(plans); i++) {
+    for (size_t i = 0; i < KT_COUNT(layouts); i++) {
         text.size = 0;
-        kt_document document = {.out = &text, .has_colour = report->desc.has_colour, .line_limit = plans[i].line_limit};
-        show_screen(
-            &(kt_view){report->analysis, &document, top ? top : plans[i].rows, plans[i].findings, false, report->job});
+        kt_document document = {
+            .out = &text, .has_colour = report->desc.has_colour, .line_limit = layouts[i].line_limit};
+        size_t findings = KT_MAX(layouts[i].findings, layouts[i].drops_urgent ? 0 : count_urgent(report->analysis));
+        show_screen(&(kt_view){report->analysis, &document, top ? top : layouts[i].rows, findings, false, report->job},
+                    layouts[i].is_brief);
         kt_document_close(&document);
         if (top || count_lines(&text) <= SCREEN_LINES)
             break;

@@ -21,6 +21,11 @@ PARTS = {
     "pageable_copy": ["exposed_copy_ns", "copy"],
     "exposed_copy": ["exposed_copy_ns", "copy"],
     "exposed_communication": ["exposed_communication_ns"],
+    "unfused_attention": ["compute_ns"],
+    "layout_conversion": ["compute_ns"],
+    "misaligned_matmul": ["compute_ns"],
+    "unfused_elementwise": ["compute_ns"],
+    "slow_precision": ["compute_ns"],
     "small_grid": ["compute_ns"],
     "low_occupancy": ["compute_ns"],
 }
