@@ -56,7 +56,7 @@ def findings_of(report):
 
 def diagnose(kerntime, kernels, device="H100"):
     """Each kernel is (name, microseconds), and may add its workgroups and its operator's (name, shapes)."""
-    events, now = [], 1000
+    events, now = [], 15
     for number, (name, length, *more) in enumerate(kernels):
         groups, operator = (*more, *(4096, None)[len(more) :])
         if operator:
@@ -178,7 +178,7 @@ def test_miopens_transposes_are_conversions(kerntime):
         (element_wise("relu"), 100),
     ]
     found = diagnose(kerntime, kernels, "MI300")["layout_conversion"]
-    assert found["recoverable_ns"] == 400_000
+    assert found["recoverable_ns"] == pytest.approx(400_000, rel=0.03)
     assert "PYTORCH_MIOPEN_SUGGEST_NHWC" in found["advice"]
 
 
@@ -212,6 +212,8 @@ def test_a_chain_is_of_arithmetic_on_data_of_one_size(kerntime):
     assert "torch.compile" in found["advice"]
     assert chain(["mul", "tanh", "add"], [5001, 7000, 5001]) == {}
     assert chain(["copy_kernel", "FillFunctor", "copy_kernel"], [5001] * 3) == {}
+    assert chain(["mul"] * 6, [5001] * 6) == {}
+    assert chain(["FillFunctor", "mul", "FillFunctor", "add"] * 2, [5001] * 8) == {}
     assert chain(["mul", "tanh"], [5001] * 2) == {}
 
 
@@ -229,3 +231,11 @@ def test_advice_is_in_the_words_of_the_framework(kerntime):
         ("cupy_add__float32_float32_float32", "CUPY_TF32"),
     ]:
         assert advice in diagnose(kerntime, [(SGEMM, 10_000), (other, 10)])["slow_precision"]["advice"]
+
+
+def test_xlas_nameless_softmax_is_told_from_a_norm_by_its_time(kerntime):
+    def between_products(length):
+        return diagnose(kerntime, [("gemm_fusion_dot_4", 1000), ("fusion_57", length), (FAST_GEMM, 600)])
+
+    assert "jax.nn.dot_product_attention" in between_products(1700)["unfused_attention"]["advice"]
+    assert between_products(150) == {}

@@ -3,12 +3,16 @@
 #include "analysis/findings/kernel_rule.h"
 
 enum {
+    MAY_BE_SOFTMAX = KT_KERNEL_SOFTMAX | KT_KERNEL_NORMALISES_ROWS,
     MOST_PASSES = 12, /* on each side of the softmax: scaling, masks, casts, dropout */
     MOST_COPIES = 2,  /* on each side of it all, which make the heads contiguous */
 };
 
 /* Passes of which the softmax is less than this are over other data than its own, as around a router's. */
 #define LEAST_SOFTMAX_SHARE (1.0 / 16)
+
+/* A layer norm takes less than this beside the products around it, whose inner size is far larger than a head's. */
+#define LEAST_SHARE_OF_SCORES 0.5
 
 /* A fused kernel's time, as a share of the products'. On tensor cores they wait for the scores to cross the bus, and a
  * causal mask spares half of their arithmetic; at worst the exponentials take as long again. */
@@ -74,6 +78,10 @@ static bool find_around(const kt_search *search, size_t softmax, stretch *found)
     /* Layers around a softmax are no attention, which has a product for each head. */
     if (kt_product_at(search, places[found->first]).batch == 1 && kt_product_at(search, places[found->last]).batch == 1)
         return false;
+    double products_ns = kt_time_at(search, places[found->first]) + kt_time_at(search, places[found->last]);
+    if (kernel_of(search, softmax)->traits & KT_KERNEL_NORMALISES_ROWS &&
+        passes_ns < LEAST_SHARE_OF_SCORES * products_ns)
+        return false;
     if (kernel_of(search, softmax)->traits & KT_KERNEL_BACKWARD) {
         extend(search, &found->first, -1, 1, is_product);
         extend(search, &found->last, 1, 1, is_product);
@@ -100,10 +108,10 @@ static void fuse(kt_search *search, uint32_t place)
 static void search(kt_search *search)
 {
     const kt_places *queued = &search->survey->queued;
-    for (size_t index = 0; search->survey->traits & KT_KERNEL_SOFTMAX && index < queued->count; index++) {
+    for (size_t index = 0; search->survey->traits & MAY_BE_SOFTMAX && index < queued->count; index++) {
         unsigned traits = kernel_of(search, index)->traits;
         stretch found;
-        if (!(traits & KT_KERNEL_SOFTMAX) || !find_around(search, index, &found))
+        if (!(traits & MAY_BE_SOFTMAX) || !find_around(search, index, &found))
             continue;
         for (size_t i = found.first; i <= found.last; i++)
             fuse(search, queued->items[i]);

@@ -4,10 +4,13 @@
 
 enum {
     LEAST_LINKS = 3,
-    LEAST_ARITHMETIC = 2,    /* links: a run of copies is mostly of unrelated tensors */
+    MOST_LINKS = 32,         /* a longer chain runs on from one turn of a loop into the next */
     MOST_ELEMENTS_RATIO = 4, /* between the elements that a thread of two kernels takes */
     MOST_TIME_RATIO = 8,     /* between two passes over the same data */
 };
+
+/* After a longer gap, the host has been elsewhere than in one expression. */
+#define LONGEST_GAP_NS (250 * KT_MICROSECOND)
 
 /* What a fused kernel keeps of a link's time, for its arithmetic and its further inputs. */
 #define LIKELY_REMAINDER 0.1
@@ -15,7 +18,9 @@ enum {
 
 typedef struct chain {
     size_t first, end; /* in survey->queued */
-    size_t links, arithmetic;
+    size_t links;
+    const kt_kernel *arithmetic; /* its first link that does more than move data */
+    bool is_varied;            /* by another such kernel: a run of copies, or of one kernel, is of unrelated tensors */
     double groups, group_size; /* of its first link */
     double longest_ns;
     size_t longest_first, longest_end;
@@ -61,28 +66,53 @@ static size_t end_of_link(const kt_search *search, size_t first, double *time_ns
     return end;
 }
 
+typedef enum role {
+    LINKS,
+    BRIDGES,
+    ENDS
+} role;
+
+static role role_in(const kt_search *search, const chain *chain, size_t index, double time_ns)
+{
+    const uint32_t *places = search->survey->queued.items;
+    const kt_event *gpu = search->trace->gpu.items;
+    uint32_t place = places[index];
+    unsigned traits = kt_kernel_at(search, place)->traits;
+    if (time_ns > MOST_TIME_RATIO * chain->longest_ns ||
+        gpu[place].start_ns - gpu[places[index - 1]].end_ns > LONGEST_GAP_NS ||
+        (traits ^ kt_kernel_at(search, places[chain->first])->traits) & KT_KERNEL_MANY_TENSORS)
+        return ENDS;
+    if (is_link(search, place) && time_ns < chain->longest_ns / MOST_TIME_RATIO)
+        return BRIDGES;
+    if (traits & KT_KERNEL_READS_NOTHING)
+        return ENDS;
+    if (is_bridge(search, place))
+        return BRIDGES;
+    return is_link(search, place) && has_same_size(chain, kt_shape_at(search, place)) ? LINKS : ENDS;
+}
+
 static chain follow_chain(const kt_search *search, size_t first)
 {
     const uint32_t *places = search->survey->queued.items;
     const kt_shape *shape = kt_shape_at(search, places[first]);
-    unsigned kind = kt_kernel_at(search, places[first])->traits & KT_KERNEL_MANY_TENSORS;
-    chain chain = {first, .groups = kind ? NAN : shape->groups, .group_size = shape->group_size};
-    for (size_t index = first, end; kt_share_queue(search, first, index); index = end) {
+    bool has_many_tensors = kt_kernel_at(search, places[first])->traits & KT_KERNEL_MANY_TENSORS;
+    chain chain = {first, .groups = has_many_tensors ? NAN : shape->groups, .group_size = shape->group_size};
+    for (size_t index = first, end; chain.links < MOST_LINKS && kt_share_queue(search, first, index); index = end) {
         uint32_t place = places[index];
         unsigned traits = kt_kernel_at(search, place)->traits;
         double time_ns = 0;
         end = end_of_link(search, index, &time_ns);
-        if (index != first) {
-            if (time_ns > MOST_TIME_RATIO * chain.longest_ns || (traits & KT_KERNEL_MANY_TENSORS) != kind)
-                break;
-            if (is_bridge(search, place) || (is_link(search, place) && time_ns < chain.longest_ns / MOST_TIME_RATIO))
-                continue;
-            if (!is_link(search, place) || !has_same_size(&chain, kt_shape_at(search, place)))
-                break;
-        }
+        role role = index == first ? LINKS : role_in(search, &chain, index, time_ns);
+        if (role == ENDS)
+            break;
+        if (role == BRIDGES)
+            continue;
         chain.end = end;
         chain.links++;
-        chain.arithmetic += !(traits & KT_KERNEL_ONLY_MOVES);
+        if (!(traits & KT_KERNEL_ONLY_MOVES)) {
+            chain.arithmetic = chain.arithmetic ? chain.arithmetic : kt_kernel_at(search, place);
+            chain.is_varied |= chain.arithmetic != kt_kernel_at(search, place);
+        }
         if (time_ns > chain.longest_ns) {
             chain.longest_ns = time_ns;
             chain.longest_first = index;
@@ -111,7 +141,7 @@ static void search(kt_search *search)
         if (!is_link(search, queued->items[index]) || is_bridge(search, queued->items[index]))
             continue;
         chain chain = follow_chain(search, index);
-        if (chain.links >= LEAST_LINKS && chain.arithmetic >= LEAST_ARITHMETIC)
+        if (chain.links >= LEAST_LINKS && chain.is_varied)
             fuse(search, &chain);
         index = chain.end - 1;
     }

@@ -31,6 +31,7 @@ static const struct {
 
     {KT_KERNEL_VECTORISED, WORDS("vectorized_elementwise")},
     {KT_KERNEL_ONLY_MOVES, WORDS("copy_kernel", "FillFunctor", "CatArray", "cupy_copy", "cupy_fill")},
+    {KT_KERNEL_READS_NOTHING, WORDS("FillFunctor", "distribution_", "cupy_fill")},
     {KT_KERNEL_FIXED_GRID, WORDS("dropout_kernel", "grid_stride", "CatArray")},
     {KT_KERNEL_MANY_TENSORS, WORDS("multi_tensor_apply")},
     {KT_KERNEL_FUSED, WORDS("triton_", "fusion", "FusedAdam", "FusedSgd", "FusedOptimizer", "AdamFunctor")},
@@ -89,9 +90,17 @@ static bool is_logarithmic(const char *name)
     return strstr(name, "softmax_warp_") && (strstr(name, ", true, false>") || strstr(name, ", true, false, "));
 }
 
+/* XLA's other fusions say what they are, as "loop_add_fusion_3" does. */
+static bool is_bare_fusion(const char *name)
+{
+    return !strncmp(name, "fusion", strlen("fusion")) &&
+           !name[strlen("fusion") + strspn(name + strlen("fusion"), "_.0123456789")];
+}
+
 kt_kernel kt_read_kernel_name(const char *name, const char *family)
 {
     kt_kernel kernel = {family, is_logarithmic(name) ? KT_KERNEL_LOG_SOFTMAX : 0, KT_PRECISION_UNKNOWN, 0};
+    kernel.traits |= is_bare_fusion(name) ? KT_KERNEL_NORMALISES_ROWS : 0;
     for (size_t i = 0; i < KT_COUNT(traits); i++)
         kernel.traits |= has_one_of(name, traits[i].words) ? traits[i].traits : 0;
     if (family == kt_family_attention || family == kt_family_matrix || kernel.traits & KT_KERNEL_LOG_SOFTMAX)

@@ -30,11 +30,13 @@ typedef enum kt_kernel_trait {
     KT_KERNEL_FUSED = 1 << 15,
     KT_KERNEL_SOFTMAX = 1 << 16,
     KT_KERNEL_LOG_SOFTMAX = 1 << 17,
-    KT_KERNEL_BACKWARD = 1 << 18,
+    KT_KERNEL_NORMALISES_ROWS = 1 << 18, /* a softmax or a layer norm, which XLA does not tell apart */
+    KT_KERNEL_BACKWARD = 1 << 19,
+    KT_KERNEL_READS_NOTHING = 1 << 20, /* makes new data: a constant, or random numbers */
 
-    KT_KERNEL_OF_PYTORCH = 1 << 19,
-    KT_KERNEL_OF_XLA = 1 << 20,
-    KT_KERNEL_OF_CUPY = 1 << 21,
+    KT_KERNEL_OF_PYTORCH = 1 << 21,
+    KT_KERNEL_OF_XLA = 1 << 22,
+    KT_KERNEL_OF_CUPY = 1 << 23,
 } kt_kernel_trait;
 
 typedef struct kt_kernel {

@@ -67,11 +67,24 @@ void kt_measure_intervals(kt_timeline *timeline, const kt_frame_record *earlier)
         take_intervals_on_host(timeline);
 }
 
+/* Where the host runs ahead of the GPU, the frame that loads the kernels need not be a long one. */
+static bool loads_kernels(const kt_timeline *timeline, kt_range frame)
+{
+    const kt_events *host = &timeline->trace->host;
+    int64_t loading_ns = 0;
+    for (size_t i = kt_array_seek(host, start_ns, frame.start_ns);
+         i < host->count && host->items[i].start_ns < frame.end_ns; i++)
+        if (timeline->model->host[i].is_call && timeline->model->host[i].cause == KT_CAUSE_COMPILATION)
+            kt_accumulate(&loading_ns, kt_event_duration_ns(&host->items[i]));
+    return loading_ns > timeline->usual_frame_ns / 10;
+}
+
 static void mark_warm_up(const kt_timeline *timeline, double slow_ns)
 {
     const kt_frame_summary *frames = &timeline->frames;
     size_t count = frames->records.count;
-    size_t warm = 0;
+    size_t warm = count >= 4 && loads_kernels(timeline, frames->records.items[0].range) &&
+                  !loads_kernels(timeline, frames->records.items[count / 2].range);
     for (size_t i = 0; i < count / 2 && (i == warm || i < KT_MIN(count / 4, LATEST_WARM_UP)); i++)
         if ((double)frames->records.items[i].interval_ns > slow_ns)
             warm = i + 1;
@@ -110,6 +123,21 @@ void kt_analyse_pace(kt_timeline *timeline)
     find_refresh_rate(timeline, spread_ns);
 }
 
+/* Whether the host only waited for the steps that it had queued, while the GPU finished them at its usual pace. */
+static bool is_catching_up(const kt_timeline *timeline, const kt_frame_record *frame)
+{
+    const kt_frame_summary *frames = &timeline->frames;
+    if (frame == frames->records.items || !frame->operations || !frame[-1].operations ||
+        frame[-1].gpu_range.end_ns < frame->range.start_ns + timeline->usual_frame_ns ||
+        kt_host_has(timeline->model, KT_EVENT_PRESENT_CALL))
+        return false;
+    const kt_frame_record *last = frame != kt_array_last(&frames->records) && frame[1].operations ? frame + 1 : frame;
+    for (; frame <= last; frame++)
+        if ((double)(frame->gpu_range.end_ns - frame[-1].gpu_range.end_ns) > timeline->slow_frame_ns)
+            return false;
+    return true;
+}
+
 /* Time in which no work was offered makes no frame slow. */
 static int64_t excess_of(const kt_timeline *timeline, const kt_frame_record *frame)
 {
@@ -117,7 +145,9 @@ static int64_t excess_of(const kt_timeline *timeline, const kt_frame_record *fra
     int64_t end_ns = timeline->host_runs_ahead && frame->operations ? frame->gpu_range.end_ns : frame->range.end_ns;
     if (timeline->devices.count)
         length_ns -= kt_ranges_overlap(&timeline->devices.items[0].no_work, (kt_range){end_ns - length_ns, end_ns});
-    return (double)length_ns > timeline->slow_frame_ns ? length_ns - timeline->usual_frame_ns : 0;
+    return (double)length_ns > timeline->slow_frame_ns && !is_catching_up(timeline, frame)
+               ? length_ns - timeline->usual_frame_ns
+               : 0;
 }
 
 void kt_analyse_slow_frames(kt_timeline *timeline)

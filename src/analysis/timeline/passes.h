@@ -50,6 +50,13 @@ static inline bool kt_is_partial(const kt_event *event)
     return event->flags & (KT_EVENT_PARTIAL | KT_EVENT_UNTIMED);
 }
 
+/* A compiler may run its trials on other threads than the one that it is seen on. */
+static inline bool kt_is_compilers_trial(const kt_timeline *timeline, const kt_event *work)
+{
+    return work->link &&
+           kt_ranges_contain(&timeline->model->compiling, kt_range_of(kt_launch_of(timeline->trace, work)));
+}
+
 static inline bool kt_computes(const kt_event *work)
 {
     return work->kind != KT_EVENT_COPY && work->kind != KT_EVENT_FILL;

@@ -140,7 +140,7 @@ kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *
         for (; passed < gap.position; passed++) {
             const kt_event *work = &gpu[device->work.items[passed]];
             kt_number_of(&names, work->name);
-            if (kt_computes(work))
+            if (kt_computes(work) && !kt_is_compilers_trial(timeline, work))
                 kt_cover_add(&computing, kt_range_of(work));
         }
         follow_launch(&observer, &gpu[gap.after]);

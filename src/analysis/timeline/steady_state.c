@@ -32,9 +32,9 @@ static kt_range window_by_frames(const kt_timeline *timeline, bool takes_warm_up
                       timeline->trace->is_continued ? all_time.end_ns : window.end_ns};
 }
 
-/* Whether what a device computed outside its steady state would be most of all that it did. Copies do not count, since
- * loading a model is start-up however long it takes. A pass that is run once to warm up and once in earnest makes two
- * halves, so half is not yet most. */
+/* Whether what a device computed outside its steady state would be most of all that it did. Copies and a compiler's
+ * trials do not count, since loading and tuning a model are start-up however long they take. A pass that is run once to
+ * warm up and once in earnest makes two halves, so half is not yet most. */
 static bool is_most(int64_t outside_ns, int64_t all_ns)
 {
     return (double)outside_ns > 0.52 * (double)all_ns;
@@ -45,7 +45,7 @@ static int64_t computed_in(const kt_timeline *timeline, const kt_device_timeline
     kt_cover computing = kt_cover_within(&device->span);
     KT_EACH(place, &device->work) {
         const kt_event *work = &timeline->trace->gpu.items[*place];
-        if (kt_computes(work))
+        if (kt_computes(work) && !kt_is_compilers_trial(timeline, work))
             kt_cover_add(&computing, kt_clip(kt_range_of(work), window));
     }
     return computing.total_ns;
