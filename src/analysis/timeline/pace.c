@@ -6,6 +6,7 @@
 #define SLOW_FACTOR 1.5
 #define LEAST_EXCESS_NS KT_MILLISECOND
 #define FEWEST_FRAMES 5
+#define FEWEST_IN_SHARD 3
 #define LATEST_WARM_UP 5 /* a slow frame after this many good ones is a spike */
 
 /* The GPU's median interval, and the sum of its intervals, over the host's. */
@@ -118,7 +119,10 @@ void kt_analyse_pace(kt_timeline *timeline)
         timeline->slow_frame_ns = fmax(3 * usual_ns, usual_ns + LEAST_EXCESS_NS);
     else
         timeline->slow_frame_ns = fmax(SLOW_FACTOR * usual_ns, usual_ns + fmax(3 * (double)spread_ns, LEAST_EXCESS_NS));
-    if (kt_sees_start(timeline) && 2 * timeline->frames.count >= (int64_t)timeline->frames.records.count)
+    if (kt_surveyed_start(timeline))
+        KT_EACH(frame, &timeline->frames.records)
+            frame->is_warm_up = kt_middle(frame->range) < kt_surveyed_start(timeline)->first_usual_ns;
+    else if (kt_sees_start(timeline) && 2 * timeline->frames.count >= (int64_t)timeline->frames.records.count)
         mark_warm_up(timeline, timeline->slow_frame_ns);
     find_refresh_rate(timeline, spread_ns);
 }
@@ -154,8 +158,9 @@ void kt_analyse_slow_frames(kt_timeline *timeline)
 {
     kt_frame_summary *frames = &timeline->frames;
     int64_t worst_ns = 0;
+    int64_t fewest = kt_is_shard(timeline->trace) ? FEWEST_IN_SHARD : FEWEST_FRAMES;
     KT_EACH(frame, &frames->records) {
-        if (frames->count < FEWEST_FRAMES || frame->is_partial || frame->is_warm_up)
+        if (frames->count < fewest || frame->is_partial || frame->is_warm_up)
             continue;
         /* With frames in flight, the host feels one frame's long GPU work in a later interval. Both are slow. */
         int64_t excess_ns = excess_of(timeline, frame);

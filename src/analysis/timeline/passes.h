@@ -62,6 +62,13 @@ static inline bool kt_computes(const kt_event *work)
     return work->kind != KT_EVENT_COPY && work->kind != KT_EVENT_FILL;
 }
 
+/* The series that says when a long trace's start-up ends, or null. */
+static inline const kt_step_series *kt_surveyed_start(const kt_timeline *timeline)
+{
+    const kt_step_series *series = timeline->options.step_series;
+    return series && series->has_start_up ? series : NULL;
+}
+
 /* Whether what is selected begins as the run does, so that its first part may be start-up. */
 static inline bool kt_sees_start(const kt_timeline *timeline)
 {

@@ -299,7 +299,8 @@ static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range 
     kt_ranges windowed = clip_all(&device->span, window);
     kt_ranges kept = without(&windowed, &holes);
     kt_ranges working = kt_trim_to_work(timeline, device, &kept);
-    if (!kt_ranges_length(&working)) {
+    bool is_start_up = kt_surveyed_start(timeline) && device->summary.whole.range.end_ns <= window.start_ns;
+    if (!kt_ranges_length(&working) && !is_start_up) {
         device->no_work.count = device->one_offs.count = holes.count = 0;
         working = device->span;
     }
@@ -309,6 +310,7 @@ static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range 
     device->running = without(&asked, &holes);
     device->steady = without(running, &timeline->model->lost);
     device->run = running->count ? (kt_range){running->items[0].start_ns, kt_array_last(running)->end_ns}
+                  : is_start_up  ? window
                                  : device->summary.whole.range;
     kt_measure_steady_state(timeline, device);
 }
@@ -352,6 +354,8 @@ void kt_analyse_steady_state(kt_timeline *timeline)
     KT_EACH(device, &timeline->devices) {
         kt_pauses pauses = kt_find_pauses(timeline, device);
         kt_range window = choose_window(timeline, device, &pauses, warmed_up, framed);
+        if (kt_surveyed_start(timeline))
+            window.start_ns = kt_surveyed_start(timeline)->first_usual_work_ns;
         int64_t own_step_ns = step_ns ? step_ns : step_by_bursts(timeline, device, &pauses);
         find_rests(timeline, device, &pauses, window, own_step_ns);
         if (!kt_is_shard(timeline->trace))

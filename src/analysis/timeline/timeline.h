@@ -70,6 +70,10 @@ typedef struct kt_step_series {
     bool is_whole;         /* the scope holds nearly all of a step's work */
     bool is_of_one_lane;   /* other threads mark steps of their own at the same time */
     bool is_guess;
+
+    /* Start-up may outlast many shards. If it is known, it ends where the first usual step and its work begin. */
+    bool has_start_up;
+    int64_t first_usual_ns, first_usual_work_ns;
 } kt_step_series;
 
 typedef struct kt_timeline {
