@@ -5,14 +5,23 @@ import csv
 import gzip
 import json
 import os
+import random
 import sqlite3
 from pathlib import Path
 
 import pytest
+from analysis.simulator import Machine, Thread
+from analysis.test_predictions import FAULTS, run, write_program
 
 PLANTED = Path(__file__).resolve().parents[1] / "data" / "planted"
 PERCENTILE_ERROR = 1 / 256
 BREAKDOWN = ["span_ns", "busy_ns", "idle_ns", "compute_ns", "exposed_copy_ns", "exposed_communication_ns"]
+
+# Any other part of a report, such as a new table, must be the same.
+CHECKED_APART = {
+    *("devices", "operations", "calls", "families", "operators", "scopes", "lines", "bottleneck", "totals", "trust"),
+    *("frames", "verdict", "findings", "plan", "critical_path", "stalls", "job"),
+}
 
 
 def shards_of(events):
@@ -21,7 +30,8 @@ def shards_of(events):
 
 def report(kerntime, *arguments, events=None):
     env = shards_of(events) if events else None
-    return json.loads(kerntime("report", "--format", "json", *arguments, env=env).stdout)
+    text = kerntime("report", "--format", "json", *arguments, env=env).stdout
+    return json.loads(text, parse_float=lambda number: float(f"{float(number):.9g}"))  # sums differ in their order
 
 
 def as_ktrace(kerntime, path):
@@ -70,8 +80,8 @@ def assert_same_measurements(sharded, whole):
     for ours, theirs in zip(sharded["operators"], whole["operators"], strict=True):
         assert pick(ours, "calls", "sizes", "precision") == pick(theirs, "calls", "sizes", "precision")
         assert ours["operations_per_second"] == pytest.approx(theirs["operations_per_second"])
-    for key in ("phases", "modules", "collectives", "range", "memory", "counters", "metadata"):
-        assert sharded[key] == whole[key]
+    for key in whole.keys() - CHECKED_APART:
+        assert sharded[key] == whole[key], key
     assert sharded["bottleneck"]["time_distribution"] == whole["bottleneck"]["time_distribution"]
     assert pick(sharded["totals"], "gpu_ns", "host_ns") == pick(whole["totals"], "gpu_ns", "host_ns")
     counts = ("complete", "valid", "dropped", "invalid", "unlinked")
@@ -109,7 +119,7 @@ def test_shards_add_up(kerntime, name, events):
         ("programs/gpt2_healthy.ktrace", 8000),
         ("programs/bert_logging.ktrace", 12000),
         ("programs/image_loader.ktrace", 8000),
-        ("public/resnet_ddp_mi300.json.gz", 2000),
+        ("public/resnet_ddp_mi300.json.gz", 5000),
     ],
 )
 def test_real_programs_get_the_same_steps_and_first_finding(kerntime, reference_traces, name, events):
@@ -118,6 +128,53 @@ def test_real_programs_get_the_same_steps_and_first_finding(kerntime, reference_
     assert_same_measurements(sharded, whole)
     assert_same_steps(sharded, whole)
     assert_same_diagnosis(sharded, whole)
+
+
+def simulated(kerntime, machine):
+    path = kerntime.folder / "simulated.json"
+    path.write_text(json.dumps(machine.trace()))
+    return as_ktrace(kerntime, path)
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_random_programs_get_the_same_figures_and_savings(kerntime, seed):
+    machine = run(write_program(seed, [sorted(FAULTS)[seed % len(FAULTS)]]), ())
+    trace = simulated(kerntime, machine)
+    events = len(machine.events) // random.Random(seed).randint(3, 6)
+    sharded, whole = report(kerntime, trace, events=events), report(kerntime, trace)
+    assert_same_measurements(sharded, whole)
+    assert_same_steps(sharded, whole)
+    assert abs(sharded["trust"]["replay_error"]) < 0.001
+    ours, theirs = ({found["id"]: found["share"] or 0 for found in side["findings"]} for side in (sharded, whole))
+    for name in ours | theirs:
+        assert ours.get(name, 0) == pytest.approx(theirs.get(name, 0), abs=0.03), name
+
+
+def tune_and_train(thread, is_marked):
+    for trial in range(600):
+        thread.call("cuModuleLoadData", 2000)
+        thread.launch(7, f"candidate_{trial}", 10)
+    for number in range(200):
+        start = thread.now
+        thread.host(20_000 if number < 2 else 10)
+        for layer in range(10):
+            thread.launch(7, f"layer_{layer}", 100)
+        yield from thread.wait_for_device()
+        if is_marked:
+            thread.span("user_annotation", f"ProfilerStep#{number}", start)
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_start_up_may_fill_many_shards(kerntime, is_marked):
+    machine = Machine(1)
+    machine.run([tune_and_train(Thread(machine, 0), is_marked)])
+    trace = simulated(kerntime, machine)
+    sharded, whole = report(kerntime, trace, events=300), report(kerntime, trace)
+    for side in (sharded, whole):
+        steady = side["devices"][0]["steady"]
+        assert steady["busy_ns"] == 198 * 10 * 100_000
+        assert steady["idle_ns"] < 7_000_000
+    assert [found["id"] for found in sharded["findings"]] == [found["id"] for found in whole["findings"]]
 
 
 @pytest.mark.parametrize(
