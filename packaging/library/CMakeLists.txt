@@ -24,4 +24,4 @@ endfunction()
 set(core "-lzstd -lm -ldl -pthread")
 kt_install_pkg_config(kerntime "Times GPU work and reports on it" ${core})
 kt_install_pkg_config(kerntime-import "All of kerntime, with the readers of other tools' traces"
-                      "-lkerntime -lz -lsqlite3 -liberty ${core}")
+                      "-lkerntime -lz -lsqlite3 -liberty -lprotobuf-nanopb ${core}")

@@ -2,7 +2,7 @@
 # kerntime::import_static.
 
 # Only the static libraries need these, so one that is absent is left for the linker to name.
-foreach(kerntime_dependency zstd z sqlite3 iberty)
+foreach(kerntime_dependency zstd z sqlite3 iberty protobuf-nanopb)
     if(NOT TARGET kerntime::${kerntime_dependency})
         find_library(KT_${kerntime_dependency}_LIBRARY ${kerntime_dependency})
         add_library(kerntime::${kerntime_dependency} INTERFACE IMPORTED)

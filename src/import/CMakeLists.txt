@@ -1,4 +1,4 @@
-# libkerntime-import: what needs zlib, SQLite or a demangler. It builds on calls that libkerntime hides, so the
+# libkerntime-import: what needs zlib, SQLite, nanopb or a demangler. It builds on calls that libkerntime hides, so the
 # shared one holds all of libkerntime too.
 if(KERNTIME_TOOLS OR KERNTIME_PYTHON OR KERNTIME_INSTALL)
     set(need REQUIRED)
@@ -9,11 +9,13 @@ endif()
 kt_find_dependency(z zlib.h zlib1g-dev ${need})
 kt_find_dependency(sqlite3 sqlite3.h libsqlite3-dev ${need})
 kt_find_dependency(iberty libiberty/demangle.h libiberty-dev ${need})
-if(NOT TARGET kerntime::z OR NOT TARGET kerntime::sqlite3 OR NOT TARGET kerntime::iberty)
-    return()
-endif()
-
-set(dependencies kerntime::z kerntime::sqlite3 kerntime::iberty)
+kt_find_dependency(protobuf-nanopb pb_decode.h libnanopb-dev ${need})
+set(dependencies kerntime::z kerntime::sqlite3 kerntime::iberty kerntime::protobuf-nanopb)
+foreach(dependency ${dependencies})
+    if(NOT TARGET ${dependency})
+        return()
+    endif()
+endforeach()
 
 kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(kt_import OBJECT ${sources})
@@ -26,7 +28,7 @@ set_target_properties(kerntime_import_static PROPERTIES OUTPUT_NAME kerntime-imp
 add_library(kerntime_import SHARED $<TARGET_OBJECTS:kt_import>)
 target_link_libraries(kerntime_import PRIVATE -Wl,--whole-archive kerntime_static -Wl,--no-whole-archive ${dependencies})
 target_include_directories(kerntime_import PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_options(kerntime_import PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete,--exclude-libs,libiberty.a)
+target_link_options(kerntime_import PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete,--exclude-libs,libiberty.a:libprotobuf-nanopb.a)
 set_target_properties(kerntime_import PROPERTIES OUTPUT_NAME kerntime-import EXPORT_NAME import
                                                  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 

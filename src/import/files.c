@@ -2,6 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/format.h"
+#include "import/formats.h"
 #include "trace/earlier.h"
 
 #include <string.h>
@@ -18,6 +19,8 @@ static kt_status add_file(void *user, const char *path)
 {
     const listing *listing = user;
     kt_import_files *files = listing->files;
+    if (listing->folder && kt_has_original(path))
+        return KT_OK;
     kt_import_file file = {kt_arena_copy(&files->paths, path, strlen(path)), listing->folder,
                            .size = kt_file_size(path)};
     if (listing->output && file.size >= 0 && kt_is_same_file(path, listing->output))
@@ -25,6 +28,19 @@ static kt_status add_file(void *user, const char *path)
     files->total_bytes += (uint64_t)KT_MAX(file.size, 0);
     files->has_pipe |= file.size < 0 && !file.folder;
     return file.path && kt_array_push(&files->list, file) ? KT_OK : kt_fail_memory();
+}
+
+static kt_status add_folder(listing *listing)
+{
+    kt_import_files *files = listing->files;
+    size_t first = files->list.count;
+    char run[KT_PATH_SIZE];
+    size_t other_count = 0;
+    KT_TRY(kt_list_folder(kt_find_run(listing->folder, run, &other_count) ? run : listing->folder, add_file, listing));
+    if (files->list.count == first)
+        return kt_fail(KT_ERROR_FORMAT, "the folder %s is empty", listing->folder);
+    files->list.items[first].earlier_run_count = other_count;
+    return KT_OK;
 }
 
 kt_status kt_list_files(const kt_import_desc *desc, kt_import_files *files)
@@ -37,13 +53,10 @@ kt_status kt_list_files(const kt_import_desc *desc, kt_import_files *files)
         const char *path = desc->paths[i];
         if (!path)
             return kt_fail(KT_ERROR_ARGUMENT, "path %zu of the import is null", i);
-        size_t count = files->list.count;
         listing listing = {files, kt_is_folder(path) ? path : NULL, desc->output};
-        KT_TRY(listing.folder ? kt_list_folder(path, add_file, &listing) : add_file(&listing, path));
+        KT_TRY(listing.folder ? add_folder(&listing) : add_file(&listing, path));
         if (desc->path_count == 1 && !listing.folder)
             KT_TRY(kt_visit_files_beside(path, kt_run_of_trace(path), add_file, &listing));
-        if (files->list.count == count)
-            return kt_fail(KT_ERROR_FORMAT, "the folder %s is empty", path);
     }
     return KT_OK;
 }
@@ -88,6 +101,11 @@ static kt_status note_folder(const kt_import_file *first, const kt_import_file *
     if (!has_trace)
         return kt_fail(KT_ERROR_FORMAT, "the folder %s holds no trace that can be read (%s)", first->folder,
                        end[-1].failure);
+    if (first->earlier_run_count) {
+        kt_format(text, sizeof text, "Only the latest of %zu runs in %s was read, that of %s.",
+                  first->earlier_run_count + 1, first->folder, first->path);
+        KT_TRY(take(user, false, text));
+    }
     if (stray_count <= STRAY_NOTE_LIMIT)
         return KT_OK;
     kt_format(text, sizeof text, "Left out: %zu more in %s that are no traces.", stray_count - STRAY_NOTE_LIMIT,

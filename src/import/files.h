@@ -9,10 +9,11 @@
 
 typedef struct kt_import_file {
     const char *path;
-    const char *folder; /* null if it was named itself */
-    int64_t size;       /* -1 unless it is a regular file */
-    char *failure;      /* why it was left out of its folder, or null */
-    bool is_stray;      /* it is no trace at all, and so no loss */
+    const char *folder;       /* null if it was named itself */
+    int64_t size;             /* -1 unless it is a regular file */
+    char *failure;            /* why it was left out of its folder, or null */
+    bool is_stray;            /* it is no trace at all, and so no loss */
+    size_t earlier_run_count; /* in the first file of a folder that holds several runs */
 } kt_import_file;
 
 /* All zeros is an empty list. */

@@ -4,9 +4,14 @@
 
 #include <string.h>
 
-/* The first that recognises a file reads it, so a format that is a kind of JSON goes before Chrome's. */
-#define READERS(X)      \
-    X(kt_chrome_reader) \
+/* The first that recognises a file reads it, so a kind of JSON goes before Chrome's, and of SQLite before Nsight's. */
+#define READERS(X)        \
+    X(kt_rocpd_reader)    \
+    X(kt_nsight_reader)   \
+    X(kt_xplane_reader)   \
+    X(kt_snapshot_reader) \
+    X(kt_rocprof_reader)  \
+    X(kt_chrome_reader)   \
     X(kt_ktrace_reader)
 
 #define DECLARE(reader) extern const kt_format_reader reader;
@@ -16,11 +21,6 @@ static const kt_format_reader *const registry[] = {READERS(ADDRESS_OF)};
 
 _Static_assert(KT_COUNT(registry) <= KT_READER_LIMIT, "kt_readers must have a state for each");
 
-#define NSIGHT_ADVICE \
-    "it is an Nsight Systems report, which kerntime does not read; run the program under `kerntime record`"
-#define XPLANE_ADVICE                                                                                              \
-    "it is an XPlane profile, which kerntime does not read; use the .trace.json.gz that JAX writes beside it, or " \
-    "pass create_perfetto_trace=True to jax.profiler.trace"
 #define PERFETTO_ADVICE \
     "it is a Perfetto protobuf trace, which kerntime does not read; convert it with `traceconv json`"
 
@@ -29,15 +29,11 @@ typedef struct foreign_format {
 } foreign_format;
 
 static const foreign_format foreign_formats[] = {
-    {"NVIDIA Tegra Profiler Report", ".nsys-rep", NSIGHT_ADVICE},
-    {NULL, ".qdrep", NSIGHT_ADVICE},
-    {NULL, ".qdstrm", NSIGHT_ADVICE},
     {NULL, ".ncu-rep", "it is an Nsight Compute report, which kerntime does not read; use `kerntime record`"},
-    {NULL, ".xplane.pb", XPLANE_ADVICE},
+    {NULL, ".qdstrm", "it is Nsight Systems' raw stream; make a report of it with `QdstrmImporter -i FILE` first"},
     {NULL, ".pftrace", PERFETTO_ADVICE},
     {NULL, ".perfetto-trace", PERFETTO_ADVICE},
     {NULL, ".tracy", "it is a Tracy capture, which kerntime does not read; run the program under `kerntime record`"},
-    {"SQLite format 3", NULL, "it is an SQLite database, which kerntime writes but does not read; give it the trace"},
     {"PK\x03\x04", NULL, "it is a zip archive; unzip it first"},
     {"\x28\xb5\x2f\xfd", NULL, "it is compressed with zstd; unpack it with `zstd -d` first"},
     {"\xfd\x37zXZ", NULL, "it is compressed with xz; unpack it with `xz -d` first"},
@@ -73,7 +69,9 @@ static kt_status refuse(kt_reading *reading)
     const char *advice = kt_advice_on(reading->input, reading->path);
     reading->is_stray = true;
     return kt_fail(KT_ERROR_FORMAT, "%s",
-                   advice ? advice : "it is not a trace: kerntime reads .ktrace files and Chrome JSON, gzipped or not");
+                   advice ? advice
+                          : "it is not a trace: kerntime reads .ktrace files, Chrome JSON, Nsight Systems, XPlane, "
+                            "rocprofv3 and PyTorch's memory snapshots");
 }
 
 kt_status kt_readers_read(kt_readers *readers, kt_reading *reading)
@@ -91,6 +89,22 @@ kt_status kt_readers_read(kt_readers *readers, kt_reading *reading)
     if (reading->copy[0])
         kt_remove_file(reading->copy);
     return status;
+}
+
+bool kt_find_run(const char *folder, char run[KT_PATH_SIZE], size_t *other_count)
+{
+    for (size_t row = 0; row < KT_COUNT(registry); row++)
+        if (registry[row]->finds_run && registry[row]->finds_run(folder, run, other_count))
+            return true;
+    return false;
+}
+
+bool kt_has_original(const char *path)
+{
+    for (size_t row = 0; row < KT_COUNT(registry); row++)
+        if (registry[row]->has_original && registry[row]->has_original(path))
+            return true;
+    return false;
 }
 
 kt_status kt_readers_close(kt_readers *readers, kt_status status)
@@ -117,5 +131,22 @@ kt_status kt_reading_as_file(kt_reading *reading, const char **path)
         input->next = input->end;
     }
     kt_spool_free(&copy);
+    if (status == KT_OK && input->is_damaged)
+        return kt_fail(KT_ERROR_FORMAT, "its gzip data is cut or damaged");
     return status == KT_OK ? input->status : status;
+}
+
+kt_status kt_reading_whole(kt_reading *reading, size_t limit, kt_buffer *content)
+{
+    kt_input *input = reading->input;
+    bool is_too_long = kt_input_is_plain(input) && kt_file_size(reading->path) > (int64_t)limit;
+    for (bool has_more = !is_too_long; has_more && !content->error; has_more = !is_too_long && kt_input_refill(input)) {
+        kt_put_bytes(content, input->next, (size_t)(input->end - input->next));
+        input->next = input->end;
+        is_too_long = content->size > limit;
+    }
+    if (is_too_long)
+        return kt_fail(KT_ERROR_LIMIT, "it is longer than the limit of %zu MiB", limit >> 20);
+    KT_TRY(input->status);
+    return kt_buffer_finish(content);
 }

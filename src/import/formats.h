@@ -1,6 +1,6 @@
 /* The registry of readers. A new format is a folder that defines a kt_format_reader, and a row in formats.c.
  *
- * A reader adds to source->trace with the calls of trace.h. It need not sort, classify or check: an API call may be a
+ * A reader hands its events to an intake (intake.h). It need not sort, classify or check: an API call may be a
  * KT_EVENT_OTHER_CALL and a collective a KT_EVENT_KERNEL, with a mangled name, since kt_interpret comes after. */
 #ifndef KT_IMPORT_FORMATS_H
 #define KT_IMPORT_FORMATS_H
@@ -15,10 +15,11 @@
 typedef struct kt_reading {
     const kt_import_desc *desc;
     kt_source *source;
-    const char *path; /* for messages; it may be a pipe, or gzipped */
-    kt_input *input;  /* its content, unpacked, from the start */
-    uint64_t number;  /* no other file of the import has it, so it can be the source of kt_trace_link */
-    void *state;      /* the reader's own, for all of its files in the import; zeroed at first */
+    const char *path;   /* for messages; it may be a pipe, or gzipped */
+    kt_input *input;    /* its content, unpacked, from the start */
+    uint64_t number;    /* no other file of the import has it, so it can be the source of kt_trace_link */
+    void *state;        /* the reader's own, for all of its files in the import; zeroed at first */
+    kt_events *windows; /* gets a KT_EVENT_WINDOW, on a thread, for each process of each recording in the file */
 
     /* A reader that fails may set these. */
     bool is_stray;     /* the file is no trace at all, so a folder loses nothing by it */
@@ -37,6 +38,10 @@ typedef struct kt_format_reader {
     /* With a state, `close` runs after the last file, whatever `status` is. It returns the first failure. */
     size_t state_size;
     kt_status (*close)(void *state, kt_status status);
+
+    /* For a profiler that writes a tree of folders, or two forms of one recording. Either may be null. */
+    bool (*finds_run)(const char *folder, char run[KT_PATH_SIZE], size_t *other_count);
+    bool (*has_original)(const char *path); /* beside it, in this reader's format */
 } kt_format_reader;
 
 #define KT_READER_LIMIT 16
@@ -50,6 +55,10 @@ typedef struct kt_readers {
 kt_status kt_readers_read(kt_readers *readers, kt_reading *reading);
 kt_status kt_readers_close(kt_readers *readers, kt_status status);
 
+/* Each asks the readers in turn. */
+bool kt_find_run(const char *folder, char run[KT_PATH_SIZE], size_t *other_count);
+bool kt_has_original(const char *path);
+
 /* What to do with a kind of file that is known and not read; null for any other. */
 const char *kt_advice_on(const kt_input *input, const char *path);
 
@@ -60,5 +69,8 @@ bool kt_has_suffix(const char *path, const char *suffix);
 /* For a reader whose library needs a path, as SQLite does: a regular file that holds the content. That of a pipe or a
  * gzipped file is a private copy, which is removed when `read` returns. Call it before taking from the input. */
 kt_status kt_reading_as_file(kt_reading *reading, const char **path);
+
+/* For a reader that needs all of the content at once. The caller frees it. */
+kt_status kt_reading_whole(kt_reading *reading, size_t limit, kt_buffer *content);
 
 #endif

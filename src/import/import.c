@@ -18,6 +18,7 @@ typedef struct importer {
     kt_meter meter;
     kt_readers readers;
     KT_ARRAY(kt_contribution) contributions;
+    kt_events windows;
 } importer;
 
 static kt_status read_file(importer *importer, kt_import_file *file)
@@ -27,8 +28,12 @@ static kt_status read_file(importer *importer, kt_import_file *file)
     if (!stream)
         return kt_fail(KT_ERROR_IO, "cannot read %s: %s", file->path, strerror(errno));
     kt_input input;
-    kt_reading reading = {&importer->desc, importer->source, file->path, &input,
-                          .number = (uint64_t)(file - importer->files.list.items) + 1};
+    kt_reading reading = {&importer->desc,
+                          importer->source,
+                          file->path,
+                          &input,
+                          .number = (uint64_t)(file - importer->files.list.items) + 1,
+                          .windows = &importer->windows};
     kt_status status = kt_input_open(&input, stream, &importer->meter);
     if (status == KT_OK && input.is_damaged && input.next == input.end)
         status = kt_fail(KT_ERROR_FORMAT, "its gzip data is cut or damaged before the first event");
@@ -46,6 +51,7 @@ static kt_status take_file(importer *importer, kt_import_file *file)
 {
     kt_source *source = importer->source;
     kt_source_size before = kt_size_of_source(source);
+    size_t window_count = importer->windows.count;
     kt_status status = read_file(importer, file);
     if (status == KT_OK) {
         kt_contribution contribution = {file->path, before, kt_size_of_source(source)};
@@ -53,12 +59,29 @@ static kt_status take_file(importer *importer, kt_import_file *file)
     }
     kt_trace_truncate(source->trace, before.events);
     source->index.chunks.count = before.chunks;
+    importer->windows.count = window_count;
     return kt_settle_file(file, status);
 }
 
 static kt_status add_note(void *trace, bool is_loss, const char *text)
 {
     return kt_trace_add_note(trace, is_loss, "%s", text);
+}
+
+/* A process that is in several recordings was not being recorded between them. */
+static kt_status add_windows(kt_trace *trace, const kt_events *windows)
+{
+    uint32_t *counts = kt_allocate(NULL, trace->processes.count + 1, sizeof *counts);
+    if (!counts)
+        return kt_fail_memory();
+    kt_status status = KT_OK;
+    KT_EACH(window, windows)
+        counts[kt_event_track(trace, window)->process]++;
+    KT_EACH(window, windows)
+        if (status == KT_OK && counts[kt_event_track(trace, window)->process] > 1)
+            status = kt_trace_add_event(trace, window);
+    kt_free(NULL, counts);
+    return status;
 }
 
 static kt_status read_files(importer *importer)
@@ -69,7 +92,8 @@ static kt_status read_files(importer *importer)
     KT_EACH(file, &importer->files.list)
         KT_TRY(take_file(importer, file));
     KT_TRY(kt_note_left_out(&importer->files, add_note, importer->source->trace));
-    return kt_drop_repeats(importer->source, importer->contributions.items, importer->contributions.count);
+    KT_TRY(kt_drop_repeats(importer->source, importer->contributions.items, importer->contributions.count));
+    return add_windows(importer->source->trace, &importer->windows);
 }
 
 static kt_status open_source(const kt_import_desc *desc, bool must_be_whole, kt_source **source, bool *is_stray)
@@ -83,6 +107,7 @@ static kt_status open_source(const kt_import_desc *desc, bool must_be_whole, kt_
     *is_stray = importer.files.list.count && importer.files.list.items[0].is_stray;
     kt_import_files_free(&importer.files);
     kt_array_free(&importer.contributions);
+    kt_array_free(&importer.windows);
     kt_source_desc opening = {importer.desc.from_ns, importer.desc.to_ns, must_be_whole, kt_demangle_strings,
                               kt_interpret};
     if (status == KT_OK)

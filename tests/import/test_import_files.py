@@ -168,8 +168,8 @@ def test_damaged_gzip_gives_what_it_has(kerntime, tmp_path, damaged):
 @pytest.mark.parametrize(
     ("name", "content", "advice"),
     [
-        ("run.nsys-rep", b"NVIDIA Tegra Profiler Report 2025", "kerntime record"),
-        ("host.xplane.pb", b"\n{\x08\x01", ".trace.json.gz"),
+        ("run.nsys-rep", b"NVIDIA Tegra Profiler Report 2025", "nsys export"),
+        ("host.xplane.pb", b"\n{\x08\x01", "XPlane"),
         ("renamed", b"SQLite format 3\0", "SQLite"),
         ("traces.zip", b"PK\x03\x04", "unzip"),
         ("package.json", b'{"name": "x"}', "not a trace"),

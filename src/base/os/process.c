@@ -63,17 +63,17 @@ static int first_number_in(const char *const *variables)
     return -1;
 }
 
-/* Innermost launcher first: torchrun and mpirun are often started by srun. */
+const char *const kt_rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL};
+const char *const kt_world_size_variables[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", NULL};
+
 int kt_process_rank(void)
 {
-    return first_number_in(
-        (const char *const[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL});
+    return first_number_in(kt_rank_variables);
 }
 
 int kt_process_world_size(void)
 {
-    return first_number_in(
-        (const char *const[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", NULL});
+    return first_number_in(kt_world_size_variables);
 }
 
 static void become_child(void)

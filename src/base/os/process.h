@@ -12,6 +12,10 @@ size_t kt_process_arguments(char *arguments, size_t size);
 /* Copies from this process's own memory. False, and no crash, if any of it is not there. */
 bool kt_process_read(void *copy, uintptr_t address, size_t size);
 
+/* Lists that end in null. The innermost launcher is first: torchrun and mpirun are often started by srun. */
+extern const char *const kt_rank_variables[];
+extern const char *const kt_world_size_variables[];
+
 /* What the job's launcher says (torchrun, MPI, Slurm), or -1. */
 int kt_process_rank(void);
 int kt_process_world_size(void);

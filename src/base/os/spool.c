@@ -32,6 +32,15 @@ kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE])
     return fail();
 }
 
+kt_status kt_make_temporary_folder(char path[KT_PATH_SIZE])
+{
+    kt_format(path, KT_PATH_SIZE, "%s/kerntime-XXXXXX", folder());
+    if (mkdtemp(path))
+        return KT_OK;
+    *path = '\0';
+    return fail();
+}
+
 static kt_status make_file(kt_spool *spool)
 {
     char path[KT_PATH_SIZE];

@@ -15,6 +15,9 @@ typedef struct kt_spool {
 /* Makes an empty spool keep all its bytes in a private file that has a name. The caller removes that. */
 kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE]);
 
+/* Makes a private, empty folder where spools have their files. The caller removes it. */
+kt_status kt_make_temporary_folder(char path[KT_PATH_SIZE]);
+
 /* Whether so many more bytes would stay in memory. */
 bool kt_spool_has_room(const kt_spool *spool, size_t size);
 

@@ -105,7 +105,7 @@ void kt_allocator_settle(kt_chrome *chrome)
     ledger ledger = {
         .chrome = chrome,
         .tensor = kt_add_string(tables, "tensor"),
-        .earlier = kt_add_string(tables, "held before the trace"),
+        .earlier = kt_add_string(tables, KT_HELD_BEFORE),
         .device_memory = kt_chrome_checked(chrome, kt_add_detail(tables, KT_FIELDS(KT_TEXT_FIELD(MEMORY, "device")))),
     };
     KT_EACH(entry, &chrome->allocator_entries) {

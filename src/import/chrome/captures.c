@@ -296,10 +296,10 @@ static kt_status leave_out_set_up(joiner *joiner)
 {
     kt_trace *trace = joiner->trace;
     kt_events windows = {0};
-    KT_EACH(window, &joiner->files->windows)
+    KT_EACH(window, joiner->files->windows)
         joiner->has_failed |= only_captures(joiner, window) && !kt_array_push(&windows, *window);
     size_t count = windows.count;
-    kt_events *const all[] = {&trace->host, &trace->gpu, &trace->marks, &joiner->files->windows};
+    kt_events *const all[] = {&trace->host, &trace->gpu, &trace->marks, joiner->files->windows};
     for (size_t i = 0; count && i < KT_COUNT(all); i++)
         leave_out(joiner, all[i], &windows);
     kt_array_free(&windows);

@@ -19,16 +19,13 @@ typedef struct kt_chrome_files {
     kt_scopes_on scopes_on;
     uint64_t file_number, document_count;
     kt_map fingerprints; /* of the documents so far */
-    kt_events windows;   /* when each document recorded each of its processes */
+    kt_events *windows;  /* see kt_reading */
     bool has_captures;
     kt_map kernel_names; /* by the link of a launch call that names its kernel, from the first capture on */
     bool is_stray;       /* the last input failed because it is no trace at all */
 } kt_chrome_files;
 
 kt_status kt_chrome_read(kt_chrome_files *files, kt_input *input, const char *name);
-
-/* Call once, after the last input. Returns the first failure. */
-kt_status kt_chrome_files_close(kt_chrome_files *files, kt_status status);
 
 /* Flags that events carry only until their document ends. */
 enum {
@@ -237,11 +234,5 @@ void kt_bare_scopes_count(kt_chrome *chrome, const kt_entry *entry);
 void kt_bare_scopes_settle(kt_chrome *chrome);
 
 void kt_python_frames_settle(kt_chrome *chrome);
-
-/* The name of a call in Python, less the home folder and any object's address. Both are strings. */
-uint32_t kt_python_call_name(kt_chrome *chrome, uint32_t written);
-
-/* The stack frame that such a name describes, or KT_NONE when memory runs out. */
-uint32_t kt_python_call_frame(kt_chrome *chrome, uint32_t name);
 
 #endif

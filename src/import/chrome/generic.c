@@ -21,7 +21,7 @@ static void take_whole(kt_chrome *chrome, const kt_entry *entry, kt_event event)
         return;
     describe(chrome, entry, &event, NULL);
     if (event.kind == KT_EVENT_HOST_SCOPE && kt_event_name(chrome->trace, &event)[0] == '$') {
-        event.name = kt_python_call_name(chrome, event.name);
+        event.name = kt_chrome_checked(chrome, kt_python_call_name(&chrome->trace->tables, event.name));
         event.flags = KT_PYTHON_FRAME; /* as XLA's profiler marks them */
     }
     kt_chrome_add(chrome, event, kt_chrome_thread_lane(chrome, entry));

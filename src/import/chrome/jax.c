@@ -1,79 +1,19 @@
 /* The traces of JAX and TensorFlow, which XLA's profiler writes. An operation and the call that launched it look alike,
  * so both are first kept as what they would be on a device, and the name of their process decides. */
-#include "analysis/model/collectives.h"
 #include "import/chrome/chrome.h"
-
-/* The text after `key` in details such as "regs:32 grid:66,2,1", or "". */
-static const char *detail_after(const char *details, const char *key)
-{
-    const char *found = strstr(details, key);
-    return found ? found + strlen(key) : "";
-}
-
-/* The number at *text, which it steps over with the comma after it. */
-static int64_t take_number(const char **text, int places)
-{
-    char padded[2 * KT_INPUT_PADDING] = "";
-    size_t size = KT_MIN(strspn(*text, "0123456789."), KT_INPUT_PADDING);
-    memcpy(padded, *text, size);
-    *text += size + ((*text)[size] == ',');
-    return kt_value_scaled((kt_value){padded, (uint32_t)size, KT_FORM_WORD}, places);
-}
-
-static int64_t number_after(const char *details, const char *key, int places)
-{
-    const char *text = detail_after(details, key);
-    return take_number(&text, places);
-}
-
-static void describe_kernel(const char *details, kt_field_list *fields)
-{
-    const char *grid = detail_after(details, "grid:");
-    const char *block = detail_after(details, "block:");
-    for (unsigned i = 0; i < 3; i++)
-        kt_list_field(fields, (kt_field){.key = KT_KEY_GROUPS_X + i, .integer = take_number(&grid, 0)});
-    for (unsigned i = 0; i < 3; i++)
-        kt_list_field(fields, (kt_field){.key = KT_KEY_GROUP_SIZE_X + i, .integer = take_number(&block, 0)});
-    kt_list_field(fields, KT_INTEGER_FIELD(REGISTERS, number_after(details, "regs:", 0)));
-    int64_t fixed = number_after(details, "static_shared:", 0);
-    int64_t dynamic = number_after(details, "dynamic_shared:", 0);
-    if (fixed >= 0 && dynamic >= 0 && fixed <= INT64_MAX - dynamic)
-        kt_list_field(fields, KT_INTEGER_FIELD(SHARED_BYTES, fixed + dynamic));
-    int64_t millionths = number_after(details, "occ_pct:", 4);
-    if (millionths > 0)
-        kt_list_field(fields, KT_REAL_FIELD(OCCUPANCY, (double)millionths / 1e6));
-}
-
-static void describe_copy(const char *name, const char *details, kt_field_list *fields)
-{
-    kt_list_field(fields, KT_INTEGER_FIELD(BYTES, number_after(details, "size:", 0)));
-    kt_list_field(fields, KT_TEXT_FIELD(DIRECTION, kt_direction_of(name)));
-    if (strstr(details, "pageable") || strstr(details, "pinned"))
-        kt_list_field(fields, KT_INTEGER_FIELD(PAGEABLE, strstr(details, "pageable") != NULL));
-}
+#include "import/xla.h"
 
 static void describe_operation(kt_chrome *chrome, const kt_entry *entry, kt_event *event)
 {
-    const char *name = kt_string(&chrome->trace->tables, event->name);
     kt_value fill = kt_entry_get(entry, kt_entry_has(entry, KT_ENTRY_FILL_DETAILS) ? KT_ENTRY_FILL_DETAILS
                                                                                    : KT_ENTRY_OLD_FILL_DETAILS);
-    kt_field_list fields;
-    fields.count = 0;
-    if (kt_entry_has(entry, KT_ENTRY_COPY_DETAILS) || kt_starts_with(name, "Memcpy")) {
-        event->kind = KT_EVENT_COPY;
-        describe_copy(name, kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_COPY_DETAILS)), &fields);
-    } else if (fill.size || kt_starts_with(name, "Memset")) {
-        event->kind = KT_EVENT_FILL;
-        kt_list_field(&fields, KT_INTEGER_FIELD(BYTES, number_after(kt_chrome_text(chrome, fill), "num_bytes:", 0)));
-    } else {
-        event->kind = kt_is_collective_kernel(name) ? KT_EVENT_COMMUNICATION : KT_EVENT_KERNEL;
-        if (event->kind == KT_EVENT_COMMUNICATION)
-            kt_list_field(&fields, KT_TEXT_FIELD(COLLECTIVE, kt_collective_named(name)));
-        describe_kernel(kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_KERNEL_DETAILS)), &fields);
-    }
-    if (kt_entry_integer(entry, KT_ENTRY_CUDA_GRAPH) > 0)
-        kt_list_field(&fields, KT_INTEGER_FIELD(GRAPH, 1));
-    event->detail = kt_chrome_detail(chrome, &fields);
+    kt_xla_details details = {
+        .kernel = kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_KERNEL_DETAILS)),
+        .copy = kt_chrome_text(chrome, kt_entry_get(entry, KT_ENTRY_COPY_DETAILS)),
+        .fill = kt_chrome_text(chrome, fill),
+        .is_in_graph = kt_entry_integer(entry, KT_ENTRY_CUDA_GRAPH) > 0,
+    };
+    kt_chrome_check(chrome, kt_xla_describe(&chrome->trace->tables, &details, event));
     event->link = kt_chrome_link(chrome, kt_entry_integer(entry, KT_ENTRY_CORRELATION_ID));
 }
 
@@ -118,10 +58,7 @@ static void make_call(kt_chrome *chrome, kt_event *event)
 {
     const char *name = kt_event_name(chrome->trace, event);
     const char *api = kt_api_of_call(name);
-    kt_event_kind kind = api                            ? kt_look_up_call(name).kind
-                         : event->kind == KT_EVENT_COPY ? KT_EVENT_COPY_CALL
-                                                        : KT_EVENT_LAUNCH_CALL;
-    event->kind = kind & (KT_EVENT_KIND_LIMIT - 1);
+    event->kind = kt_xla_kind_of_call(name, event->kind) & (KT_EVENT_KIND_LIMIT - 1);
     event->detail = 0;
     kt_lane_at(chrome, event->track)->has_calls = true;
     if (api)

@@ -139,7 +139,7 @@ static uint32_t push_frame(sweep *sweep, uint32_t stack, const point *point)
     const kt_event *call = &chrome->trace->host.items[point->place];
     uint32_t frame = (uint32_t)kt_map_get(&sweep->frames, call->name);
     if (!frame) {
-        frame = kt_python_call_frame(chrome, call->name);
+        frame = kt_python_call_frame(&chrome->trace->tables, call->name);
         check(sweep, kt_map_put(&sweep->frames, call->name, frame));
     }
     if (kt_starts_with(kt_event_name(chrome->trace, call), "<built-in method run_backward "))

@@ -176,7 +176,7 @@ static void take_host_span(kt_chrome *chrome, const kt_entry *entry, category ca
     } else if (category == OVERHEAD) {
         event.kind = KT_EVENT_OVERHEAD;
     } else if (category == PYTHON) {
-        event.name = kt_python_call_name(chrome, event.name);
+        event.name = kt_chrome_checked(chrome, kt_python_call_name(&chrome->trace->tables, event.name));
         event.flags = KT_PYTHON_FRAME;
     } else if (event.kind != KT_EVENT_FRAME) {
         event.detail = describe_operator(chrome, entry, text);

@@ -22,17 +22,20 @@ static kt_status read_documents(kt_reading *reading)
     files->scopes_on = reading->desc->scopes_on;
     files->file_number = reading->number;
     files->is_stray = false;
-    size_t window_count = files->windows.count;
+    files->windows = reading->windows;
     kt_status status = kt_chrome_read(files, reading->input, reading->path);
-    if (status != KT_OK)
-        files->windows.count = window_count;
     reading->is_stray = files->is_stray;
     return status;
 }
 
 static kt_status close_files(void *state, kt_status status)
 {
-    return kt_chrome_files_close(state, status);
+    kt_chrome_files *files = state;
+    if (status == KT_OK)
+        status = kt_captures_join(files);
+    kt_map_free(&files->kernel_names);
+    kt_map_free(&files->fingerprints);
+    return status;
 }
 
-const kt_format_reader kt_chrome_reader = {recognises, read_documents, sizeof(kt_chrome_files), close_files};
+const kt_format_reader kt_chrome_reader = {recognises, read_documents, sizeof(kt_chrome_files), .close = close_files};

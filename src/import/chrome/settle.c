@@ -147,7 +147,7 @@ static kt_status keep_window(kt_chrome *chrome, const extent *placed)
     uint32_t track = chrome->main_lane ? kt_lane_at(chrome, chrome->main_lane)->track : 0;
     kt_event window = {.kind = KT_EVENT_WINDOW, .start_ns = placed->start_ns, .end_ns = placed->end_ns};
     window.track = track & (KT_TRACK_LIMIT - 1);
-    if (!track || chrome->is_native || kt_array_push(&chrome->files->windows, window))
+    if (!track || chrome->is_native || kt_array_push(chrome->files->windows, window))
         return KT_OK;
     return kt_fail_memory();
 }
@@ -194,33 +194,4 @@ kt_status kt_chrome_settle(kt_chrome *chrome)
     KT_TRY(chrome->status);
     KT_TRY(keep_window(chrome, &placed));
     return note_faults(chrome, misplaced_count);
-}
-
-/* A process that is in several documents was not being recorded between them. */
-static kt_status add_windows(kt_chrome_files *files)
-{
-    kt_trace *trace = files->trace;
-    uint32_t *counts = kt_allocate(NULL, trace->processes.count + 1, sizeof *counts);
-    if (!counts)
-        return kt_fail_memory();
-    kt_status status = KT_OK;
-    KT_EACH(window, &files->windows)
-        counts[kt_event_track(trace, window)->process]++;
-    KT_EACH(window, &files->windows)
-        if (status == KT_OK && counts[kt_event_track(trace, window)->process] > 1)
-            status = kt_trace_add_event(trace, window);
-    kt_free(NULL, counts);
-    return status;
-}
-
-kt_status kt_chrome_files_close(kt_chrome_files *files, kt_status status)
-{
-    if (status == KT_OK)
-        status = kt_captures_join(files);
-    if (status == KT_OK)
-        status = add_windows(files);
-    kt_map_free(&files->kernel_names);
-    kt_map_free(&files->fingerprints);
-    kt_array_free(&files->windows);
-    return status;
 }

@@ -43,4 +43,4 @@ static kt_status close_reader(void *state, kt_status status)
     return kt_reader_close(state, status);
 }
 
-const kt_format_reader kt_ktrace_reader = {recognises, read_chunks, sizeof(kt_reader), close_reader};
+const kt_format_reader kt_ktrace_reader = {recognises, read_chunks, sizeof(kt_reader), .close = close_reader};

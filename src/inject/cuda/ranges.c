@@ -2,6 +2,7 @@
 
 #include "inject/cuda/operators.h"
 #include "inject/cuda/recorder.h"
+#include "trace/labels.h"
 
 #define OPEN_LIMIT ((size_t)1 << 16) /* for each thread's pushed ranges, and for the started ones */
 
@@ -18,23 +19,6 @@ static struct ranges {
     KT_ARRAY(open_range) started;
     kt_map places; /* from an id to its place in `started`, plus one */
 } self;
-
-/* PyTorch's emit_nvtx writes "aten::mm, seq = 4, op_id = 7, sizes = [[2, 3], [3, 4]], input_op_ids = [...]".
- * Cuts such a label down to the operator's name and finds its shapes. False for any other label. */
-static bool split_operator(char *label, char **shapes)
-{
-    char *sequence = strstr(label, ", seq = ");
-    char *details = sequence ? sequence : strstr(label, ", op_id = ");
-    if (!details)
-        return false;
-    char *sizes = strstr(details, ", sizes = ");
-    char *inputs = strstr(details, ", input_op_ids = ");
-    if (inputs)
-        *inputs = 0;
-    *shapes = sizes ? sizes + strlen(", sizes = ") : NULL;
-    *details = 0;
-    return true;
-}
 
 /* Cuts the text at its first separator, and returns what follows. Null for null text, or if it has none. */
 static char *split_part(char *text)
@@ -57,9 +41,10 @@ static void add_range(const open_range *range, int64_t end_ns, bool is_cut)
     char label[ENTRY_TEXT_LIMIT + 1];
     memcpy(label, range->name, strlen(range->name) + 1);
     bool is_observed = range->domain == &operator_domain;
-    char *shapes = is_observed ? split_part(label) : NULL;
-    const char *types = split_part(shapes);
-    bool is_operator = is_observed || split_operator(label, &shapes);
+    kt_operator_label parts = {.shapes = is_observed ? split_part(label) : NULL};
+    const char *types = split_part(parts.shapes);
+    bool is_operator = is_observed || kt_split_operator_label(label, &parts);
+    const char *shapes = parts.shapes;
     kt_stream_add(recorder.stream,
                   &(kt_record){.kind = is_operator ? KT_EVENT_OPERATOR : KT_EVENT_HOST_SCOPE,
                                .flags = is_cut || range->time_ns < self.switched_ns ? KT_EVENT_PARTIAL : 0,

@@ -4,8 +4,7 @@
  *     <built-in method item of Tensor>      $builtins len
  *     nn.Module: Linear_3                   PyTorch's are on the left, and XLA's on the right */
 #include "base/os/format.h"
-#include "base/os/process.h"
-#include "import/chrome/chrome.h"
+#include "import/names.h"
 
 #include <stdlib.h>
 
@@ -20,35 +19,18 @@ static const char files_of_jax[] =
     " pxla reductions shard_map sharding sharding_impls slicing source_info_util stages traceback_util tree"
     " tree_util ufunc_api ufuncs util xla xla_bridge xla_client ";
 
-static const char *put_without_home(kt_buffer *out, const char *path)
+uint32_t kt_python_call_name(kt_tables *tables, uint32_t written)
 {
-    const char *home = kt_environment("HOME");
-    size_t length = home ? strlen(home) : 0;
-    while (length && home[length - 1] == '/')
-        length--;
-    if (!length || strncmp(path, home, length) != 0 || path[length] != '/') {
-        /* The trace may be from another machine or user. */
-        length = kt_starts_with(path, "/home/") ? 6 : kt_starts_with(path, "/Users/") ? 7 : 0;
-        length = length ? length + strcspn(path + length, "/") : kt_starts_with(path, "/root/") ? 5 : 0;
-    }
-    if (!length || path[length] != '/')
-        return path;
-    kt_put_char(out, '~');
-    return path + length;
-}
-
-uint32_t kt_python_call_name(kt_chrome *chrome, uint32_t written)
-{
-    const char *name = kt_string(&chrome->trace->tables, written);
+    const char *name = kt_string(tables, written);
     const char *address = name[0] == '<' ? strstr(name, " object at 0x") : NULL;
-    if (!address && name[name[0] == '$'] != '/')
+    const char *path = name + (name[0] == '$');
+    if (!address && *path != '/')
         return written;
-    kt_buffer *text = &chrome->scratch;
-    kt_buffer_clear(text);
-    kt_put_bytes(text, name, address ? (size_t)(address - name) : name[0] == '$');
-    kt_put(text, address ? " object>" : put_without_home(text, name + (name[0] == '$')));
-    kt_chrome_check(chrome, kt_buffer_finish(text));
-    return kt_chrome_checked(chrome, kt_add_string(&chrome->trace->tables, kt_buffer_text(text)));
+    char room[KT_PATH_SIZE];
+    char text[KT_PATH_SIZE];
+    kt_format(text, sizeof text, "%.*s%s", (int)((address ? address : path) - name), name,
+              address ? " object>" : kt_without_user(path, "", room));
+    return kt_add_string(tables, text);
 }
 
 /* These take a name apart in place. */
@@ -118,15 +100,11 @@ static kt_stack_frame read_xla(char *name, char file[64])
     return frame;
 }
 
-uint32_t kt_python_call_frame(kt_chrome *chrome, uint32_t name)
+uint32_t kt_python_call_frame(kt_tables *tables, uint32_t name)
 {
-    kt_buffer *text = &chrome->scratch;
-    kt_buffer_clear(text);
-    kt_put(text, kt_string(&chrome->trace->tables, name));
-    kt_put_char(text, 0);
-    if (text->error)
-        return KT_NONE;
+    char text[KT_PATH_SIZE];
     char file[64];
-    kt_stack_frame frame = text->bytes[0] == '$' ? read_xla(text->bytes + 1, file) : read_pytorch(text->bytes);
-    return kt_add_stack_frame(&chrome->trace->tables, &frame);
+    kt_format(text, sizeof text, "%s", kt_string(tables, name));
+    kt_stack_frame frame = text[0] == '$' ? read_xla(text + 1, file) : read_pytorch(text);
+    return kt_add_stack_frame(tables, &frame);
 }
