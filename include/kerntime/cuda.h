@@ -56,8 +56,8 @@ KT_API kt_scope kt_cuda_begin_in(kt_cuda *gpu, struct CUstream_st *stream, kt_sc
 KT_API void kt_cuda_end(kt_cuda *gpu, struct CUstream_st *stream, kt_scope scope);
 
 /* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
-#define KT_CUDA_SCOPE_GUARD(gpu, stream, label) KT_GUARD_OF_(kt_cuda, gpu, stream, "" label)
-#define KT_CUDA_SCOPE(gpu, stream, label) KT_BLOCK_OF_(kt_cuda, gpu, stream, "" label)
+#define KT_CUDA_SCOPE_GUARD(gpu, stream, label) KT_GUARD_OF_(kt_cuda, gpu, stream, KT_SITED_(label))
+#define KT_CUDA_SCOPE(gpu, stream, label) KT_BLOCK_OF_(kt_cuda, gpu, stream, KT_SITED_(label))
 
 /* The rest of this file serves the macros. */
 

@@ -152,7 +152,8 @@ KT_API kt_status kt_set_max_pending_frames(kt_profiler *profiler, uint32_t limit
 /* Prints the frame's tree, a scope on each line. */
 KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
 
-/* Macros. The label is a string literal, and the scope ends however its block is left, except by longjmp. */
+/* Macros. The label is a string literal, and the scope ends however its block is left, except by longjmp.
+ * In the trace it has its file and line. */
 
 /* A scope from here to the end of the enclosing block. It is a declaration, and a goto or a case may not jump past it.
  *
@@ -162,15 +163,19 @@ KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
  *             break;
  *     }
  */
-#define KT_SCOPE_GUARD(profiler, label) KT_GUARD_OF_(kt, profiler, "" label)
+#define KT_SCOPE_GUARD(profiler, label) KT_GUARD_OF_(kt, profiler, KT_SITED_(label))
 
 /* A scope around the statement that follows: KT_SCOPE(profiler, "physics") { step(world); }
  *
  * This is a loop that runs once, so `break` and `continue` cannot reach a loop around it. A `break` gives a warning
  * from the compiler and a diagnostic when it runs. A `continue` cannot be told from the block's end. */
-#define KT_SCOPE(profiler, label) KT_BLOCK_OF_(kt, profiler, "" label)
+#define KT_SCOPE(profiler, label) KT_BLOCK_OF_(kt, profiler, KT_SITED_(label))
 
 /* The rest of this file serves the macros. Each `api` has a type api_block_, api_begin_block_ and api_end_block_. */
+
+#define KT_QUOTE_(text) #text
+#define KT_TEXT_OF_(macro) KT_QUOTE_(macro)
+#define KT_SITED_(label) "\036" __FILE__ "\036" KT_TEXT_OF_(__LINE__) "\036" label
 
 #define KT_JOIN_(name, number) name##number
 #define KT_NAME_(name, number) KT_JOIN_(name, number)

@@ -60,8 +60,8 @@ KT_API void kt_cl_add_event(kt_cl *gpu, cl_command_queue queue, cl_event event);
 KT_API void kt_cl_forget(kt_cl *gpu, cl_command_queue queue);
 
 /* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
-#define KT_CL_SCOPE_GUARD(gpu, queue, label) KT_GUARD_OF_(kt_cl, gpu, queue, "" label)
-#define KT_CL_SCOPE(gpu, queue, label) KT_BLOCK_OF_(kt_cl, gpu, queue, "" label)
+#define KT_CL_SCOPE_GUARD(gpu, queue, label) KT_GUARD_OF_(kt_cl, gpu, queue, KT_SITED_(label))
+#define KT_CL_SCOPE(gpu, queue, label) KT_BLOCK_OF_(kt_cl, gpu, queue, KT_SITED_(label))
 
 /* The rest of this file serves the macros. */
 

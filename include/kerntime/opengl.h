@@ -55,8 +55,8 @@ KT_API void kt_gl_end(kt_gl *gpu, kt_scope scope);
 KT_API bool kt_gl_was_disjoint(kt_gl *gpu);
 
 /* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
-#define KT_GL_SCOPE_GUARD(gpu, label) KT_GUARD_OF_(kt_gl, gpu, "" label)
-#define KT_GL_SCOPE(gpu, label) KT_BLOCK_OF_(kt_gl, gpu, "" label)
+#define KT_GL_SCOPE_GUARD(gpu, label) KT_GUARD_OF_(kt_gl, gpu, KT_SITED_(label))
+#define KT_GL_SCOPE(gpu, label) KT_BLOCK_OF_(kt_gl, gpu, KT_SITED_(label))
 
 /* The rest of this file serves the macros. */
 

@@ -85,8 +85,8 @@ KT_API VkResult kt_vk_submit(kt_vk *gpu, VkQueue queue, uint32_t count, const Vk
 KT_API VkResult kt_vk_submit2(kt_vk *gpu, VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits, VkFence fence);
 
 /* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
-#define KT_VK_SCOPE_GUARD(gpu, commands, label) KT_GUARD_OF_(kt_vk, gpu, commands, "" label)
-#define KT_VK_SCOPE(gpu, commands, label) KT_BLOCK_OF_(kt_vk, gpu, commands, "" label)
+#define KT_VK_SCOPE_GUARD(gpu, commands, label) KT_GUARD_OF_(kt_vk, gpu, commands, KT_SITED_(label))
+#define KT_VK_SCOPE(gpu, commands, label) KT_BLOCK_OF_(kt_vk, gpu, commands, KT_SITED_(label))
 
 /* The rest of this file serves the macros. */
 

@@ -65,8 +65,8 @@ static inline unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
 #define kt_wgpu_end(gpu, target, ...) kt_wgpu_end_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__)
 
 /* As KT_SCOPE_GUARD and KT_SCOPE: to the end of the enclosing block, and around the next statement. */
-#define KT_WGPU_SCOPE_GUARD(gpu, target, label) KT_GUARD_OF_(kt_wgpu, gpu, KT_WGPU_TARGET_(target), "" label)
-#define KT_WGPU_SCOPE(gpu, target, label) KT_BLOCK_OF_(kt_wgpu, gpu, KT_WGPU_TARGET_(target), "" label)
+#define KT_WGPU_SCOPE_GUARD(gpu, target, label) KT_GUARD_OF_(kt_wgpu, gpu, KT_WGPU_TARGET_(target), KT_SITED_(label))
+#define KT_WGPU_SCOPE(gpu, target, label) KT_BLOCK_OF_(kt_wgpu, gpu, KT_WGPU_TARGET_(target), KT_SITED_(label))
 
 /* Passes
  *

@@ -18,6 +18,7 @@ static void trace_gpu_scope(kt_replay *replay, const kt_running *scope, kt_field
     kt_record record = {.kind = scope->kind,
                         .track = replay->track,
                         .link = scope->link,
+                        .stack = scope->site,
                         .start_ns = scope->start_ns,
                         .end_ns = scope->end_ns,
                         .name = kt_running_label(scope),
@@ -35,6 +36,7 @@ static void trace_gpu_scope(kt_replay *replay, const kt_running *scope, kt_field
         kt_stream_add(stream, &(kt_record){.kind = KT_EVENT_RECORDING,
                                            .track = track_of_thread(replay, scope->thread),
                                            .link = scope->link,
+                                           .stack = scope->site,
                                            .start_ns = scope->host_start_ns,
                                            .end_ns = KT_MAX(scope->host_end_ns, scope->host_start_ns),
                                            .name = record.name,
@@ -47,6 +49,7 @@ static void trace_host_scope(const kt_replay *replay, const kt_running *scope, k
     if (kt_stream_wants(stream, scope->host_start_ns))
         kt_stream_add(stream, &(kt_record){.kind = KT_EVENT_HOST_SCOPE,
                                            .track = replay->track,
+                                           .stack = scope->site,
                                            .start_ns = scope->host_start_ns,
                                            .end_ns = scope->host_end_ns,
                                            .name = kt_running_label(scope),

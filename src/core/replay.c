@@ -1,6 +1,7 @@
 #include "core/replay.h"
 
 #include "core/profiler.h"
+#include "core/sites.h"
 
 static const kt_reason never_ended = {KT_TIMING_INVALID, "it was never ended"};
 static const kt_reason lost_end = {KT_TIMING_DROPPED, "the profiler's buffer was full"};
@@ -12,6 +13,7 @@ kt_replay kt_replay_for(kt_profiler *profiler, kt_queue *queue, uint32_t track)
                        .track = track,
                        .running.allocator = &profiler->allocator,
                        .parent_path.allocator = &profiler->allocator,
+                       .sites.allocator = &profiler->allocator,
                        .latest_ns = INT64_MIN};
 }
 
@@ -21,6 +23,7 @@ void kt_replay_free(kt_replay *replay)
         kt_buffer_free(&scope->text);
     kt_array_free(&replay->running);
     kt_buffer_free(&replay->parent_path);
+    kt_map_free(&replay->sites);
 }
 
 void kt_path_append(kt_buffer *path, const char *label)
@@ -112,14 +115,17 @@ static void begin(kt_replay *replay, const kt_segment *segment, const kt_begin_m
     scope->untimed = (kt_reason){KT_TIMING_VALID, NULL};
     scope->host_start_ns = mark->ticks ? host_time(replay, mark) : KT_ABSENT;
     scope->host_end_ns = KT_ABSENT;
-    scope->static_label = mark->size == sizeof *begin ? begin->label : NULL;
+    size_t site_size = mark->serial ? kt_site_size(begin->label) : 0;
+    const char *label = begin->label + site_size;
+    scope->site = kt_site_stack(replay->profiler->stream, &replay->sites, begin->label, site_size);
+    scope->static_label = mark->size == sizeof *begin ? label : NULL;
     scope->text.allocator = replay->running.allocator;
     kt_buffer_clear(&scope->text);
     if (replay->queue)
         place_on_queue(replay, scope);
     scope->label_offset = scope->text.size;
     if (!scope->static_label)
-        kt_put_bytes(&scope->text, begin->label, strlen(begin->label) + 1);
+        kt_put_bytes(&scope->text, label, strlen(label) + 1);
     scope->notes_offset = scope->text.size;
     if (scope->text.error) {
         skip_begin(replay);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/map.h"
 #include "core/marks.h"
 #include "trace/trace.h"
 
@@ -25,6 +26,7 @@ typedef struct kt_running {
     uint64_t parent_id;           /* of an explicit parent */
     uint64_t sequence;            /* of the batch that began it */
     uint32_t link, thread;
+    uint32_t site; /* a stack, or 0 */
     bool is_hull, starts_in_group, is_traced, is_repeat;
 
     kt_reason untimed; /* all zeros while it is valid */
@@ -58,6 +60,7 @@ typedef struct kt_replay {
     bool has_parent;
     uint64_t parent_id;
     kt_buffer parent_path;
+    kt_map sites;
     uint32_t link;
     int64_t link_ns;
     int64_t latest_ns;             /* on a thread */

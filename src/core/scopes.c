@@ -2,8 +2,9 @@
 #include "base/text.h"
 #include "core/notes.h"
 #include "core/profiler.h"
+#include "core/sites.h"
 
-_Static_assert(2 * sizeof(kt_begin_mark) + sizeof(kt_mark) + KT_PATH_LIMIT + KT_LABEL_LIMIT + 16 <=
+_Static_assert(2 * sizeof(kt_begin_mark) + sizeof(kt_mark) + KT_PATH_LIMIT + KT_SITE_LIMIT + KT_LABEL_LIMIT + 16 <=
                    sizeof(((kt_page *)0)->bytes),
                "a begin and its explicit parent fit a fresh page");
 
@@ -70,8 +71,13 @@ static void push_text(kt_recorder *recorder, const char *text, size_t length)
 KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is_static, const kt_mark *parent,
                                const char *path, uint32_t slot_count, kt_slot slot)
 {
-    size_t length = is_static ? 0 : kt_utf8_prefix(label, KT_LABEL_LIMIT);
-    size_t size = sizeof(kt_begin_mark) + (is_static ? 0 : padded(length + 1));
+    size_t site_size = is_static ? 0 : kt_site_size(label);
+    if (KT_UNLIKELY(site_size > KT_SITE_LIMIT)) {
+        label += site_size;
+        site_size = 0;
+    }
+    size_t length = is_static ? 0 : kt_utf8_prefix(label + site_size, KT_LABEL_LIMIT);
+    size_t size = sizeof(kt_begin_mark) + (is_static ? 0 : padded(site_size + length + 1));
     size_t path_length = parent ? strlen(path) : 0;
     /* A recording that waits for its submit is bounded by its pages. */
     if (KT_UNLIKELY(kt_recorder_depth(recorder) == KT_DEPTH_LIMIT) && (!recorder->gpu || recorder->queue))
@@ -86,7 +92,7 @@ KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is
     if (parent)
         put_mark(recorder, *parent, path, path_length);
     if (!is_static)
-        label = place_label(recorder, label, length);
+        label = place_label(recorder, label, site_size + length);
     kt_open_scope *open = kt_recorder_push(recorder, label, size, slot, recorder->gpu ? kt_thread_id() : 0,
                                            kt_clock_ticks(&recorder->clock));
     if (parent) {
@@ -95,7 +101,7 @@ KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is
     }
     if (!is_static) {
         open->static_label = NULL;
-        push_text(recorder, label, length);
+        push_text(recorder, label + site_size, length);
     }
     return open;
 }
@@ -121,7 +127,7 @@ void kt_recorder_end_slowly(kt_recorder *recorder, kt_slot slot)
 const char *kt_recorder_label(const kt_recorder *recorder, const kt_open_scope *open)
 {
     if (open->static_label)
-        return open->static_label;
+        return open->static_label + kt_site_size(open->static_label);
     const char *text = recorder->text.items + open->text_start;
     return open->has_parent ? text + strlen(text) + 1 : text;
 }

@@ -76,7 +76,8 @@ __attribute__((noinline)) static kt_scope begin_slowly(kt_recorder *recorder, co
 {
     kt_profiler *profiler = recorder->profiler;
     kt_open_scope *open = kt_recorder_begin_slowly(recorder, label, is_static, 0, 0);
-    if (KT_UNLIKELY(profiler->trigger_scope) && open && label && strcmp(label, profiler->trigger_scope) == 0) {
+    if (KT_UNLIKELY(profiler->trigger_scope) && open && label &&
+        strcmp(kt_recorder_label(recorder, open), profiler->trigger_scope) == 0) {
         open->is_trigger = true;
         kt_stream_trigger(profiler->stream, true);
     }

@@ -3,6 +3,7 @@
 #include "base/os/format.h"
 #include "scripted.h"
 #include "trace/chunk.h"
+#include "trace/stacks.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -35,6 +36,31 @@ static int leave_early(void)
         return 1;
     }
     return 0;
+}
+
+static void macros_give_their_file_and_line(void **state)
+{
+    (void)state;
+    start("sites.ktrace");
+    const char *const lookalike = "\036not\036a line\036";
+    const uint32_t lines[] = {__LINE__ + 1, __LINE__ + 2};
+    KT_SCOPE(profiler, "block") {
+        KT_SCOPE_GUARD(profiler, "guard");
+        kt_end(kt_begin(profiler, lookalike));
+    }
+    kt_trace *trace = stop("sites.ktrace");
+    const char *const names[] = {"block", "guard", lookalike};
+    assert_int_equal(trace->host.count, KT_COUNT(names));
+    for (size_t i = 0; i < KT_COUNT(names); i++)
+        assert_string_equal(kt_event_name(trace, &trace->host.items[i]), names[i]);
+    for (size_t i = 0; i < KT_COUNT(lines); i++) {
+        kt_stack_node node = kt_stack_node_at(&trace->tables, kt_event_stack(trace, &trace->host.items[i]));
+        kt_stack_frame frame = kt_stack_frame_at(&trace->tables, node.frame);
+        assert_contains(frame.file, "tests/core/host_scopes.c");
+        assert_int_equal(frame.line, lines[i]);
+    }
+    assert_int_equal(kt_event_stack(trace, &trace->host.items[2]), 0);
+    kt_trace_destroy(trace);
 }
 
 static void scopes_are_on_the_host_clock(void **state)
@@ -431,6 +457,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRIPTED(scopes_are_on_the_host_clock),
+        SCRIPTED(macros_give_their_file_and_line),
         SCRIPTED(misuse_gives_diagnostics),
         SCRIPTED(sixty_four_threads_lose_nothing),
         SCRIPTED(a_full_buffer_drops_and_counts),

@@ -17,7 +17,7 @@ static plan plan_scope(const kt_gl *gpu)
 
 KT_INLINE void push_marker(const kt_gl *gpu, kt_open_scope *open)
 {
-    const char *label = open->static_label ? open->static_label : kt_recorder_label(gpu->recorder, open);
+    const char *label = kt_recorder_label(gpu->recorder, open);
     size_t length = strlen(label);
     if (KT_UNLIKELY(length >= (size_t)gpu->driver.marker_length_limit))
         length = kt_utf8_prefix(label, (size_t)KT_MAX(gpu->driver.marker_length_limit, 1) - 1);

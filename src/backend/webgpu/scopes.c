@@ -80,7 +80,7 @@ static inline void push_group(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgp
     open->driver = *group_count(recorder, target);
     if (!wgpu->may_push_groups || !kt_markers_are_on(wgpu->gpu.profiler))
         return;
-    const char *label = open->static_label ? open->static_label : kt_recorder_label(recorder, open);
+    const char *label = kt_recorder_label(recorder, open);
     wgpu->driver.push_group(target, label, valid_length(label));
     ++*group_count(recorder, target);
 }

@@ -72,7 +72,7 @@ static kt_status look_without_stop(cli_stack_service *service, const kt_stack_qu
 
 static void find_stack(cli_stack_service *service, const kt_stack_question *question, kt_stack_answer *answer)
 {
-    bool is_in_reach = question->id_namespace == service->id_namespace;
+    bool is_in_reach = CLI_HAS_SNAPSHOTS && question->id_namespace == service->id_namespace;
     if (is_in_reach && !is_in_its_process(question))
         return;
     cli_unwinder *unwinder = is_in_reach ? unwinder_for(service, question) : NULL;

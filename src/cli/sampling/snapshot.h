@@ -6,6 +6,12 @@
 
 #include <sys/types.h>
 
+#ifdef __x86_64__
+#define CLI_HAS_SNAPSHOTS true
+#else
+#define CLI_HAS_SNAPSHOTS false
+#endif
+
 /* Those that a caller's frame may depend on, by DWARF's numbers. */
 typedef enum cli_register {
     CLI_RBX = 3,

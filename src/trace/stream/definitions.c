@@ -141,11 +141,9 @@ uint32_t kt_stream_stack(kt_stream *stream, uint32_t parent, const kt_stack_fram
         return KT_NONE;
     char file[KT_PATH_SIZE];
     char binary[KT_PATH_SIZE];
-    const kt_control *control = stream->session.control;
-    const char *home = control ? control->home : kt_environment("HOME");
     kt_stack_frame kept = *frame;
-    kept.file = kt_without_home(frame->file, home, file);
-    kept.binary = kt_without_home(frame->binary, home, binary);
+    kept.file = kt_without_home(frame->file, stream->home, file);
+    kept.binary = kt_without_home(frame->binary, stream->home, binary);
     kt_tables *tables = &stream->definitions->tables;
     uint32_t stack = KT_NONE;
     kt_lock(&stream->definitions_lock);

@@ -1,4 +1,5 @@
 /* Opening a stream, its writer thread, and its end. */
+#include "base/os/format.h"
 #include "base/os/run.h"
 #include "base/os/stderr.h"
 #include "trace/stream/state.h"
@@ -38,6 +39,8 @@ static kt_status prepare(kt_stream *stream)
     KT_TRY(kt_encoder_create(allocator, &stream->encoder));
     if (!stream->desc.is_private)
         kt_session_join(&stream->session);
+    const char *home = stream->session.control ? stream->session.control->home : kt_environment("HOME");
+    kt_format(stream->home, sizeof stream->home, "%s", home ? home : "");
     stream->sink = (kt_sink){
         .stream = kt_encoder_stream(stream->encoder),
         .run = stream->desc.output ? kt_run_id(KT_OUTPUT_VARIABLE) : KT_ABSENT,

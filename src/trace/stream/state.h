@@ -13,6 +13,7 @@ struct kt_stream {
     kt_stream_desc desc;
     kt_clock clock;
     kt_session session;
+    char home[sizeof((kt_control *)0)->home]; /* read at the start, as another thread may be setting a variable later */
     kt_worker writer;
     kt_exit_hook at_exit;
     uint32_t fork_generation;
