@@ -20,9 +20,12 @@ TREE = $(BUILD)
 CONFIGURE = @cmake -B "$(TREE)" $$(test -e "$(TREE)/CMakeCache.txt" || ! command -v ninja > /dev/null || echo -GNinja) $(CMAKE_FLAGS)
 COMPILE = @cmake --build "$(TREE)" --parallel $(JOBS)
 CTEST = ctest --test-dir "$(TREE)" --output-on-failure
-SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" -DKERNTIME_SANITIZE
+
+# With no optimiser a build takes half the time, and every access is there to be checked.
+SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -g1" -DKERNTIME_SANITIZE
 
 .PHONY: all demo install package wheel test test-install test-gpu test-asan test-tsan fuzz endurance bench lint format clean
+.PHONY: test-build lint-build
 .NOTPARALLEL:
 
 # The tests must not see the peaks that were measured on this machine.
@@ -60,10 +63,12 @@ wheel:
 	@$(SETUP) build wheel
 	python3 -m pip wheel --no-deps --wheel-dir "$(DIST)" .
 
-test:
+test-build:
 	@$(SETUP) $(FOR_TESTS)
 	$(CONFIGURE)
 	$(COMPILE)
+
+test: test-build
 	$(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
 	python3 -m pytest -m "not gpu and not install" --numprocesses auto --maxprocesses 4
 
@@ -71,10 +76,7 @@ test-install:
 	@$(SETUP) build demo cuda package wheel test
 	python3 -m pytest tests/install
 
-test-gpu:
-	@$(SETUP) $(FOR_TESTS)
-	$(CONFIGURE)
-	$(COMPILE)
+test-gpu: test-build
 	$(CTEST) --label-regex gpu
 	python3 -m pytest -m gpu
 
@@ -99,15 +101,13 @@ test-tsan:
 fuzz: TREE = $(BUILD)/fuzz
 fuzz:
 	@$(SETUP) build python fuzz
-	$(CONFIGURE) -DCMAKE_C_COMPILER=clang $(SANITIZED)=address,undefined,fuzzer-no-link
+	$(CONFIGURE) -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" \
+	-DKERNTIME_SANITIZE=address,undefined,fuzzer-no-link
 	$(COMPILE) --target fuzzers
 	python3 tests/fuzz/run.py "$(TREE)" $(PARSERS) $(if $(CPU_SECONDS),--seconds $(CPU_SECONDS))
 
 # The long versions of tests that `make test` runs briefly.
-endurance:
-	@$(SETUP) $(FOR_TESTS)
-	$(CONFIGURE)
-	$(COMPILE)
+endurance: test-build
 	KERNTIME_ENDURANCE=1 python3 -m pytest tests/hardening --capture=no --verbose
 
 bench:
@@ -117,10 +117,12 @@ bench:
 	python3 bench/run.py $(AREAS)
 
 # clang-tidy needs the headers that the build generates.
-lint:
+lint-build:
 	@$(SETUP) build cuda webgpu wheel bench lint
 	$(CONFIGURE)
 	$(COMPILE) --target all benchmarks
+
+lint: lint-build
 	tools/lint
 
 format:

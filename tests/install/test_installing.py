@@ -187,7 +187,7 @@ def check_python(check_command, tmp_path):
 
 
 def test_the_wheel(make_once, check_python, tmp_path):
-    make_once("wheel", f"DIST={tmp_path}")
+    make_once("wheel", f"DIST={tmp_path}", f"CMAKE_ARGS={UNOPTIMISED}")
     (wheel,) = tmp_path.glob("kerntime-*-cp39-abi3-*.whl")
     target = tmp_path / "target"
     run(sys.executable, "-m", "pip", "install", "--no-index", "--target", target, wheel)

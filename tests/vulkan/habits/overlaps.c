@@ -63,7 +63,7 @@ static void many_names(void)
 {
     VkCommandBuffer commands = primary(ONCE);
     for (int i = 0; i < 200; i++) {
-        char name[16];
+        char name[32];
         (void)snprintf(name, sizeof name, "part %d", i);
         app_name(&own.app, VK_OBJECT_TYPE_PIPELINE, (uint64_t)own.grinder.pipeline, name);
         dispatch(commands, 1);
