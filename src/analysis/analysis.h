@@ -22,6 +22,7 @@ typedef struct kt_analysis {
     kt_bottleneck_summary bottleneck;
     kt_frame_summary frames;
     kt_critical_path critical_path;
+    kt_preview preview;
 
     kt_device_summaries devices;  /* those that ran something, in the trace's order */
     KT_LIST(kt_finding) findings; /* in the order to show them */

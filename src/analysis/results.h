@@ -425,6 +425,24 @@ typedef struct kt_critical_path {
     int64_t by_kind_ns[KT_PATH_KIND_COUNT];
 } kt_critical_path;
 
+typedef struct kt_track_range {
+    kt_range range;
+    uint32_t track;
+} kt_track_range;
+
+typedef struct kt_forecast {
+    KT_LIST(const char *) fixes;
+    const kt_range *ranges; /* where each of the preview's nodes would lie */
+} kt_forecast;
+
+/* The replay, for drawing on a timeline. In a long trace it is of the first shard that has a steady state. */
+typedef struct kt_preview {
+    KT_LIST(kt_track_range) path;   /* the critical one, in order of time */
+    kt_range range;                 /* the beginning of the steady state, */
+    KT_LIST(kt_track_range) nodes;  /* and what ran in it, in order on each track */
+    KT_LIST(kt_forecast) forecasts; /* of the whole plan, if it has several fixes, and of the best fixes alone */
+} kt_preview;
+
 /* Memory, counters and metadata */
 
 typedef struct kt_sample {

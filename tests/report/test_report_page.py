@@ -8,6 +8,8 @@ import socket
 import pytest
 from browser import Browser, BrowserError, find_chromium
 from report_inputs import AWKWARD_NAMES, SYNC_TRACE, kernel, long_run, span, write_sample, write_trace
+from support.pytorch_traces import span as entry
+from support.pytorch_traces import write
 
 GUTTER = 176
 NAMES = "#operations tbody td.name"
@@ -267,3 +269,36 @@ def test_traces_with_next_to_nothing_give_a_sensible_page(kerntime, visit, tmp_p
 def test_no_line_can_break_between_a_number_and_its_unit(sample):
     text = sample.evaluate("document.querySelector('main').innerText")
     assert set(re.findall(r"\d([ \xa0])(?:ns|µs|ms|s|[KMG]iB|GB/s)\b", text)) == {"\xa0"}
+
+
+def test_the_critical_path_is_marked_and_a_fix_is_shown_on_the_timeline(kerntime, visit):
+    """Each step is 10 ms of host code, and then 1 ms of work that the host waits for."""
+    events = []
+    for step in range(10):
+        start = 1000 + 11_020 * step
+        events += [
+            entry("user_annotation", "train_step", start, 11_020),
+            entry("user_annotation", "load", start, 10_000),
+            entry("cuda_runtime", "cudaLaunchKernel", start + 10_000, 5, correlation=step + 1),
+            entry("kernel", "work", start + 10_010, 1000, 0, 7, device=0, stream=7, correlation=step + 1),
+            entry("cuda_runtime", "cudaStreamSynchronize", start + 10_006, 1010, correlation=100 + step),
+        ]
+    kerntime("report", write(kerntime, events), "-o", "report.html")
+    page = visit()
+    assert page.texts("#plan td.name")[0] == "Host bound"
+    page.evaluate("document.querySelector('#timeline').scrollIntoView()")
+
+    def is_on_path(time_ms, track):
+        x, y = point(page, time_ms * 1e6, 0)
+        return max(colour_at(page, x, y - 12 + 28 * track)) < 50
+
+    assert [is_on_path(27, 0), is_on_path(27, 1)] == [False, True]
+    assert [is_on_path(32.5, 0), is_on_path(32.5, 1)] == [True, False]
+
+    page.click("#plan .card > button")
+    assert page.texts(".caption")[0].replace("\xa0", " ") == "The first 110 ms of the steady state would take 10.2 ms"
+    page.mouse("Moved", *point(page, 5.6e6, 0))
+    assert (tooltip(page)["title"], tooltip(page)["Duration"].replace("\xa0", " ")) == ("work", "1.00 ms")
+
+    page.click(".finding")
+    assert page.evaluate("document.querySelector('select').value") == "As recorded"

@@ -136,6 +136,7 @@ static void assess_replay(kt_workspace *workspace, const kt_diagnosis *diagnosis
 void kt_conclude(kt_workspace *workspace, const kt_diagnosis *diagnosis, kt_analysis *analysis)
 {
     analysis->critical_path = diagnosis->critical_path;
+    analysis->preview = diagnosis->preview;
     assess_replay(workspace, diagnosis, &analysis->trust);
     kt_rule_set planned = publish_plan(workspace, diagnosis, analysis);
 

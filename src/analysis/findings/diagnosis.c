@@ -116,7 +116,9 @@ static void run_rules(kt_search *search, kt_diagnosis *diagnosis)
         candidate->weight_ns = KT_MAX(candidate->weight_ns, candidate->saving_ns);
         kt_find_culprits(search, rule);
     }
-    kt_make_plan(offered, diagnosis->measured_ns, quote, diagnosis);
+    kt_plan plan = kt_make_plan(offered, diagnosis->measured_ns, quote, diagnosis);
+    for (size_t row = 0; row < plan.count; row++)
+        diagnosis->planned |= kt_only(plan.rules[row]);
 }
 
 const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph,

@@ -118,12 +118,14 @@ typedef struct kt_diagnosis {
     bool has_inferred_edges;
     const char *framework; /* that the program's kernels come from, or null */
     kt_critical_path critical_path;
+    kt_preview preview; /* made as the first part is merged */
     kt_candidate candidates[KT_RULE_COUNT];
     KT_ARRAY(kt_quote) quotes; /* in order of part */
 
     /* Of a single part, and as lasting as its workspace. Null with no steady state. */
     kt_replay *replay;
     const kt_change *changes; /* for each rule */
+    kt_rule_set planned;
 } kt_diagnosis;
 
 const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph,

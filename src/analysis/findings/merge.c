@@ -50,6 +50,8 @@ void kt_merge_diagnosis(kt_workspace *workspace, kt_diagnosis *whole, const kt_d
     KT_EACH(quote, &part->quotes)
         kt_append(&whole->quotes, (kt_quote){whole->part_count + quote->part, quote->fixes, quote->saving_ns});
     whole->part_count += part->part_count;
+    if (!whole->measured_ns && part->replay)
+        whole->preview = kt_make_preview(workspace, part);
 
     /* The weightiest part so far gives the usual frame. */
     if (part->usual_frame_ns && (!whole->usual_frame_ns || part->measured_ns > whole->measured_ns / whole->part_count))

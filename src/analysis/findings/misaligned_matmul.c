@@ -48,7 +48,10 @@ static void report(kt_review *review)
     const char *fix = isnan(size) ? "padding it"
                                   : kt_say(workspace, "padding it to %s",
                                            kt_format_count(kt_round(kt_cited(candidate, "padded_size"))).text);
-    kt_propose_estimate(review, what, fix, kt_advice(review, KT_ADVICE_PAD));
+    const char *advice = kt_advice(review, KT_ADVICE_PAD);
+    if (isnan(size) && kt_is_written_in(review, "pytorch"))
+        advice = kt_say(workspace, "%s A recording with --operators names the size.", advice);
+    kt_propose_estimate(review, what, fix, advice);
 }
 
 const kt_rule kt_misaligned_matmul_rule = {.search = search, .report = report};

@@ -198,6 +198,11 @@ typedef enum kt_topic {
 /* By its kernels and operators; null if it is none that has advice of its own. */
 const char *kt_framework_of(const kt_search *search);
 
+static inline bool kt_is_written_in(const kt_review *review, const char *framework)
+{
+    return review->diagnosis->framework && !strcmp(review->diagnosis->framework, framework);
+}
+
 /* A sentence or two in the terms of the device's API, or of the framework on top of it. */
 const char *kt_advice(const kt_review *review, kt_topic topic);
 

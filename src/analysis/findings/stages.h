@@ -53,6 +53,9 @@ typedef struct kt_plan {
 
 kt_plan kt_make_plan(kt_rule_set offered, int64_t measured_ns, kt_pricer *price, void *context);
 
+/* preview.c: of a part that has a replay. */
+kt_preview kt_make_preview(kt_workspace *workspace, const kt_diagnosis *diagnosis);
+
 /* verdict.c */
 const char *kt_write_verdict(kt_workspace *workspace, const kt_analysis *analysis);
 

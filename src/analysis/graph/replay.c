@@ -212,11 +212,11 @@ static int64_t start_of_flagged(kt_replay *replay, uint32_t node, const link **n
     return start_ns;
 }
 
-static void finish_run(kt_replay *replay)
+static void run_nodes(kt_replay *replay, uint32_t last_node)
 {
     state *state = replay->state;
     const link *link = state->links;
-    for (uint32_t node = 1, count = (uint32_t)replay->graph->nodes.count; node < count; node++) {
+    for (uint32_t node = 1; node <= last_node; node++) {
         int64_t start_ns = 0;
         if (state->flags[node] & ~IS_EDITED) {
             start_ns = start_of_flagged(replay, node, &link);
@@ -228,7 +228,11 @@ static void finish_run(kt_replay *replay)
         }
         state->ends_ns[node] = KT_MIN(start_ns + state->changed_ns[node], 2 * KT_LONGEST_REPLAY_NS);
     }
+}
 
+static void finish_run(kt_replay *replay)
+{
+    state *state = replay->state;
     memset(state->finishes_ns, 0, replay->trace->processes.count * sizeof *state->finishes_ns);
     KT_EACH(goal, &replay->goals) {
         uint32_t track = replay->graph->nodes.items[goal->node].track;
@@ -287,6 +291,7 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
 
     int64_t unreached_ns = replay->measured_ns - latest_finish_ns(replay);
     start_run(replay);
+    run_nodes(replay, (uint32_t)graph->nodes.count - 1);
     finish_run(replay);
     replay->replayed_ns = latest_finish_ns(replay) + unreached_ns;
     if (replay->state->overhead.count)
@@ -295,16 +300,22 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
     return replay;
 }
 
-/* Processes that do not wait for each other are separate programs, and a fix is worth what it gains in any. */
-int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count)
+void kt_replay_up_to(kt_replay *replay, const kt_change *const *changes, size_t count, uint32_t last_node)
 {
-    state *state = replay->state;
     start_run(replay);
-    apply(replay, &state->overhead, true);
+    apply(replay, &replay->state->overhead, true);
     for (size_t i = 0; i < count; i++)
         apply(replay, changes[i], !i);
     for (size_t i = 0; i < count; i++)
         apply_setbacks(replay, changes[i]);
+    run_nodes(replay, last_node);
+}
+
+/* Processes that do not wait for each other are separate programs, and a fix is worth what it gains in any. */
+int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count)
+{
+    state *state = replay->state;
+    kt_replay_up_to(replay, changes, count, (uint32_t)replay->graph->nodes.count - 1);
     finish_run(replay);
     int64_t saving_ns = 0;
     KT_EACH(goal, &replay->goals)

@@ -47,4 +47,7 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
  * Where two changes shorten the same work their factors multiply; what they take from host code adds up. */
 int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count);
 
+/* Runs the changes no further than a node, for the sake of changed_ns and ends_ns. */
+void kt_replay_up_to(kt_replay *replay, const kt_change *const *changes, size_t count, uint32_t last_node);
+
 #endif

@@ -132,7 +132,7 @@ static bool is_catching_up(const kt_timeline *timeline, const kt_frame_record *f
 {
     const kt_frame_summary *frames = &timeline->frames;
     if (frame == frames->records.items || !frame->operations || !frame[-1].operations ||
-        frame[-1].gpu_range.end_ns < frame->range.start_ns + timeline->usual_frame_ns ||
+        frame[-1].gpu_range.end_ns < frame->range.start_ns + timeline->usual_frame_ns / 2 ||
         kt_host_has(timeline->model, KT_EVENT_PRESENT_CALL))
         return false;
     const kt_frame_record *last = frame != kt_array_last(&frames->records) && frame[1].operations ? frame + 1 : frame;

@@ -56,6 +56,8 @@ kt_focus kt_points_of_interest(const kt_analysis *analysis)
         if (finding->example.start_ns != KT_ABSENT && wanted.count < KT_FOCUS_FINDINGS)
             wanted.items[wanted.count++] = finding->example;
     add_slowest_frames(&wanted, &analysis->frames);
+    if (analysis->preview.forecasts.count)
+        wanted.items[wanted.count++] = analysis->preview.range;
     qsort(wanted.items, wanted.count, sizeof *wanted.items, earliest_first);
     return wanted;
 }

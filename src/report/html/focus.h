@@ -8,11 +8,11 @@
 #define KT_FOCUS_FRAMES 5
 
 typedef struct kt_focus {
-    kt_range items[KT_FOCUS_FINDINGS + KT_FOCUS_FRAMES]; /* in order, and apart */
+    kt_range items[KT_FOCUS_FINDINGS + KT_FOCUS_FRAMES + 1]; /* in order, and apart */
     size_t count;
 } kt_focus;
 
-/* The findings' examples and the slowest frames, in order of start. These may overlap. */
+/* The findings' examples, the slowest frames and the preview, in order of start. These may overlap. */
 kt_focus kt_points_of_interest(const kt_analysis *analysis);
 
 /* About `event_limit` events at most start inside the stretches; one that would have more keeps its beginning. */

@@ -1,5 +1,6 @@
 /* The one-file page: its style, its data as JSON that page/types.js describes, and the script that draws it. */
 #include "report/html/assets.h"
+#include "report/html/preview.h"
 #include "report/html/timeline.h"
 #include "report/quantities.h"
 #include "report/report.h"
@@ -103,16 +104,21 @@ void kt_write_html_report(const kt_report *report, kt_buffer *out)
 {
     const char *style = (const char *)kt_page_style, *script = (const char *)kt_page_script;
     size_t room = report->desc.html_bytes - MARKUP_BYTES - strlen(style) - strlen(script);
-    kt_buffer summary = {0};
+    kt_buffer summary = {0}, preview = {0};
+    kt_write_preview(report->analysis, room / 6, &preview);
+    room -= preview.size;
     make_summary(report, room / 2, &summary);
-    if (summary.error)
-        out->error = summary.error;
+    if (summary.error || preview.error)
+        out->error = summary.error ? summary.error : preview.error;
 
     kt_print(out, "%s<style>\n%s</style>\n%s", head, style, body);
     kt_put(out, "<script type=\"application/json\" id=\"summary-data\">");
     kt_put_bytes(out, summary.bytes, summary.size);
+    kt_put(out, "</script>\n<script type=\"application/json\" id=\"preview-data\">");
+    kt_put_bytes(out, preview.bytes, preview.size);
     kt_put(out, "</script>\n<script type=\"application/json\" id=\"timeline-data\">");
     kt_write_timeline(report->analysis, room - KT_MIN(summary.size, room / 4 * 3), out);
     kt_print(out, "</script>\n<script>\n\"use strict\";\n%smain();\n</script>\n</html>\n", script);
     kt_buffer_free(&summary);
+    kt_buffer_free(&preview);
 }

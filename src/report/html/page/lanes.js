@@ -111,6 +111,7 @@ class Track {
     const [row] = rows;
     const isQueue = row.device !== null;
     const process = row.rank !== null ? `rank ${row.rank}` : `process ${row.process}`;
+    this.number = row.track;
     this.device = row.device;
     this.name = row.name || (row.track === 0 ? "marks" : `${isQueue ? "queue" : "thread"} ${row.id}`);
     this.owner = isQueue ? deviceLabel(report, row.device) || "GPU" : hasOneProcess ? "Host" : process;

@@ -34,7 +34,8 @@ function main() {
   const summary = /** @type {Summary} */ (readData("summary-data"));
   const data = /** @type {TimelineData} */ (readData("timeline-data"));
   const {report} = summary;
-  const timeline = data.rows.length ? new Timeline(report, data) : null;
+  const preview = new Preview(report, data, /** @type {PreviewData} */ (readData("preview-data")));
+  const timeline = data.rows.length ? new Timeline(report, data, preview) : null;
   /** @type {Reveal} */
   const reveal = (stretch, caption, device) => {
     if (timeline) timeline.reveal(stretch, caption, device);
@@ -43,6 +44,7 @@ function main() {
   /** @type {[string, HTMLElement | null][]} */
   const parts = [
     ["Findings", findingsSection(summary, reveal)],
+    ["Plan", planSection(report, timeline)],
     ["Ranks", report.job && ranksSection(report.job)],
     ["Time", breakdownSection(summary, reveal)],
     ["Timeline", timeline && timeline.section],

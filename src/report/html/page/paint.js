@@ -81,6 +81,7 @@ class Painter {
         const y = timeline.yOf(lane);
         if (y > timeline.headHeight - LAYOUT.lane && y < timeline.height) this.drawLane(lane, y);
       }
+      if (!timeline.forecast) drawCriticalPath(this, timeline.preview.path);
       for (const slice of [timeline.selected, timeline.hovered]) if (slice) this.drawEmphasis(slice);
     });
     this.box("line", 1, 0, timeline.headHeight - 1, timeline.width, 1);

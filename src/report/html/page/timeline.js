@@ -2,19 +2,29 @@
 
 /** @typedef {{slice: Slice, operations: Slice[]}} Emphasis A slice, and the operations whose launches it shows. */
 
-/** Where a timeline that lacks some events has them all. @param {TimelineData} data */
+/**
+ * Where a timeline that lacks some events has them all.
+ * @param {TimelineData} data
+ */
 function detailedStretches(data) {
   return data.focus.length > 0 ? data.focus : data.excerpts;
 }
 
 class Timeline {
-  /** @param {Results} report @param {TimelineData} data */
-  constructor(report, data) {
+  /** @param {Results} report @param {TimelineData} data @param {Preview} preview */
+  constructor(report, data, preview) {
     this.data = data;
+    this.preview = preview;
+    /**
+     * The fixes after which the timeline is shown.
+     * @type {Forecast?}
+     */
+    this.forecast = null;
     this.frames = report.frames;
     this.model = new TimelineModel(report, data);
+    this.recorded = {model: this.model, frames: this.frames};
     this.range = {start_ns: report.range.start_ns, end_ns: Math.max(report.range.end_ns, report.range.start_ns + 100)};
-    this.view = data.excerpts.find(stretch => lengthOf(stretch) >= 100) ?? this.range;
+    this.view = data.excerpts.find(stretch => lengthOf(stretch) >= 100) || this.range;
     /** @type {Stretch?} */
     this.marked = null;
     /** @type {Emphasis?} */
@@ -34,6 +44,10 @@ class Timeline {
     this.canvas = element("canvas", {tabindex: 0, role: "img", "aria-label": "Timeline of queues and threads"});
     this.content = element("div", "", this.canvas);
     this.scroller = element("div", "scroller", this.content);
+    this.chooser = element("select", {"aria-label": "Show the timeline after a fix"},
+      element("option", "", "As recorded"),
+      ...preview.data.forecasts.map(forecast => element("option", "", Preview.titleOf(forecast))));
+    this.chooser.addEventListener("change", () => this.choose(this.chooser.selectedIndex - 1));
     this.caption = element("b", "caption");
     this.details = element("div", "selection");
     this.painter = new Painter(this);
@@ -56,7 +70,7 @@ class Timeline {
         button("−", () => this.zoom(2), {"aria-label": "Zoom out"}),
         button("+", () => this.zoom(0.5), {"aria-label": "Zoom in"}),
         button("Fit", () => this.fit())),
-      this.caption, search);
+      this.preview.data.forecasts.length > 0 && this.chooser, this.caption, search);
   }
 
   legend() {
@@ -69,6 +83,7 @@ class Timeline {
     };
     const used = new Set(this.model.looks.map(look => look.colour));
     return [...Object.keys(labels).map(colour => used.has(colour) && legendEntry(colour, labels[colour])),
+      this.preview.path.length > 0 && legendEntry("ink", "Critical path (line above a track)"),
       detailedStretches(this.data).length > 0 && legendEntry("faint", "Full detail (top strip)")];
   }
 
@@ -205,6 +220,27 @@ class Timeline {
     this.redraw();
   }
 
+  /**
+   * Shows one of the preview's forecasts, or for -1 the recording.
+   * @param {number} index
+   */
+  choose(index) {
+    const {data} = this.preview;
+    this.forecast = data.forecasts[index] || null;
+    this.chooser.selectedIndex = index + 1;
+    const fixed = this.forecast && this.preview.show(this.forecast);
+    ({model: this.model, frames: this.frames} = fixed || this.recorded);
+    this.hovered = null;
+    this.select(null);
+    this.mark(fixed && fixed.saved, "");
+    if (fixed) {
+      setChildren(this.caption, `The first ${formatTime(lengthOf(data))} of the steady state would take ` +
+        formatTime(fixed.saved.start_ns - data.start_ns));
+      this.look(data.start_ns, 0, lengthOf(data));
+    }
+    this.resize();
+  }
+
   /** @param {Track} track */
   toggleFold(track) {
     track.isFolded = !track.isFolded;
@@ -214,6 +250,7 @@ class Timeline {
 
   /** @param {Stretch} stretch @param {string} caption @param {Maybe} [device] */
   reveal(stretch, caption, device) {
+    if (this.forecast) this.choose(-1);
     const track = this.model.tracks.find(one => one.device !== null && one.device === device);
     this.scroller.scrollTop = track && track.bottom > this.height / 2 ? track.top : 0;
     this.select(null);

@@ -72,7 +72,10 @@
  *
  * @typedef {{detailed_rank: number, missing_ranks: string?, ranks: Rank[]}} Job
  *
- * @typedef {{verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
+ * @typedef {{fixes: string[], recoverable_ns: number, share: number}} PlanRow
+ *
+ * @typedef {{plan: PlanRow[], critical_path: {length_ns: number, by_kind_ns: Record<string, number>}?,
+ *   verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
  *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], calls: Operation[], operators: Operator[],
  *   arithmetic: Arithmetic?, phases: Record<string, Maybe>, modules: Module[], collectives: Collective[],
  *   memory: Memory[], counters: Counter[], metadata: Record<string, string>, job: Job?,
