@@ -1,7 +1,6 @@
 /* Writes to stdout a .ktrace of about as many events as its argument says: a launch-bound training run in which half
- * of the events are kernels, each after a gap, and whose steps are not marked. That is the most work for each event
- * that the analysis meets in a real trace. Each step allocates and frees once, and chunks are cut as a recorder's are.
- */
+ * of the events are kernels, each after a gap, and whose steps are not marked. Each step allocates and frees
+ * once, and chunks are cut as a recorder's are. */
 #include "base/hash.h"
 #include "base/os/format.h"
 #include "trace/encoder.h"

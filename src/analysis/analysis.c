@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 
 /* The most events in all the shards that are being analysed, as a multiple of the usual shard's. */
-#define SHARDS_AT_ONCE 8
+#define SHARDS_AT_ONCE 7
 
 /* Long steps make a shard up to this many times the usual size. */
 #define LARGEST_SHARD 4

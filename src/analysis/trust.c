@@ -155,6 +155,8 @@ static void note_recording(assessment *assessment, const kt_analysis *analysis)
         NOTE(assessment,
              "A thread launches on more than %d devices, so only the end of each long gap has a known cause.",
              KT_CROWD_OF_DEVICES);
+    if (assessment->tally->has_cuts)
+        NOTE(assessment, "A long trace, analysed in parts: totals are exact, and percentiles within 0.4%%.");
     if (assessment->tally->has_steps_of_one_lane)
         NOTE(assessment, "Several threads mark steps at the same time. The steps and their rate are one thread's, and "
                          "each counts what any thread launched during it.");

@@ -18,7 +18,7 @@ typedef struct kt_trust_tally {
     int64_t gpu_samples, host_samples, unlinked;
     int64_t seen_calls; /* the KT_CALL_BIT of each kind */
     kt_ranges windows;
-    bool has_gpu_events, has_links, has_crowded_lane, has_steps_of_one_lane;
+    bool has_gpu_events, has_links, has_crowded_lane, has_steps_of_one_lane, has_cuts;
 } kt_trust_tally;
 
 /* A negative count is an unknown one, and makes the total KT_ABSENT for good. */

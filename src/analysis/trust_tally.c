@@ -69,6 +69,7 @@ void kt_tally_trust(kt_workspace *workspace, kt_trust_tally *tally, const kt_sum
     KT_EACH(row, &summary->all_calls)
         tally->seen_calls |= kt_is_call(row->kind) ? KT_CALL_BIT(row->kind) : 0;
     tally->has_links |= timeline->has_links;
+    tally->has_cuts |= model->trace->is_continued;
     tally->has_steps_of_one_lane |= timeline->step_series.is_of_one_lane;
     for (size_t track = 0; track < model->trace->tracks.count; track++)
         tally->has_crowded_lane |= kt_is_crowded(timeline, &model->lanes[track]);

@@ -14,6 +14,9 @@
 #define SHARD_EVENTS ((size_t)1 << 16)
 #define FEWEST_SHARD_EVENTS 16
 
+/* What an importer has put in memory is held already, so it is packed for shards only from this many times as much. */
+#define IMPORTED_FACTOR 4
+
 /* Chunks this near a range are read too: they hold the launches of its first operations, and the ends of its frames. */
 #define RANGE_MARGIN_NS (2 * KT_SECOND)
 
@@ -228,7 +231,8 @@ kt_status kt_source_open(kt_source *source, const kt_source_desc *desc)
     source->interpret = desc->interpret;
     KT_TRY(choose_sizes(source, desc->must_be_whole));
     bool has_range = source->index.chunks.count && (desc->from_ns || desc->to_ns);
-    if (!has_range && count_events(source) <= source->whole_events) {
+    size_t imported_count = kt_total_of(kt_event_counts_of(source->trace));
+    if (!has_range && count_events(source) + imported_count / IMPORTED_FACTOR <= source->whole_events) {
         KT_TRY(seal(source, desc));
         KT_TRY(unpack_all(source));
         kt_source_narrow(source, desc->from_ns, desc->to_ns);

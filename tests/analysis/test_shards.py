@@ -187,6 +187,14 @@ def test_a_selection_means_the_same(kerntime, selection):
     assert_same_measurements(report(kerntime, trace, *selection, events=500), report(kerntime, trace, *selection))
 
 
+def test_a_long_json_file_is_read_in_shards_as_its_conversion_is(kerntime):
+    path = PLANTED / "sync_per_op.slow.json.gz"
+    sharded = report(kerntime, path, events=500)
+    assert sharded["operations"] == report(kerntime, as_ktrace(kerntime, path), events=500)["operations"]
+    assert sharded["operations"] != report(kerntime, path)["operations"]  # by its percentiles
+    assert_same_measurements(sharded, report(kerntime, path))
+
+
 @pytest.mark.parametrize("option", ["--within", "--step"])
 def test_a_name_that_no_shard_has_is_refused(kerntime, option):
     trace = as_ktrace(kerntime, PLANTED / "sync_per_op.slow.json.gz")
