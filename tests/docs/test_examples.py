@@ -25,6 +25,7 @@ NOT_RUN = {
     "from pyspark": "Spark needs Java and 400 MB, so only its syntax and its columns are checked",
     "options nvidia": "it is a setting of NVIDIA's kernel module",
     "scopes in your code": "it is a diagram",
+    "events ─>": "it is a diagram",
 }
 
 claimed = set()
@@ -33,7 +34,7 @@ claimed = set()
 def runs(*languages, page=None, together=False):
     """Gives a test each such block as `block`, or a page's as the list `codes`, and so accounts for them."""
     blocks = [block for block in BLOCKS if block.language in languages and page in (None, block.page)]
-    blocks = [block for block in blocks if not is_excused_whole(block)]
+    blocks = [block for block in blocks if not is_excused_whole(block) and (page or block not in claimed)]
     assert blocks
     claimed.update(blocks)
     if together:
@@ -184,6 +185,13 @@ def check_scopes(reader, build, block):
     reader.run("./example", KERNTIME_OUTPUT="run.ktrace", LD_LIBRARY_PATH=f"{build}/lib")
     for api, label in re.findall(r'KT_(\w*)SCOPE\(.*"(.*)"\)', block.code):
         assert by_name(reader.report("run.ktrace")["scopes"])[label]["gpu_ns" if api else "cpu_ns"] is not None
+
+
+@runs("c", page="architecture.md")
+def test_the_rule_compiles(reader, block):
+    (reader.home / "rule.c").write_text(block.code + "const kt_rule rule = {.search = search, .report = report};\n")
+    flags = ["-std=c11", "-D_GNU_SOURCE", "-Wall", "-Werror", f"-I{ROOT}/include", f"-I{ROOT}/src"]
+    reader.run("cc", *flags, "-fsyntax-only", "rule.c")
 
 
 @runs("c")
