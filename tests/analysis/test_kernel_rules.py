@@ -239,3 +239,19 @@ def test_xlas_nameless_softmax_is_told_from_a_norm_by_its_time(kerntime):
 
     assert "jax.nn.dot_product_attention" in between_products(1700)["unfused_attention"]["advice"]
     assert between_products(150) == {}
+
+
+def test_tf32_is_not_proposed_to_a_library_that_may_use_it_already(kerntime):
+    scalar = ("cudnn_ampere_scudnn_128x64_relu_xregs_large_nn_v1", 10_000)
+    tensor = ("sm80_xmma_fprop_implicit_gemm_tf32f32_tf32f32_f32_nhwckrsc_nhwc", 1000)
+    assert diagnose(kerntime, [scalar], "A100")["slow_precision"]["evidence"]["faster_format"] == "TF32"
+    assert diagnose(kerntime, [scalar, tensor], "A100")["slow_precision"]["evidence"]["faster_format"] == "BF16"
+
+
+def test_a_finding_names_the_module_inside_a_stock_model(kerntime, reference_traces):
+    found = findings_of(kerntime.report(reference_traces / "programs" / "gpt2_as_published.json.gz"))
+    assert "mostly in GPT2Block's GPT2Attention;" in found["unfused_attention"]["summary"]
+    assert (
+        "the size 50,257 is no multiple of 8, mostly in GPT2LMHeadModel's Linear;"
+        in found["misaligned_matmul"]["summary"]
+    )

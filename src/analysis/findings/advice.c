@@ -72,7 +72,8 @@ static const dialect dialects[] = {
                                       "attn_implementation=\"sdpa\". Results change by rounding.",
          [KT_ADVICE_USE_FP32] = "Call .float() on the model and on its input; arrays from NumPy are FP64. This changes "
                                 "results: 24 bits of precision remain of 53.",
-         [KT_ADVICE_USE_TF32] = "Call torch.set_float32_matmul_precision(\"high\") at the start. " TF32_CHANGES,
+         [KT_ADVICE_USE_TF32] = "Call torch.set_float32_matmul_precision(\"high\") at the start, and leave "
+                                "torch.backends.cudnn.allow_tf32 on. " TF32_CHANGES,
          [KT_ADVICE_USE_BF16] = "Run the forward pass under torch.autocast(\"cuda\", torch.bfloat16). " BF16_CHANGES,
          [KT_ADVICE_USE_FP16] = "Run the forward pass under torch.autocast(\"cuda\", torch.float16), with a "
                                 "torch.amp.GradScaler for training. " FP16_CHANGES,

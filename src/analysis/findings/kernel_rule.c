@@ -46,6 +46,8 @@ kt_kernel_survey *kt_survey_kernels(const kt_search *search)
         if (row->kind != KT_EVENT_KERNEL)
             continue;
         survey->kernels[i] = kt_read_kernel_name(row->name, row->family);
+        survey->convolves_in_tf32 |=
+            row->family == kt_family_convolution && survey->kernels[i].precision == KT_PRECISION_TF32;
         survey->traits |= survey->kernels[i].traits;
         is_any_known |=
             survey->kernels[i].traits || survey->kernels[i].precision || row->family == kt_family_element_wise;
@@ -170,8 +172,37 @@ const char *kt_tell_peak(const kt_search *search, uint32_t place, kt_precision p
                   kt_peak_source_label(peak.source));
 }
 
+/* The backward pass has no modules, so the forward one speaks for it. */
+void kt_cite_module(kt_search *search)
+{
+    const kt_tables *tables = &search->trace->tables;
+    kt_map gains_ns = {.allocator = &search->workspace->allocator};
+    const kt_origin *leader = NULL;
+    uint64_t most_ns = 0, total_ns = 0;
+    KT_EACH(instance, &search->operations) {
+        const kt_origin *origin = kt_origin_of(search->model, &search->trace->gpu.items[instance->place]);
+        if (!origin->module)
+            continue;
+        uint64_t key = (uintptr_t)kt_module_of(tables, origin);
+        uint64_t sum_ns = kt_map_get(&gains_ns, key) + (uint64_t)instance->gain_ns;
+        kt_certain(kt_map_put(&gains_ns, key, sum_ns));
+        total_ns += (uint64_t)instance->gain_ns;
+        leader = sum_ns > most_ns ? origin : leader;
+        most_ns = KT_MAX(most_ns, sum_ns);
+    }
+    if (most_ns <= total_ns / 2)
+        return;
+    const kt_origin *outer = &search->model->origins[kt_stack_node_at(tables, leader->module).parent];
+    kt_cite_text(search->candidate, "module", kt_module_of(tables, leader));
+    kt_cite_text(search->candidate, "outer_module", kt_module_of(tables, outer));
+}
+
 void kt_propose_estimate(kt_review *review, const char *what, const char *fix, const char *advice)
 {
+    const char *module = kt_cited_text(review->candidate, "module");
+    const char *outer = kt_cited_text(review->candidate, "outer_module");
+    if (*module)
+        what = kt_say(review->workspace, "%s, mostly in %s%s%s", what, outer, *outer ? "'s " : "", module);
     kt_propose(review, what, fix,
                kt_say(review->workspace, "%s The saving assumes that %s.", advice,
                       kt_cited_text(review->candidate, "assumption")));

@@ -9,8 +9,9 @@
 #include "analysis/model/kernels.h"
 
 typedef struct kt_kernel_survey {
-    kt_kernel *kernels;     /* for each row of the summary */
-    unsigned traits;        /* of them all */
+    kt_kernel *kernels; /* for each row of the summary */
+    unsigned traits;    /* of them all */
+    bool convolves_in_tf32;
     kt_device_peaks *peaks; /* for each of the trace's devices */
     kt_places queued;       /* search->work without its fills, a queue at a time; empty if no kernel is known */
 
@@ -89,7 +90,10 @@ const char *kt_tell_peak(const kt_search *search, uint32_t place, kt_precision p
 /* "TF32" */
 const char *kt_precision_label(kt_precision precision);
 
-/* kt_propose, with the cited "assumption" after the advice. */
+/* Cites the class of module that most of the gain lies in, if there is one, and the class that holds it. */
+void kt_cite_module(kt_search *search);
+
+/* kt_propose, with the cited "module" after what is wrong, and the cited "assumption" after the advice. */
 void kt_propose_estimate(kt_review *review, const char *what, const char *fix, const char *advice);
 
 /* The share of the steady state that the rule's operations take, such as "79%". */

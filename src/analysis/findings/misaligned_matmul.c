@@ -29,6 +29,7 @@ static void search(kt_search *search)
     double multiple = (double)KT_WIDEST_LOAD_BYTES / kt_precision_bytes(precision);
     double speed_up = kt_usual_rate(kt_peaks_at(search, worst), precision) / kt_misaligned_rate(search, worst);
     cite_size(search, worst, multiple);
+    kt_cite_module(search);
     kt_cite_real(search->candidate, "multiple", KT_UNIT_COUNT, multiple);
     kt_cite_text(search->candidate, "assumption",
                  kt_say(search->workspace, "they run %.1f times faster, as the device reaches %s", speed_up,

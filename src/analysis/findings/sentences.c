@@ -166,11 +166,11 @@ kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *a
     return kt_array_last(&review->findings);
 }
 
-/* " (31 ms to 45 ms)" where the rule gives a range. */
+/* " (from 31 ms to 45 ms)" where the rule gives a range, unless something else limits the saving at both ends. */
 static const char *tell_range(kt_review *review)
 {
     double least_ns = kt_cited(review->candidate, "least_saving_ns");
-    if (isnan(least_ns))
+    if (!(least_ns < 0.95 * kt_cited(review->candidate, "most_saving_ns")))
         return "";
     return kt_say(review->workspace, " (from %s to %s)", least_ns ? kt_format_time(kt_round(least_ns)).text : "nothing",
                   kt_format_time(kt_round(kt_cited(review->candidate, "most_saving_ns"))).text);

@@ -53,6 +53,9 @@ static double speed_up_of(const kt_search *search, uint32_t place, fix fix)
     if (!is_wide || kernel->traits & (KT_KERNEL_STREAMING | KT_KERNEL_CONVERTS_LAYOUT) ||
         !(kernel->family == kt_family_matrix || kernel->family == kt_family_convolution || is_attention))
         return 1;
+    /* Where some convolutions use TF32 it is allowed already, and the library has no such kernel for the others. */
+    if (fix == FIX_TF32 && kernel->family == kt_family_convolution && search->survey->convolves_in_tf32)
+        return 1;
     const kt_device_peaks *peaks = kt_peaks_at(search, place);
     double rate = kt_usual_rate(peaks, kernel->precision);
     rate = is_attention ? fmax(rate, ATTENTION_SHARE_OF_TF32 * kt_usual_rate(peaks, KT_PRECISION_TF32)) : rate;

@@ -117,6 +117,7 @@ static void search(kt_search *search)
             fuse(search, queued->items[i]);
         kt_cite_total(search->candidate, "softmaxes", KT_UNIT_COUNT, 1);
     }
+    kt_cite_module(search);
     kt_cite_text(search->candidate, "assumption", "a fused kernel takes no longer than the products alone");
 }
 

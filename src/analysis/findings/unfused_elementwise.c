@@ -149,6 +149,7 @@ static void search(kt_search *search)
     KT_EACH(instance, &search->operations)
         optimizer_ns += kt_kernel_at(search, instance->place)->traits & KT_KERNEL_MANY_TENSORS ? instance->gain_ns : 0;
     kt_cite_total(search->candidate, "optimizer_gain_ns", KT_UNIT_NS, optimizer_ns);
+    kt_cite_module(search);
     kt_cite_text(search->candidate, "assumption",
                  "a fused kernel takes as long as its chain's longest, and a tenth of the others");
 }
