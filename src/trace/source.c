@@ -15,7 +15,7 @@
 #define FEWEST_SHARD_EVENTS 16
 
 /* What an importer has put in memory is held already, so it is packed for shards only from this many times as much. */
-#define IMPORTED_FACTOR 4
+#define IMPORTED_FACTOR 2
 
 /* Chunks this near a range are read too: they hold the launches of its first operations, and the ends of its frames. */
 #define RANGE_MARGIN_NS (2 * KT_SECOND)

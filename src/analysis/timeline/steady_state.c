@@ -80,6 +80,8 @@ static int64_t end_of_start_up(const kt_device_timeline *device, const kt_pauses
 static kt_range choose_window(const kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses,
                               kt_range warmed_up, kt_range framed)
 {
+    if (timeline->trace->is_continuation && timeline->trace->is_continued)
+        return all_time;
     int64_t computed_ns = computed_in(timeline, device, all_time);
     int64_t started_ns = kt_sees_start(timeline) ? end_of_start_up(device, pauses, computed_ns) : all_time.start_ns;
     if (!timeline->frames.records.count)

@@ -10,7 +10,7 @@
 #define GLANCE_SHARDS 4
 
 /* So many steps are enough to tell the slow first ones from the rest. */
-#define OPENING_STEPS 40
+#define OPENING_STEPS 24
 
 enum {
     MIDDLE,
