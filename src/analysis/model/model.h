@@ -24,7 +24,8 @@ typedef struct kt_host_facts {
     uint16_t is_poll : 1;      /* these three are traits of any call: see calls.h */
     uint16_t waits_for_device : 1;
     uint16_t orders_queues : 1;
-    uint16_t is_compiling : 1; /* a compiler's scope or call, or inside one */
+    uint16_t is_compiling : 1;   /* a compiler's scope or call, or inside one */
+    uint16_t is_python_call : 1; /* a scope that a profiler made of one */
 } kt_host_facts;
 
 /* What the checks found among the trace's own events. */

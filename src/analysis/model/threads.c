@@ -214,7 +214,8 @@ static unsigned look_up(kt_model *model, const kt_event *event)
         return 0;
     if (KT_UNLIKELY(!(*known & KNOWN_AS_CALL)))
         *known |= (uint16_t)(KNOWN_AS_CALL | kt_look_up_call(kt_event_name(model->trace, event)).traits);
-    return *known | (cause_of_kind(event->kind) == KT_CAUSE_COMPILATION ? NAMES_COMPILATION : 0);
+    return (*known & ~(unsigned)NAMES_PYTHON_CALL) |
+           (cause_of_kind(event->kind) == KT_CAUSE_COMPILATION ? NAMES_COMPILATION : 0);
 }
 
 static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
@@ -228,6 +229,7 @@ static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
         .is_operator = event->kind == KT_EVENT_OPERATOR,
         .is_api = kt_is_call(event->kind) || event->kind == KT_EVENT_EXTERNAL,
         .is_nested = is_nested,
+        .is_python_call = traits & NAMES_PYTHON_CALL && kt_detail_stack(model->tables, event->detail),
         .is_poll = traits & KT_CALL_POLLS && event->kind != KT_EVENT_SYNC_CALL, /* some do both, by their timeout */
         .waits_for_device = (traits & KT_CALL_WAITS_FOR_DEVICE) != 0,
         .orders_queues = (traits & KT_CALL_ORDERS_QUEUES) != 0,
@@ -236,7 +238,7 @@ static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
     model->host_kinds |= UINT64_C(1) << event->kind;
     if (traits & NAMES_COMPILATION)
         kt_ranges_add(&model->compiling, kt_range_of(event));
-    if (traits & NAMES_PYTHON_CALL && kt_detail_stack(model->tables, event->detail))
+    if (model->host[place].is_python_call)
         model->lanes[model->lane_of[event->track]].has_python_calls = true;
     if (kt_is_host_scope(event->kind))
         return;

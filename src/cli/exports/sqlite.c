@@ -1,5 +1,6 @@
 #include "cli/exports/sqlite.h"
 
+#include "report/export/context.h"
 #include "report/export/export.h"
 
 #include <errno.h>
@@ -8,6 +9,9 @@
 #include <sqlite3.h>
 #include <string.h>
 #include <unistd.h>
+
+_Static_assert(sizeof(kt_context) == 16 + 3 * sizeof(char *),
+               "contexts are interned as bytes, so they have no padding");
 
 static const char schema[] =
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 1; BEGIN;"
@@ -21,13 +25,19 @@ static const char schema[] =
     "CREATE TABLE details (id INTEGER PRIMARY KEY, attributes TEXT);"
     "CREATE TABLE records (id INTEGER PRIMARY KEY, kind TEXT, name INTEGER REFERENCES names,"
     " track INTEGER REFERENCES tracks, start_ns INTEGER, duration_ns INTEGER, value NUMERIC,"
-    " launch_id INTEGER REFERENCES records, partial INTEGER, detail INTEGER REFERENCES details);"
+    " launch_id INTEGER REFERENCES records, partial INTEGER, detail INTEGER REFERENCES details,"
+    " step INTEGER, context INTEGER REFERENCES contexts);"
+    "CREATE TABLE contexts (id INTEGER PRIMARY KEY, scope TEXT, operator TEXT, module TEXT, file TEXT, line INTEGER,"
+    " function TEXT, stack INTEGER REFERENCES stacks);"
+    "CREATE TABLE stacks (id INTEGER PRIMARY KEY, caller INTEGER REFERENCES stacks, file TEXT, line INTEGER,"
+    " function TEXT, module TEXT, binary TEXT);"
     "CREATE VIEW events AS SELECT r.id, r.kind, n.text AS name, r.start_ns, r.duration_ns, r.value, r.launch_id,"
     " r.partial, p.host, p.rank, p.pid, t.device, d.name AS device_name, d.api, t.name AS track,"
-    " t.native_id AS track_id, a.attributes"
+    " t.native_id AS track_id, a.attributes, r.step, c.scope, c.operator, c.module, c.file, c.line, c.function,"
+    " c.stack"
     " FROM records r JOIN names n ON n.id = r.name LEFT JOIN tracks t ON t.id = r.track"
     " LEFT JOIN processes p ON p.id = t.process LEFT JOIN devices d ON d.id = t.device"
-    " LEFT JOIN details a ON a.id = r.detail;"
+    " LEFT JOIN details a ON a.id = r.detail LEFT JOIN contexts c ON c.id = r.context;"
     "CREATE VIEW operations AS SELECT * FROM events WHERE duration_ns IS NOT NULL"
     " AND kind IN ('kernel', 'dispatch', 'pass', 'draw', 'copy', 'fill', 'communication', 'batch');";
 
@@ -36,7 +46,9 @@ typedef struct database {
     const kt_source *source;
     const kt_trace *trace; /* the source's */
     kt_progress progress;
-    bool *uses_name, *uses_detail;
+    bool *uses_name, *uses_detail, *uses_stack;
+    kt_context_finder finder;
+    kt_interner contexts; /* each a kt_context with no step */
     sqlite3 *handle;
     sqlite3_stmt *insert;
     int column;
@@ -101,7 +113,7 @@ static void add_text(database *database, const char *text)
 
 static void add_known_text(database *database, const char *text)
 {
-    if (text[0])
+    if (text && text[0])
         add_text(database, text);
     else
         add_integer(database, KT_ABSENT);
@@ -171,6 +183,18 @@ static void write_trace_and_tracks(database *database)
     }
 }
 
+/* Its id in the table of contexts, or 0 for an empty one. */
+static uint32_t number_context(database *database, kt_context context)
+{
+    if (!context.scope && !context.operator_name && !context.stack)
+        return 0;
+    context.step = 0;
+    uint32_t number = kt_intern(&database->contexts, &context, sizeof context);
+    check(database, number == KT_NONE ? SQLITE_NOMEM : SQLITE_OK);
+    database->uses_stack[context.stack] = true;
+    return number;
+}
+
 static void write_record(database *database, const kt_shard *shard, const kt_event *event)
 {
     const kt_trace *trace = database->trace;
@@ -186,8 +210,48 @@ static void write_record(database *database, const kt_shard *shard, const kt_eve
         add_integer(database, kt_has_integer_value(event) ? event->value : KT_ABSENT);
     add_integer(database, kt_launch_number(database->source, shard, event));
     add_integer(database, (event->flags & KT_EVENT_PARTIAL) != 0);
-    add_reference(database, event->detail, 0);
+    add_reference(database, kt_detail(&trace->tables, event->detail).count ? event->detail : 0, 0);
+    kt_context context = kt_context_of(&database->finder, event);
+    add_integer(database, context.step);
+    add_reference(database, number_context(database, context), 0);
     end_row(database);
+}
+
+static void add_line(database *database, uint32_t frame)
+{
+    kt_line line = kt_line_of(&database->trace->tables, frame);
+    add_known_text(database, line.file);
+    add_reference(database, line.line, 0);
+    add_known_text(database, line.function);
+}
+
+static void write_contexts_and_stacks(database *database)
+{
+    const kt_tables *tables = &database->trace->tables;
+    start_table(database, "INSERT INTO contexts VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    for (uint32_t number = 1; number < kt_interner_count(&database->contexts); number++) {
+        const kt_context *context = (const void *)kt_interner_get(&database->contexts, number).bytes;
+        add_integer(database, number);
+        add_known_text(database, context->scope);
+        add_known_text(database, context->operator_name);
+        add_known_text(database, context->module);
+        add_line(database, context->line);
+        add_reference(database, context->stack, 0);
+        end_row(database);
+    }
+    start_table(database, "INSERT INTO stacks VALUES (?, ?, ?, ?, ?, ?, ?)");
+    for (uint32_t stack = (uint32_t)kt_interner_count(&tables->stacks); --stack;) {
+        if (!database->uses_stack[stack])
+            continue;
+        kt_stack_node node = kt_stack_node_at(tables, stack);
+        database->uses_stack[node.parent] = true;
+        add_integer(database, stack);
+        add_reference(database, node.parent, 0);
+        add_line(database, node.frame);
+        add_known_text(database, kt_stack_frame_at(tables, node.frame).module_class);
+        add_known_text(database, kt_stack_frame_at(tables, node.frame).binary);
+        end_row(database);
+    }
 }
 
 /* Only the names and details that the events use. */
@@ -204,7 +268,7 @@ static void write_tables(database *database)
     }
     start_table(database, "INSERT INTO details VALUES (?, ?)");
     for (uint32_t detail = 1; detail < kt_interner_count(&tables->details); detail++) {
-        if (database->uses_detail[detail]) {
+        if (database->uses_detail[detail] && kt_detail(tables, detail).count) {
             add_integer(database, detail);
             add_attributes(database, detail);
             end_row(database);
@@ -217,6 +281,7 @@ static kt_status write_shard(void *user, const kt_shard *shard)
 {
     database *database = user;
     const kt_trace *trace = shard->trace;
+    KT_TRY(kt_context_finder_enter(&database->finder, trace));
     const kt_events *const all[] = {&trace->host, &trace->gpu, &trace->marks};
     for (size_t i = 0, done = 0; i < KT_COUNT(all); i++) {
         for (size_t j = 0; j < all[i]->count && database->status == KT_OK; j++) {
@@ -237,12 +302,20 @@ static void write_events(database *database)
     const kt_tables *tables = &database->trace->tables;
     database->uses_name = kt_allocate(NULL, kt_interner_count(&tables->strings), sizeof(bool));
     database->uses_detail = kt_allocate(NULL, kt_interner_count(&tables->details), sizeof(bool));
-    check(database, database->uses_name && database->uses_detail ? SQLITE_OK : SQLITE_NOMEM);
-    start_table(database, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    database->uses_stack = kt_allocate(NULL, kt_interner_count(&tables->stacks), sizeof(bool));
+    check(database, database->uses_name && database->uses_detail && database->uses_stack ? SQLITE_OK : SQLITE_NOMEM);
+    start_table(database, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    if (database->status == KT_OK)
+        database->status = kt_context_finder_open(&database->finder, database->source);
     if (database->status == KT_OK)
         database->status = kt_visit_shards(database->source, database->progress, write_shard, database);
-    if (database->status == KT_OK)
+    if (database->status == KT_OK) {
         write_tables(database);
+        write_contexts_and_stacks(database);
+    }
+    kt_context_finder_close(&database->finder);
+    kt_interner_free(&database->contexts);
+    kt_free(NULL, database->uses_stack);
     kt_free(NULL, database->uses_name);
     kt_free(NULL, database->uses_detail);
 }

@@ -118,6 +118,7 @@ typedef struct kt_chrome {
     kt_spelled_lane latest_thread;
     uint32_t main_lane; /* a thread of the process that the devices belong to */
 
+    kt_map stacks; /* by their ids in kerntime's own JSON */
     KT_ARRAY(kt_edge) edges;
     KT_ARRAY(kt_known_name) known_names; /* by string */
     KT_ARRAY(kt_synchronisation) synchronisations;

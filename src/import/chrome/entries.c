@@ -26,6 +26,7 @@ void kt_chrome_free(kt_chrome *chrome)
     kt_buffer_free(&chrome->scratch);
     kt_interner_free(&chrome->lane_numbers);
     kt_array_free(&chrome->lanes);
+    kt_map_free(&chrome->stacks);
     kt_array_free(&chrome->edges);
     kt_array_free(&chrome->known_names);
     kt_array_free(&chrome->synchronisations);

@@ -13,8 +13,44 @@ static unsigned kind_of(kt_value category)
     return 0;
 }
 
+static int64_t integer_or(kt_value value, int64_t fallback)
+{
+    int64_t integer = kt_value_integer(value);
+    return integer == KT_ABSENT ? fallback : integer;
+}
+
+/* 0 for one that the document has not defined. */
+static uint32_t stack_named(const kt_chrome *chrome, kt_value id)
+{
+    return (uint32_t)kt_map_get(&chrome->stacks, (uint64_t)kt_value_integer(id));
+}
+
+static void define_stack(kt_chrome *chrome, kt_value definition)
+{
+    int64_t id = kt_value_integer(kt_member(definition, "stack"));
+    int64_t line = integer_or(kt_member(definition, "line"), 0);
+    kt_stack_frame frame = {
+        .function = kt_chrome_text(chrome, kt_member(definition, "function")),
+        .file = kt_chrome_text(chrome, kt_member(definition, "file")),
+        .line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0,
+        .module_class = kt_chrome_text(chrome, kt_member(definition, "module")),
+        .binary = kt_chrome_text(chrome, kt_member(definition, "binary")),
+        .build_id = kt_chrome_text(chrome, kt_member(definition, "build_id")),
+        .offset = (uint64_t)integer_or(kt_member(definition, "offset"), 0),
+    };
+    kt_tables *tables = &chrome->trace->tables;
+    uint32_t caller = stack_named(chrome, kt_member(definition, "caller"));
+    uint32_t stack = kt_chrome_checked(chrome, kt_add_stack(tables, caller, kt_add_stack_frame(tables, &frame)));
+    if (id > 0 && stack && !kt_map_put(&chrome->stacks, (uint64_t)id, stack))
+        kt_chrome_check(chrome, kt_fail_memory());
+}
+
 bool kt_native_take(kt_chrome *chrome, const kt_entry *entry)
 {
+    if (kt_value_is(kt_entry_get(entry, KT_ENTRY_CAT), "kerntime.stack")) {
+        define_stack(chrome, kt_entry_get(entry, KT_ENTRY_KERNTIME));
+        return true;
+    }
     kt_event event = {.kind = kind_of(kt_entry_get(entry, KT_ENTRY_CAT)) & (KT_EVENT_KIND_LIMIT - 1)};
     if (!event.kind)
         return false;
@@ -38,7 +74,8 @@ bool kt_native_take(kt_chrome *chrome, const kt_entry *entry)
     kt_field_list fields;
     fields.count = 0;
     kt_list_members(chrome, &fields, arguments, "");
-    event.detail = kt_chrome_detail(chrome, &fields);
+    event.detail = kt_with_stack(&chrome->trace->tables, kt_chrome_detail(chrome, &fields),
+                                 stack_named(chrome, kt_member(own, "stack")));
 
     bool has_track = kt_has_span(event.kind) || kt_entry_integer(entry, KT_ENTRY_TID) != 0;
     kt_track_kind kind = kt_is_on_gpu(event.kind) ? KT_TRACK_QUEUE
@@ -66,12 +103,6 @@ static void keep_number(kt_chrome *chrome, numbers *numbers, uint32_t number)
 {
     if (!kt_array_push(numbers, number))
         kt_chrome_check(chrome, kt_fail_memory());
-}
-
-static int64_t integer_or(kt_value value, int64_t fallback)
-{
-    int64_t integer = kt_value_integer(value);
-    return integer == KT_ABSENT ? fallback : integer;
 }
 
 static uint32_t define_process(kt_chrome *chrome, kt_value definition)

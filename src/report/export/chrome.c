@@ -23,7 +23,7 @@ typedef struct writer {
 
 static void put_attributes(kt_json *json, const char *key, const kt_trace *trace, uint32_t detail)
 {
-    if (detail) {
+    if (kt_detail(&trace->tables, detail).count) {
         kt_json_member(json, key);
         kt_put_attributes(json->out, &trace->tables, detail);
     }
@@ -145,11 +145,14 @@ static void put_own_members(kt_json *json, const writer *writer, const kt_event 
     bool has_value = !kt_has_span(event->kind) && !is_counter && event->value;
     bool launches_nothing = kt_is_call(event->kind) && !event->link && !trace->is_continued;
     uint64_t link = launches_nothing ? 0 : kt_written_link(writer->source, writer->shard, event);
-    if (!link && !event->flags && !has_value && !(is_counter && event->detail))
+    uint32_t stack = kt_detail_stack(&trace->tables, event->detail);
+    if (!link && !stack && !event->flags && !has_value && !(is_counter && event->detail))
         return;
     kt_json_open_object(json, "kerntime");
     if (link)
         kt_json_integer(json, "link", (int64_t)link);
+    if (stack)
+        kt_json_integer(json, "stack", stack);
     if (event->flags)
         kt_json_integer(json, "flags", event->flags);
     if (has_value)
@@ -193,6 +196,37 @@ static void put_event(writer *writer, const kt_event *event, const kt_row *row)
     kt_put_char(writer->out, '}');
 }
 
+static void put_known_text(kt_json *json, const char *key, const char *text)
+{
+    if (text[0])
+        kt_json_text(json, key, text);
+}
+
+/* Each is an entry of metadata, after that of its caller and before the events. */
+static void put_stacks(writer *writer)
+{
+    const kt_tables *tables = &writer->trace->tables;
+    for (uint32_t stack = 1; stack < kt_interner_count(&tables->stacks); stack++) {
+        kt_stack_node node = kt_stack_node_at(tables, stack);
+        kt_stack_frame frame = kt_stack_frame_at(tables, node.frame);
+        kt_json json = open_entry(writer, "M", "stack", 0, 0);
+        kt_json_text(&json, "cat", "kerntime.stack");
+        kt_json_open_object(&json, "kerntime");
+        kt_json_integer(&json, "stack", stack);
+        kt_json_integer(&json, "caller", node.parent);
+        put_known_text(&json, "function", frame.function);
+        put_known_text(&json, "file", frame.file);
+        kt_json_integer(&json, "line", frame.line);
+        put_known_text(&json, "module", frame.module_class);
+        put_known_text(&json, "binary", frame.binary);
+        put_known_text(&json, "build_id", frame.build_id);
+        if (frame.offset)
+            kt_json_integer(&json, "offset", (int64_t)frame.offset);
+        kt_json_close_object(&json);
+        kt_put_char(writer->out, '}');
+    }
+}
+
 static void put_head(writer *writer)
 {
     const kt_trace *trace = writer->trace;
@@ -205,6 +239,7 @@ static void put_head(writer *writer)
     for (uint32_t i = 0; i < trace->devices.count; i++)
         put_title(writer, "process_name", 1 + (int64_t)trace->processes.count + i, 0,
                   kt_device_title(trace, i, &writer->title));
+    put_stacks(writer);
 }
 
 static kt_status put_on_row(writer *writer, const kt_event *event)

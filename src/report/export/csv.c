@@ -1,11 +1,15 @@
 /* RFC 4180, with an event on each row. Every row names its host, rank and run, so that many files read as one table. */
+#include "report/export/context.h"
 #include "report/export/export.h"
 
 #include <math.h>
 
 #define HEADER                                                                                              \
     "id,kind,name,start_ns,duration_ns,value,launch_id,partial,host,rank,pid,device,device_name,api,track," \
-    "track_id,trace_start_unix_ns,attributes\n"
+    "track_id,trace_start_unix_ns,attributes,step,scope,operator,module,file,line,function,stack\n"
+
+/* The column `stack` has no more of the user's frames than this. */
+#define MOST_FRAMES 32
 
 typedef struct writer {
     const kt_source *source;
@@ -15,6 +19,9 @@ typedef struct writer {
     kt_buffer *out;
     kt_buffer valid, attributes;
     uint32_t detail; /* the one in `attributes` */
+    kt_context_finder contexts;
+    kt_buffer callers;
+    uint32_t source_stack; /* the one in `callers` */
 } writer;
 
 static void put_integer(writer *writer, int64_t value)
@@ -59,7 +66,8 @@ static void put_cell(writer *writer, const char *text)
 
 static void put_text(writer *writer, const char *text)
 {
-    put_cell(writer, text);
+    if (text)
+        put_cell(writer, text);
     kt_put_char(writer->out, ',');
 }
 
@@ -79,6 +87,36 @@ static void put_place(writer *writer, const kt_track *track)
                 track->kind == KT_TRACK_THREAD || track->kind == KT_TRACK_QUEUE ? (int64_t)track->id : KT_ABSENT);
 }
 
+static void list_callers(writer *writer, uint32_t source)
+{
+    const kt_tables *tables = &writer->trace->tables;
+    kt_buffer_clear(&writer->callers);
+    writer->source_stack = source;
+    for (size_t count = 0; source && count < MOST_FRAMES; count++) {
+        kt_stack_node node = kt_stack_node_at(tables, source);
+        kt_put(&writer->callers, count ? " < " : "");
+        kt_put_frame(&writer->callers, tables, node.frame);
+        source = writer->contexts.model->origins[node.parent].source;
+    }
+}
+
+static void put_context(writer *writer, const kt_event *event)
+{
+    kt_context context = kt_context_of(&writer->contexts, event);
+    kt_line line = kt_line_of(&writer->trace->tables, context.line);
+    put_integer(writer, context.step);
+    put_text(writer, context.scope);
+    put_text(writer, context.operator_name);
+    put_text(writer, context.module);
+    put_text(writer, line.file);
+    put_integer(writer, line.line ? (int64_t)line.line : KT_ABSENT);
+    put_text(writer, line.function);
+    uint32_t source = writer->contexts.model->origins[context.stack].source;
+    if (source != writer->source_stack)
+        list_callers(writer, source);
+    put_cell(writer, kt_buffer_text(&writer->callers));
+}
+
 static void put_row(writer *writer, const kt_event *event)
 {
     const kt_trace *trace = writer->trace;
@@ -95,13 +133,14 @@ static void put_row(writer *writer, const kt_event *event)
     put_integer(writer, (event->flags & KT_EVENT_PARTIAL) != 0);
     put_place(writer, kt_event_track(trace, event));
     put_integer(writer, kt_start_unix_ns(trace));
-    if (event->detail && event->detail != writer->detail) {
+    bool has_attributes = kt_detail(&trace->tables, event->detail).count;
+    if (has_attributes && event->detail != writer->detail) {
         writer->detail = event->detail;
         kt_buffer_clear(&writer->attributes);
         kt_put_attributes(&writer->attributes, &trace->tables, event->detail);
     }
-    if (event->detail)
-        put_cell(writer, kt_buffer_text(&writer->attributes));
+    put_text(writer, has_attributes ? kt_buffer_text(&writer->attributes) : NULL);
+    put_context(writer, event);
     kt_put_char(writer->out, '\n');
 }
 
@@ -110,11 +149,12 @@ static kt_status put_shard(void *user, const kt_shard *shard)
     writer *writer = user;
     writer->shard = shard;
     writer->trace = shard->trace;
+    KT_TRY(kt_context_finder_enter(&writer->contexts, shard->trace));
     kt_walk walk = {writer->source, shard, writer->progress, .out = writer->out};
     for (const kt_event *event; (event = kt_walk_next(&walk));) {
         if (!kt_is_edge(event->kind))
             put_row(writer, event);
-        if (writer->valid.error || writer->attributes.error)
+        if (writer->valid.error || writer->attributes.error || writer->callers.error)
             return kt_fail_memory();
     }
     return kt_buffer_finish(writer->out);
@@ -124,7 +164,11 @@ kt_status kt_export_csv(const kt_source *source, kt_progress progress, kt_buffer
 {
     writer writer = {.source = source, .progress = progress, .out = out};
     kt_put(out, HEADER);
-    kt_status status = kt_visit_shards(source, progress, put_shard, &writer);
+    kt_status status = kt_context_finder_open(&writer.contexts, source);
+    if (status == KT_OK)
+        status = kt_visit_shards(source, progress, put_shard, &writer);
+    kt_context_finder_close(&writer.contexts);
+    kt_buffer_free(&writer.callers);
     kt_buffer_free(&writer.valid);
     kt_buffer_free(&writer.attributes);
     return status;

@@ -1,5 +1,7 @@
 /* Perfetto's native format: one sequence of TracePackets that hold track events.
  * https://perfetto.dev/docs/reference/synthetic-track-event */
+#include "analysis/model/calls.h"
+#include "analysis/model/origins.h"
 #include "base/hash.h"
 #include "report/export/export.h"
 #include "report/export/rows.h"
@@ -22,6 +24,7 @@ enum {
     INTERNED_CATEGORY = 1,
     INTERNED_NAME = 2,
     INTERNED_KEY = 3,
+    INTERNED_VALUE = 29,
     ENTRY_ID = 1,
     ENTRY_TEXT = 2,
 
@@ -48,7 +51,11 @@ enum {
     ANNOTATION_INTEGER = 4,
     ANNOTATION_REAL = 5,
     ANNOTATION_TEXT = 6,
+    ANNOTATION_INTERNED_TEXT = 17,
 };
+
+/* A deeper stack shows its innermost frames. */
+#define MOST_FRAMES 1024
 
 enum {
     WIRE_VARINT = 0,
@@ -71,6 +78,7 @@ typedef struct writer {
     kt_progress progress;
     kt_buffer *out;
     int64_t origin_ns;
+    kt_origin *origins;
     kt_rows rows;
     kt_buffer packet, message, interned, part, title;
     kt_map is_interned;               /* by table and number */
@@ -160,12 +168,17 @@ static void send_end(void *writer, uint32_t row, int64_t end_ns)
     send_event(writer, TYPE_END, uuid_of(ROW, row), end_ns);
 }
 
-/* The id of a text, which goes out with the next event if it is new. */
-static uint64_t intern(writer *writer, unsigned table, uint32_t number, const char *text)
+static bool is_interned(const writer *writer, unsigned table, uint64_t number)
 {
-    uint64_t id = (uint64_t)number + 1;
-    if (!kt_map_get(&writer->is_interned, id << 2 | table)) {
-        writer->has_failed |= !kt_map_put(&writer->is_interned, id << 2 | table, 1);
+    return kt_map_get(&writer->is_interned, number << 5 | table);
+}
+
+/* The id of a text, which goes out with the next event if it is new. */
+static uint64_t intern(writer *writer, unsigned table, uint64_t number, const char *text)
+{
+    uint64_t id = number + 1;
+    if (!is_interned(writer, table, number)) {
+        writer->has_failed |= !kt_map_put(&writer->is_interned, number << 5 | table, 1);
         put_number(&writer->part, ENTRY_ID, id);
         put_text(&writer->part, ENTRY_TEXT, text);
         put_message(&writer->interned, table, &writer->part);
@@ -229,6 +242,47 @@ static void put_annotation(writer *writer, uint32_t key, kt_field field)
     put_message(&writer->message, EVENT_ANNOTATION, &writer->part);
 }
 
+/* The annotations that a stack gives. Their keys are numbered after the trace's strings. */
+typedef enum stack_note {
+    SOURCE,
+    STACK,
+} stack_note;
+
+/* Of a frame for the first, and of a stack for the second. */
+static void put_stack_note(writer *writer, stack_note note, uint32_t subject)
+{
+    const kt_tables *tables = &writer->trace->tables;
+    uint64_t number = (uint64_t)subject << 1 | note;
+    kt_buffer *text = &writer->title;
+    kt_buffer_clear(text);
+    bool is_new = !is_interned(writer, INTERNED_VALUE, number);
+    if (is_new && note == SOURCE)
+        kt_put_frame(text, tables, subject);
+    for (size_t count = 0; is_new && note == STACK && subject && count < MOST_FRAMES; count++) {
+        kt_put(text, count ? "\n" : "");
+        kt_put_frame(text, tables, kt_stack_node_at(tables, subject).frame);
+        subject = kt_stack_node_at(tables, subject).parent;
+    }
+    uint64_t value = intern(writer, INTERNED_VALUE, number, kt_buffer_text(text));
+    uint64_t key =
+        intern(writer, INTERNED_KEY, kt_interner_count(&tables->strings) + note, note == SOURCE ? "source" : "stack");
+    put_number(&writer->part, ANNOTATION_KEY, key);
+    put_number(&writer->part, ANNOTATION_INTERNED_TEXT, value);
+    put_message(&writer->message, EVENT_ANNOTATION, &writer->part);
+}
+
+/* The slices of traced Python calls show their stacks by how they nest. */
+static void put_stack(writer *writer, const kt_event *event)
+{
+    uint32_t stack = kt_event_stack(writer->trace, event);
+    if (!stack || (event->kind == KT_EVENT_HOST_SCOPE && kt_names_python_call(kt_event_name(writer->trace, event))))
+        return;
+    uint32_t source = writer->origins[stack].source;
+    if (source)
+        put_stack_note(writer, SOURCE, kt_stack_node_at(&writer->trace->tables, source).frame);
+    put_stack_note(writer, STACK, stack);
+}
+
 /* An arrow cannot point back in time, as one may where clocks are matched roughly. */
 static bool has_arrow(const writer *writer, const kt_event *event)
 {
@@ -279,6 +333,7 @@ static void send_slice(writer *writer, const kt_event *event)
         put_annotation(writer, attribute->key, kt_attribute_field(&trace->tables, attribute));
     if (!kt_has_span(event->kind) && event->value)
         put_annotation(writer, KT_KEY_VALUE, KT_INTEGER_FIELD(VALUE, event->value));
+    put_stack(writer, event);
     put_arrows(writer, event);
     send_event(writer, kt_has_span(event->kind) && kt_has_time(event) ? TYPE_BEGIN : TYPE_INSTANT, uuid_of(ROW, row),
                event->track ? event->start_ns : writer->origin_ns);
@@ -305,6 +360,7 @@ static void free_writer(writer *writer)
         kt_buffer_free(buffers[i]);
     kt_map_free(&writer->is_interned);
     kt_map_free(&writer->counters);
+    kt_free(NULL, writer->origins);
     kt_array_free(&writer->levels);
     kt_array_free(&writer->next_launched);
 }
@@ -343,7 +399,8 @@ kt_status kt_export_perfetto(const kt_source *source, kt_progress progress, kt_b
 {
     writer writer = {.source = source, .progress = progress, .out = out};
     writer.rows = (kt_rows){.close = send_end, .user = &writer};
-    kt_status status = kt_visit_shards(source, progress, send_shard, &writer);
+    writer.origins = kt_find_origins(NULL, &source->trace->tables);
+    kt_status status = writer.origins ? kt_visit_shards(source, progress, send_shard, &writer) : kt_fail_memory();
     kt_rows_finish(&writer.rows);
     free_writer(&writer);
     return status == KT_OK ? kt_buffer_finish(out) : status;

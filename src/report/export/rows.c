@@ -23,6 +23,8 @@ static kt_row_group group_of(unsigned kind)
         return KT_ROWS_SAMPLES;
     case KT_EVENT_WINDOW:
         return KT_ROWS_WINDOWS;
+    case KT_EVENT_STACK_SAMPLE:
+        return KT_ROWS_STACK_SAMPLES;
     default:
         return KT_ROWS_WORK;
     }
@@ -104,7 +106,7 @@ void kt_rows_finish(kt_rows *rows)
 const char *kt_row_title(const kt_trace *trace, const kt_row *row, kt_buffer *text)
 {
     static const char *const suffixes[KT_ROW_GROUP_COUNT] = {
-        "", " scopes", " batches", " frames", " samples", " recorded",
+        "", " scopes", " batches", " frames", " samples", " recorded", " sampled stacks",
     };
     kt_track_title(trace, row->track, text);
     kt_put(text, suffixes[row->group]);

@@ -15,6 +15,7 @@ typedef enum kt_row_group {
     KT_ROWS_FRAMES,
     KT_ROWS_SAMPLES,
     KT_ROWS_WINDOWS,
+    KT_ROWS_STACK_SAMPLES,
     KT_ROW_GROUP_COUNT,
 } kt_row_group;
 
