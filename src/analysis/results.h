@@ -294,8 +294,8 @@ typedef struct kt_collective_summary {
 
 /* Scopes */
 
-/* Deeper scopes are counted in their ancestor at this depth. */
-#define KT_SCOPE_DEPTH_LIMIT 64
+/* Deeper scopes are counted in their ancestor at this depth. Python's reader of JSON gives up a little further on. */
+#define KT_SCOPE_DEPTH_LIMIT 400
 
 /* All the executions of one path of scopes, on any thread. Times include the children's. */
 typedef struct kt_scope_node {

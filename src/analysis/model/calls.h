@@ -2,7 +2,7 @@
 #ifndef KT_ANALYSIS_MODEL_CALLS_H
 #define KT_ANALYSIS_MODEL_CALLS_H
 
-#include "trace/event.h"
+#include "trace/trace.h"
 
 typedef enum kt_call_trait {
     KT_CALL_POLLS = 1 << 0,            /* asks whether work is done, and returns at once */
@@ -32,6 +32,13 @@ kt_event_kind kt_kind_of_overhead(const char *name);
 
 /* Whether a scope with this name is a call in Python, as PyTorch's or XLA's profiler traces it. */
 bool kt_names_python_call(const char *name);
+
+/* Whether an event is such a call, with the stack that an importer gave it. */
+static inline bool kt_is_python_call(const kt_trace *trace, const kt_event *event)
+{
+    return event->kind == KT_EVENT_HOST_SCOPE && kt_detail_stack(&trace->tables, event->detail) &&
+           kt_names_python_call(kt_event_name(trace, event));
+}
 
 /* Whether a scope or an operator with this name is a compiler's work, its trial runs included. */
 bool kt_names_compilation(const char *name);

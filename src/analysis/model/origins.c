@@ -115,6 +115,18 @@ void kt_put_line(kt_buffer *out, const kt_line *line, size_t folder_count)
         kt_print(out, ":%u", line->line);
 }
 
+void kt_put_frame(kt_buffer *out, const kt_tables *tables, uint32_t frame, size_t folder_count)
+{
+    kt_line line = kt_line_of(tables, frame);
+    const char *module_class = kt_string(tables, kt_stored_frame_at(tables, frame)->module_class);
+    kt_print(out, "%s%s%s", module_class, *module_class ? "." : "", line.function ? line.function : "?");
+    if (!line.file)
+        return;
+    kt_put(out, " (");
+    kt_put_line(out, &line, folder_count);
+    kt_put_char(out, ')');
+}
+
 const char *kt_module_of(const kt_tables *tables, const kt_origin *origin)
 {
     if (!origin->module)

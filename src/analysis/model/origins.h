@@ -37,6 +37,9 @@ kt_line kt_line_of(const kt_tables *tables, uint32_t frame);
 /* "model.py:41", with at most so many of the folders that the file is in. */
 void kt_put_line(kt_buffer *out, const kt_line *line, size_t folder_count);
 
+/* Likewise "step (train.py:41)". The function of an nn.Module has its class in front. */
+void kt_put_frame(kt_buffer *out, const kt_tables *tables, uint32_t frame, size_t folder_count);
+
 /* The class of the innermost nn.Module, or null. Equal names have equal addresses. */
 const char *kt_module_of(const kt_tables *tables, const kt_origin *origin);
 

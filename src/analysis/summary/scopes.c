@@ -4,6 +4,10 @@
 
 #include "base/hash.h"
 
+/* Past these depths, traced Python calls get no nodes, which leaves room for the operators and scopes inside them. */
+#define LIBRARY_CALL_DEPTH 100
+#define USER_CALL_DEPTH (KT_SCOPE_DEPTH_LIMIT - 32)
+
 /* Node 0 is above the roots. A node's number is higher than its parent's. */
 typedef struct node {
     /* These come first, as each execution needs them. */
@@ -170,8 +174,19 @@ KT_INLINE void count_execution(kt_summary *summary, node *node, const kt_event *
     kt_append(&node->durations, kt_event_duration_ns(event));
     kt_accumulate(&node->selected_ns, kt_length(kt_clip(kt_range_of(event), summary->timeline->range)));
     /* An operator's arithmetic is done on the GPU, so its host time gives no rate. */
-    if (event->kind != KT_EVENT_OPERATOR && (event->detail || (summary->samples && event->kind == KT_EVENT_GPU_SCOPE)))
+    if (event->kind != KT_EVENT_OPERATOR &&
+        (kt_detail(summary->tables, event->detail).count || (summary->samples && event->kind == KT_EVENT_GPU_SCOPE)))
         kt_workload_add(summary, workload_of(summary, node), event);
+}
+
+static bool has_node(const kt_summary *summary, uint32_t place, uint32_t around)
+{
+    const kt_event *event = &summary->trace->host.items[place];
+    if (!summary->model->host[place].is_python_call)
+        return kt_is_host_scope(event->kind);
+    uint32_t stack = kt_event_stack(summary->trace, event);
+    bool is_users = summary->model->origins[stack].source == stack;
+    return summary->tree->nodes.items[around].depth < (is_users ? USER_CALL_DEPTH : LIBRARY_CALL_DEPTH);
 }
 
 static void place_host_events(kt_summary *summary)
@@ -182,7 +197,7 @@ static void place_host_events(kt_summary *summary)
         uint32_t around =
             summary->model->parents[place] == KT_NONE ? 0 : summary->nodes[summary->model->parents[place]];
         uint32_t own = summary->nodes[place] =
-            kt_is_host_scope(event->kind) ? host_child_of(summary, around, event) : around;
+            has_node(summary, place, around) ? host_child_of(summary, around, event) : around;
         if (own != around && summary->timeline->is_host_selected[place])
             count_execution(summary, &summary->tree->nodes.items[own], event);
     }

@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* Work on a queue is taken to nest no deeper. */
+#define NESTING_LIMIT 64
+
 /* Work nests only in work of a lower level. */
 static unsigned level_of(const kt_timeline *timeline, const kt_event *event)
 {
@@ -10,7 +13,7 @@ static unsigned level_of(const kt_timeline *timeline, const kt_event *event)
         return event->kind == KT_EVENT_BATCH ? 0 : event->kind == KT_EVENT_PASS ? 1 : 2;
     const char *path = kt_detail_text(timeline->tables, event->detail, KT_KEY_PARENT);
     unsigned level = path && *path;
-    for (; path && *path && level < KT_SCOPE_DEPTH_LIMIT; path++)
+    for (; path && *path && level < NESTING_LIMIT; path++)
         level += *path == KT_PATH_SEPARATOR;
     return level;
 }
@@ -117,7 +120,7 @@ static void find_devices(kt_timeline *timeline)
 static void put_outermost_first(const kt_timeline *timeline, kt_places *work)
 {
     const kt_event *gpu = timeline->trace->gpu.items;
-    size_t floor = work->count > KT_SCOPE_DEPTH_LIMIT ? work->count - KT_SCOPE_DEPTH_LIMIT : 0;
+    size_t floor = work->count > NESTING_LIMIT ? work->count - NESTING_LIMIT : 0;
     for (uint32_t *last = kt_array_last(work); last > work->items + floor; last--) {
         uint32_t place = *last;
         const kt_event *earlier = &gpu[last[-1]];

@@ -95,7 +95,7 @@ static void list_callers(writer *writer, uint32_t source)
     for (size_t count = 0; source && count < MOST_FRAMES; count++) {
         kt_stack_node node = kt_stack_node_at(tables, source);
         kt_put(&writer->callers, count ? " < " : "");
-        kt_put_frame(&writer->callers, tables, node.frame);
+        kt_put_frame(&writer->callers, tables, node.frame, SIZE_MAX);
         source = writer->contexts.model->origins[node.parent].source;
     }
 }

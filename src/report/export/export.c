@@ -1,7 +1,6 @@
 /* What the writers share. */
 #include "report/export/export.h"
 
-#include "analysis/model/origins.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -121,18 +120,6 @@ const char *kt_track_title(const kt_trace *trace, uint32_t track, kt_buffer *tex
     else
         kt_put(text, it->kind == KT_TRACK_DEVICE ? "device" : "notes");
     return kt_buffer_text(text);
-}
-
-void kt_put_frame(kt_buffer *out, const kt_tables *tables, uint32_t frame)
-{
-    kt_line line = kt_line_of(tables, frame);
-    const char *module_class = kt_string(tables, kt_stored_frame_at(tables, frame)->module_class);
-    kt_print(out, "%s%s%s", module_class, *module_class ? "." : "", line.function ? line.function : "?");
-    if (!line.file)
-        return;
-    kt_put(out, " (");
-    kt_put_line(out, &line, SIZE_MAX);
-    kt_put_char(out, ')');
 }
 
 void kt_put_valid(kt_buffer *out, const char *text)

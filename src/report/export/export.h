@@ -62,9 +62,6 @@ const char *kt_process_title(const kt_trace *trace, uint32_t process, kt_buffer 
 const char *kt_device_title(const kt_trace *trace, uint32_t device, kt_buffer *text);
 const char *kt_track_title(const kt_trace *trace, uint32_t track, kt_buffer *text);
 
-/* "step (train.py:41)". The function of an nn.Module has its class in front. */
-void kt_put_frame(kt_buffer *out, const kt_tables *tables, uint32_t frame);
-
 /* Writes the text with each byte that is not valid UTF-8 replaced. */
 void kt_put_valid(kt_buffer *out, const char *text);
 

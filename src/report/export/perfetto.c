@@ -257,10 +257,10 @@ static void put_stack_note(writer *writer, stack_note note, uint32_t subject)
     kt_buffer_clear(text);
     bool is_new = !is_interned(writer, INTERNED_VALUE, number);
     if (is_new && note == SOURCE)
-        kt_put_frame(text, tables, subject);
+        kt_put_frame(text, tables, subject, SIZE_MAX);
     for (size_t count = 0; is_new && note == STACK && subject && count < MOST_FRAMES; count++) {
         kt_put(text, count ? "\n" : "");
-        kt_put_frame(text, tables, kt_stack_node_at(tables, subject).frame);
+        kt_put_frame(text, tables, kt_stack_node_at(tables, subject).frame, SIZE_MAX);
         subject = kt_stack_node_at(tables, subject).parent;
     }
     uint64_t value = intern(writer, INTERNED_VALUE, number, kt_buffer_text(text));
@@ -275,7 +275,7 @@ static void put_stack_note(writer *writer, stack_note note, uint32_t subject)
 static void put_stack(writer *writer, const kt_event *event)
 {
     uint32_t stack = kt_event_stack(writer->trace, event);
-    if (!stack || (event->kind == KT_EVENT_HOST_SCOPE && kt_names_python_call(kt_event_name(writer->trace, event))))
+    if (!stack || kt_is_python_call(writer->trace, event))
         return;
     uint32_t source = writer->origins[stack].source;
     if (source)

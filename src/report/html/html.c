@@ -1,6 +1,7 @@
 /* The one-file page: its style, its data as JSON that page/types.js describes, and the script that draws it. */
 #include "report/html/assets.h"
 #include "report/html/preview.h"
+#include "report/html/stacks.h"
 #include "report/html/timeline.h"
 #include "report/quantities.h"
 #include "report/report.h"
@@ -44,6 +45,7 @@ static void put_captions(kt_json *json, const kt_report *report, size_t row_limi
     kt_put_bytes(&text, report->desc.title, kt_utf8_prefix(report->desc.title, LONGEST_TITLE));
     kt_json_text(json, "title", kt_buffer_text(&text));
     kt_json_text(json, "version", kt_version());
+    kt_json_bool(json, "lines_start_functions", analysis->lines.are_function_starts);
     kt_json_open_object(json, "causes");
     for (kt_cause cause = 0; cause < KT_CAUSE_COUNT; cause++)
         kt_json_text(json, kt_cause_name(cause), kt_cause_label(cause));
@@ -71,6 +73,7 @@ static void put_cut_lists(kt_json *json, const kt_analysis *analysis, size_t row
         {"operators", analysis->operators.count},
         {"modules", analysis->modules.count},
         {"collectives", analysis->collectives.count},
+        {"lines", analysis->lines.rows.count},
         {"calls", analysis->calls.count},
         {"scopes", analysis->scopes.count},
         {"kinds of memory", analysis->memory.count},
@@ -95,6 +98,7 @@ static void make_summary(const kt_report *report, size_t room, kt_buffer *summar
         kt_json_open_object(&json, NULL);
         put_captions(&json, report, row_limit);
         put_cut_lists(&json, report->analysis, row_limit);
+        kt_write_stack_times(&json, report->analysis, row_limit);
         kt_write_json_report(report, row_limit, &json, "report");
         kt_json_close_object(&json);
     }

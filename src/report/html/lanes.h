@@ -7,11 +7,10 @@
 #define KT_NO_LANE UINT16_MAX /* outside the range, or nothing that a timeline shows */
 #define KT_LANES_FULL (UINT16_MAX - 1)
 
-#define KT_ROW_DEPTH_LIMIT 48
-
 /* In the order that a track's rows are drawn. */
 typedef enum kt_band {
     KT_BAND_MARKS,
+    KT_BAND_CODE, /* traced Python calls, or samples of the stack */
     KT_BAND_SCOPES,
     KT_BAND_RECORDINGS,
     KT_BAND_BATCHES,
@@ -19,12 +18,16 @@ typedef enum kt_band {
     KT_BAND_COUNT
 } kt_band;
 
+typedef struct kt_row_lane {
+    uint16_t number;
+    int64_t free_from_ns;
+} kt_row_lane;
+
 typedef struct kt_row {
     uint32_t track;
     kt_band band;
-    size_t depth;
-    uint16_t lanes[KT_ROW_DEPTH_LIMIT];
-    int64_t free_from_ns[KT_ROW_DEPTH_LIMIT];
+    KT_ARRAY(kt_row_lane) lanes;
+    size_t last_depth;
 } kt_row;
 
 enum {

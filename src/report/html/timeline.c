@@ -1,9 +1,11 @@
 #include "report/html/timeline.h"
 
+#include "analysis/model/calls.h"
 #include "base/text.h"
 #include "report/attributes.h"
 #include "report/html/excerpts.h"
 #include "report/html/lanes.h"
+#include "report/html/stacks.h"
 
 #include <errno.h>
 
@@ -43,6 +45,7 @@ typedef struct encoding {
 
     lane_writer *writers;
     dictionary names, attributes, styles;
+    kt_page_stacks stacks;
     size_t lane_bytes;
     int64_t exact_count, merged_count, omitted_count;
     kt_buffer *out; /* which keeps any failure */
@@ -87,22 +90,30 @@ static uint32_t name_place(encoding *state, uint32_t string)
 
 static uint32_t attributes_place(encoding *state, uint32_t detail)
 {
+    kt_attributes set = kt_detail(&state->analysis->trace->tables, detail);
     uint32_t place;
     kt_json json;
-    if (look_up(state, &state->attributes, &detail, sizeof detail, &place, &json))
+    if (look_up(state, &state->attributes, set.count ? (const void *)set.items : "",
+                set.count ? set.count * sizeof *set.items : 1, &place, &json))
         kt_json_attributes(&json, NULL, &state->analysis->trace->tables, detail);
     return place;
 }
 
-static uint32_t style_place(encoding *state, const kt_event *event, uint32_t detail)
+/* Traced Python calls show their stacks by how they nest. */
+static uint32_t style_place(encoding *state, const kt_event *event, bool is_block)
 {
-    uint32_t key[] = {event->kind, event->name, detail}, place;
+    const kt_trace *trace = state->analysis->trace;
+    bool is_bare = is_block || kt_is_python_call(trace, event);
+    uint32_t detail = is_bare ? 0 : event->detail;
+    uint32_t stack = is_bare ? 0 : kt_event_stack(trace, event);
+    uint32_t key[] = {event->kind, event->name, detail, stack}, place;
     kt_json json;
     if (look_up(state, &state->styles, key, sizeof key, &place, &json)) {
         kt_json_open_array(&json, NULL);
         kt_json_integer(&json, NULL, event->kind);
         kt_json_integer(&json, NULL, name_place(state, event->name));
         kt_json_integer(&json, NULL, attributes_place(state, detail));
+        kt_json_integer(&json, NULL, kt_page_stack(&state->stacks, state->analysis, stack));
         kt_json_close_array(&json);
     }
     return place;
@@ -123,7 +134,7 @@ static void put_event(encoding *state, lane_writer *lane, const kt_event *event)
     const kt_event *call = kt_is_on_gpu(event->kind) ? kt_launch_of(trace, event) : NULL;
     uint16_t call_lane = call ? state->lanes->lane_of[KT_HOST_LIST][call - trace->host.items] : KT_NO_LANE;
     bool has_launch = call_lane < KT_LANES_FULL;
-    put_head(state, lane, style_place(state, event, event->detail), has_launch ? HAS_LAUNCH : 0);
+    put_head(state, lane, style_place(state, event, false), has_launch ? HAS_LAUNCH : 0);
     if (has_launch) {
         int64_t delay_ns = event->start_ns - call->start_ns;
         kt_put_varint(&lane->bytes, call_lane);
@@ -138,7 +149,7 @@ static void end_block(encoding *state, lane_writer *lane)
     if (lane->count == 1) {
         put_event(state, lane, lane->longest);
     } else if (lane->count) {
-        put_head(state, lane, style_place(state, lane->longest, 0), IS_BLOCK);
+        put_head(state, lane, style_place(state, lane->longest, true), IS_BLOCK);
         kt_put_varint(&lane->bytes, lane->count);
         kt_put_varint(&lane->bytes, (uint64_t)lane->busy_ns);
         state->merged_count += (int64_t)lane->count;
@@ -167,7 +178,8 @@ static void add_event(encoding *state, lane_writer *lane, const kt_event *event,
 
 static size_t size_so_far(const encoding *state)
 {
-    return state->lane_bytes / 3 * 4 + state->names.text.size + state->attributes.text.size + state->styles.text.size;
+    return state->lane_bytes / 3 * 4 + state->names.text.size + state->attributes.text.size + state->styles.text.size +
+           state->stacks.text.size;
 }
 
 /* Gives up as soon as it is past the room, so that the attempts that fail cost little. */
@@ -223,16 +235,16 @@ static void put_row(kt_json *json, const kt_trace *trace, const kt_row *row)
     kt_json_integer(json, "process", process ? process->id : KT_ABSENT);
     kt_json_integer(json, "rank", process && process->rank >= 0 ? process->rank : KT_ABSENT);
     kt_json_open_array(json, "lanes");
-    for (size_t depth = 0; depth < row->depth; depth++)
-        kt_json_integer(json, NULL, row->lanes[depth]);
+    KT_EACH(lane, &row->lanes)
+        kt_json_integer(json, NULL, lane->number);
     kt_json_close_array(json);
     kt_json_close_object(json);
 }
 
-static void put_dictionary(kt_json *json, const char *key, const dictionary *from)
+static void put_dictionary(kt_json *json, const char *key, const kt_buffer *members)
 {
     kt_json_open_array(json, key);
-    kt_put_bytes(json->out, from->text.bytes, from->text.size);
+    kt_put_bytes(json->out, members->bytes, members->size);
     kt_json_close_array(json);
 }
 
@@ -262,9 +274,10 @@ static void put_timeline(const encoding *state, kt_json *json)
     for (unsigned kind = 0; kind < KT_EVENT_KIND_LIMIT; kind++)
         kt_json_text(json, NULL, kt_event_kind_name(kind));
     kt_json_close_array(json);
-    put_dictionary(json, "names", &state->names);
-    put_dictionary(json, "attributes", &state->attributes);
-    put_dictionary(json, "styles", &state->styles);
+    put_dictionary(json, "names", &state->names.text);
+    put_dictionary(json, "attributes", &state->attributes.text);
+    put_dictionary(json, "styles", &state->styles.text);
+    put_dictionary(json, "stacks", &state->stacks.text);
     kt_json_open_array(json, "rows");
     KT_EACH(row, &state->lanes->rows)
         put_row(json, trace, row);
@@ -299,6 +312,8 @@ static bool attempt(encoding state, size_t room)
         kt_put_bytes(state.out, text.bytes, text.size);
 
     release(&state, &text);
+    release(&state, &state.stacks.text);
+    kt_page_stacks_free(&state.stacks);
     for (size_t lane = 0; lane < state.lanes->lane_count; lane++)
         release(&state, &state.writers[lane].bytes);
     kt_free(NULL, state.writers);

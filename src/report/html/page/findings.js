@@ -50,7 +50,7 @@ function findingCard(report, finding, evidence, reveal) {
         element("span", "faint", deviceLabel(report, finding.device))),
       element("p", "", finding.summary),
       element("p", "", element("b", "", "Fix: "), finding.advice),
-      facts(evidence, "evidence")),
+      facts(evidence, "evidence"), findingStack(finding)),
     element("aside", "", saving, example.start_ns !== null && element("button", {type: "button"}, "Show on timeline")));
   if (example.start_ns !== null) {
     card.classList.add("clickable");

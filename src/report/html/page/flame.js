@@ -1,4 +1,4 @@
-// The scope tree as a flame graph, outermost scopes on top.
+// A tree of scopes or stacks as a flame graph, the outermost on top.
 
 /** @typedef {"gpu_ns" | "idle_ns" | "cpu_ns"} Metric */
 
@@ -16,8 +16,9 @@ function scopeFacts(scope) {
 }
 
 class FlameGraph {
-  /** @param {Scope[]} roots @param {Metric} metric */
-  constructor(roots, metric) {
+  /** @param {Scope[]} roots @param {Metric} metric @param {string} rootLabel */
+  constructor(roots, metric, rootLabel) {
+    this.rootLabel = rootLabel;
     this.roots = roots;
     this.metric = metric;
     /** @type {Map<Scope, number>} */
@@ -75,7 +76,7 @@ class FlameGraph {
    */
   show(path) {
     const top = path.length ? path.slice(-1) : this.roots;
-    const crumbs = ["All scopes", ...path.map(scope => shorten(scope.name, 40))]
+    const crumbs = [this.rootLabel, ...path.map(scope => shorten(scope.name, 40))]
       .map((label, depth) => button(label, () => this.show(path.slice(0, depth))));
     tooltip.hide();
     setChildren(this.graph);
@@ -96,21 +97,30 @@ function shadeOf(name) {
   return hash % 3;
 }
 
-/** @param {Scope[]} roots */
-function flameSection(roots) {
+/**
+ * A graph for each metric that has any time, or null.
+ * @param {Scope[]} roots @param {string} rootLabel
+ */
+function flameGraphs(roots, rootLabel) {
   /** @type {[string, Metric][]} */
   const metrics = [["GPU time", "gpu_ns"], ["GPU idle", "idle_ns"], ["Host time", "cpu_ns"]];
   const holder = element("div", "");
   /** @type {[string, () => void][]} */
   const choices = [];
   for (const [label, metric] of metrics) {
-    const graph = new FlameGraph(roots, metric);
+    const graph = new FlameGraph(roots, metric, rootLabel);
     if (graph.total === 0) continue;
     choices.push([label, () => {
       graph.show([]);
       setChildren(holder, graph.node);
     }]);
   }
-  return choices.length === 0 ? null : section("scopes", "Scopes", "Width is time. Click a scope to zoom in.",
-    element("div", "card", element("div", "toolbar", tabs(choices)), holder));
+  return choices.length === 0 ? null : element("div", "", element("div", "toolbar", tabs(choices)), holder);
+}
+
+/** @param {Scope[]} roots */
+function flameSection(roots) {
+  const graphs = flameGraphs(roots, "All scopes");
+  return graphs &&
+    section("scopes", "Scopes", "Width is time. Click a scope to zoom in.", element("div", "card", graphs));
 }

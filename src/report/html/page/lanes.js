@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{lane: Lane, index: number}} Slice
- * @typedef {{kind: string, label: string, name: string, attributes: Attributes, colour: string, shade: number}} Look
+ * @typedef {{kind: string, label: string, name: string, attributes: Attributes, colour: string, shade: number,
+ *   stack: number}} Look
  */
 
 /** @param {string} base64 */
@@ -101,7 +102,7 @@ const KIND_COLOURS = {
   communication: "communication", gpu_scope: "gpu-scope", recording: "gpu-scope", host_scope: "scope",
   sample: "scope", operator: "operator", overhead: "profiler", launch_call: "launch", sync_call: "sync",
   copy_call: "copy", allocation_call: "allocation", compile_call: "compilation", module_load_call: "compilation",
-  present_call: "present", instant: "host",
+  present_call: "present", instant: "host", stack_sample: "host",
 };
 
 /** A queue or a thread. */
@@ -135,13 +136,14 @@ class Track {
 class TimelineModel {
   /** @param {Results} report @param {TimelineData} data */
   constructor(report, data) {
+    this.stacks = data.stacks;
     this.lanes = data.lanes.map(base64 => new Lane(base64));
     /** @type {Look[]} */
-    this.looks = data.styles.map(([kindNumber, name, attributes]) => {
+    this.looks = data.styles.map(([kindNumber, name, attributes, stack]) => {
       const [label, whole = label] = data.names[name];
       const kind = data.kinds[kindNumber];
       const colour = KIND_COLOURS[kind] || "unknown";
-      return {kind, label, name: whole, attributes: data.attributes[attributes], colour, shade: shadeOf(label)};
+      return {kind, label, name: whole, attributes: data.attributes[attributes], colour, shade: shadeOf(label), stack};
     });
     const hasOneProcess = new Set(data.rows.map(row => row.process).filter(id => id !== null)).size < 2 &&
       new Set(data.rows.map(row => row.rank).filter(rank => rank !== null)).size < 2;
@@ -216,6 +218,7 @@ class TimelineModel {
       ["Kind", look.kind.replace(/_/g, " ")],
       ["Duration", look.kind !== "instant" && formatTime(length)],
       ["Start", formatMoment(start, length / 10)],
+      ["Line", framesOf(this.stacks, look.stack).find(([, isUsers]) => isUsers)?.[0] ?? null],
       ["Launched by", launch && isCallWhole && this.lookOf(launch).label],
       ["Launch delay", launch && formatTime(start - lane.launchStarts[index])],
       ...attributeFacts(look.attributes),

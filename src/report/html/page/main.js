@@ -49,6 +49,7 @@ function main() {
     ["Time", breakdownSection(summary, reveal)],
     ["Timeline", timeline && timeline.section],
     [`${inWords(report.frames.noun)}s`, framesSection(report.frames, reveal)],
+    ["Lines", linesSection(summary)],
     ["Operations", operationsSection(report, reveal)],
     ["Scopes", flameSection(report.scopes)],
     ["Roofline", rooflineSection(report)],

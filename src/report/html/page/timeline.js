@@ -79,7 +79,7 @@ class Timeline {
       "compute": "Compute", "copy": "Copy", "communication": "Communication", "batch": "Command buffer",
       "gpu-scope": "GPU scope", "scope": "Host scope", "operator": "Operator", "launch": "Launch", "sync": "Wait",
       "allocation": "Allocation", "compilation": "Compilation", "present": "Present", "profiler": "Profiler",
-      "host": "Mark", "unknown": "Other call",
+      "host": "Mark or sample", "unknown": "Other call",
     };
     const used = new Set(this.model.looks.map(look => look.colour));
     return [...Object.keys(labels).map(colour => used.has(colour) && legendEntry(colour, labels[colour])),
@@ -215,7 +215,8 @@ class Timeline {
       const {slice} = emphasis;
       const [title, pairs] = this.model.describe(slice);
       const name = slice.lane.counts[slice.index] > 1 ? title : this.model.lookOf(slice).name;
-      setChildren(this.details, element("code", "whole-name", name), facts(pairs, "evidence"));
+      setChildren(this.details, element("code", "whole-name", name), facts(pairs, "evidence"),
+        stackList(framesOf(this.data.stacks, this.model.lookOf(slice).stack)));
     }
     this.redraw();
   }

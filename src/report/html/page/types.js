@@ -50,11 +50,15 @@
  * @typedef {{name: string, bytes: Maybe, ranks: Maybe, count: number, gpu_ns: number, mean_ns: number, wait_ns: Maybe,
  *   transfer_ns: Maybe, bus_bytes_per_second: Maybe, transfer_bytes_per_second: Maybe}} Collective
  *
- * @typedef {{name: string, kind: string, count: number, cpu_ns: Maybe, gpu_ns: Maybe, self_gpu_ns: Maybe,
+ * @typedef {{name: string, kind: string, count: Maybe, cpu_ns: Maybe, gpu_ns: Maybe, self_gpu_ns: Maybe,
  *   idle_ns: Maybe, untimed_reason: string?, efficiency: Efficiency?, children: Scope[]}} Scope
  *
+ * @typedef {{file: string?, line: Maybe, function: string?}} StackFrame
+ * @typedef {StackFrame & {count: number, gpu_ns: number, idle_ns: number}} Line
+ * @typedef {[number, string, number]} StackRow As stacks.h describes it.
+ *
  * @typedef {{id: string, device: Maybe, severity: string, recoverable_ns: Maybe, share: Maybe, summary: string,
- *   advice: string, example: Stretch | {start_ns: null}}} Finding
+ *   advice: string, example: Stretch | {start_ns: null}, source: StackFrame?, stack: StackFrame[]}} Finding
  *
  * @typedef {Stretch & {device: number, cause: string, responsible: string?, warm_up: boolean}} Stall
  *
@@ -78,18 +82,19 @@
  *   verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
  *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], calls: Operation[], operators: Operator[],
  *   arithmetic: Arithmetic?, phases: Record<string, Maybe>, modules: Module[], collectives: Collective[],
- *   memory: Memory[], counters: Counter[], metadata: Record<string, string>, job: Job?,
+ *   memory: Memory[], counters: Counter[], metadata: Record<string, string>, job: Job?, lines: Line[],
  *   totals: {gpu_ns: Maybe, host_ns: Maybe, gpu_utilisation: Maybe, efficiency_note: string?}}} Results
  *
  * @typedef {{title: string, version: string, causes: Record<string, string>, evidence: [string, string][][],
- *   row_limit: number, cut_lists: Record<string, number>, report: Results}} Summary
+ *   row_limit: number, cut_lists: Record<string, number>, report: Results, lines_start_functions: boolean,
+ *   stacks: StackRow[], stack_times: [number, number][]}} Summary
  *
  * @typedef {{track: number, band: number, name: string, id: number, device: Maybe, process: Maybe, rank: Maybe,
  *   lanes: number[]}} Row
  *
  * @typedef {{resolution_ns: number, exact_count: number, merged_count: number, omitted_count: number, focus: Stretch[],
- *   excerpts: Stretch[], kinds: string[], names: string[][], attributes: Attributes[], styles: [number, number, number][],
- *   rows: Row[], lanes: string[]}} TimelineData
+ *   excerpts: Stretch[], kinds: string[], names: string[][], attributes: Attributes[],
+ *   styles: [number, number, number, number][], stacks: StackRow[], rows: Row[], lanes: string[]}} TimelineData
  *
  * @typedef {(stretch: Stretch, caption: string, device?: Maybe) => void} Reveal Shows a stretch on the timeline.
  * @typedef {Node | string | null | false} Child
