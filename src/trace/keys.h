@@ -36,11 +36,12 @@
     X(COMMUNICATOR, "communicator") /* text: the same on every rank that takes part in a collective */                 \
     X(RANKS, "ranks")               /* that take part in it */                                                         \
     X(OPERATOR, "operator")         /* text: that captured work into a graph; the work has its shapes and types too */ \
-    X(SHAPES, "shapes")             /* text: an operator's inputs */                                                   \
-    X(MEMBER_COUNT, "member_count") /* of a group: operations that were timed together, since they may overlap */      \
-    X(INPUT_TYPES, "input_types")   /* text: likewise, their types */                                                  \
-    X(INPUT_VALUES, "input_values") /* text: likewise, the scalars of a convolution or attention */                    \
-    X(POLLS, "polls")               /* how many polls in a row a call stands for, if not one */                        \
+    X(OPERATOR_CALL, "operator_call") /* which of the operators' calls in that graph it was, from 1 */                 \
+    X(SHAPES, "shapes")               /* text: an operator's inputs */                                                 \
+    X(MEMBER_COUNT, "member_count")   /* of a group: operations that were timed together, since they may overlap */    \
+    X(INPUT_TYPES, "input_types")     /* text: likewise, their types */                                                \
+    X(INPUT_VALUES, "input_values")   /* text: likewise, the scalars of a convolution or attention */                  \
+    X(POLLS, "polls")                 /* how many polls in a row a call stands for, if not one */                      \
     X(POOL_HITS, "pool_hits")                                                                                          \
     X(POOL_MISSES, "pool_misses")                                                                                      \
     X(TYPE, "type")     /* text: the operation type that the program gave it */                                        \

@@ -50,7 +50,7 @@ const char *kt_tell_where(kt_review *review)
     kt_workspace *workspace = review->workspace;
     const kt_culprit *culprit = review->culprit;
     if (!name_beside_line(review) && (review->site->line || review->site->next_line))
-        return "";
+        return kt_tell_sides(review);
     const char *place = name_of(culprit) ? kt_say(workspace, "in %s", kt_shorten(workspace, name_of(culprit)))
                         : culprit->before && culprit->after && !strcmp(culprit->before, culprit->after)
                             ? kt_say(workspace, "between runs of %s", culprit->after)

@@ -3,11 +3,15 @@
 /* The sampler leaves a thread alone for this long after a call. Shorter code only leads up to the next one. */
 #define UNSAMPLED_NS (100 * KT_MICROSECOND)
 
+/* Of a process's calls and samples in the user's code: a thread with this share is its main one. */
+#define MAIN_SHARE 0.75
+
 struct kt_code_finder {
     const kt_summary *summary;
     const kt_model *model;
     const kt_graph *graph;
     kt_places *samples;  /* for each thread, those with a stack, as places in trace->marks */
+    uint32_t *clients;   /* for each lane, the one whose code it runs for: mostly itself */
     kt_map last_between; /* by the stacks of two calls, the place plus 1 of a sample between such calls */
     size_t event_hint, call_hint;
 };
@@ -34,6 +38,45 @@ static uint64_t key_of_sides(const kt_running_code *code)
     return (uint64_t)code->before << 32 | code->after;
 }
 
+/* For each lane, how many of its calls and samples have a line of the user's. */
+static size_t *count_lines(kt_workspace *workspace, const kt_code_finder *finder)
+{
+    const kt_model *model = finder->model;
+    size_t *counts = kt_scratch(workspace, model->trace->tracks.count, sizeof *counts);
+    for (uint32_t lane = 1; lane < model->trace->tracks.count; lane++) {
+        const kt_lane *own = &model->lanes[lane];
+        KT_EACH(place, own->has_python_calls ? &own->events : &own->calls)
+            counts[lane] += model->origins[stack_at(finder, *place)].line != 0;
+        KT_EACH(place, &finder->samples[lane])
+            counts[lane] += kt_origin_of(model, &model->trace->marks.items[*place])->line != 0;
+    }
+    return counts;
+}
+
+/* A runtime such as XLA compiles and copies on threads of its own, which never enter the user's code. They work for the
+ * thread that does, if the process has one main such. */
+static void find_clients(kt_workspace *workspace, kt_code_finder *finder)
+{
+    const kt_trace *trace = finder->model->trace;
+    size_t *counts = count_lines(workspace, finder);
+    struct process {
+        uint32_t lane;
+        size_t count;
+    } *processes = kt_scratch(workspace, trace->processes.count, sizeof *processes);
+    for (uint32_t lane = 1; lane < trace->tracks.count; lane++) {
+        struct process *process = &processes[trace->tracks.items[lane].process];
+        process->lane = counts[lane] > counts[process->lane] ? lane : process->lane;
+        process->count += counts[lane];
+    }
+    finder->clients = kt_scratch(workspace, trace->tracks.count, sizeof *finder->clients);
+    for (uint32_t lane = 1; lane < trace->tracks.count; lane++) {
+        struct process *process = &processes[trace->tracks.items[lane].process];
+        bool is_served =
+            !counts[lane] && kt_ratio((int64_t)counts[process->lane], (int64_t)process->count) >= MAIN_SHARE;
+        finder->clients[lane] = is_served ? process->lane : lane;
+    }
+}
+
 kt_code_finder *kt_open_code_finder(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph)
 {
     const kt_trace *trace = summary->trace;
@@ -53,6 +96,7 @@ kt_code_finder *kt_open_code_finder(kt_workspace *workspace, const kt_summary *s
         if (find_sides(finder, summary->model->lane_of[mark->track], kt_middle(kt_range_of(mark)), &sides))
             kt_certain(kt_map_put(&finder->last_between, key_of_sides(&sides), place + UINT64_C(1)));
     }
+    find_clients(workspace, finder);
     return finder;
 }
 
@@ -111,30 +155,31 @@ static void visit_python_calls(kt_code_finder *finder, uint32_t lane, kt_range r
 /* Gaps that are shorter than the time between samples have one only now and then, which speaks for the like ones. */
 static void visit_code(kt_code_finder *finder, const kt_node *node, kt_range range, kt_code_visitor visitor)
 {
-    if (finder->model->lanes[node->track].has_python_calls) {
-        visit_python_calls(finder, node->track, range, visitor);
+    uint32_t lane = finder->clients[node->track];
+    if (finder->model->lanes[lane].has_python_calls) {
+        visit_python_calls(finder, lane, range, visitor);
         return;
     }
     kt_running_code sides;
-    find_sides(finder, node->track, kt_middle(node->range), &sides);
-    if (visit_samples(finder, node->track, range, &sides, visitor))
+    find_sides(finder, lane, kt_middle(node->range), &sides);
+    if (visit_samples(finder, lane, range, &sides, visitor))
         return;
     bool is_long = kt_length(node->range) > UNSAMPLED_NS;
     uint64_t like = is_long ? kt_map_get(&finder->last_between, key_of_sides(&sides)) : 0;
     if (like)
         visit_sample(finder, (uint32_t)(like - 1), kt_length(range), visitor);
-    else if (is_long && node->cause == KT_CAUSE_HOST)
+    else if (lane != node->track || (is_long && node->cause == KT_CAUSE_HOST))
         visitor.visit(visitor.user, &sides, kt_length(range));
     else
         visitor.visit(visitor.user, &(kt_running_code){.stack = sides.after}, kt_length(range));
 }
 
-/* A call on a runtime's own thread has no line of the user's. */
 static void visit_host(kt_code_finder *finder, const kt_node *node, const kt_charge *part, kt_code_visitor visitor)
 {
     uint32_t stack = stack_at(finder, part->call);
     bool is_code = part->cause == KT_CAUSE_HOST || (part->cause == KT_CAUSE_COMPILATION && node->refills == KT_NONE);
-    if (is_code && (node->role == KT_ROLE_CODE || !finder->model->origins[stack].line))
+    if (finder->clients[node->track] != node->track ||
+        (is_code && (node->role == KT_ROLE_CODE || !finder->model->origins[stack].line)))
         visit_code(finder, node, part->range, visitor);
     else
         visitor.visit(visitor.user, &(kt_running_code){.stack = stack}, kt_length(part->range));

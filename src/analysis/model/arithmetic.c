@@ -240,20 +240,30 @@ uint32_t kt_operator_of(const kt_model *model, const kt_event *work)
     return operator_around(model, kt_launch_place(model, work));
 }
 
+static kt_arithmetic count(const call *call)
+{
+    kt_arithmetic arithmetic = call->signature->count(call);
+    arithmetic.precision = kt_input_precision(call->model->tables, call->detail, call->signature->first);
+    arithmetic.is_backward = call->signature->is_backward;
+    return arithmetic.operations > 0 ? arithmetic : (kt_arithmetic){0};
+}
+
+/* A convolution is counted with the help of the operators around it, which a replay lacks. */
+kt_arithmetic kt_arithmetic_of_replay(const kt_model *model, const kt_event *work)
+{
+    const char *name = kt_detail_text(model->tables, work->detail, KT_KEY_OPERATOR);
+    call call = {model, KT_NONE, work->detail, name ? find_signature(name) : NULL};
+    return call.signature && call.signature->count != count_convolution ? count(&call) : (kt_arithmetic){0};
+}
+
 kt_arithmetic kt_arithmetic_of(const kt_model *model, uint32_t place)
 {
     for (; place != KT_NONE; place = operator_around(model, model->parents[place])) {
         const kt_event *event = &model->trace->host.items[place];
         const char *name = kt_event_name(model->trace, event);
         call call = {model, place, event->detail, event->detail ? find_signature(name) : NULL};
-        if (call.signature) {
-            kt_arithmetic arithmetic = call.signature->count(&call);
-            if (!(arithmetic.operations > 0))
-                break;
-            arithmetic.precision = kt_input_precision(model->tables, event->detail, call.signature->first);
-            arithmetic.is_backward = call.signature->is_backward;
-            return arithmetic;
-        }
+        if (call.signature)
+            return count(&call);
         /* Each library's convolution has an operator of its own, inside the common one. */
         if (!strstr(name, "conv") || strstr(name, "convert"))
             break;

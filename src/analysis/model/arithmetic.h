@@ -27,6 +27,9 @@ uint32_t kt_operator_of(const kt_model *model, const kt_event *work);
 /* Of the operator at a place, which may be KT_NONE. It parses text, so keep the answer where speed matters. */
 kt_arithmetic kt_arithmetic_of(const kt_model *model, uint32_t place);
 
+/* Of the operator that captured a piece of work into a graph, where the work has KT_KEY_OPERATOR. */
+kt_arithmetic kt_arithmetic_of_replay(const kt_model *model, const kt_event *work);
+
 /* The least that crosses the memory bus; 0 if the precision is unknown. */
 static inline double kt_arithmetic_bytes(const kt_arithmetic *arithmetic)
 {

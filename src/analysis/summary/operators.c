@@ -31,10 +31,11 @@ typedef struct kt_operator_table {
 
 /* One call of an operator. Its work may lie in two shards, and the one with the first piece counts the call. */
 typedef struct call {
-    uint32_t place;
+    uint32_t place; /* or KT_NONE for one that a graph replays, which its first piece of work describes */
     const kt_device_timeline *device;
     bool is_own, is_steady;
     kt_precision precision; /* by the name of its longest kernel that has one */
+    const kt_event *first_work;
     int64_t longest_ns;
     int64_t count, gpu_ns, countable_ns; /* of the shard's own work */
 } call;
@@ -110,11 +111,12 @@ static void add_work(const kt_summary *summary, call *call, uint32_t place, uint
     }
 }
 
-static calls list_calls(const kt_summary *summary)
+static calls list_calls(const kt_summary *summary, bool has_captures)
 {
     const kt_trace *trace = summary->trace;
     calls calls = {.allocator = &summary->workspace->allocator};
     uint32_t *numbers = kt_scratch(summary->workspace, trace->host.count, sizeof *numbers); /* from 1 */
+    kt_map replayed = {.allocator = &summary->workspace->allocator}; /* likewise, by launch and captured call */
     uint8_t *precisions = kt_scratch(summary->workspace, kt_interner_count(&summary->tables->strings), 1);
     KT_EACH(work, &trace->gpu) {
         uint32_t place = (uint32_t)(work - trace->gpu.items);
@@ -123,13 +125,20 @@ static calls list_calls(const kt_summary *summary)
         if (!device || (!is_own && !summary->timeline->gpu[place].is_borrowed_work))
             continue;
         kt_prefetch_launches(summary->model, work);
-        uint32_t found = kt_operator_of(summary->model, work);
-        if (found != KT_NONE && !numbers[found]) {
-            kt_append(&calls, (call){found, device, is_own, .is_steady = is_steady(device, work)});
-            numbers[found] = (uint32_t)calls.count;
+        int64_t captured = has_captures ? kt_detail_integer(summary->tables, work->detail, KT_KEY_OPERATOR_CALL) : 0;
+        bool is_replayed = captured > 0 && kt_detail_text(summary->tables, work->detail, KT_KEY_OPERATOR);
+        uint32_t found = is_replayed ? KT_NONE : kt_operator_of(summary->model, work);
+        uint64_t key = (uint64_t)work->link << 32 | (uint32_t)captured;
+        uint32_t number = is_replayed ? (uint32_t)kt_map_get(&replayed, key) : found == KT_NONE ? 0 : numbers[found];
+        if (!number && (is_replayed || found != KT_NONE)) {
+            kt_append(&calls, (call){found, device, is_own, .is_steady = is_steady(device, work), .first_work = work});
+            number = (uint32_t)calls.count;
+            if (is_replayed)
+                kt_certain(kt_map_put(&replayed, key, number));
+            else
+                numbers[found] = number;
         }
-        add_work(summary, found == KT_NONE ? &(call){.device = device} : &calls.items[numbers[found] - 1], place,
-                 precisions);
+        add_work(summary, number ? &calls.items[number - 1] : &(call){.device = device}, place, precisions);
     }
     kt_free(&summary->workspace->allocator, numbers);
     return calls;
@@ -174,14 +183,17 @@ static void take_sizes(kt_operator_summary *summary, const kt_arithmetic *arithm
 static void add_call(const kt_summary *summary, const call *call)
 {
     table *table = summary->by_operator;
-    const kt_event *event = &summary->trace->host.items[call->place];
-    row *row = row_of(table, kt_event_name(summary->trace, event),
-                      kt_detail_text(summary->tables, event->detail, KT_KEY_SHAPES));
+    bool is_replayed = call->place == KT_NONE;
+    const kt_event *event = is_replayed ? call->first_work : &summary->trace->host.items[call->place];
+    const char *name = is_replayed ? kt_detail_text(summary->tables, event->detail, KT_KEY_OPERATOR)
+                                   : kt_event_name(summary->trace, event);
+    row *row = row_of(table, name, kt_detail_text(summary->tables, event->detail, KT_KEY_SHAPES));
     row->summary.calls += call->is_own;
     row->summary.rollup.count += call->count;
     kt_accumulate(&row->summary.rollup.gpu_ns, call->gpu_ns);
 
-    kt_arithmetic arithmetic = kt_arithmetic_of(summary->model, call->place);
+    kt_arithmetic arithmetic =
+        is_replayed ? kt_arithmetic_of_replay(summary->model, event) : kt_arithmetic_of(summary->model, call->place);
     if (!arithmetic.family) { /* the profiler may have counted it */
         arithmetic.operations = kt_detail_real(summary->tables, event->detail, KT_KEY_OPERATIONS);
         arithmetic.precision = arithmetic.operations > 0 ? kt_input_precision(summary->tables, event->detail, 0) : 0;
@@ -200,9 +212,10 @@ static void add_call(const kt_summary *summary, const call *call)
 void kt_gather_operators(kt_summary *summary)
 {
     summary->by_operator = open_table(summary);
-    if (!kt_host_has(summary->model, KT_EVENT_OPERATOR))
+    bool has_captures = kt_is_key_used(summary->model, KT_KEY_OPERATOR_CALL);
+    if (!kt_host_has(summary->model, KT_EVENT_OPERATOR) && !has_captures)
         return;
-    calls calls = list_calls(summary);
+    calls calls = list_calls(summary, has_captures);
     KT_EACH(call, &calls)
         if (call->count)
             add_call(summary, call);

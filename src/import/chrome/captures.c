@@ -11,6 +11,7 @@ typedef struct member {
     uint32_t order;
     bool is_kernel;
     uint32_t operator_name, detail, stack; /* of a call: the first two are its operator's */
+    uint32_t operator_call;
 } member;
 
 typedef KT_ARRAY(member) members;
@@ -22,6 +23,8 @@ typedef struct graph {
     uint32_t process;
     int64_t time_ns;
     bool is_replayed;
+    const kt_event *last_operator;
+    uint32_t operator_count;
 } graph;
 
 typedef struct joiner {
@@ -109,6 +112,9 @@ static void capture_call(joiner *joiner, graph *captured, const kt_event *call, 
     member added = {(uint32_t)kt_map_get(&joiner->files->kernel_names, call->link), (uint32_t)captured->calls.count,
                     (traits & KT_CALL_LAUNCHES_KERNEL) != 0, .stack = kt_detail_stack(tables, call->detail)};
     if (around) {
+        captured->operator_count += around != captured->last_operator;
+        captured->last_operator = around;
+        added.operator_call = captured->operator_count;
         added.operator_name = around->name;
         added.detail = kt_with_stack(tables, around->detail, 0);
     }
@@ -200,11 +206,12 @@ static graph *find_graph(joiner *joiner, kt_event *const *work, members *replaye
 static void describe(joiner *joiner, kt_event *work, const member *call)
 {
     kt_tables *tables = &joiner->trace->tables;
-    kt_fields fields =
-        KT_FIELDS(KT_TEXT_FIELD(OPERATOR, call->operator_name ? kt_string(tables, call->operator_name) : NULL),
-                  KT_TEXT_FIELD(SHAPES, kt_detail_text(tables, call->detail, KT_KEY_SHAPES)),
-                  KT_TEXT_FIELD(INPUT_TYPES, kt_detail_text(tables, call->detail, KT_KEY_INPUT_TYPES)));
-    uint32_t detail = kt_with_stack(tables, kt_extend_detail(tables, work->detail, fields), call->stack);
+    kt_fields fields = KT_FIELDS(KT_TEXT_FIELD(OPERATOR, kt_string(tables, call->operator_name)),
+                                 KT_INTEGER_FIELD(OPERATOR_CALL, call->operator_call),
+                                 KT_TEXT_FIELD(SHAPES, kt_detail_text(tables, call->detail, KT_KEY_SHAPES)),
+                                 KT_TEXT_FIELD(INPUT_TYPES, kt_detail_text(tables, call->detail, KT_KEY_INPUT_TYPES)));
+    uint32_t detail = call->operator_name ? kt_extend_detail(tables, work->detail, fields) : work->detail;
+    detail = kt_with_stack(tables, detail, call->stack);
     joiner->has_failed |= detail == KT_NONE;
     work->detail = detail == KT_NONE ? work->detail : detail;
 }

@@ -65,20 +65,13 @@ static void put_cut_lists(kt_json *json, const kt_analysis *analysis, size_t row
         const char *name;
         size_t count;
     } lists[] = {
-        {"devices", analysis->devices.count},
-        {"findings", analysis->findings.count},
-        {"stalls", analysis->stalls.count},
-        {"frames", analysis->frames.records.count},
-        {"operations", analysis->operations.count},
-        {"operators", analysis->operators.count},
-        {"modules", analysis->modules.count},
-        {"collectives", analysis->collectives.count},
-        {"lines", analysis->lines.rows.count},
-        {"calls", analysis->calls.count},
-        {"scopes", analysis->scopes.count},
-        {"kinds of memory", analysis->memory.count},
-        {"counters", analysis->counters.count},
-        {"metadata keys", analysis->metadata.count},
+        {"devices", analysis->devices.count},       {"findings", analysis->findings.count},
+        {"stalls", analysis->stalls.count},         {"frames", analysis->frames.records.count},
+        {"operations", analysis->operations.count}, {"operators", analysis->operators.count},
+        {"modules", analysis->modules.count},       {"collectives", analysis->collectives.count},
+        {"lines", analysis->lines.rows.count},      {"calls", analysis->calls.count},
+        {"scopes", analysis->scopes.count},         {"kinds of memory", analysis->memory.count},
+        {"counters", analysis->counters.count},     {"metadata keys", analysis->metadata.count},
         {"notes", analysis->trust.notes.count},
     };
     kt_json_integer(json, "row_limit", (int64_t)row_limit);
