@@ -36,9 +36,8 @@ static const char *advise(kt_review *review)
     bool is_named =
         review->culprit->scope || review->site->line || review->site->next_line || !review->candidate->count;
     return kt_say(review->workspace,
-                  "Prepare the next step's data on another thread or process, or make this code cheaper.%s%s%s%s",
-                  about_waits, kt_explain_sides(review), is_named ? "" : " ",
-                  is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
+                  "Prepare the next step's data on another thread or process, or make this code cheaper.%s%s%s",
+                  about_waits, is_named ? "" : " ", is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
 }
 
 static void report(kt_review *review)
@@ -46,13 +45,10 @@ static void report(kt_review *review)
     kt_workspace *workspace = review->workspace;
     int64_t gaps = kt_is_mostly_culprit(review) ? review->culprit->count : review->candidate->count;
     kt_cite_integer(review->candidate, "gaps", KT_UNIT_COUNT, review->candidate->count);
-    const char *where = kt_tell_where(review);
-    const char *sides = kt_tell_sides(review);
     const char *activity = kt_tell_activity(review);
-    const char *what =
-        gaps ? kt_say(workspace, "Host code%s%s%s%s keeps the GPU waiting %s", where, strcmp(where, sides) ? sides : "",
-                      activity, *activity ? "," : "", kt_counted(workspace, gaps, "time", "times"))
-             : "Host code takes nearly as long as the GPU's work";
+    const char *what = gaps ? kt_say(workspace, "Host code%s%s%s keeps the GPU waiting %s", kt_tell_where(review),
+                                     activity, *activity ? "," : "", kt_counted(workspace, gaps, "time", "times"))
+                            : "Host code takes nearly as long as the GPU's work";
     kt_propose(review, what, "moving that code off the launching thread", advise(review));
 }
 

@@ -63,13 +63,6 @@ const char *kt_tell_sides(kt_review *review)
                : kt_say(review->workspace, " (%s of it %s)", kt_percent(review->site_share).text, where);
 }
 
-const char *kt_explain_sides(const kt_review *review)
-{
-    return review->site->kind == KT_SITE_UNSEEN
-               ? " The trace has no samples of that code, so the lines named are those of the calls on each side."
-               : "";
-}
-
 void kt_point_at_stack(kt_review *review, uint32_t stack)
 {
     kt_site *site = kt_scratch(review->workspace, 1, sizeof *site);
@@ -100,6 +93,11 @@ void kt_place_finding(kt_review *review, kt_finding *finding)
     kt_workspace *workspace = review->workspace;
     const kt_site *site = review->site;
     list_frames(review, finding);
+    if (*kt_cited_text(review->candidate, "line_before_gap") || *kt_cited_text(review->candidate, "line_after_gap"))
+        finding->advice =
+            kt_say(workspace,
+                   "%s The trace has no samples of that code, so the lines named are those of the calls on each side.",
+                   finding->advice);
     if (site->kind == KT_SITE_UNSEEN || !site->line)
         return;
     finding->source = kt_line_of(tables_of(review), site->line);

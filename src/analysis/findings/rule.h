@@ -164,11 +164,8 @@ const char *kt_tell_where(kt_review *review);
 /* What the host's code was doing, as ", collecting garbage" or ", mostly in `read` (data.py:12)"; "" if not known. */
 const char *kt_tell_activity(kt_review *review);
 
-/* " between train.py:40 and train.py:44" for host code that nothing saw, and else "". */
+/* " between train.py:40 and train.py:44" for host code that nothing saw, and else "". kt_tell_where says it too. */
 const char *kt_tell_sides(kt_review *review);
-
-/* A sentence, after a space, that says why host code is named only by the calls around it; or "". */
-const char *kt_explain_sides(const kt_review *review);
 
 /* Advice */
 

@@ -45,12 +45,12 @@ bool kt_is_mostly_culprit(const kt_review *review)
     return culprit_share(review) >= KT_MOST_OF_IT;
 }
 
-const char *kt_tell_where(kt_review *review)
+static const char *tell_culprit(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
     const kt_culprit *culprit = review->culprit;
     if (!name_beside_line(review) && (review->site->line || review->site->next_line))
-        return kt_tell_sides(review);
+        return "";
     const char *place = name_of(culprit) ? kt_say(workspace, "in %s", kt_shorten(workspace, name_of(culprit)))
                         : culprit->before && culprit->after && !strcmp(culprit->before, culprit->after)
                             ? kt_say(workspace, "between runs of %s", culprit->after)
@@ -64,6 +64,11 @@ const char *kt_tell_where(kt_review *review)
     return kt_is_mostly_culprit(review)
                ? kt_say(workspace, " %s", place)
                : kt_say(workspace, " (%s of that %s)", kt_percent(culprit_share(review)).text, place);
+}
+
+const char *kt_tell_where(kt_review *review)
+{
+    return kt_say(review->workspace, "%s%s", tell_culprit(review), kt_tell_sides(review));
 }
 
 /* The tensor's method that made the culprit's calls, by its operator or by PyTorch's own frame for it; or null. */

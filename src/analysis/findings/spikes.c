@@ -109,8 +109,8 @@ static void report_slow_frames(kt_review *review)
         what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
                       tell_cause(review, cause));
     }
-    const char *advice = kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.%s",
-                                frames->noun, kt_explain_sides(review));
+    const char *advice =
+        kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);

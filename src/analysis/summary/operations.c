@@ -23,6 +23,9 @@ typedef struct kt_row_table {
 
 static const char *launcher_of(const kt_summary *summary, const kt_event *event)
 {
+    const char *capturer = kt_detail_text(summary->tables, event->detail, KT_KEY_OPERATOR);
+    if (capturer)
+        return capturer;
     uint32_t call = kt_launch_place(summary->model, event);
     uint32_t parent = call == KT_NONE ? KT_NONE : summary->model->parents[call];
     const kt_event *launcher = parent == KT_NONE ? NULL : &summary->trace->host.items[parent];

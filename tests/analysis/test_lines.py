@@ -1,0 +1,183 @@
+"""Findings and the table of lines name the user's line."""
+
+import json
+
+import pytest
+from support.sampled_traces import Program, native, python
+
+SITE = "/venv/lib/python3.12/site-packages"
+MAIN = python("train.py", 50, "<module>")
+CALL = python(f"{SITE}/torch/nn/modules/module.py", 1700, "_call_impl")
+BACKWARD = python(f"{SITE}/torch/autograd/graph.py", 800, "_engine_run_backward")
+
+
+def at(line, *inner, function="step"):
+    return [MAIN, python("train.py", line, function), *inner]
+
+
+def finding(report, name):
+    return next(found for found in report["findings"] if found["id"] == name)
+
+
+def loading(state="running", is_sampled=True):
+    program = Program()
+    for _ in program.steps(10):
+        program.run(3000, is_sampled and at(7, python(f"{SITE}/PIL/Image.py", 99, "resize"), function="load"), state)
+        program.run(400, is_sampled and at(39))
+        program.launch(at(41, CALL), 1000)
+        program.wait(at(44))
+    return program
+
+
+def test_host_bound_names_the_code_that_ran_and_not_the_next_launch(kerntime):
+    report = kerntime.report(loading().write(kerntime))
+    found = finding(report, "host_bound")
+    assert found["source"] == {"file": "train.py", "line": 7, "function": "load"}
+    assert [frame["function"] for frame in found["stack"]] == ["resize", "load", "<module>"]
+    assert found["summary"].startswith("train.py:7, in `load`: Host code, mostly in `resize` (Image.py:99), keeps")
+    lines = {row["line"]: row for row in report["lines"]}
+    assert (lines[41]["gpu_ns"], lines[41]["count"], lines[7]["gpu_ns"]) == (10_000_000, 10, 0)
+    host_ns = report["devices"][0]["steady"]["idle_by_cause"]["host"]
+    assert lines[7]["idle_ns"] + lines[39]["idle_ns"] == host_ns
+    assert lines[7]["idle_ns"] / host_ns == pytest.approx(3000 / 3400, abs=0.01)
+
+
+def test_every_format_has_the_line(kerntime):
+    trace = loading("collecting garbage").write(kerntime)
+    for options in ([], ["--full"], ["--format", "markdown"]):
+        text = " ".join(kerntime("report", trace, *options).stdout.replace("\\", "").split())
+        assert "train.py:7, in `load`: Host code, mostly collecting garbage in `resize`" in text
+        assert "Lines" in text and "train.py:41" in text
+
+
+def test_without_samples_the_calls_on_each_side_are_named(kerntime):
+    report = kerntime.report(loading(is_sampled=False).write(kerntime))
+    found = finding(report, "host_bound")
+    assert (found["source"], found["stack"]) == (None, [])
+    assert "Host code between train.py:44 and train.py:41 keeps" in found["summary"]
+    assert "no samples" in found["advice"]
+    assert sum(row["idle_ns"] for row in report["lines"]) < 200_000
+
+
+def test_a_sample_now_and_then_speaks_for_the_like_gaps(kerntime):
+    program = Program()
+    for number in program.steps(50):
+        program.run(200, number % 5 == 3 and at(7))
+        program.launch(at(41), 100)
+        program.wait(at(44))
+    assert finding(kerntime.report(program.write(kerntime)), "host_bound")["summary"].startswith(
+        "train.py:7, in `step`:"
+    )
+
+
+def test_spikes_name_what_the_slow_steps_alone_ran(kerntime):
+    program = Program()
+    for number in program.steps(40):
+        program.run(3000, at(7))
+        if number in (15, 30):
+            program.run(2900, at(60, function="save"), "writing")
+            program.run(2800, at(60, function="save"), "writing")
+        program.launch(at(41), 300)
+        program.wait(at(44))
+    report = kerntime.report(program.write(kerntime))
+    assert finding(report, "spikes")["source"]["line"] == 60
+    assert "more in host code, mostly writing" in finding(report, "spikes")["summary"]
+    assert finding(report, "host_bound")["source"]["line"] == 7
+
+
+def test_waits_are_counted_by_line(kerntime):
+    program = Program()
+    item = native(f"{SITE}/torch/lib/libtorch_python.so", "torch::autograd::THPVariable_item(_object*, _object*)")
+    for _ in program.steps(10):
+        for _ in range(20):
+            program.launch(at(40), 10)
+            program.wait(at(41, item))
+        program.launch(at(43), 10)
+        program.wait(at(44))
+    found = finding(kerntime.report(program.write(kerntime)), "sync_stall")
+    assert found["summary"].startswith("train.py:41, in `step`: 200 calls of `.item()`")
+
+
+@pytest.mark.parametrize(("forward", "line"), [("bn_fw_tr_1C11_kernel", 41), ("ampere_sgemm_128x64_nn", 42)])
+def test_backward_work_points_to_its_forward_instances(kerntime, forward, line):
+    program = Program()
+    for _ in program.steps(10):
+        program.launch(at(41), 500, forward)
+        program.launch(at(42, BACKWARD), 2000, "bn_bw_1C11_kernel_new")
+        program.wait(at(44))
+    report = kerntime.report(program.write(kerntime))
+    assert finding(report, "gpu_bound")["source"]["line"] == line
+    assert (report["lines"][0]["line"], report["lines"][0]["gpu_ns"]) == (42, 20_000_000)
+
+
+def test_a_runtimes_own_thread_works_for_the_users(kerntime):
+    program = Program()
+    for _ in program.steps(10):
+        program.launch(at(41), 100)
+        program.add("compile_call", "cuLinkComplete", program.now + 200, 5000, [native("libxla.so", "compile")], tid=3)
+        program.run(5300, at(42), "waiting for a lock")
+        program.launch([native(f"{SITE}/jaxlib/libxla.so", "run")], 100, tid=3)
+    assert finding(kerntime.report(program.write(kerntime)), "compilation")["source"]["line"] == 42
+
+
+APP = "~/game/app"
+STACKS = {
+    "inlined library code": (
+        [native(APP, "main", "a.cpp", 5), native(APP, "for_each", "/usr/include/c++/12/algo.h", 9)],
+        ("a.cpp", 5),
+    ),
+    "a driver": ([native(APP, "main", "a.c", 5), native("/usr/lib/libcuda.so.1", "cuLaunchKernel")], ("a.c", 5)),
+    "nvcc's stubs": (
+        [
+            native(APP, "main", "a.cu", 20),
+            native(APP, "scale(float*)", "a.cu", 3),
+            native(APP, "__device_stub__Z5scalePf(float*)", "/tmp/tmpxft_1.cudafe1.stub.c", 13),
+            native(APP, "cudaLaunchKernel"),
+        ],
+        ("a.cu", 20),
+    ),
+    "a crate": (
+        [native(APP, "main", "main.rs", 5), native(APP, "submit", "~/.cargo/registry/src/wgpu/lib.rs", 9)],
+        ("main.rs", 5),
+    ),
+    "no lines": ([native("/lib/libc.so.6", "__libc_start_main"), native(APP, "draw")], (APP, None)),
+    "an extension": ([MAIN, native("~/ext.so", "forward", "ext.cu", 8)], ("train.py", 50)),
+    "generated code": (
+        [MAIN, python("<string>", 2, "launcher"), python("/tmp/torchinductor_a/c.py", 3, "call")],
+        ("train.py", 50),
+    ),
+    "python -c": ([python("<string>", 2, "<module>"), CALL], ("<string>", 2)),
+    "the standard library": ([MAIN, python("/usr/lib/python3.12/queue.py", 9, "get")], ("train.py", 50)),
+    "only libraries": ([python("<frozen runpy>", 1, "run"), CALL], None),
+}
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_the_users_line(kerntime, name):
+    frames, expected = STACKS[name]
+    program = Program()
+    program.launch(frames)
+    [found] = kerntime.report(program.write(kerntime))["findings"]
+    assert (found["source"] and (found["source"]["file"], found["source"]["line"])) == expected
+    assert len(found["stack"]) == len(frames)
+
+
+def test_shards_give_the_same_lines(kerntime):
+    kerntime("export", loading().write(kerntime), "-o", "long.ktrace")
+    whole = kerntime.report("long.ktrace")
+    sharded = json.loads(
+        kerntime("report", "--format", "json", "long.ktrace", env={"KERNTIME_SHARD_EVENTS": "16"}).stdout
+    )
+    assert [(row["line"], row["gpu_ns"]) for row in sharded["lines"]] == [
+        (row["line"], row["gpu_ns"]) for row in whole["lines"]
+    ]
+    assert sharded["lines"][0]["idle_ns"] == pytest.approx(whole["lines"][0]["idle_ns"], rel=0.15)
+    assert finding(sharded, "host_bound")["stack"] == finding(whole, "host_bound")["stack"]
+
+
+@pytest.mark.parametrize(("program", "line"), [("gpt2_as_published", 27), ("resnet_defaults", 37)])
+def test_stock_models_point_to_their_forward_line(kerntime, reference_traces, program, line):
+    findings = kerntime.report(reference_traces / "programs" / f"{program}.json.gz")["findings"]
+    assert {(found["source"]["file"], found["source"]["line"]) for found in findings} == {
+        ("shared/workloads/slow_programs.py", line)
+    }
