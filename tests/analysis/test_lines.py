@@ -114,7 +114,9 @@ def test_a_runtimes_own_thread_works_for_the_users(kerntime):
     program = Program()
     for _ in program.steps(10):
         program.launch(at(41), 100)
-        program.add("compile_call", "cuLinkComplete", program.now + 200, 5000, [native("libxla.so", "compile")], tid=3)
+        program.add(
+            "compile_call", "cuLinkComplete", program.now + 200, 5000, [native(f"{SITE}/libxla.so", "compile")], tid=3
+        )
         program.run(5300, at(42), "waiting for a lock")
         program.launch([native(f"{SITE}/jaxlib/libxla.so", "run")], 100, tid=3)
     assert finding(kerntime.report(program.write(kerntime)), "compilation")["source"]["line"] == 42

@@ -15,6 +15,7 @@ from pathlib import Path
 import perfetto_ui
 import pytest
 from browser import Browser, find_chromium, serve
+from support.sampled_traces import Program, python
 
 ROOT = Path(__file__).resolve().parents[2]
 PLANTED = ROOT / "tests" / "data" / "planted"
@@ -79,6 +80,82 @@ def test_a_trace_reads_back_to_the_same_report(kerntime, name):
     original, copy = kerntime.report(TRACE), kerntime.report(name)
     for key in ("trust", "devices", "frames", "operations", "scopes", "bottleneck", "findings"):
         assert copy[key] == original[key]
+
+
+STACK = [
+    python("train.py", 50, "<module>"),
+    python("net.py", 7, "forward", "Net"),
+    python("site-packages/f.py", 3, "mm"),
+]
+
+
+def stacked_program(kerntime):
+    program = Program()
+    for _ in program.steps(3):
+        program.add("host_scope", "forward", program.now, 20)
+        program.add("operator", "aten::mm", program.now, 10)
+        program.launch(STACK, 100, "gemm")
+        program.run(30)
+        program.launch(STACK[:1], 10, "fill")
+        program.wait(STACK[:1])
+    return program.write(kerntime, "stacked.json")
+
+
+def test_rows_have_flat_columns(kerntime, tmp_path):
+    columns = ["name", "step", "scope", "operator", "module", "file", "line"]
+    expected = [
+        row
+        for step in range(3)
+        for row in [
+            ("gemm", step, "forward", "aten::mm", "Net", "net.py", 7),
+            ("fill", step, None, None, None, "train.py", 50),
+        ]
+    ]
+    for name in ("out.csv", "out.sqlite"):
+        kerntime("export", stacked_program(kerntime), "-o", name)
+    assert select(tmp_path / "out.sqlite", f"SELECT {', '.join(columns)} FROM operations ORDER BY id") == expected
+    rows = [row for row in rows_of(tmp_path / "out.csv") if row["kind"] == "kernel"]
+    assert [[row[key] for key in columns] for row in rows] == [
+        ["" if x is None else str(x) for x in row] for row in expected
+    ]
+    assert rows[0]["stack"] == "Net.forward (net.py:7) < <module> (train.py:50)"
+    callers = """WITH RECURSIVE up(id) AS (SELECT stack FROM operations WHERE name = 'gemm' AND step = 0
+                 UNION ALL SELECT caller FROM stacks JOIN up USING (id)) SELECT file, line FROM up JOIN stacks USING (id)"""
+    assert sorted(select(tmp_path / "out.sqlite", callers)) == sorted((frame["file"], frame["line"]) for frame in STACK)
+
+
+def test_stacks_are_folded_and_read_back(kerntime):
+    trace = stacked_program(kerntime)
+    folded = "GPU 0: GPU (cuda);forward;<module> (train.py:50);Net.forward (net.py:7);mm (site-packages/f.py:3);aten::mm;gemm 300000"
+    for name in ("copy.json", "copy.ktrace"):
+        kerntime("export", trace, "-o", name)
+        assert folded in kerntime("export", name, "--format", "folded", "-o", "-").stdout.splitlines()
+
+
+@pytest.mark.parametrize("events", [None, 300])
+def test_steps_are_those_of_the_report(kerntime, tmp_path, events):
+    kerntime("export", PLANTED / "sync_per_op.slow.json.gz", "-o", "run.ktrace")
+    kerntime("export", "run.ktrace", "-o", "out.db", env=events and {"KERNTIME_SHARD_EVENTS": str(events)})
+    assert select(tmp_path / "out.db", "SELECT step, count(*) FROM operations WHERE step NOT NULL GROUP BY 1") == [
+        (step["index"], step["operations"]) for step in kerntime.report("run.ktrace")["frames"]["records"]
+    ]
+
+
+def test_each_rank_has_its_own_steps_and_lines(kerntime, tmp_path):
+    for rank in range(2):
+        program = Program(rank)
+        program.run(250 * rank)
+        for _ in program.steps(4):
+            program.launch([python("train.py", 10 + rank, "step")], 100 + 200 * rank)
+            program.wait([])
+        program.write(kerntime, f"rank{rank}.json")
+    kerntime("export", "rank0.json", "rank1.json", "-o", "job.ktrace")
+    kerntime("export", "job.ktrace", "-o", "job.db")
+    assert select(tmp_path / "job.db", "SELECT rank, step, line FROM operations ORDER BY 1, 2") == [
+        (rank, step, 10 + rank) for rank in range(2) for step in range(4)
+    ]
+    report = kerntime.report("job.ktrace")
+    assert [row["line"] for row in report["lines"] if row["count"]] == [10 + report["job"]["detailed_rank"]]
 
 
 def test_part_of_a_trace_keeps_the_memory_that_was_live(kerntime, tmp_path):
@@ -230,7 +307,7 @@ def test_a_closed_pipe_ends_quietly(kerntime):
 
 
 def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tangled):
-    inputs = [PLANTED / "tiny_kernels.fixed.json.gz", tangled]
+    inputs = [PLANTED / "tiny_kernels.fixed.json.gz", tangled, stacked_program(kerntime)]
     files = {f"/{name}": tmp_path / name for name in ("out.pftrace", "out.json")}
     for name in ("out.pftrace", "out.json", "out.csv"):
         kerntime("export", *inputs, "-o", name)
@@ -263,5 +340,15 @@ def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tang
             )
             assert sum(delay > 0 for delay in delays) <= counts["arrows"] <= sum(delay >= 0 for delay in delays)
             assert counts["levels"] >= sum(row["kind"] == "counter" and bool(row["value"]) for row in rows)
+            if address == "/out.pftrace":
+                notes = (
+                    "extract_arg(arg_set_id, 'debug.source') AS source, extract_arg(arg_set_id, 'debug.stack') AS stack"
+                )
+                assert perfetto_ui.query(page, f"SELECT DISTINCT {notes} FROM slice WHERE name = 'gemm'") == [
+                    {
+                        "source": "Net.forward (net.py:7)",
+                        "stack": "mm (site-packages/f.py:3)\nNet.forward (net.py:7)\n<module> (train.py:50)",
+                    }
+                ]
             assert not any("ERR_CONNECTION_REFUSED" in error for error in page.errors)
             page.close()

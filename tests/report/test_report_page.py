@@ -10,6 +10,7 @@ from browser import Browser, BrowserError, find_chromium
 from report_inputs import AWKWARD_NAMES, SYNC_TRACE, kernel, long_run, span, write_sample, write_trace
 from support.pytorch_traces import span as entry
 from support.pytorch_traces import write
+from support.sampled_traces import Program, python
 
 GUTTER = 176
 NAMES = "#operations tbody td.name"
@@ -302,3 +303,28 @@ def test_the_critical_path_is_marked_and_a_fix_is_shown_on_the_timeline(kerntime
 
     page.click(".finding")
     assert page.evaluate("document.querySelector('select').value") == "As recorded"
+
+
+def test_lines_and_stacks(kerntime, visit):
+    program = Program()
+    main, hostile = python("train.py", 50, "<module>"), "</script><b>"
+    for _ in program.steps(10):
+        program.run(3000, [main, python("data.py", 7, hostile), python("site-packages/pil.py", 9, "resize")])
+        program.launch([main, python("net.py", 41, "forward"), python("site-packages/torch.py", 3, "mm")], 1000)
+        program.wait([main])
+    kerntime("report", program.write(kerntime), "-o", "report.html")
+    page = visit()
+    page.click(".finding summary")
+    assert page.texts(".finding .stack li")[:2] == ["resize (site-packages/pil.py:9)", f"{hostile} (data.py:7)"]
+    assert page.texts("#lines tbody td:first-child")[:2] == ["data.py:7", "net.py:41"]
+    page.click("#lines .tabs button:nth-child(2)")
+    assert [text.partition(")")[0] for text in page.texts("#lines .flame button")] == [
+        "<module> (train.py:50",
+        "forward (net.py:41",
+    ]
+    page.click("#lines .tabs button:nth-child(3)")
+    assert page.texts("#lines .flame button")[-1].startswith("mm (site-packages/torch.py:3)")
+    page.evaluate("document.querySelector('#timeline').scrollIntoView()")
+    page.settle()
+    page.click_at(*point(page, 3_500_000, 0))
+    assert page.texts(".selection .stack li:not(.faint)") == ["forward (net.py:41)", "<module> (train.py:50)"]

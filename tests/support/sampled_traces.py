@@ -14,7 +14,8 @@ def native(binary, function, file="", line=0):
 class Program:
     """One queue, and threads that launch into it. A stack is a list of frames, outermost first."""
 
-    def __init__(self):
+    def __init__(self, rank=None):
+        self.rank = rank
         self.entries, self.stacks = [], {}
         self.now = self.free = 0
         self.links = 0
@@ -63,6 +64,10 @@ class Program:
     def write(self, kerntime, name="trace.json"):
         device = {"process": 0, "api": "cuda", "name": "GPU", "attributes": {"recorder": "cuda"}}
         tracks = [{"kind": "thread", "id": 1}, {"kind": "queue", "id": 7, "device": 0}, {"kind": "thread", "id": 3}]
-        own = {"processes": [{"id": 9}], "devices": [device], "tracks": [{**track, "process": 0} for track in tracks]}
+        own = {
+            "processes": [{"id": 9, "rank": self.rank}],
+            "devices": [device],
+            "tracks": [{**track, "process": 0} for track in tracks],
+        }
         (kerntime.folder / name).write_text(json.dumps({"kerntime": own, "traceEvents": self.entries}))
         return name

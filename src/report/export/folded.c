@@ -1,19 +1,28 @@
-/* Folded stacks for flame-graph tools, weighted by GPU nanoseconds: the device, the host's spans around the launch, the
- * GPU scopes, and the operation. A trace with no GPU work gives the host's own stacks. */
+/* Folded stacks for flame-graph tools, weighted by GPU nanoseconds: the device, the scopes around the launch, its
+ * stack, its operators, the GPU scopes, and the operation. A trace with no GPU work gives the host's own stacks. */
+#include "analysis/model/calls.h"
+#include "analysis/model/origins.h"
 #include "base/text.h"
 #include "report/export/export.h"
 
 /* Deeper spans count as their ancestor at this depth, which bounds the length of a line. */
 #define DEPTH_LIMIT 256
+#define FRAME_LIMIT 4096 /* a deeper stack keeps its innermost frames */
 
 /* A frame of a stack. Nodes are interned as bytes, and 0 is above the roots. */
 typedef struct node {
     uint32_t parent, label;
 } node;
 
+/* The spans around a moment of a thread, as two paths, since its stack goes between them. */
+typedef struct host_path {
+    uint32_t scopes;    /* up to the first operator; all of them where the host's own time is weighed */
+    uint32_t operators; /* from that on */
+} host_path;
+
 typedef struct open_span {
     int64_t end_ns;
-    uint32_t node;
+    host_path path;
 } open_span;
 
 typedef KT_ARRAY(open_span) open_spans;
@@ -41,7 +50,8 @@ typedef struct folder {
     kt_interner labels, nodes;
     KT_ARRAY(weights) weights;   /* by node */
     KT_ARRAY(open_spans) stacks; /* by track */
-    KT_ARRAY(uint32_t) places;   /* for each host event, the node of the span around it */
+    KT_ARRAY(host_path) places;  /* for each host event, the spans around it */
+    kt_map stack_grafts;         /* by a node and a stack, the path of that stack under that node */
     kt_map grafts;               /* by a root and a node of the host's, the same path under that root */
     kt_buffer text;
     bool has_failed;
@@ -87,17 +97,20 @@ static const open_span *span_around(folder *folder, const kt_event *event)
     return stack->count ? kt_array_last(stack) : NULL;
 }
 
-static void open_host_span(folder *folder, const kt_event *event, uint32_t parent, bool is_weighed)
+static void open_host_span(folder *folder, const kt_event *event, host_path around, bool is_weighed)
 {
     open_spans *stack = &folder->stacks.items[event->track];
     if (stack->count >= DEPTH_LIMIT)
         return;
-    open_span span = {event->end_ns, child_named(folder, parent, kt_event_name(folder->trace, event))};
+    open_span span = {event->end_ns, around};
+    bool is_inner = !is_weighed && (around.operators || event->kind == KT_EVENT_OPERATOR);
+    uint32_t *node = is_inner ? &span.path.operators : &span.path.scopes;
+    *node = child_named(folder, *node, kt_event_name(folder->trace, event));
     if (stack->count)
         span.end_ns = KT_MIN(span.end_ns, kt_array_last(stack)->end_ns);
     if (is_weighed && kt_is_own(event)) {
-        add_weight(folder, span.node, HOST_SPANS, span.end_ns - event->start_ns);
-        add_weight(folder, stack->count ? parent : 0, HOST_SPANS, event->start_ns - span.end_ns);
+        add_weight(folder, *node, HOST_SPANS, span.end_ns - event->start_ns);
+        add_weight(folder, stack->count ? around.scopes : 0, HOST_SPANS, event->start_ns - span.end_ns);
     }
     folder->has_failed |= !kt_array_push(stack, span);
 }
@@ -110,17 +123,37 @@ static void fold_host(folder *folder, bool is_weighed)
     for (size_t i = 0; i < trace->host.count && !folder->has_failed; i++) {
         const kt_event *event = &trace->host.items[i];
         const open_span *around = span_around(folder, event);
-        uint32_t parent = folder->places.items[i] = around ? around->node : 0;
-        bool is_frame = event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_OPERATOR ||
-                        (is_weighed && kt_is_call(event->kind));
+        host_path path = folder->places.items[i] = around ? around->path : (host_path){0};
+        bool is_scope = event->kind == KT_EVENT_HOST_SCOPE || event->kind == KT_EVENT_OPERATOR;
+        bool is_frame = is_weighed ? is_scope || kt_is_call(event->kind) : is_scope && !kt_is_python_call(trace, event);
         if (!is_frame || !kt_has_time(event) || !kt_is_in_range(folder->source, event))
             continue;
         if (is_weighed && !around) {
-            parent = child_named(folder, 0, "host time");
-            parent = child_named(folder, parent, kt_track_title(trace, event->track, &folder->text));
+            path.scopes = child_named(folder, 0, "host time");
+            path.scopes = child_named(folder, path.scopes, kt_track_title(trace, event->track, &folder->text));
         }
-        open_host_span(folder, event, parent, is_weighed);
+        open_host_span(folder, event, path, is_weighed);
     }
+}
+
+static uint32_t graft_stack(folder *folder, uint32_t node, uint32_t stack)
+{
+    const kt_tables *tables = &folder->trace->tables;
+    uint64_t key = (uint64_t)node << 32 | stack;
+    uint32_t known = stack ? (uint32_t)kt_map_get(&folder->stack_grafts, key) : node;
+    if (known)
+        return known;
+    KT_ARRAY(uint32_t) frames = {0};
+    for (; stack && frames.count < FRAME_LIMIT && !folder->has_failed; stack = kt_stack_node_at(tables, stack).parent)
+        folder->has_failed = !kt_array_push(&frames, kt_stack_node_at(tables, stack).frame);
+    while (frames.count) {
+        kt_buffer_clear(&folder->text);
+        kt_put_frame(&folder->text, tables, frames.items[--frames.count], 1);
+        node = child_named(folder, node, kt_buffer_text(&folder->text));
+    }
+    kt_array_free(&frames);
+    folder->has_failed |= node && !kt_map_put(&folder->stack_grafts, key, node);
+    return node;
 }
 
 static uint32_t graft(folder *folder, uint32_t root, uint32_t place)
@@ -135,12 +168,21 @@ static uint32_t graft(folder *folder, uint32_t root, uint32_t place)
     return grafted;
 }
 
+/* The host's side of a GPU event's path. */
+static uint32_t launch_node(folder *folder, const kt_event *event, uint32_t root)
+{
+    bool has_launch = kt_launch_in_range(folder->source, folder->shard, event);
+    host_path path = has_launch ? folder->places.items[event->link - 1] : (host_path){0};
+    const char *capturer = kt_detail_text(&folder->trace->tables, event->detail, KT_KEY_OPERATOR);
+    uint32_t node = graft_stack(folder, graft(folder, root, path.scopes), kt_event_stack(folder->trace, event));
+    return capturer ? child_named(folder, node, capturer) : graft(folder, node, path.operators);
+}
+
 /* The node of what holds a GPU event. */
 static uint32_t parent_of(folder *folder, const kt_event *event, uint32_t root)
 {
     const kt_trace *trace = folder->trace;
-    bool has_launch = kt_launch_in_range(folder->source, folder->shard, event);
-    uint32_t node = graft(folder, root, has_launch ? folder->places.items[event->link - 1] : 0);
+    uint32_t node = launch_node(folder, event, root);
     const char *path = kt_detail_text(&trace->tables, event->detail, KT_KEY_PARENT);
     for (int depth = 0; path && *path && depth < DEPTH_LIMIT; depth++) {
         size_t size = strcspn(path, (char[]){KT_PATH_SEPARATOR, 0});
@@ -217,6 +259,7 @@ static void free_folder(folder *folder)
     kt_array_free(&folder->weights);
     kt_array_free(&folder->places);
     kt_array_free(&folder->roots);
+    kt_map_free(&folder->stack_grafts);
     kt_interner_free(&folder->labels);
     kt_interner_free(&folder->nodes);
     kt_map_free(&folder->grafts);
