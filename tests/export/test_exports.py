@@ -120,13 +120,15 @@ def test_rows_have_flat_columns(kerntime, tmp_path):
     ]
     assert rows[0]["stack"] == "Net.forward (net.py:7) < <module> (train.py:50)"
     callers = """WITH RECURSIVE up(id) AS (SELECT stack FROM operations WHERE name = 'gemm' AND step = 0
-                 UNION ALL SELECT caller FROM stacks JOIN up USING (id)) SELECT file, line FROM up JOIN stacks USING (id)"""
+                 UNION ALL SELECT caller FROM stacks JOIN up USING (id))
+                 SELECT file, line FROM up JOIN stacks USING (id)"""
     assert sorted(select(tmp_path / "out.sqlite", callers)) == sorted((frame["file"], frame["line"]) for frame in STACK)
 
 
 def test_stacks_are_folded_and_read_back(kerntime):
     trace = stacked_program(kerntime)
-    folded = "GPU 0: GPU (cuda);forward;<module> (train.py:50);Net.forward (net.py:7);mm (site-packages/f.py:3);aten::mm;gemm 300000"
+    frames = "<module> (train.py:50);Net.forward (net.py:7);mm (site-packages/f.py:3)"
+    folded = f"GPU 0: GPU (cuda);forward;{frames};aten::mm;gemm 300000"
     for name in ("copy.json", "copy.ktrace"):
         kerntime("export", trace, "-o", name)
         assert folded in kerntime("export", name, "--format", "folded", "-o", "-").stdout.splitlines()
@@ -307,7 +309,7 @@ def test_a_closed_pipe_ends_quietly(kerntime):
 
 
 def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tangled):
-    inputs = [PLANTED / "tiny_kernels.fixed.json.gz", tangled, stacked_program(kerntime)]
+    inputs = [PLANTED / "tiny_kernels.fixed.json.gz", tangled]
     files = {f"/{name}": tmp_path / name for name in ("out.pftrace", "out.json")}
     for name in ("out.pftrace", "out.json", "out.csv"):
         kerntime("export", *inputs, "-o", name)
@@ -340,15 +342,17 @@ def test_perfetto_loads_every_slice_without_error(kerntime, tmp_path, need, tang
             )
             assert sum(delay > 0 for delay in delays) <= counts["arrows"] <= sum(delay >= 0 for delay in delays)
             assert counts["levels"] >= sum(row["kind"] == "counter" and bool(row["value"]) for row in rows)
-            if address == "/out.pftrace":
-                notes = (
-                    "extract_arg(arg_set_id, 'debug.source') AS source, extract_arg(arg_set_id, 'debug.stack') AS stack"
-                )
-                assert perfetto_ui.query(page, f"SELECT DISTINCT {notes} FROM slice WHERE name = 'gemm'") == [
-                    {
-                        "source": "Net.forward (net.py:7)",
-                        "stack": "mm (site-packages/f.py:3)\nNet.forward (net.py:7)\n<module> (train.py:50)",
-                    }
-                ]
             assert not any("ERR_CONNECTION_REFUSED" in error for error in page.errors)
             page.close()
+
+
+def test_perfetto_shows_stacks(kerntime, tmp_path, need):
+    kerntime("export", stacked_program(kerntime), "-o", "out.pftrace")
+    files = {"/trace": tmp_path / "out.pftrace"}
+    notes = "extract_arg(arg_set_id, 'debug.source') AS source, extract_arg(arg_set_id, 'debug.stack') AS stack"
+    with Browser(need(find_chromium())) as browser, serve(need(perfetto_ui.find_ui()), files) as url:
+        page = perfetto_ui.open_ui(browser, url)
+        perfetto_ui.load(page, "/trace")
+        [row] = perfetto_ui.query(page, f"SELECT DISTINCT {notes} FROM slice WHERE name = 'gemm'")
+    assert row["source"] == "Net.forward (net.py:7)"
+    assert row["stack"].splitlines() == ["mm (site-packages/f.py:3)", row["source"], "<module> (train.py:50)"]

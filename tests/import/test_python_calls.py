@@ -172,6 +172,7 @@ def test_vllm_replays_get_operators_shapes_and_lines(kerntime, reference_traces)
     alone, report = kerntime.report(decode), kerntime.report(decode, decode.with_name("vllm_graph_capture.json.gz"))
     assert report["devices"] == alone["devices"]
     assert sum(row["count"] for row in report["operators"]) == 434
-    [product] = [row for row in report["operators"] if row["shapes"] == "[[5120],[32,2880],[2880,5120]]"]
+    [product] = [row for row in report["operators"] if row["sizes"] and row["sizes"]["n"] == 5120]
+    assert json.loads(product["shapes"])[:3] == [[5120], [32, 2880], [2880, 5120]]
     assert (product["name"], product["calls"]) == ("aten::addmm", 24)
     assert (report["lines"][0]["function"], report["lines"][0]["count"]) == ("triton_kernel_fused_experts", 72)
