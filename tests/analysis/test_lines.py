@@ -148,6 +148,7 @@ STACKS = {
         [MAIN, python("<string>", 2, "launcher"), python("/tmp/torchinductor_a/c.py", 3, "call")],
         ("train.py", 50),
     ),
+    "a scope of the library": ([python("queue.c", 9, "")], ("queue.c", 9)),
     "python -c": ([python("<string>", 2, "<module>"), CALL], ("<string>", 2)),
     "the standard library": ([MAIN, python("/usr/lib/python3.12/queue.py", 9, "get")], ("train.py", 50)),
     "only libraries": ([python("<frozen runpy>", 1, "run"), CALL], None),

@@ -60,7 +60,8 @@ static bool is_installed(const char *path)
 static bool is_in_known_package(const char *path)
 {
     size_t length = strcspn(path, "/.");
-    if (!path[length] || !length)
+    const char *ending = strrchr(path, '.');
+    if (!length || !ending || strcmp(ending, ".py") != 0)
         return false;
     return lists(standard_modules, path, length) ||
            (path[length] == '/' ? lists(common_packages, path, length)

@@ -119,7 +119,11 @@ void kt_put_frame(kt_buffer *out, const kt_tables *tables, uint32_t frame, size_
 {
     kt_line line = kt_line_of(tables, frame);
     const char *module_class = kt_string(tables, kt_stored_frame_at(tables, frame)->module_class);
-    kt_print(out, "%s%s%s", module_class, *module_class ? "." : "", line.function ? line.function : "?");
+    if (!line.function) {
+        kt_put_line(out, &line, folder_count);
+        return;
+    }
+    kt_print(out, "%s%s%s", module_class, *module_class ? "." : "", line.function);
     if (!line.file)
         return;
     kt_put(out, " (");
