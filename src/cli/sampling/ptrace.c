@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,6 +16,7 @@
 #include <sys/sysmacros.h>
 #include <sys/user.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #define ERESTARTNOHAND 514 /* the kernel's: start the call again, unless a signal handler is due */
 #define SYSCALL_INSTRUCTION_SIZE 2
@@ -52,12 +54,18 @@ typedef struct transfer {
     size_t count;
 } transfer;
 
-static bool is_memory_device(pid_t thread, uint64_t descriptor)
+static bool is_memory_device(const char *path)
 {
-    char path[64];
     struct stat facts;
-    kt_format(path, sizeof path, "/proc/%d/fd/%d", (int)thread, (int)descriptor);
     return stat(path, &facts) == 0 && S_ISCHR(facts.st_mode) && major(facts.st_rdev) == MEMORY_DEVICES;
+}
+
+/* MSG_WAITALL means nothing to any other socket. */
+static bool is_byte_stream(const char *path)
+{
+    char protocol[32] = "";
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
 }
 
 static bool read_pieces(pid_t thread, uint64_t address, size_t count, transfer *transfer)
@@ -79,15 +87,17 @@ static bool describe_transfer(pid_t thread, const registers *cut, transfer *tran
     transfer->pieces[0] = (struct iovec){(void *)*transfer->address, *transfer->size}; /* NOLINT(*-no-int-to-ptr) */
     transfer->count = 1;
     struct msghdr message;
+    char file[64];
+    kt_format(file, sizeof file, "/proc/%d/fd/%d", (int)thread, (int)cut->rdi);
     switch (cut->orig_rax) {
     case SYS_write:
     case SYS_sendto:
     case SYS_getrandom:
         return true;
     case SYS_recvfrom:
-        return (cut->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+        return (cut->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_byte_stream(file);
     case SYS_read:
-        return is_memory_device(thread, cut->rdi);
+        return is_memory_device(file);
     case SYS_writev:
         call->rax = SYS_write;
         return read_pieces(thread, cut->rsi, cut->rdx, transfer);

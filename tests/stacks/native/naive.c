@@ -66,6 +66,13 @@ static void wait_often(int events)
     CHECK(epoll_wait(events, &(struct epoll_event){0}, 1, 1) == 0);
 }
 
+/* A datagram is whole, however short. */
+static void pass_datagrams(const int pair[2])
+{
+    for (int i = 0; i < 100; i++)
+        CHECK(send(pair[0], sent, 60000, 0) == 60000 && recv(pair[1], scratch, SIZE, MSG_WAITALL) == 60000);
+}
+
 static void *launch_and_end(void *unused)
 {
     fake_launch("brief");
@@ -78,15 +85,18 @@ int main(void)
 {
     int zeros = open("/dev/zero", O_RDONLY);
     int events = epoll_create1(0);
+    int pair[2];
     pthread_t receiver;
     pthread_t brief;
     CHECK(getrandom(sent, SIZE, 0) == SIZE && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0);
     CHECK(sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = count_signal}, NULL) == 0);
     fake_start_cuda();
     CHECK(pthread_create(&receiver, NULL, receive, NULL) == 0);
     for (int i = 0; i < ROUNDS; i++) {
         fake_launch("send");
         transfer(zeros);
+        pass_datagrams(pair);
         fake_launch("wait");
         wait_often(events);
         CHECK(pthread_create(&brief, NULL, launch_and_end, NULL) == 0 && pthread_join(brief, NULL) == 0);
