@@ -1,10 +1,11 @@
-"""Prints the mean step time of each of many processes, by side.
+"""Prints the step times of many processes: by side, then by process, then by turn.
 
 Usage: forked_turns.py WARM_UP_S MEASURED_S PROCESSES_A_SIDE SIDES
 
 SIDES is JSON: for each side, the environment variables that make CUDA load its tool. Separately started processes
 differ by a few percent, which would hide what is measured. So all are forked from one, before CUDA starts, and take
-short turns on one core; a tool's own threads run where they like.
+short turns on one core; a tool's own threads run where they like. The first processes of all sides take their turns
+together, then the second, and so on, so that turns can be compared in pairs.
 """
 
 import importlib
@@ -12,7 +13,6 @@ import json
 import multiprocessing
 import os
 import random
-import statistics
 import sys
 import time
 from multiprocessing.connection import Connection
@@ -38,12 +38,13 @@ def work(variables: dict[str, str], orders: Connection, core: int) -> None:
         orders.recv()
 
 
-def take_turns(workers: list[Connection], until: float) -> dict[Connection, list[float]]:
-    times: dict[Connection, list[float]] = {worker: [] for worker in workers}
+def take_turns(groups: list[tuple[Connection, ...]], until: float) -> dict[Connection, list[list[float]]]:
+    times: dict[Connection, list[list[float]]] = {worker: [] for group in groups for worker in group}
     while time.monotonic() < until:
-        for worker in random.sample(workers, len(workers)):
-            worker.send(None)
-            times[worker] += worker.recv()
+        for group in groups:
+            for worker in random.sample(group, len(group)):
+                worker.send(None)
+                times[worker].append(worker.recv())
     return times
 
 
@@ -62,9 +63,10 @@ def main(warm_up_s: str, measured_s: str, processes: str, sides_json: str) -> No
     for worker in workers:
         worker.recv()
 
-    take_turns(workers, max(warm_up_end, time.monotonic() + 1))
-    times = take_turns(workers, time.monotonic() + float(measured_s))
-    print(json.dumps({name: [statistics.mean(times[worker]) for worker in side] for name, side in sides.items()}))
+    groups = list(zip(*sides.values(), strict=True))
+    take_turns(groups, max(warm_up_end, time.monotonic() + 1))
+    times = take_turns(groups, time.monotonic() + float(measured_s))
+    print(json.dumps({name: [times[worker] for worker in side] for name, side in sides.items()}))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ leaves that part out.
 
 import contextlib
 import importlib.util
+import itertools
 import json
 import math
 import os
@@ -16,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness import BUILD, KERNTIME, LEAST_OVER_FLOOR, interleave, median_ratio, publish
@@ -50,6 +51,8 @@ NO_FLOOR = "the build found no CUPTI to link the floor with"
 Commands = dict[str, list[str]]
 Variables = dict[str, str]
 Times = dict[str, list[float]]
+Turns = list[list[list[float]]]  # one side's step times, by process and by turn
+Estimate = tuple[float, float]  # with half the width of its 95% interval
 
 
 def hand_in(name: str, value: float | None, note: str) -> None:
@@ -153,12 +156,24 @@ def processes_a_side(sides: int) -> int:
     return max(2, min(MOST_PROCESSES_A_SIDE, free_mib // (sides * PROCESS_MIB)))
 
 
-def ratio_of_means(ours: list[float], theirs: list[float]) -> tuple[float, float]:
-    """With half the width of its 95% interval. The two sides are of one size."""
-    student = {2: 4.30, 3: 2.78, 4: 2.45, 5: 2.31, 6: 2.23, 7: 2.18, 8: 2.14}[len(ours)]
-    ratio = statistics.mean(ours) / statistics.mean(theirs)
-    variance = sum(statistics.variance(side) / statistics.mean(side) ** 2 / len(side) for side in (ours, theirs))
-    return ratio, student * ratio * math.sqrt(variance)
+def estimate(value: float, of_each_process: list[float]) -> Estimate:
+    student = {2: 12.7, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36}[len(of_each_process)]
+    return value, student * statistics.stdev(of_each_process) / math.sqrt(len(of_each_process))
+
+
+def typical_ratio(ours: Turns, theirs: Turns) -> Estimate:
+    """The median over pairs of neighbouring turns, which a noisy machine moves least."""
+    ratios = [
+        [statistics.median(one) / statistics.median(other) for one, other in zip(*processes, strict=True)]
+        for processes in zip(ours, theirs, strict=True)
+    ]
+    return estimate(statistics.median(itertools.chain(*ratios)), [statistics.median(each) for each in ratios])
+
+
+def total_ratio(ours: Turns, theirs: Turns) -> Estimate:
+    """For a cost that falls on a few turns, which a median would miss."""
+    ratios = [sum(map(sum, one)) / sum(map(sum, other)) for one, other in zip(ours, theirs, strict=True)]
+    return estimate(statistics.mean(ratios), ratios)
 
 
 @contextlib.contextmanager
@@ -177,35 +192,39 @@ def recording(trace: Path, *options: str) -> Iterator[Variables]:
 
 def forked_turns(
     sides: dict[str, Variables], floor: Variables, warm_up_s: float, measured_s: float
-) -> tuple[Times, str]:
-    """Adds a side with no tool and one with the floor. Gives each process's mean step time, and a note."""
+) -> dict[str, Turns]:
+    """Adds a side with no tool and one with the floor."""
     sides = {
         "none": {},
         **sides,
         **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if FLOOR.exists() else {}),
     }
-    processes = processes_a_side(len(sides))
-    arguments = [HERE / "forked_turns.py", warm_up_s, measured_s, processes, json.dumps(sides)]
-    means: Times = json.loads(subprocess.check_output([sys.executable, *map(str, arguments)]))
-    print({side: [round(mean * 1e3, 2) for mean in times] for side, times in means.items()}, file=sys.stderr)
-    ratios = {side: ratio_of_means(times, means["none"]) for side, times in means.items() if side != "none"}
+    arguments = [HERE / "forked_turns.py", warm_up_s, measured_s, processes_a_side(len(sides)), json.dumps(sides)]
+    turns: dict[str, Turns] = json.loads(subprocess.check_output([sys.executable, *map(str, arguments)]))
+    return turns
+
+
+def describe(turns: dict[str, Turns], ratio_of: Callable[[Turns, Turns], Estimate]) -> str:
+    ratios = {side: ratio_of(times, turns["none"]) for side, times in turns.items() if side != "none"}
     note = ", ".join(f"{side} {ratio - 1:+.1%} +-{spread:.1%}" for side, (ratio, spread) in ratios.items())
-    return means, f"{note} at 95%; {processes} processes a side"
+    step_s = statistics.median(step for process in turns["none"] for turn in process for step in turn)
+    return f"{note} at 95%, on {step_s * 1e3:.1f} ms; {len(turns['none'])} processes a side"
 
 
-def hand_in_ratio(name: str, ours: list[float], theirs: list[float] | None, note: str) -> None:
-    if theirs:
-        ratio, spread = ratio_of_means(ours, theirs)
-        hand_in(name, ratio, f"+-{spread:.3f}; {note}")
+def hand_in_ratio(name: str, ratio: Estimate | None, note: str) -> None:
+    if ratio:
+        hand_in(name, ratio[0], f"+-{ratio[1]:.3f}; {note}")
     else:
         hand_in(name, None, NO_FLOOR)
 
 
 def measure_beside_floor(folder: Path, seconds: int) -> None:
     with recording(folder / "stacks.ktrace") as stacks, recording(folder / "edges.ktrace", "--no-stacks") as edges:
-        means, note = forked_turns({"kerntime": stacks, "--no-stacks": edges}, {}, 0, seconds)
-    hand_in_ratio("cuda_step_over_cupti_floor", means["--no-stacks"], means.get("floor"), note)
-    hand_in_ratio("cuda_step_with_stacks_over_without", means["kerntime"], means["--no-stacks"], note)
+        turns = forked_turns({"kerntime": stacks, "--no-stacks": edges}, {}, 0, seconds)
+    note = describe(turns, typical_ratio)
+    over_floor = typical_ratio(turns["--no-stacks"], turns["floor"]) if "floor" in turns else None
+    hand_in_ratio("cuda_step_over_cupti_floor", over_floor, note)
+    hand_in_ratio("cuda_step_with_stacks_over_without", typical_ratio(turns["kerntime"], turns["--no-stacks"]), note)
 
 
 def measure_sampling(folder: Path, period_s: int) -> None:
@@ -213,10 +232,11 @@ def measure_sampling(folder: Path, period_s: int) -> None:
     sample = f"{period_s * 1000 // 30}ms/{period_s}s"
     with recording(folder / "sampled.ktrace", "--sample", sample) as sampled:
         floor = {"CUPTI_FLOOR_PERIOD_MS": str(period_s * 1000)}
-        means, note = forked_turns({"kerntime": sampled}, floor, 1.1 * period_s, 3 * period_s)
-    note += f", three periods of --sample {sample}"
-    hand_in("cuda_sampled_added_percent", 100 * (ratio_of_means(means["kerntime"], means["none"])[0] - 1), note)
-    hand_in_ratio("cuda_sampled_over_cupti_floor", means["kerntime"], means.get("floor"), note)
+        turns = forked_turns({"kerntime": sampled}, floor, 1.1 * period_s, 3 * period_s)
+    note = f"{describe(turns, total_ratio)}, three periods of --sample {sample}"
+    hand_in("cuda_sampled_added_percent", 100 * (total_ratio(turns["kerntime"], turns["none"])[0] - 1), note)
+    over_floor = total_ratio(turns["kerntime"], turns["floor"]) if "floor" in turns else None
+    hand_in_ratio("cuda_sampled_over_cupti_floor", over_floor, note)
 
 
 def measure_trace(folder: Path) -> None:
