@@ -7,7 +7,7 @@ import threading
 import time
 
 driver = ctypes.CDLL("libcuda.so.1")
-SECONDS = 0.04
+SECONDS = 0.15  # of a wait: on a busy machine the sampler may get no core for a while
 
 
 def transform(depth):
@@ -15,14 +15,14 @@ def transform(depth):
 
 
 def compute():
-    end = time.thread_time() + SECONDS
+    end = time.thread_time() + 0.04
     while time.thread_time() < end:
         transform(5)
 
 
 def hold_gil():
     time.sleep(SECONDS / 4)
-    ctypes.PyDLL(None).usleep(int(SECONDS * 4e6))
+    ctypes.PyDLL(None).usleep(int(SECONDS * 2e6))
 
 
 def work():

@@ -94,7 +94,7 @@ def test_where_both_ways_are_refused_the_trace_says_so(record, compiled):
 
 def test_a_program_that_is_stopped_sees_no_eintr_and_no_short_transfer(record, build, need):
     trace = record(need(build / "tests" / "naive_program"), refusing="perf")
-    assert sum(sample["name"] == "running" and "stack" in sample for sample in trace.of("stack_sample")) > 20
+    assert sum(sample["name"] == "running" and "stack" in sample for sample in trace.of("stack_sample")) > 5
 
 
 def test_leak_sanitizer_still_finds_a_leak(record, compiled, tmp_path):

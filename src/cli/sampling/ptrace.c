@@ -18,7 +18,8 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
-#define ERESTARTNOHAND 514 /* the kernel's: start the call again, unless a signal handler is due */
+#define ERESTARTNOHAND 514        /* the kernel's: start the call again, unless a signal handler is due */
+#define ERESTART_RESTARTBLOCK 516 /* likewise: go on with restart_syscall */
 #define SYSCALL_INSTRUCTION_SIZE 2
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define INTERRUPT_STOP (SIGTRAP | PTRACE_EVENT_STOP << 8)
@@ -168,6 +169,8 @@ static kt_status copy_thread(pid_t thread, const registers *held, cli_snapshot *
     cli_set_register(snapshot, CLI_R13, held->r13);
     cli_set_register(snapshot, CLI_R14, held->r14);
     cli_set_register(snapshot, CLI_R15, held->r15);
+    bool is_cut = (int64_t)held->rax == -ERESTART_RESTARTBLOCK && held->orig_rax != SYS_restart_syscall;
+    snapshot->cut_call = is_cut ? (long)held->orig_rax : 0;
     return KT_OK;
 }
 

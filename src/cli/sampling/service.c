@@ -83,8 +83,10 @@ static void find_stack(cli_stack_service *service, const kt_stack_question *ques
     if (unwinder && question->may_stop && !has_fallen_asleep) {
         kt_status stop = cli_snapshot_by_stop((pid_t)question->thread, &service->snapshot);
         answer->has_stopped = stop == KT_OK;
-        if (answer->has_stopped)
+        if (answer->has_stopped) {
+            answer->cut_call = service->snapshot.cut_call;
             cli_unwind(unwinder, &service->snapshot, answer);
+        }
         status = stop == KT_ERROR_UNSUPPORTED ? status : stop;
     }
     answer->is_refused = status == KT_ERROR_UNSUPPORTED && !question->stack_pointer;

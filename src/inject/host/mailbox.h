@@ -26,6 +26,7 @@ typedef struct kt_stack_question {
 typedef struct kt_stack_answer {
     bool is_refused; /* the system allows no way to read the thread */
     bool has_stopped;
+    long cut_call; /* the system call that goes on as restart_syscall after the stop, or 0 */
     uint32_t count;
     uintptr_t addresses[KT_SAMPLE_DEPTH_LIMIT]; /* innermost first, each inside its instruction */
 } kt_stack_answer;

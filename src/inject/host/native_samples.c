@@ -105,5 +105,5 @@ kt_native_sample kt_sample_native_thread(uint32_t thread, const kt_thread_state 
     if (self.refusals >= LASTING_REFUSALS)
         tell_of_refusal();
     size_t count = KT_MIN(answer.count, KT_SAMPLE_DEPTH_LIMIT);
-    return (kt_native_sample){kt_native_stack(answer.addresses, count, may_add), answer.has_stopped};
+    return (kt_native_sample){kt_native_stack(answer.addresses, count, may_add), answer.has_stopped, answer.cut_call};
 }

@@ -11,6 +11,7 @@ void kt_native_samples_start(kt_stream *stream);
 typedef struct kt_native_sample {
     uint32_t stack;   /* 0 if it could not be read */
     bool has_stopped; /* which wakes a thread that waits, for a moment */
+    long cut_call;    /* by that stop, as for kt_thread_state_of */
 } kt_native_sample;
 
 /* It takes a fraction of a millisecond as a rule. `may_add` is as for kt_native_stack. */

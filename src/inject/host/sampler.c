@@ -11,9 +11,14 @@
 
 #define THREAD_LIMIT 256
 #define PERIOD_NS KT_MILLISECOND
-#define RESTING_PERIOD_NS (10 * KT_MILLISECOND) /* while recording is off */
+#define LONGEST_REST_NS (10 * KT_MILLISECOND) /* which an exit may have to wait for */
 #define SHORTEST_GAP_NS (100 * KT_MICROSECOND)
 #define SETTLING_NS (100 * KT_MICROSECOND) /* for a thread to get back into its wait after a stop */
+
+/* These keep what a running thread loses to about a hundredth, and the sampler itself to a tenth of a core. */
+#define REST_AFTER_PERF_NS (4 * KT_MILLISECOND)
+#define REST_AFTER_STOP_NS (10 * KT_MILLISECOND)
+#define REST_OVER_WORK 9
 
 /* In a long gap the samples thin out, until each stands for this part of the gap so far, or for the longest time. */
 #define GAP_PARTS 32
@@ -32,12 +37,13 @@ typedef struct slot {
 typedef struct sample {
     kt_thread_state state;
     uint32_t stack;
-    int64_t cpu_ns; /* while the thread's stays the same, so does the rest */
+    int64_t cpu_ns; /* while the thread's stays the same, so do those two */
 } sample;
 
 /* The sampler's own notes on a slot. */
 typedef struct history {
-    int64_t looked_ns;
+    int64_t looked_ns, rested_ns;
+    long cut_call;
     sample last;
     kt_record event; /* which grows while the samples stay the same; with no name if there is none */
 } history;
@@ -75,29 +81,32 @@ static void look_at_python(uintptr_t python_thread, sample *now)
     now->stack = kt_stack_of_python_thread(python_thread, self.highest_stack < STACK_SHARE);
 }
 
-static void look_at_native(uint32_t thread, const sample *last, sample *now)
+static void look_at_native(uint32_t thread, history *history, sample *now)
 {
-    if (now->state.is_resumed && now->state.stack_pointer == last->state.stack_pointer)
-        now->state.name = last->state.name;
     kt_native_sample native = kt_sample_native_thread(thread, &now->state, self.highest_stack < STACK_SHARE);
     now->stack = native.stack;
+    if (native.cut_call)
+        history->cut_call = native.cut_call;
+    if (native.has_stopped || now->state.is_running)
+        history->rested_ns =
+            kt_clock_now_ns(&self.clock) + (native.has_stopped ? REST_AFTER_STOP_NS : REST_AFTER_PERF_NS);
     if (native.has_stopped && !now->state.is_running) {
         kt_sleep_ns(SETTLING_NS);
-        if (kt_thread_state_of(thread).stack_pointer == now->state.stack_pointer)
+        if (kt_thread_state_of(thread, 0).stack_pointer == now->state.stack_pointer)
             now->cpu_ns = kt_thread_cpu_ns(thread);
     }
 }
 
 /* False if it has woken while it was read. */
-static bool look_at(const slot *slot, const sample *last, sample *now)
+static bool look_at(const slot *slot, history *history, sample *now)
 {
     uint32_t thread = slot->thread;
     uintptr_t python_thread = slot->python_thread;
-    now->state = kt_thread_state_of(thread);
+    now->state = kt_thread_state_of(thread, history->cut_call);
     if (python_thread)
         look_at_python(python_thread, now);
     else if (now->state.is_running || now->state.stack_pointer)
-        look_at_native(thread, last, now);
+        look_at_native(thread, history, now);
     self.highest_stack = KT_MAX(self.highest_stack, now->stack);
     return now->state.is_running || now->cpu_ns == kt_thread_cpu_ns(thread);
 }
@@ -138,7 +147,7 @@ static void visit(slot *slot, history *history, const kt_tick_scale *scale)
     int64_t start_ns = KT_MAX(gap_start_ns, history->looked_ns);
     if (gap_start_ns > history->event.end_ns)
         add_event(history);
-    if (now_ns - gap_start_ns < SHORTEST_GAP_NS ||
+    if (now_ns < history->rested_ns || now_ns - gap_start_ns < SHORTEST_GAP_NS ||
         now_ns - start_ns < KT_MIN((now_ns - gap_start_ns) / GAP_PARTS, LONGEST_SAMPLE_NS))
         return;
 
@@ -152,7 +161,7 @@ static void visit(slot *slot, history *history, const kt_tick_scale *scale)
     }
     if (now.cpu_ns == history->last.cpu_ns && history->looked_ns > gap_start_ns)
         now = history->last;
-    else if (!look_at(slot, &history->last, &now) || slot->call_end_ticks != call_end_ticks)
+    else if (!look_at(slot, history, &now) || slot->call_end_ticks != call_end_ticks)
         return;
     history->last = now;
     history->looked_ns = now_ns;
@@ -172,15 +181,17 @@ static kt_status run(void *unused)
     while (!self.should_stop && self.generation == kt_fork_generation()) {
         if (!kt_stream_is_recording(self.stream)) {
             add_events();
-            kt_sleep_ns(RESTING_PERIOD_NS);
+            kt_sleep_ns(LONGEST_REST_NS);
             self.resumed_ns = kt_clock_now_ns(&self.clock);
             continue;
         }
+        int64_t worked_ns = kt_thread_cpu_ns(kt_thread_id());
         kt_tick_scale scale = kt_clock_scale(&self.clock);
         for (size_t i = 0; i < THREAD_LIMIT; i++)
             if (self.slots[i].thread)
                 visit(&self.slots[i], &self.histories[i], &scale);
-        kt_sleep_ns(PERIOD_NS);
+        worked_ns = kt_thread_cpu_ns(kt_thread_id()) - worked_ns;
+        kt_sleep_ns(KT_MAX(PERIOD_NS, KT_MIN(REST_OVER_WORK * worked_ns, LONGEST_REST_NS)));
     }
     add_events();
     return KT_OK;

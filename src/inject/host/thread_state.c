@@ -43,7 +43,7 @@ static struct wait wait_in(long call)
 
 /* The file has "running", or a call's number, its arguments, the stack pointer and the instruction pointer. A thread
  * that waits outside any call, as for a page, has the number -1 and no arguments. */
-kt_thread_state kt_thread_state_of(uint32_t thread)
+kt_thread_state kt_thread_state_of(uint32_t thread, long cut_call)
 {
     char text[256];
     char path[64];
@@ -54,14 +54,14 @@ kt_thread_state kt_thread_state_of(uint32_t thread)
     if (!is_known)
         return (kt_thread_state){.name = KT_STATE_WAITING};
     char *rest;
-    struct wait wait = wait_in(strtol(text, &rest, 10));
+    long call = strtol(text, &rest, 10);
+    struct wait wait = wait_in(call == SYS_restart_syscall && cut_call ? cut_call : call);
     uintptr_t words[8] = {0};
-    size_t count = wait.call < 0 ? 2 : KT_COUNT(words);
+    size_t count = call < 0 ? 2 : KT_COUNT(words);
     for (size_t i = 0; i < count; i++)
         words[i] = strtoull(rest, &rest, 16);
     return (kt_thread_state){
         .name = wait.name,
-        .is_resumed = wait.call == SYS_restart_syscall,
         .bears_a_stop = wait.bears_a_stop,
         .stack_pointer = words[count - 2],
         .instruction = words[count - 1],

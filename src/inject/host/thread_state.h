@@ -7,7 +7,6 @@
 typedef struct kt_thread_state {
     const char *name; /* of trace/thread_states.h */
     bool is_running;
-    bool is_resumed;   /* it waits in a call that a stop has interrupted, and the kernel no longer says which */
     bool bears_a_stop; /* it runs, or its wait would go on afterwards to the same deadline */
 
     /* Of a thread that waits, where the kernel says; or else 0. */
@@ -15,8 +14,9 @@ typedef struct kt_thread_state {
     uintptr_t futex;
 } kt_thread_state;
 
-/* For a thread that is aside. */
-kt_thread_state kt_thread_state_of(uint32_t thread);
+/* For a thread that is aside. The kernel does not say which call a thread has resumed after a stop, so `cut_call` is
+ * the number of the last that one interrupted, or 0. */
+kt_thread_state kt_thread_state_of(uint32_t thread, long cut_call);
 
 /* Negative once the thread has ended. */
 int64_t kt_thread_cpu_ns(uint32_t thread);

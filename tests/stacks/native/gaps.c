@@ -6,12 +6,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MILLISECONDS 40
+#define MILLISECONDS 150 /* of a wait: on a busy machine the sampler may get no core for a while */
 
 static __attribute__((noinline)) void compute(void)
 {
-    for (volatile int i = 0; i < MILLISECONDS * 1000000; i++) /* loop */
-        continue;                                             /* loop */
+    for (volatile int i = 0; i < 100000000; i++) /* loop */
+        continue;                                /* loop */
 }
 
 static __attribute__((noinline)) void rest(void)
