@@ -1,3 +1,4 @@
+#include "cli/comparing/trials.h"
 #include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
 #include "cli/shell/progress.h"
@@ -13,11 +14,14 @@ enum {
     HTML, /* which a file's name may ask for in vain */
 };
 
+#define USUAL_RUN_COUNT 3
+
 typedef struct settings {
     double threshold;
     int gate, format, scopes_on;
     const char *filter, *step, *output;
-    int64_t top;
+    cli_pair commands;
+    int64_t top, run_count;
     bool is_strict, allows_different_devices;
 } settings;
 
@@ -26,6 +30,9 @@ static const cli_ending endings[] = {
     {".json", JSON}, {".md", MARKDOWN}, {".markdown", MARKDOWN}, {".html", HTML}, {NULL, TEXT}};
 
 static const cli_option options[] = {
+    {"command", 0, CLI_PAIR(settings, commands, "LINE"),
+     "Given twice, in place of BASE and NEW: record these two shell commands in turns"},
+    {"runs", 0, CLI_COUNT(settings, run_count), "How often to record each command; 3 by default"},
     {"threshold", 0, CLI_PERCENT(settings, threshold), "A smaller change does not count; 5% by default"},
     {"gate", 0, CLI_CHOICE(settings, gate, kt_metric_names),
      "What the exit status follows; by default the time for each frame or step. The last three are counts for each "
@@ -47,6 +54,7 @@ static const cli_option options[] = {
 
 static const cli_example examples[] = {
     {"kerntime compare before.ktrace after.ktrace", "What changed, and whether it is more than noise"},
+    {"kerntime compare --command ./old --command ./new", "Record both in turns, and compare them"},
     {"kerntime compare main/ branch/ --strict --format markdown", "A gate on repeated runs, with a comment to post"},
     {"kerntime compare a.json b.json --filter '*attention*'", "Gate on some kernels alone"},
     {"kerntime compare base.ktrace new.ktrace --gate syncs", "Fail if each step waits for the GPU more often"},
@@ -180,19 +188,46 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
     return exit_status;
 }
 
+static int compare_commands(const settings *chosen, kt_output *output)
+{
+    cli_trials trials = {0};
+    int status = cli_run_trials(&trials, chosen->commands.items, chosen->run_count);
+    if (status == CLI_EXIT_DONE)
+        status =
+            compare(chosen, (cli_operands){(char *[]){trials.sides[0], trials.sides[1]}, KT_SIDE_COUNT, false}, output);
+    else
+        cli_output_close(output, KT_ERROR_IO);
+    cli_end_trials(&trials);
+    return status;
+}
+
+static kt_status settle(settings *chosen, cli_operands inputs)
+{
+    if (chosen->commands.count && (inputs.count || chosen->commands.count != KT_SIDE_COUNT))
+        return kt_fail(KT_ERROR_ARGUMENT, "give --command twice, each with its whole line in quotes, and no traces");
+    if (!chosen->commands.count && inputs.count != KT_SIDE_COUNT)
+        return kt_fail(KT_ERROR_ARGUMENT, "it takes a BASE and a NEW; put repeated runs in a folder for each");
+    if (chosen->run_count != KT_ABSENT && (!chosen->commands.count || !chosen->run_count))
+        return kt_fail(KT_ERROR_ARGUMENT, "--runs: %s",
+                       chosen->run_count ? "it needs --command" : "it must be more than 0");
+    chosen->run_count = chosen->run_count == KT_ABSENT ? USUAL_RUN_COUNT : chosen->run_count;
+    KT_TRY(cli_choose_format(chosen->output, endings, &chosen->format));
+    if (chosen->format == HTML)
+        return kt_fail(KT_ERROR_ARGUMENT, "a comparison has no HTML form; write it to a .md, .json or .txt file");
+    return KT_OK;
+}
+
 static int run(const cli_command *command, char **arguments)
 {
-    settings chosen = {.threshold = 0.05, .format = CLI_UNCHOSEN, .top = 10};
+    settings chosen = {.threshold = 0.05, .format = CLI_UNCHOSEN, .top = 10, .run_count = KT_ABSENT};
     cli_operands inputs = cli_parse(command, arguments, &chosen);
-    if (inputs.count != KT_SIDE_COUNT)
-        return cli_usage_error(command, "it takes a BASE and a NEW; put repeated runs in a folder for each");
-    if (chosen.format == CLI_UNCHOSEN)
-        chosen.format = cli_format_of_name(chosen.output, endings);
-    if (chosen.format == HTML)
-        return cli_usage_error(command, "a comparison has no HTML form; write it to a .md, .json or .txt file");
+    if (settle(&chosen, inputs) != KT_OK)
+        return cli_usage_error(command, "%s", kt_last_error());
     kt_output output;
     kt_status status = cli_output_open(&output, chosen.output, KT_FILE_COMPARISON, inputs);
-    return status == KT_OK ? compare(&chosen, inputs, &output) : cli_exit_status(status);
+    if (status != KT_OK)
+        return cli_exit_status(status);
+    return chosen.commands.count ? compare_commands(&chosen, &output) : compare(&chosen, inputs, &output);
 }
 
 const cli_command cli_compare_command = {

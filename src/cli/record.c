@@ -82,6 +82,7 @@ static int run(const cli_command *command, char **arguments)
     if (status != KT_OK || cli_recording_start(&recording) != KT_OK)
         return cli_error("%s", kt_last_error());
 
+    cli_say("recording %s to %s", program.items[0], recording.destination.path);
     if (recording.session.control->trigger == KT_TRIGGER_SIGNAL)
         cli_say("start and stop a capture with: kill -USR2 %" PRIu32, kt_process_id());
     if (chosen.settings.ring_bytes)

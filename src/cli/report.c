@@ -1,5 +1,7 @@
 #include "report/report.h"
 #include "base/os/format.h"
+#include "cli/os/browser.h"
+#include "cli/os/files.h"
 #include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
 #include "cli/shell/progress.h"
@@ -16,6 +18,7 @@ typedef struct settings {
     int format, scopes_on;
     const char *output, *peak_bandwidth, *peak_flops;
     int64_t top, page_bytes;
+    bool opens;
 } settings;
 
 static const char *const formats[] = {[KT_REPORT_TEXT] = "text",
@@ -33,6 +36,7 @@ static const cli_option options[] = {
     {"format", 0, CLI_CHOICE(settings, format, formats),
      "By default text, or what the output's name ends in: .json, .md or .html"},
     {"output", 'o', CLI_FILE(settings, output), "Write to this file, not to stdout"},
+    {"open", 0, CLI_FLAG(settings, opens), "Show the page in a browser; without -o it is a temporary file"},
     {"from", 0, CLI_DURATION(settings, desc.from_ns), "Leave out what came before this time in the trace"},
     {"to", 0, CLI_DURATION(settings, desc.to_ns), "Leave out what came after this time"},
     {"within", 0, CLI_TEXT(settings, desc.within, "SCOPE"),
@@ -55,7 +59,8 @@ static const cli_option options[] = {
 
 static const cli_example examples[] = {
     {"kerntime report", "The verdict on " CLI_DEFAULT_TRACE ", in one screen"},
-    {"kerntime report trace.json.gz -o report.html", "A page with a timeline, from a PyTorch or JAX trace"},
+    {"kerntime report --open", "The same as a page with a timeline, in a browser"},
+    {"kerntime report trace.json.gz -o report.html", "That page as a file, from a PyTorch or JAX trace"},
     {"kerntime report --from 2s --budget 16.6ms", "Skip the loading, and count the frames that miss 60 Hz"},
     {"kerntime report job/ --format json", "Every figure of a job's traces, for scripts"},
     {0},
@@ -98,9 +103,12 @@ static kt_status settle(settings *chosen)
     desc->html_bytes = (size_t)KT_MAX(chosen->page_bytes, 0);
     if (chosen->output && strcmp(chosen->output, "-") == 0)
         chosen->output = NULL;
-    if (chosen->format == CLI_UNCHOSEN)
-        chosen->format = cli_format_of_name(chosen->output, endings);
-    if (chosen->format == KT_REPORT_HTML && !chosen->output && cli_terminal_of(stdout).is_interactive)
+    if (chosen->opens && !chosen->output && chosen->format == CLI_UNCHOSEN)
+        chosen->format = KT_REPORT_HTML;
+    KT_TRY(cli_choose_format(chosen->output, endings, &chosen->format));
+    if (chosen->opens && (chosen->format != KT_REPORT_HTML || cli_names_gzip(chosen->output)))
+        return kt_fail(KT_ERROR_ARGUMENT, "--open shows the HTML page; with it, -o must name a .html file");
+    if (chosen->format == KT_REPORT_HTML && !chosen->output && !chosen->opens && cli_terminal_of(stdout).is_interactive)
         return kt_fail(KT_ERROR_ARGUMENT, "a page would flood the terminal; add -o report.html");
     desc->has_colour = !chosen->output && cli_terminal_of(stdout).has_colour;
     return KT_OK;
@@ -141,9 +149,42 @@ static kt_status write_report(const settings *chosen, cli_operands inputs, cli_p
     char title[256];
     if (!chosen->desc.title)
         report->desc.title = default_title(report->analysis->trace, inputs, title, sizeof title);
+    const kt_analysis *analysis = report->analysis;
+    if (chosen->desc.filter && !analysis->operations.count && !analysis->calls.count && !analysis->scopes.count)
+        cli_warn("--filter '%s' matches no operation, call or scope; it must match a whole name, as '*gemm*' does",
+                 chosen->desc.filter);
     kt_status status = kt_render_report(report, (kt_report_format)chosen->format, out);
     kt_report_destroy(report);
     return status;
+}
+
+static kt_status write_output(const settings *chosen, cli_operands inputs)
+{
+    kt_output output;
+    cli_progress bar = {0};
+    KT_TRY(cli_output_open(&output, chosen->output, KT_FILE_REPORT, inputs));
+    kt_status status = cli_output_close(&output, write_report(chosen, inputs, &bar, &output.buffer));
+    cli_progress_end(&bar);
+    return status;
+}
+
+/* A temporary page stays, since the browser reads it after we have ended. */
+static kt_status write_and_open(settings chosen, cli_operands inputs)
+{
+    char folder[KT_PATH_SIZE] = "", page[KT_PATH_SIZE];
+    if (!chosen.output) {
+        KT_TRY(cli_make_private_folder(NULL, folder));
+        kt_format(page, sizeof page, "%s/report.html", folder);
+        chosen.output = page;
+    }
+    kt_status status = write_output(&chosen, inputs);
+    if (status != KT_OK && folder[0])
+        cli_remove_folder(folder);
+    KT_TRY(status);
+    cli_say("wrote %s", chosen.output);
+    if (cli_open_in_browser(chosen.output) != KT_OK)
+        cli_warn("no browser was opened: %s; name one in BROWSER", kt_last_error());
+    return KT_OK;
 }
 
 static int run(const cli_command *command, char **arguments)
@@ -155,14 +196,7 @@ static int run(const cli_command *command, char **arguments)
     cli_operands inputs = cli_traces_of(cli_parse(command, arguments, &chosen));
     if (settle(&chosen) != KT_OK)
         return cli_usage_error(command, "%s", kt_last_error());
-
-    kt_output output;
-    cli_progress bar = {0};
-    kt_status status = cli_output_open(&output, chosen.output, KT_FILE_REPORT, inputs);
-    if (status == KT_OK)
-        status = cli_output_close(&output, write_report(&chosen, inputs, &bar, &output.buffer));
-    cli_progress_end(&bar);
-    return cli_exit_status(status);
+    return cli_exit_status(chosen.opens ? write_and_open(chosen, inputs) : write_output(&chosen, inputs));
 }
 
 const cli_command cli_report_command = {

@@ -29,7 +29,7 @@ def test_a_database_is_not_compressed(kerntime, tmp_path):
 
 def test_a_report_does_not_overwrite_a_gzipped_trace(kerntime):
     kerntime("export", TRACE, "-o", "run.ktrace.gz")
-    assert "is a trace" in kerntime("report", TRACE, "-o", "run.ktrace.gz", status=2).stderr
+    assert "is a trace" in kerntime("report", TRACE, "--format=text", "-o", "run.ktrace.gz", status=2).stderr
     assert kerntime.report("run.ktrace.gz")["devices"]
 
 

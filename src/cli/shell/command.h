@@ -31,6 +31,7 @@ enum {
 typedef enum cli_value_kind {
     CLI_VALUE_FLAG,
     CLI_VALUE_TEXT,
+    CLI_VALUE_PAIR,
     CLI_VALUE_FILE,
     CLI_VALUE_CHOICE,
     CLI_VALUE_COUNT,
@@ -38,6 +39,12 @@ typedef enum cli_value_kind {
     CLI_VALUE_SIZE,
     CLI_VALUE_PERCENT,
 } cli_value_kind;
+
+/* The texts of an option that may be given twice. */
+typedef struct cli_pair {
+    const char *items[2];
+    size_t count;
+} cli_pair;
 
 /* Where an option's value goes. An option that is not given leaves its field alone. */
 typedef struct cli_value {
@@ -53,6 +60,7 @@ typedef struct cli_value {
 /* clang-format off */
 #define CLI_FLAG(owner, field)         {CLI_VALUE_FLAG, CLI_OFFSET(owner, field, bool), NULL, NULL}
 #define CLI_TEXT(owner, field, name)   {CLI_VALUE_TEXT, CLI_OFFSET(owner, field, const char *), name, NULL}
+#define CLI_PAIR(owner, field, name)   {CLI_VALUE_PAIR, CLI_OFFSET(owner, field, cli_pair), name, NULL}
 #define CLI_FILE(owner, field)         {CLI_VALUE_FILE, CLI_OFFSET(owner, field, const char *), "FILE", NULL}
 #define CLI_CHOICE(owner, field, list) {CLI_VALUE_CHOICE, CLI_OFFSET(owner, field, int), NULL, list} /* its index */
 #define CLI_COUNT(owner, field)        {CLI_VALUE_COUNT, CLI_OFFSET(owner, field, int64_t), "N", NULL}

@@ -93,7 +93,7 @@ static void put_overview(page *page)
             put_entry(page, (*command)->name, 16, (*command)->summary);
     put_heading(page, "Options");
     put_entry(page, "-h, --help", 16, "Show this help; after a command, show that command's");
-    put_entry(page, "--version", 16, "Show the version");
+    put_entry(page, "-V, --version", 16, "Show the version");
     put_examples(page, cli_overview.examples);
 }
 

@@ -35,6 +35,14 @@ static kt_status parse_choice(const cli_value *value, const char *text, int *ind
     return KT_ERROR_ARGUMENT;
 }
 
+static kt_status add_to_pair(cli_pair *pair, const char *text)
+{
+    if (pair->count == KT_COUNT(pair->items))
+        return kt_fail(KT_ERROR_ARGUMENT, "it can be given only twice");
+    pair->items[pair->count++] = text;
+    return KT_OK;
+}
+
 static kt_status store(const cli_value *value, const char *text, void *settings)
 {
     void *field = (char *)settings + value->offset;
@@ -54,6 +62,8 @@ static kt_status store(const cli_value *value, const char *text, void *settings)
         return cli_parse_size(text, field);
     case CLI_VALUE_PERCENT:
         return cli_parse_percent(text, field);
+    case CLI_VALUE_PAIR:
+        return add_to_pair(field, text);
     case CLI_VALUE_TEXT:
     case CLI_VALUE_FILE:
         break;

@@ -37,6 +37,30 @@ int cli_format_of_name(const char *path, const cli_ending *endings)
     return endings->format;
 }
 
+/* From the last dot of the last part, before any .gz; null if there is none. */
+static const char *extension_of(const char *path, size_t *length)
+{
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *end = name + strlen(name) - (cli_names_gzip(name) ? strlen(GZIP_ENDING) : 0);
+    const char *dot = memrchr(name, '.', (size_t)(end - name));
+    *length = dot ? (size_t)(end - dot) : 0;
+    return dot == name ? NULL : dot;
+}
+
+kt_status cli_choose_format(const char *path, const cli_ending *endings, int *format)
+{
+    static const cli_ending texts[] = {{".txt", true}, {".text", true}, {".log", true}, {NULL, false}};
+    if (*format != CLI_UNCHOSEN)
+        return KT_OK;
+    *format = cli_format_of_name(path, endings);
+    size_t length = 0;
+    const char *extension = path ? extension_of(path, &length) : NULL;
+    if (!extension || *format != cli_format_of_name(NULL, endings) || cli_format_of_name(path, texts))
+        return KT_OK;
+    return kt_fail(KT_ERROR_ARGUMENT, "no format is known for a name that ends in %.*s; choose one with --format",
+                   (int)length, extension);
+}
+
 static kt_status refuse_if_same(void *output, const char *input)
 {
     if (!kt_is_same_file(output, input))
@@ -99,6 +123,7 @@ kt_status cli_output_open(kt_output *output, const char *path, kt_file_kind kind
         output->buffer.file = stdout;
         return KT_OK;
     }
+    KT_TRY(kt_make_folders_for(path, false));
     KT_TRY(kt_output_open_as(output, path, kind, cli_kind_of_file));
     remove_on_signal(output->file.temporary);
     kt_status status = output->kept[0] ? check_output(output->kept, inputs) : KT_OK;
