@@ -184,3 +184,16 @@ def test_stock_models_point_to_their_forward_line(kerntime, reference_traces, pr
     assert {(found["source"]["file"], found["source"]["line"]) for found in findings} == {
         ("shared/workloads/slow_programs.py", line)
     }
+
+
+def test_a_rank_that_is_late_on_its_host_has_its_line(kerntime):
+    for rank in range(4):
+        program, delay = Program(rank), 3000 * (rank == 2)
+        for _ in program.steps(12):
+            program.run(delay, delay and at(70, function="log"))
+            program.launch(at(41), 2000)
+            program.launch(at(42), 3500 - delay, "ncclDevKernel_AllReduce_Sum_f32_RING_LL")
+            program.wait(at(44))
+        program.write(kerntime, f"rank{rank}.json")
+    found = finding(kerntime.report(*(f"rank{rank}.json" for rank in range(4))), "straggler")
+    assert (found["responsible"], found["source"]["line"], found["stack"][0]["function"]) == ("rank 2", 70, "log")

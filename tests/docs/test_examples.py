@@ -7,12 +7,14 @@ import shutil
 import sqlite3
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import stand_ins
 from manual import BLOCKS, PAGES, ROOT
 from recording import tree
 from stand_ins import PLANTED, Reader
+from support.sampled_traces import Program, python
 
 SCAFFOLDS = Path(__file__).with_name("scaffolds")
 
@@ -272,7 +274,7 @@ def test_the_spark_query_names_real_columns(reader):
 
 @runs("sql", page="exporting.md", together=True)
 def test_queries_agree_with_the_report(reader, need, codes, monkeypatch):
-    largest, delays, grids, many_runs = codes
+    largest, delays, grids, many_runs, many_ranks = codes
     monkeypatch.chdir(reader.home)
     rows = reader.report("trace.json.gz")["operations"]
     reader.run("kerntime", "export", "trace.json.gz", "-o", "run.sqlite")
@@ -291,3 +293,14 @@ def test_queries_agree_with_the_report(reader, need, codes, monkeypatch):
         reader.run("kerntime", "export", trace, "-o", f"runs/{run}.csv")
         expected += [(run, host, rank, row["name"], row["count"], row["total_ns"], row["p99_ns"]) for row in rows]
     assert duckdb.connect().execute(many_runs).fetchall() == expected
+
+    (reader.home / "ranks").mkdir()
+    for rank in range(3):
+        program = Program(rank)
+        for _ in program.steps(4):
+            program.launch([python("train.py", 10, "step")], 100)
+            program.launch([python("train.py", 11, "step")], 130 if rank == 1 else 100)
+            program.wait([])
+        program.write(SimpleNamespace(folder=reader.home), "rank.json")
+        reader.run("kerntime", "export", "rank.json", "-o", f"ranks/{rank}.csv")
+    assert duckdb.connect().execute(many_ranks).fetchone() == ("train.py", 11, None, 1, 30_000)

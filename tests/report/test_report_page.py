@@ -315,7 +315,7 @@ def test_lines_and_stacks(kerntime, visit):
     kerntime("report", program.write(kerntime), "-o", "report.html")
     page = visit()
     page.click(".finding summary")
-    assert page.texts(".finding .stack li")[:2] == ["resize (site-packages/pil.py:9)", f"{hostile} (data.py:7)"]
+    assert page.texts(".finding .call-stack li")[:2] == ["resize (site-packages/pil.py:9)", f"{hostile} (data.py:7)"]
     assert page.texts("#lines tbody td:first-child")[:2] == ["data.py:7", "net.py:41"]
     page.click("#lines .tabs button:nth-child(2)")
     assert [text.partition(")")[0] for text in page.texts("#lines .flame button")] == [
@@ -327,4 +327,4 @@ def test_lines_and_stacks(kerntime, visit):
     page.evaluate("document.querySelector('#timeline').scrollIntoView()")
     page.settle()
     page.click_at(*point(page, 3_500_000, 0))
-    assert page.texts(".selection .stack li:not(.faint)") == ["forward (net.py:41)", "<module> (train.py:50)"]
+    assert page.texts(".selection .call-stack li:not(.faint)") == ["forward (net.py:41)", "<module> (train.py:50)"]

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 import sys
 from pathlib import Path
 
@@ -54,6 +55,10 @@ def test_python_code_has_its_line_and_state_with_no_privilege(record, build, nee
     running = lines[line_of(GAPS, "compute")]["running"]
     assert "transform" in {frame["function"] for sample in running for frame in sample["stack"]}
     assert REFUSAL not in trace.notes()
+
+
+def test_the_summary_of_a_recording_names_a_line(record):
+    assert re.search(r"gaps\.py:\d+, in `\w+`", " ".join(record(sys.executable, GAPS).stderr.split()))
 
 
 def test_samples_lie_between_the_calls_and_cover_the_gaps(record):

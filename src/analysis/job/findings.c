@@ -64,6 +64,25 @@ static void cite_ranks(kt_job *job, choice *choice)
     finding->evidence.count = count;
 }
 
+/* A rank that is late on its host has a finding of its own that says where its host code runs. */
+static void place_straggler(kt_job *job)
+{
+    KT_EACH(rank, &job->ranks) {
+        KT_EACH(finding, &rank->findings) {
+            if (rank->delay_ns == KT_ABSENT || strcmp(finding->id, "host_bound") != 0 || !finding->source.file ||
+                finding->recoverable_ns < job->straggler.recoverable_ns / 2)
+                continue;
+            job->straggler.source = finding->source;
+            job->straggler.stack = finding->stack;
+            kt_buffer line = {.allocator = &job->workspace.allocator};
+            kt_put_line(&line, &finding->source, 0);
+            job->straggler.summary = kt_job_say(job, "%s Its host keeps the GPU waiting longest at %s.",
+                                                job->straggler.summary, kt_buffer_text(&line));
+            return;
+        }
+    }
+}
+
 void kt_merge_findings(kt_job *job, kt_analysis *analysis)
 {
     choices chosen = {.allocator = &job->workspace.allocator};
@@ -85,6 +104,8 @@ void kt_merge_findings(kt_job *job, kt_analysis *analysis)
     if (job->straggler.id) {
         if (job->detailed->delay_ns != KT_ABSENT && job->detailed->devices.count)
             job->straggler.device = job->detailed->devices.items[0].summary.device;
+        if (job->is_late_on_host)
+            place_straggler(job);
         job->straggler.severity = kt_severity_of(job->straggler.share);
         merged[count++] = job->straggler;
     }

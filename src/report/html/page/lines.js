@@ -7,7 +7,7 @@ function placeOf({file, line}) {
 
 /** @param {[string, boolean][]} frames Innermost first, each with whether to stress it. */
 function stackList(frames) {
-  return frames.length > 0 && element("ol", "stack",
+  return frames.length > 0 && element("ol", "call-stack",
     ...frames.map(([label, isStressed]) => element("li", isStressed ? "" : "faint", label)));
 }
 
