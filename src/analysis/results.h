@@ -465,6 +465,7 @@ typedef struct kt_holder {
     const char *name; /* the next four in a phrase; never null */
     const char *tag;
     kt_line source;
+    uint32_t stack;             /* of one of them, or 0 */
     const char *module, *scope; /* the scope may be an operator */
     int64_t count, bytes;
 } kt_holder;

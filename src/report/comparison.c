@@ -109,30 +109,51 @@ static void put_metrics(const kt_comparison *comparison, kt_document *document)
     kt_table_end(&table);
 }
 
-static void put_table(const kt_comparison *comparison, size_t top, bool of_operations, kt_document *document)
+static void put_name(kt_table *table, const kt_compared *row)
 {
+    const kt_measure *measure = kt_compared_measure(row);
+    const kt_measure *base = row->measures[KT_BASE];
+    char name[256];
+    if (measure->shapes)
+        kt_format(name, sizeof name, "%.120s %.120s", measure->short_name, measure->shapes);
+    else if (base && strcmp(base->short_name, measure->short_name) != 0)
+        kt_format(name, sizeof name, "%.120s, was %.120s", measure->short_name, base->short_name);
+    else
+        name[0] = '\0';
+    kt_cell(table, name[0] ? name : measure->short_name);
+}
+
+static void put_table(const kt_comparison *comparison, size_t top, kt_compared_table wanted, kt_document *document)
+{
+    static const char *const titles[] = {"Operators", "Operations", "Scopes"};
+    const kt_compared_rows *rows = kt_rows_of(comparison, wanted);
     size_t count = 0;
     kt_table table = KT_TABLE(document, columns);
-    KT_EACH(row, &comparison->rows) {
-        const kt_measure *measure = kt_compared_measure(row);
-        const kt_measure *base = row->measures[KT_BASE];
-        bool fails_gate = kt_gates_on_rows(comparison) &&
+    KT_EACH(row, rows) {
+        bool fails_gate = kt_gates_on_rows(comparison) && rows == &comparison->rows &&
                           (row->change.verdict == KT_VERDICT_SLOWER || row->change.verdict == KT_VERDICT_VANISHED);
-        if (kt_is_operation(measure->kind) != of_operations || (count++ >= top && !fails_gate))
+        if (kt_table_of(kt_compared_measure(row)) != wanted || (count++ >= top && !fails_gate))
             continue;
-        char name[256];
-        kt_format(name, sizeof name, "%.120s, was %.120s", measure->short_name, base ? base->short_name : "");
-        kt_cell(&table, base && strcmp(base->short_name, measure->short_name) != 0 ? name : measure->short_name);
+        put_name(&table, row);
         put_change_cells(&table, &row->change, KT_METRIC_TIME);
     }
     if (count)
-        kt_heading(document, "%s, by time lost or gained",
-                   comparison->is_of_studies ? "Scenarios"
-                   : of_operations           ? "Operations"
-                                             : "Scopes");
+        kt_heading(document, "%s, by time lost or gained", comparison->is_of_studies ? "Scenarios" : titles[wanted]);
     kt_table_end(&table);
     if (count > top)
         kt_paragraph(document, KT_FAINT, "There are %zu in all; --top lists more.", count);
+}
+
+static bool have_names_changed(const kt_comparison *comparison)
+{
+    KT_EACH(row, &comparison->rows) {
+        const kt_measure *base = row->measures[KT_BASE];
+        const kt_measure *newer = row->measures[KT_NEWER];
+        if (kt_table_of(kt_compared_measure(row)) != KT_COMPARED_SCOPES &&
+            (!base || !newer || strcmp(base->name, newer->name) != 0))
+            return true;
+    }
+    return false;
 }
 
 static void put_trust(const kt_comparison *comparison, kt_document *document)
@@ -172,8 +193,10 @@ void kt_write_comparison(const kt_comparison *comparison, size_t top, kt_documen
         put_leading_part(comparison, document);
         put_metrics(comparison, document);
     }
-    put_table(comparison, top, true, document);
-    put_table(comparison, top, false, document);
+    if (comparison->options.filter || have_names_changed(comparison))
+        put_table(comparison, top, KT_COMPARED_OPERATORS, document);
+    put_table(comparison, top, KT_COMPARED_OPERATIONS, document);
+    put_table(comparison, top, KT_COMPARED_SCOPES, document);
     if (comparison->result != KT_GATE_NOTHING)
         put_trust(comparison, document);
     kt_document_close(document);

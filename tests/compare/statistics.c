@@ -46,7 +46,7 @@ static kt_run simulate(double factor, double run_noise)
     for (int number = 0; number < NAMES; number++) {
         double ns = 1000 * (number + 1) * (1 + run_noise * normal());
         const char *name = kt_arena_format(&run.arena, "kernel %d", number);
-        kt_measure measure = {KT_EVENT_KERNEL, name, name, "", 0, 0, {kt_estimate_times(unit, ns)}};
+        kt_measure measure = {KT_EVENT_KERNEL, name, name, "", 0, 0, .time = {kt_estimate_times(unit, ns)}};
         assert_true(kt_array_push(&run.measures, measure));
         total_ns += ns;
     }

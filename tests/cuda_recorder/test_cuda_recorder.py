@@ -306,6 +306,7 @@ def test_nvml_counters(record):
         ("memory_clock_hz", 2619e6, None),
         ("power_watts", 350.5, None),
         ("memory_used_bytes", 3000, None),
+        ("process_memory_bytes", 900, None),
         ("throttled", 0, None),
         ("throttled", 1, "power cap"),
     }

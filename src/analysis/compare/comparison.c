@@ -72,15 +72,23 @@ static void compare_metrics(comparer *comparer)
     }
 }
 
-static bool is_listed(const kt_match *match, const char *filter)
+static bool is_listed(const kt_match *match, const char *filter, bool of_operators)
 {
     for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
         const kt_measure *measure = match->measures[side];
-        if (measure && !kt_is_call(measure->kind) &&
+        if (measure && !kt_is_call(measure->kind) && (measure->kind == KT_EVENT_OPERATOR) == of_operators &&
             (!filter || kt_glob_matches(filter, measure->name) || kt_glob_matches(filter, measure->short_name)))
             return true;
     }
     return false;
+}
+
+static size_t count_listed(const comparer *comparer, bool of_operators)
+{
+    size_t count = 0;
+    KT_EACH(match, &comparer->matches.all)
+        count += is_listed(match, comparer->comparison->options.filter, of_operators);
+    return count;
 }
 
 static int by_time_moved(const void *one, const void *other)
@@ -98,33 +106,73 @@ static void add_to_sum(kt_estimate *sum, kt_estimate added)
     *sum = (kt_estimate){sum->value + added.value, sum->error + added.error, KT_MIN(sum->freedom, added.freedom)};
 }
 
+/* The rows of a table share the risk, so that the chance of any one of hundreds being wrong is still one in twenty. */
+static kt_student share_risk(size_t count)
+{
+    return (kt_student){.risk = RISK / (double)KT_MAX(count, 1)};
+}
+
+static kt_compared compare_match(const comparer *comparer, const kt_match *match, kt_student *student,
+                                 kt_estimate means[KT_SIDE_COUNT])
+{
+    kt_compared row = {.measures = {match->measures[KT_BASE], match->measures[KT_NEWER]}};
+    for (size_t side = 0; side < KT_SIDE_COUNT; side++)
+        means[side] = kt_mean_of_runs(match->times[side], comparer->sides[side].count);
+    row.change = judge(means[KT_BASE], means[KT_NEWER], comparer->comparison->options.threshold, student);
+    if (!row.measures[KT_BASE] || !row.measures[KT_NEWER])
+        row.change.verdict = row.measures[KT_BASE] ? KT_VERDICT_VANISHED : KT_VERDICT_APPEARED;
+    return row;
+}
+
+static bool has_operators(const kt_runs *runs)
+{
+    KT_EACH(run, runs) {
+        bool has_one = false;
+        KT_EACH(measure, &run->measures)
+            has_one |= measure->kind == KT_EVENT_OPERATOR;
+        if (!has_one)
+            return false;
+    }
+    return true;
+}
+
+/* Against a run that did not record them, all would seem to have vanished. */
+static kt_status compare_operators(const comparer *comparer)
+{
+    kt_comparison *comparison = comparer->comparison;
+    if (!has_operators(&comparer->sides[KT_BASE]) || !has_operators(&comparer->sides[KT_NEWER]))
+        return KT_OK;
+    kt_student shared = share_risk(count_listed(comparer, true));
+    kt_estimate means[KT_SIDE_COUNT];
+    KT_EACH(match, &comparer->matches.all)
+        if (is_listed(match, comparison->options.filter, true) &&
+            !kt_array_push(&comparison->operators, compare_match(comparer, match, &shared, means)))
+            return kt_fail_memory();
+    if (comparison->operators.count)
+        qsort(comparison->operators.items, comparison->operators.count, sizeof(kt_compared), by_time_moved);
+    return KT_OK;
+}
+
 static kt_status compare_rows(comparer *comparer)
 {
     kt_comparison *comparison = comparer->comparison;
     const kt_comparison_options *options = &comparison->options;
-    size_t count = 0;
+    bool of_operators = options->filter && !count_listed(comparer, false);
     bool has_operations = false;
     KT_EACH(match, &comparer->matches.all) {
         const kt_measure *measure = match->measures[KT_BASE];
-        count += is_listed(match, options->filter);
-        has_operations |= measure && kt_is_operation(measure->kind) && is_listed(match, options->filter);
+        has_operations |= measure && kt_is_operation(measure->kind) && is_listed(match, options->filter, of_operators);
     }
-    /* The rows share the risk, so that the chance of any one of hundreds being wrong is still one in twenty. */
-    kt_student shared = {.risk = RISK / (double)KT_MAX(count, 1)};
+    kt_student shared = share_risk(count_listed(comparer, of_operators));
     kt_estimate sums[KT_SIDE_COUNT] = {kt_exact(0), kt_exact(0)};
     KT_EACH(match, &comparer->matches.all) {
-        if (!is_listed(match, options->filter))
+        if (!is_listed(match, options->filter, of_operators))
             continue;
-        kt_compared row = {.measures = {match->measures[KT_BASE], match->measures[KT_NEWER]}};
         kt_estimate means[KT_SIDE_COUNT];
-        for (size_t side = 0; side < KT_SIDE_COUNT; side++) {
-            means[side] = kt_mean_of_runs(match->times[side], comparer->sides[side].count);
+        kt_compared row = compare_match(comparer, match, &shared, means);
+        for (size_t side = 0; side < KT_SIDE_COUNT; side++)
             if (!has_operations || kt_is_operation(kt_compared_measure(&row)->kind))
                 add_to_sum(&sums[side], means[side]);
-        }
-        row.change = judge(means[KT_BASE], means[KT_NEWER], options->threshold, &shared);
-        if (!row.measures[KT_BASE] || !row.measures[KT_NEWER])
-            row.change.verdict = row.measures[KT_BASE] ? KT_VERDICT_VANISHED : KT_VERDICT_APPEARED;
         /* A new scenario in a study is more measuring, not more time. */
         if (comparison->is_of_studies && !row.measures[KT_BASE])
             sums[KT_NEWER].value -= means[KT_NEWER].value;
@@ -136,7 +184,7 @@ static kt_status compare_rows(comparer *comparer)
     comparison->gate = kt_gates_on_rows(comparison)
                            ? judge(sums[KT_BASE], sums[KT_NEWER], options->threshold, &comparer->single)
                            : comparison->metrics[options->gate];
-    return KT_OK;
+    return of_operators ? KT_OK : compare_operators(comparer);
 }
 
 /* Calls and host scopes are alike in any two programs, so they count only where neither side has GPU work. */
@@ -149,7 +197,7 @@ static bool have_something_in_common(const kt_matches *matches)
         const kt_measure *measure = match->measures[match->measures[KT_BASE] ? KT_BASE : KT_NEWER];
         bool is_shared = match->measures[KT_BASE] && match->measures[KT_NEWER];
         has_gpu_work |= measure && kt_is_on_gpu(measure->kind);
-        shares_gpu_work |= is_shared && kt_is_on_gpu(measure->kind);
+        shares_gpu_work |= is_shared && (kt_is_on_gpu(measure->kind) || measure->shapes);
         shares_anything |= is_shared;
     }
     return has_gpu_work ? shares_gpu_work : shares_anything;
@@ -296,6 +344,7 @@ kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options o
 void kt_comparison_free(kt_comparison *comparison)
 {
     kt_array_free(&comparison->rows);
+    kt_array_free(&comparison->operators);
     kt_array_free(&comparison->warnings);
     kt_arena_free(&comparison->arena);
 }

@@ -44,6 +44,8 @@ typedef struct kt_compared {
     kt_change change;
 } kt_compared;
 
+typedef KT_ARRAY(kt_compared) kt_compared_rows;
+
 typedef enum kt_gate_result {
     KT_GATE_PASSED,
     KT_GATE_UNCLEAR,
@@ -64,7 +66,9 @@ typedef struct kt_comparison {
     kt_change gate;      /* the metric, or with a filter the sum of what it names */
     kt_change metrics[KT_METRIC_COUNT];
     double parts[KT_SIDE_COUNT][KT_PART_COUNT]; /* of the time */
-    KT_ARRAY(kt_compared) rows;                 /* most time lost or gained first */
+    /* Operations and scopes; or operators, with a filter that names nothing else. */
+    kt_compared_rows rows;      /* most time lost or gained first */
+    kt_compared_rows operators; /* likewise; the same work again, so they decide nothing */
     KT_ARRAY(const char *) warnings;
     kt_arena arena;
 } kt_comparison;
@@ -84,6 +88,26 @@ size_t kt_leading_part(const kt_comparison *comparison);
 static inline bool kt_gates_on_rows(const kt_comparison *comparison)
 {
     return comparison->options.gate == KT_METRIC_TIME && (comparison->options.filter || comparison->is_of_studies);
+}
+
+/* The three tables that the rows go into. */
+typedef enum kt_compared_table {
+    KT_COMPARED_OPERATORS,
+    KT_COMPARED_OPERATIONS,
+    KT_COMPARED_SCOPES,
+} kt_compared_table;
+
+static inline kt_compared_table kt_table_of(const kt_measure *measure)
+{
+    if (measure->kind == KT_EVENT_OPERATOR)
+        return KT_COMPARED_OPERATORS;
+    return kt_is_operation(measure->kind) ? KT_COMPARED_OPERATIONS : KT_COMPARED_SCOPES;
+}
+
+/* The list that has a table's rows, among others. */
+static inline const kt_compared_rows *kt_rows_of(const kt_comparison *comparison, kt_compared_table table)
+{
+    return table == KT_COMPARED_OPERATORS && comparison->operators.count ? &comparison->operators : &comparison->rows;
 }
 
 /* The side of a row to name it by. */

@@ -5,6 +5,7 @@
 static kt_match *match_for(kt_matches *matches, kt_map *places, const kt_runs *sides, const kt_measure *measure)
 {
     uint64_t key = kt_hash_mix(kt_hash_text(measure->name), measure->kind);
+    key = measure->shapes ? kt_hash_mix(key, kt_hash_text(measure->shapes)) : key;
     uint64_t place = kt_map_get(places, key);
     if (place)
         return &matches->all.items[place - 1];

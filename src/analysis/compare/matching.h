@@ -1,4 +1,5 @@
-/* Finds the measures of different runs that are the same thing: by name, and then by label path and place. */
+/* Finds the measures of different runs that are the same thing: by name and shapes, and then by label path and place.
+ */
 #ifndef KT_ANALYSIS_COMPARE_MATCHING_H
 #define KT_ANALYSIS_COMPARE_MATCHING_H
 

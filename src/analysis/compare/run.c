@@ -1,7 +1,9 @@
 #include "analysis/compare/run.h"
 
+#include "analysis/compare/operators.h"
 #include "analysis/sketch.h"
 #include "base/buffer.h"
+#include "base/hash.h"
 #include "trace/shards.h"
 
 #include <math.h>
@@ -15,6 +17,7 @@ typedef struct tally {
     kt_batches by_frame, by_occurrence;
     size_t seen;
     uint32_t path, place;
+    const char *name, *shapes; /* of an operator, whose example has only its kind */
 } tally;
 
 typedef struct digest {
@@ -357,6 +360,13 @@ static kt_status measure_duration(digest *digest, const kt_event *event, double 
     return KT_OK;
 }
 
+static void add_time(tally *tally, uint32_t position, double duration_ns)
+{
+    kt_batches_add(&tally->by_occurrence, tally->seen++, duration_ns);
+    if (position != KT_NONE)
+        kt_batches_add(&tally->by_frame, position, duration_ns);
+}
+
 static kt_status time_events(digest *digest, const kt_events *events)
 {
     size_t frame = 0;
@@ -369,9 +379,7 @@ static kt_status time_events(digest *digest, const kt_events *events)
             continue;
         tally *tally = &digest->tallies.items[kt_map_get(&digest->places, key_of(event)) - 1];
         uint32_t position = position_of(digest, event, &frame);
-        kt_batches_add(&tally->by_occurrence, tally->seen++, duration_ns);
-        if (position != KT_NONE)
-            kt_batches_add(&tally->by_frame, position, duration_ns);
+        add_time(tally, position, duration_ns);
         if (!kt_is_on_gpu(event->kind) || tally->place || (digest->times.count && position != digest->typical_frame))
             continue;
         tally->path = path_of(digest->trace, event);
@@ -387,6 +395,45 @@ static const char *copy_text(kt_run *run, const char *text)
     return kt_arena_copy(&run->arena, text, strlen(text));
 }
 
+static uint64_t key_of_operator(const char *name, const char *shapes)
+{
+    return kt_hash_mix(kt_hash_text(name), kt_hash_text(shapes));
+}
+
+static kt_status count_operator(void *user, const kt_event *work, const char *name, const char *shapes)
+{
+    (void)work;
+    digest *digest = user;
+    uint64_t key = key_of_operator(name, shapes);
+    if (!kt_map_get(&digest->places, key)) {
+        tally added = {.example.kind = KT_EVENT_OPERATOR,
+                       .by_frame.length = digest->times.count,
+                       .name = copy_text(digest->run, name),
+                       .shapes = copy_text(digest->run, shapes)};
+        if (!added.name || !added.shapes || !kt_array_push(&digest->tallies, added) ||
+            !kt_map_put(&digest->places, key, digest->tallies.count))
+            return kt_fail_memory();
+    }
+    digest->tallies.items[kt_map_get(&digest->places, key) - 1].by_occurrence.length++;
+    return KT_OK;
+}
+
+static kt_status time_operator(void *user, const kt_event *work, const char *name, const char *shapes)
+{
+    digest *digest = user;
+    tally *tally = &digest->tallies.items[kt_map_get(&digest->places, key_of_operator(name, shapes)) - 1];
+    add_time(tally, position_of(digest, work, &(size_t){0}), (double)kt_event_duration_ns(work));
+    return KT_OK;
+}
+
+/* A profiler's trace often has one step, but an operator has many calls in it, whose scatter gives an error. */
+static void borrow_error(kt_estimate *for_each_frame, kt_estimate whole)
+{
+    if (isnan(for_each_frame->error) && for_each_frame->value > 0)
+        *for_each_frame =
+            (kt_estimate){for_each_frame->value, whole.error * for_each_frame->value / whole.value, whole.freedom};
+}
+
 static kt_status add_measures(const digest *digest)
 {
     kt_run *run = digest->run;
@@ -395,14 +442,18 @@ static kt_status add_measures(const digest *digest)
             continue;
         kt_measure measure = {
             .kind = tally->example.kind,
-            .name = copy_text(run, kt_event_name(digest->trace, &tally->example)),
-            .short_name = copy_text(run, kt_short_name(digest->analysis, tally->example.name)),
+            .name = tally->name ? tally->name : copy_text(run, kt_event_name(digest->trace, &tally->example)),
+            .short_name =
+                tally->name ? tally->name : copy_text(run, kt_short_name(digest->analysis, tally->example.name)),
+            .shapes = tally->shapes && *tally->shapes ? tally->shapes : NULL,
             .path = copy_text(run, kt_string(&digest->trace->tables, tally->path)),
             .place = tally->place,
             .siblings = (uint32_t)kt_map_get(&digest->siblings, sibling_key(&tally->example, tally->path)),
             .time = {mean_for_each_frame(digest, &tally->by_frame),
                      kt_estimate_times(kt_batches_mean(&tally->by_occurrence), (double)tally->seen)},
         };
+        if (tally->name)
+            borrow_error(&measure.time[KT_FOR_EACH_FRAME], measure.time[KT_FOR_THE_RUN]);
         if (!measure.name || !measure.short_name || !measure.path || !kt_array_push(&run->measures, measure))
             return kt_fail_memory();
     }
@@ -418,6 +469,8 @@ static kt_status count_shard(void *user, const kt_shard *shard)
     KT_EACH(event, events)
         digest->advances.length += is_spanning(event);
     KT_TRY(count_events(digest, &shard->trace->gpu));
+    if (digest->analysis->operators.count)
+        KT_TRY(kt_visit_operators(shard->trace, count_operator, digest));
     return count_events(digest, &shard->trace->host);
 }
 
@@ -429,6 +482,8 @@ static kt_status time_shard(void *user, const kt_shard *shard)
     advance_span(digest);
     KT_TRY(count_commands(digest));
     KT_TRY(time_events(digest, &shard->trace->gpu));
+    if (digest->analysis->operators.count)
+        KT_TRY(kt_visit_operators(shard->trace, time_operator, digest));
     return time_events(digest, &shard->trace->host);
 }
 

@@ -25,7 +25,7 @@ typedef enum kt_basis {
     KT_BASIS_COUNT,
 } kt_basis;
 
-/* The time of the operations, scopes or calls of one name. */
+/* The time of the operations, scopes or calls of one name; or the GPU's time for an operator and its shapes. */
 typedef struct kt_measure {
     kt_event_kind kind;
     const char *name, *short_name;
@@ -33,6 +33,7 @@ typedef struct kt_measure {
     uint32_t place;    /* among what has that path in a typical frame, from 1; 0 if it is not in that frame */
     uint32_t siblings; /* how many have */
     kt_estimate time[KT_BASIS_COUNT];
+    const char *shapes; /* may be null */
 } kt_measure;
 
 /* Compute, exposed copy, exposed communication, then idle time by cause. */

@@ -59,6 +59,17 @@ static bool report_growth(kt_review *review, uint32_t device, const kt_memory_su
     return true;
 }
 
+/* The CUDA recorder's count of memory in use is the whole device's, which another process's growth raises too. */
+static bool counts_own_memory(const kt_analysis *analysis, const kt_counter_summary *counter)
+{
+    if (strcmp(counter->name, KT_COUNTER_MEMORY_USED) != 0)
+        return !strcmp(counter->name, KT_COUNTER_PROCESS_MEMORY);
+    const kt_trace *trace = analysis->trace;
+    uint32_t detail = counter->device == KT_NONE ? 0 : trace->devices.items[counter->device].detail;
+    const char *recorder = kt_detail_text(&trace->tables, detail, KT_KEY_RECORDER);
+    return !recorder || !strstr(recorder, "cupti");
+}
+
 /* Between recording windows frees go unseen, so there only the driver's own count of memory in use will do. */
 static void report(kt_review *review)
 {
@@ -67,7 +78,7 @@ static void report(kt_review *review)
         is_found |=
             review->analysis->trust.windows < 2 && report_growth(review, memory->device, memory, &memory->timeline);
     KT_EACH(counter, &review->analysis->counters)
-        if (!is_found && !strcmp(counter->name, KT_COUNTER_MEMORY_USED))
+        if (!is_found && counts_own_memory(review->analysis, counter))
             report_growth(review, counter->device, NULL, &counter->timeline);
 }
 

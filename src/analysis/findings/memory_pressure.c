@@ -9,6 +9,28 @@ static void take_peak(kt_sample *peak, const kt_series *levels)
         *peak = level->value > peak->value ? *level : *peak;
 }
 
+/* What the program itself had on the device, by its allocations; null if the trace has none. */
+static const kt_memory_summary *own_memory(const kt_analysis *analysis, uint32_t device)
+{
+    KT_EACH(memory, &analysis->memory)
+        if (memory->device == device && memory->capacity_bytes != KT_ABSENT && memory->holders.count)
+            return memory;
+    return NULL;
+}
+
+static const char *describe_holders(kt_review *review, const kt_memory_summary *memory)
+{
+    if (!memory)
+        return "";
+    const char *own =
+        kt_say(review->workspace, " The program's allocations came to %s", kt_format_bytes(memory->peak_bytes).text);
+    const kt_holder *largest = memory->holders.items;
+    if (!kt_is_known_holder(largest))
+        return kt_say(review->workspace, "%s.", own);
+    return kt_say(review->workspace, "%s; the largest part, %s, is `%s`.", own, kt_format_bytes(largest->bytes).text,
+                  largest->name);
+}
+
 static void report_peak(kt_review *review, uint32_t device, kt_sample peak)
 {
     const kt_trace *trace = review->analysis->trace;
@@ -20,10 +42,12 @@ static void report_peak(kt_review *review, uint32_t device, kt_sample peak)
     kt_cite_real(review->candidate, "peak_bytes", KT_UNIT_BYTES, peak.value);
     kt_cite_integer(review->candidate, "capacity_bytes", KT_UNIT_BYTES, capacity);
     kt_cite_real(review->candidate, "used_share", KT_UNIT_SHARE, share);
+    const kt_memory_summary *memory = own_memory(review->analysis, device);
+    kt_point_at_stack(review, memory ? memory->holders.items[0].stack : 0);
     kt_finding *finding = kt_add_finding(
         review,
-        kt_say(review->workspace, "Device memory reached %s of %s (%s).", kt_format_bytes(kt_round(peak.value)).text,
-               kt_format_bytes(capacity).text, kt_percent(share).text),
+        kt_say(review->workspace, "Device memory reached %s of %s (%s).%s", kt_format_bytes(kt_round(peak.value)).text,
+               kt_format_bytes(capacity).text, kt_percent(share).text, describe_holders(review, memory)),
         "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or buffers freed "
         "sooner.");
     finding->device = device;

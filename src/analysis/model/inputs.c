@@ -1,5 +1,7 @@
 #include "analysis/model/inputs.h"
 
+#include <strings.h>
+
 #define SIZE_LIMIT (INT64_C(1) << 40)
 #define SPACE " \t\r\n"
 
@@ -25,8 +27,8 @@ static const char *find_item(const char *list, size_t index)
 /* Moves past it. Negative if there is none. */
 static int64_t read_number(const char **at)
 {
-    if (!strncmp(*at, "True", 4) || !strncmp(*at, "False", 5)) {
-        bool is_true = **at == 'T';
+    bool is_true = !strncasecmp(*at, "true", 4);
+    if (is_true || !strncasecmp(*at, "false", 5)) {
         *at += is_true ? 4 : 5;
         return is_true;
     }
@@ -74,4 +76,26 @@ kt_precision kt_input_precision(const kt_tables *tables, uint32_t detail, size_t
         if (!strncmp(type, types[i].start, strlen(types[i].start)))
             return types[i].precision;
     return KT_PRECISION_UNKNOWN;
+}
+
+void kt_put_shapes(kt_buffer *out, const char *shapes, size_t input_count)
+{
+    if (!shapes || *shapes != '[') {
+        kt_put(out, shapes ? shapes : "");
+        return;
+    }
+    const char *separator = "";
+    int depth = 0;
+    for (const char *at = shapes + 1; *at && input_count && (depth || *at != ']'); at++) {
+        if (!depth && !strncmp(at, "[]", 2)) {
+            at++;
+        } else if (!depth && *at == ',') {
+            input_count--;
+        } else if (!strchr(SPACE, *at)) {
+            kt_put(out, depth || *at != '[' ? "" : separator);
+            kt_put_char(out, *at);
+            depth += (*at == '[') - (*at == ']');
+            separator = " ";
+        }
+    }
 }

@@ -3,6 +3,7 @@
 #define KT_ANALYSIS_MODEL_INPUTS_H
 
 #include "analysis/model/precision.h"
+#include "base/buffer.h"
 #include "trace/trace.h"
 
 #define KT_RANK_LIMIT 8
@@ -21,6 +22,9 @@ kt_sizes kt_input_values(const kt_tables *tables, uint32_t detail, size_t input)
 
 /* As it is stored, so never TF32. */
 kt_precision kt_input_precision(const kt_tables *tables, uint32_t detail, size_t input);
+
+/* Writes the shapes of the first inputs, as "[8,64] [64,32]". Scalars are left out, and null shapes are none. */
+void kt_put_shapes(kt_buffer *out, const char *shapes, size_t input_count);
 
 /* The product of the sizes from the one at `first` on. */
 static inline double kt_volume(const kt_sizes *shape, size_t first)

@@ -86,7 +86,7 @@ kt_requester kt_requester_of(const kt_model *model, const kt_event *mark, size_t
     uint32_t module_frame = origin->module ? kt_stack_node_at(model->tables, origin->module).frame : 0;
     return (kt_requester){origin->line,
                           module_frame ? kt_stored_frame_at(model->tables, module_frame)->module_class : 0,
-                          scope_around(model, place), origin->is_backward};
+                          scope_around(model, place), origin->is_backward, kt_event_stack(trace, shown)};
 }
 
 static const char *join(kt_workspace *workspace, const char *text, const char *link, const char *more)
@@ -108,6 +108,7 @@ kt_holder kt_describe_holder(kt_workspace *workspace, const kt_tables *tables, k
     kt_holder holder = {
         .tag = *tag ? tag : NULL,
         .source = kt_line_of(tables, requester.line),
+        .stack = requester.stack,
         .module = requester.module ? kt_string(tables, requester.module) : NULL,
         .scope = requester.scope ? kt_string(tables, requester.scope) : NULL,
     };

@@ -66,7 +66,7 @@ static uint32_t holding_of(kt_levels *levels, pool *pool, const kt_event *mark)
     if (mark->link && levels->model)
         requester = kt_requester_of(levels->model, mark, &levels->host_hint);
     uint32_t process = kt_event_track(levels->trace, mark)->process;
-    uint64_t key = kt_hash_mix(kt_hash_bytes(&requester, sizeof requester), (uint64_t)process << 32 | mark->name);
+    uint64_t key = kt_hash_mix(kt_requester_key(requester), (uint64_t)process << 32 | mark->name);
     uint32_t number = kt_number_of(&pool->holding_numbers, key);
     if (number == pool->holdings.count)
         kt_append(&pool->holdings,
@@ -188,8 +188,7 @@ static void publish_holders(const kt_levels *levels, pool *pool)
         if (held.bytes <= 0)
             continue;
         const char *tag = holding->live.tag;
-        uint32_t number = kt_number_of(
-            &numbers, kt_hash_mix(kt_hash_bytes(&holding->requester, sizeof holding->requester), (uintptr_t)tag));
+        uint32_t number = kt_number_of(&numbers, kt_hash_mix(kt_requester_key(holding->requester), (uintptr_t)tag));
         if (number == holders.count)
             kt_append(&holders, kt_describe_holder(workspace, &levels->trace->tables, holding->requester, tag));
         holders.items[number].count += KT_MAX(held.count, 1);

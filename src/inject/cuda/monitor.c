@@ -4,8 +4,11 @@
 #include "base/os/thread.h"
 #include "inject/cuda/recorder.h"
 
+#include <limits.h>
 #include <math.h>
+#include <unistd.h>
 
+#define PROCESS_LIMIT 128
 #define PERIOD_NS (100 * KT_MILLISECOND)
 
 /* The little that we use of nvml.h, which the driver does not ship and most toolkit installations leave out.
@@ -20,6 +23,12 @@ typedef struct nvml_memory {
     unsigned long long total, free, used;
 } nvml_memory;
 
+typedef struct nvml_process {
+    unsigned pid;
+    unsigned long long used; /* all ones if it is not known */
+    unsigned gpu_instance, compute_instance;
+} nvml_process;
+
 typedef struct nvml_table {
     int (*nvmlInit_v2)(void);
     int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **device);
@@ -28,6 +37,7 @@ typedef struct nvml_table {
     int (*nvmlDeviceGetTemperature)(void *device, int sensor, unsigned *celsius);
     int (*nvmlDeviceGetMemoryInfo)(void *device, nvml_memory *memory);
     int (*nvmlDeviceGetCurrentClocksEventReasons)(void *device, unsigned long long *reasons);
+    int (*nvmlDeviceGetComputeRunningProcesses_v2)(void *device, unsigned *count, nvml_process *processes);
 } nvml_table;
 
 /* The reasons that are neither idleness nor a setting, the more telling ones first. */
@@ -48,6 +58,7 @@ enum {
     POWER,
     TEMPERATURE,
     MEMORY_USED,
+    PROCESS_MEMORY,
     THROTTLED,
     COUNTER_COUNT,
 };
@@ -60,6 +71,7 @@ static const struct {
     [POWER] = {"power_watts", "W"},
     [TEMPERATURE] = {"temperature_celsius", "°C"},
     [MEMORY_USED] = {KT_COUNTER_MEMORY_USED, "bytes"},
+    [PROCESS_MEMORY] = {KT_COUNTER_PROCESS_MEMORY, "bytes"},
     [THROTTLED] = {KT_COUNTER_THROTTLED, NULL},
 };
 
@@ -92,6 +104,7 @@ static bool load_nvml(void)
 #define LOAD(name) LOAD_AS(name, name)
     return library && LOAD(nvmlInit_v2) && LOAD(nvmlDeviceGetHandleByUUID) && LOAD(nvmlDeviceGetClockInfo) &&
            LOAD(nvmlDeviceGetPowerUsage) && LOAD(nvmlDeviceGetTemperature) && LOAD(nvmlDeviceGetMemoryInfo) &&
+           LOAD(nvmlDeviceGetComputeRunningProcesses_v2) &&
            (LOAD(nvmlDeviceGetCurrentClocksEventReasons) || /* it had the other name before driver 535 */
             LOAD_AS(nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons)) &&
            self.nvml.nvmlInit_v2() == 0;
@@ -137,6 +150,19 @@ static void read_counters(void *handle, reading readings[COUNTER_COUNT])
             readings[THROTTLED] = (reading){1, throttles[i].reason};
 }
 
+/* In a container NVML may list processes by the host's ids. Then only one that is alone can be told to be this one. */
+static double read_process_memory(void *handle)
+{
+    nvml_process processes[PROCESS_LIMIT];
+    unsigned count = PROCESS_LIMIT;
+    if (self.nvml.nvmlDeviceGetComputeRunningProcesses_v2(handle, &count, processes) != 0)
+        return NAN;
+    for (unsigned i = 0; i < count; i++)
+        if ((count == 1 || processes[i].pid == (unsigned)getpid()) && processes[i].used != ULLONG_MAX)
+            return (double)processes[i].used;
+    return NAN;
+}
+
 /* Writes the counters that changed, and all of them once a second, so that a ring keeps the steady ones too. */
 static void update(const gpu_device *device, watched_device *watched, bool is_on)
 {
@@ -145,6 +171,11 @@ static void update(const gpu_device *device, watched_device *watched, bool is_on
         readings[i] = (reading){.level = NAN};
     if (is_on)
         read_counters(watched->handle, readings);
+    /* Listing processes is slow, and their use changes with the device's. */
+    if (readings[MEMORY_USED].level == watched->written[MEMORY_USED].level)
+        readings[PROCESS_MEMORY] = watched->written[PROCESS_MEMORY];
+    else if (!isnan(readings[MEMORY_USED].level))
+        readings[PROCESS_MEMORY].level = read_process_memory(watched->handle);
     int64_t now_ns = kt_now_ns();
     bool repeats = now_ns - watched->written_ns >= KT_SECOND;
     if (repeats)

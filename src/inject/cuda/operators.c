@@ -1,6 +1,6 @@
 /* PyTorch calls its global observers around every operator, on every thread, and its own profiler still works beside
- * them. The interface is C++, so this file calls it by its ABI. It reads nothing of PyTorch's classes, whose layouts
- * change: only the standard library's vectors and strings that PyTorch's own helpers return. */
+ * them. The interface is C++, so this file calls it by its ABI. The layouts of PyTorch's classes change, so it
+ * assumes none: it reads the standard library's vectors and strings that PyTorch's own helpers return. */
 #include "inject/cuda/operators.h"
 
 #include "base/buffer.h"
@@ -8,9 +8,17 @@
 #include "inject/cuda/recorder.h"
 #include "inject/cuda/threads.h"
 
-#define LIST_LIMIT (ENTRY_TEXT_LIMIT / 3) /* a longer list is left out */
+#define LIST_LIMIT (ENTRY_TEXT_LIMIT / 4) /* a longer list is left out */
+
+/* How many words of an at::RecordFunction are searched for its inputs. In PyTorch 2.11 it has 43. */
+#define SEARCHED_WORDS 36
 
 typedef struct record_function record_function;
+
+/* c10::IValue */
+typedef struct input {
+    uint64_t words[2];
+} input;
 
 /* libstdc++'s std::vector and std::string. */
 typedef struct vector {
@@ -39,6 +47,8 @@ typedef struct observer {
       _ZN5torch8profiler4impl10inputSizesERKN2at14RecordFunctionEb)                               \
     X(vector, get_types, (const record_function *),                                               \
       _ZN5torch8profiler4impl10inputTypesB5cxx11ERKN2at14RecordFunctionE)                         \
+    X(void, format_input, (string *, const input *, bool),                                        \
+      _ZN5torch8profiler4impl11ivalueToStrB5cxx11ERKN3c106IValueEb)                               \
     X(void, delete, (void *), _ZdlPv)
 
 static struct {
@@ -73,7 +83,20 @@ static void put_shapes(kt_buffer *out, vector shapes)
     end_list(out, start);
 }
 
-/* As ["float", "Scalar"]. Frees them. */
+static void free_string(const string *text)
+{
+    if (text->text != text->short_text)
+        torch.delete(text->text);
+}
+
+static void free_types(vector types)
+{
+    for (const string *type = types.begin; type != types.end; type++)
+        free_string(type);
+    torch.delete(types.begin);
+}
+
+/* As ["float", "Int"]. */
 static void put_types(kt_buffer *out, vector types)
 {
     size_t start = out->size;
@@ -82,10 +105,56 @@ static void put_types(kt_buffer *out, vector types)
         kt_put(out, type == types.begin ? "\"" : ", \"");
         kt_put_bytes(out, type->text, type->length);
         kt_put_char(out, '"');
-        if (type->text != type->short_text)
-            torch.delete(type->text);
     }
-    torch.delete(types.begin);
+    end_list(out, start);
+}
+
+/* No function gives an operator's inputs, but its record has their address and then their count. That is the one word
+ * which has equalled the count for every operator so far. Null until several different counts have shown it. */
+static const input *find_inputs(const record_function *function, size_t count)
+{
+    static _Atomic uint64_t excluded_words, seen_counts;
+    uint64_t words[SEARCHED_WORDS];
+    memcpy(words, function, sizeof words);
+    uint64_t matches = 0;
+    for (size_t i = 1; i < SEARCHED_WORDS; i++)
+        matches |= (uint64_t)(words[i] == count) << i;
+    if (~matches & ~excluded_words)
+        excluded_words |= ~matches;
+    if (count < 64 && !(seen_counts >> count & 1))
+        seen_counts |= UINT64_C(1) << count;
+    matches &= ~excluded_words;
+    if (__builtin_popcountll(matches) != 1 || __builtin_popcountll(seen_counts) < 4)
+        return NULL;
+    const input *inputs;
+    memcpy((void *)&inputs, &words[__builtin_ctzll(matches) - 1], sizeof(void *));
+    return inputs;
+}
+
+/* As ["", "[2, 2]", "true"], for the operators whose arithmetic depends on them. Printing a tensor would wait for the
+ * GPU, so lists are printed only for convolutions, which have none of tensors. */
+static void put_values(kt_buffer *out, const record_function *function, vector types)
+{
+    const string *first = types.begin;
+    size_t count = (size_t)((const string *)types.end - first);
+    const input *inputs = count ? find_inputs(function, count) : NULL;
+    const char *name = torch.get_name(function);
+    bool is_convolution = !strcmp(name, "aten::convolution") || !strcmp(name, "aten::_convolution") ||
+                          !strcmp(name, "aten::convolution_backward");
+    if (!inputs || (!is_convolution && !strstr(name, "_attention") && !strstr(name, "_attn_")))
+        return;
+    size_t start = out->size;
+    for (size_t i = 0; i < count; i++) {
+        kt_put(out, i ? ", \"" : "[\"");
+        const char *type = first[i].text;
+        if (!strcmp(type, "Bool") || !strcmp(type, "Int") || (is_convolution && !strcmp(type, "GenericList"))) {
+            string value; /* the hidden first argument, since a short string points into itself and cannot be moved */
+            torch.format_input(&value, &inputs[i], false);
+            kt_put_bytes(out, value.text, value.length);
+            free_string(&value);
+        }
+        kt_put_char(out, '"');
+    }
     end_list(out, start);
 }
 
@@ -110,7 +179,11 @@ static void **on_start(void **context, const record_function *function)
         kt_put_char(&text, OPERATOR_SEPARATOR);
         put_shapes(&text, torch.get_shapes(function, false));
         kt_put_char(&text, OPERATOR_SEPARATOR);
-        put_types(&text, torch.get_types(function));
+        vector types = torch.get_types(function);
+        put_types(&text, types);
+        kt_put_char(&text, OPERATOR_SEPARATOR);
+        put_values(&text, function, types);
+        free_types(types);
     }
     add(ENTRY_START, function, kt_buffer_text(&text));
     kt_buffer_free(&text);

@@ -4,7 +4,7 @@
 
 #include "inject/cuda/nvtx.h"
 
-/* An operator is a range in this domain. Its text is the name, the shapes and the types, with this between them. */
+/* An operator is a range in this domain. Its text is the name, shapes, types and values, with this between. */
 extern const nvtx_domain operator_domain;
 #define OPERATOR_SEPARATOR '\x1f'
 

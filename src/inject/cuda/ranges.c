@@ -42,7 +42,8 @@ static void add_range(const open_range *range, int64_t end_ns, bool is_cut)
     memcpy(label, range->name, strlen(range->name) + 1);
     bool is_observed = range->domain == &operator_domain;
     kt_operator_label parts = {.shapes = is_observed ? split_part(label) : NULL};
-    const char *types = split_part(parts.shapes);
+    char *types = split_part(parts.shapes);
+    const char *values = split_part(types);
     bool is_operator = is_observed || kt_split_operator_label(label, &parts);
     const char *shapes = parts.shapes;
     kt_stream_add(recorder.stream,
@@ -54,7 +55,8 @@ static void add_range(const open_range *range, int64_t end_ns, bool is_cut)
                                .name = label,
                                .fields = KT_FIELDS(domain_field(range->domain),
                                                    KT_TEXT_FIELD(SHAPES, shapes && *shapes ? shapes : NULL),
-                                                   KT_TEXT_FIELD(INPUT_TYPES, types && *types ? types : NULL))});
+                                                   KT_TEXT_FIELD(INPUT_TYPES, types && *types ? types : NULL),
+                                                   KT_TEXT_FIELD(INPUT_VALUES, values && *values ? values : NULL))});
 }
 
 static open_range opened_by(const thread_source *source, const thread_entry *entry, int64_t time_ns)

@@ -15,17 +15,19 @@ static void put_change(kt_json *json, const kt_change *change, kt_metric metric)
     kt_json_text(json, "verdict", kt_verdict_name(change->verdict));
 }
 
-static void put_rows(kt_json *json, const kt_comparison *comparison, const char *key, bool of_operations)
+static void put_rows(kt_json *json, const kt_comparison *comparison, const char *key, kt_compared_table table)
 {
     kt_json_open_array(json, key);
-    KT_EACH(row, &comparison->rows) {
+    KT_EACH(row, kt_rows_of(comparison, table)) {
         const kt_measure *measure = kt_compared_measure(row);
-        if (kt_is_operation(measure->kind) != of_operations)
+        if (kt_table_of(measure) != table)
             continue;
         kt_json_open_object(json, NULL);
         kt_json_text(json, "name", measure->name);
         kt_json_text(json, "base_name", row->measures[KT_BASE] ? row->measures[KT_BASE]->name : NULL);
         kt_json_text(json, "kind", kt_event_kind_name(measure->kind));
+        if (table == KT_COMPARED_OPERATORS)
+            kt_json_text(json, "shapes", measure->shapes);
         put_change(json, &row->change, KT_METRIC_TIME);
         kt_json_close_object(json);
     }
@@ -76,8 +78,9 @@ void kt_write_comparison_json(const kt_comparison *comparison, kt_buffer *out)
     }
     kt_json_close_object(&json);
     put_parts(&json, comparison);
-    put_rows(&json, comparison, "operations", true);
-    put_rows(&json, comparison, "scopes", false);
+    put_rows(&json, comparison, "operations", KT_COMPARED_OPERATIONS);
+    put_rows(&json, comparison, "operators", KT_COMPARED_OPERATORS);
+    put_rows(&json, comparison, "scopes", KT_COMPARED_SCOPES);
     kt_json_open_array(&json, "warnings");
     KT_EACH(warning, &comparison->warnings)
         kt_json_text(&json, NULL, *warning);

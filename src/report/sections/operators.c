@@ -1,6 +1,7 @@
 /* A framework's operators, and how near their arithmetic comes to the device's peaks. */
 #include "report/sections/sections.h"
 
+#include "analysis/model/inputs.h"
 #include "base/os/format.h"
 
 #include <inttypes.h>
@@ -9,17 +10,10 @@
 /* Below this share of the time of products and their like, the count is said to be partial. */
 #define NEARLY_ALL 0.95
 
-/* Without the empty lists that stand for scalars at its end, and without spaces: "[[8,64],[64,32]]". */
 static void cell_shapes(kt_table *table, const char *shapes)
 {
     kt_buffer text = {0};
-    for (; shapes && *shapes; shapes++)
-        if (*shapes != ' ')
-            kt_put_char(&text, *shapes);
-    while (text.size > 4 && !memcmp(text.bytes + text.size - 4, ",[]]", 4)) {
-        text.size -= 4;
-        kt_put_char(&text, ']');
-    }
+    kt_put_shapes(&text, shapes, SIZE_MAX);
     kt_cell(table, kt_buffer_text(&text));
     kt_document_release(table->document, &text);
 }

@@ -1,6 +1,8 @@
 /* libnvidia-ml.so.1, for a GPU that has no temperature sensor. */
 #include "fake.h"
 
+#include <unistd.h>
+
 #define NOT_SUPPORTED 3
 #define NOT_FOUND 6
 
@@ -40,6 +42,18 @@ int nvmlDeviceGetTemperature(void *device, int sensor, unsigned *celsius)
 int nvmlDeviceGetMemoryInfo(void *device, unsigned long long total_free_used[3])
 {
     memcpy(total_free_used, (unsigned long long[]){8000, 5000, 3000}, 3 * sizeof *total_free_used);
+    return 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v2(void *device, unsigned *count, void *list)
+{
+    struct {
+        unsigned pid;
+        unsigned long long used;
+        unsigned instances[2];
+    } processes[] = {{(unsigned)getpid() + 1, 2000, {0}}, {(unsigned)getpid(), 900, {0}}};
+    memcpy(list, processes, sizeof processes);
+    *count = 2;
     return 0;
 }
 
