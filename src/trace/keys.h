@@ -90,8 +90,8 @@
 #define KT_COUNTER_DRAM_RATE "dram_bytes_per_second"                 /* read and written */
 #define KT_COUNTER_MEMORY_STRANDED "memory_stranded_bytes" /* free in an allocator's cache, when it needed more */
 #define KT_COUNTER_MEMORY_REFUSED "memory_refused_bytes"   /* an allocation that failed */
-#define KT_COUNTER_MEMORY_USED "memory_used_bytes"       /* from NVML, that of every process on the device */
-#define KT_COUNTER_PROCESS_MEMORY "process_memory_bytes" /* the recorded process's part of it */
+#define KT_COUNTER_MEMORY_USED "memory_used_bytes"         /* from NVML, that of every process on the device */
+#define KT_COUNTER_PROCESS_MEMORY "process_memory_bytes"   /* the recorded process's part of it */
 #define KT_COUNTER_THROTTLED "throttled" /* 1 while the clocks are held down, with KT_KEY_REASON; else 0 */
 
 typedef enum kt_key {

@@ -399,9 +399,32 @@ static void a_leak_is_never_left_out(void **state)
     assert_int_equal(leak->recoverable_ns, KT_ABSENT);
     assert_int_equal(evidence_named(finding_named(leaky.analysis, "memory_pressure"), "peak_bytes")->integer,
                      1000 << 20);
+    assert_contains(finding_named(leaky.analysis, "memory_pressure")->summary, "is `history`");
     assert_int_equal(cached.analysis->findings.count, 1);
     end_program(&leaky);
     end_program(&cached);
+}
+
+static bool leaks_by_counter(const char *counter)
+{
+    program program = start_program("cuda");
+    kt_trace_add_device(program.trace, program.trace->devices.items[0], KT_FIELDS(KT_TEXT_FIELD(RECORDER, "cupti")));
+    for (int step = 0; step < 30; step++) {
+        put_counter(&program, counter, program.now_ns, (step + 1) << 20, NO_FIELDS);
+        launch(&program, "work", 4 * MS);
+        wait_for_gpu(&program);
+        end_frame(&program, "step");
+    }
+    bool leaks = finding_named(analyse(&program), "leak");
+    end_program(&program);
+    return leaks;
+}
+
+static void another_process_that_grows_is_no_leak(void **state)
+{
+    (void)state;
+    assert_true(leaks_by_counter(KT_COUNTER_PROCESS_MEMORY));
+    assert_false(leaks_by_counter(KT_COUNTER_MEMORY_USED));
 }
 
 static void element_wise_work_calls_for_fusion(void **state)
@@ -487,6 +510,7 @@ int main(void)
         cmocka_unit_test(without_frames_a_spike_is_a_slow_operation),
         cmocka_unit_test(under_vsync_nothing_else_is_worth_fixing),
         cmocka_unit_test(a_leak_is_never_left_out),
+        cmocka_unit_test(another_process_that_grows_is_no_leak),
         cmocka_unit_test(element_wise_work_calls_for_fusion),
         cmocka_unit_test(workgroup_size_and_layout_are_advised_only_on_evidence),
         cmocka_unit_test(ceilings_need_peaks),

@@ -264,7 +264,18 @@ def test_a_step_that_runs_inside_its_optimizer(kerntime):
         program.thread = 100
         program.launch(30)
     program.launch(5)
-    assert phases_of(program, kerntime) == {"forward": 105, "backward": 200, "optimizer": 30}
+    assert phases_of(program, kerntime) == {"forward": 100, "backward": 200, "optimizer": 30, "other": 5}
+
+
+def test_an_optimizer_that_nothing_names_lies_between_the_backward_pass_and_the_next_layer(kerntime):
+    program = Program()
+    for _ in range(2):
+        program.launch(100, "sgemm")
+        program.launch(10, "elementwise_kernel")
+        with program.operator("autograd::engine::evaluate_function: MmBackward0"):
+            program.launch(200, "sgemm")
+        program.launch(30, "elementwise_kernel")
+    assert phases_of(program, kerntime) == {"forward": 220, "backward": 400, "optimizer": 60}
 
 
 @pytest.mark.parametrize(
@@ -352,3 +363,13 @@ def test_holders_are_those_of_the_peak_and_not_of_the_end(kerntime):
         ("load", 300, 1),
     ]
     assert memory["holders"][0]["source"] == {"file": "model.py", "line": 7, "function": "forward"}
+
+
+def test_a_replayed_graph_has_the_operators_of_its_capture(kerntime, reference_traces):
+    report = kerntime.report(
+        *(reference_traces / f"public/vllm_graph_{part}.json.gz" for part in ("capture", "decode"))
+    )
+    layers = 24
+    assert named(report["operators"], "vllm::moe_forward")["calls"] == layers
+    product = named(report["operators"], "aten::addmm")
+    assert (product["calls"], product["efficiency"]["operations"]) == (layers, layers * 2 * 32 * 5120 * 2880)

@@ -262,6 +262,22 @@ def lines_of(events):
     return collections.Counter(source[line - 1].partition("  # ")[2] for line in lines)
 
 
+def test_recorded_operators_have_their_exact_arithmetic(record, kerntime):
+    record(*python("frameworks.py", "arithmetic", "torch"), options=["--operators"])
+    report = kerntime.report("kerntime.ktrace")
+    rows = [row for row in report["operators"] if row["efficiency"]]
+    convolution, attention = 2 * 8 * 32 * 32 * 64 * 32 * 9, 4 * 8 * 2 * 1024 * 1024 * 64
+    counts = sorted(row["efficiency"]["operations"] / row["calls"] for row in rows)
+    assert counts == [convolution] * 2 + [attention] * 3 + [2.5 * attention] * 3
+    assert all(0 < row["efficiency"]["compute_efficiency"] < 1 and not row["upper_bound"] for row in rows)
+    assert all(report["phases"][phase] > 0 for phase in ("forward_ns", "backward_ns", "optimizer_ns"))
+    own, used = (
+        next(counter["max"] for counter in report["counters"] if counter["name"] == name)
+        for name in ("process_memory_bytes", "memory_used_bytes")
+    )
+    assert report["memory"][0]["peak_bytes"] <= own <= used
+
+
 def test_pytorchs_work_has_its_line_module_and_operator(record):
     trace = record(*python("frameworks.py", "lines", "torch"), options=["--operators"])
 

@@ -68,6 +68,8 @@ static kt_phase_sign sign_of_scope(const char *name, kt_event_kind kind)
         return KT_SIGN_BACKWARD;
     if (starts_with(name, "Optimizer."))
         return KT_SIGN_OPTIMIZER;
+    if (strstr(name, "jvp(")) /* JAX's gradient is the transpose of its derivative */
+        return strstr(name, "transpose(") ? KT_SIGN_BACKWARD : KT_SIGN_FORWARD;
     if (kind == KT_EVENT_OPERATOR)
         return KT_SIGN_NONE;
     if (starts_with(name, "[pl]") && strstr(name, ".training_step")) /* Lightning runs it inside the optimizer's step */
@@ -112,12 +114,45 @@ static kt_phase_sign nest(kt_phase_sign outer, kt_phase_sign inner)
     return inner != KT_SIGN_FORWARD || outer == KT_SIGN_NONE || outer == KT_SIGN_OPTIMIZER ? inner : outer;
 }
 
+/* What a kernel's name says of where it lies in a step. */
+typedef enum kernel_role {
+    ANY_PHASE = 1,
+    UPDATES_WEIGHTS,
+    RUNS_A_LAYER,
+} kernel_role;
+
+static kernel_role role_of(const kt_trace *trace, const kt_event *work)
+{
+    const char *name = kt_event_name(trace, work);
+    if (kt_mentions(name, "multi_tensor_apply adam"))
+        return UPDATES_WEIGHTS;
+    const char *family = kt_family_of(work->kind, name, NULL);
+    bool is_layer = family == kt_family_matrix || family == kt_family_convolution || family == kt_family_attention;
+    return is_layer || !strcmp(family, "indexing") ? RUNS_A_LAYER : ANY_PHASE;
+}
+
+typedef struct open_scope {
+    kt_phase_sign sign;
+    int64_t end_ns;
+} open_scope;
+
 /* Names and frames come many times, so each is looked up once. An entry is 0 until then, and after it 1 + the sign. */
 typedef struct finder {
     const kt_model *model;
-    uint8_t *of_scope_names, *of_kernel_names, *of_frames;
+    uint8_t *of_scope_names, *of_frames;
+    uint8_t *roles;               /* for each string, or 0 */
+    open_scope *scopes;           /* for each queue, the latest GPU scope that has a sign */
+    bool *is_after_backward;      /* for each device: no layer has run since */
     uint8_t *of_host, *of_stacks; /* plain signs */
 } finder;
+
+static kt_phase_sign look_up_scope(const finder *finder, const kt_event *scope)
+{
+    uint8_t *known = &finder->of_scope_names[scope->name];
+    if (!*known)
+        *known = (uint8_t)(1 + sign_of_scope(kt_event_name(finder->model->trace, scope), scope->kind));
+    return *known - 1U;
+}
 
 static void read_host(const finder *finder)
 {
@@ -128,12 +163,8 @@ static void read_host(const finder *finder)
         const kt_event *event = &model->trace->host.items[place];
         if (!model->host[place].is_nested && model->lane_of[event->track] != event->track)
             sign = KT_SIGN_BACKWARD; /* autograd's thread */
-        if (kt_is_host_scope(event->kind)) {
-            uint8_t *known = &finder->of_scope_names[event->name];
-            if (!*known)
-                *known = (uint8_t)(1 + sign_of_scope(kt_event_name(model->trace, event), event->kind));
-            sign = nest(sign, *known - 1U);
-        }
+        if (kt_is_host_scope(event->kind))
+            sign = nest(sign, look_up_scope(finder, event));
         finder->of_host[place] = (uint8_t)sign;
     }
 }
@@ -152,45 +183,74 @@ static void read_stacks(const finder *finder)
     }
 }
 
+static kt_phase_sign shown_sign(const finder *finder, const kt_event *work)
+{
+    const kt_trace *trace = finder->model->trace;
+    const open_scope *scope = &finder->scopes[work->track];
+    kt_phase_sign sign = work->link ? finder->of_host[work->link - 1] : KT_SIGN_NONE;
+    sign = nest(sign, finder->of_stacks[kt_event_stack(trace, work)]);
+    sign = nest(sign, work->start_ns < scope->end_ns ? scope->sign : KT_SIGN_NONE);
+    if (sign != KT_SIGN_NONE)
+        return sign;
+    const char *direction =
+        work->kind == KT_EVENT_COPY ? kt_detail_text(&trace->tables, work->detail, KT_KEY_DIRECTION) : NULL;
+    bool is_replayed = !kt_detail_stack(&trace->tables, work->detail) &&
+                       kt_detail_integer(&trace->tables, work->detail, KT_KEY_GRAPH) == 1;
+    return !work->link || is_replayed || (direction && !strcmp(direction, "host_to_device")) ? KT_SIGN_UNKNOWN
+                                                                                             : KT_SIGN_NONE;
+}
+
 static kt_phase_sign sign_of_work(const finder *finder, const kt_event *work)
 {
     const kt_trace *trace = finder->model->trace;
-    if (!work->link)
-        return KT_SIGN_UNKNOWN;
-    uint32_t stack = kt_event_stack(trace, work);
-    kt_phase_sign sign = nest(finder->of_host[work->link - 1], finder->of_stacks[stack]);
+    kt_phase_sign sign = shown_sign(finder, work);
+    bool *is_after_backward = &finder->is_after_backward[kt_event_track(trace, work)->device];
+    if (sign == KT_SIGN_BACKWARD || sign == KT_SIGN_FORWARD)
+        *is_after_backward = sign == KT_SIGN_BACKWARD;
     if (sign != KT_SIGN_NONE)
         return sign;
-    if (!kt_detail_stack(&trace->tables, work->detail) &&
-        kt_detail_integer(&trace->tables, work->detail, KT_KEY_GRAPH) == 1)
-        return KT_SIGN_UNKNOWN;
-    uint8_t *known = &finder->of_kernel_names[work->name];
-    if (!*known)
-        *known =
-            1 + (kt_mentions(kt_event_name(trace, work), "multi_tensor_apply adam") ? KT_SIGN_OPTIMIZER_KERNEL : 0);
-    return *known - 1U;
+    uint8_t *role = &finder->roles[work->name];
+    *role = *role ? *role : (uint8_t)role_of(trace, work);
+    *is_after_backward &= *role != RUNS_A_LAYER;
+    if (*role == UPDATES_WEIGHTS)
+        return KT_SIGN_OPTIMIZER_KERNEL;
+    return *is_after_backward ? KT_SIGN_AFTER_BACKWARD : KT_SIGN_NONE;
+}
+
+static void read_gpu(const finder *finder, uint8_t *signs)
+{
+    const kt_events *gpu = &finder->model->trace->gpu;
+    const kt_event *ahead = gpu->items;
+    KT_EACH(work, gpu) {
+        /* A scope that is as long as its only kernel may come after it. */
+        for (; ahead < gpu->items + gpu->count && ahead->start_ns <= work->start_ns; ahead++)
+            if (ahead->kind == KT_EVENT_GPU_SCOPE && look_up_scope(finder, ahead) != KT_SIGN_NONE)
+                finder->scopes[ahead->track] = (open_scope){look_up_scope(finder, ahead), ahead->end_ns};
+        kt_prefetch_launches(finder->model, work);
+        signs[work - gpu->items] =
+            (uint8_t)(kt_is_operation(work->kind) ? sign_of_work(finder, work) : shown_sign(finder, work));
+    }
 }
 
 uint8_t *kt_find_phase_signs(const kt_model *model)
 {
     kt_workspace *workspace = model->workspace;
+    const kt_trace *trace = model->trace;
     const kt_tables *tables = model->tables;
-    const kt_events *gpu = &model->trace->gpu;
     finder finder = {
         model,
         .of_scope_names = kt_scratch(workspace, kt_interner_count(&tables->strings), 1),
-        .of_kernel_names = kt_scratch(workspace, kt_interner_count(&tables->strings), 1),
         .of_frames = kt_scratch(workspace, kt_interner_count(&tables->frames), 1),
-        .of_host = kt_scratch(workspace, model->trace->host.count, 1),
+        .roles = kt_scratch(workspace, kt_interner_count(&tables->strings), 1),
+        .scopes = kt_scratch(workspace, trace->tracks.count, sizeof(open_scope)),
+        .is_after_backward = kt_scratch(workspace, trace->devices.count, sizeof(bool)),
+        .of_host = kt_scratch(workspace, trace->host.count, 1),
         .of_stacks = kt_scratch(workspace, kt_interner_count(&tables->stacks), 1),
     };
+    uint8_t *signs = kt_scratch(workspace, trace->gpu.count, 1);
     read_host(&finder);
     read_stacks(&finder);
-    uint8_t *signs = kt_scratch(workspace, gpu->count, 1);
-    KT_EACH(work, gpu) {
-        kt_prefetch_launches(model, work);
-        signs[work - gpu->items] = (uint8_t)sign_of_work(&finder, work);
-    }
+    read_gpu(&finder, signs);
     kt_free(&workspace->allocator, finder.of_host);
     return signs;
 }

@@ -7,11 +7,12 @@
 /* What the trace shows around one launch. Which kt_phase some of them mean depends on what else the run has. */
 typedef enum kt_phase_sign {
     KT_SIGN_NONE,    /* the forward pass, in a run that has a backward pass */
-    KT_SIGN_UNKNOWN, /* no launch call, or a graph's with nothing known of its capture */
+    KT_SIGN_UNKNOWN, /* an upload, work with no launch call, or a graph's whose capture is unknown */
     KT_SIGN_FORWARD,
     KT_SIGN_BACKWARD,
     KT_SIGN_OPTIMIZER,
     KT_SIGN_OPTIMIZER_KERNEL, /* by the kernel's name alone */
+    KT_SIGN_AFTER_BACKWARD,   /* and before the next layer: the optimizer, in a run that shows no other */
     KT_SIGN_MAYBE_DECODE,     /* in a run that has a prefill: the word has other meanings */
     KT_SIGN_PREFILL,
     KT_SIGN_DECODE,

@@ -28,7 +28,4 @@ static inline int kt_precision_bytes(kt_precision precision)
     return sizes[precision];
 }
 
-/* That of the factors in a product's, a convolution's or attention's kernel, as far as its name tells. */
-kt_precision kt_precision_of_kernel(const char *name);
-
 #endif

@@ -118,7 +118,8 @@ kt_holder kt_describe_holder(kt_workspace *workspace, const kt_tables *tables, k
                             " in ", holder.module);
     name = join(workspace, name, " at ", short_line(workspace, holder.source));
     /* An importer has one tag for all of a framework's memory. */
-    name = join(workspace, name && !strcmp(tag, "tensor") ? NULL : holder.tag, ", from ", name);
+    bool is_generic = !strcmp(tag, "tensor") || !strcmp(tag, "buffer");
+    name = join(workspace, name && is_generic ? NULL : holder.tag, ", from ", name);
     holder.name = name ? name : "unknown";
     return holder;
 }

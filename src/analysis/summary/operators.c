@@ -1,6 +1,7 @@
 /* GPU time by the framework operator that asked for it, and the arithmetic that its shapes give. */
 #include "analysis/model/arithmetic.h"
 #include "analysis/model/inputs.h"
+#include "analysis/model/kernels.h"
 #include "analysis/model/names.h"
 #include "analysis/summary/efficiency.h"
 #include "analysis/summary/passes.h"
@@ -96,7 +97,8 @@ static void add_work(const kt_summary *summary, call *call, uint32_t place, uint
 {
     const kt_event *work = &summary->trace->gpu.items[place];
     if (!precisions[work->name])
-        precisions[work->name] = (uint8_t)(1 + kt_precision_of_kernel(kt_event_name(summary->trace, work)));
+        precisions[work->name] =
+            (uint8_t)(1 + kt_read_kernel_name(kt_event_name(summary->trace, work), NULL).precision);
     if (precisions[work->name] > 1 && kt_event_duration_ns(work) > call->longest_ns) {
         call->longest_ns = kt_event_duration_ns(work);
         call->precision = precisions[work->name] - 1U;

@@ -20,6 +20,7 @@ void kt_publish_phases(kt_summary *summary)
     const int64_t *by_sign_ns = summary->by_sign_ns;
     bool trains = by_sign_ns[KT_SIGN_BACKWARD] > 0;
     bool serves = by_sign_ns[KT_SIGN_PREFILL] || by_sign_ns[KT_SIGN_DECODE] || by_sign_ns[KT_SIGN_MIXED];
+    bool shows_optimizer = by_sign_ns[KT_SIGN_OPTIMIZER] || by_sign_ns[KT_SIGN_OPTIMIZER_KERNEL];
     kt_phase forward = trains || !serves ? KT_PHASE_FORWARD : KT_PHASE_OTHER;
     const kt_phase meanings[KT_SIGN_COUNT] = {
         [KT_SIGN_NONE] = trains ? KT_PHASE_FORWARD : KT_PHASE_OTHER,
@@ -28,6 +29,7 @@ void kt_publish_phases(kt_summary *summary)
         [KT_SIGN_BACKWARD] = KT_PHASE_BACKWARD,
         [KT_SIGN_OPTIMIZER] = KT_PHASE_OPTIMIZER,
         [KT_SIGN_OPTIMIZER_KERNEL] = trains ? KT_PHASE_OPTIMIZER : KT_PHASE_OTHER,
+        [KT_SIGN_AFTER_BACKWARD] = shows_optimizer ? KT_PHASE_OTHER : KT_PHASE_OPTIMIZER,
         [KT_SIGN_MAYBE_DECODE] = serves   ? KT_PHASE_DECODE
                                  : trains ? KT_PHASE_FORWARD
                                           : KT_PHASE_OTHER,

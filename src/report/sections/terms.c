@@ -43,6 +43,14 @@ void kt_show_phases(const kt_view *view)
     kt_table_end(&table);
 }
 
+static bool lacks_backward_modules(const kt_analysis *analysis)
+{
+    KT_EACH(module, &analysis->modules)
+        if (module->backward_ns != KT_ABSENT)
+            return false;
+    return analysis->phases.gpu_ns[KT_PHASE_BACKWARD] > 0;
+}
+
 /* By their own time, since the largest totals are only the model and its layers. */
 static void list_modules(const kt_view *view)
 {
@@ -56,16 +64,10 @@ static void list_modules(const kt_view *view)
     kt_buffer text = {0};
     for (size_t i = 0; i < LISTED_MODULES && largest[i] && largest[i]->self_ns; i++)
         kt_print(&text, "%s%s %s", i ? ", " : "", largest[i]->name, kt_format_share(largest[i]->self_share).text);
-    kt_item(view->document, KT_FAINT, "By innermost module:", "%s", kt_buffer_text(&text));
+    kt_item(view->document, KT_FAINT,
+            lacks_backward_modules(view->analysis) ? "Forward, by innermost module:" : "By innermost module:", "%s",
+            kt_buffer_text(&text));
     kt_document_release(view->document, &text);
-}
-
-static bool lacks_backward_modules(const kt_analysis *analysis)
-{
-    KT_EACH(module, &analysis->modules)
-        if (module->backward_ns != KT_ABSENT)
-            return false;
-    return analysis->phases.gpu_ns[KT_PHASE_BACKWARD] > 0;
 }
 
 void kt_show_modules(const kt_view *view)

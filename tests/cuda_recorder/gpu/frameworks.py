@@ -130,6 +130,23 @@ def lines() -> None:
     torch.cuda.synchronize()
 
 
+def arithmetic() -> None:
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    convolution = torch.nn.Conv2d(32, 64, 3, stride=2, padding=1, bias=False).cuda()
+    image = torch.randn(8, 32, 64, 64, device="cuda")
+    query = torch.randn(4, 8, 1024, 64, device="cuda", dtype=torch.bfloat16, requires_grad=True)
+    optimizer = torch.optim.SGD(convolution.parameters(), foreach=False)
+    for _ in range(3):
+        convolution(image).sum().backward()
+        optimizer.step()
+        for backend in (SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.CUDNN_ATTENTION):
+            with sdpa_kernel(backend):
+                torch.nn.functional.scaled_dot_product_attention(query, query, query, is_causal=True).sum().backward()
+    torch.cuda.synchronize()
+
+
 def cupy() -> None:
     import cupy
 
