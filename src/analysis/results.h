@@ -501,6 +501,7 @@ typedef struct kt_counter_summary {
     int64_t count;
     double min, mean, max, last; /* the mean is weighted by time */
     kt_series timeline;
+    uint32_t last_stack; /* or 0 */
 } kt_counter_summary;
 
 /* The last value that the program gave each key. */

@@ -58,8 +58,10 @@ static void show_screen(const kt_view *view, bool is_brief)
         kt_show_collectives(view);
         kt_show_scopes(view);
     }
-    if (!view->analysis->operations.count)
+    if (!view->analysis->operations.count) {
         kt_show_calls(view);
+        kt_show_memory(view);
+    }
     kt_show_trust(view);
 }
 

@@ -84,6 +84,9 @@
 /* The KT_KEY_RECORDER of a device of which only the memory was recorded. */
 #define KT_SNAPSHOT_RECORDER "memory snapshot"
 
+/* That of a device whose work has the lines of its compiled program. */
+#define KT_XLA_RECORDER "XLA's profiler"
+
 /* The counters that the analysis knows. A sampled one is NaN from where its samples stop. */
 #define KT_COUNTER_MULTIPROCESSOR_ACTIVITY "multiprocessor_activity" /* 0 to 1 */
 #define KT_COUNTER_TENSOR_ACTIVITY "tensor_activity"                 /* 0 to 1 */

@@ -30,6 +30,8 @@
     X(gpu_bound)             \
     X(memory_bound)          \
     X(compute_bound)         \
+    X(out_of_memory)         \
+    X(fragmentation)         \
     X(leak)                  \
     X(memory_pressure)
 

@@ -146,6 +146,23 @@ kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, con
 /* For a rule that searches nothing: has the findings that it adds from now on point at a stack. */
 void kt_point_at_stack(kt_review *review, uint32_t stack);
 
+/* out_of_memory.c: the last allocation that failed on a device, and what lay free then. All zeros if none did. */
+typedef struct kt_refusal {
+    int64_t time_ns, bytes, stranded_bytes;
+    uint32_t stack;
+} kt_refusal;
+
+kt_refusal kt_last_refusal(const kt_analysis *analysis, uint32_t device);
+
+/* Null if the device has none of that name. */
+static inline const kt_counter_summary *kt_find_counter(const kt_analysis *analysis, uint32_t device, const char *name)
+{
+    KT_EACH(counter, &analysis->counters)
+        if (counter->device == device && !strcmp(counter->name, name))
+            return counter;
+    return NULL;
+}
+
 /* "47%", and never 0% or 100% for what is not quite. */
 kt_quantity kt_percent(double share);
 

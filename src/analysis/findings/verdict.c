@@ -3,8 +3,43 @@
 
 #define NOTABLY_IDLE 0.2
 
+/* The pool with the highest peak, of those whose devices have only their memory recorded. */
+static const kt_memory_summary *fullest_snapshot(const kt_analysis *analysis)
+{
+    const kt_trace *trace = analysis->trace;
+    const kt_memory_summary *fullest = NULL;
+    KT_EACH(memory, &analysis->memory) {
+        uint32_t detail = memory->device == KT_NONE ? 0 : trace->devices.items[memory->device].detail;
+        const char *recorder = kt_detail_text(&trace->tables, detail, KT_KEY_RECORDER);
+        if (recorder && !strcmp(recorder, KT_SNAPSHOT_RECORDER) &&
+            (!fullest || memory->peak_bytes > fullest->peak_bytes))
+            fullest = memory;
+    }
+    return fullest;
+}
+
+static const char *of_snapshot(kt_workspace *workspace, const kt_analysis *analysis, const kt_memory_summary *memory)
+{
+    const kt_counter_summary *reserved = kt_find_counter(analysis, memory->device, KT_COUNTER_MEMORY_USED);
+    const char *text = kt_say(workspace, "Tensors held %s at their peak", kt_format_bytes(memory->peak_bytes).text);
+    if (analysis->memory.count > 1)
+        text = kt_say(workspace, "%s on GPU %u", text, memory->device);
+    if (reserved && !analysis->findings.count)
+        text = kt_say(workspace, "%s, and the allocator reserved up to %s", text,
+                      kt_format_bytes(kt_round(reserved->max)).text);
+    const kt_holder *largest = memory->holders.items;
+    if (memory->holders.count && largest->source.file)
+        text = kt_say(workspace, "%s. %s of the peak is from %s", text,
+                      kt_percent(kt_ratio(largest->bytes, memory->peak_bytes)).text, largest->name);
+    const char *finding = analysis->findings.count ? analysis->findings.items[0].summary : NULL;
+    return kt_say(workspace, "%s.%s%s", text, finding ? " " : "", finding ? finding : "");
+}
+
 static const char *without_gpu_work(kt_workspace *workspace, const kt_analysis *analysis)
 {
+    const kt_memory_summary *snapshot = fullest_snapshot(analysis);
+    if (snapshot)
+        return of_snapshot(workspace, analysis, snapshot);
     const kt_bottleneck_summary *bottleneck = &analysis->bottleneck;
     bool is_narrowed = analysis->is_narrowed;
     if (analysis->trust.unsupported > 0 && !is_narrowed)
@@ -23,7 +58,8 @@ static const char *utilisation(kt_workspace *workspace, const kt_analysis *analy
     const kt_breakdown *steady = &device->steady;
     const char *who = device->is_software ? "The software device" : "The GPU";
     if (analysis->devices.count > 1)
-        who = kt_say(workspace, "GPU %u (%s)", device->device, device->name);
+        who = *device->name ? kt_say(workspace, "GPU %u (%s)", device->device, device->name)
+                            : kt_say(workspace, "GPU %u", device->device);
     if (!steady->span_ns)
         return kt_say(workspace, "%s ran work that took no measurable time.", who);
     double idle = kt_ratio(steady->idle_ns, steady->span_ns);

@@ -45,6 +45,7 @@ void kt_add_counter(kt_levels *levels, const kt_event *mark)
         count_latest(levels, &levels->counters.items[number], mark->start_ns);
     }
     levels->counters.items[number].latest = (kt_sample){mark->start_ns, mark->real};
+    levels->counters.items[number].summary.last_stack = kt_detail_stack(&trace->tables, mark->detail);
 }
 
 void kt_publish_counters(kt_levels *levels, kt_analysis *analysis)

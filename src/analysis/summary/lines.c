@@ -33,6 +33,8 @@ void kt_gather_lines(kt_summary *summary)
         return;
     for (size_t track = 0; track < trace->tracks.count; track++)
         table->has_python_calls |= summary->model->lanes[track].has_python_calls;
+    KT_EACH(device, &summary->timeline->devices)
+        table->has_python_calls &= !device->summary.recorder || strcmp(device->summary.recorder, KT_XLA_RECORDER) != 0;
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         const kt_event *work = &trace->gpu.items[place];
         kt_prefetch_launches(summary->model, work);

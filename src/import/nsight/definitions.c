@@ -256,7 +256,10 @@ uint32_t kt_nsight_stream(kt_nsight *nsight, int64_t global_id, int64_t device, 
     if (known)
         return (uint32_t)known - 1;
     kt_track track = track_on_device(nsight, KT_TRACK_QUEUE, global_id, device);
+    char name[32];
+    kt_format(name, sizeof name, "stream %" PRId64, stream);
     track.id = (uint64_t)stream;
+    track.name = stream ? name : "unified memory";
     uint64_t flag = kt_map_get(&nsight->stream_flags, kt_pair_key(kt_global_process(global_id) & ID_MASK, stream));
     nsight->used_streams |= 1U << (flag & 3);
     return remember(nsight, &nsight->tracks, key, kt_intake_track(&nsight->intake, track));

@@ -45,31 +45,39 @@ static void read_kernels(kt_nsight *nsight)
 {
     enum {
         NAME = OWN,
+        MANGLED_NAME,
         GRID,
         BLOCK = GRID + 3,
         REGISTERS = BLOCK + 3,
         STATIC_SHARED,
         DYNAMIC_SHARED
     };
-    for (kt_rows rows = kt_select(&nsight->database, "CUPTI_ACTIVITY_KIND_KERNEL",
-                                  COMMON_COLUMNS "demangledName ?gridX ?gridY ?gridZ ?blockX ?blockY ?blockZ "
-                                                 "?registersPerThread ?staticSharedMemory ?dynamicSharedMemory",
-                                  NULL);
+    for (kt_rows rows =
+             kt_select(&nsight->database, "CUPTI_ACTIVITY_KIND_KERNEL",
+                       COMMON_COLUMNS "demangledName ?mangledName ?gridX ?gridY ?gridZ ?blockX ?blockY ?blockZ "
+                                      "?registersPerThread ?staticSharedMemory ?dynamicSharedMemory",
+                       NULL);
          kt_next_row(&rows);) {
         int64_t shared_bytes = kt_sum(kt_row_integer(&rows, STATIC_SHARED), kt_row_integer(&rows, DYNAMIC_SHARED));
         kt_field fields[9] = {KT_INTEGER_FIELD(REGISTERS, kt_row_integer(&rows, REGISTERS)),
                               KT_INTEGER_FIELD(SHARED_BYTES, shared_bytes), graph_field(&rows)};
         for (int i = 0; i < 6; i++)
             fields[3 + i] = (kt_field){.key = KT_KEY_GROUPS_X + i, .integer = kt_row_integer(&rows, GRID + i)};
-        kt_event kernel = {.kind = KT_EVENT_KERNEL, .name = kt_nsight_string(nsight, kt_row_integer(&rows, NAME))};
+        /* Its own demangler spells names in another way than a recording does, and a comparison goes by them. */
+        int64_t mangled = kt_row_integer(&rows, MANGLED_NAME);
+        kt_event kernel = {.kind = KT_EVENT_KERNEL};
+        kernel.name = kt_nsight_string(nsight, mangled == KT_ABSENT ? kt_row_integer(&rows, NAME) : mangled);
         kernel.detail = kt_intake_detail(&nsight->intake, (kt_fields){fields, KT_COUNT(fields)});
         add_operation(nsight, &rows, kernel);
     }
 }
 
 /* By ENUM_CUDA_MEMCPY_OPER. An array is memory on the device. */
-static const char *const copy_kinds[] = {"",     "HtoD", "DtoH", "HtoD", "DtoH", "DtoD",
-                                         "DtoD", "DtoD", "DtoD", "HtoH", "PtoP"};
+static const char *const copy_kinds[] = {"",     "HtoD", "DtoH", "HtoD", "DtoH", "DtoD", "DtoD",
+                                         "DtoD", "DtoD", "HtoH", "PtoP", "HtoD", "DtoH", "PtoP"};
+
+/* The kinds from this one on are pages of unified memory, which the driver moves with no call. */
+#define FIRST_MIGRATION 11
 
 static void read_copies(kt_nsight *nsight)
 {
@@ -85,10 +93,11 @@ static void read_copies(kt_nsight *nsight)
         uint64_t kind = (uint64_t)kt_row_integer(&rows, KIND);
         const char *way = copy_kinds[kind < KT_COUNT(copy_kinds) ? kind : 0];
         int64_t source = kt_row_integer(&rows, SOURCE);
-        bool has_host_side = strchr(way, 'H') && source != KT_ABSENT;
+        bool has_host_side = kind < FIRST_MIGRATION && strchr(way, 'H') && source != KT_ABSENT;
         bool is_pageable = has_host_side && (source == PAGEABLE || kt_row_integer(&rows, DESTINATION) == PAGEABLE);
         char name[32];
-        kt_format(name, sizeof name, "Memcpy%s%s%s", *way ? " " : "", way, is_pageable ? " (pageable)" : "");
+        kt_format(name, sizeof name, "%s%s%s%s", *way && kind >= FIRST_MIGRATION ? "Page migration" : "Memcpy",
+                  *way ? " " : "", way, is_pageable ? " (pageable)" : "");
         kt_event copy = {.kind = KT_EVENT_COPY, .name = kt_intake_string(&nsight->intake, name)};
         copy.detail = kt_intake_detail(&nsight->intake,
                                        KT_FIELDS(KT_INTEGER_FIELD(BYTES, kt_row_integer(&rows, BYTES)),

@@ -118,6 +118,22 @@ void kt_rocprof_add_symbol(kt_rocprof *rocprof, int64_t id, const char *name, in
                                         kt_map_put(&rocprof->symbol_places, (uint64_t)id, rocprof->symbols.count));
 }
 
+static uint32_t queue_track(kt_rocprof *rocprof, kt_rocprof_agent *gpu, int64_t stream, int64_t queue)
+{
+    uint64_t id = stream > 0 ? (uint64_t)stream : FIRST_HARDWARE_QUEUE + (uint64_t)KT_MAX(queue, 0);
+    uint64_t key = kt_hash_mix(kt_hash_mix(0, id), (uint64_t)(gpu - rocprof->agents.items));
+    uint32_t track = (uint32_t)kt_map_get(&rocprof->tracks, key);
+    if (track)
+        return track;
+    char name[48] = "copies";
+    if (stream > 0 || queue > 0)
+        kt_format(name, sizeof name, stream > 0 ? "stream %" PRId64 : "hardware queue %" PRId64,
+                  stream > 0 ? stream : queue);
+    track = track_on(rocprof, gpu, (kt_track){KT_TRACK_QUEUE, .id = id, .name = name});
+    kt_intake_keep(rocprof->intake, !track || kt_map_put(&rocprof->tracks, key, track));
+    return track;
+}
+
 static void add_operation(kt_rocprof *rocprof, kt_event event, kt_rocprof_record record, kt_rocprof_agent *gpu,
                           int64_t stream, int64_t queue)
 {
@@ -125,14 +141,7 @@ static void add_operation(kt_rocprof *rocprof, kt_event event, kt_rocprof_record
         rocprof->unplaced_count++;
         return;
     }
-    kt_track definition = {KT_TRACK_QUEUE, .id = (uint64_t)stream};
-    char name[48] = "copies";
-    if (stream <= 0) {
-        if (queue > 0)
-            kt_format(name, sizeof name, "hardware queue %" PRId64, queue);
-        definition = (kt_track){KT_TRACK_QUEUE, .id = FIRST_HARDWARE_QUEUE + (uint64_t)KT_MAX(queue, 0), .name = name};
-    }
-    uint32_t track = track_on(rocprof, gpu, definition);
+    uint32_t track = queue_track(rocprof, gpu, stream, queue);
     event.start_ns = record.start_ns;
     event.end_ns = record.end_ns > 0 ? record.end_ns : KT_ABSENT;
     event.link = kt_intake_link(rocprof->intake, rocprof->process, record.correlation);
@@ -243,5 +252,6 @@ void kt_rocprof_end(kt_rocprof *rocprof)
     kt_interner_free(&rocprof->symbol_names);
     kt_map_free(&rocprof->agent_places);
     kt_map_free(&rocprof->symbol_places);
+    kt_map_free(&rocprof->tracks);
     kt_map_free(&rocprof->queue_of);
 }

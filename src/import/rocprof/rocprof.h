@@ -59,6 +59,7 @@ typedef struct kt_rocprof {
     KT_ARRAY(kt_rocprof_symbol) symbols;
     kt_interner symbol_names;
     kt_map agent_places, symbol_places; /* from an id to a place, plus 1 */
+    kt_map tracks;                      /* by agent and queue */
     bool has_calls, has_work;
     int64_t unplaced_count;
 

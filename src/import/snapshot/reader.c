@@ -1,8 +1,7 @@
 /* The row in the registry for what torch.cuda.memory._dump_snapshot writes. */
 #include "base/os/format.h"
+#include "import/names.h"
 #include "import/snapshot/snapshot.h"
-
-#include <strings.h>
 
 #define DEVICE_LIMIT 256
 
@@ -90,6 +89,16 @@ static bool add_step(snapshot *snapshot, kt_allocator_steps *steps, kt_allocator
     return kt_intake_keep(&snapshot->intake, kt_array_push(steps, step));
 }
 
+/* Autograd's threads have no frames. They work for the call of backward() that made the last allocation with any. */
+static uint32_t stack_or_backward(snapshot *snapshot, kt_pickled entry, uint32_t *backward)
+{
+    const kt_tables *tables = &snapshot->intake.trace->tables;
+    uint32_t stack = stack_of(snapshot, entry);
+    if (stack)
+        *backward = strstr(kt_stack_frame_at(tables, kt_stack_node_at(tables, stack).frame).file, "torch/autograd/__init__.py") ? stack : 0;
+    return stack ? stack : *backward;
+}
+
 /* Before PyTorch 2.2 entries have no times, and are shown a microsecond apart. */
 static void read_history(snapshot *snapshot, kt_pickled list, kt_allocator_record *record)
 {
@@ -98,6 +107,7 @@ static void read_history(snapshot *snapshot, kt_pickled list, kt_allocator_recor
     const kt_pickle *pickle = &snapshot->pickle;
     kt_pickled_items entries = read_once(snapshot, list);
     int64_t time_ns = 0;
+    uint32_t backward = 0;
     KT_EACH(entry, &entries) {
         const char *name = kt_pickled_text(pickle, *entry, "action");
         kt_allocator_action action = 0;
@@ -110,11 +120,12 @@ static void read_history(snapshot *snapshot, kt_pickled list, kt_allocator_recor
         time_ns = is_timed ? KT_MAX(time_ns, time_us * KT_MICROSECOND) : time_ns + KT_MICROSECOND;
         snapshot->first_ns = KT_MIN(snapshot->first_ns, time_ns);
         snapshot->last_ns = KT_MAX(snapshot->last_ns, time_ns);
-        add_step(snapshot, &record->history,
-                 (kt_allocator_step){time_ns,
-                                     action == KT_ACTION_REFUSE ? 0 : kt_pickled_integer(pickle, *entry, "addr"),
-                                     kt_pickled_integer(pickle, *entry, "size"),
-                                     action == KT_ACTION_ALLOCATE ? stack_of(snapshot, *entry) : 0, action});
+        kt_allocator_step step = {time_ns, .bytes = kt_pickled_integer(pickle, *entry, "size"), .action = action};
+        if (action != KT_ACTION_REFUSE)
+            step.address = kt_pickled_integer(pickle, *entry, "addr");
+        if (action == KT_ACTION_ALLOCATE || action == KT_ACTION_REFUSE)
+            step.stack = stack_or_backward(snapshot, *entry, &backward);
+        add_step(snapshot, &record->history, step);
     }
 }
 
@@ -162,6 +173,33 @@ static kt_allocator_settings read_settings(const kt_pickle *pickle)
     return settings;
 }
 
+/* A history has no other spans, and a report counts time from the first. The ends of an optimizer's steps are those
+ * of the program's. */
+static void add_spans(snapshot *snapshot, uint32_t process)
+{
+    kt_intake *intake = &snapshot->intake;
+    const kt_pickle *pickle = &snapshot->pickle;
+    uint32_t thread = kt_intake_track(intake, (kt_track){KT_TRACK_THREAD, process, .name = "allocator"});
+    kt_event whole = {.kind = KT_EVENT_EXTERNAL, .start_ns = snapshot->first_ns, .end_ns = snapshot->last_ns};
+    whole.name = kt_intake_string(intake, "history of allocations");
+    kt_intake_add(intake, whole, thread);
+
+    kt_pickled_items annotations = read_once(snapshot, kt_pickled_member(pickle, pickle->root, "external_annotations"));
+    kt_event step = {.kind = KT_EVENT_FRAME, .name = kt_intake_string(intake, "Optimizer.step")};
+    const char *optimizer = NULL;
+    KT_EACH(annotation, &annotations) {
+        const char *name = kt_pickled_text(pickle, *annotation, "name");
+        if (!kt_starts_with(name, "Optimizer.step#") || (optimizer && name != optimizer) ||
+            strcmp(kt_pickled_text(pickle, *annotation, "stage"), "END") != 0)
+            continue;
+        optimizer = name;
+        step.start_ns = step.end_ns;
+        step.end_ns = kt_product(kt_pickled_integer(pickle, *annotation, "time_us"), KT_MICROSECOND);
+        if (step.start_ns >= whole.start_ns && step.end_ns > step.start_ns && step.end_ns <= whole.end_ns)
+            kt_intake_add(intake, step, thread);
+    }
+}
+
 /* The file does not say whose it is, so its own number keeps it apart from another rank's. */
 static void replay_devices(snapshot *snapshot)
 {
@@ -169,6 +207,8 @@ static void replay_devices(snapshot *snapshot)
     kt_allocator_settings settings = read_settings(&snapshot->pickle);
     kt_process owner = {.id = (int64_t)intake->reading->number, .rank = -1};
     uint32_t process = kt_intake_process(intake, owner, (kt_fields){0});
+    if (snapshot->first_ns <= snapshot->last_ns)
+        add_spans(snapshot, process);
     for (int ordinal = 0; ordinal < DEVICE_LIMIT; ordinal++) {
         const kt_allocator_record *record = &snapshot->records[ordinal];
         if (!record->history.count && !record->end.count)

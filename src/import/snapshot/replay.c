@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 #define MIB (INT64_C(1) << 20)
-#define GIB (INT64_C(1) << 30)
-#define LARGEST_DEVICE_BYTES (1024 * GIB)
 #define GRAIN_BYTES 512
 #define SMALL_BYTES MIB /* the largest request for the small pool, and remainder that a large block keeps */
 #define UNSPLIT_SLACK_BYTES (20 * MIB) /* how much larger than the request a block that is never split may be */
@@ -17,6 +15,10 @@ typedef struct block {
     int64_t bytes;
     uint32_t detail, name;
 } block;
+
+typedef struct stretch {
+    int64_t start, end;
+} stretch;
 
 typedef struct replay {
     kt_intake *intake;
@@ -30,7 +32,7 @@ typedef struct replay {
     /* Where a free stretch of the large pool ends. Each kind is over 1 MiB from the next, so they are kept by the MiB.
      */
     kt_map block_starts, segment_ends;
-    kt_map expandable; /* the GiB of addresses that such segments lie in, where every block is split */
+    KT_ARRAY(stretch) expandable; /* in order of start; each end is the highest so far */
     int64_t allocated_bytes, reserved_bytes, most_reserved_bytes;
     uint32_t device_memory;
 } replay;
@@ -68,11 +70,18 @@ static int64_t nearest_wall(const kt_map *walls, int64_t from, int64_t to)
     return INT64_MAX;
 }
 
-/* A large block keeps what is left of its free stretch, if that is too little to split off. */
+static bool is_expandable(const replay *replay, int64_t address)
+{
+    size_t next = kt_array_seek(&replay->expandable, start, address + 1);
+    return next && replay->expandable.items[next - 1].end > address;
+}
+
+/* A large block keeps what is left of its free stretch, if that is too little to split off. In an expandable segment
+ * nothing is. */
 static int64_t size_of_block(const replay *replay, const kt_allocator_step *request)
 {
     int64_t bytes = round_request(replay->settings, request->bytes);
-    if (bytes <= SMALL_BYTES || kt_map_get(&replay->expandable, (uint64_t)(request->address / GIB)))
+    if (bytes <= SMALL_BYTES || is_expandable(replay, request->address))
         return bytes;
     int64_t unsplit_bytes = replay->settings->unsplit_bytes;
     int64_t end = request->address + bytes;
@@ -82,11 +91,12 @@ static int64_t size_of_block(const replay *replay, const kt_allocator_step *requ
     return wall == INT64_MAX ? bytes : wall - request->address;
 }
 
-static void add_counter(replay *replay, const char *name, int64_t time_ns, int64_t bytes)
+static void add_counter(replay *replay, const char *name, const kt_allocator_step *step, int64_t bytes)
 {
-    kt_event counter = {.kind = KT_EVENT_COUNTER, .start_ns = time_ns, .real = (double)bytes};
+    kt_event counter = {.kind = KT_EVENT_COUNTER, .start_ns = step->time_ns, .real = (double)bytes};
     counter.name = kt_intake_string(replay->intake, name);
     counter.detail = kt_intake_detail(replay->intake, KT_FIELDS(KT_TEXT_FIELD(UNIT, "bytes")));
+    counter.detail = kt_intake_with_stack(replay->intake, counter.detail, step->stack);
     kt_intake_add(replay->intake, counter, replay->track);
 }
 
@@ -116,7 +126,7 @@ static void grow(replay *replay, const kt_allocator_step *step)
     int64_t free_bytes = KT_MAX(replay->reserved_bytes - replay->allocated_bytes, 0);
     replay->reserved_bytes += step->bytes;
     if (replay->reserved_bytes > replay->most_reserved_bytes)
-        add_counter(replay, KT_COUNTER_MEMORY_STRANDED, step->time_ns, free_bytes);
+        add_counter(replay, KT_COUNTER_MEMORY_STRANDED, step, free_bytes);
     replay->most_reserved_bytes = KT_MAX(replay->most_reserved_bytes, replay->reserved_bytes);
 }
 
@@ -136,9 +146,8 @@ static void play(replay *replay, const kt_allocator_step *step)
         set_wall(replay, &replay->block_starts, step->address, false);
         return;
     case KT_ACTION_REFUSE:
-        add_counter(replay, KT_COUNTER_MEMORY_STRANDED, step->time_ns,
-                    replay->reserved_bytes - replay->allocated_bytes);
-        add_counter(replay, KT_COUNTER_MEMORY_REFUSED, step->time_ns, step->bytes);
+        add_counter(replay, KT_COUNTER_MEMORY_STRANDED, step, replay->reserved_bytes - replay->allocated_bytes);
+        add_counter(replay, KT_COUNTER_MEMORY_REFUSED, step, step->bytes);
         return;
     case KT_ACTION_ADD_SEGMENT:
     case KT_ACTION_MAP:
@@ -150,7 +159,7 @@ static void play(replay *replay, const kt_allocator_step *step)
         break;
     }
     set_wall(replay, &replay->segment_ends, step->address + step->bytes, step->action == KT_ACTION_ADD_SEGMENT);
-    add_counter(replay, KT_COUNTER_MEMORY_USED, step->time_ns, replay->reserved_bytes);
+    add_counter(replay, KT_COUNTER_MEMORY_USED, step, replay->reserved_bytes);
 }
 
 /* The start */
@@ -190,21 +199,31 @@ static kt_allocator_steps find_earlier(replay *replay, size_t *estimated_count)
     return earlier;
 }
 
-static void find_expandable(replay *replay, const kt_allocator_steps *steps)
+static int by_start(const void *a, const void *b)
 {
-    KT_EACH(step, steps) {
-        if (step->action != KT_ACTION_MAP && step->action != KT_ACTION_UNMAP)
-            continue;
-        int64_t end = step->address + KT_MIN(step->bytes, LARGEST_DEVICE_BYTES);
-        for (int64_t gib = step->address / GIB; gib * GIB < end; gib++)
-            kt_intake_keep(replay->intake, kt_map_put(&replay->expandable, (uint64_t)gib, true));
-    }
+    const stretch *left = a;
+    const stretch *right = b;
+    return (left->start > right->start) - (left->start < right->start);
+}
+
+static void find_expandable(replay *replay)
+{
+    const kt_allocator_steps *const lists[] = {&replay->record->history, &replay->record->end};
+    for (size_t i = 0; i < KT_COUNT(lists); i++)
+        KT_EACH(step, lists[i])
+            if (step->action == KT_ACTION_MAP || step->action == KT_ACTION_UNMAP)
+                kt_intake_keep(replay->intake, kt_array_push(&replay->expandable,
+                                                             (stretch){step->address, step->address + step->bytes}));
+    stretch *all = replay->expandable.items;
+    if (replay->expandable.count)
+        qsort(all, replay->expandable.count, sizeof *all, by_start);
+    for (size_t i = 1; i < replay->expandable.count; i++)
+        all[i].end = KT_MAX(all[i].end, all[i - 1].end);
 }
 
 static void begin(replay *replay, int64_t time_ns)
 {
-    find_expandable(replay, &replay->record->history);
-    find_expandable(replay, &replay->record->end);
+    find_expandable(replay);
     size_t estimated_count;
     kt_allocator_steps earlier = find_earlier(replay, &estimated_count);
     KT_EACH(step, &earlier)
@@ -221,7 +240,7 @@ static void begin(replay *replay, int64_t time_ns)
     }
     kt_array_free(&earlier);
     replay->most_reserved_bytes = replay->reserved_bytes;
-    add_counter(replay, KT_COUNTER_MEMORY_USED, time_ns, replay->reserved_bytes);
+    add_counter(replay, KT_COUNTER_MEMORY_USED, &(kt_allocator_step){.time_ns = time_ns}, replay->reserved_bytes);
 }
 
 static void check_end(replay *replay)
@@ -244,7 +263,8 @@ void kt_replay_allocator(kt_intake *intake, uint32_t track, const kt_allocator_r
     int64_t start_ns = record->history.count ? record->history.items[0].time_ns : record->end.items[0].time_ns;
     begin(&replay, start_ns);
     if (!record->history.count)
-        add_counter(&replay, KT_COUNTER_MEMORY_STRANDED, start_ns, record->stranded_bytes);
+        add_counter(&replay, KT_COUNTER_MEMORY_STRANDED, &(kt_allocator_step){.time_ns = start_ns},
+                    record->stranded_bytes);
     else if (replay.allocated_bytes)
         kt_intake_note(intake, false,
                        "A device held %s when its history began, so an earlier peak may have been higher.",
@@ -254,7 +274,7 @@ void kt_replay_allocator(kt_intake *intake, uint32_t track, const kt_allocator_r
     check_end(&replay);
     kt_array_free(&replay.blocks);
     kt_map_free(&replay.live);
-    kt_map_free(&replay.expandable);
+    kt_array_free(&replay.expandable);
     kt_map_free(&replay.block_starts);
     kt_map_free(&replay.segment_ends);
 }

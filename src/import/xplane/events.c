@@ -136,6 +136,9 @@ static void extend_scope(line *line, kt_event *scope, uint32_t name, uint32_t pa
 static void take_operation(line *line, entry *entry)
 {
     kt_xplane *xplane = line->xplane;
+    if (kt_has_suffix(kt_event_name(xplane->intake.trace, &entry->event), ".kd") &&
+        entry->name.size > 3) /* ROCm's symbol */
+        entry->event.name = kt_xplane_string(xplane, (kt_bytes){entry->name.start, entry->name.size - 3});
     describe_operation(xplane, entry);
     kt_instruction origin = origin_of(xplane, entry);
     kt_event *work = &entry->event;

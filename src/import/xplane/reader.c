@@ -59,7 +59,7 @@ static uint32_t add_device(kt_xplane *xplane, const kt_plane *plane)
     uint32_t device = kt_intake_device(
         &xplane->intake, (kt_device){xplane->process, is_amd ? "rocm" : "cuda", name, .identity = ordinal},
         KT_FIELDS(
-            KT_TEXT_FIELD(RECORDER, "XLA's profiler"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS),
+            KT_TEXT_FIELD(RECORDER, KT_XLA_RECORDER), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS),
             KT_INTEGER_FIELD(MEMORY_BYTES, positive(stats, KT_STAT_MEMORY)),
             KT_INTEGER_FIELD(MULTIPROCESSORS, positive(stats, KT_STAT_CORES)),
             KT_INTEGER_FIELD(WARP_SIZE, is_amd ? KT_ABSENT : 32),
