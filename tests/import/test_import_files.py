@@ -36,6 +36,14 @@ def test_reference_figures_match_exactly(kerntime, reference_traces):
         assert report["trust"]["complete"] and report["trust"]["invalid"] == 0, name
 
 
+def test_reference_figures_of_other_formats_match_exactly(kerntime, reference_traces):
+    for name, devices in json.loads((reference_traces / "more_expected.json").read_text()).items():
+        if "other_formats" in name:
+            report = kerntime.report(reference_traces / name)
+            assert [{key: device[key] for key in devices[0]} for device in report["devices"]] == devices, name
+            assert report["trust"]["complete"] and report["trust"]["invalid"] == 0, name
+
+
 VARIANTS = {
     "gzip under another name": lambda: gzip.compress(TEXT.encode()),
     "gzip in two members": lambda: gzip.compress(TEXT[:999].encode()) + gzip.compress(TEXT[999:].encode()) + bytes(9),

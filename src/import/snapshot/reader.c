@@ -95,7 +95,10 @@ static uint32_t stack_or_backward(snapshot *snapshot, kt_pickled entry, uint32_t
     const kt_tables *tables = &snapshot->intake.trace->tables;
     uint32_t stack = stack_of(snapshot, entry);
     if (stack)
-        *backward = strstr(kt_stack_frame_at(tables, kt_stack_node_at(tables, stack).frame).file, "torch/autograd/__init__.py") ? stack : 0;
+        *backward =
+            strstr(kt_stack_frame_at(tables, kt_stack_node_at(tables, stack).frame).file, "torch/autograd/__init__.py")
+                ? stack
+                : 0;
     return stack ? stack : *backward;
 }
 
