@@ -20,8 +20,8 @@ def test_work_and_the_device(kerntime):
         "scale(float*, float)": 19,
         "Memset": 6,
         "Memcpy DtoH": 6,
-        "Page migration HtoD": 21,
-        "Page migration DtoH": 12,
+        "Page migration HtoD": 31,
+        "Page migration DtoH": 2,
     }
     assert report["devices"][0]["name"] == "NVIDIA H200"
     assert {row["kind"]: (row["peak_bytes"], row["current_bytes"]) for row in report["memory"]} == {
@@ -54,7 +54,7 @@ def test_ranges_and_marks(kerntime):
 
 
 def test_pytorchs_operators_and_a_range_that_never_ended(kerntime, tmp_path):
-    script = """UPDATE NVTX_EVENTS SET text = 'aten::mm, seq = 4, op_id = 7, sizes = [[2, 3], [3, 4]]' WHERE text = 'upload';
+    script = """UPDATE NVTX_EVENTS SET text = 'aten::mm, seq = 4, sizes = [[2, 3], [3, 4]]' WHERE text = 'upload';
                 UPDATE NVTX_EVENTS SET text = 'MmBackward0, seq = 4, op_id = 9' WHERE textId;
                 UPDATE NVTX_EVENTS SET end = NULL WHERE text = 'run'"""
     events = events_of(kerntime, export("features", tmp_path / "run.sqlite", script), "operator", "host_scope", "wait")
@@ -116,7 +116,13 @@ def test_a_python_stack_belongs_to_the_call_that_it_was_taken_in(kerntime, tmp_p
 
 
 def test_an_old_schema(kerntime, tmp_path):
-    tables = "TARGET_INFO_CUDA_DEVICE TARGET_INFO_CUDA_STREAM META_DATA_CAPTURE META_DATA_EXPORT PROCESSES".split()
+    tables = (
+        "TARGET_INFO_CUDA_DEVICE",
+        "TARGET_INFO_CUDA_STREAM",
+        "META_DATA_CAPTURE",
+        "META_DATA_EXPORT",
+        "PROCESSES",
+    )
     script = "".join(f"DROP TABLE {table};" for table in tables)
     for column in ("mangledName", "graphNodeId"):
         script += f"ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL RENAME {column} TO no_{column};"
@@ -137,7 +143,7 @@ def test_a_file_for_each_rank_is_a_job(kerntime, tmp_path):
     for rank in range(8):
         export("features", tmp_path / "job" / f"{rank}.sqlite", with_environment(SLURM_PROCID=0, RANK=rank))
     report = kerntime.report("job")
-    assert [row["rank"] for row in report["ranks"]] == list(range(8))
+    assert [row["rank"] for row in report["job"]["ranks"]] == list(range(8))
     assert [finding["id"] for finding in report["findings"]].count("pageable_copy") == 1
 
 

@@ -61,7 +61,7 @@ def test_both_forms_in_a_folder_count_once(kerntime, tmp_path):
 
 def test_a_database_for_each_rank_is_a_job(kerntime, tmp_path):
     paths = [write_rocpd(tmp_path / f"{rank}.db", 3, RANK=str(rank)) for rank in range(2)]
-    assert [row["rank"] for row in kerntime.report(*paths)["ranks"]] == [0, 1]
+    assert [row["rank"] for row in kerntime.report(*paths)["job"]["ranks"]] == [0, 1]
 
 
 def test_cut_json_gives_its_whole_records(kerntime, tmp_path):

@@ -1,5 +1,6 @@
 /* Native stacks, from --cudabacktrace, and Python's, from --python-backtrace and --python-sampling. */
 #include "base/os/format.h"
+#include "import/names.h"
 #include "import/nsight/nsight.h"
 #include "trace/thread_states.h"
 
@@ -26,16 +27,34 @@ typedef struct python_frame {
 /* A sample stands for the time since its thread's last one, unless sampling paused in between. */
 #define LONGEST_SAMPLE_NS (100 * KT_MILLISECOND)
 
+/* Python's names are kept as HTML, such as "&lt;module&gt;". */
+static const char *unescape(const char *html, char text[KT_PATH_SIZE])
+{
+    static const char *const entities[] = {"<&lt;", ">&gt;", "&&amp;", "\"&quot;", "'&apos;"};
+    size_t length = 0;
+    while (*html && length < KT_PATH_SIZE - 1) {
+        size_t i = 0;
+        while (i < KT_COUNT(entities) && !kt_starts_with(html, entities[i] + 1))
+            i++;
+        text[length++] = *(i < KT_COUNT(entities) ? entities[i] : html);
+        html += i < KT_COUNT(entities) ? strlen(entities[i] + 1) : 1;
+    }
+    text[length] = '\0';
+    return text;
+}
+
 static uint32_t add_python_frame(kt_nsight *nsight, kt_map *frames, python_frame frame)
 {
     uint64_t key = kt_pair_key(kt_pair_key((uint64_t)frame.function, frame.file), frame.line);
     uint32_t number = (uint32_t)kt_map_get(frames, key);
     if (number)
         return number;
-    const char *function = kt_string(&nsight->intake.trace->tables, kt_nsight_string(nsight, frame.function));
-    number = kt_intake_frame(
-        &nsight->intake,
-        (kt_stack_frame){.function = function, .file = kt_nsight_text(nsight, frame.file), .line = frame.line});
+    char function[KT_PATH_SIZE];
+    char file[KT_PATH_SIZE];
+    kt_stack_frame named = {.line = frame.line};
+    named.function = unescape(kt_nsight_text(nsight, frame.function), function);
+    named.file = unescape(kt_nsight_text(nsight, frame.file), file);
+    number = kt_intake_frame(&nsight->intake, named);
     if (number)
         kt_intake_keep(&nsight->intake, kt_map_put(frames, key, number));
     return number;
