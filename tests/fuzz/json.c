@@ -1,4 +1,4 @@
-/* Chrome JSON and execution studies, gzipped or not, in any encoding. */
+/* Chrome JSON, rocprofv3's JSON and execution studies, gzipped or not, in any encoding. */
 #include "base/memory.h"
 #include "fuzz.h"
 #include "support/test.h"

@@ -18,15 +18,20 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SEEDS = ROOT / "tests/fuzz/seeds"
-LIMITS = ["-timeout=25", "-rss_limit_mb=1024", "-malloc_limit_mb=512", "-max_len=12000"]
+LIMITS = ["-timeout=25", "-rss_limit_mb=1024", "-malloc_limit_mb=512"]
+LONGEST_INPUT = 12_000  # or else the longest seed
 SCHEDULE = "-entropic=0"  # with this much code in reach, the default spends half of the time on its own books
 
 # The texts in these sources are the words that a parser, or what follows it, gives a meaning to.
 WORD_SOURCES = {
+    "database": ["import/nsight/*.c", "import/rocprof/*.c"],
     "json": ["import/*.c", "analysis/*.c"],
     "ktrace": ["trace/keys.h", "analysis/**/*.c"],
+    "pickle": ["import/snapshot/*.c"],
+    "rocprof": ["import/rocprof/*.c"],
     "spirv": [],
     "tuning": ["base/store.c"],
+    "xplane": ["import/xplane/*", "import/xla.c"],
 }
 EXTREMES = [
     "-1",
@@ -67,7 +72,8 @@ def fuzz(parser: str, build: Path, seconds: int) -> bool:
         write_dictionary(parser, words)
         program = str(shutil.copy(build / "tests" / f"fuzz_{parser}", folder))  # so that it can be rebuilt meanwhile
         places = [f"-dict={words}", f"-artifact_prefix={folder}/", str(corpus), str(SEEDS / parser)]
-        is_clean, taken = run_for(seconds - spent, [program, *LIMITS, SCHEDULE, *places], log)
+        longest = max(LONGEST_INPUT, *(seed.stat().st_size for seed in (SEEDS / parser).iterdir()))
+        is_clean, taken = run_for(seconds - spent, [program, *LIMITS, f"-max_len={longest}", SCHEDULE, *places], log)
         spent += round(taken)
         inputs += int(["0", *re.findall(r"^#(\d+)", log.read_text(errors="replace"), re.MULTILINE)][-1])
         ledger.write_text(f"{spent} {inputs}\n")
