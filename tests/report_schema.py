@@ -1,6 +1,8 @@
 """docs/report.schema.json, and a stricter form of it."""
 
+import importlib
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -23,7 +25,8 @@ def closed(schema):
 
 
 def validator(schema):
-    return pytest.importorskip("jsonschema").Draft202012Validator(schema)
+    load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
+    return load("jsonschema").Draft202012Validator(schema)
 
 
 def validate(report):
