@@ -115,7 +115,9 @@ static const kt_event *proof_of_launch(const kt_trace *trace, const kt_event *ca
 {
     if (call->kind == KT_EVENT_LAUNCH_CALL)
         return call;
-    return !facts.launches ? NULL : call->link ? kt_first_launched_by(trace, call) : call;
+    if (!facts.launches)
+        return NULL;
+    return kt_is_call(call->kind) && call->link ? kt_first_launched_by(trace, call) : call;
 }
 
 static void count_calls(const kt_timeline *timeline, const kt_places *calls, unsigned ignored)
