@@ -15,7 +15,8 @@ static const char files_of_jax[] =
     " __init__ _base _methods abstract_arrays ad ad_checkpoint ad_util api api_util array array_constructors"
     " array_creation array_methods basearray batching cache_key compilation_cache compiler config control_flow core"
     " custom_derivatives device_put dispatch dtypes effects fromnumeric indexing jax_jit jaxpr lax lax_numpy"
-    " linear_util literals lru_cache mesh mlir monitoring named_sharding op_shardings partial_eval pjit prng profiler"
+    " linear_util literals lru_cache mesh mlir monitoring multiarray named_sharding numeric numerictypes op_shardings"
+    " partial_eval pjit prng profiler"
     " pxla reductions shard_map sharding sharding_impls slicing source_info_util stages traceback_util tree"
     " tree_util ufunc_api ufuncs util xla xla_bridge xla_client ";
 

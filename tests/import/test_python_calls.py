@@ -102,7 +102,8 @@ def test_jax_names_only_base_files(kerntime):
         host("$train.py:12 step", 1, 100),
         host("$pjit.py:250 cache_miss", 2, 90),
         host("$contextlib.py:132 inner", 3, 80),
-        host("$builtins len", 4, 70),
+        host("$threefry2x32.py:9 bits", 4, 75),
+        host("$builtins len", 5, 70),
         host("fusion", 10, 5, correlation_id="1"),
         {**host("fusion", 16, 50, correlation_id="1"), "pid": 1},
     ]

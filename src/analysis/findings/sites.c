@@ -162,46 +162,82 @@ static bool is_same_site(const kt_site *a, const kt_site *b)
     return a->kind == b->kind && a->line == b->line && a->next_line == b->next_line;
 }
 
-/* The deepest stack, and the state, that have most of a site's weight. */
-static void find_majority(const scale *scale, uint32_t number, kt_site *site)
+/* A stack at or below a site's line, with the sightings of all that it calls. */
+typedef struct branch {
+    uint32_t stack;
+    double weight_ns;
+    const sighting *heaviest;
+} branch;
+
+typedef KT_ARRAY(branch) branches;
+
+static void add_to_branch(branch *sum, double weight_ns, const sighting *heaviest)
 {
-    const kt_tables *tables = scale->search->model->tables;
-    kt_map weights = {.allocator = &scale->search->workspace->allocator};
+    sum->weight_ns += weight_ns;
+    if (!sum->heaviest || heaviest->weight_ns > sum->heaviest->weight_ns)
+        sum->heaviest = heaviest;
+}
+
+static int deepest_first(const void *a, const void *b)
+{
+    return KT_DESCENDING(((const branch *)a)->stack, ((const branch *)b)->stack);
+}
+
+static branches list_branches(const scale *scale, uint32_t number)
+{
+    const kt_model *model = scale->search->model;
+    branches all = {.allocator = &scale->search->workspace->allocator};
+    kt_map places = {.allocator = all.allocator};
     KT_EACH(seen, &scale->sightings) {
-        uint64_t own_ns = seen->site == number && seen->weight_ns >= 1 ? (uint64_t)kt_round(seen->weight_ns) : 0;
-        uint32_t source = scale->search->model->origins[seen->code.stack].source;
-        for (uint32_t stack = seen->code.stack; own_ns && stack > source;
-             stack = kt_stack_node_at(tables, stack).parent) {
-            uint64_t sum_ns = kt_map_get(&weights, stack) + own_ns;
-            kt_certain(kt_map_put(&weights, stack, KT_MAX(sum_ns, own_ns)));
-            site->inner = sum_ns > (uint64_t)site->weight_ns / 2 ? KT_MAX(site->inner, stack) : site->inner;
+        if (seen->site != number || seen->weight_ns <= 0)
+            continue;
+        for (uint32_t stack = seen->code.stack; kt_number_of(&places, stack) == all.count;) {
+            kt_append(&all, (branch){.stack = stack});
+            stack = stack == model->origins[stack].source ? stack : kt_stack_node_at(model->tables, stack).parent;
         }
-        uint64_t state = ~(uint64_t)seen->code.state;
-        uint64_t in_state_ns = kt_map_get(&weights, state) + own_ns;
-        kt_certain(!in_state_ns || kt_map_put(&weights, state, in_state_ns));
-        site->state = in_state_ns > (uint64_t)site->weight_ns / 2 ? seen->code.state : site->state;
+        add_to_branch(&all.items[kt_number_of(&places, seen->code.stack)], seen->weight_ns, seen);
+    }
+    kt_map_free(&places);
+    KT_SORT(&all, deepest_first);
+    return all;
+}
+
+/* Finds the deepest stack that has most of the site's weight, and the heaviest sighting under that. */
+static void choose_stack(const scale *scale, uint32_t number, kt_site *site)
+{
+    const kt_model *model = scale->search->model;
+    branches all = list_branches(scale, number);
+    branch whole = {0};
+    KT_EACH(next, &all) {
+        bool is_line = next->stack == model->origins[next->stack].source;
+        if (!is_line && next->weight_ns > (double)site->weight_ns / 2) {
+            whole = *next;
+            break;
+        }
+        branch key = {.stack = is_line ? 0 : kt_stack_node_at(model->tables, next->stack).parent};
+        branch *caller = is_line ? NULL : bsearch(&key, all.items, all.count, sizeof key, deepest_first);
+        add_to_branch(caller ? caller : &whole, next->weight_ns, next->heaviest);
+    }
+    site->inner = whole.stack;
+    site->stack = whole.heaviest ? whole.heaviest->code.stack : 0;
+    kt_array_free(&all);
+}
+
+/* The one that has most of the site's weight, or 0. */
+static uint32_t choose_state(const scale *scale, uint32_t number, const kt_site *site)
+{
+    kt_map weights = {.allocator = &scale->search->workspace->allocator};
+    uint32_t state = 0;
+    KT_EACH(seen, &scale->sightings) {
+        if (seen->site != number || seen->weight_ns < 1 || !seen->code.state)
+            continue;
+        int64_t sum_ns = (int64_t)kt_map_get(&weights, seen->code.state);
+        kt_accumulate(&sum_ns, kt_round(seen->weight_ns));
+        kt_certain(kt_map_put(&weights, seen->code.state, (uint64_t)sum_ns));
+        state = sum_ns > site->weight_ns / 2 ? seen->code.state : state;
     }
     kt_map_free(&weights);
-}
-
-static bool passes_through(const kt_tables *tables, uint32_t stack, uint32_t outer)
-{
-    while (stack > outer)
-        stack = kt_stack_node_at(tables, stack).parent;
-    return stack == outer;
-}
-
-static void describe_site(const scale *scale, uint32_t number, kt_site *site)
-{
-    find_majority(scale, number, site);
-    double most_ns = 0;
-    KT_EACH(seen, &scale->sightings) {
-        if (seen->site == number && seen->weight_ns > most_ns &&
-            passes_through(scale->search->model->tables, seen->code.stack, site->inner)) {
-            most_ns = seen->weight_ns;
-            site->stack = seen->code.stack;
-        }
-    }
+    return state;
 }
 
 typedef struct tally {
@@ -239,7 +275,8 @@ void kt_find_sites(kt_search *search, const kt_rule *rule)
         next->site.weight_ns = KT_MAX(kt_round(next->weight_ns), 0);
         kt_accumulate(&sites->weights_ns[next->site.kind], next->site.weight_ns);
         if (next->site.weight_ns && sites->count < KT_MOST_SITES) {
-            describe_site(&scale, next->number, &next->site);
+            choose_stack(&scale, next->number, &next->site);
+            next->site.state = choose_state(&scale, next->number, &next->site);
             sites->items[sites->count++] = next->site;
         }
     }

@@ -99,6 +99,15 @@ static bool is_users_native(const kt_stack_frame *frame)
               !strcmp(frame->function, "_start")));
 }
 
+bool kt_hides_callees(const kt_stack_frame *frame)
+{
+    static const char folder[] = "jax/.../";
+    static const char entries[] = " api array_constructors array_creation array_methods compiler dispatch lax lax_numpy"
+                                  " mlir partial_eval pjit prng pxla reductions traceback_util ufunc_api ufuncs ";
+    const char *name = starts_with(frame->file, folder) ? frame->file + strlen(folder) : NULL;
+    return name && lists(entries, name, strcspn(name, "."));
+}
+
 bool kt_is_users_frame(const kt_stack_frame *frame)
 {
     return frame->binary[0] ? is_users_native(frame) : is_users_python(frame);

@@ -15,7 +15,7 @@ typedef enum rank {
 typedef struct frame_facts {
     uint32_t line;
     uint8_t rank;
-    bool runs_backward, is_kernel_stub;
+    bool runs_backward, is_kernel_stub, hides_callees;
 } frame_facts;
 
 typedef struct finder {
@@ -54,6 +54,7 @@ static bool describe_frames(const finder *finder, const kt_allocator *allocator)
             .rank = (uint8_t)rank_of(&frame),
             .runs_backward = strstr(frame.file, "torch/autograd/") &&
                              (strstr(frame.function, "backward") || !strcmp(frame.function, "grad")),
+            .hides_callees = kt_hides_callees(&frame),
             .is_kernel_stub = strstr(frame.function, "__device_stub_") != NULL,
         };
     }
@@ -71,9 +72,10 @@ static kt_origin origin_of(const finder *finder, uint32_t stack)
         /* nvcc calls it from a function with the kernel's name and line. The launch is in the caller of that. */
         kt_origin caller = finder->origins[kt_stack_node_at(finder->tables, node.parent).parent];
         origin = caller.source ? caller : origin;
-    } else if (own->rank != LIBRARY && own->rank >= held) {
+    } else if (own->rank != LIBRARY && own->rank >= held && !origin.hides_callees) {
         origin = (kt_origin){stack, own->line, origin.module, .is_backward = false};
     }
+    origin.hides_callees |= own->hides_callees;
     origin.is_backward |= own->runs_backward;
     origin.module = kt_stored_frame_at(finder->tables, node.frame)->module_class ? stack : origin.module;
     return origin;

@@ -18,7 +18,8 @@ typedef struct kt_origin {
     /* The stack that ends at the innermost nn.Module. Its parent's `module` is the next one out. */
     uint32_t module;
 
-    bool is_backward; /* the user's line only waits for the backward pass, whose forward line is not known */
+    bool is_backward;   /* the user's line only waits for the backward pass, whose forward line is not known */
+    bool hides_callees; /* see libraries.h */
 } kt_origin;
 
 /* One for each stack of the tables, and for stack 0. Null when memory runs out. The caller frees them. */
