@@ -103,7 +103,12 @@ static const char *name_calls(kt_review *review, const char *one, const char *ma
         return kt_say(workspace, "%s of %s", calls, kt_shorten(workspace, culprit->call));
     calls = culprit->is_read_back ? kt_counted(workspace, culprit->count, "read-back", "read-backs")
                                   : kt_counted(workspace, culprit->count, one, many);
-    return scope ? kt_say(workspace, "%s in %s", calls, kt_shorten(workspace, scope)) : calls;
+    if (scope)
+        return kt_say(workspace, "%s in %s", calls, kt_shorten(workspace, scope));
+    /* Python's frames do not say which method it was. */
+    const char *framework = review->diagnosis->framework;
+    bool is_pytorch = culprit->line && framework && !strcmp(framework, "pytorch");
+    return culprit->is_read_back && is_pytorch ? kt_say(workspace, "%s (`.item()` or the like)", calls) : calls;
 }
 
 const char *kt_tell_calls(kt_review *review, const char *one, const char *many)

@@ -25,7 +25,7 @@ kt_code_finder *kt_open_code_finder(kt_workspace *workspace, const kt_summary *s
 
 /* These share the time of a node, or of a charge, among the code that it belongs to. That of a call or of work is the
  * code that asked for it. */
-void kt_visit_node(kt_code_finder *finder, uint32_t node, kt_code_visitor visitor);
+void kt_visit_node(kt_code_finder *finder, uint32_t number, kt_code_visitor visitor);
 void kt_visit_charge(kt_code_finder *finder, const kt_charge *charge, kt_code_visitor visitor);
 
 /* Gives each stack of the summary the idle time that it caused. The finder may be null. */
