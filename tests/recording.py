@@ -44,6 +44,12 @@ def edges(kerntime):
     return found
 
 
+def folded(kerntime):
+    """The time of each stack, without its device."""
+    lines = kerntime("export", "--format", "folded", "-o", "-", TRACE).stdout.splitlines()
+    return {stack.partition(";")[2]: int(time) for stack, _, time in (line.rpartition(" ") for line in lines)}
+
+
 def attributes(report, name):
     return next(row["attributes"] for row in report["operations"] if row["name"] == name)
 

@@ -1,4 +1,4 @@
-/* An unchanged program that runs frames of 100 dispatches.
+/* An unchanged program that runs frames of 100 dispatches or passes.
  *
  *     vulkan_frames MODE ROUNDS FRAMES    prints the median frame's microseconds, and its own peak memory in MiB
  *     vulkan_frames                       prints the name of the GPU, or an empty line for a software device */
@@ -18,13 +18,28 @@ typedef struct mode {
     bool is_reused; /* recorded once, for simultaneous use */
 } mode;
 
+/* What a mode with no groups draws. A round is 64 pixels. */
+typedef struct picture {
+    app_canvas canvas;
+    VkPipeline pipeline;
+} picture;
+
 static const mode modes[] = {
-    {"dependent", 1024, true, false},
-    {"independent", 1024, false, false},
-    {"reused", 1024, true, true},
-    {"tiny", 1, false, false},
-    {0},
+    {"dependent", 1024, true, false}, {"independent", 1024, false, false}, {"reused", 1024, true, true},
+    {"tiny", 1, false, false},        {"passes", 0, true, false},          {0},
 };
+
+static void record_passes(const grinder *worker, VkCommandBuffer commands, const picture *picture)
+{
+    for (int i = 0; i < DISPATCHES; i++) {
+        app_barrier(commands);
+        app_begin_pass(commands, &picture->canvas, VK_SUBPASS_CONTENTS_INLINE);
+        app_bind(worker->app, commands, VK_PIPELINE_BIND_POINT_GRAPHICS, picture->pipeline, worker->set,
+                 (uint32_t[4]){0});
+        vkCmdDraw(commands, 3, 1, 0, 0);
+        vkCmdEndRenderPass(commands);
+    }
+}
 
 static void record(const grinder *worker, VkCommandBuffer commands, const mode *mode, uint32_t rounds)
 {
@@ -47,6 +62,11 @@ static double run_frames(app *app, const mode *mode, uint32_t rounds, size_t fra
     app_begin_commands(reused, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
     record(&worker, reused, mode, rounds);
     app_end_commands(&reused);
+    picture picture = {0};
+    if (!mode->groups) {
+        picture.canvas = app_create_canvas(app, "canvas", (VkExtent2D){512, rounds / 8 + 1}, 0);
+        picture.pipeline = nebula_compile(app, "nebula", &picture.canvas);
+    }
 
     double times[KEPT_TIMES] = {0};
     double last = app_seconds();
@@ -54,13 +74,19 @@ static double run_frames(app *app, const mode *mode, uint32_t rounds, size_t fra
         const app_frame *frame = app_begin_frame(app);
         times[i % KEPT_TIMES] = app_seconds() - last;
         last += times[i % KEPT_TIMES];
-        if (!mode->is_reused)
+        if (picture.pipeline)
+            record_passes(&worker, frame->commands, &picture);
+        else if (!mode->is_reused)
             record(&worker, frame->commands, mode, rounds);
         VkSubmitInfo submit = app_end_commands(&frame->commands);
         submit.pCommandBuffers = mode->is_reused ? &reused : &frame->commands;
         CHECK(vkQueueSubmit(app->queue, 1, &submit, frame->fence));
     }
     CHECK(vkDeviceWaitIdle(app->device));
+    if (picture.pipeline) {
+        vkDestroyPipeline(app->device, picture.pipeline, NULL);
+        app_destroy_canvas(app, picture.canvas);
+    }
     grinder_destroy(&worker);
     return median(times, frames < KEPT_TIMES ? frames : KEPT_TIMES);
 }

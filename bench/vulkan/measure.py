@@ -58,12 +58,12 @@ def under_layer(trace: Path, *command: str | int | Path, **variables: str) -> li
 
 
 def recorded(trace: Path, mode: str, rounds: int, frames: int, *options: str, **variables: str) -> list[float]:
-    """What vulkan_frames prints under the layer, once it is known that every dispatch was counted."""
+    """What vulkan_frames prints under the layer, once it is known that every operation was counted."""
     printed = under_layer(trace, *options, "--", FRAMES, mode, rounds, frames, **variables)
     report = json.loads(subprocess.check_output([KERNTIME, "report", "--format", "json", trace]))
-    timed = sum(row["count"] for row in report["operations"] if row["kind"] == "dispatch")
+    timed = sum(row["count"] for row in report["operations"] if row["kind"] in ("dispatch", "pass"))
     if timed != frames * DISPATCHES or report["trust"]["dropped"]:
-        raise SystemExit(f"the layer timed {timed} of {frames * DISPATCHES} dispatches: {report['trust']}")
+        raise SystemExit(f"the layer timed {timed} of {frames * DISPATCHES} operations: {report['trust']}")
     return printed
 
 
@@ -108,6 +108,8 @@ def main(trace: Path) -> None:
     has_gpu = subprocess.check_output([FRAMES]).strip()
     for name, budget, *how in (
         ("layer_slowdown", 1.02, "dependent"),
+        ("layer_slowdown_passes", 1.02, "passes"),
+        ("layer_slowdown_passes_counted", None, "passes", "--counters"),
         ("layer_slowdown_independent", 1.05, "independent"),
         ("layer_slowdown_isolated", None, "independent", "--isolate"),
         ("layer_slowdown_simultaneous", None, "reused"),

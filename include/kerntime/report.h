@@ -39,6 +39,9 @@ typedef struct kt_report_desc {
     bool has_colour;   /* text has a terminal's colour codes */
 
     const char *step; /* a glob: a step begins at each mark, scope, operator, call or operation with such a name */
+
+    bool has_frame; /* text and Markdown are of one frame in full, and JSON has it too */
+    uint64_t frame; /* its number, as the report gives it */
 } kt_report_desc;
 
 /* Analyses a trace, which must outlive the report. A null desc gives the defaults; text in the desc is copied.

@@ -6,6 +6,7 @@
 #ifndef KT_ANALYSIS_ANALYSIS_H
 #define KT_ANALYSIS_ANALYSIS_H
 
+#include "analysis/graphics.h"
 #include "analysis/options.h"
 #include "analysis/results.h"
 #include "trace/source.h"
@@ -21,6 +22,7 @@ typedef struct kt_analysis {
     kt_totals totals;
     kt_bottleneck_summary bottleneck;
     kt_frame_summary frames;
+    kt_graphics graphics;
     kt_critical_path critical_path;
     kt_preview preview;
 

@@ -470,6 +470,15 @@ typedef struct kt_holder {
     int64_t count, bytes;
 } kt_holder;
 
+typedef KT_LIST(kt_holder) kt_holders;
+
+/* One of a Vulkan device's. */
+typedef struct kt_heap {
+    int64_t index, size_bytes;
+    int64_t current_bytes, peak_bytes;
+    int64_t budget_bytes; /* what the driver offered the process at the peak */
+} kt_heap;
+
 #define KT_SIZE_BINS 48
 
 /* One kind of memory on one device. */
@@ -481,8 +490,11 @@ typedef struct kt_memory_summary {
     int64_t capacity_bytes;
     uint32_t size_histogram[KT_SIZE_BINS]; /* bin i counts allocations of 2^i bytes up to twice that */
     KT_LIST(kt_live_allocations) live;     /* at the end, by tag, largest first */
-    KT_LIST(kt_holder) holders;            /* largest first; they add up to the peak */
-    kt_series timeline;                    /* of current_bytes */
+    kt_holders holders;                    /* largest first; they add up to the peak */
+    kt_holders resources;                  /* the images and buffers inside the allocations, when they held most */
+    kt_holders tracked;                    /* what the program itself said of the same memory, likewise */
+    KT_LIST(kt_heap) heaps;
+    kt_series timeline; /* of current_bytes */
 } kt_memory_summary;
 
 static inline bool kt_is_known_holder(const kt_holder *holder)

@@ -1,5 +1,8 @@
 #include "analysis/stages.h"
 
+#include "analysis/summary/accounts.h"
+#include "analysis/summary/passes.h"
+
 struct kt_analysis_index {
     const char *const *short_names; /* for each string, or null */
     bool has_links;
@@ -62,6 +65,7 @@ static void merge_results(kt_whole *whole, const kt_part *part)
     if (!whole->summary)
         whole->summary = kt_open_summary(&whole->workspace, whole->analysis->trace, whole->options);
     kt_merge_summary(whole->summary, part->summary);
+    kt_merge_accounts(whole->summary, part->summary, &whole->timeline.frames);
     kt_tally_trust(&whole->workspace, &whole->trust, part->summary);
     kt_merge_diagnosis(&whole->workspace, &whole->diagnosis, part->diagnosis);
 }
@@ -110,6 +114,8 @@ kt_status kt_publish_whole(kt_whole *whole)
     kt_publish_levels(&whole->levels, analysis);
     kt_publish_summary(whole->summary, &analysis->devices);
     take_summary(analysis, whole->summary);
+    kt_publish_accounts(whole->summary, analysis);
+    kt_publish_drawing(whole->summary, &analysis->graphics);
     analysis->trust = kt_assess_trust(workspace, &whole->trust, analysis);
     kt_conclude(workspace, &whole->diagnosis, analysis);
     return KT_OK;

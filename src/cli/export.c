@@ -1,5 +1,6 @@
 #include "report/export/export.h"
 #include "base/text.h"
+#include "cli/exports/shaders.h"
 #include "cli/exports/sqlite.h"
 #include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
@@ -16,6 +17,7 @@ typedef enum format {
     FOLDED,
     OPENMETRICS,
     KTRACE,
+    SHADERS,
 } format;
 
 typedef struct settings {
@@ -24,8 +26,8 @@ typedef struct settings {
     int64_t from_ns, to_ns;
 } settings;
 
-static const char *const format_names[] = {"perfetto", "chrome",      "csv",    "sqlite",
-                                           "folded",   "openmetrics", "ktrace", NULL};
+static const char *const format_names[] = {"perfetto",    "chrome", "csv",     "sqlite", "folded",
+                                           "openmetrics", "ktrace", "shaders", NULL};
 
 static const kt_file_kind kinds[] = {
     [PERFETTO] = KT_FILE_PERFETTO, [CHROME] = KT_FILE_CHROME,           [CSV] = KT_FILE_CSV,
@@ -41,7 +43,8 @@ static const cli_ending endings[] = {
 
 static const cli_option options[] = {
     {"format", 0, CLI_CHOICE(settings, format, format_names),
-     "By default what the output's name ends in: .pftrace, .json, .csv, .sqlite, .folded, .prom or .ktrace"},
+     "By default what the output's name ends in: .pftrace, .json, .csv, .sqlite, .folded, .prom or .ktrace. With "
+     "shaders, the output is a folder"},
     {"output", 'o', CLI_FILE(settings, output), "Write to this file, gzipped if it ends in .gz, or with - to stdout"},
     {"from", 0, CLI_DURATION(settings, from_ns), "Leave out what came before this time in the trace"},
     {"to", 0, CLI_DURATION(settings, to_ns), "Leave out what came after this time"},
@@ -54,11 +57,16 @@ static const cli_example examples[] = {
     {"kerntime export trace.json.gz -o run.ktrace", "Convert a PyTorch trace, to keep it small and read it fast"},
     {"kerntime export job/ --from 2s --to 3s -o second.sqlite", "One second of every rank, for SQL"},
     {"kerntime export --format folded -o - | flamegraph.pl > gpu.svg", "A flame graph of GPU time"},
+    {"kerntime export --format shaders -o shaders/", "The SPIR-V and GLSL that 'record --shaders' kept"},
     {0},
 };
 
 static kt_status complete_settings(settings *chosen)
 {
+    if (chosen->format == SHADERS && (!chosen->output || !*chosen->output || strcmp(chosen->output, "-") == 0))
+        return kt_fail(KT_ERROR_ARGUMENT, "name a folder for the shaders with -o");
+    if (chosen->format == SHADERS && (chosen->from_ns || chosen->to_ns != KT_ABSENT))
+        return kt_fail(KT_ERROR_ARGUMENT, "shaders belong to the whole trace; leave out --from and --to");
     if (!chosen->output)
         return kt_fail(KT_ERROR_ARGUMENT, "name the file to write with -o, or stdout with -o -");
     if (chosen->format == CLI_UNCHOSEN)
@@ -128,12 +136,32 @@ static kt_status export_traces(cli_operands inputs, const settings *chosen, kt_o
     return status;
 }
 
+static kt_status export_shaders(cli_operands inputs, const char *folder)
+{
+    cli_progress bar = {0};
+    kt_source *source;
+    size_t count = 0;
+    kt_status status = kt_import_source(&KT_DESC(kt_import_desc, .paths = (const char *const *)inputs.items,
+                                                 .path_count = inputs.count,
+                                                 .progress = cli_progress_stage(&bar, "Reading", "Sorting")),
+                                        &source);
+    cli_progress_end(&bar);
+    if (status == KT_OK)
+        status = kt_export_shaders(source, (kt_progress){0}, folder, &count);
+    if (status == KT_OK)
+        cli_say("wrote %zu shader%s to %s", count, count == 1 ? "" : "s", folder);
+    kt_source_destroy(source);
+    return status;
+}
+
 static int run(const cli_command *command, char **arguments)
 {
     settings chosen = {.format = CLI_UNCHOSEN, .to_ns = KT_ABSENT};
     cli_operands inputs = cli_traces_of(cli_parse(command, arguments, &chosen));
     if (complete_settings(&chosen) != KT_OK)
         return cli_usage_error(command, "%s", kt_last_error());
+    if (chosen.format == SHADERS)
+        return cli_exit_status(export_shaders(inputs, chosen.output));
     kt_output output = {0};
     kt_status status = cli_output_open(&output, chosen.output, kinds[chosen.format], inputs);
     if (status == KT_OK)

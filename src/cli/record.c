@@ -32,7 +32,10 @@ static const cli_option options[] = {
      "Record only from one SIGUSR2 to the next, from cudaProfilerStart to cudaProfilerStop, or inside the scopes with "
      "this name"},
     {"counters", 0, CLI_FLAG(choices, settings.wants_counters),
-     "Sample hardware counters, for bandwidth and compute efficiency (CUDA)"},
+     "Sample hardware counters, for bandwidth and compute efficiency (CUDA); count the vertices and fragments of every "
+     "pass and time every barrier that drains the GPU, not just a sample of them (Vulkan, OpenGL)"},
+    {"shaders", 0, CLI_FLAG(choices, settings.keeps_shaders),
+     "Keep the program's SPIR-V and GLSL in the trace, for 'kerntime export --format shaders'"},
     {"operators", 0, CLI_FLAG(choices, settings.wants_operators),
      "Record PyTorch's operators, with the shapes and types of their inputs (CUDA)"},
     {"no-stacks", 0, CLI_FLAG(choices, settings.omits_stacks), "Do not record which line made each call"},
@@ -62,6 +65,9 @@ static kt_status check(choices *chosen)
         return kt_fail(KT_ERROR_ARGUMENT, "--duration: it must be more than 0");
     if (settings->ring_bytes != KT_ABSENT && settings->ring_bytes < SMALLEST_RING)
         return kt_fail(KT_ERROR_ARGUMENT, "--ring: it must be at least 16K; 64M holds millions of events");
+    if (settings->ring_bytes != KT_ABSENT && settings->keeps_shaders)
+        return kt_fail(KT_ERROR_ARGUMENT, "--shaders: a ring forgets the start of a run, where shaders are made; "
+                                          "leave out --ring");
     settings->schedule.duration_ns = KT_MAX(settings->schedule.duration_ns, 0);
     settings->ring_bytes = KT_MAX(settings->ring_bytes, 0);
     return KT_OK;

@@ -17,7 +17,7 @@ typedef struct settings {
     kt_report_desc desc;
     int format, scopes_on;
     const char *output, *peak_bandwidth, *peak_flops;
-    int64_t top, page_bytes;
+    int64_t frame, top, page_bytes;
     bool opens;
 } settings;
 
@@ -46,6 +46,7 @@ static const cli_option options[] = {
     {"step", 0, CLI_TEXT(settings, desc.step, "GLOB"),
      "Begin a step at each frame mark, scope, operator, call or operation with such a name, in place of a guess"},
     {"budget", 0, CLI_DURATION(settings, desc.budget_ns), "Count the frames that take longer than this"},
+    {"frame", 0, CLI_COUNT(settings, frame), "Show the frame or step with this number in full, beside a usual one"},
     {"top", 0, CLI_COUNT(settings, top), "Rows in each table of text or Markdown"},
     {"full", 0, CLI_FLAG(settings, desc.is_full), "Print every section as text, not just one screen"},
     {"peak-bandwidth", 0, CLI_TEXT(settings, peak_bandwidth, "RATE"),
@@ -62,6 +63,7 @@ static const cli_example examples[] = {
     {"kerntime report --open", "The same as a page with a timeline, in a browser"},
     {"kerntime report trace.json.gz -o report.html", "That page as a file, from a PyTorch or JAX trace"},
     {"kerntime report --from 2s --budget 16.6ms", "Skip the loading, and count the frames that miss 60 Hz"},
+    {"kerntime report --frame 120", "What made one of the slowest frames slow"},
     {"kerntime report job/ --format json", "Every figure of a job's traces, for scripts"},
     {0},
 };
@@ -99,6 +101,8 @@ static kt_status settle(settings *chosen)
     KT_TRY(parse_rate("peak-bandwidth", chosen->peak_bandwidth, "B", &desc->peak_bytes_per_second));
     KT_TRY(parse_rate("peak-flops", chosen->peak_flops, "FLOP", &desc->peak_operations_per_second));
     desc->budget_ns = KT_MAX(desc->budget_ns, 0);
+    desc->has_frame = chosen->frame != KT_ABSENT;
+    desc->frame = (uint64_t)KT_MAX(chosen->frame, 0);
     desc->top = (size_t)KT_MAX(chosen->top, 0);
     desc->html_bytes = (size_t)KT_MAX(chosen->page_bytes, 0);
     if (chosen->output && strcmp(chosen->output, "-") == 0)
@@ -191,6 +195,7 @@ static int run(const cli_command *command, char **arguments)
 {
     settings chosen = {.desc = KT_DESC(kt_report_desc, .to_ns = KT_ABSENT, .budget_ns = KT_ABSENT),
                        .format = CLI_UNCHOSEN,
+                       .frame = KT_ABSENT,
                        .top = KT_ABSENT,
                        .page_bytes = KT_ABSENT};
     cli_operands inputs = cli_traces_of(cli_parse(command, arguments, &chosen));

@@ -59,14 +59,19 @@ typedef struct kt_segment {
 typedef KT_ARRAY(kt_segment) kt_segments;
 
 typedef enum kt_mark_type {
-    KT_MARK_BEGIN,   /* a kt_begin_mark */
-    KT_MARK_END,     /* ends the scope with this serial and recorder or, with serial 0, the latest one of this kind */
-    KT_MARK_NOTE,    /* packed fields follow, for the scope with this serial or, with serial 0, the latest one */
-    KT_MARK_PARENT,  /* the next scope nests in the one with this serial and recorder, whose path follows */
-    KT_MARK_DISCARD, /* the ends of the latest `serial` scopes were lost */
-    KT_MARK_LINK,    /* later loose begins were launched by the call with link `serial`, at `ticks` nanoseconds */
-    KT_MARK_SPAN,    /* work from this slot to the next that only widens the hull around it */
+    KT_MARK_BEGIN, /* a kt_begin_mark */
+    KT_MARK_END,   /* ends the scope with this serial and recorder or, with serial 0, the latest one of this kind */
+    KT_MARK_NOTE,  /* packed fields follow, for the scope with this serial or, with serial 0, the latest of this kind */
+    KT_MARK_PARENT,     /* the next scope nests in the one with this serial and recorder, whose path follows */
+    KT_MARK_DISCARD,    /* the ends of the latest `serial` scopes were lost */
+    KT_MARK_LINK,       /* later loose begins were launched by the call with link `serial`, at `ticks` nanoseconds */
+    KT_MARK_SPAN,       /* work from this slot to the next that only widens the hull around it */
+    KT_MARK_STATISTICS, /* those of the latest pass are in the slots from this one on, in place of timestamps */
+    KT_MARK_BARRIER,    /* one that belongs to the latest operation of this kind ran from this slot to slot `serial` */
 } kt_mark_type;
+
+/* Vertices, primitives and fragments. */
+#define KT_STATISTIC_COUNT 3
 
 typedef struct kt_mark {
     uint8_t type, kind; /* a kt_mark_type and a kt_event_kind */

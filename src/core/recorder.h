@@ -274,6 +274,12 @@ void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const ch
                              kt_fields fields);
 void kt_recorder_end_loose(kt_recorder *recorder, kt_event_kind kind, kt_slot slot);
 
+/* These add to the latest that is open of its kind. Statistics are a pass's, in KT_STATISTIC_COUNT slots that the back
+ * end fills with counts. */
+void kt_recorder_note_loose(kt_recorder *recorder, kt_event_kind kind, kt_fields fields);
+void kt_recorder_add_statistics(kt_recorder *recorder, kt_slot first);
+void kt_recorder_add_barrier(kt_recorder *recorder, kt_event_kind kind, kt_slot before, kt_slot after);
+
 /* The same for a KT_EVENT_GPU_SCOPE that the program began or ended earlier, at these ticks of the recorder's clock. */
 void kt_recorder_begin_label(kt_recorder *recorder, const char *label, kt_slot slot, uint64_t ticks);
 void kt_recorder_end_label(kt_recorder *recorder, kt_slot slot, uint64_t ticks);

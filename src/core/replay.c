@@ -1,5 +1,6 @@
 #include "core/replay.h"
 
+#include "core/notes.h"
 #include "core/profiler.h"
 #include "core/sites.h"
 
@@ -206,14 +207,21 @@ static void end(kt_replay *replay, const kt_segment *segment, const kt_mark *mar
     finish(replay, scope);
 }
 
-static void note(kt_replay *replay, const kt_segment *segment, const kt_mark *mark)
+static void attach(const kt_replay *replay, const kt_segment *segment, const kt_mark *mark, const void *notes,
+                   size_t size)
 {
-    if (replay->skipped || !replay->depth)
-        return;
-    kt_running *scope = mark->serial ? find(replay, mark->serial, segment->recorder, KT_EVENT_GPU_SCOPE)
-                                     : &replay->running.items[replay->depth - 1];
+    kt_running *scope = replay->skipped ? NULL : find(replay, mark->serial, segment->recorder, mark->kind);
     if (scope && scope->text.size - scope->notes_offset < KT_TEXT_LIMIT)
-        kt_put_bytes(&scope->text, mark + 1, mark->size - sizeof *mark);
+        kt_put_bytes(&scope->text, notes, size);
+}
+
+static void attach_measurement(const kt_replay *replay, const kt_segment *segment, const kt_mark *mark)
+{
+    kt_field fields[KT_STATISTIC_COUNT];
+    char notes[KT_NOTE_LIMIT];
+    size_t count = mark->type == KT_MARK_STATISTICS ? kt_read_statistics(replay, mark->slot, fields)
+                                                    : kt_time_barrier(replay, mark->slot, mark->serial, fields);
+    attach(replay, segment, &(kt_mark){.kind = mark->kind}, notes, kt_pack_notes((kt_fields){fields, count}, notes));
 }
 
 static void give_up_latest(kt_replay *replay, size_t count, kt_reason reason)
@@ -240,7 +248,11 @@ void kt_replay_segment(kt_replay *replay, const kt_segment *segment)
             end(replay, segment, mark);
             break;
         case KT_MARK_NOTE:
-            note(replay, segment, mark);
+            attach(replay, segment, mark, mark + 1, mark->size - sizeof *mark);
+            break;
+        case KT_MARK_STATISTICS:
+        case KT_MARK_BARRIER:
+            attach_measurement(replay, segment, mark);
             break;
         case KT_MARK_PARENT:
             replay->has_parent = true;

@@ -94,6 +94,10 @@ void kt_replay_free(kt_replay *replay);
 void kt_time_begin(const kt_replay *replay, kt_running *scope, kt_slot slot);
 void kt_time_end(const kt_replay *replay, kt_running *scope, kt_slot slot);
 
+/* Each makes fields of what its slots hold, if that arrived, and returns how many. */
+size_t kt_read_statistics(const kt_replay *replay, kt_slot first, kt_field fields[KT_STATISTIC_COUNT]);
+size_t kt_time_barrier(const kt_replay *replay, kt_slot before, kt_slot after, kt_field *field);
+
 /* Matches the device's clock to the host's well enough for this segment, before any of its batch is played. */
 void kt_time_prepare(const kt_replay *replay, const kt_segment *segment);
 

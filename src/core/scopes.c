@@ -273,12 +273,12 @@ void kt_recorder_end_foreign(kt_recorder *recorder, kt_scope scope, kt_slot slot
     put_end(recorder, (kt_mark){.slot = slot, .serial = (uint32_t)scope.id, .recorder = scope.recorder->number});
 }
 
-static void put_note(kt_recorder *recorder, uint32_t serial, kt_fields fields)
+static void put_note(kt_recorder *recorder, uint32_t serial, kt_event_kind kind, kt_fields fields)
 {
     char bytes[KT_NOTE_LIMIT];
     size_t size = kt_pack_notes(fields, bytes);
     if (size && kt_recorder_make_room(recorder, sizeof(kt_mark) + padded(size + 1), false))
-        put_mark(recorder, (kt_mark){.type = KT_MARK_NOTE, .serial = serial}, bytes, size);
+        put_mark(recorder, (kt_mark){.type = KT_MARK_NOTE, .kind = (uint8_t)kind, .serial = serial}, bytes, size);
 }
 
 void kt_scope_note(kt_scope scope, kt_fields fields)
@@ -288,7 +288,7 @@ void kt_scope_note(kt_scope scope, kt_fields fields)
     if (!scope.recorder->gpu && !kt_recorder_is_this_threads(scope.recorder))
         kt_diagnose_other_thread(scope.recorder->profiler);
     else if (find_open(scope))
-        put_note(scope.recorder, (uint32_t)scope.id, fields);
+        put_note(scope.recorder, (uint32_t)scope.id, KT_EVENT_GPU_SCOPE, fields);
     else
         kt_diagnose(&scope.recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
                     "something was attached to a scope that has ended, and is ignored");
@@ -340,7 +340,7 @@ static void begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *l
     };
     recorder->cursor += size;
     if (fields.count)
-        put_note(recorder, 0, fields);
+        put_note(recorder, 0, kind, fields);
 }
 
 void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,
@@ -353,6 +353,29 @@ void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const ch
 void kt_recorder_begin_label(kt_recorder *recorder, const char *label, kt_slot slot, uint64_t ticks)
 {
     begin_loose(recorder, KT_EVENT_GPU_SCOPE, label, slot, ticks, (kt_fields){0});
+}
+
+void kt_recorder_note_loose(kt_recorder *recorder, kt_event_kind kind, kt_fields fields)
+{
+    if (!recorder->lost_begins)
+        put_note(recorder, 0, kind, fields);
+}
+
+static void put_measurement(kt_recorder *recorder, kt_mark mark)
+{
+    if (!recorder->lost_begins && kt_recorder_make_room(recorder, sizeof mark, false))
+        put_mark(recorder, mark, NULL, 0);
+}
+
+void kt_recorder_add_statistics(kt_recorder *recorder, kt_slot first)
+{
+    put_measurement(recorder, (kt_mark){.type = KT_MARK_STATISTICS, .kind = KT_EVENT_PASS, .slot = first});
+}
+
+void kt_recorder_add_barrier(kt_recorder *recorder, kt_event_kind kind, kt_slot before, kt_slot after)
+{
+    put_measurement(recorder,
+                    (kt_mark){.type = KT_MARK_BARRIER, .kind = (uint8_t)kind, .slot = before, .serial = after});
 }
 
 static void end_loose(kt_recorder *recorder, kt_mark mark)

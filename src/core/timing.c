@@ -134,3 +134,25 @@ void kt_time_end(const kt_replay *replay, kt_running *scope, kt_slot slot)
     else if (!is_in_place(replay, since_ns + duration_ns, KT_ABSENT))
         scope->untimed = out_of_place;
 }
+
+size_t kt_read_statistics(const kt_replay *replay, kt_slot first, kt_field fields[KT_STATISTIC_COUNT])
+{
+    static const kt_key keys[KT_STATISTIC_COUNT] = {KT_KEY_VERTICES, KT_KEY_PRIMITIVES, KT_KEY_FRAGMENTS};
+    size_t count = 0;
+    for (uint32_t i = 0; i < KT_STATISTIC_COUNT; i++) {
+        uint64_t value = KT_TICKS_DROPPED;
+        read_slot(replay, first + i, &value); /* a count may be zero, as no timestamp is */
+        if (value <= INT64_MAX)
+            fields[count++] = (kt_field){.key = keys[i], .integer = (int64_t)value};
+    }
+    return count;
+}
+
+size_t kt_time_barrier(const kt_replay *replay, kt_slot before, kt_slot after, kt_field *field)
+{
+    kt_running barrier = {.earliest_ns = replay->queue->is_immediate ? KT_ABSENT : replay->batch->submit_ns};
+    kt_time_begin(replay, &barrier, before);
+    kt_time_end(replay, &barrier, after);
+    *field = KT_INTEGER_FIELD(BARRIER_NS, barrier.end_ns - barrier.start_ns);
+    return !barrier.untimed.timing;
+}

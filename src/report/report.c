@@ -2,6 +2,7 @@
 
 #include "report/render.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define DEFAULT_HTML_BYTES 4000000
@@ -65,6 +66,8 @@ static kt_analysis_options options_of(const kt_report_desc *desc)
         .within = desc->within,
         .filter = desc->filter,
         .step = desc->step,
+        .has_frame = desc->has_frame,
+        .frame = desc->frame,
         .budget_ns = desc->budget_ns,
         .peak_bytes_per_second = desc->peak_bytes_per_second,
         .peak_operations_per_second = desc->peak_operations_per_second,
@@ -77,8 +80,19 @@ kt_status kt_report_begin_job(kt_report *report)
     return kt_job_create(&options, &report->job);
 }
 
+static kt_status refuse_frame(const kt_frame_summary *frames, uint64_t number)
+{
+    int64_t count = frames->count + frames->partial_count;
+    if (!count)
+        return kt_fail(KT_ERROR_ARGUMENT, "the trace has no frames or steps; --step says where they begin");
+    return kt_fail(KT_ERROR_ARGUMENT, "there is no %s %" PRIu64 "; they run from 0 to %" PRId64, frames->noun, number,
+                   count - 1);
+}
+
 kt_status kt_report_finish(kt_report *report)
 {
+    if (report->desc.has_frame && !report->analysis->graphics.chosen)
+        return refuse_frame(&report->analysis->frames, report->desc.frame);
     if (!report->desc.title)
         report->desc.title = kt_recorded_command(report->analysis->trace);
     if (!report->desc.title)

@@ -18,14 +18,17 @@ static void show_verdict(const kt_view *view)
 static void show_everything(const kt_report *report, kt_document *document)
 {
     static void (*const sections[])(const kt_view *) = {
-        show_verdict,          kt_show_findings,   kt_show_plan,     kt_show_ranks,     kt_show_devices,
-        kt_show_critical_path, kt_show_stalls,     kt_show_frames,   kt_show_lines,     kt_show_operations,
-        kt_show_rollups,       kt_show_phases,     kt_show_modules,  kt_show_operators, kt_show_arithmetic,
-        kt_show_collectives,   kt_show_efficiency, kt_show_scopes,   kt_show_calls,     kt_show_bottleneck,
-        kt_show_memory,        kt_show_counters,   kt_show_metadata, kt_show_trust};
+        show_verdict,          kt_show_findings,   kt_show_plan,        kt_show_ranks,      kt_show_devices,
+        kt_show_critical_path, kt_show_stalls,     kt_show_frames,      kt_show_lines,      kt_show_operations,
+        kt_show_passes,        kt_show_barriers,   kt_show_rollups,     kt_show_phases,     kt_show_modules,
+        kt_show_operators,     kt_show_arithmetic, kt_show_collectives, kt_show_efficiency, kt_show_scopes,
+        kt_show_calls,         kt_show_bottleneck, kt_show_memory,      kt_show_counters,   kt_show_metadata,
+        kt_show_trust};
     kt_view view = {report->analysis, document, report->desc.top ? report->desc.top : FULL_ROWS,
                     SIZE_MAX,         true,     report->job};
-    for (size_t i = 0; i < KT_COUNT(sections); i++)
+    if (report->desc.has_frame)
+        kt_show_chosen_frame(&view);
+    for (size_t i = 0; !report->desc.has_frame && i < KT_COUNT(sections); i++)
         sections[i](&view);
     kt_document_close(document);
 }
@@ -51,6 +54,7 @@ static void show_screen(const kt_view *view, bool is_brief)
     kt_show_lines(view);
     kt_show_operations(view);
     if (!is_brief) {
+        kt_show_passes(view);
         kt_show_rollups(view);
         kt_show_phases(view);
         kt_show_modules(view);
@@ -111,7 +115,7 @@ static void write_screen(const kt_report *report, kt_buffer *out)
 
 void kt_write_text_report(const kt_report *report, kt_buffer *out)
 {
-    if (report->desc.is_full)
+    if (report->desc.is_full || report->desc.has_frame)
         show_everything(report, &(kt_document){.out = out, .has_colour = report->desc.has_colour});
     else
         write_screen(report, out);

@@ -41,4 +41,5 @@ const char *const kt_event_kind_names[KT_EVENT_KIND_LIMIT] = {
     [KT_EVENT_NOTE] = "note",
     [KT_EVENT_SIGNAL] = "signal",
     [KT_EVENT_WAIT] = "wait",
+    [KT_EVENT_SHADER] = "shader",
 };

@@ -60,6 +60,8 @@ typedef enum kt_event_kind {
     KT_EVENT_SIGNAL = 61, /* on a queue: set when all that the queue has been given so far is done */
     KT_EVENT_WAIT = 62,   /* on a queue: holds up what it is given from now on. On a thread: the call saw it set */
 
+    KT_EVENT_SHADER = 63, /* a piece of code that `record --shaders` kept, or a use of it: see shaders.h */
+
     KT_EVENT_KIND_LIMIT = 64,
 } kt_event_kind;
 
@@ -128,7 +130,7 @@ static inline bool kt_is_edge(unsigned kind)
  * whole trace. */
 static inline bool kt_is_lasting(unsigned kind)
 {
-    return kind == KT_EVENT_MEMORY || kind == KT_EVENT_METADATA || kind == KT_EVENT_WINDOW ||
+    return kind == KT_EVENT_MEMORY || kind == KT_EVENT_METADATA || kind == KT_EVENT_WINDOW || kind == KT_EVENT_SHADER ||
            (kind >= KT_EVENT_DROPPED && kind <= KT_EVENT_NOTE);
 }
 

@@ -120,42 +120,6 @@ kt_status kt_resolve_links(kt_trace *trace)
     return KT_OK;
 }
 
-/* The one device of a process that a recorder saw under this name, or KT_NONE. */
-static uint32_t only_recorded_device(const kt_trace *trace, uint32_t process, const char *name)
-{
-    uint32_t found = KT_NONE;
-    KT_EACH(track, &trace->tracks) {
-        if (track->kind != KT_TRACK_QUEUE || track->process != process || track->device == found)
-            continue;
-        const kt_device *device = &trace->devices.items[track->device];
-        if (strcmp(device->api, "vulkan") != 0 || strcmp(device->name, name) != 0 ||
-            !kt_detail_text(&trace->tables, device->detail, KT_KEY_RECORDER))
-            continue;
-        if (found != KT_NONE)
-            return KT_NONE;
-        found = track->device;
-    }
-    return found;
-}
-
-/* WebGPU runs on Vulkan. Where the layer saw that work, WebGPU's scopes join it instead of counting as more. */
-static void join_layered_devices(kt_trace *trace)
-{
-    size_t searches_left = 1024; /* which bounds the time that a strange file can take */
-    KT_EACH(track, &trace->tracks) {
-        const kt_device *device = track->kind == KT_TRACK_QUEUE ? &trace->devices.items[track->device] : NULL;
-        if (!device || strcmp(device->api, "webgpu") != 0 || !searches_left)
-            continue;
-        searches_left--;
-        uint32_t beneath = only_recorded_device(trace, track->process, device->name);
-        if (beneath != KT_NONE) {
-            track->device = beneath;
-            track->id = UINT64_MAX - track->id; /* apart from Vulkan's own queues */
-            track->name = "WebGPU queue";
-        }
-    }
-}
-
 static void take_in_extent(kt_trace *trace, const kt_events *events)
 {
     int64_t start_ns = trace->start_ns;
@@ -179,7 +143,7 @@ void kt_widen_extent(kt_trace *trace)
 
 kt_status kt_finish_definitions(kt_trace *trace, int64_t **shifts)
 {
-    join_layered_devices(trace);
+    KT_TRY(kt_join_devices(trace));
     return align_clocks(trace, shifts);
 }
 

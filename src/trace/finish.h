@@ -8,6 +8,9 @@
  * free with the trace's allocator, or null if they share one. */
 kt_status kt_finish_definitions(kt_trace *trace, int64_t **shifts);
 
+/* Its first step: moves the tracks of a GPU that several APIs saw to one of its devices. The others keep none. */
+kt_status kt_join_devices(kt_trace *trace);
+
 /* Shifts the events that have come since the counts were taken. */
 void kt_shift_events(kt_trace *trace, kt_event_counts since, const int64_t *shifts);
 

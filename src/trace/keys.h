@@ -12,6 +12,9 @@
 /* Of a group: this and a name make the key of how many members have that name. See KT_KEY_MEMBER_COUNT. */
 #define KT_MEMBER_KEY_PREFIX "member."
 
+/* After a KT_KEY_MEMORY: the mark is of an image or a buffer that lies inside allocations of that kind. */
+#define KT_RESOURCES_SUFFIX " resources"
+
 #define KT_KEYS(X)                                                                                                     \
     /* Of events. */                                                                                                   \
     X(PARENT, "parent")     /* text: the labels of the GPU scopes around it, outermost first */                        \
@@ -42,6 +45,20 @@
     X(INPUT_TYPES, "input_types")     /* text: likewise, their types */                                                \
     X(INPUT_VALUES, "input_values")   /* text: likewise, the scalars of a convolution or attention */                  \
     X(POLLS, "polls")                 /* how many polls in a row a call stands for, if not one */                      \
+    X(TARGET, "target")               /* text: the size and formats of what a pass draws on */                         \
+    X(PIXELS, "pixels")               /* of that */                                                                    \
+    X(SHADERS, "shaders")             /* text: the pipelines or programs of a pass, with KT_PATH_SEPARATOR between */  \
+    X(VERTICES, "vertices")           /* pipeline statistics, of the runs of a pass that were sampled */               \
+    X(PRIMITIVES, "primitives")                                                                                        \
+    X(FRAGMENTS, "fragments")                                                                                          \
+    X(BARRIER, "barrier") /* text: what came just before it, or at the end of a batch: a drain, a layout change */     \
+    X(BARRIER_NS, "barrier_ns") /* what that took, if it was sampled */                                                \
+    X(SHADER, "shader")         /* text: this and the next two are in shaders.h */                                     \
+    X(STAGE, "stage")                                                                                                  \
+    X(CODE, "code")                                                                                                    \
+    X(HEAP, "heap") /* that an allocation is in */                                                                     \
+    X(HEAP_BYTES, "heap_bytes")                                                                                        \
+    X(BUDGET_BYTES, "budget_bytes") /* what the driver then offered the process of that heap */                        \
     X(POOL_HITS, "pool_hits")                                                                                          \
     X(POOL_MISSES, "pool_misses")                                                                                      \
     X(TYPE, "type")     /* text: the operation type that the program gave it */                                        \
@@ -61,6 +78,7 @@
     X(SOFTWARE, "software")               /* 1 if it runs on the CPU */                                                \
     X(CLOCK_ESTIMATED, "clock_estimated") /* 1 if its clock is matched to the host's by submit times alone */          \
     X(TIMER_BIAS_NS, "timer_bias_ns")     /* what timing a scope adds to it, as measured */                            \
+    X(UUID, "uuid")                       /* text: where the identity is none */                                       \
     X(MEMORY_BYTES, "memory_bytes")                                                                                    \
     X(MULTIPROCESSORS, "multiprocessors")                                                                              \
     X(COMPUTE_CAPABILITY, "compute_capability") /* 86 for 8.6 */                                                       \

@@ -40,6 +40,7 @@ typedef struct kt_control {
     uint32_t keeps_arguments;
     uint32_t isolates;
     uint32_t omits_stacks, wants_operators;
+    uint32_t keeps_shaders;
 } kt_control;
 
 typedef struct kt_session {

@@ -23,7 +23,8 @@ typedef struct kt_process {
     uint32_t detail;
 } kt_process;
 
-/* One GPU as one API sees it. Processes of the same host and rank share it. */
+/* One GPU as one API sees it. Processes of the same host and rank share it. Once the trace is finished, one device has
+ * the tracks of all the APIs that use a GPU, and their names with "+" between. */
 typedef struct kt_device {
     uint32_t process; /* the first that used it */
     const char *api;  /* vulkan, cuda, opencl, opengl, webgpu, rocm, xpu, mtia, or "" when unknown */
@@ -39,6 +40,9 @@ typedef enum kt_track_kind {
     KT_TRACK_QUEUE = 2,
     KT_TRACK_DEVICE = 3, /* a device's counters, memory and calibrations */
 } kt_track_kind;
+
+/* The name of a track of WebGPU scopes that has joined the Vulkan device under it. */
+#define KT_WEBGPU_QUEUE "WebGPU queue"
 
 typedef struct kt_track {
     kt_track_kind kind;
@@ -157,6 +161,17 @@ static inline uint32_t kt_member_count(const kt_trace *trace, const kt_event *ev
                         event->kind == KT_EVENT_FILL || event->kind == KT_EVENT_LAUNCH_CALL;
     int64_t count = may_be_group ? kt_detail_integer(&trace->tables, event->detail, KT_KEY_MEMBER_COUNT) : 1;
     return count > 1 && count <= INT32_MAX ? (uint32_t)count : 1;
+}
+
+/* Whether an operation ran inside a GPU scope with these times. The library times a scope and a recorder the work in
+ * it, each with a clock of its own, so the two may be a little apart. A scope is still no shorter than what it holds.
+ */
+static inline bool kt_is_held(const kt_event *work, int64_t start_ns, int64_t end_ns)
+{
+    int64_t length_ns = kt_event_duration_ns(work);
+    int64_t middle_ns = work->start_ns + length_ns / 2;
+    return work->kind != KT_EVENT_BATCH && start_ns <= middle_ns && middle_ns < end_ns &&
+           end_ns - start_ns >= length_ns - length_ns / 500;
 }
 
 static inline const kt_track *kt_event_track(const kt_trace *trace, const kt_event *event)

@@ -16,6 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     kt_spirv_read(words, count, &entries);
     fuzz_require(entries.count <= KT_SPIRV_ENTRY_LIMIT);
     kt_array_free(&entries);
+    char hint[KT_SPIRV_HINT_SIZE];
+    kt_spirv_hint(words, count, hint);
+    fuzz_require(strlen(hint) < sizeof hint);
     free(words);
     return 0;
 }

@@ -2,7 +2,8 @@
 
 import csv
 
-from recording import TRACE, assert_whole, call_counts, tree
+import pytest
+from recording import TRACE, assert_whole, call_counts, folded, tree
 
 
 def exported(kerntime, tmp_path):
@@ -22,8 +23,8 @@ def test_several_apis_and_scopes_give_one_trace_on_one_clock(kerntime, build, ne
     report = kerntime.report(TRACE)
     assert_whole(report)
     operations = {device["api"]: device["operations"] for device in report["devices"]}
-    assert (operations.pop("opencl"), operations.pop("opengl")) == (5, 5)
-    assert list(operations) == ["vulkan"] * has_vulkan
+    # llvmpipe and lavapipe have one UUID, as a GPU's drivers do. Vulkan adds a fill and its command buffer.
+    assert operations == {"opencl": 5} | ({"opengl+vulkan": 7} if has_vulkan else {"opengl": 5})
     assert tree(report["scopes"]) == {"computing": (5, {"simulate": (5, {})}), "drawing": (5, {"render": (5, {})})}
     assert not [name for _, name in call_counts(report) if name == "glFlush" or "Query" in name]
 
@@ -58,3 +59,22 @@ def test_webgpu_scopes_and_the_vulkan_work_under_them_are_on_one_device(kerntime
     frames = report["frames"]["count"]
     assert tree(report["scopes"])["life"][0] == frames
     assert dispatch_count(report) == 2 * frames
+
+
+@pytest.mark.parametrize(
+    ("api", "path", "kind"),
+    [
+        ("opengl", "blur;horizontal", "pass"),
+        ("opencl", "measure;average rows", "kernel"),
+        ("webgpu", "life;simulate;generation", "dispatch"),
+    ],
+)
+def test_a_library_scope_holds_the_work_that_a_recorder_timed(kerntime, build, need, api, path, kind):
+    kerntime("record", "--", need(build / "examples" / f"scopes_{api}"))
+    scopes = kerntime.report(TRACE)["scopes"]
+    for name in path.split(";"):
+        scope = next(scope for scope in scopes if scope["name"] == name)
+        scopes = scope["children"]
+    (row,) = [row for row in kerntime.report("--within", name, TRACE)["operations"] if row["kind"] == kind]
+    assert row["count"] == scope["count"]
+    assert folded(kerntime)[f"{path};{row['name']}"] == row["total_ns"]

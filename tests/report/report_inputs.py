@@ -56,3 +56,32 @@ def long_run(steps=150, kernels=200, slow_step=100):
             events += kernel(f"kernel_{index % 5}", now - 5, 1, len(events) + 1)
         events.append(span("user_annotation", f"ProfilerStep#{step}", start, now - start))
     return events
+
+
+def frames_with_a_heavy_pass(folder):
+    """200 frames of 10 ms with two passes each, in kerntime's own JSON. In frame 150, "shadows" takes 20 ms longer."""
+    thread, queue = 1, 2
+    drawn = {"target": "64x64 d32", "pixels": 4096, "vertices": 900, "fragments": 8192, "shaders": "trees\x1frocks"}
+    events, now = [], 0
+
+    def add(track, kind, name, start, length, link=0, **arguments):
+        event = span(f"kerntime.{kind}", name, now + start, length, track, **arguments)
+        events.append(event | {"kerntime": {"link": link}})
+
+    for frame in range(200):
+        extra = 20_000 if frame == 150 else 0
+        add(thread, "frame", "present", 0, 10_000 + extra)
+        add(thread, "launch_call", "vkQueueSubmit", 1000, 50, frame + 1)
+        add(queue, "pass", "shadows", 1100, 1000 + extra, frame + 1, **drawn)
+        add(queue, "pass", "light", 2100 + extra, 3000, frame + 1)
+        add(thread, "sync_call", "vkWaitForFences", 1050, 4060 + extra)
+        now += 10_000 + extra
+    definitions = {
+        "version": 1,
+        "processes": [{"host": "desk", "id": 9}],
+        "devices": [{"process": 0, "api": "vulkan", "name": "GPU"}],
+        "tracks": [{"kind": "thread", "process": 0, "id": 9}, {"kind": "queue", "process": 0, "device": 0}],
+    }
+    path = folder / "game.json"
+    path.write_text(json.dumps({"kerntime": definitions, "traceEvents": events}))
+    return path

@@ -7,7 +7,16 @@ import socket
 
 import pytest
 from browser import Browser, BrowserError, find_chromium
-from report_inputs import AWKWARD_NAMES, SYNC_TRACE, kernel, long_run, span, write_sample, write_trace
+from report_inputs import (
+    AWKWARD_NAMES,
+    SYNC_TRACE,
+    frames_with_a_heavy_pass,
+    kernel,
+    long_run,
+    span,
+    write_sample,
+    write_trace,
+)
 from support.pytorch_traces import span as entry
 from support.pytorch_traces import write
 from support.sampled_traces import Program, python
@@ -176,6 +185,22 @@ def test_overlapping_work_has_lanes_of_its_own_and_an_arrow_to_its_launch(kernti
 def test_a_click_on_a_spike_shows_that_frame(sample):
     sample.click("#frames .spike")
     assert sample.texts(".caption") == ["Frame 40 (slow): 35.0 ms at 400 ms"]
+
+
+def test_clicks_lead_from_a_slow_frame_to_its_pass(kerntime, visit, tmp_path):
+    kerntime("report", frames_with_a_heavy_pass(tmp_path), "-o", "report.html")
+    page = visit()
+    page.click("#frames .spike")
+    assert page.texts("#account h3") == ["Frame 150 (slow)"]
+    assert page.texts("#account > p")[0].replace("\xa0", " ").startswith("GPU work: 20.0 ms more in pass shadows.")
+    page.click("#account tbody tr")
+    assert page.texts(".caption")[0].startswith("shadows: 21.0")
+    start, end = view(page)
+    assert start < 1_501_000_000 and 1_522_000_000 < end < start + 100e6
+    assert {"64x64 d32", "trees, rocks"} <= set(page.texts("#account .details dd"))
+    page.evaluate("document.getElementById('account').remove()")
+    page.click("#slowest tbody tr")
+    assert page.texts("#account h3") == ["Frame 150 (slow)"]
 
 
 def test_the_flame_graph_is_to_scale_and_zooms(sample):

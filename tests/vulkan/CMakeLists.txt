@@ -14,7 +14,8 @@ set_target_properties(vulkan_stage PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_C
 target_link_libraries(vulkan_stage PUBLIC vulkan_app)
 add_dependencies(vulkan_stage vulkan_fake)
 
-kt_add_test_program(vulkan_habits habits/main.c habits/objects.c habits/overlaps.c habits/recordings.c leaks.c)
+kt_add_test_program(vulkan_habits habits/drawing.c habits/main.c habits/objects.c habits/overlaps.c habits/recordings.c
+                    leaks.c)
 kt_add_shaders(vulkan_habits habits/rays.rgen sized.comp)
 target_link_libraries(vulkan_habits PRIVATE vulkan_stage)
 

@@ -74,7 +74,7 @@ def test_the_demo_is_named_sized_and_linked(record, where):
     assert trace.counts("compile_call") == {"vkCreateComputePipelines": 2, "vkCreateGraphicsPipelines": 2}
     assert trace.counts("sync_call") == {"vkWaitForFences": 3, "vkDeviceWaitIdle": 1}
     assert trace.counts("allocation_call") == {"vkAllocateMemory": 6, "vkFreeMemory": 6}
-    assert len(trace.of("memory")) == 12
+    assert len(trace.of("memory", "vkAllocateMemory")) == 12
     assert trace.total("memory") == 0
 
 
@@ -182,7 +182,7 @@ def test_a_ray_tracing_launch_is_a_dispatch(habit, where):
     trace = habit(where, "rays")
     assert_whole(trace)
     (launch,) = trace.of("dispatch")
-    assert re.fullmatch("main#[0-9a-f]{8}", launch["name"])
+    assert re.fullmatch("Values:main#[0-9a-f]{8}", launch["name"])
     assert (launch["groups_x"], launch["groups_y"]) == (320, 200)
     assert trace.counts("compile_call")["vkCreateRayTracingPipelinesKHR"] == 1
     assert durations([launch]) == exactly(320_000) if where == "fake" else durations([launch])[0] > 0
@@ -195,7 +195,7 @@ def test_work_is_named_after_its_shader_objects(habit, where):
     assert_whole(trace)
     before, named, unnamed, after = trace.of("dispatch")
     assert [event["name"] for event in (before, named, after)] == ["grind", "named", "grind"]
-    assert re.fullmatch("main#[0-9a-f]{8}", unnamed["name"])
+    assert re.fullmatch("Values:main#[0-9a-f]{8}", unnamed["name"])
     assert [event["group_size_x"] for event in (before, named, unnamed, after)] == [64, 16, 16, 64]
     if where == "fake":
         assert [draw["name"] for draw in trace.of("draw")] == ["paint", "shade", "place"]

@@ -29,6 +29,7 @@ def test_vkcube_gives_every_frame_and_pass_and_no_validation_message(kerntime, b
     assert_whole(report)
     assert report["frames"]["count"] == count_of(report, "pass") == 200
     assert [row["name"] for row in report["operations"] if row["kind"] == "pass"] == ["500x500 bgra8+d16"]
+    assert [(row["vertices"], row["primitives"]) for row in report["passes"]] == [(36, 12)]
 
 
 def test_ffmpeg_gives_the_same_pictures_and_validation_messages(kerntime, build, need, tmp_path):
@@ -39,7 +40,7 @@ def test_ffmpeg_gives_the_same_pictures_and_validation_messages(kerntime, build,
     )
     sums = (tmp_path / "sums").read_text()
     (tmp_path / "sums").unlink()
-    recorded = kerntime("record", "--", *command, env=environment)
+    recorded = kerntime("record", "--shaders", "--", *command, env=environment)
     assert (tmp_path / "sums").read_text() == sums
     assert len([line for line in sums.splitlines() if not line.startswith("#")]) == 25
     assert complaints(recorded) == complaints(alone)
@@ -48,6 +49,13 @@ def test_ffmpeg_gives_the_same_pictures_and_validation_messages(kerntime, build,
     assert count_of(report, "dispatch") == 50
     assert all(row["min_ns"] > 0 for row in report["operations"] if row["kind"] in ("dispatch", "copy"))
     assert count_of(report, "copy") >= 50
+
+    kerntime("export", "--format", "shaders", "-o", "shaders", TRACE)
+    top = max(report["operations"], key=lambda row: row["self_ns"])
+    for name in [member["name"] for member in top.get("members", [top])]:
+        assert re.fullmatch("gblur:main#[0-9a-f]{8}", name)
+        code = (tmp_path / "shaders" / f"{name}.comp.spv").read_bytes()
+        assert code.startswith(b"\x03\x02\x23\x07") and b"gblur(" in code
 
 
 @pytest.mark.gpu

@@ -68,6 +68,38 @@ static void a_cut_module_gives_its_true_size_or_none(void **state)
     }
 }
 
+#define TEXT(a, b, c, d) ((uint32_t)(a) | (uint32_t)(b) << 8 | (uint32_t)(c) << 16 | (uint32_t)(d) << 24)
+
+static void a_module_is_known_by_its_file_its_largest_function_or_its_first_resource(void **state)
+{
+    (void)state;
+    // clang-format off
+    uint32_t words[] = {
+        0x07230203, 0x10000, 0, 100, 0,
+        OP(7, 3), 1, TEXT('a', '/', 'b', '.'), TEXT('f', 's', 0, 0),
+        OP(3, 3), 2, 450, 1,
+        OP(5, 2), 2, TEXT('f', '(', 'i', 0),
+        OP(5, 2), 3, TEXT('b', 'i', 'g', 0),
+        OP(5, 2), 4, TEXT('s', 'k', 'y', 0),
+        OP(71, 3), 4, 34, 0,
+        OP(54, 4), 9, 2, 0, 9, OP(56, 0),
+        OP(54, 4), 9, 3, 0, 9, OP(0, 0), OP(56, 0),
+    };
+    // clang-format on
+    static const struct {
+        size_t left_out;
+        const char *hint;
+    } cuts[] = {{0, "big"}, {1, "f"}, {8, "sky"}, {14, ""}};
+    char hint[KT_SPIRV_HINT_SIZE];
+    kt_spirv_hint(words, KT_COUNT(words), hint);
+    assert_string_equal(hint, "b.fs");
+    words[12] = 0;
+    for (size_t i = 0; i < KT_COUNT(cuts); i++) {
+        kt_spirv_hint(words, KT_COUNT(words) - cuts[i].left_out, hint);
+        assert_string_equal(hint, cuts[i].hint);
+    }
+}
+
 static void regions_have_the_bytes_of_their_format(void **state)
 {
     (void)state;
@@ -98,6 +130,7 @@ int main(void)
         cmocka_unit_test(a_specialised_size_keeps_its_constant_and_default),
         cmocka_unit_test(each_compute_entry_point_has_its_own_size),
         cmocka_unit_test(a_cut_module_gives_its_true_size_or_none),
+        cmocka_unit_test(a_module_is_known_by_its_file_its_largest_function_or_its_first_resource),
         cmocka_unit_test(regions_have_the_bytes_of_their_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -223,11 +223,24 @@ const char *kt_framework_of(const kt_search *search)
 }
 
 /* From the most particular dialect that has any. */
+/* Of a device that several use, the one whose call the finding cites, or else the first. */
+static const char *api_of(const kt_review *review)
+{
+    static const char *const prefixes[][2] = {
+        {"cu", "cuda"}, {"cl", "opencl"}, {"gl", "opengl"}, {"egl", "opengl"}, {"vk", "vulkan"}};
+    const char *apis = review->device->api;
+    const char *call = kt_cited_text(review->candidate, "call");
+    for (size_t i = 0; call && strchr(apis, '+') && i < KT_COUNT(prefixes); i++)
+        if (!strncmp(call, prefixes[i][0], strlen(prefixes[i][0])))
+            return prefixes[i][1];
+    return kt_say(review->workspace, "%.*s", (int)strcspn(apis, "+"), apis);
+}
+
 const char *kt_advice(const kt_review *review, kt_topic topic)
 {
     const char *framework = review->diagnosis->framework ? review->diagnosis->framework : "";
-    const char *names[] = {kt_say(review->workspace, "%s %s", framework, review->device->api), framework,
-                           review->device->api};
+    const char *api = api_of(review);
+    const char *names[] = {kt_say(review->workspace, "%s %s", framework, api), framework, api};
     for (size_t i = 0; i < KT_COUNT(names); i++)
         if (look_up(names[i], topic))
             return look_up(names[i], topic);

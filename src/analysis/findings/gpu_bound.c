@@ -8,6 +8,12 @@
 /* Of the work's time. */
 #define WORTH_FUSING 0.3
 
+/* Fragments for each pixel: a scene that is sorted has one or two. */
+#define MUCH_OVERDRAW 3
+
+/* Fragments are shaded four at a time, so smaller primitives waste most of them. */
+#define FEWEST_FRAGMENTS 4
+
 static const char *advise(const kt_search *search, const kt_operation_summary *top)
 {
     const kt_efficiency *efficiency = &top->efficiency;
@@ -21,6 +27,8 @@ static const char *advise(const kt_search *search, const kt_operation_summary *t
                       "%s is limited by memory, yet reaches %s of the bandwidth: lay the data out so that neighbouring "
                       "threads read neighbouring addresses.",
                       top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
+    if (top->kind == KT_EVENT_PASS || top->kind == KT_EVENT_DRAW)
+        return "The host is not in the way. Draw less, draw at a lower resolution, or make the shaders cheaper.";
     if (top->family == kt_family_matrix || top->family == kt_family_convolution || top->family == kt_family_attention)
         return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes "
                "that are multiples of the kernels' tiles.";
@@ -91,6 +99,37 @@ static bool is_fed(const kt_review *review)
     return !(rows && plan[0].share >= KT_WORTH_SHOWING) && kt_ratio(busy_ns, path->length_ns) >= MOSTLY_FED;
 }
 
+/* Null unless the top operation is a pass with statistics. */
+static const char *advise_on_pass(kt_review *review)
+{
+    kt_workspace *workspace = review->workspace;
+    const char *name = kt_cited_text(review->candidate, "operation");
+    const kt_pass_summary *pass = NULL;
+    KT_EACH(row, &review->analysis->graphics.passes)
+        pass = !pass && !strcmp(row->name, name) ? row : pass;
+    if (!pass || isnan(pass->overdraw))
+        return NULL;
+    if (pass->fragments < FEWEST_FRAGMENTS * pass->primitives)
+        return kt_say(workspace, "%s draws %s primitives for %s fragments: cull more, or use coarser meshes.", name,
+                      kt_format_count(kt_round(pass->primitives)).text,
+                      kt_format_count(kt_round(pass->fragments)).text);
+    if (pass->overdraw >= MUCH_OVERDRAW)
+        return kt_say(workspace,
+                      "%s shades each pixel %.1f times: draw what is opaque from front to back, and use fewer or "
+                      "smaller transparent layers.",
+                      name, pass->overdraw);
+    if (!pass->fragments)
+        return kt_say(workspace,
+                      "%s shades nothing, so its time is in clearing, loading or copying its target: make "
+                      "that smaller, or leave the pass out.",
+                      name);
+    const char *shaders = pass->shaders.count == 1 ? kt_shorten(workspace, pass->shaders.items[0]) : "its shaders";
+    return kt_say(workspace,
+                  "%s has little overdraw, so make %s cheaper, or draw at a lower resolution. 'record --shaders' keeps "
+                  "the code, and '--detail draw' times each draw.",
+                  name, shaders);
+}
+
 static void report(kt_review *review)
 {
     kt_candidate *candidate = review->candidate;
@@ -101,8 +140,9 @@ static void report(kt_review *review)
     bool is_worth_fusing = kt_cited(candidate, "element_wise_share") >= WORTH_FUSING;
     const char *state =
         kt_cited(candidate, "busy_share") >= FED ? "The work itself sets the pace" : "Most of the time is its work";
-    kt_add_finding(review, kt_say(review->workspace, "%s: %s", state, candidate->summary),
-                   is_worth_fusing ? kt_advice(review, KT_ADVICE_FUSE) : candidate->advice);
+    const char *advice = advise_on_pass(review);
+    advice = advice ? advice : is_worth_fusing ? kt_advice(review, KT_ADVICE_FUSE) : candidate->advice;
+    kt_add_finding(review, kt_say(review->workspace, "%s: %s", state, candidate->summary), advice);
 }
 
 const kt_rule kt_gpu_bound_rule = {search, report, .always_reports = true};

@@ -31,13 +31,13 @@ static const char *describe_holders(kt_review *review, const kt_memory_summary *
                   largest->name);
 }
 
-static void report_peak(kt_review *review, uint32_t device, kt_sample peak)
+/* `what` begins a sentence, and `limit` goes before the capacity. */
+static bool report_peak(kt_review *review, uint32_t device, kt_sample peak, int64_t capacity, const char *what,
+                        const char *limit)
 {
-    const kt_trace *trace = review->analysis->trace;
-    int64_t capacity = kt_detail_integer(&trace->tables, trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
     double share = kt_ratio(kt_round(peak.value), capacity);
     if (!(share >= NEARLY_FULL))
-        return;
+        return false;
     *review->candidate = (kt_candidate){0};
     kt_cite_real(review->candidate, "peak_bytes", KT_UNIT_BYTES, peak.value);
     kt_cite_integer(review->candidate, "capacity_bytes", KT_UNIT_BYTES, capacity);
@@ -46,13 +46,29 @@ static void report_peak(kt_review *review, uint32_t device, kt_sample peak)
     kt_point_at_stack(review, memory ? memory->holders.items[0].stack : 0);
     kt_finding *finding = kt_add_finding(
         review,
-        kt_say(review->workspace, "Device memory reached %s of %s (%s).%s", kt_format_bytes(kt_round(peak.value)).text,
-               kt_format_bytes(capacity).text, kt_percent(share).text, describe_holders(review, memory)),
-        "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or buffers freed "
-        "sooner.");
+        kt_say(review->workspace, "%s reached %s of %s%s (%s).%s", what, kt_format_bytes(kt_round(peak.value)).text,
+               limit, kt_format_bytes(capacity).text, kt_percent(share).text, describe_holders(review, memory)),
+        *limit || review->analysis->graphics.passes.count
+            ? "Unless the program reserves it on purpose, leave more room: compress textures, shrink render targets, "
+              "or free what is not in view."
+            : "Unless the program reserves it on purpose, leave more room: a smaller batch, narrower types, or buffers "
+              "freed sooner.");
     finding->device = device;
     finding->severity = KT_SEVERITY_MEDIUM;
     finding->example = (kt_range){peak.time_ns, peak.time_ns};
+    return true;
+}
+
+/* A heap's budget is what other programs leave of it. Past that, the driver moves memory out or refuses more. */
+static void report_heaps(kt_review *review, uint32_t device)
+{
+    KT_EACH(memory, &review->analysis->memory)
+        KT_EACH(heap, &memory->heaps)
+            if (memory->device == device &&
+                report_peak(review, device, (kt_sample){memory->peak_time_ns, (double)heap->peak_bytes},
+                            heap->budget_bytes, kt_say(review->workspace, "Heap %d", (int)heap->index),
+                            "its budget of "))
+                return;
 }
 
 static void report(kt_review *review)
@@ -65,8 +81,12 @@ static void report(kt_review *review)
     KT_EACH(counter, &analysis->counters)
         if (counter->device != KT_NONE && !strcmp(counter->name, KT_COUNTER_MEMORY_USED))
             take_peak(&peaks[counter->device], &counter->timeline);
-    for (uint32_t device = 0; device < analysis->trace->devices.count; device++)
-        report_peak(review, device, peaks[device]);
+    for (uint32_t device = 0; device < analysis->trace->devices.count; device++) {
+        const kt_trace *trace = analysis->trace;
+        int64_t capacity = kt_detail_integer(&trace->tables, trace->devices.items[device].detail, KT_KEY_MEMORY_BYTES);
+        if (!report_peak(review, device, peaks[device], capacity, "Device memory", ""))
+            report_heaps(review, device);
+    }
 }
 
 const kt_rule kt_memory_pressure_rule = {.report = report, .always_reports = true};

@@ -87,6 +87,28 @@ static const char *tell_cause(kt_review *review, const kt_frame_difference *caus
                   kt_tell_sides(review), kt_tell_activity(review));
 }
 
+/* A mean over frames that were slow for different reasons would name one that most of them did not have. Null unless
+ * the slowest differ so. */
+static const char *tell_causes(kt_review *review)
+{
+    enum {
+        LISTED = 3
+    };
+    const kt_frame_accounts *slowest = &review->analysis->graphics.slowest;
+    const char *told = "";
+    unsigned seen = 0;
+    int64_t worst_ns = slowest->count ? slowest->items[0].cause_ns : 0;
+    KT_EACH(account, slowest) {
+        unsigned bit = account->cause && account->cause_ns >= worst_ns / 10 ? 1U << account->cause->activity : 0;
+        if (!bit || seen & bit || __builtin_popcount(seen) == LISTED)
+            continue;
+        told = kt_say(review->workspace, "%s%s%s in %s %zu", told, seen ? ", " : "",
+                      kt_activity_label(account->cause->activity), review->analysis->frames.noun, account->frame.index);
+        seen |= bit;
+    }
+    return __builtin_popcount(seen) > 1 ? told : NULL;
+}
+
 static void report_slow_frames(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
@@ -101,7 +123,10 @@ static void report_slow_frames(kt_review *review)
     const char *what = kt_say(workspace, "%s of %s %ss took far longer than the usual %s",
                               kt_format_count(frames->slow_count).text, kt_format_count(frames->count).text,
                               frames->noun, kt_format_time(review->diagnosis->usual_frame_ns).text);
-    const kt_frame_difference *cause = likeliest_cause(frames);
+    const char *causes = tell_causes(review);
+    const kt_frame_difference *cause = causes ? NULL : likeliest_cause(frames);
+    if (causes)
+        what = kt_say(workspace, "%s, for different reasons (%s)", what, causes);
     if (cause) {
         kt_cite_text(candidate, cause->kind, cause->name);
         kt_cite_integer(candidate, "usual_ns", KT_UNIT_NS, cause->usual_ns);

@@ -23,6 +23,8 @@ typedef struct kt_pool {
     kt_map live;          /* from a link to 1 + the number of its allocation's holding */
     uint64_t peak_number; /* of the latest */
     bool has_unlinked;
+    bool is_tracked; /* by the program, and not by a recorder */
+    KT_ARRAY(kt_heap) heaps;
 } pool;
 
 static pool open_pool(const kt_levels *levels, uint32_t device, const char *kind)
@@ -41,6 +43,7 @@ static pool open_pool(const kt_levels *levels, uint32_t device, const char *kind
         .holdings.allocator = scratch,
         .holding_numbers.allocator = scratch,
         .live.allocator = scratch,
+        .heaps.allocator = scratch,
     };
 }
 
@@ -53,9 +56,13 @@ static pool *pool_of(kt_levels *levels, const kt_event *mark)
     /* A program that tracks its own memory does not say where it is. */
     if (device == KT_NONE && trace->devices.count == 1 && !strcmp(kind, "device"))
         device = 0;
-    uint32_t number = kt_number_of(&levels->pool_numbers, kt_hash_mix(kt_hash_text(kind), device));
-    if (number == levels->pools.count)
+    bool is_tracked = kt_event_track(trace, mark)->kind == KT_TRACK_THREAD;
+    uint32_t number =
+        kt_number_of(&levels->pool_numbers, kt_hash_mix(kt_hash_text(kind), (uint64_t)device << 1 | is_tracked));
+    if (number == levels->pools.count) {
         kt_append(&levels->pools, open_pool(levels, device, kind));
+        kt_array_last(&levels->pools)->is_tracked = is_tracked;
+    }
     return &levels->pools.items[number];
 }
 
@@ -122,6 +129,28 @@ static void count(kt_memory_summary *summary, int64_t bytes)
     }
 }
 
+static void change_heap(const kt_tables *tables, pool *pool, const kt_event *mark, bool is_early)
+{
+    enum {
+        HEAP_LIMIT = 16
+    };
+    int64_t index = kt_detail_integer(tables, mark->detail, KT_KEY_HEAP);
+    if (index < 0 || index >= HEAP_LIMIT)
+        return;
+    size_t place = 0;
+    while (place < pool->heaps.count && pool->heaps.items[place].index != index)
+        place++;
+    if (place == pool->heaps.count)
+        kt_append(&pool->heaps, (kt_heap){index, kt_detail_integer(tables, mark->detail, KT_KEY_HEAP_BYTES),
+                                          .budget_bytes = KT_ABSENT});
+    kt_heap *heap = &pool->heaps.items[place];
+    kt_accumulate(&heap->current_bytes, KT_MAX(mark->value, -heap->current_bytes));
+    if (is_early || heap->current_bytes > heap->peak_bytes) {
+        heap->peak_bytes = heap->current_bytes;
+        heap->budget_bytes = kt_detail_integer(tables, mark->detail, KT_KEY_BUDGET_BYTES);
+    }
+}
+
 /* What came before the range only sets the level that it starts with. */
 void kt_add_memory(kt_levels *levels, const kt_event *mark)
 {
@@ -135,6 +164,7 @@ void kt_add_memory(kt_levels *levels, const kt_event *mark)
     change_level(levels, pool, mark);
 
     bool is_early = mark->start_ns < levels->range.start_ns;
+    change_heap(&levels->trace->tables, pool, mark, is_early);
     if (!is_early && !is_held)
         count(summary, mark->value);
     if (!is_early)
@@ -198,13 +228,74 @@ static void publish_holders(const kt_levels *levels, pool *pool)
     KT_PUBLISH(workspace, &pool->summary.holders, &holders);
 }
 
+/* Memory that is seen twice counts once */
+
+/* The recorded pool of this kind that held most, on a device or with KT_NONE on any; or null. */
+static pool *find_recorded(const kt_levels *levels, uint32_t device, const char *kind, size_t kind_length)
+{
+    pool *found = NULL;
+    KT_EACH(pool, &levels->pools) {
+        const kt_memory_summary *own = &pool->summary;
+        bool matches = !pool->is_tracked && own->kind && !strncmp(own->kind, kind, kind_length) &&
+                       !own->kind[kind_length] && (device == KT_NONE || device == own->device);
+        if (matches && (!found || own->peak_bytes > found->summary.peak_bytes))
+            found = pool;
+    }
+    return found;
+}
+
+/* Each of these two takes the kind from a pool that it has made part of another. */
+static void give_resources(const kt_levels *levels, kt_memory_summary *own)
+{
+    const char *suffix = strstr(own->kind, KT_RESOURCES_SUFFIX);
+    if (!suffix)
+        return;
+    pool *home = find_recorded(levels, own->device, own->kind, (size_t)(suffix - own->kind));
+    if (home)
+        home->summary.resources = own->holders;
+    own->kind = NULL;
+}
+
+/* What the program tracks lies in what the recorder saw it allocate, unless it is more: then the recorder missed some.
+ */
+static void give_tracked(const kt_levels *levels, kt_memory_summary *own)
+{
+    pool *home = find_recorded(levels, own->device, own->kind, strlen(own->kind));
+    if (!home)
+        return;
+    int64_t seen_bytes = 0;
+    KT_EACH(pool, &levels->pools)
+        if (!pool->is_tracked && pool->summary.kind && !strcmp(pool->summary.kind, own->kind))
+            kt_accumulate(&seen_bytes, pool->summary.peak_bytes);
+    if (own->peak_bytes <= seen_bytes) {
+        home->summary.tracked = own->holders;
+        own->kind = NULL;
+        return;
+    }
+    own->resources = home->summary.resources;
+    own->heaps = home->summary.heaps;
+    home->summary.kind = NULL;
+}
+
 void kt_publish_memory(kt_levels *levels, kt_analysis *analysis)
 {
-    analysis->memory.items = kt_keep(levels->workspace, levels->pools.count, sizeof(kt_memory_summary));
+    enum {
+        JOINED_LIMIT = 1024 /* which bounds the time that a strange file can take */
+    };
     KT_EACH(pool, &levels->pools) {
         publish_live(levels->workspace, pool);
         publish_holders(levels, pool);
+        KT_PUBLISH(levels->workspace, &pool->summary.heaps, &pool->heaps);
         pool->summary.timeline = kt_thin(levels->workspace, &pool->levels);
-        analysis->memory.items[analysis->memory.count++] = pool->summary;
     }
+    size_t joined_count = KT_MIN(levels->pools.count, JOINED_LIMIT);
+    for (size_t i = 0; i < joined_count; i++)
+        give_resources(levels, &levels->pools.items[i].summary);
+    for (size_t i = 0; i < joined_count; i++)
+        if (levels->pools.items[i].is_tracked && levels->pools.items[i].summary.kind)
+            give_tracked(levels, &levels->pools.items[i].summary);
+    analysis->memory.items = kt_keep(levels->workspace, levels->pools.count, sizeof(kt_memory_summary));
+    KT_EACH(pool, &levels->pools)
+        if (pool->summary.kind)
+            analysis->memory.items[analysis->memory.count++] = pool->summary;
 }

@@ -3,6 +3,7 @@
 #ifndef KT_ANALYSIS_SUMMARY_PASSES_H
 #define KT_ANALYSIS_SUMMARY_PASSES_H
 
+#include "analysis/graphics.h"
 #include "analysis/sketch.h"
 #include "analysis/summary/summary.h"
 
@@ -46,6 +47,10 @@ void kt_publish_scopes(kt_summary *summary);
 void kt_gather_differences(kt_summary *summary);
 void kt_merge_differences(kt_summary *whole, const kt_summary *part);
 void kt_publish_differences(kt_summary *summary);
+
+void kt_gather_drawing(kt_summary *summary);
+void kt_merge_drawing(kt_summary *whole, const kt_summary *part);
+void kt_publish_drawing(kt_summary *summary, kt_graphics *graphics);
 
 void kt_gather_bottleneck(kt_summary *summary);
 void kt_merge_bottleneck(kt_summary *whole, const kt_summary *part);

@@ -1,3 +1,4 @@
+#include "analysis/summary/accounts.h"
 #include "analysis/summary/passes.h"
 
 kt_summary *kt_open_summary(kt_workspace *workspace, const kt_trace *trace, const kt_analysis_options *options)
@@ -25,6 +26,8 @@ kt_summary *kt_summarise(kt_workspace *workspace, const kt_model *model, const k
     kt_gather_scopes(summary);
     kt_publish_scopes(summary);
     kt_gather_differences(summary);
+    kt_gather_accounts(summary);
+    kt_gather_drawing(summary);
     kt_gather_bottleneck(summary);
     kt_gather_totals(summary);
     return summary;
@@ -40,6 +43,7 @@ void kt_merge_summary(kt_summary *whole, const kt_summary *part)
     kt_merge_collectives(whole, part);
     kt_merge_scopes(whole, part);
     kt_merge_differences(whole, part);
+    kt_merge_drawing(whole, part);
     kt_merge_bottleneck(whole, part);
     kt_merge_totals(whole, part);
 }

@@ -45,6 +45,8 @@ typedef struct kt_summary {
     int64_t by_sign_ns[KT_SIGN_COUNT];
     struct kt_scope_tree *tree;
     struct kt_frame_comparison *comparison; /* null with no slow frames */
+    struct kt_account_table *accounts;
+    struct kt_drawing *drawing; /* null with no passes or barriers */
     struct kt_runtime *runtime;
     kt_weighted pool_hits;
 

@@ -101,6 +101,14 @@ static kt_ranges select_host_within(kt_timeline *timeline, const matcher *matche
     return kt_ranges_union(&scopes, &frames);
 }
 
+static bool is_in_scope(const kt_ranges *scopes, const kt_event *event)
+{
+    size_t place = kt_ranges_seek(scopes, kt_middle(kt_range_of(event)));
+    return kt_ranges_contain(scopes, kt_range_of(event)) ||
+           (kt_is_operation(event->kind) && place < scopes->count &&
+            kt_is_held(event, scopes->items[place].start_ns, scopes->items[place].end_ns));
+}
+
 /* The GPU's time for one execution of a host scope runs from the first work that it launched to the last. */
 static kt_ranges select_gpu_within(kt_timeline *timeline, const matcher *matcher, const kt_ranges *executions)
 {
@@ -111,7 +119,7 @@ static kt_ranges select_gpu_within(kt_timeline *timeline, const matcher *matcher
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         const kt_event *event = &trace->gpu.items[place];
         bool is_launched = event->link && timeline->is_host_selected[event->link - 1];
-        timeline->gpu[place].is_selected = is_launched || kt_ranges_contain(&scopes, kt_range_of(event));
+        timeline->gpu[place].is_selected = is_launched || is_in_scope(&scopes, event);
         if (!is_launched || !kt_is_timed(event))
             continue;
         uint32_t number = kt_number_of(&numbers, kt_ranges_seek(executions, kt_launch_of(trace, event)->start_ns));

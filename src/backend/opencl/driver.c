@@ -90,6 +90,28 @@ static void identify(const kt_cl_driver *driver, cl_device_id device, char *iden
     kt_format(identity, size, "%u", place);
 }
 
+/* On Intel's GPUs a compute unit is an execution unit, and a workgroup runs on a subslice of 8 or 16 of those. The two
+ * names are from cl_intel_device_attribute_query. 0 if it is not known. */
+static cl_uint count_multiprocessors(const kt_cl_driver *driver, cl_device_id device, cl_device_type type)
+{
+    enum {
+        VENDOR_INTEL = 0x8086,
+        NUM_SLICES_INTEL = 0x4252,
+        NUM_SUB_SLICES_PER_SLICE_INTEL = 0x4253,
+    };
+    cl_uint vendor = 0;
+    cl_uint count = 0;
+    cl_uint slices = 0;
+    ASK(driver, device, CL_DEVICE_VENDOR_ID, vendor);
+    if (vendor != VENDOR_INTEL || !(type & CL_DEVICE_TYPE_GPU)) {
+        ASK(driver, device, CL_DEVICE_MAX_COMPUTE_UNITS, count);
+        return count;
+    }
+    ASK(driver, device, NUM_SLICES_INTEL, slices);
+    ASK(driver, device, NUM_SUB_SLICES_PER_SLICE_INTEL, count);
+    return slices * count;
+}
+
 kt_status kt_cl_describe(const kt_cl_driver *driver, cl_device_id device, kt_cl_description *description)
 {
     cl_device_type type = 0;
@@ -102,23 +124,24 @@ kt_status kt_cl_describe(const kt_cl_driver *driver, cl_device_id device, kt_cl_
     char driver_version[1024] = "";
     size_t resolution_ns = 1;
     cl_ulong memory_bytes = 0;
-    cl_uint compute_units = 0;
     cl_bool is_unified = CL_FALSE;
     ASK(driver, device, CL_DEVICE_NAME, name);
     ASK(driver, device, CL_DEVICE_VERSION, version);
     ASK(driver, device, CL_DRIVER_VERSION, driver_version);
     ASK(driver, device, CL_DEVICE_PROFILING_TIMER_RESOLUTION, resolution_ns);
     ASK(driver, device, CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
-    ASK(driver, device, CL_DEVICE_MAX_COMPUTE_UNITS, compute_units);
     ASK(driver, device, CL_DEVICE_HOST_UNIFIED_MEMORY, is_unified);
 
+    cl_uint multiprocessors = count_multiprocessors(driver, device, type);
     bool is_software = type & CL_DEVICE_TYPE_CPU;
     *description = (kt_cl_description){
         .is_software = is_software,
         .shares_host_memory = is_unified,
         .resolution_ns = (int64_t)KT_MIN(KT_MAX(resolution_ns, 1), (size_t)KT_SECOND),
         .fields = {KT_TEXT_FIELD(DRIVER, description->driver), KT_INTEGER_FIELD(SOFTWARE, is_software),
-                   KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes), KT_INTEGER_FIELD(MULTIPROCESSORS, compute_units)},
+                   KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes),
+                   multiprocessors ? KT_INTEGER_FIELD(MULTIPROCESSORS, multiprocessors)
+                                   : KT_TEXT_FIELD(MULTIPROCESSORS, NULL)},
     };
     kt_format(description->name, sizeof description->name, "%s", name);
     kt_format(description->driver, sizeof description->driver, "%s, %s", driver_version, version);

@@ -49,6 +49,20 @@ static void destroy_block(kt_gpu *base, kt_block *block, bool is_in_use)
     kt_free(&base->profiler->allocator, doomed);
 }
 
+GLuint kt_gl_put_statistic(kt_gl *gpu, kt_slot slot, GLenum target, GLuint name)
+{
+    kt_gl_block *block = gpu->recorder->block->driver;
+    kt_gl_query *query = &block->queries[kt_slot_place(slot)];
+    GLuint spare = query->target == target ? query->name : 0;
+    if (!spare)
+        gpu->driver.DeleteQueries(1, &query->name);
+    if (!name)
+        gpu->driver.GenQueries(1, &name);
+    *query = (kt_gl_query){name, gpu->epoch, target};
+    widen_names(block, name);
+    return spare;
+}
+
 void kt_gl_yield_query(kt_gl *gpu, GLuint name)
 {
     for (kt_gl_block *block = gpu->blocks; block; block = block->next) {
@@ -59,7 +73,7 @@ void kt_gl_yield_query(kt_gl *gpu, GLuint name)
                 continue;
             gpu->driver.GenQueries(1, &query->name);
             gpu->driver.DeleteQueries(1, &name);
-            query->epoch = 0;
+            query->epoch = query->target = 0;
             widen_names(block, query->name);
             return;
         }

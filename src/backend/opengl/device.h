@@ -18,6 +18,7 @@
 typedef struct kt_gl_query {
     GLuint name;
     uint32_t epoch; /* the device's when it was last written; 0 if it has not been */
+    GLenum target;  /* of the statistic that it counts; 0 for a timestamp. GL never lets a query change that */
 } kt_gl_query;
 
 typedef struct kt_gl_block {
@@ -61,12 +62,18 @@ static inline bool kt_gl_is_current(const kt_gl *gpu)
     return gpu->context ? gpu->driver.get_current_context() == gpu->context : kt_thread_id() == gpu->thread;
 }
 
+/* Has a slot that has just been reserved stand for a query of the caller's, which has ended. Returns one for the same
+ * target that the caller may use in its place, or 0. With no target, the slot gets a new query for timestamps. */
+GLuint kt_gl_put_statistic(kt_gl *gpu, kt_slot slot, GLenum target, GLuint name);
+
 /* Writes the timestamp of a slot that has just been reserved. Does nothing if the slot is a reason. */
 static inline void kt_gl_write_timestamp(kt_gl *gpu, kt_slot slot)
 {
     if (!kt_slot_is_timed(slot))
         return;
     kt_gl_query *query = &((kt_gl_block *)gpu->recorder->block->driver)->queries[kt_slot_place(slot)];
+    if (KT_UNLIKELY(query->target))
+        kt_gl_put_statistic(gpu, slot, 0, 0);
     query->epoch = gpu->epoch;
     gpu->uncollected++;
     gpu->driver.QueryCounter(query->name, GL_TIMESTAMP);

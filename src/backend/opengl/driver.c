@@ -95,6 +95,10 @@ static void load_timer(kt_gl_driver *driver)
                                 (driver->version >= 44 || kt_gl_has_extension(driver, "GL_ARB_query_buffer_object") ||
                                  kt_gl_has_extension(driver, "GL_AMD_query_buffer_object")) &&
                                 LOAD(driver, BindBuffer, "");
+    driver->has_statistics =
+        !driver->is_embedded && driver->timestamp_bits &&
+        (driver->version >= 46 || kt_gl_has_extension(driver, "GL_ARB_pipeline_statistics_query")) &&
+        LOAD(driver, BeginQuery, "") && LOAD(driver, EndQuery, "");
 }
 
 static void load_markers(kt_gl_driver *driver)

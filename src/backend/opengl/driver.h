@@ -17,7 +17,7 @@ typedef struct kt_gl_driver {
     char uuid[33];                       /* "" if the driver tells none */
     int version;                         /* 33 for 3.3 */
     bool is_embedded, is_software;
-    bool has_query_buffers;
+    bool has_query_buffers, has_statistics;
     unsigned timestamp_bits;                       /* 0 if it has no timestamps */
     const char *problem;                           /* why it has none */
     GLint marker_length_limit, marker_depth_limit; /* 0 if it has no debug groups */
@@ -31,6 +31,8 @@ typedef struct kt_gl_driver {
     PFNGLGENQUERIESPROC GenQueries;
     PFNGLDELETEQUERIESPROC DeleteQueries;
     PFNGLQUERYCOUNTERPROC QueryCounter;
+    PFNGLBEGINQUERYPROC BeginQuery;
+    PFNGLENDQUERYPROC EndQuery;
     PFNGLGETQUERYIVPROC GetQueryiv;
     PFNGLGETQUERYOBJECTUIVPROC GetQueryObjectuiv;
     PFNGLGETQUERYOBJECTUI64VPROC GetQueryObjectui64v;

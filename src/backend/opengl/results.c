@@ -56,27 +56,26 @@ static const kt_gl_query *query_at(const kt_segment *segment, size_t place)
     return &((const kt_gl_block *)segment->block->driver)->queries[place];
 }
 
-static const kt_gl_query *last_query(const kt_batch *batch)
-{
-    for (size_t i = batch->segments.count; i--;) {
-        const kt_segment *segment = &batch->segments.items[i];
-        for (size_t place = segment->end_slot; place-- > segment->first_slot;)
-            if (query_at(segment, place)->epoch)
-                return query_at(segment, place);
-    }
-    return NULL;
-}
-
-/* Timestamps become available in order, so the last one speaks for all. */
+/* Queries of one target become available in order, so the last of each speaks for all. */
 kt_outcome kt_gl_poll(kt_gpu *base, kt_batch *batch)
 {
     kt_gl *gpu = kt_gl_of(base);
-    const kt_gl_query *query = last_query(batch);
-    GLuint is_available = !query;
-    if (query)
-        gpu->driver.GetQueryObjectuiv(query->name, GL_QUERY_RESULT_AVAILABLE, &is_available);
-    if (!is_available)
-        return KT_PENDING;
+    size_t timestamps_left = 1;
+    size_t statistics_left = base->profiler->is_recorder ? KT_STATISTIC_COUNT : 0;
+    for (size_t i = batch->segments.count; i-- && timestamps_left + statistics_left;) {
+        const kt_segment *segment = &batch->segments.items[i];
+        for (size_t place = segment->end_slot; place-- > segment->first_slot;) {
+            const kt_gl_query *query = query_at(segment, place);
+            size_t *left = query->target ? &statistics_left : &timestamps_left;
+            if (!query->epoch || !*left)
+                continue;
+            GLuint is_available = false;
+            gpu->driver.GetQueryObjectuiv(query->name, GL_QUERY_RESULT_AVAILABLE, &is_available);
+            if (!is_available)
+                return KT_PENDING;
+            --*left;
+        }
+    }
     kt_gl_check_disjoint(gpu);
     return KT_FINISHED;
 }

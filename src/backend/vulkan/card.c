@@ -66,11 +66,15 @@ void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkPhysicalDev
 void kt_vk_card_ask_driver(kt_vk_card *card, const kt_vk_driver *driver)
 {
     PFN_vkGetPhysicalDeviceProperties2 get = KT_VK_FUNCTION(driver, GetPhysicalDeviceProperties2);
-    if (!get || card->properties.apiVersion < VK_API_VERSION_1_2)
+    if (!get || card->properties.apiVersion < VK_API_VERSION_1_1)
         return;
     VkPhysicalDeviceDriverProperties words = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+    VkPhysicalDeviceIDProperties ids = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES,
+                                        .pNext = card->properties.apiVersion < VK_API_VERSION_1_2 ? NULL : &words};
     get(card->handle,
-        &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &words});
+        &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &ids});
+    for (size_t i = 0; i < VK_UUID_SIZE; i++)
+        kt_format(&card->uuid[2 * i], 3, "%02x", ids.deviceUUID[i]);
     card->driver_id = words.driverID;
     if (*words.driverInfo)
         kt_format(card->driver, sizeof card->driver, "%s %s", words.driverName, words.driverInfo);

@@ -18,7 +18,8 @@ typedef struct kt_vk_card {
     uint64_t memory_bytes;
     char identity[16]; /* its place among the devices of its name, which layers that reorder devices leave alone */
     char driver[128];
-    VkDriverId driver_id; /* 0 until it is asked for */
+    VkDriverId driver_id;            /* 0 until it is asked for */
+    char uuid[2 * VK_UUID_SIZE + 1]; /* likewise "" */
 } kt_vk_card;
 
 void kt_vk_card_read(kt_vk_card *card, const kt_vk_driver *driver, VkPhysicalDevice handle);

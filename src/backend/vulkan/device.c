@@ -26,6 +26,18 @@ kt_status kt_vk_create_queries(const kt_vk *vk, uint32_t count, VkQueryPool *poo
     return KT_OK;
 }
 
+/* Null if there is to be none, or it cannot be had: passes are timed all the same. */
+static VkQueryPool create_statistics(const kt_vk *vk, uint32_t slot_count)
+{
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_PIPELINE_STATISTICS,
+                                  .queryCount = slot_count / KT_STATISTIC_COUNT,
+                                  .pipelineStatistics = vk->statistics};
+    VkQueryPool pool;
+    return vk->statistics && vk->driver.CreateQueryPool(vk->device, &info, NULL, &pool) == VK_SUCCESS ? pool
+                                                                                                      : VK_NULL_HANDLE;
+}
+
 static kt_status add_pool(kt_vk *vk)
 {
     uint32_t count = vk->is_layer ? LAYER_POOL_BLOCKS : 1;
@@ -38,8 +50,9 @@ static kt_status add_pool(kt_vk *vk)
         kt_free(kt_vk_allocator(vk), pool);
         return status;
     }
+    VkQueryPool statistics = create_statistics(vk, count * KT_VK_BLOCK_SLOTS);
     for (uint32_t i = 0; i < count; i++)
-        pool->blocks[i] = (kt_vk_block){.pool = handle, .first_query = i * KT_VK_BLOCK_SLOTS};
+        pool->blocks[i] = (kt_vk_block){.pool = handle, .first_query = i * KT_VK_BLOCK_SLOTS, .statistics = statistics};
     pool->unused_count = count;
     pool->next = vk->pools;
     vk->pools = pool;
@@ -52,6 +65,8 @@ static void free_pools(kt_vk *vk)
         next = pool->next;
         if (!vk->has_abandoned_work)
             vk->driver.DestroyQueryPool(vk->device, pool->blocks[0].pool, NULL);
+        if (!vk->has_abandoned_work && pool->blocks[0].statistics)
+            vk->driver.DestroyQueryPool(vk->device, pool->blocks[0].statistics, NULL);
         kt_free(kt_vk_allocator(vk), pool);
     }
 }
@@ -65,6 +80,13 @@ static kt_status create_block(kt_gpu *gpu, kt_block *block)
         block->driver = &vk->pools->blocks[--vk->pools->unused_count];
     kt_unlock(&vk->lock);
     return status;
+}
+
+static void recycle_block(kt_gpu *gpu, kt_block *block)
+{
+    (void)gpu;
+    kt_vk_block *own = block->driver;
+    memset(own->holds_statistics, 0, sizeof own->holds_statistics);
 }
 
 /* It goes with its pool. */
@@ -166,6 +188,7 @@ static kt_status attach(kt_vk *vk, kt_profiler *profiler, const kt_vk_desc *desc
         .collects_anywhere = true,
         .waits_at_end = true,
         .create_block = create_block,
+        .recycle_block = vk->statistics ? recycle_block : NULL,
         .destroy_block = destroy_block,
         .poll = kt_vk_poll,
         .read = kt_vk_read,
@@ -199,6 +222,7 @@ kt_status kt_vk_create_with(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk
     vk->device = desc->device;
     vk->default_family = desc->queue_family;
     vk->is_layer = options.get_device_proc_addr != NULL;
+    vk->statistics = options.statistics;
     vk->set_loader_data = options.set_loader_data;
     kt_status status = load(vk, desc, options);
     if (status == KT_OK)

@@ -11,6 +11,12 @@
 /* With BOTTOM_OF_PIPE at both ends, a time never includes earlier work or the wait for a semaphore. */
 #define KT_VK_TIMESTAMP_STAGE VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
 
+/* A device that draws meshes may count only the last of these. */
+#define KT_VK_FRAGMENTS VK_QUERY_PIPELINE_STATISTIC_FRAGMENT_SHADER_INVOCATIONS_BIT
+#define KT_VK_ALL_STATISTICS                                   \
+    (VK_QUERY_PIPELINE_STATISTIC_INPUT_ASSEMBLY_VERTICES_BIT | \
+     VK_QUERY_PIPELINE_STATISTIC_INPUT_ASSEMBLY_PRIMITIVES_BIT | KT_VK_FRAGMENTS)
+
 #define KT_VK_NO_TIMESTAMPS KT_SLOT_REASON(0)
 #define KT_VK_NO_HOST_RESET KT_SLOT_REASON(1)
 #define KT_VK_NO_RESET_BETWEEN KT_SLOT_REASON(2)
@@ -19,8 +25,15 @@
 typedef struct kt_vk_block {
     VkQueryPool pool;
     uint32_t first_query;
-    struct kt_vk_range *unread; /* submitted, and not yet taken in */
+    VkQueryPool statistics;                   /* the layer's, or null */
+    bool holds_statistics[KT_VK_BLOCK_SLOTS]; /* that place and the next two stand for one query of that pool */
+    struct kt_vk_range *unread;               /* submitted, and not yet taken in */
 } kt_vk_block;
+
+static inline uint32_t kt_vk_statistics_query(const kt_vk_block *block, uint32_t place)
+{
+    return (block->first_query + place) / KT_STATISTIC_COUNT;
+}
 
 /* A query pool, cut into blocks. */
 typedef struct kt_vk_pool {
@@ -58,6 +71,7 @@ typedef struct kt_vk_options {
     PFN_vkGetDeviceProcAddr get_device_proc_addr;
     VkResult (*set_loader_data)(VkDevice device, void *object);
     kt_fields fields;
+    VkQueryPipelineStatisticFlags statistics; /* 0, KT_VK_FRAGMENTS or KT_VK_ALL_STATISTICS */
 } kt_vk_options;
 
 struct kt_vk {
@@ -69,6 +83,7 @@ struct kt_vk {
     uint32_t default_family;
     bool is_layer; /* so it sees every recording begin */
     bool has_host_reset, has_raw_clock;
+    VkQueryPipelineStatisticFlags statistics;
     VkResult (*set_loader_data)(VkDevice device, void *object);
     uint64_t recorded_frames;       /* those that ended after the first scope */
     atomic_bool has_missed_submits; /* and has said so */

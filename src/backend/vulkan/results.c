@@ -18,11 +18,10 @@ void kt_vk_range_release(kt_vk_range *range)
 /* The range's commands must have finished. VK_NOT_READY is normal: a multiview timestamp may leave slots unwritten. */
 static void take_in(const kt_vk *vk, kt_vk_range *range)
 {
-    if (!range->submission->is_copied)
+    for (kt_vk_queries part = {0}; !range->submission->is_copied && kt_vk_next_queries(range, &part);)
         range->is_spoiled |=
-            vk->driver.GetQueryPoolResults(vk->device, range->block->pool, kt_vk_first_query(range), range->count,
-                                           range->count * sizeof(kt_vk_result), range->results, sizeof(kt_vk_result),
-                                           KT_VK_RESULT_FLAGS) < VK_SUCCESS;
+            vk->driver.GetQueryPoolResults(vk->device, part.pool, part.first, part.count, part.count * part.stride,
+                                           range->results + part.offset, part.stride, KT_VK_RESULT_FLAGS) < VK_SUCCESS;
     kt_vk_range_release(range);
 }
 
@@ -76,6 +75,12 @@ void kt_vk_range_claim(kt_vk *vk, kt_vk_range *range, bool is_simultaneous)
     range->block->unread = range;
 }
 
+void kt_vk_range_reset(const kt_vk *vk, const kt_vk_range *range)
+{
+    for (kt_vk_queries part = {0}; kt_vk_next_queries(range, &part);)
+        vk->driver.ResetQueryPool(vk->device, part.pool, part.first, part.count);
+}
+
 void kt_vk_run_untimed(kt_vk *vk, kt_recorder *recorder)
 {
     bool is_simultaneous = kt_vk_command_of(recorder)->is_simultaneous;
@@ -89,7 +94,7 @@ void kt_vk_run_untimed(kt_vk *vk, kt_recorder *recorder)
                              .count = (uint32_t)(segment->end_slot - segment->first_slot)};
         clear_the_way(vk, &range, is_simultaneous);
         if (vk->has_host_reset && !range.is_spoiled)
-            vk->driver.ResetQueryPool(vk->device, range.block->pool, kt_vk_first_query(&range), range.count);
+            kt_vk_range_reset(vk, &range);
     }
     kt_unlock(&vk->lock);
 }
@@ -121,13 +126,15 @@ static VkResult check_last_timestamp(kt_vk *vk, const kt_vk_submission *submissi
     const kt_vk_range *last = kt_array_last(&submission->ranges);
     while (!last->block)
         last--;
-    kt_vk_result read = {0};
+    kt_vk_queries part = {0};
+    while (kt_vk_next_queries(last, &part))
+        continue;
+    kt_vk_result read[KT_STATISTIC_COUNT];
     kt_lock(&vk->lock);
-    VkResult result =
-        last->unread_link
-            ? vk->driver.GetQueryPoolResults(vk->device, last->block->pool, kt_vk_first_query(last) + last->count - 1,
-                                             1, sizeof read, &read, sizeof read, KT_VK_RESULT_FLAGS)
-            : VK_SUCCESS;
+    VkResult result = last->unread_link
+                          ? vk->driver.GetQueryPoolResults(vk->device, part.pool, part.first + part.count - 1, 1,
+                                                           part.stride, read, part.stride, KT_VK_RESULT_FLAGS)
+                          : VK_SUCCESS;
     kt_unlock(&vk->lock);
     return result;
 }
@@ -157,9 +164,18 @@ kt_outcome kt_vk_poll(kt_gpu *gpu, kt_batch *batch)
     return KT_FINISHED;
 }
 
+/* The query has a word for each statistic that is counted, and then one for its availability. */
+static void read_statistics(const kt_vk *vk, const kt_vk_range *range, uint32_t offset, uint64_t *counts)
+{
+    uint64_t words[KT_STATISTIC_COUNT + 1];
+    memcpy(words, range->results + offset, sizeof words);
+    int counted = __builtin_popcount(vk->statistics);
+    for (int i = 0, word = counted - KT_STATISTIC_COUNT; i < KT_STATISTIC_COUNT; i++, word++)
+        counts[i] = word >= 0 && words[counted] && !range->is_spoiled ? words[word] : KT_TICKS_DROPPED;
+}
+
 void kt_vk_read(kt_gpu *gpu, kt_batch *batch, size_t segment, uint64_t *ticks)
 {
-    (void)gpu;
     const kt_vk_submission *submission = batch->driver;
     if (!submission) {
         const kt_segment *lost = &batch->segments.items[segment];
@@ -169,6 +185,11 @@ void kt_vk_read(kt_gpu *gpu, kt_batch *batch, size_t segment, uint64_t *ticks)
     }
     const kt_vk_range *range = &submission->ranges.items[segment];
     for (uint32_t i = 0; i < range->count; i++) {
+        if (range->block->holds_statistics[range->first + i]) {
+            read_statistics((kt_vk *)gpu, range, i, ticks + range->first + i);
+            i += KT_STATISTIC_COUNT - 1;
+            continue;
+        }
         kt_vk_result result = range->results[i];
         ticks[range->first + i] = result.is_available && !range->is_spoiled ? result.ticks : KT_TICKS_DROPPED;
     }

@@ -11,6 +11,9 @@ bool kt_vk_range_repeats(const kt_vk_range *range);
 void kt_vk_range_claim(kt_vk *vk, kt_vk_range *range, bool is_simultaneous);
 void kt_vk_range_release(kt_vk_range *range);
 
+/* From the host. */
+void kt_vk_range_reset(const kt_vk *vk, const kt_vk_range *range);
+
 /* For a recording that is about to run untimed: protects earlier results from it, and resets its queries if it can. */
 void kt_vk_run_untimed(kt_vk *vk, kt_recorder *recorder);
 

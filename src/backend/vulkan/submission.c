@@ -136,8 +136,8 @@ static kt_status surround_run(kt_vk *vk, kt_vk_submission *submission, kt_vk_ent
     const kt_vk_range *end = submission->ranges.items + last->end_range;
     KT_TRY(begin_commands(vk, submission, &first->before));
     for (const kt_vk_range *range = start; range != end; range++)
-        if (range->block)
-            driver->CmdResetQueryPool(first->before, range->block->pool, kt_vk_first_query(range), range->count);
+        for (kt_vk_queries part = {0}; kt_vk_next_queries(range, &part);)
+            driver->CmdResetQueryPool(first->before, part.pool, part.first, part.count);
     KT_VK_TRY(driver, EndCommandBuffer, first->before);
 
     KT_TRY(begin_commands(vk, submission, &last->after));
@@ -145,9 +145,9 @@ static kt_status surround_run(kt_vk *vk, kt_vk_submission *submission, kt_vk_ent
     add_barrier(vk, last->after, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT,
                 VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT);
     for (const kt_vk_range *range = start; range != end; range++)
-        if (range->block)
-            driver->CmdCopyQueryPoolResults(last->after, range->block->pool, kt_vk_first_query(range), range->count,
-                                            range->sheet->buffer, offset_of(range), sizeof(kt_vk_result),
+        for (kt_vk_queries part = {0}; kt_vk_next_queries(range, &part);)
+            driver->CmdCopyQueryPoolResults(last->after, part.pool, part.first, part.count, range->sheet->buffer,
+                                            offset_of(range) + part.offset * sizeof(kt_vk_result), part.stride,
                                             KT_VK_RESULT_FLAGS);
     add_barrier(vk, last->after, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                 VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
@@ -270,7 +270,6 @@ kt_status kt_vk_submission_prepare(kt_vk *vk, kt_vk_submission *submission, cons
     if (submission->is_copied)
         return surround_runs(vk, submission);
     KT_EACH(range, &submission->ranges)
-        if (range->block)
-            vk->driver.ResetQueryPool(vk->device, range->block->pool, kt_vk_first_query(range), range->count);
+        kt_vk_range_reset(vk, range);
     return KT_OK;
 }

@@ -21,10 +21,30 @@ typedef struct kt_vk_range {
     struct kt_vk_range *next_unread, **unread_link; /* the link is null once it is read */
 } kt_vk_range;
 
-/* Where it starts in its block's pool. */
-static inline uint32_t kt_vk_first_query(const kt_vk_range *range)
+/* The part of a range that one call can reset or read: timestamps, or one query of statistics. */
+typedef struct kt_vk_queries {
+    VkQueryPool pool;
+    uint32_t first, count;
+    uint32_t offset, slot_count; /* in the range */
+    size_t stride;
+} kt_vk_queries;
+
+/* Moves from all zeros to each part in turn. False after the last. */
+static inline bool kt_vk_next_queries(const kt_vk_range *range, kt_vk_queries *part)
 {
-    return range->block->first_query + range->first;
+    const kt_vk_block *block = range->block;
+    uint32_t offset = part->offset + part->slot_count;
+    if (!block || offset >= range->count)
+        return false;
+    uint32_t place = range->first + offset;
+    const bool *statistics = memchr(block->holds_statistics + place, true, range->count - offset);
+    uint32_t count = statistics ? (uint32_t)(statistics - block->holds_statistics) - place : range->count - offset;
+    if (count)
+        *part = (kt_vk_queries){block->pool, block->first_query + place, count, offset, count, sizeof(kt_vk_result)};
+    else
+        *part = (kt_vk_queries){block->statistics,  kt_vk_statistics_query(block, place),     1, offset,
+                                KT_STATISTIC_COUNT, KT_STATISTIC_COUNT * sizeof(kt_vk_result)};
+    return true;
 }
 
 /* One of the program's command buffers. */

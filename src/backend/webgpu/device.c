@@ -1,6 +1,7 @@
 #include "backend/webgpu/device.h"
 
 #include "backend/webgpu/readback.h"
+#include "core/layer_clock.h"
 
 static kt_wgpu *wgpu_of(kt_gpu *gpu)
 {
@@ -112,7 +113,16 @@ static const kt_reason reasons[] = {
     [KT_WGPU_MISPLACED] = {KT_TIMING_INVALID, "it was put on an encoder while a pass was open"},
 };
 
+static bool calibrate(kt_gpu *gpu, kt_calibration *sample)
+{
+    kt_stream *stream = gpu->profiler->stream;
+    kt_function read = ((kt_wgpu *)gpu)->read_clock;
+    return read && ((__typeof__(&kt_layer_read_clock))read)(kt_stream_device_facts(stream, gpu->device).device.name,
+                                                            gpu->clock.period_ns, sample);
+}
+
 static const kt_backend backend = {
+    .calibrate = calibrate,
     .block_slots = KT_WGPU_BLOCK_SLOTS,
     .recorder_size = sizeof(kt_wgpu_recording),
     .reasons = reasons,
@@ -149,6 +159,9 @@ static kt_status attach(kt_wgpu *wgpu, kt_profiler *profiler, const kt_wgpu_devi
     wgpu->finished.allocator = &profiler->allocator;
     /* Under `kerntime record` a debug group would reach the Vulkan layer as a second scope. */
     wgpu->may_push_groups = !kt_stream_control(profiler->stream);
+
+    void *layer = kt_stream_control(profiler->stream) ? kt_library_loaded(KT_LAYER_LIBRARY) : NULL;
+    wgpu->read_clock = layer ? kt_library_function(layer, "kt_layer_read_clock") : NULL;
 
     kt_gpu_desc gpu_desc = {
         .backend = &backend,

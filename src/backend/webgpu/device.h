@@ -58,8 +58,9 @@ struct kt_wgpu {
     unsigned capabilities;
     kt_slot at_boundaries, in_encoders, in_passes; /* each is KT_WGPU_TIMED, or the reason why not */
     bool resolves_manually, may_push_groups;
-    bool has_polled; /* in this collection */
-    void *probe;     /* a buffer, mapped only to learn whether the device is destroyed */
+    kt_function read_clock; /* see core/layer_clock.h; or null */
+    bool has_polled;        /* in this collection */
+    void *probe;            /* a buffer, mapped only to learn whether the device is destroyed */
     kt_wgpu_pass passes[KT_WGPU_PASS_LIMIT];
 
     /* Comes after the collect lock. Never held across a submit or a poll, which may run the program's callbacks. */

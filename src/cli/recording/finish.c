@@ -46,9 +46,9 @@ static void report_ending(const cli_recording *recording)
 static void check_counters(const kt_trace *trace)
 {
     KT_EACH(device, &trace->devices)
-        if (strcmp(device->api, "cuda") == 0)
+        if (strstr(device->api, "cuda") || strstr(device->api, "vulkan") || strstr(device->api, "opengl"))
             return;
-    cli_warn("--counters had no effect: it samples CUDA devices only, and the program used none");
+    cli_warn("--counters had no effect: it samples CUDA, Vulkan and OpenGL devices, and the program used none");
 }
 
 static void print_summary(const cli_recording *recording, const char *path, const cli_joined *joined)

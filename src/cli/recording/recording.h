@@ -19,7 +19,7 @@ typedef struct cli_recording_settings {
     int64_t ring_bytes;
     const char *trigger; /* "signal", "api", a scope's name, or null */
     int64_t wait_ns;     /* for children that have yet to use the GPU, or KT_ABSENT */
-    bool wants_counters, isolates, keeps_arguments, allows_empty;
+    bool wants_counters, isolates, keeps_shaders, keeps_arguments, allows_empty;
     bool omits_stacks, wants_operators;
 } cli_recording_settings;
 

@@ -27,6 +27,7 @@ static kt_status fill_control(kt_control *control, const cli_recording_settings 
     control->ring_bytes = (uint64_t)settings->ring_bytes;
     control->isolates = settings->isolates;
     control->wants_counters = settings->wants_counters;
+    control->keeps_shaders = settings->keeps_shaders;
     control->keeps_arguments = settings->keeps_arguments;
     control->omits_stacks = settings->omits_stacks;
     control->wants_operators = settings->wants_operators;

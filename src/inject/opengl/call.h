@@ -5,16 +5,19 @@
 
 #include "base/os/library.h"
 
-/* What a call means to the recorder. The comments name the arguments that it reads. */
+/* What a call means to the recorder. The comments name the arguments that it reads. A call with direct
+ * state access has the object's name in place of a target. */
 typedef enum gl_role {
     /* Calls to EGL and GLX that need no context. */
-    ROLE_CREATE_CONTEXT,
-    ROLE_DESTROY_CONTEXT, /* display, context */
-    ROLE_DESTROY_SURFACE, /* display, surface */
-    ROLE_TERMINATE,       /* display */
-    ROLE_MAKE_CURRENT,    /* display, if it has arguments */
+    ROLE_CREATE_CONTEXT,       /* the third is the context to share with */
+    ROLE_CREATE_TYPED_CONTEXT, /* the fourth is */
+    ROLE_DESTROY_CONTEXT,      /* display, context */
+    ROLE_DESTROY_SURFACE,      /* display, surface */
+    ROLE_TERMINATE,            /* display */
+    ROLE_MAKE_CURRENT,         /* display, if it has arguments */
 
-    ROLE_DRAW,    /* or any other work on the framebuffer that is bound */
+    ROLE_DRAW,
+    ROLE_CLEAR,   /* or any other work on the framebuffer that is bound, with no program */
     ROLE_DRAW_TO, /* framebuffer */
     ROLE_BLIT_TO, /* source, framebuffer */
     ROLE_BEGIN_PRIMITIVE,
@@ -23,6 +26,7 @@ typedef enum gl_role {
     ROLE_DISPATCH_SIZED, /* likewise, then their size */
     ROLE_DISPATCH_INDIRECT,
     ROLE_COPY,
+    ROLE_MIPMAPS,    /* target */
     ROLE_COPY_BYTES, /* the fifth is the size */
     ROLE_PACK,       /* a ROLE_READ_PIXELS that goes to a buffer */
     ROLE_UNPACK,     /* a ROLE_UPLOAD_PIXELS that comes from a buffer */
@@ -30,11 +34,16 @@ typedef enum gl_role {
 
     ROLE_BIND_FRAMEBUFFER,    /* target, framebuffer */
     ROLE_DELETE_FRAMEBUFFERS, /* count, names */
-    ROLE_ATTACH,
-    ROLE_USE_PROGRAM, /* program */
-    ROLE_RENAME,      /* a label or a program's name may mean something else now */
-    ROLE_PUSH_GROUP,  /* source, id, length, text */
-    ROLE_PUSH_MARKER, /* length, text */
+    ROLE_ATTACH_RENDERBUFFER, /* target, attachment, type, name */
+    ROLE_ATTACH_TEXTURE,      /* target, attachment, name, level */
+    ROLE_ATTACH_FACE,         /* target, attachment, face, name, level */
+    ROLE_VIEWPORT,            /* x, y, width, height */
+    ROLE_BARRIER,             /* bits */
+    ROLE_USE_PROGRAM,         /* program */
+    ROLE_DELETE_PROGRAM,      /* program */
+    ROLE_LABEL,               /* type, name, length, text */
+    ROLE_PUSH_GROUP,          /* source, id, length, text */
+    ROLE_PUSH_MARKER,         /* length, text */
     ROLE_POP_GROUP,
     ROLE_BEGIN_LIST,
     ROLE_END_LIST,
@@ -58,9 +67,24 @@ typedef enum gl_role {
     ROLE_MAP_RANGE, /* buffer, offset, length, access bits */
     ROLE_UPLOAD,
     ROLE_UPLOAD_PIXELS,
-    ROLE_ALLOCATE,
+
+    /* Calls that allocate or free. */
+    ROLE_BUFFER_DATA,          /* target, size, data */
+    ROLE_IMAGE_2D,             /* target, level, format, width, height; the last is the data */
+    ROLE_IMAGE_3D,             /* likewise, with a depth */
+    ROLE_STORAGE_2D,           /* target, levels, format, width, height */
+    ROLE_STORAGE_3D,           /* likewise, with a depth */
+    ROLE_SAMPLED_TEXTURE,      /* target, samples, format, width, height */
+    ROLE_SAMPLED_RENDERBUFFER, /* likewise */
+    ROLE_RENDERBUFFER,         /* target, format, width, height */
+    ROLE_DELETE_BUFFERS,       /* count, names; as are the next two */
+    ROLE_DELETE_TEXTURES,
+    ROLE_DELETE_RENDERBUFFERS,
+
     ROLE_COMPILE,
-    ROLE_ASK_COMPILER, /* object, name */
+    ROLE_LINK,           /* program */
+    ROLE_CREATE_PROGRAM, /* stage, count, texts */
+    ROLE_ASK_COMPILER,   /* object, name */
 } gl_role;
 
 typedef struct gl_call {

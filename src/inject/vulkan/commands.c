@@ -42,6 +42,7 @@ void kt_layer_precede_work(kt_layer_command *command)
         command->device->next.CmdPipelineBarrier(command->base.handle, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
                                                  VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0, 0, NULL, 0, NULL, 0, NULL);
     command->state.has_shared = command->state.is_unsettled = false;
+    command->state.barrier = (kt_layer_barrier){0};
 }
 
 /* A barrier's time goes to the operation after it, so that the two around it can share a timestamp. */
@@ -136,6 +137,7 @@ VkResult kt_layer_BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBu
     command->base.usage = info->flags;
     command->base.first_view_mask = continues ? kt_layer_inherited_views(device, info->pInheritanceInfo) : 0;
     kt_vk_restart(device->vk, command->recorder);
+    command->is_fleeting = command->recording_count++ || info->flags & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
     kt_buffer_clear(&command->open_labels);
     kt_layer_group_clear(&command->group);
     bool may_hold_counters = atomic_load(&device->profiling_locks) > 0;
@@ -156,8 +158,10 @@ VkResult kt_layer_EndCommandBuffer(VkCommandBuffer commands)
     kt_layer_end_group(command);
     if (command->state.is_timed && !command->base.is_secondary) {
         kt_layer_close_pass(command);
-        if (command->state.phase == KT_PHASE_OUTSIDE_PASS)
+        if (command->state.phase == KT_PHASE_OUTSIDE_PASS) {
+            kt_layer_put_barrier(command, KT_EVENT_BATCH, &command->state.barrier);
             kt_layer_end_operation(command, KT_EVENT_BATCH);
+        }
     }
     return device->next.EndCommandBuffer(commands);
 }
@@ -176,6 +180,9 @@ static void adopt(kt_layer_command *command, const kt_layer_command *secondary)
 {
     kt_layer_state *state = &command->state;
     kt_vk_adopt(command->recorder, secondary->recorder);
+    KT_EACH(shader, &secondary->state.shaders)
+        kt_layer_list_shader(state, shader->type, shader->handle);
+    state->shaders.has_others |= secondary->state.shaders.has_others;
     state->labels.has_trigger |= secondary->state.labels.has_trigger;
     if (state->phase != KT_PHASE_INSIDE_PASS && state->phase != KT_PHASE_SECONDARIES &&
         secondary->state.phase != KT_PHASE_UNSTARTED)
@@ -186,8 +193,10 @@ void kt_layer_CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const
 {
     kt_layer_device *device = kt_layer_device_of(commands);
     kt_layer_command *command = kt_layer_command_of(device, commands);
-    if (command)
+    if (command) {
         kt_layer_end_group(command);
+        kt_layer_end_statistics(command, false);
+    }
     for (uint32_t i = 0; command && i < count; i++) {
         const kt_layer_command *secondary = kt_layer_command_of(device, secondaries[i]);
         if (!secondary)

@@ -2,6 +2,7 @@
 #ifndef KT_INJECT_VULKAN_COMMANDS_H
 #define KT_INJECT_VULKAN_COMMANDS_H
 
+#include "inject/shader_list.h"
 #include "inject/vulkan/groups.h"
 #include "inject/vulkan/objects.h"
 
@@ -27,6 +28,17 @@ typedef struct kt_layer_label_effect {
     bool has_trigger;
 } kt_layer_label_effect;
 
+/* The pipelines and shader objects that were bound since the last pass. They are named only when this one ends, to
+ * spare the lock. */
+typedef struct kt_layer_shaders {
+    struct {
+        VkObjectType type;
+        uint64_t handle;
+    } items[KT_SHADER_LIST_LIMIT];
+    size_t count;
+    bool has_others;
+} kt_layer_shaders;
+
 /* What starts afresh with each recording. */
 typedef struct kt_layer_state {
     bool is_timed;          /* otherwise it keeps only its labels, which may pair up with those of others */
@@ -38,7 +50,14 @@ typedef struct kt_layer_state {
     bool has_shared; /* `shared` is the latest timestamp, and no work has come since */
     bool is_past_barrier;
     kt_slot shared;
-    bool is_unsettled; /* no barrier has followed the latest timestamp */
+    bool is_unsettled;        /* no barrier has followed the latest timestamp */
+    kt_layer_barrier barrier; /* that has come since the latest work */
+    uint32_t barrier_count;
+    const kt_vk_block *counting; /* has the query of statistics that is active, or is null */
+    kt_slot statistics;
+    uint64_t uncounted_pass; /* a hash of its name, until it is known whether it is counted; or else 0 */
+    bool can_draw;           /* something has been bound for that */
+    kt_layer_shaders shaders;
     kt_layer_label_effect labels;
     kt_layer_pipeline compute, rays;
     kt_layer_pipeline graphics, vertices; /* with shader objects: the fragment shader, and the vertex or mesh shader */
@@ -49,6 +68,8 @@ typedef struct kt_layer_command {
     kt_layer_device *device;
     kt_recorder *recorder;
     kt_layer_state state;
+    bool is_fleeting; /* it is recorded for each submit, so what is sampled in it does not run for ever */
+    uint32_t recording_count;
     kt_layer_group group;
     kt_buffer open_labels;                      /* those that it began itself, each with its zero */
     struct kt_layer_command *next, **pool_link; /* among those of its pool */
@@ -88,6 +109,17 @@ void kt_layer_precede_work(kt_layer_command *command);
 
 /* Call it before a barrier; see kt_layer_complete_group. */
 void kt_layer_pass_barrier(kt_layer_command *command, bool orders_compute);
+
+/* Gives a barrier to the operation of this kind that has just begun, or to the batch that it ends. */
+void kt_layer_put_barrier(const kt_layer_command *command, kt_event_kind kind, const kt_layer_barrier *barrier);
+
+/* statistics.c. Call the first just inside a pass and after each binding for draws, and the second before any command
+ * that may end the pass. */
+void kt_layer_begin_statistics(kt_layer_command *command);
+void kt_layer_end_statistics(kt_layer_command *command, bool is_whole);
+
+/* Adds to those of the pass. */
+void kt_layer_list_shader(kt_layer_state *state, VkObjectType type, uint64_t handle);
 
 /* For what is timed by itself: a batch, a pass or a draw. */
 void kt_layer_begin_operation(kt_layer_command *command, kt_event_kind kind, const char *name);

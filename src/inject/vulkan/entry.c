@@ -78,6 +78,7 @@ void kt_layer_load_table(kt_layer_device *device, VkDevice handle, const kt_laye
     kt_layer_table *next = &device->next;
 #define LOAD(name, suffix) next->name = (PFN_vk##name)load(device, handle, "vk" #name, "vk" #name suffix);
     KT_LAYER_HOOKS(LOAD)
+    KT_LAYER_CALLED(LOAD)
 #undef LOAD
 
     /* Some drivers offer these only through the instance. */

@@ -1,6 +1,7 @@
 #include "inject/vulkan/features.h"
 
 #include "backend/vulkan/chain.h"
+#include "backend/vulkan/device.h"
 
 #include <string.h>
 
@@ -68,6 +69,44 @@ void kt_layer_enable_calibration(kt_layer_features *features)
 {
     if (!enable_extension(features, VK_EXT_CALIBRATED_TIMESTAMPS_EXTENSION_NAME))
         enable_extension(features, "VK_KHR_calibrated_timestamps");
+}
+
+/* Null if they cannot be edited. Those of Vulkan 1.0 have two homes, too. */
+static VkPhysicalDeviceFeatures *edit_core_features(kt_layer_features *features)
+{
+    VkDeviceCreateInfo *info = &features->info;
+    VkStructureType type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
+    if (kt_vk_chain_find(info->pNext, type)) {
+        VkPhysicalDeviceFeatures2 *chained = kt_vk_chain_edit(&features->arena, &info->pNext, type);
+        return chained ? &chained->features : NULL;
+    }
+    VkPhysicalDeviceFeatures *copy = kt_arena_allocate(&features->arena, sizeof *copy);
+    if (copy) {
+        *copy = info->pEnabledFeatures ? *info->pEnabledFeatures : (VkPhysicalDeviceFeatures){0};
+        info->pEnabledFeatures = copy;
+    }
+    return copy;
+}
+
+VkQueryPipelineStatisticFlags kt_layer_enable_statistics(kt_layer_features *features)
+{
+    const VkDeviceCreateInfo *info = &features->info;
+    VkPhysicalDeviceFeatures offered = {0};
+    KT_VK_FUNCTION(features->driver, GetPhysicalDeviceFeatures)(features->card->handle, &offered);
+    const VkPhysicalDeviceFeatures2 *chained =
+        kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+    VkPhysicalDeviceFeatures *edited = offered.pipelineStatisticsQuery ? edit_core_features(features) : NULL;
+    if (edited)
+        edited->pipelineStatisticsQuery = VK_TRUE;
+    else if (!chained || !chained->features.pipelineStatisticsQuery)
+        return 0;
+
+    /* A mesh may not be drawn while vertices are being counted. */
+    static const char *const meshes[] = {"VK_EXT_mesh_shader", "VK_NV_mesh_shader", "VK_HUAWEI_cluster_culling_shader"};
+    for (size_t i = 0; i < KT_COUNT(meshes); i++)
+        if (has_name(info->ppEnabledExtensionNames, info->enabledExtensionCount, meshes[i]))
+            return KT_VK_FRAGMENTS;
+    return KT_VK_ALL_STATISTICS;
 }
 
 bool kt_layer_has_dynamic_rendering(const VkDeviceCreateInfo *info)

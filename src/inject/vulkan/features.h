@@ -21,6 +21,9 @@ bool kt_layer_add_extension(kt_arena *arena, const char *const **names, uint32_t
 bool kt_layer_enable_host_reset(kt_layer_features *features);
 void kt_layer_enable_calibration(kt_layer_features *features);
 
+/* The pipeline statistics that can be counted now, as kt_vk_options has them. */
+VkQueryPipelineStatisticFlags kt_layer_enable_statistics(kt_layer_features *features);
+
 bool kt_layer_has_dynamic_rendering(const VkDeviceCreateInfo *info);
 
 #endif

@@ -5,7 +5,7 @@
 #include "inject/vulkan/commands.h"
 
 /* What the attributes of one event have room for. Members of further names are listed together. */
-#define MEMBER_LIMIT (KT_FIELD_LIMIT - KT_LAYER_FIELD_LIMIT - 4)
+#define MEMBER_LIMIT (KT_FIELD_LIMIT - KT_LAYER_FIELD_LIMIT - 6)
 #define KEY_BYTE_LIMIT (KT_NOTE_LIMIT - 16 * KT_FIELD_LIMIT)
 #define OTHERS "(others)"
 
@@ -76,8 +76,10 @@ static void merge_fields(kt_layer_group *group, kt_fields added)
     group->field_count = count;
 }
 
-static void open_group(kt_layer_group *group, kt_event_kind kind, kt_slot start, kt_fields fields)
+static void open_group(kt_layer_command *command, kt_event_kind kind, kt_slot start, kt_fields fields)
 {
+    kt_layer_group *group = &command->group;
+    group->barrier = command->state.barrier;
     group->kind = kind;
     group->start = start;
     group->is_plain_compute = true;
@@ -150,6 +152,7 @@ static void put_group(kt_layer_command *command, kt_slot end)
     else
         kt_recorder_begin_loose(command->recorder, group->kind, name_of(group, group->members.items), group->start,
                                 (kt_fields){group->fields, group->field_count});
+    kt_layer_put_barrier(command, group->kind, &group->barrier);
     kt_recorder_end_loose(command->recorder, group->kind, end);
     put_held_labels(command, place, group->inner_labels, KT_SLOT_IN_GROUP);
     put_held_labels(command, group->inner_labels, group->labels.count, end);
@@ -202,9 +205,9 @@ static void add(kt_layer_command *command, kt_event_kind kind, const char *name,
     kt_layer_group *group = &command->group;
     if (kt_slot_is_timed(launch)) {
         put_group(command, launch);
-        open_group(group, kind, launch, fields);
+        open_group(command, kind, launch, fields);
     } else if (!group->count || group->is_complete) {
-        open_group(group, kind, kt_layer_stamp(command, true), fields);
+        open_group(command, kind, kt_layer_stamp(command, true), fields);
     } else {
         group->kind = KT_MIN(group->kind, kind); /* a dispatch hides a copy, as in the breakdown, and a copy a fill */
         merge_fields(group, fields);

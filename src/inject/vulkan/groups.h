@@ -12,6 +12,13 @@
 
 struct kt_layer_command;
 
+/* One barrier or several in a row, of those that are worth a programmer's attention. All zeros is none. */
+typedef struct kt_layer_barrier {
+    bool drains, changes_layout;
+    bool is_timed;
+    kt_slot before, after;
+} kt_layer_barrier;
+
 /* The members of one name. */
 typedef struct kt_layer_member {
     size_t key; /* in the group's text */
@@ -28,6 +35,7 @@ typedef struct kt_layer_group {
     uint32_t count; /* 0 while none is open */
     kt_event_kind kind;
     kt_slot start;
+    kt_layer_barrier barrier;              /* before it */
     kt_field fields[KT_LAYER_FIELD_LIMIT]; /* that hold for all of it */
     size_t field_count;
     bool is_plain_compute; /* each member is a vkCmdDispatch */

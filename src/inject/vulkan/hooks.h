@@ -73,6 +73,11 @@
     X(DestroyBuffer, "")                     \
     X(BindBufferMemory, "")                  \
     X(BindBufferMemory2, "KHR")              \
+    X(BindImageMemory, "")                   \
+    X(BindImageMemory2, "KHR")               \
+    X(CreateQueryPool, "")                   \
+    X(CmdBeginQuery, "")                     \
+    X(CmdBeginQueryIndexedEXT, "")           \
     X(CreateImage, "")                       \
     X(DestroyImage, "")                      \
     X(CreateImageView, "")                   \
@@ -148,9 +153,13 @@
 
 #define KT_LAYER_HOOKS(X) KT_LAYER_DRAW_HOOKS(X) KT_LAYER_DEBUG_HOOKS(X) KT_LAYER_OTHER_HOOKS(X)
 
+/* The layer only calls these. */
+#define KT_LAYER_CALLED(X) X(CmdEndQuery, "") X(GetImageMemoryRequirements, "")
+
 #define KT_LAYER_MEMBER(name, suffix) PFN_vk##name name;
 typedef struct kt_layer_table {
     KT_LAYER_HOOKS(KT_LAYER_MEMBER)
+    KT_LAYER_CALLED(KT_LAYER_MEMBER)
 } kt_layer_table;
 #undef KT_LAYER_MEMBER
 

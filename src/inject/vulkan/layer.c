@@ -1,6 +1,9 @@
 #include "inject/vulkan/layer.h"
 
+#include "core/layer_clock.h"
 #include "inject/host/stacks.h"
+
+#include <math.h>
 
 kt_layer_list kt_layer_instances, kt_layer_devices;
 _Thread_local bool kt_layer_calls_are_own;
@@ -60,4 +63,23 @@ VkResult kt_layer_note_call(kt_layer_device *device, kt_event_kind kind, const c
     if (result == VK_ERROR_DEVICE_LOST)
         kt_gpu_lose(&device->vk->gpu);
     return result;
+}
+
+bool kt_layer_read_clock(const char *device_name, double period_ns, kt_calibration *sample)
+{
+    kt_vk *found = NULL;
+    size_t count = 0;
+    kt_lock(&kt_layer_devices.lock);
+    for (const kt_layer_entry *entry = kt_layer_devices.first; entry; entry = entry->next) {
+        const kt_layer_device *device = (const kt_layer_device *)entry;
+        if (device->lends_clock && strcmp(device->vk->card.properties.deviceName, device_name) == 0) {
+            found = device->vk;
+            count++;
+        }
+    }
+    bool is_read = count == 1 && found->backend.calibrate && found->card.bits == 64 &&
+                   fabs(found->card.properties.limits.timestampPeriod / period_ns - 1) < 1e-6 &&
+                   found->backend.calibrate(&found->gpu, sample);
+    kt_unlock(&kt_layer_devices.lock);
+    return is_read;
 }

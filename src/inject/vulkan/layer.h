@@ -3,8 +3,10 @@
 #define KT_INJECT_VULKAN_LAYER_H
 
 #include "backend/vulkan/device.h"
+#include "inject/sampling.h"
 #include "inject/vulkan/hooks.h"
 #include "inject/vulkan/unknown.h"
+#include "trace/shaders.h"
 
 /* Instances and devices are found with no lock, by the loader's table pointer, with which every dispatchable object of
  * theirs begins. Their memory is reused and never freed. */
@@ -71,20 +73,29 @@ typedef struct kt_layer_queue {
 typedef struct kt_layer_device {
     kt_layer_entry entry;
     const kt_layer_instance *instance; /* set under the list's lock */
+    bool lends_clock;                  /* likewise: `vk` is there for kt_layer_read_clock */
     kt_layer_table next;
     PFN_vkGetDeviceProcAddr next_get;
     PFN_vkDestroyDevice next_destroy;
     kt_vk *vk; /* null if the device is not recorded */
     kt_detail_level detail;
-    bool isolates;              /* record --isolate */
-    bool stamps_launches;       /* see kt_layer_complete_group */
-    bool may_suspend;           /* it has dynamic rendering */
-    atomic_bool has_suspended;  /* and has used it to suspend a pass */
-    atomic_int profiling_locks; /* that the program holds, for VK_KHR_performance_query */
+    bool isolates;                  /* record --isolate */
+    bool stamps_launches;           /* see kt_layer_complete_group */
+    bool may_suspend;               /* it has dynamic rendering */
+    atomic_bool has_suspended;      /* and has used it to suspend a pass */
+    atomic_int profiling_locks;     /* that the program holds, for VK_KHR_performance_query */
+    atomic_bool has_own_statistics; /* the program may begin a query of that type, beside which ours cannot be active */
     _Atomic int64_t frame_start_ns;
+    kt_sampling sampling;
+    bool keeps_shaders; /* record --shaders */
+    kt_kept_shaders shaders;
+    PFN_vkGetPhysicalDeviceMemoryProperties2 get_budgets; /* null if the driver states none */
 
-    kt_mutex lock; /* for the three below, and for adding queues and unknown commands */
+    kt_mutex lock; /* for what follows, and for adding queues and unknown commands */
     kt_map objects;
+    kt_map unwritten; /* those of them that hold memory and are not yet in the trace: see memory.c */
+    VkDeviceSize budgets[VK_MAX_MEMORY_HEAPS];
+    int64_t budgets_read_ns;
     VkSwapchainKHR leading_swapchain; /* whose presents end frames */
     uint64_t frame_count;
     kt_layer_queue *_Atomic queues;

@@ -1,5 +1,6 @@
 /* Creating and destroying instances and devices. */
 #include "backend/vulkan/chain.h"
+#include "base/os/process.h"
 #include "inject/vulkan/commands.h"
 #include "inject/vulkan/features.h"
 
@@ -19,6 +20,14 @@ static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFu
     return (void *)info;
 }
 
+/* Zink turns a program's OpenGL into Vulkan. That work is recorded once, as the program knows it. */
+static bool is_recorded_above(const VkApplicationInfo *application)
+{
+    const char *apis = kt_environment(KT_REDIRECT_VARIABLE);
+    return application && application->pEngineName && strcmp(application->pEngineName, "mesa zink") == 0 && apis &&
+           strstr(apis, "opengl");
+}
+
 VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
                                  VkInstance *handle)
 {
@@ -30,7 +39,7 @@ VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAlloc
     instance->next_get = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
     instance->api_version = info->pApplicationInfo ? info->pApplicationInfo->apiVersion : 0;
-    instance->is_recorded = kt_layer_is_recorded();
+    instance->is_recorded = kt_layer_is_recorded() && !is_recorded_above(info->pApplicationInfo);
 
     /* The loader keeps an instance extension from the drivers that lack it. */
     kt_arena arena = {0};
@@ -57,10 +66,19 @@ static kt_profiler *own_profiler(const kt_layer_device *device)
     return profiler && !kt_profiler_is_inherited(profiler) ? profiler : NULL;
 }
 
+static void lend_clock(kt_layer_device *device, bool lends)
+{
+    kt_lock(&kt_layer_devices.lock);
+    device->lends_clock = lends;
+    kt_unlock(&kt_layer_devices.lock);
+}
+
 static void detach(kt_layer_device *device)
 {
     kt_stream *stream = kt_layer_stream(device);
+    kt_layer_write_memory(device);
     kt_layer_free_objects(device);
+    kt_map_free(&device->shaders.written);
     kt_layer_free_queues(device);
     kt_vk_destroy(device->vk);
     kt_stream_flush(stream);
@@ -74,6 +92,7 @@ static void abandon_devices(const kt_layer_instance *instance)
         kt_layer_device *device = (kt_layer_device *)entry;
         if (!entry->key || device->instance != instance)
             continue;
+        device->lends_clock = false;
         if (own_profiler(device))
             detach(device);
         entry->key = NULL;
@@ -100,6 +119,7 @@ typedef struct request {
     kt_vk_card card;
     kt_layer_features features;
     bool has_host_reset;
+    VkQueryPipelineStatisticFlags statistics;
 } request;
 
 static void decline(request *own, const char *reason)
@@ -130,6 +150,9 @@ static void prepare(request *own, VkPhysicalDevice card)
     own->features.may_add_extensions = own->instance->has_properties2;
     own->has_host_reset = kt_layer_enable_host_reset(&own->features);
     kt_layer_enable_calibration(&own->features);
+    const kt_control *control = kt_stream_control(own->profiler->stream);
+    if (control && control->detail != KT_DETAIL_SUBMIT)
+        own->statistics = kt_layer_enable_statistics(&own->features);
 }
 
 /* Adds what only Vulkan 1.1 and vendors' extensions can tell. */
@@ -139,7 +162,7 @@ static void describe(request *own, const kt_vk *vk)
         return;
     kt_vk_card_ask_driver(&own->card, &own->driver);
     kt_stream_describe_device(own->profiler->stream, vk->gpu.device,
-                              KT_FIELDS(KT_TEXT_FIELD(DRIVER, own->card.driver)));
+                              KT_FIELDS(KT_TEXT_FIELD(DRIVER, own->card.driver), KT_TEXT_FIELD(UUID, own->card.uuid)));
     if (!kt_vk_card_has_extension(&own->card, &own->driver, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
         return;
     VkPhysicalDeviceSubgroupProperties subgroups = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
@@ -152,6 +175,16 @@ static void describe(request *own, const kt_vk *vk)
                                         KT_INTEGER_FIELD(WARP_SIZE, subgroups.subgroupSize),
                                         KT_INTEGER_FIELD(THREADS_PER_MULTIPROCESSOR,
                                                          (uint64_t)cores.shaderWarpsPerSM * subgroups.subgroupSize)));
+}
+
+static PFN_vkGetPhysicalDeviceMemoryProperties2 find_budgets(const request *own)
+{
+    if (!own->instance->has_properties2 ||
+        !kt_vk_card_has_extension(&own->card, &own->driver, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME))
+        return NULL;
+    if (own->instance->api_version < VK_API_VERSION_1_1)
+        return KT_VK_FUNCTION(&own->driver, GetPhysicalDeviceMemoryProperties2KHR);
+    return KT_VK_FUNCTION(&own->driver, GetPhysicalDeviceMemoryProperties2);
 }
 
 static kt_detail_level choose_detail(const request *own, kt_detail_level wanted)
@@ -189,6 +222,9 @@ static void attach(request *own, kt_layer_device *device, VkDevice handle, int64
     device->detail = choose_detail(own, (kt_detail_level)control->detail);
     device->isolates = control->isolates && device->detail >= KT_DETAIL_PASS;
     device->may_suspend = kt_layer_has_dynamic_rendering(&own->features.info);
+    device->sampling.takes_all = control->wants_counters;
+    device->keeps_shaders = control->keeps_shaders;
+    device->get_budgets = find_budgets(own);
     kt_vk_desc desc = {.instance = own->instance->handle,
                        .physical_device = own->card.handle,
                        .device = handle,
@@ -199,12 +235,14 @@ static void attach(request *own, kt_layer_device *device, VkDevice handle, int64
         .get_device_proc_addr = device->next_get,
         .set_loader_data = callback->u.pfnSetDeviceLoaderData,
         .fields = KT_FIELDS(KT_TEXT_FIELD(RECORDER, "kerntime"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)),
+        .statistics = own->statistics,
     };
     if (kt_vk_create_with(own->profiler, &desc, options, &device->vk) != KT_OK) {
         decline(own, kt_last_error());
         return;
     }
     describe(own, device->vk);
+    lend_clock(device, true);
     device->stamps_launches = own->card.driver_id == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     if (device->isolates)
         note_isolation(own->profiler->stream);
@@ -254,6 +292,7 @@ void kt_layer_DestroyDevice(VkDevice handle, const VkAllocationCallbacks *alloca
     if (profiler) {
         /* The program has waited for its work, but perhaps on a semaphore, which our last fence follows. */
         device->next.DeviceWaitIdle(handle);
+        lend_clock(device, false);
         detach(device);
     }
     device->entry.key = NULL;

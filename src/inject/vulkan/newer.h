@@ -6,6 +6,7 @@
 
 #ifndef VK_EXT_shader_object
 VK_DEFINE_NON_DISPATCHABLE_HANDLE(VkShaderEXT)
+#define VK_SHADER_CODE_TYPE_SPIRV_EXT 1U
 #define VK_OBJECT_TYPE_SHADER_EXT ((VkObjectType)1000482000)
 
 typedef struct VkShaderCreateInfoEXT {

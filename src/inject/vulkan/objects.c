@@ -10,11 +10,6 @@ static uint64_t key_of(VkObjectType type, uint64_t handle)
     return handle ^ kt_hash_mix(0, type);
 }
 
-static kt_layer_object *object_at(uint64_t value)
-{
-    return (kt_layer_object *)(uintptr_t)value; // NOLINT(performance-no-int-to-ptr): the map holds integers
-}
-
 static void destroy(kt_layer_object *object)
 {
     if (!object)
@@ -26,7 +21,7 @@ static void destroy(kt_layer_object *object)
 
 kt_layer_object *kt_layer_find(kt_layer_device *device, VkObjectType type, uint64_t handle)
 {
-    return object_at(kt_map_get(&device->objects, key_of(type, handle)));
+    return kt_layer_object_at(kt_map_get(&device->objects, key_of(type, handle)));
 }
 
 void kt_layer_remember(kt_layer_device *device, uint64_t handle, kt_layer_object object)
@@ -57,10 +52,13 @@ void kt_layer_forget(kt_layer_device *device, VkObjectType type, uint64_t handle
 {
     kt_lock(&device->lock);
     kt_layer_object *object = kt_layer_find(device, type, handle);
-    if (object && object->twins)
+    if (object && object->twins) {
         object->twins--;
-    else
-        destroy(object_at(kt_map_take(&device->objects, key_of(type, handle))));
+    } else if (object) {
+        kt_map_take(&device->objects, key_of(type, handle));
+        kt_layer_release_memory(device, object);
+        destroy(object);
+    }
     kt_unlock(&device->lock);
 }
 
@@ -72,15 +70,23 @@ void kt_layer_copy_name(char into[KT_LAYER_NAME_SIZE], const char *name)
     into[size] = 0;
 }
 
+const char *kt_layer_name_of(const kt_layer_object *object)
+{
+    if (!object)
+        return NULL;
+    bool is_program = object->type == VK_OBJECT_TYPE_PIPELINE || object->type == VK_OBJECT_TYPE_SHADER_EXT;
+    return !object->name && is_program && object->extra ? ((const kt_layer_program *)object->extra)->name
+                                                        : object->name;
+}
+
 kt_layer_object kt_layer_look_up(kt_layer_device *device, VkObjectType type, uint64_t handle,
                                  char name[KT_LAYER_NAME_SIZE])
 {
     kt_lock(&device->lock);
     const kt_layer_object *object = kt_layer_find(device, type, handle);
     kt_layer_object copy = object ? *object : (kt_layer_object){0};
-    bool has_made_name = type == VK_OBJECT_TYPE_PIPELINE || type == VK_OBJECT_TYPE_SHADER_EXT;
     if (name)
-        kt_layer_copy_name(name, !copy.name && has_made_name ? copy.extra : copy.name);
+        kt_layer_copy_name(name, kt_layer_name_of(object));
     kt_unlock(&device->lock);
     copy.name = copy.extra = NULL;
     return copy;
@@ -89,12 +95,13 @@ kt_layer_object kt_layer_look_up(kt_layer_device *device, VkObjectType type, uin
 void kt_layer_free_objects(kt_layer_device *device)
 {
     for (size_t i = 0; i < device->objects.capacity; i++) {
-        kt_layer_object *object = object_at(device->objects.entries[i].value);
+        kt_layer_object *object = kt_layer_object_at(device->objects.entries[i].value);
         if (object && object->type == VK_OBJECT_TYPE_COMMAND_POOL)
             kt_layer_empty_pool(object);
         destroy(object);
     }
     kt_map_free(&device->objects);
+    kt_map_free(&device->unwritten);
 }
 
 /* Names */

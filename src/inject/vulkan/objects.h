@@ -14,27 +14,54 @@ typedef enum kt_layer_place {
     KT_PLACE_DEVICE,
 } kt_layer_place;
 
+/* Of device memory, a buffer or an image. */
+typedef struct kt_layer_storage {
+    uint64_t bytes;
+    kt_layer_place place; /* once it is bound */
+    uint32_t heap;
+    bool is_mappable;
+    int64_t since_ns;
+    uint32_t link; /* once it is in the trace */
+} kt_layer_storage;
+
+typedef struct kt_layer_stage {
+    VkShaderStageFlagBits stage;
+    uint64_t code; /* its kt_hash_bytes */
+} kt_layer_stage;
+
+/* The extra of a pipeline or a shader object. Its stages are listed only with record --shaders. */
+typedef struct kt_layer_program {
+    char name[KT_LAYER_NAME_SIZE]; /* that we made for it */
+    int rank;                      /* of the stage that gave the name */
+    size_t stage_count;
+    kt_layer_stage stages[];
+} kt_layer_program;
+
+/* The extra of a module. */
+typedef struct kt_layer_module {
+    char hint[KT_SPIRV_HINT_SIZE];
+    size_t entry_count;
+    kt_spirv_entry entries[];
+} kt_layer_module;
+
 typedef struct kt_layer_object {
     VkObjectType type;
     uint32_t twins; /* how many other objects Vulkan has given the same handle, as it may if they are alike */
     char *name;     /* the program's, or null */
     void *extra;    /* freed with it: see below */
+    kt_layer_storage storage;
     union {
-        struct {
-            uint64_t bytes;
-            kt_layer_place place;
-            uint32_t link; /* of memory whose allocation is in the trace */
-        } storage;         /* a buffer, or device memory */
+        VkBufferUsageFlags usage; /* of a buffer */
         struct {
             VkFormat format;
             VkExtent3D extent;
             uint32_t levels, layers;
             VkImage image; /* of a view */
+            bool is_disjoint;
         } image;
         struct {
             uint64_t hash;
-            size_t entry_count;     /* of a module, whose extra is its kt_spirv_entry array */
-            uint32_t group_size[3]; /* of a pipeline or shader object, whose extra is the name that we made for it */
+            uint32_t group_size[3]; /* of a pipeline or shader object */
         } code;
         uint32_t count;      /* of a render pass's view masks or a framebuffer's VkImageViews, which are its extra */
         uint64_t last_frame; /* in which a swapchain was presented, counting from 1 */
@@ -49,6 +76,16 @@ typedef struct kt_layer_object {
         } pool;
     };
 } kt_layer_object;
+
+static inline bool kt_layer_is_for_staging(VkBufferUsageFlags usage)
+{
+    return !(usage & ~(VkBufferUsageFlags)(VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT));
+}
+
+static inline kt_layer_object *kt_layer_object_at(uint64_t value)
+{
+    return (kt_layer_object *)(uintptr_t)value; // NOLINT(performance-no-int-to-ptr): maps hold integers
+}
 
 /* Takes over the object's `extra`, even if memory runs out. */
 void kt_layer_remember(kt_layer_device *device, uint64_t handle, kt_layer_object object);
@@ -68,6 +105,19 @@ kt_layer_object kt_layer_look_up(kt_layer_device *device, VkObjectType type, uin
 
 /* Null is "". What does not fit is cut between characters. */
 void kt_layer_copy_name(char into[KT_LAYER_NAME_SIZE], const char *name);
+
+/* Needs the lock. The program's name for an object, or the one that we made for a pipeline or shader object, or null.
+ */
+const char *kt_layer_name_of(const kt_layer_object *object);
+
+/* With record --shaders, says in the trace which code a pipeline or shader object has, under its present name. */
+void kt_layer_keep_use(kt_layer_device *device, VkObjectType type, uint64_t handle);
+
+/* Puts what has been allocated or bound into the trace, if a window is open. */
+void kt_layer_write_memory(kt_layer_device *device);
+
+/* Needs the lock. For an object that is about to be forgotten. */
+void kt_layer_release_memory(kt_layer_device *device, kt_layer_object *object);
 
 void kt_layer_free_objects(kt_layer_device *device);
 

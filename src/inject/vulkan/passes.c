@@ -74,33 +74,46 @@ uint32_t kt_layer_inherited_views(kt_layer_device *device, const VkCommandBuffer
 
 /* Names. These need the device's lock. */
 
-typedef struct title {
+typedef struct phrase {
     char text[KT_LAYER_NAME_SIZE];
     size_t size;
+} phrase;
+
+/* A pass's name and its target, which differ in that the name prefers what the program calls things. */
+typedef struct title {
+    phrase name, target;
+    int64_t pixels;
     bool has_attachment;
 } title;
 
 static title title_of_area(VkRect2D area)
 {
-    title own = {0};
-    own.size = kt_format(own.text, sizeof own.text, "%ux%u", area.extent.width, area.extent.height);
+    title own = {.pixels = (int64_t)area.extent.width * area.extent.height};
+    own.name.size = kt_format(own.name.text, sizeof own.name.text, "%ux%u", area.extent.width, area.extent.height);
+    own.target = own.name;
     return own;
 }
 
 static const char *name_of(kt_layer_device *device, VkObjectType type, uint64_t handle)
 {
-    const kt_layer_object *object = kt_layer_find(device, type, handle);
-    return object ? object->name : NULL;
+    return kt_layer_name_of(kt_layer_find(device, type, handle));
+}
+
+static void extend(phrase *own, const char *separator, const char *word)
+{
+    if (own->size < sizeof own->text)
+        own->size += kt_format(own->text + own->size, sizeof own->text - own->size, "%s%s", separator, word);
 }
 
 static void add_attachment(kt_layer_device *device, title *own, VkImageView handle)
 {
     const kt_layer_object *view = kt_layer_find(device, VK_OBJECT_TYPE_IMAGE_VIEW, (uint64_t)handle);
-    if (!view || own->size >= sizeof own->text)
+    if (!view)
         return;
     const char *name = view->name ? view->name : name_of(device, VK_OBJECT_TYPE_IMAGE, (uint64_t)view->image.image);
-    own->size += kt_format(own->text + own->size, sizeof own->text - own->size, "%s%s", own->has_attachment ? "+" : " ",
-                           name ? name : kt_layer_format_name(view->image.format));
+    const char *format = kt_layer_format_name(view->image.format);
+    extend(&own->name, own->has_attachment ? "+" : " ", name ? name : format);
+    extend(&own->target, own->has_attachment ? "+" : " ", format);
     own->has_attachment = true;
 }
 
@@ -108,17 +121,15 @@ static title title_of_render_pass(kt_layer_device *device, const VkRenderPassBeg
 {
     title own = title_of_area(info->renderArea);
     const kt_layer_object *framebuffer = kt_layer_find(device, VK_OBJECT_TYPE_FRAMEBUFFER, (uint64_t)info->framebuffer);
-    const char *name = name_of(device, VK_OBJECT_TYPE_RENDER_PASS, (uint64_t)info->renderPass);
-    if (name || (framebuffer && framebuffer->name)) {
-        kt_layer_copy_name(own.text, name ? name : framebuffer->name);
-        return own;
-    }
     const VkRenderPassAttachmentBeginInfo *given =
         kt_vk_chain_find(info->pNext, VK_STRUCTURE_TYPE_RENDER_PASS_ATTACHMENT_BEGIN_INFO);
     for (uint32_t i = 0; given && i < given->attachmentCount; i++)
         add_attachment(device, &own, given->pAttachments[i]);
     for (uint32_t i = 0; framebuffer && i < framebuffer->count; i++)
         add_attachment(device, &own, ((const VkImageView *)framebuffer->extra)[i]);
+    const char *name = name_of(device, VK_OBJECT_TYPE_RENDER_PASS, (uint64_t)info->renderPass);
+    if (name || (framebuffer && framebuffer->name))
+        kt_layer_copy_name(own.name.text, name ? name : framebuffer->name);
     return own;
 }
 
@@ -131,6 +142,21 @@ static title title_of_rendering(kt_layer_device *device, const VkRenderingInfo *
     if (depth)
         add_attachment(device, &own, depth->imageView);
     return own;
+}
+
+/* A pass that binds nothing is given nothing: it may only clear, and its draws are not seen. */
+static void put_shaders(kt_layer_command *command)
+{
+    kt_layer_shaders *shaders = &command->state.shaders;
+    kt_shader_list list = {0};
+    kt_lock(&command->device->lock);
+    KT_EACH(shader, shaders)
+        kt_shader_list_add(&list, name_of(command->device, shader->type, shader->handle));
+    kt_unlock(&command->device->lock);
+    kt_recorder_note_loose(command->recorder, KT_EVENT_PASS,
+                           KT_FIELDS(KT_TEXT_FIELD(SHADERS, kt_shader_list_end(&list, shaders->has_others))));
+    shaders->count = 0;
+    shaders->has_others = false;
 }
 
 /* Timing */
@@ -154,25 +180,22 @@ void kt_layer_close_pass(kt_layer_command *command)
 }
 
 /* One of the two infos is given. */
-static void time_pass(kt_layer_command *command, const VkRenderPassBeginInfo *pass, const VkRenderingInfo *rendering)
-{
-    const char *label = kt_layer_open_label(command);
-    title own;
-    if (!label || !*label) {
-        kt_lock(&command->device->lock);
-        own = pass ? title_of_render_pass(command->device, pass) : title_of_rendering(command->device, rendering);
-        kt_unlock(&command->device->lock);
-        label = own.text;
-    }
-    kt_layer_begin_operation(command, KT_EVENT_PASS, label);
-}
-
 static void begin_pass(kt_layer_command *command, const VkRenderPassBeginInfo *pass, const VkRenderingInfo *rendering)
 {
     kt_layer_close_pass(command);
     kt_layer_start(command);
-    if (kt_layer_times(command, KT_DETAIL_PASS))
-        time_pass(command, pass, rendering);
+    if (kt_layer_times(command, KT_DETAIL_PASS)) {
+        kt_lock(&command->device->lock);
+        title own = pass ? title_of_render_pass(command->device, pass) : title_of_rendering(command->device, rendering);
+        kt_unlock(&command->device->lock);
+        const char *label = kt_layer_open_label(command);
+        label = label && *label ? label : own.name.text;
+        kt_layer_begin_operation(command, KT_EVENT_PASS, label);
+        kt_recorder_note_loose(command->recorder, KT_EVENT_PASS,
+                               KT_FIELDS(KT_TEXT_FIELD(TARGET, own.target.text), KT_INTEGER_FIELD(PIXELS, own.pixels)));
+        kt_layer_put_barrier(command, KT_EVENT_PASS, &command->state.barrier);
+        command->state.uncounted_pass = kt_hash_text(label) | 1;
+    }
     kt_layer_precede_work(command);
 }
 
@@ -183,49 +206,58 @@ static void enter_subpass(kt_layer_command *command, uint32_t view_mask, bool is
     kt_vk_command_set_views(&command->base, view_mask);
 }
 
-static const kt_layer_table *before_render_pass(VkCommandBuffer commands, const VkRenderPassBeginInfo *info,
-                                                VkSubpassContents contents)
+static void begin_render_pass(kt_layer_command *command, const VkRenderPassBeginInfo *info, VkSubpassContents contents)
 {
-    kt_layer_device *device = kt_layer_device_of(commands);
-    kt_layer_command *command = kt_layer_command_of(device, commands);
-    if (command) {
-        begin_pass(command, info, NULL);
-        command->state.render_pass = info->renderPass;
-        command->state.subpass = 0;
-        command->state.will_suspend = false;
-        enter_subpass(command, views_of(device, info->renderPass, 0),
-                      contents != VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
-    }
-    return &device->next;
+    if (!command)
+        return;
+    begin_pass(command, info, NULL);
+    command->state.render_pass = info->renderPass;
+    command->state.subpass = 0;
+    command->state.will_suspend = false;
+    enter_subpass(command, views_of(command->device, info->renderPass, 0),
+                  contents != VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
 }
 
 static const kt_layer_table *before_subpass(VkCommandBuffer commands, VkSubpassContents contents)
 {
     kt_layer_device *device = kt_layer_device_of(commands);
     kt_layer_command *command = kt_layer_command_of(device, commands);
-    if (command)
+    if (command) {
+        kt_layer_end_statistics(command, false);
         enter_subpass(command, views_of(device, command->state.render_pass, ++command->state.subpass),
                       contents != VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
+    }
     return &device->next;
 }
 
-static void after_pass(kt_layer_device *device, VkCommandBuffer commands)
+static void end_pass(kt_layer_command *command)
 {
-    kt_layer_command *command = kt_layer_command_of(device, commands);
-    if (command && leave_pass(command))
-        kt_layer_end_operation(command, KT_EVENT_PASS);
+    if (!leave_pass(command))
+        return;
+    put_shaders(command);
+    kt_layer_end_operation(command, KT_EVENT_PASS);
 }
 
 void kt_layer_CmdBeginRenderPass(VkCommandBuffer commands, const VkRenderPassBeginInfo *info,
                                  VkSubpassContents contents)
 {
-    before_render_pass(commands, info, contents)->CmdBeginRenderPass(commands, info, contents);
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    begin_render_pass(command, info, contents);
+    device->next.CmdBeginRenderPass(commands, info, contents);
+    if (command)
+        kt_layer_begin_statistics(command);
 }
 
 void kt_layer_CmdBeginRenderPass2(VkCommandBuffer commands, const VkRenderPassBeginInfo *info,
                                   const VkSubpassBeginInfo *subpass)
 {
-    before_render_pass(commands, info, subpass->contents)->CmdBeginRenderPass2(commands, info, subpass);
+    kt_layer_device *device = kt_layer_device_of(commands);
+    kt_layer_command *command = kt_layer_command_of(device, commands);
+    begin_render_pass(command, info, subpass->contents);
+    device->next.CmdBeginRenderPass2(commands, info, subpass);
+    if (command)
+        kt_layer_begin_statistics(command);
 }
 
 void kt_layer_CmdNextSubpass(VkCommandBuffer commands, VkSubpassContents contents)
@@ -255,14 +287,20 @@ void kt_layer_CmdBeginRendering(VkCommandBuffer commands, const VkRenderingInfo 
                           !(info->flags & VK_RENDERING_CONTENTS_SECONDARY_COMMAND_BUFFERS_BIT));
     }
     device->next.CmdBeginRendering(commands, info);
+    if (command)
+        kt_layer_begin_statistics(command);
 }
 
-#define END_HOOK(Name, parameters, ...)                         \
-    void kt_layer_##Name parameters                             \
-    {                                                           \
-        kt_layer_device *device = kt_layer_device_of(commands); \
-        device->next.Name(__VA_ARGS__);                         \
-        after_pass(device, commands);                           \
+#define END_HOOK(Name, parameters, ...)                                    \
+    void kt_layer_##Name parameters                                        \
+    {                                                                      \
+        kt_layer_device *device = kt_layer_device_of(commands);            \
+        kt_layer_command *command = kt_layer_command_of(device, commands); \
+        if (command)                                                       \
+            kt_layer_end_statistics(command, true);                        \
+        device->next.Name(__VA_ARGS__);                                    \
+        if (command)                                                       \
+            end_pass(command);                                             \
     }
 
 END_HOOK(CmdEndRenderPass, (VkCommandBuffer commands), commands)

@@ -4,14 +4,22 @@
 #include "base/os/format.h"
 #include "inject/vulkan/objects.h"
 
-static kt_layer_object read_module(const VkShaderModuleCreateInfo *info)
+static kt_layer_object read_module(kt_layer_device *device, const VkShaderModuleCreateInfo *info)
 {
+    size_t word_count = info->codeSize / sizeof *info->pCode;
     kt_spirv_entries entries = {0};
-    kt_spirv_read(info->pCode, info->codeSize / sizeof *info->pCode, &entries);
+    kt_spirv_read(info->pCode, word_count, &entries);
+    kt_layer_module *module = kt_allocate(NULL, 1, sizeof *module + entries.count * sizeof *entries.items);
+    if (module) {
+        kt_spirv_hint(info->pCode, word_count, module->hint);
+        KT_EACH(entry, &entries)
+            module->entries[module->entry_count++] = *entry;
+    }
+    kt_array_free(&entries);
+    if (device->keeps_shaders)
+        kt_keep_shader(&device->shaders, kt_layer_stream(device), info->pCode, info->codeSize);
     return (kt_layer_object){
-        .type = VK_OBJECT_TYPE_SHADER_MODULE,
-        .extra = entries.items,
-        .code = {.hash = kt_hash_bytes(info->pCode, info->codeSize), .entry_count = entries.count}};
+        .type = VK_OBJECT_TYPE_SHADER_MODULE, .extra = module, .code.hash = kt_hash_bytes(info->pCode, info->codeSize)};
 }
 
 VkResult kt_layer_CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo *info,
@@ -22,7 +30,7 @@ VkResult kt_layer_CreateShaderModule(VkDevice handle, const VkShaderModuleCreate
     VkResult result = device->next.CreateShaderModule(handle, info, allocator, module);
     kt_layer_note_call(device, KT_EVENT_MODULE_LOAD_CALL, "vkCreateShaderModule", start_ns, result);
     if (result == VK_SUCCESS)
-        kt_layer_remember(device, (uint64_t)*module, read_module(info));
+        kt_layer_remember(device, (uint64_t)*module, read_module(device, info));
     return result;
 }
 
@@ -30,6 +38,8 @@ VkResult kt_layer_CreateShaderModule(VkDevice handle, const VkShaderModuleCreate
 typedef struct summary {
     kt_layer_object pipeline;
     char title[KT_LAYER_NAME_SIZE]; /* the main stage's entry point, after its module's name if that has one */
+    int rank;                       /* of that stage */
+    KT_ARRAY(kt_layer_stage) stages;
 } summary;
 
 static uint32_t specialised_size(kt_spirv_dimension dimension, const VkSpecializationInfo *constants)
@@ -42,6 +52,19 @@ static uint32_t specialised_size(kt_spirv_dimension dimension, const VkSpecializ
     return dimension.size;
 }
 
+/* An entry point with a name of its own says more than any hint. */
+static void take_title(summary *own, const VkPipelineShaderStageCreateInfo *stage, const kt_layer_object *module)
+{
+    int rank = stage->stage & (VK_SHADER_STAGE_FRAGMENT_BIT | VK_SHADER_STAGE_RAYGEN_BIT_KHR) ? 2 : 1;
+    if (rank <= own->rank)
+        return;
+    const kt_layer_module *read = module->extra;
+    bool is_plain = strstr(stage->pName, "main") || strstr(stage->pName, "Main");
+    const char *prefix = module->name ? module->name : read && is_plain ? read->hint : "";
+    kt_format(own->title, sizeof own->title, "%s%s%s", prefix, *prefix ? ":" : "", stage->pName);
+    own->rank = rank;
+}
+
 static void add_module(summary *own, const VkPipelineShaderStageCreateInfo *stage, const kt_layer_object *module)
 {
     uint64_t *hash = &own->pipeline.code.hash;
@@ -52,14 +75,15 @@ static void add_module(summary *own, const VkPipelineShaderStageCreateInfo *stag
         *hash = kt_hash_mix(kt_hash_mix(*hash, entry->constantID),
                             kt_hash_bytes((const char *)constants->pData + entry->offset, entry->size));
     }
-    if (!*own->title || stage->stage & (VK_SHADER_STAGE_FRAGMENT_BIT | VK_SHADER_STAGE_RAYGEN_BIT_KHR))
-        kt_format(own->title, sizeof own->title, "%s%s%s", module->name ? module->name : "", module->name ? ":" : "",
-                  stage->pName);
+    take_title(own, stage, module);
 
-    const kt_spirv_entry *entries = module->extra;
-    for (size_t i = 0; stage->stage == VK_SHADER_STAGE_COMPUTE_BIT && i < module->code.entry_count; i++)
-        for (size_t axis = 0; axis < 3 && entries[i].name_hash == kt_hash_text(stage->pName); axis++)
-            own->pipeline.code.group_size[axis] = specialised_size(entries[i].dimensions[axis], constants);
+    const kt_layer_module *read = module->extra;
+    if (!read)
+        return;
+    (void)kt_array_push(&own->stages, (kt_layer_stage){stage->stage, module->code.hash});
+    for (size_t i = 0; stage->stage == VK_SHADER_STAGE_COMPUTE_BIT && i < read->entry_count; i++)
+        for (size_t axis = 0; axis < 3 && read->entries[i].name_hash == kt_hash_text(stage->pName); axis++)
+            own->pipeline.code.group_size[axis] = specialised_size(read->entries[i].dimensions[axis], constants);
 }
 
 /* The hash of the identifier that stands for a stage's code, or 0. */
@@ -88,19 +112,65 @@ static void add_stage(kt_layer_device *device, summary *own, const VkPipelineSha
     const VkShaderModuleCreateInfo *code = kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
     const VkDebugUtilsObjectNameInfoEXT *naming =
         kt_vk_chain_find(stage->pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
-    kt_layer_object carried = code ? read_module(code) : (kt_layer_object){.code.hash = identifier_hash(stage)};
+    kt_layer_object carried = code ? read_module(device, code) : (kt_layer_object){.code.hash = identifier_hash(stage)};
     carried.name = naming ? (char *)naming->pObjectName : NULL;
     add_module(own, stage, &carried);
     kt_free(NULL, carried.extra);
 }
 
+static void add_library(kt_layer_device *device, summary *own, VkPipeline handle)
+{
+    kt_lock(&device->lock);
+    const kt_layer_object *library = kt_layer_find(device, VK_OBJECT_TYPE_PIPELINE, (uint64_t)handle);
+    const kt_layer_program *program = library ? library->extra : NULL;
+    own->pipeline.code.hash = kt_hash_mix(own->pipeline.code.hash, library ? library->code.hash : 0);
+    if (program && program->rank > own->rank) {
+        kt_format(own->title, sizeof own->title, "%.*s", (int)(strrchr(program->name, '#') - program->name),
+                  program->name);
+        own->rank = program->rank;
+    }
+    for (size_t i = 0; program && i < program->stage_count; i++)
+        (void)kt_array_push(&own->stages, program->stages[i]);
+    kt_unlock(&device->lock);
+}
+
 static void remember_summary(kt_layer_device *device, uint64_t handle, summary *own)
 {
-    char name[KT_LAYER_NAME_SIZE];
-    kt_format(name, sizeof name, "%.140s#%08x", *own->title ? own->title : "pipeline",
-              (uint32_t)own->pipeline.code.hash);
-    own->pipeline.extra = kt_copy_text(NULL, name);
+    size_t count = device->keeps_shaders ? own->stages.count : 0;
+    kt_layer_program *program = own->pipeline.extra =
+        kt_allocate(NULL, 1, sizeof *program + count * sizeof *program->stages);
+    if (program) {
+        kt_format(program->name, sizeof program->name, "%.140s#%08x", *own->title ? own->title : "pipeline",
+                  (uint32_t)own->pipeline.code.hash);
+        program->rank = own->rank;
+        for (; program->stage_count < count; program->stage_count++)
+            program->stages[program->stage_count] = own->stages.items[program->stage_count];
+    }
+    kt_array_free(&own->stages);
     kt_layer_remember(device, handle, own->pipeline);
+}
+
+/* As glslang has them, in the order of the stages' bits. */
+static const char *ending_of(VkShaderStageFlagBits stage)
+{
+    static const char *const endings[] = {"vert.spv",  "tesc.spv",  "tese.spv", "geom.spv", "frag.spv",
+                                          "comp.spv",  "task.spv",  "mesh.spv", "rgen.spv", "rahit.spv",
+                                          "rchit.spv", "rmiss.spv", "rint.spv", "rcall.spv"};
+    size_t bit = (size_t)__builtin_ffs((int)stage) - 1;
+    return bit < KT_COUNT(endings) ? endings[bit] : "spv";
+}
+
+void kt_layer_keep_use(kt_layer_device *device, VkObjectType type, uint64_t handle)
+{
+    char name[KT_LAYER_NAME_SIZE];
+    kt_lock(&device->lock);
+    const kt_layer_object *object = kt_layer_find(device, type, handle);
+    const kt_layer_program *program = object ? object->extra : NULL;
+    kt_layer_copy_name(name, kt_layer_name_of(object));
+    for (size_t i = 0; program && i < program->stage_count; i++)
+        kt_keep_shader_use(&device->shaders, kt_layer_stream(device), name, ending_of(program->stages[i].stage),
+                           program->stages[i].code);
+    kt_unlock(&device->lock);
 }
 
 static void remember_pipeline(kt_layer_device *device, VkPipeline pipeline,
@@ -112,11 +182,8 @@ static void remember_pipeline(kt_layer_device *device, VkPipeline pipeline,
     summary own = {.pipeline.type = VK_OBJECT_TYPE_PIPELINE};
     for (uint32_t i = 0; i < stage_count; i++)
         add_stage(device, &own, &stages[i]);
-    for (uint32_t i = 0; libraries && i < libraries->libraryCount; i++) {
-        kt_layer_object part =
-            kt_layer_look_up(device, VK_OBJECT_TYPE_PIPELINE, (uint64_t)libraries->pLibraries[i], NULL);
-        own.pipeline.code.hash = kt_hash_mix(own.pipeline.code.hash, part.code.hash);
-    }
+    for (uint32_t i = 0; libraries && i < libraries->libraryCount; i++)
+        add_library(device, &own, libraries->pLibraries[i]);
     remember_summary(device, (uint64_t)pipeline, &own);
 }
 
@@ -181,7 +248,9 @@ VkResult kt_layer_CreateRayTracingPipelinesKHR(VkDevice handle, VkDeferredOperat
 /* It gets the name that a pipeline of this one stage would have. */
 static void remember_shader(kt_layer_device *device, VkShaderEXT shader, const VkShaderCreateInfoEXT *info)
 {
-    kt_layer_object code = read_module(&(VkShaderModuleCreateInfo){.codeSize = info->codeSize, .pCode = info->pCode});
+    kt_layer_object code = {.code.hash = kt_hash_bytes(info->pCode, info->codeSize)};
+    if (info->codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT)
+        code = read_module(device, &(VkShaderModuleCreateInfo){.codeSize = info->codeSize, .pCode = info->pCode});
     VkPipelineShaderStageCreateInfo stage = {.stage = info->stage,
                                              .pName = info->pName ? info->pName : "shader",
                                              .pSpecializationInfo = info->pSpecializationInfo};

@@ -139,6 +139,7 @@ static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
     VkResult result = kt_vk_submit_timed(device->vk, call, &start_ns);
     kt_layer_record_edges(device, queue, start_ns, result);
     kt_layer_settle_trigger(device, queue);
+    kt_layer_write_memory(device);
     return result;
 }
 

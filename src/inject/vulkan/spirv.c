@@ -2,11 +2,15 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/text.h"
 
 /* From the SPIR-V specification, "Binary Form". */
 enum {
     MAGIC = 0x07230203,
     HEADER_WORDS = 5,
+    OP_SOURCE = 3,
+    OP_NAME = 5,
+    OP_STRING = 7,
     OP_ENTRY_POINT = 15,
     OP_EXECUTION_MODE = 16,
     OP_CONSTANT = 43,
@@ -14,13 +18,17 @@ enum {
     OP_SPEC_CONSTANT = 50,
     OP_SPEC_CONSTANT_COMPOSITE = 51,
     OP_FUNCTION = 54,
+    OP_FUNCTION_END = 56,
     OP_DECORATE = 71,
     OP_EXECUTION_MODE_ID = 331,
     MODEL_COMPUTE = 5,
     MODE_LOCAL_SIZE = 17,
     MODE_LOCAL_SIZE_ID = 38,
     DECORATION_SPEC_ID = 1,
+    DECORATION_BLOCK = 2,
+    DECORATION_BUFFER_BLOCK = 3,
     DECORATION_BUILT_IN = 11,
+    DECORATION_DESCRIPTOR_SET = 34,
     BUILT_IN_WORKGROUP_SIZE = 25,
 };
 
@@ -123,4 +131,74 @@ void kt_spirv_read(const uint32_t *words, size_t word_count, kt_spirv_entries *e
             entries->items[i].dimensions[axis] = dimension_of(&own, &own.declarations[i], axis);
     kt_map_free(&own.values);
     kt_map_free(&own.specialisations);
+}
+
+/* Hints */
+
+typedef struct namer {
+    const uint32_t *words;
+    kt_map texts; /* from an id to the word at which its name or string starts */
+    const char *file, *function, *resource;
+    const char *open_function;
+    size_t open_start, longest;
+} namer;
+
+static const char *text_of(const namer *own, uint32_t id)
+{
+    uint64_t at = kt_map_get(&own->texts, id);
+    return at ? (const char *)(own->words + at) : NULL;
+}
+
+/* Compilers that were given no file say "<stdin>", "wgsl" and the like. */
+static const char *file_name_of(const char *path)
+{
+    const char *name = path;
+    for (; path && *path; path++)
+        name = *path == '/' || *path == '\\' ? path + 1 : name;
+    return name && strchr(name, '.') ? name : NULL;
+}
+
+static bool says_nothing(const char *name)
+{
+    return !name || !*name || *name == '_' || *name == '@' || !strncmp(name, "gl_", 3) || strstr(name, "main");
+}
+
+static void read_names(namer *own, uint32_t opcode, size_t at, size_t count)
+{
+    const uint32_t *operands = own->words + at + 1;
+    if ((opcode == OP_NAME || opcode == OP_STRING) && count > 1 &&
+        memchr(operands + 1, 0, (count - 1) * sizeof *operands)) {
+        kt_map_put(&own->texts, operands[0], at + 2);
+    } else if (opcode == OP_SOURCE && count > 2 && !own->file) {
+        own->file = file_name_of(text_of(own, operands[2]));
+    } else if (opcode == OP_DECORATE && count > 1 && says_nothing(own->resource) &&
+               (operands[1] == DECORATION_DESCRIPTOR_SET || operands[1] == DECORATION_BLOCK ||
+                operands[1] == DECORATION_BUFFER_BLOCK)) {
+        own->resource = text_of(own, operands[0]);
+    } else if (opcode == OP_FUNCTION && count > 1) {
+        own->open_function = text_of(own, operands[1]);
+        own->open_start = at;
+    } else if (opcode == OP_FUNCTION_END && !says_nothing(own->open_function) && at - own->open_start > own->longest) {
+        own->function = own->open_function;
+        own->longest = at - own->open_start;
+    }
+}
+
+void kt_spirv_hint(const uint32_t *words, size_t word_count, char hint[KT_SPIRV_HINT_SIZE])
+{
+    namer own = {.words = words};
+    for (size_t at = HEADER_WORDS, length; at < word_count && words[0] == MAGIC && !own.file; at += length) {
+        length = words[at] >> 16;
+        if (!length || length > word_count - at)
+            break;
+        read_names(&own, words[at] & 0xffff, at, length - 1);
+    }
+    kt_map_free(&own.texts);
+    const char *best = own.file                     ? own.file
+                       : own.function               ? own.function
+                       : says_nothing(own.resource) ? ""
+                                                    : own.resource;
+    size_t size = KT_MIN(kt_utf8_prefix(best, KT_SPIRV_HINT_SIZE - 1), strcspn(best, "(")); /* glslang adds the types */
+    memcpy(hint, best, size);
+    hint[size] = '\0';
 }

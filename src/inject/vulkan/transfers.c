@@ -14,11 +14,13 @@ typedef struct side {
 
 static const side host = {.place = KT_PLACE_HOST, .name = "host"};
 
+/* Where all memory is the device's, as on an integrated GPU, a staging buffer still stands for the host. */
 static side buffer_side(kt_layer_command *command, VkBuffer buffer)
 {
     side own;
     own.object = kt_layer_look_up(command->device, VK_OBJECT_TYPE_BUFFER, (uint64_t)buffer, own.name);
-    own.place = own.object.storage.place;
+    bool is_staging = own.object.storage.is_mappable && kt_layer_is_for_staging(own.object.usage);
+    own.place = is_staging ? KT_PLACE_HOST : own.object.storage.place;
     if (!*own.name)
         kt_layer_copy_name(own.name, "buffer");
     return own;

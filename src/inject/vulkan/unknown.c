@@ -18,6 +18,8 @@ static __attribute__((noinline)) any_command pass_unknown(VkCommandBuffer comman
     if (command) {
         if (!device->unknown[index].may_resume)
             kt_layer_start(command);
+        else
+            kt_layer_end_statistics(command, false);
         kt_layer_end_group(command);
         kt_layer_precede_work(command);
     }

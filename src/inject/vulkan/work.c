@@ -4,9 +4,29 @@
 /* VK_SHADER_STAGE_MESH_BIT_EXT, under the name that all headers have. */
 #define MESH_STAGE VK_SHADER_STAGE_MESH_BIT_NV
 
+void kt_layer_list_shader(kt_layer_state *state, VkObjectType type, uint64_t handle)
+{
+    kt_layer_shaders *shaders = &state->shaders;
+    KT_EACH(shader, shaders)
+        if (shader->handle == handle)
+            return;
+    shaders->has_others |= shaders->count == KT_SHADER_LIST_LIMIT;
+    if (shaders->has_others)
+        return;
+    shaders->items[shaders->count].type = type;
+    shaders->items[shaders->count++].handle = handle;
+}
+
 static void bind(kt_layer_command *command, kt_layer_pipeline *bound, VkObjectType type, uint64_t handle)
 {
     bool is_for_draws = bound == &command->state.graphics || bound == &command->state.vertices;
+    if (command->device->keeps_shaders)
+        kt_layer_keep_use(command->device, type, handle);
+    if (is_for_draws && handle) {
+        command->state.can_draw = true;
+        kt_layer_list_shader(&command->state, type, handle);
+        kt_layer_begin_statistics(command);
+    }
     if (!kt_layer_times(command, is_for_draws ? KT_DETAIL_DRAW : KT_DETAIL_PASS))
         return;
     kt_layer_object object = kt_layer_look_up(command->device, type, handle, bound->name);

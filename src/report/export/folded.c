@@ -4,6 +4,7 @@
 #include "analysis/model/origins.h"
 #include "base/text.h"
 #include "report/export/export.h"
+#include "report/export/nesting.h"
 
 /* Deeper spans count as their ancestor at this depth, which bounds the length of a line. */
 #define DEPTH_LIMIT 256
@@ -53,7 +54,8 @@ typedef struct folder {
     KT_ARRAY(host_path) places;  /* for each host event, the spans around it */
     kt_map stack_grafts;         /* by a node and a stack, the path of that stack under that node */
     kt_map grafts;               /* by a root and a node of the host's, the same path under that root */
-    kt_buffer text;
+    kt_nesting nesting;
+    kt_buffer text, path, outer_path;
     bool has_failed;
 } folder;
 
@@ -178,13 +180,49 @@ static uint32_t launch_node(folder *folder, const kt_event *event, uint32_t root
     return capturer ? child_named(folder, node, capturer) : graft(folder, node, path.operators);
 }
 
-/* The node of what holds a GPU event. */
-static uint32_t parent_of(folder *folder, const kt_event *event, uint32_t root)
+static void append_path(kt_buffer *path, const char *labels)
 {
-    const kt_trace *trace = folder->trace;
-    uint32_t node = launch_node(folder, event, root);
-    const char *path = kt_detail_text(&trace->tables, event->detail, KT_KEY_PARENT);
-    for (int depth = 0; path && *path && depth < DEPTH_LIMIT; depth++) {
+    if (labels && *labels && path->size)
+        kt_put_char(path, KT_PATH_SEPARATOR);
+    kt_put(path, labels ? labels : "");
+}
+
+static const char *labels_of(const folder *folder, const kt_event *event)
+{
+    return kt_detail_text(&folder->trace->tables, event->detail, KT_KEY_PARENT);
+}
+
+/* What follows these outer labels in a path, or null if it does not start with them. */
+static const char *after(const char *path, const char *outer)
+{
+    size_t size = strlen(outer);
+    if (!path || strncmp(path, outer, size) != 0 || (size && path[size] && path[size] != KT_PATH_SEPARATOR))
+        return NULL;
+    return path + size + (size && path[size]);
+}
+
+/* An operation names only the scopes that its own recorder saw. The library's, around it in time, come first. */
+static const char *find_path(folder *folder, const kt_event *event, kt_buffer *path)
+{
+    const char *own = labels_of(folder, event);
+    uint32_t place = kt_is_operation(event->kind) ? kt_scope_holding(&folder->nesting, event) : KT_NONE;
+    kt_buffer_clear(path);
+    for (int depth = 0; place != KT_NONE && depth < DEPTH_LIMIT; place = folder->nesting.outer.items[place], depth++) {
+        append_path(path, labels_of(folder, &folder->trace->gpu.items[place]));
+        append_path(path, kt_event_name(folder->trace, &folder->trace->gpu.items[place]));
+        const char *around = kt_buffer_text(path);
+        if (!own || !(after(own, around) || after(around, own)))
+            break;
+        kt_buffer_clear(path);
+    }
+    append_path(path, own);
+    folder->has_failed |= path->error != 0;
+    return kt_buffer_text(path);
+}
+
+static uint32_t descend(folder *folder, uint32_t node, const char *path)
+{
+    for (int depth = 0; *path && depth < DEPTH_LIMIT; depth++) {
         size_t size = strcspn(path, (char[]){KT_PATH_SEPARATOR, 0});
         node = child_of(folder, node, path, size);
         path += size + (path[size] != 0);
@@ -192,9 +230,33 @@ static uint32_t parent_of(folder *folder, const kt_event *event, uint32_t root)
     return node;
 }
 
+static const kt_event *outer_of(const folder *folder, const kt_event *event)
+{
+    uint32_t place = folder->nesting.outer.items[event - folder->trace->gpu.items];
+    return place == KT_NONE || !kt_is_operation(event->kind) ? NULL : &folder->trace->gpu.items[place];
+}
+
+/* A draw lies in its pass. A batch is no frame of what it holds, whose scopes may span several. */
+static uint32_t node_of(folder *folder, const kt_event *event, uint32_t root)
+{
+    const kt_event *outer = outer_of(folder, event);
+    uint32_t parent;
+    if (outer && outer->kind == KT_EVENT_PASS) {
+        parent = node_of(folder, outer, root);
+        const char *path = find_path(folder, event, &folder->path);
+        const char *inner = after(path, find_path(folder, outer, &folder->outer_path));
+        parent = descend(folder, parent, inner ? inner : path);
+    } else {
+        parent = descend(folder, launch_node(folder, event, root), find_path(folder, event, &folder->path));
+    }
+    return child_named(folder, parent, kt_event_name(folder->trace, event));
+}
+
+/* What an event adds to itself, it takes from the one around it, so that nothing counts twice. */
 static void fold_gpu(folder *folder)
 {
     const kt_trace *trace = folder->trace;
+    folder->has_failed |= !kt_find_nesting(&folder->nesting, trace);
     KT_EACH(event, &trace->gpu) {
         if (!kt_has_time(event) || !kt_is_exported(folder->source, event) || folder->has_failed)
             continue;
@@ -202,14 +264,19 @@ static void fold_gpu(folder *folder)
                             : event->kind == KT_EVENT_GPU_SCOPE ? SCOPES
                                                                 : OPERATIONS;
         uint32_t root = folder->roots.items[kt_event_track(trace, event)->device];
-        if (fineness < folder->weights.items[root].finest)
+        folder->weights.items[root].finest = KT_MAX(folder->weights.items[root].finest, fineness);
+        if (fineness == SCOPES && folder->weights.items[root].finest > SCOPES)
             continue;
-        folder->weights.items[root].finest = fineness;
-        uint32_t parent = parent_of(folder, event, root);
-        add_weight(folder, child_named(folder, parent, kt_event_name(trace, event)), fineness,
-                   kt_event_duration_ns(event));
-        if (fineness == SCOPES)
-            add_weight(folder, parent, SCOPES, -kt_event_duration_ns(event));
+        int64_t length_ns = kt_event_duration_ns(event);
+        uint32_t node = node_of(folder, event, root);
+        const kt_event *outer = outer_of(folder, event);
+        add_weight(folder, node, fineness, length_ns);
+        if (fineness == BATCHES)
+            add_weight(folder, node, OPERATIONS, length_ns);
+        else if (fineness == SCOPES)
+            add_weight(folder, node_at(folder, node).parent, SCOPES, -length_ns);
+        else if (outer)
+            add_weight(folder, node_of(folder, outer, root), OPERATIONS, -length_ns);
     }
 }
 
@@ -263,7 +330,10 @@ static void free_folder(folder *folder)
     kt_interner_free(&folder->labels);
     kt_interner_free(&folder->nodes);
     kt_map_free(&folder->grafts);
+    kt_nesting_free(&folder->nesting);
     kt_buffer_free(&folder->text);
+    kt_buffer_free(&folder->path);
+    kt_buffer_free(&folder->outer_path);
 }
 
 static kt_status fold(folder *folder, kt_progress progress)

@@ -1,6 +1,6 @@
 #include "report/json/writer.h"
 
-static void put_frame(const kt_report_writer *out, const kt_frame_record *frame)
+void kt_write_frame(const kt_report_writer *out, const kt_frame_record *frame)
 {
     kt_json_integer(out->json, "index", (int64_t)frame->index);
     kt_write_range(out, &frame->range);
@@ -28,7 +28,7 @@ static void put_frame_records(const kt_report_writer *out, const kt_frame_summar
         for (const kt_frame_record *next = longest; next != frames->records.items + KT_MIN(first + run, count); next++)
             if (next->interval_ns > longest->interval_ns)
                 longest = next;
-        OBJECT(NULL, longest, put_frame);
+        OBJECT(NULL, longest, kt_write_frame);
     }
     kt_json_close_array(out->json);
 }
@@ -63,5 +63,6 @@ void kt_write_frames(const kt_report_writer *out, const kt_frame_summary *frames
     OBJECT("gpu_busy", &frames->gpu_busy, kt_write_distribution);
     kt_write_histogram(out, &frames->histogram, &frames->interval);
     ROWS("differences", frames->differences, out->row_limit, put_difference);
+    kt_write_accounts(out);
     put_frame_records(out, frames);
 }

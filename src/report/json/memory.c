@@ -31,6 +31,15 @@ static void put_holder(const kt_report_writer *out, const kt_holder *holder)
     TEXT(holder, scope);
 }
 
+static void put_heap(const kt_report_writer *out, const kt_heap *heap)
+{
+    INTEGER(heap, index);
+    INTEGER(heap, size_bytes);
+    INTEGER(heap, budget_bytes);
+    INTEGER(heap, peak_bytes);
+    INTEGER(heap, current_bytes);
+}
+
 void kt_write_memory(const kt_report_writer *out, const kt_memory_summary *memory)
 {
     kt_write_device_id(out, memory->device);
@@ -49,6 +58,9 @@ void kt_write_memory(const kt_report_writer *out, const kt_memory_summary *memor
     kt_json_close_array(out->json);
     ROWS("live", memory->live, out->row_limit, put_live);
     ROWS("holders", memory->holders, out->row_limit, put_holder);
+    ROWS("resources", memory->resources, out->row_limit, put_holder);
+    ROWS("tracked", memory->tracked, out->row_limit, put_holder);
+    ROWS("heaps", memory->heaps, SIZE_MAX, put_heap);
     put_timeline(out, &memory->timeline);
 }
 

@@ -149,6 +149,7 @@ static void put_report(const kt_report_writer *out, const kt_analysis *analysis)
     ROWS("stalls", analysis->stalls, limit, kt_write_stall);
     OBJECT("totals", &analysis->totals, put_totals);
     ROWS("families", analysis->families, limit, kt_write_rollup);
+    kt_write_drawing(out);
     ROWS("lines", analysis->lines.rows, limit, put_line_summary);
     ROWS("operators", analysis->operators, limit, kt_write_operator);
     kt_write_terms(out);

@@ -50,6 +50,9 @@ void kt_write_device(const kt_report_writer *out, const kt_device_summary *devic
 void kt_write_stall(const kt_report_writer *out, const kt_stall *stall);
 void kt_write_job(const kt_report_writer *out, const kt_job *job);
 void kt_write_frames(const kt_report_writer *out, const kt_frame_summary *frames);
+void kt_write_frame(const kt_report_writer *out, const kt_frame_record *frame);
+void kt_write_accounts(const kt_report_writer *out);
+void kt_write_drawing(const kt_report_writer *out);
 void kt_write_operation(const kt_report_writer *out, const kt_operation_summary *row);
 void kt_write_rollup(const kt_report_writer *out, const kt_rollup *rollup);
 void kt_write_operator(const kt_report_writer *out, const kt_operator_summary *row);

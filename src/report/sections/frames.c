@@ -66,6 +66,7 @@ void kt_show_frames(const kt_view *view)
     add_distribution(&table, "host", &frames->host);
     add_distribution(&table, "GPU busy", &frames->gpu_busy);
     kt_table_end(&table);
+    kt_show_slowest_frames(view);
     if (view->is_full)
         show_differences(view, frames);
 }

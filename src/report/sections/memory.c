@@ -23,7 +23,8 @@ static void show_live_allocations(const kt_view *view)
     kt_table_end(&table);
 }
 
-static void show_holders(const kt_view *view)
+/* `list` is the offset of one of a kt_memory_summary's. */
+static void show_holders(const kt_view *view, const char *title, size_t list)
 {
     static const kt_column columns[] = {{"Share", KT_NUMBER, 0}, {"Size", KT_NUMBER, 0}, {"Count", KT_NUMBER, 1},
                                         {"GPU", KT_NUMBER, 0},   {"Kind", KT_WORDS, 0},  {"Holder", KT_WORDS, 0}};
@@ -32,18 +33,43 @@ static void show_holders(const kt_view *view)
     KT_EACH(memory, &view->analysis->memory)
         largest_bytes = KT_MAX(largest_bytes, memory->peak_bytes);
     KT_EACH(memory, &view->analysis->memory) {
-        bool is_worth_showing = kt_knows_holders(memory) && memory->peak_bytes >= largest_bytes / 1000;
-        for (size_t i = 0; is_worth_showing && i < kt_rows_shown(view, memory->holders.count); i++) {
-            kt_cell_share(&table, kt_ratio(memory->holders.items[i].bytes, memory->peak_bytes));
-            kt_cell_bytes(&table, memory->holders.items[i].bytes);
-            kt_cell_count(&table, memory->holders.items[i].count);
+        const kt_holders *holders = (const void *)((const char *)memory + list);
+        bool is_known = holders != &memory->holders || kt_knows_holders(memory);
+        bool is_worth_showing = is_known && memory->peak_bytes >= largest_bytes / 1000;
+        for (size_t i = 0; is_worth_showing && i < kt_rows_shown(view, holders->count); i++) {
+            kt_cell_share(&table, kt_ratio(holders->items[i].bytes, memory->peak_bytes));
+            kt_cell_bytes(&table, holders->items[i].bytes);
+            kt_cell_count(&table, holders->items[i].count);
             kt_cell_device(&table, view, memory->device);
             kt_cell(&table, view->analysis->memory.count > 1 ? memory->kind : "");
-            kt_cell(&table, memory->holders.items[i].name);
+            kt_cell(&table, holders->items[i].name);
         }
     }
     if (table.cells.count)
-        kt_heading(view->document, "Allocated at the peak");
+        kt_heading(view->document, "%s", title);
+    kt_table_end(&table);
+}
+
+static void show_heaps(const kt_view *view)
+{
+    static const kt_column columns[] = {
+        {"GPU", KT_NUMBER, 0},    {"Heap", KT_NUMBER, 0},      {"Kind", KT_WORDS, 0},  {"Peak", KT_NUMBER, 0},
+        {"Budget", KT_NUMBER, 0}, {"Of budget", KT_NUMBER, 0}, {"Size", KT_NUMBER, 0}, {"At the end", KT_NUMBER, 1}};
+    kt_table table = KT_TABLE(view->document, columns);
+    KT_EACH(memory, &view->analysis->memory) {
+        KT_EACH(heap, &memory->heaps) {
+            kt_cell_device(&table, view, memory->device);
+            kt_cell_count(&table, heap->index);
+            kt_cell(&table, memory->kind);
+            kt_cell_bytes(&table, heap->peak_bytes);
+            kt_cell_bytes(&table, heap->budget_bytes);
+            kt_cell_share(&table, kt_ratio(heap->peak_bytes, heap->budget_bytes));
+            kt_cell_bytes(&table, heap->size_bytes);
+            kt_cell_bytes(&table, heap->current_bytes);
+        }
+    }
+    if (table.cells.count)
+        kt_heading(view->document, "Heaps");
     kt_table_end(&table);
 }
 
@@ -70,7 +96,10 @@ void kt_show_memory(const kt_view *view)
         kt_cell_bytes(&table, memory->freed_bytes);
     }
     kt_table_end(&table);
-    show_holders(view);
+    show_heaps(view);
+    show_holders(view, "Largest images and buffers", offsetof(kt_memory_summary, resources));
+    show_holders(view, "Tracked by the program", offsetof(kt_memory_summary, tracked));
+    show_holders(view, "Allocated at the peak", offsetof(kt_memory_summary, holders));
     show_live_allocations(view);
 }
 

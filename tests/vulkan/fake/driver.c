@@ -150,6 +150,14 @@ static void get_memory(VkPhysicalDevice card, VkPhysicalDeviceMemoryProperties *
         {{1 << 30, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}, {1 << 30, 0}}};
 }
 
+static void get_memory2(VkPhysicalDevice card, VkPhysicalDeviceMemoryProperties2 *memory)
+{
+    get_memory(card, &memory->memoryProperties);
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT *budgets = memory->pNext;
+    if (budgets && budgets->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT)
+        budgets->heapBudget[0] = budgets->heapBudget[1] = 64 << 20;
+}
+
 static VkResult list_extensions(VkPhysicalDevice card, const char *layer, uint32_t *count, VkExtensionProperties *into)
 {
     static const VkExtensionProperties extensions[] = {
@@ -158,6 +166,7 @@ static VkResult list_extensions(VkPhysicalDevice card, const char *layer, uint32
         {VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME, 1},
         {VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, 1},
         {VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME, 1},
+        {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1},
         {FAKE_NOVELTY_EXTENSION, 1},
         {VK_KHR_SWAPCHAIN_EXTENSION_NAME, 1},
         {"VK_EXT_shader_object", 1},
@@ -331,6 +340,7 @@ static const entry entries[] = {
     ENTRY(GetPhysicalDeviceProperties2, get_properties2),
     ENTRY(GetPhysicalDeviceQueueFamilyProperties, list_families),
     ENTRY(GetPhysicalDeviceMemoryProperties, get_memory),
+    ENTRY(GetPhysicalDeviceMemoryProperties2, get_memory2),
     ENTRY(GetPhysicalDeviceCalibrateableTimeDomainsEXT, list_domains),
     ENTRY(EnumerateDeviceExtensionProperties, list_extensions),
     ENTRY(GetDeviceProcAddr, get_device_function),

@@ -17,7 +17,7 @@ typedef struct habit {
 } habit;
 
 /* Each ends with a null name. */
-extern const habit recording_habits[], object_habits[], overlap_habits[];
+extern const habit recording_habits[], object_habits[], overlap_habits[], drawing_habits[];
 
 extern stage own;
 

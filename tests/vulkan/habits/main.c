@@ -52,6 +52,7 @@ int main(int count, char **arguments)
     const habit *habit = find(recording_habits, arguments[1]);
     habit = habit ? habit : find(object_habits, arguments[1]);
     habit = habit ? habit : find(overlap_habits, arguments[1]);
+    habit = habit ? habit : find(drawing_habits, arguments[1]);
     if (!habit)
         return 2;
     if (habit->options.extensions[0] && !device_has(habit->options.extensions[0]))

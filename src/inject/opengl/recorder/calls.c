@@ -2,27 +2,27 @@
 #include "inject/opengl/recorder/recorder.h"
 
 #include "backend/opengl/results.h"
+#include "base/os/format.h"
 
 #include <string.h>
 
 /* A map that takes this long, with work under way, has waited for that work. */
 #define BLOCKED_MAP_NS (50 * KT_MICROSECOND)
 
-static void *pointer_argument(const gl_call *call, size_t index)
-{
-    return (void *)(uintptr_t)call->arguments[index];
-}
+/* Drivers finish compiling a program when it is first used. A first use that takes this long has done so. */
+#define LATE_COMPILE_NS KT_MILLISECOND
+
+/* A smaller upload's call is not given its size, which would cost more than it tells. */
+#define NOTABLE_UPLOAD_BYTES (64 << 10)
 
 static bool gives_work(gl_role role)
 {
     return role >= ROLE_DRAW && role <= ROLE_FILL && role != ROLE_END_PRIMITIVE;
 }
 
-static bool is_bound(const gl_context *context, GLenum binding)
+static bool allocates(gl_role role)
 {
-    GLint buffer = 0;
-    context->gpu->driver.GetIntegerv(binding, &buffer);
-    return buffer;
+    return role >= ROLE_BUFFER_DATA && role <= ROLE_DELETE_RENDERBUFFERS;
 }
 
 /* With a buffer bound for them, pixels are copied to or from there by the GPU, and the program goes on. */
@@ -31,8 +31,8 @@ static gl_role role_of_pixel_transfer(const gl_context *context, bool reads)
     const kt_gl_driver *driver = &context->gpu->driver;
     bool has_pixel_buffers = driver->version >= (driver->is_embedded ? 30 : 21);
     if (reads)
-        return has_pixel_buffers && is_bound(context, GL_PIXEL_PACK_BUFFER_BINDING) ? ROLE_PACK : ROLE_WAIT;
-    return has_pixel_buffers && is_bound(context, GL_PIXEL_UNPACK_BUFFER_BINDING) ? ROLE_UNPACK : ROLE_UPLOAD;
+        return has_pixel_buffers && ask_integer(context, GL_PIXEL_PACK_BUFFER_BINDING) ? ROLE_PACK : ROLE_WAIT;
+    return has_pixel_buffers && ask_integer(context, GL_PIXEL_UNPACK_BUFFER_BINDING) ? ROLE_UNPACK : ROLE_UPLOAD;
 }
 
 /* API calls */
@@ -104,7 +104,7 @@ static void time_query_read(gl_call *call)
     gl_context *context = call->context;
     context->is_polling |= call->arguments[1] == GL_QUERY_RESULT_AVAILABLE;
     if (call->arguments[1] != GL_QUERY_RESULT || context->is_polling ||
-        (context->gpu->driver.has_query_buffers && is_bound(context, GL_QUERY_BUFFER_BINDING)))
+        (context->gpu->driver.has_query_buffers && ask_integer(context, GL_QUERY_BUFFER_BINDING)))
         return;
     work_rest(context);
     time_as(call, KT_EVENT_SYNC_CALL);
@@ -120,10 +120,10 @@ static kt_record span_of(const gl_call *call, kt_event_kind kind, const char *na
                        .name = name};
 }
 
-static void write_call(gl_call *call)
+static void write_call(gl_call *call, int64_t end_ns)
 {
     if (call->kind == KT_EVENT_LAUNCH_CALL && !call->link) {
-        work_add_to_burst(call->context, call);
+        work_add_to_burst(call->context, call, end_ns);
         return;
     }
     work_end_burst(call->context);
@@ -132,11 +132,35 @@ static void write_call(gl_call *call)
         return;
     if (!is_poll(call) && polling->first_ns)
         *polling = (kt_polling){0};
-    int64_t end_ns = kt_now_ns();
     class_map(call, end_ns);
     kt_record made = span_of(call, (kt_event_kind)call->kind, call->name, call->start_ns, end_ns);
+    uint64_t bytes = upload_bytes(call);
+    kt_field upload[] = {KT_INTEGER_FIELD(BYTES, bytes), KT_TEXT_FIELD(DIRECTION, "host_to_device")};
+    made.fields = (kt_fields){upload, bytes >= NOTABLE_UPLOAD_BYTES && bytes <= INT64_MAX ? KT_COUNT(upload) : 0};
     kt_stream_add_call(stream_of(call->context), &made);
     fences_after(call, end_ns);
+}
+
+/* The draw is counted as any other, and its time goes to the compiler. */
+static void write_first_use(gl_call *call, int64_t end_ns)
+{
+    char program[LABEL_SIZE];
+    char name[2 * LABEL_SIZE];
+    write_call(call, call->start_ns);
+    work_end_burst(call->context);
+    kt_record compile = span_of(call, KT_EVENT_COMPILE_CALL, name, call->start_ns + 1, end_ns);
+    compile.link = 0;
+    kt_format(name, sizeof name, "first use of %s", name_program(call->context, program));
+    kt_stream_add_call(stream_of(call->context), &compile);
+}
+
+static void finish_call(gl_call *call)
+{
+    int64_t end_ns = kt_now_ns();
+    if (call->context->is_first_use && end_ns - call->start_ns >= LATE_COMPILE_NS)
+        write_first_use(call, end_ns);
+    else
+        write_call(call, end_ns);
 }
 
 static void end_frame(const gl_call *call)
@@ -153,6 +177,8 @@ static void end_frame(const gl_call *call)
 
 static void bind_framebuffer(gl_context *context, GLenum target, GLuint name)
 {
+    if (target == GL_FRAMEBUFFER || target == GL_READ_FRAMEBUFFER)
+        context->read_framebuffer = name;
     if (target != GL_FRAMEBUFFER && target != GL_DRAW_FRAMEBUFFER)
         return;
     if (name != context->run_framebuffer && context->detail != KT_DETAIL_SUBMIT)
@@ -173,18 +199,49 @@ static void delete_framebuffers(gl_context *context, GLsizei count, const GLuint
             end_pass(context);
         if (names[i] == context->framebuffer)
             context->framebuffer = 0;
+        if (names[i] == context->read_framebuffer)
+            context->read_framebuffer = 0;
+        targets_delete(context, names[i]);
     }
-    forget_objects();
 }
 
 /* A negative length stands for text that ends in a zero. */
+static const char *copy_text(char *into, size_t size, const char *text, GLsizei length)
+{
+    size_t kept = text ? strnlen(text, KT_MIN((size_t)length, size - 1)) : 0;
+    memcpy(into, text ? text : "", kept);
+    into[kept] = '\0';
+    return into;
+}
+
 static void push_group(gl_context *context, const char *text, GLsizei length)
 {
     char label[KT_LABEL_LIMIT + 1];
-    size_t kept = text ? strnlen(text, KT_MIN((size_t)length, KT_LABEL_LIMIT)) : 0;
-    memcpy(label, text ? text : "", kept);
-    label[kept] = '\0';
-    work_push_group(context, label);
+    work_push_group(context, copy_text(label, sizeof label, text, length));
+}
+
+static void follow_label(gl_context *context, const gl_call *call)
+{
+    char label[LABEL_SIZE];
+    copy_text(label, sizeof label, pointer_argument(call, 3), (GLsizei)call->arguments[2]);
+    if (call->arguments[0] == GL_FRAMEBUFFER)
+        targets_label(context, (GLuint)call->arguments[1], label);
+    else
+        label_object(context->shared, (GLenum)call->arguments[0], (GLuint)call->arguments[1], label);
+    context->drawn_program = 0;
+}
+
+static bool drains(const gl_call *call)
+{
+    return call->role == ROLE_BARRIER && (GLbitfield)call->arguments[0] == GL_ALL_BARRIER_BITS;
+}
+
+static void yield_query(gl_context *context, const gl_call *call)
+{
+    bool begins = call->role == ROLE_NAME_QUERY;
+    GLuint name = (GLuint)call->arguments[begins ? call->argument_count - 1 : 0];
+    statistics_yield(context, begins ? (GLenum)call->arguments[0] : 0, name);
+    kt_gl_yield_query(context->gpu, name);
 }
 
 /* Reading GL_GPU_DISJOINT_EXT clears it, so the program and the recorder each pass on what they read. */
@@ -220,8 +277,21 @@ static void follow_state(gl_context *context, const gl_call *call)
     case ROLE_DELETE_FRAMEBUFFERS:
         delete_framebuffers(context, (GLsizei)arguments[0], pointer_argument(call, 1));
         break;
-    case ROLE_ATTACH:
+    case ROLE_ATTACH_RENDERBUFFER:
+    case ROLE_ATTACH_TEXTURE:
+    case ROLE_ATTACH_FACE:
         end_pass(context);
+        targets_attach(context, call);
+        break;
+    case ROLE_VIEWPORT:
+        context->width = (GLsizei)(arguments[0] + arguments[2]);
+        context->height = (GLsizei)(arguments[1] + arguments[3]);
+        break;
+    case ROLE_DELETE_PROGRAM:
+        programs_delete(context, (GLuint)arguments[0]);
+        break;
+    case ROLE_LABEL:
+        follow_label(context, call);
         break;
     case ROLE_USE_PROGRAM:
         context->program = (GLuint)arguments[0];
@@ -242,10 +312,13 @@ static void follow_state(gl_context *context, const gl_call *call)
         work_end_run(context);
         context->is_in_list = true;
         break;
+    case ROLE_WRITE_TIMESTAMP: /* the program times its own work, as the library does, and ours must lie inside */
+        work_rest(context);
+        context->rest_ns = 0;
+        yield_query(context, call);
+        break;
     case ROLE_NAME_QUERY:
-    case ROLE_WRITE_TIMESTAMP:
-        kt_gl_yield_query(context->gpu,
-                          (GLuint)arguments[call->role == ROLE_NAME_QUERY ? call->argument_count - 1 : 0]);
+        yield_query(context, call);
         break;
     default:
         break;
@@ -287,15 +360,18 @@ static void begin_api_call(gl_call *call)
     case ROLE_UPLOAD:
         time_as(call, KT_EVENT_COPY_CALL);
         break;
-    case ROLE_ALLOCATE:
-        time_as(call, KT_EVENT_ALLOCATION_CALL);
-        break;
     case ROLE_COMPILE:
+    case ROLE_LINK:
+    case ROLE_CREATE_PROGRAM:
+        time_between_runs(call, KT_EVENT_COMPILE_CALL);
+        break;
     case ROLE_ASK_COMPILER: /* a driver that compiles in the background waits here */
-        if (call->role == ROLE_COMPILE || arguments[1] == GL_COMPILE_STATUS || arguments[1] == GL_LINK_STATUS)
+        if (arguments[1] == GL_COMPILE_STATUS || arguments[1] == GL_LINK_STATUS)
             time_between_runs(call, KT_EVENT_COMPILE_CALL);
         break;
     default:
+        if (allocates(call->role))
+            time_as(call, KT_EVENT_ALLOCATION_CALL);
         break;
     }
 }
@@ -322,6 +398,8 @@ static void before(gl_call *call)
         call->role = role_of_pixel_transfer(context, call->role == ROLE_READ_PIXELS);
     if (gives_work(call->role))
         work_begin(context, call);
+    else if (drains(call))
+        work_before_drain(context);
     else if (call->role < ROLE_SWAP)
         follow_state(context, call);
     else
@@ -340,8 +418,12 @@ static void after(gl_call *call)
         context->is_in_primitive = call->role == ROLE_BEGIN_PRIMITIVE;
     else if (call->role == ROLE_END_LIST)
         context->is_in_list = context->is_in_primitive = false;
-    else if (call->role == ROLE_RENAME || call->role == ROLE_COMPILE)
-        forget_objects();
+    else if (call->role == ROLE_LINK || call->role == ROLE_CREATE_PROGRAM)
+        programs_linked(context, call);
+    else if (allocates(call->role) || call->role == ROLE_MIPMAPS)
+        memory_follow(context, call);
+    else if (drains(call))
+        work_after_drain(context);
     else if (is_getter(call->role))
         relay_disjoint(call);
     else if (call->role == ROLE_WAIT && !call->argument_count)
@@ -350,7 +432,8 @@ static void after(gl_call *call)
     context->latest_role = call->role;
     work_end(context);
     if (call->start_ns)
-        write_call(call);
+        finish_call(call);
+    context->is_first_use = false;
     if (is_egl_failure(call))
         return;
     if (call->role == ROLE_SWAP) {

@@ -19,6 +19,7 @@ static struct state {
     bool has_failed;
     kt_map contexts;   /* by handle */
     gl_context *first; /* the same, as a list */
+    kt_map shares;     /* by a context's handle, from when it is made, its gl_shared */
 } state;
 
 typedef struct window_system {
@@ -121,9 +122,29 @@ static bool attach(gl_context *context)
         KT_FIELDS(KT_TEXT_FIELD(RECORDER, "OpenGL hooks"), KT_INTEGER_FIELD(VISIBLE_CALLS, VISIBLE_CALLS)));
     context->detail = (kt_detail_level)kt_stream_control(profiler->stream)->detail;
     context->attached_ns = kt_now_ns();
+    context->sampling.takes_all = kt_stream_control(profiler->stream)->wants_counters;
+    kt_lock(&context->shared->lock);
+    context->shared->stream = profiler->stream;
+    context->shared->track = context->gpu->base.device_track;
+    kt_unlock(&context->shared->lock);
     static kt_exit_hook exit_hook = {.run = read_at_exit};
     kt_exit_hook_add(&exit_hook);
     return true;
+}
+
+static gl_shared *shared_at(uint64_t value)
+{
+    return (gl_shared *)(uintptr_t)value;
+}
+
+/* Needs the lock. Null when memory runs out. */
+static gl_shared *add_share(uint64_t handle, uint64_t other)
+{
+    gl_shared *shared = share(shared_at(kt_map_get(&state.shares, other)));
+    if (shared && kt_map_put(&state.shares, handle, (uintptr_t)shared))
+        return shared;
+    stop_sharing(shared);
+    return NULL;
 }
 
 /* Needs the lock. */
@@ -135,12 +156,15 @@ static void remove_context(gl_context *context)
         link = &(*link)->next;
     *link = context->next;
     kt_gl_destroy(context->gpu);
+    targets_free(context);
+    stop_sharing(context->shared);
 }
 
 /* It is not current, so this makes no GL call. Needs the lock. */
 static void forget(void *handle)
 {
     gl_context *context = (gl_context *)(uintptr_t)kt_map_get(&state.contexts, (uintptr_t)handle);
+    stop_sharing(shared_at(kt_map_take(&state.shares, (uintptr_t)handle)));
     if (context && context->is_bound) {
         context->is_destroyed = true;
     } else if (context) {
@@ -161,12 +185,15 @@ static gl_context *bind(void *handle, const window_system *system, void *display
 {
     gl_context *context = (gl_context *)(uintptr_t)kt_map_get(&state.contexts, (uintptr_t)handle);
     if (!context) {
-        context = KT_NEW(NULL, gl_context);
+        gl_shared *shared = shared_at(kt_map_get(&state.shares, (uintptr_t)handle));
+        shared = shared ? shared : add_share((uintptr_t)handle, 0);
+        context = shared ? KT_NEW(NULL, gl_context) : NULL;
         if (!context || !kt_map_put(&state.contexts, (uintptr_t)handle, (uintptr_t)context)) {
             kt_free(NULL, context);
             return NULL;
         }
         context->handle = handle;
+        context->shared = share(shared);
         context->display = display;
         context->window_system = system->desc;
         context->make_current = system->make_current;
@@ -275,11 +302,13 @@ void contexts_after(const gl_call *call)
     kt_lock(&state.lock);
     if (call->role == ROLE_DESTROY_CONTEXT) {
         forget((void *)(uintptr_t)call->arguments[1]);
-    } else if (call->role == ROLE_CREATE_CONTEXT) {
+    } else if (call->role == ROLE_CREATE_CONTEXT || call->role == ROLE_CREATE_TYPED_CONTEXT) {
         gl_context *stale = (gl_context *)(uintptr_t)kt_map_get(&state.contexts, call->result);
         if (stale && stale->is_bound)
             abandon(stale);
         forget((void *)(uintptr_t)call->result);
+        if (call->result)
+            add_share(call->result, call->arguments[call->role == ROLE_CREATE_CONTEXT ? 2 : 3]);
     }
     kt_unlock(&state.lock);
 }

@@ -1,74 +1,73 @@
-/* Names for passes and dispatches. Asking a threaded driver anything stalls it, so the answers are kept. */
-#include "inject/opengl/recorder/recorder.h"
+#include "inject/opengl/recorder/objects.h"
 
-#include "base/os/format.h"
-
-#define CALL(context, type, name) ((type)(context)->window_system.get_proc_address(name))
-
-static _Atomic uint32_t generation;
-
-void forget_objects(void)
+static uint64_t key_of(GLenum type, GLuint name)
 {
-    atomic_fetch_add(&generation, 1);
+    return (uint64_t)type << 32 | name;
 }
 
-/* False if the object's place had to be cleared for it. */
-static bool look_up(gl_context *context, GLenum type, GLuint name, gl_object **object)
+static void destroy(gl_shared *shared, gl_object *object)
 {
-    uint32_t now = generation;
-    gl_object *place = *object = &context->objects[(2 * name + (type == GL_PROGRAM)) % OBJECT_CACHE_SIZE];
-    if (place->type == type && place->name == name && place->generation == now)
-        return true;
-    *place = (gl_object){.type = type, .name = name, .generation = now};
-    return false;
+    if (!object)
+        return;
+    memory_release(shared, object);
+    kt_free(NULL, object->label);
+    kt_free(NULL, object);
 }
 
-/* The object must exist. */
-static void read_label(const gl_context *context, gl_object *object)
+gl_shared *share(gl_shared *other)
 {
-    const kt_gl_driver *driver = &context->gpu->driver;
-    const char *name = driver->is_embedded && driver->version < 32 ? "glGetObjectLabelKHR" : "glGetObjectLabel";
-    PFNGLGETOBJECTLABELPROC get_label = CALL(context, PFNGLGETOBJECTLABELPROC, name);
-    if (driver->marker_depth_limit && get_label)
-        get_label(object->type, object->name, sizeof object->label, NULL, object->label);
+    gl_shared *shared = other ? other : KT_NEW(NULL, gl_shared);
+    if (shared)
+        atomic_fetch_add(&shared->context_count, 1);
+    return shared;
 }
 
-const gl_object *describe_framebuffer(gl_context *context, GLuint name)
+void stop_sharing(gl_shared *shared)
 {
-    gl_object *object;
-    if (look_up(context, GL_FRAMEBUFFER, name, &object))
+    if (!shared || atomic_fetch_sub(&shared->context_count, 1) > 1)
+        return;
+    for (size_t i = 0; i < shared->objects.capacity; i++)
+        destroy(shared, object_at(shared->objects.entries[i].value));
+    kt_map_free(&shared->objects);
+    kt_map_free(&shared->unwritten);
+    kt_map_free(&shared->shaders.written);
+    kt_free(NULL, shared);
+}
+
+gl_object *find_object(const gl_shared *shared, GLenum type, GLuint name)
+{
+    return object_at(kt_map_get(&shared->objects, key_of(type, name)));
+}
+
+gl_object *get_object(gl_shared *shared, GLenum type, GLuint name)
+{
+    gl_object *object = find_object(shared, type, name);
+    if (object)
         return object;
-    if (name && context->gpu->driver.marker_depth_limit &&
-        CALL(context, PFNGLISFRAMEBUFFERPROC, "glIsFramebuffer")(name))
-        read_label(context, object);
-    if (!object->label[0])
-        kt_format(object->label, sizeof object->label, name ? "framebuffer %u" : "default framebuffer", name);
+    object = KT_NEW(NULL, gl_object);
+    if (!object || !kt_map_put(&shared->objects, key_of(type, name), (uintptr_t)object)) {
+        kt_free(NULL, object);
+        return NULL;
+    }
+    object->type = type;
+    object->name = name;
     return object;
 }
 
-/* Asking a program with no compute stage for its group size is an error, but the very one that its dispatch gives. */
-const gl_object *describe_program(gl_context *context, bool has_fixed_group_size)
+void delete_object(gl_shared *shared, GLenum type, GLuint name)
 {
-    gl_object *object;
-    if (look_up(context, GL_PROGRAM, context->program, &object))
-        return object;
-    GLint bound = 0;
-    context->gpu->driver.GetIntegerv(GL_CURRENT_PROGRAM, &bound);
-    if ((GLuint)bound != context->program) {
-        object->type = 0;
-        context->program = (GLuint)bound;
-        if (look_up(context, GL_PROGRAM, context->program, &object))
-            return object;
+    destroy(shared, object_at(kt_map_take(&shared->objects, key_of(type, name))));
+}
+
+void label_object(gl_shared *shared, GLenum type, GLuint name, const char *label)
+{
+    if (type != GL_PROGRAM && type != GL_BUFFER && type != GL_TEXTURE && type != GL_RENDERBUFFER)
+        return;
+    kt_lock(&shared->lock);
+    gl_object *object = get_object(shared, type, name);
+    if (object) {
+        kt_free(NULL, object->label);
+        object->label = *label ? kt_copy_text(NULL, label) : NULL;
     }
-    if (bound) {
-        PFNGLGETPROGRAMIVPROC ask = CALL(context, PFNGLGETPROGRAMIVPROC, "glGetProgramiv");
-        GLint is_linked = 0;
-        ask(object->name, GL_LINK_STATUS, &is_linked);
-        if (is_linked && has_fixed_group_size)
-            ask(object->name, GL_COMPUTE_WORK_GROUP_SIZE, object->group_size);
-        read_label(context, object);
-    }
-    if (!object->label[0])
-        kt_format(object->label, sizeof object->label, bound ? "program %u" : "program pipeline", object->name);
-    return object;
+    kt_unlock(&shared->lock);
 }

@@ -4,19 +4,28 @@
 
 #include "backend/opengl/device.h"
 #include "inject/opengl/call.h"
+#include "inject/opengl/recorder/objects.h"
 #include "inject/polling.h"
+#include "inject/sampling.h"
+#include "inject/shader_list.h"
 
 #define GROUP_LIMIT 256
-#define OBJECT_CACHE_SIZE 64
 
-/* What a framebuffer or a program is called, and the size of a compute program's groups. */
-typedef struct gl_object {
-    GLenum type;
-    GLuint name;
-    uint32_t generation;
-    GLint group_size[3];
-    char label[128];
-} gl_object;
+/* What the open pass has used. */
+typedef struct gl_pass {
+    struct {
+        GLuint items[KT_SHADER_LIST_LIMIT];
+        size_t count;
+    } programs;
+    bool has_other_programs;
+    GLsizei width, height; /* that its viewports reach */
+} gl_pass;
+
+/* A glMemoryBarrier of every kind, since the latest work. */
+typedef struct gl_barrier {
+    bool has_come, is_timed;
+    kt_slot before, after;
+} gl_barrier;
 
 /* Draws of one name that follow each other closely, inside a pass. They are written as one call, with their number. */
 typedef struct gl_burst {
@@ -38,7 +47,10 @@ typedef struct gl_context {
     bool has_failed;
     kt_detail_level detail;
 
-    GLuint framebuffer, program;      /* as bound */
+    GLuint framebuffer, read_framebuffer, program; /* as bound */
+    GLsizei width, height;                         /* that the viewport reaches */
+    GLuint drawn_program;             /* of the latest draw or dispatch; 0 once any has been linked again */
+    bool is_first_use;                /* the call in progress is the first to use its program */
     bool is_in_primitive, is_in_list; /* where a timestamp would be an error, or be compiled instead of written */
     bool is_polling;                  /* it has asked whether a query is ready, so reading one is no wait */
     gl_role latest_role;
@@ -46,6 +58,12 @@ typedef struct gl_context {
     /* A run is a pass or, with --detail submit, all the work up to the next flush. */
     bool is_in_run;
     GLuint run_framebuffer;
+    gl_pass pass;
+    gl_barrier barrier;
+    uint32_t barrier_count; /* since the last swap or wait */
+    bool is_counting, has_own_statistics;
+    GLuint counters[KT_STATISTIC_COUNT]; /* the queries of those, or 0 */
+    kt_sampling sampling;
     uint32_t eager_rests; /* see rest_eagerly */
     bool has_had_long_run;
     gl_burst burst;
@@ -63,7 +81,9 @@ typedef struct gl_context {
         size_t count;
     } unsent_fences;
     int64_t drained_ns; /* when results were last read after a wait */
-    gl_object objects[OBJECT_CACHE_SIZE];
+    gl_shared *shared;
+    kt_map framebuffers; /* which contexts never share */
+    char window_format[32];
 
     /* The lock in contexts.c guards these. */
     void *handle, *display;
@@ -76,6 +96,27 @@ static inline bool is_egl(const gl_call *call)
 {
     return call->name[0] == 'e';
 }
+
+static inline void *pointer_argument(const gl_call *call, size_t index)
+{
+    return (void *)(uintptr_t)call->arguments[index];
+}
+
+static inline bool has_direct_access(const gl_call *call)
+{
+    return strstr(call->name, "Named") || !strncmp(call->name, "glTexture", strlen("glTexture")) ||
+           strstr(call->name, "TextureMipmap");
+}
+
+static inline GLint ask_integer(const gl_context *context, GLenum name)
+{
+    GLint value = 0;
+    context->gpu->driver.GetIntegerv(name, &value);
+    return value;
+}
+
+/* For calls that are rarely made. */
+#define CALL(context, type, name) ((type)(context)->window_system.get_proc_address(name))
 
 /* Any EGL call resets what eglGetError gives, so after one that failed the recorder must make none. */
 static inline bool is_egl_failure(const gl_call *call)
@@ -107,7 +148,7 @@ void work_begin(gl_context *context, gl_call *call);
 void work_end(gl_context *context);
 
 /* For a draw that began nothing, once it has returned. */
-void work_add_to_burst(gl_context *context, const gl_call *call);
+void work_add_to_burst(gl_context *context, const gl_call *call, int64_t end_ns);
 void work_end_burst(gl_context *context);
 
 /* The run may go on, but if it does not, it ended here. */
@@ -126,6 +167,10 @@ void work_drain(gl_context *context);
 /* Before and after the program waits for the GPU. */
 void work_before_wait(gl_context *context);
 void work_after_wait(gl_context *context);
+
+/* Around a glMemoryBarrier that makes all later work wait for all earlier work. */
+void work_before_drain(gl_context *context);
+void work_after_drain(gl_context *context);
 
 /* The label is null for a group that is only to be counted. */
 void work_push_group(gl_context *context, const char *label);
@@ -158,12 +203,58 @@ void frames_forget_window(uint64_t window);
 /* For a forked child. */
 void frames_reset(void);
 
-/* objects.c. Results are valid until the next call. */
+/* targets.c */
 
-const gl_object *describe_framebuffer(gl_context *context, GLuint name);
-const gl_object *describe_program(gl_context *context, bool has_fixed_group_size);
+void targets_attach(gl_context *context, const gl_call *call);
+void targets_label(gl_context *context, GLuint name, const char *label);
+void targets_delete(gl_context *context, GLuint name);
+void targets_free(gl_context *context);
 
-/* Any context's descriptions may be out of date. */
-void forget_objects(void);
+const char *target_name(gl_context *context, GLuint name);
+
+/* Before the first work of a pass on the window. */
+void targets_meet_window(gl_context *context);
+
+/* Returns the pixels of what the pass that is ending drew on, or 0 if they are not known. */
+int64_t describe_target(gl_context *context, char text[LABEL_SIZE]);
+
+/* programs.c */
+
+void programs_linked(gl_context *context, const gl_call *call);
+void programs_delete(gl_context *context, GLuint name);
+
+/* Before a draw or a dispatch. */
+void programs_use(gl_context *context);
+
+/* Of the one that is in use. */
+const char *name_program(const gl_context *context, char name[LABEL_SIZE]);
+
+typedef struct gl_kernel {
+    char name[LABEL_SIZE];
+    GLint group_size[3];
+} gl_kernel;
+
+gl_kernel describe_kernel(gl_context *context, bool has_fixed_group_size);
+
+/* Of the pass that is ending. */
+const char *list_programs(gl_context *context, kt_shader_list *list);
+
+/* memory.c */
+
+/* After a call that allocates, frees or makes mipmaps. */
+void memory_follow(gl_context *context, const gl_call *call);
+
+/* What a call sends from the program's memory, as far as its arguments tell. */
+uint64_t upload_bytes(const gl_call *call);
+
+/* statistics.c */
+
+void statistics_begin(gl_context *context, const char *name);
+
+/* Before the end of the pass is marked. */
+void statistics_end(gl_context *context, bool is_whole);
+
+/* The program is about to begin a query. */
+void statistics_yield(gl_context *context, GLenum target, GLuint name);
 
 #endif

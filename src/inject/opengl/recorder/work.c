@@ -33,10 +33,15 @@ static bool is_suspended(const gl_context *context)
 }
 
 /* A mark can use a timestamp only while the recorder still holds its block. */
-static bool is_rested(const gl_context *context)
+static bool is_held(const gl_context *context, kt_slot slot)
 {
     const kt_block *block = context->gpu->recorder->block;
-    return block && kt_slot_is_timed(context->rest_slot) && context->rest_slot >> KT_SLOT_BITS == block->pooled.index;
+    return block && kt_slot_is_timed(slot) && slot >> KT_SLOT_BITS == block->pooled.index;
+}
+
+static bool is_rested(const gl_context *context)
+{
+    return is_held(context, context->rest_slot);
 }
 
 static kt_slot stamp(gl_context *context, bool is_for_begin)
@@ -73,10 +78,9 @@ void work_end_burst(gl_context *context)
     burst->count = 0;
 }
 
-void work_add_to_burst(gl_context *context, const gl_call *call)
+void work_add_to_burst(gl_context *context, const gl_call *call, int64_t end_ns)
 {
     gl_burst *burst = &context->burst;
-    int64_t end_ns = kt_now_ns();
     if (!burst->count || burst->name != call->name || call->start_ns - burst->end_ns > BURST_GAP_NS) {
         work_end_burst(context);
         *burst = (gl_burst){.name = call->name, .start_ns = call->start_ns, .stack = kt_stack_of_call(0)};
@@ -104,11 +108,26 @@ static void end(gl_context *context, kt_event_kind kind, kt_slot slot)
     kt_recorder_publish(context->gpu->recorder);
 }
 
+static void describe_pass(gl_context *context)
+{
+    char target[LABEL_SIZE];
+    kt_shader_list list = {0};
+    int64_t pixels = describe_target(context, target);
+    kt_field fields[] = {KT_TEXT_FIELD(SHADERS, list_programs(context, &list)), KT_TEXT_FIELD(TARGET, target),
+                         KT_INTEGER_FIELD(PIXELS, pixels)};
+    kt_recorder_note_loose(context->gpu->recorder, KT_EVENT_PASS, (kt_fields){fields, pixels ? 3 : 1});
+    statistics_end(context, true);
+}
+
 void work_end_run(gl_context *context)
 {
     work_end_burst(context);
-    if (context->is_in_run)
-        end(context, run_kind(context), is_rested(context) ? context->rest_slot : stamp(context, false));
+    if (!context->is_in_run)
+        return;
+    kt_slot slot = is_rested(context) ? context->rest_slot : stamp(context, false);
+    if (run_kind(context) == KT_EVENT_PASS)
+        describe_pass(context);
+    end(context, run_kind(context), slot);
     context->is_in_run = false;
 }
 
@@ -118,6 +137,8 @@ void work_collect(gl_context *context)
         return;
     work_end_run(context);
     int64_t start_ns = kt_now_ns();
+    context->barrier_count = 0;
+    memory_write(context->shared);
     kt_gpu_collect(&context->gpu->base);
     if (kt_now_ns() - start_ns >= NOTABLE_OVERHEAD_NS)
         kt_gpu_add_call(&context->gpu->base, KT_EVENT_OVERHEAD, "reading timestamps", start_ns, (kt_fields){0});
@@ -160,7 +181,47 @@ void work_after_wait(gl_context *context)
     }
 }
 
+/* Barriers */
+
+/* One inside a pass is part of that. */
+void work_before_drain(gl_context *context)
+{
+    gl_barrier *barrier = &context->barrier;
+    if (is_suspended(context) || context->is_in_run || barrier->has_come || !kt_stream_is_recording(stream_of(context)))
+        return;
+    *barrier = (gl_barrier){.has_come = true, .before = context->rest_slot};
+    barrier->is_timed = is_rested(context) &&
+                        (context->gpu->driver.is_software || kt_now_ns() - context->rest_ns < NEIGHBOUR_NS) &&
+                        kt_is_sampled(&context->sampling, context->barrier_count++);
+}
+
+void work_after_drain(gl_context *context)
+{
+    if (context->barrier.is_timed)
+        context->barrier.after = stamp(context, true);
+}
+
+static void put_barrier(gl_context *context, kt_event_kind kind)
+{
+    gl_barrier barrier = context->barrier;
+    context->barrier = (gl_barrier){0};
+    if (barrier.has_come)
+        kt_recorder_note_loose(context->gpu->recorder, kind, KT_FIELDS(KT_TEXT_FIELD(BARRIER, "drain")));
+    if (barrier.is_timed && is_held(context, barrier.before) && is_held(context, barrier.after))
+        kt_recorder_add_barrier(context->gpu->recorder, kind, barrier.before, barrier.after);
+}
+
 /* Operations */
+
+static bool is_dispatch(gl_role role)
+{
+    return role >= ROLE_DISPATCH && role <= ROLE_DISPATCH_INDIRECT;
+}
+
+static bool uses_program(gl_role role)
+{
+    return role == ROLE_DRAW || role == ROLE_BEGIN_PRIMITIVE || is_dispatch(role);
+}
 
 /* Makes the call the launch of whatever begins in it, and returns the timestamp for that. */
 static kt_slot launch(gl_context *context, gl_call *call)
@@ -179,11 +240,34 @@ static void begin_run(gl_context *context, GLuint framebuffer, const char *label
     context->is_in_run = true;
     context->run_framebuffer = framebuffer;
     context->eager_rests = 0;
+    if (run_kind(context) != KT_EVENT_PASS)
+        return;
+    if (!framebuffer)
+        targets_meet_window(context);
+    context->pass.programs.count = 0;
+    context->pass.has_other_programs = false;
+    context->pass.width = context->pass.height = 0;
+    put_barrier(context, KT_EVENT_PASS);
+    statistics_begin(context, label);
+}
+
+static void add_to_pass(gl_context *context, GLuint program)
+{
+    gl_pass *pass = &context->pass;
+    pass->width = KT_MAX(pass->width, context->width);
+    pass->height = KT_MAX(pass->height, context->height);
+    for (size_t i = pass->programs.count; i--;)
+        if (pass->programs.items[i] == program)
+            return;
+    pass->has_other_programs |= program && pass->programs.count == KT_SHADER_LIST_LIMIT;
+    if (program && !pass->has_other_programs)
+        pass->programs.items[pass->programs.count++] = program;
 }
 
 static void begin_operation(gl_context *context, kt_event_kind kind, const char *label, kt_slot slot, kt_fields fields)
 {
     kt_recorder_begin_loose(context->gpu->recorder, kind, label, slot, fields);
+    put_barrier(context, kind);
     context->open_operation = kind;
 }
 
@@ -191,31 +275,30 @@ static void begin_draw(gl_context *context, gl_call *call, GLuint framebuffer)
 {
     if (context->run_framebuffer != framebuffer)
         work_end_run(context);
-    if (context->is_in_run && context->detail != KT_DETAIL_DRAW)
-        return;
-    const char *label = context->is_in_run ? NULL : describe_framebuffer(context, framebuffer)->label;
-    kt_slot slot = launch(context, call);
-    if (label)
-        begin_run(context, framebuffer, label, slot);
-    if (context->detail == KT_DETAIL_DRAW)
-        begin_operation(context, KT_EVENT_DRAW, call->name, slot, (kt_fields){0});
+    if (!context->is_in_run || context->detail == KT_DETAIL_DRAW) {
+        kt_slot slot = launch(context, call);
+        if (!context->is_in_run)
+            begin_run(context, framebuffer, target_name(context, framebuffer), slot);
+        if (context->detail == KT_DETAIL_DRAW)
+            begin_operation(context, KT_EVENT_DRAW, call->name, slot, (kt_fields){0});
+    }
+    add_to_pass(context, uses_program(call->role) ? context->program : 0);
 }
 
 static void begin_dispatch(gl_context *context, gl_call *call)
 {
     work_end_run(context);
-    const gl_object *program = describe_program(context, call->role != ROLE_DISPATCH_SIZED);
+    gl_kernel kernel = describe_kernel(context, call->role != ROLE_DISPATCH_SIZED);
     kt_field fields[6];
     size_t count = 0;
     for (int axis = 0; axis < 3; axis++) {
-        int64_t size =
-            call->role == ROLE_DISPATCH_SIZED ? (int64_t)call->arguments[3 + axis] : program->group_size[axis];
+        int64_t size = call->role == ROLE_DISPATCH_SIZED ? (int64_t)call->arguments[3 + axis] : kernel.group_size[axis];
         if (call->role != ROLE_DISPATCH_INDIRECT)
             fields[count++] = (kt_field){.key = KT_KEY_GROUPS_X + axis, .integer = (int64_t)call->arguments[axis]};
         if (size)
             fields[count++] = (kt_field){.key = KT_KEY_GROUP_SIZE_X + axis, .integer = size};
     }
-    begin_operation(context, KT_EVENT_DISPATCH, program->label, launch(context, call), (kt_fields){fields, count});
+    begin_operation(context, KT_EVENT_DISPATCH, kernel.name, launch(context, call), (kt_fields){fields, count});
 }
 
 static void begin_transfer(gl_context *context, gl_call *call)
@@ -223,7 +306,7 @@ static void begin_transfer(gl_context *context, gl_call *call)
     work_end_run(context);
     kt_field fields[2];
     size_t count = 0;
-    if (call->role == ROLE_COPY || call->role == ROLE_COPY_BYTES)
+    if (call->role == ROLE_COPY || call->role == ROLE_MIPMAPS || call->role == ROLE_COPY_BYTES)
         fields[count++] = KT_TEXT_FIELD(DIRECTION, "device_to_device");
     if (call->role == ROLE_COPY_BYTES)
         fields[count++] = KT_INTEGER_FIELD(BYTES, call->arguments[4]);
@@ -237,21 +320,24 @@ void work_begin(gl_context *context, gl_call *call)
         return;
     context->is_polling = false;
     context->may_be_busy = true;
+    if (uses_program(call->role))
+        programs_use(context);
     if (!kt_stream_is_recording(stream_of(context))) {
         work_end_run(context);
     } else if (context->detail == KT_DETAIL_SUBMIT) {
         if (!context->is_in_run)
             begin_run(context, 0, "commands", launch(context, call));
-    } else if (call->role == ROLE_DRAW || call->role == ROLE_BEGIN_PRIMITIVE) {
+    } else if (call->role == ROLE_DRAW || call->role == ROLE_CLEAR || call->role == ROLE_BEGIN_PRIMITIVE) {
         begin_draw(context, call, context->framebuffer);
     } else if (call->role == ROLE_DRAW_TO || call->role == ROLE_BLIT_TO) {
         begin_draw(context, call, (GLuint)call->arguments[call->role == ROLE_BLIT_TO]);
-    } else if (call->role >= ROLE_DISPATCH && call->role <= ROLE_DISPATCH_INDIRECT) {
+    } else if (is_dispatch(call->role)) {
         begin_dispatch(context, call);
     } else {
         begin_transfer(context, call);
     }
     context->rest_slot = NO_SLOT;
+    context->barrier = (gl_barrier){0};
     if (context->is_in_run && !call->start_ns) {
         call->kind = KT_EVENT_LAUNCH_CALL;
         call->start_ns = kt_now_ns();

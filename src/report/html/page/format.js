@@ -101,8 +101,10 @@ function attributeFacts(attributes) {
     } else if (key.startsWith("member.")) {
       found.push([shorten(key.slice("member.".length), 60), `× ${formatCount(Number(value))}`]);
     } else if (!axis) {
-      const format = key.includes("bytes") ? formatBytes : key === "occupancy" ? formatShare : formatReal;
-      const text = typeof value === "string" ? shorten(value.split("\x1f").join(" › "), 300) : format(value);
+      const format = key.includes("bytes") ? formatBytes : key.endsWith("_ns") ? formatTime :
+        key === "occupancy" ? formatShare : formatReal;
+      const separator = key === "shaders" ? ", " : " › ";
+      const text = typeof value === "string" ? shorten(value.split("\x1f").join(separator), 300) : format(value);
       found.push([key.startsWith("user.") ? key.slice("user.".length) : inWords(key), text]);
     }
   }

@@ -63,8 +63,7 @@ function frameChart(frames, records, ceiling, reveal) {
     return nearby || records[Math.max(before - 1, 0)];
   };
   chart.node.classList.add("clickable");
-  chart.node.addEventListener("click", event =>
-    reveal(frameStretch(frameAt(event)), frameTitle(frames, frameAt(event))));
+  chart.node.addEventListener("click", event => showFrame(frames, frameAt(event), reveal));
   return tooltip.attach(chart.node, event => [frameTitle(frames, frameAt(event)), frameFacts(frameAt(event))]);
 }
 
@@ -103,5 +102,6 @@ function framesSection(frames, reveal) {
       ["1% low", frames.count >= 100 && formatReal(frames.slowest_percent_per_second)],
       [`over the budget of ${formatTime(frames.budget_ns)}`, formatCount(frames.over_budget_count)],
     ], "evidence"),
+    frames.slowest.length > 0 && slowestTable(frames, frame => showFrame(frames, frame, reveal)),
     frames.differences.length > 0 && differenceTable(frames)));
 }

@@ -66,5 +66,6 @@ function main() {
     tooltip.node);
   addEventListener("scroll", tooltip.hide, {passive: true});
   if (timeline) timeline.start();
+  if (report.frames.chosen) showFrame(report.frames, report.frames.chosen.frame, reveal);
   document.body.dataset.ready = "true";
 }

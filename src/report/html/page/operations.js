@@ -109,6 +109,8 @@ function operationsSection(report, reveal) {
   /** @type {[string, unknown[], () => Table<any>][]} */
   const kinds = [
     ["GPU operations", report.operations, () => operationTable(report, report.operations, reveal)],
+    ["Passes", report.passes, () => passTable(report.passes)],
+    ["Barriers", report.barriers, () => barrierTable(report.barriers)],
     ["By family", report.families, () => rollupTable(report.families)],
     ["By operator", report.operators, () => operatorTable(report.operators)],
     ["By module", report.modules, () => moduleTable(report.modules)],

@@ -27,16 +27,22 @@ function seriesChart({range, memory, counters}, series, format) {
   });
 }
 
-/** @param {Memory} memory */
-function holderTable({holders, peak_bytes: peak}) {
+/** @param {string} title @param {Holder[]} holders @param {number} peak */
+function holderTable(title, holders, peak) {
   /** @type {Column<Holder>[]} */
   const columns = [
-    {title: "At the peak", value: holder => holder.name, isName: true},
+    {title, value: holder => holder.name, isName: true},
     {title: "Share", value: holder => holder.bytes / peak, format: formatShare},
     {title: "Size", value: holder => holder.bytes, format: formatBytes},
     {title: "Count", value: holder => holder.count, format: formatCount},
   ];
   return new Table(columns, holders, {sortBy: "Size", pageSize: 6}).node;
+}
+
+/** @param {Heap} heap @returns {Facts[0]} */
+function heapFact({index, peak_bytes: peak, budget_bytes: budget, size_bytes: size}) {
+  const limit = budget === null ? formatBytes(size) : `a budget of ${formatBytes(budget)}`;
+  return [`of ${limit} in heap ${index}`, formatBytes(peak)];
 }
 
 /** @param {Results} report @param {Memory} memory */
@@ -47,9 +53,12 @@ function memoryCard(report, memory) {
     facts([
       ["peak", formatBytes(memory.peak_bytes)], ["capacity", formatBytes(memory.capacity_bytes)],
       ["at the end", formatBytes(memory.current_bytes)], ["allocations", formatCount(memory.allocations)],
-      ["frees", formatCount(memory.frees)],
+      ["frees", formatCount(memory.frees)], ...memory.heaps.map(heapFact),
     ], "evidence"),
-    memory.holders.some(holder => holder.name !== "unknown") && holderTable(memory));
+    memory.resources.length > 0 && holderTable("Images and buffers", memory.resources, memory.peak_bytes),
+    memory.tracked.length > 0 && holderTable("Tracked by the program", memory.tracked, memory.peak_bytes),
+    memory.holders.some(holder => holder.name !== "unknown") &&
+      holderTable("At the peak", memory.holders, memory.peak_bytes));
 }
 
 /** @param {Counter} counter @returns {(value: Maybe) => string} */

@@ -22,9 +22,25 @@
  * @typedef {Stretch & {index: number, gpu_end_ns: Maybe, host_ns: Maybe, gpu_busy_ns: Maybe, operations: number,
  *   interval_ns: number, syncs: number, allocations: number, partial: boolean, warm_up: boolean, slow: boolean}} Frame
  *
+ * @typedef {{name: string, kind: string, activity: string, device: Maybe, frames_ago: number, other_thread: boolean,
+ *   time_ns: number, usual_ns: number, blame_ns: number, count: number, bytes: number, longest: Stretch,
+ *   attributes: Attributes, source: {file: string?, line: Maybe}?}} FramePart
+ *
+ * @typedef {{frame: Frame, usual_ns: number, cause: string?, cause_ns: Maybe, summary: string?,
+ *   source: FramePart["source"], parts: FramePart[]}} Account
+ *
+ * @typedef {{name: string, target: string?, count: number, total_ns: number, sampled_count: number, vertices: Maybe,
+ *   fragments: Maybe, overdraw: Maybe, shaders: string[]}} Pass
+ *
+ * @typedef {{effect: string, operation: string, kind: string, count: number, sampled_count: number, mean_ns: Maybe,
+ *   total_ns: Maybe}} Barrier
+ *
+ * @typedef {{index: number, size_bytes: Maybe, budget_bytes: Maybe, peak_bytes: number}} Heap
+ *
  * @typedef {{count: number, noun: string, inferred: boolean, slow_count: number, per_second: Maybe,
  *   slowest_percent_per_second: Maybe, budget_ns: Maybe, over_budget_count: Maybe, interval: Distribution,
  *   gpu_busy: Distribution, records: Frame[], series: string, paced_by_gpu: boolean,
+ *   slowest: Account[], chosen: Account?,
  *   differences: {kind: string, name: string, usual_ns: number, slow_ns: number}[]}} Frames
  *
  * @typedef {{bytes_per_second: Maybe, operations_per_second: Maybe, operations_per_byte: Maybe, bound: string?,
@@ -64,7 +80,8 @@
  *
  * @typedef {{name: string, bytes: number, count: number}} Holder
  * @typedef {{device: Maybe, kind: string, allocations: number, frees: number, current_bytes: number,
- *   peak_bytes: number, capacity_bytes: Maybe, holders: Holder[], timeline: Series}} Memory
+ *   peak_bytes: number, capacity_bytes: Maybe, holders: Holder[], timeline: Series,
+ *   resources: Holder[], tracked: Holder[], heaps: Heap[]}} Memory
  *
  * @typedef {{name: string, unit: string?, device: Maybe, mean: Maybe, max: Maybe, timeline: Series}} Counter
  *
@@ -80,8 +97,9 @@
  *
  * @typedef {{plan: PlanRow[], critical_path: {length_ns: number, by_kind_ns: Record<string, number>}?,
  *   verdict: string, range: Stretch, trust: Trust, devices: Device[], frames: Frames, operations: Operation[],
- *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], calls: Operation[], operators: Operator[],
+ *   scopes: Scope[], findings: Finding[], stalls: Stall[], families: Rollup[], calls: Operation[],
  *   arithmetic: Arithmetic?, phases: Record<string, Maybe>, modules: Module[], collectives: Collective[],
+ *   operators: Operator[], passes: Pass[], barriers: Barrier[],
  *   memory: Memory[], counters: Counter[], metadata: Record<string, string>, job: Job?, lines: Line[],
  *   totals: {gpu_ns: Maybe, host_ns: Maybe, gpu_utilisation: Maybe, efficiency_note: string?}}} Results
  *

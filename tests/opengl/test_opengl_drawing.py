@@ -1,0 +1,84 @@
+"""From an OpenGL pass to its target, its programs, their source and its memory."""
+
+import pytest
+from recording import TRACE, assert_whole, call_counts, counts, folded, record_unchanged
+from vulkan.vulkan_drivers import driver
+
+PIXELS = 64 * 32
+
+
+@pytest.fixture
+def scene(build, need):
+    return need(build / "tests" / "opengl_scene")
+
+
+@pytest.mark.parametrize("options", [(), ("--counters",)])
+def test_a_pass_has_its_target_programs_and_statistics(kerntime, scene, options):
+    report = record_unchanged(kerntime, scene, options=options)
+    assert_whole(report)
+    (row,) = report["passes"]
+    assert (row["name"], row["count"], row["target"], row["shaders"]) == ("scene", 40, "64x32 rgba16+d24s8", ["noise"])
+    assert (row["vertices"], row["primitives"]) == (9, 3)
+    assert 3 <= row["overdraw"] == row["fragments"] / PIXELS <= 3.5  # edges may be shaded twice
+    assert row["sampled_count"] >= 38 if options else 2 <= row["sampled_count"] <= 10
+    (barrier,) = report["barriers"]
+    assert (barrier["effect"], barrier["operation"], barrier["count"]) == ("drain", "idle", 40)
+    assert barrier["sampled_count"] > 0
+    assert call_counts(report)["launch", "glDrawArrays"] == 120
+
+
+def test_a_loop_that_never_presents_has_a_step_for_each_round(kerntime, scene):
+    frames = record_unchanged(kerntime, scene)["frames"]
+    assert 39 <= frames["count"] <= 40
+    assert {frame["operations"] for frame in frames["records"][1:]} == {3}
+
+
+def test_the_programs_own_statistics_come_first(kerntime, scene):
+    assert kerntime("record", "--", scene, "own-statistics").stdout == "3 vertices, error 0\n"
+    assert [row["sampled_count"] for row in kerntime.report(TRACE)["passes"]] == [0]
+
+
+def test_textures_renderbuffers_and_buffers_have_their_bytes(kerntime, scene):
+    (memory,) = record_unchanged(kerntime, scene)["memory"]
+    expected = {
+        "bricks": 4 * sum(4**level for level in range(9)),
+        "texture 128x64 rgba16": 8 * (128 * 64 + 64 * 32),
+        "texture 32x32 rg16": 6 * 4 * 32 * 32,
+        "texture 64x64x5 bc": 5 * (64 * 64 + 32 * 32) // 2,
+        "renderbuffer 64x32 d24s8": 4 * PIXELS,
+        "vertex buffer": 5000,
+        "renderbuffer 16x16 rgba8": 2 * 4 * 16 * 16,
+    }
+    assert {row["tag"]: row["bytes"] for row in memory["holders"]} == expected
+    assert (memory["peak_bytes"], memory["current_bytes"]) == (sum(expected.values()), 0)
+    assert memory["allocations"] == memory["frees"] == 9  # giving a buffer the same size again is none
+
+
+def test_programs_lead_to_their_source_only_on_request(kerntime, scene):
+    kerntime("record", "--", scene)
+    assert "local_size" not in kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout
+    assert b"local_size".hex() not in kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout
+    kerntime("record", "--shaders", "--", scene)
+    kerntime("export", "--format", "shaders", "-o", "shaders", TRACE)
+    files = {path.name: path.read_text() for path in (kerntime.folder / "shaders").iterdir()}
+    assert set(files) == {"noise.vert", "noise.frag", "idle.comp"}
+    assert files["idle.comp"] == "#version 430\nlayout(local_size_x = 8) in; void main() {}\n"
+    assert files["noise.frag"].startswith("#version 330\nprecision highp float;")
+
+
+def test_work_on_zink_counts_once(kerntime, build, need, scene):
+    zink = driver("lavapipe", build, need) | {"LIBGL_ALWAYS_SOFTWARE": "1", "GALLIUM_DRIVER": "zink"}
+    kerntime("record", "--", scene, env=zink)
+    report = kerntime.report(TRACE)
+    (device,) = report["devices"]
+    assert (device["api"], device["name"][:4]) == ("opengl", "zink")
+    assert counts(report)["pass", "scene"] == 40
+    kerntime("record", "--api", "vulkan", "--", scene, env=zink)
+    assert [device["api"] for device in kerntime.report(TRACE)["devices"]] == ["vulkan"]
+
+
+def test_folded_stacks_add_up_with_draws(kerntime, scene):
+    kerntime("record", "--detail", "draw", "--", scene)
+    stacks = folded(kerntime)
+    assert "scene;glDrawArrays" in stacks
+    assert sum(stacks.values()) == kerntime.report(TRACE)["devices"][0]["busy_ns"]
