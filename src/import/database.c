@@ -160,8 +160,8 @@ bool kt_next_row(kt_rows *rows)
 
 int64_t kt_row_integer(const kt_rows *rows, int column)
 {
-    sqlite3_value *value = sqlite3_column_value(rows->statement, column);
-    return sqlite3_value_type(value) == SQLITE_INTEGER ? sqlite3_value_int64(value) : KT_ABSENT;
+    int64_t value = sqlite3_column_int64(rows->statement, column);
+    return value || sqlite3_column_type(rows->statement, column) == SQLITE_INTEGER ? value : KT_ABSENT;
 }
 
 const char *kt_row_text(const kt_rows *rows, int column)

@@ -42,7 +42,7 @@ kt_rows *kt_look_up(kt_rows *rows, int64_t key);
 
 bool kt_next_row(kt_rows *rows);
 
-/* KT_ABSENT or null for what is null, or of another type. Text is valid until the next row. */
+/* KT_ABSENT or null for what is null, or is no number or no text. Text is valid until the next row. */
 int64_t kt_row_integer(const kt_rows *rows, int column);
 const char *kt_row_text(const kt_rows *rows, int column);
 

@@ -1,19 +1,28 @@
 /* The calls of CUDA's runtime and driver, and the time that was spent inside them or by the profiler. */
+#include "analysis/model/calls.h"
 #include "base/os/format.h"
 #include "import/nsight/nsight.h"
 
+typedef struct call_name {
+    uint32_t string;
+    bool may_order; /* it waits, polls or records an event, and so may have a record of that */
+} call_name;
+
 /* CUPTI names a call with the release that it came in, as in "cudaMemcpy_ptds_v7000". */
-static uint32_t name_of_call(kt_nsight *nsight, kt_map *names, int64_t id)
+static call_name name_of_call(kt_nsight *nsight, kt_map *names, int64_t id)
 {
     uint64_t known = kt_map_get(names, (uint64_t)id);
-    if (known)
-        return (uint32_t)known - 1;
-    char name[256];
-    kt_format(name, sizeof name, "%s", kt_nsight_text(nsight, id));
-    name[strcspn(name, "_")] = '\0';
-    uint32_t string = kt_intake_string(&nsight->intake, name);
-    kt_intake_keep(&nsight->intake, kt_map_put(names, (uint64_t)id, (uint64_t)string + 1));
-    return string;
+    if (!known) {
+        char name[256];
+        kt_format(name, sizeof name, "%s", kt_nsight_text(nsight, id));
+        name[strcspn(name, "_")] = '\0';
+        kt_call_meaning meaning = kt_look_up_call(name);
+        bool may_order =
+            meaning.kind == KT_EVENT_SYNC_CALL || (meaning.traits & (KT_CALL_POLLS | KT_CALL_ORDERS_QUEUES));
+        known = ((uint64_t)kt_intake_string(&nsight->intake, name) << 1 | may_order) + 1;
+        kt_intake_keep(&nsight->intake, kt_map_put(names, (uint64_t)id, known));
+    }
+    return (call_name){(uint32_t)((known - 1) >> 1), (known - 1) & 1};
 }
 
 static void read_api(kt_nsight *nsight)
@@ -33,15 +42,16 @@ static void read_api(kt_nsight *nsight)
                                   "start end globalTid correlationId nameId ?returnValue ?callchainId", NULL);
          kt_next_row(&rows);) {
         uint32_t thread = kt_nsight_thread(nsight, kt_row_integer(&rows, THREAD));
+        call_name name = name_of_call(nsight, &names, kt_row_integer(&rows, NAME));
         kt_event call = {.kind = KT_EVENT_OTHER_CALL,
                          .start_ns = kt_row_integer(&rows, START),
                          .end_ns = kt_row_integer(&rows, END),
-                         .name = name_of_call(nsight, &names, kt_row_integer(&rows, NAME)),
+                         .name = name.string,
                          .link = kt_nsight_link(nsight, thread, kt_row_integer(&rows, CORRELATION))};
         uint32_t stack = kt_nsight_stack_of_call(nsight, &call, thread, kt_row_integer(&rows, CALLCHAIN));
         call.detail = kt_intake_with_stack(intake, 0, stack);
         kt_intake_add(intake, call, thread);
-        if (nsight->ordering_of.count && kt_event_is_sound(&call) && kt_row_integer(&rows, RESULT) <= 0)
+        if (name.may_order && kt_event_is_sound(&call) && kt_row_integer(&rows, RESULT) <= 0)
             kt_nsight_add_edges(nsight, &call, thread);
     }
     kt_map_free(&names);
