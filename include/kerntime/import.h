@@ -19,7 +19,7 @@ typedef enum kt_scopes_on {
 typedef struct kt_import_desc {
     size_t size;
 
-    /* Each is a .ktrace, a Chrome JSON file (gzipped or not; both are recognised by content), or a folder of them.
+    /* Each is a .ktrace, another profiler's file (gzipped or not; all are recognised by content), or a folder of them.
      * A file in a folder that is no trace or cannot be read is named in the report's notes, and the rest is read.
      * A .ktrace that is the only path brings the files that other processes of its run wrote beside it. */
     const char *const *paths;

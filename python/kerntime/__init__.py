@@ -33,7 +33,7 @@ def report(
 ) -> dict[str, Any]:
     """What `kerntime report --format json` gives, with the options of the same names.
 
-    A path is a .ktrace, a Chrome JSON file (gzipped or not), or a folder of them; several are merged.
+    A path is a .ktrace, another profiler's file (gzipped or not), or a folder of them; several are merged.
     Raises OSError if one cannot be read, and ValueError if it is no trace.
     """
     if from_ns < 0 or (to_ns is not None and to_ns <= from_ns):

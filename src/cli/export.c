@@ -175,7 +175,7 @@ const cli_command cli_export_command = {
     .operands = "[TRACE...]",
     .description =
         "Writes a trace in a format that other tools open, or converts one to a .ktrace.\n"
-        "A TRACE is a .ktrace, a Chrome JSON file (gzipped or not), or a folder of them; several are merged. "
+        "A TRACE is a .ktrace, another profiler's file (gzipped or not), or a folder of them; several are merged. "
         "The default is " CLI_DEFAULT_TRACE ".",
     .options = options,
     .examples = examples,

@@ -210,7 +210,8 @@ const cli_command cli_report_command = {
     .operands = "[TRACE...]",
     .description =
         "Says where the GPU's time went and what each fix would save.\n"
-        "A TRACE is a .ktrace, a Chrome JSON file from PyTorch, JAX or another tool (gzipped or not), or a "
+        "A TRACE is a .ktrace, a file of PyTorch, JAX, Nsight Systems, rocprofv3 or any writer of Chrome JSON "
+        "(gzipped or not), or a "
         "folder of them; several are merged, and the ranks of a job are compared. The default is " CLI_DEFAULT_TRACE
         ".",
     .options = options,
