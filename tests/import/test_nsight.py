@@ -144,7 +144,11 @@ def test_a_file_for_each_rank_is_a_job(kerntime, tmp_path):
         export("features", tmp_path / "job" / f"{rank}.sqlite", with_environment(SLURM_PROCID=0, RANK=rank))
     report = kerntime.report("job")
     assert [row["rank"] for row in report["job"]["ranks"]] == list(range(8))
-    assert [finding["id"] for finding in report["findings"]].count("pageable_copy") == 1
+    [finding] = [finding for finding in report["findings"] if finding["id"] == "pageable_copy"]
+    assert finding["summary"].endswith("Ranks 0 to 7 have this.")
+    for rank in (3, 6):
+        edit(tmp_path / "job" / f"{rank}.sqlite", "UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET srcKind = 1 WHERE srcKind = 0")
+    assert "Ranks 0 to 2, 4, 5, 7 have this." in str(kerntime.report("job")["findings"])
 
 
 def test_the_environment_and_the_user_reach_no_output(kerntime, tmp_path):

@@ -35,6 +35,12 @@ static const char *of_snapshot(kt_workspace *workspace, const kt_analysis *analy
     return kt_say(workspace, "%s.%s%s", text, finding ? " " : "", finding ? finding : "");
 }
 
+static const char *not_understood(kt_workspace *workspace, const kt_analysis *analysis)
+{
+    return kt_say(workspace, "The trace has %s that could not be timed or understood; the notes say why.",
+                  kt_counted(workspace, analysis->trust.unsupported, "event on a device", "events on a device"));
+}
+
 static const char *without_gpu_work(kt_workspace *workspace, const kt_analysis *analysis)
 {
     const kt_memory_summary *snapshot = fullest_snapshot(analysis);
@@ -43,8 +49,7 @@ static const char *without_gpu_work(kt_workspace *workspace, const kt_analysis *
     const kt_bottleneck_summary *bottleneck = &analysis->bottleneck;
     bool is_narrowed = analysis->is_narrowed;
     if (analysis->trust.unsupported > 0 && !is_narrowed)
-        return kt_say(workspace, "The trace has %s that could not be timed or understood; the notes say why.",
-                      kt_counted(workspace, analysis->trust.unsupported, "event on a device", "events on a device"));
+        return not_understood(workspace, analysis);
     if (!bottleneck->primary)
         return is_narrowed ? "This part of the trace is empty." : "The trace is empty.";
     const kt_type_share *largest = &bottleneck->distribution.items[0];
@@ -120,6 +125,10 @@ const char *kt_write_verdict(kt_workspace *workspace, const kt_analysis *analysi
 {
     if (!analysis->devices.count)
         return without_gpu_work(workspace, analysis);
+    if (analysis->trust.unsupported > analysis->trust.valid && !analysis->is_narrowed &&
+        !analysis->devices.items[0].uses_scopes)
+        return kt_say(workspace, "%s That is most of the device's work, so its idle time is overstated.",
+                      not_understood(workspace, analysis));
     const kt_finding *first = analysis->findings.count ? analysis->findings.items : NULL;
     const kt_device_summary *device = kt_device_or_busiest(analysis, first ? first->device : KT_NONE);
     bool explains = first && (first->recoverable_ns == KT_ABSENT ? first->severity == KT_SEVERITY_INFO

@@ -5,7 +5,7 @@
 typedef struct choice {
     const kt_rank *rank, *last_counted;
     kt_finding finding;
-    int64_t rank_count;
+    KT_ARRAY(int64_t) ranks; /* the numbers of those that have it */
 } choice;
 
 typedef KT_ARRAY(choice) choices;
@@ -16,7 +16,8 @@ static void consider(const kt_job *job, choices *chosen, const kt_rank *rank, co
     KT_EACH(known, chosen) {
         if (strcmp(known->finding.id, finding->id) != 0)
             continue;
-        known->rank_count += known->last_counted != rank;
+        if (known->last_counted != rank)
+            kt_append(&known->ranks, rank->number);
         known->last_counted = rank;
         if (known->rank != job->detailed && finding->recoverable_ns > known->finding.recoverable_ns) {
             known->rank = rank;
@@ -24,7 +25,8 @@ static void consider(const kt_job *job, choices *chosen, const kt_rank *rank, co
         }
         return;
     }
-    kt_append(chosen, (choice){rank, rank, *finding, 1});
+    kt_append(chosen, (choice){rank, rank, *finding, .ranks.allocator = chosen->allocator});
+    kt_append(&kt_array_last(chosen)->ranks, rank->number);
 }
 
 /* Ranks wait for a straggler in collectives or, with MPI, in what looks like their own code. */
@@ -50,6 +52,33 @@ static bool yield_to_straggler(kt_job *job, kt_finding *finding)
     return left_ns > 0 && finding->share >= KT_WORTH_LISTING;
 }
 
+static int ascending(const void *a, const void *b)
+{
+    return KT_DESCENDING(*(const int64_t *)b, *(const int64_t *)a);
+}
+
+/* "0 to 5, 7". A longer list than anyone would read ends in a count. */
+static const char *tell_ranks(kt_job *job, choice *choice)
+{
+    enum {
+        MOST_RUNS = 8
+    };
+    KT_SORT(&choice->ranks, ascending);
+    const int64_t *numbers = choice->ranks.items;
+    const char *text = "";
+    for (size_t first = 0, runs = 0, last; first < choice->ranks.count; first = last + 1) {
+        if (runs++ == MOST_RUNS)
+            return kt_job_say(job, "%s and %zu more", text, choice->ranks.count - first);
+        for (last = first; last + 1 < choice->ranks.count && numbers[last + 1] == numbers[last] + 1;)
+            last++;
+        last = last == first + 1 ? first : last;
+        text = kt_job_say(job, "%s%s%d", text, first ? ", " : "", (int)numbers[first]);
+        if (last > first)
+            text = kt_job_say(job, "%s to %d", text, (int)numbers[last]);
+    }
+    return text;
+}
+
 static void cite_ranks(kt_job *job, choice *choice)
 {
     kt_finding *finding = &choice->finding;
@@ -59,9 +88,12 @@ static void cite_ranks(kt_job *job, choice *choice)
         all[count++] = *evidence;
     if (choice->rank->number >= 0)
         all[count++] = (kt_evidence){"rank", KT_UNIT_COUNT, .integer = choice->rank->number};
-    all[count++] = (kt_evidence){"ranks_affected", KT_UNIT_COUNT, .integer = choice->rank_count};
+    all[count++] = (kt_evidence){"ranks_affected", KT_UNIT_COUNT, .integer = (int64_t)choice->ranks.count};
     finding->evidence.items = all;
     finding->evidence.count = count;
+    const char *ranks = choice->ranks.count > 1 ? tell_ranks(job, choice) : NULL;
+    if (ranks && choice->ranks.items[0] >= 0)
+        finding->summary = kt_job_say(job, "%s Ranks %s have this.", finding->summary, ranks);
 }
 
 /* A rank that is late on its host has a finding of its own that says where its host code runs. */
