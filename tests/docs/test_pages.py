@@ -10,6 +10,8 @@ INSIDE_PAGES = {"architecture.md", "findings.md", "importing.md"}
 
 # Flags of other programs.
 FOREIGN_FLAGS = {"--cap-add", "--default-stream", "--static"}
+FOREIGN_FLAGS |= {"--cuda-event-trace", "--cuda-graph-trace", "--cuda-memory-usage", "--cudabacktrace"}  # of nsys
+FOREIGN_FLAGS |= {"--include-blobs", "--python-backtrace", "--python-sampling", "--kernel-trace"}  # and of rocprofv3
 
 each_page = pytest.mark.parametrize("page", PAGES)
 

@@ -183,5 +183,5 @@ def test_device_events_that_are_not_understood(kerntime):
 def test_no_conclusion_is_drawn_from_the_few_events_that_are_understood(kerntime):
     strangers = [{**kernel("task", 100 * i, 10 + i), "cat": "npu_task", "tid": 99} for i in range(1, 4)]
     events = [call("cudaLaunchKernel", 0, 1), kernel("known", 5, 1), *strangers]
-    verdict = kerntime.report(write(kerntime.folder / "trace.json", events))["verdict"]
+    verdict = kerntime.report(write(kerntime, events))["verdict"]
     assert verdict.startswith("The trace has 3 events on a device that could not be timed or understood")
