@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/os/format.h"
+#include "base/os/process.h"
 #include "trace/command.h"
 
 kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
@@ -200,6 +201,16 @@ uint32_t kt_trace_link(kt_trace *trace, uint64_t source, uint64_t id)
     return (uint32_t)(page * KT_LINK_PAGE + id % KT_LINK_PAGE);
 }
 
+void kt_hide_home(char *sentence)
+{
+    const char *home = kt_environment("HOME");
+    for (char *path = strchr(sentence, '/'); path; path = strchr(path + 1, '/')) {
+        char room[KT_PATH_SIZE];
+        if ((path == sentence || path[-1] == ' ') && kt_without_home(path, home, room) == room)
+            memcpy(path, room, strlen(room) + 1);
+    }
+}
+
 kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *format, ...)
 {
     char text[1024];
@@ -207,6 +218,7 @@ kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *for
     va_start(arguments, format);
     kt_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
+    kt_hide_home(text);
     kt_event note = {.kind = KT_EVENT_NOTE, .name = kt_add_string(&trace->tables, text), .value = is_incomplete};
     return kt_trace_add_event(trace, &note);
 }

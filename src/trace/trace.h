@@ -139,7 +139,10 @@ KT_INLINE kt_status kt_trace_add_event(kt_trace *trace, const kt_event *event)
     return KT_OK;
 }
 
-/* Adds a KT_EVENT_NOTE. */
+/* Writes "~" for the home folder in each path of a sentence, since reports are passed on. */
+void kt_hide_home(char *sentence);
+
+/* Adds a KT_EVENT_NOTE, with the home folder hidden. */
 kt_status kt_trace_add_note(kt_trace *trace, bool is_incomplete, const char *format, ...) KT_PRINTF(3);
 
 /* Puts every process on the first one's clock by way of the wall clock, sorts the events and resolves the links. */

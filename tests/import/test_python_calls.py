@@ -177,3 +177,9 @@ def test_vllm_replays_get_operators_shapes_and_lines(kerntime, reference_traces)
     assert json.loads(product["shapes"])[:3] == [[5120], [32, 2880], [2880, 5120]]
     assert (product["name"], product["calls"]) == ("aten::addmm", 24)
     assert (report["lines"][0]["function"], report["lines"][0]["count"]) == ("triton_kernel_fused_experts", 72)
+
+
+def test_a_note_hides_the_home_folder(kerntime, tmp_path):
+    (tmp_path / "cut.json").write_text(json.dumps([kernel("k", 0, 1), kernel("k", 60, 2)])[:-20])
+    result = kerntime("report", "--format", "json", tmp_path / "cut.json", env={"HOME": str(tmp_path)})
+    assert json.loads(result.stdout)["trust"]["notes"][0].startswith("~/cut.json is cut short")

@@ -73,6 +73,7 @@ kt_status kt_job_note(kt_job *job, bool is_incomplete, const char *format, ...)
     va_start(arguments, format);
     kt_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
+    kt_hide_home(text);
     job->has_lost_input |= is_incomplete;
     return kt_job_run(job, keep_note, text);
 }
