@@ -218,7 +218,7 @@ class TimelineModel {
       ["Kind", look.kind.replace(/_/g, " ")],
       ["Duration", look.kind !== "instant" && formatTime(length)],
       ["Start", formatMoment(start, length / 10)],
-      ["Line", framesOf(this.stacks, look.stack).find(([, isUsers]) => isUsers)?.[0] ?? null],
+      ["Line", framesOf(this.stacks, look.stack).filter(([, isUsers]) => isUsers).map(([label]) => label)[0]],
       ["Launched by", launch && isCallWhole && this.lookOf(launch).label],
       ["Launch delay", launch && formatTime(start - lane.launchStarts[index])],
       ...attributeFacts(look.attributes),

@@ -2,7 +2,7 @@
 
 /** @param {StackFrame} frame */
 function placeOf({file, line}) {
-  return `${file ?? "?"}${line === null ? "" : `:${line}`}`;
+  return `${file || "?"}${line === null ? "" : `:${line}`}`;
 }
 
 /** @param {[string, boolean][]} frames Innermost first, each with whether to stress it. */
@@ -14,7 +14,7 @@ function stackList(frames) {
 /** @param {Finding} finding */
 function findingStack({source, stack}) {
   /** @param {StackFrame} frame */
-  const label = frame => `${frame.function ?? "?"} (${placeOf(frame)})`;
+  const label = frame => `${frame.function || "?"} (${placeOf(frame)})`;
   const title = source ? `Stack of ${placeOf(source)}` : "Stack";
   const node = element("details", "", element("summary", "", title),
     stackList(stack.map(frame => [label(frame), !source || frame.file === source.file])));
@@ -48,8 +48,8 @@ function stackTree({stacks, stack_times: times}, hasLibraries) {
     if (!isUsers && !hasLibraries) return nodes.push(parent);
     let node = parent.children.find(child => child.name === name);
     if (!node) parent.children.push(node = newNode(name, isUsers ? "host_scope" : "operator"));
-    node.gpu_ns = (node.gpu_ns ?? 0) + times[place][0];
-    node.idle_ns = (node.idle_ns ?? 0) + times[place][1];
+    node.gpu_ns = (node.gpu_ns || 0) + times[place][0];
+    node.idle_ns = (node.idle_ns || 0) + times[place][1];
     return nodes.push(node);
   });
   return nodes[0].children;
