@@ -33,12 +33,14 @@ def generate(folder: str, millions: int) -> Path:
 
 
 def cost_of(*command: str | Path) -> Cost:
+    """GNU time measures the peak, since a child of Python's is never counted as smaller than Python."""
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"this failed: {' '.join(map(str, command))}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    done = subprocess.run(
+        ["time", "-f", "%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+    )
+    if done.returncode:
+        sys.exit(f"{command[1]} failed: {done.stderr.decode()}")
+    return Cost(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
 
 
 def report(trace: Path, *options: str, kerntime: Path = KERNTIME) -> Cost:
