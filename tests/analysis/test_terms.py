@@ -117,6 +117,7 @@ HEADS = [[2, 128, 4, 64], [2, 128, 2, 64], [2, 128, 2, 64]]
         ("aten::bmm", [[3, 8, 16], [3, 16, 32]], None, [3, 8, 32, 16], 24576, 3 * (128 + 512 + 256)),
         ("aten::mv", [[8, 16], [16]], None, [1, 8, 1, 16], 256, 128 + 16 + 8),
         ("aten::convolution", [[2, 8, 9, 9], [6, 4, 3, 3]], CONVOLUTION, [2, 50, 3, 36], 21600, 1296 + 216 + 300),
+        ("aten::convolution", [[2, 8, 9, 9], [6, 4, 1, 1]], CONVOLUTION, [2, 72, 3, 4], 3456, 576 + 24 + 432),
         ("aten::convolution", [[2, 8, 5, 5], [8, 4, 3, 3]], TRANSPOSED, [1, 50, 8, 36], 28800, 400 + 288 + 800),
         (
             "aten::convolution_backward",
@@ -181,6 +182,13 @@ def test_the_kernel_says_whether_floats_were_rounded(kerntime, kernel, precision
     row = one_operator(kerntime, "aten::mm", [[2048, 2048], [2048, 2048]], kernel=kernel)
     assert (row["precision"], row["efficiency"]["bound"]) == (precision, "compute")
     assert row["efficiency"]["attainable_operations_per_second"] == pytest.approx(peak)
+
+
+def test_a_call_with_any_rounded_kernel_is_held_against_tf32(kerntime):
+    with Program().operator("aten::mm", [[2048, 2048], [2048, 2048]]) as program:
+        program.launch(100, "nchwToNhwcKernel<float, float>")
+        program.launch(50, "sm90_xmma_gemm_f32f32_tf32f32_f32_nn_n")
+    assert program.report(kerntime)["operators"][0]["precision"] == "tf32"
 
 
 def test_utilisation_holds_each_precision_against_its_own_peak_and_counts_idle_time(kerntime):

@@ -353,3 +353,22 @@ def test_lines_and_stacks(kerntime, visit):
     page.settle()
     page.click_at(*point(page, 3_500_000, 0))
     assert page.texts(".selection .call-stack li:not(.faint)") == ["forward (net.py:41)", "<module> (train.py:50)"]
+
+
+def test_a_models_own_terms(kerntime, visit, reference_traces):
+    def text_of(page, selector):
+        return " ".join(page.evaluate(f"document.querySelector('{selector}').innerText").split())
+
+    def choose(page, tab):
+        page.evaluate(f"[...document.querySelectorAll('#operations button')].find(b => b.innerText == '{tab}').click()")
+        return text_of(page, "#operations tbody tr")
+
+    kerntime("report", reference_traces / "public/qwen_h100.json.gz", "-o", "report.html")
+    page = visit()
+    assert choose(page, "By operator").endswith("4.06 ms 48 96 611 TFLOP/s 62%")
+    assert choose(page, "By module").startswith("Qwen2Model 70% 31.9 ms")
+    assert "Forward 70%" in text_of(page, "#operations .legend")
+    assert "bf16: 989 TFLOP/s (the maker's figure)" in text_of(page, "#roofline")
+    assert text_of(page, "#series tbody tr") == "held before the trace 47% 939 MiB 1"
+    kerntime("report", reference_traces / "public/resnet_ddp_mi300.json.gz", "-o", "report.html")
+    assert choose(visit(), "Collectives") == "allreduce 16.8 MiB 8 3 26.8 ms 8.93 ms 3.45 GB/s"

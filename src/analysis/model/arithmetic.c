@@ -152,14 +152,18 @@ static kt_arithmetic count_convolution(const call *call)
     /* A transposed convolution has the terms of the one that goes from its output to its image. */
     const kt_sizes *from = is_transposed ? &output : &image;
     const kt_sizes *to = is_transposed ? &image : &output;
-    kt_arithmetic convolution = {kt_family_convolution, .batch = fmax((double)(from->sizes[1] / weight.sizes[1]), 1),
+    kt_arithmetic convolution = {kt_family_convolution,
+                                 .batch = fmax(floor((double)from->sizes[1] / (double)weight.sizes[1]), 1),
                                  .m = (double)to->sizes[0] * kt_volume(to, 2), .k = kt_volume(&weight, 1)};
     convolution.n = (double)weight.sizes[0] / convolution.batch;
     kt_sizes wanted = values_of(call, WANTED_GRADIENTS);
     convolution.is_upper_bound = is_backward && !wanted.rank;
     double passes = !is_backward ? 1 : wanted.rank ? !!wanted.sizes[0] + !!wanted.sizes[1] : 2;
     convolution.operations = passes * 2 * convolution.m * kt_volume(&weight, 0);
-    convolution.elements = kt_volume(&output, 0) + passes * (kt_volume(&image, 0) + kt_volume(&weight, 0));
+    /* A stride longer than the weights skips some of the image. */
+    double image_elements = fmin(kt_volume(&image, 0), convolution.batch * convolution.m *
+                                                           fmax(convolution.k, is_transposed ? convolution.n : 0));
+    convolution.elements = kt_volume(&output, 0) + passes * (image_elements + kt_volume(&weight, 0));
     return convolution;
 }
 

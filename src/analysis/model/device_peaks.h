@@ -31,7 +31,7 @@ typedef struct kt_device_peaks {
     double cycles_per_second; /* of all its multiprocessors together; NaN if it is unknown */
 } kt_device_peaks;
 
-/* `device` is an index into trace->devices. */
-kt_device_peaks kt_peaks_of_device(const kt_trace *trace, uint32_t device, const kt_analysis_options *options);
+/* Of trace->devices.items[index]. */
+kt_device_peaks kt_peaks_of_device(const kt_trace *trace, uint32_t index, const kt_analysis_options *options);
 
 #endif

@@ -37,6 +37,7 @@ typedef struct call {
     bool is_own, is_steady;
     kt_precision precision; /* by the name of its longest kernel that has one */
     const kt_event *first_work;
+    bool is_rounded; /* some kernel uses TF32 */
     int64_t longest_ns;
     int64_t count, gpu_ns, countable_ns; /* of the shard's own work */
 } call;
@@ -99,6 +100,7 @@ static void add_work(const kt_summary *summary, call *call, uint32_t place, uint
     if (!precisions[work->name])
         precisions[work->name] =
             (uint8_t)(1 + kt_read_kernel_name(kt_event_name(summary->trace, work), NULL).precision);
+    call->is_rounded |= precisions[work->name] == 1 + KT_PRECISION_TF32;
     if (precisions[work->name] > 1 && kt_event_duration_ns(work) > call->longest_ns) {
         call->longest_ns = kt_event_duration_ns(work);
         call->precision = precisions[work->name] - 1U;
@@ -153,7 +155,7 @@ static kt_precision precision_of(const call *call, const kt_arithmetic *arithmet
     const kt_peak_rate *peaks = call->device->summary.peaks.operations;
     bool is_too_fast = !arithmetic->is_upper_bound && peaks[KT_PRECISION_TF32].source &&
                        arithmetic->operations * kt_ratio(KT_SECOND, call->gpu_ns) > peaks[KT_PRECISION_FP32].per_second;
-    bool is_rounded = call->precision == KT_PRECISION_TF32 || (!call->precision && is_too_fast);
+    bool is_rounded = call->is_rounded || (!call->precision && is_too_fast);
     return precision == KT_PRECISION_FP32 && is_rounded ? KT_PRECISION_TF32 : precision;
 }
 
