@@ -295,7 +295,7 @@ def test_only_a_trace_replaces_a_trace(kerntime, tmp_path):
     for _ in range(2):
         kerntime("export", TRACE, "-o", "run.ktrace")
     before = (tmp_path / "run.ktrace").read_bytes()
-    for command in (["report"], ["compare", TRACE], ["export", "--format", "csv"]):
+    for command in (["report", "--format=text"], ["compare", "--format=text", TRACE], ["export", "--format=csv"]):
         assert "would overwrite" in kerntime(*command, TRACE, "-o", "run.ktrace", status=2).stderr
     assert (tmp_path / "run.ktrace").read_bytes() == before
 

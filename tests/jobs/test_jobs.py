@@ -115,7 +115,7 @@ def test_options_that_select_nothing_are_refused(kerntime, simulate):
     folder = simulate()
     assert "the job is only 160 ms long" in kerntime("report", folder, "--from", "1s", status=2).stderr
     assert "nowhere" in kerntime("report", folder, "--within", "nowhere", status=2).stderr
-    assert "both an input" in kerntime("report", folder, "-o", folder / "1.ktrace", status=2).stderr
+    assert "both an input" in kerntime("report", folder, "--format=text", "-o", folder / "1.ktrace", status=2).stderr
 
 
 def test_a_copy_of_a_rank_counts_once(kerntime, simulate):

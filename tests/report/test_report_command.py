@@ -125,7 +125,7 @@ def test_options_reach_the_analysis(kerntime, tmp_path):
         (["--peak-bandwidth", "3GiB/s"], "no rate"),
         (["--html-size", "1K"], "at least 256K"),
         (["--within", "nowhere"], "nowhere"),
-        (["-o", "absent/report.html"], "absent/report.html"),
+        (["-o", "/dev/null/report.html"], "/dev/null/report.html"),
         (["absent.ktrace"], "absent.ktrace"),
     ],
 )

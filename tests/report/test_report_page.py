@@ -101,7 +101,7 @@ def test_the_verdict_comes_first_and_every_section_follows(sample, tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())
     assert sample.texts("h1") == [report["verdict"]]
     assert sample.texts("h2") == [
-        *("Findings", "Where the time went", "Timeline", "Frame times", "Operations", "Scopes"),
+        *("Findings", "Plan", "Where the time went", "Timeline", "Frame times", "Operations", "Scopes"),
         *("Roofline", "Memory and counters", "Trust"),
     ]
     assert "Compute49%306 ms" in sample.texts("#breakdown .key")
@@ -270,7 +270,7 @@ def test_awkward_names_stay_text(build, visit, tmp_path, name):
     page = visit()
     page.click("#operations tbody tr:nth-child(3)")
     assert page.texts(".whole-name") == [name.decode("utf-8", "replace")]
-    assert page.evaluate("[document.scripts.length, document.images.length]") == [3, 0]
+    assert page.evaluate("[document.scripts.length, document.images.length]") == [4, 0]
     assert page.evaluate("document.documentElement.scrollWidth") == 1280
 
 
