@@ -7,7 +7,7 @@
 #define LEAST_WORK (INT64_C(1) << 20)
 #define WORK_BETWEEN_CHECKS 4096
 
-static bool check(kt_database *database, int result)
+bool kt_database_check(kt_database *database, int result)
 {
     kt_intake *intake = database->intake;
     int cause = result & 0xff;
@@ -19,7 +19,7 @@ static bool check(kt_database *database, int result)
         intake->status = kt_fail(KT_ERROR_IO, "%s", sqlite3_errstr(result));
     else if (cause == SQLITE_ERROR)
         intake->status = kt_fail(KT_ERROR_UNSUPPORTED, "its tables are damaged, or newer than this kerntime (%s)",
-                                 sqlite3_errmsg(database->connection));
+                                 sqlite3_errmsg(database->connections[0].handle));
     else
         intake->status = kt_fail(KT_ERROR_FORMAT, "the SQLite database is cut or damaged; copy or export it again");
     return false;
@@ -27,8 +27,8 @@ static bool check(kt_database *database, int result)
 
 static int has_worked_too_long(void *user)
 {
-    kt_database *database = user;
-    return (database->work_left -= WORK_BETWEEN_CHECKS) < 0;
+    kt_connection *connection = user;
+    return (connection->work_left -= WORK_BETWEEN_CHECKS) < 0;
 }
 
 /* Read-only is not enough: SQLite makes files beside a database that keeps a log, unless it is called immutable. */
@@ -40,16 +40,21 @@ static void put_address(kt_buffer *address, const char *path)
     kt_put(address, "?immutable=1");
 }
 
-static void distrust(kt_database *database)
+static void open_connection(kt_database *database, kt_connection *connection, const char *address)
 {
-    sqlite3 *connection = database->connection;
-    check(database, sqlite3_db_config(connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL));
-    check(database, sqlite3_db_config(connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL));
-    check(database, sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, NULL));
-    check(database, sqlite3_drop_modules(connection, NULL));
-    sqlite3_limit(connection, SQLITE_LIMIT_LENGTH, (int)KT_INPUT_WINDOW_LIMIT);
-    sqlite3_progress_handler(connection, WORK_BETWEEN_CHECKS, has_worked_too_long, database);
-    check(database, sqlite3_exec(connection, "PRAGMA cell_size_check = ON; SELECT 1 FROM sqlite_master", 0, 0, 0));
+    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (!kt_database_check(database, sqlite3_open_v2(address, &connection->handle, flags, NULL)))
+        return;
+    sqlite3 *handle = connection->handle;
+    static const int distrusted[] = {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_TRUSTED_SCHEMA,
+                                     SQLITE_DBCONFIG_DQS_DML};
+    for (size_t i = 0; i < KT_COUNT(distrusted); i++)
+        kt_database_check(database, sqlite3_db_config(handle, distrusted[i], 0, NULL));
+    kt_database_check(database, sqlite3_drop_modules(handle, NULL));
+    sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, (int)KT_INPUT_WINDOW_LIMIT);
+    sqlite3_progress_handler(handle, WORK_BETWEEN_CHECKS, has_worked_too_long, connection);
+    kt_database_check(database,
+                      sqlite3_exec(handle, "PRAGMA cell_size_check = ON; SELECT 1 FROM sqlite_master", 0, 0, 0));
 }
 
 static void note_unfinished_writing(kt_intake *intake, const char *path)
@@ -66,14 +71,14 @@ static void note_unfinished_writing(kt_intake *intake, const char *path)
 
 void kt_database_open(kt_database *database, kt_intake *intake, const char *path, bool is_temporary)
 {
-    *database = (kt_database){intake, .work_left = LEAST_WORK + WORK_FOR_EACH_BYTE * kt_file_size(path)};
+    *database = (kt_database){.intake = intake};
     kt_buffer address = {0};
     put_address(&address, path);
     kt_intake_check(intake, kt_buffer_finish(&address));
-    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    if (intake->status == KT_OK &&
-        check(database, sqlite3_open_v2(kt_buffer_text(&address), &database->connection, flags, NULL)))
-        distrust(database);
+    for (size_t i = 0; i < KT_CONNECTION_COUNT && intake->status == KT_OK; i++) {
+        database->connections[i].work_left = LEAST_WORK + WORK_FOR_EACH_BYTE * kt_file_size(path);
+        open_connection(database, &database->connections[i], kt_buffer_text(&address));
+    }
     kt_buffer_free(&address);
     if (is_temporary)
         kt_remove_file(path);
@@ -83,15 +88,19 @@ void kt_database_open(kt_database *database, kt_intake *intake, const char *path
 
 void kt_database_close(kt_database *database)
 {
-    for (sqlite3_stmt *left; database->connection && (left = sqlite3_next_stmt(database->connection, NULL));)
-        sqlite3_finalize(left);
-    sqlite3_close(database->connection);
+    for (size_t i = 0; i < KT_CONNECTION_COUNT; i++) {
+        sqlite3 *handle = database->connections[i].handle;
+        for (sqlite3_stmt *left; handle && (left = sqlite3_next_stmt(handle, NULL));)
+            sqlite3_finalize(left);
+        sqlite3_close(handle);
+    }
 }
 
 bool kt_has_column(kt_database *database, const char *table, const char *column)
 {
     return database->intake->status == KT_OK &&
-           sqlite3_table_column_metadata(database->connection, NULL, table, column, 0, 0, 0, 0, 0) == SQLITE_OK;
+           sqlite3_table_column_metadata(database->connections[0].handle, NULL, table, column, 0, 0, 0, 0, 0) ==
+               SQLITE_OK;
 }
 
 bool kt_has_table(kt_database *database, const char *table)
@@ -99,17 +108,18 @@ bool kt_has_table(kt_database *database, const char *table)
     return kt_has_column(database, table, NULL);
 }
 
-kt_rows kt_query(kt_database *database, const char *format, ...)
+sqlite3_stmt *kt_prepare(kt_database *database, size_t connection, const char *format, ...)
 {
-    kt_rows rows = {.database = database};
+    sqlite3_stmt *statement = NULL;
     va_list arguments;
     va_start(arguments, format);
     char *text = sqlite3_vmprintf(format, arguments);
     va_end(arguments);
-    if (check(database, text ? SQLITE_OK : SQLITE_NOMEM))
-        check(database, sqlite3_prepare_v2(database->connection, text, -1, &rows.statement, NULL));
+    if (kt_database_check(database, text ? SQLITE_OK : SQLITE_NOMEM))
+        kt_database_check(database,
+                          sqlite3_prepare_v2(database->connections[connection].handle, text, -1, &statement, NULL));
     sqlite3_free(text);
-    return rows;
+    return statement;
 }
 
 kt_rows kt_select(kt_database *database, const char *table, const char *columns, const char *rest)
@@ -145,23 +155,22 @@ kt_rows *kt_look_up(kt_rows *rows, int64_t key)
 
 bool kt_next_row(kt_rows *rows)
 {
+    if (rows->long_table) {
+        rows->integers = kt_next_integers(rows->database, rows->long_table);
+        rows->long_table = rows->integers ? rows->long_table : NULL;
+        return rows->integers;
+    }
     if (!rows->statement || rows->database->intake->status != KT_OK)
         return false;
     int result = sqlite3_step(rows->statement);
     if (result == SQLITE_ROW)
         return true;
-    check(rows->database, result);
+    kt_database_check(rows->database, result);
     if (!rows->is_kept) {
         sqlite3_finalize(rows->statement);
         rows->statement = NULL;
     }
     return false;
-}
-
-int64_t kt_row_integer(const kt_rows *rows, int column)
-{
-    int64_t value = sqlite3_column_int64(rows->statement, column);
-    return value || sqlite3_column_type(rows->statement, column) == SQLITE_INTEGER ? value : KT_ABSENT;
 }
 
 const char *kt_row_text(const kt_rows *rows, int column)

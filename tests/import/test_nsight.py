@@ -92,6 +92,16 @@ def test_pytorch_has_the_first_finding_of_its_recording(kerntime):
     assert f'"busy_ns":{whole["devices"][0]["busy_ns"]},' in in_shards.replace(" ", "")
 
 
+def test_every_row_of_a_long_table_is_read_once(kerntime, tmp_path):
+    ids = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 70000) "
+    script = f"""
+        CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, deviceId, streamId, demangledName);
+        {ids} INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL (rowid, start, end, globalPid, deviceId, streamId, demangledName)
+            SELECT i - 9 + i / 40000 * 1000000000000, 100000 * i, 100001 * i, 0, 5, 1, 0 FROM n"""
+    devices = kerntime.report(export("python_samples", tmp_path / "run.sqlite", script))["devices"]
+    assert [(device["operations"], device["busy_ns"]) for device in devices] == [(70000, 70000 * 70001 // 2)]
+
+
 def test_pythons_samples(kerntime, tmp_path):
     samples = events_of(kerntime, FOREIGN / "python_samples.sqlite.gz", "stack_sample")
     stack = [("slow", "/tmp/w/sleeper.py", 4), ("<module>", "/tmp/w/sleeper.py", 5)]

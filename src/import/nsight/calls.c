@@ -38,8 +38,8 @@ static void read_api(kt_nsight *nsight)
     };
     kt_intake *intake = &nsight->intake;
     kt_map names = {0};
-    for (kt_rows rows = kt_select(&nsight->database, "CUPTI_ACTIVITY_KIND_RUNTIME",
-                                  "start end globalTid correlationId nameId ?returnValue ?callchainId", NULL);
+    for (kt_rows rows = kt_select_integers(&nsight->database, "CUPTI_ACTIVITY_KIND_RUNTIME",
+                                           "start end globalTid correlationId nameId ?returnValue ?callchainId");
          kt_next_row(&rows);) {
         uint32_t thread = kt_nsight_thread(nsight, kt_row_integer(&rows, THREAD));
         call_name name = name_of_call(nsight, &names, kt_row_integer(&rows, NAME));

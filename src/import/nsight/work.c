@@ -52,11 +52,10 @@ static void read_kernels(kt_nsight *nsight)
         STATIC_SHARED,
         DYNAMIC_SHARED
     };
-    for (kt_rows rows =
-             kt_select(&nsight->database, "CUPTI_ACTIVITY_KIND_KERNEL",
-                       COMMON_COLUMNS "demangledName ?mangledName ?gridX ?gridY ?gridZ ?blockX ?blockY ?blockZ "
-                                      "?registersPerThread ?staticSharedMemory ?dynamicSharedMemory",
-                       NULL);
+    for (kt_rows rows = kt_select_integers(&nsight->database, "CUPTI_ACTIVITY_KIND_KERNEL",
+                                           COMMON_COLUMNS
+                                           "demangledName ?mangledName ?gridX ?gridY ?gridZ ?blockX ?blockY ?blockZ "
+                                           "?registersPerThread ?staticSharedMemory ?dynamicSharedMemory");
          kt_next_row(&rows);) {
         int64_t shared_bytes = kt_sum(kt_row_integer(&rows, STATIC_SHARED), kt_row_integer(&rows, DYNAMIC_SHARED));
         kt_field fields[9] = {KT_INTEGER_FIELD(REGISTERS, kt_row_integer(&rows, REGISTERS)),
@@ -87,8 +86,8 @@ static void read_copies(kt_nsight *nsight)
         SOURCE,
         DESTINATION
     };
-    for (kt_rows rows = kt_select(&nsight->database, "CUPTI_ACTIVITY_KIND_MEMCPY",
-                                  COMMON_COLUMNS "bytes copyKind ?srcKind ?dstKind", NULL);
+    for (kt_rows rows = kt_select_integers(&nsight->database, "CUPTI_ACTIVITY_KIND_MEMCPY",
+                                           COMMON_COLUMNS "bytes copyKind ?srcKind ?dstKind");
          kt_next_row(&rows);) {
         uint64_t kind = (uint64_t)kt_row_integer(&rows, KIND);
         const char *way = copy_kinds[kind < KT_COUNT(copy_kinds) ? kind : 0];
