@@ -1,7 +1,9 @@
 /* An unchanged program that runs frames of 100 dispatches or passes.
  *
  *     vulkan_frames MODE ROUNDS FRAMES    prints the median frame's microseconds, and its own peak memory in MiB
- *     vulkan_frames                       prints the name of the GPU, or an empty line for a software device */
+ *     vulkan_frames                       prints the name of the GPU, or an empty line for a software device
+ *
+ * The mode "passes-profiled" writes the timestamp for each pass that any profiler needs. */
 #include "median.h"
 #include "scene.h"
 
@@ -22,22 +24,45 @@ typedef struct mode {
 typedef struct picture {
     app_canvas canvas;
     VkPipeline pipeline;
+    VkQueryPool timestamps; /* if it is profiled: one for each pass of each frame in flight */
 } picture;
 
 static const mode modes[] = {
-    {"dependent", 1024, true, false}, {"independent", 1024, false, false}, {"reused", 1024, true, true},
-    {"tiny", 1, false, false},        {"passes", 0, true, false},          {0},
+    {"dependent", 1024, true, false},
+    {"independent", 1024, false, false},
+    {"reused", 1024, true, true},
+    {"tiny", 1, false, false},
+    {"passes", 0, true, false},
+    {"passes-profiled", 0, true, false},
+    {0},
 };
 
-static void record_passes(const grinder *worker, VkCommandBuffer commands, const picture *picture)
+static picture create_picture(const app *app, const mode *mode, uint32_t rounds)
 {
-    for (int i = 0; i < DISPATCHES; i++) {
+    picture own = {.canvas = app_create_canvas(app, "canvas", (VkExtent2D){512, rounds / 8 + 1}, 0)};
+    own.pipeline = nebula_compile(app, "nebula", &own.canvas);
+    VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                  .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                  .queryCount = APP_FRAMES_IN_FLIGHT * DISPATCHES};
+    if (strstr(mode->name, "profiled"))
+        CHECK(vkCreateQueryPool(app->device, &info, NULL, &own.timestamps));
+    return own;
+}
+
+static void record_passes(const grinder *worker, VkCommandBuffer commands, const picture *picture, size_t frame)
+{
+    uint32_t first = (uint32_t)(frame % APP_FRAMES_IN_FLIGHT) * DISPATCHES;
+    if (picture->timestamps)
+        vkCmdResetQueryPool(commands, picture->timestamps, first, DISPATCHES);
+    for (uint32_t i = 0; i < DISPATCHES; i++) {
         app_barrier(commands);
         app_begin_pass(commands, &picture->canvas, VK_SUBPASS_CONTENTS_INLINE);
         app_bind(worker->app, commands, VK_PIPELINE_BIND_POINT_GRAPHICS, picture->pipeline, worker->set,
                  (uint32_t[4]){0});
         vkCmdDraw(commands, 3, 1, 0, 0);
         vkCmdEndRenderPass(commands);
+        if (picture->timestamps)
+            vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, picture->timestamps, first + i);
     }
 }
 
@@ -62,11 +87,7 @@ static double run_frames(app *app, const mode *mode, uint32_t rounds, size_t fra
     app_begin_commands(reused, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
     record(&worker, reused, mode, rounds);
     app_end_commands(&reused);
-    picture picture = {0};
-    if (!mode->groups) {
-        picture.canvas = app_create_canvas(app, "canvas", (VkExtent2D){512, rounds / 8 + 1}, 0);
-        picture.pipeline = nebula_compile(app, "nebula", &picture.canvas);
-    }
+    picture picture = mode->groups ? (struct picture){0} : create_picture(app, mode, rounds);
 
     double times[KEPT_TIMES] = {0};
     double last = app_seconds();
@@ -75,7 +96,7 @@ static double run_frames(app *app, const mode *mode, uint32_t rounds, size_t fra
         times[i % KEPT_TIMES] = app_seconds() - last;
         last += times[i % KEPT_TIMES];
         if (picture.pipeline)
-            record_passes(&worker, frame->commands, &picture);
+            record_passes(&worker, frame->commands, &picture, i);
         else if (!mode->is_reused)
             record(&worker, frame->commands, mode, rounds);
         VkSubmitInfo submit = app_end_commands(&frame->commands);
@@ -84,6 +105,7 @@ static double run_frames(app *app, const mode *mode, uint32_t rounds, size_t fra
     }
     CHECK(vkDeviceWaitIdle(app->device));
     if (picture.pipeline) {
+        vkDestroyQueryPool(app->device, picture.timestamps, NULL);
         vkDestroyPipeline(app->device, picture.pipeline, NULL);
         app_destroy_canvas(app, picture.canvas);
     }

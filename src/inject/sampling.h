@@ -9,7 +9,9 @@
 #include <stdatomic.h>
 
 #define KT_FIRST_RUNS 2
-#define KT_SAMPLING_PERIOD 16
+#define KT_EARLY_RUNS 256
+#define KT_EARLY_PERIOD 16
+#define KT_LATE_PERIOD 64
 
 #define KT_OWN_STATISTICS_NOTE \
     "The program has its own queries of pipeline statistics, so kerntime stopped counting them."
@@ -25,8 +27,8 @@ static inline bool kt_is_sampled(kt_sampling *sampling, uint64_t key)
 {
     _Atomic uint32_t *runs = &sampling->runs[kt_hash_mix(0, key) % KT_COUNT(sampling->runs)];
     uint32_t run = atomic_fetch_add_explicit(runs, 1, memory_order_relaxed);
-    return sampling->takes_all || run < KT_FIRST_RUNS ||
-           kt_hash_mix(kt_hash_mix(0, key), run) % KT_SAMPLING_PERIOD == 0;
+    uint32_t period = run < KT_EARLY_RUNS ? KT_EARLY_PERIOD : KT_LATE_PERIOD;
+    return sampling->takes_all || run < KT_FIRST_RUNS || kt_hash_mix(kt_hash_mix(0, key), run) % period == 0;
 }
 
 #endif

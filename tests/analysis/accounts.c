@@ -102,6 +102,7 @@ static void a_frame_that_waits_for_an_earlier_one_names_its_pass(void **state)
         wait_for_gpu(&program);
         launch_as(&program, KT_EVENT_PASS, "scene", frame == HEAVY_PASS ? 53 * MS : 3 * MS, NO_FIELDS);
         program.now_ns += 5 * MS;
+        call(&program, KT_EVENT_PRESENT_CALL, "vkQueuePresentKHR", 10 * US);
         end_frame(&program, "present");
     }
     const kt_frame_accounts *slowest = &analyse(&program)->graphics.slowest;

@@ -70,7 +70,7 @@ def test_webgpu_scopes_and_the_vulkan_work_under_them_are_on_one_device(kerntime
     ],
 )
 def test_a_library_scope_holds_the_work_that_a_recorder_timed(kerntime, build, need, api, path, kind):
-    kerntime("record", "--", need(build / "examples" / f"scopes_{api}"))
+    kerntime("record", "--no-stacks", "--", need(build / "examples" / f"scopes_{api}"))
     scopes = kerntime.report(TRACE)["scopes"]
     for name in path.split(";"):
         scope = next(scope for scope in scopes if scope["name"] == name)

@@ -1,5 +1,6 @@
 #include "opencl/fake_opencl.h"
 
+#include <CL/cl_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,6 +63,12 @@ static cl_int get_device_info(cl_device_id device, cl_device_info name, size_t r
         return CL_INVALID_DEVICE;
     if (name == CL_DEVICE_TYPE)
         return give(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type), room, value);
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS)
+        return give(&(cl_uint){96}, sizeof(cl_uint), room, value);
+    if (name == CL_DEVICE_VENDOR_ID && fake.is_intel)
+        return give(&(cl_uint){0x8086}, sizeof(cl_uint), room, value);
+    if ((name == CL_DEVICE_NUM_SLICES_INTEL || name == CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL) && fake.is_intel)
+        return give(&(cl_uint){name == CL_DEVICE_NUM_SLICES_INTEL ? 2 : 3}, sizeof(cl_uint), room, value);
     return name == CL_DEVICE_NAME ? give("fake", sizeof "fake", room, value) : CL_INVALID_VALUE;
 }
 

@@ -26,6 +26,7 @@ extern struct fake_opencl {
     _Atomic int64_t now_ns;
     double drift; /* of the device's clock against the host's */
     bool stamps_no_queued_time;
+    bool is_intel;
     atomic_int live_events;
     struct _cl_device_id device;
 } fake;

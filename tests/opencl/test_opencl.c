@@ -1,4 +1,5 @@
 /* The OpenCL back end on a fake driver: exact times, bad timestamps, drifting clocks and bad input. */
+#include "backend/opencl/driver.h"
 #include "core/profiler.h"
 #include "opencl/fake_opencl.h"
 #include "support/failing_allocator.h"
@@ -338,6 +339,20 @@ static void any_allocation_may_fail(void **state)
     assert_ok(create((kt_allocator){0}));
 }
 
+static void intels_multiprocessors_are_its_subslices(void **state)
+{
+    (void)state;
+    kt_cl_driver driver;
+    kt_cl_description description;
+    assert_ok(kt_cl_driver_load(&driver, fake_function));
+    for (int is_intel = 0; is_intel < 2; is_intel++) {
+        fake.is_intel = is_intel;
+        assert_ok(kt_cl_describe(&driver, &fake.device, &description));
+        assert_int_equal(description.fields[3].key, KT_KEY_MULTIPROCESSORS);
+        assert_int_equal(description.fields[3].integer, is_intel ? 6 : 96);
+    }
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -355,6 +370,7 @@ int main(void)
         TEST(null_and_wrong_arguments_are_refused),
         TEST(destroying_releases_unfinished_events_and_counts_their_scopes),
         TEST(any_allocation_may_fail),
+        TEST(intels_multiprocessors_are_its_subslices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,7 +78,7 @@ def test_work_on_zink_counts_once(kerntime, build, need, scene):
 
 
 def test_folded_stacks_add_up_with_draws(kerntime, scene):
-    kerntime("record", "--detail", "draw", "--", scene)
+    kerntime("record", "--no-stacks", "--detail", "draw", "--", scene)
     stacks = folded(kerntime)
     assert "scene;glDrawArrays" in stacks
     assert sum(stacks.values()) == kerntime.report(TRACE)["devices"][0]["busy_ns"]

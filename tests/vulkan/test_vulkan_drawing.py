@@ -110,7 +110,7 @@ def test_any_name_gives_a_file_inside_the_folder_and_edits_are_spared(record, ke
 
 def test_folded_stacks_keep_the_librarys_scopes_and_add_up_with_draws(kerntime, build, need):
     program = need(build / "examples" / "scopes_vulkan")
-    kerntime("record", "--detail", "draw", "--", program, env=driver("fake", build, need))
+    kerntime("record", "--no-stacks", "--detail", "draw", "--", program, env=driver("fake", build, need))
     stacks = folded(kerntime)
     assert sum(stacks.values()) == kerntime.report(TRACE)["devices"][0]["busy_ns"]
     assert {"frame;glow;blur across;blur", "frame;glow;blur down;blur", "frame;gravity;gravity"} <= set(stacks)

@@ -30,6 +30,7 @@ typedef struct gl_stage {
 typedef struct gl_program {
     bool is_used, knows_group_size; /* since it was linked */
     GLint group_size[3];
+    char plain_name[20]; /* once it has been needed */
     struct {
         gl_stage items[STAGE_LIMIT];
         size_t count;

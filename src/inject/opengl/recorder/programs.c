@@ -11,11 +11,13 @@ static bool keeps_shaders(const gl_context *context)
 /* Needs the lock. */
 static const char *name_of(const gl_context *context, GLuint name, char text[LABEL_SIZE])
 {
-    const gl_object *object = find_object(context->shared, GL_PROGRAM, name);
+    gl_object *object = find_object(context->shared, GL_PROGRAM, name);
     if (object && object->label)
         return object->label;
-    kt_format(text, LABEL_SIZE, name ? "program %u" : "program pipeline", name);
-    return text;
+    char *plain = object ? object->program.plain_name : text;
+    if (!object || !*plain)
+        kt_format(plain, sizeof object->program.plain_name, name ? "program %u" : "program pipeline", name);
+    return plain;
 }
 
 const char *name_program(const gl_context *context, char name[LABEL_SIZE])

@@ -84,6 +84,7 @@ typedef struct gl_context {
     gl_shared *shared;
     kt_map framebuffers; /* which contexts never share */
     char window_format[32];
+    kt_buffer target_text;
 
     /* The lock in contexts.c guards these. */
     void *handle, *display;
@@ -216,7 +217,7 @@ const char *target_name(gl_context *context, GLuint name);
 void targets_meet_window(gl_context *context);
 
 /* Returns the pixels of what the pass that is ending drew on, or 0 if they are not known. */
-int64_t describe_target(gl_context *context, char text[LABEL_SIZE]);
+int64_t describe_target(gl_context *context, kt_buffer *text);
 
 /* programs.c */
 

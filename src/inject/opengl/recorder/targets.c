@@ -67,6 +67,7 @@ void targets_free(gl_context *context)
     for (size_t i = 0; i < context->framebuffers.capacity; i++)
         kt_free(NULL, framebuffer_at(context->framebuffers.entries[i].value));
     kt_map_free(&context->framebuffers);
+    kt_buffer_free(&context->target_text);
 }
 
 const char *target_name(gl_context *context, GLuint name)
@@ -128,23 +129,31 @@ void targets_meet_window(gl_context *context)
 
 /* Descriptions */
 
-/* GL does not tell a window's size, so the viewports stand in for it. */
-static int64_t describe_window(const gl_context *context, char text[LABEL_SIZE])
+/* Without printf, since this is done for every pass. Returns the pixels. */
+static int64_t put_image(kt_buffer *text, int64_t width, int64_t height, const char *format)
 {
-    const gl_pass *pass = &context->pass;
-    if (!*context->window_format)
-        return 0;
-    kt_format(text, LABEL_SIZE, "%dx%d %s", pass->width, pass->height, context->window_format);
-    return (int64_t)pass->width * pass->height;
+    kt_put_integer(text, width);
+    kt_put_char(text, 'x');
+    kt_put_integer(text, height);
+    kt_put_char(text, ' ');
+    kt_put(text, format);
+    return (int64_t)((uint64_t)width * (uint64_t)height);
 }
 
-int64_t describe_target(gl_context *context, char text[LABEL_SIZE])
+/* GL does not tell a window's size, so the viewports stand in for it. */
+static int64_t describe_window(const gl_context *context, kt_buffer *text)
 {
+    const gl_pass *pass = &context->pass;
+    return *context->window_format ? put_image(text, pass->width, pass->height, context->window_format) : 0;
+}
+
+int64_t describe_target(gl_context *context, kt_buffer *text)
+{
+    kt_buffer_clear(text);
     const framebuffer *target = get_framebuffer(context, context->run_framebuffer);
     if (!target)
         return context->run_framebuffer ? 0 : describe_window(context, text);
     int64_t pixels = 0;
-    size_t length = 0;
     kt_lock(&context->shared->lock);
     for (const attachment *at = target->attachments; at <= &target->attachments[COLOUR_LIMIT]; at++) {
         const gl_object *object = at->name ? find_object(context->shared, at->type, at->name) : NULL;
@@ -153,9 +162,12 @@ int64_t describe_target(gl_context *context, char text[LABEL_SIZE])
         const char *format = object->image.format.name ? object->image.format.name : "other";
         uint32_t width = KT_MAX(object->image.width >> at->level, 1);
         uint32_t height = KT_MAX(object->image.height >> at->level, 1);
-        length += length ? kt_format(text + length, LABEL_SIZE - length, "+%s", format)
-                         : kt_format(text, LABEL_SIZE, "%ux%u %s", width, height, format);
-        pixels = pixels ? pixels : (int64_t)width * height;
+        if (pixels) {
+            kt_put_char(text, '+');
+            kt_put(text, format);
+        } else {
+            pixels = put_image(text, width, height, format);
+        }
     }
     kt_unlock(&context->shared->lock);
     return pixels;

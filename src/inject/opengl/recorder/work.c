@@ -110,11 +110,11 @@ static void end(gl_context *context, kt_event_kind kind, kt_slot slot)
 
 static void describe_pass(gl_context *context)
 {
-    char target[LABEL_SIZE];
+    kt_buffer *target = &context->target_text;
     kt_shader_list list = {0};
     int64_t pixels = describe_target(context, target);
-    kt_field fields[] = {KT_TEXT_FIELD(SHADERS, list_programs(context, &list)), KT_TEXT_FIELD(TARGET, target),
-                         KT_INTEGER_FIELD(PIXELS, pixels)};
+    kt_field fields[] = {KT_TEXT_FIELD(SHADERS, list_programs(context, &list)),
+                         KT_TEXT_FIELD(TARGET, kt_buffer_text(target)), KT_INTEGER_FIELD(PIXELS, pixels)};
     kt_recorder_note_loose(context->gpu->recorder, KT_EVENT_PASS, (kt_fields){fields, pixels ? 3 : 1});
     statistics_end(context, true);
 }
