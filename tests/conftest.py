@@ -67,3 +67,14 @@ def reference_traces():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no reference traces in {folder}; set KERNTIME_TRACES")
     return folder
+
+
+@pytest.fixture(scope="session")
+def cuda_gpu(build):
+    if not (build / "lib" / "kerntime" / "libkerntime_cuda.so").exists():
+        pytest.skip("this build has no CUDA recorder")
+    if (
+        not shutil.which("nvidia-smi")
+        or subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode
+    ):
+        pytest.skip("there is no NVIDIA GPU")

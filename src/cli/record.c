@@ -4,6 +4,7 @@
 #include "cli/shell/terminal.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #define SMALLEST_RING ((int64_t)16 << 10)
 
@@ -16,6 +17,8 @@ static const cli_option options[] = {
     {"output", 'o', CLI_FILE(choices, settings.output),
      "Write the trace here, not to " CLI_DEFAULT_TRACE ". %h stands for the host, %r for the rank and %p for the "
      "process id; folders are made as needed"},
+    {"pid", 0, CLI_COUNT(choices, settings.process),
+     "Attach to this running process and record its CUDA work, until --duration has passed or Ctrl-C; it goes on"},
     {"api", 0, CLI_TEXT(choices, settings.apis, "LIST"),
      "Load only the recorders of these APIs, with commas between: vulkan, cuda, opencl, opengl. The default is all"},
     {"detail", 0, CLI_CHOICE(choices, settings.detail, cli_detail_names),
@@ -51,10 +54,22 @@ static const cli_option options[] = {
 static const cli_example examples[] = {
     {"kerntime record -- vkcube --c 200", "Record a whole run"},
     {"kerntime record --delay 30s --duration 5s -- python train.py", "Skip the start-up, and take five seconds"},
+    {"kerntime record --pid 4242 --duration 5s", "Take five seconds of a job that was started with no kerntime"},
     {"kerntime record --sample 1s/30s --ring 64M -- ./server", "Leave it on in production"},
     {"mpirun -n 4 kerntime record -o job/%h.%r.ktrace -- ./solver", "Record each rank, for 'kerntime report job/'"},
     {0},
 };
+
+static kt_status check_attaching(const cli_recording_settings *settings)
+{
+    if (settings->apis && strcasecmp(settings->apis, "cuda") != 0)
+        return kt_fail(KT_ERROR_ARGUMENT, "--api: --pid records only CUDA");
+    if (settings->wants_counters)
+        return kt_fail(KT_ERROR_ARGUMENT, "--counters: they must be set up as CUDA starts, so --pid cannot have them");
+    if (cli_trigger_of(settings->trigger) == KT_TRIGGER_SCOPE)
+        return kt_fail(KT_ERROR_ARGUMENT, "--trigger: NVTX takes no tool once it has started, so --pid sees no ranges");
+    return KT_OK;
+}
 
 static kt_status check(choices *chosen)
 {
@@ -70,7 +85,7 @@ static kt_status check(choices *chosen)
                                           "leave out --ring");
     settings->schedule.duration_ns = KT_MAX(settings->schedule.duration_ns, 0);
     settings->ring_bytes = KT_MAX(settings->ring_bytes, 0);
-    return KT_OK;
+    return settings->process ? check_attaching(settings) : KT_OK;
 }
 
 static int run(const cli_command *command, char **arguments)
@@ -81,14 +96,18 @@ static int run(const cli_command *command, char **arguments)
                                    .ring_bytes = KT_ABSENT,
                                    .wait_ns = KT_ABSENT}};
     cli_operands program = cli_parse(command, arguments, &chosen);
-    if (!program.count)
+    if (program.count && chosen.settings.process)
+        return cli_usage_error(command, "name a program to start or a process with --pid, not both");
+    if (!program.count && !chosen.settings.process)
         return cli_usage_error(command, "name the program to record, as in: kerntime record -- ./program");
-    kt_status status = check(&chosen);
-    cli_recording recording = {.settings = chosen.settings, .child.command = program.items};
-    if (status != KT_OK || cli_recording_start(&recording) != KT_OK)
+    if (check(&chosen) != KT_OK)
         return cli_error("%s", kt_last_error());
+    cli_recording recording = {.settings = chosen.settings, .child.command = program.items};
+    int exit_status = cli_recording_start(&recording);
+    if (exit_status != CLI_EXIT_DONE)
+        return exit_status;
 
-    cli_say("recording %s to %s", program.items[0], recording.destination.path);
+    cli_say("recording %s to %s", recording.child.command[0], recording.destination.path);
     if (recording.session.control->trigger == KT_TRIGGER_SIGNAL)
         cli_say("start and stop a capture with: kill -USR2 %" PRIu32, kt_process_id());
     if (chosen.settings.ring_bytes)
@@ -100,7 +119,7 @@ static int run(const cli_command *command, char **arguments)
 const cli_command cli_record_command = {
     .name = "record",
     .summary = "Run a program and record its GPU work",
-    .operands = "-- COMMAND...",
+    .operands = "-- COMMAND... | --pid N",
     .description = "Runs a program, unchanged, and records the Vulkan, CUDA, OpenCL and OpenGL work of it and of its "
                    "children, along with any kerntime scopes in them. It ends with a summary on stderr.\n"
                    "The trace is kept after Ctrl-C or a crash, and the one that it replaces as NAME.old. The exit "

@@ -41,6 +41,8 @@ typedef struct kt_control {
     uint32_t isolates;
     uint32_t omits_stacks, wants_operators;
     uint32_t keeps_shaders;
+    _Atomic uint32_t visit; /* under --pid, a kt_visit_state */
+    char cupti[1024];       /* there, the KERNTIME_CUPTI of `record` */
 } kt_control;
 
 typedef struct kt_session {
@@ -51,8 +53,11 @@ typedef struct kt_session {
 /* For `record`: makes the control file, all zeros, in a folder that it owns. */
 kt_status kt_session_create(kt_session *session, const char *folder);
 
-/* For a recorded process. False if it is not being recorded, or `record` has gone. */
-bool kt_session_join(kt_session *session);
+/* For a recorded process. A null folder is the environment's. False if there is none, or `record` has gone. */
+bool kt_session_join(kt_session *session, const char *folder);
+
+/* Changes to another session, or with null to one that is all zeros. The control keeps its address. */
+kt_status kt_session_move(kt_session *session, const char *folder);
 void kt_session_leave(kt_session *session);
 
 #endif

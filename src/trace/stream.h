@@ -16,6 +16,7 @@ typedef struct kt_stream_desc {
     const char *output;   /* a file to write, or null */
     size_t history_bytes; /* how much to keep in memory for kt_stream_snapshot, compressed */
     bool is_private;      /* stays out of `kerntime record` */
+    const char *session;  /* the folder of one to join, in place of the environment's */
     const kt_allocator *allocator;
     kt_diagnostics *diagnostics;
     kt_time_source time;
@@ -51,6 +52,17 @@ kt_status kt_stream_start(kt_stream *stream);
 
 /* Stops the writer thread, calls `finish`, and writes the last chunk. Later events are ignored. May be repeated. */
 void kt_stream_end(kt_stream *stream);
+
+/* Switches recording off, calls `settle` and writes the last chunk of this session. The stream keeps its devices,
+ * tracks and stacks, and has no thread until it joins another. For one that writes nowhere else. */
+void kt_stream_leave_session(kt_stream *stream, void (*settle)(void *user));
+kt_status kt_stream_join_session(kt_stream *stream, const char *folder);
+
+/* Switches recording on or off as the session wants it, without waiting for the writer thread to do so. */
+void kt_stream_follow_session(kt_stream *stream);
+
+/* The folder of its session. */
+const char *kt_stream_session(const kt_stream *stream);
 
 /* Ends the stream and frees it. */
 void kt_stream_close(kt_stream *stream);

@@ -3,7 +3,6 @@
 import collections
 import importlib.util
 import json
-import shutil
 import signal
 import statistics
 import subprocess
@@ -13,24 +12,13 @@ from pathlib import Path
 import pytest
 from listing import Listing
 
-pytestmark = pytest.mark.gpu
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cuda_gpu")]
 
 PROGRAMS = Path(__file__).with_name("gpu")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def gpu(build):
-    if not (build / "lib" / "kerntime" / "libkerntime_cuda.so").exists():
-        pytest.skip("this build has no CUDA recorder")
-    if (
-        not shutil.which("nvidia-smi")
-        or subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode
-    ):
-        pytest.skip("there is no NVIDIA GPU")
-
-
 @pytest.fixture(scope="module")
-def scenarios(gpu, need, tmp_path_factory):
+def scenarios(cuda_gpu, need, tmp_path_factory):
     program = tmp_path_factory.mktemp("cuda") / "scenarios"
     subprocess.run([need("nvcc"), "-O2", "-arch=native", "-o", program, PROGRAMS / "scenarios.cu"], check=True)
     return program

@@ -188,7 +188,7 @@ typedef struct sharing {
     const char *path;
     size_t size;
     bool create;
-    void *memory;
+    void *memory; /* if it is set beforehand, the mapping to replace */
 } sharing;
 
 static kt_status share(void *user)
@@ -200,8 +200,9 @@ static kt_status share(void *user)
     /* Touching a page that the file lacks would raise SIGBUS, so its blocks are allocated first. */
     errno = sharing->create ? posix_fallocate(descriptor, 0, (off_t)sharing->size) : EINVAL;
     bool is_whole = kt_file_size(sharing->path) >= (int64_t)sharing->size;
+    int flags = MAP_SHARED | (sharing->memory ? MAP_FIXED : 0);
     sharing->memory =
-        is_whole ? mmap(NULL, sharing->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0) : MAP_FAILED;
+        is_whole ? mmap(sharing->memory, sharing->size, PROT_READ | PROT_WRITE, flags, descriptor, 0) : MAP_FAILED;
     kt_status status = sharing->memory == MAP_FAILED ? kt_fail_to("map", sharing->path) : KT_OK;
     kt_close(descriptor);
     return status;
@@ -211,6 +212,14 @@ void *kt_share_file(const char *path, size_t size, bool create)
 {
     sharing sharing = {path, size, create, NULL};
     return kt_run_aside(share, &sharing) == KT_OK ? sharing.memory : NULL;
+}
+
+kt_status kt_reshare_file(void *memory, const char *path, size_t size)
+{
+    if (path)
+        return kt_run_aside(share, &(sharing){path, size, false, memory});
+    void *zeros = mmap(memory, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    return zeros == MAP_FAILED ? kt_fail_memory() : KT_OK;
 }
 
 void kt_unshare_file(void *memory, size_t size)

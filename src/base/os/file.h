@@ -96,6 +96,9 @@ bool kt_is_being_written(const char *path);
 
 /* Maps the first `size` bytes of a file so that processes share them, making it first if asked. Null on failure. */
 void *kt_share_file(const char *path, size_t size, bool create);
+
+/* Puts another file in its place, or with a null path zeros, in one step: other threads may be reading it. */
+kt_status kt_reshare_file(void *memory, const char *path, size_t size);
 void kt_unshare_file(void *memory, size_t size);
 
 #endif

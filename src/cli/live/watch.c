@@ -3,6 +3,7 @@
 #include "cli/live/view.h"
 #include "cli/live/window.h"
 #include "cli/os/screen.h"
+#include "cli/shell/command.h"
 
 #include <kerntime/import.h>
 
@@ -192,15 +193,17 @@ int cli_watch_program(const cli_watch_settings *settings, cli_recording *recordi
         .recording = recording,
         .terminal = cli_terminal_of(stdout),
         .window.path = recording->session.folder,
-        .view = {.title = recording->child.command[0], .hint = "Ctrl-C ends it"},
+        .view.hint = recording->settings.process ? "Ctrl-C leaves it running" : "Ctrl-C ends it",
     };
     /* A file rather than a pipe, so that the program never waits for us. */
     if (watch.terminal.is_interactive && cli_open_scratch_file(&watch.output) != KT_OK)
         return cli_error("%s", kt_last_error());
     recording->child.output = watch.output;
     recording->child.errors = cli_terminal_of(stderr).is_interactive ? watch.output : NULL;
-    if (cli_recording_start(recording) != KT_OK)
-        return cli_error("%s", kt_last_error());
+    int exit_status = cli_recording_start(recording);
+    if (exit_status != CLI_EXIT_DONE)
+        return exit_status;
+    watch.view.title = recording->child.command[0];
 
     if (run(&watch) != KT_OK) {
         if (!ferror(stdout))

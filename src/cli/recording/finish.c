@@ -20,6 +20,8 @@ kt_status cli_recording_save(cli_recording *recording, bool even_if_empty, cli_j
     bool has_stopped = atomic_load(&recording->session.control->has_failed);
     cli_join_desc desc = {
         .folder = recording->session.folder,
+        .root = recording->visit.root,
+        .home = recording->settings.process ? recording->visit.target.home : NULL,
         .ring_bytes = recording->settings.ring_bytes,
         .note = has_stopped ? "Recording stopped early, as the trace could not be written." : NULL,
         .has_failed = has_stopped || recording->child.status,
@@ -40,6 +42,18 @@ static void report_ending(const cli_recording *recording)
         cli_say("%s exited with status %d", child->command[0], child->status);
     if (atomic_load(&recording->session.control->has_failed))
         cli_warn("recording stopped early, as the trace could not be written; is the disk full?");
+}
+
+static void leave_process(cli_recording *recording)
+{
+    const cli_target *target = &recording->visit.target;
+    cli_visit_end(&recording->visit, &recording->session);
+    if (cli_target_is_running(target))
+        cli_say("process %d goes on. CUPTI stays in it until it ends: each launch costs about half a microsecond more, "
+                "and other profilers that need CUPTI, such as torch.profiler, cannot have it",
+                (int)target->id);
+    else
+        cli_say("process %d has ended", (int)target->id);
 }
 
 /* The CUDA recorder itself says why it could not sample. */
@@ -92,6 +106,8 @@ static void report_file(const cli_recording *recording, const cli_joined *joined
 int cli_recording_finish(cli_recording *recording)
 {
     atomic_store(&recording->session.control->is_open, 0);
+    if (recording->settings.process)
+        leave_process(recording);
     cli_stack_service_destroy(recording->stacks);
     report_ending(recording);
     cli_joined joined;
@@ -102,6 +118,9 @@ int cli_recording_finish(cli_recording *recording)
     int exit_status = CLI_EXIT_DONE;
     if (status == KT_OK || status == KT_NOT_READY)
         cli_remove_folder(recording->session.folder);
+    else if (recording->visit.is_moved)
+        exit_status = cli_error("%s; what was recorded is in /proc/%d/root%s, which 'kerntime report' can read",
+                                kt_last_error(), (int)recording->visit.target.id, recording->visit.inside);
     else
         exit_status = cli_error("%s; what was recorded is in %s, which 'kerntime report' can read", kt_last_error(),
                                 recording->session.folder);
@@ -117,6 +136,7 @@ int cli_recording_finish(cli_recording *recording)
     else if (status == KT_NOT_READY && !recording->destination.is_taken &&
              kt_file_size(recording->destination.path) > 0)
         cli_say("nothing was written, so %s is still the earlier run's trace", recording->destination.path);
+    cli_visit_close(&recording->visit);
     cli_orphans_free(&recording->orphans);
     kt_trace_destroy(joined.evidence);
     kt_session_leave(&recording->session);

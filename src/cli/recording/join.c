@@ -170,7 +170,7 @@ kt_status cli_join(const cli_join_desc *desc, kt_buffer *out, cli_joined *joined
 {
     *joined = (cli_joined){0};
     joiner joiner = {.out = out, .joined = joined, .is_ring = desc->ring_bytes > 0};
-    kt_status status = cli_namer_create(&joiner.namer);
+    kt_status status = cli_namer_create(desc->root, desc->home, &joiner.namer);
     if (status == KT_OK)
         status = join(&joiner, desc);
     cli_namer_destroy(joiner.namer);

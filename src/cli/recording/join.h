@@ -16,9 +16,10 @@ typedef struct cli_joined {
 
 typedef struct cli_join_desc {
     const char *folder;
-    int64_t ring_bytes; /* if not 0, only the latest chunks that fit in it are written */
-    const char *note;   /* if any, it is added as a sign that the trace is incomplete */
-    bool has_failed;    /* the trace says so, as does one with no GPU work; see KT_CHUNK_FAILED */
+    const char *root, *home; /* as for cli_namer_create */
+    int64_t ring_bytes;      /* if not 0, only the latest chunks that fit in it are written */
+    const char *note;        /* if any, it is added as a sign that the trace is incomplete */
+    bool has_failed;         /* the trace says so, as does one with no GPU work; see KT_CHUNK_FAILED */
 } cli_join_desc;
 
 /* What is written is a valid trace even if the folder is empty. The caller destroys joined->evidence. */

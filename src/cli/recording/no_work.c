@@ -41,6 +41,8 @@ static bool explain_by_windows(const cli_recording *recording)
         cli_say("--trigger records only inside a scope, label or NVTX range named '%s'", control->trigger_scope);
     else if (recording->settings.schedule.delay_ns >= run_ns)
         cli_say("the program ended after %s, before --delay had passed", run.text);
+    else if (recording->settings.process)
+        cli_say("the process gave the GPU no work that ended in the %s for which it was recorded", run.text);
     else if (control->has_windows)
         cli_say("the program ran for %s, with none in the time that --delay, --duration and --sample chose", run.text);
     return control->has_windows;

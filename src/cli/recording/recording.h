@@ -2,6 +2,7 @@
 #ifndef KT_CLI_RECORDING_RECORDING_H
 #define KT_CLI_RECORDING_RECORDING_H
 
+#include "cli/attach/visit.h"
 #include "cli/os/child.h"
 #include "cli/os/orphans.h"
 #include "cli/os/signals.h"
@@ -14,6 +15,7 @@
 typedef struct cli_recording_settings {
     const char *output; /* a pattern */
     const char *apis;   /* as for cli_inject_recorders */
+    int64_t process;    /* one to attach to, in place of a program to start; or 0 */
     int detail;         /* a kt_detail_level */
     cli_schedule schedule;
     int64_t ring_bytes;
@@ -29,6 +31,8 @@ typedef struct cli_recording {
     cli_child child;
 
     char program[KT_PATH_SIZE];
+    cli_visit visit;       /* under --pid */
+    char *visited_name[2]; /* which stands for the child's command then */
     cli_destination destination;
     kt_session session;
     cli_stack_service *stacks;    /* null with --no-stacks */
@@ -48,8 +52,12 @@ typedef struct cli_recording {
 /* The names of kt_detail_level; ends with null. */
 extern const char *const cli_detail_names[];
 
-/* Checks the program and the output, and only then starts the program. A failure leaves nothing behind. */
-kt_status cli_recording_start(cli_recording *recording);
+/* What the text of --trigger means; it may be null. */
+kt_trigger cli_trigger_of(const char *text);
+
+/* Checks the program and the output, and only then starts the program. A failure leaves nothing behind, and
+ * has been reported. Returns the exit status. */
+int cli_recording_start(cli_recording *recording);
 
 /* Minds the program, its signals and the schedule until that time. False as soon as there is no more to record. */
 bool cli_recording_wait(cli_recording *recording, int64_t until_ns);

@@ -80,8 +80,8 @@ static void take_signal(cli_recording *recording, cli_signal signal)
         save_soon(recording, settings->ring_bytes > 0);
     } else if (signal.number == SIGUSR2 && recording->session.control->trigger == KT_TRIGGER_SIGNAL) {
         toggle_capture(recording);
-    } else if (signal.number && signal.sender != recording->child.id) {
-        if (!recording->child.has_ended && !signal.is_from_keyboard)
+    } else if (signal.number && (!recording->child.id || signal.sender != recording->child.id)) {
+        if (recording->child.id && !recording->child.has_ended && !signal.is_from_keyboard)
             cli_send_signal(recording->child.id, signal.number);
         if (signal.number != SIGUSR1 && signal.number != SIGUSR2 && signal.number != SIGALRM)
             recording->stop = signal;
@@ -146,8 +146,19 @@ static bool awaits_children(cli_recording *recording, int64_t now_ns)
     return awaited;
 }
 
+/* A process that was attached to is sent no signal, and is left as soon as there is nothing more to record. */
+static bool is_visiting(cli_recording *recording, int64_t now_ns)
+{
+    recording->ended_ns = now_ns;
+    bool may_come_on = recording->session.control->trigger == KT_TRIGGER_SIGNAL ||
+                       !cli_schedule_is_over(&recording->settings.schedule, now_ns);
+    return may_come_on && !recording->stop.number && cli_target_is_running(&recording->visit.target);
+}
+
 static bool is_running(cli_recording *recording, int64_t now_ns)
 {
+    if (recording->settings.process)
+        return is_visiting(recording, now_ns);
     bool has_descendants = cli_child_update(&recording->child);
     if (!recording->child.has_ended)
         return true;
@@ -173,7 +184,7 @@ bool cli_recording_wait(cli_recording *recording, int64_t until_ns)
         if (now_ns >= recording->save_ns)
             save_so_far(recording);
         wake_ns = KT_MIN(KT_MIN(wake_ns, until_ns), KT_MIN(recording->chores_ns, recording->save_ns));
-        if (recording->child.has_ended)
+        if (recording->child.has_ended || recording->settings.process)
             wake_ns = KT_MIN(wake_ns, now_ns + POLL_PERIOD_NS);
         take_signal(recording, cli_next_signal(wake_ns - kt_now_ns()));
     }

@@ -174,7 +174,7 @@ static kt_status copy_thread(pid_t thread, const registers *held, cli_snapshot *
     return KT_OK;
 }
 
-kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot)
+kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visitor *visit, void *user)
 {
     tracee tracee = {.id = thread};
     if (request(PTRACE_SEIZE, &tracee, PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD) != 0)
@@ -186,11 +186,17 @@ kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot)
     bool is_for_signal = tracee.stop && tracee.stop < NSIG;
     if ((tracee.stop == INTERRUPT_STOP || is_for_signal) && request(PTRACE_GETREGS, &tracee, (uintptr_t)&held) == 0) {
         status = copy_thread(tracee.id, &held, snapshot);
-        mend_call(&tracee, held);
+        if (!visit || status != KT_OK || is_for_signal || !visit(user, tracee.id, &held))
+            mend_call(&tracee, held);
     }
     if (tracee.stop)
         request(PTRACE_DETACH, &tracee, tracee.stop < NSIG ? (uintptr_t)tracee.stop : 0);
     return status;
+}
+
+kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot)
+{
+    return cli_visit_stopped(thread, snapshot, NULL, NULL);
 }
 
 #else

@@ -1,9 +1,14 @@
 #include "cli/sampling/service.h"
 
+#include "base/map.h"
 #include "base/os/file.h"
 #include "base/os/format.h"
 #include "base/os/thread.h"
+#include "cli/attach/process.h"
 #include "cli/sampling/unwinder.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 #define PROCESS_LIMIT 16 /* whose binaries are kept open */
 
@@ -21,6 +26,8 @@ struct cli_stack_service {
     atomic_bool should_stop;
 
     uint64_t id_namespace;
+    pid_t only_process;
+    kt_map threads; /* of that one, from its ids to ours */
     cli_perf perf;
     bool has_tried_perf;
     process processes[PROCESS_LIMIT];
@@ -36,7 +43,7 @@ static process *place_for(cli_stack_service *service, uint32_t id)
     return &service->processes[service->process_count++ % PROCESS_LIMIT];
 }
 
-/* Only a process that maps the mailbox is read, whatever a question says. */
+/* Only a process that maps the mailbox, or that the user has named, is read, whatever a question says. */
 static cli_unwinder *unwinder_for(cli_stack_service *service, const kt_stack_question *question)
 {
     process *known = place_for(service, question->process);
@@ -44,7 +51,8 @@ static cli_unwinder *unwinder_for(cli_stack_service *service, const kt_stack_que
         return known->unwinder;
     cli_unwinder_close(known->unwinder);
     cli_unwinder *unwinder = cli_unwinder_open((pid_t)question->thread);
-    if (unwinder && !kt_is_same_file(cli_file_at(unwinder, question->mailbox_address), service->path)) {
+    if (unwinder && !service->only_process &&
+        !kt_is_same_file(cli_file_at(unwinder, question->mailbox_address), service->path)) {
         cli_unwinder_close(unwinder);
         unwinder = NULL;
     }
@@ -92,6 +100,27 @@ static void find_stack(cli_stack_service *service, const kt_stack_question *ques
     answer->is_refused = status == KT_ERROR_UNSUPPORTED && !question->stack_pointer;
 }
 
+/* The last id on the line is the one that the thread knows itself by. */
+static bool note_thread(void *threads, pid_t thread)
+{
+    cli_status_value ids = cli_thread_status(thread, "NSpid");
+    const char *own = strrchr(ids.text, '\t');
+    return kt_map_put(threads, own ? strtoull(own, NULL, 10) : (uint64_t)thread, (uint64_t)thread);
+}
+
+static void translate_ids(cli_stack_service *service, kt_stack_question *question)
+{
+    uint32_t own = question->thread;
+    question->process = (uint32_t)service->only_process;
+    question->thread = (uint32_t)kt_map_get(&service->threads, own);
+    question->id_namespace = service->id_namespace;
+    if (is_in_its_process(question))
+        return;
+    kt_map_clear(&service->threads);
+    cli_list_ids(service->only_process, note_thread, &service->threads);
+    question->thread = (uint32_t)kt_map_get(&service->threads, own);
+}
+
 static void *serve(void *user)
 {
     cli_stack_service *service = user;
@@ -101,6 +130,8 @@ static void *serve(void *user)
             continue;
         kt_stack_question question = mailbox->question;
         kt_stack_answer answer = {0};
+        if (service->only_process)
+            translate_ids(service, &question);
         find_stack(service, &question, &answer);
         mailbox->answer = answer;
         mailbox->is_pending = false;
@@ -130,6 +161,11 @@ kt_status cli_stack_service_create(const char *folder, cli_stack_service **servi
     return KT_OK;
 }
 
+void cli_stack_service_limit(cli_stack_service *service, pid_t process)
+{
+    service->only_process = process;
+}
+
 kt_status cli_stack_service_start(cli_stack_service *service)
 {
     KT_TRY(kt_thread_start(&service->thread, serve, service));
@@ -154,6 +190,7 @@ void cli_stack_service_destroy(cli_stack_service *service)
         return;
     for (size_t i = 0; i < PROCESS_LIMIT; i++)
         cli_unwinder_close(service->processes[i].unwinder);
+    kt_map_free(&service->threads);
     cli_perf_close(&service->perf);
     kt_unshare_file(service->mailbox, sizeof(kt_mailbox));
     kt_free(NULL, service);

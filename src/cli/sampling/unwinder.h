@@ -17,4 +17,7 @@ const char *cli_file_at(cli_unwinder *unwinder, uint64_t address);
 /* Fills in the answer's addresses. False if a register that the snapshot lacks might have led further. */
 bool cli_unwind(cli_unwinder *unwinder, const cli_snapshot *snapshot, kt_stack_answer *answer);
 
+/* Whether the tables say that code there has no caller, as at a thread's start. */
+bool cli_is_outermost(cli_unwinder *unwinder, uint64_t address);
+
 #endif

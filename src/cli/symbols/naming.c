@@ -26,7 +26,7 @@ struct cli_namer {
     kt_decoder decoder;
     kt_encoder *encoder;
     kt_buffer chunk;
-    const char *home;
+    const char *root, *home;
 
     kt_interner binary_keys;
     KT_ARRAY(cli_symbols *) binaries; /* by their key's number less 1; null for one that cannot be read */
@@ -39,11 +39,12 @@ struct cli_namer {
     KT_ARRAY(uint32_t) callees;
 };
 
-kt_status cli_namer_create(cli_namer **namer)
+kt_status cli_namer_create(const char *root, const char *home, cli_namer **namer)
 {
     if (!(*namer = KT_NEW(NULL, cli_namer)))
         return kt_fail_memory();
-    (*namer)->home = kt_environment("HOME");
+    (*namer)->root = root ? root : "";
+    (*namer)->home = home ? home : kt_environment("HOME");
     return kt_encoder_create(NULL, &(*namer)->encoder);
 }
 
@@ -81,8 +82,11 @@ static cli_symbols *symbols_of(cli_namer *namer, const kt_stack_frame *frame)
     if (number > namer->binaries.count) {
         char path[KT_PATH_SIZE];
         bool is_at_home = frame->binary[0] == '~' && namer->home;
-        kt_format(path, sizeof path, "%s%s", is_at_home ? namer->home : "", frame->binary + is_at_home);
-        namer->binaries.items[namer->binaries.count++] = cli_symbols_open(path, frame->build_id);
+        kt_format(path, sizeof path, "%s%s%s", namer->root, is_at_home ? namer->home : "", frame->binary + is_at_home);
+        cli_symbols *symbols = cli_symbols_open(path, frame->build_id);
+        if (!symbols && namer->root[0])
+            symbols = cli_symbols_open(path + strlen(namer->root), frame->build_id);
+        namer->binaries.items[namer->binaries.count++] = symbols;
     }
     return namer->binaries.items[number - 1];
 }

@@ -7,7 +7,8 @@
 
 typedef struct cli_namer cli_namer;
 
-kt_status cli_namer_create(cli_namer **namer);
+/* Binaries are looked for under `root` first, and "~" stands for `home`. Both must last; null is ours. */
+kt_status cli_namer_create(const char *root, const char *home, cli_namer **namer);
 void cli_namer_destroy(cli_namer *namer);
 
 /* The chunk with its frames named, which lasts until the next call; or else the chunk as it is. */

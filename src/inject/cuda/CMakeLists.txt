@@ -28,4 +28,6 @@ file(CONFIGURE OUTPUT stand-ins/string CONTENT "")
 target_include_directories(kt_cupti_headers SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/stand-ins)
 
 kt_add_recorder(kerntime_cuda)
+# By this name a process finds the copy that it has already, whatever became of the file.
+target_link_options(kerntime_cuda PRIVATE LINKER:-soname,libkerntime_cuda.so)
 target_link_libraries(kerntime_cuda PRIVATE kt_cupti_headers)

@@ -9,6 +9,8 @@
 #define BUFFER_SIZE ((size_t)64 << 10)
 #define BUFFER_LIMIT 4096 /* past it, CUPTI must give back the buffers of unfinished work too */
 #define FLUSH_PERIOD_NS (250 * KT_MILLISECOND)
+#define SETTLING_LIMIT_NS (3 * KT_SECOND)
+#define SETTLING_PERIOD_NS (10 * KT_MILLISECOND)
 
 static const struct {
     CUpti_ActivityKind kind;
@@ -129,6 +131,8 @@ void activity_finish(int64_t launches)
     ask_for_drops();
     kt_lock(&self.lock);
     int64_t missing = self.has_unknown_drops && self.kernels ? 0 : launches - self.kernels - self.dropped;
+    self.kernels = launches; /* the next visit starts even */
+    self.dropped = 0;
     kt_unlock(&self.lock);
     if (missing <= 0)
         return;
@@ -137,4 +141,14 @@ void activity_finish(int64_t launches)
                   "CUPTI delivered nothing for %s of %s kernels. That happens when another tool in the process, such "
                   "as torch.profiler or jax.profiler, takes it over; run the program without that tool.",
                   kt_format_count(missing).text, kt_format_count(launches).text);
+}
+
+void activity_settle(int64_t launches)
+{
+    int64_t deadline_ns = kt_now_ns() + SETTLING_LIMIT_NS;
+    do {
+        kt_sleep_ns(SETTLING_PERIOD_NS);
+        driver.cuptiActivityFlushAll(0);
+    } while (self.lent > 0 && kt_now_ns() < deadline_ns);
+    activity_finish(launches);
 }

@@ -15,4 +15,7 @@ void activity_collect(void);
 /* Asks for all the rest. `launches` kernels are known to have been launched. */
 void activity_finish(int64_t launches);
 
+/* Likewise, but first gives the work that is under way a moment to end. Tracing may come on again afterwards. */
+void activity_settle(int64_t launches);
+
 #endif

@@ -14,6 +14,7 @@
 static struct attachment {
     kt_mutex lock;
     atomic_bool is_held, is_stopped;
+    atomic_bool is_late; /* contexts may have been made before it was held */
     bool is_on;
 } self;
 
@@ -110,20 +111,45 @@ static void switch_tracing(bool on)
     }
 }
 
-void attachment_start(void)
+/* If another thread exits meanwhile, our exit hook must come before CUPTI's, and wait for the lock. */
+static kt_status take_hold(void)
 {
-    kt_status status = driver_load();
+    KT_TRY(driver_load(recorder.control->cupti));
+    kt_stream_outlast_drivers(recorder.stream);
     kt_lock(&self.lock);
-    if (status == KT_OK && (status = attach()) == KT_OK && self.is_on)
+    kt_status status = self.is_stopped ? kt_fail(KT_NOT_READY, "the process is ending") : attach();
+    if (status == KT_OK && self.is_on)
         switch_tracing(true);
     kt_unlock(&self.lock);
-    if (status == KT_OK) {
-        kt_stream_outlast_drivers(recorder.stream);
+    kt_stream_outlast_drivers(recorder.stream);
+    return status;
+}
+
+void attachment_start(void)
+{
+    if (take_hold() == KT_OK) {
         operators_attach();
     } else {
         recorder_warn(true, "CUDA is not recorded: %s.", kt_last_error());
         kt_stream_flush(recorder.stream);
     }
+}
+
+kt_status attachment_start_late(void)
+{
+    self.is_late = true;
+    if (!self.is_held)
+        KT_TRY(take_hold());
+    if (self.is_stopped)
+        return kt_fail(KT_ERROR_DRIVER, "%s has shut down in it", driver.cupti_name);
+    operators_attach();
+    return KT_OK;
+}
+
+void attachment_settle(void)
+{
+    if (self.is_held && !self.is_stopped)
+        activity_settle(calls_kernel_launches());
 }
 
 void attachment_switch(bool on)
@@ -139,6 +165,9 @@ void attachment_collect(void)
 {
     if (self.is_held)
         activity_collect();
+    for (uint32_t ordinal = 0; self.is_late && ordinal < DEVICE_LIMIT; ordinal++)
+        if (devices_is_known(ordinal))
+            monitor_watch(devices_get(ordinal));
 }
 
 void attachment_stop(void)

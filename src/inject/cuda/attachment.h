@@ -11,6 +11,12 @@
 /* Once, inside cuInit. Says why if it fails. */
 void attachment_start(void);
 
+/* Likewise at the start of each visit, when CUDA may be running. */
+kt_status attachment_start_late(void);
+
+/* At the end of one, with tracing off and the calls drained: takes what CUPTI still has. */
+void attachment_settle(void);
+
 /* May come before the start. */
 void attachment_switch(bool on);
 

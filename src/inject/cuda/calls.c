@@ -140,7 +140,7 @@ static void track(CUpti_CallbackId id, const CUpti_CallbackData *call, CUresult 
     else if (function->traits & KT_CALL_BEGINS_CAPTURE)
         self.captures += has_succeeded;
     else if (function->traits & KT_CALL_ENDS_CAPTURE)
-        self.captures -= has_succeeded;
+        self.captures -= has_succeeded && self.captures > 0; /* it may have begun before a visit */
     else if (function->kind == KT_EVENT_STARTUP_CALL && !atomic_exchange(&self.has_context, true))
         kt_stream_outlast_drivers(recorder.stream); /* the first context registers more exit handlers */
     if (function->kind == KT_EVENT_STARTUP_CALL)

@@ -109,6 +109,11 @@ const gpu_device *devices_get(uint32_t ordinal)
     return self.described[ordinal];
 }
 
+bool devices_is_known(uint32_t ordinal)
+{
+    return self.described[ordinal];
+}
+
 static uint64_t track_key(uint32_t ordinal, uint32_t stream)
 {
     return (uint64_t)ordinal << 32 | stream;

@@ -18,6 +18,9 @@ typedef struct gpu_device {
 /* Describes the device on first use. Null for an ordinal past the limit. */
 const gpu_device *devices_get(uint32_t ordinal);
 
+/* Whether it has been asked for. */
+bool devices_is_known(uint32_t ordinal);
+
 /* The track for one of CUPTI's stream ids. */
 uint32_t devices_stream_track(uint32_t ordinal, uint32_t stream);
 void devices_name_stream(uint32_t stream, const char *name);

@@ -148,10 +148,10 @@ static kt_status search_for_cupti(const kt_buffer *loaded)
                    newest, newest == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti", newest);
 }
 
-kt_status driver_load(void)
+kt_status driver_load(const char *chosen)
 {
     KT_TRY(load_cuda());
-    const char *chosen = kt_environment("KERNTIME_CUPTI");
+    chosen = *chosen ? chosen : kt_environment("KERNTIME_CUPTI");
     if (chosen)
         return load_cupti(chosen) == KT_OK ? KT_OK : kt_fail(KT_ERROR_ARGUMENT, "KERNTIME_CUPTI: %s", kt_last_error());
 

@@ -75,8 +75,9 @@ typedef struct driver_table {
 
 extern driver_table driver;
 
-/* Fills the table, with a CUPTI that suits this process. The message of a failure says what to install. */
-kt_status driver_load(void);
+/* Fills the table, with a CUPTI that suits this process. `chosen` is the path of one, or empty. The message of a
+ * failure says what to install. */
+kt_status driver_load(const char *chosen);
 
 /* As "CUPTI_ERROR_NOT_INITIALIZED". */
 const char *driver_result_name(CUptiResult result);

@@ -42,6 +42,7 @@ typedef struct observer {
 
 #define TORCH_FUNCTIONS(X)                                                                        \
     X(uint64_t, add_observer, (observer), _ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE) \
+    X(void, remove_observer, (uint64_t), _ZN2at14removeCallbackEm)                                \
     X(const char *, get_name, (const record_function *), _ZNK2at14RecordFunction4nameEv)          \
     X(vector, get_shapes, (const record_function *, bool),                                        \
       _ZN5torch8profiler4impl10inputSizesERKN2at14RecordFunctionEb)                               \
@@ -55,6 +56,9 @@ static struct {
 #define DECLARE(result, member, parameters, symbol) result(*member) parameters;
     TORCH_FUNCTIONS(DECLARE)
 } torch;
+
+static atomic_bool has_tried;
+static uint64_t handle; /* of the observer, or 0 */
 
 const nvtx_domain operator_domain = {0};
 
@@ -212,13 +216,20 @@ static bool load(void *library)
 
 void operators_attach(void)
 {
-    static atomic_bool has_tried;
     void *library = has_tried || !recorder.control->wants_operators ? NULL : kt_library_loaded("libtorch_cpu.so");
     if (!library || atomic_exchange(&has_tried, true))
         return;
     if (load(library))
-        torch.add_observer((observer){on_start, on_end, .sampling_probability = 1, .sees_operators = true,
-                                      .sees_backward_functions = true, .needs_inputs = true});
+        handle = torch.add_observer((observer){on_start, on_end, .sampling_probability = 1, .sees_operators = true,
+                                               .sees_backward_functions = true, .needs_inputs = true});
     else
         recorder_warn(false, "PyTorch's operators are not recorded: that needs PyTorch 2.7 or later on x86-64.");
+}
+
+void operators_detach(void)
+{
+    if (handle)
+        torch.remove_observer(handle);
+    handle = 0;
+    has_tried = false;
 }

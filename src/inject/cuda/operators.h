@@ -11,4 +11,7 @@ extern const nvtx_domain operator_domain;
 /* Attaches to PyTorch if it has been loaded by now, and does nothing once it has tried. Thread-safe. */
 void operators_attach(void);
 
+/* At the end of a visit. The next may attach again. */
+void operators_detach(void);
+
 #endif

@@ -5,6 +5,7 @@
 #include "inject/cuda/attachment.h"
 #include "inject/cuda/calls.h"
 #include "inject/cuda/nvtx.h"
+#include "inject/cuda/operators.h"
 #include "inject/cuda/ranges.h"
 #include "inject/host/stacks.h"
 
@@ -19,6 +20,7 @@ static struct lifetime {
     kt_mutex start_lock;
     uint32_t generation; /* in which a start was tried */
     bool has_tried_cupti;
+    bool is_for_visits, is_visited;
 
     kt_mutex drain_lock;
     kt_diagnostics diagnostics, warnings;
@@ -96,34 +98,97 @@ static void finish(void *user)
     atomic_store(&recorder.live_generation, 0);
 }
 
+/* Needs start_lock. A null folder is the environment's. */
+static kt_status open_stream(const char *folder)
+{
+    self.warnings.log.write = say;
+    kt_stream_desc desc = {.session = folder,
+                           .diagnostics = &self.diagnostics,
+                           .collect = collect,
+                           .finish = finish,
+                           .switched = switched};
+    KT_TRY(kt_stream_open(&desc, &recorder.stream));
+    recorder.control = kt_stream_control(recorder.stream);
+    recorder.clock = kt_clock_start((kt_time_source){0});
+    KT_TRY(recorder.control ? kt_stream_start(recorder.stream) : kt_fail(KT_NOT_READY, "the session has gone"));
+    kt_stacks_start(recorder.stream);
+    atomic_store(&recorder.live_generation, self.generation);
+    return KT_OK;
+}
+
 /* Needs start_lock. */
 static void start(void)
 {
     if (self.generation)
         return;
     self.generation = kt_fork_generation();
-    self.warnings.log.write = say;
-    kt_stream_desc desc = {
-        .diagnostics = &self.diagnostics, .collect = collect, .finish = finish, .switched = switched};
-    if (!kt_environment(KT_SESSION_VARIABLE))
-        return;
-    kt_status status = kt_stream_open(&desc, &recorder.stream);
-    if (status == KT_OK) {
-        recorder.control = kt_stream_control(recorder.stream);
-        recorder.clock = kt_clock_start((kt_time_source){0});
-        status = recorder.control ? kt_stream_start(recorder.stream) : KT_NOT_READY;
-    }
-    if (status == KT_OK) {
-        kt_stacks_start(recorder.stream);
-        atomic_store(&recorder.live_generation, self.generation);
-    } else if (status != KT_NOT_READY) {
+    kt_status status = kt_environment(KT_SESSION_VARIABLE) ? open_stream(NULL) : KT_NOT_READY;
+    if (status != KT_OK && status != KT_NOT_READY)
         kt_diagnose(&self.diagnostics, KT_DIAGNOSTIC_OUTPUT, "CUDA is not recorded: %s", kt_last_error());
-    }
 }
 
 static bool is_inherited(void)
 {
     return self.generation && self.generation != kt_fork_generation();
+}
+
+static void keep_quiet(void *user, kt_diagnostic id, const char *message)
+{
+    (void)user, (void)id, (void)message;
+}
+
+static void settle(void *user)
+{
+    (void)user;
+    operators_detach();
+    attachment_settle();
+}
+
+/* Needs start_lock. */
+static kt_status join_visit(const char *folder)
+{
+    if (self.is_visited || (recorder_is_live() && !self.is_for_visits))
+        return kt_fail(KT_ERROR_UNSUPPORTED, "kerntime is recording it already");
+    if (!recorder_is_live() && !recorder.control) {
+        self.generation = kt_fork_generation();
+        self.is_for_visits = self.has_tried_cupti = true;
+        self.diagnostics.log.write = keep_quiet;
+        return open_stream(folder);
+    }
+    memset(self.warnings.said, 0, sizeof self.warnings.said);
+    KT_TRY(kt_stream_join_session(recorder.stream, folder));
+    kt_stacks_resume(recorder.stream);
+    return KT_OK;
+}
+
+kt_status recorder_begin_visit(const char *folder)
+{
+    if (is_inherited())
+        return kt_fail(KT_ERROR_UNSUPPORTED, "it is a fork of a process that has been recorded");
+    kt_lock(&self.start_lock);
+    kt_status status = join_visit(folder);
+    if (status == KT_OK && (status = attachment_start_late()) == KT_OK) {
+        kt_stream_follow_session(recorder.stream);
+        self.is_visited = true;
+    } else if (recorder_is_live() && self.is_for_visits && !self.is_visited) {
+        char reason[1024];
+        kt_format(reason, sizeof reason, "%s", kt_last_error());
+        kt_stream_leave_session(recorder.stream, settle);
+        kt_set_error("%s", reason);
+    }
+    kt_unlock(&self.start_lock);
+    return status;
+}
+
+void recorder_end_visit(void)
+{
+    if (is_inherited())
+        return;
+    kt_lock(&self.start_lock);
+    if (self.is_visited)
+        kt_stream_leave_session(recorder.stream, settle);
+    self.is_visited = false;
+    kt_unlock(&self.start_lock);
 }
 
 /* The driver calls this inside the first cuInit. Whatever happens here, that call must go on. */
@@ -169,7 +234,7 @@ int InitializeInjectionNvtxExtension(nvtx_extension *extension)
 /* For `kerntime doctor`: which CUPTI a program with none of its own would get, or why there is none. */
 bool kt_cuda_recorder_probe(char *text, size_t size)
 {
-    bool is_found = driver_load() == KT_OK;
+    bool is_found = driver_load("") == KT_OK;
     if (is_found)
         kt_format(text, size, "%s at %s", driver.cupti_name, driver.cupti_path);
     else

@@ -1,6 +1,7 @@
 /* The CUDA recorder. The driver starts it through CUDA_INJECTION64_PATH, or NVTX does through NVTX_INJECTION64_PATH,
  * whichever comes first. There is one in a process, so each of its parts keeps its state to itself:
  *
+ *     visit          starts and stops it in a process that has started CUDA without it
  *     attachment     holds CUPTI, and passes its callbacks on
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
  *     edges          what a call signals and waits for, from its arguments
@@ -33,7 +34,11 @@ static inline bool recorder_is_live(void)
     return atomic_load_explicit(&recorder.live_generation, memory_order_acquire) == kt_fork_generation();
 }
 
-/* Says it once on stderr and in the trace. */
+/* For visit.c. */
+kt_status recorder_begin_visit(const char *folder);
+void recorder_end_visit(void);
+
+/* Says it once in the trace, and on stderr unless this is a visit. */
 void recorder_warn(bool is_incomplete, const char *format, ...) KT_PRINTF(2);
 
 #endif

@@ -19,20 +19,25 @@ static struct native_samples {
     uint64_t identity; /* tells this process from the one that it was before an exec */
     uint64_t id_namespace;
     bool may_stop, has_told_of_refusal;
-    int refusals; /* in a row */
+    bool is_visit; /* then a running thread is not stopped: it may be in a write, which `record` must live to finish */
+    int refusals;  /* in a row */
 } self;
 
 void kt_native_samples_start(kt_stream *stream)
 {
-    const char *folder = kt_environment(KT_SESSION_VARIABLE);
     char path[KT_PATH_SIZE];
-    kt_format(path, sizeof path, "%s/" KT_MAILBOX_NAME, folder ? folder : "");
+    kt_format(path, sizeof path, "%s/" KT_MAILBOX_NAME, kt_stream_session(stream));
+    if (self.stream == stream) { /* and so this is another session */
+        kt_unshare_file(self.mailbox, sizeof(kt_mailbox));
+        self.mailbox = NULL;
+    }
     self = (struct native_samples){
         .stream = stream,
-        .mailbox = self.mailbox || !folder ? self.mailbox : kt_share_file(path, sizeof(kt_mailbox), false),
+        .mailbox = self.mailbox ? self.mailbox : kt_share_file(path, sizeof(kt_mailbox), false),
         .identity = kt_hash_mix(kt_process_id(), (uint64_t)kt_now_ns()),
         .id_namespace = kt_own_id_namespace(),
         .may_stop = !dlsym(RTLD_DEFAULT, "__lsan_do_leak_check"), /* which needs ptrace for itself, at any moment */
+        .is_visit = kt_stream_control(stream)->visit,
     };
 }
 
@@ -82,7 +87,9 @@ static void tell_of_refusal(void)
         kt_stream_note(self.stream, false,
                        "Native code could not be sampled, since perf events are refused here and %s. A gap is named "
                        "by the calls on each side of it.",
-                       self.may_stop ? "so is ptrace" : "LeakSanitizer needs ptrace");
+                       self.is_visit   ? "--pid stops no running thread"
+                       : self.may_stop ? "so is ptrace"
+                                       : "LeakSanitizer needs ptrace");
     self.has_told_of_refusal = true;
 }
 
@@ -96,7 +103,7 @@ kt_native_sample kt_sample_native_thread(uint32_t thread, const kt_thread_state 
         .binaries = kt_hash_mix(self.identity, kt_binaries_update().loads_and_unloads),
         .stack_pointer = state->stack_pointer,
         .instruction = state->instruction,
-        .may_stop = self.may_stop && state->bears_a_stop,
+        .may_stop = self.may_stop && state->bears_a_stop && !(self.is_visit && state->is_running),
     };
     kt_stack_answer answer;
     if (!ask(&question, &answer))

@@ -5,7 +5,7 @@
 #include "inject/host/thread_state.h"
 #include "trace/stream.h"
 
-/* Once for the recorder's stream, and again for that of a forked child. */
+/* Once for the recorder's stream, and again for each later session or that of a forked child. */
 void kt_native_samples_start(kt_stream *stream);
 
 typedef struct kt_native_sample {

@@ -219,13 +219,30 @@ void kt_host_sampler_stop(void)
     kt_unlock(&self.lock);
 }
 
-KT_COLD static slot *take_slot(void)
+/* Needs the lock. */
+static void start_thread(void)
 {
-    kt_lock(&self.lock);
     if (!self.should_stop && !self.aside.is_running && kt_aside_begin(&self.aside, run, NULL) != KT_OK) {
         self.should_stop = true;
         kt_stream_note(self.stream, false, "The host's code is not sampled: %s.", kt_last_error());
     }
+}
+
+void kt_host_sampler_resume(void)
+{
+    kt_lock(&self.lock);
+    for (size_t i = 0; i < THREAD_LIMIT; i++)
+        self.slots[i].call_end_ticks = IN_CALL;
+    kt_native_samples_start(self.stream);
+    self.should_stop = false;
+    start_thread();
+    kt_unlock(&self.lock);
+}
+
+KT_COLD static slot *take_slot(void)
+{
+    kt_lock(&self.lock);
+    start_thread();
     kt_unlock(&self.lock);
     for (size_t i = 0; i < THREAD_LIMIT; i++)
         if (atomic_compare_exchange_strong(&self.slots[i].thread, &(uint32_t){0}, kt_thread_id()))

@@ -12,6 +12,9 @@ void kt_host_sampler_start(kt_stream *stream, const kt_cpython *python);
 /* Adds the last samples. */
 void kt_host_sampler_stop(void);
 
+/* After a stop, once the stream has joined another session. */
+void kt_host_sampler_resume(void);
+
 /* The calling thread has just ended a call. Its samples are to be of this Python thread's frames, or with 0, native. */
 void kt_host_sampler_after_call(uintptr_t python_thread);
 

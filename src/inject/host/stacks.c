@@ -70,6 +70,16 @@ void kt_stacks_start(kt_stream *stream)
     }
 }
 
+void kt_stacks_resume(kt_stream *stream)
+{
+    bool is_wanted = !kt_stream_control(stream)->omits_stacks;
+    if (!self.stream)
+        kt_stacks_start(stream);
+    else if (is_wanted)
+        kt_host_sampler_resume();
+    self.native_generation = is_wanted ? kt_fork_generation() : 0;
+}
+
 static bool is_live(void)
 {
     return atomic_load_explicit(&self.generation, memory_order_acquire) == kt_fork_generation();

@@ -9,6 +9,9 @@
  * recorder's stream, and again for that of a forked child. */
 void kt_stacks_start(kt_stream *stream);
 
+/* For each later session that the stream joins. */
+void kt_stacks_resume(kt_stream *stream);
+
 /* Where the calling thread is, or 0: its Python frames, or with none, its native ones. One of autograd's threads is
  * taken to be inside the backward() that it serves. The call took about so long, or 0 if that is not known; a slow one
  * is worth a whole native stack. */

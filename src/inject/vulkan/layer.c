@@ -32,7 +32,7 @@ void *kt_layer_list_take(kt_layer_list *list, size_t size)
 bool kt_layer_is_recorded(void)
 {
     kt_session session;
-    bool is_joined = kt_session_join(&session);
+    bool is_joined = kt_session_join(&session, NULL);
     if (is_joined)
         kt_session_leave(&session);
     return is_joined;

@@ -38,7 +38,7 @@ static kt_status prepare(kt_stream *stream)
     KT_TRY(kt_trace_create(allocator, &stream->definitions));
     KT_TRY(kt_encoder_create(allocator, &stream->encoder));
     if (!stream->desc.is_private)
-        kt_session_join(&stream->session);
+        kt_session_join(&stream->session, stream->desc.session);
     const char *home = stream->session.control ? stream->session.control->home : kt_environment("HOME");
     kt_format(stream->home, sizeof stream->home, "%s", home ? home : "");
     stream->sink = (kt_sink){
@@ -121,6 +121,7 @@ void kt_stream_end(kt_stream *stream)
 {
     if (kt_stream_is_inherited(stream) || atomic_exchange(&stream->is_ending, true))
         return;
+    kt_lock(&stream->life_lock);
     kt_worker_stop(&stream->writer);
     if (stream->stacks.finish)
         stream->stacks.finish();
@@ -129,6 +130,7 @@ void kt_stream_end(kt_stream *stream)
     atomic_store(&stream->has_finished, true);
     kt_stream_follow_control(stream, -stream->triggers);
     kt_stream_write_chunk(stream, KT_CHUNK_LAST);
+    kt_unlock(&stream->life_lock);
 }
 
 void kt_stream_close(kt_stream *stream)

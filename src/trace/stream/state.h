@@ -22,6 +22,8 @@ struct kt_stream {
     atomic_bool is_recording, is_ending, has_finished;
     _Atomic int64_t switched_off_ns;
 
+    kt_mutex life_lock; /* for ending, and for changing sessions */
+
     kt_mutex switch_lock;
     int triggers; /* its own share of the control's */
     int64_t window_start_ns;

@@ -84,6 +84,8 @@ CUresult cuGetErrorName(CUresult error, const char **name)
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
     *device = ordinal;
+    if (fake.is_unstarted)
+        return CUDA_ERROR_NOT_INITIALIZED;
     return ordinal < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 

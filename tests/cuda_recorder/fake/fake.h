@@ -38,6 +38,7 @@ typedef struct fake_call {
 
 typedef struct fake_machine {
     int cuda_version;
+    bool is_unstarted; /* as before cuInit */
     bool has_other_subscriber;
     bool forbids_counters;
     bool hides_drops;

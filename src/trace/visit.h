@@ -1,0 +1,35 @@
+/* A recording of a process that was started with no kerntime. The CUDA recorder stays loaded afterwards, and may be
+ * asked again. This is what it exports for that, and what it shares with `record --pid`. */
+#ifndef KT_TRACE_VISIT_H
+#define KT_TRACE_VISIT_H
+
+#include "base/status.h"
+
+/* Records into a folder until the stop. It follows the session there, or with none, records everything. False, with the
+ * reason, if it cannot: as when the process is being recorded already. NVTX ranges are not seen. For any thread. */
+KT_API bool kt_cuda_recorder_start(const char *folder, char *reason, size_t size);
+
+/* Waits a little for the GPU's work so far. Once it returns, the folder holds a whole trace. */
+KT_API void kt_cuda_recorder_stop(void);
+
+/* Both of those, for as long as `record` holds a lock on the session's lease: it is over if `record` is killed, too. */
+KT_API void kt_cuda_recorder_serve(const char *folder);
+
+#define KT_RECORDER_NAME "libkerntime_cuda.so"
+#define KT_SERVE_FUNCTION "kt_cuda_recorder_serve"
+#define KT_LEASE_NAME ".lease"
+
+/* Says why the recorder did not start. It is a symbolic link to that text, which the code that loads the recorder can
+ * make as well, with one system call. */
+#define KT_REFUSAL_NAME ".refusal"
+#define KT_NO_CUDA_REFUSAL "it has not started CUDA"
+
+/* Of kt_control.visit. */
+typedef enum kt_visit_state {
+    KT_VISIT_NONE, /* `record` has started the process itself */
+    KT_VISIT_ASKED,
+    KT_VISIT_STARTED,
+    KT_VISIT_ENDED,
+} kt_visit_state;
+
+#endif

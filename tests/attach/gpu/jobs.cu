@@ -1,0 +1,145 @@
+// Jobs to attach to. Each prints "ready", checks all that it computes until its input closes, and prints "sound".
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+#define CHECK(condition)                                                                                     \
+    if (!(condition)) {                                                                                      \
+        fprintf(stderr, "line %d: %s: %s\n", __LINE__, #condition, cudaGetErrorName(cudaPeekAtLastError())); \
+        _exit(1);                                                                                            \
+    }
+#define TRY(call) CHECK((call) == cudaSuccess)
+
+static std::atomic<bool> should_end;
+static std::atomic<int> rounds;
+
+__host__ __device__ unsigned mixed(unsigned value)
+{
+    return value * 1664525 + 1013904223;
+}
+__global__ void mix(unsigned *value)
+{
+    *value = mixed(*value);
+}
+__global__ void release(volatile unsigned *flag)
+{
+    *flag = 1;
+}
+
+// Gives up after about five seconds, and leaves a 2.
+__global__ void await(volatile unsigned *flag)
+{
+    for (long long start = clock64(); !*flag;)
+        if (clock64() - start > 10000000000LL)
+            *flag = 2;
+}
+
+struct Lane {
+    cudaStream_t stream;
+    unsigned *value, expected = 0;
+    Lane()
+    {
+        TRY(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        TRY(cudaMalloc(&value, sizeof *value));
+        TRY(cudaMemsetAsync(value, 0, sizeof *value, stream));
+    }
+    ~Lane()
+    {
+        TRY(cudaFree(value));
+        TRY(cudaStreamDestroy(stream));
+    }
+    void check(int mixes)
+    {
+        unsigned found;
+        while (mixes--)
+            expected = mixed(expected);
+        TRY(cudaMemcpyAsync(&found, value, sizeof found, cudaMemcpyDeviceToHost, stream));
+        TRY(cudaStreamSynchronize(stream));
+        CHECK(found == expected);
+        rounds++;
+    }
+};
+
+static void launch()
+{
+    while (!should_end) {
+        Lane lane;
+        for (int round = 0; round < 5; round++) {
+            for (int i = 0; i < 20; i++)
+                mix<<<1, 1, 0, lane.stream>>>(lane.value); // the launch
+            lane.check(20);
+            usleep(2000);
+        }
+    }
+}
+
+static cudaGraphExec_t captured(Lane &lane, int pause_us)
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t ready;
+    TRY(cudaStreamBeginCapture(lane.stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < 10; i++) {
+        mix<<<1, 1, 0, lane.stream>>>(lane.value);
+        usleep(pause_us);
+    }
+    TRY(cudaStreamEndCapture(lane.stream, &graph));
+    TRY(cudaGraphInstantiate(&ready, graph));
+    TRY(cudaGraphDestroy(graph));
+    return ready;
+}
+
+// Nearly always in the middle of a capture.
+static void capture()
+{
+    for (Lane lane; !should_end; lane.check(10)) {
+        cudaGraphExec_t graph = captured(lane, 10000);
+        TRY(cudaGraphLaunch(graph, lane.stream));
+        TRY(cudaGraphExecDestroy(graph));
+    }
+}
+
+static void replay()
+{
+    Lane lane;
+    for (cudaGraphExec_t graph = captured(lane, 0); !should_end; lane.check(10)) {
+        TRY(cudaGraphLaunch(graph, lane.stream));
+        usleep(1000);
+    }
+}
+
+// Nearly always has a kernel that ends only when a later one runs.
+static void depend()
+{
+    Lane waiter, releaser;
+    release<<<1, 1, 0, waiter.stream>>>(waiter.value); // loading it later would wait for the other
+    for (waiter.expected = 1; !should_end; waiter.check(0)) {
+        TRY(cudaMemsetAsync(waiter.value, 0, sizeof *waiter.value, waiter.stream));
+        TRY(cudaStreamSynchronize(waiter.stream));
+        await<<<1, 1, 0, waiter.stream>>>(waiter.value);
+        usleep(100000);
+        release<<<1, 1, 0, releaser.stream>>>(waiter.value);
+    }
+}
+
+int main(int count, char **arguments)
+{
+    std::vector<std::thread> threads;
+    for (char **job = arguments + 1; job < arguments + count; job++)
+        threads.emplace_back(!strcmp(*job, "launch")    ? launch
+                             : !strcmp(*job, "capture") ? capture
+                             : !strcmp(*job, "replay")  ? replay
+                                                        : depend);
+    while (rounds < count)
+        usleep(1000);
+    puts("ready");
+    fflush(stdout);
+    CHECK(read(STDIN_FILENO, &count, 1) == 0);
+    should_end = true;
+    for (std::thread &thread : threads)
+        thread.join();
+    puts("sound");
+}

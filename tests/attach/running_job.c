@@ -1,0 +1,237 @@
+/* A CUDA job to attach to, which aborts if it notices anything. Each argument is the activity of one thread, the first
+ * of the main one. It prints "ready", and "sound" once it has been sent SIGTERM. */
+#include "../cuda_recorder/fake/fake.h"
+#include "trace/visit.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define WAIT_MS 20
+
+#define CHECK(condition)                                                     \
+    if (!(condition) && !should_end) {                                       \
+        (void)fprintf(stderr, "line %d: %s failed\n", __LINE__, #condition); \
+        abort();                                                             \
+    }
+
+static atomic_bool should_end;
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+__attribute__((noinline)) static void launch(const char *kernel)
+{
+    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, /* the launch */
+                                .duration_ns = 1000,
+                                .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel}});
+}
+
+static void spin(int count)
+{
+    for (volatile int spins = 0; spins < count; spins++)
+        continue;
+}
+
+static void compute(void)
+{
+    spin(1000000);
+}
+
+static void allocate(void)
+{
+    for (size_t size = 1; size < 5000; size += 7) {
+        char *volatile block = malloc(getenv("STUCK") ? (size_t)1 << 30 : size * 40);
+        CHECK(block);
+        spin(100);
+        free(block);
+    }
+}
+
+static void load(void)
+{
+    static int loads;
+    void *plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+    CHECK(plugin && dlclose(plugin) == 0);
+    if (++loads % 4 == 0)
+        spin(4000000);
+}
+
+/* Values stay in the vector and general registers, the carry flag, the red zone and errno for the whole loop. */
+__attribute__((noinline, target("avx2"))) static bool keeps_registers(void)
+{
+    uint64_t seeds[4] = {1, 2, 3, 4};
+    uint64_t sums[4];
+    uint64_t total = 0;
+    uint64_t count = 1000000;
+    __asm__ volatile("vmovdqu %[seeds], %%ymm15\n"
+                     "vpxor %%ymm0, %%ymm0, %%ymm0\n"
+                     ".irp register, rax, rdx, rsi, rdi, r8, r9, r10, r11, r12, r13\n"
+                     "    mov $1, %%\\register\n"
+                     ".endr\n"
+                     "stc\n"
+                     "1: vpaddq %%ymm15, %%ymm0, %%ymm0\n"
+                     "dec %[count]\n"
+                     "jnz 1b\n"
+                     ".irp register, rax, rdx, rsi, rdi, r8, r9, r10, r11, r12, r13\n"
+                     "    adc %%\\register, %[total]\n"
+                     ".endr\n"
+                     "vmovdqu %%ymm0, %[sums]\n"
+                     "vzeroupper"
+                     : [sums] "=m"(sums), [total] "+b"(total), [count] "+c"(count)
+                     : [seeds] "m"(seeds)
+                     : "rax", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "xmm0", "xmm15", "memory");
+    return total == 11 && sums[0] == 1000000 && sums[3] == 4000000 && seeds[0] == 1 && seeds[3] == 4;
+}
+
+static void use_vectors(void)
+{
+    errno = EXDEV;
+    CHECK(!__builtin_cpu_supports("avx2") || keeps_registers());
+    CHECK(errno == EXDEV);
+}
+
+static void check_wait(int64_t start_ms, bool has_timed_out)
+{
+    CHECK(has_timed_out && now_ms() - start_ms >= WAIT_MS);
+}
+
+static void nap(void)
+{
+    int64_t start_ms = now_ms();
+    check_wait(start_ms, usleep(WAIT_MS * 1000) == 0);
+}
+
+static void wait_in_poll(void)
+{
+    int64_t start_ms = now_ms();
+    check_wait(start_ms, poll(NULL, 0, WAIT_MS) == 0);
+}
+
+static void wait_in_select(void)
+{
+    int64_t start_ms = now_ms();
+    check_wait(start_ms, select(0, NULL, NULL, NULL, &(struct timeval){.tv_usec = WAIT_MS * 1000L}) == 0);
+}
+
+static void wait_in_epoll(void)
+{
+    int set = epoll_create1(0);
+    int64_t start_ms = now_ms();
+    check_wait(start_ms, epoll_wait(set, &(struct epoll_event){0}, 1, WAIT_MS) == 0);
+    close(set);
+}
+
+static void wait_for_semaphore(void)
+{
+    sem_t never;
+    sem_init(&never, 0, 0);
+    int64_t start_ms = now_ms();
+    struct timespec end = {(start_ms + WAIT_MS) / 1000, (start_ms + WAIT_MS) % 1000 * 1000000};
+    check_wait(start_ms, sem_clockwait(&never, CLOCK_MONOTONIC, &end) != 0 && errno == ETIMEDOUT);
+}
+
+static void read_input(void)
+{
+    CHECK(read(STDIN_FILENO, &(char){0}, 1) == 1);
+}
+
+static void stay_in_handler(int number)
+{
+    (void)number;
+    poll(NULL, 0, -1);
+}
+
+static void take_signal(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stay_in_handler}, NULL);
+    CHECK(raise(SIGUSR1) != 0);
+}
+
+/* As a program that records parts of itself would. */
+static void record_itself(void)
+{
+    void *recorder = dlopen(getenv("RECORDER"), RTLD_NOW);
+    __typeof__(kt_cuda_recorder_start) *start;
+    __typeof__(kt_cuda_recorder_stop) *stop;
+    memcpy(&start, &(void *){dlsym(recorder, "kt_cuda_recorder_start")}, sizeof start);
+    memcpy(&stop, &(void *){dlsym(recorder, "kt_cuda_recorder_stop")}, sizeof stop);
+    static const char *const parts[] = {"first", "second"};
+    for (size_t i = 0; i < KT_COUNT(parts); i++) {
+        char reason[256];
+        launch("outside");
+        CHECK(start(parts[i], reason, sizeof reason));
+        CHECK(!start(parts[i], reason, sizeof reason) && strstr(reason, "already"));
+        for (size_t count = 0; count < 3 + i; count++)
+            launch(parts[i]);
+        stop();
+    }
+    should_end = true;
+}
+
+static const struct activity {
+    const char *name;
+    void (*run)(void);
+} activities[] = {
+    {"compute", compute},       {"malloc", allocate},     {"dlopen", load},
+    {"vectors", use_vectors},   {"sleep", nap},           {"poll", wait_in_poll},
+    {"select", wait_in_select}, {"epoll", wait_in_epoll}, {"semaphore", wait_for_semaphore},
+    {"read", read_input},       {"handler", take_signal}, {"itself", record_itself},
+};
+
+static void *work(void *name)
+{
+    const struct activity *activity = activities;
+    while (strcmp(activity->name, name) != 0)
+        activity++;
+    sigset_t before = {0};
+    sigset_t after = {0};
+    pthread_sigmask(SIG_SETMASK, NULL, &before);
+    while (!should_end) {
+        launch(activity->name);
+        activity->run();
+        pthread_sigmask(SIG_SETMASK, NULL, &after);
+        CHECK(memcmp(&before, &after, sizeof before) == 0);
+    }
+    return NULL;
+}
+
+static void end(int number)
+{
+    (void)number;
+    should_end = true;
+}
+
+int main(int count, char **arguments)
+{
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = end}, NULL);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* where Yama would allow only its parent */
+    prctl(PR_SET_DUMPABLE, !getenv("PRIVATE"));
+    fake.is_unstarted = getenv("UNSTARTED");
+    fake.has_other_subscriber = getenv("PROFILED");
+    open("/dev/nvidiactl", O_RDONLY); /* as the real driver does, where there is one */
+    fake_start_cuda();
+    pthread_t threads[KT_COUNT(activities)];
+    for (int i = 2; i < count; i++)
+        CHECK(pthread_create(&threads[i - 2], NULL, work, arguments[i]) == 0);
+    puts("ready");
+    (void)fflush(stdout);
+    work(arguments[1]);
+    for (int i = 2; i < count; i++)
+        pthread_join(threads[i - 2], NULL);
+    puts("sound");
+    return 0;
+}

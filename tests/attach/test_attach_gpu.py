@@ -1,0 +1,104 @@
+"""`record --pid` on a real GPU."""
+
+import contextlib
+import importlib.util
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from listing import Listing
+
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cuda_gpu")]
+
+PROGRAMS = Path(__file__).with_name("gpu")
+DEPEND = pytest.param(
+    "depend", marks=pytest.mark.xfail(reason="CUPTI holds launches as it starts, until the GPU is idle")
+)
+
+
+@pytest.fixture(scope="module")
+def jobs(cuda_gpu, need, tmp_path_factory):
+    program = tmp_path_factory.mktemp("cuda") / "jobs"
+    subprocess.run([need("nvcc"), "-O2", "-g", "-arch=native", "-o", program, PROGRAMS / "jobs.cu"], check=True)
+    return program
+
+
+@contextlib.contextmanager
+def started(*command):
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as job:
+        try:
+            yield job
+        finally:
+            job.kill()
+
+
+def wait_until_ready(job):
+    assert job.stdout.readline() == "ready\n"
+
+
+def attach_often(kerntime, build, job, times, duration="50ms"):
+    """Returns the last trace."""
+    moments = random.Random(0)
+    for _ in range(times):
+        time.sleep(moments.random() * 0.05)
+        result = kerntime("record", "--pid", job.pid, "--duration", duration, timeout=60)
+        print(next(line for line in result.stderr.splitlines() if "paused" in line), flush=True)
+    return Listing(build, kerntime.folder / "kerntime.ktrace", result)
+
+
+def end_together(*jobs):
+    """Has each train up to the step of the one that is furthest, and returns their hashes."""
+    for job in jobs:
+        print(file=job.stdin, flush=True)
+    last = max(int(job.stdout.readline()) for job in jobs)
+    return [job.communicate(f"{last}\n", timeout=60)[0] for job in jobs]
+
+
+def files_of_lines(kerntime):
+    return {Path(line["file"]).name for line in kerntime.report("kerntime.ktrace")["lines"]}
+
+
+@pytest.mark.parametrize(("framework", "times"), [("torch", 100), ("jax", 20)])
+def test_training_ends_with_the_same_weights(kerntime, build, framework, times):
+    if not importlib.util.find_spec(framework):
+        pytest.skip(f"{framework} is not installed")
+    command = [sys.executable, PROGRAMS / "training.py", framework]
+    with started(*command) as job, started(*command) as alone:
+        wait_until_ready(job)
+        wait_until_ready(alone)
+        trace = attach_often(kerntime, build, job, times)
+        ends = end_together(job, alone)
+    print(ends)
+    assert ends[0] == ends[1] and job.returncode == 0
+    assert trace.of("kernel") and trace.is_lossless()
+    assert "training.py" in files_of_lines(kerntime)
+
+
+@pytest.mark.parametrize("threads", ["launch launch launch launch", "capture", "replay", DEPEND])
+def test_a_c_program_computes_the_same(kerntime, build, jobs, threads):
+    """CUPTI starts only at the first time, so there are several processes."""
+    for times in (1, 1, 10):
+        with started(jobs, *threads.split()) as job:
+            wait_until_ready(job)
+            trace = attach_often(kerntime, build, job, times, "400ms")
+            assert job.communicate(timeout=30)[0] == "sound\n" and job.returncode == 0
+        print(trace.counts(), trace.notes())
+        assert trace.of("kernel") and trace.is_lossless()
+        assert "jobs.cu" in files_of_lines(kerntime)
+
+
+def test_pytorchs_operators_are_recorded_each_time_that_they_are_asked_for(kerntime, build):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("torch is not installed")
+    with started(sys.executable, PROGRAMS / "training.py", "torch") as job:
+        wait_until_ready(job)
+        for options in (["--operators"], [], ["--operators"]):
+            result = kerntime("record", "--pid", job.pid, "--duration", "300ms", *options)
+            trace = Listing(build, kerntime.folder / "kerntime.ktrace", result)
+            assert bool(trace.of("operator", "aten::addmm")) == bool(options)
+            assert trace.is_lossless() and trace.of("counter", "power_watts")
+        print(result.stderr)
+        assert end_together(job) and job.returncode == 0
