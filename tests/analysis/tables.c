@@ -308,6 +308,25 @@ static void globs_match_whole_names(void **state)
     assert_false(kt_glob_matches("*a*a*a*a*a*a*a*a*b", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"));
 }
 
+static void xlas_names_give_the_phases(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"jit(step)/jvp(Dense_0)/dot_general",
+                                        "jit(step)/transpose(jvp(Dense_0))/dot_general"};
+    program program = start_program("cuda");
+    for (int64_t i = 0; i < 2; i++) {
+        launch(&program, "gemm_fusion", (i + 1) * MS);
+        kt_event work = *kt_array_last(&program.trace->gpu);
+        put(&program, program.queue, KT_EVENT_GPU_SCOPE, names[i], work.start_ns, work.end_ns, NO_FIELDS);
+    }
+    launch(&program, "loop_subtract_fusion", 300 * US);
+    const kt_phases *phases = &analyse(&program)->phases;
+    assert_int_equal(phases->gpu_ns[KT_PHASE_FORWARD], 1 * MS);
+    assert_int_equal(phases->gpu_ns[KT_PHASE_BACKWARD], 2 * MS);
+    assert_int_equal(phases->gpu_ns[KT_PHASE_OPTIMIZER], 300 * US);
+    end_program(&program);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -326,6 +345,7 @@ int main(void)
         cmocka_unit_test(memory_gives_the_worked_values),
         cmocka_unit_test(samples_describe_only_kernels_that_are_long_enough),
         cmocka_unit_test(globs_match_whole_names),
+        cmocka_unit_test(xlas_names_give_the_phases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
