@@ -32,8 +32,8 @@ static program run_game(void)
                           : frame == UPLOAD       ? 42 * MS
                           : frame == OTHER_THREAD ? 27 * MS
                                                   : 2 * MS;
-        if (frame == COMPILE)
-            call(&program, KT_EVENT_COMPILE_CALL, "compile", 80 * MS);
+        if (frame == COMPILE || frame == HOST_CODE)
+            call(&program, KT_EVENT_COMPILE_CALL, "compile", frame == COMPILE ? 80 * MS : 10 * MS);
         upload(&program, frame == UPLOAD ? UPLOAD_BYTES : 1 << 20, frame == UPLOAD ? 5100 * US : 100 * US);
         launch_as(&program, KT_EVENT_PASS, "shadows", frame == HEAVY_PASS ? 51 * MS : MS, NO_FIELDS);
         launch_as(&program, KT_EVENT_PASS, "scene", 3 * MS, NO_FIELDS);
@@ -55,7 +55,7 @@ static void each_slow_frame_has_its_own_cause(void **state)
         const char *summary;
     } expected[] = {
         {COMPILE, KT_ACTIVITY_COMPILATION, 80 * MS, "compile"},
-        {HOST_CODE, KT_ACTIVITY_HOST, 60 * MS, KT_UNMARKED_CODE},
+        {HOST_CODE, KT_ACTIVITY_HOST, 60 * MS, KT_UNMARKED_CODE ", with 10.0 ms in compile"},
         {HEAVY_PASS, KT_ACTIVITY_WORK, 50 * MS, "pass shadows"},
         {UPLOAD, KT_ACTIVITY_UPLOAD, 45 * MS, "copy (64.0 MiB), with 40.0 ms on the host"},
         {OTHER_THREAD, KT_ACTIVITY_COMPILATION, 25 * MS, "link on another thread"},

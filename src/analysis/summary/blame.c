@@ -170,6 +170,18 @@ static void put_part(kt_buffer *text, const kt_frame_account *account, const kt_
         kt_print(text, " (%s)", kt_format_bytes(part->bytes).text);
 }
 
+/* Host code that outgrew a compilation or an upload may still have prepared it, as when it generates the shader. */
+static void put_companion(kt_buffer *text, const kt_frame_account *account, const char *noun)
+{
+    KT_EACH(part, &account->parts) {
+        if (part->activity >= KT_ACTIVITY_WORK || (double)part->blame_ns < LEAST_SHARE * (double)account->cause_ns)
+            continue;
+        kt_print(text, ", with %s in ", kt_format_time(part->blame_ns).text);
+        put_part(text, account, part, noun);
+        return;
+    }
+}
+
 const char *kt_tell_cause(kt_workspace *workspace, const kt_frame_account *account, const char *noun)
 {
     kt_buffer text = {.allocator = &workspace->allocator};
@@ -184,6 +196,8 @@ const char *kt_tell_cause(kt_workspace *workspace, const kt_frame_account *accou
     }
     if ((double)account->preparing_ns >= LEAST_SHARE * (double)account->cause_ns)
         kt_print(&text, ", with %s on the host", kt_format_time(account->preparing_ns).text);
+    if (account->cause->activity == KT_ACTIVITY_HOST)
+        put_companion(&text, account, noun);
     const char *told = kt_say(workspace, "%s", kt_buffer_text(&text));
     kt_buffer_free(&text);
     return told;
