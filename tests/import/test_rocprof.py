@@ -46,6 +46,13 @@ def test_streams_are_known_by_their_launches(kerntime, run):
     assert marks[0]["value"] == marks[1]["value"] != marks[2]["value"] == marks[3]["value"]
 
 
+def test_the_default_streams_copies_stay_in_order_with_its_kernels(kerntime, tmp_path):
+    text = json.dumps(rocprof_json()).replace('"stream_id": {"handle": 1}', '"stream_id": {"handle": 0}')
+    (tmp_path / "results").write_text(text)
+    tracks = {event["name"]: event["track"] for event in events_of(kerntime, "results", "kernel", "copy")}
+    assert tracks["Memcpy HtoD"] == tracks["produce(float*)"] != tracks["consume"]
+
+
 def test_arguments_and_the_environment_reach_no_output(kerntime, run):
     text = every_output(kerntime, run)
     assert SECRET not in text and "alice" not in text

@@ -36,6 +36,15 @@ def test_the_screen_shows_what_holds_the_peak(kerntime):
     assert "24.0 MiB      4  snapshots.py:17" in text and "the backward pass at snapshots.py:21" in text
 
 
+def test_two_snapshots_are_two_devices(kerntime):
+    report = kerntime.report(FOREIGN / "expandable.pickle.gz", FOREIGN / "training.pickle.gz")
+    assert {row["device"]: row["peak_bytes"] for row in report["memory"]} == {
+        0: PEAKS["expandable"]["allocated"],
+        1: PEAKS["training"]["allocated"],
+    }
+    assert "on GPU 1 (training.pickle.gz)" in report["verdict"]
+
+
 def test_segments_alone_give_what_is_held(kerntime):
     report = report_on(kerntime, load("no_history")["segments"])
     assert report["memory"][0]["peak_bytes"] == PEAKS["no_history"]["current"]

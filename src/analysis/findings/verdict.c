@@ -23,7 +23,8 @@ static const char *of_snapshot(kt_workspace *workspace, const kt_analysis *analy
     const kt_counter_summary *reserved = kt_find_counter(analysis, memory->device, KT_COUNTER_MEMORY_USED);
     const char *text = kt_say(workspace, "Tensors held %s at their peak", kt_format_bytes(memory->peak_bytes).text);
     if (analysis->memory.count > 1)
-        text = kt_say(workspace, "%s on GPU %u", text, memory->device);
+        text = kt_say(workspace, "%s on GPU %u (%s)", text, memory->device,
+                      analysis->trace->devices.items[memory->device].name);
     if (reserved && !analysis->findings.count)
         text = kt_say(workspace, "%s, and the allocator reserved up to %s", text,
                       kt_format_bytes(kt_round(reserved->max)).text);

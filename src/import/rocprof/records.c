@@ -13,7 +13,8 @@
 
 #define GPU_AGENT 2
 
-/* Work whose stream is not known goes by its hardware queue, under an id that no stream has. */
+/* Stream 0 is the default one or one that is not known. Its work goes by hardware queue, under ids that no stream has.
+ */
 #define FIRST_HARDWARE_QUEUE (UINT64_C(1) << 32)
 
 kt_value kt_padded_value(kt_buffer *room, const char *text, size_t size)
@@ -69,7 +70,8 @@ static kt_rocprof_agent *gpu_of(const kt_rocprof *rocprof, int64_t id)
 static uint32_t add_device(kt_rocprof *rocprof, kt_value agent)
 {
     kt_buffer name = {0};
-    kt_put_value(&name, kt_member(agent, kt_member(agent, "product_name").size ? "product_name" : "name"));
+    kt_put_value(&name,
+                 kt_member(agent, kt_value_is_string(kt_member(agent, "product_name")) ? "product_name" : "name"));
     char ordinal[24];
     kt_format(ordinal, sizeof ordinal, "%" PRId64,
               KT_MAX(kt_value_integer(kt_member(agent, "logical_node_type_id")), 0));
@@ -163,12 +165,16 @@ void kt_rocprof_add_dispatch(kt_rocprof *rocprof, const kt_rocprof_dispatch *dis
                                    .integer = size ? (dispatch->threads[i] + size - 1) / size : KT_ABSENT};
         fields[5 + i] = (kt_field){.key = KT_KEY_GROUP_SIZE_X + i, .integer = size ? size : KT_ABSENT};
     }
+    kt_rocprof_agent *gpu = gpu_of(rocprof, dispatch->agent);
+    if (gpu && !dispatch->stream) {
+        gpu->default_queue = gpu->votes ? gpu->default_queue : dispatch->queue;
+        gpu->votes += gpu->default_queue == dispatch->queue ? 1 : -1;
+    }
     kt_event kernel = {.kind = KT_EVENT_KERNEL,
                        .detail = kt_intake_detail(rocprof->intake, (kt_fields){fields, KT_COUNT(fields)})};
     kernel.name = kt_intake_string(
         rocprof->intake, symbol.name ? kt_interner_get(&rocprof->symbol_names, symbol.name).bytes : "unnamed kernel");
-    add_operation(rocprof, kernel, dispatch->record, gpu_of(rocprof, dispatch->agent), dispatch->stream,
-                  dispatch->queue);
+    add_operation(rocprof, kernel, dispatch->record, gpu, dispatch->stream, dispatch->queue);
 }
 
 void kt_rocprof_add_copy(kt_rocprof *rocprof, const kt_rocprof_copy *copy)
@@ -185,7 +191,8 @@ void kt_rocprof_add_copy(kt_rocprof *rocprof, const kt_rocprof_copy *copy)
     kt_event event = {.kind = KT_EVENT_COPY, .name = kt_intake_string(rocprof->intake, name)};
     event.detail = kt_intake_detail(rocprof->intake, KT_FIELDS(KT_INTEGER_FIELD(BYTES, copy->bytes),
                                                                KT_TEXT_FIELD(DIRECTION, kt_direction_of(name))));
-    add_operation(rocprof, event, copy->record, source ? source : destination, copy->stream, 0);
+    kt_rocprof_agent *gpu = source ? source : destination;
+    add_operation(rocprof, event, copy->record, gpu, copy->stream, gpu && !copy->stream ? gpu->default_queue : 0);
 }
 
 /* A free names no agent, and gets its device from its allocation. */

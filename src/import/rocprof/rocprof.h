@@ -1,5 +1,5 @@
 /* rocprofv3 writes the same records as JSON or as a rocpd database. Both readers hand them over in these forms, one
- * process at a time: first its definitions, then its calls, and then the rest. */
+ * process at a time: first its definitions, then its calls, its kernels, and the rest. */
 #ifndef KT_IMPORT_ROCPROF_H
 #define KT_IMPORT_ROCPROF_H
 
@@ -39,6 +39,7 @@ typedef struct kt_rocprof_agent {
     bool is_gpu;
     uint32_t device; /* plus 1, once it has work */
     kt_buffer json;
+    int64_t default_queue, votes; /* the hardware queue of most kernels on stream 0, by majority vote */
 } kt_rocprof_agent;
 
 typedef struct kt_rocprof_symbol {

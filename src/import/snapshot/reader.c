@@ -203,11 +203,12 @@ static void add_spans(snapshot *snapshot, uint32_t process)
     }
 }
 
-/* The file does not say whose it is, so its own number keeps it apart from another rank's. */
+/* The file does not say whose it is, so its own name and number keep its devices apart from another rank's. */
 static void replay_devices(snapshot *snapshot)
 {
     kt_intake *intake = &snapshot->intake;
     kt_allocator_settings settings = read_settings(&snapshot->pickle);
+    const char *slash = strrchr(intake->reading->path, '/');
     kt_process owner = {.id = (int64_t)intake->reading->number, .rank = -1};
     uint32_t process = kt_intake_process(intake, owner, (kt_fields){0});
     if (snapshot->first_ns <= snapshot->last_ns)
@@ -216,10 +217,11 @@ static void replay_devices(snapshot *snapshot)
         const kt_allocator_record *record = &snapshot->records[ordinal];
         if (!record->history.count && !record->end.count)
             continue;
-        char identity[16];
-        kt_format(identity, sizeof identity, "%d", ordinal);
-        uint32_t device = kt_intake_device(intake, (kt_device){process, .identity = identity},
-                                           KT_FIELDS(KT_TEXT_FIELD(RECORDER, KT_SNAPSHOT_RECORDER)));
+        char identity[32];
+        kt_format(identity, sizeof identity, "%d in file %d", ordinal, (int)owner.id);
+        uint32_t device = kt_intake_device(
+            intake, (kt_device){process, .name = slash ? slash + 1 : intake->reading->path, .identity = identity},
+            KT_FIELDS(KT_TEXT_FIELD(RECORDER, KT_SNAPSHOT_RECORDER)));
         kt_track track = {KT_TRACK_DEVICE, process, .device = device};
         kt_replay_allocator(intake, kt_intake_track(intake, track), record, &settings);
     }
