@@ -42,7 +42,10 @@ static void take_launcher(kt_nsight *nsight, const kt_launcher *launcher)
     kt_format(nsight->intake.user, sizeof nsight->intake.user, "%s", launcher->user);
     /* The variables are those of nsys itself, so they say nothing of processes that a launcher under it started. */
     kt_rows rows = kt_select(&nsight->database, "TARGET_INFO_CUDA_STREAM", "processId", "GROUP BY 1");
-    if (kt_next_row(&rows) && kt_next_row(&rows))
+    size_t process_count = 0;
+    while (kt_next_row(&rows))
+        process_count++;
+    if (process_count > 1)
         return;
     nsight->rank = launcher->rank;
     nsight->world_size = launcher->world_size;
