@@ -5,6 +5,7 @@ import os
 import pickle
 
 import pytest
+import report_schema
 from support.foreign_files import FOREIGN, every_output, notes, unpack
 
 MIB = 1 << 20
@@ -53,7 +54,9 @@ def test_segments_alone_give_what_is_held(kerntime):
 
 def test_a_failed_allocation_is_told_from_fragmentation(kerntime):
     snapshot = load("fragmented")
-    [finding] = report_on(kerntime, snapshot)["findings"]
+    report = report_on(kerntime, snapshot)
+    report_schema.validate(report)
+    [finding] = report["findings"]
     assert (finding["id"], finding["severity"], finding["source"]["line"]) == ("fragmentation", "high", 32)
     assert "200 MiB failed while 450 MiB lay free" in finding["summary"]
     snapshot["device_traces"][0][-1]["size"] = 451 * MIB
