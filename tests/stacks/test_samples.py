@@ -1,9 +1,13 @@
 """What a thread did between its calls."""
 
+import array
 import collections
 import itertools
+import os
 import re
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -100,6 +104,29 @@ def test_where_both_ways_are_refused_the_trace_says_so(record, compiled):
 def test_a_program_that_is_stopped_sees_no_eintr_and_no_short_transfer(record, build, need):
     trace = record(need(build / "tests" / "naive_program"), refusing="perf")
     assert sum(sample["name"] == "running" and "stack" in sample for sample in trace.of("stack_sample")) > 5
+
+
+def is_held_in_a_write(pid):
+    folder = Path(f"/proc/{pid}")
+    return "TracerPid:\t0" not in (folder / "status").read_text() and (folder / "syscall").read_text().startswith("1 ")
+
+
+def test_a_write_stays_right_if_record_is_killed_while_it_finishes_it(kerntime, compiled, build, need, tmp_path):
+    fakes = need(build / "tests" / "fake_cuda" / "13")
+    env = {"LD_LIBRARY_PATH": str(fakes.parent / "driver"), "KERNTIME_CUPTI": str(fakes / "libcupti.so.13")}
+    command = [build / "tests" / "refusing", "perf", kerntime.program, "record", "--", compiled("counting.c", "-O2")]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | env, stdout=subprocess.PIPE) as recording:
+        try:
+            received, deadline = len(recording.stdout.read(4096)), time.monotonic() + 60
+            [pid] = Path(f"/proc/{recording.pid}/task/{recording.pid}/children").read_text().split()
+            while not is_held_in_a_write(pid):
+                assert time.monotonic() < deadline
+                received += len(recording.stdout.read(1 << 16))
+        finally:
+            recording.kill()
+            recording.wait()
+        rest = array.array("I", recording.stdout.read(3 << 20))
+    assert rest == array.array("I", range(received // 4, received // 4 + len(rest))) and len(rest) == 3 << 18
 
 
 def test_leak_sanitizer_still_finds_a_leak(record, compiled, tmp_path):

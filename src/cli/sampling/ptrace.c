@@ -5,6 +5,7 @@
 #ifdef __x86_64__
 
 #include "base/os/format.h"
+#include "inject/host/finisher.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,12 +15,14 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
 #define ERESTARTNOHAND 514        /* the kernel's: start the call again, unless a signal handler is due */
 #define ERESTART_RESTARTBLOCK 516 /* likewise: go on with restart_syscall */
+#define SYSCALL_INSTRUCTION "\x0f\x05"
 #define SYSCALL_INSTRUCTION_SIZE 2
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define INTERRUPT_STOP (SIGTRAP | PTRACE_EVENT_STOP << 8)
@@ -30,6 +33,7 @@ typedef struct user_regs_struct registers;
 typedef struct tracee {
     pid_t id;
     int stop; /* a signal, under the event if there is one; 0 once it has died */
+    uint64_t finisher;
 } tracee;
 
 static long request(enum __ptrace_request what, const tracee *tracee, uintptr_t data)
@@ -43,14 +47,15 @@ static void wait_for_stop(tracee *tracee)
     siginfo_t news = {0};
     while (waitid(P_ALL, 0, &news, WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD) != 0 && errno == EINTR)
         continue;
-    *tracee = (struct tracee){news.si_pid, news.si_code == CLD_TRAPPED ? news.si_status : 0};
+    tracee->id = news.si_pid;
+    tracee->stop = news.si_code == CLD_TRAPPED ? news.si_status : 0;
 }
 
 /* Finishing a transfer */
 
 typedef struct transfer {
     registers call;                     /* that moves one piece */
-    unsigned long long *address, *size; /* its arguments for the piece */
+    unsigned long long *address, *size; /* its arguments for the piece; no address where the kernel keeps the place */
     struct iovec pieces[IOV_MAX];
     size_t count;
 } transfer;
@@ -61,12 +66,18 @@ static bool is_memory_device(const char *path)
     return stat(path, &facts) == 0 && S_ISCHR(facts.st_mode) && major(facts.st_rdev) == MEMORY_DEVICES;
 }
 
-/* MSG_WAITALL means nothing to any other socket. */
-static bool is_byte_stream(const char *path)
+static bool is_pipe(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode);
+}
+
+/* MSG_WAITALL means nothing to a socket that is no stream. */
+static bool waits_for_all(const char *path, uint64_t flags)
 {
     char protocol[32] = "";
     getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+    return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && (strstr(protocol, "TCP") || strstr(protocol, "STREAM"));
 }
 
 static bool read_pieces(pid_t thread, uint64_t address, size_t count, transfer *transfer)
@@ -76,6 +87,28 @@ static bool read_pieces(pid_t thread, uint64_t address, size_t count, transfer *
     return transfer->count == count;
 }
 
+static bool take_one_piece(transfer *transfer, unsigned long long *address, unsigned long long *size)
+{
+    transfer->address = address;
+    transfer->size = size;
+    transfer->pieces[0] = (struct iovec){address ? (void *)*address : NULL, *size}; /* NOLINT(*-no-int-to-ptr) */
+    transfer->count = 1;
+    return true;
+}
+
+/* What is sent has taken its control data along. That of what is yet to be received would be lost. */
+static bool read_message(pid_t thread, bool is_sent, transfer *transfer)
+{
+    registers *call = &transfer->call;
+    struct msghdr message;
+    call->rax = is_sent ? SYS_sendto : SYS_recvfrom;
+    call->r10 = call->rdx;
+    call->r8 = call->r9 = 0;
+    return cli_read_memory(thread, call->rsi, &message, sizeof message) == sizeof message &&
+           (is_sent || !message.msg_control) &&
+           read_pieces(thread, (uintptr_t)message.msg_iov, message.msg_iovlen, transfer);
+}
+
 /* False for a call that may move less than it was asked to, even with no signal. */
 static bool describe_transfer(pid_t thread, const registers *cut, transfer *transfer)
 {
@@ -83,34 +116,51 @@ static bool describe_transfer(pid_t thread, const registers *cut, transfer *tran
     *call = *cut;
     call->rax = cut->orig_rax;
     call->rip -= SYSCALL_INSTRUCTION_SIZE;
-    transfer->address = cut->orig_rax == SYS_getrandom ? &call->rdi : &call->rsi;
-    transfer->size = cut->orig_rax == SYS_getrandom ? &call->rsi : &call->rdx;
-    transfer->pieces[0] = (struct iovec){(void *)*transfer->address, *transfer->size}; /* NOLINT(*-no-int-to-ptr) */
-    transfer->count = 1;
-    struct msghdr message;
+    take_one_piece(transfer, &call->rsi, &call->rdx);
     char file[64];
     kt_format(file, sizeof file, "/proc/%d/fd/%d", (int)thread, (int)cut->rdi);
     switch (cut->orig_rax) {
     case SYS_write:
     case SYS_sendto:
-    case SYS_getrandom:
         return true;
+    case SYS_getrandom:
+        return take_one_piece(transfer, &call->rdi, &call->rsi);
+    case SYS_sendfile:
+        return !is_pipe(file) && take_one_piece(transfer, NULL, &call->r10);
+    case SYS_copy_file_range:
+        return take_one_piece(transfer, NULL, &call->r8);
     case SYS_recvfrom:
-        return (cut->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_byte_stream(file);
+        return waits_for_all(file, cut->r10);
     case SYS_read:
         return is_memory_device(file);
+    case SYS_readv:
+        call->rax = SYS_read;
+        return is_memory_device(file) && read_pieces(thread, cut->rsi, cut->rdx, transfer);
     case SYS_writev:
         call->rax = SYS_write;
         return read_pieces(thread, cut->rsi, cut->rdx, transfer);
     case SYS_sendmsg:
-        call->rax = SYS_sendto;
-        call->r10 = cut->rdx;
-        call->r8 = call->r9 = 0;
-        return cli_read_memory(thread, cut->rsi, &message, sizeof message) == sizeof message &&
-               read_pieces(thread, (uintptr_t)message.msg_iov, message.msg_iovlen, transfer);
+        return read_message(thread, true, transfer);
+    case SYS_recvmsg:
+        return waits_for_all(file, cut->rdx) && read_message(thread, false, transfer);
     default:
         return false;
     }
+}
+
+/* Moves the call to the finisher, unless an exec has taken that away or the stack has no room. */
+static void use_finisher(const tracee *tracee, const registers *cut, registers *call)
+{
+    kt_finisher_frame frame = {cut->rbx, cut->rdi, cut->rsi, cut->rdx, cut->r10, cut->r8, cut->r9, cut->rip};
+    uint64_t address = cut->rsp - CLI_RED_ZONE - sizeof frame;
+    struct iovec place = {(void *)address, sizeof frame}; /* NOLINT(*-no-int-to-ptr) */
+    char code[SYSCALL_INSTRUCTION_SIZE];
+    if (cli_read_memory(tracee->id, tracee->finisher, code, sizeof code) != sizeof code ||
+        memcmp(code, SYSCALL_INSTRUCTION, sizeof code) != 0 ||
+        process_vm_writev(tracee->id, &(struct iovec){&frame, sizeof frame}, 1, &place, 1, 0) != sizeof frame)
+        return;
+    call->rsp = address;
+    call->rip = tracee->finisher;
 }
 
 /* Has the thread make the call, and returns how much it moved. Any other stop, as for a signal, comes first. */
@@ -138,8 +188,12 @@ static uint64_t finish_transfer(tracee *tracee, const registers *cut)
         piece_start += transfer.pieces[i].iov_len;
         if (total >= piece_start)
             continue;
-        *transfer.address = (uintptr_t)transfer.pieces[i].iov_base + done;
+        if (transfer.address)
+            *transfer.address = (uintptr_t)transfer.pieces[i].iov_base + done;
         *transfer.size = piece_start - total;
+        if (transfer.call.rsp == cut->rsp)
+            use_finisher(tracee, cut, &transfer.call);
+        transfer.call.rbx = transfer.call.rsp == cut->rsp ? cut->rbx : total;
         total += move_piece(tracee, transfer.call);
     }
     return total;
@@ -176,7 +230,7 @@ static kt_status copy_thread(pid_t thread, const registers *held, cli_snapshot *
 
 kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visitor *visit, void *user)
 {
-    tracee tracee = {.id = thread};
+    tracee tracee = {.id = thread, .finisher = snapshot->finisher};
     if (request(PTRACE_SEIZE, &tracee, PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD) != 0)
         return errno == ESRCH ? KT_NOT_READY : KT_ERROR_UNSUPPORTED;
     request(PTRACE_INTERRUPT, &tracee, 0);

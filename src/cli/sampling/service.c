@@ -89,6 +89,7 @@ static void find_stack(cli_stack_service *service, const kt_stack_question *ques
         return;
     bool has_fallen_asleep = status == KT_NOT_READY && service->perf.sees_kernel;
     if (unwinder && question->may_stop && !has_fallen_asleep) {
+        service->snapshot.finisher = question->finisher;
         kt_status stop = cli_snapshot_by_stop((pid_t)question->thread, &service->snapshot);
         answer->has_stopped = stop == KT_OK;
         if (answer->has_stopped) {

@@ -31,7 +31,8 @@ typedef enum cli_register {
 typedef struct cli_snapshot {
     uint32_t known; /* a bit for each register */
     uint64_t registers[CLI_REGISTER_LIMIT];
-    long cut_call; /* after a stop, as in kt_stack_answer */
+    long cut_call;     /* after a stop, as in kt_stack_answer */
+    uint64_t finisher; /* given before a stop, as in kt_stack_question; 0 where the process has none */
     uint64_t stack_start;
     size_t stack_size;
     char stack[60 << 10]; /* a perf event holds no more */

@@ -20,6 +20,7 @@ typedef struct kt_stack_question {
     uint64_t binaries;        /* a number that changes whenever the process's binaries do */
     uint64_t stack_pointer;   /* of a thread that waits, or else 0 */
     uint64_t instruction;     /* likewise */
+    uint64_t finisher;        /* see finisher.h */
     bool may_stop;
 } kt_stack_question;
 

@@ -4,6 +4,7 @@
 #include "base/os/format.h"
 #include "base/os/process.h"
 #include "inject/host/binaries.h"
+#include "inject/host/finisher.h"
 #include "inject/host/mailbox.h"
 
 #include <dlfcn.h>
@@ -103,6 +104,7 @@ kt_native_sample kt_sample_native_thread(uint32_t thread, const kt_thread_state 
         .binaries = kt_hash_mix(self.identity, kt_binaries_update().loads_and_unloads),
         .stack_pointer = state->stack_pointer,
         .instruction = state->instruction,
+        .finisher = kt_finisher(),
         .may_stop = self.may_stop && state->bears_a_stop && !(self.is_visit && state->is_running),
     };
     kt_stack_answer answer;

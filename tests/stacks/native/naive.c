@@ -11,7 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -33,9 +35,12 @@ static void count_signal(int number)
 
 static void *receive(void *unused)
 {
-    for (int i = 0; i < 4 * ROUNDS; i++) {
+    struct iovec halves[] = {{received, SIZE / 2}, {received + SIZE / 2, SIZE / 2}};
+    for (int i = 0; i < 5 * ROUNDS; i++) {
         fake_launch("receive");
-        CHECK(recv(ends[1], received, SIZE, MSG_WAITALL) == SIZE);
+        memset(received, 0, SIZE);
+        CHECK((i % 2 ? recv(ends[1], received, SIZE, MSG_WAITALL)
+                     : recvmsg(ends[1], &(struct msghdr){.msg_iov = halves, .msg_iovlen = 2}, MSG_WAITALL)) == SIZE);
         CHECK(memcmp(sent, received, SIZE) == 0);
     }
     return unused;
@@ -51,6 +56,18 @@ static void transfer(int zeros)
     CHECK(sendmsg(ends[0], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 4}, 0) == SIZE);
     CHECK(read(zeros, scratch, SIZE) == SIZE);
     CHECK(getrandom(scratch, SIZE, 0) == SIZE);
+}
+
+static void copy_in_kernel(int file, int copy, int noise)
+{
+    off_t offset = 0;
+    CHECK(sendfile(ends[0], file, &offset, 2 * SIZE) == SIZE && offset == SIZE);
+    for (int i = 0; i < 4; i++) {
+        CHECK(lseek(copy, 0, SEEK_SET) == 0 && sendfile(copy, file, &(off_t){0}, SIZE) == SIZE);
+        CHECK(copy_file_range(file, &(off_t){0}, copy, &(off_t){0}, SIZE, 0) == SIZE);
+    }
+    CHECK(pread(copy, scratch, SIZE, 0) == SIZE && memcmp(sent, scratch, SIZE) == 0);
+    CHECK(readv(noise, (struct iovec[]){{scratch, 1000}, {scratch + 1000, SIZE - 1000}}, 2) == SIZE);
 }
 
 /* Short waits, so that a thread that was seen running is often in one by the time that it is stopped. */
@@ -84,12 +101,15 @@ static void *launch_and_end(void *unused)
 int main(void)
 {
     int zeros = open("/dev/zero", O_RDONLY);
+    int noise = open("/dev/urandom", O_RDONLY);
+    int file = memfd_create("file", 0);
+    int copy = memfd_create("copy", 0);
     int events = epoll_create1(0);
     int pair[2];
     pthread_t receiver;
     pthread_t brief;
     CHECK(getrandom(sent, SIZE, 0) == SIZE && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0);
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0 && write(file, sent, SIZE) == SIZE);
     CHECK(sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = count_signal}, NULL) == 0);
     fake_start_cuda();
     CHECK(pthread_create(&receiver, NULL, receive, NULL) == 0);
@@ -97,6 +117,8 @@ int main(void)
         fake_launch("send");
         transfer(zeros);
         pass_datagrams(pair);
+        fake_launch("copy");
+        copy_in_kernel(file, copy, noise);
         fake_launch("wait");
         wait_often(events);
         CHECK(pthread_create(&brief, NULL, launch_and_end, NULL) == 0 && pthread_join(brief, NULL) == 0);
