@@ -2,6 +2,10 @@
 
 #include "base/os/format.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
 _Static_assert(sizeof(kt_stored_frame) == 32, "frames are interned as bytes, so they must have no padding");
 
 uint32_t kt_add_stack_frame(kt_tables *tables, const kt_stack_frame *frame)
@@ -37,14 +41,29 @@ kt_stack_frame kt_stack_frame_at(const kt_tables *tables, uint32_t frame)
     };
 }
 
+/* The rest of the path, from its slash on. Null if it is elsewhere. */
+static const char *below(const char *path, const char *folder)
+{
+    size_t length = folder ? strlen(folder) : 0;
+    while (length && folder[length - 1] == '/')
+        length--;
+    return length && strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length : NULL;
+}
+
+/* A home is often a link, and the working folder and the paths of binaries come with links resolved. */
 const char *kt_without_home(const char *path, const char *home, char room[KT_PATH_SIZE])
 {
-    size_t length = home ? strlen(home) : 0;
-    while (length && home[length - 1] == '/')
-        length--;
-    if (!length || !path || strncmp(path, home, length) != 0 || path[length] != '/')
+    _Static_assert(KT_PATH_SIZE >= PATH_MAX, "realpath fills as much");
+    if (!path || path[0] != '/' || !home)
         return path;
-    kt_format(room, KT_PATH_SIZE, "~%s", path + length);
+    int error = errno;
+    const char *rest = below(path, home);
+    if (!rest)
+        rest = below(path, realpath(home, room));
+    errno = error;
+    if (!rest)
+        return path;
+    kt_format(room, KT_PATH_SIZE, "~%s", rest);
     return room;
 }
 

@@ -65,6 +65,13 @@ def test_the_home_folder_is_not_in_the_trace(record, compiled, tmp_path):
     assert (frame["binary"], frame["file"]) == ("~/program", "~/source/inlined.c")
 
 
+def test_nor_is_a_home_folder_that_is_a_link(record, compiled, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path)
+    program = compiled("inlined.c", "-O2", "-g", f"-fdebug-prefix-map={SOURCES}={tmp_path}/source")
+    frame = record(program, HOME=tmp_path / "link").of("kernel")[0]["stack"][0]
+    assert (frame["binary"], frame["file"]) == ("~/program", "~/source/inlined.c")
+
+
 def test_a_cpp_program_has_whole_names_and_catches_its_exceptions(record, compiled):
     expected = [place("image::filter<float>::run", "classes.cpp", "run"), place("main", "classes.cpp", "main")]
     assert [places(kernel)[:2] for kernel in record(compiled("classes.cpp", "-O2", "-g")).of("kernel")] == [
