@@ -81,6 +81,13 @@ def test_a_history_that_lacks_an_entry_is_incomplete(kerntime):
     assert not report_on(kerntime, snapshot)["trust"]["complete"]
 
 
+def test_two_snapshots_are_compared_by_their_peaks(kerntime):
+    small, large = FOREIGN / "expandable.pickle.gz", FOREIGN / "rounded.pickle.gz"
+    result = kerntime("compare", small, large, "--gate", "memory", "--threshold", "1%", status=1)
+    assert f"from {PEAKS['expandable']['allocated'] / MIB:.0f} MiB to" in result.stdout
+    assert "peak memory" in kerntime("compare", large, large).stdout
+
+
 class MakesFolder:
     def __reduce__(self):
         return os.mkdir, ("made",)

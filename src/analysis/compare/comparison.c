@@ -206,7 +206,9 @@ static bool have_something_in_common(const kt_matches *matches)
 static const char *find_problem(const comparer *comparer)
 {
     const kt_comparison *comparison = comparer->comparison;
-    if (!have_something_in_common(&comparer->matches))
+    const kt_change *memory = &comparison->metrics[KT_METRIC_MEMORY];
+    bool has_only_memory = !comparer->matches.all.count && !isnan(memory->base + memory->newer); /* as snapshots do */
+    if (!has_only_memory && !have_something_in_common(&comparer->matches))
         return "The two sides have no operation or scope in common.";
     if (comparison->options.gate == KT_METRIC_P99 && comparer->basis == KT_FOR_THE_RUN)
         return "The p99 gate needs frames or steps on both sides.";
