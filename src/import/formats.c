@@ -33,6 +33,9 @@ static const foreign_format foreign_formats[] = {
     {NULL, ".qdstrm", "it is Nsight Systems' raw stream; make a report of it with `QdstrmImporter -i FILE` first"},
     {NULL, ".pftrace", PERFETTO_ADVICE},
     {NULL, ".perfetto-trace", PERFETTO_ADVICE},
+    {NULL, ".csv",
+     "it is CSV, which kerntime does not read; name the trace that it was made from, or give rocprofv3 "
+     "`--output-format json`"},
     {NULL, ".tracy", "it is a Tracy capture, which kerntime does not read; run the program under `kerntime record`"},
     {"PK\x03\x04", NULL, "it is a zip archive; unzip it first"},
     {"\x28\xb5\x2f\xfd", NULL, "it is compressed with zstd; unpack it with `zstd -d` first"},

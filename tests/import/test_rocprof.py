@@ -66,6 +66,16 @@ def test_both_forms_in_a_folder_count_once(kerntime, tmp_path):
     assert report["trust"]["valid"] == 24 and "repeats" in notes(report)
 
 
+def test_the_output_folder_is_read_through_the_hosts_folder(kerntime, tmp_path):
+    (tmp_path / "out" / "host").mkdir(parents=True)
+    (tmp_path / "out" / "host" / "7_kernel_trace.csv").write_text('"Kind","Agent_Id"\n')
+    assert "--output-format json" in kerntime("report", "out/host", status=2).stderr
+    write_rocpd(tmp_path / "out" / "host" / "7_results.db", 3)
+    assert kerntime.report("out")["trust"]["valid"] == 24
+    (tmp_path / "out" / "another run").mkdir()
+    assert "name it to have it read" in kerntime("report", "out", status=2).stderr
+
+
 def test_a_database_for_each_rank_is_a_job(kerntime, tmp_path):
     paths = [write_rocpd(tmp_path / f"{rank}.db", 3, RANK=str(rank)) for rank in range(2)]
     assert [row["rank"] for row in kerntime.report(*paths)["job"]["ranks"]] == [0, 1]

@@ -25,6 +25,14 @@ def test_kernels_have_their_programs_names_and_lines(kerntime):
     assert (scopes.count((None, "jit_layers")), scopes.count(("jit_layers", "jit(layers)/dot_general"))) == (40, 160)
 
 
+def test_a_log_folder_may_be_gzipped(kerntime, tmp_path):
+    folder = tmp_path / "logs" / "plugins" / "profile" / "2026_01_10_09_00_00"
+    folder.mkdir(parents=True)
+    (folder / "host.xplane.pb.gz").write_bytes(gzip.compress(CONTENT))
+    (folder / "host.trace.json.gz").write_bytes(gzip.compress(b'[{"ph":"X","cat":"kernel","name":"k","ts":1,"dur":1}]'))
+    assert kerntime.report("logs")["trust"] == kerntime.report(LOADER)["trust"]
+
+
 def test_a_log_folder_is_its_latest_run_counted_once(kerntime, tmp_path):
     for run, content in (("2026_01_09_10_00_00", b"\n"), ("2026_01_10_09_00_00", CONTENT)):
         folder = tmp_path / "logs" / "plugins" / "profile" / run

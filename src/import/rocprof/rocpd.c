@@ -3,6 +3,7 @@
 #include "base/os/format.h"
 #include "import/database.h"
 #include "import/names.h"
+#include "import/rocprof/folders.h"
 #include "import/rocprof/rocprof.h"
 
 #define NAME_SIZE 256
@@ -281,4 +282,5 @@ static kt_status read_database(kt_reading *reading)
     return kt_intake_close(&intake);
 }
 
-const kt_format_reader kt_rocpd_reader = {.recognises = recognises, .read = read_database};
+const kt_format_reader kt_rocpd_reader = {
+    .recognises = recognises, .read = read_database, .finds_run = kt_rocprof_finds_run};

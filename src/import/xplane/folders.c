@@ -9,7 +9,7 @@ typedef struct runs {
 
 static kt_status note_xplane(void *has_xplane, const char *path)
 {
-    *(bool *)has_xplane |= kt_has_suffix(path, ".xplane.pb");
+    *(bool *)has_xplane |= kt_has_suffix(path, ".xplane.pb") || kt_has_suffix(path, ".xplane.pb.gz");
     return KT_OK;
 }
 
@@ -55,6 +55,8 @@ bool kt_xplane_has_original(const char *path)
     static const char ending[] = ".trace.json.gz";
     if (!kt_has_suffix(path, ending))
         return false;
-    kt_format(other, sizeof other, "%.*s.xplane.pb", (int)(strlen(path) - strlen(ending)), path);
-    return kt_file_size(other) > 0;
+    kt_format(other, sizeof other, "%.*s.xplane.pb.gz", (int)(strlen(path) - strlen(ending)), path);
+    bool is_gzipped = kt_file_size(other) > 0;
+    other[strlen(other) - strlen(".gz")] = '\0';
+    return is_gzipped || kt_file_size(other) > 0;
 }
