@@ -59,6 +59,29 @@ def test_without_samples_the_calls_on_each_side_are_named(kerntime):
     assert sum(row["idle_ns"] for row in report["lines"]) < 200_000
 
 
+def test_a_comprehension_is_part_of_its_line(kerntime):
+    program = Program()
+    for _ in program.steps(10):
+        program.run(1500, at(7))
+        program.run(1500, at(7, python("train.py", 7, "<genexpr>")))
+        program.launch(at(41), 1000)
+        program.wait(at(44))
+    report = kerntime.report(program.write(kerntime))
+    assert finding(report, "host_bound")["summary"].startswith("train.py:7, in `step`: ")
+    assert [row["function"] for row in report["lines"] if row["line"] == 7] == ["step"]
+
+
+@pytest.mark.parametrize("place", [(), ("main.c", 7)])
+def test_a_binary_with_no_lines_is_told_how_to_get_them(kerntime, place):
+    program, stack = Program(), [native("/work/solver", "main", *place)]
+    for _ in program.steps(10):
+        program.run(3000, stack)
+        program.launch(stack, 1000)
+        program.wait(stack)
+    advice = finding(kerntime.report(program.write(kerntime)), "host_bound")["advice"]
+    assert ("a build with -g" in advice) == (not place)
+
+
 def test_a_sample_now_and_then_speaks_for_the_like_gaps(kerntime):
     program = Program()
     for number in program.steps(50):

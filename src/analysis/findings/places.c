@@ -101,6 +101,10 @@ void kt_place_finding(kt_review *review, kt_finding *finding)
     if (site->kind == KT_SITE_UNSEEN || !site->line)
         return;
     finding->source = kt_line_of(tables_of(review), site->line);
+    if (!finding->source.line && kt_stored_frame_at(tables_of(review), site->line)->binary)
+        finding->advice = kt_say(
+            workspace, "%s The trace has no lines for that binary; \"kerntime record\" finds them in a build with -g.",
+            finding->advice);
     const char *function = finding->source.function;
     const char *share = review->site_share >= KT_MOST_OF_IT
                             ? ""

@@ -62,6 +62,17 @@ static bool describe_frames(const finder *finder, const kt_allocator *allocator)
     return is_good;
 }
 
+/* Python gives a comprehension, a generator expression or a lambda a frame of its own, named as "<genexpr>". */
+static bool is_part_of_line(const kt_tables *tables, uint32_t frame, uint32_t line)
+{
+    if (!line)
+        return false;
+    const kt_stored_frame *inner = kt_stored_frame_at(tables, frame);
+    const kt_stored_frame *outer = kt_stored_frame_at(tables, line);
+    return inner->file == outer->file && inner->line == outer->line && !inner->binary &&
+           kt_string(tables, inner->function)[0] == '<';
+}
+
 static kt_origin origin_of(const finder *finder, uint32_t stack)
 {
     kt_stack_node node = kt_stack_node_at(finder->tables, stack);
@@ -73,7 +84,8 @@ static kt_origin origin_of(const finder *finder, uint32_t stack)
         kt_origin caller = finder->origins[kt_stack_node_at(finder->tables, node.parent).parent];
         origin = caller.source ? caller : origin;
     } else if (own->rank != LIBRARY && own->rank >= held && !origin.hides_callees) {
-        origin = (kt_origin){stack, own->line, origin.module, .is_backward = false};
+        uint32_t line = is_part_of_line(finder->tables, node.frame, origin.line) ? origin.line : own->line;
+        origin = (kt_origin){stack, line, origin.module, .is_backward = false};
     }
     origin.hides_callees |= own->hides_callees;
     origin.is_backward |= own->runs_backward;
