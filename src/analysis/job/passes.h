@@ -100,7 +100,7 @@ typedef struct kt_collective_search {
 } kt_collective_search;
 
 /* An observer for the rank's analysis. */
-kt_status kt_search_for_collectives(void *search, const struct kt_summary *shard);
+kt_status kt_search_for_collectives(void *user, const struct kt_summary *shard);
 
 /* Gives the rank its collectives, on the trace's clock. They last until the search is freed. */
 void kt_choose_collectives(kt_collective_search *search, const kt_analysis *analysis, kt_rank *rank);
