@@ -38,8 +38,8 @@ void *malloc(size_t size)
     return leave(__libc_malloc(size));
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
     enter(size);
-    return leave(__libc_calloc(count, size));
+    return leave(__libc_calloc(nmemb, size));
 }

@@ -20,6 +20,7 @@
 #define MEMBER(name) [name] "i"(offsetof(cli_loader_request, name))
 
 /* Never called: a function is the only place where assembly can be given constants. */
+/* NOLINTNEXTLINE(readability-function-size): it is one statement */
 __attribute__((used)) static void define_code(void)
 {
     __asm__(
