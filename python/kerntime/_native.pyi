@@ -43,5 +43,13 @@ def report(
     filter: str | None,
     budget_ns: int,
     step: str | None,
+    title: str | None,
+    wants_page: bool,
     /,
-) -> bytes: ...
+) -> tuple[bytes, bytes]:
+    """The report as JSON or as the page, and as text."""
+
+def begin_capture(path: bytes, /) -> None:
+    """Records scopes into a trace until end_capture, unless they are being recorded already."""
+
+def end_capture() -> None: ...

@@ -12,6 +12,8 @@ static PyMethodDef functions[] = {
     {"frame", native_frame, METH_NOARGS, "frame()\n--\n\nEnds a frame or a step, and begins the next."},
     {"flush", native_flush, METH_NOARGS, "flush()\n--\n\nWrites the scopes that have ended to the trace, now."},
     {"finish", native_finish, METH_NOARGS, NULL},
+    {"begin_capture", native_begin_capture, METH_VARARGS, NULL},
+    {"end_capture", native_end_capture, METH_NOARGS, NULL},
     {"suspend", native_suspend, METH_O, NULL},
     {"innermost_task", native_innermost_task, METH_NOARGS, NULL},
     {"suspend_task", native_suspend_task, METH_VARARGS, NULL},

@@ -12,6 +12,9 @@
  * False with an exception. */
 bool native_get_profiler(kt_profiler **profiler);
 
+/* Changes whenever the profiler does, so that a scope of an earlier one is not ended. */
+uint32_t native_generation(void);
+
 /* A worker may be terminated at any moment, so this may write its scopes. It lets go of the GIL meanwhile. */
 void native_note_outermost_end(void);
 
@@ -33,6 +36,8 @@ extern PyType_Spec native_scope_spec;
 PyObject *native_frame(PyObject *module, PyObject *nothing);
 PyObject *native_flush(PyObject *module, PyObject *nothing);
 PyObject *native_finish(PyObject *module, PyObject *nothing);
+PyObject *native_begin_capture(PyObject *module, PyObject *arguments);
+PyObject *native_end_capture(PyObject *module, PyObject *nothing);
 PyObject *native_suspend(PyObject *module, PyObject *self);
 PyObject *native_innermost_task(PyObject *module, PyObject *nothing);
 PyObject *native_suspend_task(PyObject *module, PyObject *arguments);

@@ -14,6 +14,9 @@ static uint32_t current_generation;
 static uint32_t importing_process;
 static bool is_worker;
 static int64_t next_saving_ns;
+static uint32_t ended_capture_count;
+static size_t flush_count; /* under way, without the GIL */
+static bool is_capturing;
 
 __attribute__((constructor)) static void note_process(void)
 {
@@ -35,7 +38,7 @@ static void finish(void)
 static bool start(void)
 {
     current = NULL;
-    is_worker = false;
+    is_worker = is_capturing = false;
     current_generation = kt_fork_generation();
     if (!kt_environment(KT_SESSION_VARIABLE) && !kt_environment(KT_OUTPUT_VARIABLE))
         return true;
@@ -76,9 +79,11 @@ PyObject *native_frame(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)
 static void flush(void)
 {
     kt_profiler *profiler = running_profiler();
+    flush_count++;
     PyThreadState *thread = PyEval_SaveThread();
     kt_flush(profiler);
     PyEval_RestoreThread(thread);
+    flush_count--;
 }
 
 void native_note_outermost_end(void)
@@ -101,5 +106,37 @@ PyObject *native_flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)
 PyObject *native_finish(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     finish();
+    return native_share(Py_None);
+}
+
+uint32_t native_generation(void)
+{
+    return kt_fork_generation() + (ended_capture_count << 16);
+}
+
+/* Scopes that are recorded already stay in their own trace. */
+PyObject *native_begin_capture(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    kt_profiler_desc desc = {.size = sizeof desc};
+    kt_profiler *profiler;
+    if (!PyArg_ParseTuple(arguments, "y", &desc.output) || !native_get_profiler(&profiler))
+        return NULL;
+    if (!profiler && kt_profiler_create(&desc, &current) != KT_OK)
+        return PyErr_Format(PyExc_OSError, "%s", kt_last_error());
+    is_capturing |= !profiler;
+    return native_share(Py_None);
+}
+
+PyObject *native_end_capture(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    if (!is_capturing || !running_profiler())
+        return native_share(Py_None);
+    if (flush_count)
+        finish();
+    else
+        kt_profiler_destroy(current);
+    current = NULL;
+    is_capturing = false;
+    ended_capture_count++;
     return native_share(Py_None);
 }

@@ -2,12 +2,15 @@
 
 #include <kerntime/import.h>
 
-static kt_status report_as_json(const kt_import_desc *input, const kt_report_desc *desc, char **json)
+static kt_status render(const kt_import_desc *input, const kt_report_desc *desc, kt_report_format format, char **chosen,
+                        char **text)
 {
     kt_report *report = NULL;
     kt_status status = kt_report_import(input, desc, &report);
     if (status == KT_OK)
-        status = kt_report_to_string(report, KT_REPORT_JSON, json);
+        status = kt_report_to_string(report, format, chosen);
+    if (status == KT_OK)
+        status = kt_report_to_string(report, KT_REPORT_TEXT, text);
     kt_report_destroy(report);
     return status;
 }
@@ -19,14 +22,15 @@ static PyObject *raise_failure(kt_status status)
     return PyErr_Format(status == KT_ERROR_IO ? PyExc_OSError : PyExc_ValueError, "%s", kt_last_error());
 }
 
-static PyObject *report(const kt_import_desc *input, const kt_report_desc *desc)
+static PyObject *report(const kt_import_desc *input, const kt_report_desc *desc, kt_report_format format)
 {
-    char *json = NULL;
+    char *chosen = NULL, *text = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    kt_status status = report_as_json(input, desc, &json);
+    kt_status status = render(input, desc, format, &chosen, &text);
     PyEval_RestoreThread(thread);
-    PyObject *result = status == KT_OK ? PyBytes_FromString(json) : raise_failure(status);
-    free(json);
+    PyObject *result = status == KT_OK ? Py_BuildValue("yy", chosen, text) : raise_failure(status);
+    free(chosen);
+    free(text);
     return result;
 }
 
@@ -34,9 +38,10 @@ PyObject *native_report(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *names;
     long long from_ns, to_ns, budget_ns;
+    int wants_page;
     kt_report_desc desc = {.size = sizeof desc};
-    if (!PyArg_ParseTuple(arguments, "O!LLzzLz:report", &PyTuple_Type, &names, &from_ns, &to_ns, &desc.within,
-                          &desc.filter, &budget_ns, &desc.step))
+    if (!PyArg_ParseTuple(arguments, "O!LLzzLzzp:report", &PyTuple_Type, &names, &from_ns, &to_ns, &desc.within,
+                          &desc.filter, &budget_ns, &desc.step, &desc.title, &wants_page))
         return NULL;
     desc.from_ns = from_ns;
     desc.to_ns = to_ns;
@@ -49,8 +54,9 @@ PyObject *native_report(PyObject *Py_UNUSED(module), PyObject *arguments)
     size_t known = 0;
     while (known < count && PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)known), "y", &paths[known]))
         known++;
-    PyObject *json =
-        known == count ? report(&KT_DESC(kt_import_desc, .paths = paths, .path_count = count), &desc) : NULL;
+    PyObject *texts = known == count ? report(&KT_DESC(kt_import_desc, .paths = paths, .path_count = count), &desc,
+                                              wants_page ? KT_REPORT_HTML : KT_REPORT_JSON)
+                                     : NULL;
     PyMem_Free(paths);
-    return json;
+    return texts;
 }

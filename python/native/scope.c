@@ -2,7 +2,6 @@
  * leave a block out of turn, or on another thread. So each thread keeps a list of the blocks that it is in. */
 #include "native.h"
 
-#include "base/os/process.h"
 #include "core/recorder.h"
 
 typedef struct scope {
@@ -16,7 +15,7 @@ typedef struct block {
     scope *scope;   /* a reference */
     PyObject *task; /* a reference to the asyncio task that entered it, or to None */
     kt_scope handle;
-    uint32_t generation; /* of the process that began it */
+    uint32_t generation; /* of the profiler that began it */
     struct block *outer;
 } block;
 
@@ -25,12 +24,12 @@ static _Thread_local block *innermost;
 static void begin(block *block, kt_profiler *profiler)
 {
     block->handle = kt_begin(profiler, block->scope->label);
-    block->generation = kt_fork_generation();
+    block->generation = native_generation();
 }
 
 static bool is_recording(const block *block)
 {
-    return block->handle.recorder && block->generation == kt_fork_generation();
+    return block->handle.recorder && block->generation == native_generation();
 }
 
 static void end(const block *block)

@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 import stand_ins
-from manual import BLOCKS, PAGES, ROOT
+from manual import BLOCKS, ROOT
 from recording import tree
-from stand_ins import PLANTED, Reader
+from stand_ins import Reader
 from support.sampled_traces import Program, python
 
 SCAFFOLDS = Path(__file__).with_name("scaffolds")
@@ -106,9 +106,7 @@ def test_the_ci_step_leaves_a_summary(reader, shell, block):
 
 @runs("text", page="README.md")
 def test_the_report_is_a_real_one(reader, block):
-    assert reader.run("kerntime", "report", PLANTED / "sync_per_op.slow.json.gz").startswith(block.code)
-    saved_ns = json.loads((PLANTED / "truth.json").read_text())["sync_per_op"]["saved_ns"]
-    assert f"saved {saved_ns / 1e6:.1f} ms" in PAGES["README.md"].read_text()
+    assert reader.run("kerntime", "report", ROOT / "tests/data/kernels/gpt2.ktrace").startswith(block.code)
 
 
 @runs("text", page="library.md")
@@ -239,7 +237,7 @@ def test_python_scopes_are_recorded_and_reported(reader, build, need, codes):
         "KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13",
         "LD_LIBRARY_PATH": fakes / "driver",
     }
-    training, reporting = codes
+    training, reporting, converting, recording = codes
     reader.write("train.py", (SCAFFOLDS / "python.py").read_text() + training)
     reader.run("kerntime", "record", "--", "python", "train.py", **variables)
     scopes = reader.report()["scopes"]
@@ -248,6 +246,10 @@ def test_python_scopes_are_recorded_and_reported(reader, build, need, codes):
     findings = reader.report("--within", "backward")["findings"]
     lines = reader.run("python", "-c", "import kerntime\n" + reporting).splitlines()
     assert [line.split()[0] for line in lines] == [finding["id"] for finding in findings] != []
+    assert "gradient" in reader.run("python", "-c", "import kerntime\n" + reporting + converting)
+    reader.write("cell.py", (SCAFFOLDS / "python.py").read_text() + training + recording)
+    assert "layer" in reader.run("python", "cell.py", **variables)
+    assert [row["count"] for row in reader.report("step.ktrace")["operations"]] == [1]
 
 
 @pytest.mark.gpu

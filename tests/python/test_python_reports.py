@@ -1,0 +1,180 @@
+"""Reports, comparisons, exports and recordings from Python, in a script and in a real notebook kernel."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from browser import Browser, find_chromium
+
+PLANTED = Path(__file__).resolve().parent.parent / "data" / "planted"
+SLOW, FIXED = (str(PLANTED / f"sync_per_op.{side}.json.gz") for side in ("slow", "fixed"))
+START_CUDA = "import ctypes, os\ncuda = ctypes.CDLL(os.environ['FRAMEWORK'])\ncuda.fake_start_cuda()\n"
+
+
+@pytest.fixture
+def variables(build, need):
+    fakes = build / "tests" / "fake_cuda"
+    need(build / "python" / "kerntime" / "_native.abi3.so")
+    return {
+        "PYTHONPATH": str(build / "python"),
+        "FRAMEWORK": str(need(build / "tests" / "libfake_framework.so")),
+        "KERNTIME_CUPTI": str(fakes / "13" / "libcupti.so.13"),
+        "LD_LIBRARY_PATH": str(fakes / "driver"),
+    }
+
+
+@pytest.fixture
+def python(variables, tmp_path):
+    def run(*arguments, status=0):
+        env = {**os.environ, **variables}
+        done = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, env=env, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == status, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def script(python, tmp_path):
+    def run(text, before=""):
+        head = f"import kerntime, pytest\nSLOW, FIXED = {SLOW!r}, {FIXED!r}\n"
+        (tmp_path / "program.py").write_text(head + before + textwrap.dedent(text))
+        return python("program.py")
+
+    return run
+
+
+def test_the_module_runs_as_the_command(python, kerntime):
+    assert python("-m", "kerntime", "report", SLOW) == kerntime("report", SLOW).stdout
+    python("-m", "kerntime", "report", "absent.json", status=2)
+
+
+def test_a_report_is_a_dict_that_prints_as_text(script, kerntime):
+    printed = script("""
+        import json, pickle, sys
+        report = kerntime.report(SLOW)
+        assert isinstance(report, dict) and json.loads(json.dumps(report)) == report
+        assert repr(pickle.loads(pickle.dumps(report))) == repr(report)
+        assert not {"pandas", "polars", "IPython"} & sys.modules.keys()
+        print(report)
+    """)
+    assert printed == kerntime("report", SLOW).stdout
+
+
+def test_tables_are_flat_and_convert(script, kerntime):
+    report = kerntime.report(SLOW)
+    printed = script("""
+        report = kerntime.report(SLOW)
+        for name in [key for key, value in report.items() if isinstance(value, list)] + ["frames.records"]:
+            rows = report.table(name)
+            assert not any(isinstance(value, (dict, list)) for row in rows for value in row.values())
+            assert len(report.to_pandas(name)) == len(report.to_polars(name)) == len(rows)
+        with pytest.raises(KeyError, match="there are .*findings"):
+            report.table("verdict")
+        start_ns = report.to_polars("findings")["example.start_ns"][0]
+        print([int(report.to_pandas()["total_ns"].sum()), start_ns, report.table("scopes")[1]["depth"]])
+    """)
+    total_ns = sum(row["total_ns"] for row in report["operations"])
+    assert ast.literal_eval(printed) == [total_ns, report["findings"][0]["example"]["start_ns"], 1]
+
+
+def test_the_page_is_never_that_of_another_trace(script):
+    script("""
+        import shutil
+        shutil.copy(SLOW, "run.json.gz")
+        report = kerntime.report("run.json.gz")
+        shutil.copy(FIXED, "run.json.gz")
+        assert report._repr_html_() is None
+        with pytest.raises(OSError, match="has changed"):
+            report.page()
+    """)
+
+
+def test_compare_and_export_are_the_commands(script, kerntime, tmp_path):
+    printed = script("""
+        worse = kerntime.compare(FIXED, SLOW)
+        assert worse.status == 1 and worse["gate"]["change"] > 0.5
+        assert kerntime.compare(FIXED, SLOW, threshold=5).status == 0
+        print(worse)
+        kerntime.export(SLOW, output="-out/part.csv", from_ns=1e6, to_ns=2e6)
+        with pytest.raises(FileNotFoundError):
+            kerntime.compare(SLOW, "absent.json")
+        with pytest.raises(ValueError, match="--gate"):
+            kerntime.compare(SLOW, FIXED, gate="speed")
+        with pytest.raises(ValueError, match="does not say which format"):
+            kerntime.export(SLOW, output="out.pdf")
+    """)
+    assert printed == kerntime("compare", FIXED, SLOW, status=1).stdout
+    kerntime("export", SLOW, "--from=1ms", "--to=2ms", "-o", "part.csv")
+    assert (tmp_path / "-out" / "part.csv").read_text() == (tmp_path / "part.csv").read_text()
+
+
+def test_a_block_is_recorded_with_its_scopes_and_lines_again_and_again(script, kerntime):
+    script(
+        """
+        cuda.launch(b"before", 1000)
+        outer = kerntime.scope("outlives its recording")
+        for count in (3, 5):
+            with kerntime.record(f"{count}.ktrace") as report:
+                for _ in range(count):
+                    with kerntime.scope("layer"):
+                        cuda.launch(b"inside", 1000)
+                outer.__enter__()
+            outer.__exit__(None, None, None)
+            cuda.launch(b"between", 1000)
+            assert {row["name"]: row["count"] for row in report["operations"]} == {"inside": count}
+            (layer,) = (row for row in report["scopes"] if row["name"] == "layer")
+            assert (layer["count"], layer["gpu_ns"]) == (count, 1000 * count)
+            assert (report["lines"][0]["line"], report["lines"][0]["file"].endswith("program.py")) == (13, True)
+            assert "inside" in report.page()
+
+        with pytest.raises(ZeroDivisionError), kerntime.record() as report:
+            with pytest.raises(RuntimeError, match="already"), kerntime.record():
+                pass
+            cuda.launch(b"last", 1000)
+            1 / 0
+        assert report["operations"][0]["name"] == "last"
+        """,
+        START_CUDA,
+    )
+    assert kerntime.report("5.ktrace")["operations"][0]["count"] == 5
+
+
+def test_a_notebook_records_a_cell_and_shows_the_page(variables, need, tmp_path, monkeypatch):
+    import nbclient
+    import nbconvert
+    import nbformat
+
+    for name, value in {**variables, "IPYTHONDIR": str(tmp_path), "JUPYTER_RUNTIME_DIR": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    cells = [
+        "import kerntime\n" + START_CUDA,
+        "%%kerntime\nkept = 7\ncuda.launch(b'first', 1000)",
+        "%%kerntime -o cell.ktrace\nfor turn in range(kept):\n    cuda.launch(b'second', 1000)",
+        "import json\nprint(json.dumps([_['operations'][0]['count'], _['lines'][0]['line']]))",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    nbclient.execute(notebook, cwd=str(tmp_path))
+    assert json.loads(notebook.cells[3].outputs[0].text) == [7, 3]
+    assert "GPU operations" in notebook.cells[1].outputs[0].data["text/plain"]
+    assert (tmp_path / "cell.ktrace").exists()
+
+    (tmp_path / "notebook.html").write_text(
+        nbconvert.HTMLExporter(template_name="basic").from_notebook_node(notebook)[0]
+    )
+    with Browser(need(find_chromium())) as browser:
+        page = browser.open((tmp_path / "notebook.html").as_uri())
+        shown = []
+        for frame in page.send("Page.getFrameTree")["frameTree"]["childFrames"]:
+            world = page.send("Page.createIsolatedWorld", frameId=frame["frame"]["id"])["executionContextId"]
+            name = "document.querySelector('#operations tbody td.name').textContent"
+            shown.append(page.send("Runtime.evaluate", expression=name, contextId=world)["result"]["value"])
+        assert shown == ["first", "second"]
+        assert page.errors == []
