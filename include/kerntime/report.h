@@ -85,6 +85,8 @@ typedef struct kt_report_finding {
     const char *responsible; /* the scope, operator or operation */
     const kt_report_evidence *const *evidence;
     size_t evidence_count;
+    const char *file, *function; /* of the user's line that is responsible; null where they are not known */
+    uint32_t line;               /* 0 likewise */
 } kt_report_finding;
 
 /* All the executions of one GPU operation, of one path of scopes, or of one label and type of sample. */

@@ -44,8 +44,8 @@ static const kt_variable_operation *keep_operation(owner *into, kt_variable_oper
 
 static const kt_report_finding *keep_finding(owner *into, kt_report_finding finding)
 {
-    const char **texts[] = {&finding.id,      &finding.severity, &finding.device,
-                            &finding.summary, &finding.advice,   &finding.responsible};
+    const char **texts[] = {&finding.id,     &finding.severity,    &finding.device, &finding.summary,
+                            &finding.advice, &finding.responsible, &finding.file,   &finding.function};
     for (size_t i = 0; i < KT_COUNT(texts); i++)
         *texts[i] = keep_text(into, *texts[i]);
     const kt_report_evidence **list = new_list(into, &finding.evidence_count);

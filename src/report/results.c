@@ -38,6 +38,9 @@ static const kt_report_finding *publish_finding(kt_report *report, const kt_find
         .responsible = finding->responsible,
         .evidence = evidence,
         .evidence_count = finding->evidence.count,
+        .file = finding->source.file,
+        .function = finding->source.function,
+        .line = finding->source.line,
     };
     return made;
 }

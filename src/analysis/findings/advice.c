@@ -222,7 +222,6 @@ const char *kt_framework_of(const kt_search *search)
                                            : NULL;
 }
 
-/* From the most particular dialect that has any. */
 /* Of a device that several use, the one whose call the finding cites, or else the first. */
 static const char *api_of(const kt_review *review)
 {
@@ -236,6 +235,7 @@ static const char *api_of(const kt_review *review)
     return kt_say(review->workspace, "%.*s", (int)strcspn(apis, "+"), apis);
 }
 
+/* From the most particular dialect that has any. */
 const char *kt_advice(const kt_review *review, kt_topic topic)
 {
     const char *framework = review->diagnosis->framework ? review->diagnosis->framework : "";

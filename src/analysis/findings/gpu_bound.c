@@ -1,5 +1,5 @@
 /* The GPU is kept fed, so the way to go faster is its work itself. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/kernel_rule.h"
 
 /* Shares of the steady state: above the first it is fed, and above the second if nothing else is worth fixing. */
 #define FED 0.75
@@ -28,12 +28,19 @@ static const char *advise(const kt_search *search, const kt_operation_summary *t
                       "threads read neighbouring addresses.",
                       top->short_name, kt_percent(efficiency->bandwidth_utilisation).text);
     if (top->kind == KT_EVENT_PASS || top->kind == KT_EVENT_DRAW)
-        return "The host is not in the way. Draw less, draw at a lower resolution, or make the shaders cheaper.";
+        return "Draw less, draw at a lower resolution, or make the shaders cheaper.";
+    if (top->kind == KT_EVENT_COMMUNICATION)
+        return "Send less: in a narrower number format, less often, or among fewer ranks.";
+    if (top->kind == KT_EVENT_COPY)
+        return "Copy less: use the data where it lies, or keep it in a narrower number format.";
+    if (top->family == kt_family_matrix &&
+        search->survey->kernels[top - search->summary->all_operations.items].traits & KT_KERNEL_STREAMING)
+        return "A matrix times a vector is limited by reading the matrix: store it in fewer bits, or use it for a "
+               "larger batch at once.";
     if (top->family == kt_family_matrix || top->family == kt_family_convolution || top->family == kt_family_attention)
-        return "The host is not in the way. Do less arithmetic: a narrower number format, smaller shapes, or sizes "
-               "that are multiples of the kernels' tiles.";
-    return kt_say(search->workspace, "The host is not in the way. Make %s cheaper, or run it less often.",
-                  top->short_name);
+        return "Do less arithmetic: a narrower number format, smaller shapes, or sizes that are multiples of the "
+               "kernels' tiles.";
+    return kt_say(search->workspace, "Make %s cheaper, or run it less often.", top->short_name);
 }
 
 /* For each row, its steady time on the busiest device. */
@@ -54,13 +61,15 @@ static void search(kt_search *search)
     kt_map family_ns = {.allocator = &search->workspace->allocator};
     size_t top = 0;
     const char *family = NULL;
-    int64_t total_ns = 0;
+    int64_t total_ns = 0, unfused_ns = 0;
     for (size_t i = 0; i < search->summary->all_operations.count; i++) {
         int64_t sum_ns = (int64_t)kt_map_get(&family_ns, (uintptr_t)rows[i].family);
         if (!times_ns[i])
             continue;
         kt_accumulate(&sum_ns, times_ns[i]);
         kt_accumulate(&total_ns, times_ns[i]);
+        if (rows[i].family == kt_family_element_wise && !(search->survey->kernels[i].traits & KT_KERNEL_FUSED))
+            kt_accumulate(&unfused_ns, times_ns[i]);
         family = sum_ns > (int64_t)kt_map_get(&family_ns, (uintptr_t)family) ? rows[i].family : family;
         kt_certain(kt_map_put(&family_ns, (uintptr_t)rows[i].family, (uint64_t)sum_ns));
         top = times_ns[i] > times_ns[top] ? i : top;
@@ -79,6 +88,7 @@ static void search(kt_search *search)
     kt_cite_real(candidate, "family_share", KT_UNIT_SHARE, is_known ? family_share : NAN);
     kt_cite_real(candidate, "element_wise_share", KT_UNIT_SHARE,
                  kt_ratio((int64_t)kt_map_get(&family_ns, (uintptr_t)kt_family_element_wise), total_ns));
+    kt_cite_real(candidate, "unfused_share", KT_UNIT_SHARE, kt_ratio(unfused_ns, total_ns));
     bool says_more = is_known && family_share > top_share + 0.05;
     candidate->summary = kt_say(
         search->workspace, "%s takes %s of it%s.", rows[top].short_name, kt_percent(top_share).text,
@@ -137,7 +147,7 @@ static void report(kt_review *review)
         return;
     kt_cite_real(candidate, "busy_share", KT_UNIT_SHARE,
                  kt_ratio(review->device->steady.busy_ns, review->device->steady.span_ns));
-    bool is_worth_fusing = kt_cited(candidate, "element_wise_share") >= WORTH_FUSING;
+    bool is_worth_fusing = kt_cited(candidate, "unfused_share") >= WORTH_FUSING;
     const char *state =
         kt_cited(candidate, "busy_share") >= FED ? "The work itself sets the pace" : "Most of the time is its work";
     const char *advice = advise_on_pass(review);

@@ -1,5 +1,6 @@
 /* What each node of a slow frame took beyond its kind's time in a usual one. That part belongs to `spikes`, and no
- * other rule may pass it off as a cost of every step. */
+ * other rule may pass it off as a cost of every step. A step that is given more to do, as by an optimizer or an
+ * evaluation, has no such part. */
 #include "analysis/findings/stages.h"
 
 typedef struct slow_node {
@@ -33,6 +34,50 @@ double kt_usual_share(const kt_search *search, const kt_charge *charge)
     return fmax(1 - kt_ratio(hitch_ns, kt_length(charge->range)), 0);
 }
 
+typedef struct load {
+    double kernels, kernel_ns, interval_ns;
+} load;
+
+/* More kernels account for half of the delay, whether they hold up the device or the host that launches them. */
+static bool is_larger(load own, load usual)
+{
+    double delay_ns = own.interval_ns - usual.interval_ns;
+    return own.kernels >= usual.kernels + 0.5 &&
+           fmax(own.kernel_ns - usual.kernel_ns, (own.kernels / usual.kernels - 1) * usual.interval_ns) >= delay_ns / 2;
+}
+
+const bool *kt_find_larger_steps(const kt_search *search)
+{
+    const kt_frame_summary *frames = &search->timeline->frames;
+    bool *flags = kt_scratch(search->workspace, frames->records.count, sizeof *flags);
+    if (strcmp(frames->noun, "step") != 0)
+        return flags;
+    load *loads = kt_scratch(search->workspace, frames->records.count, sizeof *loads);
+    size_t hint = 0;
+    KT_EACH(place, &search->work) {
+        const kt_event *work = &search->trace->gpu.items[*place];
+        const kt_frame_record *frame = kt_launching_frame(search->timeline, work, &hint);
+        if (frame && work->kind == KT_EVENT_KERNEL) {
+            loads[frame - frames->records.items].kernels++;
+            loads[frame - frames->records.items].kernel_ns += (double)kt_event_duration_ns(work);
+        }
+    }
+    load sum = {0};
+    double count = 0;
+    KT_EACH(frame, &frames->records) {
+        load *own = &loads[frame - frames->records.items];
+        own->interval_ns = (double)frame->interval_ns;
+        if (frame->is_slow || frame->is_partial || frame->is_warm_up)
+            continue;
+        sum = (load){sum.kernels + own->kernels, sum.kernel_ns + own->kernel_ns, sum.interval_ns + own->interval_ns};
+        count++;
+    }
+    for (size_t i = 0; sum.kernels && i < frames->records.count; i++)
+        flags[i] = frames->records.items[i].is_slow &&
+                   is_larger(loads[i], (load){sum.kernels / count, sum.kernel_ns / count, sum.interval_ns / count});
+    return flags;
+}
+
 const int64_t *kt_measure_hitches(const kt_search *search)
 {
     const kt_timeline *timeline = search->timeline;
@@ -49,11 +94,12 @@ const int64_t *kt_measure_hitches(const kt_search *search)
     KT_ARRAY(total) totals = {.allocator = scratch};
     kt_map numbers = {.allocator = scratch};
     size_t hints[2] = {0};
+    const bool *is_larger_step = kt_find_larger_steps(search);
     for (uint32_t number = 1; number < search->graph->nodes.count; number++) {
         const kt_node *node = kt_node_at(search, number);
         int64_t length_ns = kt_length(node->range);
         const kt_frame_record *frame = kt_frame_of_node(search, node, hints);
-        if (!frame)
+        if (!frame || is_larger_step[frame - timeline->frames.records.items])
             continue;
         size_t kind = kind_of(search, node);
         if (!frame->is_slow) {

@@ -1,6 +1,10 @@
 /* The GPU waits while the host runs its own code. The fix takes that code off the launching thread. */
 #include "analysis/findings/rule.h"
 
+/* Code that makes this many gaps in a step, or with no steps gaps this short, prepares no batch. */
+#define MANY_GAPS 4
+#define SHORT_GAP_NS KT_MILLISECOND
+
 static bool follows_wait(const kt_search *search, const kt_node *node)
 {
     const kt_node *before = kt_node_at(search, kt_critical_edge_of(search->graph, node)->from);
@@ -24,7 +28,17 @@ static void search(kt_search *search)
     kt_cite_total(search->candidate, "after_wait_ns", KT_UNIT_NS, after_wait_ns);
 }
 
-static const char *advise(kt_review *review)
+static bool is_between_launches(const kt_review *review, int64_t gaps)
+{
+    int64_t steps = review->analysis->frames.count;
+    double time_ns = (double)review->candidate->time_ns;
+    if (!steps)
+        return gaps >= MANY_GAPS && time_ns < (double)gaps * SHORT_GAP_NS;
+    bool has_long_gap = (double)review->culprit->longest_ns > time_ns / (double)steps / 2;
+    return gaps >= MANY_GAPS * steps && !has_long_gap;
+}
+
+static const char *advise(kt_review *review, int64_t gaps)
 {
     double after_wait_ns = kt_cited(review->candidate, "after_wait_ns");
     const char *about_waits =
@@ -35,9 +49,14 @@ static const char *advise(kt_review *review)
             : "";
     bool is_named =
         review->culprit->scope || review->site->line || review->site->next_line || !review->candidate->count;
-    return kt_say(review->workspace,
-                  "Prepare the next step's data on another thread or process, or make this code cheaper.%s%s%s",
-                  about_waits, is_named ? "" : " ", is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
+    const char *fix =
+        is_between_launches(review, gaps)
+            ? kt_say(review->workspace,
+                     "This code runs in short pieces between launches: make it cheaper, or run it less often. %s",
+                     kt_advice(review, KT_ADVICE_BATCH))
+            : "Prepare the next step's data on another thread or process, or make this code cheaper.";
+    return kt_say(review->workspace, "%s%s%s%s", fix, about_waits, is_named ? "" : " ",
+                  is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
 }
 
 static void report(kt_review *review)
@@ -46,10 +65,11 @@ static void report(kt_review *review)
     int64_t gaps = kt_is_mostly_culprit(review) ? review->culprit->count : review->candidate->count;
     kt_cite_integer(review->candidate, "gaps", KT_UNIT_COUNT, review->candidate->count);
     const char *activity = kt_tell_activity(review);
-    const char *what = gaps ? kt_say(workspace, "Host code%s%s%s keeps the GPU waiting %s", kt_tell_where(review),
-                                     activity, *activity ? "," : "", kt_counted(workspace, gaps, "time", "times"))
-                            : "Host code takes nearly as long as the GPU's work";
-    kt_propose(review, what, "moving that code off the launching thread", advise(review));
+    const char *what =
+        gaps ? kt_say(workspace, "Host code%s%s%s keeps the GPU waiting %s", kt_tell_where(review), activity,
+                      *activity ? "," : "", gaps == 1 ? "once" : kt_counted(workspace, gaps, "time", "times"))
+             : "Host code takes nearly as long as the GPU's work";
+    kt_propose(review, what, "moving that code off the launching thread", advise(review, gaps));
 }
 
 const kt_rule kt_host_bound_rule = {search, report, .blames_idle_time = true, .cause = KT_CAUSE_HOST};

@@ -11,7 +11,8 @@ static const double usual_shares[KT_PRECISION_COUNT] = {
  * instructions, whatever its format, and wider loads raise that in proportion. */
 #define OPERATIONS_PER_NARROWEST_CYCLE 480
 
-/* A thin or small product spends at least this share of its time on other things than arithmetic. */
+/* A thin or small product spends at least this share of its time on other things than arithmetic. In FP64 every tile is
+ * small. */
 #define OVERHEAD_OF_SMALL_TILES 0.5
 
 /* How far a speed-up may exceed the likely one. */
@@ -63,14 +64,24 @@ kt_kernel_survey *kt_survey_kernels(const kt_search *search)
 kt_arithmetic kt_product_at(const kt_search *search, uint32_t place)
 {
     kt_kernel_survey *survey = search->survey;
-    uint32_t launcher = kt_operator_of(search->model, &search->trace->gpu.items[place]);
-    if (launcher == KT_NONE)
+    const kt_event *work = &search->trace->gpu.items[place];
+    bool is_replayed = kt_detail_text(search->model->tables, work->detail, KT_KEY_OPERATOR);
+    uint32_t launcher = kt_operator_of(search->model, work);
+    if (!is_replayed && launcher == KT_NONE)
         return (kt_arithmetic){0};
-    const kt_event *event = &search->trace->host.items[launcher];
+    const kt_event *event = is_replayed ? work : &search->trace->host.items[launcher];
     uint32_t number = kt_number_of(&survey->product_numbers, (uint64_t)event->name << 32 | event->detail);
     if (number == survey->products.count)
-        kt_append(&survey->products, kt_arithmetic_of(search->model, launcher));
+        kt_append(&survey->products, is_replayed ? kt_arithmetic_of_replay(search->model, work)
+                                                 : kt_arithmetic_of(search->model, launcher));
     return survey->products.items[number];
+}
+
+bool kt_is_programs_own(const kt_search *search, uint32_t place)
+{
+    unsigned others =
+        KT_KERNEL_OF_LIBRARY | KT_KERNEL_OF_PYTORCH | KT_KERNEL_OF_XLA | KT_KERNEL_OF_CUPY | KT_KERNEL_FUSED;
+    return !(kt_kernel_at(search, place)->traits & others) && !kt_product_at(search, place).family;
 }
 
 double kt_usual_rate(const kt_device_peaks *peaks, kt_precision precision)
@@ -128,8 +139,9 @@ kt_estimate kt_faster_product(const kt_search *search, uint32_t place, double sp
     const kt_device_peaks *peaks = kt_peaks_at(search, place);
     kt_arithmetic product = kt_product_at(search, place);
     double time_ns = kt_time_at(search, place);
-    double floor_ns =
-        kt_kernel_at(search, place)->traits & KT_KERNEL_SMALL_TILE ? OVERHEAD_OF_SMALL_TILES * time_ns : 0;
+    const kt_kernel *kernel = kt_kernel_at(search, place);
+    bool is_small = kernel->traits & KT_KERNEL_SMALL_TILE && kernel->precision != KT_PRECISION_FP64;
+    double floor_ns = is_small ? OVERHEAD_OF_SMALL_TILES * time_ns : 0;
     if (product.family == kt_family_matrix) {
         double bytes = product.elements * kt_precision_bytes(precision);
         floor_ns = fmax(floor_ns, 1e9 * bytes / (USUAL_SHARE_OF_BANDWIDTH * peaks->bytes.per_second));
@@ -164,12 +176,17 @@ const char *kt_precision_label(kt_precision precision)
     return labels[precision];
 }
 
-const char *kt_tell_peak(const kt_search *search, uint32_t place, kt_precision precision)
+void kt_cite_speed_up(kt_search *search, uint32_t place, double speed_up, kt_precision precision)
 {
     kt_peak_rate peak = kt_peaks_at(search, place)->operations[precision];
-    return kt_say(search->workspace, "%.0f%% of its %s peak of %.*f TFLOP/s (%s)", 100 * usual_shares[precision],
-                  kt_precision_label(precision), peak.per_second < 1e13, peak.per_second / 1e12,
-                  kt_peak_source_label(peak.source));
+    bool is_held_back =
+        kt_faster_product(search, place, speed_up, precision).likely_ns > kt_time_at(search, place) / speed_up;
+    kt_cite_text(
+        search->candidate, "assumption",
+        kt_say(search->workspace,
+               "they run %s%.1f times faster, as the device reaches %.0f%% of its %s peak of %.*f TFLOP/s (%s)",
+               is_held_back ? "up to " : "", speed_up, 100 * usual_shares[precision], kt_precision_label(precision),
+               peak.per_second < 1e13, peak.per_second / 1e12, kt_peak_source_label(peak.source)));
 }
 
 /* The backward pass has no modules, so the forward one speaks for it. */

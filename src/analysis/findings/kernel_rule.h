@@ -36,6 +36,9 @@ static inline double kt_time_at(const kt_search *search, uint32_t place)
     return (double)kt_event_duration_ns(&search->trace->gpu.items[place]);
 }
 
+/* Whether a kernel is in the program's own source, so far as its name and the lack of an operator tell. */
+bool kt_is_programs_own(const kt_search *search, uint32_t place);
+
 /* Whether two places in survey->queued hold work of one queue. Either may be out of range. */
 static inline bool kt_share_queue(const kt_search *search, size_t first, size_t second)
 {
@@ -45,7 +48,8 @@ static inline bool kt_share_queue(const kt_search *search, size_t first, size_t 
            gpu[queued->items[first]].track == gpu[queued->items[second]].track;
 }
 
-/* The shapes of the operator that launched a kernel; all zeros where the trace has none. */
+/* The shapes of the operator that launched a kernel, or captured it into a graph; all zeros where the trace has none.
+ */
 kt_arithmetic kt_product_at(const kt_search *search, uint32_t place);
 
 /* Rates, in operations a second; NaN where the device's are unknown. */
@@ -84,8 +88,8 @@ static inline void kt_replace(kt_search *search, uint32_t place, kt_estimate est
     search->is_replaced[place] = true;
 }
 
-/* "495 TFLOP/s in TF32 (the maker's figure)" */
-const char *kt_tell_peak(const kt_search *search, uint32_t place, kt_precision precision);
+/* Cites as the "assumption" that products like this one run so much faster, and the peak that this rests on. */
+void kt_cite_speed_up(kt_search *search, uint32_t place, double speed_up, kt_precision precision);
 
 /* "TF32" */
 const char *kt_precision_label(kt_precision precision);

@@ -31,9 +31,7 @@ static void search(kt_search *search)
     cite_size(search, worst, multiple);
     kt_cite_module(search);
     kt_cite_real(search->candidate, "multiple", KT_UNIT_COUNT, multiple);
-    kt_cite_text(search->candidate, "assumption",
-                 kt_say(search->workspace, "they run %.1f times faster, as the device reaches %s", speed_up,
-                        kt_tell_peak(search, worst, precision)));
+    kt_cite_speed_up(search, worst, speed_up, precision);
 }
 
 static void report(kt_review *review)

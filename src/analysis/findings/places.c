@@ -54,10 +54,10 @@ const char *kt_tell_sides(kt_review *review)
     const char *after = site->next_line ? tell_line(review, site->next_line) : NULL;
     kt_cite_text(review->candidate, "line_before_gap", before);
     kt_cite_text(review->candidate, "line_after_gap", after);
-    const char *where = !before                         ? kt_say(review->workspace, "before %s", after)
-                        : !after                        ? kt_say(review->workspace, "after %s", before)
-                        : site->line == site->next_line ? kt_say(review->workspace, "between calls at %s", after)
-                                                        : kt_say(review->workspace, "between %s and %s", before, after);
+    const char *where = !before                  ? kt_say(review->workspace, "before %s", after)
+                        : !after                 ? kt_say(review->workspace, "after %s", before)
+                        : !strcmp(before, after) ? kt_say(review->workspace, "between calls at %s", after)
+                                                 : kt_say(review->workspace, "between %s and %s", before, after);
     return review->site_share >= KT_MOST_OF_IT
                ? kt_say(review->workspace, " %s", where)
                : kt_say(review->workspace, " (%s of it %s)", kt_percent(review->site_share).text, where);

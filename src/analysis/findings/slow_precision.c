@@ -53,6 +53,9 @@ static double speed_up_of(const kt_search *search, uint32_t place, fix fix)
     if (!is_wide || kernel->traits & (KT_KERNEL_STREAMING | KT_KERNEL_CONVERTS_LAYOUT) ||
         !(kernel->family == kt_family_matrix || kernel->family == kt_family_convolution || is_attention))
         return 1;
+    /* A convolution that a program writes for itself is seldom more than a filter, which memory limits. */
+    if (kernel->family != kt_family_matrix && kt_is_programs_own(search, place))
+        return 1;
     /* Where some convolutions use TF32 it is allowed already, and the library has no such kernel for the others. */
     if (fix == FIX_TF32 && kernel->family == kt_family_convolution && search->survey->convolves_in_tf32)
         return 1;
@@ -103,9 +106,9 @@ static void cite(kt_search *search, uint32_t place, fix fix, double products_ns)
     kt_cite_text(candidate, "family", kt_kernel_at(search, place)->family);
     kt_cite_text(candidate, "format", kt_precision_label(kt_kernel_at(search, place)->precision));
     kt_cite_text(candidate, "faster_format", kt_precision_label(target));
-    kt_cite_text(candidate, "assumption",
-                 kt_say(search->workspace, "they run %.1f times faster, as the device reaches %s",
-                        speed_up_of(search, place, fix), kt_tell_peak(search, place, target)));
+    kt_cite_speed_up(search, place, speed_up_of(search, place, fix), target);
+    kt_cite_text(candidate, "own_kernel",
+                 kt_is_programs_own(search, place) ? kt_row_at(search->summary, place)->short_name : NULL);
 }
 
 static void search(kt_search *search)
@@ -145,7 +148,12 @@ static void report(kt_review *review)
     const char *what = kt_say(review->workspace, "%s in %s take %s of the time",
                               strcmp(family, kt_family_convolution) ? "Matrix products" : "Convolutions and products",
                               kt_cited_text(candidate, "format"), kt_percent(share).text);
-    kt_propose_estimate(review, what, target, kt_advice(review, topic));
+    const char *advice = kt_advice(review, topic);
+    const char *own = kt_cited_text(candidate, "own_kernel");
+    if (*own && topic != KT_ADVICE_USE_FP32)
+        advice =
+            kt_say(review->workspace, "No setting changes %s: replace it with a library's product. %s", own, advice);
+    kt_propose_estimate(review, what, target, advice);
 }
 
 const kt_rule kt_slow_precision_rule = {.search = search, .report = report};

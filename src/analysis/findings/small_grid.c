@@ -1,5 +1,5 @@
 /* Too few workgroups for the device. The fix spreads the same work over all of it. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/kernel_rule.h"
 
 /* A grid that fills more than this is as good as rounding allows. */
 #define MOSTLY_FULL 0.5
@@ -36,6 +36,8 @@ static void search(kt_search *search)
     kt_cite_real(candidate, "group_size", KT_UNIT_COUNT, kt_shape_at(search, worst)->group_size);
     kt_cite_real(candidate, "multiprocessors", KT_UNIT_COUNT, kt_limit_at(search, worst, KT_KEY_MULTIPROCESSORS));
     kt_cite_text(candidate, "operation", kt_row_at(search->summary, worst)->short_name);
+    kt_cite_text(candidate, "own_kernel",
+                 kt_is_programs_own(search, worst) ? kt_cited_text(candidate, "operation") : NULL);
 }
 
 static void report(kt_review *review)
@@ -51,11 +53,15 @@ static void report(kt_review *review)
         kt_say(workspace, "%s runs only %s%s on %.0f multiprocessors%s", kt_cited_text(candidate, "operation"),
                kt_counted(workspace, kt_round(kt_cited(candidate, "groups")), "workgroup", "workgroups"), size,
                multiprocessors, kt_is_mostly_culprit(review) ? "" : ", and other kernels likewise");
-    kt_propose(review, what, "filling the device",
-               kt_say(workspace,
-                      "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch size, or "
-                      "run independent launches on separate queues.",
-                      4 * multiprocessors));
+    kt_propose(
+        review, what, "filling the device",
+        !*kt_cited_text(candidate, "own_kernel")
+            ? "The library sizes this grid by its input: give each call more data, such as a larger batch, or run "
+              "independent calls on separate queues."
+            : kt_say(workspace,
+                     "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch size, or "
+                     "run independent launches on separate queues.",
+                     4 * multiprocessors));
 }
 
 const kt_rule kt_small_grid_rule = {.search = search, .report = report};

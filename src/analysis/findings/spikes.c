@@ -1,6 +1,6 @@
 /* A few slow frames, and what differed in them; without frames, a few slow runs of one operation. The fix makes each
  * like the usual ones. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/stages.h"
 #include "analysis/model/calls.h"
 
 #define FEWEST_RUNS 20
@@ -17,6 +17,10 @@ static void even_out_frames(kt_search *search)
         if (search->hitch_ns[number] && !has_rule)
             kt_append(search->change, (kt_edit){number, .removed_ns = search->hitch_ns[number]});
     }
+    const bool *is_larger = kt_find_larger_steps(search);
+    for (size_t i = 0; i < timeline->frames.records.count; i++)
+        if (is_larger[i])
+            kt_cite_total(search->candidate, "steps_with_more_work", KT_UNIT_COUNT, 1);
     const kt_frame_record *worst = timeline->worst_frame;
     search->candidate->is_found = true;
     search->candidate->weight_ns = timeline->slow_excess_ns;
@@ -134,8 +138,13 @@ static void report_slow_frames(kt_review *review)
         what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
                       tell_cause(review, cause));
     }
+    bool has_more_work =
+        kt_cited(candidate, "steps_with_more_work") > (double)frames->slow_count / 2 && !kt_is_worth_listing(review);
     const char *advice =
-        kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.", frames->noun);
+        has_more_work ? "They run more kernels than the others, as for an optimizer's update or an evaluation. That is "
+                        "no fault, and only running that work less often would gain time."
+                      : kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.",
+                               frames->noun);
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);

@@ -1,6 +1,6 @@
 /* Repeated waits or read-backs drain the queue, which then idles until it is refilled. The fix takes them away, but
  * for the one that ends each step. */
-#include "analysis/findings/rule.h"
+#include "analysis/findings/kernel_rule.h"
 
 /* Most programs need one wait in a step. Below this share of idle time, that is no fault. */
 #define PRICE_OF_A_STEP 0.1
@@ -34,6 +34,14 @@ static position position_of(const kt_search *search, uint32_t wait, const sequel
     return next->launch ? CLOSING : KEPT;
 }
 
+/* A read-back's copy is no new work, but the draws that glFinish submits before it waits are. */
+static bool gives_work(const kt_search *search, const kt_node *call)
+{
+    kt_host_facts facts = search->model->host[call->event];
+    bool is_flush = search->trace->host.items[call->event].kind == KT_EVENT_SYNC_CALL && !facts.is_read_back;
+    return facts.launches && (call->cause != KT_CAUSE_SYNC || is_flush);
+}
+
 /* A read-back that leaves the waiting to the next call goes or stays with that one. */
 static waits place_waits(const kt_search *search)
 {
@@ -50,11 +58,17 @@ static waits place_waits(const kt_search *search)
             waits.counts[next[node->track].position] += kt_ranges_touch(&search->replay->ranges, node->range);
         } else if (node->role == KT_ROLE_CALL && facts[node->event].is_joined) {
             waits.positions[node->event] = (uint8_t)next[node->track].position;
-        } else if (node->role == KT_ROLE_CALL && facts[node->event].launches && node->cause != KT_CAUSE_SYNC) {
+        } else if (node->role == KT_ROLE_CALL && gives_work(search, node)) {
             next[node->track].launch = node->event + 1;
         }
     }
     return waits;
+}
+
+/* GradScaler reads back in the middle of each step whether gradients overflowed, unless the optimizer is fused. */
+static bool checks_overflow(const kt_search *search)
+{
+    return (search->survey->traits & (KT_KERNEL_SCALES_LOSS | KT_KERNEL_FUSED_OPTIMIZER)) == KT_KERNEL_SCALES_LOSS;
 }
 
 /* The last position to remove; KEPT for none. */
@@ -62,7 +76,7 @@ static position choose(const kt_search *search, const waits *waits)
 {
     size_t steps = search->timeline->frames.records.count;
     bool is_habit = 2 * waits->counts[INNER] > 3 * steps || 2 * waits->counts[CLOSING] >= steps;
-    if (waits->counts[INNER] >= 2 && is_habit)
+    if (waits->counts[INNER] >= 2 && (is_habit || checks_overflow(search)))
         return TRAILING;
     double share = kt_ratio(kt_idle_of(search, KT_CAUSE_SYNC), search->replay->measured_ns);
     bool is_costly = share >= PRICE_OF_A_STEP * (double)search->timeline->devices.count;
@@ -94,6 +108,7 @@ static void search(kt_search *search)
             kt_remove_node(search, search->graph->work_nodes[search->work.items[i]]);
     }
     kt_cite_total(search->candidate, "readbacks", KT_UNIT_COUNT, read_backs);
+    kt_cite_text(search->candidate, "loss_scaler", read_backs && checks_overflow(search) ? "GradScaler" : NULL);
     kt_free(&search->workspace->allocator, waits.positions);
 }
 
@@ -102,8 +117,12 @@ static void report(kt_review *review)
     kt_candidate *candidate = review->candidate;
     kt_cite_integer(candidate, "waits", KT_UNIT_COUNT, candidate->count);
     kt_cite_real(candidate, "idle_per_wait_ns", KT_UNIT_NS, kt_cited(candidate, "idle_ns") / (double)candidate->count);
+    const char *advice = kt_advice(review, KT_ADVICE_AVOID_WAITS);
+    if (*kt_cited_text(candidate, "loss_scaler"))
+        advice = kt_say(review->workspace, "%s GradScaler.step() also reads back, unless the optimizer has fused=True.",
+                        advice);
     kt_propose(review, kt_say(review->workspace, "%s drain the queue", kt_tell_calls(review, "wait", "waits")),
-               "removing them", kt_advice(review, KT_ADVICE_AVOID_WAITS));
+               "removing them", advice);
 }
 
 const kt_rule kt_sync_stall_rule = {search, report, .blames_idle_time = true, .cause = KT_CAUSE_SYNC};

@@ -11,8 +11,10 @@ enum {
 /* Passes of which the softmax is less than this are over other data than its own, as around a router's. */
 #define LEAST_SOFTMAX_SHARE (1.0 / 16)
 
-/* A layer norm takes less than this beside the products around it, whose inner size is far larger than a head's. */
-#define LEAST_SHARE_OF_SCORES 0.5
+/* Beside the products around them, whose inner size is far larger than a head's, a layer norm takes less than the
+ * first share, and a classifier's softmax less than the second. */
+#define LEAST_SHARE_OF_NAMELESS 0.5
+#define LEAST_SHARE_OF_PASSES (1.0 / 16)
 
 /* A fused kernel's time, as a share of the products'. On tensor cores they wait for the scores to cross the bus, and a
  * causal mask spares half of their arithmetic; at worst the exponentials take as long again. */
@@ -62,6 +64,11 @@ static size_t extend(const kt_search *search, size_t *index, int step, size_t li
     return count;
 }
 
+static bool leaves_device(const kt_search *search, uint32_t place)
+{
+    return search->trace->gpu.items[place].kind == KT_EVENT_COPY && isnan(kt_shape_at(search, place)->traffic);
+}
+
 static bool find_around(const kt_search *search, size_t softmax, stretch *found)
 {
     const uint32_t *places = search->survey->queued.items;
@@ -69,8 +76,11 @@ static bool find_around(const kt_search *search, size_t softmax, stretch *found)
     extend(search, &found->first, -1, MOST_PASSES, is_pass);
     extend(search, &found->last, 1, MOST_PASSES, is_pass);
     double passes_ns = 0;
-    for (size_t i = found->first; i <= found->last; i++)
+    for (size_t i = found->first; i <= found->last; i++) {
+        if (leaves_device(search, places[i]))
+            return false;
         passes_ns += kt_time_at(search, places[i]);
+    }
     if (kt_time_at(search, places[softmax]) < LEAST_SOFTMAX_SHARE * passes_ns ||
         !extend(search, &found->first, -1, 1, is_product) || !extend(search, &found->last, 1, 1, is_product))
         return false;
@@ -79,8 +89,8 @@ static bool find_around(const kt_search *search, size_t softmax, stretch *found)
     if (kt_product_at(search, places[found->first]).batch == 1 && kt_product_at(search, places[found->last]).batch == 1)
         return false;
     double products_ns = kt_time_at(search, places[found->first]) + kt_time_at(search, places[found->last]);
-    if (kernel_of(search, softmax)->traits & KT_KERNEL_NORMALISES_ROWS &&
-        passes_ns < LEAST_SHARE_OF_SCORES * products_ns)
+    bool is_nameless = kernel_of(search, softmax)->traits & KT_KERNEL_NORMALISES_ROWS;
+    if (passes_ns < (is_nameless ? LEAST_SHARE_OF_NAMELESS : LEAST_SHARE_OF_PASSES) * products_ns)
         return false;
     if (kernel_of(search, softmax)->traits & KT_KERNEL_BACKWARD) {
         extend(search, &found->first, -1, 1, is_product);

@@ -75,7 +75,8 @@ static const char *utilisation(kt_workspace *workspace, const kt_analysis *analy
     if (device->steady_reason && steady->span_ns < device->whole.span_ns - device->whole.span_ns / 50)
         state = kt_say(workspace, "%s, leaving out %s", state, device->steady_reason);
     if (kt_ratio(device->throttled_ns, device->whole.span_ns) >= KT_WORTH_SHOWING)
-        state = kt_say(workspace, "%s, and was throttled for %s", state, kt_format_time(device->throttled_ns).text);
+        state = kt_say(workspace, "%s, and was throttled for %s%s", state, kt_format_time(device->throttled_ns).text,
+                       device->steady_reason ? " of the whole run" : "");
     return kt_say(workspace, "%s.", state);
 }
 

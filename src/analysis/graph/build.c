@@ -22,7 +22,6 @@ static kt_builder start_building(kt_workspace *workspace, const kt_model *model,
         .active_queues = kt_scratch(workspace, trace->processes.count, sizeof(kt_recent_queues)),
         .outermost = kt_scratch(workspace, trace->gpu.count, sizeof(uint32_t)),
         .call_nodes = kt_scratch(workspace, trace->host.count, sizeof(uint32_t)),
-        .filled_until_ns = kt_scratch(workspace, trace->devices.count, sizeof(int64_t)),
         .awaited.allocator = &workspace->allocator,
         .arrivals.allocator = &workspace->allocator,
         .relays.allocator = &workspace->allocator,
@@ -36,8 +35,6 @@ static kt_builder start_building(kt_workspace *workspace, const kt_model *model,
                                                .awaited.allocator = &workspace->allocator,
                                                .launches.allocator = &workspace->allocator};
     }
-    for (size_t device = 0; device < trace->devices.count; device++)
-        builder.filled_until_ns[device] = trace->start_ns;
     return builder;
 }
 

@@ -91,7 +91,6 @@ typedef struct kt_builder {
     kt_places arrivals; /* the nodes of those at collectives; the first `completed` have finished */
     size_t completed;
     bool has_peers;
-    int64_t *filled_until_ns; /* for each device */
 
     kt_overlay compiling, profiling;
     kt_durations relays; /* when a thread that launches nothing came out of a wait, in order */

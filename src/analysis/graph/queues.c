@@ -122,20 +122,16 @@ static void add_edges(kt_builder *builder, uint32_t place)
 }
 
 /* Kernels with a workgroup for each multiprocessor would only slow each other down if a change made them overlap. */
-static bool fills_device(kt_builder *builder, const kt_event *work)
+static bool fills_device(const kt_builder *builder, const kt_event *work)
 {
     const kt_device_timeline *device = kt_device_of(builder->timeline, work);
-    int64_t *until_ns = &builder->filled_until_ns[device->summary.device];
-    if (device->summary.queues.count < 2 || !kt_is_compute(work->kind) || work->start_ns < *until_ns)
+    if (device->summary.queues.count < 2 || !kt_is_compute(work->kind))
         return false;
     const kt_tables *tables = builder->model->tables;
     double groups = kt_detail_real(tables, work->detail, KT_KEY_GROUPS_X) *
                     fmax(kt_detail_real(tables, work->detail, KT_KEY_GROUPS_Y), 1) *
                     fmax(kt_detail_real(tables, work->detail, KT_KEY_GROUPS_Z), 1);
-    if (!(groups >= kt_detail_real(tables, device->detail, KT_KEY_MULTIPROCESSORS)))
-        return false;
-    *until_ns = work->end_ns;
-    return true;
+    return groups >= kt_detail_real(tables, device->detail, KT_KEY_MULTIPROCESSORS);
 }
 
 KT_INLINE void extend_queue(kt_builder *builder, kt_node node)

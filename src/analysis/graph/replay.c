@@ -63,6 +63,7 @@ static void pack(kt_replay *replay, squeezer *squeezer)
 {
     const kt_graph *graph = replay->graph;
     state *state = replay->state;
+    int64_t *filled_until_ns = kt_scratch(state->workspace, replay->trace->devices.count, sizeof *filled_until_ns);
     for (uint32_t number = 1; number < graph->nodes.count; number++) {
         const kt_node *node = &graph->nodes.items[number];
         int64_t start_ns = squeeze(squeezer, node->range.start_ns);
@@ -75,8 +76,12 @@ static void pack(kt_replay *replay, squeezer *squeezer)
             *packed++ = (link){squeezed_lag_ns(edge->lag_ns, gap_ns, start_ns - state->ends_ns[edge->from]), edge->from,
                                (uint8_t)edge->kind, edge == edges.items + edges.count - 1};
         }
-        if (node->fills_device)
-            state->filled_ns[replay->trace->tracks.items[node->track].device] += state->lengths_ns[number];
+        if (node->fills_device) {
+            uint32_t device = replay->trace->tracks.items[node->track].device;
+            int64_t until_ns = KT_MAX(filled_until_ns[device], start_ns);
+            filled_until_ns[device] = KT_MAX(until_ns, state->ends_ns[number]);
+            state->filled_ns[device] += filled_until_ns[device] - until_ns;
+        }
         if (kt_is_on_host(node) && node->cause == KT_CAUSE_PROFILER && state->lengths_ns[number])
             kt_append(&state->overhead, (kt_edit){number, .removed_ns = kt_length(node->range)});
     }

@@ -16,11 +16,13 @@ static const struct {
     {kt_family_element_wise, "elementwise pointwise _poi_ multi_tensor_apply"},
     {kt_family_reduction, "triton_red_ triton_per_"},
     {kt_family_attention, "attention attn flash fmha sdpa"},
-    {kt_family_convolution, "convol conv1d conv2d conv3d conv_ _conv fprop dgrad wgrad winograd scudnn igemm_fwd "
+    {kt_family_convolution, "convol conv1d conv2d conv3d conv_ _conv fprop dgrad wgrad winograd scudnn hcudnn 884cudnn "
+                            "1688cudnn 16816cudnn igemm_fwd "
                             "igemm_bwd igemm_wrw bwd_weight"},
-    {kt_family_matrix, "gemm gemv matmul nvjet cijk_ cublas cutlass xmma wmma ::mm ::bmm addmm addbmm _mm ::linear"},
+    {kt_family_matrix, "gemm gemv matmul nvjet cijk_ cublas cutlass xmma wmma ::mm ::bmm addmm addbmm _mm ::linear "
+                       "mul_mat marlin fused_moe_kernel"},
     {"normalisation", "layer_norm layernorm rms_norm rmsnorm batch_norm batchnorm group_norm groupnorm bn_fw bn_bw"},
-    {"softmax", "softmax"},
+    {"softmax", "softmax soft_max"},
     {"Fourier transform", "fft"},
     {"sort and scan", "sort scan topk cumsum"},
     {"indexing", "embedding index gather scatter"},

@@ -13,7 +13,7 @@ static const struct {
 } traits[] = {
     {KT_KERNEL_SCALAR, WORDS("sgemm", "simt", "ffma", "scudnn")},
     {KT_KERNEL_STREAMING,
-     WORDS("gemv", "gemmk1", "gemmSN", "splitKreduce", "dot_kernel", "depthwise", "_c1_k1", "PostGSU")},
+     WORDS("gemv", "mul_mat_vec", "gemmk1", "gemmSN", "splitKreduce", "dot_kernel", "depthwise", "_c1_k1", "PostGSU")},
     {KT_KERNEL_SMALL_TILE, WORDS("gemm_32x", "gemm_64x32", "gemm_128x32", "tilesize32x", "tilesize64x32x",
                                  "tilesize128x32x", "wmma", "sliced", "_MT16x", "_MT32x")},
     {KT_KERNEL_TENSILE, WORDS("Cijk_")},
@@ -34,7 +34,9 @@ static const struct {
     {KT_KERNEL_READS_NOTHING, WORDS("FillFunctor", "distribution_", "cupy_fill")},
     {KT_KERNEL_FIXED_GRID, WORDS("dropout_kernel", "grid_stride", "CatArray")},
     {KT_KERNEL_MANY_TENSORS, WORDS("multi_tensor_apply")},
-    {KT_KERNEL_FUSED, WORDS("triton_", "fusion", "FusedAdam", "FusedSgd", "FusedOptimizer", "AdamFunctor")},
+    {KT_KERNEL_FUSED, WORDS("triton_", "fusion")},
+    {KT_KERNEL_FUSED | KT_KERNEL_FUSED_OPTIMIZER, WORDS("FusedAdam", "FusedSgd", "FusedOptimizer", "AdamFunctor")},
+    {KT_KERNEL_SCALES_LOSS, WORDS("amp_update_scale")},
     {KT_KERNEL_SOFTMAX | KT_KERNEL_STAYS_FP32, WORDS("softmax", "SoftMax", "Softmax")},
     {KT_KERNEL_LOG_SOFTMAX, WORDS("LogSoftMax", "log_softmax")},
     {KT_KERNEL_BACKWARD, WORDS("backward", "Backward")},
@@ -43,6 +45,11 @@ static const struct {
     {KT_KERNEL_OF_XLA, WORDS("loop_add_fusion", "loop_multiply_fusion", "loop_convert_fusion", "input_reduce_fusion",
                              "gemm_fusion_dot", "wrapped_broadcast", "wrapped_convert", "xla::")},
     {KT_KERNEL_OF_CUPY, WORDS("cupy_")},
+    {KT_KERNEL_OF_LIBRARY,
+     WORDS("maxwell_", "volta_", "turing_", "ampere_", "xmma", "nvjet", "cublas", "cutlass", "magma_", "gemm_largek",
+           "gemm_32x32x32", "gemm_128x128x8", "gemmSN", "gemmk1", "gemv2", "gemvNSP", "cudnn", "convolve_",
+           "grad_engine", "grad2d_", "grad_alg", "winograd", "Cijk_", "rocblas", "igemm_", "miopen", "MIOpen",
+           "naive_conv_", "ck::", "fmha", "flash_fwd", "flash_bwd", "flashinfer::", "vllm::")},
 };
 
 /* The first match counts, since a name also gives the wider format of its sums. */

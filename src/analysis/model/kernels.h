@@ -37,6 +37,10 @@ typedef enum kt_kernel_trait {
     KT_KERNEL_OF_PYTORCH = 1 << 21,
     KT_KERNEL_OF_XLA = 1 << 22,
     KT_KERNEL_OF_CUPY = 1 << 23,
+    KT_KERNEL_OF_LIBRARY = 1 << 24, /* of products, convolutions or attention */
+
+    KT_KERNEL_SCALES_LOSS = 1 << 25, /* of PyTorch's GradScaler */
+    KT_KERNEL_FUSED_OPTIMIZER = 1 << 26,
 } kt_kernel_trait;
 
 typedef struct kt_kernel {

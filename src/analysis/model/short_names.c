@@ -164,9 +164,9 @@ static void show_difference(char text[KT_SHORT_NAME_LIMIT + 1], const candidate 
     size_t start = KT_MIN(parting, strlen(name));
     while (start && parting - start < LEAD_IN && is_letter(name[start - 1]) && name[start - 1] != '_')
         start--;
-    start = kt_utf8_prefix(name, start);
+    start = kt_utf8_prefix(name, start - (start && name[start - 1] == '#')); /* as in {lambda()#7} */
     size_t size =
-        kt_utf8_prefix(name + start, KT_MIN(strcspn(name + start + !!name[start], "<>(") + 1, KEPT_DIFFERENCE));
+        kt_utf8_prefix(name + start, KT_MIN(strcspn(name + start + !!name[start], "<>(}") + 1, KEPT_DIFFERENCE));
     size_t room = KT_SHORT_NAME_LIMIT - size - 2 * strlen(ELLIPSIS);
     const char *cut = strstr(candidate->text, ELLIPSIS);
     int head = (int)kt_utf8_prefix(candidate->text, cut ? KT_MIN(room, (size_t)(cut - candidate->text)) : room);

@@ -32,6 +32,12 @@ static void list_parts(const kt_device_summary *device, time_part *parts)
     }
 }
 
+/* The host's part of a step counts even before the device's first work and after its last. */
+static bool has_own_steady_state(const kt_device_summary *device)
+{
+    return device->steady_reason || device->steady.span_ns - device->whole.span_ns > device->whole.span_ns / 50;
+}
+
 static void add_part(kt_table *table, const kt_device_summary *device, const time_part *part)
 {
     char label[64];
@@ -40,7 +46,7 @@ static void add_part(kt_table *table, const kt_device_summary *device, const tim
     kt_cell_time(table, part->whole_ns);
     kt_cell_share(table, kt_ratio(part->whole_ns, device->whole.span_ns));
     kt_cell_bar(table, part->is_idle ? KT_WARNING : KT_ACCENT, kt_ratio(part->whole_ns, device->whole.span_ns));
-    int64_t steady_ns = device->steady_reason ? part->steady_ns : KT_ABSENT;
+    int64_t steady_ns = has_own_steady_state(device) ? part->steady_ns : KT_ABSENT;
     kt_cell_time(table, steady_ns);
     kt_cell_share(table, kt_ratio(steady_ns, device->steady.span_ns));
 }
@@ -57,11 +63,11 @@ static void show_parts(const kt_view *view, const kt_device_summary *device)
         if (part->is_idle && is_small && !view->is_full) {
             rest.whole_ns += part->whole_ns;
             rest.steady_ns += part->steady_ns;
-        } else if (part->whole_ns) {
+        } else if (part->whole_ns || (part->steady_ns && has_own_steady_state(device))) {
             add_part(&table, device, part);
         }
     }
-    if (rest.whole_ns == device->whole.idle_ns)
+    if (rest.whole_ns == device->whole.idle_ns && rest.steady_ns == device->steady.idle_ns)
         rest.label = "all causes";
     if (rest.whole_ns)
         add_part(&table, device, &rest);
@@ -123,10 +129,11 @@ static void show_device(const kt_view *view, const kt_device_summary *device)
                kt_format_time(device->whole.busy_ns).text, kt_format_time(device->whole.span_ns).text);
     kt_document_release(document, &description);
     show_parts(view, device);
-    if (device->steady_reason)
-        kt_item(document, KT_FAINT, "Steady state:", "%s from %s on, without %s",
-                kt_format_time(device->steady.span_ns).text,
-                kt_format_time(device->steady.range.start_ns - origin_ns).text, device->steady_reason);
+    if (has_own_steady_state(device))
+        kt_item(
+            document, KT_FAINT, "Steady state:", "%s from %s on, %s %s", kt_format_time(device->steady.span_ns).text,
+            kt_format_time(device->steady.range.start_ns - origin_ns).text, device->steady_reason ? "without" : "with",
+            device->steady_reason ? device->steady_reason : "the host's time before and after the GPU's work");
     if (device->throttled_ns > 0)
         kt_item(document, KT_WARNING, "Throttled:", "for %s (%s)", kt_format_time(device->throttled_ns).text,
                 device->throttle_reason ? device->throttle_reason : "no reason given");

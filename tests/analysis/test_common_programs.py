@@ -1,0 +1,202 @@
+"""Programs of common kinds that resemble a fault and have none, or whose fix is not the usual one."""
+
+import pytest
+from support.pytorch_traces import call, span, write
+
+PRODUCT = "ampere_fp16_s16816gemm_fp16_128x128_ldg8_f2f_stages_32x5_tn"
+SOFTMAX = "void (anonymous namespace)::softmax_warp_forward<float, float, float, 10, false, false>(float*)"
+ADAM = "void at::native::multi_tensor_apply_kernel<at::native::FusedAdamMathFunctor<float> >(int)"
+RELU = "void at::native::vectorized_elementwise_kernel<4, at::native::clamp_min<float> >(int)"
+A100 = {"id": 0, "name": "NVIDIA A100-SXM4-80GB", "computeMajor": 8, "computeMinor": 0, "numSms": 108}
+
+
+class Program:
+    """One thread, with times in microseconds."""
+
+    def __init__(self):
+        self.events, self.now, self.ends, self.calls = [], 0, {}, 0
+
+    def enqueue(self, category, name, length, stream, **more):
+        self.calls += 1
+        start = max(self.now + 6, self.ends.get(stream, 0) + 1)
+        self.ends[stream] = start + length
+        self.events.append(
+            span(category, name, start, length, 0, stream, device=0, stream=stream, correlation=self.calls, **more)
+        )
+
+    def launch(self, name, length, groups=4096, stream=7):
+        self.enqueue("kernel", name, length, stream, grid=[groups, 1, 1], block=[256, 1, 1])
+        self.events.append(call("cudaLaunchKernel", self.now, self.calls))
+        self.now += 8
+
+    def download(self, length, size):
+        self.enqueue("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", length, 7, bytes=size)
+        self.events.append(call("cudaMemcpyAsync", self.now, self.calls))
+        self.now += 5
+
+    def wait(self, name="cudaDeviceSynchronize"):
+        self.calls += 1
+        end = max(self.now, *self.ends.values()) + 3
+        self.events.append(call(name, self.now, self.calls, end - self.now))
+        self.now = end + 1
+
+    def read_back(self):
+        self.download(2, 4)
+        self.wait("cudaStreamSynchronize")
+
+    def layers(self, count=10):
+        for _ in range(count):
+            self.launch(PRODUCT, 400)
+            self.launch(RELU, 30)
+
+
+def record(kerntime, step, count=12):
+    program = Program()
+    for number in range(count):
+        start = program.now
+        program.now += 1
+        step(program, number)
+        program.events.append(span("user_annotation", f"ProfilerStep#{number}", start, program.now - start))
+    program.wait()
+    return write(kerntime, program.events, deviceProperties=[A100])
+
+
+def diagnose(kerntime, step, count=12):
+    return {found["id"]: found for found in kerntime.report(record(kerntime, step, count))["findings"]}
+
+
+def alone(kerntime, name, groups=4096):
+    return diagnose(kerntime, lambda program, _: program.launch(name, 1000, groups))
+
+
+@pytest.mark.parametrize(
+    ("period", "more"),
+    [(4, lambda program: program.launch(ADAM, 6000)), (16, lambda program: program.layers(60))],
+    ids=["gradient accumulation", "evaluation"],
+)
+def test_a_step_with_more_work_is_no_time_to_recover(kerntime, period, more):
+    def step(program, number):
+        program.layers()
+        if number % period == period - 2:
+            more(program)
+        program.read_back()
+
+    found = diagnose(kerntime, step, 32)
+    assert next(iter(found)) == "gpu_bound"
+    assert not found["spikes"]["recoverable_ns"]
+    assert "no fault" in found["spikes"]["advice"]
+
+
+def test_a_step_whose_kernel_is_slower_still_is(kerntime):
+    def step(program, number):
+        program.layers()
+        program.launch(ADAM, 20_100 if number in (10, 20) else 100)
+        program.read_back()
+
+    assert diagnose(kerntime, step, 32)["spikes"]["recoverable_ns"] == pytest.approx(40e6, rel=0.02)
+
+
+def test_the_read_back_of_a_loss_scaler_is_a_stall(kerntime):
+    def step(program, _):
+        program.layers()
+        program.read_back()
+        program.now += 900
+        program.launch(RELU, 100)
+        program.launch("at::native::amp_update_scale_cuda_kernel(float*, int*)", 2, 1)
+
+    found = diagnose(kerntime, step)["sync_stall"]
+    assert found["recoverable_ns"] == pytest.approx(12 * 900e3, rel=0.1)
+    assert "GradScaler" in found["advice"]
+
+
+@pytest.mark.parametrize(("product", "downloads"), [(900, False), (60, True)], ids=["wide layers", "a download"])
+def test_a_classifiers_softmax_is_no_attention(kerntime, product, downloads):
+    def step(program, _):
+        program.launch(PRODUCT, product)
+        program.launch(SOFTMAX, 20)
+        if downloads:
+            program.download(20, 400_000)
+
+    assert "unfused_attention" not in diagnose(kerntime, step)
+
+
+def test_work_that_fills_the_device_gains_nothing_from_more_overlap(kerntime):
+    def step(program, _):
+        for stream in range(7, 11):
+            program.now += 700
+            program.launch("stencil", 1000, stream=stream)
+        program.wait()
+
+    assert diagnose(kerntime, step)["host_bound"]["recoverable_ns"] == pytest.approx(12 * 700e3, rel=0.05)
+
+
+def test_host_code_between_launches_is_not_taken_for_a_loader(kerntime):
+    def step(program, _):
+        for _ in range(8):
+            program.now += 600
+            program.launch(RELU, 100)
+
+    assert "CUDA graph" in diagnose(kerntime, step)["host_bound"]["advice"]
+
+
+def test_no_library_setting_is_offered_for_a_programs_own_kernel(kerntime):
+    assert "slow_precision" not in alone(kerntime, "convolution2D(float const*, float*, int)")
+    assert "replace it" in alone(kerntime, "matmul(float const*, float const*, float*)")["slow_precision"]["advice"]
+    assert "replace it" not in alone(kerntime, "ampere_sgemm_128x64_tn")["slow_precision"]["advice"]
+
+
+def test_only_a_programs_own_grid_is_its_to_split(kerntime):
+    assert "432 workgroups" in alone(kerntime, "scan", 4)["small_grid"]["advice"]
+    assert "The library sizes this grid" in alone(kerntime, PRODUCT, 4)["small_grid"]["advice"]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("void gemv2T_kernel_val<int, int, __half>(Params)", "reading the matrix"),
+        ("void mul_mat_vec_q<(ggml_type)12, 1>(void const*)", "reading the matrix"),
+        ("volta_fp16_s884cudnn_fp16_256x128_ldg8_relu_f2f_exp_small_nhwc_tn_v1", "Do less arithmetic"),
+        ("ncclDevKernel_AllReduce_Sum_f32_RING_LL", "Send less"),
+        ("triton_poi_fused_add_gelu_1", "cheaper"),
+        (RELU, "torch.compile"),
+    ],
+)
+def test_advice_for_a_busy_gpu_fits_its_work(kerntime, name, advice):
+    assert advice in alone(kerntime, name)["gpu_bound"]["advice"]
+
+
+def test_the_table_has_the_host_time_that_the_headline_counts(kerntime):
+    def step(program, _):
+        program.now += 9000
+        program.launch(PRODUCT, 1000)
+        program.wait()
+
+    text = kerntime("report", record(kerntime, step, 1)).stdout
+    assert text.startswith("The GPU was idle 90% of the time.")
+    assert "keeps the GPU waiting once" in " ".join(text.split())
+    assert next(line for line in text.splitlines() if "idle: host code" in line).endswith(" 90%")
+
+
+def test_a_replayed_kernel_has_the_shapes_of_its_capture(kerntime):
+    name = "cutlass::Kernel2<cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1>(Params)"
+    inputs = {"Input Dims": [[16384, 768], [768, 50257]], "Input type": ["c10::BFloat16"] * 2}
+    events = [
+        call("cudaStreamBeginCapture", 0, 1),
+        span("cpu_op", "aten::mm", 10, 20, **inputs),
+        call("cudaLaunchKernel", 12, 2),
+        call("cudaStreamEndCapture", 40, 3),
+        call("cudaGraphLaunch", 50, 4),
+        span("kernel", name, 60, 20_000, 0, 7, device=0, stream=7, correlation=4),
+    ]
+    found = kerntime.report(write(kerntime, events, deviceProperties=[A100]))["findings"][0]
+    assert (found["id"], found["evidence"]["size"]) == ("misaligned_matmul", 50257)
+
+
+def test_a_wait_that_submits_the_work_itself_is_a_stall(kerntime):
+    def step(program, _):
+        for _ in range(3):
+            program.enqueue("kernel", "draw", 100, 7)
+            program.events.append(call("cudaDeviceSynchronize", program.now, program.calls, 140))
+            program.now += 142
+
+    assert diagnose(kerntime, step)["sync_stall"]["recoverable_ns"] > 12 * 2 * 30e3
