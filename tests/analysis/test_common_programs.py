@@ -87,6 +87,16 @@ def test_a_step_with_more_work_is_no_time_to_recover(kerntime, period, more):
     assert "no fault" in found["spikes"]["advice"]
 
 
+def test_nor_is_a_step_with_a_longer_input(kerntime):
+    def step(program, number):
+        size = 20 if number in (10, 20) else 1
+        for name in (PRODUCT, RELU):
+            program.launch(name, 500 * size, 1000 * size)
+        program.read_back()
+
+    assert not diagnose(kerntime, step, 32)["spikes"]["recoverable_ns"]
+
+
 def test_a_step_whose_kernel_is_slower_still_is(kerntime):
     def step(program, number):
         program.layers()

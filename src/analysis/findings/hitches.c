@@ -35,15 +35,19 @@ double kt_usual_share(const kt_search *search, const kt_charge *charge)
 }
 
 typedef struct load {
-    double kernels, kernel_ns, interval_ns;
+    double kernels, groups, kernel_ns, interval_ns;
 } load;
 
-/* More kernels account for half of the delay, whether they hold up the device or the host that launches them. */
+/* More kernels account for half of the delay, whether they hold up the device or the host that launches them; or
+ * larger grids do. */
 static bool is_larger(load own, load usual)
 {
-    double delay_ns = own.interval_ns - usual.interval_ns;
-    return own.kernels >= usual.kernels + 0.5 &&
-           fmax(own.kernel_ns - usual.kernel_ns, (own.kernels / usual.kernels - 1) * usual.interval_ns) >= delay_ns / 2;
+    double half_ns = (own.interval_ns - usual.interval_ns) / 2;
+    bool holds_device = own.kernel_ns - usual.kernel_ns >= half_ns;
+    bool holds_host = (own.kernels / usual.kernels - 1) * usual.interval_ns >= half_ns;
+    if (own.kernels >= usual.kernels + 0.5 && (holds_device || holds_host))
+        return true;
+    return holds_device && (own.groups / usual.groups - 1) * usual.kernel_ns >= half_ns;
 }
 
 const bool *kt_find_larger_steps(const kt_search *search)
@@ -57,10 +61,12 @@ const bool *kt_find_larger_steps(const kt_search *search)
     KT_EACH(place, &search->work) {
         const kt_event *work = &search->trace->gpu.items[*place];
         const kt_frame_record *frame = kt_launching_frame(search->timeline, work, &hint);
-        if (frame && work->kind == KT_EVENT_KERNEL) {
-            loads[frame - frames->records.items].kernels++;
-            loads[frame - frames->records.items].kernel_ns += (double)kt_event_duration_ns(work);
-        }
+        if (!frame || work->kind != KT_EVENT_KERNEL)
+            continue;
+        load *own = &loads[frame - frames->records.items];
+        own->kernels++;
+        own->groups += fmax(kt_shape_at(search, *place)->groups, 0);
+        own->kernel_ns += (double)kt_event_duration_ns(work);
     }
     load sum = {0};
     double count = 0;
@@ -69,12 +75,13 @@ const bool *kt_find_larger_steps(const kt_search *search)
         own->interval_ns = (double)frame->interval_ns;
         if (frame->is_slow || frame->is_partial || frame->is_warm_up)
             continue;
-        sum = (load){sum.kernels + own->kernels, sum.kernel_ns + own->kernel_ns, sum.interval_ns + own->interval_ns};
+        sum = (load){sum.kernels + own->kernels, sum.groups + own->groups, sum.kernel_ns + own->kernel_ns,
+                     sum.interval_ns + own->interval_ns};
         count++;
     }
+    load usual = {sum.kernels / count, sum.groups / count, sum.kernel_ns / count, sum.interval_ns / count};
     for (size_t i = 0; sum.kernels && i < frames->records.count; i++)
-        flags[i] = frames->records.items[i].is_slow &&
-                   is_larger(loads[i], (load){sum.kernels / count, sum.kernel_ns / count, sum.interval_ns / count});
+        flags[i] = frames->records.items[i].is_slow && is_larger(loads[i], usual);
     return flags;
 }
 

@@ -151,8 +151,8 @@ static void report(kt_review *review)
     const char *advice = kt_advice(review, topic);
     const char *own = kt_cited_text(candidate, "own_kernel");
     if (*own && topic != KT_ADVICE_USE_FP32)
-        advice =
-            kt_say(review->workspace, "No setting changes %s: replace it with a library's product. %s", own, advice);
+        advice = kt_say(review->workspace, "If %s is your own kernel, first replace it with a library's product. %s",
+                        own, advice);
     kt_propose_estimate(review, what, target, advice);
 }
 

@@ -141,10 +141,11 @@ static void report_slow_frames(kt_review *review)
     bool has_more_work =
         kt_cited(candidate, "steps_with_more_work") > (double)frames->slow_count / 2 && !kt_is_worth_listing(review);
     const char *advice =
-        has_more_work ? "They run more kernels than the others, as for an optimizer's update or an evaluation. That is "
-                        "no fault, and only running that work less often would gain time."
-                      : kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.",
-                               frames->noun);
+        has_more_work
+            ? "They run more kernels than the others, or larger ones, as for an optimizer's update, an evaluation or a "
+              "longer input. If that is intended it is no fault, and only less of that work would gain time."
+            : kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.",
+                     frames->noun);
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);

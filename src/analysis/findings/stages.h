@@ -22,7 +22,7 @@ static inline kt_rule_set kt_only(size_t rule)
 /* hitches.c: the value of kt_search.hitch_ns. */
 const int64_t *kt_measure_hitches(const kt_search *search);
 
-/* For each frame, whether it is a slow step that is slow because it runs more kernels than a usual one. */
+/* For each frame, whether it is a slow step that is slow because it has more work than a usual one. */
 const bool *kt_find_larger_steps(const kt_search *search);
 
 /* The part of a charge that is no hitch. */
