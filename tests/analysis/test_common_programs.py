@@ -210,3 +210,27 @@ def test_a_wait_that_submits_the_work_itself_is_a_stall(kerntime):
             program.now += 142
 
     assert diagnose(kerntime, step)["sync_stall"]["recoverable_ns"] > 12 * 2 * 30e3
+
+
+def test_advice_is_on_the_family_that_outweighs_the_largest_kernel(kerntime):
+    def step(program, _):
+        program.launch("scan", 500)
+        for variant in "abcd":
+            program.launch(f"{PRODUCT}_{variant}", 400)
+
+    assert "Do less arithmetic" in diagnose(kerntime, step)["gpu_bound"]["advice"]
+
+
+def test_only_the_launches_that_were_late_are_said_to_be(kerntime):
+    def step(program, _):
+        for _ in range(8):
+            program.launch(RELU, 2)
+            program.now += 40
+        for _ in range(100):
+            program.launch(PRODUCT, 40)
+        program.wait()
+
+    found = diagnose(kerntime, step, 1)["launch_bound"]
+    late = found["evidence"]["launches_into_empty_queue"]
+    assert 7 <= late <= 9
+    assert f"Of 108 operations, {late} are launched into an empty queue" in found["summary"]

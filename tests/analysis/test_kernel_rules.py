@@ -228,6 +228,7 @@ def test_advice_is_in_the_words_of_the_framework(kerntime):
     for other, advice in [
         (element_wise("relu"), "torch.set_float32_matmul_precision"),
         ("loop_add_fusion_2", "jax_default_matmul_precision"),
+        ("input_transpose_fusion", "jax_default_matmul_precision"),
         ("cupy_add__float32_float32_float32", "CUPY_TF32"),
     ]:
         assert advice in diagnose(kerntime, [(SGEMM, 10_000), (other, 10)])["slow_precision"]["advice"]

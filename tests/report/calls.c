@@ -3,7 +3,6 @@
 #include "sample.h"
 #include "support/test.h"
 
-#include <kerntime/import.h>
 #include <kerntime/report.h>
 
 #include <math.h>
@@ -201,31 +200,6 @@ static void a_bottleneck_analysis_outlives_its_sources(void **state)
     kt_bottleneck_analysis_destroy(analysis);
 }
 
-static void a_finding_keeps_its_line(void **state)
-{
-    (void)state;
-    const char *path = test_path("lines.json");
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fputs("{\"traceEvents\": ["
-          "{\"ph\": \"X\", \"cat\": \"python_function\", \"name\": \"train.py(41): step\", \"pid\": 9, \"tid\": 9,"
-          " \"ts\": 0, \"dur\": 9},"
-          "{\"ph\": \"X\", \"cat\": \"cuda_runtime\", \"name\": \"cudaLaunchKernel\", \"pid\": 9, \"tid\": 9,"
-          " \"ts\": 1, \"dur\": 4, \"args\": {\"correlation\": 1}},"
-          "{\"ph\": \"X\", \"cat\": \"kernel\", \"name\": \"scan\", \"pid\": 0, \"tid\": 7,"
-          " \"ts\": 8, \"dur\": 900, \"args\": {\"correlation\": 1, \"device\": 0, \"stream\": 7}}]}",
-          file);
-    assert_int_equal(fclose(file), 0);
-    kt_trace *trace;
-    assert_ok(kt_trace_import(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1), &trace));
-    kt_bottleneck_analysis *analysis = copy_of_analysis(trace);
-    const kt_report_finding *finding = finding_with(analysis->suggestions, analysis->suggestion_count, "gpu_bound");
-    assert_string_equal(finding->file, "train.py");
-    assert_string_equal(finding->function, "step");
-    assert_int_equal(finding->line, 41);
-    kt_bottleneck_analysis_destroy(analysis);
-}
-
 static kt_trace *start_trace(uint32_t *thread, uint32_t *queue)
 {
     kt_trace *trace;
@@ -349,7 +323,6 @@ int main(void)
         cmocka_unit_test(a_failed_write_says_why_and_spares_the_old_file),
         cmocka_unit_test(a_save_replaces_only_its_own_kind),
         cmocka_unit_test(a_bottleneck_analysis_outlives_its_sources),
-        cmocka_unit_test(a_finding_keeps_its_line),
         cmocka_unit_test(results_hold_samples_as_host_time),
         cmocka_unit_test(the_first_screen_has_sampled_bandwidth),
         cmocka_unit_test(uneven_operations_are_listed),

@@ -54,6 +54,17 @@ static const int64_t *time_rows(const kt_search *search)
     return times_ns;
 }
 
+/* The row with the most time in a family, which must have one. */
+static size_t longest_of(const kt_search *search, const int64_t *times_ns, const char *family)
+{
+    const kt_operation_summary *rows = search->summary->all_operations.items;
+    size_t longest = SIZE_MAX;
+    for (size_t i = 0; i < search->summary->all_operations.count; i++)
+        if (rows[i].family == family && (longest == SIZE_MAX || times_ns[i] > times_ns[longest]))
+            longest = i;
+    return longest;
+}
+
 static void search(kt_search *search)
 {
     const kt_operation_summary *rows = search->summary->all_operations.items;
@@ -93,7 +104,8 @@ static void search(kt_search *search)
     candidate->summary = kt_say(
         search->workspace, "%s takes %s of it%s.", rows[top].short_name, kt_percent(top_share).text,
         says_more ? kt_say(search->workspace, ", and all %s work %s", family, kt_percent(family_share).text) : "");
-    candidate->advice = advise(search, &rows[top]);
+    bool is_outweighed = is_known && family_share > 2 * top_share;
+    candidate->advice = advise(search, &rows[is_outweighed ? longest_of(search, times_ns, family) : top]);
 }
 
 /* A GPU can be busy while the host sets the pace beside it, so the critical path decides. */

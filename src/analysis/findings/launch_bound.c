@@ -8,6 +8,9 @@
 /* Every device leaves a moment between queued operations. It is a fault only if they are hardly longer than that. */
 #define MUCH_TIME_BETWEEN 0.25
 
+/* With fewer launches into an empty queue than this share, the host is late only now and then. */
+#define OFTEN_LATE 0.1
+
 typedef struct run {
     uint32_t last;   /* node */
     size_t launches; /* so far */
@@ -114,6 +117,10 @@ static void report(kt_review *review)
                               : candidate->saving_ns ? "finish faster than they are launched"
                                                      : "take little longer than their launches",
                               where);
+    double late = kt_cited(candidate, "launches_into_empty_queue");
+    if (!is_queued && candidate->saving_ns && late && late < OFTEN_LATE * kt_cited(candidate, "operations"))
+        what = kt_say(workspace, "Of %s, %s launched into an empty queue%s", operations,
+                      kt_counted(workspace, kt_round(late), "is", "are"), where);
     kt_propose(review, what, is_queued ? "merging them" : "launching them together",
                kt_advice(review, is_queued ? KT_ADVICE_FUSE : KT_ADVICE_BATCH));
 }

@@ -56,7 +56,7 @@ static void report(kt_review *review)
     kt_propose(
         review, what, "filling the device",
         !*kt_cited_text(candidate, "own_kernel")
-            ? "The library sizes this grid by its input: give each call more data, such as a larger batch, or run "
+            ? "The library sizes this grid by its input: try a larger batch or another implementation, or run "
               "independent calls on separate queues."
             : kt_say(workspace,
                      "Split the work into at least %.0f workgroups of 128 to 256 threads, use a larger batch size, or "

@@ -42,8 +42,7 @@ static const struct {
     {KT_KERNEL_BACKWARD, WORDS("backward", "Backward")},
 
     {KT_KERNEL_OF_PYTORCH, WORDS("at::native::", "triton_poi_fused", "triton_per_fused", "triton_red_fused")},
-    {KT_KERNEL_OF_XLA, WORDS("loop_add_fusion", "loop_multiply_fusion", "loop_convert_fusion", "input_reduce_fusion",
-                             "gemm_fusion_dot", "wrapped_broadcast", "wrapped_convert", "xla::")},
+    {KT_KERNEL_OF_XLA, WORDS("gemm_fusion_dot", "wrapped_broadcast", "wrapped_convert", "xla::")},
     {KT_KERNEL_OF_CUPY, WORDS("cupy_")},
     {KT_KERNEL_OF_LIBRARY,
      WORDS("maxwell_", "volta_", "turing_", "ampere_", "xmma", "nvjet", "cublas", "cutlass", "magma_", "gemm_largek",
@@ -97,7 +96,14 @@ static bool is_logarithmic(const char *name)
     return strstr(name, "softmax_warp_") && (strstr(name, ", true, false>") || strstr(name, ", true, false, "));
 }
 
-/* XLA's other fusions say what they are, as "loop_add_fusion_3" does. */
+/* Such as "loop_add_fusion_3" or "input_reduce_fusion". */
+static bool is_named_fusion(const char *name)
+{
+    return (!strncmp(name, "loop_", strlen("loop_")) || !strncmp(name, "input_", strlen("input_"))) &&
+           strstr(name, "_fusion");
+}
+
+/* XLA's other fusions say what they are. */
 static bool is_bare_fusion(const char *name)
 {
     return !strncmp(name, "fusion", strlen("fusion")) &&
@@ -108,6 +114,7 @@ kt_kernel kt_read_kernel_name(const char *name, const char *family)
 {
     kt_kernel kernel = {family, is_logarithmic(name) ? KT_KERNEL_LOG_SOFTMAX : 0, KT_PRECISION_UNKNOWN, 0};
     kernel.traits |= is_bare_fusion(name) ? KT_KERNEL_NORMALISES_ROWS : 0;
+    kernel.traits |= is_named_fusion(name) ? KT_KERNEL_OF_XLA : 0;
     for (size_t i = 0; i < KT_COUNT(traits); i++)
         kernel.traits |= has_one_of(name, traits[i].words) ? traits[i].traits : 0;
     if (family == kt_family_attention || family == kt_family_matrix || kernel.traits & KT_KERNEL_LOG_SOFTMAX)
