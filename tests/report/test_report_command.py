@@ -80,7 +80,7 @@ def test_full_text_has_every_section(build, tmp_path):
 
 def test_text_ranks_a_command_buffer_by_the_time_that_is_its_own(build, tmp_path):
     write_sample(build, tmp_path)
-    rows = (tmp_path / "brief.txt").read_text().split("GPU operations")[1].splitlines()[2:6]
+    rows = (tmp_path / "full.txt").read_text().split("GPU operations")[1].splitlines()[2:6]
     assert [row.split("  ")[-1].strip() for row in rows] == ["blur", "shade", "physics", "command buffer"]
 
 
