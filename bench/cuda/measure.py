@@ -11,6 +11,7 @@ import itertools
 import json
 import math
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -32,6 +33,8 @@ BUDGETS = {
     "cuda_step_with_stacks_over_without": 1.03,
     "cuda_sampled_added_percent": 1.0,
     "cuda_sampled_over_cupti_floor": 1.02,
+    "cuda_watched_added_percent": 0.5,
+    "cuda_attach_pause_ms": 50.0,
     "cuda_bytes_per_operation": 12.0,
     "cuda_exit_to_summary_s": 2.0,
 }
@@ -40,6 +43,7 @@ LEAST = {
     "cuda_step_with_stacks_over_without": LEAST_OVER_FLOOR,
     "cuda_sampled_over_cupti_floor": LEAST_OVER_FLOOR,
     "cuda_sampled_added_percent": -math.inf,
+    "cuda_watched_added_percent": -math.inf,
 }
 
 TURN_STEPS = 8
@@ -191,13 +195,13 @@ def recording(trace: Path, *options: str) -> Iterator[Variables]:
 
 
 def forked_turns(
-    sides: dict[str, Variables], floor: Variables, warm_up_s: float, measured_s: float
+    sides: dict[str, Variables], floor: Variables | None, warm_up_s: float, measured_s: float
 ) -> dict[str, Turns]:
-    """Adds a side with no tool and one with the floor."""
+    """Adds a side with no tool and, unless it is None, one with the floor."""
     sides = {
         "none": {},
         **sides,
-        **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if FLOOR.exists() else {}),
+        **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if floor is not None and FLOOR.exists() else {}),
     }
     arguments = [HERE / "forked_turns.py", warm_up_s, measured_s, processes_a_side(len(sides)), json.dumps(sides)]
     turns: dict[str, Turns] = json.loads(subprocess.check_output([sys.executable, *map(str, arguments)]))
@@ -239,6 +243,37 @@ def measure_sampling(folder: Path, period_s: int) -> None:
     hand_in_ratio("cuda_sampled_over_cupti_floor", over_floor, note)
 
 
+def measure_watching(folder: Path, seconds: int) -> None:
+    """Turns are no steady pace, so the alarm is kept off, which changes nothing of what is counted and compared."""
+    with recording(folder / "watched.ktrace", "--trigger", "slow", "--delay", "1h") as watched:
+        turns = forked_turns({"kerntime": watched}, None, 0, seconds)
+    ratio, spread = typical_ratio(turns["kerntime"], turns["none"])
+    note = f"+-{100 * spread:.2f}; {describe(turns, typical_ratio)}; by total times, {describe(turns, total_ratio)}"
+    hand_in("cuda_watched_added_percent", 100 * (ratio - 1), note)
+
+
+def attach_to(process: int, trace: Path) -> list[float]:
+    """The longest pause and the recorder's start, in milliseconds, as `record` gives them."""
+    command = [KERNTIME, "record", "--pid", str(process), "--duration", "100ms", "-o", trace]
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    times = re.findall(r"(?:paused for|recorder took) ([\d.]+) (\S?s)", said)
+    return [float(number) * {"ns": 1e-6, "µs": 1e-3, "ms": 1, "s": 1e3}[unit] for number, unit in times]
+
+
+def measure_attaching(folder: Path, times: int = 10) -> None:
+    with started({"job": [*WORKLOAD, "turns"]}) as workers:
+        job = workers["job"].process
+        print(10**6, file=job.stdin, flush=True)
+        try:
+            pauses, starts = zip(*(attach_to(job.pid, folder / "attached.ktrace") for _ in range(times)), strict=True)
+        finally:
+            job.kill()
+    note = (
+        f"of {times} times; the recorder and CUPTI start in {starts[0]:.0f} ms, and again in {max(starts[1:]):.0f} ms"
+    )
+    hand_in("cuda_attach_pause_ms", max(pauses), note)
+
+
 def measure_trace(folder: Path) -> None:
     trace = folder / "run.ktrace"
     exited = folder / "exited"
@@ -264,6 +299,8 @@ def main(rounds: int = 5, sampling_period_s: int = 30, turns_s: int = 30) -> Non
             measure_beside_floor(Path(folder), turns_s)
         if sampling_period_s:
             measure_sampling(Path(folder), sampling_period_s)
+            measure_watching(Path(folder), sampling_period_s)
+        measure_attaching(Path(folder))
         measure_trace(Path(folder))
 
 

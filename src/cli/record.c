@@ -31,9 +31,9 @@ static const cli_option options[] = {
     {"sample", 0, CLI_TEXT(choices, sample, "ON/PERIOD"), "Record for ON in every PERIOD, such as 1s/30s"},
     {"ring", 0, CLI_SIZE(choices, settings.ring_bytes),
      "Keep only the latest SIZE of the trace; it is saved at the end, and when kerntime is sent SIGUSR1"},
-    {"trigger", 0, CLI_TEXT(choices, settings.trigger, "signal|api|SCOPE"),
-     "Record only from one SIGUSR2 to the next, from cudaProfilerStart to cudaProfilerStop, or inside the scopes with "
-     "this name"},
+    {"trigger", 0, CLI_TEXT(choices, settings.trigger, "slow|signal|api|SCOPE"),
+     "Record only for a few steps when the program becomes slower than it was, from one SIGUSR2 to the next, from "
+     "cudaProfilerStart to cudaProfilerStop, or inside the scopes with this name"},
     {"counters", 0, CLI_FLAG(choices, settings.wants_counters),
      "Sample hardware counters, for bandwidth and compute efficiency (CUDA); count the vertices and fragments of every "
      "pass and time every barrier that drains the GPU, not just a sample of them (Vulkan, OpenGL)"},
@@ -55,6 +55,7 @@ static const cli_example examples[] = {
     {"kerntime record -- vkcube --c 200", "Record a whole run"},
     {"kerntime record --delay 30s --duration 5s -- python train.py", "Skip the start-up, and take five seconds"},
     {"kerntime record --pid 4242 --duration 5s", "Take five seconds of a job that was started with no kerntime"},
+    {"kerntime record --trigger slow -- python train.py", "Record only when its steps become slower"},
     {"kerntime record --sample 1s/30s --ring 64M -- ./server", "Leave it on in production"},
     {"mpirun -n 4 kerntime record -o job/%h.%r.ktrace -- ./solver", "Record each rank, for 'kerntime report job/'"},
     {0},
@@ -71,9 +72,24 @@ static kt_status check_attaching(const cli_recording_settings *settings)
     return KT_OK;
 }
 
+static kt_status choose_watching(choices *chosen)
+{
+    cli_recording_settings *settings = &chosen->settings;
+    if (chosen->sample || settings->keeps_shaders)
+        return kt_fail(KT_ERROR_ARGUMENT, "--trigger slow chooses what to record, so leave out %s",
+                       chosen->sample ? "--sample" : "--shaders");
+    settings->trigger = NULL;
+    settings->watches_pace = true;
+    if (settings->ring_bytes == KT_ABSENT)
+        settings->ring_bytes = CLI_CAPTURE_BYTES;
+    return KT_OK;
+}
+
 static kt_status check(choices *chosen)
 {
     cli_recording_settings *settings = &chosen->settings;
+    if (settings->trigger && strcmp(settings->trigger, CLI_SLOW_TRIGGER) == 0)
+        KT_TRY(choose_watching(chosen));
     if (chosen->sample && cli_parse_sample(chosen->sample, &settings->schedule) != KT_OK)
         return kt_fail(KT_ERROR_ARGUMENT, "--sample: %s", kt_last_error());
     if (settings->schedule.duration_ns == 0)
@@ -110,7 +126,9 @@ static int run(const cli_command *command, char **arguments)
     cli_say("recording %s to %s", recording.child.command[0], recording.destination.path);
     if (recording.session.control->trigger == KT_TRIGGER_SIGNAL)
         cli_say("start and stop a capture with: kill -USR2 %" PRIu32, kt_process_id());
-    if (chosen.settings.ring_bytes)
+    if (chosen.settings.watches_pace)
+        cli_say("nothing is traced until the program becomes slower than it was");
+    else if (chosen.settings.ring_bytes)
         cli_say("save the ring at any time with: kill -USR1 %" PRIu32, kt_process_id());
     cli_recording_wait(&recording, CLI_NEVER);
     return cli_recording_finish(&recording);

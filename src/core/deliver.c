@@ -61,6 +61,8 @@ void kt_deliver(kt_replay *replay, const kt_running *scope)
     kt_profiler *profiler = replay->profiler;
     kt_timing timing = scope->untimed.timing;
     kt_profiler_count(profiler, timing, scope->untimed.text, 1);
+    if (!profiler->is_recorder)
+        kt_stream_beat(profiler->stream, KT_BEAT_SCOPE, kt_running_label(scope));
 
     kt_field items[KT_FIELD_LIMIT];
     size_t note_count = 0;

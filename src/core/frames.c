@@ -180,6 +180,7 @@ static kt_status turn_frame(kt_profiler *profiler)
     frames->current = next;
     kt_unlock(&frames->current_lock);
 
+    kt_stream_beat(profiler->stream, KT_BEAT_FRAME, NULL);
     if (kt_stream_is_recording(profiler->stream))
         kt_stream_add(profiler->stream, &(kt_record){.kind = KT_EVENT_FRAME,
                                                      .track = kt_profiler_thread_track(profiler),

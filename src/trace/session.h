@@ -24,8 +24,24 @@ typedef enum kt_trigger {
     KT_TRIGGER_SCOPE = 3,
 } kt_trigger;
 
+typedef enum kt_alarm_state {
+    KT_ALARM_OFF,
+    KT_ALARM_SET,    /* by `record` */
+    KT_ALARM_TAKEN,  /* by the first stream to see a slowdown, which describes it */
+    KT_ALARM_RAISED, /* and has done so */
+} kt_alarm_state;
+
+/* For --trigger slow. */
+typedef struct kt_alarm {
+    _Atomic uint32_t has_beats, steady_kinds; /* as in kt_pace, of all streams */
+    _Atomic uint32_t state;
+    uint32_t process;
+    double ratio; /* as in kt_slowdown */
+    int64_t round_ns;
+} kt_alarm;
+
 /* A program may carry an older or newer copy of the library than `record`, so this only grows at the end, into a
- * file that is larger than it and zero there. Only the atomic fields change once the program has started. */
+ * file that is larger than it and zero there. Only atomic fields and the alarm change once the program has started. */
 typedef struct kt_control {
     _Atomic uint32_t is_open; /* `record` opens and closes it: --delay, --duration, --sample, --trigger signal */
     uint32_t has_windows;     /* recording may be off at times, so streams say when it was on */
@@ -43,6 +59,8 @@ typedef struct kt_control {
     uint32_t keeps_shaders;
     _Atomic uint32_t visit; /* under --pid, a kt_visit_state */
     char cupti[1024];       /* there, the KERNTIME_CUPTI of `record` */
+    uint32_t watches_pace;
+    kt_alarm alarm;
 } kt_control;
 
 typedef struct kt_session {

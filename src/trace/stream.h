@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/diagnostics.h"
+#include "trace/pace.h"
 #include "trace/peaks.h"
 #include "trace/session.h"
 #include "trace/trace.h"
@@ -136,6 +137,12 @@ bool kt_stream_is_recording(const kt_stream *stream);
 
 /* For events that are delivered late: whether recording has been on at some time since start_ns. */
 bool kt_stream_wants(const kt_stream *stream, int64_t start_ns);
+
+/* For --trigger slow: the program has ended a frame, or begun a scope or a launch of this name, which may be null. */
+void kt_stream_beat(const kt_stream *stream, kt_beat kind, const char *name);
+
+/* To count in without that call. Null unless the session watches it; it lasts as long as the stream. */
+kt_pace *kt_stream_pace(const kt_stream *stream);
 
 /* For --trigger api and --trigger SCOPE: each start (true) is matched by a stop. Takes effect for this stream
  * before it returns, and for the others within a few milliseconds. */

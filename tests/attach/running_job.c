@@ -161,6 +161,11 @@ static void take_signal(void)
     CHECK(raise(SIGUSR1) != 0);
 }
 
+static void train(void)
+{
+    usleep(access("slower", F_OK) == 0 ? 250000 : 100000);
+}
+
 /* As a program that records parts of itself would. */
 static void record_itself(void)
 {
@@ -190,6 +195,7 @@ static const struct activity {
     {"vectors", use_vectors},   {"sleep", nap},           {"poll", wait_in_poll},
     {"select", wait_in_select}, {"epoll", wait_in_epoll}, {"semaphore", wait_for_semaphore},
     {"read", read_input},       {"handler", take_signal}, {"itself", record_itself},
+    {"train", train},
 };
 
 static void *work(void *name)

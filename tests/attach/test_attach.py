@@ -1,8 +1,9 @@
-"""`record --pid` and `top --pid`, on jobs that these tests start on a fake driver."""
+"""`record --pid`, `top --pid` and `record --trigger slow`, on jobs that these tests start on a fake driver."""
 
 import contextlib
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -22,7 +23,9 @@ SOURCE = Path(__file__).with_name("running_job.c")
 class Job:
     def __init__(self, command, env, folder):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        self.process = subprocess.Popen(command, env={**os.environ, **env}, cwd=folder, text=True, **pipes)
+        self.process = subprocess.Popen(
+            command, env={**os.environ, **env}, cwd=folder, text=True, start_new_session=True, **pipes
+        )
         self.pid = self.process.pid
         assert self.process.stdout.readline() == "ready\n"
 
@@ -35,6 +38,11 @@ class Job:
             with contextlib.suppress(OSError):  # it has just ended
                 names.append(self.read(f"task/{thread}/comm").strip())
         return names
+
+    def kill(self):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate()
 
     def end(self):
         os.kill(self.pid, signal.SIGTERM)
@@ -61,8 +69,7 @@ def start(build, need, tmp_path):
 
     yield run
     for job in jobs:
-        job.process.kill()
-        job.process.communicate()
+        job.kill()
 
 
 @pytest.fixture
@@ -353,5 +360,42 @@ def test_a_python_job_has_its_python_lines(kerntime, build, need, tmp_path):
             kerntime("record", "--pid", job.pid, "--duration", "200ms")
             assert {at["line"] for at in kerntime.report("kerntime.ktrace")["lines"]} == {7, 8}
     finally:
-        job.process.kill()
-        job.process.communicate()
+        job.kill()
+
+
+def test_a_job_that_becomes_slower_is_captured_whether_started_or_attached_to(start, kerntime, build, tmp_path):
+    options = ["--trigger", "slow", "--duration", "1s", "-o"]
+    started = start("train", under=[kerntime.program, "record", *options, "started.ktrace", "--"])
+    job = start("train")
+    attached = begin_recording(kerntime, job, *options, "attached.ktrace")
+    recordings = {"started": started.process, "attached": attached}
+    for recording in recordings.values():
+        assert any("steady pace; watching its launches" in line for line in recording.stderr)
+    assert not list(tmp_path.glob("*.ktrace"))
+    (tmp_path / "slower").touch()
+    for name, recording in recordings.items():
+        assert (
+            100
+            < int(re.search(r"take (\d+)% longer than they did; recording for 1", recording.stderr.readline())[1])
+            < 200
+        )
+        assert any(f"wrote {name}.slow-1.ktrace" in line for line in recording.stderr)
+        report = kerntime.report(f"{name}.slow-1.ktrace")
+        assert report["trust"]["complete"]
+        assert 3 <= report["operations"][0]["count"] <= 5
+        assert line_of("the launch") in {at["line"] for at in report["lines"]}
+        recording.terminate()
+        assert "became slower 1 time" in recording.stderr.read()
+        assert recording.wait() == 0
+    job.end()
+
+
+def test_a_job_that_never_became_slower_leaves_no_trace_and_is_no_failure(start, kerntime, tmp_path):
+    job = start("poll", under=[kerntime.program, "record", "--trigger", "slow", "--"])
+    time.sleep(0.3)
+    job.process.terminate()
+    assert "so nothing was recorded" in job.process.communicate()[1]
+    assert job.process.returncode == 0
+    assert not os.listdir(tmp_path)
+    assert "no GPU work was seen" in kerntime("record", "--trigger", "slow", "true", status=3).stderr
+    assert "leave out --sample" in kerntime("record", "--trigger", "slow", "--sample", "1s/2s", "true", status=2).stderr

@@ -1,4 +1,4 @@
-"""`record --pid` on a real GPU."""
+"""`record --pid` and `record --trigger slow` on a real GPU."""
 
 import contextlib
 import importlib.util
@@ -35,6 +35,12 @@ def started(*command):
             job.kill()
 
 
+def python(module, script, *arguments):
+    if not importlib.util.find_spec(module):
+        pytest.skip(f"{module} is not installed")
+    return [sys.executable, PROGRAMS / script, *arguments]
+
+
 def wait_until_ready(job):
     assert job.stdout.readline() == "ready\n"
 
@@ -63,9 +69,7 @@ def files_of_lines(kerntime):
 
 @pytest.mark.parametrize(("framework", "times"), [("torch", 100), ("jax", 20)])
 def test_training_ends_with_the_same_weights(kerntime, build, framework, times):
-    if not importlib.util.find_spec(framework):
-        pytest.skip(f"{framework} is not installed")
-    command = [sys.executable, PROGRAMS / "training.py", framework]
+    command = python(framework, "training.py", framework)
     with started(*command) as job, started(*command) as alone:
         wait_until_ready(job)
         wait_until_ready(alone)
@@ -91,9 +95,7 @@ def test_a_c_program_computes_the_same(kerntime, build, jobs, threads):
 
 
 def test_pytorchs_operators_are_recorded_each_time_that_they_are_asked_for(kerntime, build):
-    if not importlib.util.find_spec("torch"):
-        pytest.skip("torch is not installed")
-    with started(sys.executable, PROGRAMS / "training.py", "torch") as job:
+    with started(*python("torch", "training.py", "torch")) as job:
         wait_until_ready(job)
         for options in (["--operators"], [], ["--operators"]):
             result = kerntime("record", "--pid", job.pid, "--duration", "300ms", *options)
@@ -102,3 +104,28 @@ def test_pytorchs_operators_are_recorded_each_time_that_they_are_asked_for(kernt
             assert trace.is_lossless() and trace.of("counter", "power_watts")
         print(result.stderr)
         assert end_together(job) and job.returncode == 0
+
+
+def watch(kerntime, *arguments):
+    """The lines of kerntime and of the job, each with its time."""
+    command = [kerntime.program, "record", "--trigger", "slow", "--", *python("torch", "slowing.py", *arguments)]
+    lines = []
+    with subprocess.Popen(command, cwd=kerntime.folder, stderr=subprocess.PIPE, text=True) as recording:
+        for line in recording.stderr:
+            lines.append((time.monotonic(), line))
+            print(f"{lines[-1][0] - lines[0][0]:6.1f} {line}", end="", flush=True)
+    assert recording.returncode == 0
+    return lines
+
+
+def test_a_job_that_begins_to_call_item_is_caught_within_five_seconds_with_its_line(kerntime):
+    lines = watch(kerntime, "78", "66")
+    (began,) = [moment for moment, line in lines if line == "logging\n"]
+    (caught,) = [moment for moment, line in lines if "longer than they did" in line]
+    assert 0 < caught - began < 5
+    source = kerntime.report("kerntime.slow-1.ktrace")["findings"][0]["source"]
+    assert "# the fault" in (PROGRAMS / "slowing.py").read_text().splitlines()[source["line"] - 1]
+
+
+def test_three_minutes_of_a_healthy_job_never_fire(kerntime):
+    assert "never became slower" in watch(kerntime, "180")[-1][1]

@@ -24,6 +24,8 @@ NOT_RUN = {
     "cmake ": "`make install` runs the same steps, and tests/install runs that",
     "pip install ": "tests/install installs from a wheel and from git",
     "build/examples/": "tests/runners runs these programs, which take seconds each",
+    "kerntime record --pid ": "tests/attach runs it, on a job with a fake CUDA driver",
+    "kerntime top --pid ": "likewise",
     "from pyspark": "Spark needs Java and 400 MB, so only its syntax and its columns are checked",
     "options nvidia": "it is a setting of NVIDIA's kernel module",
     "scopes in your code": "it is a diagram",

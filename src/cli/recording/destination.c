@@ -139,14 +139,20 @@ bool cli_find_parts_of(const char *path, char folder[KT_PATH_SIZE])
     return cli_is_claimed(path) || search.modified_ns > cli_examine_file(path).modified_ns;
 }
 
-bool cli_destination_keep(const cli_destination *destination, char name[KT_PATH_SIZE])
+void cli_name_kept(const cli_destination *destination, const char *word, unsigned number, char name[KT_PATH_SIZE])
 {
-    for (unsigned number = 1; destination->is_file; number++) {
-        char word[32];
-        kt_format(word, sizeof word, "saved-%u", number);
-        kt_insert_word(destination->path, word, name);
+    char numbered[32];
+    kt_format(numbered, sizeof numbered, "%s-%u", word, number);
+    kt_insert_word(destination->path, numbered, name);
+}
+
+unsigned cli_destination_keep(const cli_destination *destination, const char *word, unsigned first,
+                              char name[KT_PATH_SIZE])
+{
+    for (unsigned number = first; destination->is_file; number++) {
+        cli_name_kept(destination, word, number, name);
         if (!cli_examine_file(name).exists)
-            return cli_link_file(destination->path, name);
+            return cli_link_file(destination->path, name) ? number : 0;
     }
-    return false;
+    return 0;
 }

@@ -39,7 +39,10 @@ kt_status cli_make_parts_folder(const cli_destination *destination, char folder[
 /* The folder of a recording that is on its way to this file now, or was killed after the file was last written. */
 bool cli_find_parts_of(const char *path, char folder[KT_PATH_SIZE]);
 
-/* Gives the file as it is now a second name, such as run.saved-1.ktrace, which later saves leave alone. */
-bool cli_destination_keep(const cli_destination *destination, char name[KT_PATH_SIZE]);
+/* Gives the file as it is now a second name, such as run.saved-1.ktrace, which later saves leave alone. It takes
+ * the lowest free number from `first` on, and returns it; or 0. */
+unsigned cli_destination_keep(const cli_destination *destination, const char *word, unsigned first,
+                              char name[KT_PATH_SIZE]);
+void cli_name_kept(const cli_destination *destination, const char *word, unsigned number, char name[KT_PATH_SIZE]);
 
 #endif

@@ -23,6 +23,7 @@ kt_status cli_recording_save(cli_recording *recording, bool even_if_empty, cli_j
         .root = recording->visit.root,
         .home = recording->settings.process ? recording->visit.target.home : NULL,
         .ring_bytes = recording->settings.ring_bytes,
+        .capture_ns = recording->slowdowns.capture_ns,
         .note = has_stopped ? "Recording stopped early, as the trace could not be written." : NULL,
         .has_failed = has_stopped || recording->child.status,
     };
@@ -90,9 +91,8 @@ static void print_summary(const cli_recording *recording, const char *path, cons
     kt_trace_destroy(trace);
 }
 
-static void report_file(const cli_recording *recording, const cli_joined *joined)
+void cli_report_trace(const cli_recording *recording, const char *path, const cli_joined *joined)
 {
-    const char *path = recording->destination.path;
     if (recording->settings.ring_bytes && joined->bytes > recording->settings.ring_bytes)
         cli_warn("the ring is too small for even the latest moment of this program, so the trace is larger than it");
     kt_quantity size = kt_format_bytes(cli_examine_file(path).size);
@@ -110,8 +110,10 @@ int cli_recording_finish(cli_recording *recording)
         leave_process(recording);
     cli_stack_service_destroy(recording->stacks);
     report_ending(recording);
-    cli_joined joined;
-    kt_status status = cli_recording_save(recording, recording->settings.allows_empty, &joined);
+    cli_joined joined = {0};
+    bool has_watched = recording->session.control->alarm.has_beats;
+    kt_status status = has_watched ? cli_end_watching(recording)
+                                   : cli_recording_save(recording, recording->settings.allows_empty, &joined);
     if (status == KT_OK && !recording->destination.is_file)
         print_summary(recording, recording->session.folder, &joined);
 
@@ -127,12 +129,12 @@ int cli_recording_finish(cli_recording *recording)
     cli_destination_close(&recording->destination);
     cli_release_signals();
 
-    if (exit_status == CLI_EXIT_DONE && !joined.has_gpu_work && !recording->settings.allows_empty) {
+    if (exit_status == CLI_EXIT_DONE && !has_watched && !joined.has_gpu_work && !recording->settings.allows_empty) {
         cli_explain_no_work(recording, joined.evidence);
         exit_status = cli_is_rank_of_job() ? CLI_EXIT_DONE : CLI_EXIT_NOTHING; /* a launcher would kill the others */
     }
-    if (status == KT_OK && recording->destination.is_file)
-        report_file(recording, &joined);
+    if (status == KT_OK && !has_watched && recording->destination.is_file)
+        cli_report_trace(recording, recording->destination.path, &joined);
     else if (status == KT_NOT_READY && !recording->destination.is_taken &&
              kt_file_size(recording->destination.path) > 0)
         cli_say("nothing was written, so %s is still the earlier run's trace", recording->destination.path);

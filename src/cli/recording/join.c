@@ -22,6 +22,7 @@ typedef struct joiner {
     kt_decoder decoder;
     cli_namer *namer;
 
+    int64_t capture_ns;
     bool is_ring, has_overflowed, has_failed;
     KT_ARRAY(entry) entries;
     kt_map first_kept, last_kept; /* by stream, one more than a sequence number */
@@ -55,6 +56,8 @@ static kt_status choose_latest(joiner *joiner, int64_t ring_bytes)
         qsort(joiner->entries.items, joiner->entries.count, sizeof(entry), newest_first);
     int64_t kept_bytes = NOTE_BYTES;
     KT_EACH(entry, &joiner->entries) {
+        if (joiner->capture_ns && entry->time_ns < joiner->capture_ns)
+            break;
         /* A ring that is smaller than a chunk is exceeded rather than left empty. */
         joiner->has_overflowed = kept_bytes + entry->size > ring_bytes && kept_bytes > ring_bytes / 4;
         if (joiner->has_overflowed)
@@ -100,13 +103,16 @@ static kt_status look_for_work(void *user, const kt_chunk *chunk)
     return status == KT_ERROR_MEMORY ? status : KT_OK; /* a chunk that cannot be read is still worth keeping */
 }
 
-static void put_chunks(const joiner *joiner, const char *bytes, size_t size)
+/* The first gets the flags. */
+static void put_chunks(const joiner *joiner, const char *bytes, size_t size, uint8_t flags)
 {
     kt_chunk_header header;
     unsigned char marked[KT_CHUNK_HEADER_SIZE];
     size_t done = 0;
-    if (joiner->has_failed && !joiner->joined->bytes && kt_chunk_header_read((const unsigned char *)bytes, &header)) {
-        header.flags |= KT_CHUNK_FAILED;
+    if (joiner->has_failed && !joiner->joined->bytes)
+        flags |= KT_CHUNK_FAILED;
+    if (flags && kt_chunk_header_read((const unsigned char *)bytes, &header)) {
+        header.flags |= flags;
         kt_chunk_header_write(&header, marked);
         kt_put_bytes(joiner->out, marked, done = sizeof marked);
     }
@@ -120,7 +126,9 @@ static kt_status copy_chunk(void *user, const kt_chunk *chunk)
     if (!is_kept(joiner, &chunk->header))
         return KT_OK;
     kt_chunk named = cli_name_chunk(joiner->namer, chunk);
-    put_chunks(joiner, named.bytes, named.size);
+    bool ends_capture =
+        joiner->capture_ns && chunk->header.sequence + 1 == kt_map_get(&joiner->last_kept, chunk->header.stream);
+    put_chunks(joiner, named.bytes, named.size, ends_capture ? KT_CHUNK_LAST : 0);
     joiner->joined->chunks++;
     return joiner->out->error ? kt_buffer_finish(joiner->out) : KT_OK;
 }
@@ -147,7 +155,7 @@ static kt_status append_notes(const joiner *joiner, const char *note)
     if (status == KT_OK && (notes->marks.count || !joiner->joined->chunks))
         status = kt_encode_trace(notes, &chunks);
     if (status == KT_OK && chunks.size)
-        put_chunks(joiner, chunks.bytes, chunks.size);
+        put_chunks(joiner, chunks.bytes, chunks.size, 0);
     kt_buffer_free(&chunks);
     kt_trace_destroy(notes);
     return status;
@@ -169,7 +177,7 @@ static kt_status join(joiner *joiner, const cli_join_desc *desc)
 kt_status cli_join(const cli_join_desc *desc, kt_buffer *out, cli_joined *joined)
 {
     *joined = (cli_joined){0};
-    joiner joiner = {.out = out, .joined = joined, .is_ring = desc->ring_bytes > 0};
+    joiner joiner = {.out = out, .joined = joined, .capture_ns = desc->capture_ns, .is_ring = desc->ring_bytes > 0};
     kt_status status = cli_namer_create(desc->root, desc->home, &joiner.namer);
     if (status == KT_OK)
         status = join(&joiner, desc);

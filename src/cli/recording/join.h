@@ -18,6 +18,7 @@ typedef struct cli_join_desc {
     const char *folder;
     const char *root, *home; /* as for cli_namer_create */
     int64_t ring_bytes;      /* if not 0, only the latest chunks that fit in it are written */
+    int64_t capture_ns;      /* with a ring: if not 0, a capture began then and is over, and it alone is written */
     const char *note;        /* if any, it is added as a sign that the trace is incomplete */
     bool has_failed;         /* the trace says so, as does one with no GPU work; see KT_CHUNK_FAILED */
 } cli_join_desc;

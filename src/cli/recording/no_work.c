@@ -35,6 +35,8 @@ static bool explain_by_windows(const cli_recording *recording)
     kt_quantity run = kt_format_time(run_ns);
     if (control->trigger == KT_TRIGGER_SIGNAL)
         cli_say("--trigger signal records only after kerntime itself is sent SIGUSR2, and until the next one");
+    else if (control->watches_pace)
+        cli_say("--trigger slow needs frames, scopes, NVTX ranges, or launches of CUDA or OpenCL, to see a pace in");
     else if (control->trigger == KT_TRIGGER_API)
         cli_say("--trigger api records only from the program's call to cudaProfilerStart, or kerntime's own trigger");
     else if (control->trigger == KT_TRIGGER_SCOPE)

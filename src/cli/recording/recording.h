@@ -9,6 +9,7 @@
 #include "cli/recording/destination.h"
 #include "cli/recording/join.h"
 #include "cli/recording/schedule.h"
+#include "cli/recording/slowdowns.h"
 #include "cli/sampling/service.h"
 #include "trace/session.h"
 
@@ -20,6 +21,7 @@ typedef struct cli_recording_settings {
     cli_schedule schedule;
     int64_t ring_bytes;
     const char *trigger; /* "signal", "api", a scope's name, or null */
+    bool watches_pace;   /* --trigger slow, with no other trigger */
     int64_t wait_ns;     /* for children that have yet to use the GPU, or KT_ABSENT */
     bool wants_counters, isolates, keeps_shaders, keeps_arguments, allows_empty;
     bool omits_stacks, wants_operators;
@@ -40,6 +42,7 @@ typedef struct cli_recording {
     int64_t save_ns, chores_ns;   /* when each is next due */
     bool is_capturing;            /* a window is open or still to come */
     bool should_keep_save;
+    cli_slowdowns slowdowns;
     cli_orphans orphans;
     bool is_launcher;        /* the program succeeded, and was not recorded itself */
     int64_t recorded_ns;     /* when the program or a recorded child was last seen to run */
@@ -67,6 +70,9 @@ int cli_recording_finish(cli_recording *recording);
 
 /* Joins what has been recorded so far into the destination, unless there is nothing in it: then KT_NOT_READY. */
 kt_status cli_recording_save(cli_recording *recording, bool even_if_empty, cli_joined *joined);
+
+/* Prints the summary of a trace that has been saved, and where it is. */
+void cli_report_trace(const cli_recording *recording, const char *path, const cli_joined *joined);
 
 /* Prints the likely reasons that no GPU work was seen. */
 void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidence);

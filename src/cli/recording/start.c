@@ -28,7 +28,9 @@ static kt_status fill_control(kt_control *control, const cli_recording_settings 
     const cli_schedule *schedule = &settings->schedule;
     control->detail = (uint32_t)settings->detail;
     control->trigger = cli_trigger_of(settings->trigger);
-    control->has_windows = settings->trigger || schedule->delay_ns || schedule->duration_ns || schedule->period_ns;
+    control->watches_pace = settings->watches_pace;
+    control->has_windows = settings->trigger || settings->watches_pace || schedule->delay_ns || schedule->duration_ns ||
+                           schedule->period_ns;
     control->ring_bytes = (uint64_t)settings->ring_bytes;
     control->isolates = settings->isolates;
     control->wants_counters = settings->wants_counters;
@@ -62,6 +64,8 @@ static void start_schedule(cli_recording *recording)
     recording->started_ns = kt_now_ns();
     recording->save_ns = recording->stop_deadline_ns = CLI_NEVER;
     schedule->start_ns = control->trigger == KT_TRIGGER_SIGNAL ? CLI_NEVER : recording->started_ns;
+    if (recording->settings.watches_pace)
+        cli_begin_watching(recording);
     atomic_store(&control->is_open, cli_phase_at(schedule, recording->started_ns).is_open);
 }
 
@@ -122,6 +126,8 @@ static kt_status begin_in_folder(cli_recording *recording)
         if (kt_is_same_file(destination->path, *argument))
             return kt_fail(KT_ERROR_ARGUMENT, "%s is both the program's input and the output; name another with -o",
                            *argument);
+    if (recording->settings.watches_pace && !destination->is_file)
+        return kt_fail(KT_ERROR_ARGUMENT, "--trigger slow saves each capture in a file, so -o must name one");
     KT_TRY(cli_destination_check(destination));
 
     char folder[KT_PATH_SIZE];

@@ -35,7 +35,7 @@ static void save_so_far(cli_recording *recording)
         cli_say("there is no GPU work to save so far; the program goes on");
     else if (status != KT_OK)
         cli_warn("%s", kt_last_error());
-    else if (recording->should_keep_save && cli_destination_keep(&recording->destination, kept))
+    else if (recording->should_keep_save && cli_destination_keep(&recording->destination, "saved", 1, kept))
         cli_say("saved %s so far in %s, and for good in %s", kt_format_bytes(joined.bytes).text, path, kept);
     else
         cli_say("saved %s so far in %s; the program goes on", kt_format_bytes(joined.bytes).text, path);
@@ -50,7 +50,7 @@ static int64_t follow_schedule(cli_recording *recording, int64_t now_ns)
     cli_phase phase = cli_phase_at(&recording->settings.schedule, now_ns);
     atomic_store(&recording->session.control->is_open, phase.is_open);
     bool is_capturing = !cli_schedule_is_over(&recording->settings.schedule, now_ns);
-    if (recording->is_capturing && !is_capturing && recording->destination.is_file)
+    if (recording->is_capturing && !is_capturing && recording->destination.is_file && !recording->settings.watches_pace)
         save_soon(recording, false);
     recording->is_capturing = is_capturing;
     return phase.end_ns;
@@ -76,7 +76,8 @@ static void toggle_capture(cli_recording *recording)
 static void take_signal(cli_recording *recording, cli_signal signal)
 {
     const cli_recording_settings *settings = &recording->settings;
-    if (signal.number == SIGUSR1 && (settings->ring_bytes || settings->trigger) && recording->destination.is_file) {
+    if (signal.number == SIGUSR1 && (settings->ring_bytes || settings->trigger) && !settings->watches_pace &&
+        recording->destination.is_file) {
         save_soon(recording, settings->ring_bytes > 0);
     } else if (signal.number == SIGUSR2 && recording->session.control->trigger == KT_TRIGGER_SIGNAL) {
         toggle_capture(recording);
@@ -150,7 +151,7 @@ static bool awaits_children(cli_recording *recording, int64_t now_ns)
 static bool is_visiting(cli_recording *recording, int64_t now_ns)
 {
     recording->ended_ns = now_ns;
-    bool may_come_on = recording->session.control->trigger == KT_TRIGGER_SIGNAL ||
+    bool may_come_on = recording->session.control->trigger == KT_TRIGGER_SIGNAL || recording->settings.watches_pace ||
                        !cli_schedule_is_over(&recording->settings.schedule, now_ns);
     return may_come_on && !recording->stop.number && cli_target_is_running(&recording->visit.target);
 }
@@ -178,7 +179,9 @@ bool cli_recording_wait(cli_recording *recording, int64_t until_ns)
     for (int64_t now_ns; now_ns = kt_now_ns(), is_running(recording, now_ns);) {
         if (now_ns >= until_ns)
             return true;
-        int64_t wake_ns = follow_schedule(recording, now_ns);
+        int64_t wake_ns = recording->settings.watches_pace ? cli_mind_slowdowns(recording, now_ns) : CLI_NEVER;
+        int64_t switch_ns = follow_schedule(recording, now_ns);
+        wake_ns = KT_MIN(wake_ns, switch_ns);
         if (now_ns >= recording->chores_ns)
             do_chores(recording, now_ns);
         if (now_ns >= recording->save_ns)

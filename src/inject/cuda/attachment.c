@@ -62,6 +62,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)user;
+    calls_count_launch(domain, id, data);
     if (calls_is_unwanted(domain, id) || !recorder_is_live())
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
@@ -127,6 +128,7 @@ static kt_status take_hold(void)
 
 void attachment_start(void)
 {
+    calls_filter.pace = kt_stream_pace(recorder.stream);
     if (take_hold() == KT_OK) {
         operators_attach();
     } else {
@@ -138,6 +140,7 @@ void attachment_start(void)
 kt_status attachment_start_late(void)
 {
     self.is_late = true;
+    calls_filter.pace = kt_stream_pace(recorder.stream);
     if (!self.is_held)
         KT_TRY(take_hold());
     if (self.is_stopped)
@@ -148,6 +151,7 @@ kt_status attachment_start_late(void)
 
 void attachment_settle(void)
 {
+    calls_filter.pace = NULL;
     if (self.is_held && !self.is_stopped)
         activity_settle(calls_kernel_launches());
 }

@@ -15,8 +15,31 @@
 /* The program pays for each cache line that a callback touches, so all that one needs between windows is here. */
 extern struct calls_filter {
     atomic_bool is_on;
+    kt_pace *_Atomic pace;                /* under --trigger slow */
     bool is_always_wanted[CALL_ID_LIMIT]; /* of the driver's calls */
 } calls_filter;
+
+/* A launch is told from others by its function or its graph. */
+static inline void calls_count_launch(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    kt_pace *pace = atomic_load_explicit(&calls_filter.pace, memory_order_acquire);
+    if (!pace || domain != CUPTI_CB_DOMAIN_DRIVER_API || call->callbackSite != CUPTI_API_ENTER)
+        return;
+#define COUNT(name, member)                                                                                    \
+    case CUPTI_DRIVER_TRACE_CBID_##name:                                                                       \
+    case CUPTI_DRIVER_TRACE_CBID_##name##_ptsz:                                                                \
+        kt_pace_count(pace, KT_BEAT_LAUNCH, (uintptr_t)((const name##_params *)call->functionParams)->member); \
+        break;
+    switch (id) {
+        COUNT(cuLaunchKernel, f)
+        COUNT(cuLaunchKernelEx, f)
+        COUNT(cuLaunchCooperativeKernel, f)
+        COUNT(cuGraphLaunch, hGraph)
+    default:
+        break;
+    }
+#undef COUNT
+}
 
 static inline bool calls_is_unwanted(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 {

@@ -120,6 +120,8 @@ static void pair(open_range half)
 
 void ranges_take(thread_source *source, const thread_entry *entry, int64_t time_ns)
 {
+    if ((entry->type == ENTRY_PUSH || entry->type == ENTRY_START) && entry->subject != &operator_domain)
+        kt_stream_beat(recorder.stream, KT_BEAT_SCOPE, entry_text(entry));
     switch (entry->type) {
     case ENTRY_PUSH:
         push(source, opened_by(source, entry, time_ns));

@@ -39,6 +39,7 @@ VkResult kt_layer_QueuePresentKHR(VkQueue queue, const VkPresentInfoKHR *info)
     if (!ends_frame(device, info))
         return result;
     int64_t end_ns = kt_now_ns();
+    kt_stream_beat(kt_layer_stream(device), KT_BEAT_FRAME, NULL);
     int64_t frame_start_ns = atomic_exchange(&device->frame_start_ns, end_ns);
     if (kt_stream_is_recording(kt_layer_stream(device)))
         kt_stream_add(kt_layer_stream(device),

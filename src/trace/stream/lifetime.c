@@ -19,6 +19,7 @@ static void tick(void *user)
     kt_stream_follow_control(stream, 0);
     if (stream->desc.collect)
         stream->desc.collect(stream->desc.user);
+    kt_stream_watch_pace(stream);
     int64_t now_ns = kt_now_ns();
     bool is_due = now_ns - stream->last_flush_ns >= KT_MIN((now_ns - stream->started_ns) / LIFE_PARTS, FLUSH_PERIOD_NS);
     if (is_due) {
@@ -39,6 +40,7 @@ static kt_status prepare(kt_stream *stream)
     KT_TRY(kt_encoder_create(allocator, &stream->encoder));
     if (!stream->desc.is_private)
         kt_session_join(&stream->session, stream->desc.session);
+    kt_stream_choose_pace(stream);
     const char *home = stream->session.control ? stream->session.control->home : kt_environment("HOME");
     kt_format(stream->home, sizeof stream->home, "%s", home ? home : "");
     stream->sink = (kt_sink){
@@ -141,6 +143,7 @@ void kt_stream_close(kt_stream *stream)
     kt_stream_end(stream);
     kt_sink_close(&stream->sink);
     kt_session_leave(&stream->session);
+    kt_pace_destroy(stream->pace);
     kt_encoder_destroy(stream->encoder);
     kt_trace_destroy(stream->definitions);
     kt_thread_names_free(&stream->thread_names);

@@ -48,6 +48,7 @@ kt_status kt_stream_join_session(kt_stream *stream, const char *folder)
     kt_status status = atomic_load(&stream->is_ending) ? kt_fail(KT_NOT_READY, "the process is ending")
                                                        : kt_session_move(&stream->session, folder);
     if (status == KT_OK && (status = begin_again(stream)) == KT_OK) {
+        kt_stream_choose_pace(stream);
         atomic_store(&stream->has_finished, false);
         stream->started_ns = stream->last_flush_ns = kt_now_ns();
         status = kt_worker_start(&stream->writer);

@@ -18,6 +18,7 @@ struct kt_stream {
     kt_exit_hook at_exit;
     uint32_t fork_generation;
     kt_stack_source stacks;
+    kt_pace *pace, *_Atomic watched_pace; /* the same, or null */
     _Atomic uint32_t last_link;
     atomic_bool is_recording, is_ending, has_finished;
     _Atomic int64_t switched_off_ns;
@@ -58,6 +59,10 @@ kt_status kt_stream_describe_process(kt_stream *stream);
 
 /* Adds to the stream's share of the triggers, and switches recording on or off as `kerntime record` wants it. */
 void kt_stream_follow_control(kt_stream *stream, int triggers);
+
+/* For each session that it joins, and then on the writer thread. */
+void kt_stream_choose_pace(kt_stream *stream);
+void kt_stream_watch_pace(kt_stream *stream);
 
 /* Windows are written piece by piece, so that a crash or a ring leaves the right ones. */
 void kt_stream_add_window_so_far(kt_stream *stream);

@@ -22,6 +22,8 @@ static cl_event *begin(enqueue *enqueue, const char *name, cl_command_queue queu
 {
     *enqueue =
         (struct enqueue){.call = call_begin(), .name = name, .queue = queue, .wait_count = wait_count, .waits = waits};
+    if (!enqueue->call.stream && recorder_stream())
+        kt_stream_beat(recorder_stream(), KT_BEAT_LAUNCH, name);
     return enqueue->event = event || !enqueue->call.stream ? event : &enqueue->own;
 }
 

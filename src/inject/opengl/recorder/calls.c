@@ -167,6 +167,8 @@ static void end_frame(const gl_call *call)
 {
     int64_t now_ns = kt_now_ns();
     int64_t start_ns = frames_note_swap(call->context, call->arguments[1], now_ns);
+    if (start_ns)
+        kt_stream_beat(stream_of(call->context), KT_BEAT_FRAME, NULL);
     if (!start_ns || !call->start_ns)
         return;
     kt_record frame = span_of(call, KT_EVENT_FRAME, "present", start_ns, now_ns);
