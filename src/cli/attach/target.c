@@ -146,3 +146,8 @@ bool cli_target_is_running(const cli_target *target)
 {
     return cli_process_birth(target->id) == target->birth;
 }
+
+bool cli_target_is_ending(const cli_target *target)
+{
+    return !cli_target_is_running(target) || !cli_thread_status(target->id, "VmSize").text[0];
+}

@@ -19,6 +19,9 @@ kt_status cli_examine_target(pid_t process, cli_target *target);
 
 bool cli_target_is_running(const cli_target *target);
 
+/* True a moment before that is false, once it has lost its memory. That is the true cause of any failure meanwhile. */
+bool cli_target_is_ending(const cli_target *target);
+
 /* Fails with KT_NOT_READY and this reason, and names the process's descendants that do have CUDA. */
 kt_status cli_fail_for_no_cuda(const cli_target *target, const char *reason);
 

@@ -80,6 +80,8 @@ static kt_status launch(cli_recording *recording)
 
 static kt_status fail_to_attach(const cli_target *target, kt_status status)
 {
+    if (target->birth && cli_target_is_ending(target))
+        status = kt_fail(KT_ERROR_IO, "it has ended");
     if (!target->name[0])
         return kt_fail(status, "cannot attach to process %d: %s", (int)target->id, kt_last_error());
     return kt_fail(status, "cannot attach to process %d (%s): %s", (int)target->id, target->name, kt_last_error());

@@ -129,6 +129,7 @@ void kt_stream_end(kt_stream *stream)
         stream->stacks.finish();
     if (stream->desc.finish)
         stream->desc.finish(stream->desc.user);
+    kt_stream_watch_pace(stream);
     atomic_store(&stream->has_finished, true);
     kt_stream_follow_control(stream, -stream->triggers);
     kt_stream_write_chunk(stream, KT_CHUNK_LAST);
