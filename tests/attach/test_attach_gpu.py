@@ -123,7 +123,8 @@ def test_a_job_that_begins_to_call_item_is_caught_within_five_seconds_with_its_l
     (began,) = [moment for moment, line in lines if line == "logging\n"]
     (caught,) = [moment for moment, line in lines if "longer than they did" in line]
     assert 0 < caught - began < 5
-    source = kerntime.report("kerntime.slow-1.ktrace")["findings"][0]["source"]
+    findings = kerntime.report("kerntime.slow-1.ktrace")["findings"]
+    source = next(finding["source"] for finding in findings if finding["id"] == "sync_stall")
     assert "# the fault" in (PROGRAMS / "slowing.py").read_text().splitlines()[source["line"] - 1]
 
 
