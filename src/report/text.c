@@ -95,7 +95,8 @@ static void write_screen(const kt_report *report, kt_buffer *out)
         bool is_brief, drops_urgent;
     } layouts[] = {{20, 5, 5, false, false}, {12, 4, 5, false, false}, {8, 3, 5, false, false}, {5, 3, 4, false, false},
                    {4, 2, 4, false, false},  {3, 1, 4, false, false},  {5, 1, 5, true, false},  {3, 1, 4, true, false},
-                   {2, 1, 3, true, false},   {2, 1, 2, true, true},    {1, 1, 1, true, true}};
+                   {2, 1, 3, true, false},   {2, 2, 4, true, true},    {1, 2, 3, true, true},   {2, 1, 4, true, true},
+                   {2, 1, 2, true, true},    {1, 1, 1, true, true}};
     size_t top = report->desc.top;
     kt_buffer text = {0};
     for (size_t i = 0; i < KT_COUNT(layouts); i++) {

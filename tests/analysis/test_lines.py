@@ -220,3 +220,24 @@ def test_a_rank_that_is_late_on_its_host_has_its_line(kerntime):
         program.write(kerntime, f"rank{rank}.json")
     found = finding(kerntime.report(*(f"rank{rank}.json" for rank in range(4))), "straggler")
     assert (found["responsible"], found["source"]["line"], found["stack"][0]["function"]) == ("rank 2", 70, "log")
+
+
+@pytest.mark.parametrize(
+    ("library", "advice"),
+    [
+        ("torch/nn/modules/linear.py", ".item()"),
+        ("jax/_src/pjit.py", "block_until_ready"),
+        ("other/core.py", "cudaEventQuery"),
+    ],
+)
+def test_stacks_tell_the_framework_where_kernels_do_not(kerntime, library, advice):
+    program = Program()
+    frames = [python("/src/train.py", 3, "step"), python(f"/env/site-packages/{library}", 9, "call")]
+    for _ in program.steps(10):
+        for _ in range(20):
+            program.launch(frames, 100)
+            program.run(80)
+            program.wait(frames)
+            program.run(80)
+    findings = kerntime.report(program.write(kerntime))["findings"]
+    assert advice in next(found["advice"] for found in findings if found["id"] == "sync_stall")

@@ -64,3 +64,9 @@ def test_nothing_is_concluded_from_a_stretch_that_lost_data(kerntime):
     report = kerntime.report(CASES / "lost_kernels.json.gz")
     assert report["devices"][0]["steady"]["idle_ns"] < 0.1 * MS
     assert "sync_stall" not in [finding["id"] for finding in report["findings"]]
+
+
+def test_offloaded_layers_are_no_steps_though_each_has_an_upload(kerntime, reference_traces):
+    report = kerntime.report(reference_traces / "public" / "other_formats" / "nsys_two_h100.sqlite.gz")
+    assert report["frames"]["count"] == 0
+    assert report["findings"][0]["id"] == "exposed_copy"

@@ -207,19 +207,43 @@ static const char *look_up(const char *name, kt_topic topic)
     return NULL;
 }
 
+static const struct {
+    const char *name, *package, *operator_prefix;
+    kt_kernel_trait trait;
+} frameworks[] = {
+    {"jax", "/jax/_src/", NULL, KT_KERNEL_OF_XLA},
+    {"pytorch", "/torch/nn/", "aten::", KT_KERNEL_OF_PYTORCH},
+    {"cupy", "/cupy/", NULL, KT_KERNEL_OF_CUPY},
+};
+
+static bool has_operator(const kt_search *search, const char *prefix)
+{
+    for (size_t i = 0; prefix && i < search->trace->host.count && kt_host_has(search->model, KT_EVENT_OPERATOR); i++) {
+        const kt_event *event = &search->trace->host.items[i];
+        if (event->kind == KT_EVENT_OPERATOR && !strncmp(kt_event_name(search->trace, event), prefix, strlen(prefix)))
+            return true;
+    }
+    return false;
+}
+
+static bool has_frame_in(const kt_tables *tables, const char *package)
+{
+    for (uint32_t frame = 1; frame < kt_interner_count(&tables->frames); frame++)
+        if (strstr(kt_stack_frame_at(tables, frame).file, package))
+            return true;
+    return false;
+}
+
+/* Stacks come last, since a JAX program may load its data with PyTorch. They tell where all work is a library's. */
 const char *kt_framework_of(const kt_search *search)
 {
-    unsigned traits = search->survey->traits;
-    for (size_t i = 0; i < search->trace->host.count && kt_host_has(search->model, KT_EVENT_OPERATOR); i++) {
-        const kt_event *event = &search->trace->host.items[i];
-        if (event->kind == KT_EVENT_OPERATOR &&
-            !strncmp(kt_event_name(search->trace, event), "aten::", strlen("aten::")))
-            return "pytorch";
-    }
-    return traits & KT_KERNEL_OF_XLA       ? "jax"
-           : traits & KT_KERNEL_OF_PYTORCH ? "pytorch"
-           : traits & KT_KERNEL_OF_CUPY    ? "cupy"
-                                           : NULL;
+    for (size_t i = 0; i < KT_COUNT(frameworks); i++)
+        if (search->survey->traits & frameworks[i].trait || has_operator(search, frameworks[i].operator_prefix))
+            return frameworks[i].name;
+    for (size_t i = 0; i < KT_COUNT(frameworks); i++)
+        if (has_frame_in(&search->trace->tables, frameworks[i].package))
+            return frameworks[i].name;
+    return NULL;
 }
 
 /* Of a device that several use, the one whose call the finding cites, or else the first. */

@@ -115,6 +115,50 @@ static bool is_in_a_pass(const kt_launches *launches, stretch steps)
     return false;
 }
 
+/* Such as "FSDP::pre_forward (encoder.block.14)" or "Layer 3". */
+static bool numbers_a_layer(const char *name)
+{
+    static const char *const words[] = {"layer", "block"};
+    for (size_t i = 0; i < KT_COUNT(words); i++) {
+        for (const char *at = name; (at = strcasestr(at, words[i]));) {
+            at += strlen(words[i]);
+            at += strspn(at, "s._ [");
+            if (*at >= '0' && *at <= '9')
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Every step comes back to the same layers, so where their scopes hardly recur, the repeats are the layers. */
+static bool counts_layers(const kt_launches *launches, stretch steps, size_t step_count)
+{
+    if (launches->lane == KT_NONE || step_count < FEWEST_LAYERS)
+        return false;
+    const kt_model *model = launches->timeline->model;
+    const kt_events *host = &model->trace->host;
+    int64_t last_ns = launches->events[launches->items[steps.end - 1].place].start_ns;
+    enum {
+        OTHER = 1,
+        LAYER
+    };
+    kt_map kinds = {.allocator = &model->workspace->allocator};
+    size_t scope_count = 0, name_count = 0;
+    for (size_t i = launches->items[steps.first].place; i < host->count && host->items[i].start_ns <= last_ns; i++) {
+        if (!kt_is_host_scope(host->items[i].kind) || model->lane_of[host->items[i].track] != launches->lane)
+            continue;
+        uint64_t kind = kt_map_get(&kinds, host->items[i].name);
+        if (!kind) {
+            kind = numbers_a_layer(kt_event_name(model->trace, &host->items[i])) ? LAYER : OTHER;
+            kt_certain(kt_map_put(&kinds, host->items[i].name, kind));
+            name_count += kind == LAYER;
+        }
+        scope_count += kind == LAYER;
+    }
+    kt_map_free(&kinds);
+    return 2 * name_count >= KT_MAX(scope_count, step_count);
+}
+
 static bool is_minor(const kt_launches *launches, stretch steps)
 {
     int64_t inside_ns = 0;
@@ -140,7 +184,7 @@ kt_step_evidence kt_weigh_steps(const kt_launches *launches, const kt_cuts *cuts
         .has_layers = has_layers(step, length),
         .is_outsized = length >= OUTSIZED || (repeats >= OUTSIZED && length > 1),
         .is_embedded = is_embedded(launches, unbroken, waits_everywhere(step, length)),
-        .is_in_a_pass = is_in_a_pass(launches, unbroken),
+        .is_in_a_pass = is_in_a_pass(launches, unbroken) || counts_layers(launches, all, cuts->count - 1),
         .is_one_of_many = launches->is_one_of_many,
         .is_minor = is_minor(launches, all),
     };
