@@ -99,7 +99,8 @@ def write_programs(reader, build):
 
 def write_traces(reader):
     """A PyTorch trace, as a job of two ranks too, and a run of three seconds under each name that the manual uses."""
-    shutil.copy(PLANTED / "pageable_copy.slow.json.gz", reader.home / "trace.json.gz")
+    for name in ("trace", "h100", "mi300"):
+        shutil.copy(PLANTED / "pageable_copy.slow.json.gz", reader.home / f"{name}.json.gz")
     trace = json.loads(gzip.decompress((reader.home / "trace.json.gz").read_bytes()))
     for rank in range(2):
         text = json.dumps({**trace, "host_name": f"node{rank}", "distributedInfo": {"rank": rank, "world_size": 2}})

@@ -26,6 +26,7 @@ NOT_RUN = {
     "build/examples/": "tests/runners runs these programs, which take seconds each",
     "kerntime record --pid ": "tests/attach runs it, on a job with a fake CUDA driver",
     "kerntime top --pid ": "likewise",
+    "kerntime record --trigger slow": "the stand-in never slows down; the trigger's own tests have programs that do",
     "from pyspark": "Spark needs Java and 400 MB, so only its syntax and its columns are checked",
     "options nvidia": "it is a setting of NVIDIA's kernel module",
     "scopes in your code": "it is a diagram",

@@ -451,12 +451,12 @@ def test_an_output_that_cannot_be_written_is_a_warning(run):
         ("scope(print)", "TypeError: scope() takes one argument, a name"),
         ("scope('a')(dict)", "TypeError: scope('a') decorates a function"),
         ("kerntime.report('absent')", "FileNotFoundError"),
-        ("kerntime.report('program.py')", "ValueError: cannot read program.py"),
+        ("kerntime.report('program.py')", "ValueError: cannot read {folder}/program.py"),
         ("kerntime.report('program.py', from_ns=5, to_ns=5)", "ValueError: from_ns"),
     ],
 )
-def test_misuse(run, line, error):
-    assert error in run(line, status=1).stderr
+def test_misuse(run, tmp_path, line, error):
+    assert error.format(folder=tmp_path) in run(line, status=1).stderr
 
 
 def test_a_report_is_the_commands(run, kerntime, tmp_path):

@@ -459,7 +459,8 @@ def test_a_label_triggers_the_recording(habit):
     trace = habit("fake", "phases", "--trigger", "wanted")
     assert trace.counts("gpu_scope") == {"wanted": 3}
     assert durations(trace.of("dispatch")) == exactly(*[20_000 + BARRIER_NS] * 3)
-    assert len(trace.of("window")) == 3
+    windows = trace.of("window")  # a write in the midst of one leaves it in two pieces
+    assert len({window["start"] for window in windows} - {window["end"] for window in windows}) == 3
 
 
 @pytest.mark.parametrize("program", ["scopes_vulkan", "scopes_vulkan_static"])
