@@ -254,7 +254,7 @@ def measure_watching(folder: Path, seconds: int) -> None:
 
 def attach_to(process: int, trace: Path) -> list[float]:
     """The longest pause and the recorder's start, in milliseconds, as `record` gives them."""
-    command = [KERNTIME, "record", "--pid", str(process), "--duration", "100ms", "-o", trace]
+    command = [str(KERNTIME), "record", "--pid", str(process), "--duration", "100ms", "-o", str(trace)]
     said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     times = re.findall(r"(?:paused for|recorder took) ([\d.]+) (\S?s)", said)
     return [float(number) * {"ns": 1e-6, "µs": 1e-3, "ms": 1, "s": 1e3}[unit] for number, unit in times]
