@@ -241,3 +241,20 @@ def test_stacks_tell_the_framework_where_kernels_do_not(kerntime, library, advic
             program.run(80)
     findings = kerntime.report(program.write(kerntime))["findings"]
     assert advice in next(found["advice"] for found in findings if found["id"] == "sync_stall")
+
+
+@pytest.mark.parametrize(
+    ("function", "state", "is_host_code"),
+    [("parse", "running", True), ("parse", "sleeping", False), ("poll_queue", "running", False)],
+)
+def test_samples_tell_irregular_host_code_from_waiting_for_requests(kerntime, function, state, is_host_code):
+    program = Program()
+    launching = [python("serve.py", 9, "main")]
+    for pause_ms in (40, 15, 90, 25, 70, 12, 55, 99, 20, 33):
+        program.launch(launching, 1000)
+        program.wait(launching)
+        program.run(1000 * pause_ms, [python("serve.py", 7, "main"), python("serve.py", 3, function)], state)
+    report = kerntime.report(program.write(kerntime))
+    assert report["verdict"].startswith("The GPU was idle 9") == is_host_code
+    assert ("no work" in report["verdict"]) != is_host_code
+    assert not is_host_code or report["findings"][0]["source"]["line"] == 3

@@ -3,9 +3,15 @@
 #include "analysis/timeline/pauses.h"
 
 #include "analysis/model/names.h"
+#include "trace/stacks.h"
+#include "trace/thread_states.h"
 
 #define SHORTEST_PAUSE_NS KT_MILLISECOND
 #define INSTANTS 15
+#define LONGEST_SAMPLE_NS (100 * KT_MILLISECOND)
+
+/* In the name of a scope or a function that waits for work, even if it spins meanwhile. */
+#define WAITING_WORDS "wait idle poll recv receive accept listen select"
 
 /* What the host did at an instant. */
 typedef struct activity {
@@ -88,6 +94,40 @@ static bool is_in_a_scope(const kt_model *model, uint32_t place)
     return place != KT_NONE;
 }
 
+static bool is_at_work(const kt_trace *trace, const kt_event *sample)
+{
+    const kt_tables *tables = &trace->tables;
+    const char *state = kt_event_name(trace, sample);
+    if (strcmp(state, KT_STATE_RUNNING) != 0 && strcmp(state, KT_STATE_COLLECTING) != 0)
+        return false;
+    enum {
+        INNERMOST_FRAMES = 8
+    };
+    uint32_t stack = kt_event_stack(trace, sample);
+    for (int depth = 0; stack && depth < INNERMOST_FRAMES; depth++, stack = kt_stack_node_at(tables, stack).parent)
+        if (kt_mentions(kt_stack_frame_at(tables, kt_stack_node_at(tables, stack).frame).function, WAITING_WORDS))
+            return false;
+    return true;
+}
+
+/* Whether samples saw the launching thread compute for most of a pause that is long enough to be taken for a rest. */
+static bool is_seen_at_work(const observer *observer, kt_range range)
+{
+    const kt_model *model = observer->timeline->model;
+    const kt_events *marks = &model->trace->marks;
+    if (kt_length(range) < KT_SHORTEST_STALL_NS)
+        return false;
+    int64_t working_ns = 0;
+    size_t first = kt_array_seek(marks, start_ns, range.start_ns - LONGEST_SAMPLE_NS);
+    for (size_t i = first; i < marks->count && marks->items[i].start_ns < range.end_ns; i++) {
+        const kt_event *mark = &marks->items[i];
+        if (mark->kind == KT_EVENT_STACK_SAMPLE && &model->lanes[model->lane_of[mark->track]] == observer->lane &&
+            is_at_work(model->trace, mark))
+            kt_accumulate(&working_ns, kt_length(kt_clip(kt_range_of(mark), range)));
+    }
+    return working_ns > kt_length(range) / 2;
+}
+
 static kt_pause describe(observer *observer, const kt_gap *gap)
 {
     const kt_model *model = observer->timeline->model;
@@ -101,10 +141,9 @@ static kt_pause describe(observer *observer, const kt_gap *gap)
     uint32_t scope = kt_innermost_at(model, observer->lane, mostly.time_ns);
     uint32_t responsible = mostly.call == KT_NONE ? scope : mostly.call;
     pause.stall.responsible = responsible == KT_NONE ? NULL : kt_event_name(model->trace, &host[responsible]);
-    bool is_claimed =
-        is_in_a_scope(model, scope) && kt_event_duration_ns(&host[scope]) / 2 < kt_length(gap->range) &&
-        !kt_mentions(kt_event_name(model->trace, &host[scope]), "wait idle poll recv receive accept listen select");
-    pause.is_unclaimed = mostly.cause == KT_CAUSE_HOST && !is_claimed;
+    bool is_claimed = is_in_a_scope(model, scope) && kt_event_duration_ns(&host[scope]) / 2 < kt_length(gap->range) &&
+                      !kt_mentions(kt_event_name(model->trace, &host[scope]), WAITING_WORDS);
+    pause.is_unclaimed = mostly.cause == KT_CAUSE_HOST && !is_claimed && !is_seen_at_work(observer, gap->range);
     return pause;
 }
 

@@ -4,6 +4,9 @@
 
 #include "analysis/timeline/passes.h"
 
+/* A shorter pause is no stall, and does not begin a search for rests. */
+#define KT_SHORTEST_STALL_NS (10 * KT_MILLISECOND)
+
 typedef struct kt_pause {
     kt_stall stall;
     bool is_unclaimed;     /* host time in no scope of its own, or in one that says it is waiting */

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define SHORTEST_STALL_NS (10 * KT_MILLISECOND)
 #define SHORTEST_LONE_REST_NS (100 * KT_MILLISECOND)
 #define FAR_LONGER 5  /* than a step */
 #define IRREGULAR 0.7 /* the spread of lengths from p10 to p90, over their median */
@@ -64,7 +63,7 @@ static int64_t end_of_start_up(const kt_device_timeline *device, const kt_pauses
     KT_EACH(pause, pauses) {
         kt_range rest = {pause->stall.range.end_ns, device->summary.whole.range.end_ns};
         int64_t length_ns = kt_length(pause->stall.range);
-        if (!pause->precedes_novelty || length_ns < SHORTEST_STALL_NS || length_ns < kt_length(rest) / 20)
+        if (!pause->precedes_novelty || length_ns < KT_SHORTEST_STALL_NS || length_ns < kt_length(rest) / 20)
             continue;
         if (pause->position > device->work.count / 2 || is_most(pause->computed_ns, computed_ns)) {
             late_count++;
@@ -121,7 +120,7 @@ static int64_t step_by_bursts(kt_timeline *timeline, const kt_device_timeline *d
     kt_durations lengths = {.allocator = &timeline->workspace->allocator};
     int64_t since_ns = device->summary.whole.range.start_ns;
     KT_EACH(pause, pauses) {
-        if (pause->is_unclaimed && kt_length(pause->stall.range) >= SHORTEST_STALL_NS) {
+        if (pause->is_unclaimed && kt_length(pause->stall.range) >= KT_SHORTEST_STALL_NS) {
             kt_append(&lengths, pause->stall.range.start_ns - since_ns);
             since_ns = pause->stall.range.end_ns;
         }
@@ -141,7 +140,7 @@ static void find_rests(kt_timeline *timeline, kt_device_timeline *device, kt_pau
 {
     const char *series = timeline->frames.series;
     double least_ns =
-        fmax(FAR_LONGER * (double)step_ns, series && !strcmp(series, "present") ? KT_SECOND : SHORTEST_STALL_NS);
+        fmax(FAR_LONGER * (double)step_ns, series && !strcmp(series, "present") ? KT_SECOND : KT_SHORTEST_STALL_NS);
     kt_durations lengths = {.allocator = &timeline->workspace->allocator};
     KT_EACH(pause, pauses)
         if (is_rest(pause, window, least_ns))
@@ -176,7 +175,7 @@ static void find_one_off(const kt_timeline *timeline, kt_device_timeline *device
         second_ns = KT_MAX(second_ns, KT_MIN(length_ns, kt_length(longest)));
         longest = length_ns > kt_length(longest) ? pause->stall.range : longest;
     }
-    if (timeline->frames.count >= FAR_LONGER && kt_length(longest) >= SHORTEST_STALL_NS &&
+    if (timeline->frames.count >= FAR_LONGER && kt_length(longest) >= KT_SHORTEST_STALL_NS &&
         kt_length(longest) / FAR_LONGER >= KT_MAX(second_ns, timeline->usual_frame_ns))
         kt_ranges_add(&device->one_offs, longest);
 }
