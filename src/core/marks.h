@@ -82,6 +82,7 @@ typedef struct kt_mark {
     union {
         uint32_t recorder;
         uint32_t thread; /* of a begin */
+        uint32_t stack;  /* of a link */
     };
 } kt_mark;
 

@@ -266,8 +266,9 @@ static inline void kt_recorder_add_span(kt_recorder *recorder, kt_slot slot)
     recorder->cursor += sizeof(kt_mark);
 }
 
-/* On a recorder with a queue: the loose begins that follow were launched by this call, and ran after it began. */
-void kt_recorder_link(kt_recorder *recorder, uint32_t link, int64_t call_start_ns);
+/* On a recorder with a queue: the loose begins that follow were launched by this call, and ran after it began.
+ * They keep its stack even if a later call submits them. */
+void kt_recorder_link(kt_recorder *recorder, uint32_t link, uint32_t stack, int64_t call_start_ns);
 
 /* `kind` is an operation's or KT_EVENT_GPU_SCOPE. The label is copied. None of these publishes. */
 void kt_recorder_begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot,

@@ -118,7 +118,8 @@ static void begin(kt_replay *replay, const kt_segment *segment, const kt_begin_m
     scope->host_end_ns = KT_ABSENT;
     size_t site_size = mark->serial ? kt_site_size(begin->label) : 0;
     const char *label = begin->label + site_size;
-    scope->site = kt_site_stack(replay->profiler->stream, &replay->sites, begin->label, site_size);
+    scope->site = !mark->serial ? replay->link_stack
+                                : kt_site_stack(replay->profiler->stream, &replay->sites, begin->label, site_size);
     scope->static_label = mark->size == sizeof *begin ? label : NULL;
     scope->text.allocator = replay->running.allocator;
     kt_buffer_clear(&scope->text);
@@ -268,6 +269,7 @@ void kt_replay_segment(kt_replay *replay, const kt_segment *segment)
             break;
         case KT_MARK_LINK:
             replay->link = mark->serial;
+            replay->link_stack = mark->stack;
             replay->link_ns = (int64_t)mark->ticks;
             break;
         }

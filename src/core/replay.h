@@ -61,7 +61,7 @@ typedef struct kt_replay {
     uint64_t parent_id;
     kt_buffer parent_path;
     kt_map sites;
-    uint32_t link;
+    uint32_t link, link_stack;
     int64_t link_ns;
     int64_t latest_ns;             /* on a thread */
     uint32_t thread, thread_track; /* the last that was looked up */

@@ -308,10 +308,12 @@ void kt_scope_set_metadata(kt_scope scope, const char *key, const char *value)
         kt_scope_note(scope, (kt_fields){(kt_field[]){kt_user_field(key, value, name)}, 1});
 }
 
-void kt_recorder_link(kt_recorder *recorder, uint32_t link, int64_t call_start_ns)
+void kt_recorder_link(kt_recorder *recorder, uint32_t link, uint32_t stack, int64_t call_start_ns)
 {
     if (kt_recorder_make_room(recorder, sizeof(kt_mark), false))
-        put_mark(recorder, (kt_mark){.type = KT_MARK_LINK, .serial = link, .ticks = (uint64_t)call_start_ns}, NULL, 0);
+        put_mark(recorder,
+                 (kt_mark){.type = KT_MARK_LINK, .serial = link, .stack = stack, .ticks = (uint64_t)call_start_ns},
+                 NULL, 0);
 }
 
 static void begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *label, kt_slot slot, uint64_t ticks,

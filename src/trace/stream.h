@@ -98,7 +98,8 @@ uint32_t kt_stream_new_link(kt_stream *stream);
  * check, since work that was launched in a window may be delivered after it. */
 void kt_stream_add(kt_stream *stream, const kt_record *record);
 
-/* Adds an API call that the calling thread has just made, and fills in its stack. An end of 0 becomes now. */
+/* Adds an API call that the calling thread has just made, and gives it a stack if it has none. An end of 0 becomes
+ * now. */
 void kt_stream_add_call(kt_stream *stream, kt_record *call);
 
 typedef struct kt_stack_source {

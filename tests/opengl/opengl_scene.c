@@ -31,6 +31,9 @@ static void make_memory(void)
     GLuint gone = make_texture(GL_TEXTURE_2D, "loading screen");
     glTexStorage2D(GL_TEXTURE_2D, 1, GL_R8, 10, 10);
     glDeleteTextures(1, &gone);
+    make_texture(GL_TEXTURE_2D, "refused");
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 100000, 100000, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    printf("%s", glGetError() == GL_INVALID_VALUE ? "" : "the error was taken, ");
 
     GLuint buffer;
     glGenBuffers(1, &buffer);

@@ -1,5 +1,8 @@
 """From an OpenGL pass to its target, its programs, their source and its memory."""
 
+import csv
+from pathlib import Path
+
 import pytest
 from recording import TRACE, assert_whole, call_counts, counts, folded, record_unchanged
 from vulkan.vulkan_drivers import driver
@@ -17,7 +20,7 @@ def test_a_pass_has_its_target_programs_and_statistics(kerntime, scene, options)
     report = record_unchanged(kerntime, scene, options=options)
     assert_whole(report)
     (row,) = report["passes"]
-    assert (row["name"], row["count"], row["target"], row["shaders"]) == ("scene", 40, "64x32 rgba16+d24s8", ["noise"])
+    assert (row["name"], row["count"], row["target"], row["shaders"]) == ("scene", 40, "64x32 rgba16f+d24s8", ["noise"])
     assert (row["vertices"], row["primitives"]) == (9, 3)
     assert 3 <= row["overdraw"] == row["fragments"] / PIXELS <= 3.5  # edges may be shaded twice
     assert row["sampled_count"] >= 38 if options else 2 <= row["sampled_count"] <= 10
@@ -42,8 +45,8 @@ def test_textures_renderbuffers_and_buffers_have_their_bytes(kerntime, scene):
     (memory,) = record_unchanged(kerntime, scene)["memory"]
     expected = {
         "bricks": 4 * sum(4**level for level in range(9)),
-        "texture 128x64 rgba16": 8 * (128 * 64 + 64 * 32),
-        "texture 32x32 rg16": 6 * 4 * 32 * 32,
+        "texture 128x64 rgba16f": 8 * (128 * 64 + 64 * 32),
+        "texture 32x32 rg16f": 6 * 4 * 32 * 32,
         "texture 64x64x5 bc": 5 * (64 * 64 + 32 * 32) // 2,
         "renderbuffer 64x32 d24s8": 4 * PIXELS,
         "vertex buffer": 5000,
@@ -82,3 +85,18 @@ def test_folded_stacks_add_up_with_draws(kerntime, scene):
     stacks = folded(kerntime)
     assert "scene;glDrawArrays" in stacks
     assert sum(stacks.values()) == kerntime.report(TRACE)["devices"][0]["busy_ns"]
+
+
+@pytest.mark.parametrize("options", [(), ("--counters",)])
+def test_work_has_the_line_that_asked_for_it_and_not_that_of_the_flush(kerntime, scene, options):
+    kerntime("record", *options, "--", scene)
+    rows = csv.DictReader(kerntime("export", TRACE, "--format=csv", "-o", "-").stdout.splitlines())
+    places = {(row["kind"], row["file"], int(row["line"])) for row in rows if row["kind"] in ("pass", "dispatch")}
+    source = Path(__file__).with_name
+    calls = {
+        (kind, source(Path(file).name).read_text().splitlines()[line - 1].split("(")[0].strip())
+        for kind, file, line in places
+    }
+    draws = {("pass", "glDrawArrays"), ("pass", "shade")}  # which may end with a jump to the other
+    assert calls & draws
+    assert calls - draws == {("dispatch", "glDispatchCompute")}

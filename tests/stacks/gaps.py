@@ -11,11 +11,11 @@ SECONDS = 0.15  # of a wait: on a busy machine the sampler may get no core for a
 
 
 def transform(depth):
-    return transform(depth - 1) if depth else [str(number) for number in range(20)]
+    return transform(depth - 1) if depth else [str(number) for number in range(2000)]
 
 
 def compute():
-    end = time.thread_time() + 0.04
+    end = time.thread_time() + SECONDS
     while time.thread_time() < end:
         transform(5)
 

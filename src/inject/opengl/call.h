@@ -98,7 +98,7 @@ typedef struct gl_call {
     /* The recorder's, from `before` to `after`. */
     struct gl_context *context;
     int64_t start_ns; /* 0 if the call is not recorded */
-    uint32_t link;
+    uint32_t link, stack;
     int kind; /* a kt_event_kind */
 } gl_call;
 

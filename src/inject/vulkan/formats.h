@@ -7,7 +7,7 @@
 /* The bytes of one aspect of one layer of a region, as a buffer would hold them; 0 if the format is not known. */
 uint64_t kt_layer_region_bytes(VkFormat format, VkImageAspectFlags aspect, VkExtent3D extent);
 
-/* Its channels and their width, such as "rgba16"; "image" if the format is not known. */
+/* Its channels and their width, such as "rgba16f"; "image" if the format is not known. */
 const char *kt_layer_format_name(VkFormat format);
 
 #endif

@@ -119,6 +119,7 @@ static void show_passes_of_frame(const kt_view *view, const kt_frame_account *ac
     const kt_tables *tables = &view->analysis->trace->tables;
     const kt_frame_part *end = account->parts.items;
     kt_table table = KT_TABLE(view->document, pass_columns);
+    bool lacks_statistics = false;
     for (size_t count = 0; count < view->rows && end != account->parts.items + account->parts.count; end++) {
         kt_pass_summary pass = {end->name,
                                 kt_detail_text(tables, end->detail, KT_KEY_TARGET),
@@ -128,12 +129,17 @@ static void show_passes_of_frame(const kt_view *view, const kt_frame_account *ac
                                 .vertices = kt_detail_real(tables, end->detail, KT_KEY_VERTICES),
                                 .fragments = kt_detail_real(tables, end->detail, KT_KEY_FRAGMENTS)};
         pass.overdraw = pass.fragments / kt_detail_real(tables, end->detail, KT_KEY_PIXELS);
+        lacks_statistics |= pass.target && isnan(pass.fragments);
         if (pass.target && ++count)
             add_pass(view, &table, &pass, "");
     }
     if (table.cells.count)
         kt_heading(view->document, "The longest run of each pass");
     kt_table_end(&table);
+    if (lacks_statistics)
+        kt_paragraph(view->document, KT_FAINT,
+                     "Vertices and fragments are sampled; record --counters takes them in every frame, where the "
+                     "driver has them.");
     kt_buffer text = {0};
     for (const kt_frame_part *part = account->parts.items; part != end; part++)
         show_shaders(view, part->name, spell_shaders(&text, kt_detail_text(tables, part->detail, KT_KEY_SHADERS)));

@@ -15,7 +15,7 @@ void kt_stream_add_call(kt_stream *stream, kt_record *call)
 {
     if (!call->end_ns)
         call->end_ns = kt_clock_now_ns(&stream->clock);
-    if (stream->stacks.stack_of_call)
+    if (!call->stack && stream->stacks.stack_of_call)
         call->stack = stream->stacks.stack_of_call(call->end_ns - call->start_ns);
     kt_stream_add(stream, call);
 }

@@ -115,6 +115,7 @@ static kt_record span_of(const gl_call *call, kt_event_kind kind, const char *na
     return (kt_record){.kind = kind,
                        .track = kt_profiler_thread_track(call->context->gpu->base.profiler),
                        .link = call->link,
+                       .stack = call->stack,
                        .start_ns = start_ns,
                        .end_ns = end_ns,
                        .name = name};

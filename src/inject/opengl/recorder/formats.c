@@ -42,14 +42,22 @@ static const family families[] = {
     PLAIN("rgb8", 3, GL_RGB8, GL_SRGB8, GL_SRGB, GL_RGB8I, GL_RGB8UI, GL_RGB8_SNORM),
     PLAIN("rg8", 2, GL_RG8, GL_RG8I, GL_RG8UI, GL_RG8_SNORM, LUMINANCE8_ALPHA8),
     PLAIN("r8", 1, GL_R8, GL_R8I, GL_R8UI, GL_R8_SNORM, LUMINANCE8, ALPHA8),
-    PLAIN("rgba16", 8, GL_RGBA16, GL_RGBA16F, GL_RGBA16I, GL_RGBA16UI, GL_RGBA16_SNORM),
-    PLAIN("rgb16", 6, GL_RGB16, GL_RGB16F, GL_RGB16I, GL_RGB16UI, GL_RGB16_SNORM),
-    PLAIN("rg16", 4, GL_RG16, GL_RG16F, GL_RG16I, GL_RG16UI, GL_RG16_SNORM),
-    PLAIN("r16", 2, GL_R16, GL_R16F, GL_R16I, GL_R16UI, GL_R16_SNORM),
-    PLAIN("rgba32", 16, GL_RGBA32F, GL_RGBA32I, GL_RGBA32UI),
-    PLAIN("rgb32", 12, GL_RGB32F, GL_RGB32I, GL_RGB32UI),
-    PLAIN("rg32", 8, GL_RG32F, GL_RG32I, GL_RG32UI),
-    PLAIN("r32", 4, GL_R32F, GL_R32I, GL_R32UI),
+    PLAIN("rgba16f", 8, GL_RGBA16F),
+    PLAIN("rgba16", 8, GL_RGBA16, GL_RGBA16I, GL_RGBA16UI, GL_RGBA16_SNORM),
+    PLAIN("rgb16f", 6, GL_RGB16F),
+    PLAIN("rgb16", 6, GL_RGB16, GL_RGB16I, GL_RGB16UI, GL_RGB16_SNORM),
+    PLAIN("rg16f", 4, GL_RG16F),
+    PLAIN("rg16", 4, GL_RG16, GL_RG16I, GL_RG16UI, GL_RG16_SNORM),
+    PLAIN("r16f", 2, GL_R16F),
+    PLAIN("r16", 2, GL_R16, GL_R16I, GL_R16UI, GL_R16_SNORM),
+    PLAIN("rgba32f", 16, GL_RGBA32F),
+    PLAIN("rgba32", 16, GL_RGBA32I, GL_RGBA32UI),
+    PLAIN("rgb32f", 12, GL_RGB32F),
+    PLAIN("rgb32", 12, GL_RGB32I, GL_RGB32UI),
+    PLAIN("rg32f", 8, GL_RG32F),
+    PLAIN("rg32", 8, GL_RG32I, GL_RG32UI),
+    PLAIN("r32f", 4, GL_R32F),
+    PLAIN("r32", 4, GL_R32I, GL_R32UI),
     PLAIN("bgra8", 4, BGRA8),
     PLAIN("rgba4", 2, GL_RGBA4),
     PLAIN("rgb565", 2, GL_RGB565, GL_RGB5),
@@ -92,8 +100,9 @@ static int channels_of(GLenum format)
 
 static GLenum with_size(GLenum format, GLenum type)
 {
-    static const GLenum sized[3][4] = {{GL_R8, GL_RG8, GL_RGB8, GL_RGBA8},
+    static const GLenum sized[4][4] = {{GL_R8, GL_RG8, GL_RGB8, GL_RGBA8},
                                        {GL_R16, GL_RG16, GL_RGB16, GL_RGBA16},
+                                       {GL_R16F, GL_RG16F, GL_RGB16F, GL_RGBA16F},
                                        {GL_R32F, GL_RG32F, GL_RGB32F, GL_RGBA32F}};
     int channels = channels_of(format);
     if (!channels)
@@ -102,8 +111,10 @@ static GLenum with_size(GLenum format, GLenum type)
         return GL_RGB565;
     if (type == GL_UNSIGNED_SHORT_4_4_4_4 || type == GL_UNSIGNED_SHORT_5_5_5_1)
         return type == GL_UNSIGNED_SHORT_4_4_4_4 ? GL_RGBA4 : GL_RGB5_A1;
-    bool is_half = type == GL_HALF_FLOAT || type == HALF_FLOAT_OES || type == GL_SHORT || type == GL_UNSIGNED_SHORT;
-    return sized[type == GL_FLOAT || type == GL_INT || type == GL_UNSIGNED_INT ? 2 : is_half][channels - 1];
+    if (type == GL_FLOAT || type == GL_INT || type == GL_UNSIGNED_INT)
+        return sized[3][channels - 1];
+    bool is_half = type == GL_HALF_FLOAT || type == HALF_FLOAT_OES;
+    return sized[is_half ? 2 : type == GL_SHORT || type == GL_UNSIGNED_SHORT][channels - 1];
 }
 
 gl_format format_of(GLenum internal_format, GLenum type)

@@ -173,6 +173,16 @@ static GLenum type_of(gl_role role)
     return is_renderbuffer ? GL_RENDERBUFFER : GL_TEXTURE;
 }
 
+/* Programs probe for the largest size by asking for too much. The driver's error is the program's to read, not ours. */
+static bool is_too_large(const gl_context *context, const gl_image *image)
+{
+    enum {
+        ALWAYS_ALLOWED = 2048
+    };
+    uint32_t longest = KT_MAX(image->width, image->height);
+    return longest > ALWAYS_ALLOWED && longest > (uint32_t)ask_integer(context, GL_MAX_TEXTURE_SIZE);
+}
+
 /* Asking about something that does not exist is an error, but the very one that the program's call gave. */
 static void allocate(gl_context *context, const gl_call *call)
 {
@@ -191,7 +201,9 @@ static void allocate(gl_context *context, const gl_call *call)
         object->target = (GLenum)target;
         resize(context->shared, object, (int64_t)call->arguments[1]);
     } else if (object) {
-        shape_image(context, &object->image, call, (GLenum)target);
+        gl_image image = object->image;
+        shape_image(context, &image, call, (GLenum)target);
+        object->image = is_too_large(context, &image) ? object->image : image;
         resize(context->shared, object, image_bytes(&object->image));
     }
     kt_unlock(&context->shared->lock);

@@ -229,7 +229,8 @@ static kt_slot launch(gl_context *context, gl_call *call)
     call->kind = KT_EVENT_LAUNCH_CALL;
     call->start_ns = kt_now_ns();
     call->link = kt_stream_new_link(stream_of(context));
-    kt_recorder_link(context->gpu->recorder, call->link, call->start_ns);
+    call->stack = kt_stack_of_call(0);
+    kt_recorder_link(context->gpu->recorder, call->link, call->stack, call->start_ns);
     bool is_neighbour = is_rested(context) && call->start_ns - context->rest_ns < NEIGHBOUR_NS;
     return is_neighbour ? context->rest_slot : stamp(context, true);
 }
@@ -388,7 +389,7 @@ void work_push_group(gl_context *context, const char *label)
     }
     if (label && !is_suspended(context) && kt_stream_is_recording(stream_of(context))) {
         *group |= GROUP_IS_RECORDED;
-        kt_recorder_link(context->gpu->recorder, 0, 0);
+        kt_recorder_link(context->gpu->recorder, 0, 0, 0);
         kt_recorder_begin_loose(context->gpu->recorder, KT_EVENT_GPU_SCOPE, label, stamp(context, true),
                                 (kt_fields){0});
     }
