@@ -73,7 +73,7 @@ def test_a_comprehension_is_part_of_its_line(kerntime):
 
 @pytest.mark.parametrize("place", [(), ("main.c", 7)])
 def test_a_binary_with_no_lines_is_told_how_to_get_them(kerntime, place):
-    program, stack = Program(), [native("/work/solver", "main", *place)]
+    program, stack = Program(), [native("/opt/solver", "main", *place)]
     for _ in program.steps(10):
         program.run(3000, stack)
         program.launch(stack, 1000)

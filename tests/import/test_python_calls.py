@@ -113,13 +113,13 @@ def test_jax_names_only_base_files(kerntime):
 
 @pytest.mark.parametrize("home", ["/home/ada", "/Users/ada", "/scratch/ada"])
 def test_no_output_shows_a_home_folder(kerntime, home):
-    events = [frame(f"{home}/work/train.py(3): step", 0, 100), call("cudaLaunchKernel", 5, 1), kernel("k", 10, 1)]
+    events = [frame(f"{home}/project/train.py(3): step", 0, 100), call("cudaLaunchKernel", 5, 1), kernel("k", 10, 1)]
     trace, env = write(kerntime, events), {"HOME": "/scratch/ada/"}
     for command, formats in [("report", "text json markdown html"), ("export", "perfetto chrome csv sqlite folded")]:
         for name in formats.split():
             kerntime(command, trace, "--format", name, "-o", name, env=env)
             written = (kerntime.folder / name).read_bytes()
-            assert b"/ada" not in written and b"work/train.py" in written, name
+            assert b"/ada" not in written and b"project/train.py" in written, name
 
 
 def capture(start, names, first_line=10, size=8):
