@@ -61,6 +61,17 @@ KT_API void kt_cuda_end(kt_cuda *gpu, struct CUstream_st *stream, kt_scope scope
 
 /* The rest of this file serves the macros. */
 
+KT_API kt_scope kt_cuda_begin_at_(kt_cuda *gpu, struct CUstream_st *stream, const char *label, const char *file,
+                                  int line);
+KT_API kt_scope kt_cuda_begin_static_at_(kt_cuda *gpu, struct CUstream_st *stream, const char *label, const char *file,
+                                         int line);
+KT_API kt_scope kt_cuda_begin_in_at_(kt_cuda *gpu, struct CUstream_st *stream, kt_scope parent, const char *label,
+                                     const char *file, int line);
+
+#define kt_cuda_begin(...) kt_cuda_begin_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_cuda_begin_static(...) kt_cuda_begin_static_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_cuda_begin_in(...) kt_cuda_begin_in_at_(__VA_ARGS__, __FILE__, __LINE__)
+
 /* Each compilation unit chooses what stream 0 means. To the functions above it is the legacy stream. */
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) && !defined(KT_DISABLE)
 static inline struct CUstream_st *kt_cuda_stream_(struct CUstream_st *stream)
@@ -68,9 +79,9 @@ static inline struct CUstream_st *kt_cuda_stream_(struct CUstream_st *stream)
     return stream ? stream : (struct CUstream_st *)2;
 }
 
-#define kt_cuda_begin(gpu, stream, label) kt_cuda_begin(gpu, kt_cuda_stream_(stream), label)
-#define kt_cuda_begin_static(gpu, stream, label) kt_cuda_begin_static(gpu, kt_cuda_stream_(stream), label)
-#define kt_cuda_begin_in(gpu, stream, ...) kt_cuda_begin_in(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
+#define kt_cuda_begin_at_(gpu, stream, ...) kt_cuda_begin_at_(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
+#define kt_cuda_begin_static_at_(gpu, stream, ...) kt_cuda_begin_static_at_(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
+#define kt_cuda_begin_in_at_(gpu, stream, ...) kt_cuda_begin_in_at_(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
 #define kt_cuda_end(gpu, stream, ...) kt_cuda_end(gpu, kt_cuda_stream_(stream), __VA_ARGS__)
 #endif
 
@@ -82,7 +93,7 @@ typedef struct kt_cuda_block_ {
 
 static inline kt_cuda_block_ kt_cuda_begin_block_(kt_cuda *gpu, struct CUstream_st *stream, const char *label)
 {
-    kt_cuda_block_ block = {gpu, stream, kt_cuda_begin_static(gpu, stream, label)};
+    kt_cuda_block_ block = {gpu, stream, kt_cuda_begin_static_at_(gpu, stream, label, NULL, 0)};
     return block;
 }
 
@@ -99,9 +110,9 @@ static inline void kt_cuda_end_block_(const kt_cuda_block_ *block)
 #define kt_cuda_create(profiler, desc, gpu) KT_NO_RESULT_(kt_cuda_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_cuda_destroy(...) KT_UNUSED_(kt_cuda_destroy(__VA_ARGS__))
 #define kt_cuda_timer_bias_ns(...) (KT_UNUSED_(kt_cuda_timer_bias_ns(__VA_ARGS__)), KT_ABSENT)
-#define kt_cuda_begin(...) KT_NO_SCOPE_(kt_cuda_begin(__VA_ARGS__))
-#define kt_cuda_begin_static(...) KT_NO_SCOPE_(kt_cuda_begin_static(__VA_ARGS__))
-#define kt_cuda_begin_in(...) KT_NO_SCOPE_(kt_cuda_begin_in(__VA_ARGS__))
+#define kt_cuda_begin_at_(...) KT_NO_SCOPE_(kt_cuda_begin_at_(__VA_ARGS__))
+#define kt_cuda_begin_static_at_(...) KT_NO_SCOPE_(kt_cuda_begin_static_at_(__VA_ARGS__))
+#define kt_cuda_begin_in_at_(...) KT_NO_SCOPE_(kt_cuda_begin_in_at_(__VA_ARGS__))
 #define kt_cuda_end(...) KT_UNUSED_(kt_cuda_end(__VA_ARGS__))
 #endif
 

@@ -26,7 +26,7 @@ typedef struct kt_profiler_desc {
     const char *output;
     uint32_t max_pending_frames; /* frames ended and not yet polled; default 3 */
     uint32_t max_frame_scopes;   /* in a polled frame's tree; default 65,536. The trace gets the others too */
-    size_t buffer_bytes;         /* for scopes not yet collected, 56 bytes each and their labels; default 12 MiB */
+    size_t buffer_bytes;         /* for scopes not yet collected, about 60 bytes each and labels; default 12 MiB */
     size_t history_bytes;        /* of compressed events, for reports made inside the program; default 4 MiB */
     kt_allocator allocator;      /* for the profiler and its back ends; default malloc */
     kt_log log;                  /* default stderr. Each distinct message comes once, up to 32 for each id */
@@ -77,7 +77,10 @@ typedef struct kt_scope {
 /* Longer labels are cut. */
 #define KT_LABEL_LIMIT 1024
 
-/* Begins a host scope inside the one that is open on this thread. The label is copied. */
+/* Begins a host scope inside the one that is open on this thread. The label is copied.
+ *
+ * Each begin call, here and in the APIs' headers, is also a macro that gives the scope its file and line in the trace.
+ * The function itself, as in (kt_begin)(profiler, label) or through a pointer, gives none. */
 KT_API kt_scope kt_begin(kt_profiler *profiler, const char *label);
 
 /* Likewise, for a label that never changes, such as a string literal. One in the executable is not copied; any other
@@ -173,6 +176,13 @@ KT_API kt_status kt_frame_print(const kt_frame *frame, FILE *file);
 
 /* The rest of this file serves the macros. Each `api` has a type api_block_, api_begin_block_ and api_end_block_. */
 
+/* The file never changes, as a static label. With a null one the scope has no line. */
+KT_API kt_scope kt_begin_at_(kt_profiler *profiler, const char *label, const char *file, int line);
+KT_API kt_scope kt_begin_static_at_(kt_profiler *profiler, const char *label, const char *file, int line);
+
+#define kt_begin(...) kt_begin_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_begin_static(...) kt_begin_static_at_(__VA_ARGS__, __FILE__, __LINE__)
+
 #define KT_QUOTE_(text) #text
 #define KT_TEXT_OF_(macro) KT_QUOTE_(macro)
 #define KT_SITED_(label) "\036" __FILE__ "\036" KT_TEXT_OF_(__LINE__) "\036" label
@@ -242,21 +252,18 @@ KT_API kt_scope kt_begin_on_(struct kt_recorder *recorder, const char *label);
 
 /* A profiler begins with a word that is 0 while its timer is off, and otherwise its own. So a scope that is off costs
  * one load, and one that is on finds its thread's recorder in the caller's own, cheaper, thread-local storage. */
-static inline kt_scope kt_begin_if_on_(kt_profiler *profiler, const char *label)
+static inline struct kt_recorder *kt_recorder_if_on_(kt_profiler *profiler)
 {
     static __thread uint64_t known;
     static __thread struct kt_recorder *recorder;
     uint64_t word = profiler ? __atomic_load_n((const uint64_t *)(const void *)profiler, __ATOMIC_RELAXED) : 0;
-    kt_scope none = {NULL, 0};
     if (!word)
-        return none;
+        return NULL;
     if (__builtin_expect(word != known, 0)) {
         recorder = kt_thread_recorder_(profiler);
         known = recorder ? word : 0;
-        if (!recorder)
-            return none;
     }
-    return kt_begin_on_(recorder, label);
+    return recorder;
 }
 
 typedef struct kt_block_ {
@@ -265,7 +272,10 @@ typedef struct kt_block_ {
 
 static inline kt_block_ kt_begin_block_(kt_profiler *profiler, const char *label)
 {
-    kt_block_ block = {kt_begin_if_on_(profiler, label)};
+    struct kt_recorder *recorder = kt_recorder_if_on_(profiler);
+    kt_block_ block = {{NULL, 0}};
+    if (recorder)
+        block.scope = kt_begin_on_(recorder, label);
     return block;
 }
 

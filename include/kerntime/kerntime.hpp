@@ -42,41 +42,47 @@ struct opened {
     void *gpu, *where;
 };
 
+struct site {
+    const char *file;
+    int line;
+};
+
 template <typename Gpu> struct api;
 
 template <> struct api<kt_profiler> {
-    static opened begin(kt_profiler *profiler, label name)
+    static opened begin(kt_profiler *profiler, label name, site from)
     {
-        return {kt_begin(profiler, name.text), [](void *, void *, kt_scope scope) { kt_end(scope); }, nullptr, nullptr};
+        return {kt_begin_at_(profiler, name.text, from.file, from.line),
+                [](void *, void *, kt_scope scope) { kt_end(scope); }, nullptr, nullptr};
     }
 };
 
-#define KT_GUARDED_API_(prefix, Where)                                              \
-    KT_GUARD_ static opened begin(prefix *gpu, Where where, label name)             \
-    {                                                                               \
-        ender end = [](void *on, void *at, kt_scope scope) {                        \
-            prefix##_end(static_cast<prefix *>(on), static_cast<Where>(at), scope); \
-        };                                                                          \
-        return {prefix##_begin(gpu, where, name.text), end, gpu, where};            \
+#define KT_GUARDED_API_(prefix, Where, target)                                                      \
+    KT_GUARD_ static opened begin(prefix *gpu, Where where, label name, site from)                  \
+    {                                                                                               \
+        ender end = [](void *on, void *at, kt_scope scope) {                                        \
+            prefix##_end(static_cast<prefix *>(on), static_cast<Where>(at), scope);                 \
+        };                                                                                          \
+        return {prefix##_begin_at_(gpu, target, name.text, from.file, from.line), end, gpu, where}; \
     }
 
 #ifdef KERNTIME_VULKAN_H
 template <> struct api<kt_vk> {
-    KT_GUARDED_API_(kt_vk, VkCommandBuffer)
+    KT_GUARDED_API_(kt_vk, VkCommandBuffer, where)
 };
 #endif
 
 #ifdef KERNTIME_WEBGPU_H
 template <> struct api<kt_wgpu> {
-    KT_GUARDED_API_(kt_wgpu, WGPUCommandEncoder)
-    KT_GUARDED_API_(kt_wgpu, WGPUComputePassEncoder)
-    KT_GUARDED_API_(kt_wgpu, WGPURenderPassEncoder)
+    KT_GUARDED_API_(kt_wgpu, WGPUCommandEncoder, KT_WGPU_TARGET_(where))
+    KT_GUARDED_API_(kt_wgpu, WGPUComputePassEncoder, KT_WGPU_TARGET_(where))
+    KT_GUARDED_API_(kt_wgpu, WGPURenderPassEncoder, KT_WGPU_TARGET_(where))
 };
 #endif
 
 #ifdef KERNTIME_CUDA_H
 template <> struct api<kt_cuda> {
-    KT_GUARD_ static opened begin(kt_cuda *gpu, CUstream_st *stream, label name)
+    KT_GUARD_ static opened begin(kt_cuda *gpu, CUstream_st *stream, label name, site from)
     {
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) && !defined(KT_DISABLE)
         stream = kt_cuda_stream_(stream);
@@ -84,23 +90,23 @@ template <> struct api<kt_cuda> {
         ender end = [](void *on, void *at, kt_scope scope) {
             kt_cuda_end(static_cast<kt_cuda *>(on), static_cast<CUstream_st *>(at), scope);
         };
-        return {kt_cuda_begin(gpu, stream, name.text), end, gpu, stream};
+        return {kt_cuda_begin_at_(gpu, stream, name.text, from.file, from.line), end, gpu, stream};
     }
 };
 #endif
 
 #ifdef KERNTIME_OPENCL_H
 template <> struct api<kt_cl> {
-    KT_GUARDED_API_(kt_cl, cl_command_queue)
+    KT_GUARDED_API_(kt_cl, cl_command_queue, where)
 };
 #endif
 
 #ifdef KERNTIME_OPENGL_H
 template <> struct api<kt_gl> {
-    static opened begin(kt_gl *gpu, label name)
+    static opened begin(kt_gl *gpu, label name, site from)
     {
         ender end = [](void *on, void *, kt_scope scope) { kt_gl_end(static_cast<kt_gl *>(on), scope); };
-        return {kt_gl_begin(gpu, name.text), end, gpu, nullptr};
+        return {kt_gl_begin_at_(gpu, name.text, from.file, from.line), end, gpu, nullptr};
     }
 };
 #endif
@@ -110,9 +116,16 @@ template <> struct api<kt_gl> {
 class [[nodiscard]] scope
 {
   public:
-    template <typename Gpu, typename... Arguments>
-    KT_GUARD_ scope(Gpu *gpu, Arguments &&...arguments)
-        : opened_(detail::api<Gpu>::begin(gpu, std::forward<Arguments>(arguments)...))
+    // In the trace it has the file and line that made it.
+    template <typename Gpu>
+    KT_GUARD_ scope(Gpu *gpu, label name, detail::site from = {__builtin_FILE(), __builtin_LINE()})
+        : opened_(detail::api<Gpu>::begin(gpu, name, from))
+    {
+    }
+
+    template <typename Gpu, typename Where>
+    KT_GUARD_ scope(Gpu *gpu, Where &&where, label name, detail::site from = {__builtin_FILE(), __builtin_LINE()})
+        : opened_(detail::api<Gpu>::begin(gpu, std::forward<Where>(where), name, from))
     {
     }
 

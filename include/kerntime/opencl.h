@@ -65,6 +65,16 @@ KT_API void kt_cl_forget(kt_cl *gpu, cl_command_queue queue);
 
 /* The rest of this file serves the macros. */
 
+KT_API kt_scope kt_cl_begin_at_(kt_cl *gpu, cl_command_queue queue, const char *label, const char *file, int line);
+KT_API kt_scope kt_cl_begin_static_at_(kt_cl *gpu, cl_command_queue queue, const char *label, const char *file,
+                                       int line);
+KT_API kt_scope kt_cl_begin_in_at_(kt_cl *gpu, cl_command_queue queue, kt_scope parent, const char *label,
+                                   const char *file, int line);
+
+#define kt_cl_begin(...) kt_cl_begin_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_cl_begin_static(...) kt_cl_begin_static_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_cl_begin_in(...) kt_cl_begin_in_at_(__VA_ARGS__, __FILE__, __LINE__)
+
 typedef struct kt_cl_block_ {
     kt_cl *gpu;
     cl_command_queue queue;
@@ -73,7 +83,7 @@ typedef struct kt_cl_block_ {
 
 static inline kt_cl_block_ kt_cl_begin_block_(kt_cl *gpu, cl_command_queue queue, const char *label)
 {
-    kt_cl_block_ block = {gpu, queue, kt_cl_begin_static(gpu, queue, label)};
+    kt_cl_block_ block = {gpu, queue, (kt_cl_begin_static)(gpu, queue, label)};
     return block;
 }
 
@@ -89,9 +99,9 @@ static inline void kt_cl_end_block_(const kt_cl_block_ *block)
 #ifdef KT_DISABLE
 #define kt_cl_create(profiler, desc, gpu) KT_NO_RESULT_(kt_cl_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_cl_destroy(...) KT_UNUSED_(kt_cl_destroy(__VA_ARGS__))
-#define kt_cl_begin(...) KT_NO_SCOPE_(kt_cl_begin(__VA_ARGS__))
-#define kt_cl_begin_static(...) KT_NO_SCOPE_(kt_cl_begin_static(__VA_ARGS__))
-#define kt_cl_begin_in(...) KT_NO_SCOPE_(kt_cl_begin_in(__VA_ARGS__))
+#define kt_cl_begin_at_(...) KT_NO_SCOPE_(kt_cl_begin_at_(__VA_ARGS__))
+#define kt_cl_begin_static_at_(...) KT_NO_SCOPE_(kt_cl_begin_static_at_(__VA_ARGS__))
+#define kt_cl_begin_in_at_(...) KT_NO_SCOPE_(kt_cl_begin_in_at_(__VA_ARGS__))
 #define kt_cl_end(...) KT_UNUSED_(kt_cl_end(__VA_ARGS__))
 #define kt_cl_event(...) (KT_UNUSED_(kt_cl_event(__VA_ARGS__)), (cl_event *)NULL)
 #define kt_cl_add_event(...) KT_UNUSED_(kt_cl_add_event(__VA_ARGS__))

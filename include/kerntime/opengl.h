@@ -60,6 +60,14 @@ KT_API bool kt_gl_was_disjoint(kt_gl *gpu);
 
 /* The rest of this file serves the macros. */
 
+KT_API kt_scope kt_gl_begin_at_(kt_gl *gpu, const char *label, const char *file, int line);
+KT_API kt_scope kt_gl_begin_static_at_(kt_gl *gpu, const char *label, const char *file, int line);
+KT_API kt_scope kt_gl_begin_in_at_(kt_gl *gpu, kt_scope parent, const char *label, const char *file, int line);
+
+#define kt_gl_begin(...) kt_gl_begin_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_gl_begin_static(...) kt_gl_begin_static_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_gl_begin_in(...) kt_gl_begin_in_at_(__VA_ARGS__, __FILE__, __LINE__)
+
 typedef struct kt_gl_block_ {
     kt_gl *gpu;
     kt_scope scope;
@@ -67,7 +75,7 @@ typedef struct kt_gl_block_ {
 
 static inline kt_gl_block_ kt_gl_begin_block_(kt_gl *gpu, const char *label)
 {
-    kt_gl_block_ block = {gpu, kt_gl_begin_static(gpu, label)};
+    kt_gl_block_ block = {gpu, (kt_gl_begin_static)(gpu, label)};
     return block;
 }
 
@@ -83,9 +91,9 @@ static inline void kt_gl_end_block_(const kt_gl_block_ *block)
 #ifdef KT_DISABLE
 #define kt_gl_create(profiler, desc, gpu) KT_NO_RESULT_(kt_gl_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_gl_destroy(...) KT_UNUSED_(kt_gl_destroy(__VA_ARGS__))
-#define kt_gl_begin(...) KT_NO_SCOPE_(kt_gl_begin(__VA_ARGS__))
-#define kt_gl_begin_static(...) KT_NO_SCOPE_(kt_gl_begin_static(__VA_ARGS__))
-#define kt_gl_begin_in(...) KT_NO_SCOPE_(kt_gl_begin_in(__VA_ARGS__))
+#define kt_gl_begin_at_(...) KT_NO_SCOPE_(kt_gl_begin_at_(__VA_ARGS__))
+#define kt_gl_begin_static_at_(...) KT_NO_SCOPE_(kt_gl_begin_static_at_(__VA_ARGS__))
+#define kt_gl_begin_in_at_(...) KT_NO_SCOPE_(kt_gl_begin_in_at_(__VA_ARGS__))
 #define kt_gl_end(...) KT_UNUSED_(kt_gl_end(__VA_ARGS__))
 #define kt_gl_was_disjoint(...) (KT_UNUSED_(kt_gl_was_disjoint(__VA_ARGS__)), false)
 #endif

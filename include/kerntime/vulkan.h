@@ -90,6 +90,16 @@ KT_API VkResult kt_vk_submit2(kt_vk *gpu, VkQueue queue, uint32_t count, const V
 
 /* The rest of this file serves the macros. */
 
+KT_API kt_scope kt_vk_begin_at_(kt_vk *gpu, VkCommandBuffer commands, const char *label, const char *file, int line);
+KT_API kt_scope kt_vk_begin_static_at_(kt_vk *gpu, VkCommandBuffer commands, const char *label, const char *file,
+                                       int line);
+KT_API kt_scope kt_vk_begin_in_at_(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label,
+                                   const char *file, int line);
+
+#define kt_vk_begin(...) kt_vk_begin_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_vk_begin_static(...) kt_vk_begin_static_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_vk_begin_in(...) kt_vk_begin_in_at_(__VA_ARGS__, __FILE__, __LINE__)
+
 typedef struct kt_vk_block_ {
     kt_vk *gpu;
     VkCommandBuffer commands;
@@ -98,7 +108,7 @@ typedef struct kt_vk_block_ {
 
 static inline kt_vk_block_ kt_vk_begin_block_(kt_vk *gpu, VkCommandBuffer commands, const char *label)
 {
-    kt_vk_block_ block = {gpu, commands, kt_vk_begin_static(gpu, commands, label)};
+    kt_vk_block_ block = {gpu, commands, (kt_vk_begin_static)(gpu, commands, label)};
     return block;
 }
 
@@ -110,9 +120,9 @@ static inline void kt_vk_end_block_(const kt_vk_block_ *block)
 #ifdef KT_DISABLE
 #define kt_vk_create(profiler, desc, gpu) KT_NO_RESULT_(kt_vk_create(profiler, desc, gpu), KT_OK, gpu)
 #define kt_vk_destroy(...) KT_UNUSED_(kt_vk_destroy(__VA_ARGS__))
-#define kt_vk_begin(...) KT_NO_SCOPE_(kt_vk_begin(__VA_ARGS__))
-#define kt_vk_begin_static(...) KT_NO_SCOPE_(kt_vk_begin_static(__VA_ARGS__))
-#define kt_vk_begin_in(...) KT_NO_SCOPE_(kt_vk_begin_in(__VA_ARGS__))
+#define kt_vk_begin_at_(...) KT_NO_SCOPE_(kt_vk_begin_at_(__VA_ARGS__))
+#define kt_vk_begin_static_at_(...) KT_NO_SCOPE_(kt_vk_begin_static_at_(__VA_ARGS__))
+#define kt_vk_begin_in_at_(...) KT_NO_SCOPE_(kt_vk_begin_in_at_(__VA_ARGS__))
 #define kt_vk_end(...) KT_UNUSED_(kt_vk_end(__VA_ARGS__))
 #define kt_vk_describe(...) KT_UNUSED_(kt_vk_describe(__VA_ARGS__))
 #define kt_vk_set_view_mask(...) KT_UNUSED_(kt_vk_set_view_mask(__VA_ARGS__))

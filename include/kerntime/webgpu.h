@@ -53,13 +53,15 @@ static inline unsigned kt_wgpu_capabilities(const kt_wgpu *gpu);
  * `target` is a WGPUCommandEncoder, or a compute or render pass that one of the calls below began. */
 
 /* Begins a scope inside the one that is open on the encoder or its pass, and returns it. The label is copied. */
-#define kt_wgpu_begin(gpu, target, label) kt_wgpu_begin_(gpu, KT_WGPU_TARGET_(target), label)
+#define kt_wgpu_begin(gpu, target, label) kt_wgpu_begin_at_(gpu, KT_WGPU_TARGET_(target), label, __FILE__, __LINE__)
 
 /* Likewise, for a label that never changes, as with kt_begin_static. */
-#define kt_wgpu_begin_static(gpu, target, label) kt_wgpu_begin_static_(gpu, KT_WGPU_TARGET_(target), label)
+#define kt_wgpu_begin_static(gpu, target, label) \
+    kt_wgpu_begin_static_at_(gpu, KT_WGPU_TARGET_(target), label, __FILE__, __LINE__)
 
 /* Likewise, given a parent and a label: inside a scope that is open on any encoder. A null parent makes a root. */
-#define kt_wgpu_begin_in(gpu, target, ...) kt_wgpu_begin_in_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__)
+#define kt_wgpu_begin_in(gpu, target, ...) \
+    kt_wgpu_begin_in_at_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__, __FILE__, __LINE__)
 
 /* Ends the given scope, on the encoder or the pass that began it. */
 #define kt_wgpu_end(gpu, target, ...) kt_wgpu_end_(gpu, KT_WGPU_TARGET_(target), __VA_ARGS__)
@@ -108,6 +110,9 @@ static inline void kt_wgpu_forget(kt_wgpu *gpu, WGPUCommandEncoder encoder);
 /* The rest of this file serves the macros. */
 
 #include <kerntime/detail/webgpu_calls.h>
+
+#define kt_wgpu_begin_compute_pass(...) kt_wgpu_begin_compute_pass_at_(__VA_ARGS__, __FILE__, __LINE__)
+#define kt_wgpu_begin_render_pass(...) kt_wgpu_begin_render_pass_at_(__VA_ARGS__, __FILE__, __LINE__)
 
 #ifdef KT_DISABLE
 #define kt_wgpu_features(...) (KT_UNUSED_(kt_wgpu_features(__VA_ARGS__)), (size_t)0)

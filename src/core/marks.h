@@ -59,9 +59,10 @@ typedef struct kt_segment {
 typedef KT_ARRAY(kt_segment) kt_segments;
 
 typedef enum kt_mark_type {
-    KT_MARK_BEGIN, /* a kt_begin_mark */
-    KT_MARK_END,   /* ends the scope with this serial and recorder or, with serial 0, the latest one of this kind */
-    KT_MARK_NOTE,  /* packed fields follow, for the scope with this serial or, with serial 0, the latest of this kind */
+    KT_MARK_BEGIN,       /* a kt_begin_mark */
+    KT_MARK_SITED_BEGIN, /* a kt_sited_mark */
+    KT_MARK_END,  /* ends the scope with this serial and recorder or, with serial 0, the latest one of this kind */
+    KT_MARK_NOTE, /* packed fields follow, for the scope with this serial or, with serial 0, the latest of this kind */
     KT_MARK_PARENT,     /* the next scope nests in the one with this serial and recorder, whose path follows */
     KT_MARK_DISCARD,    /* the ends of the latest `serial` scopes were lost */
     KT_MARK_LINK,       /* later loose begins were launched by the call with link `serial`, at `ticks` nanoseconds */
@@ -112,5 +113,20 @@ typedef struct kt_begin_mark {
     kt_mark mark;
     const char *label; /* static, or a copy that follows */
 } kt_begin_mark;
+
+#define KT_FILE_FOLLOWS UINT32_MAX    /* a copy, behind the label's */
+#define KT_FILE_NONE (UINT32_MAX - 1) /* and `line` is a stack */
+
+/* The begin of a call that told its file and line apart from its label. */
+typedef struct kt_sited_mark {
+    kt_begin_mark begin;
+    uint32_t file; /* an offset in the executable, or one of the above */
+    uint32_t line;
+} kt_sited_mark;
+
+static inline bool kt_mark_is_begin(const kt_mark *mark)
+{
+    return mark->type == KT_MARK_BEGIN || mark->type == KT_MARK_SITED_BEGIN;
+}
 
 #endif

@@ -120,6 +120,7 @@ static kt_status prepare(kt_profiler *profiler, const kt_profiler_desc *desc, kt
     profiler->markers_are_on = true;
     profiler->clock = kt_clock_start(options.time);
     profiler->executable = kt_executable_addresses();
+    profiler->executable.size = KT_MIN(profiler->executable.size, KT_FILE_NONE); /* so that a mark holds any offset */
     profiler->diagnostics.log = desc->log;
     profiler->taken.allocator = &profiler->allocator;
     profiler->results = kt_results_with(&profiler->allocator);

@@ -1,7 +1,7 @@
 /* Records scopes for one thread, command buffer, encoder or stream. One thread at a time writes to a recorder, with no
  * lock; its own lock is taken only to pass a full segment on. A back end's begin and end go like this:
  *
- *     kt_open_scope *open = kt_recorder_begin(recorder, label, is_static, 1, 0);
+ *     kt_open_scope *open = kt_recorder_begin(recorder, label, 1, 0);
  *     if (open && kt_slot_is_timed(open->slot))
  *         write_timestamp(recorder->block->driver, kt_slot_place(open->slot));
  *     return kt_recorder_handle(recorder, open);
@@ -26,6 +26,28 @@
 #include "trace/tables.h"
 
 #include <kerntime/kerntime.h>
+
+/* What a begin call says of its scope. */
+typedef struct kt_scope_label {
+    const char *text;
+    const char *file; /* never changes; may be null */
+    uint32_t line;    /* 0 for none. With no file, it is a stack from kt_stream_stack */
+    bool is_static;   /* the text never changes */
+} kt_scope_label;
+
+KT_INLINE kt_scope_label kt_copied_label(const char *text, const char *file, int line)
+{
+    return (kt_scope_label){text, file, file ? (uint32_t)line : 0, false};
+}
+
+KT_INLINE kt_scope_label kt_static_label(const char *text, const char *file, int line)
+{
+    return (kt_scope_label){text, file, file ? (uint32_t)line : 0, true};
+}
+
+/* For a function that is not inlined. Copied whole, a label is read in wider pieces than it was written, which stalls.
+ */
+#define KT_PASS_ON(label) (&(kt_scope_label){(label).text, (label).file, (label).line, (label).is_static})
 
 typedef struct kt_open_scope {
     uint32_t serial;
@@ -80,7 +102,7 @@ typedef struct kt_recorder {
 
 bool kt_recorder_turn_page(kt_recorder *recorder, bool is_for_begin);
 kt_slot kt_recorder_turn_block(kt_recorder *recorder, uint32_t count, bool is_for_begin);
-kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label, bool is_static, uint32_t slot_count,
+kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const kt_scope_label *label, uint32_t slot_count,
                                         kt_slot slot);
 kt_open_scope *kt_recorder_closing_slowly(kt_recorder *recorder, kt_scope scope);
 void kt_recorder_end_slowly(kt_recorder *recorder, kt_slot slot);
@@ -146,10 +168,18 @@ KT_INLINE bool kt_recorder_can_keep(const kt_recorder *recorder, const char *sta
     return (uintptr_t)static_label - recorder->executable.start < recorder->executable.size;
 }
 
-KT_INLINE bool kt_recorder_can_push_quickly(const kt_recorder *recorder, const char *static_label)
+/* Of its begin's mark, without what is copied. */
+KT_INLINE size_t kt_begin_size(kt_scope_label label)
 {
-    return kt_recorder_can_keep(recorder, static_label) && kt_recorder_depth(recorder) < recorder->quick_depth &&
-           (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor >= sizeof(kt_begin_mark);
+    return label.line ? sizeof(kt_sited_mark) : sizeof(kt_begin_mark);
+}
+
+KT_INLINE bool kt_recorder_can_push_quickly(const kt_recorder *recorder, kt_scope_label label)
+{
+    return label.is_static && kt_recorder_can_keep(recorder, label.text) &&
+           (!label.line || kt_recorder_can_keep(recorder, label.file)) &&
+           kt_recorder_depth(recorder) < recorder->quick_depth &&
+           (uintptr_t)recorder->limit - (uintptr_t)recorder->cursor >= kt_begin_size(label);
 }
 
 /* Writes the mark of a begin that has room, and opens its scope. A thread's own recorder passes 0 for `thread`. */
@@ -176,21 +206,47 @@ KT_INLINE kt_open_scope *kt_recorder_push(kt_recorder *recorder, const char *lab
     return open;
 }
 
-/* Begins a scope with `slot_count` new slots, of which it reads the first. With a count of 0 it uses `slot`, which is
- * mostly a reason. Null if the scope was dropped, which has been counted. Valid until the next begin. */
-KT_INLINE kt_open_scope *kt_recorder_begin(kt_recorder *recorder, const char *label, bool is_static,
-                                           uint32_t slot_count, kt_slot slot)
+/* Gives a site to the begin that has just been pushed there, with room for one. */
+KT_INLINE void kt_put_site(void *begin, uint32_t file, uint32_t line)
 {
-    if (KT_UNLIKELY(!is_static || !kt_recorder_can_push_quickly(recorder, label)))
-        return kt_recorder_begin_slowly(recorder, label, is_static, slot_count, slot);
-    if (slot_count)
-        slot = kt_recorder_reserve(recorder, slot_count, true);
-    return kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot, kt_thread_id(), kt_cycles());
+    kt_sited_mark *sited = begin;
+    sited->begin.mark.type = KT_MARK_SITED_BEGIN;
+    sited->file = file;
+    sited->line = line;
 }
 
-/* Likewise, but inside `parent`, which is open on any recorder of the profiler. A null parent makes a root. */
-kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, const char *label, uint32_t slot_count,
-                                    kt_slot slot);
+KT_INLINE uint32_t kt_recorder_offset(const kt_recorder *recorder, const char *kept)
+{
+    return (uint32_t)((uintptr_t)kept - recorder->executable.start);
+}
+
+/* Only after kt_recorder_can_push_quickly. */
+KT_INLINE kt_open_scope *kt_recorder_push_quickly(kt_recorder *recorder, kt_scope_label label, kt_slot slot,
+                                                  uint32_t thread)
+{
+    char *mark = recorder->cursor;
+    kt_open_scope *open = kt_recorder_push(recorder, label.text, kt_begin_size(label), slot, thread, kt_cycles());
+    if (label.line)
+        kt_put_site(mark, kt_recorder_offset(recorder, label.file), label.line);
+    return open;
+}
+
+/* Begins a scope with `slot_count` new slots, of which it reads the first. With a count of 0 it uses `slot`, which is
+ * mostly a reason. Null if the scope was dropped, which has been counted. Valid until the next begin. */
+KT_INLINE kt_open_scope *kt_recorder_begin(kt_recorder *recorder, kt_scope_label label, uint32_t slot_count,
+                                           kt_slot slot)
+{
+    if (KT_UNLIKELY(!kt_recorder_can_push_quickly(recorder, label)))
+        return kt_recorder_begin_slowly(recorder, KT_PASS_ON(label), slot_count, slot);
+    if (slot_count)
+        slot = kt_recorder_reserve(recorder, slot_count, true);
+    return kt_recorder_push_quickly(recorder, label, slot, kt_thread_id());
+}
+
+/* Likewise, but inside `parent`, which is open on any recorder of the profiler. A null parent makes a root.
+ * The label is copied. */
+kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, const kt_scope_label *label,
+                                    uint32_t slot_count, kt_slot slot);
 
 static inline kt_scope kt_recorder_handle(kt_recorder *recorder, const kt_open_scope *open)
 {
@@ -297,6 +353,9 @@ void kt_recorder_seal(kt_recorder *recorder);
 void kt_recorder_reset(kt_recorder *recorder);
 
 /* For the core */
+
+/* Begins a host scope on a thread's own recorder. */
+kt_scope kt_begin_host_scope(kt_recorder *recorder, const kt_scope_label *label);
 
 kt_recorder *kt_recorder_create(kt_profiler *profiler, struct kt_gpu *gpu);
 void kt_recorder_destroy(kt_recorder *recorder);

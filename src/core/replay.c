@@ -99,6 +99,16 @@ static void skip_begin(kt_replay *replay)
         atomic_fetch_add(&replay->frame->lost_count, 1);
 }
 
+static uint32_t stack_of(kt_replay *replay, const kt_begin_mark *begin, size_t site_size)
+{
+    if (!begin->mark.serial)
+        return replay->link_stack;
+    kt_profiler *profiler = replay->profiler;
+    if (begin->mark.type == KT_MARK_BEGIN || site_size)
+        return kt_site_stack(profiler->stream, &replay->sites, begin->label, site_size);
+    return kt_sited_mark_stack(profiler->stream, &replay->sites, (const kt_sited_mark *)begin, profiler->executable);
+}
+
 static void begin(kt_replay *replay, const kt_segment *segment, const kt_begin_mark *begin)
 {
     const kt_mark *mark = &begin->mark;
@@ -118,9 +128,9 @@ static void begin(kt_replay *replay, const kt_segment *segment, const kt_begin_m
     scope->host_end_ns = KT_ABSENT;
     size_t site_size = mark->serial ? kt_site_size(begin->label) : 0;
     const char *label = begin->label + site_size;
-    scope->site = !mark->serial ? replay->link_stack
-                                : kt_site_stack(replay->profiler->stream, &replay->sites, begin->label, site_size);
-    scope->static_label = mark->size == sizeof *begin ? label : NULL;
+    scope->site = stack_of(replay, begin, site_size);
+    scope->static_label =
+        mark->size == (mark->type == KT_MARK_BEGIN ? sizeof *begin : sizeof(kt_sited_mark)) ? label : NULL;
     scope->text.allocator = replay->running.allocator;
     kt_buffer_clear(&scope->text);
     if (replay->queue)
@@ -241,6 +251,7 @@ void kt_replay_segment(kt_replay *replay, const kt_segment *segment)
     for (const kt_mark *mark = NULL; (mark = kt_next_mark(segment, mark));) {
         switch ((kt_mark_type)mark->type) {
         case KT_MARK_BEGIN:
+        case KT_MARK_SITED_BEGIN:
             if (replay->depth == KT_DEPTH_LIMIT && !replay->skipped)
                 give_up_latest(replay, KT_DEPTH_LIMIT / 2, never_ended);
             begin(replay, segment, (const kt_begin_mark *)mark);

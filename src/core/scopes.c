@@ -4,7 +4,7 @@
 #include "core/profiler.h"
 #include "core/sites.h"
 
-_Static_assert(2 * sizeof(kt_begin_mark) + sizeof(kt_mark) + KT_PATH_LIMIT + KT_SITE_LIMIT + KT_LABEL_LIMIT + 16 <=
+_Static_assert(2 * sizeof(kt_sited_mark) + sizeof(kt_mark) + KT_PATH_LIMIT + KT_SITE_LIMIT + KT_LABEL_LIMIT + 16 <=
                    sizeof(((kt_page *)0)->bytes),
                "a begin and its explicit parent fit a fresh page");
 
@@ -25,10 +25,9 @@ static void put_mark(kt_recorder *recorder, kt_mark mark, const void *bytes, siz
     recorder->cursor += mark.size;
 }
 
-/* Copies a label to where it belongs behind the begin mark that is about to be written. */
-static const char *place_label(const kt_recorder *recorder, const char *label, size_t length)
+static const char *place_text(char *copy, const char *text, size_t length)
 {
-    char *copy = memcpy(recorder->cursor + sizeof(kt_begin_mark), label, length);
+    memcpy(copy, text, length);
     copy[length] = '\0';
     return copy;
 }
@@ -67,22 +66,65 @@ static void push_text(kt_recorder *recorder, const char *text, size_t length)
     recorder->text.count += length + 1;
 }
 
-/* `parent` is null, or the mark of an explicit parent whose path is `path`. */
-KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is_static, const kt_mark *parent,
-                               const char *path, uint32_t slot_count, kt_slot slot)
+/* What a begin copies behind its mark. */
+typedef struct copies {
+    size_t site_size; /* of a macro's, in front of the label */
+    size_t length;    /* of the label */
+    size_t file_size; /* with its zero; 0 if the file is not copied */
+} copies;
+
+/* Drops a site that is too long. A label stays static only if nothing need be copied. */
+KT_INLINE copies plan_copies(const kt_recorder *recorder, kt_scope_label *label)
 {
-    size_t site_size = is_static ? 0 : kt_site_size(label);
-    if (KT_UNLIKELY(site_size > KT_SITE_LIMIT)) {
-        label += site_size;
-        site_size = 0;
+    copies plan = {0};
+    label->text = label->text ? label->text : "(unnamed)";
+    if (label->line && label->file && !kt_recorder_can_keep(recorder, label->file))
+        plan.file_size = strlen(label->file) + 1;
+    if (KT_UNLIKELY(plan.file_size > KT_SITE_LIMIT))
+        plan.file_size = label->line = 0;
+    label->is_static = label->is_static && !plan.file_size && kt_recorder_can_keep(recorder, label->text);
+    if (label->is_static)
+        return plan;
+    plan.site_size = kt_site_size(label->text);
+    if (KT_UNLIKELY(plan.site_size + plan.file_size > KT_SITE_LIMIT)) {
+        label->text += plan.site_size;
+        plan.site_size = 0;
     }
-    size_t length = is_static ? 0 : kt_utf8_prefix(label + site_size, KT_LABEL_LIMIT);
-    size_t size = sizeof(kt_begin_mark) + (is_static ? 0 : padded(site_size + length + 1));
+    plan.length = kt_utf8_prefix(label->text + plan.site_size, KT_LABEL_LIMIT);
+    return plan;
+}
+
+/* Writes a begin that has room. */
+KT_INLINE kt_open_scope *push(kt_recorder *recorder, kt_scope_label label, copies plan, size_t size, kt_slot slot)
+{
+    char *mark = recorder->cursor;
+    char *copy = mark + kt_begin_size(label);
+    const char *text = label.is_static ? label.text : place_text(copy, label.text, plan.site_size + plan.length);
+    if (plan.file_size)
+        memmove(copy + plan.site_size + plan.length + 1, label.file, plan.file_size); /* GCC's own memcpy is slow */
+    kt_open_scope *open = kt_recorder_push(recorder, text, size, slot, recorder->gpu ? kt_thread_id() : 0,
+                                           kt_clock_ticks(&recorder->clock));
+    if (label.line)
+        kt_put_site(mark,
+                    plan.file_size ? KT_FILE_FOLLOWS
+                    : label.file   ? kt_recorder_offset(recorder, label.file)
+                                   : KT_FILE_NONE,
+                    label.line);
+    return open;
+}
+
+/* `parent` is null, or the mark of an explicit parent whose path is `path`. */
+KT_INLINE kt_open_scope *begin(kt_recorder *recorder, kt_scope_label label, const kt_mark *parent, const char *path,
+                               uint32_t slot_count, kt_slot slot)
+{
+    copies plan = plan_copies(recorder, &label);
+    size_t size =
+        kt_begin_size(label) + (label.is_static ? 0 : padded(plan.site_size + plan.length + 1 + plan.file_size));
     size_t path_length = parent ? strlen(path) : 0;
     /* A recording that waits for its submit is bounded by its pages. */
     if (KT_UNLIKELY(kt_recorder_depth(recorder) == KT_DEPTH_LIMIT) && (!recorder->gpu || recorder->queue))
         kt_recorder_abandon(recorder, KT_DEPTH_LIMIT / 2, true);
-    if (!has_stack_room(recorder, path_length + length + 2) ||
+    if (!has_stack_room(recorder, path_length + plan.length + 2) ||
         !kt_recorder_make_room(recorder, size + (parent ? sizeof *parent + padded(path_length + 1) : 0), true)) {
         drop_begin(recorder);
         return NULL;
@@ -91,26 +133,22 @@ KT_INLINE kt_open_scope *begin(kt_recorder *recorder, const char *label, bool is
         slot = kt_recorder_reserve(recorder, slot_count, true);
     if (parent)
         put_mark(recorder, *parent, path, path_length);
-    if (!is_static)
-        label = place_label(recorder, label, site_size + length);
-    kt_open_scope *open = kt_recorder_push(recorder, label, size, slot, recorder->gpu ? kt_thread_id() : 0,
-                                           kt_clock_ticks(&recorder->clock));
+    kt_open_scope *open = push(recorder, label, plan, size, slot);
     if (parent) {
         open->has_parent = true;
         push_text(recorder, path, path_length);
     }
-    if (!is_static) {
+    if (!label.is_static) {
+        push_text(recorder, label.text + plan.site_size, plan.length);
         open->static_label = NULL;
-        push_text(recorder, label + site_size, length);
     }
     return open;
 }
 
-kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const char *label, bool is_static, uint32_t slot_count,
+kt_open_scope *kt_recorder_begin_slowly(kt_recorder *recorder, const kt_scope_label *label, uint32_t slot_count,
                                         kt_slot slot)
 {
-    label = label ? label : "(unnamed)";
-    return begin(recorder, label, is_static && kt_recorder_can_keep(recorder, label), NULL, NULL, slot_count, slot);
+    return begin(recorder, *label, NULL, NULL, slot_count, slot);
 }
 
 void kt_recorder_end_slowly(kt_recorder *recorder, kt_slot slot)
@@ -151,8 +189,8 @@ static void put_path(kt_buffer *path, const kt_recorder *recorder, const kt_open
         kt_path_append(path, kt_recorder_label(recorder, open));
 }
 
-kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, const char *label, uint32_t slot_count,
-                                    kt_slot slot)
+kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, const kt_scope_label *label,
+                                    uint32_t slot_count, kt_slot slot)
 {
     if (kt_profiler_is_inherited(recorder->profiler))
         return NULL;
@@ -169,11 +207,11 @@ kt_open_scope *kt_recorder_begin_in(kt_recorder *recorder, kt_scope parent, cons
         }
         kt_unlock(&parent.recorder->lock);
     }
-    label = label ? label : "(unnamed)";
     if (parent.recorder && !mark.serial)
         kt_diagnose(&recorder->profiler->diagnostics, KT_DIAGNOSTIC_MISUSE,
-                    "the parent of \"%.200s\" is not an open GPU scope of this profiler, so it became a root", label);
-    return begin(recorder, label, false, &mark, kt_buffer_text(&path), slot_count, slot);
+                    "the parent of \"%.200s\" is not an open GPU scope of this profiler, so it became a root",
+                    label->text ? label->text : "(unnamed)");
+    return begin(recorder, *label, &mark, kt_buffer_text(&path), slot_count, slot);
 }
 
 void kt_diagnose_unended(kt_profiler *profiler, const char *label)
@@ -338,7 +376,7 @@ static void begin_loose(kt_recorder *recorder, kt_event_kind kind, const char *l
                  .slot = slot,
                  .ticks = ticks,
                  .thread = kind == KT_EVENT_GPU_SCOPE ? kt_thread_id() : 0},
-        .label = place_label(recorder, label, length),
+        .label = place_text(recorder->cursor + sizeof(kt_begin_mark), label, length),
     };
     recorder->cursor += size;
     if (fields.count)

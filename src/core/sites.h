@@ -1,9 +1,12 @@
-/* The macros put their file and line in front of the label, in one literal: see KT_SITED_ in the public header. So a
- * scope pays nothing for them until it is played. */
+/* A scope's file and line become a stack only when it is played. The scope macros put them in front of the label, in
+ * one literal: see KT_SITED_ in the public header. The begin calls, whose labels are no literals, write a
+ * kt_sited_mark. */
 #ifndef KT_CORE_SITES_H
 #define KT_CORE_SITES_H
 
 #include "base/map.h"
+#include "base/os/library.h"
+#include "core/marks.h"
 #include "trace/stream.h"
 
 #define KT_SITE_SEPARATOR '\036'
@@ -23,5 +26,6 @@ static inline size_t kt_site_size(const char *text)
 
 /* The stack whose one frame is that file and line, or 0. `known` remembers them. */
 uint32_t kt_site_stack(kt_stream *stream, kt_map *known, const char *site, size_t size);
+uint32_t kt_sited_mark_stack(kt_stream *stream, kt_map *known, const kt_sited_mark *mark, kt_addresses executable);
 
 #endif

@@ -72,11 +72,11 @@ kt_recorder *kt_thread_recorder_(kt_profiler *profiler)
     return NULL;
 }
 
-__attribute__((noinline)) static kt_scope begin_slowly(kt_recorder *recorder, const char *label, bool is_static)
+__attribute__((noinline)) kt_scope kt_begin_host_scope(kt_recorder *recorder, const kt_scope_label *label)
 {
     kt_profiler *profiler = recorder->profiler;
-    kt_open_scope *open = kt_recorder_begin_slowly(recorder, label, is_static, 0, 0);
-    if (KT_UNLIKELY(profiler->trigger_scope) && open && label &&
+    kt_open_scope *open = kt_recorder_begin_slowly(recorder, label, 0, 0);
+    if (KT_UNLIKELY(profiler->trigger_scope) && open && label->text &&
         strcmp(kt_recorder_label(recorder, open), profiler->trigger_scope) == 0) {
         open->is_trigger = true;
         kt_stream_trigger(profiler->stream, true);
@@ -84,25 +84,42 @@ __attribute__((noinline)) static kt_scope begin_slowly(kt_recorder *recorder, co
     return kt_recorder_handle(recorder, open);
 }
 
-kt_scope kt_begin_on_(kt_recorder *recorder, const char *label)
+KT_INLINE kt_scope begin_static(kt_recorder *recorder, kt_scope_label label)
 {
     if (KT_UNLIKELY(!kt_recorder_can_push_quickly(recorder, label)))
-        return begin_slowly(recorder, label, true);
+        return kt_begin_host_scope(recorder, KT_PASS_ON(label));
     uint64_t depth = kt_recorder_depth(recorder);
     __builtin_prefetch(recorder->cursor + PREFETCH_BYTES, 1); /* the collector had this page last */
-    const kt_open_scope *open = kt_recorder_push(recorder, label, sizeof(kt_begin_mark), 0, 0, kt_cycles());
+    const kt_open_scope *open = kt_recorder_push_quickly(recorder, label, 0, 0);
     return (kt_scope){recorder, depth << 32 | open->serial};
 }
 
-kt_scope kt_begin(kt_profiler *profiler, const char *label)
+kt_scope kt_begin_on_(kt_recorder *recorder, const char *label)
 {
-    kt_recorder *recorder = profiler && kt_timer_is_on(profiler) ? kt_thread_recorder_(profiler) : NULL;
-    return recorder ? begin_slowly(recorder, label, false) : (kt_scope){0};
+    return begin_static(recorder, kt_static_label(label, NULL, 0));
 }
 
-kt_scope kt_begin_static(kt_profiler *profiler, const char *label)
+kt_scope kt_begin_at_(kt_profiler *profiler, const char *label, const char *file, int line)
 {
-    return label ? kt_begin_if_on_(profiler, label) : kt_begin(profiler, NULL);
+    kt_recorder *recorder = kt_recorder_if_on_(profiler);
+    kt_scope_label copied = kt_copied_label(label, file, line);
+    return recorder ? kt_begin_host_scope(recorder, &copied) : (kt_scope){0};
+}
+
+kt_scope kt_begin_static_at_(kt_profiler *profiler, const char *label, const char *file, int line)
+{
+    kt_recorder *recorder = kt_recorder_if_on_(profiler);
+    return recorder ? begin_static(recorder, kt_static_label(label, file, line)) : (kt_scope){0};
+}
+
+kt_scope(kt_begin)(kt_profiler *profiler, const char *label)
+{
+    return kt_begin_at_(profiler, label, NULL, 0);
+}
+
+kt_scope(kt_begin_static)(kt_profiler *profiler, const char *label)
+{
+    return kt_begin_static_at_(profiler, label, NULL, 0);
 }
 
 KT_COLD static void end_slowly(kt_scope scope)

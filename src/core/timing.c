@@ -71,7 +71,7 @@ void kt_time_prepare(const kt_replay *replay, const kt_segment *segment)
         uint64_t ticks = 0;
         if (mark->type == KT_MARK_LINK)
             link_ns = (int64_t)mark->ticks;
-        if ((mark->type != KT_MARK_BEGIN && mark->type != KT_MARK_SPAN) || read_slot(replay, mark->slot, &ticks).timing)
+        if ((!kt_mark_is_begin(mark) && mark->type != KT_MARK_SPAN) || read_slot(replay, mark->slot, &ticks).timing)
             continue;
         int64_t earliest_ns = replay->batch->submit_ns;
         if (replay->queue->is_immediate && (mark->serial || (mark->ticks && !gpu->clock.is_set)))

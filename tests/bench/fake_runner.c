@@ -19,7 +19,8 @@ static kt_scope begin(kt_runner *runner)
 {
     kt_recorder *recorder = fake_recorder(runner->backend, 1);
     if (((fake_runner *)runner)->has_no_timestamps)
-        return kt_recorder_handle(recorder, kt_recorder_begin(recorder, "sample", true, 0, FAKE_UNSUPPORTED));
+        return kt_recorder_handle(recorder,
+                                  kt_recorder_begin(recorder, kt_static_label("sample", NULL, 0), 0, FAKE_UNSUPPORTED));
     kt_scope scope = fake_begin(runner->backend, 1, "sample");
     fake_work(runner->backend, 1, FAKE_BIAS_NS);
     return scope;

@@ -38,27 +38,53 @@ static int leave_early(void)
     return 0;
 }
 
-static void macros_give_their_file_and_line(void **state)
+static void assert_site(const kt_trace *trace, const kt_event *event, const char *file, size_t line)
+{
+    kt_stack_node node = kt_stack_node_at(&trace->tables, kt_event_stack(trace, event));
+    kt_stack_frame frame = kt_stack_frame_at(&trace->tables, node.frame);
+    assert_contains(frame.file, file);
+    assert_int_equal(frame.line, line);
+}
+
+static void scopes_give_their_file_and_line(void **state)
 {
     (void)state;
     start("sites.ktrace");
     const char *const lookalike = "\036not\036a line\036";
-    const uint32_t lines[] = {__LINE__ + 1, __LINE__ + 2};
+    const uint32_t first_line = __LINE__ + 1;
     KT_SCOPE(profiler, "block") {
         KT_SCOPE_GUARD(profiler, "guard");
         kt_end(kt_begin(profiler, lookalike));
+        kt_end(kt_begin_static(profiler, "static"));
+        kt_end(kt_begin_static(profiler, NULL));
+        kt_end((kt_begin)(profiler, "function"));
     }
     kt_trace *trace = stop("sites.ktrace");
-    const char *const names[] = {"block", "guard", lookalike};
+    const char *const names[] = {"block", "guard", lookalike, "static", "(unnamed)", "function"};
     assert_int_equal(trace->host.count, KT_COUNT(names));
     for (size_t i = 0; i < KT_COUNT(names); i++)
         assert_string_equal(kt_event_name(trace, &trace->host.items[i]), names[i]);
-    for (size_t i = 0; i < KT_COUNT(lines); i++) {
-        kt_stack_node node = kt_stack_node_at(&trace->tables, kt_event_stack(trace, &trace->host.items[i]));
-        kt_stack_frame frame = kt_stack_frame_at(&trace->tables, node.frame);
-        assert_contains(frame.file, "tests/core/host_scopes.c");
-        assert_int_equal(frame.line, lines[i]);
-    }
+    for (size_t i = 0; i < KT_COUNT(names) - 1; i++)
+        assert_site(trace, &trace->host.items[i], "tests/core/host_scopes.c", first_line + i);
+    assert_int_equal(kt_event_stack(trace, &trace->host.items[KT_COUNT(names) - 1]), 0);
+    kt_trace_destroy(trace);
+}
+
+/* Such a name is in a shared library, which may be unloaded. */
+static void a_file_outside_the_executable_is_copied(void **state)
+{
+    (void)state;
+    start("copied.ktrace");
+    char file[1000] = "first.c";
+    kt_end(kt_begin_static_at_(profiler, "a", file, 7));
+    kt_format(file, sizeof file, "other.c");
+    kt_end(kt_begin_at_(profiler, "b", file, 7));
+    memset(file, 'x', sizeof file - 1);
+    kt_end(kt_begin_at_(profiler, "too long", file, 7));
+    kt_trace *trace = stop("copied.ktrace");
+    assert_site(trace, &trace->host.items[0], "first.c", 7);
+    assert_site(trace, &trace->host.items[1], "other.c", 7);
+    assert_string_equal(kt_event_name(trace, &trace->host.items[2]), "too long");
     assert_int_equal(kt_event_stack(trace, &trace->host.items[2]), 0);
     kt_trace_destroy(trace);
 }
@@ -457,7 +483,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRIPTED(scopes_are_on_the_host_clock),
-        SCRIPTED(macros_give_their_file_and_line),
+        SCRIPTED(scopes_give_their_file_and_line),
+        SCRIPTED(a_file_outside_the_executable_is_copied),
         SCRIPTED(misuse_gives_diagnostics),
         SCRIPTED(sixty_four_threads_lose_nothing),
         SCRIPTED(a_full_buffer_drops_and_counts),

@@ -72,7 +72,8 @@ static void labels_outlive_their_plug_in(void **state)
         kt_scope left_open = work(profiler);
         kt_recorder *list = fake_recorder(fake, 1);
         const char *gpu_label = dlsym(plug_in, "gpu_label");
-        kt_scope on_gpu = kt_recorder_handle(list, kt_recorder_begin(list, gpu_label, true, 0, KT_SLOT_TIMER_OFF));
+        kt_scope on_gpu = kt_recorder_handle(
+            list, kt_recorder_begin(list, kt_static_label(gpu_label, NULL, 0), 0, KT_SLOT_TIMER_OFF));
         assert_int_equal(dlclose(plug_in), 0);
         kt_end(left_open);
         fake_end(fake, 1, on_gpu);

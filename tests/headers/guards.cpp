@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+static const int first_line = __LINE__ + 3;
 static void fail_inside(kt_profiler *profiler)
 {
     kerntime::scope outer(profiler, std::string("out") + "er");
@@ -15,6 +16,21 @@ static void fail_inside(kt_profiler *profiler)
     moved.end();
     KT_SCOPE(profiler, "block")
         throw std::runtime_error("thrown");
+}
+
+// Each scope's name and its line from the first one's, if its file is this one.
+static std::string sites(kt_profiler *profiler)
+{
+    std::string seen;
+    kt_trace *trace = nullptr;
+    kt_event_iterator *events = nullptr;
+    if (kt_take_snapshot(profiler, &trace) == KT_OK && kt_event_iterator_create(trace, &events) == KT_OK)
+        while (const kt_trace_event *event = kt_event_iterator_next(events))
+            if (std::string(event->file).find("guards.cpp") != std::string::npos)
+                seen += std::string(" ") + event->name + "+" + std::to_string(event->line - first_line);
+    kt_event_iterator_destroy(events);
+    kt_trace_destroy(trace);
+    return seen;
 }
 
 int main()
@@ -35,6 +51,7 @@ int main()
     for (size_t i = 0; profiles && i < profiles->count; i++)
         seen += std::string(" ") + profiles->items[i]->label + std::to_string(profiles->items[i]->work.operations);
     kt_profiles_destroy(profiles);
+    seen += sites(profiler.get());
     std::puts(seen.c_str());
-    return seen == "thrown early0 block0 outer7" && diagnostics == 0 ? 0 : 1;
+    return seen == "thrown early0 block0 outer7 outer+0 early+4 block+7" && diagnostics == 0 ? 0 : 1;
 }

@@ -73,6 +73,16 @@ def test_guards_take_each_api(compile_source, api, switch):
     assert any("kt_" in call for call in calls) == (switch == "-UKT_DISABLE")
 
 
+@pytest.mark.parametrize("language", COMPILERS)
+def test_a_begin_call_is_still_a_function(compile_source, language):
+    scope = "::" if language == "c++" else ""
+    source = f"""#include <kerntime/opengl.h>
+        kt_scope (*const host)(kt_profiler *, const char *) = kt_begin;
+        kt_scope (*const gpu)(kt_gl *, kt_scope, const char *) = &kt_gl_begin_in;
+        inline kt_scope f(kt_profiler *at) {{ return {scope}kt_begin_static(at, "a"); }}"""
+    compile_source(language, source, "-fsyntax-only", "-Wno-unused")
+
+
 def test_compiled_out_scopes_leave_no_code(compile_source):
     def instructions(source, *flags):
         assembly = compile_source("c", source, "-O2", "-S", "-o-", *flags)

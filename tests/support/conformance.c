@@ -361,6 +361,9 @@ static void work_reaches_frames_profiles_and_the_trace(void **state)
     assert_int_equal(kt_event_duration_ns(event), ns);
     assert_string_equal(kt_detail_text(&trace->tables, event->detail, KT_KEY_PARENT), "outer");
     assert_int_equal(kt_detail_integer(&trace->tables, event->detail, KT_KEY_BYTES_READ), 3000);
+    kt_stack_node node = kt_stack_node_at(&trace->tables, kt_event_stack(trace, event));
+    assert_contains(kt_stack_frame_at(&trace->tables, node.frame).file, "tests/"); /* the rig's begin call */
+    assert_true(kt_stack_frame_at(&trace->tables, node.frame).line > 0);
     assert_non_null(kt_launch_of(trace, event));
     assert_string_equal(trace->devices.items[kt_event_track(trace, event)->device].api, api->api);
     assert_true(count_events(trace, KT_EVENT_CALIBRATION, NULL) > 0);

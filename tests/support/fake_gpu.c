@@ -215,7 +215,8 @@ kt_scope fake_begin(fake_gpu *fake, uint64_t list, const char *label)
     if (!recorder)
         return (kt_scope){0};
     uint32_t slots = kt_timer_is_on(fake->gpu.profiler);
-    return opened(fake, recorder, kt_recorder_begin(recorder, label, false, slots, KT_SLOT_TIMER_OFF));
+    return opened(fake, recorder,
+                  kt_recorder_begin(recorder, kt_copied_label(label, __FILE__, __LINE__), slots, KT_SLOT_TIMER_OFF));
 }
 
 kt_scope fake_begin_in(fake_gpu *fake, uint64_t list, kt_scope parent, const char *label)
@@ -224,7 +225,9 @@ kt_scope fake_begin_in(fake_gpu *fake, uint64_t list, kt_scope parent, const cha
     if (!recorder)
         return (kt_scope){0};
     uint32_t slots = kt_timer_is_on(fake->gpu.profiler);
-    return opened(fake, recorder, kt_recorder_begin_in(recorder, parent, label, slots, KT_SLOT_TIMER_OFF));
+    return opened(fake, recorder,
+                  kt_recorder_begin_in(recorder, parent, &(kt_scope_label){label, __FILE__, __LINE__, false}, slots,
+                                       KT_SLOT_TIMER_OFF));
 }
 
 void fake_end(fake_gpu *fake, uint64_t list, kt_scope scope)

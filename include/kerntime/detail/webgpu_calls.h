@@ -183,24 +183,41 @@ static inline bool kt_wgpu_is_on_(const kt_wgpu *gpu, kt_scope *scope)
     return gpu != NULL;
 }
 
+static inline WGPUComputePassEncoder kt_wgpu_begin_compute_pass_at_(kt_wgpu *gpu, WGPUCommandEncoder encoder,
+                                                                    const WGPUComputePassDescriptor *descriptor,
+                                                                    const char *label, kt_scope *scope,
+                                                                    const char *file, int line)
+{
+    if (!kt_wgpu_is_on_(gpu, scope))
+        return wgpuCommandEncoderBeginComputePass(encoder, descriptor);
+    return (WGPUComputePassEncoder)kt_wgpu_begin_pass_at_(gpu, encoder, KT_WGPU_COMPUTE_PASS, descriptor,
+                                                          descriptor && descriptor->timestampWrites, label, scope, file,
+                                                          line);
+}
+
+static inline WGPURenderPassEncoder kt_wgpu_begin_render_pass_at_(kt_wgpu *gpu, WGPUCommandEncoder encoder,
+                                                                  const WGPURenderPassDescriptor *descriptor,
+                                                                  const char *label, kt_scope *scope, const char *file,
+                                                                  int line)
+{
+    if (!kt_wgpu_is_on_(gpu, scope) || !descriptor)
+        return wgpuCommandEncoderBeginRenderPass(encoder, descriptor);
+    return (WGPURenderPassEncoder)kt_wgpu_begin_pass_at_(gpu, encoder, KT_WGPU_RENDER_PASS, descriptor,
+                                                         descriptor->timestampWrites != NULL, label, scope, file, line);
+}
+
 static inline WGPUComputePassEncoder kt_wgpu_begin_compute_pass(kt_wgpu *gpu, WGPUCommandEncoder encoder,
                                                                 const WGPUComputePassDescriptor *descriptor,
                                                                 const char *label, kt_scope *scope)
 {
-    if (!kt_wgpu_is_on_(gpu, scope))
-        return wgpuCommandEncoderBeginComputePass(encoder, descriptor);
-    return (WGPUComputePassEncoder)kt_wgpu_begin_pass_(gpu, encoder, KT_WGPU_COMPUTE_PASS, descriptor,
-                                                       descriptor && descriptor->timestampWrites, label, scope);
+    return kt_wgpu_begin_compute_pass_at_(gpu, encoder, descriptor, label, scope, NULL, 0);
 }
 
 static inline WGPURenderPassEncoder kt_wgpu_begin_render_pass(kt_wgpu *gpu, WGPUCommandEncoder encoder,
                                                               const WGPURenderPassDescriptor *descriptor,
                                                               const char *label, kt_scope *scope)
 {
-    if (!kt_wgpu_is_on_(gpu, scope) || !descriptor)
-        return wgpuCommandEncoderBeginRenderPass(encoder, descriptor);
-    return (WGPURenderPassEncoder)kt_wgpu_begin_pass_(gpu, encoder, KT_WGPU_RENDER_PASS, descriptor,
-                                                      descriptor->timestampWrites != NULL, label, scope);
+    return kt_wgpu_begin_render_pass_at_(gpu, encoder, descriptor, label, scope, NULL, 0);
 }
 
 static inline void kt_wgpu_end_compute_pass(kt_wgpu *gpu, WGPUComputePassEncoder pass)

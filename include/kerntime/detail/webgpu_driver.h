@@ -103,9 +103,17 @@ KT_API unsigned kt_wgpu_capabilities_(const kt_wgpu *gpu);
 KT_API kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label);
 KT_API kt_scope kt_wgpu_begin_static_(kt_wgpu *gpu, kt_wgpu_object target, const char *label);
 KT_API kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label);
+KT_API kt_scope kt_wgpu_begin_at_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, const char *file, int line);
+KT_API kt_scope kt_wgpu_begin_static_at_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, const char *file,
+                                         int line);
+KT_API kt_scope kt_wgpu_begin_in_at_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label,
+                                     const char *file, int line);
 KT_API void kt_wgpu_end_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope scope);
 KT_API void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor,
                                  bool has_timestamps, const char *label, kt_scope *scope);
+KT_API void *kt_wgpu_begin_pass_at_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor,
+                                    bool has_timestamps, const char *label, kt_scope *scope, const char *file,
+                                    int line);
 KT_API void kt_wgpu_end_pass_(kt_wgpu *gpu, kt_wgpu_object pass);
 KT_API void *kt_wgpu_finish_(kt_wgpu *gpu, void *encoder, const void *descriptor);
 KT_API void kt_wgpu_submit_(kt_wgpu *gpu, void *queue, size_t count, void *const *command_buffers);
@@ -118,11 +126,12 @@ KT_API void kt_wgpu_mapped_(void *ticket, bool has_succeeded);
 #ifdef KT_DISABLE
 #define kt_wgpu_destroy_(...) KT_UNUSED_(kt_wgpu_destroy_(__VA_ARGS__))
 #define kt_wgpu_capabilities_(...) (KT_UNUSED_(kt_wgpu_capabilities_(__VA_ARGS__)), 0U)
-#define kt_wgpu_begin_(...) KT_NO_SCOPE_(kt_wgpu_begin_(__VA_ARGS__))
+#define kt_wgpu_begin_at_(...) KT_NO_SCOPE_(kt_wgpu_begin_at_(__VA_ARGS__))
 #define kt_wgpu_begin_static_(...) KT_NO_SCOPE_(kt_wgpu_begin_static_(__VA_ARGS__))
-#define kt_wgpu_begin_in_(...) KT_NO_SCOPE_(kt_wgpu_begin_in_(__VA_ARGS__))
+#define kt_wgpu_begin_static_at_(...) KT_NO_SCOPE_(kt_wgpu_begin_static_at_(__VA_ARGS__))
+#define kt_wgpu_begin_in_at_(...) KT_NO_SCOPE_(kt_wgpu_begin_in_at_(__VA_ARGS__))
 #define kt_wgpu_end_(...) KT_UNUSED_(kt_wgpu_end_(__VA_ARGS__))
-#define kt_wgpu_begin_pass_(...) (KT_UNUSED_(kt_wgpu_begin_pass_(__VA_ARGS__)), (void *)0)
+#define kt_wgpu_begin_pass_at_(...) (KT_UNUSED_(kt_wgpu_begin_pass_at_(__VA_ARGS__)), (void *)0)
 #define kt_wgpu_end_pass_(...) KT_UNUSED_(kt_wgpu_end_pass_(__VA_ARGS__))
 #define kt_wgpu_finish_(...) (KT_UNUSED_(kt_wgpu_finish_(__VA_ARGS__)), (void *)0)
 #define kt_wgpu_submit_(...) KT_UNUSED_(kt_wgpu_submit_(__VA_ARGS__))

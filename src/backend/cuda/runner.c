@@ -86,7 +86,7 @@ static kt_status flush_cache(kt_runner *base)
 
 static kt_scope begin(kt_runner *base)
 {
-    return kt_cuda_begin_static(own(base)->cuda, base->commands, "sample");
+    return (kt_cuda_begin_static)(own(base)->cuda, base->commands, "sample");
 }
 
 static void end(kt_runner *base, kt_scope scope)

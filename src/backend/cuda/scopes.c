@@ -59,7 +59,7 @@ static void start_marker(const kt_cuda *cuda, kt_recorder *recorder, kt_open_sco
         kt_array_push(&lane->ranges, kt_cuda_start_range(cuda->domain, kt_recorder_label(recorder, open)));
 }
 
-KT_INLINE kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *parent, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *parent, kt_scope_label label)
 {
     stream = stream ? stream : KT_CU_STREAM_LEGACY;
     kt_recorder *recorder = cuda ? kt_cuda_find_lane(cuda, stream) : NULL;
@@ -68,8 +68,8 @@ KT_INLINE kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *par
 
     kt_slot reason = kt_timer_is_on(cuda->gpu.profiler) ? find_obstacle(cuda, stream) : KT_SLOT_TIMER_OFF;
     uint32_t slot_count = reason == NO_OBSTACLE;
-    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, label, slot_count, reason)
-                                 : kt_recorder_begin(recorder, label, is_static, slot_count, reason);
+    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, KT_PASS_ON(label), slot_count, reason)
+                                 : kt_recorder_begin(recorder, label, slot_count, reason);
     if (!open)
         return (kt_scope){0};
     if (KT_UNLIKELY(cuda->domain))
@@ -78,19 +78,35 @@ KT_INLINE kt_scope begin(kt_cuda *cuda, kt_cu_stream stream, const kt_scope *par
     return kt_recorder_handle(recorder, open);
 }
 
-kt_scope kt_cuda_begin(kt_cuda *gpu, kt_cu_stream stream, const char *label)
+kt_scope kt_cuda_begin_at_(kt_cuda *gpu, kt_cu_stream stream, const char *label, const char *file, int line)
 {
-    return begin(gpu, stream, NULL, label, false);
+    return begin(gpu, stream, NULL, kt_copied_label(label, file, line));
 }
 
-kt_scope kt_cuda_begin_static(kt_cuda *gpu, kt_cu_stream stream, const char *label)
+kt_scope kt_cuda_begin_static_at_(kt_cuda *gpu, kt_cu_stream stream, const char *label, const char *file, int line)
 {
-    return begin(gpu, stream, NULL, label, true);
+    return begin(gpu, stream, NULL, kt_static_label(label, file, line));
 }
 
-kt_scope kt_cuda_begin_in(kt_cuda *gpu, kt_cu_stream stream, kt_scope parent, const char *label)
+kt_scope kt_cuda_begin_in_at_(kt_cuda *gpu, kt_cu_stream stream, kt_scope parent, const char *label, const char *file,
+                              int line)
 {
-    return begin(gpu, stream, &parent, label, false);
+    return begin(gpu, stream, &parent, kt_copied_label(label, file, line));
+}
+
+kt_scope(kt_cuda_begin)(kt_cuda *gpu, kt_cu_stream stream, const char *label)
+{
+    return kt_cuda_begin_at_(gpu, stream, label, NULL, 0);
+}
+
+kt_scope(kt_cuda_begin_static)(kt_cuda *gpu, kt_cu_stream stream, const char *label)
+{
+    return kt_cuda_begin_static_at_(gpu, stream, label, NULL, 0);
+}
+
+kt_scope(kt_cuda_begin_in)(kt_cuda *gpu, kt_cu_stream stream, kt_scope parent, const char *label)
+{
+    return kt_cuda_begin_in_at_(gpu, stream, parent, label, NULL, 0);
 }
 
 static bool is_ours(const kt_cuda *cuda, kt_recorder *recorder)

@@ -86,7 +86,7 @@ static kt_status flush_cache(kt_runner *base)
 static kt_scope begin(kt_runner *base)
 {
     barrier(base);
-    return kt_cl_begin_static(own(base)->gpu, base->commands, "sample");
+    return (kt_cl_begin_static)(own(base)->gpu, base->commands, "sample");
 }
 
 static void end(kt_runner *base, kt_scope scope)

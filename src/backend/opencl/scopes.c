@@ -85,31 +85,56 @@ static kt_recorder *prepare(kt_cl *gpu, cl_command_queue queue, kt_slot *slot)
     return recorder;
 }
 
-__attribute__((noinline)) static kt_scope begin(kt_cl *gpu, cl_command_queue queue, const char *label, bool is_static)
+__attribute__((noinline)) static kt_scope begin(kt_cl *gpu, cl_command_queue queue, const kt_scope *parent,
+                                                const kt_scope_label *label)
 {
     kt_slot slot;
     kt_recorder *recorder = prepare(gpu, queue, &slot);
-    return kt_recorder_handle(recorder, recorder ? kt_recorder_begin(recorder, label, is_static, 0, slot) : NULL);
+    if (!recorder)
+        return (kt_scope){0};
+    return kt_recorder_handle(recorder, parent ? kt_recorder_begin_in(recorder, *parent, label, 0, slot)
+                                               : kt_recorder_begin(recorder, *label, 0, slot));
 }
 
-kt_scope kt_cl_begin(kt_cl *gpu, cl_command_queue queue, const char *label)
-{
-    return begin(gpu, queue, label, false);
-}
-
-kt_scope kt_cl_begin_static(kt_cl *gpu, cl_command_queue queue, const char *label)
+KT_INLINE kt_scope begin_static(kt_cl *gpu, cl_command_queue queue, kt_scope_label label)
 {
     kt_recorder *recorder = find_ready_recorder(gpu, queue);
     if (KT_UNLIKELY(!recorder || !kt_timer_is_on(gpu->base.profiler)))
-        return begin(gpu, queue, label, true);
-    return kt_recorder_handle(recorder, kt_recorder_begin(recorder, label, true, 0, KT_SLOT_HULL));
+        return begin(gpu, queue, NULL, KT_PASS_ON(label));
+    return kt_recorder_handle(recorder, kt_recorder_begin(recorder, label, 0, KT_SLOT_HULL));
 }
 
-kt_scope kt_cl_begin_in(kt_cl *gpu, cl_command_queue queue, kt_scope parent, const char *label)
+kt_scope kt_cl_begin_at_(kt_cl *gpu, cl_command_queue queue, const char *label, const char *file, int line)
 {
-    kt_slot slot;
-    kt_recorder *recorder = prepare(gpu, queue, &slot);
-    return kt_recorder_handle(recorder, recorder ? kt_recorder_begin_in(recorder, parent, label, 0, slot) : NULL);
+    kt_scope_label copied = kt_copied_label(label, file, line);
+    return begin(gpu, queue, NULL, &copied);
+}
+
+kt_scope kt_cl_begin_static_at_(kt_cl *gpu, cl_command_queue queue, const char *label, const char *file, int line)
+{
+    return begin_static(gpu, queue, kt_static_label(label, file, line));
+}
+
+kt_scope kt_cl_begin_in_at_(kt_cl *gpu, cl_command_queue queue, kt_scope parent, const char *label, const char *file,
+                            int line)
+{
+    kt_scope_label copied = kt_copied_label(label, file, line);
+    return begin(gpu, queue, &parent, &copied);
+}
+
+kt_scope(kt_cl_begin)(kt_cl *gpu, cl_command_queue queue, const char *label)
+{
+    return kt_cl_begin_at_(gpu, queue, label, NULL, 0);
+}
+
+kt_scope(kt_cl_begin_static)(kt_cl *gpu, cl_command_queue queue, const char *label)
+{
+    return begin_static(gpu, queue, kt_static_label(label, NULL, 0));
+}
+
+kt_scope(kt_cl_begin_in)(kt_cl *gpu, cl_command_queue queue, kt_scope parent, const char *label)
+{
+    return kt_cl_begin_in_at_(gpu, queue, parent, label, NULL, 0);
 }
 
 void kt_cl_end(kt_cl *gpu, cl_command_queue queue, kt_scope scope)

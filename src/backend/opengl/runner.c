@@ -63,7 +63,7 @@ static void barrier(kt_runner *base)
 static kt_scope begin(kt_runner *base)
 {
     barrier(base);
-    return kt_gl_begin_static(own(base)->gpu, "sample");
+    return (kt_gl_begin_static)(own(base)->gpu, "sample");
 }
 
 static void end(kt_runner *base, kt_scope scope)

@@ -46,30 +46,44 @@ KT_INLINE kt_scope start(kt_gl *gpu, kt_open_scope *open)
     return kt_recorder_handle(gpu->recorder, open);
 }
 
-KT_INLINE kt_scope begin(kt_gl *gpu, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_gl *gpu, const kt_scope *parent, kt_scope_label label)
 {
     if (!gpu)
         return (kt_scope){0};
     plan plan = plan_scope(gpu);
-    return start(gpu, kt_recorder_begin(gpu->recorder, label, is_static, plan.slot_count, plan.reason));
+    return start(gpu,
+                 parent ? kt_recorder_begin_in(gpu->recorder, *parent, KT_PASS_ON(label), plan.slot_count, plan.reason)
+                        : kt_recorder_begin(gpu->recorder, label, plan.slot_count, plan.reason));
 }
 
-kt_scope kt_gl_begin(kt_gl *gpu, const char *label)
+kt_scope kt_gl_begin_at_(kt_gl *gpu, const char *label, const char *file, int line)
 {
-    return begin(gpu, label, false);
+    return begin(gpu, NULL, kt_copied_label(label, file, line));
 }
 
-kt_scope kt_gl_begin_static(kt_gl *gpu, const char *label)
+kt_scope kt_gl_begin_static_at_(kt_gl *gpu, const char *label, const char *file, int line)
 {
-    return begin(gpu, label, true);
+    return begin(gpu, NULL, kt_static_label(label, file, line));
 }
 
-kt_scope kt_gl_begin_in(kt_gl *gpu, kt_scope parent, const char *label)
+kt_scope kt_gl_begin_in_at_(kt_gl *gpu, kt_scope parent, const char *label, const char *file, int line)
 {
-    if (!gpu)
-        return (kt_scope){0};
-    plan plan = plan_scope(gpu);
-    return start(gpu, kt_recorder_begin_in(gpu->recorder, parent, label, plan.slot_count, plan.reason));
+    return begin(gpu, &parent, kt_copied_label(label, file, line));
+}
+
+kt_scope(kt_gl_begin)(kt_gl *gpu, const char *label)
+{
+    return kt_gl_begin_at_(gpu, label, NULL, 0);
+}
+
+kt_scope(kt_gl_begin_static)(kt_gl *gpu, const char *label)
+{
+    return kt_gl_begin_static_at_(gpu, label, NULL, 0);
+}
+
+kt_scope(kt_gl_begin_in)(kt_gl *gpu, kt_scope parent, const char *label)
+{
+    return kt_gl_begin_in_at_(gpu, parent, label, NULL, 0);
 }
 
 void kt_gl_end(kt_gl *gpu, kt_scope scope)

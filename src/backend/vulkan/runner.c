@@ -57,7 +57,7 @@ static kt_status flush_cache(kt_runner *base)
 static kt_scope begin(kt_runner *base)
 {
     barrier(base);
-    return kt_vk_begin_static(own(base)->vk, base->commands, "sample");
+    return (kt_vk_begin_static)(own(base)->vk, base->commands, "sample");
 }
 
 static void end(kt_runner *base, kt_scope scope)

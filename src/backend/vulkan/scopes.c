@@ -108,7 +108,7 @@ KT_INLINE bool can_stamp_quickly(kt_recorder *recorder)
 
 /* A null `parent` is the scope that is open. */
 static __attribute__((noinline)) kt_scope begin(kt_vk *vk, VkCommandBuffer commands, const kt_scope *parent,
-                                                const char *label, bool is_static)
+                                                const kt_scope_label *label)
 {
     if (!vk)
         return (kt_scope){0};
@@ -124,7 +124,7 @@ static __attribute__((noinline)) kt_scope begin(kt_vk *vk, VkCommandBuffer comma
     uint32_t count = is_on ? command->slot_count : 0;
     kt_slot reason = is_on ? command->refusal : KT_SLOT_TIMER_OFF;
     kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, label, count, reason)
-                                 : kt_recorder_begin(recorder, label, is_static, count, reason);
+                                 : kt_recorder_begin(recorder, *label, count, reason);
     if (KT_UNLIKELY(!open))
         return (kt_scope){0};
     if (wants_markers(vk))
@@ -134,30 +134,52 @@ static __attribute__((noinline)) kt_scope begin(kt_vk *vk, VkCommandBuffer comma
     return kt_recorder_handle(recorder, open);
 }
 
-kt_scope kt_vk_begin(kt_vk *gpu, VkCommandBuffer commands, const char *label)
-{
-    return begin(gpu, commands, NULL, label, false);
-}
-
-kt_scope kt_vk_begin_static(kt_vk *gpu, VkCommandBuffer commands, const char *label)
+KT_INLINE kt_scope begin_static(kt_vk *gpu, VkCommandBuffer commands, kt_scope_label label)
 {
     uint32_t thread = kt_known_thread_id;
     kt_recorder *recorder = KT_LIKELY(gpu && commands) ? find_recording(gpu, commands) : NULL;
-    if (KT_UNLIKELY(!recorder || !label || !thread || !kt_timer_is_on(gpu->gpu.profiler) || wants_markers(gpu) ||
+    if (KT_UNLIKELY(!recorder || !thread || !kt_timer_is_on(gpu->gpu.profiler) || wants_markers(gpu) ||
                     !can_stamp_quickly(recorder) || !kt_recorder_can_push_quickly(recorder, label)))
-        return begin(gpu, commands, NULL, label, true);
+        return begin(gpu, commands, NULL, KT_PASS_ON(label));
     const kt_vk_block *block = recorder->block->driver;
     kt_slot slot = kt_recorder_use_slots(recorder, 1);
-    kt_scope scope = kt_recorder_handle(
-        recorder, kt_recorder_push(recorder, label, sizeof(kt_begin_mark), slot, thread, kt_cycles()));
+    kt_scope scope = kt_recorder_handle(recorder, kt_recorder_push_quickly(recorder, label, slot, thread));
     gpu->driver.CmdWriteTimestamp(commands, KT_VK_TIMESTAMP_STAGE, block->pool,
                                   block->first_query + kt_slot_place(slot));
     return scope;
 }
 
-kt_scope kt_vk_begin_in(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label)
+kt_scope kt_vk_begin_at_(kt_vk *gpu, VkCommandBuffer commands, const char *label, const char *file, int line)
 {
-    return begin(gpu, commands, &parent, label, false);
+    kt_scope_label copied = kt_copied_label(label, file, line);
+    return begin(gpu, commands, NULL, &copied);
+}
+
+kt_scope kt_vk_begin_static_at_(kt_vk *gpu, VkCommandBuffer commands, const char *label, const char *file, int line)
+{
+    return begin_static(gpu, commands, kt_static_label(label, file, line));
+}
+
+kt_scope kt_vk_begin_in_at_(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label, const char *file,
+                            int line)
+{
+    kt_scope_label copied = kt_copied_label(label, file, line);
+    return begin(gpu, commands, &parent, &copied);
+}
+
+kt_scope(kt_vk_begin)(kt_vk *gpu, VkCommandBuffer commands, const char *label)
+{
+    return kt_vk_begin_at_(gpu, commands, label, NULL, 0);
+}
+
+kt_scope(kt_vk_begin_static)(kt_vk *gpu, VkCommandBuffer commands, const char *label)
+{
+    return begin_static(gpu, commands, kt_static_label(label, NULL, 0));
+}
+
+kt_scope(kt_vk_begin_in)(kt_vk *gpu, VkCommandBuffer commands, kt_scope parent, const char *label)
+{
+    return kt_vk_begin_in_at_(gpu, commands, parent, label, NULL, 0);
 }
 
 static void end_elsewhere(kt_vk *vk, VkCommandBuffer commands, kt_scope scope)

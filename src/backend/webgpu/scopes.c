@@ -116,15 +116,15 @@ KT_COLD static kt_scope begin_misplaced(const kt_wgpu *wgpu, kt_recorder *record
     return kt_recorder_handle(recorder, open);
 }
 
-KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const kt_scope *parent, const char *label, bool is_static)
+KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const kt_scope *parent, kt_scope_label label)
 {
     kt_recorder *recorder = gpu ? acquire_recorder(gpu, target) : NULL;
     if (!recorder)
         return (kt_scope){0};
     kt_slot reason = find_obstacle(gpu, recorder, target);
     uint32_t slot_count = reason == KT_WGPU_TIMED;
-    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, label, slot_count, reason)
-                                 : kt_recorder_begin(recorder, label, is_static, slot_count, reason);
+    kt_open_scope *open = parent ? kt_recorder_begin_in(recorder, *parent, KT_PASS_ON(label), slot_count, reason)
+                                 : kt_recorder_begin(recorder, label, slot_count, reason);
     if (!open)
         return (kt_scope){0};
 
@@ -139,22 +139,43 @@ KT_INLINE kt_scope begin(kt_wgpu *gpu, kt_wgpu_object target, const kt_scope *pa
     return scope;
 }
 
-kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
-{
-    return begin(gpu, target, NULL, label, false);
-}
-
 /* Encoders get a copy of their own, with no questions in it about the kind of target. */
-kt_scope kt_wgpu_begin_static_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
+KT_INLINE kt_scope begin_static(kt_wgpu *gpu, kt_wgpu_object target, kt_scope_label label)
 {
     if (target.kind == KT_WGPU_ENCODER)
-        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, NULL, label, true);
-    return begin(gpu, target, NULL, label, true);
+        return begin(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, target.handle}, NULL, label);
+    return begin(gpu, target, NULL, label);
+}
+
+kt_scope kt_wgpu_begin_at_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, const char *file, int line)
+{
+    return begin(gpu, target, NULL, kt_copied_label(label, file, line));
+}
+
+kt_scope kt_wgpu_begin_static_at_(kt_wgpu *gpu, kt_wgpu_object target, const char *label, const char *file, int line)
+{
+    return begin_static(gpu, target, kt_static_label(label, file, line));
+}
+
+kt_scope kt_wgpu_begin_in_at_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label, const char *file,
+                              int line)
+{
+    return begin(gpu, target, &parent, kt_copied_label(label, file, line));
+}
+
+kt_scope kt_wgpu_begin_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
+{
+    return kt_wgpu_begin_at_(gpu, target, label, NULL, 0);
+}
+
+kt_scope kt_wgpu_begin_static_(kt_wgpu *gpu, kt_wgpu_object target, const char *label)
+{
+    return begin_static(gpu, target, kt_static_label(label, NULL, 0));
 }
 
 kt_scope kt_wgpu_begin_in_(kt_wgpu *gpu, kt_wgpu_object target, kt_scope parent, const char *label)
 {
-    return begin(gpu, target, &parent, label, false);
+    return kt_wgpu_begin_in_at_(gpu, target, parent, label, NULL, 0);
 }
 
 KT_INLINE void end(const kt_wgpu *wgpu, kt_recorder *recorder, kt_wgpu_object target, const kt_open_scope *open)
@@ -245,7 +266,7 @@ static void close_forgotten_pass(const kt_wgpu *wgpu, kt_recorder *recorder)
     close_pass(wgpu, recorder);
 }
 
-static kt_open_scope *begin_pass_scope(const kt_wgpu *wgpu, kt_recorder *recorder, const char *label,
+static kt_open_scope *begin_pass_scope(const kt_wgpu *wgpu, kt_recorder *recorder, kt_scope_label label,
                                        bool has_timestamps)
 {
     kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
@@ -254,7 +275,7 @@ static kt_open_scope *begin_pass_scope(const kt_wgpu *wgpu, kt_recorder *recorde
     if (reason == KT_WGPU_TIMED && has_timestamps && wgpu->in_encoders != KT_WGPU_TIMED)
         reason = KT_SLOT_REASON(KT_WGPU_WRITES_TAKEN);
     uint32_t slot_count = has_timestamps ? 1 : 2;
-    kt_open_scope *open = kt_recorder_begin(recorder, label, false, reason == KT_WGPU_TIMED ? slot_count : 0, reason);
+    kt_open_scope *open = kt_recorder_begin(recorder, label, reason == KT_WGPU_TIMED ? slot_count : 0, reason);
     if (!open)
         return NULL;
     push_group(wgpu, recorder, encoder, open);
@@ -263,8 +284,8 @@ static kt_open_scope *begin_pass_scope(const kt_wgpu *wgpu, kt_recorder *recorde
     return open;
 }
 
-void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor, bool has_timestamps,
-                          const char *label, kt_scope *scope)
+void *kt_wgpu_begin_pass_at_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor,
+                             bool has_timestamps, const char *label, kt_scope *scope, const char *file, int line)
 {
     kt_recorder *recorder = acquire_recorder(gpu, (kt_wgpu_object){KT_WGPU_ENCODER, encoder});
     if (!recorder)
@@ -272,7 +293,8 @@ void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const 
     close_forgotten_pass(gpu, recorder);
 
     kt_wgpu_recording *recording = kt_wgpu_recording_of(recorder);
-    const kt_open_scope *open = label ? begin_pass_scope(gpu, recorder, label, has_timestamps) : NULL;
+    const kt_open_scope *open =
+        label ? begin_pass_scope(gpu, recorder, kt_copied_label(label, file, line), has_timestamps) : NULL;
     recording->has_pass_writes = open && !has_timestamps && kt_slot_is_timed(open->slot);
     recording->pass_scope = kt_recorder_handle(recorder, open);
     recording->pass_depth = kt_recorder_depth(recorder);
@@ -288,6 +310,12 @@ void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const 
         *scope = recording->pass_scope;
     }
     return pass;
+}
+
+void *kt_wgpu_begin_pass_(kt_wgpu *gpu, void *encoder, kt_wgpu_kind kind, const void *descriptor, bool has_timestamps,
+                          const char *label, kt_scope *scope)
+{
+    return kt_wgpu_begin_pass_at_(gpu, encoder, kind, descriptor, has_timestamps, label, scope, NULL, 0);
 }
 
 void kt_wgpu_end_pass_(kt_wgpu *gpu, kt_wgpu_object pass)
