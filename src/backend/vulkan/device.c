@@ -165,8 +165,11 @@ static bool has_time_domain(const kt_vk *vk, VkTimeDomainEXT wanted)
 static kt_status load(kt_vk *vk, const kt_vk_desc *desc, kt_vk_options options)
 {
     KT_TRY(kt_vk_load_instance(&vk->driver, desc->get_instance_proc_addr, desc->instance));
-    if (options.get_device_proc_addr)
-        vk->driver.GetDeviceProcAddr = options.get_device_proc_addr;
+    /* A layer is handed this function, and newer loaders give it none by name. */
+    vk->driver.GetDeviceProcAddr =
+        options.get_device_proc_addr ? options.get_device_proc_addr : KT_VK_FUNCTION(&vk->driver, GetDeviceProcAddr);
+    if (!vk->driver.GetDeviceProcAddr)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "the Vulkan instance lacks vkGetDeviceProcAddr");
     KT_TRY(kt_vk_load_device(&vk->driver, desc->device));
     kt_vk_card_read(&vk->card, &vk->driver, desc->physical_device);
     if (!vk->is_layer &&

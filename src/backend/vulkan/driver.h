@@ -7,7 +7,6 @@
 #include <kerntime/vulkan.h>
 
 #define KT_VK_INSTANCE_FUNCTIONS(X)           \
-    X(GetDeviceProcAddr)                      \
     X(EnumeratePhysicalDevices)               \
     X(GetPhysicalDeviceProperties)            \
     X(GetPhysicalDeviceMemoryProperties)      \
@@ -57,6 +56,7 @@ typedef void (*kt_vk_set_own_calls)(bool are_own);
 typedef struct kt_vk_driver {
     VkInstance instance;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
+    PFN_vkGetDeviceProcAddr GetDeviceProcAddr;
     KT_VK_INSTANCE_FUNCTIONS(KT_VK_MEMBER)
     KT_VK_DEVICE_FUNCTIONS(KT_VK_MEMBER)
 
