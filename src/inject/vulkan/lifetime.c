@@ -4,6 +4,7 @@
 #include "inject/vulkan/commands.h"
 #include "inject/vulkan/features.h"
 
+#include <dlfcn.h>
 #include <vulkan/vk_layer.h>
 
 #define VISIBLE_CALLS                                                                                              \
@@ -20,12 +21,24 @@ static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFu
     return (void *)info;
 }
 
-/* Zink turns a program's OpenGL into Vulkan. That work is recorded once, as the program knows it. */
+/* The API whose driver runs on this instance, or null. The engine's name is a constant of whatever made the instance,
+ * so its address tells the library. An ANGLE that is linked into the program has none, and no hooks see its OpenGL. */
+static const char *api_above(const char *engine)
+{
+    Dl_info maker;
+    const char *file = dladdr(engine, &maker) ? strrchr(maker.dli_fname, '/') : NULL;
+    if (file && !strncmp(file, "/lib", 4) && (strstr(file, "OpenCL.") || strstr(file, "OpenCL-")))
+        return "opencl";
+    bool is_gles = file && (strstr(file, "/libGLESv2.") || strstr(file, "/libGLESv2-"));
+    return is_gles || !strcmp(engine, "mesa zink") ? "opengl" : NULL;
+}
+
+/* Work is recorded once, as the program knows it. */
 static bool is_recorded_above(const VkApplicationInfo *application)
 {
-    const char *apis = kt_environment(KT_REDIRECT_VARIABLE);
-    return application && application->pEngineName && strcmp(application->pEngineName, "mesa zink") == 0 && apis &&
-           strstr(apis, "opengl");
+    const char *api = application && application->pEngineName ? api_above(application->pEngineName) : NULL;
+    const char *recorded = kt_environment(KT_REDIRECT_VARIABLE);
+    return api && recorded && strstr(recorded, api);
 }
 
 VkResult kt_layer_CreateInstance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
