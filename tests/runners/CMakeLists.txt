@@ -25,8 +25,6 @@ endif()
 foreach(webgpu ${KT_WEBGPUS})
     kt_add_test(runner_${webgpu} webgpu.c suite.c)
     target_link_libraries(runner_${webgpu} PRIVATE ${webgpu}_workload)
-    # Under ASan each takes about 12 GB, and 150 MB without it.
-    set_tests_properties(runner_${webgpu} PROPERTIES RESOURCE_LOCK much_memory)
 endforeach()
 
 add_library(gpu_testbeds STATIC gpus.c)

@@ -29,6 +29,20 @@ static size_t list_features(unsigned capabilities, WGPUFeatureName *features)
     return count;
 }
 
+static void make_kernel(workload *load, const char *source)
+{
+    load->kernel = headless_compute_pipeline(&load->webgpu, source);
+    load->group =
+        headless_bind(&load->webgpu, wgpuComputePipelineGetBindGroupLayout(load->kernel, 0), &load->buffer, 1);
+}
+
+void use_kernel(workload *load, const char *source)
+{
+    wgpuBindGroupRelease(load->group);
+    wgpuComputePipelineRelease(load->kernel);
+    make_kernel(load, source);
+}
+
 bool open_workload(workload *load, unsigned capabilities)
 {
     /* Keeps the Vulkan driver loaded: once it is unloaded, what Mesa holds in its globals looks like a leak. */
@@ -43,9 +57,8 @@ bool open_workload(workload *load, unsigned capabilities)
         headless_close(webgpu);
         return false;
     }
-    load->kernel = headless_compute_pipeline(webgpu, kernel_source);
     load->buffer = headless_buffer(webgpu, WGPUBufferUsage_Storage, sizeof(uint32_t));
-    load->group = headless_bind(webgpu, wgpuComputePipelineGetBindGroupLayout(load->kernel, 0), &load->buffer, 1);
+    make_kernel(load, kernel_source);
     load->painter = headless_render_pipeline(webgpu, painter_source);
     load->color = (WGPURenderPassColorAttachment){.view = headless_target(webgpu, 64, 64),
                                                   .depthSlice = WGPU_DEPTH_SLICE_UNDEFINED,

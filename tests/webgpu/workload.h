@@ -26,6 +26,9 @@ kt_wgpu_desc describe_workload(const workload *load);
 
 WGPUCommandEncoder new_encoder(const workload *load);
 
+/* Replaces the kernel with one from WGSL that has the same binding. */
+void use_kernel(workload *load, const char *source);
+
 /* Takes longer in proportion to the amount. */
 void dispatch(const workload *load, WGPUComputePassEncoder pass, unsigned amount);
 
