@@ -32,7 +32,7 @@ set_target_properties(opengl_known_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${
 kt_add_test(test_opengl test_opengl.c fake_opengl.c)
 target_link_libraries(test_opengl PRIVATE kt_opengl_headers)
 
-foreach(program opengl_awkward opengl_ending opengl_scene)
+foreach(program opengl_awkward opengl_ending opengl_objects opengl_scene)
     kt_add_test_program(${program} ${program}.c)
     target_link_libraries(${program} PRIVATE opengl_setup)
 endforeach()

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 import pytest
-from recording import TRACE, assert_whole, call_counts, counts, folded, record_unchanged
+from recording import TRACE, assert_whole, call_counts, counts, folded, output_of, record_unchanged
 from vulkan.vulkan_drivers import driver
 
 PIXELS = 64 * 32
@@ -13,6 +13,11 @@ PIXELS = 64 * 32
 @pytest.fixture
 def scene(build, need):
     return need(build / "tests" / "opengl_scene")
+
+
+@pytest.fixture
+def objects(build, need):
+    return need(build / "tests" / "opengl_objects")
 
 
 @pytest.mark.parametrize("options", [(), ("--counters",)])
@@ -62,11 +67,50 @@ def test_programs_lead_to_their_source_only_on_request(kerntime, scene):
     assert "local_size" not in kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout
     assert b"local_size".hex() not in kerntime("export", "--format", "csv", "-o", "-", TRACE).stdout
     kerntime("record", "--shaders", "--", scene)
-    kerntime("export", "--format", "shaders", "-o", "shaders", TRACE)
-    files = {path.name: path.read_text() for path in (kerntime.folder / "shaders").iterdir()}
+    files = {name: code.decode() for name, code in shader_files(kerntime).items()}
     assert set(files) == {"noise.vert", "noise.frag", "idle.comp"}
     assert files["idle.comp"] == "#version 430\nlayout(local_size_x = 8) in; void main() {}\n"
     assert files["noise.frag"].startswith("#version 330\nprecision highp float;")
+
+
+def shader_files(kerntime):
+    kerntime("export", "--format", "shaders", "-o", "shaders", TRACE)
+    return {path.name: path.read_bytes() for path in (kerntime.folder / "shaders").iterdir()}
+
+
+@pytest.mark.parametrize("options", [(), ("--shaders",)])
+def test_a_program_pipeline_leads_to_the_program_of_each_stage(kerntime, objects, options):
+    assert kerntime("record", *options, "--", objects, "pipelines").stdout == "error 0\n"
+    report = kerntime.report(TRACE)
+    shaders = {row["name"]: row["shaders"] for row in report["passes"]}
+    assert shaders == {"program first": ["noise"], "stages": ["cover", "red", "blue"]}
+    (dispatch,) = (row for row in report["operations"] if row["kind"] == "dispatch")
+    assert (dispatch["name"], dispatch["attributes"]["group_size_x"]) == ("sum", 16)
+    if options:
+        files = shader_files(kerntime)
+        assert set(files) == {"noise.vert", "noise.frag", "cover.vert", "red.frag", "blue.frag", "sum.comp"}
+        assert b"vec4(0, 0, 1, 1)" in files["blue.frag"]
+
+
+def test_a_program_of_spirv_leads_to_that(kerntime, objects, need, tmp_path):
+    source, code = tmp_path / "idle.comp", tmp_path / "idle.spv"
+    source.write_text("#version 450\nlayout(local_size_x = 8) in; void main() {}\n")
+    output_of(need("glslangValidator"), "-G", source, "-o", code)
+    assert kerntime("record", "--shaders", "--", objects, "spirv", code).stdout == "error 0\n"
+    assert shader_files(kerntime) == {"binary.comp.spv": code.read_bytes()}
+
+
+def test_an_allocation_that_finds_no_memory_holds_none(kerntime, objects):
+    software = {
+        "LIBGL_ALWAYS_SOFTWARE": "1",
+        "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json",
+    }
+    printed = kerntime("record", "--", objects, "starved", env=software).stdout
+    assert printed == "error 0x505, error 0, error 0x505, error 0x505\n"
+    (memory,) = kerntime.report(TRACE)["memory"]
+    expected = {"texture 1024x1024 rgba8": 4 << 20, "vertex buffer": 2 << 20, "renderbuffer 16x16 rgba8": 2048}
+    assert {row["tag"]: row["bytes"] for row in memory["holders"]} == expected
+    assert memory["peak_bytes"] == sum(expected.values())
 
 
 def test_work_on_zink_counts_once(kerntime, build, need, scene):

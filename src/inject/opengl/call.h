@@ -41,6 +41,11 @@ typedef enum gl_role {
     ROLE_BARRIER,             /* bits */
     ROLE_USE_PROGRAM,         /* program */
     ROLE_DELETE_PROGRAM,      /* program */
+    ROLE_SET_PROGRAM,         /* program, name, value */
+    ROLE_BIND_PIPELINE,       /* pipeline */
+    ROLE_USE_STAGES,          /* pipeline, bits, program */
+    ROLE_DELETE_PIPELINES,    /* count, names */
+    ROLE_SHADER_BINARY,       /* count, shaders, format, code, size */
     ROLE_LABEL,               /* type, name, length, text */
     ROLE_PUSH_GROUP,          /* source, id, length, text */
     ROLE_PUSH_MARKER,         /* length, text */
@@ -53,6 +58,7 @@ typedef enum gl_role {
     ROLE_GET_INTEGER,
     ROLE_GET_INTEGER64,
     ROLE_GET_FLOAT,
+    ROLE_GET_ERROR,
 
     ROLE_SWAP, /* display, window */
     ROLE_FLUSH,

@@ -151,7 +151,7 @@ static void write_first_use(gl_call *call, int64_t end_ns)
     work_end_burst(call->context);
     kt_record compile = span_of(call, KT_EVENT_COMPILE_CALL, name, call->start_ns + 1, end_ns);
     compile.link = 0;
-    kt_format(name, sizeof name, "first use of %s", name_program(call->context, program));
+    kt_format(name, sizeof name, "first use of %s", name_program(call->context, call->context->drawn_program, program));
     kt_stream_add_call(stream_of(call->context), &compile);
 }
 
@@ -290,14 +290,8 @@ static void follow_state(gl_context *context, const gl_call *call)
         context->width = (GLsizei)(arguments[0] + arguments[2]);
         context->height = (GLsizei)(arguments[1] + arguments[3]);
         break;
-    case ROLE_DELETE_PROGRAM:
-        programs_delete(context, (GLuint)arguments[0]);
-        break;
     case ROLE_LABEL:
         follow_label(context, call);
-        break;
-    case ROLE_USE_PROGRAM:
-        context->program = (GLuint)arguments[0];
         break;
     case ROLE_PUSH_GROUP:
         if (arguments[0] == KT_GL_MARKER_SOURCE && arguments[1] == KT_GL_MARKER_ID)
@@ -324,6 +318,7 @@ static void follow_state(gl_context *context, const gl_call *call)
         yield_query(context, call);
         break;
     default:
+        programs_follow(context, call);
         break;
     }
 }
@@ -381,7 +376,7 @@ static void begin_api_call(gl_call *call)
 
 static bool is_getter(gl_role role)
 {
-    return role >= ROLE_GET_BOOLEAN && role <= ROLE_GET_FLOAT;
+    return role >= ROLE_GET_BOOLEAN && role <= ROLE_GET_ERROR;
 }
 
 /* A program that only asks what a context offers leaves no trace. */
@@ -415,8 +410,11 @@ static void after(gl_call *call)
     is_in_driver = false;
     if (call->role <= ROLE_MAKE_CURRENT)
         contexts_after(call);
-    if (!context)
+    if (!context) {
+        if (call->role == ROLE_GET_ERROR)
+            memory_follow_error(recorded_context(), (GLenum)call->result);
         return;
+    }
     if (call->role == ROLE_BEGIN_PRIMITIVE || call->role == ROLE_END_PRIMITIVE)
         context->is_in_primitive = call->role == ROLE_BEGIN_PRIMITIVE;
     else if (call->role == ROLE_END_LIST)

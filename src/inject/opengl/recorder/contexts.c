@@ -157,6 +157,7 @@ static void remove_context(gl_context *context)
     *link = context->next;
     kt_gl_destroy(context->gpu);
     targets_free(context);
+    pipelines_free(context);
     stop_sharing(context->shared);
 }
 
@@ -258,6 +259,11 @@ gl_context *current_context(void)
     if (KT_UNLIKELY(context && !context->gpu && !context->has_failed))
         context->has_failed = !attach(context);
     return context && context->gpu ? context : NULL;
+}
+
+gl_context *recorded_context(void)
+{
+    return !failed_binding && current && current->gpu ? current : NULL;
 }
 
 /* Once a context is let go, its results cannot be read until it is bound again. Waiting each time would slow down a

@@ -6,6 +6,10 @@
 
 #include "base/os/format.h"
 
+/* Asking whether an allocation was granted stalls a threaded driver, so a smaller one is taken to have been. */
+#define CHECKED_BYTES (1 << 20)
+#define ALWAYS_ALLOWED_SIZE 2048
+
 typedef struct binding {
     GLenum target, name;
     const char *role; /* of a buffer */
@@ -173,14 +177,39 @@ static GLenum type_of(gl_role role)
     return is_renderbuffer ? GL_RENDERBUFFER : GL_TEXTURE;
 }
 
-/* Programs probe for the largest size by asking for too much. The driver's error is the program's to read, not ours. */
-static bool is_too_large(const gl_context *context, const gl_image *image)
+/* Needs the lock. */
+static void note_unchecked(gl_context *context, const gl_object *object, int64_t asked_bytes, bool is_granted)
 {
-    enum {
-        ALWAYS_ALLOWED = 2048
-    };
-    uint32_t longest = KT_MAX(image->width, image->height);
-    return longest > ALWAYS_ALLOWED && longest > (uint32_t)ask_integer(context, GL_MAX_TEXTURE_SIZE);
+    if (asked_bytes > context->unchecked.asked_bytes)
+        context->unchecked = (gl_unchecked){asked_bytes, object->type, is_granted ? object->name : 0, object->bytes,
+                                            object->type == GL_BUFFER ? (gl_image){.width = 0} : object->image};
+}
+
+/* Needs the lock, as does the next. */
+static void allocate_buffer(gl_context *context, const gl_call *call, gl_object *object)
+{
+    int64_t asked_bytes = (int64_t)call->arguments[1];
+    int64_t bytes = asked_bytes;
+    if (asked_bytes >= CHECKED_BYTES && asked_bytes != object->bytes) {
+        bytes = granted_bytes(context, call);
+        note_unchecked(context, object, asked_bytes, bytes == asked_bytes);
+    }
+    resize(context->shared, object, bytes);
+}
+
+static void allocate_image(gl_context *context, const gl_call *call, gl_object *object, GLenum target)
+{
+    gl_image asked = object->image;
+    shape_image(context, &asked, call, target);
+    const gl_image *image = &asked;
+    int64_t asked_bytes = image_bytes(&asked);
+    bool is_large = asked_bytes >= CHECKED_BYTES || KT_MAX(asked.width, asked.height) > ALWAYS_ALLOWED_SIZE;
+    if (is_large && asked_bytes != object->bytes) {
+        image = granted_image(context, call, object, &asked);
+        note_unchecked(context, object, asked_bytes, image == &asked);
+    }
+    object->image = *image;
+    resize(context->shared, object, image_bytes(image));
 }
 
 /* Asking about something that does not exist is an error, but the very one that the program's call gave. */
@@ -199,12 +228,9 @@ static void allocate(gl_context *context, const gl_call *call)
     gl_object *object = name ? get_object(context->shared, type, name) : NULL;
     if (object && type == GL_BUFFER) {
         object->target = (GLenum)target;
-        resize(context->shared, object, (int64_t)call->arguments[1]);
+        allocate_buffer(context, call, object);
     } else if (object) {
-        gl_image image = object->image;
-        shape_image(context, &image, call, (GLenum)target);
-        object->image = is_too_large(context, &image) ? object->image : image;
-        resize(context->shared, object, image_bytes(&object->image));
+        allocate_image(context, call, object, (GLenum)target);
     }
     kt_unlock(&context->shared->lock);
 }
@@ -222,6 +248,23 @@ void memory_follow(gl_context *context, const gl_call *call)
     for (uint32_t i = 0; names && i < size_at(call, 0); i++)
         delete_object(context->shared, type_of(call->role), names[i]);
     kt_unlock(&context->shared->lock);
+}
+
+/* A driver may give a texture its size and then find no memory for it, which only the error tells. */
+void memory_follow_error(gl_context *context, GLenum error)
+{
+    if (!context || !context->unchecked.asked_bytes)
+        return;
+    const gl_unchecked *unchecked = &context->unchecked;
+    kt_lock(&context->shared->lock);
+    gl_object *object =
+        error == GL_OUT_OF_MEMORY ? find_object(context->shared, unchecked->type, unchecked->name) : NULL;
+    if (object && object->type != GL_BUFFER)
+        object->image = unchecked->former_image;
+    if (object)
+        resize(context->shared, object, unchecked->former_bytes);
+    kt_unlock(&context->shared->lock);
+    context->unchecked.asked_bytes = 0;
 }
 
 /* Whatever comes before them, the last arguments are a size and data, or a format, a type and data. */

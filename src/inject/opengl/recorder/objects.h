@@ -1,5 +1,5 @@
-/* The programs, buffers, textures and renderbuffers that contexts share. Asking a threaded driver anything stalls it,
- * so what is known of them is taken from the program's calls. */
+/* The programs, shaders, buffers, textures and renderbuffers that contexts share. Asking a threaded driver anything
+ * stalls it, so what is known of them is taken from the program's calls. */
 #ifndef KT_INJECT_OPENGL_RECORDER_OBJECTS_H
 #define KT_INJECT_OPENGL_RECORDER_OBJECTS_H
 
@@ -29,6 +29,10 @@ typedef struct gl_stage {
 
 typedef struct gl_program {
     bool is_used, knows_group_size; /* since it was linked */
+    bool is_separable;
+    bool is_deleted;       /* but held by a pipeline */
+    uint32_t holder_count; /* stages of pipelines */
+    GLbitfield stage_bits; /* that it has code for; 0 if they are not known */
     GLint group_size[3];
     char plain_name[20]; /* once it has been needed */
     struct {
@@ -48,6 +52,7 @@ typedef struct gl_object {
         GLenum target; /* that a buffer was allocated through, or 0 */
         gl_image image;
         gl_program program;
+        uint64_t code; /* of a shader that was given SPIR-V: its kt_hash_bytes */
     };
 } gl_object;
 

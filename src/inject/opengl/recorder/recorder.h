@@ -11,6 +11,22 @@
 
 #define GROUP_LIMIT 256
 
+/* In place of a program's name: those that the bound pipeline draws with. */
+#define PIPELINE_PROGRAMS UINT32_MAX
+
+typedef struct gl_pipeline {
+    GLuint programs[STAGE_LIMIT]; /* in the order of gl_stage_kinds */
+} gl_pipeline;
+
+/* The largest allocation since the program last read its error, swapped or waited, and what it replaced. */
+typedef struct gl_unchecked {
+    int64_t asked_bytes;
+    GLenum type;
+    GLuint name; /* 0 if it is known to have been refused */
+    int64_t former_bytes;
+    gl_image former_image;
+} gl_unchecked;
+
 /* What the open pass has used. */
 typedef struct gl_pass {
     struct {
@@ -18,6 +34,7 @@ typedef struct gl_pass {
         size_t count;
     } programs;
     bool has_other_programs;
+    GLuint latest_program; /* that was added to those; 0 once a pipeline has changed */
     GLsizei width, height; /* that its viewports reach */
 } gl_pass;
 
@@ -47,8 +64,10 @@ typedef struct gl_context {
     bool has_failed;
     kt_detail_level detail;
 
-    GLuint framebuffer, read_framebuffer, program; /* as bound */
-    GLsizei width, height;                         /* that the viewport reaches */
+    GLuint framebuffer, read_framebuffer, used_program; /* as bound */
+    GLuint draw_program, compute_program;               /* that would run */
+    gl_pipeline *pipeline;                              /* null if none is bound */
+    GLsizei width, height;                              /* that the viewport reaches */
     GLuint drawn_program;             /* of the latest draw or dispatch; 0 once any has been linked again */
     bool is_first_use;                /* the call in progress is the first to use its program */
     bool is_in_primitive, is_in_list; /* where a timestamp would be an error, or be compiled instead of written */
@@ -82,7 +101,8 @@ typedef struct gl_context {
     } unsent_fences;
     int64_t drained_ns; /* when results were last read after a wait */
     gl_shared *shared;
-    kt_map framebuffers; /* which contexts never share */
+    kt_map framebuffers, pipelines; /* which contexts never share */
+    gl_unchecked unchecked;
     char window_format[32];
     kt_buffer target_text;
 
@@ -136,6 +156,9 @@ void contexts_after(const gl_call *call);
 
 /* The calling thread's, with its gpu made. Null if it has none, or that failed. */
 gl_context *current_context(void);
+
+/* Likewise, but null too if it has not been recorded so far. */
+gl_context *recorded_context(void);
 
 /* work.c */
 
@@ -219,16 +242,60 @@ void targets_meet_window(gl_context *context);
 /* Returns the pixels of what the pass that is ending drew on, or 0 if they are not known. */
 int64_t describe_target(gl_context *context, kt_buffer *text);
 
+/* pipelines.c */
+
+void pipelines_use_program(gl_context *context, GLuint program);
+void pipelines_bind(gl_context *context, GLuint name);
+void pipelines_use_stages(gl_context *context, GLuint name, GLbitfield bits, GLuint program);
+void pipelines_delete(gl_context *context, GLsizei count, const GLuint *names);
+void pipelines_free(gl_context *context);
+
+typedef struct gl_program_names {
+    GLuint items[STAGE_LIMIT];
+    size_t count;
+} gl_program_names;
+
+/* Those that it draws with. */
+gl_program_names pipeline_programs(const gl_pipeline *pipeline);
+
+/* The program itself, or those that PIPELINE_PROGRAMS stands for. */
+static inline gl_program_names programs_of(const gl_context *context, GLuint program)
+{
+    return program == PIPELINE_PROGRAMS ? pipeline_programs(context->pipeline) : (gl_program_names){{program}, 1};
+}
+
+/* sources.c */
+
+typedef struct gl_stage_kind {
+    GLenum type;
+    GLbitfield bit;
+    const char *ending, *spirv_ending; /* of its file */
+} gl_stage_kind;
+
+/* In the order that they run in, and compute last. */
+extern const gl_stage_kind gl_stage_kinds[STAGE_LIMIT];
+
+/* Finds the stages of a program that a call has just linked or made, and with record --shaders keeps their code. */
+void sources_read(gl_context *context, const gl_call *call, gl_program *program);
+
+/* For glShaderBinary. */
+void sources_keep_binary(gl_context *context, const gl_call *call);
+
 /* programs.c */
 
+/* Before a call that may change programs or pipelines, and after one that links. */
+void programs_follow(gl_context *context, const gl_call *call);
 void programs_linked(gl_context *context, const gl_call *call);
-void programs_delete(gl_context *context, GLuint name);
+
+/* For a stage of a pipeline. False, and the program is not held, if it has no code for that stage. */
+bool programs_hold(gl_context *context, GLuint name, GLbitfield stage_bit);
+void programs_release(gl_context *context, GLuint name);
 
 /* Before a draw or a dispatch. */
-void programs_use(gl_context *context);
+void programs_use(gl_context *context, GLuint program);
 
-/* Of the one that is in use. */
-const char *name_program(const gl_context *context, char name[LABEL_SIZE]);
+/* A pipeline is named after all its programs. */
+const char *name_program(const gl_context *context, GLuint program, char name[LABEL_SIZE]);
 
 typedef struct gl_kernel {
     char name[LABEL_SIZE];
@@ -245,8 +312,21 @@ const char *list_programs(gl_context *context, kt_shader_list *list);
 /* After a call that allocates, frees or makes mipmaps. */
 void memory_follow(gl_context *context, const gl_call *call);
 
+/* The program has read this from glGetError. Accepts a null context. */
+void memory_follow_error(gl_context *context, GLenum error);
+
 /* What a call sends from the program's memory, as far as its arguments tell. */
 uint64_t upload_bytes(const gl_call *call);
+
+/* granted.c. What the driver says that an object holds after a call that allocates. None of this reads GL's error, and
+ * it raises none but what that call did. */
+
+/* What was asked for, if the driver cannot tell. */
+int64_t granted_bytes(const gl_context *context, const gl_call *call);
+
+/* The image that was asked for, the former one or an empty one. */
+const gl_image *granted_image(const gl_context *context, const gl_call *call, const gl_object *object,
+                              const gl_image *asked);
 
 /* statistics.c */
 

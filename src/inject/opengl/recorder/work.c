@@ -138,6 +138,7 @@ void work_collect(gl_context *context)
     work_end_run(context);
     int64_t start_ns = kt_now_ns();
     context->barrier_count = 0;
+    context->unchecked.asked_bytes = 0;
     memory_write(context->shared);
     kt_gpu_collect(&context->gpu->base);
     if (kt_now_ns() - start_ns >= NOTABLE_OVERHEAD_NS)
@@ -218,9 +219,9 @@ static bool is_dispatch(gl_role role)
     return role >= ROLE_DISPATCH && role <= ROLE_DISPATCH_INDIRECT;
 }
 
-static bool uses_program(gl_role role)
+static bool draws_with_program(gl_role role)
 {
-    return role == ROLE_DRAW || role == ROLE_BEGIN_PRIMITIVE || is_dispatch(role);
+    return role == ROLE_DRAW || role == ROLE_BEGIN_PRIMITIVE;
 }
 
 /* Makes the call the launch of whatever begins in it, and returns the timestamp for that. */
@@ -245,11 +246,21 @@ static void begin_run(gl_context *context, GLuint framebuffer, const char *label
         return;
     if (!framebuffer)
         targets_meet_window(context);
-    context->pass.programs.count = 0;
+    context->pass.programs.count = context->pass.latest_program = 0;
     context->pass.has_other_programs = false;
     context->pass.width = context->pass.height = 0;
     put_barrier(context, KT_EVENT_PASS);
     statistics_begin(context, label);
+}
+
+static void add_program(gl_pass *pass, GLuint program)
+{
+    for (size_t i = pass->programs.count; i--;)
+        if (pass->programs.items[i] == program)
+            return;
+    pass->has_other_programs |= program && pass->programs.count == KT_SHADER_LIST_LIMIT;
+    if (program && !pass->has_other_programs)
+        pass->programs.items[pass->programs.count++] = program;
 }
 
 static void add_to_pass(gl_context *context, GLuint program)
@@ -257,12 +268,12 @@ static void add_to_pass(gl_context *context, GLuint program)
     gl_pass *pass = &context->pass;
     pass->width = KT_MAX(pass->width, context->width);
     pass->height = KT_MAX(pass->height, context->height);
-    for (size_t i = pass->programs.count; i--;)
-        if (pass->programs.items[i] == program)
-            return;
-    pass->has_other_programs |= program && pass->programs.count == KT_SHADER_LIST_LIMIT;
-    if (program && !pass->has_other_programs)
-        pass->programs.items[pass->programs.count++] = program;
+    if (program == pass->latest_program)
+        return;
+    pass->latest_program = program;
+    gl_program_names all = programs_of(context, program);
+    KT_EACH(name, &all)
+        add_program(pass, *name);
 }
 
 static void begin_operation(gl_context *context, kt_event_kind kind, const char *label, kt_slot slot, kt_fields fields)
@@ -283,7 +294,7 @@ static void begin_draw(gl_context *context, gl_call *call, GLuint framebuffer)
         if (context->detail == KT_DETAIL_DRAW)
             begin_operation(context, KT_EVENT_DRAW, call->name, slot, (kt_fields){0});
     }
-    add_to_pass(context, uses_program(call->role) ? context->program : 0);
+    add_to_pass(context, draws_with_program(call->role) ? context->draw_program : 0);
 }
 
 static void begin_dispatch(gl_context *context, gl_call *call)
@@ -321,8 +332,10 @@ void work_begin(gl_context *context, gl_call *call)
         return;
     context->is_polling = false;
     context->may_be_busy = true;
-    if (uses_program(call->role))
-        programs_use(context);
+    if (draws_with_program(call->role))
+        programs_use(context, context->draw_program);
+    else if (is_dispatch(call->role))
+        programs_use(context, context->compute_program);
     if (!kt_stream_is_recording(stream_of(context))) {
         work_end_run(context);
     } else if (context->detail == KT_DETAIL_SUBMIT) {
