@@ -20,13 +20,13 @@ CONSUMER = Path(__file__).with_name("consumer")
 RECORDERS = {f"libkerntime_{name}.so" for name in ("vulkan", "cuda", "opencl", "audit", "opengl")}
 MANUALS = ["man/man1/kerntime.1*", "bash-completion/completions/kerntime", "zsh/*/_kerntime"]
 
-# Where the optimiser is beside the point, since it takes two thirds of a build's time.
-UNOPTIMISED = "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0"
+# As deep in the source as the tree of `make package`, so that the compiler is given the same relative paths.
+TREE = "build/tree"
 
 
 def run(*command, cwd=None, status=0, **variables):
     """Runs a command with none of the settings of the make that started the tests. Returns its stdout."""
-    env = {name: value for name, value in os.environ.items() if not re.match("MAKE|MFLAGS|KERNTIME_|GIT_", name)}
+    env = {name: value for name, value in os.environ.items() if not re.match("MAKE|MFLAGS|KERNTIME|GIT|CCACHE", name)}
     result = subprocess.run(command, cwd=cwd, env={**env, **variables}, capture_output=True, text=True, check=False)
     assert result.returncode == status, result.stdout[-4000:] + result.stderr[-4000:]
     return result.stdout
@@ -51,10 +51,36 @@ def source(tmp_path):
     return folder
 
 
+@pytest.fixture(scope="session")
+def shared_objects(need, tmp_path_factory):
+    """Variables under which the routes that use the system's compiler compile each file once between them.
+
+    All take Debian's flags, without the optimiser and the debugging information, which are most of a build's time.
+    """
+    folder = tmp_path_factory.mktemp("objects")
+    debian = {"DEB_BUILD_MAINT_OPTIONS": "hardening=+all", "DEB_CFLAGS_APPEND": "-O0 -g0"}
+    flags = [run(need("dpkg-buildflags"), "--get", name, **debian).strip() for name in ("CFLAGS", "CPPFLAGS")]
+    return {
+        "DEB_CFLAGS_APPEND": debian["DEB_CFLAGS_APPEND"],
+        "CC": "cc",
+        "CFLAGS": " ".join(flags),
+        "CMAKE_BUILD_TYPE": "None",
+        "SKBUILD_CMAKE_BUILD_TYPE": "None",
+        "SKBUILD_BUILD_DIR": TREE,
+        "CMAKE_C_COMPILER_LAUNCHER": str(need("ccache")),
+        "CCACHE_DIR": str(folder),
+        "CCACHE_BASEDIR": str(folder.parent),
+        "CCACHE_DEPEND": "true",
+        "CCACHE_NOCOMPRESS": "true",
+        "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
+        "TMPDIR": str(tmp_path_factory.mktemp("pip")),
+    }
+
+
 @pytest.fixture
 def make_once(source):
-    def make(*arguments):
-        run("make", "SETUP=true", *arguments, cwd=source)
+    def make(*arguments, **variables):
+        run("make", "SETUP=true", *arguments, cwd=source, **variables)
         shutil.rmtree(source)
 
     return make
@@ -86,9 +112,9 @@ def needs_kerntime(program):
     return re.findall(r"NEEDED.*\[(libkerntime.*)\]", run("readelf", "--dynamic", program, LC_ALL="C"))
 
 
-def build_consumer(folder, *flags):
-    run("cmake", "-GNinja", "-S", CONSUMER, "-B", folder, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *flags)
-    run("cmake", "--build", folder)
+def build_consumer(folder, *flags, **variables):
+    run("cmake", "-GNinja", "-S", CONSUMER, "-B", folder, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *flags, **variables)
+    run("cmake", "--build", folder, **variables)
 
 
 def check_find_package(folder, *flags):
@@ -113,9 +139,9 @@ def check_pkg_config(libraries, program):
             assert needs_kerntime(program) == ([] if static else [f"lib{name}.so.1"])
 
 
-def test_an_installation_can_be_moved(make_once, check_command, tmp_path):
-    flags = f"CMAKE_FLAGS={UNOPTIMISED} -DCMAKE_INSTALL_LIBDIR=lib64"
-    make_once("demo", "install", "PREFIX=/opt/first place", f"DESTDIR={tmp_path}/stage", flags)
+def test_an_installation_can_be_moved(make_once, shared_objects, check_command, tmp_path):
+    settings = [f"BUILD={TREE}", "CMAKE_FLAGS=-DKERNTIME_WERROR=OFF -DCMAKE_INSTALL_LIBDIR=lib64"]
+    make_once("demo", "install", *settings, "PREFIX=/opt/first place", f"DESTDIR={tmp_path}/stage", **shared_objects)
     prefix = (tmp_path / "stage" / "opt" / "first place").rename(tmp_path / "second place")
     link = tmp_path / "link"
     link.symlink_to(prefix / "bin" / "kerntime")
@@ -130,35 +156,39 @@ def test_an_installation_can_be_moved(make_once, check_command, tmp_path):
     assert run("diff", "--recursive", ROOT / "include", prefix / "include") == ""
 
 
-def test_fetch_content_builds_the_library_alone(source, tmp_path):
+def test_fetch_content_builds_the_library_alone(source, shared_objects, tmp_path):
     """CMake can find nothing but zstd: no GPU headers, zlib, SQLite, Python, glslang or C++ compiler."""
-    folder = tmp_path / "consumer"
+    folder = source / TREE
     zstd = {"INCLUDE_DIR": run("pkg-config", "--variable=includedir", "libzstd").strip()}
     zstd["LIBRARY"] = run("cc", "-print-file-name=libzstd.so").strip()
     build_consumer(
         folder,
-        f"-DSOURCE={source.as_uri()}",
+        f"-DSOURCE={source}",
         f"-DCMAKE_FIND_ROOT_PATH={tmp_path}/nothing",
         *(f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")),
         *(f"-DKT_zstd_{name}={value}" for name, value in zstd.items()),
         "-DCMAKE_CXX_COMPILER=absent",
+        **shared_objects,
     )
     assert {path.name for path in folder.glob("with_*")} == {"with_kerntime", "with_static"}
     check_consumer(folder / "with_kerntime")
 
     commands = {entry["file"]: entry["command"] for entry in json.loads((folder / "compile_commands.json").read_text())}
-    assert not re.search(r" -[DWfgO]| -std", commands[str(CONSUMER / "consumer.c")])
-    assert not [name for name in commands if re.search("kerntime-src/(src/(cli|inject|import)|tests|python)/", name)]
+    added = commands[str(CONSUMER / "consumer.c")].replace(shared_objects["CFLAGS"], "")
+    assert not re.search(r" -[DWfgO]| -std", added)
+    compiled = {name.removeprefix(f"{source}/") for name in commands}
+    assert "src/base/hash.c" in compiled
+    assert not [name for name in compiled if re.match("(src/(cli|inject|import)|tests|python)/", name)]
 
     run("cmake", "--install", folder, "--prefix", tmp_path / "prefix")
     assert [path.name for path in (tmp_path / "prefix").rglob("*") if path.is_file()] == ["with_static"]
-    shutil.rmtree(folder)
+    shutil.rmtree(source)
     check_consumer(tmp_path / "prefix" / "bin" / "with_static")
 
 
-def test_the_deb(make_once, check_command, need, tmp_path):
+def test_the_deb(make_once, shared_objects, check_command, need, tmp_path):
     need("dpkg-shlibdeps")
-    make_once("package", f"DIST={tmp_path}")
+    make_once("package", f"DIST={tmp_path}", **shared_objects)
     (deb,) = tmp_path.glob("kerntime_*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends")
     needed = {item.split()[0].removesuffix("t64") for item in depends.split(",")}
@@ -186,8 +216,8 @@ def check_python(check_command, tmp_path):
     return check
 
 
-def test_the_wheel(make_once, check_python, tmp_path):
-    make_once("wheel", f"DIST={tmp_path}", f"CMAKE_ARGS={UNOPTIMISED}")
+def test_the_wheel(make_once, shared_objects, check_python, tmp_path):
+    make_once("wheel", f"DIST={tmp_path}", **shared_objects)
     (wheel,) = tmp_path.glob("kerntime-*-cp39-abi3-*.whl")
     target = tmp_path / "target"
     run(sys.executable, "-m", "pip", "install", "--no-index", "--target", target, wheel)
@@ -195,9 +225,9 @@ def test_the_wheel(make_once, check_python, tmp_path):
     assert all((target / "kerntime" / name).exists() for name in ("py.typed", "_native.pyi"))
 
 
-def test_pip_installs_from_git(source, check_python, tmp_path):
+def test_pip_installs_from_git(source, shared_objects, check_python, tmp_path):
     venv = tmp_path / "my venv"
     run(sys.executable, "-m", "venv", venv)
-    run(venv / "bin" / "python", "-m", "pip", "install", f"git+{source.as_uri()}", CMAKE_ARGS=UNOPTIMISED)
+    run(venv / "bin" / "python", "-m", "pip", "install", f"git+{source.as_uri()}", **shared_objects)
     shutil.rmtree(source)
     check_python(venv, venv / "bin" / "python")

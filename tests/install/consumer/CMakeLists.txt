@@ -1,10 +1,10 @@
-# A user's project. It takes kerntime from the git URL in SOURCE, or else from an installation.
+# A user's project. It takes kerntime from the folder SOURCE, or else from an installation.
 cmake_minimum_required(VERSION 3.22)
 project(consumer C)
 
 if(SOURCE)
     include(FetchContent)
-    FetchContent_Declare(kerntime GIT_REPOSITORY ${SOURCE} GIT_TAG main)
+    FetchContent_Declare(kerntime SOURCE_DIR ${SOURCE})
     FetchContent_MakeAvailable(kerntime)
 else()
     find_package(kerntime 1.0 REQUIRED)
