@@ -1,7 +1,8 @@
 """Usage: tools/surface.py [--pin]
 
 Holds the build against what has been released, which is in tests/compatibility/released/: the exported symbols, the
-ABI, the headers' names, and the command's flags. Nothing there may go or change, and --pin adds what is new.
+ABI, the headers' names, and the command's flags. What is there may go or change only with an upgrade step in
+CHANGELOG.md. --pin makes it match the build.
 """
 
 import copy
@@ -13,6 +14,8 @@ import tempfile
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from pathlib import Path
+
+from changelog import CHANGELOG, HOW_TO_BREAK, announced_breaks, is_announced
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASED = ROOT / "tests/compatibility/released"
@@ -112,36 +115,48 @@ def as_text(corpus: ET.Element) -> str:
     return ET.tostring(corpus, encoding="unicode").replace('"', "'").replace(" />", "/>") + "\n"
 
 
-def abi_changes(current: ET.Element, released: Path) -> str:
-    """What abidiff says, with renamed fields too, which break a program's source."""
-    with tempfile.NamedTemporaryFile("w") as file:
-        file.write(as_text(current))
-        file.flush()
-        command = ["abidiff", "--harmless", "--no-added-syms", "--no-default-suppression", str(released), file.name]
+def suppressions(names: set[str]) -> str:
+    return "".join(f"[suppress_{kind}]\nname = {name}\n" for name in names for kind in ("function", "type"))
+
+
+def abi_changes(current: ET.Element, released: Path, announced: set[str]) -> str:
+    """What abidiff says of all that is not announced, with renamed fields too, which break a program's source."""
+    with tempfile.TemporaryDirectory() as folder:
+        abi, passed_over = Path(folder, "current.abi"), Path(folder, "announced.ini")
+        abi.write_text(as_text(current))
+        passed_over.write_text(suppressions({name for name in announced if name.isidentifier()}))
+        options = ["--harmless", "--no-added-syms", "--no-default-suppression", "--suppressions", str(passed_over)]
+        command = ["abidiff", *options, str(released), str(abi)]
         result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     return (result.stdout or "abidiff failed") if result.returncode else ""
 
 
-def abi_breaks(current: ET.Element, released: Path) -> str:
-    return abi_changes(without_growth(current, ET.parse(released).getroot()), released)
+def abi_breaks(current: ET.Element, released: Path, announced: set[str]) -> str:
+    return abi_changes(without_growth(current, ET.parse(released).getroot()), released, announced)
+
+
+def lost(current: set[str], released: set[str], announced: set[str]) -> list[str]:
+    return sorted(name for name in released - current if not is_announced(name, announced))
 
 
 def check(build: Path, pins: bool) -> list[str]:
     abi = read_abi(build / "lib/libkerntime-import.so")
     current = lists(build)
     released = {name: set((RELEASED / name).read_text().splitlines()) for name in current}
-    breaks = [f"{name}: {line} is gone" for name in current for line in sorted(released[name] - current[name])]
-    breaks += filter(None, [abi_breaks(abi, ABI)])
+    announced = announced_breaks(CHANGELOG.read_text())
+    breaks = [f"{name}: {line} is gone" for name in current for line in lost(current[name], released[name], announced)]
+    breaks += filter(None, [abi_breaks(abi, ABI, announced)])
     if breaks:
-        return [*breaks, "This breaks programs that were written against a release."]
+        return [*breaks, HOW_TO_BREAK]
     if pins:
         ABI.write_text(as_text(abi))
         for name, lines in current.items():
             (RELEASED / name).write_text("".join(f"{line}\n" for line in sorted(lines)))
         return []
-    added = [f"{name}: {line} is new" for name in current for line in sorted(current[name] - released[name])]
-    added += filter(None, [abi_changes(abi, ABI)])
-    return [*added, "To keep that for good, run tools/surface.py --pin."] if added else []
+    changes = [f"{name}: {line} is new" for name in current for line in sorted(current[name] - released[name])]
+    changes += [f"{name}: {line} is gone" for name in current for line in sorted(released[name] - current[name])]
+    changes += filter(None, [abi_changes(abi, ABI, set())])
+    return [*changes, "That is allowed. To pin it, run tools/surface.py --pin."] if changes else []
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
-"""tools/surface.py tells a change that old programs survive from one that breaks them."""
+"""tools/surface.py tells a change that old programs survive from one that breaks them, and allows a break that has
+an upgrade step."""
 
 import subprocess
 
 import pytest
+import released_keys
 import surface
+from changelog import announced_breaks
 
 HEADER = """
 #include <stddef.h>
@@ -20,21 +23,22 @@ int kt_use(kt_thing *thing, const kt_thing_desc *desc, kt_pair pair, kt_frame *f
 void kt_rest(unsigned seconds) {}
 """
 
+# The old text, the new, and the function or type that this breaks.
 CHANGES = {
-    "a new call": ("void kt_rest", "void kt_new(void) {} void kt_rest", False),
-    "a new enumerator": ("KT_FAST = 1,", "KT_FAST = 1, KT_FASTER = 2,", False),
-    "a desc grows": ("kt_mode mode;", "kt_mode mode; void *more;", False),
-    "a result grows": ("long number;", "long number; int more;", False),
-    "a private struct changes": ("int secret;", "char other[99];", False),
-    "a field in a desc's padding": ("kt_mode mode;", "kt_mode mode; int more;", True),
-    "a field in the middle": ("long count;", "long more; long count;", True),
-    "a plain value grows": ("int right;", "int right; int more;", True),
-    "a field is renamed": ("long count;", "long total;", True),
-    "a field changes type": ("long count;", "double count;", True),
-    "a field goes": ("kt_mode mode;", "", True),
-    "an enumerator changes value": ("KT_FAST = 1", "KT_FAST = 2", True),
-    "a parameter changes type": ("unsigned seconds", "double seconds", True),
-    "a call goes": ("void kt_rest", "static void kt_rest", True),
+    "a new call": ("void kt_rest", "void kt_new(void) {} void kt_rest", None),
+    "a new enumerator": ("KT_FAST = 1,", "KT_FAST = 1, KT_FASTER = 2,", None),
+    "a desc grows": ("kt_mode mode;", "kt_mode mode; void *more;", None),
+    "a result grows": ("long number;", "long number; int more;", None),
+    "a private struct changes": ("int secret;", "char other[99];", None),
+    "a field in a desc's padding": ("kt_mode mode;", "kt_mode mode; int more;", "kt_thing_desc"),
+    "a field in the middle": ("long count;", "long more; long count;", "kt_thing_desc"),
+    "a plain value grows": ("int right;", "int right; int more;", "kt_pair"),
+    "a field is renamed": ("long count;", "long total;", "kt_thing_desc"),
+    "a field changes type": ("long count;", "double count;", "kt_thing_desc"),
+    "a field goes": ("kt_mode mode;", "", "kt_thing_desc"),
+    "an enumerator changes value": ("KT_FAST = 1", "KT_FAST = 2", "kt_mode"),
+    "a parameter changes type": ("unsigned seconds", "double seconds", "kt_rest"),
+    "a call goes": ("void kt_rest", "static void kt_rest", "kt_rest"),
 }
 
 
@@ -46,12 +50,50 @@ def abi_of(folder, old="", new=""):
     return surface.read_abi(folder / "thing.so")
 
 
-@pytest.mark.parametrize(("old", "new", "breaks"), CHANGES.values(), ids=CHANGES)
-def test_a_change(need, tmp_path, old, new, breaks):
+@pytest.mark.parametrize(("old", "new", "broken"), CHANGES.values(), ids=CHANGES)
+def test_a_change(need, tmp_path, old, new, broken):
     need("abidiff")
     assert old in HEADER + SOURCE
     released = tmp_path / "released.abi"
     released.write_text(surface.as_text(abi_of(tmp_path)))
-    said = surface.abi_breaks(abi_of(tmp_path, old, new), released)
-    assert bool(said) == breaks, said
-    assert not breaks or "kt_" in said
+    changed = abi_of(tmp_path, old, new)
+    said = surface.abi_breaks(changed, released, {"kt_other", "record --wait"})
+    assert bool(said) == bool(broken), said
+    if broken:
+        assert broken in said
+        assert surface.abi_breaks(changed, released, {broken}) == ""
+
+
+CHANGELOG = """# Changelog
+
+## Unreleased
+
+| Now | What to do |
+|---|---|
+| Removed `record --detail` and `report.trust` | Give `record --depth` |
+| Changed `kt_rest`, which now takes a double | Rebuild |
+| Removed `kt_no_step` | |
+| `kt_use` is faster | Nothing |
+
+## 1.1.0
+
+| Removed `kt_long_ago` | Call `kt_use` |
+"""
+
+
+def test_only_the_newest_rows_that_say_what_to_do_announce_a_break():
+    assert announced_breaks(CHANGELOG) == {"record --detail", "report.trust", "kt_rest"}
+
+
+def test_a_flag_may_go_with_its_words_once_that_is_announced():
+    released = {"record --detail", "record --detail draw", "record --details", "top --detail", "kt_use"}
+    assert surface.lost({"kt_use"}, released, announced_breaks(CHANGELOG)) == ["record --details", "top --detail"]
+
+
+def test_a_key_may_go_with_the_keys_inside_it_once_that_is_announced(tmp_path, monkeypatch):
+    before = released_keys.released("report")
+    monkeypatch.setattr(released_keys, "CHANGELOG", tmp_path / "CHANGELOG.md")
+    released_keys.CHANGELOG.write_text(CHANGELOG)
+    gone = before - released_keys.released("report")
+    assert {("report", "trust"), ("report.trust", "valid")} <= gone
+    assert all("trust" in f"{place}.{name}" for place, name in gone)

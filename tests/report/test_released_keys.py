@@ -1,4 +1,4 @@
-"""The keys, columns and metric names that scripts rely on. Those in compatibility/released/ are kept for ever."""
+"""The keys, columns and metric names that scripts rely on. compatibility/released/ pins them."""
 
 import copy
 import json
