@@ -45,7 +45,7 @@ static long now_us(void)
 static bool open_screen(void)
 {
     static const EGLint needs[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT, EGL_NONE};
-    static const EGLint size[] = {EGL_WIDTH, 320, EGL_HEIGHT, 180, EGL_NONE};
+    static const EGLint size[] = {EGL_WIDTH, 480, EGL_HEIGHT, 270, EGL_NONE};
     static const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
     EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, EGL_DEFAULT_DISPLAY, NULL);
     EGLConfig config;
@@ -94,10 +94,17 @@ static void draw_zone(int zone)
     glDrawArrays(GL_TRIANGLES, 0, 3);
 }
 
+/* A swap with no window never waits, so a fence keeps the game within a frame of the GPU. */
 static void show_frame(void)
 {
-    glFinish(); /* a swap with no window does not wait */
+    static GLsync last_frame;
+    GLsync this_frame = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     eglSwapBuffers(eglGetCurrentDisplay(), eglGetCurrentSurface(EGL_DRAW));
+    if (last_frame) {
+        glClientWaitSync(last_frame, GL_SYNC_FLUSH_COMMANDS_BIT, GL_TIMEOUT_IGNORED);
+        glDeleteSync(last_frame);
+    }
+    last_frame = this_frame;
 }
 
 int main(int count, char **arguments)
