@@ -1,4 +1,4 @@
-/* A small file of keys and values that outlives the process: measured peaks, tuning answers. docs/tuning.md has
+/* A small file of keys and values that outlives the process: measured peaks, tuning answers. docs/trace-format.md has
  * the format. Any number of processes may use one at once. A damaged line costs only itself, and gives a diagnostic. */
 #ifndef KT_BASE_STORE_H
 #define KT_BASE_STORE_H

@@ -93,6 +93,7 @@ def write_programs(reader, build):
     for name, script in PROGRAMS.items():
         reader.write(name, f"#!/bin/sh\n{script}\n").chmod(0o755)
     (reader.home / "build" / "examples").symlink_to(build / "examples")
+    (reader.home / "tests").symlink_to(ROOT / "tests")
     reader.write("train.py", "import os\nos.execl('solver', 'solver')\n")
     shutil.copy(ROOT / "tests" / "install" / "consumer" / "consumer.c", reader.home / "game.c")
 

@@ -26,8 +26,8 @@ NOT_RUN = {
     "build/examples/": "tests/runners runs these programs, which take seconds each",
     "kerntime record --pid ": "tests/attach runs it, on a job with a fake CUDA driver",
     "kerntime top --pid ": "likewise",
+    "kerntime compare --command ": "its status follows measured times; tests/cli runs it with scripted ones",
     "kerntime record --trigger slow": "the stand-in never slows down; the trigger's own tests have programs that do",
-    "from pyspark": "Spark needs Java and 400 MB, so only its syntax and its columns are checked",
     "options nvidia": "it is a setting of NVIDIA's kernel module",
     "scopes in your code": "it is a diagram",
     "events ─>": "it is a diagram",
@@ -45,6 +45,12 @@ def runs(*languages, page=None, together=False):
     if together:
         return pytest.mark.parametrize("codes", [[block.code for block in blocks]], ids=[page])
     return pytest.mark.parametrize("block", blocks, ids=str)
+
+
+def output_after(block):
+    """The block of text that comes straight after a command, if there is one."""
+    following = block._replace(line=block.line + block.code.count("\n") + 3, language="text")
+    return next((each for each in BLOCKS if each[:3] == following[:3]), None)
 
 
 def is_excused(code):
@@ -83,17 +89,25 @@ def reader(build, first_home, tmp_path):
 @pytest.fixture
 def shell(reader, build, need):
     def run(code):
-        for tool in [*re.findall(r"\b(?:jq|mpirun|vkcube)\b", code), *stand_ins.programs_in(build)]:
+        for tool in [*re.findall(r"\b(?:jq|mpirun|sqlite3|vkcube)\b", code), *stand_ins.programs_in(build)]:
             need(tool)
         script = stand_ins.SHELL_FUNCTIONS + "\n".join(line for line in code.splitlines() if not is_excused(line))
-        reader.run("env", "--default-signal", "bash", "-euxo", "pipefail", "-c", script)
+        return reader.run("env", "--default-signal", "bash", "-euxo", "pipefail", "-c", script)
 
     return run
 
 
+ON_KNOWN_TRACES = {block: output_after(block) for block in BLOCKS if "tests/data/" in block.code}
+claimed.update(ON_KNOWN_TRACES.values())
+
+
 @runs("sh")
 def test_commands(shell, block):
-    shell(block.code)
+    """Where the input is in the repository, each line of the output that is shown must be printed, in that order."""
+    printed = shell(block.code)
+    if block in ON_KNOWN_TRACES:
+        lines = iter(printed.splitlines())
+        assert [line for line in ON_KNOWN_TRACES[block].code.splitlines() if line and line not in lines] == [], printed
 
 
 @runs("zsh")
@@ -101,7 +115,7 @@ def test_zsh_finds_the_completion(reader, need, block):
     assert reader.run(need("zsh"), "-fec", block.code + "print $_comps[kerntime]") == "_kerntime\n"
 
 
-@runs("yaml", page="comparing.md")
+@runs("yaml", page="walkthroughs.md")
 def test_the_ci_step_leaves_a_summary(reader, shell, block):
     shell(textwrap.dedent(block.code.split("run: |\n")[1]))
     assert "| " in (reader.home / "summary.md").read_text()
@@ -120,12 +134,13 @@ def test_the_frame_is_a_real_one_but_for_its_times(reader, build, need, block):
 
 
 def test_other_output_has_todays_headings():
-    """Its figures are from a GPU, or from a program that is not in the repository."""
+    """Its figures are measured times, which differ from run to run."""
     source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    checked = "".join(block.code for block in ON_KNOWN_TRACES.values())
     for block in SAMPLES:
         lines = [line for line in block.code.splitlines() if not re.search(r"[.:,█]|\b\d", line)]
         headings = [cell for line in lines for cell in re.split(r"  +", line.strip()) if cell[:1].isupper()]
-        assert [heading for heading in headings if f'"{heading}' not in source] == [], block
+        assert [heading for heading in headings if f'"{heading}' not in source and heading not in checked] == [], block
 
 
 SAMPLES = [block for block in BLOCKS if block.language == "text" and not (block in claimed or is_excused_whole(block))]
@@ -143,11 +158,10 @@ def configured(build, need):
 
 
 def write_source(reader, block, suffix):
-    """A fragment goes into the scaffold that is named after its page, with its includes at the top."""
-    if "int main(" in block.code:
-        return reader.write(f"example{suffix}", block.code)
+    """A fragment goes into the scaffold that is named after its header or else its page, with its includes on top."""
+    header = re.match(r"#include <kerntime/(\w+)", block.code)
     includes = re.compile(r"^#include.*\n", re.MULTILINE)
-    scaffold = (SCAFFOLDS / block.page.lower()).with_suffix(suffix).read_text()
+    scaffold = (SCAFFOLDS / (header[1] if header else block.page)).with_suffix(suffix).read_text()
     before, after = scaffold.split("/* The page's code goes here. */")
     parts = [
         *includes.findall(block.code),
@@ -186,7 +200,7 @@ def by_name(scopes):
 def check_scopes(reader, build, block):
     """Runs the example. Each scope that the block has must reach the trace with a time."""
     reader.run("./example", KERNTIME_OUTPUT="run.ktrace", LD_LIBRARY_PATH=f"{build}/lib")
-    for api, label in re.findall(r'KT_(\w*)SCOPE\(.*"(.*)"\)', block.code):
+    for api, label in re.findall(r'KT_(\w*)SCOPE(?:_GUARD)?\(.*"(.*)"\)', block.code):
         assert by_name(reader.report("run.ktrace")["scopes"])[label]["gpu_ns" if api else "cpu_ns"] is not None
 
 
@@ -265,40 +279,21 @@ def test_nvtx_names_the_work(reader, codes):
         assert name in {row["name"] for row in reader.report()[key] if row["gpu_ns"]}
 
 
-def test_the_spark_query_names_real_columns(reader):
-    (code,) = (block.code for block in BLOCKS if block.code.startswith("from pyspark"))
-    compile(code, "spark", "exec")
-    header = reader.run("kerntime", "export", "--format", "csv", "-o", "-").splitlines()[0]
-    used = re.findall(r"\w+", " ".join(re.findall(r"\.(?:col|groupBy|sum|desc)\((.*?)\)", code)))
-    made = re.findall(r'\.(?:withColumn|alias)\("(\w+)"', code)
-    assert set(used) - set(made) < set(re.findall(r"\w+", header))
-
-
 # SQL
 
 
 @runs("sql", page="exporting.md", together=True)
-def test_queries_agree_with_the_report(reader, need, codes, monkeypatch):
-    largest, delays, grids, many_runs, many_ranks = codes
+def test_queries_give_the_right_rows(reader, need, codes, monkeypatch):
+    delays, many_ranks = codes
     monkeypatch.chdir(reader.home)
-    rows = reader.report("trace.json.gz")["operations"]
     reader.run("kerntime", "export", "trace.json.gz", "-o", "run.sqlite")
     with contextlib.closing(sqlite3.connect("run.sqlite")) as database:
-        assert database.execute(largest).fetchone() == (rows[0]["name"], rows[0]["count"], rows[0]["total_ns"])
         assert "cudaMemcpyAsync" in dict(database.execute(delays))
-        assert min(workgroups for _, workgroups, _ in database.execute(grids)) > 0
 
     try:
         import duckdb
     except ImportError:
         need("the Python package duckdb")
-    expected = []
-    (reader.home / "runs").mkdir()
-    for run, trace, host, rank in [("monday", "trace.json.gz", None, None), ("tuesday", "rank1.json.gz", "node1", 1)]:
-        reader.run("kerntime", "export", trace, "-o", f"runs/{run}.csv")
-        expected += [(run, host, rank, row["name"], row["count"], row["total_ns"], row["p99_ns"]) for row in rows]
-    assert duckdb.connect().execute(many_runs).fetchall() == expected
-
     (reader.home / "ranks").mkdir()
     for rank in range(3):
         program = Program(rank)

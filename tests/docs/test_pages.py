@@ -6,10 +6,10 @@ import pytest
 from manual import PAGES, ROOT, prose_of
 
 # These also speak to contributors, so they may name what is inside the library.
-INSIDE_PAGES = {"architecture.md", "findings.md", "importing.md"}
+INSIDE_PAGES = {"architecture.md"}
 
 # Flags of other programs.
-FOREIGN_FLAGS = {"--cap-add", "--default-stream", "--static"}
+FOREIGN_FLAGS = {"--cap-add", "--preload", "--static"}
 FOREIGN_FLAGS |= {"--cuda-event-trace", "--cuda-graph-trace", "--cuda-memory-usage", "--cudabacktrace"}  # of nsys
 FOREIGN_FLAGS |= {"--include-blobs", "--python-backtrace", "--python-sampling", "--kernel-trace"}  # and of rocprofv3
 
@@ -55,6 +55,18 @@ def test_the_readme_links_to_every_page():
     assert PAGES.keys() - {path.name for path, _ in links_on("README.md")} == {"README.md"}
 
 
+def test_the_manual_stays_short():
+    assert len(PAGES) <= 22
+    assert sum(len(path.read_text().split()) for path in PAGES.values()) <= 30_000
+
+
+def test_pages_that_the_source_names_exist():
+    folders = ("include", "packaging", "python", "src", "tools")
+    files = [ROOT / "CHANGELOG.md", *(path for folder in folders for path in (ROOT / folder).rglob("*.*"))]
+    text = b"".join(path.read_bytes() for path in files if path.is_file() and path.suffix != ".pyc")
+    assert {name.decode() for name in re.findall(rb"\bdocs/([\w-]+\.md)", text)} - PAGES.keys() == set()
+
+
 @each_page
 def test_code_is_fenced_so_that_it_gets_run(page):
     assert re.findall(r"\n\n(?: {4}|\t).*| *```.*|~~~.*", prose_of(page)) == []
@@ -87,7 +99,8 @@ def test_flags_in_the_prose_are_the_commands(kerntime):
 
 
 def test_the_predecessors_lead_to_real_calls_and_keys():
-    rows = re.findall(r"^\|.*?\|(.*)", prose_of("predecessors.md"), re.MULTILINE)
+    rows = re.findall(r"^\|.*?\|(.*)", prose_of("library.md").partition("## Coming from")[2], re.MULTILINE)
+    assert rows
     names = words_in(" ".join(span for span in spans_in("".join(rows)) if not span.startswith("kerntime ")))
     files = [ROOT / "docs" / "report.schema.json", *ROOT.glob("src/bench/**/*.c"), *ROOT.glob("src/analysis/**/*.c")]
     keys = {key for file in files for key in re.findall(r'"(\w+)"', file.read_text())}

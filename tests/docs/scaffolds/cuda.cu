@@ -15,6 +15,9 @@ int main()
     cudaStream_t stream;
     if (cudaMalloc(&image, block.x * sizeof *image) != cudaSuccess || cudaStreamCreate(&stream) != cudaSuccess)
         return 1;
+    kt_profiler *profiler;
+    if (kt_profiler_create(NULL, &profiler) != KT_OK)
+        return 1;
 
     /* The page's code goes here. */
 

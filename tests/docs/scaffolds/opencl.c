@@ -9,6 +9,9 @@ int main(void)
     cl_kernel rows = lane.spin, columns = lane.spin;
     size_t size[] = {SPIN_ITEMS, 1};
     spin(&lane, 1000, NULL); /* which sets the kernel's arguments */
+    kt_profiler *profiler;
+    if (kt_profiler_create(NULL, &profiler) != KT_OK)
+        return 1;
 
     /* The page's code goes here. */
 

@@ -15,11 +15,14 @@ int main(void)
     WGPUQueue queue = webgpu.queue;
     WGPUComputePipeline pipeline = headless_compute_pipeline(&webgpu, "@compute @workgroup_size(1) fn idle() {}");
     WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(device, NULL);
+    kt_profiler *profiler;
+    if (kt_profiler_create(NULL, &profiler) != KT_OK)
+        return 1;
 
     /* The page's code goes here. */
 
     headless_wait(&webgpu);
     kt_profiler_destroy(profiler);
     headless_close(&webgpu);
-    return feature_count != wanted_count || headless_error_count() > 0;
+    return headless_error_count() > 0;
 }

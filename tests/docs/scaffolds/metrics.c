@@ -1,5 +1,3 @@
-#include <kerntime/kerntime.h>
-
 int main(void)
 {
     kt_profiler *profiler;
