@@ -2,6 +2,7 @@
 #include "import/import.h"
 
 #include "analysis/model/interpret.h"
+#include "base/os/overflow.h"
 #include "base/os/pages.h"
 #include "import/files.h"
 #include "import/formats.h"
@@ -10,6 +11,9 @@
 
 #include <errno.h>
 #include <string.h>
+
+/* Chrome JSON says what its events mean only at its end, so they wait in arrays. Past this size those are in files. */
+#define HELD_ARRAY_BYTES ((size_t)48 << 20)
 
 typedef struct importer {
     kt_import_desc desc;
@@ -96,6 +100,27 @@ static kt_status read_files(importer *importer)
     return add_windows(importer->source->trace, &importer->windows);
 }
 
+static void keep_events_in(kt_trace *trace, const kt_allocator *allocator)
+{
+    trace->gpu.allocator = trace->host.allocator = trace->marks.allocator = allocator;
+}
+
+static kt_status read_in_bounded_memory(importer *importer, bool must_be_whole)
+{
+    kt_trace *trace = importer->source->trace;
+    kt_overflow overflow;
+    kt_overflow_open(&overflow, must_be_whole ? SIZE_MAX : HELD_ARRAY_BYTES);
+    keep_events_in(trace, &overflow.allocator);
+    kt_status status = kt_readers_close(&importer->readers, read_files(importer));
+    if (status == KT_OK && overflow.files.count)
+        status = kt_source_pack(importer->source);
+    if (status != KT_OK)
+        kt_trace_free_events(trace);
+    keep_events_in(trace, &kt_page_allocator);
+    kt_overflow_close(&overflow);
+    return status;
+}
+
 static kt_status open_source(const kt_import_desc *desc, bool must_be_whole, kt_source **source, bool *is_stray)
 {
     *source = NULL;
@@ -103,7 +128,7 @@ static kt_status open_source(const kt_import_desc *desc, bool must_be_whole, kt_
     KT_TRY(kt_read_desc(&importer.desc, sizeof importer.desc, desc));
     KT_TRY(kt_source_create(&kt_page_allocator, source));
     importer.source = *source;
-    kt_status status = kt_readers_close(&importer.readers, read_files(&importer));
+    kt_status status = read_in_bounded_memory(&importer, must_be_whole);
     *is_stray = importer.files.list.count && importer.files.list.items[0].is_stray;
     kt_import_files_free(&importer.files);
     kt_array_free(&importer.contributions);

@@ -403,16 +403,3 @@ kt_status kt_encode_end(kt_encoder *encoder, const kt_trace *trace, kt_buffer *o
 {
     return kt_encode_chunk(encoder, &(kt_chunk_content){trace, &trace->tables, NULL, 0}, KT_CHUNK_LAST, out);
 }
-
-kt_status kt_encode_unfinished(const kt_trace *trace, kt_buffer *out)
-{
-    kt_encoder *encoder;
-    kt_status status = kt_encoder_create(NULL, &encoder);
-    const kt_events *const all[] = {&trace->marks, &trace->gpu, &trace->host};
-    for (size_t i = 0; i < KT_COUNT(all) && status == KT_OK; i++)
-        status = kt_encode_events(encoder, trace, all[i]->items, all[i]->count, out);
-    if (status == KT_OK)
-        status = kt_encode_end(encoder, trace, out);
-    kt_encoder_destroy(encoder);
-    return status;
-}

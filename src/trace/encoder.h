@@ -34,8 +34,7 @@ kt_status kt_encode_events(kt_encoder *encoder, const kt_trace *trace, const kt_
                            kt_buffer *out);
 kt_status kt_encode_end(kt_encoder *encoder, const kt_trace *trace, kt_buffer *out);
 
-/* Each writes a whole .ktrace: of a trace whose links are not resolved yet, and of a finished one. */
-kt_status kt_encode_unfinished(const kt_trace *trace, kt_buffer *out);
+/* Writes a finished trace as a whole .ktrace. */
 kt_status kt_encode_trace(const kt_trace *trace, kt_buffer *out);
 
 #endif

@@ -93,7 +93,7 @@ kt_status kt_sort_events(kt_trace *trace)
 
 kt_status kt_resolve_links(kt_trace *trace)
 {
-    uint32_t *owners = kt_allocate(trace->gpu.allocator, (trace->link_pages.count + 1) * KT_LINK_PAGE, sizeof *owners);
+    uint32_t *owners = kt_allocate(trace->gpu.allocator, kt_link_limit(trace), sizeof *owners);
     if (!owners)
         return kt_fail_memory();
     kt_event *host = trace->host.items;
@@ -116,7 +116,7 @@ kt_status kt_resolve_links(kt_trace *trace)
             host[owner - 1].link = i + 1;
     }
     kt_free(trace->gpu.allocator, owners);
-    kt_map_free(&trace->link_pages);
+    kt_forget_links(trace);
     return KT_OK;
 }
 

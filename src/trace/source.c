@@ -65,19 +65,42 @@ bool kt_source_wants(const kt_source *source, const kt_indexed_chunk *entry)
     return (entry->is_lasting && !source->is_glance) || kt_is_near_range(source, entry);
 }
 
-/* What importers and the reader put straight into the trace becomes chunks like the rest. */
-static kt_status index_own_events(kt_source *source)
+static kt_status pack(kt_encoder *encoder, kt_reader *reader, const kt_events *events, kt_buffer *packed)
+{
+    for (size_t done = 0; done < events->count; done += KT_EXPORTED_CHUNK_EVENTS) {
+        size_t count = KT_MIN(events->count - done, KT_EXPORTED_CHUNK_EVENTS);
+        KT_TRY(kt_encode_events(encoder, reader->trace, events->items + done, count, packed));
+        KT_TRY(kt_reader_feed(reader, packed->bytes, packed->size));
+        kt_buffer_clear(packed);
+    }
+    return KT_OK;
+}
+
+kt_status kt_source_pack(kt_source *source)
 {
     kt_trace *trace = source->trace;
     kt_buffer packed = {0};
     kt_reader reader = {.trace = trace, .index = &source->index};
+    kt_encoder *encoder = NULL;
     kt_status status = kt_index_begin_input(&source->index, (kt_indexed_input){.path = "the imported events"});
     if (status == KT_OK)
-        status = kt_encode_unfinished(trace, &packed);
+        status = kt_encoder_create(NULL, &encoder);
+
+    /* The reader adds marks of its own to the trace. */
+    kt_events all[] = {trace->marks, trace->gpu, trace->host};
+    trace->marks = trace->gpu = trace->host = (kt_events){.allocator = trace->gpu.allocator};
+    kt_forget_links(trace);
+    for (size_t i = 0; i < KT_COUNT(all); i++) {
+        if (status == KT_OK)
+            status = pack(encoder, &reader, &all[i], &packed);
+        kt_array_free(&all[i]);
+    }
+    if (status == KT_OK)
+        status = kt_encode_end(encoder, trace, &packed);
     if (status == KT_OK)
         status = kt_reader_feed(&reader, packed.bytes, packed.size);
+    kt_encoder_destroy(encoder);
     kt_buffer_free(&packed);
-    kt_trace_free_events(trace);
     return kt_reader_close(&reader, status);
 }
 
@@ -238,7 +261,7 @@ kt_status kt_source_open(kt_source *source, const kt_source_desc *desc)
         kt_source_narrow(source, desc->from_ns, desc->to_ns);
         return KT_OK;
     }
-    KT_TRY(index_own_events(source));
+    KT_TRY(kt_source_pack(source));
     KT_TRY(seal(source, desc));
     KT_TRY(find_extent(source));
     kt_source_narrow(source, desc->from_ns, desc->to_ns);

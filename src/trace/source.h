@@ -56,6 +56,10 @@ kt_status kt_source_create(const kt_allocator *allocator, kt_source **source);
 kt_status kt_source_open(kt_source *source, const kt_source_desc *desc);
 void kt_source_destroy(kt_source *source);
 
+/* Before it is opened: makes chunks like the rest of the events that were put straight into its trace, and frees those.
+ */
+kt_status kt_source_pack(kt_source *source);
+
 /* Destroys all but its trace, which becomes the caller's. */
 kt_trace *kt_source_leave_trace(kt_source *source);
 

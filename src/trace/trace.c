@@ -5,6 +5,8 @@
 #include "base/os/process.h"
 #include "trace/command.h"
 
+#define LINK_BLOCK_PAGES 64
+
 kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
 {
     kt_trace *made = *trace = KT_NEW(allocator, kt_trace);
@@ -14,7 +16,7 @@ kt_status kt_trace_create(const kt_allocator *allocator, kt_trace **trace)
     made->tables.frames = made->tables.stacks = kt_interner_with(allocator);
     made->processes.allocator = made->devices.allocator = made->tracks.allocator = allocator;
     made->gpu.allocator = made->host.allocator = made->marks.allocator = allocator;
-    made->identified.allocator = made->link_pages.allocator = allocator;
+    made->identified.allocator = made->link_pages.numbers.allocator = allocator;
     if (kt_tables_reset(&made->tables) &&
         kt_array_push(&made->tracks, (kt_track){.process = KT_NONE, .device = KT_NONE, .name = ""}))
         return KT_OK;
@@ -27,7 +29,7 @@ kt_trace kt_trace_sharing(const kt_trace *sealed)
 {
     kt_trace trace = *sealed;
     trace.gpu = trace.host = trace.marks = (kt_events){.allocator = sealed->gpu.allocator};
-    trace.link_pages = (kt_map){.allocator = sealed->gpu.allocator};
+    trace.link_pages = (kt_link_pages){.numbers.allocator = sealed->gpu.allocator};
     return trace;
 }
 
@@ -36,7 +38,7 @@ void kt_trace_free_events(kt_trace *trace)
     kt_array_free(&trace->gpu);
     kt_array_free(&trace->host);
     kt_array_free(&trace->marks);
-    kt_map_free(&trace->link_pages);
+    kt_forget_links(trace);
 }
 
 void kt_trace_destroy(kt_trace *trace)
@@ -189,16 +191,37 @@ uint32_t kt_trace_add_track(kt_trace *trace, kt_track track)
     return index;
 }
 
+/* Ids mostly count up, and then a block of pages at a time keeps the map small. Sparse ids get single pages, so that
+ * there is never more than a page for each time that a link was asked for. */
 uint32_t kt_trace_link(kt_trace *trace, uint64_t source, uint64_t id)
 {
-    uint64_t key = kt_hash_mix(0, source) + id / KT_LINK_PAGE;
-    uint64_t page = kt_map_get(&trace->link_pages, key);
-    if (!page) {
-        page = trace->link_pages.count + 1;
-        if (page >= KT_NONE / KT_LINK_PAGE || !kt_map_put(&trace->link_pages, key, page))
+    kt_link_pages *pages = &trace->link_pages;
+    pages->asked_count++;
+    uint64_t origin = kt_hash_mix(0, source);
+    uint64_t page_key = origin + id / KT_LINK_PAGE;
+    uint64_t page = kt_map_get(&pages->numbers, page_key);
+    if (page)
+        return (uint32_t)(page * KT_LINK_PAGE + id % KT_LINK_PAGE);
+
+    uint64_t key = kt_hash_mix(origin, 1) + id / KT_LINK_PAGE / LINK_BLOCK_PAGES;
+    uint64_t size = LINK_BLOCK_PAGES;
+    if (!(page = kt_map_get(&pages->numbers, key))) {
+        if (pages->count + size > pages->asked_count) {
+            key = page_key;
+            size = 1;
+        }
+        page = pages->count + 1;
+        if (page + size > KT_NONE / KT_LINK_PAGE || !kt_map_put(&pages->numbers, key, page))
             return no_memory();
+        pages->count += size;
     }
-    return (uint32_t)(page * KT_LINK_PAGE + id % KT_LINK_PAGE);
+    return (uint32_t)(page * KT_LINK_PAGE + id % (size * KT_LINK_PAGE));
+}
+
+void kt_forget_links(kt_trace *trace)
+{
+    kt_map_free(&trace->link_pages.numbers);
+    trace->link_pages.count = trace->link_pages.asked_count = 0;
 }
 
 void kt_hide_home(char *sentence)

@@ -54,6 +54,12 @@ typedef struct kt_track {
 
 typedef KT_ARRAY(kt_event) kt_events;
 
+/* The links that kt_trace_link has handed out. */
+typedef struct kt_link_pages {
+    kt_map numbers;
+    size_t count, asked_count;
+} kt_link_pages;
+
 struct kt_trace {
     kt_tables tables;
     KT_ARRAY(kt_process) processes;
@@ -73,7 +79,7 @@ struct kt_trace {
     bool is_sealed;         /* its processes, devices and tracks are final, so adding one only finds it */
     kt_interner identities; /* what makes two processes, devices or tracks the same one */
     KT_ARRAY(uint32_t) identified;
-    kt_map link_pages;
+    kt_link_pages link_pages;
 };
 
 static inline bool kt_is_shard(const kt_trace *trace)
@@ -117,6 +123,7 @@ uint32_t kt_trace_add_track(kt_trace *trace, kt_track track);
 /* The trace's number for a link that one source (a stream, a file) calls `id`. Never 0; KT_NONE on failure.
  * Ids that are close together cost the least memory. */
 uint32_t kt_trace_link(kt_trace *trace, uint64_t source, uint64_t id);
+void kt_forget_links(kt_trace *trace);
 
 /* Whether an event's kind is known and its times are in order and within KT_TIME_LIMIT_NS. */
 static inline bool kt_event_is_sound(const kt_event *event)
@@ -204,5 +211,11 @@ static inline const kt_event *kt_first_launched_by(const kt_trace *trace, const 
 
 /* Links are handed out in runs of this many. */
 #define KT_LINK_PAGE 16
+
+/* Every link that has been handed out is below this. */
+static inline size_t kt_link_limit(const kt_trace *trace)
+{
+    return (trace->link_pages.count + 1) * KT_LINK_PAGE;
+}
 
 #endif

@@ -64,6 +64,11 @@ static void *reallocate(void *user, void *memory, size_t size)
 
 const kt_allocator kt_page_allocator = {reallocate, NULL};
 
+size_t kt_page_block_size(const void *memory)
+{
+    return memory ? ((const block *)memory - 1)->size - sizeof(block) : 0;
+}
+
 void kt_keep_freed_pages(void)
 {
     mallopt(M_MMAP_THRESHOLD, 8 << 20);

@@ -7,6 +7,9 @@
 
 extern const kt_allocator kt_page_allocator;
 
+/* How much a block of that allocator holds, which may be more than was asked for; 0 for null. */
+size_t kt_page_block_size(const void *memory);
+
 /* For a program, and not a library, to call: the C library keeps what is freed for the next allocation. Otherwise each
  * shard of a long trace faults all its pages in again. */
 void kt_keep_freed_pages(void);

@@ -41,11 +41,13 @@ kt_status kt_make_temporary_folder(char path[KT_PATH_SIZE])
     return fail();
 }
 
-static kt_status make_file(kt_spool *spool)
+kt_status kt_make_nameless_file(int *descriptor)
 {
     char path[KT_PATH_SIZE];
-    KT_TRY(kt_spool_use_named_file(spool, path));
+    kt_spool named = {0};
+    KT_TRY(kt_spool_use_named_file(&named, path));
     unlink(path);
+    *descriptor = named.descriptor;
     return KT_OK;
 }
 
@@ -62,7 +64,8 @@ kt_status kt_spool_append(kt_spool *spool, const void *bytes, size_t size)
         return kt_buffer_finish(&spool->memory);
     }
     if (!spool->has_file)
-        KT_TRY(make_file(spool));
+        KT_TRY(kt_make_nameless_file(&spool->descriptor));
+    spool->has_file = true;
     for (size_t done = 0; done < size;) {
         ssize_t written = write(spool->descriptor, (const char *)bytes + done, size - done);
         if (written < 0 && errno != EINTR)

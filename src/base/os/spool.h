@@ -18,6 +18,9 @@ kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE]);
 /* Makes a private, empty folder where spools have their files. The caller removes it. */
 kt_status kt_make_temporary_folder(char path[KT_PATH_SIZE]);
 
+/* Opens an empty file there that has no name, and so goes when it is closed. */
+kt_status kt_make_nameless_file(int *descriptor);
+
 /* Whether so many more bytes would stay in memory. */
 bool kt_spool_has_room(const kt_spool *spool, size_t size);
 

@@ -2,8 +2,6 @@
  * what another allocated, so they become events only once they are all known and in order of time. */
 #include "import/chrome/chrome.h"
 
-#include <stdlib.h>
-
 typedef struct ledger {
     kt_chrome *chrome;
     kt_map live;     /* from an address to the number of its allocation */
@@ -31,14 +29,12 @@ void kt_allocator_take(kt_chrome *chrome, const kt_entry *entry)
         .thread = kt_chrome_thread_lane(chrome, entry),
     };
     taken.has_address = kt_value_bits(kt_member(arguments, "Addr"), &taken.address);
-    if (!kt_array_push(&chrome->allocator_entries, taken))
-        kt_chrome_check(chrome, kt_fail_memory());
+    kt_chrome_keep(chrome, kt_array_push(&chrome->allocator_entries, taken));
 }
 
 static void remember(ledger *ledger, kt_map *map, uint64_t key, uint64_t value)
 {
-    if (!kt_map_put(map, key, value))
-        kt_chrome_check(ledger->chrome, kt_fail_memory());
+    kt_chrome_keep(ledger->chrome, kt_map_put(map, key, value));
 }
 
 /* The first entry's total tells what was held when the profiler started. */
@@ -100,7 +96,7 @@ void kt_allocator_settle(kt_chrome *chrome)
 {
     if (!chrome->allocator_entries.count)
         return;
-    qsort(chrome->allocator_entries.items, chrome->allocator_entries.count, sizeof(kt_allocator_entry), by_time);
+    kt_chrome_keep(chrome, kt_array_sort(&chrome->allocator_entries, by_time));
     kt_tables *tables = &chrome->trace->tables;
     ledger ledger = {
         .chrome = chrome,

@@ -2,8 +2,6 @@
  * kept as the host's, and move to the GPU once the whole document has shown whose it is. */
 #include "import/chrome/chrome.h"
 
-#include <stdlib.h>
-
 /* Deeper scopes become siblings, which bounds the memory that their paths take. */
 #define PATH_LIMIT 2048
 
@@ -88,7 +86,8 @@ static bool are_all_on_gpu(kt_chrome *chrome)
         chrome->has_events_key && chrome->wgpu_entry_count == chrome->entry_count && !has_child_before_parent(chrome);
     chrome->is_wgpu = is_wgpu && stated != KT_SCOPES_ON_HOST;
     if (stated == KT_SCOPES_ON_GPU && !is_wgpu)
-        qsort(trace->host.items + chrome->first_host, count, sizeof(kt_event), by_lane_and_nesting);
+        kt_chrome_keep(chrome, kt_sort(trace->host.allocator, trace->host.items + chrome->first_host, count,
+                                       sizeof(kt_event), by_lane_and_nesting));
     if (!stated && chrome->bare_entry_count == chrome->entry_count)
         kt_chrome_check(chrome, kt_trace_add_note(trace, false,
                                                   is_wgpu ? "%s is written as wgpu-profiler writes, so its scopes are "
@@ -115,8 +114,8 @@ static void move_to_gpu(kt_chrome *chrome, nesting *nesting, kt_event event)
 
     const char *label = kt_event_name(chrome->trace, &event);
     if (nesting->path.size + strlen(label) < PATH_LIMIT) {
-        if (!kt_array_push(&nesting->open, (open_scope){event.start_ns, event.end_ns, nesting->path.size}))
-            kt_chrome_check(chrome, kt_fail_memory());
+        kt_chrome_keep(chrome,
+                       kt_array_push(&nesting->open, (open_scope){event.start_ns, event.end_ns, nesting->path.size}));
         if (parent)
             kt_put_char(&nesting->path, KT_PATH_SEPARATOR);
         kt_put(&nesting->path, label);

@@ -31,12 +31,25 @@ typedef struct joiner {
     kt_chrome_files *files;
     kt_trace *trace;
     KT_ARRAY(graph) graphs;
-    kt_map numbers;  /* of graphs, plus 1, by signature */
-    kt_map traits;   /* by name, plus 1 */
-    kt_map has_work; /* by link */
-    kt_map replays;  /* by link, the place plus 1 of a call that launched a graph */
+    kt_map numbers; /* of graphs, plus 1, by signature */
+    kt_map traits;  /* by name, plus 1 */
+    kt_link_table has_work;
+    kt_link_table replays; /* the place plus 1 of a call that launched a graph */
     bool has_failed;
 } joiner;
+
+static uint32_t look_up(const kt_link_table *table, uint32_t link)
+{
+    return link < table->count ? table->items[link] : 0;
+}
+
+static bool enter(kt_link_table *table, uint32_t link, uint32_t number)
+{
+    if (link >= table->count && !kt_array_resize(table, (size_t)link + 1))
+        return false;
+    table->items[link] = number;
+    return true;
+}
 
 void kt_captures_take_call(kt_chrome *chrome, const kt_entry *entry, const kt_event *call, unsigned traits)
 {
@@ -45,8 +58,7 @@ void kt_captures_take_call(kt_chrome *chrome, const kt_entry *entry, const kt_ev
         return;
     kt_value kernel = kt_member(kt_entry_get(entry, KT_ENTRY_ARGS), "kernel");
     uint32_t name = kernel.size ? kt_chrome_string(chrome, kernel) : 0;
-    if (name && !kt_map_put(&chrome->files->kernel_names, call->link, name))
-        kt_chrome_check(chrome, kt_fail_memory());
+    kt_chrome_keep(chrome, !name || enter(&chrome->files->kernel_names, call->link, name));
 }
 
 static unsigned traits_of(joiner *joiner, const kt_event *event)
@@ -107,9 +119,9 @@ static void capture_call(joiner *joiner, graph *captured, const kt_event *call, 
     kt_tables *tables = &joiner->trace->tables;
     unsigned traits = traits_of(joiner, call);
     bool gives_work = call->kind == KT_EVENT_LAUNCH_CALL || call->kind == KT_EVENT_COPY_CALL;
-    if (!gives_work || kt_map_get(&joiner->has_work, call->link) || (around && kt_is_call(around->kind)))
+    if (!gives_work || look_up(&joiner->has_work, call->link) || (around && kt_is_call(around->kind)))
         return;
-    member added = {(uint32_t)kt_map_get(&joiner->files->kernel_names, call->link), (uint32_t)captured->calls.count,
+    member added = {look_up(&joiner->files->kernel_names, call->link), (uint32_t)captured->calls.count,
                     (traits & KT_CALL_LAUNCHES_KERNEL) != 0, .stack = kt_detail_stack(tables, call->detail)};
     if (around) {
         captured->operator_count += around != captured->last_operator;
@@ -152,7 +164,7 @@ static void follow_captures(joiner *joiner, const event_list *events, event_list
         }
         if (traits & KT_CALL_LAUNCHES_GRAPH && event->link)
             joiner->has_failed |=
-                !kt_map_put(&joiner->replays, event->link, (uint64_t)(event - joiner->trace->host.items) + 1);
+                !enter(&joiner->replays, event->link, (uint32_t)(event - joiner->trace->host.items) + 1);
         joiner->has_failed |= !kt_array_push(around, event);
     }
 }
@@ -160,17 +172,16 @@ static void follow_captures(joiner *joiner, const event_list *events, event_list
 static void find_captures(joiner *joiner)
 {
     kt_trace *trace = joiner->trace;
-    event_list events = {0};
+    event_list events = {.allocator = trace->host.allocator};
     KT_EACH(event, &trace->host)
         if (event->track && (event->kind == KT_EVENT_OPERATOR || kt_is_call(event->kind)))
             joiner->has_failed |= !kt_array_push(&events, event);
     KT_EACH(work, &trace->gpu)
-        joiner->has_failed |= work->link && !kt_map_put(&joiner->has_work, work->link, 1);
+        joiner->has_failed |= work->link && !enter(&joiner->has_work, work->link, 1);
     event_list *open = kt_allocate(NULL, trace->tracks.count, sizeof *open);
     graph *captures = kt_allocate(NULL, trace->processes.count + 1, sizeof *captures);
-    joiner->has_failed |= !open || !captures;
-    if (!joiner->has_failed && events.count) {
-        qsort((void *)events.items, events.count, sizeof(kt_event *), by_start);
+    joiner->has_failed |= !open || !captures || !kt_array_sort(&events, by_start);
+    if (!joiner->has_failed) {
         follow_captures(joiner, &events, open, captures);
         for (size_t i = 0; i < trace->tracks.count; i++)
             kt_array_free(&open[i]);
@@ -224,7 +235,7 @@ static void join_replay(joiner *joiner, kt_event *const *work, size_t count)
         member added = {is_kernel ? work[i]->name : 0, i, .is_kernel = is_kernel};
         joiner->has_failed |= !kt_array_push(&replayed, added);
     }
-    const kt_event *launch = &joiner->trace->host.items[kt_map_get(&joiner->replays, work[0]->link) - 1];
+    const kt_event *launch = &joiner->trace->host.items[look_up(&joiner->replays, work[0]->link) - 1];
     graph *found = joiner->has_failed ? NULL : find_graph(joiner, work, &replayed, process_of(joiner, launch));
     for (size_t i = 0; found && i < count; i++)
         describe(joiner, work[replayed.items[i].order], &found->calls.items[i]);
@@ -242,12 +253,11 @@ static int by_launch(const void *one, const void *other)
 
 static void join_replays(joiner *joiner)
 {
-    event_list work = {0};
+    event_list work = {.allocator = joiner->trace->gpu.allocator};
     KT_EACH(event, &joiner->trace->gpu)
-        if (kt_is_operation(event->kind) && kt_map_get(&joiner->replays, event->link))
+        if (kt_is_operation(event->kind) && look_up(&joiner->replays, event->link))
             joiner->has_failed |= !kt_array_push(&work, event);
-    if (work.count)
-        qsort((void *)work.items, work.count, sizeof(kt_event *), by_launch);
+    joiner->has_failed |= !kt_array_sort(&work, by_launch);
     for (size_t first = 0, next = 1; first < work.count; next++) {
         if (next == work.count || work.items[next]->link != work.items[first]->link) {
             join_replay(joiner, work.items + first, next - first);
@@ -277,8 +287,8 @@ static bool only_captures(const joiner *joiner, const kt_event *window)
         run += holds(joiner, window, process_of(joiner, work), work->start_ns);
     }
     bool captures = run < captured;
-    for (size_t i = 0; captures && i < joiner->replays.capacity; i++) {
-        uint64_t place = joiner->replays.entries[i].value;
+    for (size_t i = 0; captures && i < joiner->replays.count; i++) {
+        uint32_t place = joiner->replays.items[i];
         const kt_event *launch = place ? &joiner->trace->host.items[place - 1] : NULL;
         captures = !launch || !holds(joiner, window, process_of(joiner, launch), launch->start_ns);
     }
@@ -323,6 +333,7 @@ kt_status kt_captures_join(kt_chrome_files *files)
     if (!files->has_captures)
         return KT_OK;
     joiner joiner = {files, .trace = files->trace};
+    joiner.has_work.allocator = joiner.replays.allocator = files->trace->host.allocator;
     find_captures(&joiner);
     if (!joiner.has_failed)
         join_replays(&joiner);
@@ -330,8 +341,9 @@ kt_status kt_captures_join(kt_chrome_files *files)
     KT_EACH(known, &joiner.graphs)
         kt_array_free(&known->calls);
     kt_array_free(&joiner.graphs);
-    kt_map *const maps[] = {&joiner.numbers, &joiner.traits, &joiner.has_work, &joiner.replays};
-    for (size_t i = 0; i < KT_COUNT(maps); i++)
-        kt_map_free(maps[i]);
+    kt_array_free(&joiner.has_work);
+    kt_array_free(&joiner.replays);
+    kt_map_free(&joiner.numbers);
+    kt_map_free(&joiner.traits);
     return joiner.has_failed ? kt_fail_memory() : status;
 }

@@ -1,17 +1,24 @@
 /* What the parts of the Chrome JSON importer share while they read one document.
  *
  * A document may say what its threads and devices are after its events, or never. So events go straight into the trace
- * with the number of a lane in place of a track, and get their tracks, and their true times, once the document ends. */
+ * with the number of a lane in place of a track, and get their tracks, and their true times, once the document ends.
+ *
+ * Whatever grows with the events comes from their allocator, which may keep it in a file, and is gone through in order.
+ */
 #ifndef KT_IMPORT_CHROME_H
 #define KT_IMPORT_CHROME_H
 
 #include "analysis/model/calls.h"
+#include "base/sort.h"
 #include "import/chrome/entry.h"
 #include "import/input.h"
 #include "import/names.h"
 #include "trace/trace.h"
 
 #include <kerntime/import.h>
+
+/* A number for each link, or 0. */
+typedef KT_ARRAY(uint32_t) kt_link_table;
 
 /* What the JSON inputs of one import have in common. */
 typedef struct kt_chrome_files {
@@ -21,8 +28,8 @@ typedef struct kt_chrome_files {
     kt_map fingerprints; /* of the documents so far */
     kt_events *windows;  /* see kt_reading */
     bool has_captures;
-    kt_map kernel_names; /* by the link of a launch call that names its kernel, from the first capture on */
-    bool is_stray;       /* the last input failed because it is no trace at all */
+    kt_link_table kernel_names; /* of the launch calls that name their kernels, from the first capture on */
+    bool is_stray;              /* the last input failed because it is no trace at all */
 } kt_chrome_files;
 
 kt_status kt_chrome_read(kt_chrome_files *files, kt_input *input, const char *name);
@@ -104,7 +111,7 @@ typedef struct kt_chrome {
     const char *name;
     kt_status status; /* the first failure */
     uint64_t source;  /* for kt_trace_link */
-    size_t first_gpu, first_host, first_mark;
+    size_t first_gpu, first_host, first_mark, first_link;
     uint64_t offset; /* of the entry being read */
 
     /* What the document says about itself. */
@@ -125,6 +132,7 @@ typedef struct kt_chrome {
     kt_events collectives;  /* the operators that describe them */
     bool has_telling_calls; /* which say something of the work that they launch */
     KT_ARRAY(kt_allocator_entry) allocator_entries;
+    kt_link_table calls; /* places in trace->host, plus 1, from first_link on */
     kt_buffer scratch;
 
     uint64_t entry_count, timed_count, bare_entry_count, wgpu_entry_count, unused_count;
@@ -145,9 +153,10 @@ uint32_t kt_chrome_checked(kt_chrome *chrome, uint32_t number);
 uint32_t kt_chrome_string(kt_chrome *chrome, kt_value value);
 const char *kt_chrome_text(kt_chrome *chrome, kt_value value);
 uint32_t kt_chrome_link(kt_chrome *chrome, int64_t id);
+void kt_chrome_keep(kt_chrome *chrome, bool has_succeeded); /* for a call that fails only for lack of memory */
 
-/* The place in trace->host, plus 1, of the document's first call with each link. The caller frees it. */
-kt_map kt_chrome_index_calls(kt_chrome *chrome);
+/* The document's first call with a link, or null. The host's events must not change after the first question. */
+const kt_event *kt_chrome_call(kt_chrome *chrome, uint32_t link);
 
 /* Fills in an event's start, and its end if its kind has one. False, and counted, if they cannot be right. */
 bool kt_chrome_read_times(kt_chrome *chrome, const kt_entry *entry, kt_event *event);

@@ -14,9 +14,13 @@ void kt_chrome_begin(kt_chrome *chrome, kt_chrome_files *files, const char *name
         .first_gpu = trace->gpu.count,
         .first_host = trace->host.count,
         .first_mark = trace->marks.count,
+        .first_link = kt_link_limit(trace),
         .rank = KT_ABSENT,
         .world_size = KT_ABSENT,
     };
+    chrome->edges.allocator = chrome->synchronisations.allocator = chrome->collectives.allocator =
+        chrome->allocator_entries.allocator = chrome->calls.allocator = files->kernel_names.allocator =
+            trace->host.allocator;
 }
 
 void kt_chrome_free(kt_chrome *chrome)
@@ -32,6 +36,7 @@ void kt_chrome_free(kt_chrome *chrome)
     kt_array_free(&chrome->synchronisations);
     kt_array_free(&chrome->collectives);
     kt_array_free(&chrome->allocator_entries);
+    kt_array_free(&chrome->calls);
 }
 
 void kt_chrome_take_entry(kt_chrome *chrome, const kt_entry *entry)
@@ -96,14 +101,27 @@ uint32_t kt_chrome_link(kt_chrome *chrome, int64_t id)
     return id > 0 ? kt_chrome_checked(chrome, kt_trace_link(chrome->trace, chrome->source, (uint64_t)id)) : 0;
 }
 
-kt_map kt_chrome_index_calls(kt_chrome *chrome)
+void kt_chrome_keep(kt_chrome *chrome, bool has_succeeded)
+{
+    if (!has_succeeded)
+        kt_chrome_check(chrome, kt_fail_memory());
+}
+
+static void index_calls(kt_chrome *chrome)
 {
     const kt_events *host = &chrome->trace->host;
-    kt_map calls = {0};
-    for (size_t i = host->count; i > chrome->first_host; i--)
-        if (host->items[i - 1].link && !kt_map_put(&calls, host->items[i - 1].link, i))
-            kt_chrome_check(chrome, kt_fail_memory());
-    return calls;
+    kt_chrome_keep(chrome, kt_array_resize(&chrome->calls, kt_link_limit(chrome->trace) - chrome->first_link));
+    for (size_t i = host->count; chrome->calls.count && i > chrome->first_host; i--)
+        if (host->items[i - 1].link)
+            chrome->calls.items[host->items[i - 1].link - chrome->first_link] = (uint32_t)i;
+}
+
+const kt_event *kt_chrome_call(kt_chrome *chrome, uint32_t link)
+{
+    if (link && !chrome->calls.count && chrome->status == KT_OK)
+        index_calls(chrome);
+    uint32_t place = link && chrome->calls.count ? chrome->calls.items[link - chrome->first_link] : 0;
+    return place ? &chrome->trace->host.items[place - 1] : NULL;
 }
 
 bool kt_chrome_read_times(kt_chrome *chrome, const kt_entry *entry, kt_event *event)

@@ -3,7 +3,6 @@
 #include "import/chrome/chrome.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static void describe(kt_chrome *chrome, const kt_entry *entry, kt_event *event, const char *type)
 {
@@ -49,8 +48,7 @@ static void take_edge(kt_chrome *chrome, const kt_entry *entry, bool is_end, boo
     edge.event.kind = is_asynchronous ? KT_EVENT_EXTERNAL : KT_EVENT_HOST_SCOPE;
     edge.event.track = lane & (KT_TRACK_LIMIT - 1);
     edge.pairing = is_asynchronous ? asynchronous_pairing(chrome, entry) : lane;
-    if (!kt_array_push(&chrome->edges, edge))
-        kt_chrome_check(chrome, kt_fail_memory());
+    kt_chrome_keep(chrome, kt_array_push(&chrome->edges, edge));
 }
 
 /* Each argument is a series; one that is called "value" goes by the counter's name alone. */
@@ -138,7 +136,7 @@ void kt_generic_settle(kt_chrome *chrome)
         last_ns = KT_MAX(last_ns, chrome->trace->host.items[i].end_ns);
 
     kt_edge *edges = chrome->edges.items;
-    qsort(edges, chrome->edges.count, sizeof *edges, compare_edges);
+    kt_chrome_keep(chrome, kt_array_sort(&chrome->edges, compare_edges));
     for (size_t first = 0, next = 1; first < chrome->edges.count; next++) {
         if (next == chrome->edges.count || edges[next].pairing != edges[first].pairing) {
             pair_edges(chrome, edges + first, next - first, last_ns);

@@ -48,8 +48,7 @@ void kt_launches_take_collective(kt_chrome *chrome, const kt_entry *entry, kt_ev
     kt_list_field(&fields, KT_TEXT_FIELD(COLLECTIVE, collective));
     span.detail = kt_chrome_detail(chrome, &fields);
     span.track = lane & (KT_TRACK_LIMIT - 1);
-    if (!kt_array_push(&chrome->collectives, span))
-        kt_chrome_check(chrome, kt_fail_memory());
+    kt_chrome_keep(chrome, kt_array_push(&chrome->collectives, span));
 }
 
 /* ROCm copies to and from pinned memory as if it were the device's, and names the copy so. The call has it right. */
@@ -127,15 +126,12 @@ void kt_launches_settle(kt_chrome *chrome)
 {
     if (!chrome->has_telling_calls && !chrome->collectives.count)
         return;
-    if (chrome->collectives.count)
-        qsort(chrome->collectives.items, chrome->collectives.count, sizeof(kt_event), by_lane_and_start);
+    kt_chrome_keep(chrome, kt_array_sort(&chrome->collectives, by_lane_and_start));
     kt_trace *trace = chrome->trace;
-    kt_map calls = kt_chrome_index_calls(chrome);
     for (size_t i = chrome->first_gpu; i < trace->gpu.count; i++) {
         kt_event *operation = &trace->gpu.items[i];
-        uint64_t call = kt_map_get(&calls, operation->link);
+        const kt_event *call = kt_chrome_call(chrome, operation->link);
         if (call)
-            operation->detail = kt_chrome_checked(chrome, describe(chrome, operation, &trace->host.items[call - 1]));
+            operation->detail = kt_chrome_checked(chrome, describe(chrome, operation, call));
     }
-    kt_map_free(&calls);
 }

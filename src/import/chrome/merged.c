@@ -2,7 +2,7 @@
  * itself, so their ids collide, and nothing says outright which process a device belongs to.
  *
  * SGLang's merger puts a label before each pid, as in "[TP01] 100", which settles both. Without labels, a device goes
- * to the process whose calls can have launched all of its work. */
+ * to the process whose calls can have launched its work. */
 #include "base/hash.h"
 #include "base/text.h"
 #include "import/chrome/chrome.h"
@@ -11,6 +11,9 @@
 
 /* Beyond this many processes, trying each for each device would take too long. */
 #define CANDIDATE_LIMIT 1024
+
+/* So many of a queue's first operations tell whose it is. */
+#define TRIED_OPERATIONS 4096
 
 /* An operation may seem to start this much before its launch, where clocks are matched badly. */
 #define CLOCK_ERROR_NS (20 * KT_MICROSECOND)
@@ -35,8 +38,7 @@ static uint32_t label_of(kt_chrome *chrome, const kt_lane *lane)
 
 static void put(kt_chrome *chrome, kt_map *map, uint64_t key, uint64_t value)
 {
-    if (!kt_map_put(map, key, value))
-        kt_chrome_check(chrome, kt_fail_memory());
+    kt_chrome_keep(chrome, kt_map_put(map, key, value));
 }
 
 typedef KT_ARRAY(uint32_t) lane_numbers;
@@ -53,8 +55,7 @@ static lane_numbers choose_leaders(kt_chrome *chrome)
             uint64_t process = kt_hash_mix(kt_hash_mix(0, label), label ? 0 : lane->key.pid.number);
             if (lane->has_calls && !kt_map_get(&known, process)) {
                 put(chrome, &known, process, number);
-                if (!kt_array_push(&leaders, number))
-                    kt_chrome_check(chrome, kt_fail_memory());
+                kt_chrome_keep(chrome, kt_array_push(&leaders, number));
             }
             if (label || lane->has_calls)
                 lane->leader = (uint32_t)kt_map_get(&known, process);
@@ -98,26 +99,47 @@ static uint64_t call_key(uint32_t leader, uint32_t link)
     return (uint64_t)leader << 32 | link;
 }
 
-/* Counts, for each queue and process, the queue's operations that a call of that process can have launched. */
+/* The first operations of each queue that has no process yet. `links` gets theirs. */
+static kt_events choose_operations(kt_chrome *chrome, kt_map *links)
+{
+    kt_events chosen = {0};
+    kt_map counts = {0};
+    for (size_t i = chrome->first_gpu; i < chrome->trace->gpu.count; i++) {
+        const kt_event *operation = &chrome->trace->gpu.items[i];
+        uint64_t count = kt_map_get(&counts, operation->track);
+        if (count == TRIED_OPERATIONS || !operation->link || kt_lane_at(chrome, operation->track)->leader)
+            continue;
+        put(chrome, &counts, operation->track, count + 1);
+        put(chrome, links, operation->link, 1);
+        kt_chrome_keep(chrome, kt_array_push(&chosen, *operation));
+    }
+    kt_map_free(&counts);
+    return chosen;
+}
+
+/* Counts, for each queue and process, the chosen operations that a call of that process can have launched. */
 static kt_map count_fits(kt_chrome *chrome, const lane_numbers *leaders)
 {
     const kt_trace *trace = chrome->trace;
     kt_map calls = {0};
     kt_map fits = {0};
+    kt_map links = {0};
+    kt_events chosen = choose_operations(chrome, &links);
     for (size_t i = chrome->first_host; i < trace->host.count; i++) {
         const kt_event *call = &trace->host.items[i];
-        if (call->link && (call->kind == KT_EVENT_LAUNCH_CALL || call->kind == KT_EVENT_COPY_CALL))
+        if (kt_map_get(&links, call->link) && (call->kind == KT_EVENT_LAUNCH_CALL || call->kind == KT_EVENT_COPY_CALL))
             put(chrome, &calls, call_key(kt_lane_at(chrome, call->track)->leader, call->link), i + 1);
     }
-    for (size_t i = chrome->first_gpu; i < trace->gpu.count; i++) {
-        const kt_event *operation = &trace->gpu.items[i];
-        for (size_t j = 0; j < leaders->count && !kt_lane_at(chrome, operation->track)->leader; j++) {
+    KT_EACH(operation, &chosen) {
+        for (size_t j = 0; j < leaders->count; j++) {
             uint64_t call = kt_map_get(&calls, call_key(leaders->items[j], operation->link));
             uint64_t key = call_key(leaders->items[j], operation->track);
             if (call && trace->host.items[call - 1].start_ns - operation->start_ns <= CLOCK_ERROR_NS)
                 put(chrome, &fits, key, kt_map_get(&fits, key) + 1);
         }
     }
+    kt_array_free(&chosen);
+    kt_map_free(&links);
     kt_map_free(&calls);
     return fits;
 }

@@ -101,8 +101,7 @@ static uint32_t number_at(const numbers *numbers, kt_value index)
 
 static void keep_number(kt_chrome *chrome, numbers *numbers, uint32_t number)
 {
-    if (!kt_array_push(numbers, number))
-        kt_chrome_check(chrome, kt_fail_memory());
+    kt_chrome_keep(chrome, kt_array_push(numbers, number));
 }
 
 static uint32_t define_process(kt_chrome *chrome, kt_value definition)

@@ -2,8 +2,6 @@
  * stack that a recorder would have taken. */
 #include "import/chrome/chrome.h"
 
-#include <stdlib.h>
-
 /* Something on a thread that needs to know its stack. */
 typedef struct point {
     int64_t start_ns, end_ns;
@@ -32,12 +30,6 @@ typedef struct sweep {
     kt_map backward_calls;     /* by pid, the place plus 1 of the last call that ran the backward pass */
 } sweep;
 
-static void check(sweep *sweep, bool has_succeeded)
-{
-    if (!has_succeeded)
-        kt_chrome_check(sweep->chrome, kt_fail_memory());
-}
-
 static bool is_python(const kt_event *event)
 {
     return event->flags & KT_PYTHON_FRAME;
@@ -61,21 +53,20 @@ static void list_points(sweep *sweep)
     for (uint32_t place = (uint32_t)chrome->first_host; place < trace->host.count; place++) {
         const kt_event *span = &trace->host.items[place];
         point added = {span->start_ns, span->end_ns, span->track, place, is_python(span) ? PYTHON_CALL : SPAN};
-        check(sweep, span->kind == KT_EVENT_EXTERNAL || kt_array_push(&sweep->points, added));
+        kt_chrome_keep(sweep->chrome, span->kind == KT_EVENT_EXTERNAL || kt_array_push(&sweep->points, added));
     }
     for (uint32_t place = (uint32_t)chrome->first_mark; place < trace->marks.count; place++) {
         const kt_event *mark = &trace->marks.items[place];
         point added = {mark->start_ns, mark->start_ns, mark->track, place, FLOW};
         if (kt_is_edge(mark->kind) && !strcmp(kt_event_name(trace, mark), KT_BACKWARD_FLOW))
-            check(sweep, kt_array_push(&sweep->points, added));
+            kt_chrome_keep(sweep->chrome, kt_array_push(&sweep->points, added));
     }
     for (uint32_t place = 0; place < chrome->allocator_entries.count; place++) {
         const kt_allocator_entry *entry = &chrome->allocator_entries.items[place];
         point added = {entry->time_ns, entry->time_ns, entry->thread, place, ALLOCATION};
-        check(sweep, entry->bytes < 0 || kt_array_push(&sweep->points, added));
+        kt_chrome_keep(sweep->chrome, entry->bytes < 0 || kt_array_push(&sweep->points, added));
     }
-    if (sweep->points.count)
-        qsort(sweep->points.items, sweep->points.count, sizeof(point), outermost_first);
+    kt_chrome_keep(sweep->chrome, kt_array_sort(&sweep->points, outermost_first));
 }
 
 static open_spans *open_at(sweep *sweep, const point *point)
@@ -104,7 +95,7 @@ static void drop_if_crossing(sweep *sweep, const point *point)
         }
         around->kind = 0;
     }
-    check(sweep, !span->kind || kt_array_push(open, (open_span){span, 0}));
+    kt_chrome_keep(sweep->chrome, !span->kind || kt_array_push(open, (open_span){span, 0}));
 }
 
 static bool is_backward_node(const sweep *sweep, const kt_event *span)
@@ -140,10 +131,11 @@ static uint32_t push_frame(sweep *sweep, uint32_t stack, const point *point)
     uint32_t frame = (uint32_t)kt_map_get(&sweep->frames, call->name);
     if (!frame) {
         frame = kt_python_call_frame(&chrome->trace->tables, call->name);
-        check(sweep, kt_map_put(&sweep->frames, call->name, frame));
+        kt_chrome_keep(sweep->chrome, kt_map_put(&sweep->frames, call->name, frame));
     }
     if (kt_starts_with(kt_event_name(chrome->trace, call), "<built-in method run_backward "))
-        check(sweep, kt_map_put(&sweep->backward_calls, pid_of(sweep, call), point->place + UINT64_C(1)));
+        kt_chrome_keep(sweep->chrome,
+                       kt_map_put(&sweep->backward_calls, pid_of(sweep, call), point->place + UINT64_C(1)));
     return kt_chrome_checked(chrome, kt_add_stack(&chrome->trace->tables, stack, frame));
 }
 
@@ -154,7 +146,7 @@ static void take_span(sweep *sweep, const point *point, open_spans *open)
         return;
     uint32_t stack = open->count ? kt_array_last(open)->stack : waiting_stack(sweep, span.event);
     set_stack(sweep, &span, point->kind == PYTHON_CALL ? push_frame(sweep, stack, point) : stack);
-    check(sweep, kt_array_push(open, span));
+    kt_chrome_keep(sweep->chrome, kt_array_push(open, span));
 }
 
 /* A backward operator, and the node that autograd runs it in, get the stack of the forward one. */
@@ -162,7 +154,7 @@ static void take_flow(sweep *sweep, const kt_event *mark, open_spans *open)
 {
     uint32_t own = open->count ? kt_array_last(open)->stack : 0;
     if (mark->kind == KT_EVENT_SIGNAL) {
-        check(sweep, !own || kt_map_put(&sweep->forward_stacks, (uint64_t)mark->value, own));
+        kt_chrome_keep(sweep->chrome, !own || kt_map_put(&sweep->forward_stacks, (uint64_t)mark->value, own));
         return;
     }
     uint32_t forward = (uint32_t)kt_map_take(&sweep->forward_stacks, (uint64_t)mark->value);
@@ -204,8 +196,8 @@ void kt_python_frames_settle(kt_chrome *chrome)
         kept++;
     if (kept == host->count)
         return;
-    sweep sweep = {.chrome = chrome};
-    check(&sweep, kt_array_resize(&sweep.open, chrome->lanes.count + 1));
+    sweep sweep = {.chrome = chrome, .points.allocator = host->allocator};
+    kt_chrome_keep(chrome, kt_array_resize(&sweep.open, chrome->lanes.count + 1));
     list_points(&sweep);
     pass_over_points(&sweep, drop_if_crossing);
     pass_over_points(&sweep, give_stack);

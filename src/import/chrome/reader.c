@@ -33,7 +33,7 @@ static kt_status close_files(void *state, kt_status status)
     kt_chrome_files *files = state;
     if (status == KT_OK)
         status = kt_captures_join(files);
-    kt_map_free(&files->kernel_names);
+    kt_array_free(&files->kernel_names);
     kt_map_free(&files->fingerprints);
     return status;
 }

@@ -53,22 +53,20 @@ void kt_synchronisation_settle(kt_chrome *chrome)
 {
     if (!chrome->synchronisations.count)
         return;
-    kt_map calls = kt_chrome_index_calls(chrome);
-    kt_map signalled = {0};
-    const kt_event *host = chrome->trace->host.items;
+    size_t link_count = kt_link_limit(chrome->trace) - chrome->first_link;
+    bool *has_signalled = kt_allocate(chrome->calls.allocator, link_count, sizeof *has_signalled);
+    kt_chrome_keep(chrome, has_signalled);
     KT_EACH(record, &chrome->synchronisations) {
-        uint64_t signalling = kt_map_get(&calls, record->signalling_call);
-        uint64_t waiting = kt_map_get(&calls, record->waiting_call);
-        if (!signalling || !waiting)
+        const kt_event *signalling = kt_chrome_call(chrome, record->signalling_call);
+        const kt_event *waiting = kt_chrome_call(chrome, record->waiting_call);
+        if (!has_signalled || !signalling || !waiting)
             continue;
         kt_event mark = {.kind = KT_EVENT_SIGNAL, .value = record->signalling_call};
-        if (!kt_map_get(&signalled, signalling))
-            add_mark(chrome, mark, &host[signalling - 1], record->signalling_queue);
+        if (!has_signalled[record->signalling_call - chrome->first_link])
+            add_mark(chrome, mark, signalling, record->signalling_queue);
+        has_signalled[record->signalling_call - chrome->first_link] = true;
         mark.kind = KT_EVENT_WAIT;
-        add_mark(chrome, mark, &host[waiting - 1], record->waiting_queue);
-        if (!kt_map_put(&signalled, signalling, 1))
-            kt_chrome_check(chrome, kt_fail_memory());
+        add_mark(chrome, mark, waiting, record->waiting_queue);
     }
-    kt_map_free(&signalled);
-    kt_map_free(&calls);
+    kt_free(chrome->calls.allocator, has_signalled);
 }
