@@ -185,3 +185,9 @@ def test_no_conclusion_is_drawn_from_the_few_events_that_are_understood(kerntime
     events = [call("cudaLaunchKernel", 0, 1), kernel("known", 5, 1), *strangers]
     verdict = kerntime.report(write(kerntime, events))["verdict"]
     assert verdict.startswith("The trace has 3 events on a device that could not be timed or understood")
+
+
+def test_queues_that_took_turns_are_not_promised_to_overlap(kerntime, reference_traces):
+    report = kerntime.report(reference_traces / "public" / "mtia_inference.json.gz")
+    (device,) = report["devices"]
+    assert 0 < report["findings"][0]["recoverable_ns"] < device["span_ns"] - 414_000_000  # the time that it computes

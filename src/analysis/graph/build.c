@@ -20,6 +20,7 @@ static kt_builder start_building(kt_workspace *workspace, const kt_model *model,
         .queues = kt_scratch(workspace, trace->tracks.count, sizeof(kt_queue_state)),
         .lanes = kt_scratch(workspace, trace->tracks.count, sizeof(kt_lane_state)),
         .active_queues = kt_scratch(workspace, trace->processes.count, sizeof(kt_recent_queues)),
+        .takes_turns = kt_scratch(workspace, trace->devices.count, sizeof(bool)),
         .outermost = kt_scratch(workspace, trace->gpu.count, sizeof(uint32_t)),
         .call_nodes = kt_scratch(workspace, trace->host.count, sizeof(uint32_t)),
         .awaited.allocator = &workspace->allocator,
@@ -71,6 +72,20 @@ static void make_room(kt_builder *builder)
                kt_array_reserve(&builder->graph->edges, 2 * calls + 2 * work + work / 8));
 }
 
+static bool never_overlaps(const kt_builder *builder, const kt_device_timeline *device)
+{
+    int64_t busy_until_ns = -KT_TIME_LIMIT_NS;
+    KT_EACH(place, &device->work) {
+        const kt_event *work = &builder->trace->gpu.items[*place];
+        if (builder->outermost[*place] != *place + 1 || !kt_is_compute(work->kind))
+            continue;
+        if (work->start_ns < busy_until_ns - KT_SKEW_NS)
+            return false;
+        busy_until_ns = KT_MAX(busy_until_ns, work->end_ns);
+    }
+    return true;
+}
+
 static void finish_building(kt_builder *builder)
 {
     const kt_trace *trace = builder->trace;
@@ -101,6 +116,9 @@ const kt_graph *kt_build_graph(kt_workspace *workspace, const kt_model *model, c
     kt_survey(&builder);
     kt_resolve_signals(&builder);
     kt_find_handoffs(&builder);
+    KT_EACH(device, &timeline->devices)
+        builder.takes_turns[device->summary.device] =
+            device->summary.queues.count > 1 && never_overlaps(&builder, device);
 
     const kt_events *gpu = &model->trace->gpu;
     uint32_t call = 0;

@@ -121,7 +121,8 @@ static void add_edges(kt_builder *builder, uint32_t place)
     explain_delay(builder, work, first_edge);
 }
 
-/* Kernels with a workgroup for each multiprocessor would only slow each other down if a change made them overlap. */
+/* Kernels with a workgroup for each multiprocessor would only slow each other down if a change made them overlap.
+ * Where neither the sizes nor the waits are known, none are taken to overlap unless some did. */
 static bool fills_device(const kt_builder *builder, const kt_event *work)
 {
     const kt_device_timeline *device = kt_device_of(builder->timeline, work);
@@ -131,7 +132,8 @@ static bool fills_device(const kt_builder *builder, const kt_event *work)
     double groups = kt_detail_real(tables, work->detail, KT_KEY_GROUPS_X) *
                     fmax(kt_detail_real(tables, work->detail, KT_KEY_GROUPS_Y), 1) *
                     fmax(kt_detail_real(tables, work->detail, KT_KEY_GROUPS_Z), 1);
-    return groups >= kt_detail_real(tables, device->detail, KT_KEY_MULTIPROCESSORS);
+    double share = groups / kt_detail_real(tables, device->detail, KT_KEY_MULTIPROCESSORS);
+    return isnan(share) ? !builder->first_awaited && builder->takes_turns[device->summary.device] : share >= 1;
 }
 
 KT_INLINE void extend_queue(kt_builder *builder, kt_node node)
