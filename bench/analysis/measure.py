@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from harness import BUILD, KERNTIME, ROOT, interleave, median_ratio, publish
 
@@ -32,11 +32,11 @@ def generate(folder: str, millions: int) -> Path:
     return path
 
 
-def cost_of(*command: str | Path) -> Cost:
+def cost_of(*command: str | Path, stdin: IO[bytes] | None = None) -> Cost:
     """GNU time measures the peak, since a child of Python's is never counted as smaller than Python."""
     start = time.perf_counter()
     done = subprocess.run(
-        ["time", "-f", "%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
+        ["time", "-f", "%M", *command], stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False
     )
     if done.returncode:
         sys.exit(f"{command[1]} failed: {done.stderr.decode()}")
@@ -53,6 +53,13 @@ def compare(trace: Path) -> Cost:
 
 def export(trace: Path, name: str = "perfetto") -> Cost:
     return cost_of(KERNTIME, "export", "--format", name, "-o", "-", trace)
+
+
+def report_on_json(trace: Path) -> Cost:
+    """Through a pipe, since the JSON of a long trace takes many gigabytes."""
+    exporting = [KERNTIME, "export", "--format", "chrome", "-o", "-", trace]
+    with subprocess.Popen(exporting, stdout=subprocess.PIPE) as exporter:
+        return cost_of(KERNTIME, "report", "--format", "json", "/dev/stdin", stdin=exporter.stdout)
 
 
 def build_release() -> Path | None:
@@ -113,6 +120,10 @@ def main() -> None:
         growths = {name: export(traces[30], name).peak_mib / export(traces[3], name).peak_mib for name in OTHER_EXPORTS}
         note = "from 3 million to 30: " + ", ".join(f"{name} {growth:.2f}" for name, growth in growths.items())
         publish("other_exports_memory_growth", max(growths.values()), 1.25, note)
+
+        small, large = (report_on_json(traces[millions]).peak_mib for millions in (3, 30))
+        note = f"{small:.0f} MiB at 3 million events of Chrome JSON, {large:.0f} MiB at 30"
+        publish("json_report_memory_growth", large / small, 1.25, note)
 
         part, whole = report(traces[100], "--from", "1000s", "--to", "1001s"), costs["report"][100]
         note = f"{part.seconds:.2f} s for one second of 100 million events, {whole.seconds:.0f} s for all"

@@ -3,10 +3,13 @@
 #include "base/json_writer.h"
 #include "base/map.h"
 #include "base/os/file.h"
+#include "base/os/overflow.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "support/test.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void a_map_agrees_with_an_array(void **state)
 {
@@ -104,6 +107,42 @@ static void a_failed_output_spares_the_old_file(void **state)
     assert_contains(kt_last_error(), "/dev/full: No space");
 }
 
+static int ascending(const void *one, const void *other)
+{
+    return (*(const uint32_t *)one > *(const uint32_t *)other) - (*(const uint32_t *)one < *(const uint32_t *)other);
+}
+
+static void fill_and_sort(size_t expected_file_count)
+{
+    enum {
+        COUNT = 300007,
+        STRIDE = 7919
+    }; /* both are prime, so each number comes once */
+    kt_overflow overflow;
+    kt_overflow_open(&overflow, 4096);
+    KT_ARRAY(uint32_t) numbers = {.allocator = &overflow.allocator};
+    for (uint64_t i = 0; i < COUNT; i++)
+        assert_true(kt_array_push(&numbers, (uint32_t)(i * STRIDE % COUNT)));
+    assert_int_equal(overflow.files.count, expected_file_count);
+    overflow.evictor.tick(&overflow);
+    assert_true(kt_array_sort(&numbers, ascending));
+    for (uint32_t i = 0; i < COUNT; i++)
+        assert_int_equal(numbers.items[i], i);
+    kt_array_free(&numbers);
+    assert_int_equal(overflow.files.count, 0);
+    kt_overflow_close(&overflow);
+}
+
+static void a_large_array_is_sorted_in_a_file_or_else_in_memory(void **state)
+{
+    (void)state;
+    setenv("TMPDIR", test_path(""), 1);
+    fill_and_sort(1);
+    setenv("TMPDIR", test_path("absent"), 1);
+    fill_and_sort(0);
+    unsetenv("TMPDIR");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +151,7 @@ int main(void)
         cmocka_unit_test(json_is_strict_whatever_it_is_given),
         cmocka_unit_test(quantities_have_three_digits),
         cmocka_unit_test(a_failed_output_spares_the_old_file),
+        cmocka_unit_test(a_large_array_is_sorted_in_a_file_or_else_in_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

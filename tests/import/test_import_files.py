@@ -253,3 +253,14 @@ def test_a_name_that_demangles_to_gigabytes_stays_mangled(kerntime, tmp_path):
     events = [{"ph": "X", "cat": "kernel", "name": name, "ts": 1, "dur": 1} for name in (huge, "_Z4blurPf.kd")]
     (tmp_path / "trace.json").write_text(json.dumps(events))
     assert {row["name"] for row in kerntime.report("trace.json")["operations"]} == {huge, "blur(float*)"}
+
+
+def test_json_too_long_for_memory_reads_whole_and_leaves_no_file(kerntime, tmp_path):
+    count = 1_700_000
+    head = '{"ph":"X","cat":"kernel","name":"k","pid":0,"tid":7,"dur":1,"ts":'
+    entries = head + f"}},{head}".join(map(str, range(2, 2 * count + 2, 2)))
+    (tmp_path / "temporary").mkdir()
+    result = kerntime("report", "--format", "json", "/dev/stdin", input=f"[{entries}}}]", env={"TMPDIR": "temporary"})
+    (device,) = json.loads(result.stdout)["devices"]
+    assert (device["operations"], device["busy_ns"]) == (count, count * 1000)
+    assert not any((tmp_path / "temporary").iterdir())
