@@ -25,8 +25,9 @@ def closed(schema):
 
 
 def validator(schema):
+    """Refuses a schema that is not one."""
     load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
-    return load("jsonschema").Draft202012Validator(schema)
+    return load("jsonschema_rs").Draft202012Validator(schema)
 
 
 def validate(report):

@@ -14,6 +14,7 @@ import stand_ins
 from manual import BLOCKS, ROOT
 from recording import tree
 from stand_ins import Reader
+from support.pytorch_traces import call, kernel, span
 from support.sampled_traces import Program, python
 
 SCAFFOLDS = Path(__file__).with_name("scaffolds")
@@ -260,6 +261,13 @@ def test_python_scopes_are_recorded_and_reported(reader, build, need, codes):
     scopes = reader.report()["scopes"]
     assert tree(scopes) == {"forward": (5, {}), "backward": (5, {})}
     assert all(scope["gpu_ns"] for scope in scopes)
+
+    # What is found in that recording depends on the host's speed, so the reports are on a trace with stated times.
+    events = [span("user_annotation", "backward", 0, 1000)]
+    for number in range(1, 10):
+        events += [call("cudaLaunchKernel", number, number, length=1), kernel("gradient", 50 * number, number)]
+    reader.write("stated.json", json.dumps(events))
+    reader.run("kerntime", "export", "stated.json", "-o", "kerntime.ktrace")
     findings = reader.report("--within", "backward")["findings"]
     lines = reader.run("python", "-c", "import kerntime\n" + reporting).splitlines()
     assert [line.split()[0] for line in lines] == [finding["id"] for finding in findings] != []

@@ -59,7 +59,6 @@ def add_a_key_to_every_object(value, place=""):
 
 def test_the_schema_lets_later_versions_add_keys_but_not_drop_them(reports):
     published = validator(SCHEMA)
-    published.check_schema(SCHEMA)
     for report in reports[:2]:
         later = copy.deepcopy(report)
         add_a_key_to_every_object(later)

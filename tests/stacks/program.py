@@ -187,6 +187,7 @@ def graph():
 def keep_launching(depth):
     while True:
         keep_launching(depth - 1) if depth else driver.fake_wait()
+        time.sleep(0.0001)  # or a slow exit fills the trace
 
 
 def forks():

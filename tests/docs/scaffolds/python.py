@@ -8,10 +8,7 @@ cuda = ctypes.CDLL(os.environ["FRAMEWORK"])
 cuda.fake_start_cuda()
 batches = range(5)
 
-# So long that the GPU sets the pace, however slow the host is.
-SECOND = 10**9
-
 
 def model(batch):
     cuda.launch(b"layer", 1000)
-    return SimpleNamespace(loss=SimpleNamespace(backward=lambda: cuda.launch(b"gradient", SECOND)))
+    return SimpleNamespace(loss=SimpleNamespace(backward=lambda: cuda.launch(b"gradient", 5000)))
