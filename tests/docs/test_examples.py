@@ -27,7 +27,7 @@ NOT_RUN = {
     "build/examples/": "tests/runners runs these programs, which take seconds each",
     "kerntime record --pid ": "tests/attach runs it, on a job with a fake CUDA driver",
     "kerntime top --pid ": "likewise",
-    "kerntime compare --command ": "its status follows measured times; tests/cli runs it with scripted ones",
+    "kerntime compare --command ": "its status follows measured times; tests/cli runs it with a gate on counts",
     "kerntime record --trigger slow": "the stand-in never slows down; the trigger's own tests have programs that do",
     "options nvidia": "it is a setting of NVIDIA's kernel module",
     "scopes in your code": "it is a diagram",
