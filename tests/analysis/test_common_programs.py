@@ -97,6 +97,17 @@ def test_nor_is_a_step_with_a_longer_input(kerntime):
     assert not diagnose(kerntime, step, 32)["spikes"]["recoverable_ns"]
 
 
+def test_a_stall_that_is_left_out_promises_no_saving(kerntime):
+    def step(program, number):
+        if number == 16:
+            program.events.append(span("user_annotation", "checkpoint", program.now, 2e6))
+            program.now += 2e6
+        program.layers()
+        program.wait()
+
+    assert diagnose(kerntime, step, 32)["spikes"]["recoverable_ns"] is None
+
+
 def test_a_step_whose_kernel_is_slower_still_is(kerntime):
     def step(program, number):
         program.layers()

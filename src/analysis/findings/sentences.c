@@ -148,12 +148,16 @@ static void cite_culprit(kt_review *review)
     kt_cite_text(candidate, "devices", list_devices(review->workspace, candidate->devices));
 }
 
+/* A smaller share is within the error of the replay. */
+#define LEAST_SAVING 0.001
+
 kt_finding *kt_add_finding(kt_review *review, const char *summary, const char *advice)
 {
     const kt_candidate *candidate = review->candidate;
     const kt_device_summary *device = review->device;
     cite_culprit(review);
-    int64_t saving_ns = candidate->saving_ns || review->is_planned ? candidate->saving_ns : KT_ABSENT;
+    bool gains = kt_ratio(candidate->saving_ns, review->diagnosis->measured_ns) >= LEAST_SAVING;
+    int64_t saving_ns = gains || review->is_planned ? candidate->saving_ns : KT_ABSENT;
     double share = kt_ratio(saving_ns, review->diagnosis->measured_ns);
     kt_finding finding = {
         .id = review->id,
