@@ -183,7 +183,7 @@ static kt_status write_and_open(settings chosen, cli_operands inputs)
     }
     kt_status status = write_output(&chosen, inputs);
     if (status != KT_OK && folder[0])
-        cli_remove_folder(folder);
+        kt_remove_folder(folder);
     KT_TRY(status);
     cli_say("wrote %s", chosen.output);
     if (cli_open_in_browser(chosen.output) != KT_OK)

@@ -89,8 +89,7 @@ kt_status kt_readers_read(kt_readers *readers, kt_reading *reading)
         return kt_fail_memory();
     reading->state = readers->states[row];
     kt_status status = registry[row]->read(reading);
-    if (reading->copy[0])
-        kt_remove_file(reading->copy);
+    kt_remove_temporary_folder(&reading->scratch);
     return status;
 }
 
@@ -127,8 +126,9 @@ kt_status kt_reading_as_file(kt_reading *reading, const char **path)
     if (kt_input_is_plain(input) && kt_file_size(reading->path) >= 0)
         return KT_OK;
     *path = reading->copy;
+    KT_TRY(kt_make_temporary_folder(&reading->scratch));
     kt_spool copy = {0};
-    kt_status status = kt_spool_use_named_file(&copy, reading->copy);
+    kt_status status = kt_spool_use_named_file(&copy, reading->scratch.path, reading->copy);
     for (bool has_more = true; status == KT_OK && has_more; has_more = kt_input_refill(input)) {
         status = kt_spool_append(&copy, input->next, (size_t)(input->end - input->next));
         input->next = input->end;

@@ -111,7 +111,7 @@ static void machines_meet_on_the_wall_clock(void **state)
     assert_int_equal(follow(&window), 6);
     kt_buffer_free(&path);
     cli_window_free(&window);
-    cli_remove_folder(folder);
+    kt_remove_folder(folder);
 }
 
 static void a_ring_keeps_the_same_latest_stretch_of_every_stream(void **state)
@@ -147,7 +147,7 @@ static void a_ring_keeps_the_same_latest_stretch_of_every_stream(void **state)
     kt_trace_destroy(joined.evidence);
     kt_buffer_free(&out);
     kt_buffer_free(&path);
-    cli_remove_folder(folder);
+    kt_remove_folder(folder);
 }
 
 int main(void)

@@ -1,10 +1,14 @@
 """Nsight Systems' exports. tests/data/foreign/features.cu says what the two of it must hold."""
 
 import collections
+import gzip
 import os
+import signal
+import subprocess
 import sys
 
 import pytest
+from cli.cli_support import wait_for
 from support.foreign_files import FOREIGN, SECRET, edit, events_of, every_output, export, notes, unpack
 
 
@@ -238,3 +242,22 @@ shutil.copy("{export("features", tmp_path / "made.sqlite")}", sys.argv[sys.argv.
     (tmp_path / "-run").write_bytes(b"NVIDIA Tegra Profiler Report 2.")
     assert "cannot do that" in kerntime("report", "./-run", status=2, env=environment).stderr
     assert os.listdir(tmp_path / "temporary") == []
+
+
+@pytest.mark.parametrize("stage", ["gunzip", "export"])
+def test_a_kill_leaves_no_temporary_file(kerntime, tmp_path, stage):
+    """The input, or nsys, holds the command up while its whole process group is killed."""
+    temporary, nsys = tmp_path / "temporary", tmp_path / "nsys"
+    temporary.mkdir()
+    nsys.write_text('#!/bin/sh\necho part > "$4"; exec sleep 1000\n')
+    nsys.chmod(0o755)
+    (tmp_path / "report").write_bytes(b"NVIDIA Tegra Profiler Report 1.")
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "TMPDIR": str(temporary)}
+    command = [kerntime.program, "report", "/dev/stdin" if stage == "gunzip" else tmp_path / "report"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True) as process:
+        if stage == "gunzip":
+            process.stdin.write(gzip.compress(unpack("features.sqlite") + bytes(4 << 20), 0)[: 2 << 20])
+            process.stdin.flush()
+        wait_for(lambda: any(path.is_file() and path.stat().st_size for path in temporary.rglob("*") if not path.is_symlink()))
+        os.killpg(process.pid, signal.SIGKILL)
+    wait_for(lambda: not os.listdir(temporary))

@@ -1,6 +1,7 @@
 #include "base/os/spool.h"
 
 #include "base/os/format.h"
+#include "base/os/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,43 +10,19 @@
 
 #define MEMORY_LIMIT ((size_t)4 << 20)
 
-static const char *folder(void)
+kt_status kt_spool_use_named_file(kt_spool *spool, const char *folder, char path[KT_PATH_SIZE])
 {
-    const char *chosen = getenv("TMPDIR");
-    return chosen && *chosen ? chosen : "/tmp";
-}
-
-static kt_status fail(void)
-{
-    return kt_fail(KT_ERROR_IO, "cannot keep a temporary copy in %s: %s; TMPDIR chooses another folder", folder(),
-                   strerror(errno));
-}
-
-kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE])
-{
-    kt_format(path, KT_PATH_SIZE, "%s/kerntime-XXXXXX", folder());
+    kt_format(path, KT_PATH_SIZE, "%s/kerntime-XXXXXX", folder);
     spool->descriptor = mkostemp(path, O_CLOEXEC);
     spool->has_file = spool->descriptor >= 0;
-    if (spool->has_file)
-        return KT_OK;
-    *path = '\0';
-    return fail();
-}
-
-kt_status kt_make_temporary_folder(char path[KT_PATH_SIZE])
-{
-    kt_format(path, KT_PATH_SIZE, "%s/kerntime-XXXXXX", folder());
-    if (mkdtemp(path))
-        return KT_OK;
-    *path = '\0';
-    return fail();
+    return spool->has_file ? KT_OK : kt_fail_temporary();
 }
 
 kt_status kt_make_nameless_file(int *descriptor)
 {
     char path[KT_PATH_SIZE];
     kt_spool named = {0};
-    KT_TRY(kt_spool_use_named_file(&named, path));
+    KT_TRY(kt_spool_use_named_file(&named, kt_temporary_root(), path));
     unlink(path);
     *descriptor = named.descriptor;
     return KT_OK;
@@ -69,7 +46,7 @@ kt_status kt_spool_append(kt_spool *spool, const void *bytes, size_t size)
     for (size_t done = 0; done < size;) {
         ssize_t written = write(spool->descriptor, (const char *)bytes + done, size - done);
         if (written < 0 && errno != EINTR)
-            return fail();
+            return kt_fail_temporary();
         done += (size_t)KT_MAX(written, 0);
         spool->size += (size_t)KT_MAX(written, 0);
     }
@@ -83,7 +60,7 @@ kt_status kt_spool_read(const kt_spool *spool, uint64_t offset, void *bytes, siz
         return KT_OK;
     }
     return pread(spool->descriptor, bytes, size, (off_t)(offset - spool->memory.size)) == (ssize_t)size ? KT_OK
-                                                                                                        : fail();
+                                                                                                        : kt_fail_temporary();
 }
 
 void kt_spool_free(kt_spool *spool)

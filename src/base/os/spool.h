@@ -12,11 +12,8 @@ typedef struct kt_spool {
     bool has_file;
 } kt_spool;
 
-/* Makes an empty spool keep all its bytes in a private file that has a name. The caller removes that. */
-kt_status kt_spool_use_named_file(kt_spool *spool, char path[KT_PATH_SIZE]);
-
-/* Makes a private, empty folder where spools have their files. The caller removes it. */
-kt_status kt_make_temporary_folder(char path[KT_PATH_SIZE]);
+/* Makes an empty spool keep all its bytes in a new private file in that folder. The caller removes it. */
+kt_status kt_spool_use_named_file(kt_spool *spool, const char *folder, char path[KT_PATH_SIZE]);
 
 /* Opens an empty file there that has no name, and so goes when it is closed. */
 kt_status kt_make_nameless_file(int *descriptor);

@@ -87,7 +87,7 @@ kt_status cli_visit_open(cli_visit *visit, char folder[KT_PATH_SIZE])
     if (shares_our_file(visit, folder) && strlen(folder) + sizeof RECORDER_COPY <= CLI_LOADER_PATH_SIZE &&
         (visit->target.has_recorder || shares_our_recorder(visit)))
         return KT_OK;
-    cli_remove_folder(folder);
+    kt_remove_folder(folder);
     return make_folder_inside(visit, folder);
 }
 

@@ -56,9 +56,9 @@ static int record(const char *line, const char *path)
 int cli_run_trials(cli_trials *trials, const char *const commands[KT_SIDE_COUNT], int64_t run_count)
 {
     cli_hold_signals();
-    int status = cli_exit_status(cli_make_private_folder(NULL, trials->folder));
+    int status = cli_exit_status(kt_make_temporary_folder(&trials->folder));
     for (size_t side = 0; side < KT_SIDE_COUNT; side++)
-        kt_format(trials->sides[side], KT_PATH_SIZE, "%s/%s", trials->folder, side_names[side]);
+        kt_format(trials->sides[side], KT_PATH_SIZE, "%s/%s", trials->folder.path, side_names[side]);
 
     /* Each side goes first in every other round. */
     for (int64_t run = 1; run <= run_count; run++) {
@@ -75,7 +75,6 @@ int cli_run_trials(cli_trials *trials, const char *const commands[KT_SIDE_COUNT]
 
 void cli_end_trials(cli_trials *trials)
 {
-    if (trials->folder[0])
-        cli_remove_folder(trials->folder);
+    kt_remove_temporary_folder(&trials->folder);
     cli_release_signals();
 }

@@ -3,10 +3,10 @@
 #define KT_CLI_COMPARING_TRIALS_H
 
 #include "analysis/compare/comparison.h"
-#include "base/os/file.h"
+#include "base/os/temporary.h"
 
 typedef struct cli_trials {
-    char folder[KT_PATH_SIZE];               /* temporary; empty until it is made */
+    kt_temporary_folder folder;               /* temporary; empty until it is made */
     char sides[KT_SIDE_COUNT][KT_PATH_SIZE]; /* in it, each with a trace for every run */
 } cli_trials;
 

@@ -140,10 +140,10 @@ kt_status cli_check_api(const cli_api *api, cli_checkup *checkup)
     checkup->has_recorder = api->recorder != CLI_RECORDER_COUNT && cli_find_recorder(api->recorder, path);
     if (!api->probe)
         return KT_OK;
-    char folder[KT_PATH_SIZE];
-    KT_TRY(cli_make_private_folder(NULL, folder));
-    kt_status status = examine(api, folder, checkup);
-    cli_remove_folder(folder);
+    kt_temporary_folder folder;
+    KT_TRY(kt_make_temporary_folder(&folder));
+    kt_status status = examine(api, folder.path, checkup);
+    kt_remove_temporary_folder(&folder);
     return status;
 }
 

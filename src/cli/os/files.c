@@ -1,11 +1,9 @@
 #include "cli/os/files.h"
 
 #include "base/os/format.h"
-#include "base/os/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -31,27 +29,14 @@ cli_file_facts cli_examine_file(const char *path)
 
 kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE])
 {
-    const char *temporaries = kt_environment("TMPDIR");
     char name[KT_PATH_SIZE];
     if (prefix)
         kt_format(name, sizeof name, "%sXXXXXX", prefix);
     else
-        kt_format(name, sizeof name, "%s/kerntime-XXXXXX", temporaries ? temporaries : "/tmp");
+        kt_format(name, sizeof name, "%s/kerntime-XXXXXX", kt_temporary_root());
     if (!mkdtemp(name) || !realpath(name, folder))
         return kt_fail(KT_ERROR_IO, "cannot make the folder %s: %s", name, strerror(errno));
     return KT_OK;
-}
-
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
-{
-    (void)about, (void)kind, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
-void cli_remove_folder(const char *folder)
-{
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 kt_status cli_open_scratch_file(FILE **file)

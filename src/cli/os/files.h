@@ -2,7 +2,7 @@
 #ifndef KT_CLI_OS_FILES_H
 #define KT_CLI_OS_FILES_H
 
-#include "base/os/file.h"
+#include "base/os/temporary.h"
 
 typedef struct cli_file_facts {
     bool exists, is_regular, is_executable;
@@ -15,9 +15,6 @@ cli_file_facts cli_examine_file(const char *path);
 /* Makes a private folder whose name is `prefix` and a few random letters, and gives its absolute path.
  * With a null prefix it goes among the system's temporary files. */
 kt_status cli_make_private_folder(const char *prefix, char folder[KT_PATH_SIZE]);
-
-/* Removes a folder and all that is in it, following no link. */
-void cli_remove_folder(const char *folder);
 
 /* A file with no name, to which every write appends. Children get it only where they are given it. */
 kt_status cli_open_scratch_file(FILE **file);

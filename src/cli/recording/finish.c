@@ -119,7 +119,7 @@ int cli_recording_finish(cli_recording *recording)
 
     int exit_status = CLI_EXIT_DONE;
     if (status == KT_OK || status == KT_NOT_READY)
-        cli_remove_folder(recording->session.folder);
+        kt_remove_folder(recording->session.folder);
     else if (recording->visit.is_moved)
         exit_status = cli_error("%s; what was recorded is in /proc/%d/root%s, which 'kerntime report' can read",
                                 kt_last_error(), (int)recording->visit.target.id, recording->visit.inside);

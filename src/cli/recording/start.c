@@ -139,7 +139,7 @@ static kt_status begin_in_folder(cli_recording *recording)
         cli_stack_service_destroy(recording->stacks);
         cli_orphans_free(&recording->orphans);
         kt_session_leave(&recording->session);
-        cli_remove_folder(folder);
+        kt_remove_folder(folder);
         cli_visit_close(&recording->visit);
     }
     return status;

@@ -1,11 +1,9 @@
 /* A .nsys-rep has a private format, which only the nsys that wrote it, or a later one, can read. */
 #include "base/os/format.h"
-#include "base/os/spool.h"
 #include "import/nsight/nsight.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -42,23 +40,25 @@ static kt_status fail_as_logged(const char *log)
 }
 
 /* nsys goes by a report's ending, and would take a name that begins with a dash for an option. */
-static kt_status link_report(kt_reading *reading, const char *link)
+static kt_status link_report(const char *path, const char *link)
 {
-    const char *path;
-    KT_TRY(kt_reading_as_file(reading, &path));
     char real[PATH_MAX];
     return realpath(path, real) && symlink(real, link) == 0 ? KT_OK : kt_fail_to("link to", path);
 }
 
-kt_status kt_export_report(kt_reading *reading, char folder[KT_PATH_SIZE], char database[KT_PATH_SIZE])
+kt_status kt_export_report(kt_reading *reading, char database[KT_PATH_SIZE])
 {
-    KT_TRY(kt_make_temporary_folder(folder));
+    const char *path;
+    KT_TRY(kt_reading_as_file(reading, &path));
+    if (!reading->scratch.path[0])
+        KT_TRY(kt_make_temporary_folder(&reading->scratch));
+    const char *folder = reading->scratch.path;
     char report[KT_PATH_SIZE];
     char log[KT_PATH_SIZE];
     kt_format(report, sizeof report, "%s/report.nsys-rep", folder);
     kt_format(log, sizeof log, "%s/log", folder);
     kt_format(database, KT_PATH_SIZE, "%s/report.sqlite", folder);
-    KT_TRY(link_report(reading, report));
+    KT_TRY(link_report(path, report));
 
     /* Python's stacks are blobs, and an older nsys does not know the option. */
     const char *command[] = {"nsys", "export", "--type=sqlite", "--output", database, "--include-blobs=true",
@@ -77,17 +77,4 @@ kt_status kt_export_report(kt_reading *reading, char folder[KT_PATH_SIZE], char 
                        error == ENOENT ? "is not on the PATH" : "cannot be run: ",
                        error == ENOENT ? "" : strerror(error), reading->path);
     return has_succeeded && kt_file_size(database) > 0 ? KT_OK : fail_as_logged(log);
-}
-
-static int remove_entry(const char *path, const struct stat *state, int type, struct FTW *place)
-{
-    (void)state, (void)type, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
-void kt_remove_export(const char *folder)
-{
-    if (*folder)
-        nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }

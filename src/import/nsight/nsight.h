@@ -77,8 +77,7 @@ void kt_nsight_add_edges(kt_nsight *nsight, const kt_event *call, uint32_t threa
 void kt_nsight_read_python(kt_nsight *nsight);
 uint32_t kt_nsight_stack_of_call(kt_nsight *nsight, const kt_event *call, uint32_t thread, int64_t callchain);
 
-/* export.c: has the user's nsys turn a report into a database in `folder`, which kt_remove_export removes again. */
-kt_status kt_export_report(kt_reading *reading, char folder[KT_PATH_SIZE], char database[KT_PATH_SIZE]);
-void kt_remove_export(const char *folder);
+/* export.c: has the user's nsys turn a report into a database in the reading's scratch folder. */
+kt_status kt_export_report(kt_reading *reading, char database[KT_PATH_SIZE]);
 
 #endif

@@ -48,13 +48,11 @@ static kt_status read_export(kt_reading *reading)
     kt_nsight nsight = {0};
     kt_intake *intake = &nsight.intake;
     kt_intake_open(intake, reading);
-    char folder[KT_PATH_SIZE] = "";
     char exported[KT_PATH_SIZE] = "";
     const char *path = exported;
-    kt_intake_check(intake, kt_has_at(reading->input, 0, REPORT_SIGNATURE) ? kt_export_report(reading, folder, exported)
+    kt_intake_check(intake, kt_has_at(reading->input, 0, REPORT_SIGNATURE) ? kt_export_report(reading, exported)
                                                                            : kt_reading_as_file(reading, &path));
     kt_database_open(&nsight.database, intake, path, path != reading->path);
-    kt_remove_export(folder);
     read_tables(&nsight);
     kt_database_close(&nsight.database);
 
