@@ -37,6 +37,13 @@ def test_the_screen_shows_what_holds_the_peak(kerntime):
     assert "24.0 MiB      4  snapshots.py:17" in text and "the backward pass at snapshots.py:21" in text
 
 
+def test_a_snapshot_has_the_time_of_its_history_and_no_calls(kerntime):
+    times = [entry["time_us"] for entry in load("training")["device_traces"][0]]
+    report = kerntime.report(FOREIGN / "training.pickle.gz")
+    assert report["range"] == {"start_ns": 0, "end_ns": 1000 * (max(times) - min(times))}
+    assert (report["calls"], report["trust"]["valid"], report["frames"]["count"]) == ([], 0, 2)
+
+
 def test_two_snapshots_are_two_devices(kerntime):
     report = kerntime.report(FOREIGN / "expandable.pickle.gz", FOREIGN / "training.pickle.gz")
     assert {row["device"]: row["peak_bytes"] for row in report["memory"]} == {
@@ -79,6 +86,13 @@ def test_a_history_that_lacks_an_entry_is_incomplete(kerntime):
     snapshot = load("fragmented")
     del snapshot["device_traces"][0][-3:-1]
     assert not report_on(kerntime, snapshot)["trust"]["complete"]
+
+
+def test_a_snapshot_has_the_time_of_its_history_and_no_calls(kerntime):
+    times = [entry["time_us"] for entry in load("training")["device_traces"][0]]
+    report = kerntime.report(FOREIGN / "training.pickle.gz")
+    assert report["range"] == {"start_ns": 0, "end_ns": 1000 * (max(times) - min(times))}
+    assert (report["calls"], report["trust"]["valid"], report["frames"]["count"]) == ([], 0, 2)
 
 
 def test_two_snapshots_are_compared_by_their_peaks(kerntime):

@@ -277,10 +277,10 @@ static kt_status add_warnings(const comparer *comparer)
                     : "The verdict is unclear: the interval reaches the threshold. Record more frames or runs.");
 }
 
-static bool is_empty(const kt_runs *runs)
+static bool is_empty(const kt_runs *runs, kt_metric gate)
 {
     KT_EACH(run, runs)
-        if (!run->measures.count)
+        if (!run->measures.count && (gate != KT_METRIC_MEMORY || isnan(run->metrics[KT_FOR_THE_RUN][gate].value)))
             return true;
     return !runs->count;
 }
@@ -311,9 +311,9 @@ static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *
     *comparison = (kt_comparison){.options = options, .run_counts = {sides[0].count, sides[1].count}, .gate = absent};
     for (size_t metric = 0; metric < KT_METRIC_COUNT; metric++)
         comparison->metrics[metric] = absent;
-    if (is_empty(&sides[KT_BASE]) || is_empty(&sides[KT_NEWER])) {
+    if (is_empty(&sides[KT_BASE], options.gate) || is_empty(&sides[KT_NEWER], options.gate)) {
         comparison->result = KT_GATE_NOTHING;
-        comparison->problem = is_empty(&sides[KT_BASE]) ? "The base, or a run of it, is empty."
+        comparison->problem = is_empty(&sides[KT_BASE], options.gate) ? "The base, or a run of it, is empty."
                                                         : "The new side, or a run of it, is empty.";
         return KT_OK;
     }

@@ -176,17 +176,12 @@ static kt_allocator_settings read_settings(const kt_pickle *pickle)
     return settings;
 }
 
-/* A history has no other spans, and a report counts time from the first. The ends of an optimizer's steps are those
- * of the program's. */
-static void add_spans(snapshot *snapshot, uint32_t process)
+/* The ends of an optimizer's steps are those of the program's. */
+static void add_steps(snapshot *snapshot, uint32_t process)
 {
     kt_intake *intake = &snapshot->intake;
     const kt_pickle *pickle = &snapshot->pickle;
     uint32_t thread = kt_intake_track(intake, (kt_track){KT_TRACK_THREAD, process, .name = "allocator"});
-    kt_event whole = {.kind = KT_EVENT_EXTERNAL, .start_ns = snapshot->first_ns, .end_ns = snapshot->last_ns};
-    whole.name = kt_intake_string(intake, "history of allocations");
-    kt_intake_add(intake, whole, thread);
-
     kt_pickled_items annotations = read_once(snapshot, kt_pickled_member(pickle, pickle->root, "external_annotations"));
     kt_event step = {.kind = KT_EVENT_FRAME, .name = kt_intake_string(intake, "Optimizer.step")};
     const char *optimizer = NULL;
@@ -198,7 +193,7 @@ static void add_spans(snapshot *snapshot, uint32_t process)
         optimizer = name;
         step.start_ns = step.end_ns;
         step.end_ns = kt_product(kt_pickled_integer(pickle, *annotation, "time_us"), KT_MICROSECOND);
-        if (step.start_ns >= whole.start_ns && step.end_ns > step.start_ns && step.end_ns <= whole.end_ns)
+        if (step.start_ns >= snapshot->first_ns && step.end_ns > step.start_ns && step.end_ns <= snapshot->last_ns)
             kt_intake_add(intake, step, thread);
     }
 }
@@ -212,7 +207,7 @@ static void replay_devices(snapshot *snapshot)
     kt_process owner = {.id = (int64_t)intake->reading->number, .rank = -1};
     uint32_t process = kt_intake_process(intake, owner, (kt_fields){0});
     if (snapshot->first_ns <= snapshot->last_ns)
-        add_spans(snapshot, process);
+        add_steps(snapshot, process);
     for (int ordinal = 0; ordinal < DEVICE_LIMIT; ordinal++) {
         const kt_allocator_record *record = &snapshot->records[ordinal];
         if (!record->history.count && !record->end.count)
