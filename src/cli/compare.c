@@ -1,3 +1,4 @@
+#include "cli/comparing/folder.h"
 #include "cli/comparing/trials.h"
 #include "cli/shell/inputs.h"
 #include "cli/shell/output.h"
@@ -71,12 +72,12 @@ static uint64_t fingerprint_of(const kt_analysis *analysis)
     return kt_hash_mix(fingerprint, (uint64_t)analysis->totals.gpu_ns);
 }
 
-static kt_status read_trace(const char *path, const settings *chosen, kt_run *run)
+static kt_status read_trace(const char *const *paths, size_t count, const settings *chosen, kt_run *run)
 {
     cli_progress bar = {0};
     kt_source *source = NULL;
     kt_analysis *analysis = NULL;
-    kt_status status = kt_import_source(&KT_DESC(kt_import_desc, .paths = &path, .path_count = 1,
+    kt_status status = kt_import_source(&KT_DESC(kt_import_desc, .paths = paths, .path_count = count,
                                                  .scopes_on = (kt_scopes_on)chosen->scopes_on,
                                                  .progress = cli_progress_stage(&bar, "Reading", "Analysing")),
                                         &source);
@@ -101,12 +102,13 @@ static bool is_repeat(const kt_runs *runs, const kt_run *run)
     return false;
 }
 
-static kt_status add_run(kt_runs *runs, const char *path, const settings *chosen)
+static kt_status add_run(kt_runs *runs, const char *const *paths, size_t count, const settings *chosen)
 {
+    const char *path = paths[0];
     kt_run run = {0};
     kt_status status = kt_file_size(path) == 0 ? KT_OK : kt_read_study(path, &run);
     if (status == KT_NOT_READY)
-        status = read_trace(path, chosen, &run);
+        status = read_trace(paths, count, chosen, &run);
     if (status == KT_OK && is_repeat(runs, &run)) {
         cli_warn("left out: %s repeats an earlier run", path);
         kt_run_free(&run);
@@ -126,14 +128,14 @@ typedef struct folder_reading {
 } folder_reading;
 
 /* Notes may lie among the runs, but a file that is named as a trace was meant to count. */
-static kt_status add_run_in_folder(void *user, const char *path)
+static kt_status add_run_in_folder(void *user, const char *const *paths, size_t count)
 {
     const folder_reading *reading = user;
-    kt_status status = add_run(reading->runs, path, reading->chosen);
+    kt_status status = add_run(reading->runs, paths, count, reading->chosen);
     if (status == KT_OK || status == KT_ERROR_MEMORY || (status == KT_ERROR_ARGUMENT && reading->chosen->step))
         return status;
     cli_warn("left out: %s", kt_last_error());
-    const char *name = strrchr(path, '/');
+    const char *name = strrchr(paths[0], '/');
     *reading->lost_count += name && (strstr(name, ".ktrace") || strstr(name, ".json"));
     return KT_OK;
 }
@@ -168,8 +170,8 @@ static int compare(const settings *chosen, cli_operands inputs, kt_output *outpu
     for (size_t side = 0; side < KT_SIDE_COUNT && status == KT_OK; side++) {
         const char *path = inputs.items[side];
         folder_reading reading = {&sides[side], chosen, &asked.lost_run_count};
-        status = kt_is_folder(path) ? kt_list_folder(path, add_run_in_folder, &reading)
-                                    : add_run(&sides[side], path, chosen);
+        status = kt_is_folder(path) ? cli_list_runs(path, add_run_in_folder, &reading)
+                                    : add_run(&sides[side], &path, 1, chosen);
     }
     if (status == KT_OK)
         status = kt_compare(sides, asked, &comparison);

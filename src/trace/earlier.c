@@ -225,10 +225,22 @@ static origin origin_of_earlier(const char *pattern, const char *path, int64_t r
     return found;
 }
 
+static bool is_rank_running(const char *pattern, const glob_t *found, int rank)
+{
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        const char *path = found->gl_pathv[i];
+        if (gives(pattern, path, 0, INT32_MAX) && kt_is_being_written(path) && origin_of(path).rank == rank)
+            return true;
+    }
+    return false;
+}
+
 /* Where names cannot tell, a rank that finds a trace of its own number knows that a job ran here before, and takes all
  * of that job away. Traces of rank 0 alone are repeated runs: a batch script is rank 0 too. */
 static size_t keep_earlier_job(const char *pattern, const glob_t *found, int rank, int64_t run)
 {
+    if (is_rank_running(pattern, found, rank))
+        return 0; /* so this is not its first process, and the finished traces may be its others' */
     origin own = {.rank = KT_ABSENT};
     bool was_job = false;
     for (size_t i = 0; i < found->gl_pathc; i++) {

@@ -60,9 +60,7 @@ static kt_status take_name(const errand *errand)
         return kt_journal_continue(&sink->file, path, errand->chunk->bytes, errand->chunk->size);
     char kept[KT_PATH_SIZE];
     KT_TRY(kt_check_trace_name(path));
-    /* Without the variable, a rank's children are no part of its run, and would take each other for earlier jobs. */
-    if (kt_environment(KT_OUTPUT_VARIABLE) || !kt_pattern_has(errand->pattern, 'p'))
-        kt_keep_stale_ranks(errand->pattern, path, sink->run);
+    kt_keep_stale_ranks(errand->pattern, path, sink->run);
     KT_TRY(kt_keep_trace(path, kept));
     kt_keep_files_beside(path, run);
     return kt_journal_create(&sink->file, path, errand->chunk->bytes, errand->chunk->size);

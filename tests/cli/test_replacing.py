@@ -1,6 +1,7 @@
 """Nothing is replaced silently, and nothing by a file of another kind."""
 
 import gzip
+import json
 import os
 import shlex
 import signal
@@ -220,3 +221,32 @@ def test_record_and_the_programs_profiler_may_be_given_one_name(kerntime):
     for name in ("first", "second"):
         record(kerntime, f"name {name} begin host frames 2 end host", env={"KERNTIME_OUTPUT": "run.ktrace"})
     assert kernels_by_file(kerntime) == {"run.ktrace": ["second"], "run.ktrace.old": ["first"]}
+
+
+def run_rank(kerntime, rank, script):
+    """A rank of two, whose programs name their own traces."""
+    job = {"RANK": str(rank), "WORLD_SIZE": "2", "PRETEND_OUTPUT": "job/%p.ktrace", "KERNTIME_OUTPUT": ""}
+    assert run_with_output(kerntime, ["sh", "-c", script], **job).returncode == 0
+
+
+def test_a_job_whose_processes_name_their_traces_keeps_them_all_and_not_the_job_before(kerntime, tmp_path):
+    (tmp_path / "job").mkdir()
+    for name in ("earlier", "later"):
+        child = shlex.join(pretend(kerntime, f"name {name} frames 1"))
+        for rank in (1, 0):
+            run_rank(kerntime, rank, f"{child}; {child}; true")
+        assert counts(kerntime, "job") == {name: 4}
+    assert len(list(tmp_path.glob("job/*.old"))) == 4
+
+
+@pytest.mark.parametrize("name", ["run", "%p"])
+def test_compare_takes_what_a_run_wrote_at_once_for_one_run_and_repeats_for_several(kerntime, tmp_path, name):
+    holder = shlex.join(pretend(kerntime, "frames 1 touch ready until done frames 1"))
+    other = shlex.join(pretend(kerntime, "frames 2"))
+    script = f"{holder} & until test -e ready; do sleep 0.01; done; {other}; touch done; wait"
+    for side, line, output in [("base", script, name), ("new", f"{other}; {other}; {other}; true", "%p")]:
+        (tmp_path / side).mkdir()
+        run_with_output(kerntime, ["sh", "-c", line], PRETEND_OUTPUT=f"{side}/{output}.ktrace")
+    assert len(names_in(tmp_path / "base")) == 2
+    result = json.loads(kerntime("compare", "base", "new", "--format", "json", "--gate", "launches").stdout)
+    assert (result["base_runs"], result["new_runs"]) == (1, 3)

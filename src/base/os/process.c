@@ -51,29 +51,38 @@ const char *kt_environment(const char *name)
     return value && *value ? value : NULL;
 }
 
-static int first_number_in(const char *const *variables)
+/* -1 unless it is set to a number. */
+static int number_in(const char *variable)
 {
-    for (; *variables; variables++) {
-        const char *value = kt_environment(*variables);
-        char *end = NULL;
-        long number = value ? strtol(value, &end, 10) : -1;
-        if (number >= 0 && number <= INT_MAX && !*end)
-            return (int)number;
-    }
-    return -1;
+    const char *value = variable ? kt_environment(variable) : NULL;
+    char *end = NULL;
+    long number = value ? strtol(value, &end, 10) : -1;
+    return number >= 0 && number <= INT_MAX && !*end ? (int)number : -1;
+}
+
+static const char *first_with_number(const char *const *variables)
+{
+    while (*variables && number_in(*variables) < 0)
+        variables++;
+    return *variables;
 }
 
 const char *const kt_rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID", NULL};
 const char *const kt_world_size_variables[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", NULL};
 
+const char *kt_rank_variable(void)
+{
+    return first_with_number(kt_rank_variables);
+}
+
 int kt_process_rank(void)
 {
-    return first_number_in(kt_rank_variables);
+    return number_in(kt_rank_variable());
 }
 
 int kt_process_world_size(void)
 {
-    return first_number_in(kt_world_size_variables);
+    return number_in(first_with_number(kt_world_size_variables));
 }
 
 static void become_child(void)

@@ -20,6 +20,9 @@ extern const char *const kt_world_size_variables[];
 int kt_process_rank(void);
 int kt_process_world_size(void);
 
+/* The variable that gave the rank, or null. */
+const char *kt_rank_variable(void);
+
 /* The variable's value; null when it is unset or empty, or the process has raised privileges. */
 const char *kt_environment(const char *name);
 

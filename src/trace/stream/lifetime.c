@@ -30,6 +30,13 @@ static void tick(void *user)
         kt_stream_flush(stream);
 }
 
+/* With a file for each process, a rank's children must know each other's traces from an earlier job's. */
+static int64_t identify_run(const char *output)
+{
+    bool goes_by_rank = !kt_environment(KT_OUTPUT_VARIABLE) && kt_pattern_has(output, 'p') && kt_rank_variable();
+    return kt_run_id(goes_by_rank ? kt_rank_variable() : KT_OUTPUT_VARIABLE);
+}
+
 static kt_status prepare(kt_stream *stream)
 {
     const kt_allocator *allocator = stream->desc.allocator;
@@ -45,7 +52,7 @@ static kt_status prepare(kt_stream *stream)
     kt_format(stream->home, sizeof stream->home, "%s", home ? home : "");
     stream->sink = (kt_sink){
         .stream = kt_encoder_stream(stream->encoder),
-        .run = stream->desc.output ? kt_run_id(KT_OUTPUT_VARIABLE) : KT_ABSENT,
+        .run = stream->desc.output ? identify_run(stream->desc.output) : KT_ABSENT,
         .diagnostics = stream->desc.diagnostics,
         .session = &stream->session,
         .history_bytes = stream->desc.history_bytes,
