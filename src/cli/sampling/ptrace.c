@@ -20,7 +20,8 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
-#define ERESTARTNOHAND 514        /* the kernel's: start the call again, unless a signal handler is due */
+#define ERESTARTSYS 512           /* the kernel's: a signal is due */
+#define ERESTARTNOHAND 514        /* likewise: start the call again, unless a signal handler is due */
 #define ERESTART_RESTARTBLOCK 516 /* likewise: go on with restart_syscall */
 #define SYSCALL_INSTRUCTION "\x0f\x05"
 #define SYSCALL_INSTRUCTION_SIZE 2
@@ -58,6 +59,7 @@ typedef struct transfer {
     unsigned long long *address, *size; /* its arguments for the piece; no address where the kernel keeps the place */
     struct iovec pieces[IOV_MAX];
     size_t count;
+    size_t item_size; /* of what the call counts: bytes or messages */
 } transfer;
 
 static bool is_memory_device(const char *path)
@@ -72,12 +74,17 @@ static bool is_pipe(const char *path)
     return stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode);
 }
 
-/* MSG_WAITALL means nothing to a socket that is no stream. */
-static bool waits_for_all(const char *path, uint64_t flags)
+static bool is_stream(const char *path)
 {
     char protocol[32] = "";
     getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && (strstr(protocol, "TCP") || strstr(protocol, "STREAM"));
+    return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+}
+
+/* MSG_WAITALL means nothing to a socket that is no stream. */
+static bool waits_for_all(const char *path, uint64_t flags)
+{
+    return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(path);
 }
 
 static bool read_pieces(pid_t thread, uint64_t address, size_t count, transfer *transfer)
@@ -109,6 +116,14 @@ static bool read_message(pid_t thread, bool is_sent, transfer *transfer)
            read_pieces(thread, (uintptr_t)message.msg_iov, message.msg_iovlen, transfer);
 }
 
+/* With no offset and no flags, these two are the older calls. */
+static uint64_t plainest_form(const registers *cut)
+{
+    if ((int64_t)cut->r10 != -1 || (int)cut->r9)
+        return cut->orig_rax;
+    return cut->orig_rax == SYS_pwritev2 ? SYS_writev : cut->orig_rax == SYS_preadv2 ? SYS_readv : cut->orig_rax;
+}
+
 /* False for a call that may move less than it was asked to, even with no signal. */
 static bool describe_transfer(pid_t thread, const registers *cut, transfer *transfer)
 {
@@ -117,9 +132,10 @@ static bool describe_transfer(pid_t thread, const registers *cut, transfer *tran
     call->rax = cut->orig_rax;
     call->rip -= SYSCALL_INSTRUCTION_SIZE;
     take_one_piece(transfer, &call->rsi, &call->rdx);
+    transfer->item_size = cut->orig_rax == SYS_sendmmsg || cut->orig_rax == SYS_recvmmsg ? sizeof(struct mmsghdr) : 1;
     char file[64];
     kt_format(file, sizeof file, "/proc/%d/fd/%d", (int)thread, (int)cut->rdi);
-    switch (cut->orig_rax) {
+    switch (plainest_form(cut)) {
     case SYS_write:
     case SYS_sendto:
         return true;
@@ -143,6 +159,10 @@ static bool describe_transfer(pid_t thread, const registers *cut, transfer *tran
         return read_message(thread, true, transfer);
     case SYS_recvmsg:
         return waits_for_all(file, cut->rdx) && read_message(thread, false, transfer);
+    case SYS_sendmmsg:
+        return !is_stream(file); /* where the last message may be a part */
+    case SYS_recvmmsg:
+        return !is_stream(file) && !(cut->r10 & (MSG_WAITFORONE | MSG_PEEK)) && !cut->r8;
     default:
         return false;
     }
@@ -163,8 +183,8 @@ static void use_finisher(const tracee *tracee, const registers *cut, registers *
     call->rip = tracee->finisher;
 }
 
-/* Has the thread make the call, and returns how much it moved. Any other stop, as for a signal, comes first. */
-static size_t move_piece(tracee *tracee, registers call)
+/* Has the thread make the call, and returns its result. Any other stop, as for a signal, comes first, and gives 0. */
+static int64_t make_call(tracee *tracee, registers call)
 {
     request(PTRACE_SETREGS, tracee, (uintptr_t)&call);
     for (int entry_and_exit = 2; entry_and_exit--;) {
@@ -173,7 +193,16 @@ static size_t move_piece(tracee *tracee, registers call)
         if (tracee->stop != SYSCALL_STOP)
             return 0;
     }
-    return request(PTRACE_GETREGS, tracee, (uintptr_t)&call) == 0 && (int64_t)call.rax > 0 ? call.rax : 0;
+    return request(PTRACE_GETREGS, tracee, (uintptr_t)&call) == 0 ? (int64_t)call.rax : 0;
+}
+
+/* A recvmmsg that was cut short leaves the reason with its socket, for the next call to fail with. */
+static size_t move_piece(tracee *tracee, registers call)
+{
+    int64_t result = make_call(tracee, call);
+    if (call.rax == SYS_recvmmsg && (result == -ERESTARTSYS || result == -EINTR))
+        result = make_call(tracee, call);
+    return (size_t)KT_MAX(result, 0);
 }
 
 /* Returns the total. It lasts as long as the call would have. */
@@ -189,7 +218,7 @@ static uint64_t finish_transfer(tracee *tracee, const registers *cut)
         if (total >= piece_start)
             continue;
         if (transfer.address)
-            *transfer.address = (uintptr_t)transfer.pieces[i].iov_base + done;
+            *transfer.address = (uintptr_t)transfer.pieces[i].iov_base + done * transfer.item_size;
         *transfer.size = piece_start - total;
         if (transfer.call.rsp == cut->rsp)
             use_finisher(tracee, cut, &transfer.call);

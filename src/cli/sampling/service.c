@@ -7,6 +7,7 @@
 #include "cli/attach/process.h"
 #include "cli/sampling/unwinder.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,6 +79,17 @@ static kt_status look_without_stop(cli_stack_service *service, const kt_stack_qu
     return cli_snapshot_by_perf(&service->perf, thread, &service->snapshot);
 }
 
+/* Since the question, it may have begun a wait that a stop would cut short. Some sandboxes do not say. */
+static bool is_as_it_was(const kt_stack_question *question)
+{
+    char path[64];
+    char text[256];
+    char place[64];
+    kt_format(path, sizeof path, "/proc/%u/syscall", question->thread);
+    kt_format(place, sizeof place, " %#" PRIx64 " %#" PRIx64 "\n", question->stack_pointer, question->instruction);
+    return !kt_read_start(path, text, sizeof text) || strstr(text, question->stack_pointer ? place : "running");
+}
+
 static void find_stack(cli_stack_service *service, const kt_stack_question *question, kt_stack_answer *answer)
 {
     bool is_in_reach = CLI_HAS_SNAPSHOTS && question->id_namespace == service->id_namespace;
@@ -89,6 +101,8 @@ static void find_stack(cli_stack_service *service, const kt_stack_question *ques
         return;
     bool has_fallen_asleep = status == KT_NOT_READY && service->perf.sees_kernel;
     if (unwinder && question->may_stop && !has_fallen_asleep) {
+        if (!is_as_it_was(question))
+            return;
         service->snapshot.finisher = question->finisher;
         kt_status stop = cli_snapshot_by_stop((pid_t)question->thread, &service->snapshot);
         answer->has_stopped = stop == KT_OK;

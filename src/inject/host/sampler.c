@@ -44,6 +44,7 @@ typedef struct sample {
 typedef struct history {
     int64_t looked_ns, rested_ns;
     long cut_call;
+    bool is_fragile; /* it has been seen so, and may be in such a call whenever it seems to run */
     sample last;
     kt_record event; /* which grows while the samples stay the same; with no name if there is none */
 } history;
@@ -103,6 +104,8 @@ static bool look_at(const slot *slot, history *history, sample *now)
     uint32_t thread = slot->thread;
     uintptr_t python_thread = slot->python_thread;
     now->state = kt_thread_state_of(thread, history->cut_call);
+    history->is_fragile |= now->state.is_fragile;
+    now->state.bears_a_stop &= !history->is_fragile;
     if (python_thread)
         look_at_python(python_thread, now);
     else if (now->state.is_running || now->state.stack_pointer)

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#define IO_URING_ENTER 426 /* on every processor; glibc 2.28 has no name for it */
+
 /* After a stop, a call with a timeout of the socket's or of epoll's would start its time again. */
 static const struct wait {
     long call;
@@ -32,6 +34,12 @@ static const struct wait {
     {SYS_select, KT_STATE_POLLING, true},       {SYS_epoll_wait, KT_STATE_POLLING, false},
 #endif
 };
+
+static bool is_fragile(long call)
+{
+    return call == SYS_splice || call == SYS_vmsplice || call == SYS_sendmmsg || call == SYS_recvmmsg ||
+           call == SYS_io_getevents || call == SYS_io_pgetevents || call == IO_URING_ENTER;
+}
 
 static struct wait wait_in(long call)
 {
@@ -63,6 +71,7 @@ kt_thread_state kt_thread_state_of(uint32_t thread, long cut_call)
     return (kt_thread_state){
         .name = wait.name,
         .bears_a_stop = wait.bears_a_stop,
+        .is_fragile = is_fragile(call),
         .stack_pointer = words[count - 2],
         .instruction = words[count - 1],
         .futex = wait.call == SYS_futex ? words[0] : 0,

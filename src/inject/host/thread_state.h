@@ -8,6 +8,7 @@ typedef struct kt_thread_state {
     const char *name; /* of trace/thread_states.h */
     bool is_running;
     bool bears_a_stop; /* it runs, or its wait would go on afterwards to the same deadline */
+    bool is_fragile;   /* it waits in a call that cannot always be finished once a stop has cut it short */
 
     /* Of a thread that waits, where the kernel says; or else 0. */
     uintptr_t stack_pointer, instruction;

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,10 +22,11 @@
 
 #define ROUNDS 25
 #define SIZE (1 << 20)
+#define MESSAGES 16
 
 #define CHECK(condition) ((condition) ? (void)0 : ((void)fprintf(stderr, "failed: %s\n", #condition), _exit(1)))
 
-static char sent[SIZE], received[SIZE], scratch[SIZE];
+static char sent[SIZE], received[SIZE], scratch[SIZE], echoed[SIZE];
 static int ends[2];
 static atomic_int signals;
 
@@ -36,7 +38,7 @@ static void count_signal(int number)
 static void *receive(void *unused)
 {
     struct iovec halves[] = {{received, SIZE / 2}, {received + SIZE / 2, SIZE / 2}};
-    for (int i = 0; i < 5 * ROUNDS; i++) {
+    for (int i = 0; i < 6 * ROUNDS; i++) {
         fake_launch("receive");
         memset(received, 0, SIZE);
         CHECK((i % 2 ? recv(ends[1], received, SIZE, MSG_WAITALL)
@@ -53,6 +55,7 @@ static void transfer(int zeros)
     CHECK(write(ends[0], sent, SIZE) == SIZE);
     CHECK(send(ends[0], sent, SIZE, 0) == SIZE);
     CHECK(writev(ends[0], pieces, 4) == SIZE);
+    CHECK(pwritev2(ends[0], pieces, 4, -1, 0) == SIZE);
     CHECK(sendmsg(ends[0], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 4}, 0) == SIZE);
     CHECK(read(zeros, scratch, SIZE) == SIZE);
     CHECK(getrandom(scratch, SIZE, 0) == SIZE);
@@ -90,6 +93,46 @@ static void pass_datagrams(const int pair[2])
         CHECK(send(pair[0], sent, 60000, 0) == 60000 && recv(pair[1], scratch, SIZE, MSG_WAITALL) == 60000);
 }
 
+static void pass_messages(int end, bool sends)
+{
+    struct iovec pieces[MESSAGES];
+    struct mmsghdr messages[MESSAGES];
+    for (size_t i = 0; i < MESSAGES; i++) {
+        pieces[i] = (struct iovec){(sends ? sent : echoed) + i * (SIZE / MESSAGES), SIZE / MESSAGES};
+        messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &pieces[i], .msg_iovlen = 1}};
+    }
+    CHECK((sends ? sendmmsg(end, messages, MESSAGES, 0) : recvmmsg(end, messages, MESSAGES, 0, NULL)) == MESSAGES);
+}
+
+/* A new thread each time, which has not been seen in such a call before. */
+static void *receive_messages(void *end)
+{
+    fake_launch("messages");
+    for (int i = 0; i < 8; i++) {
+        memset(echoed, 0, SIZE);
+        pass_messages(*(int *)end, false);
+        CHECK(memcmp(sent, echoed, SIZE) == 0);
+    }
+    return NULL;
+}
+
+static void *send_messages(void *end)
+{
+    fake_launch("messages");
+    for (int i = 0; i < 8; i++)
+        pass_messages(*(int *)end, true);
+    return NULL;
+}
+
+static void exchange_messages(int pair[2])
+{
+    pthread_t sender;
+    pthread_t receiver;
+    CHECK(!pthread_create(&sender, NULL, send_messages, &pair[0]) &&
+          !pthread_create(&receiver, NULL, receive_messages, &pair[1]));
+    CHECK(!pthread_join(sender, NULL) && !pthread_join(receiver, NULL));
+}
+
 static void *launch_and_end(void *unused)
 {
     fake_launch("brief");
@@ -117,6 +160,7 @@ int main(void)
         fake_launch("send");
         transfer(zeros);
         pass_datagrams(pair);
+        exchange_messages(pair);
         fake_launch("copy");
         copy_in_kernel(file, copy, noise);
         fake_launch("wait");
