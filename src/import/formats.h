@@ -5,8 +5,8 @@
 #ifndef KT_IMPORT_FORMATS_H
 #define KT_IMPORT_FORMATS_H
 
-#include "base/os/temporary.h"
 #include "base/os/file.h"
+#include "base/os/temporary.h"
 #include "import/input.h"
 #include "trace/source.h"
 
@@ -27,7 +27,7 @@ typedef struct kt_reading {
     bool has_named_it; /* the message says which file; otherwise "cannot read PATH: " goes before it */
 
     kt_temporary_folder scratch; /* made by the first who needs it, and removed when `read` returns */
-    char copy[KT_PATH_SIZE]; /* in there: see kt_reading_as_file */
+    char copy[KT_PATH_SIZE];     /* in there: see kt_reading_as_file */
 } kt_reading;
 
 typedef struct kt_format_reader {

@@ -128,7 +128,8 @@ static void take_in_extent(kt_trace *trace, const kt_events *events)
     bool has_work = trace->gpu.count || trace->host.count;
     KT_EACH(event, events) {
         bool is_level = event->kind == KT_EVENT_MEMORY || event->kind == KT_EVENT_COUNTER;
-        bool is_timed = kt_has_span(event->kind) && event->kind != KT_EVENT_WINDOW && !(event->flags & KT_EVENT_UNTIMED);
+        bool is_timed =
+            kt_has_span(event->kind) && event->kind != KT_EVENT_WINDOW && !(event->flags & KT_EVENT_UNTIMED);
         if (is_timed || (is_level && !has_work)) {
             start_ns = KT_MIN(start_ns, event->start_ns);
             end_ns = KT_MAX(end_ns, kt_event_end_ns(event));

@@ -258,6 +258,10 @@ def test_a_kill_leaves_no_temporary_file(kerntime, tmp_path, stage):
         if stage == "gunzip":
             process.stdin.write(gzip.compress(unpack("features.sqlite") + bytes(4 << 20), 0)[: 2 << 20])
             process.stdin.flush()
-        wait_for(lambda: any(path.is_file() and path.stat().st_size for path in temporary.rglob("*") if not path.is_symlink()))
+        wait_for(
+            lambda: any(
+                path.is_file() and path.stat().st_size for path in temporary.rglob("*") if not path.is_symlink()
+            )
+        )
         os.killpg(process.pid, signal.SIGKILL)
     wait_for(lambda: not os.listdir(temporary))

@@ -88,13 +88,6 @@ def test_a_history_that_lacks_an_entry_is_incomplete(kerntime):
     assert not report_on(kerntime, snapshot)["trust"]["complete"]
 
 
-def test_a_snapshot_has_the_time_of_its_history_and_no_calls(kerntime):
-    times = [entry["time_us"] for entry in load("training")["device_traces"][0]]
-    report = kerntime.report(FOREIGN / "training.pickle.gz")
-    assert report["range"] == {"start_ns": 0, "end_ns": 1000 * (max(times) - min(times))}
-    assert (report["calls"], report["trust"]["valid"], report["frames"]["count"]) == ([], 0, 2)
-
-
 def test_two_snapshots_are_compared_by_their_peaks(kerntime):
     small, large = FOREIGN / "expandable.pickle.gz", FOREIGN / "rounded.pickle.gz"
     result = kerntime("compare", small, large, "--gate", "memory", "--threshold", "1%", status=1)

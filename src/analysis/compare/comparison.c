@@ -277,11 +277,14 @@ static kt_status add_warnings(const comparer *comparer)
                     : "The verdict is unclear: the interval reaches the threshold. Record more frames or runs.");
 }
 
+/* A snapshot of memory has no work, but it has a peak, and may have steps. */
 static bool is_empty(const kt_runs *runs, kt_metric gate)
 {
-    KT_EACH(run, runs)
-        if (!run->measures.count && (gate != KT_METRIC_MEMORY || isnan(run->metrics[KT_FOR_THE_RUN][gate].value)))
+    KT_EACH(run, runs) {
+        bool has_peak = run->metrics[KT_FOR_THE_RUN][KT_METRIC_MEMORY].value > 0;
+        if (!run->measures.count && !(has_peak && (gate == KT_METRIC_MEMORY || run->frame_count)))
             return true;
+    }
     return !runs->count;
 }
 
@@ -314,7 +317,7 @@ static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *
     if (is_empty(&sides[KT_BASE], options.gate) || is_empty(&sides[KT_NEWER], options.gate)) {
         comparison->result = KT_GATE_NOTHING;
         comparison->problem = is_empty(&sides[KT_BASE], options.gate) ? "The base, or a run of it, is empty."
-                                                        : "The new side, or a run of it, is empty.";
+                                                                      : "The new side, or a run of it, is empty.";
         return KT_OK;
     }
     comparer comparer = {.sides = sides, .comparison = comparison, .basis = basis, .steps = steps, .single.risk = RISK};

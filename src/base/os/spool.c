@@ -59,8 +59,9 @@ kt_status kt_spool_read(const kt_spool *spool, uint64_t offset, void *bytes, siz
         memcpy(bytes, spool->memory.bytes + offset, size);
         return KT_OK;
     }
-    return pread(spool->descriptor, bytes, size, (off_t)(offset - spool->memory.size)) == (ssize_t)size ? KT_OK
-                                                                                                        : kt_fail_temporary();
+    return pread(spool->descriptor, bytes, size, (off_t)(offset - spool->memory.size)) == (ssize_t)size
+               ? KT_OK
+               : kt_fail_temporary();
 }
 
 void kt_spool_free(kt_spool *spool)

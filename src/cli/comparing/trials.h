@@ -6,7 +6,7 @@
 #include "base/os/temporary.h"
 
 typedef struct cli_trials {
-    kt_temporary_folder folder;               /* temporary; empty until it is made */
+    kt_temporary_folder folder;
     char sides[KT_SIDE_COUNT][KT_PATH_SIZE]; /* in it, each with a trace for every run */
 } cli_trials;
 
