@@ -39,12 +39,18 @@ typedef struct kt_frame_part {
     kt_line source;  /* its file is null if there is none */
 } kt_frame_part;
 
+/* With frames in flight, a frame whose own work is long may return at once. */
+static inline int64_t kt_frame_length_ns(const kt_frame_record *frame)
+{
+    return KT_MAX(frame->interval_ns, frame->gpu_busy_ns);
+}
+
 typedef struct kt_frame_account {
     kt_frame_record frame;
     int64_t usual_ns;
     const kt_frame_part
         *cause;           /* the first part of the activity that is most to blame; null if the frame is not slow */
-    int64_t cause_ns;     /* the blame of all that activity's parts, and the next */
+    int64_t cause_ns;     /* the blame of all that activity's parts, and the next; at most the frame's length */
     int64_t preparing_ns; /* of host code that went with them */
     const char *summary;  /* of those, as a phrase; null with no cause */
     KT_LIST(kt_frame_part) parts; /* the most blame first, and then the most time */

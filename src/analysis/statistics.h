@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* Percentiles are nearest-rank, and exact unless a kt_sketch gave them. With a count of 0 the total is 0 and all the
- * rest is KT_ABSENT. */
+ * rest is KT_ABSENT. So is all after the mean, of calls that were timed together. */
 typedef struct kt_distribution {
     int64_t count, total_ns;
     int64_t mean_ns, stddev_ns; /* rounded; the deviation is the sample's, and 0 for one value */

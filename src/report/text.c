@@ -50,6 +50,8 @@ static void show_screen(const kt_view *view, bool is_brief)
     if (!is_brief) {
         kt_show_stalls(view);
         kt_show_frames(view);
+    } else if (view->analysis->graphics.passes.count) {
+        kt_show_slowest_frames(view);
     }
     kt_show_lines(view);
     kt_show_operations(view);

@@ -123,4 +123,7 @@ typedef enum kt_key {
     KT_KEY_COUNT
 } kt_key;
 
+/* With a program's name, that of a compile call which is a draw or a dispatch too. */
+#define KT_FIRST_USE_PREFIX "first use of "
+
 #endif

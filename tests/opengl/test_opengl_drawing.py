@@ -39,6 +39,7 @@ def test_a_loop_that_never_presents_has_a_step_for_each_round(kerntime, scene):
     frames = record_unchanged(kerntime, scene)["frames"]
     assert 39 <= frames["count"] <= 40
     assert {frame["operations"] for frame in frames["records"][1:]} == {3}
+    assert {frame["launches"] for frame in frames["records"][1:]} == {5}  # three draws and two dispatches
 
 
 def test_the_programs_own_statistics_come_first(kerntime, scene):

@@ -58,8 +58,9 @@ def long_run(steps=150, kernels=200, slow_step=100):
     return events
 
 
-def frames_with_a_heavy_pass(folder):
-    """200 frames of 10 ms with two passes each, in kerntime's own JSON. In frame 150, "shadows" takes 20 ms longer."""
+def frames_with_a_heavy_pass(folder, waits=True):
+    """200 frames of 10 ms with two passes each, in kerntime's own JSON. In frame 150, "shadows" takes 20 ms longer.
+    A host that does not wait goes on to the next frame meanwhile."""
     thread, queue = 1, 2
     drawn = {"target": "64x64 d32", "pixels": 4096, "vertices": 900, "fragments": 8192, "shaders": "trees\x1frocks"}
     events, now = [], 0
@@ -70,12 +71,15 @@ def frames_with_a_heavy_pass(folder):
 
     for frame in range(200):
         extra = 20_000 if frame == 150 else 0
-        add(thread, "frame", "present", 0, 10_000 + extra)
+        held = extra if waits else 0
+        late = 0 if waits else {151: 14_000, 152: 8_000, 153: 2_000}.get(frame, 0)
+        add(thread, "frame", "present", 0, 10_000 + held)
         add(thread, "launch_call", "vkQueueSubmit", 1000, 50, frame + 1)
-        add(queue, "pass", "shadows", 1100, 1000 + extra, frame + 1, **drawn)
-        add(queue, "pass", "light", 2100 + extra, 3000, frame + 1)
-        add(thread, "sync_call", "vkWaitForFences", 1050, 4060 + extra)
-        now += 10_000 + extra
+        add(queue, "pass", "shadows", 1100 + late, 1000 + extra, frame + 1, **drawn)
+        add(queue, "pass", "light", 2100 + late + extra, 3000, frame + 1)
+        if waits:
+            add(thread, "sync_call", "vkWaitForFences", 1050, 4060 + extra)
+        now += 10_000 + held
     definitions = {
         "version": 1,
         "processes": [{"host": "desk", "id": 9}],

@@ -21,6 +21,14 @@ def test_the_report_lists_it_and_shows_it_in_full(kerntime, game):
     assert "there is no frame 200; they run from 0 to 199" in kerntime("report", "--frame", 200, status=2).stderr
 
 
+def test_a_frame_whose_work_outlasts_it_is_as_long_as_that(kerntime, tmp_path):
+    trace = frames_with_a_heavy_pass(tmp_path, waits=False)
+    listed = next(line for line in kerntime("report", trace).stdout.splitlines() if "  150  " in line)
+    assert " ".join(listed.split()) == "150 24.0 ms 10.0 ms 24.0 ms GPU work 20.0 ms pass shadows"
+    text = " ".join(kerntime("report", trace, "--frame", 150).stdout.split())
+    assert "took 24.0 ms on the GPU; a usual one takes 10.0 ms. The next began after 10.0 ms" in text
+
+
 @pytest.mark.parametrize("frame", [0, 77, 150, 199])
 def test_shards_give_the_same_accounts(kerntime, game, monkeypatch, frame):
     whole = kerntime.report("--frame", frame)

@@ -21,6 +21,8 @@ static const dialect general = {
         [KT_ADVICE_PIN] = "Copy through pinned host memory that is allocated once.",
         [KT_ADVICE_OVERLAP_COPIES] =
             "Copy the next batch on another queue while this one is computed, or keep the data on the device.",
+        [KT_ADVICE_UPLOAD_EARLY] = "Upload the data before it is needed, in smaller parts or on another queue.",
+        [KT_ADVICE_STREAM_UPLOADS] = "Upload only what has changed, and do it on another thread.",
         [KT_ADVICE_POOL] = "Allocate buffers once and reuse them from a pool.",
         [KT_ADVICE_PRECOMPILE] = "Compile each kernel once, before the loop, and keep it.",
         [KT_ADVICE_FUSE] = "Fuse chains of element-wise kernels, so that the data crosses the memory bus once.",
@@ -161,6 +163,8 @@ static const dialect dialects[] = {
          [KT_ADVICE_OVERLAP_COPIES] =
              "Move the copies to a transfer queue, uploads a frame ahead and read-backs a frame behind, "
              "and order them with semaphores.",
+         [KT_ADVICE_UPLOAD_EARLY] =
+             "Upload it while loading, in parts over several frames, or from another thread on a transfer queue.",
          [KT_ADVICE_POOL] =
              "Call vkAllocateMemory for a few large blocks at start-up, and place buffers and images inside them.",
          [KT_ADVICE_PRECOMPILE] =
@@ -183,9 +187,15 @@ static const dialect dialects[] = {
          [KT_ADVICE_BATCH] = "Merge draws with instancing or glMultiDrawElementsIndirect.",
          [KT_ADVICE_AVOID_WAITS] =
              "Avoid glFinish, and read back through a pixel buffer object with glFenceSync, a frame later.",
-         [KT_ADVICE_POOL] =
-             "Create buffers and textures once, and update them with glBufferSubData or a persistent mapping.",
-         [KT_ADVICE_PRECOMPILE] = "Link programs at start-up and keep them, or load them with glProgramBinary.",
+         [KT_ADVICE_POOL] = "Create buffers and textures once, while loading, and update them with glBufferSubData, "
+                            "glTexSubImage2D or a persistent mapping.",
+         [KT_ADVICE_UPLOAD_EARLY] = "Upload it while loading, in parts over several frames (glTexSubImage2D, "
+                                    "glBufferSubData), or from another thread with a shared context.",
+         [KT_ADVICE_STREAM_UPLOADS] =
+             "Upload only what has changed. Have another thread write the rest into a persistently mapped buffer "
+             "(glBufferStorage), and fill textures from that as GL_PIXEL_UNPACK_BUFFER.",
+         [KT_ADVICE_PRECOMPILE] = "Link each program at start-up and draw with it once, since drivers finish compiling "
+                                  "at the first draw. glProgramBinary shortens later starts.",
          [KT_ADVICE_UNLOCK_PRESENT] = "To measure the frame's own cost, set the swap interval to 0.",
      }},
     {"webgpu",

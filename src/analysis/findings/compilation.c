@@ -1,13 +1,27 @@
 /* Compiling and loading hold the GPU up. The fix takes them away, with the trials that the compiler runs. */
 #include "analysis/findings/rule.h"
 
+int64_t kt_compiling_in_work_ns(const kt_search *search, uint32_t place)
+{
+    const kt_event *work = &search->trace->gpu.items[place];
+    if (!search->model->first_uses.count || !kt_device_of(search->timeline, work)->summary.is_software ||
+        !search->timeline->gpu[place].is_work)
+        return 0;
+    int64_t beyond_usual_ns = kt_event_duration_ns(work) - kt_row_at(search->summary, place)->time.p50_ns;
+    return KT_MIN(kt_ranges_overlap(&search->model->first_uses, kt_range_of(work)), KT_MAX(beyond_usual_ns, 0));
+}
+
 static void search(kt_search *search)
 {
     kt_remove_cause(search, KT_CAUSE_COMPILATION);
     for (size_t i = 0; search->change->count && i < search->work.count; i++) {
-        const kt_event *work = &search->trace->gpu.items[search->work.items[i]];
+        uint32_t place = search->work.items[i];
+        const kt_event *work = &search->trace->gpu.items[place];
+        int64_t compiling_ns = kt_compiling_in_work_ns(search, place);
         if (work->link && search->model->host[work->link - 1].is_compiling)
-            kt_remove_node(search, search->graph->work_nodes[search->work.items[i]]);
+            kt_remove_node(search, search->graph->work_nodes[place]);
+        else if (compiling_ns)
+            kt_append(search->change, (kt_edit){search->graph->work_nodes[place], .removed_ns = compiling_ns});
     }
 }
 

@@ -13,6 +13,7 @@
     X(present_bound)         \
     X(compilation)           \
     X(allocation)            \
+    X(blocking_upload)       \
     X(sync_stall)            \
     X(host_bound)            \
     X(launch_bound)          \

@@ -54,7 +54,9 @@ static const char *advise(kt_review *review, int64_t gaps)
             ? kt_say(review->workspace,
                      "This code runs in short pieces between launches: make it cheaper, or run it less often. %s",
                      kt_advice(review, KT_ADVICE_BATCH))
-            : "Prepare the next step's data on another thread or process, or make this code cheaper.";
+            : kt_say(review->workspace,
+                     "Prepare the next %s's data on another thread or process, or make this code cheaper.",
+                     review->analysis->frames.count ? review->analysis->frames.noun : "step");
     return kt_say(review->workspace, "%s%s%s%s", fix, about_waits, is_named ? "" : " ",
                   is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
 }

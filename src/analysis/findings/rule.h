@@ -47,6 +47,12 @@ static inline const kt_node *kt_node_at(const kt_search *search, uint32_t number
     return &search->graph->nodes.items[number];
 }
 
+static inline bool kt_is_upload_node(const kt_search *search, const kt_node *node)
+{
+    return kt_is_on_host(node) && node->cause == KT_CAUSE_COPY && node->role != KT_ROLE_CODE &&
+           kt_is_upload_call(search->model, &search->trace->host.items[node->event]);
+}
+
 /* Takes a node's time away, and lets it wait for no work. */
 void kt_remove_node(kt_search *search, uint32_t node);
 
@@ -59,6 +65,9 @@ void kt_move_work_aside(kt_search *search, uint32_t place);
 
 /* Makes the calls that launched the rule's operations return at once, and drops the waits straight after them. */
 void kt_stop_blocking(kt_search *search, bool (*is_freed)(const kt_search *search, const kt_event *copy));
+
+/* How much of the work at a place was the compiling of its own program, which a software device times with it. */
+int64_t kt_compiling_in_work_ns(const kt_search *search, uint32_t place);
 
 /* The place of the rule's operation that gains most. It must have one. */
 uint32_t kt_worst_operation(const kt_search *search);
@@ -191,6 +200,8 @@ typedef enum kt_topic {
     KT_ADVICE_AVOID_WAITS,
     KT_ADVICE_PIN,
     KT_ADVICE_OVERLAP_COPIES,
+    KT_ADVICE_UPLOAD_EARLY,
+    KT_ADVICE_STREAM_UPLOADS,
     KT_ADVICE_POOL,
     KT_ADVICE_PRECOMPILE,
     KT_ADVICE_FUSE,

@@ -6,16 +6,20 @@
 #define FEWEST_RUNS 20
 #define OUTLIER_FACTOR 10
 
-/* Allocating and compiling have rules of their own, whose fixes cure their hitches too. */
+/* Allocating, compiling and uploading in a call have rules of their own, whose fixes cure their hitches too. */
 static void even_out_frames(kt_search *search)
 {
     const kt_timeline *timeline = search->timeline;
     for (uint32_t number = 1; search->hitch_ns && number < search->graph->nodes.count; number++) {
         const kt_node *node = kt_node_at(search, number);
         bool has_rule =
-            kt_is_on_host(node) && (node->cause == KT_CAUSE_ALLOCATION || node->cause == KT_CAUSE_COMPILATION);
-        if (search->hitch_ns[number] && !has_rule)
-            kt_append(search->change, (kt_edit){number, .removed_ns = search->hitch_ns[number]});
+            kt_is_upload_node(search, node) ||
+            (kt_is_on_host(node) && (node->cause == KT_CAUSE_ALLOCATION || node->cause == KT_CAUSE_COMPILATION));
+        int64_t hitch_ns = has_rule ? 0 : search->hitch_ns[number];
+        if (hitch_ns && !kt_is_on_host(node))
+            hitch_ns -= kt_compiling_in_work_ns(search, node->event);
+        if (hitch_ns > 0)
+            kt_append(search->change, (kt_edit){number, .removed_ns = hitch_ns});
     }
     const bool *is_larger = kt_find_larger_steps(search);
     for (size_t i = 0; i < timeline->frames.records.count; i++)
@@ -113,6 +117,29 @@ static const char *tell_causes(kt_review *review)
     return __builtin_popcount(seen) > 1 ? told : NULL;
 }
 
+/* For the cause of the slowest. */
+static const char *advise(kt_review *review, bool have_other_causes)
+{
+    const kt_frame_accounts *slowest = &review->analysis->graphics.slowest;
+    const kt_frame_part *cause = slowest->count ? slowest->items[0].cause : NULL;
+    const char *noun = review->analysis->frames.noun;
+    const char *advice =
+        kt_say(review->workspace, "Spread what differed over many %ss, or do it on another thread or queue.", noun);
+    if (!cause)
+        return advice;
+    if (cause->activity == KT_ACTIVITY_COMPILATION)
+        advice = kt_advice(review, KT_ADVICE_PRECOMPILE);
+    else if (cause->activity == KT_ACTIVITY_UPLOAD)
+        advice = kt_advice(review, KT_ADVICE_UPLOAD_EARLY);
+    else if (cause->kind == KT_EVENT_PASS || cause->kind == KT_EVENT_DRAW)
+        advice = kt_say(review->workspace, "Draw less in %s, with cheaper shaders, or over several %ss.",
+                        kt_shorten(review->workspace, cause->name), noun);
+    return have_other_causes
+               ? kt_say(review->workspace, "Start with the slowest, which \"kerntime report --frame %zu\" shows. %s",
+                        slowest->items[0].frame.index, advice)
+               : advice;
+}
+
 static void report_slow_frames(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
@@ -144,8 +171,7 @@ static void report_slow_frames(kt_review *review)
         has_more_work
             ? "They run more kernels than the others, or larger ones, as for an optimizer's update, an evaluation or a "
               "longer input. If that is intended it is no fault, and only less of that work would gain time."
-            : kt_say(workspace, "Spread what differed over many %ss, or do it on another thread or queue.",
-                     frames->noun);
+            : advise(review, causes);
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);

@@ -64,7 +64,8 @@ static uint32_t place_of(const kt_analysis *analysis, uint32_t device)
 
 static kt_line keep_line(kt_job *job, kt_line line)
 {
-    return (kt_line){kt_job_text(job, line.file), kt_job_text(job, line.function), line.line, line.is_users};
+    return (kt_line){kt_job_text(job, line.file), kt_job_text(job, line.function), line.offset, line.line,
+                     line.is_users};
 }
 
 static void keep_finding(kt_job *job, const kt_analysis *analysis, kt_finding *finding)

@@ -60,6 +60,7 @@ typedef struct kt_model {
 
     uint64_t host_kinds;            /* a bit for each kind that there is */
     kt_ranges compiling, profiling; /* on any thread */
+    kt_ranges first_uses;           /* of that, in draws and dispatches */
     uint16_t *traits;               /* for each string that names a call or a scope */
 
     const kt_origin *origins; /* for each stack */
@@ -81,6 +82,9 @@ bool kt_is_key_used(const kt_model *model, kt_key key);
 
 /* Whether a copy takes about as long as an empty one would. */
 bool kt_is_small_copy(const kt_model *model, const kt_event *copy);
+
+/* Whether a call itself copies the program's data to the device, with no work for the GPU. It may allocate too. */
+bool kt_is_upload_call(const kt_model *model, const kt_event *call);
 
 /* The innermost event of a lane at a time, or KT_NONE. */
 uint32_t kt_innermost_at(const kt_model *model, const kt_lane *lane, int64_t time_ns);

@@ -115,7 +115,8 @@ kt_line kt_line_of(const kt_tables *tables, uint32_t frame)
     const kt_stored_frame *stored = kt_stored_frame_at(tables, frame);
     uint32_t file = stored->file ? stored->file : stored->binary;
     return (kt_line){file ? kt_string(tables, file) : NULL,
-                     stored->function ? kt_string(tables, stored->function) : NULL, .line = stored->line};
+                     stored->function ? kt_string(tables, stored->function) : NULL, stored->offset,
+                     .line = stored->line};
 }
 
 void kt_put_line(kt_buffer *out, const kt_line *line, size_t folder_count)

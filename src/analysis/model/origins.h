@@ -28,6 +28,7 @@ kt_origin *kt_find_origins(const kt_allocator *allocator, const kt_tables *table
 /* A frame as reports show it. What is not known is null or 0. Native code with no file has its binary for one. */
 typedef struct kt_line {
     const char *file, *function;
+    uint64_t offset; /* in its binary, if it is native */
     uint32_t line;
     bool is_users; /* said only of the frames of a finding's stack */
 } kt_line;

@@ -142,6 +142,12 @@ static bool goes(const kt_model *model, const kt_event *copy, const char *direct
     return stated && !strcmp(stated, direction);
 }
 
+bool kt_is_upload_call(const kt_model *model, const kt_event *call)
+{
+    return (call->kind == KT_EVENT_COPY_CALL || call->kind == KT_EVENT_ALLOCATION_CALL) && !call->link &&
+           call->detail && goes(model, call, "host_to_device");
+}
+
 bool kt_is_small_copy(const kt_model *model, const kt_event *copy)
 {
     int64_t bytes = kt_detail_integer(model->tables, copy->detail, KT_KEY_BYTES);
@@ -188,7 +194,7 @@ static void classify_call(kt_model *model, uint32_t place)
     if (outer == place) {
         kt_places *calls = &model->lanes[model->lane_of[event->track]].calls;
         facts->is_call = true;
-        facts->cause = cause_of_kind(event->kind) & 15;
+        facts->cause = (kt_is_upload_call(model, event) ? KT_CAUSE_COPY : cause_of_kind(event->kind)) & 15;
         if (event->kind == KT_EVENT_SYNC_CALL && calls->count)
             join_wait(model, *kt_array_last(calls), place);
         kt_append(calls, place);
@@ -238,6 +244,9 @@ static void take_host_event(kt_model *model, kt_places *stacks, uint32_t place)
     model->host_kinds |= UINT64_C(1) << event->kind;
     if (traits & NAMES_COMPILATION)
         kt_ranges_add(&model->compiling, kt_range_of(event));
+    if (event->kind == KT_EVENT_COMPILE_CALL &&
+        !strncmp(kt_event_name(model->trace, event), KT_FIRST_USE_PREFIX, strlen(KT_FIRST_USE_PREFIX)))
+        kt_ranges_add(&model->first_uses, kt_range_of(event));
     if (model->host[place].is_python_call)
         model->lanes[model->lane_of[event->track]].has_python_calls = true;
     if (kt_is_host_scope(event->kind))
@@ -261,7 +270,8 @@ const kt_model *kt_build_model(kt_workspace *workspace, const kt_trace *trace)
     model->lane_of = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lane_of);
     model->lanes = kt_scratch(model->workspace, trace->tracks.count, sizeof *model->lanes);
     model->traits = kt_scratch(model->workspace, kt_interner_count(&trace->tables.strings), sizeof *model->traits);
-    model->compiling.allocator = model->profiling.allocator = &model->workspace->allocator;
+    model->compiling.allocator = model->first_uses.allocator = model->profiling.allocator =
+        &model->workspace->allocator;
     model->origins = kt_find_origins(&workspace->allocator, &trace->tables);
     choose_lanes(model);
 

@@ -6,12 +6,6 @@ typedef struct kt_account_table {
     bool has_chosen;
 } account_table;
 
-/* With frames in flight, a frame whose own work is long may return at once. */
-static int64_t length_of(const kt_frame_record *frame)
-{
-    return KT_MAX(frame->interval_ns, frame->gpu_busy_ns);
-}
-
 /* Of the frames at these places, into `accounts`. */
 static void account_for(kt_workspace *workspace, const kt_summary *summary, const kt_places *wanted,
                         kt_frame_account *accounts)
@@ -51,7 +45,7 @@ void kt_gather_accounts(kt_summary *summary)
             continue;
         kt_append(&slowest, place);
         uint32_t *at = kt_array_last(&slowest);
-        for (; at != slowest.items && length_of(&records->items[at[-1]]) < length_of(frame); at--)
+        for (; at != slowest.items && kt_frame_length_ns(&records->items[at[-1]]) < kt_frame_length_ns(frame); at--)
             *at = at[-1];
         *at = place;
         slowest.count = KT_MIN(slowest.count, KT_ACCOUNT_LIMIT);
@@ -99,7 +93,7 @@ static void keep_if_slowest(kt_workspace *workspace, account_table *table, const
     kt_append(&table->slowest, copy_account(workspace, account, KT_PART_LIMIT));
     kt_frame_account kept = *kt_array_last(&table->slowest);
     kt_frame_account *at = kt_array_last(&table->slowest);
-    for (; at != table->slowest.items && length_of(&at[-1].frame) < length_of(&kept.frame); at--)
+    for (; at != table->slowest.items && kt_frame_length_ns(&at[-1].frame) < kt_frame_length_ns(&kept.frame); at--)
         *at = at[-1];
     *at = kept;
     if (table->slowest.count > KT_ACCOUNT_LIMIT)

@@ -127,6 +127,17 @@ static void choose_cause(kt_frame_account *account)
             account->cause = part;
 }
 
+/* Parts may have run side by side: on several queues, or a copy beside the host code that prepared it. Then only the
+ * longer of the two is certain, or what the frame took beyond a usual one. */
+static void leave_out_overlap(kt_frame_account *account)
+{
+    int64_t length_ns = kt_frame_length_ns(&account->frame);
+    int64_t longer_ns = KT_MAX(account->preparing_ns, account->cause_ns - account->preparing_ns);
+    account->cause_ns = KT_MIN(account->cause_ns, KT_MAX(longer_ns, length_ns - account->usual_ns));
+    account->cause_ns = KT_MIN(account->cause_ns, length_ns);
+    account->preparing_ns = KT_MIN(account->preparing_ns, account->cause_ns);
+}
+
 kt_frame_account kt_assign_blame(kt_workspace *workspace, const kt_timeline *timeline, const kt_frame_record *frame,
                                  const kt_frame_parts *own, const kt_frame_parts *const earlier[KT_FRAMES_IN_FLIGHT])
 {
@@ -150,6 +161,7 @@ kt_frame_account kt_assign_blame(kt_workspace *workspace, const kt_timeline *tim
     kt_frame_account account = {*frame, timeline->usual_frame_ns, .parts = {parts.items, parts.count}};
     if (frame->is_slow || frame->is_warm_up)
         choose_cause(&account);
+    leave_out_overlap(&account);
     return account;
 }
 

@@ -198,13 +198,24 @@ static int by_total(const void *a, const void *b)
     return order ? order : KT_DESCENDING(right->number, left->number);
 }
 
+/* Of calls that were timed together, only the sum is known. */
+static kt_distribution without_spread(kt_distribution time)
+{
+    time.mean_ns = kt_round(kt_ratio(time.total_ns, time.count));
+    time.stddev_ns = time.min_ns = time.p50_ns = time.p95_ns = time.p99_ns = time.max_ns = KT_ABSENT;
+    return time;
+}
+
 static kt_operation_summary describe(const kt_summary *summary, const row *row, int64_t total_ns)
 {
     kt_operation_summary result = row->summary;
     result.short_name = kt_short_name_in(summary, row->name);
     result.time = kt_sketch_distribution(&row->time);
     result.time.count += row->untimed_members;
-    result.histogram = kt_sketch_histogram(&row->time);
+    if (kt_is_call(result.kind) && row->untimed_members)
+        result.time = without_spread(result.time);
+    else
+        result.histogram = kt_sketch_histogram(&row->time);
     result.share = kt_ratio(result.self_ns, total_ns);
     result.efficiency = kt_efficiency_of(&row->workload);
     result.members.items =

@@ -111,13 +111,18 @@ static void count_work(const kt_timeline *timeline, unsigned ignored)
 }
 
 /* A call of another kind is a launch only by its work, which may run many shards later. So it counts with that. */
-static const kt_event *proof_of_launch(const kt_trace *trace, const kt_event *call, kt_host_facts facts)
+static const kt_event *proof_of_launch(const kt_timeline *timeline, const kt_event *call, kt_host_facts facts)
 {
     if (call->kind == KT_EVENT_LAUNCH_CALL)
         return call;
     if (!facts.launches)
         return NULL;
-    return kt_is_call(call->kind) && call->link ? kt_first_launched_by(trace, call) : call;
+    if (!kt_is_call(call->kind) || !call->link)
+        return call;
+    /* OpenGL's work has calls of its own. Whether a wait or a swap has any left to send is a matter of timing. */
+    const kt_event *work = kt_first_launched_by(timeline->trace, call);
+    bool only_flushes = call->kind == KT_EVENT_SYNC_CALL || call->kind == KT_EVENT_PRESENT_CALL;
+    return work && only_flushes && strstr(kt_device_of(timeline, work)->summary.api, "opengl") ? NULL : work;
 }
 
 static void count_calls(const kt_timeline *timeline, const kt_places *calls, unsigned ignored)
@@ -129,8 +134,8 @@ static void count_calls(const kt_timeline *timeline, const kt_places *calls, uns
         kt_frame_record *frame = frame_at(timeline, call->start_ns, &hint);
         if (!frame)
             continue;
-        const kt_event *proof = proof_of_launch(timeline->trace, call, facts);
-        frame->launches += proof && !(proof->flags & ignored);
+        const kt_event *proof = proof_of_launch(timeline, call, facts);
+        frame->launches += proof && !(proof->flags & ignored) ? kt_member_count(timeline->trace, call) : 0;
         if (call->flags & ignored)
             continue;
         frame->syncs += call->kind == KT_EVENT_SYNC_CALL || (facts.cause == KT_CAUSE_SYNC && !facts.is_joined);

@@ -24,6 +24,7 @@ static void put_account(const kt_report_writer *out, const kt_frame_account *acc
 {
     const kt_frame_part *cause = account->cause;
     OBJECT("frame", &account->frame, kt_write_frame);
+    kt_json_integer(out->json, "length_ns", kt_frame_length_ns(&account->frame));
     INTEGER(account, usual_ns);
     kt_json_text(out->json, "cause", cause ? kt_activity_name(cause->activity) : NULL);
     kt_json_text(out->json, "responsible", cause ? cause->name : NULL);

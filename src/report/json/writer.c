@@ -31,7 +31,7 @@ void kt_write_distribution(const kt_report_writer *out, const kt_distribution *t
 
 void kt_write_histogram(const kt_report_writer *out, const kt_histogram *histogram, const kt_distribution *time)
 {
-    size_t bins = time->count ? KT_HISTOGRAM_BINS : 0;
+    size_t bins = time->max_ns != KT_ABSENT ? KT_HISTOGRAM_BINS : 0;
     kt_json_open_object(out->json, "histogram");
     kt_json_open_array(out->json, "edges_ns");
     for (size_t bin = 0; bins && bin <= bins; bin++)

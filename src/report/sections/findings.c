@@ -1,6 +1,8 @@
+#include "analysis/model/names.h"
 #include "base/os/format.h"
 #include "report/sections/sections.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define MOST_CALLERS 4
@@ -18,20 +20,49 @@ static void show_evidence(const kt_view *view, const kt_finding *finding)
     kt_document_release(view->document, &text);
 }
 
+/* With no line, a frame is its function or its offset, and its binary is named once for a run of such frames. */
+static void put_caller(kt_buffer *text, const kt_line *line, const kt_line *callee)
+{
+    if (line->line) {
+        kt_put_line(text, line, SIZE_MAX);
+        return;
+    }
+    kt_word function = kt_function_of(line->function ? line->function : "");
+    if (function.length)
+        kt_put_bytes(text, function.text, function.length);
+    else if (line->function)
+        kt_put(text, line->function);
+    else
+        kt_print(text, "0x%" PRIx64, line->offset);
+    if (line->file && (!callee || callee->file != line->file))
+        kt_print(text, " in %s", line->file);
+}
+
 /* The user's own frames: the line, and those that led to it. */
 static void show_callers(const kt_view *view, const kt_finding *finding)
 {
     kt_buffer text = {0};
     size_t count = 0;
+    const kt_line *callee = NULL;
     KT_EACH(line, &finding->stack) {
         if (!line->is_users || ++count > MOST_CALLERS)
             continue;
         kt_put(&text, text.size ? ", from " : "");
-        kt_put_line(&text, line, SIZE_MAX);
+        put_caller(&text, line, callee);
+        callee = line;
     }
     if (count)
         kt_item(view->document, KT_FAINT, "   At:", "%s%s", kt_buffer_text(&text), count > MOST_CALLERS ? ", …" : "");
     kt_document_release(view->document, &text);
+}
+
+/* It is never cut, since its end may be the warning that results change. */
+static void show_advice(const kt_view *view, const kt_finding *finding)
+{
+    size_t line_limit = view->document->line_limit;
+    view->document->line_limit = 0;
+    kt_item(view->document, KT_FAINT, "   Fix:", "%s", finding->advice);
+    view->document->line_limit = line_limit;
 }
 
 static void show_headline(const kt_view *view, const kt_finding *finding, size_t number)
@@ -73,7 +104,7 @@ void kt_show_findings(const kt_view *view)
             kt_paragraph(view->document, KT_PLAIN, "%s", finding->summary);
         else if (!strstr(analysis->verdict, finding->summary))
             kt_item(view->document, KT_PLAIN, "  ", "%s", finding->summary);
-        kt_item(view->document, KT_FAINT, "   Fix:", "%s", finding->advice);
+        show_advice(view, finding);
         if (view->is_full) {
             show_callers(view, finding);
             show_evidence(view, finding);

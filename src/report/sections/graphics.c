@@ -14,11 +14,17 @@ static void add_source(kt_table *table, const kt_line *source)
     kt_document_release(table->document, &text);
 }
 
+/* Its work outlasted it. */
+static bool is_late(const kt_frame_record *frame)
+{
+    return frame->gpu_busy_ns > frame->interval_ns;
+}
+
 void kt_show_slowest_frames(const kt_view *view)
 {
-    static const kt_column columns[] = {{"Number", KT_NUMBER, 0}, {"Time", KT_NUMBER, 0},  {"GPU busy", KT_NUMBER, 2},
-                                        {"Cause", KT_WORDS, 0},   {"Extra", KT_NUMBER, 1}, {"In", KT_WORDS, 0},
-                                        {"Line", KT_WORDS, 0}};
+    static const kt_column columns[] = {{"Number", KT_NUMBER, 0},   {"Time", KT_NUMBER, 0}, {"Interval", KT_NUMBER, 2},
+                                        {"GPU busy", KT_NUMBER, 3}, {"Cause", KT_WORDS, 0}, {"Extra", KT_NUMBER, 0},
+                                        {"In", KT_WORDS, 0},        {"Line", KT_WORDS, 0}};
     const kt_frame_accounts *slowest = &view->analysis->graphics.slowest;
     const kt_frame_summary *frames = &view->analysis->frames;
     size_t shown = kt_rows_shown(view, slowest->count);
@@ -26,12 +32,16 @@ void kt_show_slowest_frames(const kt_view *view)
         return;
     kt_heading(view->document, "Slowest %ss (%zu of %s); --frame NUMBER shows one in full", frames->noun, shown,
                kt_format_count(KT_MAX(frames->slow_count, (int64_t)shown)).text);
+    bool has_late_work = false;
+    for (size_t i = 0; i < shown; i++)
+        has_late_work |= is_late(&slowest->items[i].frame);
     kt_table table = KT_TABLE(view->document, columns);
     for (const kt_frame_account *account = slowest->items; shown--; account++) {
         char number[24];
         snprintf(number, sizeof number, "%zu", account->frame.index);
         kt_cell(&table, number);
-        kt_cell_time(&table, account->frame.interval_ns);
+        kt_cell_time(&table, kt_frame_length_ns(&account->frame));
+        kt_cell_time(&table, has_late_work ? account->frame.interval_ns : KT_ABSENT);
         kt_cell_time(&table, account->frame.gpu_busy_ns);
         kt_cell(&table, account->cause ? kt_activity_label(account->cause->activity) : "not in the trace");
         kt_cell_time(&table, account->cause ? account->cause_ns : KT_ABSENT);
@@ -152,10 +162,14 @@ void kt_show_chosen_frame(const kt_view *view)
     const kt_frame_record *frame = &account->frame;
     const char *noun = view->analysis->frames.noun;
     kt_buffer text = {0};
-    kt_print(&text, "%c%s %zu began at %s and took %s; a usual one takes %s.", *noun - 'a' + 'A', noun + 1,
+    kt_print(&text, "%c%s %zu began at %s and took %s%s; a usual one takes %s.", *noun - 'a' + 'A', noun + 1,
              frame->index, kt_format_time(frame->range.start_ns - view->analysis->trace->start_ns).text,
-             kt_format_time(frame->interval_ns).text, kt_format_time(account->usual_ns).text);
-    if (frame->operations)
+             kt_format_time(kt_frame_length_ns(frame)).text, is_late(frame) ? " on the GPU" : "",
+             kt_format_time(account->usual_ns).text);
+    if (is_late(frame))
+        kt_print(&text, " The next began after %s, with this one's work unfinished.",
+                 kt_format_time(frame->interval_ns).text);
+    else if (frame->operations)
         kt_print(&text, " Its work kept the GPU busy for %s.", kt_format_time(frame->gpu_busy_ns).text);
     if (frame->is_partial)
         kt_put(&text, " Only part of it was recorded or selected.");

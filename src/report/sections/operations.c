@@ -62,11 +62,17 @@ static void put_members(const kt_view *view, const kt_operation_summary *row)
 static void put_groups(const kt_view *view, const kt_operation_summary *const *rows, size_t count)
 {
     bool has_groups = false;
+    bool has_bursts = false;
     for (size_t i = 0; i < count; i++) {
         if (rows[i]->group_count)
             put_members(view, rows[i]);
         has_groups |= rows[i]->group_count > 0;
+        has_bursts |= kt_is_call(rows[i]->kind) && rows[i]->time.p50_ns == KT_ABSENT;
     }
+    if (has_bursts)
+        kt_paragraph(view->document, KT_FAINT,
+                     "Draws that follow each other closely are timed together, so they have no p50, p99 or max. "
+                     "To time each, record with --detail draw.");
     if (has_groups)
         kt_paragraph(view->document, KT_FAINT,
                      "Work with no barrier between may overlap, so p50, p99 and max take each group as one. "

@@ -151,17 +151,28 @@ static void write_first_use(gl_call *call, int64_t end_ns)
     work_end_burst(call->context);
     kt_record compile = span_of(call, KT_EVENT_COMPILE_CALL, name, call->start_ns + 1, end_ns);
     compile.link = 0;
-    kt_format(name, sizeof name, "first use of %s", name_program(call->context, call->context->drawn_program, program));
+    kt_format(name, sizeof name, KT_FIRST_USE_PREFIX "%s",
+              name_program(call->context, call->context->drawn_program, program));
     kt_stream_add_call(stream_of(call->context), &compile);
+}
+
+/* A software renderer draws when the work is ended, which is no part of compiling. */
+static void finish_first_use(gl_call *call)
+{
+    int64_t returned_ns = kt_now_ns();
+    work_end(call->context);
+    call->context->is_first_use = false;
+    if (call->start_ns && returned_ns - call->start_ns >= LATE_COMPILE_NS)
+        write_first_use(call, returned_ns);
+    else if (call->start_ns)
+        write_call(call, kt_now_ns());
 }
 
 static void finish_call(gl_call *call)
 {
-    int64_t end_ns = kt_now_ns();
-    if (call->context->is_first_use && end_ns - call->start_ns >= LATE_COMPILE_NS)
-        write_first_use(call, end_ns);
-    else
-        write_call(call, end_ns);
+    work_end(call->context);
+    if (call->start_ns)
+        write_call(call, kt_now_ns());
 }
 
 static void end_frame(const gl_call *call)
@@ -431,10 +442,10 @@ static void after(gl_call *call)
         context->may_be_busy = false;
 
     context->latest_role = call->role;
-    work_end(context);
-    if (call->start_ns)
+    if (context->is_first_use)
+        finish_first_use(call);
+    else
         finish_call(call);
-    context->is_first_use = false;
     if (is_egl_failure(call))
         return;
     if (call->role == ROLE_SWAP) {

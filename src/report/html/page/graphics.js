@@ -15,7 +15,7 @@ function slowestTable(frames, show) {
   /** @type {Column<Account>[]} */
   const columns = [
     {title: `Slowest ${frames.noun}s`, value: row => row.frame.index, format: String},
-    {title: "Interval", value: row => row.frame.interval_ns, format: formatTime},
+    {title: "Time", value: row => row.length_ns, format: formatTime},
     {title: "Cause", value: row => row.cause && activityLabel(row.cause)},
     {title: "Extra", value: row => row.cause_ns, format: formatTime},
     {title: "In", value: row => row.summary, isName: true},
@@ -43,9 +43,11 @@ function accountCard(frames, account, reveal) {
   ];
   const cause = account.cause && `${activityLabel(account.cause)}: ${formatTime(account.cause_ns)} more in ` +
     `${account.summary}. `;
+  const took = `It took ${formatTime(account.length_ns)}` +
+    (account.length_ns > account.frame.interval_ns ? " on the GPU" : "");
   return element("div", {id: "account", class: "card"},
     element("h3", "", frameTitle(frames, account.frame)),
-    element("p", "", `${cause || ""}A usual ${frames.noun} takes ${formatTime(account.usual_ns)}.`),
+    element("p", "", `${cause || ""}${took}; a usual ${frames.noun} takes ${formatTime(account.usual_ns)}.`),
     new Table(columns, account.parts, {
       sortBy: null,
       pageSize: 8,

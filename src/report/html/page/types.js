@@ -27,7 +27,7 @@
  *   attributes: Attributes, source: {file: string?, line: Maybe}?}} FramePart
  *
  * @typedef {{frame: Frame, usual_ns: number, cause: string?, cause_ns: Maybe, summary: string?,
- *   source: FramePart["source"], parts: FramePart[]}} Account
+ *   length_ns: number, source: FramePart["source"], parts: FramePart[]}} Account
  *
  * @typedef {{name: string, target: string?, count: number, total_ns: number, sampled_count: number, vertices: Maybe,
  *   fragments: Maybe, overdraw: Maybe, shaders: string[]}} Pass
