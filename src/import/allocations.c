@@ -1,8 +1,7 @@
 /* Pairs each free with its allocation. Profilers list them thread by thread, and one thread frees what another made. */
+#include "base/sort.h"
 #include "import/intake.h"
 #include "import/names.h"
-
-#include <stdlib.h>
 
 void kt_intake_change_memory(kt_intake *intake, kt_memory_change change, uint32_t track)
 {
@@ -61,7 +60,7 @@ void kt_intake_pair_changes(kt_intake *intake)
 {
     if (!intake->changes.count || intake->status != KT_OK)
         return;
-    qsort(intake->changes.items, intake->changes.count, sizeof *intake->changes.items, by_time);
+    kt_intake_keep(intake, kt_array_sort(&intake->changes, by_time));
     kt_map live = {0};
     kt_map is_begun = {0};
     KT_EACH(change, &intake->changes) {

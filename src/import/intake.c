@@ -11,6 +11,7 @@ void kt_intake_open(kt_intake *intake, kt_reading *reading)
 {
     kt_source *source = reading->source;
     *intake = (kt_intake){reading, source->trace, .indexer = {.trace = source->trace, .index = &source->index}};
+    intake->changes.allocator = source->trace->marks.allocator;
     kt_intake_check(intake, kt_encoder_create(NULL, &intake->encoder));
     kt_intake_check(intake, kt_index_begin_input(&source->index, (kt_indexed_input){.path = reading->path}));
 }
