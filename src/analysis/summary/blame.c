@@ -127,15 +127,14 @@ static void choose_cause(kt_frame_account *account)
             account->cause = part;
 }
 
-/* Parts may have run side by side: on several queues, or a copy beside the host code that prepared it. Then only the
- * longer of the two is certain, or what the frame took beyond a usual one. */
+/* Work may have run on several queues at once, and the host code that prepared it beside it or in time that a usual
+ * frame spends waiting. So that code counts only as far as it made the frame longer. */
 static void leave_out_overlap(kt_frame_account *account)
 {
     int64_t length_ns = kt_frame_length_ns(&account->frame);
-    int64_t longer_ns = KT_MAX(account->preparing_ns, account->cause_ns - account->preparing_ns);
-    account->cause_ns = KT_MIN(account->cause_ns, KT_MAX(longer_ns, length_ns - account->usual_ns));
-    account->cause_ns = KT_MIN(account->cause_ns, length_ns);
-    account->preparing_ns = KT_MIN(account->preparing_ns, account->cause_ns);
+    int64_t own_ns = KT_MIN(account->cause_ns - account->preparing_ns, length_ns);
+    account->preparing_ns = KT_MIN(account->preparing_ns, KT_MAX(length_ns - account->usual_ns - own_ns, 0));
+    account->cause_ns = own_ns + account->preparing_ns;
 }
 
 kt_frame_account kt_assign_blame(kt_workspace *workspace, const kt_timeline *timeline, const kt_frame_record *frame,

@@ -304,6 +304,9 @@ static void follow_state(gl_context *context, const gl_call *call)
     case ROLE_LABEL:
         follow_label(context, call);
         break;
+    case ROLE_USE_PROGRAM:
+        pipelines_use_program(context, (GLuint)arguments[0]);
+        break;
     case ROLE_PUSH_GROUP:
         if (arguments[0] == KT_GL_MARKER_SOURCE && arguments[1] == KT_GL_MARKER_ID)
             work_push_group(context, NULL);

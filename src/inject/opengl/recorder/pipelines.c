@@ -54,9 +54,24 @@ static void set_stages(gl_context *context, gl_pipeline *pipeline, GLbitfield bi
     }
 }
 
+static gl_program_names list_drawing(const gl_pipeline *pipeline)
+{
+    gl_program_names names = {0};
+    for (size_t stage = 0; stage < COMPUTE_STAGE; stage++) {
+        GLuint next = pipeline->programs[stage];
+        if (next && (!names.count || next != *kt_array_last(&names)))
+            names.items[names.count++] = next;
+    }
+    return names;
+}
+
 void pipelines_use_stages(gl_context *context, GLuint name, GLbitfield bits, GLuint program)
 {
-    set_stages(context, get_pipeline(context, name), bits, program);
+    gl_pipeline *pipeline = get_pipeline(context, name);
+    if (!pipeline)
+        return;
+    set_stages(context, pipeline, bits, program);
+    pipeline->drawing = list_drawing(pipeline);
     follow_change(context);
 }
 
@@ -76,15 +91,4 @@ void pipelines_free(gl_context *context)
     for (size_t i = 0; i < context->pipelines.capacity; i++)
         kt_free(NULL, pipeline_at(context->pipelines.entries[i].value));
     kt_map_free(&context->pipelines);
-}
-
-gl_program_names pipeline_programs(const gl_pipeline *pipeline)
-{
-    gl_program_names names = {0};
-    for (size_t stage = 0; stage < COMPUTE_STAGE; stage++) {
-        GLuint next = pipeline->programs[stage];
-        if (next && (!names.count || next != *kt_array_last(&names)))
-            names.items[names.count++] = next;
-    }
-    return names;
 }

@@ -18,7 +18,7 @@ static const char *name_of(const gl_context *context, GLuint name, char text[LAB
 const char *name_program(const gl_context *context, GLuint program, char name[LABEL_SIZE])
 {
     char plain[LABEL_SIZE];
-    gl_program_names all = programs_of(context, program);
+    gl_program_names all = program == PIPELINE_PROGRAMS ? context->pipeline->drawing : (gl_program_names){{program}, 1};
     size_t size = 0;
     *name = '\0';
     kt_lock(&context->shared->lock);
@@ -104,9 +104,7 @@ void programs_release(gl_context *context, GLuint name)
 void programs_follow(gl_context *context, const gl_call *call)
 {
     const uint64_t *arguments = call->arguments;
-    if (call->role == ROLE_USE_PROGRAM)
-        pipelines_use_program(context, (GLuint)arguments[0]);
-    else if (call->role == ROLE_BIND_PIPELINE)
+    if (call->role == ROLE_BIND_PIPELINE)
         pipelines_bind(context, (GLuint)arguments[0]);
     else if (call->role == ROLE_USE_STAGES)
         pipelines_use_stages(context, (GLuint)arguments[0], (GLbitfield)arguments[1], (GLuint)arguments[2]);
@@ -123,7 +121,7 @@ void programs_follow(gl_context *context, const gl_call *call)
 /* Use */
 
 /* Needs the lock. */
-static void use(gl_context *context, GLuint program)
+static inline void use(gl_context *context, GLuint program)
 {
     char name[LABEL_SIZE];
     gl_object *object = find_object(context->shared, GL_PROGRAM, program);
@@ -141,10 +139,12 @@ void programs_use(gl_context *context, GLuint program)
     if (program == context->drawn_program)
         return;
     context->drawn_program = program;
-    gl_program_names all = programs_of(context, program);
     kt_lock(&context->shared->lock);
-    KT_EACH(name, &all)
-        use(context, *name);
+    if (program != PIPELINE_PROGRAMS)
+        use(context, program);
+    else
+        KT_EACH(name, &context->pipeline->drawing)
+            use(context, *name);
     kt_unlock(&context->shared->lock);
 }
 

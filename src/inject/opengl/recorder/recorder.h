@@ -14,8 +14,14 @@
 /* In place of a program's name: those that the bound pipeline draws with. */
 #define PIPELINE_PROGRAMS UINT32_MAX
 
+typedef struct gl_program_names {
+    GLuint items[STAGE_LIMIT];
+    size_t count;
+} gl_program_names;
+
 typedef struct gl_pipeline {
     GLuint programs[STAGE_LIMIT]; /* in the order of gl_stage_kinds */
+    gl_program_names drawing;     /* those that a draw runs */
 } gl_pipeline;
 
 /* The largest allocation since the program last read its error, swapped or waited, and what it replaced. */
@@ -249,20 +255,6 @@ void pipelines_bind(gl_context *context, GLuint name);
 void pipelines_use_stages(gl_context *context, GLuint name, GLbitfield bits, GLuint program);
 void pipelines_delete(gl_context *context, GLsizei count, const GLuint *names);
 void pipelines_free(gl_context *context);
-
-typedef struct gl_program_names {
-    GLuint items[STAGE_LIMIT];
-    size_t count;
-} gl_program_names;
-
-/* Those that it draws with. */
-gl_program_names pipeline_programs(const gl_pipeline *pipeline);
-
-/* The program itself, or those that PIPELINE_PROGRAMS stands for. */
-static inline gl_program_names programs_of(const gl_context *context, GLuint program)
-{
-    return program == PIPELINE_PROGRAMS ? pipeline_programs(context->pipeline) : (gl_program_names){{program}, 1};
-}
 
 /* sources.c */
 

@@ -271,9 +271,11 @@ static void add_to_pass(gl_context *context, GLuint program)
     if (program == pass->latest_program)
         return;
     pass->latest_program = program;
-    gl_program_names all = programs_of(context, program);
-    KT_EACH(name, &all)
-        add_program(pass, *name);
+    if (program != PIPELINE_PROGRAMS)
+        add_program(pass, program);
+    else
+        KT_EACH(name, &context->pipeline->drawing)
+            add_program(pass, *name);
 }
 
 static void begin_operation(gl_context *context, kt_event_kind kind, const char *label, kt_slot slot, kt_fields fields)
