@@ -130,9 +130,9 @@ def function_with(body, api="kerntime"):
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-DKT_DISABLE", "-isystem" + str(INCLUDE)])
 @pytest.mark.parametrize("language", COMPILERS)
 def test_only_a_break_of_the_block_itself_is_diagnosed(compile_source, language, flags):
-    compile_source(language, function_with(OWN_BREAKS), flags, "-Wvla", "-S", "-o-")
     with pytest.raises(AssertionError, match="leaves only the scope's block"):
         compile_source(language, function_with(STRAY_BREAK), flags, "-S", "-o-")
+    compile_source(language, function_with(OWN_BREAKS), flags, "-Wvla", "-S", "-o-")
 
 
 @pytest.mark.parametrize("level", ["-Og", "-O1"])

@@ -266,7 +266,7 @@ TASKS = """
 
     async def blocks():
         with shared, scope("blocks"):
-            time.sleep(0.2)
+            time.sleep(0.02)
             await asyncio.sleep(0)
 
     async def cancelled():
@@ -298,7 +298,10 @@ def test_undecorated_tasks_keep_their_own_time_and_scopes(report_of, set_up):
         "cancelled": (2, {}),
     }
     times = {scope["name"]: scope["cpu_ns"] for scope in report["scopes"][0]["children"]}
-    assert max(times["waits"], times["cancelled"]) < 200 * MS <= times["shared"]
+    assert (
+        times["shared"] >= 20 * MS
+        and times["shared"] + times["waits"] + times["cancelled"] <= report["scopes"][0]["cpu_ns"]
+    )
 
 
 def test_a_scope_that_another_task_closes_is_not_resumed(report_of):

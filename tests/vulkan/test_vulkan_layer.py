@@ -256,13 +256,14 @@ def operations(trace):
 def test_work_with_no_barrier_between_is_timed_together(record, where, env):
     trace = record(where, "vulkan_habits", "groups", env=env)
     assert_whole(trace)
-    alike, alone, copies, mixed = timed = operations(trace)
+    timed = operations(trace)
     assert [(event["kind"], event["name"], event.get("member_count"), members(event)) for event in timed] == [
         ("dispatch", "grind", 10, {"grind": 10}),
         ("dispatch", "grind", None, {}),
         ("copy", "copy staging to target", 3, {"copy staging to target": 3}),
         ("dispatch", "fill target + grind", 3, {"fill target": 1, "grind": 2}),
     ]
+    alike, alone, copies, mixed = timed
     assert alone["groups_x"] == 20 and "groups_x" not in alike
     assert copies["bytes"] == 3000 and "bytes" not in mixed
     assert not trace.notes()
