@@ -15,8 +15,8 @@ from kerntime._native import scope, suspend
 class Stepper:
     """Runs one generator or coroutine step by step. The scopes that it has open are suspended with it."""
 
-    def __init__(self, name: str) -> None:
-        self.own = scope(name)
+    def __init__(self, named: scope) -> None:
+        self.own = named.__copy__()
         self.inner: list[scope] = []
 
     def step(self, resume: Callable[[Any], Any], value: Any) -> Any:
@@ -59,25 +59,25 @@ def start_unseen(items: AsyncGenerator[Any, Any]) -> Any:
         sys.set_asyncgen_hooks(*hooks)
 
 
-def decorate(name: str, function: Any) -> Any:
+def decorate(named: scope, function: Any) -> Any:
     if isinstance(function, (staticmethod, classmethod)):
-        return type(function)(decorate(name, function.__func__))
+        return type(function)(decorate(named, function.__func__))
     if isinstance(function, type) or not callable(function):
-        raise TypeError(f"scope({name!r}) decorates a function, not {function!r}")
-    own = scope(name)
+        raise TypeError(f"{named!r} decorates a function, not {function!r}")
+    own = named.__copy__()
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         with own:
             return function(*arguments, **keywords)
 
     def generate(*arguments: Any, **keywords: Any) -> Generator[Any, Any, Any]:
-        return (yield from Stepper(name).run(function(*arguments, **keywords)))
+        return (yield from Stepper(own).run(function(*arguments, **keywords)))
 
     async def wait(*arguments: Any, **keywords: Any) -> Any:
-        return await Stepper(name).run(function(*arguments, **keywords))
+        return await Stepper(own).run(function(*arguments, **keywords))
 
     async def stream(*arguments: Any, **keywords: Any) -> AsyncGenerator[Any, Any]:
-        stepper, items = Stepper(name), function(*arguments, **keywords)
+        stepper, items = Stepper(own), function(*arguments, **keywords)
         passing = [start_unseen(items)]
         while True:
             try:

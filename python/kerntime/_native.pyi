@@ -10,10 +10,18 @@ class scope:
     """Names a block, or as a decorator a function, and the GPU work that it launches."""
 
     def __new__(cls, name: str, /) -> scope: ...
+    def __copy__(self) -> scope: ...
     def __enter__(self) -> None: ...
     def __exit__(self, *exception: object) -> None: ...
     def __call__(self, function: _Function, /) -> _Function: ...
 
+def scope_at(name: str, file: bytes, function: bytes, line: int, /) -> scope:
+    """Unpickles a scope."""
+
+def make_folder() -> tuple[bytes, int, int]:
+    """A temporary folder, and what watches it."""
+
+def remove_folder(path: bytes, watcher: int, lifeline: int, /) -> None: ...
 def frame() -> None:
     """Ends a frame or a step, and begins the next."""
 
@@ -44,6 +52,11 @@ def report(
     budget_ns: int,
     step: str | None,
     title: str | None,
+    frame: int,
+    scopes_on: int,
+    peak_bandwidth: float,
+    peak_flops: float,
+    full: bool,
     wants_page: bool,
     /,
 ) -> tuple[bytes, bytes]:

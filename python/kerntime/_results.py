@@ -27,6 +27,14 @@ def _walk(tree: list[Row]) -> Iterator[Row]:
         pending += [(child, depth + 1) for child in reversed(node.get("children", []))]
 
 
+def _name_tables(holder: Row, prefix: str = "") -> Iterator[str]:
+    for key, value in holder.items():
+        if isinstance(value, dict):
+            yield from _name_tables(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield prefix + key
+
+
 class Results(dict[str, Any]):
     text = ""
     """As the command prints it."""
@@ -46,8 +54,8 @@ class Results(dict[str, Any]):
         for key in name.split("."):
             found = found.get(key) if isinstance(found, dict) else None
         if not isinstance(found, list) or not all(isinstance(row, dict) for row in found):
-            names = ", ".join(key for key, value in self.items() if isinstance(value, list))
-            raise KeyError(f"there is no table {name!r}; there are {names or 'none'}")
+            names = ", ".join(_name_tables(self))
+            raise KeyError(f"there is no table {name!r}; there are rows in {names or 'none'}")
         rows = [dict(_flatten(row)) for row in _walk(found)]
         keys = dict.fromkeys(key for row in rows for key in row)
         holders = {key.rpartition(".")[0] for key in keys}  # null in some rows, and spread over columns in others

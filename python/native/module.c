@@ -18,6 +18,9 @@ static PyMethodDef functions[] = {
     {"innermost_task", native_innermost_task, METH_NOARGS, NULL},
     {"suspend_task", native_suspend_task, METH_VARARGS, NULL},
     {"resume_task", native_resume_task, METH_VARARGS, NULL},
+    {"scope_at", native_scope_at, METH_VARARGS, NULL},
+    {"make_folder", native_make_folder, METH_NOARGS, NULL},
+    {"remove_folder", native_remove_folder, METH_VARARGS, NULL},
     {"report", native_report, METH_VARARGS, NULL},
     {0},
 };

@@ -42,6 +42,9 @@ PyObject *native_suspend(PyObject *module, PyObject *self);
 PyObject *native_innermost_task(PyObject *module, PyObject *nothing);
 PyObject *native_suspend_task(PyObject *module, PyObject *arguments);
 PyObject *native_resume_task(PyObject *module, PyObject *arguments);
+PyObject *native_scope_at(PyObject *module, PyObject *arguments);
+PyObject *native_make_folder(PyObject *module, PyObject *nothing);
+PyObject *native_remove_folder(PyObject *module, PyObject *arguments);
 PyObject *native_report(PyObject *module, PyObject *arguments);
 
 #endif

@@ -37,15 +37,19 @@ static PyObject *report(const kt_import_desc *input, const kt_report_desc *desc,
 PyObject *native_report(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *names;
-    long long from_ns, to_ns, budget_ns;
-    int wants_page;
+    long long from_ns, to_ns, budget_ns, frame;
+    int scopes_on, is_full, wants_page;
     kt_report_desc desc = {.size = sizeof desc};
-    if (!PyArg_ParseTuple(arguments, "O!LLzzLzzp:report", &PyTuple_Type, &names, &from_ns, &to_ns, &desc.within,
-                          &desc.filter, &budget_ns, &desc.step, &desc.title, &wants_page))
+    if (!PyArg_ParseTuple(arguments, "O!LLzzLzzLiddpp:report", &PyTuple_Type, &names, &from_ns, &to_ns, &desc.within,
+                          &desc.filter, &budget_ns, &desc.step, &desc.title, &frame, &scopes_on,
+                          &desc.peak_bytes_per_second, &desc.peak_operations_per_second, &is_full, &wants_page))
         return NULL;
     desc.from_ns = from_ns;
     desc.to_ns = to_ns;
     desc.budget_ns = budget_ns;
+    desc.has_frame = frame >= 0;
+    desc.frame = frame >= 0 ? (uint64_t)frame : 0;
+    desc.is_full = is_full;
 
     size_t count = (size_t)PyTuple_Size(names);
     const char **paths = PyMem_Malloc(count * sizeof *paths);
@@ -54,8 +58,9 @@ PyObject *native_report(PyObject *Py_UNUSED(module), PyObject *arguments)
     size_t known = 0;
     while (known < count && PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)known), "y", &paths[known]))
         known++;
-    PyObject *texts = known == count ? report(&KT_DESC(kt_import_desc, .paths = paths, .path_count = count), &desc,
-                                              wants_page ? KT_REPORT_HTML : KT_REPORT_JSON)
+    PyObject *texts = known == count ? report(&KT_DESC(kt_import_desc, .paths = paths, .path_count = count,
+                                                       .scopes_on = (kt_scopes_on)scopes_on),
+                                              &desc, wants_page ? KT_REPORT_HTML : KT_REPORT_JSON)
                                      : NULL;
     PyMem_Free(paths);
     return texts;

@@ -1,12 +1,17 @@
 /* kerntime.scope. The library's scopes nest strictly on one thread, and Python's need not: a generator or a task can
  * leave a block out of turn, or on another thread. So each thread keeps a list of the blocks that it is in. */
-#include "native.h"
+#include "site.h"
 
 #include "core/recorder.h"
+
+#ifndef METH_FASTCALL
+#define METH_FASTCALL 0x80 /* the same in 3.9, whose limited API does not name it yet */
+#endif
 
 typedef struct scope {
     PyObject base;
     PyObject *name, *utf8;
+    native_site *site;
     const char *label;  /* in `utf8` */
     size_t block_count; /* entered and not left, on all threads */
 } scope;
@@ -23,7 +28,12 @@ static _Thread_local block *innermost;
 
 static void begin(block *block, kt_profiler *profiler)
 {
-    block->handle = kt_begin(profiler, block->scope->label);
+    kt_recorder *recorder = kt_recorder_if_on_(profiler);
+    block->handle = (kt_scope){0};
+    if (recorder) {
+        kt_scope_label label = {block->scope->label, .line = native_site_stack(block->scope->site, profiler)};
+        block->handle = kt_begin_host_scope(recorder, &label);
+    }
     block->generation = native_generation();
 }
 
@@ -122,7 +132,7 @@ static PyObject *enter(PyObject *self, PyObject *Py_UNUSED(nothing))
     return is_entered ? native_share(Py_None) : PyErr_NoMemory();
 }
 
-static PyObject *leave(PyObject *self, PyObject *Py_UNUSED(exception))
+static PyObject *leave(PyObject *self, PyObject *const *Py_UNUSED(exception), Py_ssize_t Py_UNUSED(count))
 {
     scope *own = (scope *)self;
     if (!own->block_count)
@@ -194,22 +204,49 @@ PyObject *native_resume_task(PyObject *Py_UNUSED(module), PyObject *arguments)
     return native_share(Py_None);
 }
 
+/* Takes over the site, which is null after a failure. */
+static PyObject *create_at(PyTypeObject *type, PyObject *name, native_site *site)
+{
+    PyObject *utf8 = site ? native_site_label(site, name) : NULL;
+    scope *made = utf8 ? (scope *)PyType_GenericAlloc(type, 0) : NULL;
+    if (!made) {
+        Py_XDECREF(utf8);
+        native_site_release(site);
+        return NULL;
+    }
+    made->name = native_share(name);
+    made->utf8 = utf8;
+    made->site = site;
+    made->label = PyBytes_AsString(utf8);
+    return &made->base;
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
     bool has_keywords = keywords && PyDict_Size(keywords);
     PyObject *name = !has_keywords && PyTuple_Size(arguments) == 1 ? PyTuple_GetItem(arguments, 0) : NULL;
     if (!name || !PyUnicode_Check(name))
         return PyErr_Format(PyExc_TypeError, "scope() takes one argument, a name: kerntime.scope(\"name\")");
-    PyObject *utf8 = PyUnicode_AsEncodedString(name, NULL, "backslashreplace");
-    scope *made = utf8 ? (scope *)PyType_GenericAlloc(type, 0) : NULL;
-    if (!made) {
-        Py_XDECREF(utf8);
-        return NULL;
-    }
-    made->name = native_share(name);
-    made->utf8 = utf8;
-    made->label = PyBytes_AsString(utf8);
-    return &made->base;
+    return create_at(type, name, native_site_here());
+}
+
+static PyObject *copy(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    const scope *own = (scope *)self;
+    own->site->references++;
+    return create_at(Py_TYPE(self), own->name, own->site);
+}
+
+PyObject *native_scope_at(PyObject *module, PyObject *arguments)
+{
+    PyObject *name, *file, *function;
+    int line;
+    PyObject *type = PyArg_ParseTuple(arguments, "USSi", &name, &file, &function, &line)
+                         ? PyObject_GetAttrString(module, "scope")
+                         : NULL;
+    PyObject *made = type ? create_at((PyTypeObject *)type, name, native_site_at(file, function, line)) : NULL;
+    Py_XDECREF(type);
+    return made;
 }
 
 static void destroy(PyObject *self)
@@ -217,6 +254,7 @@ static void destroy(PyObject *self)
     PyTypeObject *type = Py_TYPE(self);
     Py_DECREF(((scope *)self)->name);
     Py_DECREF(((scope *)self)->utf8);
+    native_site_release(((scope *)self)->site);
     PyObject_Free(self);
     Py_DECREF(type);
 }
@@ -227,8 +265,7 @@ static PyObject *decorate(PyObject *self, PyObject *arguments, PyObject *keyword
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:scope", (char *[]){"", NULL}, &function))
         return NULL;
     PyObject *decorator = native_import("kerntime._decorator", "decorate");
-    PyObject *decorated =
-        decorator ? PyObject_CallFunctionObjArgs(decorator, ((scope *)self)->name, function, NULL) : NULL;
+    PyObject *decorated = decorator ? PyObject_CallFunctionObjArgs(decorator, self, function, NULL) : NULL;
     Py_XDECREF(decorator);
     return decorated;
 }
@@ -241,12 +278,15 @@ static PyObject *represent(PyObject *self)
 /* Ray and Spark pickle a decorated function with what it closes over. */
 static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
-    return Py_BuildValue("O(O)", Py_TYPE(self), ((scope *)self)->name);
+    const scope *own = (scope *)self;
+    return Py_BuildValue("N(OOOi)", native_import("kerntime._native", "scope_at"), own->name, own->site->file,
+                         own->site->function, own->site->line);
 }
 
 static PyMethodDef methods[] = {
     {"__enter__", enter, METH_NOARGS, NULL},
-    {"__exit__", leave, METH_VARARGS, NULL},
+    {"__exit__", (PyCFunction)(void (*)(void))leave, METH_FASTCALL, NULL},
+    {"__copy__", copy, METH_NOARGS, NULL},
     {"__reduce__", reduce, METH_NOARGS, NULL},
     {0},
 };

@@ -1,5 +1,6 @@
 """The Python module, from the build tree. Each program runs in a process of its own."""
 
+import csv
 import json
 import os
 import signal
@@ -219,6 +220,31 @@ def test_the_first_scope_may_come_as_the_interpreter_shuts_down(report_of):
         model = Model()
     """)
     assert tree(report["scopes"]) == {"release": (1, {})}
+
+
+def test_a_scope_has_the_line_that_made_it(run, kerntime):
+    run("""
+        import pickle
+        @scope("decorated")
+        def numbers():
+            with scope("inner"): yield
+        def main():
+            for name in ("a", "b", "b"):
+                with scope(name): pass
+            with pickle.loads(pickle.dumps(kept)): list(numbers())
+        kept = scope("kept")
+        main()
+    """)
+    rows = csv.DictReader(kerntime("export", "run.ktrace", "--format", "csv", "-o", "-").stdout.splitlines())
+    scopes = [row for row in rows if row["kind"] == "host_scope"]
+    assert {os.path.basename(row["file"]) for row in scopes} == {"program.py"}
+    assert {(row["name"], row["function"], int(row["line"])) for row in scopes} == {
+        ("decorated", "<module>", 5),
+        ("inner", "numbers", 7),
+        ("a", "main", 10),
+        ("b", "main", 10),
+        ("kept", "<module>", 12),
+    }
 
 
 def test_decorated_tasks_keep_their_own_scopes(report_of):
@@ -452,7 +478,7 @@ def test_an_output_that_cannot_be_written_is_a_warning(run):
     ("line", "error"),
     [
         ("scope(print)", "TypeError: scope() takes one argument, a name"),
-        ("scope('a')(dict)", "TypeError: scope('a') decorates a function"),
+        ("scope('a')(dict)", "TypeError: kerntime.scope('a') decorates a function"),
         ("kerntime.report('absent')", "FileNotFoundError"),
         ("kerntime.report('program.py')", "ValueError: cannot read {folder}/program.py"),
         ("kerntime.report('program.py', from_ns=5, to_ns=5)", "ValueError: from_ns"),

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -56,6 +57,25 @@ def test_the_module_runs_as_the_command(python, kerntime):
     python("-m", "kerntime", "report", "absent.json", status=2)
 
 
+def test_a_program_that_the_module_records_ignores_no_signal_of_pythons(python):
+    printed = python("-m", "kerntime", "record", "--allow-empty", "--", "grep", "SigIgn", "/proc/self/status")
+    assert not int(printed.split()[1], 16) >> signal.SIGPIPE - 1 & 1
+
+
+def test_paths_and_options_are_as_on_the_command_line(script, kerntime, tmp_path):
+    printed = script("""
+        import os
+        os.environ["HOME"] = "."
+        kerntime.export(SLOW, output="~/kerntime.ktrace")
+        print(kerntime.report(frame=1, peak_flops=2e12))
+        with pytest.warns(RuntimeWarning, match="matches no operation"):
+            kerntime.report("~/kerntime.ktrace", filter="absent")
+        with pytest.raises(TypeError, match="step must be a name"):
+            kerntime.report(step=3)
+    """)
+    assert printed == kerntime("report", "--frame", "1", "--peak-flops", "2T").stdout
+
+
 def test_a_report_is_a_dict_that_prints_as_text(script, kerntime):
     printed = script("""
         import json, pickle, sys
@@ -101,7 +121,9 @@ def test_compare_and_export_are_the_commands(script, kerntime, tmp_path):
     printed = script("""
         worse = kerntime.compare(FIXED, SLOW)
         assert worse.status == 1 and worse["gate"]["change"] > 0.5
-        assert kerntime.compare(FIXED, SLOW, threshold=5).status == 0
+        assert kerntime.compare(FIXED, SLOW, threshold="500%").status == 0
+        with pytest.raises(ValueError, match="share below 1"):
+            kerntime.compare(FIXED, SLOW, threshold=5)
         print(worse)
         kerntime.export(SLOW, output="-out/part.csv", from_ns=1e6, to_ns=2e6)
         with pytest.raises(FileNotFoundError):
@@ -147,6 +169,33 @@ def test_a_block_is_recorded_with_its_scopes_and_lines_again_and_again(script, k
     assert kerntime.report("5.ktrace")["operations"][0]["count"] == 5
 
 
+def test_a_recording_that_is_wanted_is_never_lost(script, kerntime, tmp_path):
+    (tmp_path / "notes.ktrace").write_text("mine")
+    (tmp_path / "elsewhere").mkdir()
+    script(
+        """
+        for name in ("notes.ktrace", "run.json"):
+            with pytest.raises(ValueError, match=name), kerntime.record(name):
+                raise AssertionError("the block ran")
+        with pytest.raises(OSError, match="is kept in"), kerntime.record("taken.ktrace"):
+            cuda.launch(b"unsaved", 1000)
+            os.mkdir("taken.ktrace")
+        with kerntime.record("made/run.ktrace"):
+            cuda.launch(b"saved", 1000)
+            os.chdir("elsewhere")
+            if child := os.fork():
+                assert os.waitpid(child, 0)[1] == 0
+                cuda.launch(b"saved", 1000)
+        if not child:
+            os._exit(0)
+        """,
+        START_CUDA,
+    )
+    assert os.listdir(tmp_path / "made") == ["run.ktrace"]
+    assert kerntime.report("made/run.ktrace")["operations"][0]["count"] == 2
+    assert kerntime.report(*tmp_path.glob("taken.ktrace.parts-*"))["operations"][0]["name"] == "unsaved"
+
+
 def test_a_notebook_records_a_cell_and_shows_the_page(variables, need, tmp_path, monkeypatch):
     import nbclient
     import nbconvert
@@ -156,14 +205,19 @@ def test_a_notebook_records_a_cell_and_shows_the_page(variables, need, tmp_path,
         monkeypatch.setenv(name, value)
     cells = [
         "import kerntime\n" + START_CUDA,
-        "%%kerntime\nkept = 7\ncuda.launch(b'first', 1000)",
+        "%%kerntime\nkept = 7\ncuda.launch(b'first', 1000)\n6 * kept",
         "%%kerntime -o cell.ktrace\nfor turn in range(kept):\n    cuda.launch(b'second', 1000)",
         "import json\nprint(json.dumps([_['operations'][0]['count'], _['lines'][0]['line']]))",
+        "%%kerntime\ncuda.launch(b'third', 1000)\nraise KeyboardInterrupt",
     ]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    notebook.cells[-1].metadata["tags"] = ["raises-exception"]
     nbclient.execute(notebook, cwd=str(tmp_path))
     assert json.loads(notebook.cells[3].outputs[0].text) == [7, 3]
-    assert "GPU operations" in notebook.cells[1].outputs[0].data["text/plain"]
+    value, report = (output.data["text/plain"] for output in notebook.cells[1].outputs)
+    assert value == "42" and "GPU operations" in report
+    interrupted = notebook.cells.pop().outputs
+    assert "third" in interrupted[0].data["text/plain"] and interrupted[1].ename == "KeyboardInterrupt"
     assert (tmp_path / "cell.ktrace").exists()
 
     (tmp_path / "notebook.html").write_text(
