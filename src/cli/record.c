@@ -33,7 +33,7 @@ static const cli_option options[] = {
      "Keep only the latest SIZE of the trace; it is saved at the end, and when kerntime is sent SIGUSR1"},
     {"trigger", 0, CLI_TEXT(choices, settings.trigger, "slow|signal|api|SCOPE"),
      "Record only for a few steps when the program becomes slower than it was, from one SIGUSR2 to the next, from "
-     "cudaProfilerStart to cudaProfilerStop, or inside the scopes with this name"},
+     "cudaProfilerStart to cudaProfilerStop, or inside the host scopes, NVTX ranges or debug labels with this name"},
     {"counters", 0, CLI_FLAG(choices, settings.wants_counters),
      "Sample hardware counters, for bandwidth and compute efficiency (CUDA); count the vertices and fragments of every "
      "pass and time every barrier that drains the GPU, not just a sample of them (Vulkan, OpenGL)"},

@@ -103,7 +103,8 @@ static kt_status check_kind(const char *path, kt_file_kind kind, kt_kind_reader 
 static kt_status choose_kept_name(kt_output *output, kt_file_kind kind, kt_kind_reader *kind_of)
 {
     const char *path = output->file.path;
-    if (output->is_in_place || kt_file_size(path) <= 0 || (kind != KT_FILE_KTRACE && kind != KT_FILE_CHROME))
+    if (output->is_in_place || kt_file_size(path) <= 0 ||
+        (kind != KT_FILE_KTRACE && kind != KT_FILE_CHROME && kind != KT_FILE_STUDY))
         return KT_OK;
     if (kind == KT_FILE_KTRACE)
         return kt_name_kept_trace(path, output->kept);

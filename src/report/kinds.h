@@ -29,7 +29,7 @@ typedef kt_file_kind kt_kind_reader(const char *path);
 /* One that does not unpack, since libkerntime has no zlib. */
 kt_file_kind kt_kind_of_plain_file(const char *path);
 
-/* As kt_output_open, but fails if a file of another kind has the name. A trace there is to be kept as NAME.old. */
+/* As kt_output_open, but fails if a file of another kind has the name. A trace or a study is to be kept as NAME.old. */
 kt_status kt_output_open_as(kt_output *output, const char *path, kt_file_kind kind, kt_kind_reader *kind_of);
 
 #endif

@@ -218,6 +218,7 @@ static void a_study_names_each_kind_of_measurement_and_is_saved(void **state)
     for (size_t i = 0; i < KT_COUNT(formats); i++)
         assert_ok(kt_study_save(study, formats[i], test_path("study.json")));
     assert_int_equal(kt_study_save(study, KT_REPORT_HTML, test_path("study.json")), KT_ERROR_UNSUPPORTED);
+    assert_true(kt_file_size(test_path("study.json.old")) > 0); /* its times cannot be had again */
     assert_ok(kt_read_file(test_path("study.json"), 1 << 20, &saved));
     assert_string_equal(kt_buffer_text(&saved), text_of(study, KT_REPORT_JSON));
     const char *const parts[] = {"\"measurement_kind\": \"mixed\"", "\"measurement_kind\": \"host_time\"",

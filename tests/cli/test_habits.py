@@ -54,10 +54,22 @@ def test_open_hands_the_page_to_the_browser(kerntime, tmp_path):
     assert kerntime("report", TRACE, "--open", env=env).stdout == ""
     assert (tmp_path / "seen.html").read_text() == kerntime("report", TRACE, "--format", "html").stdout
 
+    kerntime("report", TRACE, "--open", env=env | {"BROWSER": "absent:cp -- %s copied.html"})
+    assert wait_for((tmp_path / "copied.html").exists)
+
     stderr = kerntime("report", TRACE, "--open", "-o", "kept.html", env={"BROWSER": "false"}).stderr
     assert "wrote kept.html" in stderr
     assert "no browser was opened" in stderr
     assert "must name a .html file" in kerntime("report", TRACE, "--open", "-o", "r.json", status=2).stderr
+
+
+def test_record_refuses_the_name_of_another_format_before_it_runs(kerntime, tmp_path):
+    assert "is a .ktrace" in kerntime("record", "-o", "run.json", "--", "touch", "ran", status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_filter_that_matches_nothing_says_so_under_a_gate_on_counts(kerntime):
+    assert "filter matches no" in kerntime("compare", TRACE, TRACE, "--gate", "launches", "--filter", "absent").stderr
 
 
 def test_two_commands_are_recorded_in_turns_and_compared(kerntime, tmp_path):

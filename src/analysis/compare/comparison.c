@@ -268,6 +268,9 @@ static kt_status add_warnings(const comparer *comparer)
         KT_TRY(kt_describe_devices(comparer->sides, &comparison->arena, &difference));
     if (difference)
         KT_TRY(warn(comparison, difference));
+    if (comparison->options.filter && !comparison->rows.count && !kt_gates_on_rows(comparison))
+        KT_TRY(warn(comparison,
+                    "The filter matches no operation or scope; it must match a whole name, as '*gemm*' does."));
     comparison->is_doubtful = comparison->result == KT_GATE_UNCLEAR;
     if (!comparison->is_doubtful)
         return KT_OK;

@@ -4,7 +4,8 @@
 
 #include "base/status.h"
 
-/* Through $BROWSER, or else xdg-open. A browser that is still running after a moment is left to run. */
+/* Through the first that works of the commands between colons in $BROWSER, or else xdg-open.
+ * A browser that is still running after a moment is left to run. */
 kt_status cli_open_in_browser(const char *path);
 
 #endif

@@ -37,6 +37,16 @@ static kt_status claim(cli_destination *destination, const char *pattern)
     return cli_claim_file(&destination->claim, destination->path);
 }
 
+/* Any other ending may be part of a pattern, or a habit of the user's own. */
+static bool names_other_format(const char *path)
+{
+    static const cli_ending others[] = {{".json", true},   {".html", true},   {".md", true},  {".txt", true},
+                                        {".csv", true},    {".sqlite", true}, {".db", true},  {".pftrace", true},
+                                        {".folded", true}, {".prom", true},   {".pdf", true}, {".svg", true},
+                                        {NULL, false}};
+    return cli_format_of_name(path, others);
+}
+
 kt_status cli_destination_open(cli_destination *destination, const char *pattern)
 {
     if (strcmp(pattern, "-") == 0 || strcmp(pattern, "/dev/stdout") == 0)
@@ -44,6 +54,11 @@ kt_status cli_destination_open(cli_destination *destination, const char *pattern
     KT_TRY(kt_expand_output_name(pattern, destination->path));
     if (kt_is_folder(destination->path) || pattern[strlen(pattern) - 1] == '/')
         return kt_fail(KT_ERROR_ARGUMENT, "cannot write %s: that is a folder; name a file in it", destination->path);
+    if (names_other_format(pattern))
+        return kt_fail(KT_ERROR_ARGUMENT,
+                       "a recording is a .ktrace and %s suggests otherwise, so name another file; 'kerntime export' "
+                       "and 'kerntime report' make other formats from it",
+                       pattern);
     cli_file_facts facts = cli_examine_file(destination->path);
     destination->is_file = !facts.exists || facts.is_regular;
     kt_format(destination->pattern, sizeof destination->pattern, "%s", pattern);
