@@ -24,6 +24,7 @@ static const entry exit_statuses[] = {
 static const entry variables[] = {
     {"KERNTIME_OUTPUT", "The trace that a program with scopes writes, with or without record"},
     {"KERNTIME_CUPTI", "The CUPTI library that the CUDA recorder loads, in place of the one that it would find"},
+    {"KERNTIME_SKIP_IDLE_CHECK", "Attaches to a CUDA job at once, which hangs it if a kernel waits for a later launch"},
     {"NO_COLOR", "Turns colour off"},
     {"XDG_CACHE_HOME", "Holds kerntime/peaks, the measured ceilings; by default ~/.cache"},
     {0},

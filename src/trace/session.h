@@ -61,6 +61,9 @@ typedef struct kt_control {
     char cupti[1024];       /* there, the KERNTIME_CUPTI of `record` */
     uint32_t watches_pace;
     kt_alarm alarm;
+    _Atomic uint32_t pause; /* under --pid, a kt_pause_state */
+    uint32_t skips_idle_check;
+    uint64_t finisher; /* the recorder's kt_finisher, for that pause */
 } kt_control;
 
 typedef struct kt_session {

@@ -6,7 +6,8 @@
 #include "base/status.h"
 
 /* Records into a folder until the stop. It follows the session there, or with none, records everything. False, with the
- * reason, if it cannot: as when the process is being recorded already. NVTX ranges are not seen. For any thread. */
+ * reason, if it cannot: as when the process is being recorded already. NVTX ranges are not seen. For any thread.
+ * The first start in a process that runs CUDA waits until its GPUs have been idle, and fails if they stay busy. */
 KT_API bool kt_cuda_recorder_start(const char *folder, char *reason, size_t size);
 
 /* Waits a little for the GPU's work so far. Once it returns, the folder holds a whole trace. */
@@ -31,5 +32,18 @@ typedef enum kt_visit_state {
     KT_VISIT_STARTED,
     KT_VISIT_ENDED,
 } kt_visit_state;
+
+/* Of kt_control.pause. CUPTI's first start blocks launches until the GPU is idle, so it would hang a program whose
+ * running kernel waits for a later launch. It therefore comes only while `record` has the program's threads paused and
+ * the GPU has been seen idle. */
+typedef enum kt_pause_state {
+    KT_PAUSE_NONE,     /* either side may return to this, which ends the pause */
+    KT_PAUSE_WANTED,   /* by the recorder */
+    KT_PAUSE_BEGUN,    /* by `record` */
+    KT_PAUSE_STARTING, /* the recorder has seen the GPU idle, and starts CUPTI */
+} kt_pause_state;
+
+#define KT_IDLE_PATIENCE_NS (3 * KT_SECOND)
+#define KT_IDLE_CHECK_VARIABLE "KERNTIME_SKIP_IDLE_CHECK"
 
 #endif

@@ -166,6 +166,39 @@ static void train(void)
     usleep(access("slower", F_OK) == 0 ? 250000 : 100000);
 }
 
+/* Launches a kernel that waits for a later launch, at the worst moment: when NVML has just shown the GPU idle. */
+static void slip_in(void)
+{
+    if (fake.has_shown_idle)
+        fake.has_waiting_kernel = true;
+    usleep(500);
+}
+
+static void stay_in_driver(void)
+{
+    fake_stay_in_driver(20000);
+}
+
+static void *read_slowly(void *descriptor)
+{
+    for (char block[1 << 14]; read(*(int *)descriptor, block, sizeof block) > 0;)
+        usleep(1000);
+    return NULL;
+}
+
+static void write_to_thread(void)
+{
+    static const char block[1 << 18];
+    int ends[2];
+    pthread_t reader;
+    if (pipe(ends) != 0 || pthread_create(&reader, NULL, read_slowly, &ends[0]) != 0)
+        abort();
+    CHECK(write(ends[1], block, sizeof block) == sizeof block);
+    close(ends[1]);
+    pthread_join(reader, NULL);
+    close(ends[0]);
+}
+
 /* As a program that records parts of itself would. */
 static void record_itself(void)
 {
@@ -175,8 +208,11 @@ static void record_itself(void)
     memcpy(&start, &(void *){dlsym(recorder, "kt_cuda_recorder_start")}, sizeof start);
     memcpy(&stop, &(void *){dlsym(recorder, "kt_cuda_recorder_stop")}, sizeof stop);
     static const char *const parts[] = {"first", "second"};
+    char reason[512];
+    if (fake.has_waiting_kernel)
+        CHECK(!start(parts[0], reason, sizeof reason) && strstr(reason, "waiting for a later launch"));
+    fake.has_waiting_kernel = false;
     for (size_t i = 0; i < KT_COUNT(parts); i++) {
-        char reason[256];
         launch("outside");
         CHECK(start(parts[i], reason, sizeof reason));
         CHECK(!start(parts[i], reason, sizeof reason) && strstr(reason, "already"));
@@ -195,7 +231,8 @@ static const struct activity {
     {"vectors", use_vectors},   {"sleep", nap},           {"poll", wait_in_poll},
     {"select", wait_in_select}, {"epoll", wait_in_epoll}, {"semaphore", wait_for_semaphore},
     {"read", read_input},       {"handler", take_signal}, {"itself", record_itself},
-    {"train", train},
+    {"train", train},           {"slip", slip_in},        {"driver", stay_in_driver},
+    {"write", write_to_thread},
 };
 
 static void *work(void *name)
@@ -228,8 +265,11 @@ int main(int count, char **arguments)
     prctl(PR_SET_DUMPABLE, !getenv("PRIVATE"));
     fake.is_unstarted = getenv("UNSTARTED");
     fake.has_other_subscriber = getenv("PROFILED");
+    fake.is_mig_instance = getenv("MIG");
+    fake.is_other_gpu_busy = true;
     open("/dev/nvidiactl", O_RDONLY); /* as the real driver does, where there is one */
     fake_start_cuda();
+    fake.has_waiting_kernel = getenv("WAITING");
     pthread_t threads[KT_COUNT(activities)];
     for (int i = 2; i < count; i++)
         CHECK(pthread_create(&threads[i - 2], NULL, work, arguments[i]) == 0);

@@ -155,6 +155,49 @@ def test_a_thread_that_may_hold_a_lock_is_never_borrowed(start, kerntime):
         assert job.threads() == ["running_job"]
 
 
+def test_cupti_starts_only_on_an_idle_gpu_with_no_launch_slipping_in(start, attach):
+    job = start("slip", "write", "epoll")
+    assert "all its threads were paused" in attach(job, "--allow-empty", duration="1ms").stderr
+    assert "all its threads" not in attach(job, "--allow-empty", duration="1ms").stderr
+    job.end()
+
+
+def test_a_waiting_kernel_is_refused_and_a_thread_that_stays_in_the_driver_is_not(start, kerntime, build, tmp_path):
+    """Together, since each takes seconds."""
+    for part in ("first", "second"):
+        (tmp_path / part).mkdir()
+    itself = start("itself", WAITING="1", RECORDER=build / "lib" / "kerntime" / "libkerntime_cuda.so")
+    waiting, staying = start("epoll", "write", "sleep", WAITING="1"), start("driver")
+    with ThreadPoolExecutor() as pool:
+        refused = pool.submit(kerntime, "record", "--pid", waiting.pid, "-o", "refused.ktrace", status=2)
+        kerntime("record", "--pid", staying.pid, "--duration", "1ms", "--allow-empty")
+    assert (
+        "waiting for a later launch, and that cannot be ruled out on GPU 0: it stayed busy" in refused.result().stderr
+    )
+    assert itself.process.wait() == 0
+    waiting.end()
+    staying.end()
+
+
+def test_killing_kerntime_in_the_pause_lets_the_job_go_on_with_no_cupti(start, kerntime):
+    job = start("epoll", "sleep", "semaphore", WAITING="1")
+    with subprocess.Popen([kerntime.program, "record", "--pid", str(job.pid)], cwd=kerntime.folder) as recording:
+        wait_until((kerntime.folder / "watched").exists)
+        recording.kill()
+    wait_until(lambda: "kerntime-visit" not in job.threads())
+    job.end()
+
+
+def test_without_the_check_cupti_starts_at_once_for_better_or_worse(start, kerntime):
+    skipping = {"KERNTIME_SKIP_IDLE_CHECK": "1"}
+    job = start("poll", MIG="1")
+    kerntime("record", "--pid", job.pid, "--duration", "1ms", "--allow-empty", env=skipping)
+    job.end()
+    job = start("poll", WAITING="1")
+    kerntime("record", "--pid", job.pid, status=2, env=skipping)
+    assert "CUPTI would hang" in job.process.stderr.read()
+
+
 def test_each_later_recording_stands_alone_and_leaves_nothing_more(start, attach, kerntime):
     job = start("poll", "compute")
     attach(job, "--no-stacks", "--keep-arguments")
@@ -280,6 +323,7 @@ def test_a_process_with_no_cuda_is_left_untouched_and_its_children_are_named(sta
     [
         ({"UNSTARTED": "1"}, 3, "it has not started CUDA"),
         ({"PROFILED": "1"}, 2, "another tool in this process is using CUPTI"),
+        ({"MIG": "1"}, 2, "NVML does not tell whether it is idle"),
         ({"KERNTIME_CUPTI": "/absent.so"}, 2, "KERNTIME_CUPTI: /absent.so"),
     ],
 )
@@ -354,7 +398,8 @@ def test_a_python_job_has_its_python_lines(kerntime, build, need, tmp_path):
         "    cuda.fake_launch(b'k')\n"
         "    time.sleep(0.01)\n"
     )
-    job = Job([sys.executable, "train.py"], {"KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13"}, tmp_path)
+    env = {"KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13", "LD_LIBRARY_PATH": fakes / "driver"}
+    job = Job([sys.executable, "train.py"], env, tmp_path)
     try:
         for _ in range(2):
             kerntime("record", "--pid", job.pid, "--duration", "200ms")

@@ -57,6 +57,23 @@ static void kernels(void)
     nvtxNameCuStreamA((CUstream)7, "compute");
 }
 
+/* 3,200 bytes are 25 grains of 128, and 12.5 of 256. */
+static void share_memory(void)
+{
+    fake_call call = launch_of("sharing");
+    CUpti_ActivityKernel9 *kernel = &call.record.kernel;
+    kernel->blockX = 32, kernel->blockY = kernel->blockZ = 1;
+    kernel->staticSharedMemory = 3200;
+    fake_make_call(&call);
+}
+
+/* NVML is read on a thread of the recorder's, and its throttle reasons last. */
+static void wait_for_nvml(void)
+{
+    while (!fake.has_been_monitored)
+        kt_sleep_ns(KT_MILLISECOND);
+}
+
 static void graph(void)
 {
     CALL(DRIVER(cuStreamBeginCapture_v2));
@@ -267,6 +284,14 @@ static bool change_machine(const char *change)
 {
     if (!strcmp(change, "driver-12"))
         fake.cuda_version = 12040;
+    else if (!strcmp(change, "driver-11"))
+        fake.cuda_version = 11080;
+    else if (!strcmp(change, "mig"))
+        fake.is_mig_instance = true;
+    else if (!strcmp(change, "volta"))
+        fake.is_volta = true;
+    else if (!strcmp(change, "waiting-kernel"))
+        fake.has_waiting_kernel = true;
     else if (!strcmp(change, "other-subscriber"))
         fake.has_other_subscriber = true;
     else if (!strcmp(change, "take-buffers"))
@@ -299,6 +324,8 @@ static bool act(const char *action)
         {"start", fake_start_cuda},
         {"work", work},
         {"kernels", kernels},
+        {"shared-memory", share_memory},
+        {"nvml", wait_for_nvml},
         {"graph", graph},
         {"failed-captures", failed_captures},
         {"memory", memory},

@@ -56,6 +56,11 @@ def test_kernels_have_their_shape_occupancy_device_and_launch(record):
     assert trace.is_lossless()
 
 
+def test_volta_hands_out_shared_memory_in_larger_grains(record):
+    """29 blocks of 3,328 bytes fit in 96 KiB, and not 30 of 3,200."""
+    assert pick(record("volta start shared-memory").of("kernel"), "occupancy") == [(pytest.approx(29 / 64, abs=1e-4),)]
+
+
 def test_nccl_kernels_are_communication(record, kerntime):
     record("start kernels")
     kinds = {row["name"].split("_")[0]: row["kind"] for row in kerntime.report("kerntime.ktrace")["operations"]}
@@ -312,6 +317,21 @@ def test_nvml_counters(record):
     }
 
 
+def test_a_mig_instance_has_its_own_memory_and_its_cards_clocks(record):
+    assert set(pick(record("mig start work nvml").of("counter"), "name", "value")) == {
+        ("multiprocessor_clock_hz", 1980e6),
+        ("memory_clock_hz", 2619e6),
+        ("power_watts", 350.5),
+        ("memory_used_bytes", 3000),
+        ("process_memory_bytes", 900),
+        ("throttled", 0),
+    }
+
+
+def test_windows_do_not_start_cupti_while_a_kernel_may_wait(record):
+    assert record("start waiting-kernel sessions", "--trigger", "api").counts()["inside"] == 1000
+
+
 def test_sampled_counters_cover_the_run_and_then_stop(record):
     trace = record("start work sleep=100 work", "--counters")
     for name, level in [("dram_bytes_per_second", 2**41), ("multiprocessor_activity", 0.5), ("tensor_activity", 0.25)]:
@@ -329,7 +349,7 @@ def test_without_permission_for_counters_the_rest_is_recorded(record):
 
 def install(fakes, major, folder):
     folder.mkdir(parents=True, exist_ok=True)
-    return shutil.copy(fakes / str(major) / f"libcupti.so.{major}", folder)
+    return shutil.copy(next((fakes / str(major)).glob("libcupti.so.*")), folder)
 
 
 def test_the_cupti_that_is_loaded_comes_first_and_may_be_too_old_for_counters(record, fakes):
@@ -347,12 +367,22 @@ def test_the_wheel_beside_the_programs_packages_comes_before_the_toolkit(record,
     assert "CUPTI 12" in trace.devices[0]["driver"]
 
 
-@pytest.mark.parametrize(("driver", "chosen"), [("", "CUPTI 13.0"), ("driver-12", "CUPTI 12")])
+@pytest.mark.parametrize(
+    ("driver", "chosen"), [("", "CUPTI 13.0"), ("driver-12", "CUPTI 12"), ("driver-11", "CUPTI 11.8")]
+)
 def test_the_newest_cupti_that_the_driver_runs_is_chosen(record, fakes, tmp_path, driver, chosen):
-    for major in (12, 13):
+    for major in (11, 12, 13):
         install(fakes, major, tmp_path / "toolkit" / "extras" / "CUPTI" / "lib64")
     trace = record(f"{driver} start work", CUDA_HOME=tmp_path / "toolkit")
     assert chosen in trace.devices[0]["driver"] and trace.counts() == {"work": 100}
+
+
+@pytest.mark.parametrize(("suffix", "name"), [("11.8", "CUPTI 11.8"), ("12", "CUPTI 12 (version 18)")])
+def test_the_two_cuptis_of_version_18_are_told_apart_and_record_the_same(record, fakes, tmp_path, suffix, name):
+    cupti = shutil.copy(fakes / "11" / "libcupti.so.11.8", tmp_path / f"libcupti.so.{suffix}")
+    trace = record("start work graph", KERNTIME_CUPTI=cupti)
+    assert trace.devices[0]["driver"] == f"CUDA 13.0, {name}"
+    assert trace.counts() == {"work": 100, "graphed": 3} and trace.is_lossless()
 
 
 def test_with_no_cupti_it_says_what_to_install(record):

@@ -68,28 +68,16 @@ static uint64_t find_room_for_code(const cli_code_map *map)
     return 0;
 }
 
-static void mark_allocators(cli_code_map *map)
-{
-    cli_image image;
-    KT_EACH(code, &map->mappings.list)
-        code->has_allocator = code->is_code && code->path[0] == '/' &&
-                              cli_read_image(map->process, &map->mappings, code, &image) &&
-                              cli_image_function(&image, "malloc");
-}
-
 static kt_status read_map(borrower *borrower)
 {
     cli_code_map *map = &borrower->map;
-    cli_unwinder_close(map->unwinder);
-    if (!(map->unwinder = cli_unwinder_open(map->process)) || !cli_read_mappings(map->process, &map->mappings))
-        return kt_fail(KT_ERROR_IO, "it has ended");
+    KT_TRY(cli_read_code_map(map));
     const cli_mapping *code = cli_find_code(&map->mappings, CLI_LIBC_NAMES, NULL);
     cli_image libc;
     if (!cli_read_image(map->process, &map->mappings, code, &libc))
         return kt_fail(KT_ERROR_UNSUPPORTED, "it is not a 64-bit program that is linked dynamically with glibc");
     if (cli_find_code(&map->mappings, CLI_LIBC_NAMES, code))
         return kt_fail(KT_ERROR_UNSUPPORTED, "it has two copies of the C library, as LD_AUDIT and dlmopen give it");
-    mark_allocators(map);
 #define FIND(member, symbol)                                         \
     if (!(borrower->request->member = find_function(map, (symbol)))) \
         return kt_fail(KT_ERROR_UNSUPPORTED, "its C library has no %s", symbol);
@@ -145,23 +133,16 @@ static void warm_up(borrower *borrower, pid_t thread, uint64_t stack_pointer, ui
         cli_unwind(borrower->map.unwinder, &borrower->snapshot, &(kt_stack_answer){0});
 }
 
-/* The file has "running", or a call's number, its arguments and those two. Some sandboxes lack it. */
 static rank rank_of(const borrower *borrower, pid_t thread, uint64_t words[8])
 {
-    char text[256];
-    char path[64];
-    kt_format(path, sizeof path, "/proc/%d/task/%d/syscall", (int)borrower->map.process, (int)thread);
-    bool is_known = kt_read_start(path, text, sizeof text);
+    long call;
+    bool is_known = cli_thread_call(borrower->map.process, thread, &call, words);
     char state = cli_thread_status(thread, "State").text[0];
     bool is_drivers = strncmp(cli_thread_status(thread, "Name").text, "cuda", 4) == 0;
     if (state != 'S' && state != 'R')
         return RANK_COUNT;
-    if (!is_known || text[0] == 'r')
+    if (!is_known)
         return is_drivers ? DRIVERS : state == 'R' ? RUNNING : WAITING_REPEATABLY;
-    char *rest;
-    long call = strtol(text, &rest, 10);
-    for (size_t i = 0; i < 8; i++)
-        words[i] = strtoull(rest, &rest, 16);
     cli_wait_kind kind = cli_wait_kind_of(call, words);
     if (kind != CLI_WAIT_EXACT)
         return kind == CLI_WAIT_REPEATED ? WAITING_REPEATABLY : RANK_COUNT;
@@ -178,7 +159,7 @@ static bool try_thread(void *user, pid_t thread)
         warm_up(borrower, thread, words[6], words[7]);
     borrower->has_repeated |= borrower->rank == WAITING_REPEATABLY;
     int64_t start_ns = kt_now_ns();
-    if (cli_visit_stopped(thread, &borrower->snapshot, divert, borrower) == KT_ERROR_UNSUPPORTED)
+    if (cli_visit_stopped(thread, &borrower->snapshot, divert, NULL, borrower) == KT_ERROR_UNSUPPORTED)
         kt_format(borrower->reason, sizeof borrower->reason, "ptrace is refused (%s)", strerror(errno));
     else
         borrower->reason[0] = '\0';
@@ -242,8 +223,7 @@ kt_status cli_borrow_thread(pid_t process, cli_loader_request *request, int64_t 
     if (status == KT_OK && pthread_join(thread, NULL) == 0 && self->status != KT_OK)
         status = kt_fail(self->status, "%s", self->reason);
     *pause_ns = self->pause_ns;
-    cli_unwinder_close(self->map.unwinder);
-    cli_free_mappings(&self->map.mappings);
+    cli_free_code_map(&self->map);
     kt_free(NULL, self);
     return status;
 }

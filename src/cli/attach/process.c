@@ -46,6 +46,20 @@ cli_status_value cli_thread_status(pid_t thread, const char *key)
     return value;
 }
 
+bool cli_thread_call(pid_t process, pid_t thread, long *call, uint64_t words[8])
+{
+    char text[256];
+    char path[64];
+    kt_format(path, sizeof path, "/proc/%d/task/%d/syscall", (int)process, (int)thread);
+    if (!kt_read_start(path, text, sizeof text) || text[0] == 'r')
+        return false;
+    char *rest;
+    *call = strtol(text, &rest, 10);
+    for (size_t i = 0; i < 8; i++)
+        words[i] = strtoull(rest, &rest, 16);
+    return true;
+}
+
 bool cli_process_variable(pid_t process, const char *name, char *value, size_t size)
 {
     return find_record(path_of(process, "environ").text, '\0', name, '=', value, size);

@@ -14,6 +14,10 @@ typedef struct cli_status_value {
 
 cli_status_value cli_thread_status(pid_t thread, const char *key);
 
+/* The system call that a thread sleeps in, with its six arguments, the stack pointer and the instruction's address.
+ * False if it runs, and in some sandboxes. */
+bool cli_thread_call(pid_t process, pid_t thread, long *call, uint64_t words[8]);
+
 /* When it started, which tells it from a later one with its id. 0 once it has ended. */
 uint64_t cli_process_birth(pid_t process);
 

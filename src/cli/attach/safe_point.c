@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 
+#include "cli/attach/image.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <linux/futex.h>
@@ -16,6 +18,25 @@
 #define SYSCALL_INSTRUCTION_SIZE 2
 #define STACK_NEEDED (32 << 10)
 #define START_FRAMES 2 /* of the C library, under main or a thread's function */
+
+kt_status cli_read_code_map(cli_code_map *map)
+{
+    cli_unwinder_close(map->unwinder);
+    if (!(map->unwinder = cli_unwinder_open(map->process)) || !cli_read_mappings(map->process, &map->mappings))
+        return kt_fail(KT_ERROR_IO, "it has ended");
+    cli_image image;
+    KT_EACH(code, &map->mappings.list)
+        code->has_allocator = code->is_code && code->path[0] == '/' &&
+                              cli_read_image(map->process, &map->mappings, code, &image) &&
+                              cli_image_function(&image, "malloc");
+    return KT_OK;
+}
+
+void cli_free_code_map(cli_code_map *map)
+{
+    cli_unwinder_close(map->unwinder);
+    cli_free_mappings(&map->mappings);
+}
 
 /* No allocator waits for a descriptor, but some sleep or wait on a futex, with a lock held. glibc's locks use the
  * plain FUTEX_WAIT, and its conditions, semaphores and joins the other kind. A wait with a signal mask of its own could
@@ -130,6 +151,46 @@ bool cli_is_safe_point(const cli_code_map *map, const cli_snapshot *snapshot, st
         held->orig_rax = UINT64_MAX;
     }
     return true;
+}
+
+static bool is_in(const cli_code_map *map, uint64_t address, const char *names)
+{
+    const cli_mapping *code = cli_mapping_at(&map->mappings, address);
+    return code && fnmatch(names, code->name, FNM_EXTMATCH) == 0;
+}
+
+static bool is_service_thread(const cli_code_map *map, const kt_stack_answer *stack)
+{
+    size_t outer = stack->count;
+    if (!outer || !cli_is_outermost(map->unwinder, stack->addresses[outer - 1]))
+        return false;
+    while (outer && (kind_at(map, stack->addresses[outer - 1]) == C_LIBRARY ||
+                     is_in(map, stack->addresses[outer - 1], "libstdc++.so*")))
+        outer--;
+    return outer && is_in(map, stack->addresses[outer - 1], "lib@(cuda|nccl).so*");
+}
+
+static bool is_allocators_call(long call)
+{
+    return call == SYS_mmap || call == SYS_munmap || call == SYS_mremap || call == SYS_mprotect ||
+           call == SYS_madvise || call == SYS_brk;
+}
+
+cli_pause_point cli_pause_point_of(const cli_code_map *map, const cli_snapshot *snapshot,
+                                   const struct user_regs_struct *held)
+{
+    kt_stack_answer stack;
+    cli_unwind(map->unwinder, snapshot, &stack);
+    if (is_service_thread(map, &stack))
+        return CLI_PAUSE_NEVER;
+    bool may_allocate = (long)held->orig_rax < 0 || is_allocators_call((long)held->orig_rax);
+    for (size_t i = 0; i < stack.count; i++) {
+        code_kind kind = kind_at(map, stack.addresses[i]);
+        if (is_in(map, stack.addresses[i], "@(libcuda.so|ld-linux|ld-2.)*") ||
+            (may_allocate && (kind == ALLOCATOR || (kind == C_LIBRARY && i == 0))))
+            return CLI_PAUSE_LATER;
+    }
+    return CLI_PAUSE_HERE;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/os/process.h"
 #include "base/os/thread.h"
 #include "cli/attach/borrow.h"
+#include "cli/attach/pause.h"
 #include "cli/os/files.h"
 #include "cli/os/signals.h"
 #include "cli/recording/recorders.h"
@@ -21,6 +22,8 @@
 #include <unistd.h>
 
 #define SLOW_START_NS (3 * KT_SECOND)
+#define IDLE_PAUSE_LIMIT_NS (KT_IDLE_PATIENCE_NS + 2 * KT_SECOND)
+#define STARTING_PAUSE_LIMIT_NS (2 * KT_SECOND)
 #define START_PATIENCE_NS (60 * KT_SECOND)
 #define END_PATIENCE_NS (15 * KT_SECOND)
 #define POLL_PERIOD_NS (2 * KT_MILLISECOND)
@@ -149,7 +152,33 @@ static kt_status take_lease(cli_visit *visit, const char *folder)
                                                                                         : kt_fail_to("lock", path);
 }
 
-static kt_status wait_for_start(const cli_visit *visit, const kt_session *session)
+/* Returns whether the recorder has moved on from that state. */
+static bool wait_in_pause(const cli_visit *visit, const kt_control *control, kt_pause_state state, int64_t limit_ns)
+{
+    int64_t deadline_ns = kt_now_ns() + limit_ns;
+    while (control->pause == state && kt_now_ns() < deadline_ns && !cli_target_is_ending(&visit->target))
+        kt_sleep_ns(POLL_PERIOD_NS / 4);
+    return control->pause != state;
+}
+
+/* The recorder may need a lock that a paused thread holds. Before CUPTI starts, we then give up. Once it is starting
+ * there is no way back, and the threads go on, with the GPU known to have drained. */
+static kt_status grant_pause(cli_visit *visit, kt_control *control)
+{
+    int64_t start_ns = kt_now_ns();
+    cli_pause *pause;
+    KT_TRY(cli_pause_begin(visit->target.id, control->finisher, &pause));
+    control->pause = KT_PAUSE_BEGUN;
+    bool is_given_up = !wait_in_pause(visit, control, KT_PAUSE_BEGUN, IDLE_PAUSE_LIMIT_NS) &&
+                       atomic_compare_exchange_strong(&control->pause, &(uint32_t){KT_PAUSE_BEGUN}, KT_PAUSE_NONE);
+    wait_in_pause(visit, control, KT_PAUSE_STARTING, STARTING_PAUSE_LIMIT_NS);
+    visit->idle_pause_ns = kt_now_ns() - start_ns;
+    cli_pause_end(pause);
+    return is_given_up ? kt_fail(KT_ERROR_LIMIT, "the recorder could not run while its threads were paused; try again")
+                       : KT_OK;
+}
+
+static kt_status wait_for_start(cli_visit *visit, const kt_session *session)
 {
     char path[KT_PATH_SIZE];
     char reason[1024] = "";
@@ -161,6 +190,10 @@ static kt_status wait_for_start(const cli_visit *visit, const kt_session *sessio
                                                            : kt_fail(KT_ERROR_UNSUPPORTED, "%s", reason);
         if (!cli_target_is_running(&visit->target))
             return kt_fail(KT_ERROR_IO, "it has ended");
+        if (session->control->pause == KT_PAUSE_WANTED) {
+            KT_TRY(grant_pause(visit, session->control));
+            warning_ns = kt_now_ns() + SLOW_START_NS;
+        }
         if (kt_now_ns() > deadline_ns)
             return kt_fail(KT_ERROR_LIMIT, "the recorder did not start within a minute");
         if (kt_now_ns() > warning_ns) {
@@ -179,6 +212,7 @@ kt_status cli_visit_begin(cli_visit *visit, kt_session *session)
     const char *cupti = kt_environment("KERNTIME_CUPTI");
     kt_format(control->cupti, sizeof control->cupti, "%s", cupti ? cupti : "");
     kt_format(control->home, sizeof control->home, "%s", visit->target.home);
+    control->skips_idle_check = kt_environment(KT_IDLE_CHECK_VARIABLE) != NULL;
     control->has_windows = true;
     control->visit = KT_VISIT_ASKED;
 

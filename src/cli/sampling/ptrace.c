@@ -257,7 +257,8 @@ static kt_status copy_thread(pid_t thread, const registers *held, cli_snapshot *
     return KT_OK;
 }
 
-kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visitor *visit, void *user)
+kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visitor *visit, void (*linger)(void *user),
+                            void *user)
 {
     tracee tracee = {.id = thread, .finisher = snapshot->finisher};
     if (request(PTRACE_SEIZE, &tracee, PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD) != 0)
@@ -272,6 +273,8 @@ kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visit
         if (!visit || status != KT_OK || is_for_signal || !visit(user, tracee.id, &held))
             mend_call(&tracee, held);
     }
+    if (tracee.stop && linger)
+        linger(user);
     if (tracee.stop)
         request(PTRACE_DETACH, &tracee, tracee.stop < NSIG ? (uintptr_t)tracee.stop : 0);
     return status;
@@ -279,7 +282,7 @@ kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visit
 
 kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot)
 {
-    return cli_visit_stopped(thread, snapshot, NULL, NULL);
+    return cli_visit_stopped(thread, snapshot, NULL, NULL, NULL);
 }
 
 #else

@@ -63,10 +63,12 @@ kt_status cli_snapshot_by_perf(const cli_perf *perf, pid_t thread, cli_snapshot 
  * leaves a thread that dies meanwhile to cli_child_update. */
 kt_status cli_snapshot_by_stop(pid_t thread, cli_snapshot *snapshot);
 
-/* Likewise, and while it is stopped calls `visit`, which returns whether it has set the thread's registers. */
+/* Likewise, and while it is stopped calls `visit`, which returns whether it has set the thread's registers.
+ * It stays stopped during `linger` too, by when it is ready to go on even if kerntime is killed. Either may be null. */
 struct user_regs_struct;
 typedef bool cli_stop_visitor(void *user, pid_t thread, const struct user_regs_struct *held);
-kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visitor *visit, void *user);
+kt_status cli_visit_stopped(pid_t thread, cli_snapshot *snapshot, cli_stop_visitor *visit, void (*linger)(void *user),
+                            void *user);
 
 /* Returns how many of the bytes were there. Sets errno if none. */
 size_t cli_read_memory(pid_t thread, uint64_t address, void *copy, size_t size);

@@ -5,6 +5,7 @@
 #include "inject/cuda/calls.h"
 #include "inject/cuda/devices.h"
 #include "inject/cuda/edges.h"
+#include "inject/cuda/idle.h"
 #include "inject/cuda/monitor.h"
 #include "inject/cuda/operators.h"
 #include "inject/cuda/origins.h"
@@ -115,7 +116,6 @@ static void switch_tracing(bool on)
 /* If another thread exits meanwhile, our exit hook must come before CUPTI's, and wait for the lock. */
 static kt_status take_hold(void)
 {
-    KT_TRY(driver_load(recorder.control->cupti));
     kt_stream_outlast_drivers(recorder.stream);
     kt_lock(&self.lock);
     kt_status status = self.is_stopped ? kt_fail(KT_NOT_READY, "the process is ending") : attach();
@@ -129,7 +129,7 @@ static kt_status take_hold(void)
 void attachment_start(void)
 {
     calls_filter.pace = kt_stream_pace(recorder.stream);
-    if (take_hold() == KT_OK) {
+    if (driver_load(recorder.control->cupti) == KT_OK && take_hold() == KT_OK) {
         operators_attach();
     } else {
         recorder_warn(true, "CUDA is not recorded: %s.", kt_last_error());
@@ -137,12 +137,22 @@ void attachment_start(void)
     }
 }
 
-kt_status attachment_start_late(void)
+static kt_status take_hold_late(const kt_session *pauser)
+{
+    KT_TRY(driver_load(recorder.control->cupti));
+    kt_status status = idle_wait(pauser);
+    if (status == KT_OK)
+        status = take_hold();
+    idle_end(pauser);
+    return status;
+}
+
+kt_status attachment_start_late(const kt_session *pauser)
 {
     self.is_late = true;
     calls_filter.pace = kt_stream_pace(recorder.stream);
     if (!self.is_held)
-        KT_TRY(take_hold());
+        KT_TRY(take_hold_late(pauser));
     if (self.is_stopped)
         return kt_fail(KT_ERROR_DRIVER, "%s has shut down in it", driver.cupti_name);
     operators_attach();

@@ -6,13 +6,13 @@
 #ifndef KT_INJECT_CUDA_ATTACHMENT_H
 #define KT_INJECT_CUDA_ATTACHMENT_H
 
-#include "base/status.h"
+#include "trace/session.h"
 
 /* Once, inside cuInit. Says why if it fails. */
 void attachment_start(void);
 
-/* Likewise at the start of each visit, when CUDA may be running. */
-kt_status attachment_start_late(void);
+/* Likewise at the start of each visit, when CUDA may be running. `pauser` is as for idle_wait. */
+kt_status attachment_start_late(const kt_session *pauser);
 
 /* At the end of one, with tracing off and the calls drained: takes what CUPTI still has. */
 void attachment_settle(void);

@@ -2,7 +2,6 @@
 
 #include "base/os/format.h"
 #include "base/os/thread.h"
-#include "inject/cuda/driver.h"
 #include "inject/cuda/recorder.h"
 
 #include <kerntime/formulas.h>
@@ -12,6 +11,8 @@
 #define REGISTER_GRAIN 256
 #define REGISTER_FILES 4
 #define SHARED_GRAIN 128
+#define SHARED_GRAIN_BEFORE_AMPERE 256
+#define AMPERE 8
 
 #define VISIBLE_CALLS                                                                                        \
     (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL) | \
@@ -28,15 +29,15 @@ static struct {
     kt_interner names;
 } self;
 
-static void write_identity(gpu_device *device, CUdevice handle)
+void devices_write_identity(uint32_t ordinal, CUdevice handle, char identity[IDENTITY_SIZE])
 {
     CUuuid uuid;
-    kt_format(device->identity, sizeof device->identity, "%u", device->ordinal);
+    kt_format(identity, IDENTITY_SIZE, "%u", ordinal);
     if (driver.cuDeviceGetUuid_v2(&uuid, handle) != CUDA_SUCCESS)
         return;
-    size_t length = kt_format(device->identity, sizeof device->identity, "GPU");
+    size_t length = kt_format(identity, IDENTITY_SIZE, "GPU");
     for (size_t i = 0; i < sizeof uuid.bytes; i++)
-        length += kt_format(device->identity + length, sizeof device->identity - length, "%s%02x",
+        length += kt_format(identity + length, IDENTITY_SIZE - length, "%s%02x",
                             i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", (unsigned char)uuid.bytes[i]);
 }
 
@@ -58,9 +59,11 @@ static void describe_limits(gpu_device *device, CUdevice handle)
     device->shared_bytes = read_attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
     int64_t bus_bytes = read_attribute(handle, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
     int64_t transfers_per_second = INT64_C(2000) * read_attribute(handle, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    uint32_t major = read_attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    device->shared_grain = major && major < AMPERE ? SHARED_GRAIN_BEFORE_AMPERE : SHARED_GRAIN;
     kt_fields limits = KT_FIELDS(
-        KT_INTEGER_FIELD(COMPUTE_CAPABILITY, 10 * read_attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                                                 read_attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+        KT_INTEGER_FIELD(COMPUTE_CAPABILITY,
+                         10 * major + read_attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
         KT_INTEGER_FIELD(CLOCK_HZ, INT64_C(1000) * read_attribute(handle, CU_DEVICE_ATTRIBUTE_CLOCK_RATE)),
         KT_INTEGER_FIELD(MEMORY_BUS_BYTES_PER_SECOND, bus_bytes * transfers_per_second),
         KT_INTEGER_FIELD(MEMORY_BYTES, memory_bytes),
@@ -82,7 +85,7 @@ static void describe(gpu_device *device)
     if (driver.cuDeviceGet(&handle, (int)device->ordinal) != CUDA_SUCCESS ||
         driver.cuDeviceGetName(name, sizeof name, handle) != CUDA_SUCCESS)
         kt_format(name, sizeof name, "GPU %u", device->ordinal);
-    write_identity(device, handle);
+    devices_write_identity(device->ordinal, handle, device->identity);
     kt_format(versions, sizeof versions, "CUDA %d.%d, %s", driver.cuda_version / 1000, driver.cuda_version % 1000 / 10,
               driver.cupti_name);
     device->index =
@@ -170,7 +173,7 @@ double devices_occupancy(const gpu_device *device, uint32_t threads, uint32_t re
     uint32_t file = device->registers / REGISTER_FILES;
     return kt_occupancy(
         &KT_DESC(kt_occupancy_desc, .group_threads = threads, .thread_registers = registers,
-                 .group_shared_bytes = round_up(shared_bytes + device->reserved_shared_bytes, SHARED_GRAIN),
+                 .group_shared_bytes = round_up(shared_bytes + device->reserved_shared_bytes, device->shared_grain),
                  .max_threads = device->threads, .max_groups = device->groups,
                  .registers = (file - file % warp_registers) * REGISTER_FILES, .shared_bytes = device->shared_bytes,
                  .warp_size = device->warp_size, .register_unit = REGISTER_GRAIN));

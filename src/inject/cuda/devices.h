@@ -2,21 +2,25 @@
 #ifndef KT_INJECT_CUDA_DEVICES_H
 #define KT_INJECT_CUDA_DEVICES_H
 
-#include "base/status.h"
+#include "inject/cuda/driver.h"
 
 #define DEVICE_LIMIT 64
+#define IDENTITY_SIZE 48
 
 /* Never changes once it is handed out. A limit that the driver would not tell is 0. */
 typedef struct gpu_device {
     uint32_t ordinal;
-    uint32_t index, track; /* in the stream */
-    char identity[48];     /* the UUID as NVML writes it, or else the ordinal */
-    uint32_t warp_size, reserved_shared_bytes;
+    uint32_t index, track;        /* in the stream */
+    char identity[IDENTITY_SIZE]; /* the UUID as NVML writes a card's, or else the ordinal */
+    uint32_t warp_size, reserved_shared_bytes, shared_grain;
     uint32_t threads, groups, registers, shared_bytes; /* of one multiprocessor */
 } gpu_device;
 
 /* Describes the device on first use. Null for an ordinal past the limit. */
 const gpu_device *devices_get(uint32_t ordinal);
+
+/* For a device that need not be part of the trace. */
+void devices_write_identity(uint32_t ordinal, CUdevice handle, char identity[IDENTITY_SIZE]);
 
 /* Whether it has been asked for. */
 bool devices_is_known(uint32_t ordinal);

@@ -5,7 +5,8 @@
 #include "base/os/process.h"
 #include "base/os/search.h"
 
-#define OLDEST_MAJOR 12
+#define OLDEST_DRIVER 11080
+#define OLDEST_MAJOR 11 /* of which only the last, 11.8, will do */
 #define NEWEST_MAJOR 13
 
 driver_table driver;
@@ -23,9 +24,23 @@ static kt_status load_cuda(void)
     const char *missing = NULL;
     DRIVER_FUNCTIONS(LOAD)
     if (missing || driver.cuDriverGetVersion(&driver.cuda_version) != CUDA_SUCCESS ||
-        driver.cuda_version / 1000 < OLDEST_MAJOR)
-        return kt_fail(KT_ERROR_UNSUPPORTED, "the NVIDIA driver is too old: install one for CUDA 12 or later");
+        driver.cuda_version < OLDEST_DRIVER)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "the NVIDIA driver is too old: install one for CUDA 11.8 or later");
     return KT_OK;
+}
+
+/* Versions were counted one by one until 13.0 became 130000. CUDA 11.8 and 12.0 both have 18. */
+static uint32_t major_of(uint32_t version, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (version == 18)
+        return strstr(slash ? slash : path, ".so.12") ? 12 : 11;
+    return version >= 130000 ? version / 10000 : version > 18 ? 12 : 0;
+}
+
+static const char *suffix_of(int major)
+{
+    return major == 11 ? "11.8" : major == 12 ? "12" : "13";
 }
 
 static kt_status load_cupti(const char *path)
@@ -38,19 +53,20 @@ static kt_status load_cupti(const char *path)
     if (missing)
         return kt_fail(KT_ERROR_UNSUPPORTED, "%s has no %s", path, missing);
 
-    /* Versions were counted one by one, with 18 or 19 for CUDA 12.0, until 13.0 became 130000. */
     uint32_t version = 0;
     driver.cuptiGetVersion(&version);
-    uint32_t major = version >= 130000 ? version / 10000 : version >= 18 ? 12 : 11;
+    uint32_t major = major_of(version, path);
     if (major < OLDEST_MAJOR || major > NEWEST_MAJOR)
-        return kt_fail(KT_ERROR_UNSUPPORTED, "%s is not of CUDA 12 or 13", path);
+        return kt_fail(KT_ERROR_UNSUPPORTED, "%s is not of CUDA 11.8, 12 or 13", path);
     if (major > (uint32_t)driver.cuda_version / 1000)
         return kt_fail(KT_ERROR_UNSUPPORTED, "%s is newer than the NVIDIA driver", path);
 
     SAMPLING_FUNCTIONS(LOAD)
     driver.can_sample = !missing;
     kt_format(driver.cupti_path, sizeof driver.cupti_path, "%s", path);
-    if (major == 12)
+    if (major == 11)
+        kt_format(driver.cupti_name, sizeof driver.cupti_name, "CUPTI 11.8");
+    else if (major == 12)
         kt_format(driver.cupti_name, sizeof driver.cupti_name, "CUPTI 12 (version %u)", version);
     else
         kt_format(driver.cupti_name, sizeof driver.cupti_name, "CUPTI %u.%u", major, version / 100 % 100);
@@ -75,7 +91,7 @@ static void look_in(kt_buffer *candidates, const char *folder, size_t length, co
             kt_put_char(&pattern, '\\');
         kt_put_char(&pattern, folder[i]);
     }
-    kt_print(&pattern, "%s/libcupti.so.%d", below, major);
+    kt_print(&pattern, "%s/libcupti.so.%s", below, suffix_of(major));
     if (pattern.size && folder[0] == '/')
         kt_list_matches(candidates, kt_buffer_text(&pattern));
     kt_buffer_free(&pattern);
@@ -114,7 +130,7 @@ static void look_in_environment(kt_buffer *candidates, int major)
         if (root)
             look_in_installation(candidates, root, strlen(root), major);
     }
-    kt_print(candidates, "libcupti.so.%d%c", major, 0);
+    kt_print(candidates, "libcupti.so.%s%c", suffix_of(major), 0);
 
     /* Each bin folder in PATH may be a toolkit's or a Python environment's. */
     for (const char *entry = kt_environment("PATH"); entry && *entry;) {
@@ -131,10 +147,13 @@ static kt_status search_for_cupti(const kt_buffer *loaded)
 {
     int newest = KT_MIN(driver.cuda_version / 1000, NEWEST_MAJOR);
     kt_buffer candidates = {0};
-    for (int major = newest; major >= OLDEST_MAJOR; major--)
+    for (int major = newest; major > OLDEST_MAJOR; major--)
         look_near_program(&candidates, loaded, major);
-    for (int major = newest; major >= OLDEST_MAJOR; major--)
+    for (int major = newest; major > OLDEST_MAJOR; major--)
         look_in_environment(&candidates, major);
+    /* This one comes last: it may be left over from other packages, and knows no GPU after Hopper. */
+    look_near_program(&candidates, loaded, OLDEST_MAJOR);
+    look_in_environment(&candidates, OLDEST_MAJOR);
     kt_status status = KT_ERROR_UNSUPPORTED;
     for (const char *path = NULL; (path = kt_next_path(&candidates, path));)
         if ((status = load_cupti(path)) == KT_OK)
@@ -142,10 +161,15 @@ static kt_status search_for_cupti(const kt_buffer *loaded)
     kt_buffer_free(&candidates);
     if (status == KT_OK)
         return KT_OK;
-    return kt_fail(status,
-                   "no CUPTI was found for CUDA %d. Run `pip install %s`, or install the CUDA toolkit, or set "
-                   "KERNTIME_CUPTI to the path of libcupti.so.%d",
-                   newest, newest == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti", newest);
+    return kt_fail(
+        status,
+        "no CUPTI was found for CUDA %d. Run `pip install nvidia-cuda-cupti%s`, or install the CUDA toolkit, or set "
+        "KERNTIME_CUPTI to the path of libcupti.so.%s",
+        newest,
+        newest == 11   ? "-cu11"
+        : newest == 12 ? "-cu12"
+                       : "",
+        suffix_of(newest));
 }
 
 kt_status driver_load(const char *chosen)
@@ -161,6 +185,13 @@ kt_status driver_load(const char *chosen)
     kt_status status = present && load_cupti(present) == KT_OK ? KT_OK : search_for_cupti(&loaded);
     kt_buffer_free(&loaded);
     return status;
+}
+
+bool driver_has_started(void)
+{
+    void *library = kt_library_loaded("libcuda.so.1");
+    __typeof__(cuDeviceGet) *get = library ? (__typeof__(get))kt_library_function(library, "cuDeviceGet") : NULL;
+    return get && get(&(CUdevice){0}, 0) == CUDA_SUCCESS;
 }
 
 const char *driver_result_name(CUptiResult result)

@@ -10,13 +10,15 @@
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
 
-#define DRIVER_FUNCTIONS(X) \
-    X(cuDriverGetVersion)   \
-    X(cuGetErrorName)       \
-    X(cuDeviceGet)          \
-    X(cuDeviceGetName)      \
-    X(cuDeviceGetUuid_v2)   \
-    X(cuDeviceTotalMem_v2)  \
+#define DRIVER_FUNCTIONS(X)       \
+    X(cuDriverGetVersion)         \
+    X(cuGetErrorName)             \
+    X(cuDeviceGet)                \
+    X(cuCtxGetDevice)             \
+    X(cuDevicePrimaryCtxGetState) \
+    X(cuDeviceGetName)            \
+    X(cuDeviceGetUuid_v2)         \
+    X(cuDeviceTotalMem_v2)        \
     X(cuDeviceGetAttribute)
 
 #define TRACING_FUNCTIONS(X)                  \
@@ -78,6 +80,9 @@ extern driver_table driver;
 /* Fills the table, with a CUPTI that suits this process. `chosen` is the path of one, or empty. The message of a
  * failure says what to install. */
 kt_status driver_load(const char *chosen);
+
+/* Whether the program has started CUDA. It has not in a forked child, where CUPTI would hang. Needs no table. */
+bool driver_has_started(void);
 
 /* As "CUPTI_ERROR_NOT_INITIALIZED". */
 const char *driver_result_name(CUptiResult result);

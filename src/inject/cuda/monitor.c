@@ -1,7 +1,7 @@
 #include "inject/cuda/monitor.h"
 
-#include "base/os/library.h"
 #include "base/os/thread.h"
+#include "inject/cuda/nvml.h"
 #include "inject/cuda/recorder.h"
 
 #include <limits.h>
@@ -10,35 +10,6 @@
 
 #define PROCESS_LIMIT 128
 #define PERIOD_NS (100 * KT_MILLISECOND)
-
-/* The little that we use of nvml.h, which the driver does not ship and most toolkit installations leave out.
- * Every call gives 0 for success. */
-enum {
-    NVML_CLOCK_SM = 1,
-    NVML_CLOCK_MEM = 2,
-    NVML_TEMPERATURE_GPU = 0,
-};
-
-typedef struct nvml_memory {
-    unsigned long long total, free, used;
-} nvml_memory;
-
-typedef struct nvml_process {
-    unsigned pid;
-    unsigned long long used; /* all ones if it is not known */
-    unsigned gpu_instance, compute_instance;
-} nvml_process;
-
-typedef struct nvml_table {
-    int (*nvmlInit_v2)(void);
-    int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **device);
-    int (*nvmlDeviceGetClockInfo)(void *device, int clock, unsigned *megahertz);
-    int (*nvmlDeviceGetPowerUsage)(void *device, unsigned *milliwatts);
-    int (*nvmlDeviceGetTemperature)(void *device, int sensor, unsigned *celsius);
-    int (*nvmlDeviceGetMemoryInfo)(void *device, nvml_memory *memory);
-    int (*nvmlDeviceGetCurrentClocksEventReasons)(void *device, unsigned long long *reasons);
-    int (*nvmlDeviceGetComputeRunningProcesses_v2)(void *device, unsigned *count, nvml_process *processes);
-} nvml_table;
 
 /* The reasons that are neither idleness nor a setting, the more telling ones first. */
 static const struct {
@@ -82,7 +53,7 @@ typedef struct reading {
 
 typedef struct watched_device {
     bool is_looked_up;
-    void *handle;
+    nvml_device handles; /* null if NVML does not know it */
     reading written[COUNTER_COUNT];
     int64_t written_ns;
 } watched_device;
@@ -91,58 +62,35 @@ static struct {
     const gpu_device *_Atomic wanted[DEVICE_LIMIT];
     atomic_bool is_started;
     kt_worker worker;
-
-    bool has_tried_nvml, has_nvml;
-    nvml_table nvml;
     watched_device watched[DEVICE_LIMIT];
 } self;
 
-static bool load_nvml(void)
-{
-    void *library = kt_library_load("libnvidia-ml.so.1");
-#define LOAD_AS(name, symbol) (self.nvml.name = (__typeof__(self.nvml.name))kt_library_function(library, #symbol))
-#define LOAD(name) LOAD_AS(name, name)
-    return library && LOAD(nvmlInit_v2) && LOAD(nvmlDeviceGetHandleByUUID) && LOAD(nvmlDeviceGetClockInfo) &&
-           LOAD(nvmlDeviceGetPowerUsage) && LOAD(nvmlDeviceGetTemperature) && LOAD(nvmlDeviceGetMemoryInfo) &&
-           LOAD(nvmlDeviceGetComputeRunningProcesses_v2) &&
-           (LOAD(nvmlDeviceGetCurrentClocksEventReasons) || /* it had the other name before driver 535 */
-            LOAD_AS(nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons)) &&
-           self.nvml.nvmlInit_v2() == 0;
-#undef LOAD
-#undef LOAD_AS
-}
-
 static void look_up(const gpu_device *device, watched_device *watched)
 {
-    if (!self.has_tried_nvml)
-        self.has_nvml = load_nvml();
-    self.has_tried_nvml = watched->is_looked_up = true;
+    watched->is_looked_up = true;
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         watched->written[i].level = NAN;
-    if (self.has_nvml && self.nvml.nvmlDeviceGetHandleByUUID(device->identity, &watched->handle) == 0)
-        return;
-    watched->handle = NULL;
-    kt_stream_note(recorder.stream, false, "Clocks, power and throttling are not known for GPU %u: %s.",
-                   device->ordinal, self.has_nvml ? "NVML does not list it" : "libnvidia-ml.so.1 could not be started");
+    if (nvml_find(device->identity, &watched->handles) != KT_OK)
+        kt_stream_note(recorder.stream, false, "Clocks, power and throttling are not known for GPU %u: %s.",
+                       device->ordinal, kt_last_error());
 }
 
-static void read_counters(void *handle, reading readings[COUNTER_COUNT])
+static void read_counters(nvml_device handles, reading readings[COUNTER_COUNT])
 {
-    const nvml_table *nvml = &self.nvml;
     unsigned value = 0;
     nvml_memory memory;
     unsigned long long reasons = 0;
-    if (nvml->nvmlDeviceGetClockInfo(handle, NVML_CLOCK_SM, &value) == 0)
+    if (nvml.nvmlDeviceGetClockInfo(handles.card, NVML_CLOCK_SM, &value) == 0)
         readings[MULTIPROCESSOR_CLOCK].level = value * 1e6;
-    if (nvml->nvmlDeviceGetClockInfo(handle, NVML_CLOCK_MEM, &value) == 0)
+    if (nvml.nvmlDeviceGetClockInfo(handles.card, NVML_CLOCK_MEM, &value) == 0)
         readings[MEMORY_CLOCK].level = value * 1e6;
-    if (nvml->nvmlDeviceGetPowerUsage(handle, &value) == 0)
+    if (nvml.nvmlDeviceGetPowerUsage(handles.card, &value) == 0)
         readings[POWER].level = value / 1e3;
-    if (nvml->nvmlDeviceGetTemperature(handle, NVML_TEMPERATURE_GPU, &value) == 0)
+    if (nvml.nvmlDeviceGetTemperature(handles.card, NVML_TEMPERATURE_GPU, &value) == 0)
         readings[TEMPERATURE].level = value;
-    if (nvml->nvmlDeviceGetMemoryInfo(handle, &memory) == 0)
+    if (nvml.nvmlDeviceGetMemoryInfo(handles.instance, &memory) == 0)
         readings[MEMORY_USED].level = (double)memory.used;
-    if (nvml->nvmlDeviceGetCurrentClocksEventReasons(handle, &reasons) != 0)
+    if (nvml.nvmlDeviceGetCurrentClocksEventReasons(handles.card, &reasons) != 0)
         return;
     readings[THROTTLED].level = 0;
     for (size_t i = KT_COUNT(throttles); i--;)
@@ -155,7 +103,7 @@ static double read_process_memory(void *handle)
 {
     nvml_process processes[PROCESS_LIMIT];
     unsigned count = PROCESS_LIMIT;
-    if (self.nvml.nvmlDeviceGetComputeRunningProcesses_v2(handle, &count, processes) != 0)
+    if (nvml.nvmlDeviceGetComputeRunningProcesses_v2(handle, &count, processes) != 0)
         return NAN;
     for (unsigned i = 0; i < count; i++)
         if ((count == 1 || processes[i].pid == (unsigned)getpid()) && processes[i].used != ULLONG_MAX)
@@ -170,12 +118,12 @@ static void update(const gpu_device *device, watched_device *watched, bool is_on
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         readings[i] = (reading){.level = NAN};
     if (is_on)
-        read_counters(watched->handle, readings);
+        read_counters(watched->handles, readings);
     /* Listing processes is slow, and their use changes with the device's. */
     if (readings[MEMORY_USED].level == watched->written[MEMORY_USED].level)
         readings[PROCESS_MEMORY] = watched->written[PROCESS_MEMORY];
     else if (!isnan(readings[MEMORY_USED].level))
-        readings[PROCESS_MEMORY].level = read_process_memory(watched->handle);
+        readings[PROCESS_MEMORY].level = read_process_memory(watched->handles.instance);
     int64_t now_ns = kt_now_ns();
     bool repeats = now_ns - watched->written_ns >= KT_SECOND;
     if (repeats)
@@ -204,7 +152,7 @@ static void tick(void *user)
         watched_device *watched = &self.watched[ordinal];
         if (device && is_on && !watched->is_looked_up)
             look_up(device, watched);
-        if (device && watched->handle)
+        if (device && watched->handles.instance)
             update(device, watched, is_on);
     }
 }

@@ -161,13 +161,13 @@ static kt_status join_visit(const char *folder)
     return KT_OK;
 }
 
-kt_status recorder_begin_visit(const char *folder)
+kt_status recorder_begin_visit(const char *folder, const kt_session *pauser)
 {
     if (is_inherited())
         return kt_fail(KT_ERROR_UNSUPPORTED, "it is a fork of a process that has been recorded");
     kt_lock(&self.start_lock);
     kt_status status = join_visit(folder);
-    if (status == KT_OK && (status = attachment_start_late()) == KT_OK) {
+    if (status == KT_OK && (status = attachment_start_late(pauser)) == KT_OK) {
         kt_stream_follow_session(recorder.stream);
         self.is_visited = true;
     } else if (recorder_is_live() && self.is_for_visits && !self.is_visited) {

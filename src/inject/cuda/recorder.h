@@ -2,6 +2,7 @@
  * whichever comes first. There is one in a process, so each of its parts keeps its state to itself:
  *
  *     visit          starts and stops it in a process that has started CUDA without it
+ *     lease, idle    whether `record --pid` is still there, and a safe moment for such a start
  *     attachment     holds CUPTI, and passes its callbacks on
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
  *     edges          what a call signals and waits for, from its arguments
@@ -34,8 +35,8 @@ static inline bool recorder_is_live(void)
     return atomic_load_explicit(&recorder.live_generation, memory_order_acquire) == kt_fork_generation();
 }
 
-/* For visit.c. */
-kt_status recorder_begin_visit(const char *folder);
+/* For visit.c. `pauser` is as for idle_wait. */
+kt_status recorder_begin_visit(const char *folder, const kt_session *pauser);
 void recorder_end_visit(void);
 
 /* Says it once in the trace, and on stderr unless this is a visit. */

@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* The records of CUDA 12.0. Later ones begin the same way, and CUPTI steps from one to the next for us. */
+/* The records of CUDA 12.0. Those of 11.8 and later ones begin the same way, and CUPTI steps from one to the next for
+ * us. */
 typedef CUpti_ActivityKernel9 kernel_record;
 typedef CUpti_ActivityMemcpy5 copy_record;
 typedef CUpti_ActivityMemcpyPtoP4 peer_copy_record;

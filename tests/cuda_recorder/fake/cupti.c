@@ -12,6 +12,7 @@
 /* Records grow from version to version, so a client cannot step through a buffer by itself. */
 #define RECORD_SIZE (sizeof(fake_record) + FAKE_VERSION % 7 * 8)
 #define BUFFER_LIMIT 8192
+#define VERSION_11_8 18
 #define VERSION_12_9 27
 
 typedef struct buffer {
@@ -196,10 +197,26 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
     return CUPTI_ERROR_NOT_SUPPORTED;
 }
 
+/* The real one does some other work first, then holds the program's calls, and then waits until the GPU is idle. */
+static void start_up(void)
+{
+    if (fake.has_shown_idle)
+        usleep(5000);
+    fake.are_calls_held = true;
+    while (fake.calls_under_way)
+        usleep(1000);
+    if (fake.has_waiting_kernel) {
+        (void)fputs("CUPTI would hang here for ever\n", stderr);
+        _exit(70);
+    }
+    fake.are_calls_held = false;
+}
+
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *user)
 {
     if (self.callback || fake.has_other_subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    start_up();
     self.callback = callback;
     *subscriber = (CUpti_SubscriberHandle)&self;
     return CUPTI_SUCCESS;
@@ -214,6 +231,8 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id)
 {
+    if (domain == CUPTI_CB_DOMAIN_STATE && FAKE_VERSION == VERSION_11_8)
+        return CUPTI_ERROR_INVALID_PARAMETER;
     enter();
     fake.repeats_ids |= !enable; /* the real one does if a call is under way */
     self.callbacks[domain][id] = enable;

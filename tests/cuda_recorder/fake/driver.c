@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 fake_machine fake = {.cuda_version = 13000};
 
@@ -24,6 +25,15 @@ void fake_make_call(const fake_call *call)
 {
     if (fake.trace_call)
         fake.trace_call(call);
+}
+
+void fake_stay_in_driver(unsigned microseconds)
+{
+    while (fake.are_calls_held)
+        usleep(1000);
+    fake.calls_under_way++;
+    usleep(microseconds);
+    fake.calls_under_way--;
 }
 
 /* CUPTI's copy of a name lasts. */
@@ -89,6 +99,19 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return ordinal < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
+{
+    *flags = 0;
+    *is_active = device == 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = -1;
+    return CUDA_ERROR_INVALID_CONTEXT;
+}
+
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
     (void)snprintf(name, (size_t)size, "Fake GPU %d", device);
@@ -119,6 +142,14 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 233472,
         [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
     };
-    *value = values[attribute];
+    static const int voltas[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 7,
+        [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+        [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 98304,
+    };
+    *value = (fake.is_volta ? voltas : values)[attribute];
     return device >= 0 && *value ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -46,6 +46,13 @@ typedef struct fake_machine {
     bool takes_a_buffer_each; /* record */
     atomic_bool is_out_of_buffers;
     atomic_ullong throttle_reasons;
+    atomic_bool has_been_monitored;
+    bool is_mig_instance, is_volta;
+
+    atomic_bool has_waiting_kernel; /* on the first GPU, which ends only after a later launch */
+    atomic_bool is_other_gpu_busy, has_shown_idle;
+    atomic_bool are_calls_held;
+    atomic_int calls_under_way;
 
     /* CUPTI sets these as it is loaded. */
     void (*trace_call)(const fake_call *call);
@@ -61,6 +68,9 @@ extern fake_machine fake;
 /* As cuInit and then the creation of a context. */
 void fake_start_cuda(void);
 void fake_make_call(const fake_call *call);
+
+/* A call that takes this long, and that CUPTI's start has to wait for. */
+void fake_stay_in_driver(unsigned microseconds);
 
 /* Whole calls, for programs that cannot fill in a fake_call. A replay instantiates the node first. */
 void fake_launch(const char *kernel);

@@ -1,10 +1,14 @@
 /* libnvidia-ml.so.1, for a GPU that has no temperature sensor. */
 #include "fake.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#define INVALID_ARGUMENT 2
 #define NOT_SUPPORTED 3
+#define NO_PERMISSION 4
 #define NOT_FOUND 6
+#define FIRST_UUID "-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf"
 
 #pragma GCC visibility push(default)
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -15,22 +19,53 @@ int nvmlInit_v2(void)
     return 0;
 }
 
+/* A handle is the address of one of these. An instance has no clocks or sensors, and its card hides the rest. */
+static char card, other_card, instance;
+
+#define FOR_CARDS(result) (device == &instance ? INVALID_ARGUMENT : (result))
+#define FOR_USERS(result) (device == &card && fake.is_mig_instance ? NO_PERMISSION : (result))
+
 int nvmlDeviceGetHandleByUUID(const char *uuid, void **device)
 {
-    *device = &fake;
-    return strcmp(uuid, "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf") ? NOT_FOUND : 0;
+    if (!strcmp(uuid, fake.is_mig_instance ? "MIG" FIRST_UUID : "GPU" FIRST_UUID))
+        *device = fake.is_mig_instance ? &instance : &card;
+    else if (fake.is_other_gpu_busy)
+        *device = &other_card;
+    else
+        return NOT_FOUND;
+    return 0;
+}
+
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void *device, void **parent)
+{
+    *parent = &card;
+    return device == &instance ? 0 : INVALID_ARGUMENT;
+}
+
+/* Each second reading is of a period with no work, unless a kernel waits. A folder then shows that it is
+ * being watched. */
+int nvmlDeviceGetUtilizationRates(void *device, unsigned gpu_and_memory[2])
+{
+    static atomic_uint readings;
+    gpu_and_memory[0] = fake.has_waiting_kernel || device == &other_card ? 100 : readings++ % 2 ? 0 : 30;
+    gpu_and_memory[1] = 0;
+    if (fake.has_waiting_kernel && readings++ == 1) /* the first is a trial */
+        mkdir("watched", 0700);
+    if (!gpu_and_memory[0])
+        fake.has_shown_idle = true;
+    return fake.is_mig_instance ? NOT_SUPPORTED : 0;
 }
 
 int nvmlDeviceGetClockInfo(void *device, int clock, unsigned *megahertz)
 {
     *megahertz = clock == 1 ? 1980 : 2619;
-    return clock == 1 || clock == 2 ? 0 : NOT_SUPPORTED;
+    return FOR_CARDS(clock == 1 || clock == 2 ? 0 : NOT_SUPPORTED);
 }
 
 int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts)
 {
     *milliwatts = 350500;
-    return 0;
+    return FOR_CARDS(0);
 }
 
 int nvmlDeviceGetTemperature(void *device, int sensor, unsigned *celsius)
@@ -42,7 +77,7 @@ int nvmlDeviceGetTemperature(void *device, int sensor, unsigned *celsius)
 int nvmlDeviceGetMemoryInfo(void *device, unsigned long long total_free_used[3])
 {
     memcpy(total_free_used, (unsigned long long[]){8000, 5000, 3000}, 3 * sizeof *total_free_used);
-    return 0;
+    return FOR_USERS(0);
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v2(void *device, unsigned *count, void *list)
@@ -54,11 +89,12 @@ int nvmlDeviceGetComputeRunningProcesses_v2(void *device, unsigned *count, void 
     } processes[] = {{(unsigned)getpid() + 1, 2000, {0}}, {(unsigned)getpid(), 900, {0}}};
     memcpy(list, processes, sizeof processes);
     *count = 2;
-    return 0;
+    return FOR_USERS(0);
 }
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *reasons)
 {
+    fake.has_been_monitored = true;
     *reasons = fake.throttle_reasons;
-    return 0;
+    return FOR_CARDS(0);
 }
