@@ -257,7 +257,8 @@ def attach_to(process: int, trace: Path) -> list[float]:
     command = [str(KERNTIME), "record", "--pid", str(process), "--duration", "100ms", "-o", str(trace)]
     said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     times = re.findall(r"(?:paused for|recorder took) ([\d.]+) (\S?s)", said)
-    return [float(number) * {"ns": 1e-6, "µs": 1e-3, "ms": 1, "s": 1e3}[unit] for number, unit in times]
+    borrowed, start, *all_threads = (float(n) * {"ns": 1e-6, "µs": 1e-3, "ms": 1, "s": 1e3}[unit] for n, unit in times)
+    return [max([borrowed, *all_threads]), start]
 
 
 def measure_attaching(folder: Path, times: int = 10) -> None:
@@ -271,6 +272,7 @@ def measure_attaching(folder: Path, times: int = 10) -> None:
     note = (
         f"of {times} times; the recorder and CUPTI start in {starts[0]:.0f} ms, and again in {max(starts[1:]):.0f} ms"
     )
+    note += f"; after the first time, the longest pause is {max(pauses[1:]):.2f} ms"
     hand_in("cuda_attach_pause_ms", max(pauses), note)
 
 

@@ -93,6 +93,7 @@ def record(output: AnyPath | None = None) -> Iterator[Report]:
 
     The report is empty until the block ends, also by an exception. `output` names a .ktrace to keep.
     Raises RuntimeError if the process cannot be recorded, as when it has no CUDA or is being recorded already.
+    The first time, it waits until the GPU has been idle, and raises that too if the GPU stays busy for 3 s.
     """
     made, owner, failure = Report(), os.getpid(), None
     path = None if output is None else resolve(output)

@@ -34,6 +34,7 @@
     X(OPERATIONS, "operations")     /* arithmetic ones */                                                              \
     X(DIRECTION, "direction")       /* text: host_to_device, device_to_host, device_to_device, host_to_host or peer */ \
     X(PAGEABLE, "pageable")         /* 1 if a copy's host memory is not pinned, 0 if it is */                          \
+    X(MIGRATION, "migration")       /* text, of a copy of unified memory's pages: see KT_MIGRATION_FAULT */            \
     X(GRAPH, "graph")               /* 1 if it was launched as part of a graph */                                      \
     X(COLLECTIVE, "collective")     /* text: allreduce, allgather, send and so on */                                   \
     X(COMMUNICATOR, "communicator") /* text: the same on every rank that takes part in a collective */                 \
@@ -98,6 +99,19 @@
 /* The name of a signal at the start of a forward operator, and of the wait for it at the start of its backward one.
  * Both are on threads, and belong to no call. */
 #define KT_BACKWARD_FLOW "backward"
+
+/* Why pages moved. A fault also brings the pages that the driver expects next. */
+#define KT_MIGRATION_FAULT "fault"
+#define KT_MIGRATION_PREFETCH "prefetch" /* which the program asked for */
+
+/* By CUPTI's numbers, which Nsight Systems shares. */
+static inline const char *kt_name_migration_cause(long long cause)
+{
+    return cause == 1                 ? KT_MIGRATION_PREFETCH
+           : cause == 2 || cause == 3 ? KT_MIGRATION_FAULT
+           : cause == 4               ? "eviction"
+                                      : "other";
+}
 
 /* The KT_KEY_RECORDER of a device of which only the memory was recorded. */
 #define KT_SNAPSHOT_RECORDER "memory snapshot"

@@ -238,6 +238,63 @@ static void pinning_leaves_the_copy_exposed(void **state)
     end_program(&pinned);
 }
 
+static void migrate(program *program, bool is_upload, const char *cause, int64_t start_ns, int64_t bytes)
+{
+    uint32_t queue = add_queue(program, 100 + is_upload);
+    put(program, queue, KT_EVENT_COPY, "migration", start_ns, start_ns + bytes / 25,
+        KT_FIELDS(KT_TEXT_FIELD(DIRECTION, is_upload ? "host_to_device" : "device_to_host"),
+                  KT_INTEGER_FIELD(BYTES, bytes), KT_TEXT_FIELD(MIGRATION, cause)));
+}
+
+/* A kernel faults on 25 MB and then computes for 4 ms, and the host takes a part back between steps. */
+static void pages(program *program, int step, bool is_faulty)
+{
+    (void)step;
+    if (is_faulty) {
+        launch_as(program, KT_EVENT_KERNEL, "stencil", 14 * MS, grid(400, 256, 32, 0));
+        for (int64_t i = 0; i < 50; i++)
+            migrate(program, true, "fault", program->gpu_free_ns - 14 * MS + i * 200 * US + 180 * US, 500000);
+    } else {
+        call(program, KT_EVENT_COPY_CALL, "prefetch", CALL_NS);
+        migrate(program, true, "prefetch", program->now_ns, 25000000);
+        program->gpu_free_ns = program->now_ns + MS;
+        launch_as(program, KT_EVENT_KERNEL, "stencil", 4 * MS, grid(400, 256, 32, 0));
+    }
+    wait_for_gpu(program);
+    migrate(program, false, "fault", program->now_ns + 100 * US, 500000);
+    program->now_ns += 300 * US;
+    launch(program, "update", MS);
+}
+
+static void a_prefetch_saves_the_faults_but_not_the_transfer(void **state)
+{
+    (void)state;
+    program slow = check_prediction("cuda", pages, "page_faults");
+    const kt_finding *found = slow.analysis->findings.items;
+    assert_near(found->recoverable_ns, STEPS * 9 * MS, MS);
+    assert_int_equal(evidence_named(found, "migrated_bytes")->integer, STEPS * 25000000);
+    assert_contains(found->summary, "stencil waits for 477 MiB of unified memory");
+    assert_null(finding_named(slow.analysis, "exposed_copy"));
+    assert_int_equal(slow.analysis->devices.items[0].steady.idle_by_cause[KT_CAUSE_UNKNOWN], 0);
+    end_program(&slow);
+}
+
+/* It computes for all its time in either case, and the pages come meanwhile. */
+static void pages_unhindered(program *program, int step, bool is_faulty)
+{
+    launch(program, "stencil", 10 * MS);
+    for (int64_t i = 0; is_faulty && step % 2 && i < 50; i++)
+        migrate(program, true, "fault", program->gpu_free_ns - 10 * MS + i * 200 * US + 180 * US, 500000);
+}
+
+static void faults_that_cost_a_kernel_nothing_are_no_finding(void **state)
+{
+    (void)state;
+    program made = run("cuda", pages_unhindered, true, true);
+    assert_null(finding_named(made.analysis, "page_faults"));
+    end_program(&made);
+}
+
 static void communicates(program *program, int step, bool is_faulty)
 {
     (void)step;
@@ -502,6 +559,8 @@ int main(void)
         cmocka_unit_test(allocation_holds_the_gpu_up),
         cmocka_unit_test(compilation_is_found_wherever_it_runs),
         cmocka_unit_test(pinning_leaves_the_copy_exposed),
+        cmocka_unit_test(a_prefetch_saves_the_faults_but_not_the_transfer),
+        cmocka_unit_test(faults_that_cost_a_kernel_nothing_are_no_finding),
         cmocka_unit_test(communication_counts_only_where_nothing_hides_it),
         cmocka_unit_test(a_small_grid_leaves_multiprocessors_unused),
         cmocka_unit_test(a_small_grid_costs_nothing_beside_other_work_or_a_slower_host),

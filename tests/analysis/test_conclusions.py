@@ -26,6 +26,7 @@ PARTS = {
     "misaligned_matmul": ["compute_ns"],
     "unfused_elementwise": ["compute_ns"],
     "slow_precision": ["compute_ns"],
+    "page_faults": ["compute_ns"],
     "small_grid": ["compute_ns"],
     "low_occupancy": ["compute_ns"],
 }

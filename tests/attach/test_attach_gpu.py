@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import os
 import random
 import subprocess
 import sys
@@ -14,9 +15,6 @@ from listing import Listing
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cuda_gpu")]
 
 PROGRAMS = Path(__file__).with_name("gpu")
-DEPEND = pytest.param(
-    "depend", marks=pytest.mark.xfail(reason="CUPTI holds launches as it starts, until the GPU is idle")
-)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +49,7 @@ def attach_often(kerntime, build, job, times, duration="50ms"):
     for _ in range(times):
         time.sleep(moments.random() * 0.05)
         result = kerntime("record", "--pid", job.pid, "--duration", duration, timeout=60)
-        print(next(line for line in result.stderr.splitlines() if "paused" in line), flush=True)
+        print(*(line for line in result.stderr.splitlines() if "paused" in line), flush=True)
     return Listing(build, kerntime.folder / "kerntime.ktrace", result)
 
 
@@ -81,7 +79,7 @@ def test_training_ends_with_the_same_weights(kerntime, build, framework, times):
     assert "training.py" in files_of_lines(kerntime)
 
 
-@pytest.mark.parametrize("threads", ["launch launch launch launch", "capture", "replay", DEPEND])
+@pytest.mark.parametrize("threads", ["launch launch launch launch", "capture", "replay", "wait"])
 def test_a_c_program_computes_the_same(kerntime, build, jobs, threads):
     """CUPTI starts only at the first time, so there are several processes."""
     for times in (1, 1, 10):
@@ -92,6 +90,47 @@ def test_a_c_program_computes_the_same(kerntime, build, jobs, threads):
         print(trace.counts(), trace.notes())
         assert trace.of("kernel") and trace.is_lossless()
         assert "jobs.cu" in files_of_lines(kerntime)
+
+
+@pytest.mark.parametrize(("threads", "processes", "usual"), [("depend", 2, 2), ("sometimes", 10, 0)])
+def test_a_job_whose_kernel_waits_for_a_later_launch_is_refused_or_unharmed(kerntime, jobs, threads, processes, usual):
+    seen = set()
+    for _ in range(processes):
+        with started(jobs, threads) as job:
+            wait_until_ready(job)
+            result = kerntime("record", "--pid", job.pid, "--duration", "200ms", status=None, timeout=60)
+            print(result.stderr.partition("\n")[0], flush=True)
+            assert job.communicate(timeout=30)[0] == "sound\n"
+        assert result.returncode == 0 or "it stayed busy" in result.stderr
+        seen.add(result.returncode)
+    assert usual in seen
+
+
+@pytest.mark.parametrize("options", ["--delay 2s", "--delay 2s --sample 130ms/370ms"])
+def test_a_window_opens_while_a_kernel_waits_for_a_later_launch(kerntime, build, jobs, options):
+    """--trigger opens its windows in the same way."""
+    result = kerntime("record", *options.split(), "--", "sh", "-c", 'sleep 5 | "$0" depend', jobs, timeout=60)
+    assert "sound\n" in result.stdout
+    assert Listing(build, kerntime.folder / "kerntime.ktrace", result).of("kernel")
+
+
+def test_a_program_that_records_itself_is_refused_while_its_kernel_runs(build):
+    script = """if True:
+        import kerntime, torch
+        torch.cuda._sleep(16_000_000_000)
+        try:
+            with kerntime.record():
+                pass
+        except RuntimeError as error:
+            print(error)
+        torch.cuda.synchronize()
+        with kerntime.record() as report:
+            torch.ones(8, device="cuda").sum().item()
+        print(len(report["operations"]) > 0)"""
+    env = {**os.environ, "PYTHONPATH": str(build / "python")}
+    command = [python("torch", "")[0], "-c", script]
+    said = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True, timeout=60).stdout
+    assert "it stayed busy" in said and said.endswith("True\n")
 
 
 def test_pytorchs_operators_are_recorded_each_time_that_they_are_asked_for(kerntime, build):

@@ -21,7 +21,7 @@ target_compile_definitions(recorded_cupti_11 PRIVATE FAKE_VERSION=18)
 target_compile_definitions(recorded_cupti_12 PRIVATE FAKE_VERSION=22)
 target_compile_definitions(recorded_cupti_13 PRIVATE FAKE_VERSION=130001)
 
-kt_add_test_program(fake_cuda_program fake_cuda_program.c fake_waits.c)
+kt_add_test_program(fake_cuda_program fake_cuda_program.c fake_features.c fake_waits.c)
 target_link_libraries(fake_cuda_program PRIVATE annotated_library ${CMAKE_DL_LIBS})
 foreach(target recorded_nvml recorded_cupti_11 recorded_cupti_12 recorded_cupti_13 fake_cuda_program)
     target_link_libraries(${target} PRIVATE recorded_cuda)

@@ -3,6 +3,7 @@
 #include "base/os/library.h"
 #include "base/os/thread.h"
 #include "fake/fake.h"
+#include "fake_features.h"
 #include "fake_waits.h"
 
 #include <dlfcn.h>
@@ -302,6 +303,10 @@ static bool change_machine(const char *change)
         CUPTI(cuptiActivityRegisterTimestampCallback)(other_clock);
     else if (!strcmp(change, "forbid-counters"))
         fake.forbids_counters = true;
+    else if (!strcmp(change, "hide-migrations"))
+        fake.hides_migrations = true;
+    else if (!strcmp(change, "profile"))
+        CALL(DRIVER(cuProfilerStart));
     else if (!strcmp(change, "hide-drops"))
         fake.hides_drops = true;
     else if (!strcmp(change, "repeat-ids"))
@@ -335,6 +340,11 @@ static bool act(const char *action)
         {"polls", poll_in_loops},
         {"captured-events", capture_events},
         {"collectives", run_collectives},
+        {"managed", allocate_unified_memory},
+        {"migrations", migrate_pages},
+        {"conditional", make_conditional_node},
+        {"host-graphs", instantiate_for_host},
+        {"device-graph", instantiate_for_device},
         {"threads", threads},
         {"ranges", ranges},
         {"sessions", sessions},

@@ -226,6 +226,30 @@ def test_flushes_lose_no_long_kernel_and_incomplete_records_are_counted(record):
     assert trace.total("invalid") == 2 and not trace.of("dropped")
 
 
+@pytest.mark.parametrize("options", [(), ("--trigger", "api")], ids=["whole", "in a later window"])
+def test_migrations_are_traced_once_the_program_has_unified_memory(record, options):
+    trace = record("start migrations managed managed profile migrations work", *options)
+    assert sorted(pick(trace.of("copy"), "bytes", "name", "track", "migration")) == [
+        (4096, "Page migration HtoD", "unified memory in", "fault"),
+        (61440, "Page migration HtoD", "unified memory in", "fault"),
+        (1 << 20, "Page migration HtoD", "unified memory in", "prefetch"),
+        (2 << 20, "Page migration DtoH", "unified memory out", "eviction"),
+    ]
+    assert len(trace.devices) == 2 and trace.is_lossless()
+
+
+def test_migrations_that_cupti_refuses_are_named_only_to_a_program_that_may_have_them(record):
+    assert "Migrations" not in record("hide-migrations start work").notes()
+    trace = record("hide-migrations start managed migrations work")
+    assert "Migrations of unified memory are not recorded" in trace.notes() and trace.counts() == {"work": 100}
+
+
+def test_graphs_that_cupti_does_not_report_in_full_are_noted(record):
+    assert "graph" not in record("start conditional host-graphs work").notes()
+    notes = record("start conditional device-graph profile work", "--trigger", "api").notes()
+    assert "only one of its rounds" in notes and "a graph that kernels may launch" in notes
+
+
 def test_a_fault_is_named(record):
     trace = record("start work fault")
     assert trace.counts() == {"work": 100}

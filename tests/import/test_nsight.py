@@ -41,6 +41,22 @@ def test_work_and_the_device(kerntime):
     assert grid["id"] == "small_grid" and "8 workgroups of 64 threads on 132 multiprocessors" in grid["summary"]
 
 
+@pytest.mark.parametrize("name", ["features", "features_in_full"])
+def test_a_kernel_that_waits_for_unified_memory(kerntime, tmp_path, name):
+    """The program's last kernel adds up 1 MiB that the host has written. Nothing else is left in the file."""
+    last = "(SELECT max(start) - 1000000 FROM CUPTI_ACTIVITY_KIND_KERNEL)"
+    script = "DELETE FROM NVTX_EVENTS; DELETE FROM CUPTI_ACTIVITY_KIND_MEMSET;"
+    script += "DROP TABLE IF EXISTS CUPTI_ACTIVITY_KIND_GRAPH_TRACE;"
+    for table in ("RUNTIME", "MEMCPY", "SYNCHRONIZATION", "KERNEL"):
+        script += f"DELETE FROM CUPTI_ACTIVITY_KIND_{table} WHERE start < {last};"
+    report = kerntime.report(export(name, tmp_path / "run.sqlite", script))
+    first = report["findings"][0]
+    assert first["id"] == "page_faults" and "scale waits for 1.00 MiB of unified memory" in first["summary"]
+    kernel = next(row for row in report["operations"] if row["name"].startswith("scale"))
+    assert first["recoverable_ns"] == pytest.approx(kernel["total_ns"] - (1 << 20) / 25, rel=0.1)
+    assert "exposed_copy" not in {finding["id"] for finding in report["findings"]}
+
+
 def test_a_graph_that_was_timed_whole(kerntime):
     report = kerntime.report(FOREIGN / "features.sqlite.gz")
     assert counts(report)["CUDA graph 1"] == 6 and "--cuda-graph-trace=node" in notes(report)

@@ -17,6 +17,7 @@
     X(sync_stall)            \
     X(host_bound)            \
     X(launch_bound)          \
+    X(page_faults)           \
     X(pageable_copy)         \
     X(exposed_copy)          \
     X(exposed_communication) \

@@ -185,29 +185,46 @@ KT_INLINE void book_gap(ledger *ledger, kt_idle_gap gap, uint32_t last, uint32_t
         book_path(ledger, last, lane);
 }
 
+/* One after which nothing is launched. */
+static void book_last_gap(ledger *ledger, kt_idle_gap gap)
+{
+    const kt_trace *trace = ledger->timeline->trace;
+    const kt_event *near = &trace->gpu.items[gap.before != KT_NONE ? gap.before : gap.after];
+    uint32_t lane = ledger->graph->main_lanes[kt_event_track(trace, near)->process];
+    book_gap(ledger, gap, ledger->graph->last_nodes[lane], lane);
+}
+
+/* A gap may end in a migration, which has no node. What held up the next work that has one then explains it. */
 static void book_device(ledger *ledger)
 {
     const kt_model *model = ledger->timeline->model;
+    const kt_graph *graph = ledger->graph;
     const kt_event *gpu = model->trace->gpu.items;
+    const kt_places *places = &ledger->device->work;
     kt_idle_gap gap = {{-KT_TIME_LIMIT_NS, 0}, KT_NONE, KT_NONE, ledger->device->summary.device};
-    uint32_t lane = 0;
-    KT_EACH(place, &ledger->device->work) {
-        const kt_event *work = &gpu[*place];
+    for (size_t i = 0, next = 0; i < places->count; i++) {
+        const kt_event *work = &gpu[places->items[i]];
         if (work->start_ns > gap.range.start_ns) {
             gap.range.end_ns = work->start_ns;
-            gap.after = *place;
-            lane = work->link ? model->lane_of[kt_launch_of(model->trace, work)->track] : 0;
-            book_gap(ledger, gap, kt_first_node_of(ledger->graph, *place), lane);
+            gap.after = places->items[i];
+            for (next = KT_MAX(next, i); next < places->count && !graph->work_nodes[places->items[next]];)
+                next++;
+            if (next < places->count) {
+                const kt_event *held = &gpu[places->items[next]];
+                book_gap(ledger, gap, kt_first_node_of(graph, places->items[next]),
+                         held->link ? model->lane_of[kt_launch_of(model->trace, held)->track] : 0);
+            } else {
+                book_last_gap(ledger, gap);
+            }
         }
-        gap.before = work->end_ns >= gap.range.start_ns ? *place : gap.before;
+        gap.before = work->end_ns >= gap.range.start_ns ? places->items[i] : gap.before;
         gap.range.start_ns = KT_MAX(gap.range.start_ns, work->end_ns);
     }
     if (gap.before == KT_NONE)
         return;
     gap.range.end_ns = KT_TIME_LIMIT_NS;
     gap.after = KT_NONE;
-    lane = ledger->graph->main_lanes[kt_event_track(model->trace, &gpu[gap.before])->process];
-    book_gap(ledger, gap, ledger->graph->last_nodes[lane], lane);
+    book_last_gap(ledger, gap);
 }
 
 const kt_idle *kt_explain_idle(kt_workspace *workspace, const kt_summary *summary, const kt_graph *graph)

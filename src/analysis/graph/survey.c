@@ -66,6 +66,9 @@ static void survey_device(kt_builder *builder, const kt_device_timeline *device)
     const kt_event *latest = NULL;
     KT_EACH(place, &device->work) {
         const kt_event *work = &gpu[*place];
+        /* Its time is part of the kernel's or of the host code's that faulted, and nothing else waits for it. */
+        if (kt_is_demand_paging(builder->model, work))
+            continue;
         kt_places *queue = &builder->queues[work->track].work;
         bool is_inside = queue->count && lies_in(builder, *place, *kt_array_last(queue));
         if (!is_inside)

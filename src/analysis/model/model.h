@@ -86,6 +86,20 @@ bool kt_is_small_copy(const kt_model *model, const kt_event *copy);
 /* Whether a call itself copies the program's data to the device, with no work for the GPU. It may allocate too. */
 bool kt_is_upload_call(const kt_model *model, const kt_event *call);
 
+/* Its KT_KEY_MIGRATION; null for anything but a migration. */
+static inline const char *kt_migration_cause(const kt_model *model, const kt_event *event)
+{
+    return event->kind == KT_EVENT_COPY && !event->link ? kt_detail_text(model->tables, event->detail, KT_KEY_MIGRATION)
+                                                        : NULL;
+}
+
+/* Whether it is a migration that the program did not ask for. */
+static inline bool kt_is_demand_paging(const kt_model *model, const kt_event *event)
+{
+    const char *cause = kt_migration_cause(model, event);
+    return cause && strcmp(cause, KT_MIGRATION_PREFETCH) != 0;
+}
+
 /* The innermost event of a lane at a time, or KT_NONE. */
 uint32_t kt_innermost_at(const kt_model *model, const kt_lane *lane, int64_t time_ns);
 

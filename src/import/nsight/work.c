@@ -84,25 +84,28 @@ static void read_copies(kt_nsight *nsight)
         BYTES = OWN,
         KIND,
         SOURCE,
-        DESTINATION
+        DESTINATION,
+        CAUSE
     };
     for (kt_rows rows = kt_select_integers(&nsight->database, "CUPTI_ACTIVITY_KIND_MEMCPY",
-                                           COMMON_COLUMNS "bytes copyKind ?srcKind ?dstKind");
+                                           COMMON_COLUMNS "bytes copyKind ?srcKind ?dstKind ?migrationCause");
          kt_next_row(&rows);) {
         uint64_t kind = (uint64_t)kt_row_integer(&rows, KIND);
         const char *way = copy_kinds[kind < KT_COUNT(copy_kinds) ? kind : 0];
         int64_t source = kt_row_integer(&rows, SOURCE);
         bool has_host_side = kind < FIRST_MIGRATION && strchr(way, 'H') && source != KT_ABSENT;
         bool is_pageable = has_host_side && (source == PAGEABLE || kt_row_integer(&rows, DESTINATION) == PAGEABLE);
+        const char *cause =
+            *way && kind >= FIRST_MIGRATION ? kt_name_migration_cause(kt_row_integer(&rows, CAUSE)) : NULL;
         char name[32];
-        kt_format(name, sizeof name, "%s%s%s%s", *way && kind >= FIRST_MIGRATION ? "Page migration" : "Memcpy",
-                  *way ? " " : "", way, is_pageable ? " (pageable)" : "");
+        kt_format(name, sizeof name, "%s%s%s%s", cause ? "Page migration" : "Memcpy", *way ? " " : "", way,
+                  is_pageable ? " (pageable)" : "");
         kt_event copy = {.kind = KT_EVENT_COPY, .name = kt_intake_string(&nsight->intake, name)};
         copy.detail = kt_intake_detail(&nsight->intake,
                                        KT_FIELDS(KT_INTEGER_FIELD(BYTES, kt_row_integer(&rows, BYTES)),
                                                  KT_TEXT_FIELD(DIRECTION, kt_direction_of(way)),
                                                  KT_INTEGER_FIELD(PAGEABLE, has_host_side ? is_pageable : KT_ABSENT),
-                                                 graph_field(&rows)));
+                                                 KT_TEXT_FIELD(MIGRATION, cause), graph_field(&rows)));
         add_operation(nsight, &rows, copy);
     }
 }

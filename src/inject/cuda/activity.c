@@ -27,6 +27,7 @@ static const struct {
 static struct {
     atomic_int lent; /* buffers that CUPTI has */
     int64_t flushed_ns;
+    bool has_migrations;
 
     kt_mutex lock;
     int64_t kernels, dropped;
@@ -102,8 +103,39 @@ CUptiResult activity_attach(void)
     return result;
 }
 
+static void warn_of_migrations(CUptiResult result)
+{
+    if (result != CUPTI_SUCCESS)
+        recorder_warn(false, "Migrations of unified memory are not recorded: %s gave %s.", driver.cupti_name,
+                      driver_result_name(result));
+}
+
+static void switch_migrations(bool on)
+{
+    if (self.has_migrations && on)
+        warn_of_migrations(driver.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER));
+    else if (self.has_migrations)
+        driver.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+}
+
+/* The faults themselves are left out, since tracing them slows the kernels that have them. */
+void activity_add_migrations(bool is_on)
+{
+#define COUNTER(way)                                                  \
+    {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, \
+     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_##way, .enable = 1}
+    CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {COUNTER(HTOD), COUNTER(DTOH)};
+#undef COUNTER
+    CUptiResult result = driver.cuptiActivityConfigureUnifiedMemoryCounter(counters, KT_COUNT(counters));
+    warn_of_migrations(result);
+    self.has_migrations = result == CUPTI_SUCCESS;
+    if (is_on)
+        switch_migrations(true);
+}
+
 void activity_switch(bool on)
 {
+    switch_migrations(on);
     for (size_t i = 0; i < KT_COUNT(kinds); i++) {
         CUptiResult result =
             on ? driver.cuptiActivityEnable(kinds[i].kind) : driver.cuptiActivityDisable(kinds[i].kind);

@@ -9,6 +9,9 @@ CUptiResult activity_attach(void);
 
 void activity_switch(bool on);
 
+/* Once, and not during a switch: has unified memory's migrations traced too from now on. */
+void activity_add_migrations(bool is_on);
+
 /* Asks now and then for the buffers whose work has finished, so that a process that is killed loses little. */
 void activity_collect(void);
 

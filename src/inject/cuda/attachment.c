@@ -5,6 +5,7 @@
 #include "inject/cuda/calls.h"
 #include "inject/cuda/devices.h"
 #include "inject/cuda/edges.h"
+#include "inject/cuda/graphs.h"
 #include "inject/cuda/idle.h"
 #include "inject/cuda/monitor.h"
 #include "inject/cuda/operators.h"
@@ -16,6 +17,7 @@ static struct attachment {
     kt_mutex lock;
     atomic_bool is_held, is_stopped;
     atomic_bool is_late; /* contexts may have been made before it was held */
+    atomic_bool has_unified_memory;
     bool is_on;
 } self;
 
@@ -58,6 +60,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         origins_note_node(resource->resourceDescriptor);
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         origins_note_clone(resource->resourceDescriptor);
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
+        graphs_note_node(resource->resourceDescriptor, calls_filter.is_on);
 }
 
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -172,6 +176,16 @@ void attachment_switch(bool on)
     self.is_on = on;
     if (!self.is_stopped && self.is_held)
         switch_tracing(on);
+    kt_unlock(&self.lock);
+}
+
+void attachment_note_unified_memory(void)
+{
+    if (atomic_exchange(&self.has_unified_memory, true))
+        return;
+    kt_lock(&self.lock);
+    if (!self.is_stopped && self.is_held)
+        activity_add_migrations(self.is_on);
     kt_unlock(&self.lock);
 }
 

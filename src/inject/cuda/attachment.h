@@ -20,6 +20,9 @@ void attachment_settle(void);
 /* May come before the start. */
 void attachment_switch(bool on);
 
+/* The program has allocated some. No other program pays for the tracing of its migrations. */
+void attachment_note_unified_memory(void);
+
 /* For the stream's writer thread. */
 void attachment_collect(void);
 

@@ -2,7 +2,9 @@
 
 #include "analysis/model/calls.h"
 #include "base/os/format.h"
+#include "inject/cuda/attachment.h"
 #include "inject/cuda/edges.h"
+#include "inject/cuda/graphs.h"
 #include "inject/cuda/operators.h"
 #include "inject/cuda/origins.h"
 #include "inject/cuda/recorder.h"
@@ -60,7 +62,8 @@ static void watch_driver(CUpti_SubscriberHandle subscriber, CUpti_CallbackId id)
     self.of_driver[id] = describe(CUPTI_CB_DOMAIN_DRIVER_API, id);
     calls_filter.is_always_wanted[id] = function->kind == KT_EVENT_STARTUP_CALL || is_profiler_call(id) ||
                                         function->traits & (KT_CALL_BEGINS_CAPTURE | KT_CALL_ENDS_CAPTURE) ||
-                                        edges_are_changed_by(id);
+                                        edges_are_changed_by(id) || graphs_are_instantiated_by(id) ||
+                                        id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged;
     if (function->kind || calls_filter.is_always_wanted[id])
         driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
@@ -137,6 +140,10 @@ static void track(CUpti_CallbackId id, const CUpti_CallbackData *call, CUresult 
     bool has_succeeded = function->traits & KT_CALL_ENDS_CAPTURE ? ends_capture(result) : result == CUDA_SUCCESS;
     if (is_profiler_call(id))
         set_profiler_started(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
+    else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged && has_succeeded)
+        attachment_note_unified_memory();
+    else if (graphs_are_instantiated_by(id) && has_succeeded)
+        graphs_note_instance(id, call->functionParams);
     else if (function->traits & KT_CALL_BEGINS_CAPTURE)
         self.captures += has_succeeded;
     else if (function->traits & KT_CALL_ENDS_CAPTURE)

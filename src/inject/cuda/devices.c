@@ -126,7 +126,10 @@ static uint64_t track_key(uint32_t ordinal, uint32_t stream)
 static uint32_t define_track(const gpu_device *device, uint32_t stream)
 {
     char numbered[32];
-    kt_format(numbered, sizeof numbered, "stream %u", stream);
+    if (stream == PAGES_IN_STREAM || stream == PAGES_OUT_STREAM)
+        kt_format(numbered, sizeof numbered, "unified memory %s", stream == PAGES_IN_STREAM ? "in" : "out");
+    else
+        kt_format(numbered, sizeof numbered, "stream %u", stream);
     uint32_t name = (uint32_t)kt_map_get(&self.stream_names, stream);
     uint32_t track = kt_stream_queue_track(recorder.stream, device->index, stream,
                                            name ? kt_interner_get(&self.names, name).bytes : numbered);

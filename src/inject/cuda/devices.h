@@ -25,7 +25,11 @@ void devices_write_identity(uint32_t ordinal, CUdevice handle, char identity[IDE
 /* Whether it has been asked for. */
 bool devices_is_known(uint32_t ordinal);
 
-/* The track for one of CUPTI's stream ids. */
+/* Stand for streams in the migrations of unified memory. */
+#define PAGES_IN_STREAM (UINT32_MAX - 2)
+#define PAGES_OUT_STREAM (UINT32_MAX - 1)
+
+/* The track for one of those, or of CUPTI's stream ids. */
 uint32_t devices_stream_track(uint32_t ordinal, uint32_t stream);
 void devices_name_stream(uint32_t stream, const char *name);
 

@@ -21,24 +21,25 @@
     X(cuDeviceTotalMem_v2)        \
     X(cuDeviceGetAttribute)
 
-#define TRACING_FUNCTIONS(X)                  \
-    X(cuptiGetVersion)                        \
-    X(cuptiGetResultString)                   \
-    X(cuptiActivitySetAttribute)              \
-    X(cuptiSubscribe)                         \
-    X(cuptiUnsubscribe)                       \
-    X(cuptiEnableCallback)                    \
-    X(cuptiGetCallbackName)                   \
-    X(cuptiGetDeviceId)                       \
-    X(cuptiGetStreamIdEx)                     \
-    X(cuptiGetGraphNodeId)                    \
-    X(cuptiSetThreadIdType)                   \
-    X(cuptiActivityRegisterTimestampCallback) \
-    X(cuptiActivityRegisterCallbacks)         \
-    X(cuptiActivityEnable)                    \
-    X(cuptiActivityDisable)                   \
-    X(cuptiActivityFlushAll)                  \
-    X(cuptiActivityGetNextRecord)             \
+#define TRACING_FUNCTIONS(X)                      \
+    X(cuptiGetVersion)                            \
+    X(cuptiGetResultString)                       \
+    X(cuptiActivitySetAttribute)                  \
+    X(cuptiSubscribe)                             \
+    X(cuptiUnsubscribe)                           \
+    X(cuptiEnableCallback)                        \
+    X(cuptiGetCallbackName)                       \
+    X(cuptiGetDeviceId)                           \
+    X(cuptiGetStreamIdEx)                         \
+    X(cuptiGetGraphNodeId)                        \
+    X(cuptiSetThreadIdType)                       \
+    X(cuptiActivityRegisterTimestampCallback)     \
+    X(cuptiActivityRegisterCallbacks)             \
+    X(cuptiActivityConfigureUnifiedMemoryCounter) \
+    X(cuptiActivityEnable)                        \
+    X(cuptiActivityDisable)                       \
+    X(cuptiActivityFlushAll)                      \
+    X(cuptiActivityGetNextRecord)                 \
     X(cuptiActivityGetNumDroppedRecords)
 
 /* CUPTI has these from 12.6 on. */

@@ -6,6 +6,7 @@
  *     attachment     holds CUPTI, and passes its callbacks on
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
  *     edges          what a call signals and waits for, from its arguments
+ *     graphs         notes those whose kernels CUPTI does not report in full
  *     operators      PyTorch's, as ranges
  *     origins, nccl  the stack that captured a graph's node, and a collective's communicator
  *     threads        those queues, which the stream's writer thread drains

@@ -17,6 +17,7 @@ typedef CUpti_ActivityMemcpyPtoP4 peer_copy_record;
 typedef CUpti_ActivityMemset4 fill_record;
 typedef CUpti_ActivityMemory3 memory_record;
 typedef CUpti_ActivityOverhead overhead_record;
+typedef CUpti_ActivityUnifiedMemoryCounter2 migration_record;
 
 #define CLOCK_SLACK_NS KT_SECOND
 
@@ -158,6 +159,26 @@ static void add_fill(const fill_record *fill)
                      (copy_direction){.name = "Memset"}, false, fill->graphNodeId);
 }
 
+/* No call launches one. Each direction has a queue, since the two overlap. */
+static void add_migration(const migration_record *migration)
+{
+    bool is_upload = migration->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+    if ((!is_upload && migration->counterKind != CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH) ||
+        !is_timed(migration->start, migration->end))
+        return;
+    kt_fields fields = KT_FIELDS(KT_INTEGER_FIELD(BYTES, migration->value),
+                                 KT_TEXT_FIELD(DIRECTION, is_upload ? "host_to_device" : "device_to_host"),
+                                 KT_TEXT_FIELD(MIGRATION, kt_name_migration_cause(migration->flags)));
+    uint32_t track = is_upload ? devices_stream_track(migration->dstId, PAGES_IN_STREAM)
+                               : devices_stream_track(migration->srcId, PAGES_OUT_STREAM);
+    kt_stream_add(recorder.stream, &(kt_record){.kind = KT_EVENT_COPY,
+                                                .track = track,
+                                                .start_ns = (int64_t)migration->start,
+                                                .end_ns = (int64_t)migration->end,
+                                                .name = is_upload ? "Page migration HtoD" : "Page migration DtoH",
+                                                .fields = fields});
+}
+
 static void add_memory(const memory_record *memory)
 {
     const char *kind = memory->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE    ? "device"
@@ -230,6 +251,9 @@ void records_add(const CUpti_Activity *record, int64_t now_ns)
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         add_fill(typed);
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        add_migration(typed);
         break;
     case CUPTI_ACTIVITY_KIND_MEMORY2:
         add_memory(typed);

@@ -2,7 +2,8 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
+#include <map>
+#include <string>
 #include <thread>
 #include <unistd.h>
 #include <vector>
@@ -25,16 +26,21 @@ __global__ void mix(unsigned *value)
 {
     *value = mixed(*value);
 }
+__global__ void spin(long long cycles)
+{
+    for (long long start = clock64(); clock64() - start < cycles;)
+        continue;
+}
 __global__ void release(volatile unsigned *flag)
 {
     *flag = 1;
 }
 
-// Gives up after about five seconds, and leaves a 2.
+// Gives up after about fifteen seconds, and leaves a 2.
 __global__ void await(volatile unsigned *flag)
 {
     for (long long start = clock64(); !*flag;)
-        if (clock64() - start > 10000000000LL)
+        if (clock64() - start > 30000000000LL)
             *flag = 2;
 }
 
@@ -111,8 +117,15 @@ static void replay()
     }
 }
 
-// Nearly always has a kernel that ends only when a later one runs.
-static void depend()
+// Hardly ever leaves the driver.
+static void wait_in_driver()
+{
+    for (Lane lane; !should_end; lane.check(0))
+        spin<<<1, 1, 0, lane.stream>>>(20000000);
+}
+
+// Has a kernel that ends only when a later one runs, except during a rest.
+static void depend(int wait_us, int rest_us)
 {
     Lane waiter, releaser;
     release<<<1, 1, 0, waiter.stream>>>(waiter.value); // loading it later would wait for the other
@@ -120,19 +133,25 @@ static void depend()
         TRY(cudaMemsetAsync(waiter.value, 0, sizeof *waiter.value, waiter.stream));
         TRY(cudaStreamSynchronize(waiter.stream));
         await<<<1, 1, 0, waiter.stream>>>(waiter.value);
-        usleep(100000);
+        usleep(wait_us);
         release<<<1, 1, 0, releaser.stream>>>(waiter.value);
+        usleep(rest_us);
     }
 }
 
 int main(int count, char **arguments)
 {
+    const std::map<std::string, void (*)()> jobs = {
+        {"launch", launch},
+        {"capture", capture},
+        {"replay", replay},
+        {"wait", wait_in_driver},
+        {"depend", [] { depend(100000, 0); }},
+        {"sometimes", [] { depend(3000, 7000); }},
+    };
     std::vector<std::thread> threads;
     for (char **job = arguments + 1; job < arguments + count; job++)
-        threads.emplace_back(!strcmp(*job, "launch")    ? launch
-                             : !strcmp(*job, "capture") ? capture
-                             : !strcmp(*job, "replay")  ? replay
-                                                        : depend);
+        threads.emplace_back(jobs.at(*job));
     while (rounds < count)
         usleep(1000);
     puts("ready");

@@ -26,7 +26,7 @@ static struct {
     CUpti_CallbackFunc callback;
     atomic_bool callbacks[CUPTI_CB_DOMAIN_SIZE][1024], kinds[CUPTI_ACTIVITY_KIND_COUNT];
     atomic_uint correlation;
-    bool has_system_thread_ids;
+    bool has_system_thread_ids, has_counters;
 
     pthread_mutex_t lock;
     CUpti_TimestampCallbackFunc clock;
@@ -90,6 +90,8 @@ static void stamp(fake_record *record, uint64_t start, uint64_t end, uint32_t co
         STAMP_OPERATION(peer_copy);
     else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMSET)
         STAMP_OPERATION(fill);
+    else if (record->any.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+        STAMP(migration);
     else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMORY2)
         record->memory.timestamp = start;
     else
@@ -254,6 +256,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
         DRIVER(cuMemcpyPeer),
         DRIVER(cuMemsetD8Async),
         DRIVER(cuMemAlloc_v2),
+        DRIVER(cuMemAllocManaged),
+        DRIVER(cuGraphInstantiateWithFlags),
+        DRIVER(cuGraphInstantiateWithParams),
         DRIVER(cuMemFree_v2),
         DRIVER(cuCtxSynchronize),
         DRIVER(cuModuleLoadData),
@@ -318,8 +323,18 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
     return leave(CUPTI_SUCCESS);
 }
 
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count)
+{
+    if (fake.hides_migrations)
+        return CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_ON_NON_P2P_DEVICES;
+    self.has_counters = count && config->enable;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !self.has_counters)
+        return CUPTI_ERROR_NOT_READY;
     enter();
     self.kinds[kind] = true;
     return leave(CUPTI_SUCCESS);

@@ -22,6 +22,7 @@ typedef union fake_record {
     CUpti_ActivityMemset4 fill;
     CUpti_ActivityMemory3 memory;
     CUpti_ActivityOverhead overhead;
+    CUpti_ActivityUnifiedMemoryCounter2 migration;
 } fake_record;
 
 /* A driver call, and the record that it leaves. CUPTI fills in the times and the correlation id. */
@@ -41,7 +42,7 @@ typedef struct fake_machine {
     bool is_unstarted; /* as before cuInit */
     bool has_other_subscriber;
     bool forbids_counters;
-    bool hides_drops;
+    bool hides_drops, hides_migrations;
     bool repeats_ids;
     bool takes_a_buffer_each; /* record */
     atomic_bool is_out_of_buffers;

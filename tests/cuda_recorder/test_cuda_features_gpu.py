@@ -1,0 +1,93 @@
+"""Unified memory, unusual graphs, MIG and the CUPTI of CUDA 11.8, on a real GPU."""
+
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from listing import Listing
+
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cuda_gpu")]
+
+SOURCE = Path(__file__).with_name("gpu") / "features.cu"
+WINDOW = ("--trigger", "api")
+STEPS, BYTES = 20, 64 << 20
+
+
+@pytest.fixture(scope="module")
+def features(cuda_gpu, need, tmp_path_factory):
+    program = tmp_path_factory.mktemp("cuda") / "features"
+    subprocess.run([need("nvcc"), "-O2", "-g", "-arch=native", "-o", program, SOURCE], check=True)
+    return program
+
+
+@pytest.fixture
+def record(kerntime, build, features):
+    def run(case, *options, **variables):
+        result = kerntime("record", *options, "--", features, case, env=variables, timeout=60)
+        trace = Listing(build, kerntime.folder / "kerntime.ktrace", result)
+        print(trace.counts(), trace.notes())
+        return trace
+
+    return run
+
+
+def uploaded(trace, cause):
+    return sum(copy["bytes"] for copy in trace.of("copy", "Page migration HtoD") if copy["migration"] == cause)
+
+
+def test_every_migration_is_there_with_its_cause_and_inside_its_kernel(record):
+    trace = record("faults")
+    assert uploaded(trace, "fault") == (STEPS + 2) * BYTES and trace.is_lossless()
+    kernels = trace.of("kernel")
+    moves = trace.of("copy", "Page migration HtoD")
+    inside = sum(any(kernel["start"] <= move["start"] < kernel["end"] for kernel in kernels) for move in moves)
+    assert inside > 0.98 * len(moves)
+
+
+def test_page_faults_predicts_the_gain_of_a_prefetch(record, kerntime, features):
+    slow, fast = (
+        statistics.median(int(subprocess.check_output([features, case])) for _ in range(3))
+        for case in ("faults", "prefetch")
+    )
+    record("faults", *WINDOW)
+    first = kerntime.report("kerntime.ktrace")["findings"][0]
+    print(f"{slow} ns with faults and {fast} ns with a prefetch; {first}")
+    assert first["id"] == "page_faults"
+    assert "// the faults" in SOURCE.read_text().splitlines()[first["source"]["line"] - 1]
+    assert first["recoverable_ns"] == pytest.approx(slow - fast, rel=0.25)
+
+    assert uploaded(record("prefetch", *WINDOW), "prefetch") == STEPS * BYTES
+    assert "page_faults" not in {finding["id"] for finding in kerntime.report("kerntime.ktrace")["findings"]}
+
+
+def test_each_round_of_a_graphs_loop_is_there_or_a_note_says_why_not(record):
+    trace = record("loop")
+    assert trace.counts() == {"body": 70} and trace.stdout.startswith("70\n")
+    assert trace.is_lossless() and "conditional" not in trace.notes()
+    assert "only one of its rounds" in record("loop", *WINDOW).notes()
+
+
+def test_a_graph_that_a_kernel_launches_runs_and_is_noted_as_missing(record):
+    trace = record("device")
+    assert trace.stdout.startswith("10\n") and "child" not in trace.counts()
+    assert "a graph that kernels may launch" in trace.notes()
+
+
+def test_the_cupti_of_cuda_11_8_records_the_same(record):
+    found = [path for folder in sys.path for path in Path(folder).glob("nvidia/cuda_cupti/lib/libcupti.so.11.8")]
+    if not found:
+        pytest.skip("nvidia-cuda-cupti-cu11 is not installed")
+    trace = record("prefetch", KERNTIME_CUPTI=str(found[0]))
+    assert "CUPTI 11.8" in trace.devices[0]["driver"]
+    assert trace.counts() == {"scale": STEPS + 2} and trace.is_lossless()
+    assert {(kernel["groups_x"], kernel["launch"]) for kernel in trace.of("kernel")} == {(1024, "cuLaunchKernel")}
+
+
+def test_a_mig_instance_has_its_memory_and_its_cards_clock(record):
+    trace = record("faults")
+    if "MIG" not in trace.devices[0]["name"]:
+        pytest.skip("this GPU is no MIG instance")
+    assert trace.of("counter", "multiprocessor_clock_hz")
+    assert 0 < trace.of("counter", "memory_used_bytes")[0]["value"] <= trace.devices[0]["memory_bytes"]
