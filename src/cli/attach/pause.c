@@ -94,7 +94,9 @@ static void *keep(void *user)
 {
     keeper *keeper = user;
     while (keeper->point == CLI_PAUSE_LATER && !keeper->pause->is_over && !has_ended(keeper->thread)) {
-        if ((keeper->is_settled = is_blocked_in_writing(keeper))) {
+        bool is_writing = is_blocked_in_writing(keeper);
+        keeper->is_settled = is_writing;
+        if (is_writing) {
             kt_sleep_ns(POLL_PERIOD_NS);
             continue;
         }
