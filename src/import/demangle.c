@@ -1,25 +1,34 @@
 /* A name may refer back to its own parts, so 200 bytes can stand for gigabytes, and the demangler cannot be asked to
- * stop. It allocates nothing, so it runs on a thread that ends when a name is too long. Another does the rest. */
+ * stop. It allocates nothing, so a jump leaves it when a name is too long. It runs on a thread for the stack's sake. */
 #include "base/buffer.h"
 #include "base/os/thread.h"
 #include "import/names.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 typedef struct demangler {
     kt_tables *tables;
     kt_renaming *renaming;
-    uint32_t next;
+    jmp_buf too_long;
     kt_buffer mangled, text, restored;
     bool is_out_of_memory;
 } demangler;
 
 static void collect(const char *part, size_t size, void *user)
 {
-    kt_buffer *text = user;
-    if (text->size + size > KT_TEXT_LIMIT)
-        pthread_exit(NULL);
-    kt_put_bytes(text, part, size);
+    demangler *demangler = user;
+    if (demangler->text.size + size > KT_TEXT_LIMIT)
+        longjmp(demangler->too_long, 1);
+    kt_put_bytes(&demangler->text, part, size);
+}
+
+static bool expand(demangler *demangler, const char *mangled)
+{
+    kt_buffer_clear(&demangler->text);
+    if (setjmp(demangler->too_long))
+        return false;
+    return cplus_demangle_v3_callback(mangled, DMGL_PARAMS, collect, demangler);
 }
 
 static const char *replace(kt_buffer *room, const char *text, const char *old, const char *new)
@@ -43,8 +52,7 @@ static uint32_t demangle(demangler *demangler, uint32_t name)
     bool has_bfloat = strstr(mangled, "DF16b");
     if (has_bfloat)
         mangled = replace(&demangler->mangled, mangled, "DF16b", "Dd");
-    kt_buffer_clear(&demangler->text);
-    if (!cplus_demangle_v3_callback(mangled, DMGL_PARAMS, collect, &demangler->text))
+    if (!expand(demangler, mangled))
         return name;
     const char *readable = kt_buffer_text(&demangler->text);
     if (has_bfloat)
@@ -54,11 +62,10 @@ static uint32_t demangle(demangler *demangler, uint32_t name)
     return size ? kt_intern(&demangler->tables->strings, readable, size) : KT_NONE;
 }
 
-static void *demangle_rest(void *user)
+static void *demangle_all(void *user)
 {
     demangler *demangler = user;
-    while (demangler->next < demangler->renaming->count) {
-        uint32_t name = demangler->next++;
+    for (uint32_t name = 0; name < demangler->renaming->count; name++) {
         demangler->renaming->items[name] = demangle(demangler, name);
         demangler->is_out_of_memory |= demangler->renaming->items[name] == KT_NONE;
     }
@@ -69,12 +76,10 @@ kt_status kt_demangle_strings(kt_tables *tables, kt_renaming *renaming)
 {
     if (!kt_array_resize(renaming, kt_interner_count(&tables->strings)))
         return kt_fail_memory();
-    for (uint32_t name = 0; name < renaming->count; name++)
-        renaming->items[name] = name;
     demangler demangler = {.tables = tables, .renaming = renaming};
-    kt_status status = KT_OK;
     pthread_t thread;
-    while (demangler.next < renaming->count && (status = kt_thread_start(&thread, demangle_rest, &demangler)) == KT_OK)
+    kt_status status = kt_thread_start(&thread, demangle_all, &demangler);
+    if (status == KT_OK)
         pthread_join(thread, NULL);
     kt_buffer_free(&demangler.mangled);
     kt_buffer_free(&demangler.text);
