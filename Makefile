@@ -7,14 +7,21 @@ CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 DIST ?= dist
 
+# The processor of the wheel: x86_64 or aarch64.
+ARCH := $(shell uname -m)
+MANYLINUX ?= $(BUILD)/manylinux/$(ARCH)
+
 export KERNTIME_BUILD := $(abspath $(BUILD))
+export KERNTIME_ARCH := $(ARCH)
+export KERNTIME_MANYLINUX := $(abspath $(MANYLINUX))
 export PATH := $(KERNTIME_BUILD)/venv/bin:$(PATH):$(KERNTIME_BUILD)/tools/usr/bin
 
 # Where tools/setup puts optional headers and libraries.
 export CMAKE_PREFIX_PATH := $(KERNTIME_BUILD)/conda:$(KERNTIME_BUILD)/deps:$(KERNTIME_BUILD)/deps/nvidia/cu13$(if $(CMAKE_PREFIX_PATH),:$(CMAKE_PREFIX_PATH))
 
 CUDA_IF_USEFUL := $(if $(wildcard /dev/nvidiactl /dev/dxg),cuda)
-FOR_TESTS := build demo cuda nvcc webgpu wheel test
+FOR_TESTS := build demo cuda nvcc webgpu module test
+FOR_WHEEL := wheel $(filter-out $(shell uname -m),$(ARCH))
 
 TREE = $(BUILD)
 CONFIGURE = @cmake -B "$(TREE)" $$(test -e "$(TREE)/CMakeCache.txt" || ! command -v ninja > /dev/null || echo -GNinja) $(CMAKE_FLAGS)
@@ -25,11 +32,11 @@ CTEST = ctest --test-dir "$(TREE)" --output-on-failure
 SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -g1" -DKERNTIME_SANITIZE
 
 .PHONY: all demo install package wheel test test-install test-gpu test-asan test-tsan fuzz endurance bench lint format clean
-.PHONY: test-build lint-build
+.PHONY: test-manylinux test-build lint-build
 .NOTPARALLEL:
 
 # The tests must not see the peaks that were measured on this machine.
-test test-install test-gpu test-asan test-tsan: export XDG_CACHE_HOME := $(KERNTIME_BUILD)/cache
+test test-install test-manylinux test-gpu test-asan test-tsan: export XDG_CACHE_HOME := $(KERNTIME_BUILD)/cache
 
 all:
 	@$(SETUP) build $(CUDA_IF_USEFUL)
@@ -59,9 +66,13 @@ package:
 	cpack --config "$(TREE)/CPackConfig.cmake"
 	mkdir -p "$(DIST)" && mv "$(TREE)"/*.deb "$(DIST)"
 
+wheel: TREE = $(BUILD)/wheel
 wheel:
-	@$(SETUP) build wheel
-	python3 -m pip wheel --no-deps --wheel-dir "$(DIST)" .
+	@$(SETUP) $(FOR_WHEEL)
+	rm -rf "$(TREE)"
+	_PYTHON_HOST_PLATFORM=linux-$(ARCH) python3 -m pip wheel --no-deps --wheel-dir "$(TREE)" . \
+	--config-settings build-dir="$(TREE)" --config-settings cmake.toolchain-file=packaging/wheel/toolchain.cmake
+	python3 -m auditwheel repair --only-plat --wheel-dir "$(DIST)" "$(TREE)"/*.whl
 
 test-build:
 	@$(SETUP) $(FOR_TESTS)
@@ -73,8 +84,20 @@ test: test-build
 	python3 -m pytest -m "not gpu and not install" --numprocesses auto --maxprocesses 4
 
 test-install:
-	@$(SETUP) build demo cuda package wheel test
-	python3 -m pytest tests/install
+	@$(SETUP) build demo cuda package module test $(FOR_WHEEL)
+	python3 -m pytest tests/install --numprocesses 2 --dist loadfile
+
+# The tests that need no driver, on the wheel's glibc and processor; then those of the wheel.
+test-manylinux: TREE = $(BUILD)/manylinux-$(ARCH)
+test-manylinux:
+	@$(SETUP) build cuda test $(FOR_WHEEL)
+	$(CONFIGURE) --no-warn-unused-cli --toolchain packaging/wheel/toolchain.cmake \
+	-DKERNTIME_TESTS=ON -DKERNTIME_PYTHON=OFF
+	$(COMPILE)
+	tools/emulate $(ARCH) $(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
+	KERNTIME_BUILD="$(abspath $(TREE))" tools/emulate $(ARCH) python3 -m pytest -m "not gpu" --numprocesses $(JOBS) \
+	tests/cuda_recorder tests/attach
+	tools/emulate $(ARCH) python3 -m pytest tests/install/test_wheel.py
 
 test-gpu: test-build
 	$(CTEST) --label-regex gpu
@@ -111,14 +134,14 @@ endurance: test-build
 	KERNTIME_ENDURANCE=1 python3 -m pytest tests/hardening --capture=no --verbose
 
 bench:
-	@$(SETUP) build demo cuda webgpu wheel bench
+	@$(SETUP) build demo cuda webgpu module bench
 	$(CONFIGURE)
 	$(COMPILE) --target all benchmarks
 	python3 bench/run.py $(AREAS)
 
 # clang-tidy needs the headers that the build generates.
 lint-build:
-	@$(SETUP) build cuda webgpu wheel bench lint
+	@$(SETUP) build cuda webgpu module bench lint
 	$(CONFIGURE)
 	$(COMPILE) --target all benchmarks
 

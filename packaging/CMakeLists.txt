@@ -39,6 +39,10 @@ if(KERNTIME_TOOLS)
     add_subdirectory(manual)
 endif()
 
+if(SKBUILD AND KT_LINKED_PACKAGES)
+    add_subdirectory(wheel)
+endif()
+
 if(KT_MAKES_DEB)
     add_subdirectory(debian)
 endif()

@@ -26,11 +26,16 @@
 
 static atomic_bool should_end;
 
-static int64_t now_ms(void)
+static int64_t read_clock_ms(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int64_t now_ms(void)
+{
+    return read_clock_ms(CLOCK_MONOTONIC);
 }
 
 __attribute__((noinline)) static void launch(const char *kernel)
@@ -139,9 +144,9 @@ static void wait_for_semaphore(void)
 {
     sem_t never;
     sem_init(&never, 0, 0);
-    int64_t start_ms = now_ms();
-    struct timespec end = {(start_ms + WAIT_MS) / 1000, (start_ms + WAIT_MS) % 1000 * 1000000};
-    check_wait(start_ms, sem_clockwait(&never, CLOCK_MONOTONIC, &end) != 0 && errno == ETIMEDOUT);
+    int64_t end_ms = read_clock_ms(CLOCK_REALTIME) + WAIT_MS;
+    struct timespec end = {end_ms / 1000, end_ms % 1000 * 1000000};
+    CHECK(sem_timedwait(&never, &end) != 0 && errno == ETIMEDOUT && read_clock_ms(CLOCK_REALTIME) >= end_ms);
 }
 
 static void read_input(void)

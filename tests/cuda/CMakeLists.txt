@@ -23,7 +23,7 @@ endif()
 
 add_executable(cuda_disabled disabled.c)
 target_include_directories(cuda_disabled PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(cuda_disabled PRIVATE -O0)
+target_compile_options(cuda_disabled PRIVATE -O0 -U_FORTIFY_SOURCE)
 add_test(NAME cuda_disabled COMMAND cuda_disabled)
 
 kt_add_test(cuda_conformance conformance.c LABELS gpu)

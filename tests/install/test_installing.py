@@ -1,54 +1,27 @@
-"""Each way to install, from a copy of the working tree. Its source and build folders are gone before it is used."""
+"""Each way to install from source, from a copy of the working tree that is gone before the installation is used."""
 
 import json
-import os
 import re
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from installing import ROOT, check_command, check_python, copy_source, make_once, run
 from recording import tree
 
 pytestmark = pytest.mark.install
 
-ROOT = Path(__file__).resolve().parents[2]
 CONSUMER = Path(__file__).with_name("consumer")
-RECORDERS = {f"libkerntime_{name}.so" for name in ("vulkan", "cuda", "opencl", "audit", "opengl")}
-MANUALS = ["man/man1/kerntime.1*", "bash-completion/completions/kerntime", "zsh/*/_kerntime"]
 
 # As deep in the source as the tree of `make package`, so that the compiler is given the same relative paths.
 TREE = "build/tree"
 
 
-def run(*command, cwd=None, status=0, **variables):
-    """Runs a command with none of the settings of the make that started the tests. Returns its stdout."""
-    env = {name: value for name, value in os.environ.items() if not re.match("MAKE|MFLAGS|KERNTIME|GIT|CCACHE", name)}
-    result = subprocess.run(command, cwd=cwd, env={**env, **variables}, capture_output=True, text=True, check=False)
-    assert result.returncode == status, result.stdout[-4000:] + result.stderr[-4000:]
-    return result.stdout
-
-
 @pytest.fixture
 def source(tmp_path):
-    """A repository of the working tree, with its uncommitted changes and none of its history.
-
-    It is never shallow, even if the checkout is: git 2.39 recurses without end when pip clones a shallow one.
-    """
-    folder = tmp_path / "source"
-    for name in run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
-    run("git", "init", "--initial-branch=main", cwd=folder)
-    for name, value in [("user.name", "Test"), ("user.email", "test@example.org"), ("commit.gpgsign", "false")]:
-        run("git", "config", name, value, cwd=folder)
-    run("git", "add", "--all", cwd=folder)
-    run("git", "commit", "--no-verify", "--message=Copy", cwd=folder)
-    return folder
+    return copy_source(tmp_path / "source")
 
 
 @pytest.fixture(scope="session")
@@ -75,33 +48,6 @@ def shared_objects(need, tmp_path_factory):
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
         "TMPDIR": str(tmp_path_factory.mktemp("pip")),
     }
-
-
-@pytest.fixture
-def make_once(source):
-    def make(*arguments, **variables):
-        run("make", "SETUP=true", *arguments, cwd=source, **variables)
-        shutil.rmtree(source)
-
-    return make
-
-
-@pytest.fixture
-def check_command(need, tmp_path):
-    def check(command, prefix):
-        assert {path.name for path in prefix.glob("lib*/kerntime/*.so")} >= RECORDERS
-        assert all(any(prefix.glob(f"share/{pattern}")) for pattern in MANUALS)
-        programs = {
-            "vulkan": [need("xvfb-run"), "--auto-servernum", need("vkcube"), "--c", "5"],
-            "opengl": [need("xvfb-run"), "--auto-servernum", need("glmark2"), "-s", "64x64", "-b", "build:duration=.1"],
-        }
-        for api, program in programs.items():
-            run(command, "record", "--", *program, cwd=tmp_path)
-            (device,) = json.loads(run(command, "report", "--format", "json", cwd=tmp_path))["devices"]
-            assert device["api"] == api
-            assert device["busy_ns"] > 0
-
-    return check
 
 
 def check_consumer(program, **variables):
@@ -139,14 +85,15 @@ def check_pkg_config(libraries, program):
             assert needs_kerntime(program) == ([] if static else [f"lib{name}.so.1"])
 
 
-def test_an_installation_can_be_moved(make_once, shared_objects, check_command, tmp_path):
+def test_an_installation_can_be_moved(source, shared_objects, need, tmp_path):
     settings = [f"BUILD={TREE}", "CMAKE_FLAGS=-DKERNTIME_WERROR=OFF -DCMAKE_INSTALL_LIBDIR=lib64"]
-    make_once("demo", "install", *settings, "PREFIX=/opt/first place", f"DESTDIR={tmp_path}/stage", **shared_objects)
+    places = ["PREFIX=/opt/first place", f"DESTDIR={tmp_path}/stage"]
+    make_once(source, "demo", "install", *settings, *places, **shared_objects)
     prefix = (tmp_path / "stage" / "opt" / "first place").rename(tmp_path / "second place")
     link = tmp_path / "link"
     link.symlink_to(prefix / "bin" / "kerntime")
 
-    check_command(link, prefix)
+    check_command(link, prefix, need, tmp_path)
     check_find_package(tmp_path / "consumer", f"-Dkerntime_DIR={prefix}/lib64/cmake/kerntime")
     check_pkg_config(prefix / "lib64", tmp_path / "program")
 
@@ -186,9 +133,9 @@ def test_fetch_content_builds_the_library_alone(source, shared_objects, tmp_path
     check_consumer(tmp_path / "prefix" / "bin" / "with_static")
 
 
-def test_the_deb(make_once, shared_objects, check_command, need, tmp_path):
+def test_the_deb(source, shared_objects, need, tmp_path):
     need("dpkg-shlibdeps")
-    make_once("package", f"DIST={tmp_path}", **shared_objects)
+    make_once(source, "package", f"DIST={tmp_path}", **shared_objects)
     (deb,) = tmp_path.glob("kerntime_*.deb")
     depends = run("dpkg-deb", "--field", deb, "Depends")
     needed = {item.split()[0].removesuffix("t64") for item in depends.split(",")}
@@ -196,38 +143,14 @@ def test_the_deb(make_once, shared_objects, check_command, need, tmp_path):
 
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     usr = tmp_path / "root" / "usr"
-    check_command(usr / "bin" / "kerntime", usr)
+    check_command(usr / "bin" / "kerntime", usr, need, tmp_path)
     check_find_package(tmp_path / "consumer", f"-DCMAKE_PREFIX_PATH={usr}")
     check_pkg_config(usr / "lib" / run("cc", "-print-multiarch").strip(), tmp_path / "program")
 
 
-@pytest.fixture
-def check_python(check_command, tmp_path):
-    def check(prefix, python, **variables):
-        command = prefix / "bin" / "kerntime"
-        assert command.read_bytes().startswith(b"\x7fELF")
-        check_command(command, prefix)
-
-        text = "import kerntime, os\nwith kerntime.scope('step'): kerntime.flush()\nkerntime.flush()\nos.abort()"
-        run(command, "record", "--", python, "-c", text, cwd=tmp_path, status=128 + signal.SIGABRT, **variables)
-        text = "import json, kerntime\nprint(json.dumps(kerntime.report('kerntime.ktrace')))"
-        assert tree(json.loads(run(python, "-c", text, cwd=tmp_path, **variables))["scopes"]) == {"step": (1, {})}
-
-    return check
-
-
-def test_the_wheel(make_once, shared_objects, check_python, tmp_path):
-    make_once("wheel", f"DIST={tmp_path}", **shared_objects)
-    (wheel,) = tmp_path.glob("kerntime-*-cp39-abi3-*.whl")
-    target = tmp_path / "target"
-    run(sys.executable, "-m", "pip", "install", "--no-index", "--target", target, wheel)
-    check_python(target, sys.executable, PYTHONPATH=str(target))
-    assert all((target / "kerntime" / name).exists() for name in ("py.typed", "_native.pyi"))
-
-
-def test_pip_installs_from_git(source, shared_objects, check_python, tmp_path):
+def test_pip_installs_from_git(source, shared_objects, need, tmp_path):
     venv = tmp_path / "my venv"
-    run(sys.executable, "-m", "venv", venv)
-    run(venv / "bin" / "python", "-m", "pip", "install", f"git+{source.as_uri()}", **shared_objects)
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    run(sys.executable, "-m", "pip", "--python", venv, "install", f"git+{source.as_uri()}", **shared_objects)
     shutil.rmtree(source)
-    check_python(venv, venv / "bin" / "python")
+    check_python(venv, venv / "bin" / "python", need, tmp_path)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -95,7 +96,8 @@ static void stamp(fake_record *record, uint64_t start, uint64_t end, uint32_t co
     else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMORY2)
         record->memory.timestamp = start;
     else
-        STAMP(overhead), record->overhead.objectId.pt.threadId = self.has_system_thread_ids ? (uint32_t)gettid() : 1;
+        STAMP(overhead),
+            record->overhead.objectId.pt.threadId = self.has_system_thread_ids ? (uint32_t)syscall(SYS_gettid) : 1;
 }
 
 static void leave_records(const fake_call *call, uint32_t correlation)
