@@ -4,10 +4,10 @@
 #include "analysis/model/interpret.h"
 #include "base/os/overflow.h"
 #include "base/os/pages.h"
+#include "import/coverage.h"
 #include "import/files.h"
 #include "import/formats.h"
 #include "import/names.h"
-#include "import/repeats.h"
 
 #include <errno.h>
 #include <string.h>
@@ -72,19 +72,18 @@ static kt_status add_note(void *trace, bool is_loss, const char *text)
     return kt_trace_add_note(trace, is_loss, "%s", text);
 }
 
-/* A process that is in several recordings was not being recorded between them. */
-static kt_status add_windows(kt_trace *trace, const kt_events *windows)
+static kt_status join_files(importer *importer)
 {
-    uint32_t *counts = kt_allocate(NULL, trace->processes.count + 1, sizeof *counts);
-    if (!counts)
-        return kt_fail_memory();
-    kt_status status = KT_OK;
-    KT_EACH(window, windows)
-        counts[kt_event_track(trace, window)->process]++;
-    KT_EACH(window, windows)
-        if (status == KT_OK && counts[kt_event_track(trace, window)->process] > 1)
-            status = kt_trace_add_event(trace, window);
-    kt_free(NULL, counts);
+    const kt_contribution *files = importer->contributions.items;
+    size_t count = importer->contributions.count;
+    kt_events windows = {0};
+    kt_status status = kt_find_coverage(importer->source, files, count, &importer->windows, &windows);
+    if (status == KT_OK)
+        status = kt_drop_repeats(importer->source, files, count);
+    KT_EACH(window, &windows)
+        if (status == KT_OK)
+            status = kt_trace_add_event(importer->source->trace, window);
+    kt_array_free(&windows);
     return status;
 }
 
@@ -96,8 +95,7 @@ static kt_status read_files(importer *importer)
     KT_EACH(file, &importer->files.list)
         KT_TRY(take_file(importer, file));
     KT_TRY(kt_note_left_out(&importer->files, add_note, importer->source->trace));
-    KT_TRY(kt_drop_repeats(importer->source, importer->contributions.items, importer->contributions.count));
-    return add_windows(importer->source->trace, &importer->windows);
+    return join_files(importer);
 }
 
 static void keep_events_in(kt_trace *trace, const kt_allocator *allocator)

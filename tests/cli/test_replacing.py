@@ -250,3 +250,17 @@ def test_compare_takes_what_a_run_wrote_at_once_for_one_run_and_repeats_for_seve
     assert len(names_in(tmp_path / "base")) == 2
     result = json.loads(kerntime("compare", "base", "new", "--format", "json", "--gate", "launches").stdout)
     assert (result["base_runs"], result["new_runs"]) == (1, 3)
+
+
+@pytest.mark.parametrize("options", [None, [], ["--duration", "1h"]])
+def test_the_time_between_the_runs_in_a_folder_is_not_idle(kerntime, tmp_path, options):
+    (tmp_path / "runs").mkdir()
+    for _ in range(2):
+        if options is None:
+            run_with_output(kerntime, pretend(kerntime, "frames 3"), PRETEND_OUTPUT="runs/%p.ktrace")
+        else:
+            kerntime("record", *options, "-o", "runs/%p.ktrace", "--", *pretend(kerntime, "frames 3"))
+    alone = [kerntime.report(path) for path in (tmp_path / "runs").iterdir()]
+    both = kerntime.report("runs")
+    assert both["trust"]["windows"] == 2
+    assert both["devices"][0]["span_ns"] == sum(report["devices"][0]["span_ns"] for report in alone)
