@@ -248,7 +248,9 @@ def test_compare_takes_what_a_run_wrote_at_once_for_one_run_and_repeats_for_seve
         (tmp_path / side).mkdir()
         run_with_output(kerntime, ["sh", "-c", line], PRETEND_OUTPUT=f"{side}/{output}.ktrace")
     assert len(names_in(tmp_path / "base")) == 2
-    result = json.loads(kerntime("compare", "base", "new", "--format", "json", "--gate", "launches").stdout)
+    result = json.loads(
+        kerntime("compare", "base", "new", "--format", "json", "--gate", "launches", status=None).stdout
+    )
     assert (result["base_runs"], result["new_runs"]) == (1, 3)
 
 

@@ -82,15 +82,16 @@ static bool ask(const kt_stack_question *question, kt_stack_answer *answer)
     return is_answered;
 }
 
-static void tell_of_refusal(void)
+static void tell_of_refusal(const kt_thread_state *state)
 {
     if (!self.has_told_of_refusal)
         kt_stream_note(self.stream, false,
                        "Native code could not be sampled, since perf events are refused here and %s. A gap is named "
                        "by the calls on each side of it.",
-                       self.is_visit   ? "--pid stops no running thread"
-                       : self.may_stop ? "so is ptrace"
-                                       : "LeakSanitizer needs ptrace");
+                       self.is_visit          ? "--pid stops no running thread"
+                       : !state->bears_a_stop ? "a stop could cut a thread's transfers short"
+                       : self.may_stop        ? "so is ptrace"
+                                              : "LeakSanitizer needs ptrace");
     self.has_told_of_refusal = true;
 }
 
@@ -112,7 +113,7 @@ kt_native_sample kt_sample_native_thread(uint32_t thread, const kt_thread_state 
         return (kt_native_sample){0};
     self.refusals = answer.is_refused ? self.refusals + 1 : answer.count && state->is_running ? 0 : self.refusals;
     if (self.refusals >= LASTING_REFUSALS)
-        tell_of_refusal();
+        tell_of_refusal(state);
     size_t count = KT_MIN(answer.count, KT_SAMPLE_DEPTH_LIMIT);
     return (kt_native_sample){kt_native_stack(answer.addresses, count, may_add), answer.has_stopped, answer.cut_call};
 }
