@@ -37,6 +37,9 @@ endforeach()
 kt_add_test_program(scopes_vulkan_static ${PROJECT_SOURCE_DIR}/examples/vulkan/scopes.c)
 target_link_libraries(scopes_vulkan_static PRIVATE vulkan_app)
 
+kt_add_test_program(scopes_vulkan_plain plain_submits.c)
+target_link_libraries(scopes_vulkan_plain PRIVATE vulkan_app)
+
 set(layer ${PROJECT_SOURCE_DIR}/src/inject/vulkan)
 kt_add_test(test_vulkan_tables test_vulkan_tables.c ${layer}/spirv.c ${layer}/formats.c)
 target_include_directories(test_vulkan_tables SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -464,7 +464,7 @@ def test_a_label_triggers_the_recording(habit):
     assert len({window["start"] for window in windows} - {window["end"] for window in windows}) == 3
 
 
-@pytest.mark.parametrize("program", ["scopes_vulkan", "scopes_vulkan_static"])
+@pytest.mark.parametrize("program", ["scopes_vulkan", "scopes_vulkan_static", "scopes_vulkan_plain"])
 def test_library_scopes_appear_once(record, program):
     trace = record("validated lavapipe", program)
     assert_whole(trace)
@@ -477,6 +477,14 @@ def test_library_scopes_appear_once(record, program):
     assert not trace.of("fill") and not trace.of("other_call")
     assert len(trace.of("wait")) > frames / 2  # for the program's own fences
     assert len(trace.devices) == 1
+
+
+def test_scopes_in_plain_submits_are_valid_vulkan_without_the_layer(build, need):
+    environment = os.environ | driver("validated lavapipe", build, need)
+    command = [need(build / "tests" / "scopes_vulkan_plain")]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "Validation" not in result.stdout + result.stderr
+    assert result.stderr.count("call kt_vk_submit in place of vkQueueSubmit") == 1
 
 
 def test_a_library_scope_holds_its_own_work(record, kerntime):

@@ -1,6 +1,7 @@
 #include "backend/vulkan/device.h"
 
 #include "backend/vulkan/results.h"
+#include "backend/vulkan/submit.h"
 #include "base/os/format.h"
 
 /* Scopes may be recorded a few frames before they are first submitted. */
@@ -71,6 +72,14 @@ static void free_pools(kt_vk *vk)
     }
 }
 
+/* kt_vk_submit resets the queries that it is given. Until it has been called, the program may be one that never calls
+ * it. */
+static void reset_unless_submitting(kt_vk *vk, const kt_vk_block *block)
+{
+    if (vk->has_host_reset && !vk->is_layer && !atomic_load(&vk->queues))
+        vk->driver.ResetQueryPool(vk->device, block->pool, block->first_query, KT_VK_BLOCK_SLOTS);
+}
+
 static kt_status create_block(kt_gpu *gpu, kt_block *block)
 {
     kt_vk *vk = (kt_vk *)gpu;
@@ -79,14 +88,18 @@ static kt_status create_block(kt_gpu *gpu, kt_block *block)
     if (status == KT_OK)
         block->driver = &vk->pools->blocks[--vk->pools->unused_count];
     kt_unlock(&vk->lock);
+    if (status == KT_OK)
+        reset_unless_submitting(vk, block->driver);
     return status;
 }
 
 static void recycle_block(kt_gpu *gpu, kt_block *block)
 {
-    (void)gpu;
+    kt_vk *vk = (kt_vk *)gpu;
     kt_vk_block *own = block->driver;
-    memset(own->holds_statistics, 0, sizeof own->holds_statistics);
+    if (vk->statistics)
+        memset(own->holds_statistics, 0, sizeof own->holds_statistics);
+    reset_unless_submitting(vk, own);
 }
 
 /* It goes with its pool. */
@@ -191,7 +204,7 @@ static kt_status attach(kt_vk *vk, kt_profiler *profiler, const kt_vk_desc *desc
         .collects_anywhere = true,
         .waits_at_end = true,
         .create_block = create_block,
-        .recycle_block = vk->statistics ? recycle_block : NULL,
+        .recycle_block = recycle_block,
         .destroy_block = destroy_block,
         .poll = kt_vk_poll,
         .read = kt_vk_read,
@@ -248,7 +261,9 @@ kt_status kt_vk_create(kt_profiler *profiler, const kt_vk_desc *desc, kt_vk **gp
         return kt_fail(KT_ERROR_ARGUMENT, "kt_vk_create needs a profiler, an instance, a physical device and a device");
     if (!(own.timestamp_period_ns >= 0 && own.timestamp_period_ns <= (double)KT_SECOND))
         return kt_fail(KT_ERROR_ARGUMENT, "a timestamp period of %g ns cannot be right", own.timestamp_period_ns);
-    return kt_vk_create_with(profiler, &own, (kt_vk_options){0}, gpu);
+    KT_TRY(kt_vk_create_with(profiler, &own, (kt_vk_options){0}, gpu));
+    kt_vk_take_submits(*gpu, true);
+    return KT_OK;
 }
 
 void kt_vk_destroy(kt_vk *gpu)
@@ -256,6 +271,7 @@ void kt_vk_destroy(kt_vk *gpu)
     if (!gpu || kt_profiler_is_inherited(gpu->gpu.profiler))
         return;
     const kt_allocator *allocator = kt_vk_allocator(gpu);
+    kt_vk_take_submits(gpu, false);
     kt_gpu_detach(&gpu->gpu);
     kt_vk_own_calls(gpu, true);
     for (kt_vk_queue *queue = gpu->queues, *next; queue; queue = next) {

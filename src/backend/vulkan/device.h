@@ -61,6 +61,7 @@ typedef struct kt_vk_queue {
     VkQueue handle;
     uint32_t family;
     kt_queue *core;
+    bool is_submitting; /* so the layer is offering the library its own call */
     struct kt_vk_submission *spare;
     struct kt_vk_queue *next;
 } kt_vk_queue;

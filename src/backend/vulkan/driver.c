@@ -80,6 +80,7 @@ kt_status kt_vk_load_device(kt_vk_driver *driver, VkDevice device)
         (PFN_vkResetQueryPool)load_either(driver, device, "vkResetQueryPoolEXT", "vkResetQueryPool");
     load_calibration(driver, device);
     driver->set_own_calls = (kt_vk_set_own_calls)driver->GetDeviceProcAddr(device, KT_VK_SET_OWN_CALLS);
+    driver->offer_submits = (kt_vk_offer_submits)driver->GetDeviceProcAddr(device, KT_VK_OFFER_SUBMITS);
     return KT_OK;
 }
 

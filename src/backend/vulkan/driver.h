@@ -53,6 +53,13 @@
 typedef void (*kt_vk_set_own_calls)(bool are_own);
 #define KT_VK_SET_OWN_CALLS "vkSetOwnCallsKERNTIME"
 
+/* With this the layer offers each of the program's submits to `take`, until it is called again with a null one. A taker
+ * that returns true has made the call. One of the two arrays is null. */
+typedef bool (*kt_vk_submit_taker)(void *user, VkQueue queue, uint32_t count, const VkSubmitInfo *submits,
+                                   const VkSubmitInfo2 *submits2, VkFence fence, VkResult *result);
+typedef void (*kt_vk_offer_submits)(void *user, PFN_vkQueueSubmit first_in_chain, kt_vk_submit_taker take);
+#define KT_VK_OFFER_SUBMITS "vkOfferSubmitsKERNTIME"
+
 typedef struct kt_vk_driver {
     VkInstance instance;
     PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
@@ -68,6 +75,7 @@ typedef struct kt_vk_driver {
     PFN_vkCmdBeginDebugUtilsLabelEXT CmdBeginLabel;
     PFN_vkCmdEndDebugUtilsLabelEXT CmdEndLabel;
     kt_vk_set_own_calls set_own_calls;
+    kt_vk_offer_submits offer_submits;
 } kt_vk_driver;
 
 /* A function of the system's loader, or null with kt_last_error() set. */

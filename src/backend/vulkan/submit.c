@@ -243,10 +243,43 @@ VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call, int64_t *c
     return result;
 }
 
+/* Null unless the layer is there and the call holds scopes. */
+static kt_vk_queue *queue_under_layer(kt_vk *vk, const kt_vk_submit_call *call)
+{
+    return vk->driver.offer_submits && !kt_profiler_is_inherited(vk->gpu.profiler) ? queue_of(vk, call) : NULL;
+}
+
+static VkResult submit_once(kt_vk *vk, const kt_vk_submit_call *call, kt_vk_queue *queue)
+{
+    if (queue)
+        queue->is_submitting = true;
+    VkResult result = kt_vk_submit_timed(vk, call, &(int64_t){0});
+    if (queue)
+        queue->is_submitting = false;
+    return result;
+}
+
+static bool take_submit(void *user, VkQueue handle, uint32_t count, const VkSubmitInfo *submits,
+                        const VkSubmitInfo2 *submits2, VkFence fence, VkResult *result)
+{
+    const kt_vk_submit_call call = {handle, count, submits, submits2, fence, .is_second_form = submits2 != NULL};
+    kt_vk_queue *queue = queue_under_layer(user, &call);
+    if (!queue || queue->is_submitting)
+        return false;
+    *result = submit_once(user, &call, queue);
+    return true;
+}
+
+void kt_vk_take_submits(kt_vk *vk, bool takes_them)
+{
+    if (vk->driver.offer_submits)
+        vk->driver.offer_submits(vk, vk->driver.QueueSubmit, takes_them ? take_submit : NULL);
+}
+
 static VkResult submit(kt_vk *vk, const kt_vk_submit_call *call)
 {
     if (vk)
-        return kt_vk_submit_timed(vk, call, &(int64_t){0});
+        return submit_once(vk, call, queue_under_layer(vk, call));
     PFN_vkVoidFunction function = kt_vk_loader_function(call->is_second_form ? "vkQueueSubmit2" : "vkQueueSubmit");
     kt_vk_driver loader = {.QueueSubmit = (PFN_vkQueueSubmit)function, .QueueSubmit2 = (PFN_vkQueueSubmit2)function};
     return function ? make_call(&loader, call, call->fence) : VK_ERROR_INITIALIZATION_FAILED;

@@ -20,4 +20,7 @@ VkCommandBuffer kt_vk_command_at(const kt_vk_submit_call *call, uint32_t submit,
 /* Makes the call, timed if it holds anything to time, and records it as starting at *call_start_ns. */
 VkResult kt_vk_submit_timed(kt_vk *vk, const kt_vk_submit_call *call, int64_t *call_start_ns);
 
+/* Under `kerntime record`, times the scopes in submits that the program makes without kt_vk_submit, or stops. */
+void kt_vk_take_submits(kt_vk *vk, bool takes_them);
+
 #endif

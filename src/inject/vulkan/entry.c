@@ -1,5 +1,6 @@
 /* What the loader calls: the layer's one exported function, and the look-up of all the others. */
 #include "inject/vulkan/layer.h"
+#include "inject/vulkan/library.h"
 
 #include <vulkan/vk_layer.h>
 
@@ -41,6 +42,8 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL get_device_proc_addr(VkDevice ha
         return NULL;
     if (device->vk && strcmp(name, KT_VK_SET_OWN_CALLS) == 0)
         return (PFN_vkVoidFunction)set_own_calls;
+    if (device->vk && strcmp(name, KT_VK_OFFER_SUBMITS) == 0)
+        return (PFN_vkVoidFunction)kt_layer_offer_submits;
     PFN_vkVoidFunction next = device->next_get(handle, name);
     if (!next || !device->vk)
         return next;

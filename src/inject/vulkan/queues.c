@@ -3,6 +3,7 @@
 #include "backend/vulkan/submit.h"
 #include "base/os/format.h"
 #include "inject/vulkan/commands.h"
+#include "inject/vulkan/library.h"
 #include "inject/vulkan/signals.h"
 
 /* Queues */
@@ -119,6 +120,9 @@ static void plan_second_form(kt_layer_device *device, kt_layer_queue *queue, con
 
 static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
 {
+    VkResult result;
+    if (kt_layer_offer_submit(call, &result))
+        return result;
     int64_t start_ns = 0;
     kt_layer_queue *queue = kt_layer_find_queue(device, call->queue);
     if (!queue)
@@ -136,7 +140,7 @@ static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
             plan_first_form(device, queue, LISTS_OF(&call->submits[i]));
     }
     kt_layer_plan_signal(device, queue, kt_layer_fence_point(call->fence));
-    VkResult result = kt_vk_submit_timed(device->vk, call, &start_ns);
+    result = kt_vk_submit_timed(device->vk, call, &start_ns);
     kt_layer_record_edges(device, queue, start_ns, result);
     kt_layer_settle_trigger(device, queue);
     kt_layer_write_memory(device);
