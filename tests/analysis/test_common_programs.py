@@ -245,3 +245,24 @@ def test_only_the_launches_that_were_late_are_said_to_be(kerntime):
     late = found["evidence"]["launches_into_empty_queue"]
     assert 7 <= late <= 9
     assert f"Of 108 operations, {late} are launched into an empty queue" in found["summary"]
+
+
+@pytest.mark.parametrize(("start", "device"), [(30_000, 1), (80_000, 0), (80_000, 1)])
+def test_a_process_that_starts_late_or_ends_early_is_not_in_host_code(kerntime, start, device):
+    for pid, (now, ordinal) in enumerate([(0, 0), (start, device)], 100):
+        program = Program()
+        program.now = now
+        for number in range(12):
+            began = program.now
+            program.layers()
+            program.wait()
+            program.events.append(span("user_annotation", f"ProfilerStep#{number}", began, program.now - began))
+        for event in program.events:
+            if event["cat"] == "kernel":
+                event["pid"] = event["args"]["device"] = ordinal
+            else:
+                event["pid"] = event["tid"] = pid
+        (kerntime.folder / write(kerntime, program.events)).rename(kerntime.folder / f"{pid}.json")
+    findings = kerntime.report("100.json", "101.json")["findings"]
+    assert findings[0]["id"] == "gpu_bound"
+    assert not any(found["recoverable_ns"] for found in findings if found["id"] == "host_bound")

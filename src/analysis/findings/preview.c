@@ -17,8 +17,8 @@ static void trace_path(kt_workspace *workspace, const kt_replay *replay, kt_prev
     const kt_graph *graph = replay->graph;
     track_ranges legs = {.allocator = &workspace->allocator};
     int64_t end_ns = KT_MIN(graph->nodes.items[replay->last_node].range.end_ns, kt_array_last(&replay->ranges)->end_ns);
-    kt_path_walk walk = {graph, replay->last_node, replay->ranges.items[0].start_ns, end_ns, false};
-    for (kt_leg leg; kt_previous_leg(&walk, &leg) && leg.node;) {
+    kt_path_walk walk = {graph, replay->last_node, replay->ranges.items[0].start_ns, end_ns, .is_at_lag = false};
+    for (kt_leg leg; kt_previous_critical_leg(&walk, &leg) && leg.node;) {
         uint32_t track = graph->nodes.items[leg.node].track;
         if (legs.count && kt_array_last(&legs)->track == track)
             kt_array_last(&legs)->range.start_ns = leg.range.start_ns;

@@ -39,6 +39,49 @@ static kt_builder start_building(kt_workspace *workspace, const kt_model *model,
     return builder;
 }
 
+/* A process that starts after another, or ends before it, runs no code of its own meanwhile. */
+static kt_range *find_lives(const kt_builder *builder)
+{
+    const kt_trace *trace = builder->trace;
+    const kt_range never = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};
+    kt_range *lives = kt_scratch(builder->workspace, trace->processes.count, sizeof *lives);
+    for (size_t process = 0; process < trace->processes.count; process++)
+        lives[process] = never;
+    kt_range all = never;
+    for (size_t track = 0; track < trace->tracks.count; track++) {
+        const kt_places *calls = &builder->model->lanes[track].calls;
+        if (!builder->lanes[track].launch_count || !calls->count)
+            continue;
+        kt_range calling = {trace->host.items[calls->items[0]].start_ns,
+                            trace->host.items[*kt_array_last(calls)].end_ns};
+        kt_range *life = &lives[trace->tracks.items[track].process];
+        *life = (kt_range){KT_MIN(life->start_ns, calling.start_ns), KT_MAX(life->end_ns, calling.end_ns)};
+        all = (kt_range){KT_MIN(all.start_ns, calling.start_ns), KT_MAX(all.end_ns, calling.end_ns)};
+    }
+    for (kt_range *life = lives; life != lives + trace->processes.count; life++) {
+        bool is_unknown = life->start_ns > life->end_ns;
+        life->start_ns = is_unknown || life->start_ns == all.start_ns ? trace->start_ns : life->start_ns;
+        life->end_ns = is_unknown || life->end_ns == all.end_ns ? trace->end_ns : life->end_ns;
+    }
+    return lives;
+}
+
+static void wait_for_late_processes(kt_builder *builder)
+{
+    for (uint32_t track = 0; track < builder->trace->tracks.count; track++) {
+        kt_lane_state *lane = &builder->lanes[track];
+        if (!lane->launch_count)
+            continue;
+        kt_node node = kt_next_node(builder, KT_ROLE_CODE, track, KT_NONE);
+        node.cause = KT_CAUSE_NO_WORK;
+        node.range = (kt_range){lane->now_ns, builder->lives[builder->trace->tracks.items[track].process].start_ns};
+        if (kt_length(node.range)) {
+            kt_add_edge(builder->graph, lane->node, KT_EDGE_THREAD, 0);
+            kt_extend_lane(builder, lane, node);
+        }
+    }
+}
+
 static bool is_outermost_call(const kt_model *model, uint32_t place)
 {
     kt_host_facts facts = model->host[place];
@@ -94,7 +137,7 @@ static void finish_building(kt_builder *builder)
         kt_lane_state *lane = &builder->lanes[track];
         if (lane->launch_count) {
             kt_close_wait(builder, lane);
-            kt_add_host_code(builder, lane, trace->end_ns, KT_NONE);
+            kt_add_host_code(builder, lane, builder->lives[trace->tracks.items[track].process].end_ns, KT_NONE);
             builder->graph->last_nodes[track] = lane->node;
         }
     }
@@ -116,6 +159,8 @@ const kt_graph *kt_build_graph(kt_workspace *workspace, const kt_model *model, c
     kt_survey(&builder);
     kt_resolve_signals(&builder);
     kt_find_handoffs(&builder);
+    builder.lives = find_lives(&builder);
+    wait_for_late_processes(&builder);
     KT_EACH(device, &timeline->devices)
         builder.takes_turns[device->summary.device] =
             device->summary.queues.count > 1 && never_overlaps(&builder, device);

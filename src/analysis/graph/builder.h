@@ -82,6 +82,7 @@ typedef struct kt_builder {
     kt_queue_state *queues;          /* for each track */
     kt_lane_state *lanes;            /* likewise */
     kt_recent_queues *active_queues; /* for each process */
+    kt_range *lives;                 /* likewise: when its host code counts */
     bool *takes_turns;               /* for each device: its queues never computed at once */
     uint32_t *outermost;             /* for each GPU event, the place of the work that it is or is in, plus 1 */
     uint32_t *call_nodes;            /* for each host event */

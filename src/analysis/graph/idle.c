@@ -141,7 +141,7 @@ static void book_path(ledger *ledger, uint32_t last, uint32_t lane)
 {
     const kt_model *model = ledger->timeline->model;
     kt_range range = ledger->gap.range;
-    kt_path_walk walk = {ledger->graph, last, range.start_ns, range.end_ns, false};
+    kt_path_walk walk = {ledger->graph, last, range.start_ns, range.end_ns, .is_at_lag = false};
     size_t left = kt_is_crowded(ledger->timeline, &model->lanes[lane]) ? FOLLOWED_LEGS : SIZE_MAX;
     for (kt_leg leg; left-- && kt_previous_leg(&walk, &leg);) {
         const kt_node *node = &ledger->graph->nodes.items[leg.node];

@@ -17,6 +17,7 @@ typedef struct kt_path_walk {
     uint32_t node;
     int64_t since_ns, until_ns;
     bool is_at_lag;
+    uint32_t searched; /* so many of the last nodes end too late to come before a process */
 } kt_path_walk;
 
 /* False once there are no more. */
@@ -39,6 +40,9 @@ static inline bool kt_previous_leg(kt_path_walk *walk, kt_leg *leg)
     }
     return false;
 }
+
+/* Likewise, but from the start of a process it goes on with the work that had ended last by then. */
+bool kt_previous_critical_leg(kt_path_walk *walk, kt_leg *leg);
 
 /* How much of the lag before a piece of work is the time that work takes to start; the rest is unexplained. */
 int64_t kt_starting_ns(const kt_graph *graph, const kt_trace *trace, const kt_leg *leg);
