@@ -45,8 +45,8 @@ foreach(library zstd z sqlite3 dw elf iberty protobuf-nanopb)
     set(KT_${library}_LIBRARY ${archives}/lib${library}.a CACHE FILEPATH "")
 endforeach()
 
-# What libdw and libelf need in turn.
-set(CMAKE_C_STANDARD_LIBRARIES_INIT -ldl)
+# What these archives need in turn.
+set(CMAKE_C_STANDARD_LIBRARIES_INIT "-ldl -lm")
 foreach(library lzma bz2 zstd z)
     string(APPEND CMAKE_C_STANDARD_LIBRARIES_INIT " \"${archives}/lib${library}.a\"")
 endforeach()
