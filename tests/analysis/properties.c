@@ -185,6 +185,23 @@ static void the_parts_add_up_in_random_events(void **state)
     }
 }
 
+static void a_wait_may_have_sent_work_that_is_not_selected(void **state)
+{
+    (void)state;
+    program program = start_program("opengl");
+    for (uint64_t frame = 1; frame <= 3; frame++) {
+        uint32_t link = kt_trace_link(program.trace, 1, frame);
+        int64_t now_ns = program.now_ns;
+        put(&program, program.thread, KT_EVENT_SYNC_CALL, "wait", now_ns, now_ns + US, NO_FIELDS)->link = link;
+        put(&program, program.queue, KT_EVENT_KERNEL, "a", now_ns + 9 * MS, now_ns + 10 * MS, NO_FIELDS)->link = link;
+        program.now_ns += MS;
+        end_frame(&program, "frame");
+    }
+    const kt_analysis *analysis = analyse_with(&program, (kt_analysis_options){.to_ns = 3 * MS});
+    assert_int_equal(analysis->devices.count, 0);
+    end_program(&program);
+}
+
 static void busy_time_is_what_counting_each_nanosecond_gives(void **state)
 {
     (void)state;
@@ -286,6 +303,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parts_add_up_in_random_programs),
         cmocka_unit_test(the_parts_add_up_in_random_events),
+        cmocka_unit_test(a_wait_may_have_sent_work_that_is_not_selected),
         cmocka_unit_test(busy_time_is_what_counting_each_nanosecond_gives),
         cmocka_unit_test(percentiles_are_nearest_rank),
         cmocka_unit_test(running_out_of_memory_anywhere_fails_cleanly),

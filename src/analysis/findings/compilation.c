@@ -4,8 +4,8 @@
 int64_t kt_compiling_in_work_ns(const kt_search *search, uint32_t place)
 {
     const kt_event *work = &search->trace->gpu.items[place];
-    if (!search->model->first_uses.count || !kt_device_of(search->timeline, work)->summary.is_software ||
-        !search->timeline->gpu[place].is_work)
+    if (!search->model->first_uses.count || !search->timeline->gpu[place].is_work ||
+        !kt_device_of(search->timeline, work)->summary.is_software)
         return 0;
     int64_t beyond_usual_ns = kt_event_duration_ns(work) - kt_row_at(search->summary, place)->time.p50_ns;
     return KT_MIN(kt_ranges_overlap(&search->model->first_uses, kt_range_of(work)), KT_MAX(beyond_usual_ns, 0));

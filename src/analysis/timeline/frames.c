@@ -122,7 +122,8 @@ static const kt_event *proof_of_launch(const kt_timeline *timeline, const kt_eve
     /* OpenGL's work has calls of its own. Whether a wait or a swap has any left to send is a matter of timing. */
     const kt_event *work = kt_first_launched_by(timeline->trace, call);
     bool only_flushes = call->kind == KT_EVENT_SYNC_CALL || call->kind == KT_EVENT_PRESENT_CALL;
-    return work && only_flushes && strstr(kt_device_of(timeline, work)->summary.api, "opengl") ? NULL : work;
+    uint32_t device = work && only_flushes ? kt_event_track(timeline->trace, work)->device : KT_NONE;
+    return device != KT_NONE && strstr(timeline->trace->devices.items[device].api, "opengl") ? NULL : work;
 }
 
 static void count_calls(const kt_timeline *timeline, const kt_places *calls, unsigned ignored)
