@@ -129,6 +129,9 @@ kt_status cli_examine_target(pid_t process, cli_target *target)
 {
     *target = (cli_target){process, cli_process_birth(process), .user = file_owner(process, "Uid"),
                            .group = file_owner(process, "Gid")};
+    if (!CLI_HAS_SNAPSHOTS)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "that works only on x86-64. Start the program under 'kerntime record', or "
+                                             "in Python use kerntime.record()");
     if (!target->birth)
         return kt_fail(KT_ERROR_ARGUMENT, "there is no such process");
     kt_format(target->name, sizeof target->name, "%s", cli_thread_status(process, "Name").text);

@@ -82,16 +82,25 @@ static bool ask(const kt_stack_question *question, kt_stack_answer *answer)
     return is_answered;
 }
 
+static const char *reason_for_refusal(const kt_thread_state *state)
+{
+#ifdef __x86_64__
+    return self.is_visit          ? "perf events are refused here and --pid stops no running thread"
+           : !state->bears_a_stop ? "perf events are refused here and a stop could cut a thread's transfers short"
+           : self.may_stop        ? "perf events are refused here and so is ptrace"
+                                  : "perf events are refused here and LeakSanitizer needs ptrace";
+#else
+    (void)state;
+    return "that works only on x86-64";
+#endif
+}
+
 static void tell_of_refusal(const kt_thread_state *state)
 {
     if (!self.has_told_of_refusal)
         kt_stream_note(self.stream, false,
-                       "Native code could not be sampled, since perf events are refused here and %s. A gap is named "
-                       "by the calls on each side of it.",
-                       self.is_visit          ? "--pid stops no running thread"
-                       : !state->bears_a_stop ? "a stop could cut a thread's transfers short"
-                       : self.may_stop        ? "so is ptrace"
-                                              : "LeakSanitizer needs ptrace");
+                       "Native code could not be sampled, since %s. A gap is named by the calls on each side of it.",
+                       reason_for_refusal(state));
     self.has_told_of_refusal = true;
 }
 
