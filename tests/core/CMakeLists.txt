@@ -3,6 +3,9 @@ kt_add_test(core_host_scopes host_scopes.c LABELS threads)
 foreach(name allocations clocks gpu_scopes last_thread metrics)
     kt_add_test(core_${name} ${name}.c)
 endforeach()
+if(CMAKE_CROSSCOMPILING_EMULATOR) # which has threads of its own, and a /proc/self/exe that never goes
+    set_tests_properties(core_last_thread PROPERTIES DISABLED ON)
+endif()
 
 kt_add_test(core_lifetimes lifetimes.c)
 set_target_properties(core_lifetimes PROPERTIES ENABLE_EXPORTS ON)
