@@ -27,6 +27,7 @@ def declared_in(folder):
 
 PUBLIC = declared_in("include")
 PRIVATE = declared_in("src")
+RULES = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src" / "analysis" / "findings" / "diagnosis.h").read_text()))
 
 
 def spans_in(text):
@@ -98,11 +99,14 @@ def test_flags_in_the_prose_are_the_commands(kerntime):
                 assert set(re.findall(r"--\w[\w-]*", span)) <= flags.get(first, every_flag), f"{page}: {span}"
 
 
+def test_every_finding_is_described():
+    assert RULES - set(spans_in(prose_of("findings.md"))) == set()
+
+
 def test_the_predecessors_lead_to_real_calls_and_keys():
     rows = re.findall(r"^\|.*?\|(.*)", prose_of("library.md").partition("## Coming from")[2], re.MULTILINE)
     assert rows
     names = words_in(" ".join(span for span in spans_in("".join(rows)) if not span.startswith("kerntime ")))
     files = [ROOT / "docs" / "report.schema.json", *ROOT.glob("src/bench/**/*.c"), *ROOT.glob("src/analysis/**/*.c")]
     keys = {key for file in files for key in re.findall(r'"(\w+)"', file.read_text())}
-    rules = set(re.findall(r"\bX\((\w+)\)", (ROOT / "src" / "analysis" / "findings" / "diagnosis.h").read_text()))
-    assert names - PUBLIC - keys - rules == set()
+    assert names - PUBLIC - keys - RULES == set()
