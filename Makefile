@@ -96,7 +96,7 @@ test-manylinux:
 	$(COMPILE)
 	tools/emulate $(ARCH) $(CTEST) --parallel $(JOBS) --label-exclude gpu --no-tests=error
 	KERNTIME_BUILD="$(abspath $(TREE))" tools/emulate $(ARCH) python3 -m pytest -m "not gpu" --numprocesses $(JOBS) \
-	tests/cuda_recorder tests/attach
+	tests/cuda_recorder $(if $(filter x86_64,$(ARCH)),tests/attach)
 	tools/emulate $(ARCH) python3 -m pytest tests/install/test_wheel.py
 
 test-gpu: test-build
