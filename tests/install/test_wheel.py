@@ -64,6 +64,7 @@ def build_fake_cuda(folder, build):
     driver = [fake / "driver.c", BARE / "until_recorded.c"]
     compile_for_root(folder / "libcuda.so.1", *flags, "-Wl,-soname,libcuda.so.1", *driver, "-ldl")
     compile_for_root(folder / "libcupti.so.13", *flags, fake / "cupti.c", fake / "sampling.c", folder / "libcuda.so.1")
+    compile_for_root(folder / "libnvidia-ml.so.1", *flags, fake / "nvml.c", folder / "libcuda.so.1")
 
 
 class Root:
@@ -75,7 +76,8 @@ class Root:
         self.prefix += ["--ro-bind", SYSROOT / "lib64", "/lib64", "--symlink", "lib64", "/lib"]
         self.prefix += ["--ro-bind", MANYLINUX / "python", "/python", "--bind", folder, "/work", "--chdir", "/work"]
         self.prefix += ["--bind", "/proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-        self.prefix += ["--setenv", "HOME", "/work", "--setenv", "KERNTIME_CUPTI", "/work/libcupti.so.13"]
+        self.prefix += ["--setenv", "HOME", "/work", "--setenv", "LD_LIBRARY_PATH", "/work"]
+        self.prefix += ["--setenv", "KERNTIME_CUPTI", "/work/libcupti.so.13"]
 
     def __call__(self, *command, status=0):
         return run(*self.prefix, *command, status=status)
@@ -172,7 +174,7 @@ def test_the_audit_library_redirects_and_makes_room_on_the_old_glibc(root):
     }
     for name, source in sources.items():
         (root.folder / f"{name}.c").write_text(source)
-        flags = ["-shared", "-ftls-model=initial-exec", f"-Wl,-soname,/work/{name}"]
+        flags = ["-shared", "-ftls-model=initial-exec", f"-Wl,-soname,{name}"]
         compile_for_root(root.folder / name, *flags, root.folder / f"{name}.c")
     compile_for_root(root.folder / "hooked", BARE / "hooked.c", *(root.folder / name for name in sources), "-ldl")
     assert root("./hooked") == "7 0 libEGL.so\n"
