@@ -1,5 +1,5 @@
-/* opengl_objects pipelines | spirv FILE | starved: programs that are not simply linked and used, and allocations that
- * find no memory. It prints GL's errors. */
+/* opengl_objects pipelines | absent | spirv FILE | starved: programs that are not simply linked and used, and
+ * allocations that find no memory. It prints GL's errors. */
 #include "opengl/setup.h"
 
 #include <stdio.h>
@@ -66,6 +66,14 @@ static void use_pipelines(const opengl *opengl)
     glDeleteProgramPipelines(1, &pipeline);
 }
 
+/* Some programs keep -1 for one that failed to load. GL refuses it, and the one that was in use stays so. */
+static void use_absent(const opengl *opengl)
+{
+    glObjectLabel(GL_PROGRAM, opengl->program, -1, "noise");
+    glUseProgram((GLuint)-1);
+    draw_on(opengl->framebuffers[0], "after");
+}
+
 static void use_spirv(const char *path)
 {
     static uint32_t code[1024];
@@ -129,6 +137,8 @@ int main(int count, char **arguments)
         use_spirv(arguments[2]);
     else if (count > 1 && !strcmp(arguments[1], "starved"))
         starve();
+    else if (count > 1 && !strcmp(arguments[1], "absent"))
+        use_absent(&opengl);
     else
         use_pipelines(&opengl);
     glFinish();

@@ -93,6 +93,11 @@ def test_a_program_pipeline_leads_to_the_program_of_each_stage(kerntime, objects
         assert b"vec4(0, 0, 1, 1)" in files["blue.frag"]
 
 
+def test_a_program_of_minus_one_is_the_drivers_to_refuse(kerntime, objects):
+    assert kerntime("record", "--", objects, "absent").stdout == "error 0x501\n"
+    assert [row["shaders"] for row in kerntime.report(TRACE)["passes"]] == [["noise"]]
+
+
 def test_a_program_of_spirv_leads_to_that(kerntime, objects, need, tmp_path):
     source, code = tmp_path / "idle.comp", tmp_path / "idle.spv"
     source.write_text("#version 450\nlayout(local_size_x = 8) in; void main() {}\n")

@@ -24,6 +24,8 @@ static gl_pipeline *get_pipeline(gl_context *context, GLuint name)
 
 void pipelines_use_program(gl_context *context, GLuint program)
 {
+    if (program == PIPELINE_PROGRAMS) /* the program's -1, which the driver refuses */
+        return;
     const gl_pipeline *pipeline = program ? NULL : context->pipeline;
     context->used_program = program;
     context->draw_program = pipeline ? PIPELINE_PROGRAMS : program;
