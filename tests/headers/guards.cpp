@@ -2,6 +2,7 @@
 #include <kerntime/kerntime.hpp>
 #include <kerntime/metrics.h>
 
+#include <optional>
 #include <stdexcept>
 
 static const int first_line = __LINE__ + 3;
@@ -14,11 +15,12 @@ static void fail_inside(kt_profiler *profiler)
     kerntime::scope early(profiler, "early");
     kerntime::scope moved(std::move(early));
     moved.end();
+    std::optional<kerntime::scope> held(std::in_place, profiler, "held"); // made on a line of <optional>
     KT_SCOPE(profiler, "block")
         throw std::runtime_error("thrown");
 }
 
-// Each scope's name and its line from the first one's, if its file is this one.
+// Each scope's name and its line from the first one's, if it has a line.
 static std::string sites(kt_profiler *profiler)
 {
     std::string seen;
@@ -26,8 +28,9 @@ static std::string sites(kt_profiler *profiler)
     kt_event_iterator *events = nullptr;
     if (kt_take_snapshot(profiler, &trace) == KT_OK && kt_event_iterator_create(trace, &events) == KT_OK)
         while (const kt_trace_event *event = kt_event_iterator_next(events))
-            if (std::string(event->file).find("guards.cpp") != std::string::npos)
-                seen += std::string(" ") + event->name + "+" + std::to_string(event->line - first_line);
+            if (*event->file)
+                seen += std::string(" ") + event->name +
+                        (std::string(event->file) == __FILE__ ? "+" + std::to_string(event->line - first_line) : "?");
     kt_event_iterator_destroy(events);
     kt_trace_destroy(trace);
     return seen;
@@ -53,5 +56,5 @@ int main()
     kt_profiles_destroy(profiles);
     seen += sites(profiler.get());
     std::puts(seen.c_str());
-    return seen == "thrown early0 block0 outer7 outer+0 early+4 block+7" && diagnostics == 0 ? 0 : 1;
+    return seen == "thrown early0 block0 held0 outer7 outer+0 early+4 block+8" && diagnostics == 0 ? 0 : 1;
 }

@@ -56,6 +56,11 @@ static bool is_installed(const char *path)
                    "/.triton/", "/huggingface/modules/");
 }
 
+static bool is_system_header(const char *path)
+{
+    return HAS_ANY(path, "^/usr/include/", "^/usr/local/include/", "/include/c++/", "/include/kerntime/");
+}
+
 /* PyTorch's profiler cuts each folder of sys.path from a file's name, which leaves only the package to go by. */
 static bool is_in_known_package(const char *path)
 {
@@ -90,10 +95,10 @@ static bool is_system_binary(const char *path)
 /* Headers, crates and static libraries put others' code into the user's own binary. */
 static bool is_users_native(const kt_stack_frame *frame)
 {
-    return !is_system_binary(frame->binary) && !is_installed(frame->file) &&
-           !HAS_ANY(frame->file, "^/usr/include/", "^/usr/local/include/", "^/usr/lib/", "^/usr/local/cuda",
-                    "^/opt/rocm", "/include/c++/", "/targets/x86_64-linux/", "/targets/sbsa-linux/",
-                    "/include/kerntime/", ".cudafe1.", "^/rustc/", "/.rustup/", "/.cargo/registry/", "/.cargo/git/") &&
+    return !is_system_binary(frame->binary) && !is_installed(frame->file) && !is_system_header(frame->file) &&
+           !HAS_ANY(frame->file, "^/usr/lib/", "^/usr/local/cuda", "^/opt/rocm", "/targets/x86_64-linux/",
+                    "/targets/sbsa-linux/", ".cudafe1.", "^/rustc/", "/.rustup/", "/.cargo/registry/",
+                    "/.cargo/git/") &&
            !(!frame->file[0] &&
              (HAS_ANY(frame->function, "^cuda", "^__cuda", "^libcudart_static", "^__device_stub_", "^std::") ||
               !strcmp(frame->function, "_start")));
@@ -108,7 +113,8 @@ bool kt_hides_callees(const kt_stack_frame *frame)
     return name && lists(entries, name, strcspn(name, "."));
 }
 
+/* The site of one of the library's scopes has no binary either. */
 bool kt_is_users_frame(const kt_stack_frame *frame)
 {
-    return frame->binary[0] ? is_users_native(frame) : is_users_python(frame);
+    return frame->binary[0] ? is_users_native(frame) : is_users_python(frame) && !is_system_header(frame->file);
 }
