@@ -192,6 +192,13 @@ static void sessions(void)
     printf("%d enabled\n", fake.count_enabled());
 }
 
+static void stop_profiling(void)
+{
+    CALL(DRIVER(cuProfilerStop));
+    while (fake.count_enabled())
+        kt_sleep_ns(KT_MILLISECOND);
+}
+
 static void launch_for(const char *name, int64_t duration_ns, bool is_untimed)
 {
     fake_call call = launch_of(name);
@@ -342,6 +349,7 @@ static bool act(const char *action)
         {"collectives", run_collectives},
         {"managed", allocate_unified_memory},
         {"migrations", migrate_pages},
+        {"stop-profiling", stop_profiling},
         {"conditional", make_conditional_node},
         {"host-graphs", instantiate_for_host},
         {"device-graph", instantiate_for_device},

@@ -238,6 +238,11 @@ def test_migrations_are_traced_once_the_program_has_unified_memory(record, optio
     assert len(trace.devices) == 2 and trace.is_lossless()
 
 
+def test_the_end_of_a_window_loses_no_migration_and_stops_their_tracing(record):
+    window = "profile migrations work stop-profiling migrations "
+    assert len(record("start managed " + 2 * window, "--trigger", "api").of("copy")) == 2 * 4
+
+
 def test_migrations_that_cupti_refuses_are_named_only_to_a_program_that_may_have_them(record):
     assert "Migrations" not in record("hide-migrations start work").notes()
     trace = record("hide-migrations start managed migrations work")

@@ -28,6 +28,7 @@ static struct {
     atomic_int lent; /* buffers that CUPTI has */
     int64_t flushed_ns;
     bool has_migrations;
+    atomic_bool traces_migrations;
 
     kt_mutex lock;
     int64_t kernels, dropped;
@@ -110,11 +111,23 @@ static void warn_of_migrations(CUptiResult result)
                       driver_result_name(result));
 }
 
-static void switch_migrations(bool on)
+static void start_migrations(void)
 {
-    if (self.has_migrations && on)
+    if (self.has_migrations && !atomic_exchange(&self.traces_migrations, true))
         warn_of_migrations(driver.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER));
-    else if (self.has_migrations)
+}
+
+bool activity_flush_migrations(void)
+{
+    if (!self.traces_migrations)
+        return false;
+    driver.cuptiActivityFlushAll(0);
+    return true;
+}
+
+void activity_stop_migrations(void)
+{
+    if (atomic_exchange(&self.traces_migrations, false))
         driver.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
@@ -130,12 +143,13 @@ void activity_add_migrations(bool is_on)
     warn_of_migrations(result);
     self.has_migrations = result == CUPTI_SUCCESS;
     if (is_on)
-        switch_migrations(true);
+        start_migrations();
 }
 
 void activity_switch(bool on)
 {
-    switch_migrations(on);
+    if (on)
+        start_migrations();
     for (size_t i = 0; i < KT_COUNT(kinds); i++) {
         CUptiResult result =
             on ? driver.cuptiActivityEnable(kinds[i].kind) : driver.cuptiActivityDisable(kinds[i].kind);

@@ -12,6 +12,11 @@ void activity_switch(bool on);
 /* Once, and not during a switch: has unified memory's migrations traced too from now on. */
 void activity_add_migrations(bool is_on);
 
+/* A switch leaves their tracing on, since its end loses those that CUPTI has not been asked for. The flush, which is
+ * false if it is off, must come with no lock held; the stop, not during a switch. */
+bool activity_flush_migrations(void);
+void activity_stop_migrations(void);
+
 /* Asks now and then for the buffers whose work has finished, so that a process that is killed loses little. */
 void activity_collect(void);
 

@@ -163,11 +163,22 @@ kt_status attachment_start_late(const kt_session *pauser)
     return KT_OK;
 }
 
+static void stop_migrations_if_off(void)
+{
+    if (!self.is_held || self.is_stopped || calls_filter.is_on || !activity_flush_migrations())
+        return;
+    kt_lock(&self.lock);
+    if (!self.is_on && !self.is_stopped)
+        activity_stop_migrations();
+    kt_unlock(&self.lock);
+}
+
 void attachment_settle(void)
 {
     calls_filter.pace = NULL;
     if (self.is_held && !self.is_stopped)
         activity_settle(calls_kernel_launches());
+    stop_migrations_if_off();
 }
 
 void attachment_switch(bool on)
@@ -193,6 +204,7 @@ void attachment_collect(void)
 {
     if (self.is_held)
         activity_collect();
+    stop_migrations_if_off();
     for (uint32_t ordinal = 0; self.is_late && ordinal < DEVICE_LIMIT; ordinal++)
         if (devices_is_known(ordinal))
             monitor_watch(devices_get(ordinal));

@@ -342,10 +342,20 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     return leave(CUPTI_SUCCESS);
 }
 
+static void forget_records(const buffer *held, CUpti_ActivityKind kind)
+{
+    for (size_t offset = 0; offset < held->used; offset += RECORD_SIZE) {
+        CUpti_Activity *record = (void *)(held->bytes + offset);
+        record->kind = record->kind == kind ? CUPTI_ACTIVITY_KIND_INVALID : record->kind;
+    }
+}
+
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     enter();
     self.kinds[kind] = false;
+    for (size_t i = 0; kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && i < self.buffer_count; i++)
+        forget_records(&self.buffers[i], kind);
     return leave(CUPTI_SUCCESS);
 }
 
