@@ -6,18 +6,13 @@
 
 #include <stdatomic.h>
 
-/* Files that share a rank are read together, as a list. */
-typedef struct grouping {
-    size_t leader, next; /* `next` is 0 at the list's end */
-} grouping;
-
 typedef struct loader {
     kt_import_desc desc;
     kt_job *job;
     kt_import_files files;
 
     /* For each file. */
-    grouping *groups;
+    size_t *leaders; /* the first of the files that share a rank with it, which are read together */
     bool *is_wanted; /* by the pass in hand */
 
     uint32_t caller;
@@ -30,9 +25,9 @@ static kt_status read_group(const loader *loader, size_t leader, kt_source **inp
     kt_import_file *files = loader->files.list.items;
     KT_TRY(kt_check_file(&files[leader]));
     KT_ARRAY(const char *) paths = {0};
-    bool is_listed = kt_array_push(&paths, files[leader].path);
-    for (size_t i = loader->groups[leader].next; i && is_listed; i = loader->groups[i].next)
-        is_listed = kt_array_push(&paths, files[i].path);
+    bool is_listed = true;
+    for (size_t i = leader; i < loader->files.list.count && is_listed; i++)
+        is_listed = loader->leaders[i] != leader || kt_array_push(&paths, files[i].path);
     kt_import_desc desc =
         KT_DESC(kt_import_desc, .paths = paths.items, .path_count = paths.count, .scopes_on = loader->desc.scopes_on);
     kt_status status = is_listed ? kt_import_telling_strays(&desc, input, &files[leader].is_stray) : kt_fail_memory();
@@ -61,8 +56,7 @@ static kt_status digest_group(void *user, size_t index)
 {
     loader *loader = user;
     kt_import_file *file = &loader->files.list.items[index];
-    if (!loader->is_wanted[index] || loader->groups[index].leader != index || file->failure ||
-        loader->rankless_count == 2)
+    if (!loader->is_wanted[index] || loader->leaders[index] != index || file->failure || loader->rankless_count == 2)
         return KT_OK;
     kt_source *input = NULL;
     kt_status status = kt_settle_file(file, read_group(loader, index, &input));
@@ -94,18 +88,14 @@ static kt_status digest_all(loader *loader)
 
 static void join_groups(loader *loader, size_t a, size_t b)
 {
-    grouping *groups = loader->groups;
-    size_t leader = KT_MIN(groups[a].leader, groups[b].leader);
-    size_t joining = KT_MAX(groups[a].leader, groups[b].leader);
+    size_t *leaders = loader->leaders;
+    size_t leader = KT_MIN(leaders[a], leaders[b]);
+    size_t joining = KT_MAX(leaders[a], leaders[b]);
     if (leader == joining)
         return;
-    size_t last = leader;
-    while (groups[last].next)
-        last = groups[last].next;
-    groups[last].next = joining;
     loader->is_wanted[leader] = loader->is_wanted[joining] = true;
-    for (size_t i = joining; i; i = groups[i].next)
-        groups[i].leader = leader;
+    for (size_t i = joining; i < loader->files.list.count; i++)
+        leaders[i] = leaders[i] == joining ? leader : leaders[i];
 }
 
 /* PyTorch writes a file for each window that it records, and only reading one tells whose it is. */
@@ -151,12 +141,12 @@ static kt_status load(loader *loader, kt_report *report)
     if (count > 1 && !loader->files.has_pipe) {
         KT_TRY(kt_report_begin_job(report));
         loader->job = report->job;
-        loader->groups = kt_allocate(NULL, count, sizeof *loader->groups);
+        loader->leaders = kt_allocate(NULL, count, sizeof *loader->leaders);
         loader->is_wanted = kt_allocate(NULL, count, sizeof *loader->is_wanted);
-        if (!loader->groups || !loader->is_wanted)
+        if (!loader->leaders || !loader->is_wanted)
             return kt_fail_memory();
         for (size_t i = 0; i < count; i++)
-            loader->groups[i].leader = i;
+            loader->leaders[i] = i;
         size_t rank_count;
         KT_TRY(digest_all(loader));
         KT_TRY(group_by_rank(loader, &rank_count));
@@ -182,7 +172,7 @@ kt_status kt_report_import(const kt_import_desc *input, const kt_report_desc *de
     if (status == KT_OK)
         status = load(&loader, *report);
     kt_import_files_free(&loader.files);
-    kt_free(NULL, loader.groups);
+    kt_free(NULL, loader.leaders);
     kt_free(NULL, loader.is_wanted);
     if (status != KT_OK) {
         kt_report_destroy(*report);

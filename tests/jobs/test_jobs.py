@@ -72,6 +72,15 @@ def test_one_slow_kernel_makes_an_outlier_but_no_straggler(kerntime, tmp_path):
     assert "straggler" not in findings(report)
 
 
+def test_a_ranks_files_are_joined_in_their_order_and_not_in_that_of_their_reading(kerntime, tmp_path):
+    for place, (rank, count) in enumerate([(0, 1), (0, 20_000), (0, 2), (1, 1)]):
+        kernel = {"ph": "X", "cat": "kernel", "name": "work", "pid": place, "tid": 7, "dur": 1}
+        events = [kernel | {"ts": 2 * i, "args": {"device": place, "stream": 7}} for i in range(count)]
+        trace = {"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": 2}, "traceEvents": events}
+        (tmp_path / f"{place}.json").write_text(json.dumps(trace))
+    assert [device["operations"] for device in kerntime.report(".")["devices"]] == [1, 20_000, 2, 1]
+
+
 def test_every_key_covers_the_job(kerntime, simulate):
     report = kerntime.report(simulate())
     assert [(device["id"], device["rank"]) for device in report["devices"]] == [(rank, rank) for rank in range(4)]
