@@ -24,7 +24,7 @@ set(fake ${PROJECT_BINARY_DIR}/tests/vulkan_fake.json)
 set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
                VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
 kt_add_test(conformance_vulkan conformance_vulkan.c leaks.c LABELS threads)
-kt_add_test(test_vulkan test_vulkan.c leaks.c)
+kt_add_test(test_vulkan test_vulkan.c fixture.c on_the_fake.c leaks.c)
 foreach(program conformance_vulkan test_vulkan)
     target_link_libraries(${program} PRIVATE vulkan_stage)
     set_tests_properties(${program} PROPERTIES ENVIRONMENT "VK_ICD_FILENAMES=${fake};VK_DRIVER_FILES=${fake}")
