@@ -40,6 +40,9 @@ target_link_libraries(scopes_vulkan_static PRIVATE vulkan_app)
 kt_add_test_program(scopes_vulkan_plain plain_submits.c)
 target_link_libraries(scopes_vulkan_plain PRIVATE vulkan_app)
 
+kt_add_test_program(vulkan_other_family other_family.c)
+target_link_libraries(vulkan_other_family PRIVATE vulkan_stage)
+
 set(layer ${PROJECT_SOURCE_DIR}/src/inject/vulkan)
 kt_add_test(test_vulkan_tables test_vulkan_tables.c ${layer}/spirv.c ${layer}/formats.c)
 target_include_directories(test_vulkan_tables SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

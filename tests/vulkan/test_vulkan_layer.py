@@ -487,6 +487,11 @@ def test_scopes_in_plain_submits_are_valid_vulkan_without_the_layer(build, need)
     assert result.stderr.count("call kt_vk_submit in place of vkQueueSubmit") == 1
 
 
+def test_the_library_adds_nothing_to_a_plain_submit_of_another_family(record):
+    """The fake driver would abort."""
+    assert len(record("fake", "vulkan_other_family").of("dispatch")) == 1
+
+
 def test_a_library_scope_holds_its_own_work(record, kerntime):
     frames = len(record("lavapipe", "scopes_vulkan").of("pass"))
     rows = kerntime.report("--within", "blur across", "kerntime.ktrace")["operations"]

@@ -55,8 +55,9 @@ typedef void (*kt_vk_set_own_calls)(bool are_own);
 
 /* With this the layer offers each of the program's submits to `take`, until it is called again with a null one. A taker
  * that returns true has made the call. One of the two arrays is null. */
-typedef bool (*kt_vk_submit_taker)(void *user, VkQueue queue, uint32_t count, const VkSubmitInfo *submits,
-                                   const VkSubmitInfo2 *submits2, VkFence fence, VkResult *result);
+typedef bool (*kt_vk_submit_taker)(void *user, VkQueue queue, uint32_t family, uint32_t count,
+                                   const VkSubmitInfo *submits, const VkSubmitInfo2 *submits2, VkFence fence,
+                                   VkResult *result);
 typedef void (*kt_vk_offer_submits)(void *user, PFN_vkQueueSubmit first_in_chain, kt_vk_submit_taker take);
 #define KT_VK_OFFER_SUBMITS "vkOfferSubmitsKERNTIME"
 

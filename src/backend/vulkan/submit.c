@@ -259,11 +259,20 @@ static VkResult submit_once(kt_vk *vk, const kt_vk_submit_call *call, kt_vk_queu
     return result;
 }
 
-static bool take_submit(void *user, VkQueue handle, uint32_t count, const VkSubmitInfo *submits,
+/* A program that submits by itself has had no reason to describe its command buffers, or to forget freed ones. */
+static bool is_of_family(kt_vk *vk, const kt_vk_submit_call *call, uint32_t family)
+{
+    for (cursor at = {0}; advance(vk, call, &at);)
+        if (at.recorder && kt_vk_command_of(at.recorder)->family != family)
+            return false;
+    return true;
+}
+
+static bool take_submit(void *user, VkQueue handle, uint32_t family, uint32_t count, const VkSubmitInfo *submits,
                         const VkSubmitInfo2 *submits2, VkFence fence, VkResult *result)
 {
     const kt_vk_submit_call call = {handle, count, submits, submits2, fence, .is_second_form = submits2 != NULL};
-    kt_vk_queue *queue = queue_under_layer(user, &call);
+    kt_vk_queue *queue = is_of_family(user, &call, family) ? queue_under_layer(user, &call) : NULL;
     if (!queue || queue->is_submitting)
         return false;
     *result = submit_once(user, &call, queue);

@@ -39,7 +39,7 @@ void kt_layer_offer_submits(void *user, PFN_vkQueueSubmit first_in_chain, kt_vk_
     }
 }
 
-bool kt_layer_offer_submit(const kt_vk_submit_call *call, VkResult *result)
+bool kt_layer_offer_submit(const kt_vk_submit_call *call, uint32_t family, VkResult *result)
 {
     bool is_taken = false;
     for (struct taker *taker = takers; !is_taken && taker < takers + TAKER_LIMIT; taker++) {
@@ -47,8 +47,8 @@ bool kt_layer_offer_submit(const kt_vk_submit_call *call, VkResult *result)
             continue;
         atomic_fetch_add(&taker->caller_count, 1);
         kt_vk_submit_taker take = atomic_load(&taker->take);
-        is_taken =
-            take && take(taker->user, call->queue, call->count, call->submits, call->submits2, call->fence, result);
+        is_taken = take && take(taker->user, call->queue, family, call->count, call->submits, call->submits2,
+                                call->fence, result);
         atomic_fetch_sub(&taker->caller_count, 1);
     }
     return is_taken;

@@ -7,6 +7,6 @@
 void kt_layer_offer_submits(void *user, PFN_vkQueueSubmit first_in_chain, kt_vk_submit_taker take);
 
 /* True if the library has made the call, which then came through the layer again. */
-bool kt_layer_offer_submit(const kt_vk_submit_call *call, VkResult *result);
+bool kt_layer_offer_submit(const kt_vk_submit_call *call, uint32_t family, VkResult *result);
 
 #endif

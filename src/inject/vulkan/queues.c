@@ -120,13 +120,13 @@ static void plan_second_form(kt_layer_device *device, kt_layer_queue *queue, con
 
 static VkResult submit(kt_layer_device *device, const kt_vk_submit_call *call)
 {
-    VkResult result;
-    if (kt_layer_offer_submit(call, &result))
-        return result;
     int64_t start_ns = 0;
     kt_layer_queue *queue = kt_layer_find_queue(device, call->queue);
     if (!queue)
         return kt_vk_submit_timed(device->vk, call, &start_ns);
+    VkResult result;
+    if (kt_layer_offer_submit(call, queue->family, &result))
+        return result;
     kt_layer_use_queue(device, queue);
     for (uint32_t i = 0; i < call->count; i++) {
         for (uint32_t j = 0; j < kt_vk_command_count(call, i); j++) {
