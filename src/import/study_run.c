@@ -37,7 +37,7 @@ static kt_status add_entry(kt_run *run, kt_interner *names, kt_value entry)
                       kt_value_real(kt_member(benchmark, "interval_low_ns"));
     kt_measure measure = {.kind = KT_EVENT_DISPATCH, .path = ""};
     measure.name = measure.short_name = distinct_name(run, names, text_of(run, kt_member(entry, "scenario_id")));
-    measure.time[KT_FOR_THE_RUN] = (kt_estimate){ns, fabs(width_ns) / 2 / INTERVAL_REACH, KT_FREEDOM_LIMIT};
+    measure.time[KT_FOR_THE_RUN] = (kt_estimate){ns, fabs(width_ns) / 2 / INTERVAL_REACH, .freedom = KT_FREEDOM_LIMIT};
     const char *adapter = text_of(run, kt_member(entry, "adapter_name"));
     bool is_host_time = kt_value_is(kt_member(entry, "measurement_kind"), "host_time");
     run->devices = adapter && is_host_time ? kt_arena_format(&run->arena, "%s (host time)", adapter) : adapter;

@@ -28,7 +28,7 @@ const char *kt_verdict_name(kt_verdict verdict)
 }
 
 /* A change counts if it is past the threshold and its interval leaves out zero. */
-static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt_student *student)
+static kt_change judge_interval(kt_estimate base, kt_estimate newer, double threshold, kt_student *student)
 {
     kt_estimate difference = kt_difference(base, newer);
     double reach = difference.error * kt_student_reach(student, difference.freedom);
@@ -46,6 +46,22 @@ static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt
     if (change.low < -base.value) /* nothing takes less than no time */
         change.low = -base.value;
     return change;
+}
+
+static bool is_beyond_doubt(const kt_change *change, double threshold)
+{
+    return change->low > threshold * change->base || change->high < -threshold * change->base;
+}
+
+/* A profiler's trace often has only a few steps. They cannot show that nothing changed, but they can show a change
+ * whose whole interval lies past the threshold. */
+static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt_student *student)
+{
+    kt_change change = judge_interval(base, newer, threshold, student);
+    if (!isnan(change.low))
+        return change;
+    kt_change rough = judge_interval(kt_with_rough_error(base), kt_with_rough_error(newer), threshold, student);
+    return is_beyond_doubt(&rough, threshold) ? rough : change;
 }
 
 static void compare_metrics(comparer *comparer)
@@ -98,12 +114,6 @@ static int by_time_moved(const void *one, const void *other)
     double difference = fabs(b->change.newer - b->change.base) - fabs(a->change.newer - a->change.base);
     return difference != 0 ? (difference > 0 ? 1 : -1)
                            : strcmp(kt_compared_measure(a)->name, kt_compared_measure(b)->name);
-}
-
-/* Errors add in full, since the operations of one run speed up and slow down together. */
-static void add_to_sum(kt_estimate *sum, kt_estimate added)
-{
-    *sum = (kt_estimate){sum->value + added.value, sum->error + added.error, KT_MIN(sum->freedom, added.freedom)};
 }
 
 /* The rows of a table share the risk, so that the chance of any one of hundreds being wrong is still one in twenty. */
@@ -172,7 +182,7 @@ static kt_status compare_rows(comparer *comparer)
         kt_compared row = compare_match(comparer, match, &shared, means);
         for (size_t side = 0; side < KT_SIDE_COUNT; side++)
             if (!has_operations || kt_is_operation(kt_compared_measure(&row)->kind))
-                add_to_sum(&sums[side], means[side]);
+                sums[side] = kt_estimate_plus(sums[side], means[side]);
         /* A new scenario in a study is more measuring, not more time. */
         if (comparison->is_of_studies && !row.measures[KT_BASE])
             sums[KT_NEWER].value -= means[KT_NEWER].value;
@@ -330,21 +340,27 @@ static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *
 }
 
 /* Start-up can drown a change in the time of the whole run. So guessed steps that hold different work, but are equally
- * many, still decide where they show a regression or where the whole runs show nothing. */
+ * many, still decide where they show a regression or where the whole runs show nothing. A lone step has no
+ * scatter, but its operations have, so there the whole runs can still show a regression. */
 kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison)
 {
     kt_step_match steps = kt_match_steps(sides);
     kt_basis basis = steps.are_everywhere && !steps.odd_run ? KT_FOR_EACH_FRAME : KT_FOR_THE_RUN;
     KT_TRY(compare_on(basis, steps, sides, options, comparison));
-    if (basis == KT_FOR_EACH_FRAME || !steps.are_equally_many || comparison->result == KT_GATE_FAILED)
+    bool has_lone_step =
+        basis == KT_FOR_EACH_FRAME && comparison->frame_counts[KT_BASE] == 1 && comparison->result == KT_GATE_UNCLEAR;
+    if (!steps.are_equally_many || comparison->result == KT_GATE_FAILED ||
+        (basis == KT_FOR_EACH_FRAME && !has_lone_step))
         return KT_OK;
-    kt_comparison by_steps;
-    kt_status status = compare_on(KT_FOR_EACH_FRAME, steps, sides, options, &by_steps);
-    if (status == KT_OK && (by_steps.result == KT_GATE_FAILED || comparison->result == KT_GATE_UNCLEAR)) {
+    kt_comparison other;
+    kt_status status = compare_on(has_lone_step ? KT_FOR_THE_RUN : KT_FOR_EACH_FRAME, steps, sides, options, &other);
+    bool decides = has_lone_step ? other.result == KT_GATE_FAILED && is_beyond_doubt(&other.gate, options.threshold)
+                                 : other.result == KT_GATE_FAILED || comparison->result == KT_GATE_UNCLEAR;
+    if (status == KT_OK && decides) {
         kt_comparison_free(comparison);
-        *comparison = by_steps;
+        *comparison = other;
     } else {
-        kt_comparison_free(&by_steps);
+        kt_comparison_free(&other);
     }
     return status;
 }

@@ -1,6 +1,7 @@
 #include "analysis/compare/run.h"
 
 #include "analysis/compare/operators.h"
+#include "analysis/ranges.h"
 #include "analysis/sketch.h"
 #include "base/buffer.h"
 #include "base/hash.h"
@@ -88,8 +89,7 @@ static kt_estimate estimate_p99(int64_t *times, size_t count)
         kt_batches_add(&batches, i, (double)kt_percentile(times + first, (i + 1) * count / KT_BATCH_COUNT - first, 99));
     }
     kt_estimate p99 = kt_batches_mean(&batches);
-    p99.value = (double)kt_percentile(times, count, 99);
-    return p99;
+    return (kt_estimate){(double)kt_percentile(times, count, 99), p99.error, .freedom = p99.freedom};
 }
 
 static kt_estimate mean_for_each_frame(const digest *digest, const kt_batches *groups)
@@ -206,6 +206,29 @@ static void add_shares(double shares[KT_PART_COUNT], const kt_breakdown *breakdo
         shares[part] += (double)parts[part] / (double)breakdown->span_ns / (double)device_count;
 }
 
+/* The frames' times hold pauses that the steady state leaves out: all but the rests for which a frame is passed over.
+ */
+static kt_breakdown breakdown_of_frames(const kt_analysis *analysis, const kt_device_summary *device)
+{
+    kt_breakdown frames = device->steady;
+    int64_t *idle_ns = frames.idle_by_cause;
+    int64_t rests_ns = device->whole.idle_by_cause[KT_CAUSE_NO_WORK];
+    KT_EACH(stall, &analysis->stalls) {
+        if (stall->device != device->device)
+            continue;
+        if (stall->cause == KT_CAUSE_NO_WORK) {
+            rests_ns -= kt_length(stall->range);
+        } else {
+            int64_t inside_ns = kt_length(kt_clip(stall->range, device->steady.range));
+            kt_accumulate(&idle_ns[stall->cause], inside_ns);
+            kt_accumulate(&frames.span_ns, inside_ns);
+        }
+    }
+    kt_accumulate(&idle_ns[KT_CAUSE_NO_WORK], KT_MAX(rests_ns, 0));
+    kt_accumulate(&frames.span_ns, KT_MAX(rests_ns, 0));
+    return frames;
+}
+
 /* The least name of a device that is greater than this one, or null. */
 static const char *next_device_name(const kt_analysis *analysis, const char *name)
 {
@@ -219,7 +242,8 @@ static const char *next_device_name(const kt_analysis *analysis, const char *nam
 static kt_status describe_devices(const kt_analysis *analysis, kt_run *run)
 {
     KT_EACH(device, &analysis->devices) {
-        add_shares(run->shares[KT_FOR_EACH_FRAME], &device->steady, analysis->devices.count);
+        kt_breakdown frames = breakdown_of_frames(analysis, device);
+        add_shares(run->shares[KT_FOR_EACH_FRAME], &frames, analysis->devices.count);
         add_shares(run->shares[KT_FOR_THE_RUN], &device->whole, analysis->devices.count);
         run->operation_count += (size_t)device->operations;
     }
@@ -430,8 +454,8 @@ static kt_status time_operator(void *user, const kt_event *work, const char *nam
 static void borrow_error(kt_estimate *for_each_frame, kt_estimate whole)
 {
     if (isnan(for_each_frame->error) && for_each_frame->value > 0)
-        *for_each_frame =
-            (kt_estimate){for_each_frame->value, whole.error * for_each_frame->value / whole.value, whole.freedom};
+        *for_each_frame = (kt_estimate){for_each_frame->value, whole.error * for_each_frame->value / whole.value,
+                                        .freedom = whole.freedom};
 }
 
 static kt_status add_measures(const digest *digest)
