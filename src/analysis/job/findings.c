@@ -30,25 +30,28 @@ static void consider(const kt_job *job, choices *chosen, const kt_rank *rank, co
 }
 
 /* Ranks wait for a straggler in collectives or, with MPI, in what looks like their own code. */
-static bool overlaps_straggler(const kt_job *job, const choice *choice)
+static int64_t shared_with_straggler_ns(const kt_job *job, const choice *choice)
 {
     bool is_late = choice->rank->delay_ns != KT_ABSENT;
+    int64_t saving_ns = job->straggler.recoverable_ns;
+    if (saving_ns <= 0 || choice->finding.recoverable_ns <= 0)
+        return 0;
     if (strcmp(choice->finding.id, "exposed_communication") == 0)
-        return !is_late;
+        return !is_late ? saving_ns : job->late_count > 1 ? saving_ns - choice->rank->delay_ns : 0;
     if (strcmp(choice->finding.id, "host_bound") == 0)
-        return is_late ? job->is_late_on_host : !choice->rank->has_collectives;
-    return false;
+        return (is_late ? job->is_late_on_host : !choice->rank->has_collectives) ? saving_ns : 0;
+    return 0;
 }
 
 /* False if nothing worth listing is left. */
-static bool yield_to_straggler(kt_job *job, kt_finding *finding)
+static bool yield_to_straggler(kt_job *job, kt_finding *finding, int64_t shared_ns)
 {
-    int64_t left_ns = finding->recoverable_ns - job->straggler.recoverable_ns;
+    int64_t left_ns = finding->recoverable_ns - shared_ns;
     finding->share *= kt_ratio(left_ns, finding->recoverable_ns);
     finding->recoverable_ns = left_ns;
     finding->severity = kt_severity_of(finding->share);
-    finding->summary = kt_job_say(job, "%s The straggler accounts for %s of that.", finding->summary,
-                                  kt_format_time(job->straggler.recoverable_ns).text);
+    finding->summary =
+        kt_job_say(job, "%s The straggler accounts for %s of that.", finding->summary, kt_format_time(shared_ns).text);
     return left_ns > 0 && finding->share >= KT_WORTH_LISTING;
 }
 
@@ -101,15 +104,18 @@ static void place_straggler(kt_job *job)
 {
     KT_EACH(rank, &job->ranks) {
         KT_EACH(finding, &rank->findings) {
-            if (rank->delay_ns == KT_ABSENT || strcmp(finding->id, "host_bound") != 0 || !finding->source.file ||
+            if (rank->delay_ns == KT_ABSENT || strcmp(finding->id, "host_bound") != 0 ||
+                !(finding->source.file || finding->responsible) ||
                 finding->recoverable_ns < job->straggler.recoverable_ns / 2)
                 continue;
             job->straggler.source = finding->source;
             job->straggler.stack = finding->stack;
             kt_buffer line = {.allocator = &job->workspace.allocator};
-            kt_put_line(&line, &finding->source, 0);
-            job->straggler.summary = kt_job_say(job, "%s Its host keeps the GPU waiting longest at %s.",
-                                                job->straggler.summary, kt_buffer_text(&line));
+            if (finding->source.file)
+                kt_put_line(&line, &finding->source, 0);
+            job->straggler.summary =
+                kt_job_say(job, "%s Its host keeps the GPU waiting longest %s %s.", job->straggler.summary,
+                           line.size ? "at" : "in", line.size ? kt_buffer_text(&line) : finding->responsible);
             return;
         }
     }
@@ -127,8 +133,8 @@ void kt_merge_findings(kt_job *job, kt_analysis *analysis)
     kt_finding *merged = kt_job_keep(job, chosen.count + 1, sizeof *merged);
     size_t count = 0;
     KT_EACH(choice, &chosen) {
-        bool is_shared = job->straggler.recoverable_ns > 0 && choice->finding.recoverable_ns > 0;
-        if (is_shared && overlaps_straggler(job, choice) && !yield_to_straggler(job, &choice->finding))
+        int64_t shared_ns = shared_with_straggler_ns(job, choice);
+        if (shared_ns > 0 && !yield_to_straggler(job, &choice->finding, shared_ns))
             continue;
         cite_ranks(job, choice);
         merged[count++] = choice->finding;

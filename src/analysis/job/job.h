@@ -82,6 +82,7 @@ typedef struct kt_job {
     bool is_aligned;
     kt_map shifts;        /* by number, for the ranks that are added again */
     kt_finding straggler; /* with no id if there is nothing to say */
+    int64_t late_count;   /* of ranks */
     bool is_late_on_host;
     kt_trace *trace;  /* all ranks' text and devices, and the detailed one's events */
     kt_source detail; /* of that trace */

@@ -113,6 +113,15 @@ const kt_collective *kt_match_collective(const kt_rank *reference, const kt_coll
 /* The rank whose collectives the others' are matched to, or null: one with a usual number, unlike one that died. */
 const kt_rank *kt_reference_rank(kt_job *job);
 
+/* What one rank waited for the others of its communicators, in the reference's collectives. */
+typedef struct kt_waiting {
+    int64_t total_ns, longest_ns;
+    size_t count, last_count; /* of the collectives that it had, and that it came to last */
+} kt_waiting;
+
+/* One for each rank. Null unless the ranks run some collective in separate groups, as tensor parallel ones do. */
+const kt_waiting *kt_measure_waiting(kt_job *job, const kt_rank *reference);
+
 void kt_sort_ranks(kt_job *job);
 void kt_find_straggler(kt_job *job);
 void kt_merge_findings(kt_job *job, kt_analysis *analysis);

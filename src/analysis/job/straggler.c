@@ -156,6 +156,47 @@ static bool judge_collectives(inquiry *inquiry)
     return has_found;
 }
 
+/* A rank that lacks many of the collectives waits less for that reason alone. */
+static bool has_most(const inquiry *inquiry, const kt_waiting *waiting)
+{
+    return waiting->count >= KT_FEWEST_COLLECTIVES && 10 * waiting->count >= 9 * inquiry->reference->collectives.count;
+}
+
+/* The less a rank waits, the later it is. Its longest wait is left out, since one hiccup makes no straggler. */
+static int64_t lateness_of(const kt_waiting *waiting)
+{
+    return waiting->longest_ns - waiting->total_ns;
+}
+
+static bool judge_groups(inquiry *inquiry)
+{
+    kt_job *job = inquiry->job;
+    const kt_rank *reference = inquiry->reference;
+    const kt_waiting *waiting = reference->has_collectives ? kt_measure_waiting(job, reference) : NULL;
+    size_t count = 0;
+    for (size_t i = 0; waiting && i < job->ranks.count; i++)
+        if (has_most(inquiry, &waiting[i]))
+            inquiry->arrivals[count++] = lateness_of(&waiting[i]);
+    if (count < 2)
+        return false;
+    int64_t pace_ns = pace_of(inquiry->arrivals, count);
+    inquiry->collective_count = (int64_t)reference->collectives.count;
+    double scale = (double)reference->collective_count / (double)reference->collectives.count;
+    kt_rounds run = kt_start_rounds(&job->workspace);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        if (!has_most(inquiry, &waiting[i]))
+            continue;
+        int64_t delay_ns = kt_round((double)KT_MAX(lateness_of(&waiting[i]) - pace_ns, 0) * scale);
+        if (kt_ratio(delay_ns, inquiry->span_ns) >= LEAST_DELAY)
+            job->ranks.items[i].delay_ns = delay_ns;
+        inquiry->records[i].late_count = (int64_t)waiting[i].last_count;
+        kt_add_arrival(&run, delay_ns, job->ranks.items[i].delay_ns);
+    }
+    kt_end_round(&run);
+    inquiry->saving_ns = kt_price_rounds(&run);
+    return true;
+}
+
 static int64_t pace_in(inquiry *inquiry, size_t offset)
 {
     size_t count = 0;
@@ -240,6 +281,16 @@ static void name_straggler(const inquiry *inquiry, const kt_rank *rank, const kt
                             "or cores that it shares with other processes."
                           : "Give the ranks equal shares of the work. If they have them, check this GPU for "
                             "throttling and other users, and run the rank on another to see if the delay follows.";
+    job->late_count = all->count;
+    if (2 * (size_t)all->count > job->rows.count && inquiry->method != BY_TOTALS) {
+        finding->summary = kt_job_say(job, "%s They take turns, and together cost %s.", finding->summary,
+                                      kt_format_time(finding->recoverable_ns).text);
+        finding->advice = job->is_late_on_host
+                              ? "Each step waits for whichever host pauses in it. Make all pause in the same step, as "
+                                "by collecting garbage and logging at fixed steps, and prefetch more input."
+                              : "Each step waits for whichever rank has the most work in it. Give the ranks batches of "
+                                "equal cost, as by grouping inputs of one length.";
+    }
     cite(finding, "rank", KT_UNIT_COUNT, rank->number);
     cite_text(finding, "host", rank->host);
     cite_text(finding, "late_ranks", all->count > 1 ? kt_job_text(job, all->text) : NULL);
@@ -285,7 +336,7 @@ void kt_find_straggler(kt_job *job)
         .arrivals = kt_job_keep(job, job->ranks.count, sizeof *inquiry.arrivals),
         .departures = kt_job_keep(job, job->ranks.count, sizeof *inquiry.departures),
     };
-    bool has_found = reference && judge_collectives(&inquiry);
+    bool has_found = reference && (judge_groups(&inquiry) || judge_collectives(&inquiry));
     if (!has_found && (inquiry.method == BY_PAUSES || inquiry.collective_count < KT_FEWEST_COLLECTIVES))
         judge_totals(&inquiry);
 
