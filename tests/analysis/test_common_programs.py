@@ -266,3 +266,188 @@ def test_a_process_that_starts_late_or_ends_early_is_not_in_host_code(kerntime, 
     findings = kerntime.report("100.json", "101.json")["findings"]
     assert findings[0]["id"] == "gpu_bound"
     assert not any(found["recoverable_ns"] for found in findings if found["id"] == "host_bound")
+
+
+def pauses(program, number, ends_with):
+    program.now += 20_000 + 37_000 * (number * 5 % 7)
+    program.layers()
+    program.launch(ends_with, 500)
+    program.read_back()
+
+
+def test_a_training_loop_waits_for_its_input_and_not_for_clients(kerntime):
+    found = diagnose(kerntime, lambda program, number: pauses(program, number, ADAM), 14)
+    assert found["host_bound"]["recoverable_ns"] == pytest.approx(14 * 131e6, rel=0.01)
+
+
+def test_rests_that_outweigh_the_work_are_called_a_guess(kerntime):
+    report = kerntime.report(record(kerntime, lambda program, number: pauses(program, number, RELU), 14))
+    assert "with no work offered" in report["verdict"]
+    assert "If the program was not waiting for requests" in report["verdict"]
+
+
+def test_a_prefill_after_a_rest_is_no_spike(kerntime):
+    def step(program, number):
+        if number % 12 == 6:
+            program.now += 1000 * number**1.5
+            program.layers(20)
+        program.launch("decode", 1000)
+        program.read_back()
+
+    assert not diagnose(kerntime, step, 60)["spikes"]["recoverable_ns"]
+
+
+def test_only_the_stalls_of_an_evaluation_can_be_evened_out(kerntime):
+    def step(program, number):
+        program.layers()
+        for _ in range(10 * (number % 16 == 14)):
+            program.wait()
+            program.events.append(span("user_annotation", "load", program.now, 3000))
+            program.now += 3000
+            program.layers(4)
+
+    found = diagnose(kerntime, step, 48)["spikes"]
+    assert found["recoverable_ns"] == pytest.approx(3 * 10 * 3e6, rel=0.05)
+    assert found["responsible"] == "load"
+
+
+def test_a_loader_that_stalls_now_and_then_gets_a_loaders_advice(kerntime):
+    def step(program, number):
+        if number % 8 == 7:
+            name = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"
+            program.events.append(span("user_annotation", name, program.now, 20_000))
+            program.now += 20_000
+        program.layers()
+        program.wait()
+
+    assert "num_workers" in diagnose(kerntime, step, 34)["spikes"]["advice"]
+
+
+@pytest.mark.parametrize(("length", "pacer"), [(4200, PRODUCT), (6000, "Memcpy HtoD (Pinned -> Device)")])
+def test_a_prefetch_sets_the_pace_only_if_compute_does_not_hide_it(kerntime, length, pacer):
+    def step(program, _):
+        program.enqueue("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", length, 8, bytes=length * 24_000)
+        program.events.append(call("cudaMemcpyAsync", program.now, program.calls))
+        program.now += 5
+        program.layers()
+        program.wait()
+
+    assert diagnose(kerntime, step)["gpu_bound"]["evidence"]["operation"] == pacer
+
+
+def test_overlapping_a_download_does_not_hide_the_code_that_needs_it(kerntime):
+    def step(program, _):
+        program.layers()
+        program.download(400, 10_000_000)
+        program.wait("cudaStreamSynchronize")
+        program.now += 3000
+
+    found = diagnose(kerntime, step)
+    assert next(iter(found)) == "host_bound"
+    assert found["exposed_copy"]["recoverable_ns"] == pytest.approx(12 * 400e3, rel=0.1)
+
+
+def test_a_pipelines_bubble_is_not_a_matter_of_buckets(kerntime):
+    def step(program, _):
+        program.launch("ncclDevKernel_SendRecv", 2000)
+        program.layers()
+
+    assert "micro-batches" in diagnose(kerntime, step)["exposed_communication"]["advice"]
+
+
+def compare(kerntime, base, new, count, *options, status):
+    (kerntime.folder / record(kerntime, base, count)).rename(kerntime.folder / "base.json")
+    sides = "base.json", record(kerntime, new, count)
+    return " ".join(kerntime("compare", *sides, *options, status=status).stdout.split())
+
+
+def uneven(factor):
+    def step(program, number):
+        for _ in range(10):
+            program.launch(PRODUCT, factor * (100 + 90 * (number * 7 % 11)))
+        program.wait()
+
+    return step
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1.01, 0), (1.1, 1)])
+@pytest.mark.parametrize("options", [(), ("--filter", "*gemm*")], ids=["time", "filter"])
+def test_inputs_of_uneven_length_are_no_noise_if_both_runs_have_them(kerntime, factor, status, options):
+    compare(kerntime, uneven(1), uneven(factor), 11, "--strict", *options, status=status)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5])
+@pytest.mark.parametrize(("length", "status"), [(410, 0), (800, 1)])
+def test_a_few_steps_show_a_twofold_regression(kerntime, count, length, status):
+    def running(length):
+        def step(program, number):
+            for layer in range(20):
+                program.launch(PRODUCT, length + (3 * number + layer) % 7)
+            program.wait()
+
+        return step
+
+    text = compare(kerntime, running(400), running(length), count, status=status)
+    assert text.startswith("Regression" if status else "Unclear")
+
+
+def test_compare_does_not_charge_rests_to_the_kernels(kerntime):
+    def busy(program, _):
+        program.layers()
+        program.launch(RELU, 500)
+        program.read_back()
+
+    text = compare(kerntime, busy, lambda program, number: pauses(program, number, RELU), 28, status=1)
+    assert "is in idle time from no work offered" in text
+
+
+def job(kerntime, step, ranks=4, count=20):
+    programs = [Program() for _ in range(ranks)]
+    for number in range(count):
+        step(programs, number)
+        for program in programs:
+            program.wait()
+    for rank, program in enumerate(programs):
+        name = write(kerntime, program.events, distributedInfo={"rank": rank, "world_size": ranks})
+        (kerntime.folder / name).rename(kerntime.folder / f"{rank}.json")
+    report = kerntime.report(*(f"{rank}.json" for rank in range(ranks)))
+    return {found["id"]: found for found in report["findings"]}
+
+
+def all_reduce(programs, group):
+    starts = [max(program.now + 6, program.ends[7] + 1) for program in programs]
+    for program, start in zip(programs, starts, strict=True):
+        program.launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL", max(starts) + 100 - start)
+        program.events[-2]["args"] |= {"Collective name": "allreduce", "Process Group Name": group}
+
+
+@pytest.mark.parametrize("ranks", [4, 8])
+@pytest.mark.parametrize("slow", [None, 0, 3])
+def test_a_straggler_is_found_through_the_ranks_that_wait_for_it(kerntime, ranks, slow):
+    def step(programs, _):
+        for _ in range(2):
+            for rank, program in enumerate(programs):
+                program.launch(PRODUCT, 1500 if rank == slow else 1000)
+            for first in range(0, ranks, 2):
+                all_reduce(programs[first : first + 2], f"tensor {first}")
+        for first in range(2):
+            all_reduce(programs[first::2], f"data {first}")
+
+    found = job(kerntime, step, ranks).get("straggler")
+    if slow is None:
+        assert not found
+    else:
+        assert (found["evidence"]["rank"], found["evidence"].get("late_ranks")) == (slow, None)
+        assert found["recoverable_ns"] == pytest.approx(20 * 1e6, rel=0.06)
+
+
+def test_ranks_that_are_late_in_turn_are_counted_once(kerntime):
+    def step(programs, number):
+        programs[number % 4].now += 2000
+        for program in programs:
+            program.layers()
+        all_reduce(programs, "0")
+
+    found = job(kerntime, step)
+    assert "take turns" in found["straggler"]["summary"]
+    assert sum(each["recoverable_ns"] or 0 for each in found.values()) == pytest.approx(20 * 2.1e6, rel=0.1)

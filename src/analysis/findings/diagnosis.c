@@ -148,6 +148,7 @@ const kt_diagnosis *kt_make_diagnosis(kt_workspace *workspace, const kt_summary 
                         graph,
                         idle,
                         diagnosis->replay,
+                        &diagnosis->critical_path,
                         code,
                         .is_replaced = kt_scratch(workspace, timeline->trace->gpu.count, sizeof(bool)),
                         .at_best.allocator = &workspace->allocator,

@@ -1,6 +1,7 @@
 /* Collectives that no compute hides. The fix runs them, one after another, beside everything else. */
 #include "analysis/findings/rule.h"
 #include "analysis/model/collectives.h"
+#include "analysis/model/names.h"
 
 static void search(kt_search *search)
 {
@@ -25,6 +26,13 @@ static void report(kt_review *review)
     kt_cite_integer(review->candidate, "compute_ns", KT_UNIT_NS, steady->compute_ns);
     const char *what = kt_say(review->workspace, "Nothing is computed during %s of communication%s",
                               kt_format_time(steady->exposed_communication_ns).text, kt_tell_where(review));
+    if (kt_mentions(kt_cited_text(review->candidate, "collective"), "send recv")) {
+        kt_propose(review, what, "keeping the rank at work meanwhile",
+                   "A send or a receive lasts until its peer is ready, so in a pipeline this is mostly the bubble. Use "
+                   "more and smaller micro-batches or an interleaved schedule, and give the stages equal work. Some of "
+                   "the bubble always stays.");
+        return;
+    }
     const char *advice = kt_say(
         review->workspace,
         "%s A collective's time includes waiting for the slowest rank, which a report on all the ranks' traces shows.",

@@ -13,11 +13,11 @@ static bool can_overlap(const kt_search *search, uint32_t place)
            (call == KT_NONE || !search->model->host[call].is_read_back);
 }
 
-static bool is_any(const kt_search *search, const kt_event *copy)
+/* The host waits for a download because its next code needs the data, and that stays so. */
+static bool is_upload(const kt_search *search, const kt_event *copy)
 {
-    (void)search;
-    (void)copy;
-    return true;
+    const char *direction = kt_detail_text(search->model->tables, copy->detail, KT_KEY_DIRECTION);
+    return !direction || strcmp(direction, "device_to_host") != 0;
 }
 
 static void search(kt_search *search)
@@ -30,7 +30,7 @@ static void search(kt_search *search)
         }
     }
     if (search->operations.count)
-        kt_stop_blocking(search, is_any);
+        kt_stop_blocking(search, is_upload);
     if (bytes > 0)
         kt_cite_total(search->candidate, "copied_bytes", KT_UNIT_BYTES, kt_round(bytes));
 }

@@ -54,6 +54,16 @@ static const int64_t *time_rows(const kt_search *search)
     return times_ns;
 }
 
+/* Copies and collectives that mostly run beside other work, off the critical path, set no pace. */
+static bool is_hidden(const kt_search *search, const int64_t *times_ns, kt_event_kind kind, kt_path_kind on_path)
+{
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < search->summary->all_operations.count; i++)
+        kt_accumulate(&total_ns, search->summary->all_operations.items[i].kind == kind ? times_ns[i] : 0);
+    const int64_t *path_ns = search->critical_path->by_kind_ns;
+    return path_ns[on_path] < total_ns / 2 && path_ns[on_path] < path_ns[KT_PATH_COMPUTE];
+}
+
 /* The row with the most time in a family, which must have one. */
 static size_t longest_of(const kt_search *search, const int64_t *times_ns, const char *family)
 {
@@ -70,20 +80,23 @@ static void search(kt_search *search)
     const kt_operation_summary *rows = search->summary->all_operations.items;
     const int64_t *times_ns = time_rows(search);
     kt_map family_ns = {.allocator = &search->workspace->allocator};
-    size_t top = 0;
+    bool hides_copies = is_hidden(search, times_ns, KT_EVENT_COPY, KT_PATH_COPY);
+    bool hides_collectives = is_hidden(search, times_ns, KT_EVENT_COMMUNICATION, KT_PATH_COMMUNICATION);
+    size_t top = SIZE_MAX;
     const char *family = NULL;
     int64_t total_ns = 0, unfused_ns = 0;
     for (size_t i = 0; i < search->summary->all_operations.count; i++) {
         int64_t sum_ns = (int64_t)kt_map_get(&family_ns, (uintptr_t)rows[i].family);
-        if (!times_ns[i])
+        kt_accumulate(&total_ns, times_ns[i]);
+        if (!times_ns[i] || (hides_copies && rows[i].kind == KT_EVENT_COPY) ||
+            (hides_collectives && rows[i].kind == KT_EVENT_COMMUNICATION))
             continue;
         kt_accumulate(&sum_ns, times_ns[i]);
-        kt_accumulate(&total_ns, times_ns[i]);
         if (rows[i].family == kt_family_element_wise && !(search->survey->kernels[i].traits & KT_KERNEL_FUSED))
             kt_accumulate(&unfused_ns, times_ns[i]);
         family = sum_ns > (int64_t)kt_map_get(&family_ns, (uintptr_t)family) ? rows[i].family : family;
         kt_certain(kt_map_put(&family_ns, (uintptr_t)rows[i].family, (uint64_t)sum_ns));
-        top = times_ns[i] > times_ns[top] ? i : top;
+        top = top == SIZE_MAX || times_ns[i] > times_ns[top] ? i : top;
     }
     if (!family)
         return;

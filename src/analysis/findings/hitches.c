@@ -11,6 +11,7 @@ typedef struct slow_node {
 typedef struct total {
     size_t kind;
     int64_t time_ns;
+    double kernels, groups; /* in steps */
 } total;
 
 /* Host time is of one kind for each cause, and work of one for each name. */
@@ -72,7 +73,7 @@ const bool *kt_find_larger_steps(const kt_search *search)
     double count = 0;
     KT_EACH(frame, &frames->records) {
         load *own = &loads[frame - frames->records.items];
-        own->interval_ns = (double)frame->interval_ns;
+        own->interval_ns = (double)kt_working_interval_ns(search->timeline, frame);
         if (frame->is_slow || frame->is_partial || frame->is_warm_up)
             continue;
         sum = (load){sum.kernels + own->kernels, sum.groups + own->groups, sum.kernel_ns + own->kernel_ns,
@@ -83,6 +84,26 @@ const bool *kt_find_larger_steps(const kt_search *search)
     for (size_t i = 0; sum.kernels && i < frames->records.count; i++)
         flags[i] = frames->records.items[i].is_slow && is_larger(loads[i], usual);
     return flags;
+}
+
+static void add_node(const kt_search *search, total *total, const kt_node *node, bool is_in_step)
+{
+    kt_accumulate(&total->time_ns, kt_length(node->range));
+    if (!is_in_step || node->role != KT_ROLE_WORK || search->trace->gpu.items[node->event].kind != KT_EVENT_KERNEL)
+        return;
+    total->kernels++;
+    total->groups += fmax(kt_shape_at(search, node->event)->groups, 0);
+}
+
+/* Whatever else made a step slow, more kernels, larger ones and others than usual are its work and take their time. */
+static double expected_ns(const total *own, const total *usual, int64_t usual_count)
+{
+    double share = 1 / (double)usual_count;
+    if (own->kernels && !usual->kernels)
+        return (double)own->time_ns;
+    if (own->kernels)
+        share = fmax(share, fmax(own->kernels / usual->kernels, own->groups / usual->groups));
+    return share * (double)usual->time_ns;
 }
 
 const int64_t *kt_measure_hitches(const kt_search *search)
@@ -96,7 +117,8 @@ const int64_t *kt_measure_hitches(const kt_search *search)
         return NULL;
 
     size_t kind_count = KT_CAUSE_COUNT + kt_interner_count(&timeline->tables->strings);
-    int64_t *usual_ns = kt_scratch(search->workspace, kind_count, sizeof *usual_ns);
+    total *usual = kt_scratch(search->workspace, kind_count, sizeof *usual);
+    bool has_steps = !strcmp(timeline->frames.noun, "step");
     KT_ARRAY(slow_node) slow = {.allocator = scratch};
     KT_ARRAY(total) totals = {.allocator = scratch};
     kt_map numbers = {.allocator = scratch};
@@ -104,26 +126,25 @@ const int64_t *kt_measure_hitches(const kt_search *search)
     const bool *is_larger_step = kt_find_larger_steps(search);
     for (uint32_t number = 1; number < search->graph->nodes.count; number++) {
         const kt_node *node = kt_node_at(search, number);
-        int64_t length_ns = kt_length(node->range);
         const kt_frame_record *frame = kt_frame_of_node(search, node, hints);
         if (!frame || is_larger_step[frame - timeline->frames.records.items])
             continue;
         size_t kind = kind_of(search, node);
         if (!frame->is_slow) {
-            kt_accumulate(&usual_ns[kind], length_ns);
+            add_node(search, &usual[kind], node, has_steps);
             continue;
         }
         uint32_t place = kt_number_of(&numbers, (uint64_t)(frame - timeline->frames.records.items) << 32 | kind);
         if (place == totals.count)
-            kt_append(&totals, (total){kind, 0});
-        kt_accumulate(&totals.items[place].time_ns, length_ns);
+            kt_append(&totals, (total){.kind = kind});
+        add_node(search, &totals.items[place], node, has_steps);
         kt_append(&slow, (slow_node){number, place});
     }
 
     int64_t *hitch_ns = kt_scratch(search->workspace, search->graph->nodes.count, sizeof *hitch_ns);
     KT_EACH(entry, &slow) {
         const total *own = &totals.items[entry->total];
-        double beyond = 1 - kt_ratio(usual_ns[own->kind] / usual_count, own->time_ns);
+        double beyond = 1 - expected_ns(own, &usual[own->kind], usual_count) / (double)own->time_ns;
         hitch_ns[entry->node] = kt_round(fmax(beyond, 0) * (double)kt_length(kt_node_at(search, entry->node)->range));
     }
     return hitch_ns;

@@ -26,6 +26,7 @@ typedef struct kt_search {
     const kt_graph *graph;
     const kt_idle *idle;
     const kt_replay *replay;
+    const kt_critical_path *critical_path;
     kt_code_finder *code; /* null if the trace has no stacks */
 
     kt_places host_nodes[KT_CAUSE_COUNT]; /* the steady ones, by their own cause */

@@ -66,13 +66,33 @@ static void search(kt_search *search)
         even_out_operations(search);
 }
 
-/* The host's wait for a slow operation grows as much as the operation does, and is only a symptom. */
-static const kt_frame_difference *likeliest_cause(const kt_frame_summary *frames)
+static int64_t growth_ns(const kt_frame_difference *difference)
 {
+    return difference->slow_ns - difference->usual_ns;
+}
+
+static bool is_wait(const kt_analysis *analysis, const kt_frame_difference *difference)
+{
+    KT_EACH(call, &analysis->calls)
+        if (call->kind == KT_EVENT_SYNC_CALL && !strcmp(call->name, difference->name))
+            return true;
+    return false;
+}
+
+/* The host's wait for a slow operation grows as much as the operation does, and is only a symptom. So is a wait for
+ * the steps that it had queued, where its own code accounts for the saving. */
+static const kt_frame_difference *likeliest_cause(const kt_review *review)
+{
+    const kt_frame_summary *frames = &review->analysis->frames;
     const kt_frame_difference *largest = frames->differences.count ? frames->differences.items : NULL;
     KT_EACH(difference, &frames->differences)
-        if (!strcmp(difference->kind, "operation") &&
-            difference->slow_ns - difference->usual_ns >= (largest->slow_ns - largest->usual_ns) / 2)
+        if (!strcmp(difference->kind, "operation") && growth_ns(difference) >= growth_ns(largest) / 2)
+            return difference;
+    if (!largest || !kt_is_worth_listing(review) || !is_wait(review->analysis, largest))
+        return largest;
+    KT_EACH(difference, &frames->differences)
+        if (!strcmp(difference->kind, "scope") &&
+            growth_ns(difference) >= review->candidate->saving_ns / frames->slow_count / 2)
             return difference;
     return largest;
 }
@@ -155,14 +175,14 @@ static void report_slow_frames(kt_review *review)
                               kt_format_count(frames->slow_count).text, kt_format_count(frames->count).text,
                               frames->noun, kt_format_time(review->diagnosis->usual_frame_ns).text);
     const char *causes = tell_causes(review);
-    const kt_frame_difference *cause = causes ? NULL : likeliest_cause(frames);
+    const kt_frame_difference *cause = causes ? NULL : likeliest_cause(review);
     if (causes)
         what = kt_say(workspace, "%s, for different reasons (%s)", what, causes);
     if (cause) {
         kt_cite_text(candidate, cause->kind, cause->name);
         kt_cite_integer(candidate, "usual_ns", KT_UNIT_NS, cause->usual_ns);
         kt_cite_integer(candidate, "slow_ns", KT_UNIT_NS, cause->slow_ns);
-        what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(cause->slow_ns - cause->usual_ns).text,
+        what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(growth_ns(cause)).text,
                       tell_cause(review, cause));
     }
     bool has_more_work =
@@ -171,6 +191,9 @@ static void report_slow_frames(kt_review *review)
         has_more_work
             ? "They run more kernels than the others, or larger ones, as for an optimizer's update, an evaluation or a "
               "longer input. If that is intended it is no fault, and only less of that work would gain time."
+        : cause && strstr(cause->name, "DataLoader")
+            ? "The loader falls behind. Raise its num_workers and prefetch_factor, or make a sample cheaper to load; "
+              "if it stalls as each epoch begins, set persistent_workers=True."
             : advise(review, causes);
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);

@@ -254,3 +254,13 @@ uint8_t *kt_find_phase_signs(const kt_model *model)
     kt_free(&workspace->allocator, finder.of_host);
     return signs;
 }
+
+bool kt_is_training(const kt_model *model)
+{
+    uint8_t *signs = kt_find_phase_signs(model);
+    bool is_training = false;
+    for (size_t i = 0; !is_training && i < model->trace->gpu.count; i++)
+        is_training = signs[i] >= KT_SIGN_BACKWARD && signs[i] <= KT_SIGN_OPTIMIZER_KERNEL;
+    kt_free(&model->workspace->allocator, signs);
+    return is_training;
+}

@@ -23,4 +23,7 @@ typedef enum kt_phase_sign {
 /* The kt_phase_sign of each GPU event, in the model's workspace. */
 uint8_t *kt_find_phase_signs(const kt_model *model);
 
+/* Whether any work is of a backward pass or an optimizer. It takes a pass over the trace. */
+bool kt_is_training(const kt_model *model);
+
 #endif

@@ -59,6 +59,13 @@ static subject subject_of(const kt_event *event)
     return kt_is_call(event->kind) ? CALL : SCOPE;
 }
 
+/* Time in which no work was offered explains no slow frame. */
+static int64_t working_ns(const kt_timeline *timeline, kt_range range)
+{
+    return kt_length(range) -
+           (timeline->devices.count ? kt_ranges_overlap(&timeline->devices.items[0].no_work, range) : 0);
+}
+
 /* Each event counts for its own time: what it adds to itself, it takes from the event around it. */
 static void add_host_events(const kt_summary *summary, comparison *comparison)
 {
@@ -72,7 +79,7 @@ static void add_host_events(const kt_summary *summary, comparison *comparison)
         const kt_event *parent =
             summary->model->parents[*place] == KT_NONE ? NULL : &host[summary->model->parents[*place]];
         parent = parent && parent->start_ns >= frame->range.start_ns ? parent : NULL;
-        int64_t time_ns = kt_length(kt_clip(kt_range_of(event), frame->range));
+        int64_t time_ns = working_ns(summary->timeline, kt_clip(kt_range_of(event), frame->range));
         add(comparison, frame, subject_of(event), event->name, time_ns);
         add(comparison, frame, parent ? subject_of(parent) : SCOPE, parent ? parent->name : 0, -time_ns);
     }
@@ -97,7 +104,7 @@ void kt_gather_differences(kt_summary *summary)
             continue;
         ++*(frame->is_slow ? &comparison->slow_count : &comparison->usual_count);
         if (timeline->frame_lane != KT_NONE)
-            add(comparison, frame, SCOPE, 0, kt_length(frame->range));
+            add(comparison, frame, SCOPE, 0, working_ns(timeline, frame->range));
     }
     if (timeline->frame_lane != KT_NONE)
         add_host_events(summary, comparison);

@@ -142,13 +142,19 @@ static bool is_catching_up(const kt_timeline *timeline, const kt_frame_record *f
     return true;
 }
 
-/* Time in which no work was offered makes no frame slow. */
-static int64_t excess_of(const kt_timeline *timeline, const kt_frame_record *frame)
+int64_t kt_working_interval_ns(const kt_timeline *timeline, const kt_frame_record *frame)
 {
     int64_t length_ns = frame->interval_ns;
     int64_t end_ns = timeline->host_runs_ahead && frame->operations ? frame->gpu_range.end_ns : frame->range.end_ns;
     if (timeline->devices.count)
         length_ns -= kt_ranges_overlap(&timeline->devices.items[0].no_work, (kt_range){end_ns - length_ns, end_ns});
+    return length_ns;
+}
+
+/* Time in which no work was offered makes no frame slow. */
+static int64_t excess_of(const kt_timeline *timeline, const kt_frame_record *frame)
+{
+    int64_t length_ns = kt_working_interval_ns(timeline, frame);
     return (double)length_ns > timeline->slow_frame_ns && !is_catching_up(timeline, frame)
                ? length_ns - timeline->usual_frame_ns
                : 0;

@@ -2,6 +2,8 @@
  * stretch that lost data. */
 #include "analysis/timeline/pauses.h"
 
+#include "analysis/model/phases.h"
+
 #include <math.h>
 
 #define SHORTEST_LONE_REST_NS (100 * KT_MILLISECOND)
@@ -134,7 +136,8 @@ static bool is_rest(const kt_pause *pause, kt_range window, double least_ns)
            (double)kt_length(pause->stall.range) >= least_ns;
 }
 
-/* Pauses of one length are the program's own work; a server's are as irregular as its clients. */
+/* Pauses of one length are the program's own work; a server's are as irregular as its clients. A training
+ * loop has no clients, so what it waits for is its input or its checkpoints. */
 static void find_rests(kt_timeline *timeline, kt_device_timeline *device, kt_pauses *pauses, kt_range window,
                        int64_t step_ns)
 {
@@ -145,6 +148,8 @@ static void find_rests(kt_timeline *timeline, kt_device_timeline *device, kt_pau
     KT_EACH(pause, pauses)
         if (is_rest(pause, window, least_ns))
             kt_append(&lengths, kt_length(pause->stall.range));
+    if (!lengths.count || (timeline->frames.count && kt_is_training(timeline->model)))
+        return;
     if (lengths.count > 2) {
         int64_t spread_ns =
             kt_percentile(lengths.items, lengths.count, 90) - kt_percentile(lengths.items, lengths.count, 10);

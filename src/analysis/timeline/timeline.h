@@ -129,6 +129,9 @@ kt_status kt_refuse_step(const char *pattern);
 const kt_frame_record *kt_frame_at(const kt_timeline *timeline, int64_t time_ns, size_t *hint);
 const kt_frame_record *kt_launching_frame(const kt_timeline *timeline, const kt_event *event, size_t *hint);
 
+/* A frame's interval, less the time in which no work was offered. */
+int64_t kt_working_interval_ns(const kt_timeline *timeline, const kt_frame_record *frame);
+
 /* The place of the latter, or KT_NONE, for when the timeline is gone. */
 uint32_t kt_find_launching_frame(const kt_trace *trace, const kt_frame_list *frames, bool has_links,
                                  const kt_event *event);
