@@ -176,9 +176,17 @@ def test_the_audit_library_redirects_and_makes_room_on_the_old_glibc(root):
         (root.folder / f"{name}.c").write_text(source)
         flags = ["-shared", "-ftls-model=initial-exec", f"-Wl,-soname,{name}"]
         compile_for_root(root.folder / name, *flags, root.folder / f"{name}.c")
-    compile_for_root(root.folder / "hooked", BARE / "hooked.c", *(root.folder / name for name in sources), "-ldl")
+    parts = [BARE / "hooked.c", *(root.folder / name for name in sources), "-ldl"]
+    compile_for_root(root.folder / "hooked", *parts)
     assert root("./hooked") == "7 0 libEGL.so\n"
     assert root(KERNTIME, "record", "--", "./hooked", status=3) == "7 0 libkerntime_audit.so\n"
+
+    # This glibc is Red Hat's, which has a later release's tunable for that room. Without it the program must still run.
+    linker = (SYSROOT / "lib64" / "ld-2.28.so").read_bytes().replace(b"optional_static_tls", b"something_different")
+    (root.folder / "ld.so").write_bytes(linker)
+    (root.folder / "ld.so").chmod(0o755)
+    compile_for_root(root.folder / "older", "-Wl,--dynamic-linker=/work/ld.so", *parts)
+    assert root(KERNTIME, "record", "--", "./older", status=3) == "7 0 libEGL.so\n"
 
 
 if platform.machine() == ARCH:  # these need this system's drivers

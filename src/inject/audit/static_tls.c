@@ -1,10 +1,12 @@
 /* With an audit library, glibc sizes static thread-local storage before it has seen the program's libraries, which then
  * have to fit in a small surplus. jemalloc and the runtimes of sanitizers do not, and the program would fail to start.
- * Only a tunable makes the surplus larger, so such a process starts over with one, before any of its code has run. */
+ * Only a tunable makes the surplus larger, so such a process starts over with one, before any of its code has run.
+ * Where glibc is too old to have that tunable, it starts over without the audit library. */
 #include "inject/audit/audit.h"
 
 #include "trace/session.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TUNABLE "glibc.rtld.optional_static_tls="
+#define TUNABLE_NAME "glibc.rtld.optional_static_tls"
+#define TUNABLE TUNABLE_NAME "="
 #define TUNABLE_DEFAULT 512
 
 /* The surplus has this much for the C libraries of namespaces, so taking it leaves dlopen the share that it had. */
@@ -61,23 +64,46 @@ static char **read_arguments(void)
     return arguments;
 }
 
-static char **environment_with(size_t tunable)
+/* With `replacement` in place of the variable that begins with `start`. */
+static char **environment_with(const char *start, char *replacement)
 {
     size_t count = 0;
     while (environ[count])
         count++;
-    const char *apis = getenv(KT_REDIRECT_VARIABLE);
-    char **variables = calloc(count + 2, sizeof *variables);
+    char **variables = replacement ? calloc(count + 2, sizeof *variables) : NULL;
     if (!variables)
         return NULL;
     char **next = variables;
     for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, KT_REDIRECT_VARIABLE "=", sizeof KT_REDIRECT_VARIABLE) != 0)
+        if (strncmp(*variable, start, strlen(start)) != 0)
             *next++ = *variable;
-    if (asprintf(next, PREFIX "%zu:" KT_REDIRECT_VARIABLE "=%s", tunable, apis ? apis : "") >= 0)
-        return variables;
-    free(variables);
-    return NULL;
+    *next = replacement;
+    return variables;
+}
+
+static char *variable_with_tunable(size_t tunable)
+{
+    const char *apis = getenv(KT_REDIRECT_VARIABLE);
+    char *text;
+    return asprintf(&text, PREFIX "%zu:" KT_REDIRECT_VARIABLE "=%s", tunable, apis ? apis : "") >= 0 ? text : NULL;
+}
+
+/* Null if this library is not among them, since starting over would then never end. */
+static char *variable_with_other_auditors(void)
+{
+    const char *all = getenv("LD_AUDIT");
+    Dl_info self;
+    const char *own = all && dladdr(&needed_bytes, &self) ? strstr(all, self.dli_fname) : NULL;
+    char *text;
+    return own && asprintf(&text, "LD_AUDIT=%.*s%s", (int)(own - all), all, own + strlen(self.dli_fname)) >= 0 ? text
+                                                                                                               : NULL;
+}
+
+/* It came with glibc 2.32, and some distributions have added it to earlier ones. */
+static bool has_tunable(void)
+{
+    void *linker = NULL;
+    return !dladdr1(&_r_debug, &(Dl_info){0}, &linker, RTLD_DL_LINKMAP) || library_holds_text(linker, TUNABLE_NAME);
 }
 
 /* By the path that it was started by, which gives a process its name, unless that is a script's. */
@@ -100,9 +126,17 @@ void static_tls_reserve(const library *library)
         return;
     char resolved[PATH_MAX];
     char **arguments = read_arguments();
-    char **variables = environment_with(tunable);
+    bool can_grow = has_tunable();
+    char *variable = can_grow ? variable_with_tunable(tunable) : variable_with_other_auditors();
+    char **variables = environment_with(can_grow ? KT_REDIRECT_VARIABLE "=" : "LD_AUDIT=", variable);
+    if (!can_grow)
+        dprintf(STDERR_FILENO,
+                "kerntime: OpenGL is not recorded in this process, nor OpenCL if its loader has no layers: with this "
+                "glibc that would leave too little thread-local storage for %s\n",
+                library->l_name);
     if (arguments && variables)
         execve(find_program(resolved), arguments, variables);
     free(arguments);
     free(variables);
+    free(variable);
 }
