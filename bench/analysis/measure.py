@@ -57,7 +57,7 @@ def export(trace: Path, name: str = "perfetto") -> Cost:
 
 def report_on_json(trace: Path) -> Cost:
     """Through a pipe, since the JSON of a long trace takes many gigabytes."""
-    exporting = [KERNTIME, "export", "--format", "chrome", "-o", "-", trace]
+    exporting: list[str | Path] = [KERNTIME, "export", "--format", "chrome", "-o", "-", trace]
     with subprocess.Popen(exporting, stdout=subprocess.PIPE) as exporter:
         return cost_of(KERNTIME, "report", "--format", "json", "/dev/stdin", stdin=exporter.stdout)
 

@@ -62,7 +62,7 @@ static bool has_stack_room(kt_recorder *recorder, size_t text_size)
 
 static void push_text(kt_recorder *recorder, const char *text, size_t length)
 {
-    memcpy(recorder->text.items + recorder->text.count, text, length + 1);
+    place_text(recorder->text.items + recorder->text.count, text, length);
     recorder->text.count += length + 1;
 }
 

@@ -182,7 +182,8 @@ static void an_upload_is_no_allocation_and_its_advice_fits_how_often_it_comes(vo
         const kt_finding *finding = finding_named(analysis, cases[i].id);
         assert_non_null(finding);
         assert_contains(finding->advice, cases[i].advice);
-        assert_near(finding->recoverable_ns, 10 * MS * FRAMES / cases[i].period, cases[i].period == 1 ? 21 * MS : 0);
+        int64_t expected_ns = 10 * MS * FRAMES / cases[i].period;
+        assert_near(finding->recoverable_ns, expected_ns, cases[i].period == 1 ? 21 * MS : 0);
         assert_null(finding_named(analysis, cases[i].other_id));
         end_program(&program);
     }

@@ -4,6 +4,6 @@ endif()
 
 enable_language(CXX)
 add_executable(cpp_guards guards.cpp)
-target_compile_features(cpp_guards PRIVATE cxx_std_17)
+set_target_properties(cpp_guards PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_link_libraries(cpp_guards PRIVATE kerntime)
 add_test(NAME cpp_guards COMMAND cpp_guards)
