@@ -1,5 +1,6 @@
 /* Takes the shards of a source through the stages on all cores. One thread at a time cuts a shard, all analyse theirs
- * at once, and they merge in the order of the cuts, so the result does not depend on the number of cores. */
+ * at once, and they merge in the order of the cuts, so the result does not depend on the number of cores.
+ * A long trace with rests or a one-off stall takes a second pass, since only the first can show which they are. */
 #include "analysis/stages.h"
 #include "analysis/timeline/step_survey.h"
 
@@ -117,18 +118,57 @@ static kt_status plan_shards(crew *crew, size_t *worker_count)
     return KT_OK;
 }
 
-static kt_status run(crew *crew)
+/* Sets *rulings, for the caller to free, if the pauses of all the shards show that some are to be left out. */
+static kt_status rule_on_pauses(const crew *crew, kt_pause_ruling **rulings)
+{
+    const kt_trace *trace = crew->source->trace;
+    for (uint32_t device = 0; device < trace->devices.count; device++) {
+        kt_pause_ruling ruling = kt_ruling_for(&crew->whole.timeline, device);
+        if (ruling.rests == KT_RESTS_NONE && !kt_length(ruling.one_off))
+            continue;
+        *rulings = *rulings ? *rulings : kt_allocate(trace->gpu.allocator, trace->devices.count, sizeof **rulings);
+        if (!*rulings)
+            return kt_fail_memory();
+        (*rulings)[device] = ruling;
+    }
+    return KT_OK;
+}
+
+/* Publishes the analysis, unless it sets *rulings. */
+static kt_status run(crew *crew, kt_pause_ruling **rulings)
 {
     size_t worker_count = 1;
+    bool has_many_shards = crew->source->is_long && crew->source->event_count > crew->source->whole_events;
     KT_TRY(kt_shards_open(&crew->shards, crew->source));
-    if (crew->source->is_long && crew->source->event_count > crew->source->whole_events)
+    if (has_many_shards)
         KT_TRY(plan_shards(crew, &worker_count));
     KT_TRY(kt_in_parallel(worker_count, take_shards, crew));
     if (!crew->whole.summary)
         return kt_fail(KT_ERROR_ARGUMENT, "%s", crew->refusal);
     if (crew->options.step && crew->source->is_long && !crew->whole.timeline.frames.summary.series)
         return kt_refuse_step(crew->options.step);
+    if (has_many_shards && !crew->options.pause_rulings) {
+        KT_TRY(rule_on_pauses(crew, rulings));
+        if (*rulings)
+            return KT_OK;
+    }
     return kt_publish_whole(&crew->whole);
+}
+
+static kt_status make_pass(const kt_source *source, kt_analysis_options options, kt_analysis_hooks hooks,
+                           kt_analysis *analysis, kt_pause_ruling **rulings)
+{
+    options.pause_rulings = *rulings;
+    crew crew = {.source = source,
+                 .hooks = &hooks,
+                 .options = options,
+                 .caller = kt_thread_id(),
+                 .has_merged = PTHREAD_COND_INITIALIZER};
+    kt_whole_init(&crew.whole, analysis, &crew.options);
+    kt_status status = run(&crew, rulings);
+    kt_shards_close(&crew.shards);
+    kt_whole_free(&crew.whole);
+    return status;
 }
 
 kt_status kt_analyse_source(const kt_source *source, const kt_analysis_options *options, const kt_analysis_hooks *hooks,
@@ -138,19 +178,22 @@ kt_status kt_analyse_source(const kt_source *source, const kt_analysis_options *
     *analysis = KT_NEW(allocator, kt_analysis);
     if (!*analysis)
         return kt_fail_memory();
-    **analysis = (kt_analysis){
+    const kt_analysis empty = {
         .trace = source->trace, .long_source = source->is_long ? source : NULL, .arena.allocator = allocator};
+    **analysis = empty;
 
-    const kt_analysis_hooks no_hooks = {0};
-    crew crew = {.source = source,
-                 .hooks = hooks ? hooks : &no_hooks,
-                 .options = options ? *options : (kt_analysis_options){0},
-                 .caller = kt_thread_id(),
-                 .has_merged = PTHREAD_COND_INITIALIZER};
-    kt_whole_init(&crew.whole, *analysis, &crew.options);
-    kt_status status = run(&crew);
-    kt_shards_close(&crew.shards);
-    kt_whole_free(&crew.whole);
+    kt_analysis_options chosen = options ? *options : (kt_analysis_options){0};
+    kt_analysis_hooks given = hooks ? *hooks : (kt_analysis_hooks){0};
+    kt_pause_ruling *rulings = NULL;
+    kt_status status = make_pass(source, chosen, given, *analysis, &rulings);
+    if (status == KT_OK && rulings) {
+        kt_arena_free(&(*analysis)->arena);
+        **analysis = empty;
+        kt_source quiet = *source;
+        quiet.notes = NULL;
+        status = make_pass(&quiet, chosen, (kt_analysis_hooks){.progress = given.progress}, *analysis, &rulings);
+    }
+    kt_free(allocator, rulings);
     if (status != KT_OK) {
         kt_analysis_destroy(*analysis);
         *analysis = NULL;

@@ -59,7 +59,8 @@ struct kt_summary;
 typedef struct kt_analysis_hooks {
     kt_progress progress;
 
-    /* If set, is shown each shard that has something selected: in order and one at a time, but on any thread. */
+    /* If set, is shown each shard that has something selected: in order and one at a time, but on any thread. Its
+     * steady state may still hold pauses that the analysis leaves out. */
     kt_status (*observe)(void *user, const struct kt_summary *shard);
     void *user;
 } kt_analysis_hooks;

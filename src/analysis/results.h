@@ -74,6 +74,7 @@ typedef struct kt_device_summary {
     int64_t operations;
     kt_breakdown whole, steady;
     const char *steady_reason;    /* what the steady state leaves out, as a phrase; null if it is the whole span */
+    int64_t rests_ns;             /* of that, with no work offered */
     kt_distribution launch_delay; /* from the start of a launch call to the start of its first operation */
     double mean_queue_depth;      /* launches made and not yet begun, as each launch found it */
     int64_t max_queue_depth;

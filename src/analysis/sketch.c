@@ -104,7 +104,7 @@ void kt_merge_sketch(kt_workspace *workspace, kt_sketch *whole, const kt_sketch 
         merge_buckets(workspace, whole, part);
 }
 
-static int64_t percentile_of(const kt_sketch *sketch, double percent)
+int64_t kt_sketch_percentile(const kt_sketch *sketch, double percent)
 {
     int64_t rank = (int64_t)ceil((double)sketch->distribution.count * percent / 100);
     KT_EACH(bucket, &sketch->buckets)
@@ -119,9 +119,9 @@ kt_distribution kt_sketch_distribution(const kt_sketch *sketch)
     if (sketch->is_merged) {
         result.mean_ns = kt_round(mean_of(&result));
         result.stddev_ns = kt_round(sqrt(sketch->squares / (double)(result.count - 1)));
-        result.p50_ns = percentile_of(sketch, 50);
-        result.p95_ns = percentile_of(sketch, 95);
-        result.p99_ns = percentile_of(sketch, 99);
+        result.p50_ns = kt_sketch_percentile(sketch, 50);
+        result.p95_ns = kt_sketch_percentile(sketch, 95);
+        result.p99_ns = kt_sketch_percentile(sketch, 99);
     }
     return result;
 }

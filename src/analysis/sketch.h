@@ -31,6 +31,9 @@ void kt_merge_sketch(kt_workspace *workspace, kt_sketch *whole, const kt_sketch 
 kt_distribution kt_sketch_distribution(const kt_sketch *sketch);
 kt_histogram kt_sketch_histogram(const kt_sketch *sketch);
 
+/* Of one that has buckets. */
+int64_t kt_sketch_percentile(const kt_sketch *sketch, double percent);
+
 /* The mean of so many of the largest values of one that has buckets. */
 int64_t kt_sketch_mean_of_largest(const kt_sketch *sketch, int64_t count);
 

@@ -115,13 +115,12 @@ static const char *other_cause(kt_workspace *workspace, const kt_breakdown *stea
 /* That no work was offered is a guess, and if it is wrong nothing else matters as much. */
 static const char *doubt_rests(kt_workspace *workspace, const kt_device_summary *device)
 {
-    int64_t rests_ns = device->whole.idle_by_cause[KT_CAUSE_NO_WORK];
-    if (rests_ns <= device->steady.span_ns)
+    if (device->rests_ns <= device->steady.span_ns)
         return "";
     return kt_say(
         workspace,
         " If the program was not waiting for requests, start with those %s: a scope around that code has it counted.",
-        kt_format_time(rests_ns).text);
+        kt_format_time(device->rests_ns).text);
 }
 
 static const char *fixes_together(kt_workspace *workspace, const kt_analysis *analysis)

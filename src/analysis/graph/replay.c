@@ -20,6 +20,13 @@ enum {
     IS_EDITED = 1 << 10,
 };
 
+/* From a process's first work to its last. */
+typedef struct life {
+    kt_range range;
+    uint32_t process;
+    int64_t turn_ns; /* when the first began of those that overlap it, directly or through others */
+} life;
+
 typedef struct kt_replay_state {
     link *links;
     kt_change overhead;
@@ -30,8 +37,10 @@ typedef struct kt_replay_state {
     uint16_t *flags;   /* of the changes in force */
 
     int64_t *aside_ns;               /* for each track, when the work moved off it ends */
-    int64_t *filled_ns, *filling_ns; /* for each device, the time of the work that fills it: measured, and changed */
+    uint32_t *accounts;              /* for each track: one for each device in each turn */
+    int64_t *filled_ns, *filling_ns; /* for each account, the time of the work that fills it: measured, and changed */
     int64_t *finishes_ns, *baselines_ns; /* for each process */
+    KT_ARRAY(life) lives;                /* of those with work, in order of start */
     kt_workspace *workspace;
 } state;
 
@@ -58,6 +67,53 @@ static int64_t squeezed_lag_ns(int64_t lag_ns, int64_t gap_ns, int64_t squeezed_
     return lag_ns >= gap_ns ? squeezed_gap_ns : KT_MIN(KT_MAX(lag_ns, KT_MIN(squeezed_gap_ns, 0)), squeezed_gap_ns);
 }
 
+static void find_lives(kt_replay *replay)
+{
+    state *state = replay->state;
+    if (replay->trace->processes.count == 1) {
+        kt_append(&state->lives, (life){.turn_ns = -KT_TIME_LIMIT_NS});
+        return;
+    }
+    kt_map numbers = {.allocator = state->lives.allocator};
+    int64_t turn_ns = -KT_TIME_LIMIT_NS;
+    KT_EACH(node, &replay->graph->nodes) {
+        if (node->role != KT_ROLE_WORK)
+            continue;
+        uint32_t process = replay->trace->tracks.items[node->track].process;
+        uint32_t number = kt_number_of(&numbers, process);
+        if (number == state->lives.count)
+            kt_append(&state->lives, (life){node->range, process, turn_ns});
+        kt_range *range = &state->lives.items[number].range;
+        range->end_ns = KT_MAX(range->end_ns, node->range.end_ns);
+    }
+    int64_t reached_ns = state->lives.count ? state->lives.items[0].range.end_ns : 0;
+    KT_EACH(life, &state->lives) {
+        life->turn_ns = turn_ns = life->range.start_ns > reached_ns ? life->range.start_ns : turn_ns;
+        reached_ns = KT_MAX(reached_ns, life->range.end_ns);
+    }
+    kt_map_free(&numbers);
+}
+
+/* A device can be full only from the start of each turn. */
+static void open_accounts(kt_replay *replay, squeezer *squeezer)
+{
+    state *state = replay->state;
+    const kt_trace *trace = replay->trace;
+    uint32_t *firsts = kt_scratch(state->workspace, trace->processes.count, sizeof *firsts); /* of their turns */
+    for (uint32_t i = 0, first = 0; i < state->lives.count; i++) {
+        first = state->lives.items[i].turn_ns == state->lives.items[first].turn_ns ? first : i;
+        firsts[state->lives.items[i].process] = first;
+    }
+    kt_map numbers = {.allocator = state->lives.allocator};
+    for (size_t place = 1; place < trace->tracks.count; place++) {
+        const kt_track *track = &trace->tracks.items[place];
+        uint32_t first = track->device == KT_NONE || track->process == KT_NONE ? 0 : firsts[track->process];
+        state->accounts[place] = kt_number_of(&numbers, (uint64_t)first << 32 | track->device);
+        state->filled_ns[state->accounts[place]] = first ? squeeze(squeezer, state->lives.items[first].turn_ns) : 0;
+    }
+    kt_map_free(&numbers);
+}
+
 /* Leaves each node's squeezed end in ends_ns. */
 static void pack(kt_replay *replay, squeezer *squeezer)
 {
@@ -80,7 +136,7 @@ static void pack(kt_replay *replay, squeezer *squeezer)
             uint32_t device = replay->trace->tracks.items[node->track].device;
             int64_t until_ns = KT_MAX(filled_until_ns[device], start_ns);
             filled_until_ns[device] = KT_MAX(until_ns, state->ends_ns[number]);
-            state->filled_ns[device] += filled_until_ns[device] - until_ns;
+            state->filled_ns[state->accounts[node->track]] += filled_until_ns[device] - until_ns;
         }
         if (kt_is_on_host(node) && node->cause == KT_CAUSE_PROFILER && state->lengths_ns[number])
             kt_append(&state->overhead, (kt_edit){number, .removed_ns = kt_length(node->range)});
@@ -135,7 +191,7 @@ static void start_run(kt_replay *replay)
     memcpy(state->changed_ns, state->lengths_ns, replay->graph->nodes.count * sizeof *state->changed_ns);
     memset(state->flags, 0, replay->graph->nodes.count * sizeof *state->flags);
     memset(state->aside_ns, 0, replay->trace->tracks.count * sizeof *state->aside_ns);
-    memcpy(state->filling_ns, state->filled_ns, replay->trace->devices.count * sizeof *state->filling_ns);
+    memcpy(state->filling_ns, state->filled_ns, replay->trace->tracks.count * sizeof *state->filling_ns);
 }
 
 static void move_aside(kt_replay *replay, uint32_t node, int64_t time_ns)
@@ -167,7 +223,7 @@ static void apply(kt_replay *replay, const kt_change *change, bool is_first)
         if (edit->moves_aside)
             move_aside(replay, edit->node, removed_ns);
         if (node->fills_device)
-            state->filling_ns[replay->trace->tracks.items[node->track].device] -= removed_ns;
+            state->filling_ns[state->accounts[node->track]] -= removed_ns;
     }
 }
 
@@ -181,7 +237,7 @@ static void apply_setbacks(kt_replay *replay, const kt_change *change)
         int64_t added_ns = scaled_ns(-edit->removed_ns, kt_length(node->range), state->lengths_ns[edit->node]);
         state->changed_ns[edit->node] = state->lengths_ns[edit->node] + added_ns;
         if (node->fills_device)
-            kt_accumulate(&state->filling_ns[replay->trace->tracks.items[node->track].device], added_ns);
+            kt_accumulate(&state->filling_ns[state->accounts[node->track]], added_ns);
     }
 }
 
@@ -241,9 +297,8 @@ static void finish_run(kt_replay *replay)
     memset(state->finishes_ns, 0, replay->trace->processes.count * sizeof *state->finishes_ns);
     KT_EACH(goal, &replay->goals) {
         uint32_t track = replay->graph->nodes.items[goal->node].track;
-        uint32_t device = replay->trace->tracks.items[track].device;
         int64_t end_ns = KT_MAX(state->ends_ns[goal->node], state->aside_ns[track]);
-        end_ns = KT_MAX(end_ns, device == KT_NONE ? 0 : state->filling_ns[device]);
+        end_ns = KT_MAX(end_ns, state->filling_ns[state->accounts[track]]);
         state->finishes_ns[goal->process] = KT_MAX(state->finishes_ns[goal->process], end_ns);
     }
 }
@@ -267,9 +322,11 @@ static state *allocate_state(kt_workspace *workspace, const kt_graph *graph, con
         .flags = kt_scratch(workspace, graph->nodes.count, sizeof(uint16_t)),
         .workspace = workspace,
         .overhead.allocator = &workspace->allocator,
+        .lives.allocator = &workspace->allocator,
         .aside_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
-        .filled_ns = kt_scratch(workspace, trace->devices.count, sizeof(int64_t)),
-        .filling_ns = kt_scratch(workspace, trace->devices.count, sizeof(int64_t)),
+        .accounts = kt_scratch(workspace, trace->tracks.count, sizeof(uint32_t)),
+        .filled_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
+        .filling_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
         .finishes_ns = kt_scratch(workspace, trace->processes.count, sizeof(int64_t)),
         .baselines_ns = kt_scratch(workspace, trace->processes.count, sizeof(int64_t)),
     };
@@ -291,6 +348,8 @@ kt_replay *kt_prepare_replay(kt_workspace *workspace, const kt_graph *graph, con
     squeezer squeezer = {&replay->ranges, kt_scratch(workspace, ranges.count, sizeof(int64_t)), 0};
     for (size_t i = 1; i < ranges.count; i++)
         squeezer.before_ns[i] = squeezer.before_ns[i - 1] + kt_length(ranges.items[i - 1]);
+    find_lives(replay);
+    open_accounts(replay, &squeezer);
     pack(replay, &squeezer);
     choose_goals(workspace, replay);
 
@@ -316,14 +375,20 @@ void kt_replay_up_to(kt_replay *replay, const kt_change *const *changes, size_t 
     run_nodes(replay, last_node);
 }
 
-/* Processes that do not wait for each other are separate programs, and a fix is worth what it gains in any. */
+/* Processes that do not wait for each other are separate programs, and a fix is worth what it gains in any. Of those
+ * that run one after another, it gains in each. */
 int64_t kt_price(kt_replay *replay, const kt_change *const *changes, size_t count)
 {
     state *state = replay->state;
     kt_replay_up_to(replay, changes, count, (uint32_t)replay->graph->nodes.count - 1);
     finish_run(replay);
     int64_t saving_ns = 0;
-    KT_EACH(goal, &replay->goals)
-        saving_ns = KT_MAX(saving_ns, state->baselines_ns[goal->process] - state->finishes_ns[goal->process]);
+    int64_t earlier_ns = 0;
+    KT_EACH(life, &state->lives) {
+        if (life != state->lives.items && life->turn_ns != life[-1].turn_ns)
+            earlier_ns = KT_MIN(saving_ns, replay->measured_ns);
+        int64_t own_ns = state->baselines_ns[life->process] - state->finishes_ns[life->process];
+        saving_ns = KT_MAX(saving_ns, earlier_ns + KT_MIN(own_ns, replay->measured_ns));
+    }
     return KT_MIN(saving_ns, replay->measured_ns);
 }

@@ -114,6 +114,7 @@ static void survey_waits(kt_builder *builder)
     };
     const kt_model *model = builder->model;
     size_t before_host_code = 0;
+    size_t hint = 0;
     for (size_t track = 0; track < builder->trace->tracks.count; track++) {
         const kt_places *calls = &model->lanes[track].calls;
         for (size_t i = 0; i < calls->count; i++) {
@@ -122,7 +123,7 @@ static void survey_waits(kt_builder *builder)
             int64_t end_ns = kt_call_range(model, calls->items[i]).end_ns;
             if (!builder->lanes[track].launch_count)
                 kt_append(&builder->relays, end_ns);
-            else if (i + 1 < calls->count)
+            else if (i + 1 < calls->count && kt_frame_at(builder->timeline, end_ns, &hint))
                 before_host_code += kt_call_range(model, calls->items[i + 1]).start_ns - end_ns > builder->dispatch_ns;
         }
     }

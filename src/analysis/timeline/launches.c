@@ -122,6 +122,16 @@ static uint64_t key_of(const kt_trace *trace, const kt_event *work)
     return (uint64_t)kt_event_track(trace, work)->device << 32 | work->name;
 }
 
+static bool is_in_another_run(const kt_launches *launches, const kt_event *call)
+{
+    const kt_model *model = launches->timeline->model;
+    const kt_places *calls = &model->lanes[launches->lane].calls;
+    return calls->count &&
+           kt_event_track(model->trace, call)->process != model->trace->tracks.items[launches->lane].process &&
+           (call->end_ns < launches->events[calls->items[0]].start_ns ||
+            call->start_ns > launches->events[*kt_array_last(calls)].end_ns);
+}
+
 /* The threads of a pool launch the same kernels on the same device. Threads that share out one step do not. */
 static bool is_one_of_many(const kt_launches *launches, unsigned coarsest)
 {
@@ -134,7 +144,7 @@ static bool is_one_of_many(const kt_launches *launches, unsigned coarsest)
     for (int has_learnt = 0; has_learnt < 2; has_learnt++) {
         KT_EACH(work, &trace->gpu) {
             uint32_t call = kt_computes(work) ? launcher_of(launches, work, coarsest) : KT_NONE;
-            if (call == KT_NONE)
+            if (call == KT_NONE || is_in_another_run(launches, &trace->host.items[call]))
                 continue;
             uint32_t lane = model->lane_of[trace->host.items[call].track];
             if (has_learnt) {

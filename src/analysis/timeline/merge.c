@@ -6,6 +6,7 @@
 typedef struct kt_merged_device {
     kt_device_summary summary;
     kt_places queues;
+    kt_pause_tally pauses;
     kt_sketch launch_delay;
     kt_weighted queue_depth;
     int64_t left_out_ns[KT_OMISSION_COUNT];
@@ -70,6 +71,7 @@ static void merge_device(kt_merged_timeline *whole, const kt_device_timeline *pa
     merge_breakdown(&sum->steady, &more->steady);
     for (size_t i = 0; i < KT_OMISSION_COUNT; i++)
         kt_accumulate(&device->left_out_ns[i], part->left_out_ns[i]);
+    kt_merge_pause_tally(whole->workspace, &device->pauses, &part->pauses);
     kt_merge_sketch(whole->workspace, &device->launch_delay, &part->launch_delay);
     kt_merge_weighted(&device->queue_depth, part->queue_depth);
     sum->max_queue_depth = KT_MAX(sum->max_queue_depth, more->max_queue_depth);
@@ -103,6 +105,11 @@ void kt_merge_idle(kt_merged_timeline *whole, uint32_t device, const int64_t *wh
     }
 }
 
+kt_pause_ruling kt_ruling_for(const kt_merged_timeline *whole, uint32_t device)
+{
+    return kt_rule_on_pauses(&whole->devices[device].pauses);
+}
+
 static int busiest_first(const void *a, const void *b)
 {
     const kt_queue_summary *left = a;
@@ -114,9 +121,9 @@ static int busiest_first(const void *a, const void *b)
 static const char *explain_omissions(kt_workspace *workspace, const int64_t left_out_ns[KT_OMISSION_COUNT])
 {
     static const char *const phrases[KT_OMISSION_COUNT] = {
-        [KT_OMITS_START_UP] = "of start-up",       [KT_OMITS_NO_WORK] = "with no work offered",
-        [KT_OMITS_ONE_OFF] = "in a one-off stall", [KT_OMITS_LOST] = "that lost data",
-        [KT_OMITS_END] = "after the last step",
+        [KT_OMITS_START_UP] = "of start-up",         [KT_OMITS_NO_WORK] = "with no work offered",
+        [KT_OMITS_ONE_OFF] = "in a one-off stall",   [KT_OMITS_LOST] = "that lost data",
+        [KT_OMITS_CHANGEOVER] = "between processes", [KT_OMITS_END] = "after the last step",
     };
     const char *text = NULL;
     for (size_t i = 0; i < KT_OMISSION_COUNT; i++)
@@ -130,6 +137,7 @@ static kt_device_summary describe_device(const kt_merged_timeline *whole, const 
 {
     kt_device_summary summary = device->summary;
     summary.steady_reason = explain_omissions(whole->workspace, device->left_out_ns);
+    summary.rests_ns = device->left_out_ns[KT_OMITS_NO_WORK];
     summary.launch_delay = kt_sketch_distribution(&device->launch_delay);
     summary.mean_queue_depth = kt_mean(device->queue_depth);
     summary.queues.items = kt_keep(whole->workspace, device->queues.count, sizeof(kt_queue_summary));

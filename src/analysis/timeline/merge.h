@@ -43,6 +43,9 @@ void kt_merge_timeline(kt_merged_timeline *whole, const kt_timeline *part);
 /* Adds a shard's idle time by cause to a device that has been merged. */
 void kt_merge_idle(kt_merged_timeline *whole, uint32_t device, const int64_t *whole_ns, const int64_t *steady_ns);
 
+/* After one merge or more. */
+kt_pause_ruling kt_ruling_for(const kt_merged_timeline *whole, uint32_t device);
+
 /* After one merge or more, gives an analysis its range, devices, stalls and frames. */
 void kt_publish_timeline(kt_merged_timeline *whole, kt_analysis *analysis);
 

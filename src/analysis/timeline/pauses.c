@@ -164,6 +164,11 @@ kt_pause kt_describe_edge(const kt_timeline *timeline, const kt_device_timeline 
     return describe(&observer, &(kt_gap){.range = range});
 }
 
+static uint64_t name_in_process(const kt_trace *trace, const kt_event *work)
+{
+    return (uint64_t)kt_event_track(trace, work)->process << 32 | work->name;
+}
+
 kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *device)
 {
     const kt_model *model = timeline->model;
@@ -178,7 +183,7 @@ kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *
             continue;
         for (; passed < gap.position; passed++) {
             const kt_event *work = &gpu[device->work.items[passed]];
-            kt_number_of(&names, work->name);
+            kt_number_of(&names, name_in_process(timeline->trace, work));
             if (kt_computes(work) && !kt_is_compilers_trial(timeline, work))
                 kt_cover_add(&computing, kt_range_of(work));
         }
@@ -186,7 +191,8 @@ kt_pauses kt_find_pauses(const kt_timeline *timeline, const kt_device_timeline *
         kt_pause pause = describe(&observer, &gap);
         pause.computed_ns = computing.total_ns;
         pause.stall.device = device->summary.device;
-        pause.precedes_novelty = !kt_map_get(&names, gpu[gap.after].name) || pause.stall.cause == KT_CAUSE_COMPILATION;
+        pause.precedes_novelty = !kt_map_get(&names, name_in_process(timeline->trace, &gpu[gap.after])) ||
+                                 pause.stall.cause == KT_CAUSE_COMPILATION;
         kt_append(&found, pause);
     }
     kt_map_free(&names);

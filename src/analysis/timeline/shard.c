@@ -41,7 +41,8 @@ static void narrow_device(kt_timeline *timeline, kt_device_timeline *device)
     const kt_trace *trace = timeline->trace;
     kt_range own = {cut_of(timeline, device, trace->own_from_ns),
                     trace->is_continued ? cut_of(timeline, device, trace->own_to_ns) : KT_TIME_LIMIT_NS};
-    kt_ranges *const all[] = {&device->span, &device->running, &device->steady, &device->no_work};
+    kt_ranges *const all[] = {&device->span,    &device->running,  &device->steady,
+                              &device->no_work, &device->one_offs, &device->changeovers};
     for (size_t i = 0; i < KT_COUNT(all); i++)
         clip(all[i], own);
     device->summary.whole = kt_break_down(timeline, device, &device->span);

@@ -2,102 +2,9 @@
  * stretch that lost data. */
 #include "analysis/timeline/pauses.h"
 
-#include "analysis/model/phases.h"
-
-#include <math.h>
-
-#define SHORTEST_LONE_REST_NS (100 * KT_MILLISECOND)
-#define FAR_LONGER 5  /* than a step */
-#define IRREGULAR 0.7 /* the spread of lengths from p10 to p90, over their median */
 #define MOST_STALLS 8
 
 static const kt_range all_time = {-KT_TIME_LIMIT_NS, KT_TIME_LIMIT_NS};
-
-/* The GPU time of the frames; all of time if they hold too little of the work to say. */
-static kt_range window_by_frames(const kt_timeline *timeline, bool takes_warm_up)
-{
-    kt_range window = {KT_TIME_LIMIT_NS, -KT_TIME_LIMIT_NS};
-    int64_t framed = 0;
-    int64_t all = 0;
-    KT_EACH(frame, &timeline->frames.records) {
-        framed += frame->operations;
-        if (frame->operations && (takes_warm_up || !frame->is_warm_up))
-            window = (kt_range){KT_MIN(window.start_ns, frame->gpu_range.start_ns),
-                                KT_MAX(window.end_ns, frame->gpu_range.end_ns)};
-    }
-    KT_EACH(device, &timeline->devices)
-        all += device->summary.operations;
-    if (timeline->frames.records.count < 2 || framed < all / 10 || !kt_length(window))
-        return all_time;
-    return (kt_range){timeline->trace->is_continuation ? all_time.start_ns : window.start_ns,
-                      timeline->trace->is_continued ? all_time.end_ns : window.end_ns};
-}
-
-/* Whether what a device computed outside its steady state would be most of all that it did. Copies and a compiler's
- * trials do not count, since loading and tuning a model are start-up however long they take. A pass that is run once to
- * warm up and once in earnest makes two halves, so half is not yet most. */
-static bool is_most(int64_t outside_ns, int64_t all_ns)
-{
-    return (double)outside_ns > 0.52 * (double)all_ns;
-}
-
-static int64_t computed_in(const kt_timeline *timeline, const kt_device_timeline *device, kt_range window)
-{
-    kt_cover computing = kt_cover_within(&device->span);
-    KT_EACH(place, &device->work) {
-        const kt_event *work = &timeline->trace->gpu.items[*place];
-        if (kt_computes(work) && !kt_is_compilers_trial(timeline, work))
-            kt_cover_add(&computing, kt_clip(kt_range_of(work), window));
-    }
-    return computing.total_ns;
-}
-
-/* Without frames, start-up ends with the last long pause before new work, if most of the work follows. Where such
- * pauses go on to the end they are what the program does, and only the first is start-up. */
-static int64_t end_of_start_up(const kt_device_timeline *device, const kt_pauses *pauses, int64_t computed_ns)
-{
-    enum {
-        RECURRING = 3
-    };
-    int64_t first_ns = all_time.start_ns;
-    int64_t last_ns = all_time.start_ns;
-    size_t late_count = 0;
-    KT_EACH(pause, pauses) {
-        kt_range rest = {pause->stall.range.end_ns, device->summary.whole.range.end_ns};
-        int64_t length_ns = kt_length(pause->stall.range);
-        if (!pause->precedes_novelty || length_ns < KT_SHORTEST_STALL_NS || length_ns < kt_length(rest) / 20)
-            continue;
-        if (pause->position > device->work.count / 2 || is_most(pause->computed_ns, computed_ns)) {
-            late_count++;
-            continue;
-        }
-        first_ns = first_ns == all_time.start_ns ? rest.start_ns : first_ns;
-        last_ns = rest.start_ns;
-    }
-    return late_count >= RECURRING ? first_ns : last_ns;
-}
-
-/* The narrowest that holds most of the device's work: what does cannot be its start-up, or its end. */
-static kt_range choose_window(const kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses,
-                              kt_range warmed_up, kt_range framed)
-{
-    if (timeline->trace->is_continuation && timeline->trace->is_continued)
-        return all_time;
-    int64_t computed_ns = computed_in(timeline, device, all_time);
-    int64_t started_ns = kt_sees_start(timeline) ? end_of_start_up(device, pauses, computed_ns) : all_time.start_ns;
-    if (!timeline->frames.records.count)
-        return (kt_range){started_ns, all_time.end_ns};
-    started_ns = KT_MIN(started_ns, framed.start_ns);
-    const kt_range windows[] = {warmed_up,
-                                framed,
-                                {started_ns, framed.end_ns},
-                                {warmed_up.start_ns, all_time.end_ns},
-                                {started_ns, all_time.end_ns}};
-    for (size_t i = 0; i < KT_COUNT(windows); i++)
-        if (!is_most(computed_ns - computed_in(timeline, device, windows[i]), computed_ns))
-            return windows[i];
-    return all_time;
-}
 
 /* The usual frame; where frames are uneven, as they are if each holds a pause, the time that one keeps the GPU going.
  */
@@ -130,61 +37,6 @@ static int64_t step_by_bursts(kt_timeline *timeline, const kt_device_timeline *d
     return lengths.count > 2 ? kt_median(&lengths) : device->summary.whole.span_ns;
 }
 
-static bool is_rest(const kt_pause *pause, kt_range window, double least_ns)
-{
-    return pause->is_unclaimed && kt_length(kt_clip(pause->stall.range, window)) &&
-           (double)kt_length(pause->stall.range) >= least_ns;
-}
-
-/* Pauses of one length are the program's own work; a server's are as irregular as its clients. A training
- * loop has no clients, so what it waits for is its input or its checkpoints. */
-static void find_rests(kt_timeline *timeline, kt_device_timeline *device, kt_pauses *pauses, kt_range window,
-                       int64_t step_ns)
-{
-    const char *series = timeline->frames.series;
-    double least_ns =
-        fmax(FAR_LONGER * (double)step_ns, series && !strcmp(series, "present") ? KT_SECOND : KT_SHORTEST_STALL_NS);
-    kt_durations lengths = {.allocator = &timeline->workspace->allocator};
-    KT_EACH(pause, pauses)
-        if (is_rest(pause, window, least_ns))
-            kt_append(&lengths, kt_length(pause->stall.range));
-    if (!lengths.count || (timeline->frames.count && kt_is_training(timeline->model)))
-        return;
-    if (lengths.count > 2) {
-        int64_t spread_ns =
-            kt_percentile(lengths.items, lengths.count, 90) - kt_percentile(lengths.items, lengths.count, 10);
-        if (kt_ratio(spread_ns, kt_median(&lengths)) < IRREGULAR)
-            return;
-        least_ns /= FAR_LONGER;
-    } else {
-        least_ns = fmax(2 * least_ns, SHORTEST_LONE_REST_NS);
-    }
-    KT_EACH(pause, pauses) {
-        if (is_rest(pause, window, least_ns)) {
-            pause->stall.cause = KT_CAUSE_NO_WORK;
-            kt_ranges_add(&device->no_work, pause->stall.range);
-        }
-    }
-}
-
-/* A pause is a one-off if steps go round many times, and it dwarfs both them and every other pause. */
-static void find_one_off(const kt_timeline *timeline, kt_device_timeline *device, const kt_pauses *pauses,
-                         kt_range window)
-{
-    kt_range longest = {0};
-    int64_t second_ns = 0;
-    KT_EACH(pause, pauses) {
-        int64_t length_ns = kt_length(kt_clip(pause->stall.range, window));
-        if (pause->stall.cause == KT_CAUSE_NO_WORK)
-            continue;
-        second_ns = KT_MAX(second_ns, KT_MIN(length_ns, kt_length(longest)));
-        longest = length_ns > kt_length(longest) ? pause->stall.range : longest;
-    }
-    if (timeline->frames.count >= FAR_LONGER && kt_length(longest) >= KT_SHORTEST_STALL_NS &&
-        kt_length(longest) / FAR_LONGER >= KT_MAX(second_ns, timeline->usual_frame_ns))
-        kt_ranges_add(&device->one_offs, longest);
-}
-
 /* From the end of the device's work before the range to the start of its work after it. */
 static kt_range room_around(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range)
 {
@@ -200,7 +52,7 @@ static kt_range room_around(const kt_timeline *timeline, const kt_device_timelin
 }
 
 /* The host time of the frames from the first that launched work in the range to the last. A slow one at either end
- * holds the program's loading or saving. */
+ * holds the program's loading or saving, and so may a usual one where steps hold rests. */
 static kt_ranges host_time_of(const kt_timeline *timeline, const kt_device_timeline *device, kt_range range)
 {
     const kt_frame_record *first = NULL;
@@ -220,7 +72,8 @@ static kt_ranges host_time_of(const kt_timeline *timeline, const kt_device_timel
     /* Those between the two hold work or lie between work, unless the recording has breaks. */
     size_t stride = timeline->gpu_ranges.count > 1 ? 1 : (size_t)KT_MAX(last - first, 1);
     for (size_t i = 0; first <= last && i <= (size_t)(last - first); i += stride)
-        if (!first[i].is_partial && (double)kt_length(first[i].range) <= timeline->slow_frame_ns)
+        if (!first[i].is_partial && (double)kt_length(first[i].range) <= timeline->slow_frame_ns &&
+            (!device->no_work.count || kt_length(first[i].range) / 2 <= kt_length(first[i].gpu_range)))
             kt_ranges_add(&times, first[i].range);
     return times;
 }
@@ -246,7 +99,7 @@ static kt_ranges with_host_time(const kt_timeline *timeline, const kt_device_tim
 /* An edge is a piece of a pause, so its length says too little where others are rests. */
 static bool is_resting(const kt_timeline *timeline, const kt_device_timeline *device, kt_range edge, int64_t step_ns)
 {
-    bool is_long = (double)kt_length(edge) >= fmax(2 * FAR_LONGER * (double)step_ns, SHORTEST_LONE_REST_NS);
+    bool is_long = (double)kt_length(edge) >= kt_shortest_rest_ns(timeline, KT_RESTS_LONE, step_ns);
     return (is_long || device->no_work.count) && kt_describe_edge(timeline, device, edge).is_unclaimed;
 }
 
@@ -295,19 +148,44 @@ void kt_measure_steady_state(const kt_timeline *timeline, kt_device_timeline *de
         kt_ranges_overlap(&device->span, (kt_range){all_time.start_ns, device->run.start_ns});
     left_out_ns[KT_OMITS_NO_WORK] = kt_ranges_length(&device->no_work);
     left_out_ns[KT_OMITS_ONE_OFF] = kt_ranges_length(&device->one_offs);
+    left_out_ns[KT_OMITS_CHANGEOVER] = kt_ranges_length(&device->changeovers);
     left_out_ns[KT_OMITS_LOST] = kt_ranges_length(&device->running) - summary->steady.span_ns;
     left_out_ns[KT_OMITS_END] = kt_ranges_overlap(&device->span, (kt_range){device->run.end_ns, all_time.end_ns});
 }
 
-static void cut_out(kt_timeline *timeline, kt_device_timeline *device, kt_range window, int64_t step_ns)
+/* A shard follows the ruling on the whole trace. */
+static void set_pauses_aside(const kt_timeline *timeline, kt_device_timeline *device, kt_pauses *pauses,
+                             const kt_ranges *parts, int64_t step_ns)
 {
-    kt_ranges holes = kt_ranges_union(&device->no_work, &device->one_offs);
+    const kt_pause_ruling *rulings = timeline->options.pause_rulings;
+    device->pauses = kt_tally_pauses(timeline, pauses, parts, step_ns);
+    if (kt_is_shard(timeline->trace) && !rulings)
+        return;
+    kt_pause_ruling ruling = rulings ? rulings[device->summary.device] : kt_rule_on_pauses(&device->pauses);
+    double shortest_ns = kt_shortest_rest_ns(timeline, ruling.rests, step_ns);
+    KT_EACH(pause, pauses) {
+        kt_range range = pause->stall.range;
+        if (kt_is_rest(pause, shortest_ns) && kt_ranges_touch(parts, range)) {
+            pause->stall.cause = KT_CAUSE_NO_WORK;
+            kt_ranges_add(&device->no_work, range);
+        } else if (kt_length(kt_clip(range, ruling.one_off)) > kt_length(ruling.one_off) / 2) {
+            kt_ranges_add(&device->one_offs, range);
+        }
+    }
+}
+
+static void cut_out(kt_timeline *timeline, kt_device_timeline *device, const kt_ranges *parts, int64_t step_ns)
+{
+    kt_range window = {parts->items[0].start_ns, kt_array_last(parts)->end_ns};
     kt_ranges windowed = clip_all(&device->span, window);
+    device->changeovers = without(&windowed, parts);
+    kt_ranges paused = kt_ranges_union(&device->no_work, &device->one_offs);
+    kt_ranges holes = kt_ranges_union(&paused, &device->changeovers);
     kt_ranges kept = without(&windowed, &holes);
     kt_ranges working = kt_trim_to_work(timeline, device, &kept);
     bool is_start_up = kt_surveyed_start(timeline) && device->summary.whole.range.end_ns <= window.start_ns;
     if (!kt_ranges_length(&working) && !is_start_up) {
-        device->no_work.count = device->one_offs.count = holes.count = 0;
+        device->no_work.count = device->one_offs.count = device->changeovers.count = holes.count = 0;
         working = device->span;
     }
     kt_ranges stepping = with_host_time(timeline, device, &working);
@@ -351,22 +229,28 @@ void kt_keep_longest_stalls(kt_stalls *stalls)
     stalls->count = KT_MIN(stalls->count, MOST_STALLS);
 }
 
+static void start_at(kt_ranges *parts, int64_t start_ns)
+{
+    size_t earlier = KT_MIN(kt_ranges_seek(parts, start_ns), parts->count - 1);
+    parts->count -= earlier;
+    memmove(parts->items, parts->items + earlier, parts->count * sizeof *parts->items);
+    parts->items[0].start_ns = start_ns;
+}
+
 void kt_analyse_steady_state(kt_timeline *timeline)
 {
     timeline->stalls.allocator = &timeline->workspace->allocator;
-    kt_range warmed_up = window_by_frames(timeline, false);
-    kt_range framed = window_by_frames(timeline, true);
+    kt_framed_time framed = kt_find_framed_time(timeline);
     int64_t step_ns = step_by_frames(timeline);
     KT_EACH(device, &timeline->devices) {
         kt_pauses pauses = kt_find_pauses(timeline, device);
-        kt_range window = choose_window(timeline, device, &pauses, warmed_up, framed);
+        kt_ranges parts = kt_find_main_parts(timeline, device, &pauses, &framed);
+        device->main_part_count = parts.count;
         if (kt_surveyed_start(timeline))
-            window.start_ns = kt_surveyed_start(timeline)->first_usual_work_ns;
+            start_at(&parts, kt_surveyed_start(timeline)->first_usual_work_ns);
         int64_t own_step_ns = step_ns ? step_ns : step_by_bursts(timeline, device, &pauses);
-        find_rests(timeline, device, &pauses, window, own_step_ns);
-        if (!kt_is_shard(timeline->trace))
-            find_one_off(timeline, device, &pauses, window);
-        cut_out(timeline, device, window, own_step_ns);
+        set_pauses_aside(timeline, device, &pauses, &parts, own_step_ns);
+        cut_out(timeline, device, &parts, own_step_ns);
         list_stalls(timeline, device, &pauses);
         kt_array_free(&pauses);
     }

@@ -21,8 +21,9 @@ enum {
 /* What one stretch of the trace shows. */
 typedef struct view {
     kt_step_survey steps;
-    double computed_ns; /* for each event */
-    int64_t middle_ns;  /* half of the events start before this */
+    double computed_ns;  /* for each event */
+    bool has_changeover; /* from one process to another */
+    int64_t middle_ns;   /* half of the events start before this */
 
     /* Each is KT_ABSENT if there is none. */
     int64_t first_step_ns, first_usual_ns, first_usual_work_ns;
@@ -58,6 +59,8 @@ static void describe(const kt_timeline *timeline, view *view)
     size_t count = kt_total_of(kt_event_counts_of(timeline->trace));
     view->computed_ns = (double)computed_before(timeline, INT64_MAX) / (double)KT_MAX(count, 1);
     view->middle_ns = kt_time_after(timeline->trace, count / 2);
+    KT_EACH(device, &timeline->devices)
+        view->has_changeover |= device->main_part_count > 1;
     if (frames->count) {
         view->steps = (kt_step_survey){timeline->step_series, count / frames->count};
         view->first_step_ns = frames->items[0].range.start_ns;
@@ -124,7 +127,7 @@ static kt_status look_at(void *user, size_t place)
 }
 
 /* Moves on from the trace's start, half a glance at a time, until steps begin early in one. As in a whole trace,
- * start-up is never most of what is computed; the rest is estimated from the middle. */
+ * start-up is never most of what is computed, nor another process's turn; the rest is estimated from the middle. */
 static kt_status find_start_up(const surveyor *surveyor, kt_step_survey *survey)
 {
     size_t usual = surveyor->source->shard_events;
@@ -138,7 +141,7 @@ static kt_status find_start_up(const surveyor *surveyor, kt_step_survey *survey)
         KT_TRY(look(&glance, size, &options, &view));
         computed_ns += (double)view.computed_first_ns;
         double left_ns = surveyor->views[MIDDLE].computed_ns * (double)(surveyor->source->event_count - passed);
-        if (computed_ns > left_ns || view.middle_ns <= glance.from_ns)
+        if (computed_ns > left_ns || view.has_changeover || view.middle_ns <= glance.from_ns)
             break;
         if (shows_first_steps(&view)) {
             survey->series.has_start_up = true;

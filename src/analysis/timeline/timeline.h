@@ -6,7 +6,7 @@
 
 #include "analysis/model/model.h"
 #include "analysis/options.h"
-#include "analysis/sketch.h"
+#include "analysis/timeline/pause_tally.h"
 
 /* Work or host code this brief is on the scale of a launch's own cost. */
 #define KT_BRIEF_NS (50 * KT_MICROSECOND)
@@ -22,6 +22,7 @@ typedef enum kt_omission {
     KT_OMITS_START_UP,
     KT_OMITS_NO_WORK,
     KT_OMITS_ONE_OFF,
+    KT_OMITS_CHANGEOVER,
     KT_OMITS_LOST,
     KT_OMITS_END,
     KT_OMISSION_COUNT
@@ -37,12 +38,15 @@ typedef struct kt_device_timeline {
     kt_ranges span;    /* each range begins and ends with work */
     kt_ranges steady;  /* what conclusions are about; it takes in its steps' host time, so may reach outside the span */
     kt_ranges no_work; /* gaps in which none was offered */
-    kt_ranges one_offs; /* gaps that are listed apart from the steady state */
-    kt_ranges running;  /* the steady state, with the stretches that lost data */
-    kt_range run;       /* from the end of start-up to the end of the last step */
+    kt_ranges one_offs;     /* gaps that are listed apart from the steady state */
+    kt_ranges changeovers;  /* from one process's last step to the end of the next one's start-up */
+    kt_ranges running;      /* the steady state, with the stretches that lost data */
+    kt_range run;           /* from the end of start-up to the end of the last step */
+    size_t main_part_count; /* more than one where processes take the device in turn */
     bool sees_waits;
 
     int64_t left_out_ns[KT_OMISSION_COUNT];
+    kt_pause_tally pauses;
     kt_sketch launch_delay;
     kt_weighted queue_depth;
 } kt_device_timeline;
