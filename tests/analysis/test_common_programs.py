@@ -401,6 +401,25 @@ def test_compare_does_not_charge_rests_to_the_kernels(kerntime):
     assert "is in idle time from no work offered" in text
 
 
+def server(factor, period_us=60_000, order=5):
+    def step(program, number):
+        program.now = max(program.now, sum(period_us * (1 + each * order % 7) // 4 for each in range(number)))
+        program.launch(PRODUCT, 1000 * factor)
+        program.launch(RELU, 100)
+        program.read_back()
+
+    return step
+
+
+@pytest.mark.parametrize(
+    ("new", "status"),
+    [(server(2), 1), (server(1.1, order=3), 1), (server(1, order=3), 0), (server(1, 180_000), 1)],
+    ids=["slower", "slower with other clients", "other clients", "pauses three times as long"],
+)
+def test_a_server_is_compared_without_its_rests(kerntime, new, status):
+    assert "Unclear" not in compare(kerntime, server(1), new, 30, status=status)
+
+
 def job(kerntime, step, ranks=4, count=20):
     programs = [Program() for _ in range(ranks)]
     for number in range(count):

@@ -22,29 +22,36 @@ static double normal(void)
     return (sum / 65535 - 2) * sqrt(3);
 }
 
-static void correlated_noise(double series[STEPS])
+typedef struct noise {
+    size_t steps;
+    double correlation, between_runs;
+} noise;
+
+static const noise usual = {STEPS, CORRELATION, RUN_NOISE};
+
+static void correlated_noise(double series[STEPS], double correlation)
 {
     series[0] = STEP_NOISE * normal();
     for (size_t step = 1; step < STEPS; step++)
-        series[step] = CORRELATION * series[step - 1] + STEP_NOISE * sqrt(1 - CORRELATION * CORRELATION) * normal();
+        series[step] = correlation * series[step - 1] + STEP_NOISE * sqrt(1 - correlation * correlation) * normal();
 }
 
 /* Step noise and run noise move all the names together, which is the hardest case for the gate, and each name has
  * run noise of its own besides. */
-static kt_run simulate(double factor, double run_noise)
+static kt_run simulate(double factor, noise noise)
 {
-    double noise[STEPS];
-    correlated_noise(noise);
-    kt_batches step_times = {.length = STEPS};
-    factor *= 1 + run_noise * normal();
-    for (size_t step = 0; step < STEPS; step++)
-        kt_batches_add(&step_times, step, factor * (1 + noise[step]));
+    double series[STEPS];
+    correlated_noise(series, noise.correlation);
+    kt_batches step_times = {.length = noise.steps};
+    factor *= 1 + noise.between_runs * normal();
+    for (size_t step = 0; step < noise.steps; step++)
+        kt_batches_add(&step_times, step, factor * (1 + series[step]));
     kt_estimate unit = kt_batches_mean(&step_times);
 
-    kt_run run = {.noun = "step", .frame_count = STEPS};
+    kt_run run = {.noun = "step", .frame_count = noise.steps};
     double total_ns = 0;
     for (int number = 0; number < NAMES; number++) {
-        double ns = 1000 * (number + 1) * (1 + run_noise * normal());
+        double ns = 1000 * (number + 1) * (1 + noise.between_runs * normal());
         const char *name = kt_arena_format(&run.arena, "kernel %d", number);
         kt_measure measure = {KT_EVENT_KERNEL, name, name, "", 0, 0, .time = {kt_estimate_times(unit, ns)}};
         assert_true(kt_array_push(&run.measures, measure));
@@ -58,14 +65,14 @@ typedef struct outcomes {
     int failed, with_a_changed_row, covered;
 } outcomes;
 
-static outcomes try_often(double factor, size_t run_count, double run_noise)
+static outcomes try_often(double factor, size_t run_count, noise noise)
 {
     outcomes counts = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
         kt_run runs[KT_SIDE_COUNT][RUNS];
         for (size_t i = 0; i < run_count; i++) {
-            runs[KT_BASE][i] = simulate(1, run_noise);
-            runs[KT_NEWER][i] = simulate(factor, run_noise);
+            runs[KT_BASE][i] = simulate(1, noise);
+            runs[KT_NEWER][i] = simulate(factor, noise);
         }
         const kt_runs sides[] = {{.items = runs[KT_BASE], .count = run_count},
                                  {.items = runs[KT_NEWER], .count = run_count}};
@@ -91,7 +98,7 @@ static outcomes try_often(double factor, size_t run_count, double run_noise)
 static void identical_workloads_pass(void **state)
 {
     (void)state;
-    outcomes counts = try_often(1, RUNS, RUN_NOISE);
+    outcomes counts = try_often(1, RUNS, usual);
     assert_true(counts.failed <= TRIALS / 100);
     assert_true(counts.with_a_changed_row <= TRIALS / 20);
     assert_true(counts.covered >= TRIALS * 92 / 100);
@@ -100,14 +107,22 @@ static void identical_workloads_pass(void **state)
 static void a_slowdown_of_a_tenth_is_caught(void **state)
 {
     (void)state;
-    assert_true(try_often(1.1, RUNS, RUN_NOISE).failed >= TRIALS * 95 / 100);
+    assert_true(try_often(1.1, RUNS, usual).failed >= TRIALS * 95 / 100);
 }
 
 /* Treating the steps as independent would cover the truth in only half of the trials. */
 static void one_runs_interval_allows_for_correlation(void **state)
 {
     (void)state;
-    assert_true(try_often(1, 1, 0).covered >= TRIALS * 92 / 100);
+    assert_true(try_often(1, 1, (noise){STEPS, CORRELATION, 0}).covered >= TRIALS * 92 / 100);
+}
+
+/* Few batches may seem to move together by chance, and two steps may seem to have no scatter. */
+static void one_run_of_a_few_steps_raises_few_false_alarms(void **state)
+{
+    (void)state;
+    for (size_t steps = 2; steps <= KT_FEWEST_SAMPLES + 1; steps++)
+        assert_true(try_often(1, 1, (noise){.steps = steps}).failed <= TRIALS / 25);
 }
 
 static void students_reach_agrees_with_the_tables(void **state)
@@ -127,6 +142,7 @@ int main(void)
         cmocka_unit_test(identical_workloads_pass),
         cmocka_unit_test(a_slowdown_of_a_tenth_is_caught),
         cmocka_unit_test(one_runs_interval_allows_for_correlation),
+        cmocka_unit_test(one_run_of_a_few_steps_raises_few_false_alarms),
         cmocka_unit_test(students_reach_agrees_with_the_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,6 +28,7 @@ typedef struct digest {
     KT_ARRAY(uint32_t) positions; /* of each group of frames among those that count, or KT_NONE */
     KT_ARRAY(int64_t) times;      /* of those */
     uint32_t typical_frame;
+    bool is_paced; /* the times run from the end of one frame's work to the end of the next one's */
     bool has_finer_than_batches;
     kt_batches commands; /* see count_commands */
     int64_t command_count;
@@ -61,6 +62,7 @@ static kt_status time_frames(digest *digest)
         with_work += !records[i].is_partial && records[i].operations;
     }
     bool is_paced = with_work > 1 && with_work >= whole - whole / 20;
+    digest->is_paced = is_paced;
     int64_t finished_ns = KT_ABSENT;
     for (size_t i = 0; i < count; i++) {
         kt_range range = records[i].range;
@@ -106,6 +108,32 @@ static kt_estimate measure_p99(const digest *digest)
     kt_estimate p99 = kt_exact((double)frames->interval.p99_ns);
     p99.error = p99.value / (2 * KT_SKETCH_BUCKETS);
     return p99;
+}
+
+/* Before the times are put out of order. */
+static kt_status measure_working_time(const digest *digest)
+{
+    kt_working_time *working = &digest->run->working;
+    if (!digest->times.count || !digest->is_paced)
+        return KT_OK;
+    int64_t *times = kt_allocate(NULL, digest->times.count, sizeof *times);
+    if (!times)
+        return kt_fail_memory();
+    kt_batches series = {.length = digest->times.count};
+    for (size_t i = 0; i < digest->positions.count; i++) {
+        uint32_t position = digest->positions.items[i];
+        if (position == KT_NONE)
+            continue;
+        int64_t rest_ns = digest->analysis->frames.totals.items[i].rest_ns;
+        working->differs |= rest_ns > 0;
+        times[position] = KT_MAX(digest->times.items[position] - rest_ns, 0);
+        kt_batches_add(&series, position, (double)times[position]);
+    }
+    working->time = mean_for_each_frame(digest, &series);
+    working->p99 =
+        digest->analysis->frames.group_size == 1 ? estimate_p99(times, digest->times.count) : measure_p99(digest);
+    kt_free(NULL, times);
+    return KT_OK;
 }
 
 static void measure_frames(digest *digest)
@@ -244,6 +272,9 @@ static kt_status describe_devices(const kt_analysis *analysis, kt_run *run)
     KT_EACH(device, &analysis->devices) {
         kt_breakdown frames = breakdown_of_frames(analysis, device);
         add_shares(run->shares[KT_FOR_EACH_FRAME], &frames, analysis->devices.count);
+        frames.span_ns -= frames.idle_by_cause[KT_CAUSE_NO_WORK];
+        frames.idle_by_cause[KT_CAUSE_NO_WORK] = 0;
+        add_shares(run->working.shares, &frames, analysis->devices.count);
         add_shares(run->shares[KT_FOR_THE_RUN], &device->whole, analysis->devices.count);
         run->operation_count += (size_t)device->operations;
     }
@@ -531,6 +562,7 @@ static kt_status reduce(digest *digest)
     KT_TRY(describe_steps(&digest->analysis->frames, &run->steps));
     KT_TRY(time_frames(digest));
     KT_TRY(read_events(digest));
+    KT_TRY(measure_working_time(digest));
     measure_frames(digest);
     measure_whole(digest);
     run->is_incomplete = !digest->analysis->trust.is_complete || digest->analysis->trust.dropped != 0;

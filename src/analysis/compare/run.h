@@ -52,6 +52,13 @@ typedef struct kt_rank_census {
     int64_t world_size; /* as the launcher stated it, or else by the highest rank */
 } kt_rank_census;
 
+/* The figures for each frame that change when time with no work offered is left out. */
+typedef struct kt_working_time {
+    bool differs;
+    kt_estimate time, p99;
+    double shares[KT_PART_COUNT];
+} kt_working_time;
+
 /* All zeros is an empty run. Its text is in its arena. */
 typedef struct kt_run {
     bool is_study, is_incomplete;
@@ -65,6 +72,7 @@ typedef struct kt_run {
     kt_rank_census ranks;
     kt_estimate metrics[KT_BASIS_COUNT][KT_METRIC_COUNT];
     double shares[KT_BASIS_COUNT][KT_PART_COUNT]; /* of its time */
+    kt_working_time working;
     KT_ARRAY(kt_measure) measures;
     kt_arena arena;
 } kt_run;

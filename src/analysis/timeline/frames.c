@@ -167,6 +167,21 @@ kt_frame_list kt_count_own_parts(const kt_timeline *timeline)
     return *parts;
 }
 
+void kt_count_rests(kt_timeline *timeline)
+{
+    const kt_device_timeline *device = timeline->busiest;
+    if (!device || !device->no_work.count)
+        return;
+    for (kt_gap gap = {0}; kt_next_gap(timeline, device, &gap);) {
+        int64_t rest_ns = kt_ranges_overlap(&device->no_work, gap.range);
+        uint32_t place = rest_ns ? kt_find_launching_frame(timeline->trace, &timeline->frame_parts, timeline->has_links,
+                                                           &timeline->trace->gpu.items[gap.after])
+                                 : KT_NONE;
+        if (place != KT_NONE)
+            kt_accumulate(&timeline->frame_parts.items[place].rest_ns, rest_ns);
+    }
+}
+
 static int64_t mean_of_slowest_percent(int64_t *intervals, size_t count)
 {
     size_t slowest = (count + 99) / 100;
