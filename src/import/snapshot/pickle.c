@@ -259,6 +259,15 @@ static void refuse(machine *machine, unsigned opcode)
         fail_as_damaged(machine);
 }
 
+/* Only gzip's checksum, which comes last, tells of a changed number. */
+static void check_packing(machine *machine)
+{
+    kt_input *input = machine->input;
+    for (bool has_more = !kt_input_is_plain(input); has_more; has_more = kt_input_refill(input))
+        input->next = input->end;
+    machine->status = input->is_damaged ? kt_fail(KT_ERROR_FORMAT, "its gzip data is cut or damaged") : input->status;
+}
+
 kt_status kt_pickle_read(kt_pickle *pickle, kt_input *input)
 {
     machine machine = {.pickle = pickle, .input = input};
@@ -269,6 +278,8 @@ kt_status kt_pickle_read(kt_pickle *pickle, kt_input *input)
         pickle->root = machine.stack.items[0];
     else
         fail_as_damaged(&machine);
+    if (machine.status == KT_OK)
+        check_packing(&machine);
     kt_array_free(&machine.stack);
     kt_array_free(&machine.memo);
     kt_array_free(&machine.marks);
