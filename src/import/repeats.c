@@ -9,6 +9,15 @@
 
 #define PROBES_AT_EACH_END 8
 
+/* A file is probed in the first of these that it has. The GPU's times may have been mended on the way, but only where
+ * there are launches. A memory snapshot has no spans at all. */
+typedef enum probe_kind {
+    HOST_SPANS,
+    GPU_SPANS,
+    MARKS,
+    PROBE_KIND_COUNT,
+} probe_kind;
+
 typedef struct file {
     uint64_t probes[2 * PROBES_AT_EACH_END];
     size_t probe_count;
@@ -31,24 +40,41 @@ typedef struct search {
     KT_ARRAY(probe_time) times;
 } search;
 
-/* A name may have been demangled on the way, and a kind refined. */
-static uint64_t key_of(const kt_event *event)
+typedef struct stretch {
+    const kt_event *events;
+    size_t first, end;
+} stretch;
+
+static stretch stretch_of(const kt_trace *trace, probe_kind kind, kt_event_counts from, kt_event_counts to)
 {
-    return kt_hash_mix(kt_hash_mix(kt_hash_mix(0, event->track), (uint64_t)event->start_ns), (uint64_t)event->end_ns);
+    return kind == HOST_SPANS  ? (stretch){trace->host.items, from.host, to.host}
+           : kind == GPU_SPANS ? (stretch){trace->gpu.items, from.gpu, to.gpu}
+                               : (stretch){trace->marks.items, from.marks, to.marks};
+}
+
+/* 0 for an event that tells nothing. A name may have been demangled on the way, and a kind refined. A snapshot's device
+ * is named after its file, so there the process stands for the track. */
+static uint64_t key_of(const kt_trace *trace, const kt_event *event)
+{
+    if (kt_is_mark(event->kind) && event->kind != KT_EVENT_MEMORY)
+        return 0;
+    uint32_t owner = event->kind == KT_EVENT_MEMORY ? kt_event_track(trace, event)->process : event->track;
+    return kt_hash_mix(kt_hash_mix(kt_hash_mix(0, owner), (uint64_t)event->start_ns), (uint64_t)event->end_ns);
 }
 
 static kt_status take_probes(search *search, file *file, kt_event_counts from, kt_event_counts to, bool is_at_end,
-                             bool takes_gpu)
+                             probe_kind kind)
 {
     const kt_trace *trace = search->source->trace;
-    const kt_event *events = takes_gpu ? trace->gpu.items : trace->host.items;
-    size_t first = takes_gpu ? from.gpu : from.host;
-    size_t end = takes_gpu ? to.gpu : to.host;
-    for (size_t i = 0; i < KT_MIN(end - first, PROBES_AT_EACH_END); i++) {
-        const kt_event *event = &events[is_at_end ? end - 1 - i : first + i];
-        file->probes[file->probe_count++] = key_of(event);
-        if (!kt_map_put(&search->wanted, key_of(event), 1) ||
-            !kt_array_push(&search->times, (probe_time){event->start_ns}))
+    stretch all = stretch_of(trace, kind, from, to);
+    size_t limit = file->probe_count + PROBES_AT_EACH_END;
+    for (size_t i = 0; i < all.end - all.first && file->probe_count < limit; i++) {
+        const kt_event *event = &all.events[is_at_end ? all.end - 1 - i : all.first + i];
+        uint64_t key = key_of(trace, event);
+        if (!key)
+            continue;
+        file->probes[file->probe_count++] = key;
+        if (!kt_map_put(&search->wanted, key, 1) || !kt_array_push(&search->times, (probe_time){event->start_ns}))
             return kt_fail_memory();
     }
     return KT_OK;
@@ -61,19 +87,19 @@ static kt_status unpack(search *search, size_t chunk)
     return status == KT_ERROR_FORMAT ? KT_OK : status;
 }
 
-static kt_status probe_end(search *search, size_t number, bool is_at_end, bool takes_gpu)
+static kt_status probe_end(search *search, size_t number, bool is_at_end, probe_kind kind)
 {
     const kt_contribution *part = &search->contributions[number];
     kt_trace *trace = search->source->trace;
     file *file = &search->files[number];
     size_t earlier_count = file->probe_count;
-    kt_status status = take_probes(search, file, part->from.events, part->to.events, is_at_end, takes_gpu);
+    kt_status status = take_probes(search, file, part->from.events, part->to.events, is_at_end, kind);
     size_t chunk_count = KT_MIN(part->to.chunks - part->from.chunks, PROBES_AT_EACH_END);
     for (size_t i = 0; i < chunk_count && status == KT_OK && file->probe_count == earlier_count; i++) {
         kt_event_counts before = kt_event_counts_of(trace);
         status = unpack(search, is_at_end ? part->to.chunks - 1 - i : part->from.chunks + i);
         if (status == KT_OK)
-            status = take_probes(search, file, before, kt_event_counts_of(trace), is_at_end, takes_gpu);
+            status = take_probes(search, file, before, kt_event_counts_of(trace), is_at_end, kind);
         kt_trace_truncate(trace, before);
     }
     return status;
@@ -86,35 +112,32 @@ static kt_status probe_file(search *search, size_t number)
     file->event_count = kt_total_of(part->to.events) - kt_total_of(part->from.events);
     for (size_t i = part->from.chunks; i < part->to.chunks; i++)
         file->event_count += search->source->index.chunks.items[i].event_count;
-    /* The GPU's times may have been mended on the way, but only where there are launches. */
-    for (int takes_gpu = 0; takes_gpu < 2 && !file->probe_count; takes_gpu++) {
-        KT_TRY(probe_end(search, number, false, takes_gpu));
-        KT_TRY(probe_end(search, number, true, takes_gpu));
+    for (probe_kind kind = 0; kind < PROBE_KIND_COUNT && !file->probe_count; kind++) {
+        KT_TRY(probe_end(search, number, false, kind));
+        KT_TRY(probe_end(search, number, true, kind));
     }
     return KT_OK;
 }
 
-static kt_status search_events(search *search, size_t number, const kt_events *events, size_t first, size_t end)
+static kt_status search_events(search *search, size_t number, kt_event_counts from, kt_event_counts to)
 {
-    for (size_t i = first; i < end; i++) {
-        uint64_t key = key_of(&events->items[i]);
-        if (kt_map_get(&search->wanted, key) && !kt_map_put(&search->found, kt_hash_mix(key, number), 1))
-            return kt_fail_memory();
+    const kt_trace *trace = search->source->trace;
+    for (probe_kind kind = 0; kind < PROBE_KIND_COUNT; kind++) {
+        stretch all = stretch_of(trace, kind, from, to);
+        for (size_t i = all.first; i < all.end; i++) {
+            uint64_t key = key_of(trace, &all.events[i]);
+            if (key && kt_map_get(&search->wanted, key) && !kt_map_put(&search->found, kt_hash_mix(key, number), 1))
+                return kt_fail_memory();
+        }
     }
     return KT_OK;
-}
-
-static kt_status search_spans(search *search, size_t number, kt_event_counts from, kt_event_counts to)
-{
-    KT_TRY(search_events(search, number, &search->source->trace->host, from.host, to.host));
-    return search_events(search, number, &search->source->trace->gpu, from.gpu, to.gpu);
 }
 
 static kt_status search_file(search *search, size_t number)
 {
     const kt_contribution *part = &search->contributions[number];
     kt_trace *trace = search->source->trace;
-    kt_status status = search_spans(search, number, part->from.events, part->to.events);
+    kt_status status = search_events(search, number, part->from.events, part->to.events);
     for (size_t i = part->from.chunks; i < part->to.chunks && status == KT_OK; i++) {
         const kt_indexed_chunk *chunk = &search->source->index.chunks.items[i];
         size_t next = kt_array_seek(&search->times, ns, chunk->start_ns);
@@ -123,7 +146,7 @@ static kt_status search_file(search *search, size_t number)
         kt_event_counts before = kt_event_counts_of(trace);
         status = unpack(search, i);
         if (status == KT_OK)
-            status = search_spans(search, number, before, kt_event_counts_of(trace));
+            status = search_events(search, number, before, kt_event_counts_of(trace));
         kt_trace_truncate(trace, before);
     }
     return status;

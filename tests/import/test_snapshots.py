@@ -1,5 +1,6 @@
 """PyTorch's memory snapshots, beside what PyTorch itself counted while tests/data/foreign/snapshots.py ran."""
 
+import gzip
 import json
 import os
 import pickle
@@ -51,6 +52,15 @@ def test_two_snapshots_are_two_devices(kerntime):
         1: PEAKS["training"]["allocated"],
     }
     assert "on GPU 1 (training.pickle.gz)" in report["verdict"]
+
+
+def test_a_snapshot_its_copy_and_its_conversions_count_once(kerntime, tmp_path):
+    for name in ("a.ktrace", "b.json"):
+        kerntime("export", FOREIGN / "training.pickle.gz", "-o", f"all/{name}")
+    (tmp_path / "all" / "copy.pickle").write_bytes(unpack("training.pickle"))
+    report = kerntime.report("all", FOREIGN / "training.pickle.gz")
+    assert [row["peak_bytes"] for row in report["memory"]] == [PEAKS["training"]["allocated"]]
+    assert notes(report).count(" repeats ") == 3
 
 
 def test_segments_alone_give_what_is_held(kerntime):
@@ -111,6 +121,12 @@ def test_cut_and_other_pickles_are_refused(kerntime, tmp_path):
     for content, message in ((unpack("training.pickle")[:9000], "cut short"), (pickle.dumps([1]), "not a snapshot")):
         (tmp_path / "snapshot").write_bytes(content)
         assert message in kerntime("report", "snapshot", status=2).stderr
+
+
+def test_a_change_that_only_gzips_checksum_shows_is_refused(kerntime, tmp_path):
+    packed = gzip.compress(unpack("training.pickle"), compresslevel=0)
+    (tmp_path / "snapshot").write_bytes(packed.replace(b"device_traces", b"device_tracer"))
+    assert "gzip data is cut or damaged" in kerntime("report", "snapshot", status=2).stderr
 
 
 def test_lists_that_are_shared_are_read_once(kerntime):

@@ -16,6 +16,7 @@ typedef struct snapshot {
     kt_allocator_record records[DEVICE_LIMIT];
     int64_t total_bytes, invalid_count;
     int64_t first_ns, last_ns;
+    uint64_t hash; /* of its steps: a snapshot names no process, and its copies and conversions must get the same */
 } snapshot;
 
 static bool recognises(const kt_input *input, const char *path)
@@ -86,6 +87,8 @@ static bool add_step(snapshot *snapshot, kt_allocator_steps *steps, kt_allocator
         return false;
     }
     snapshot->total_bytes += step.bytes;
+    snapshot->hash = kt_hash_mix(snapshot->hash, kt_hash_mix((uint64_t)step.time_ns, (uint64_t)step.address));
+    snapshot->hash = kt_hash_mix(snapshot->hash, (uint64_t)step.bytes);
     return kt_intake_keep(&snapshot->intake, kt_array_push(steps, step));
 }
 
@@ -204,7 +207,7 @@ static void replay_devices(snapshot *snapshot)
     kt_intake *intake = &snapshot->intake;
     kt_allocator_settings settings = read_settings(&snapshot->pickle);
     const char *slash = strrchr(intake->reading->path, '/');
-    kt_process owner = {.id = (int64_t)intake->reading->number, .rank = -1};
+    kt_process owner = {.id = (int64_t)(snapshot->hash % INT32_MAX) + 1, .rank = -1};
     uint32_t process = kt_intake_process(intake, owner, (kt_fields){0});
     if (snapshot->first_ns <= snapshot->last_ns)
         add_steps(snapshot, process);
@@ -212,8 +215,8 @@ static void replay_devices(snapshot *snapshot)
         const kt_allocator_record *record = &snapshot->records[ordinal];
         if (!record->history.count && !record->end.count)
             continue;
-        char identity[32];
-        kt_format(identity, sizeof identity, "%d in file %d", ordinal, (int)owner.id);
+        char identity[48];
+        kt_format(identity, sizeof identity, "%d in snapshot %d", ordinal, (int)owner.id);
         uint32_t device = kt_intake_device(
             intake, (kt_device){process, .name = slash ? slash + 1 : intake->reading->path, .identity = identity},
             KT_FIELDS(KT_TEXT_FIELD(RECORDER, KT_SNAPSHOT_RECORDER)));
