@@ -58,7 +58,8 @@ static kt_status take_file(importer *importer, kt_import_file *file)
     size_t window_count = importer->windows.count;
     kt_status status = read_file(importer, file);
     if (status == KT_OK) {
-        kt_contribution contribution = {file->path, before, kt_size_of_source(source)};
+        kt_contribution contribution = {file->path, before, kt_size_of_source(source),
+                                        importer->windows.count > window_count};
         return kt_array_push(&importer->contributions, contribution) ? KT_OK : kt_fail_memory();
     }
     kt_trace_truncate(source->trace, before.events);

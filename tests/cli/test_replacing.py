@@ -266,3 +266,16 @@ def test_the_time_between_the_runs_in_a_folder_is_not_idle(kerntime, tmp_path, o
     both = kerntime.report("runs")
     assert both["trust"]["windows"] == 2
     assert both["devices"][0]["span_ns"] == sum(report["devices"][0]["span_ns"] for report in alone)
+
+
+@pytest.mark.parametrize("extension", ["ktrace", "json"])
+@pytest.mark.parametrize("ranks", [("", ""), ("RANK=0", "RANK=1")])
+def test_nor_is_the_time_between_conversions_of_several_processes(kerntime, ranks, extension):
+    def span_ns(trace):
+        return sum(device["span_ns"] for device in kerntime.report(trace)["devices"])
+
+    script = ";".join(f"{rank} {shlex.join(pretend(kerntime, 'frames 3'))}" for rank in ranks)
+    for run in "ab":
+        kerntime("record", "--", "sh", "-c", script)
+        kerntime("export", "-o", f"runs/{run}.{extension}")
+    assert span_ns("runs") == span_ns(f"runs/a.{extension}") + span_ns(f"runs/b.{extension}")

@@ -281,3 +281,9 @@ def test_a_kill_leaves_no_temporary_file(kerntime, tmp_path, stage):
         )
         os.killpg(process.pid, signal.SIGKILL)
     wait_for(lambda: not os.listdir(temporary))
+
+
+def test_an_export_beside_its_copy_is_one_whole_recording(kerntime, tmp_path):
+    (tmp_path / "copy.sqlite").write_bytes(unpack("features.sqlite"))
+    trust = kerntime.report(FOREIGN / "features.sqlite.gz", "copy.sqlite")["trust"]
+    assert (trust["windows"], trust["recorded_share"]) == (0, 1)
