@@ -28,8 +28,8 @@ CONFIGURE = @cmake -B "$(TREE)" $$(test -e "$(TREE)/CMakeCache.txt" || ! command
 COMPILE = @cmake --build "$(TREE)" --parallel $(JOBS)
 CTEST = ctest --test-dir "$(TREE)" --output-on-failure
 
-# With no optimiser a build takes half the time, and every access is there to be checked.
-SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -g1" -DKERNTIME_SANITIZE
+# With no optimiser a build takes half the time, and every access is there to be checked. lld links it faster.
+SANITIZED = -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O0 -g1" -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld -DKERNTIME_SANITIZE
 
 .PHONY: all demo install package wheel test test-install test-gpu test-asan test-tsan fuzz endurance bench lint format clean
 .PHONY: test-manylinux test-build lint-build
@@ -106,7 +106,7 @@ test-gpu: test-build
 # LeakSanitizer crashes when it follows the thread-local storage of a driver that was loaded at run time.
 test-asan: TREE = $(BUILD)/asan
 test-asan:
-	@$(SETUP) $(FOR_TESTS)
+	@$(SETUP) $(FOR_TESTS) sanitize
 	$(CONFIGURE) $(SANITIZED)=address,undefined
 	$(COMPILE)
 	$(CC) -shared -fPIC tools/keep_loaded.c -o "$(TREE)/keep_loaded.so"
@@ -116,10 +116,11 @@ test-asan:
 # Older ThreadSanitizers cannot start under the address randomisation of newer kernels.
 test-tsan: TREE = $(BUILD)/tsan
 test-tsan:
-	@$(SETUP) $(FOR_TESTS)
+	@$(SETUP) $(FOR_TESTS) sanitize
 	$(CONFIGURE) $(SANITIZED)=thread
 	$(COMPILE) --target threaded_tests
-	$$(setarch -R echo setarch -R 2> /dev/null) $(CTEST) --label-regex threads --label-exclude gpu --no-tests=error
+	$$(setarch -R echo setarch -R 2> /dev/null) $(CTEST) --parallel $(JOBS) \
+	--label-regex threads --label-exclude gpu --no-tests=error
 
 fuzz: TREE = $(BUILD)/fuzz
 fuzz:
