@@ -36,6 +36,8 @@ static int64_t shared_with_straggler_ns(const kt_job *job, const choice *choice)
     int64_t saving_ns = job->straggler.recoverable_ns;
     if (saving_ns <= 0 || choice->finding.recoverable_ns <= 0)
         return 0;
+    if (job->takes_turns)
+        return strcmp(choice->finding.id, "exposed_communication") == 0 ? choice->rank->waited_ns : 0;
     if (strcmp(choice->finding.id, "exposed_communication") == 0)
         return !is_late ? saving_ns : job->late_count > 1 ? saving_ns - choice->rank->delay_ns : 0;
     if (strcmp(choice->finding.id, "host_bound") == 0)

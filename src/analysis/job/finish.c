@@ -87,6 +87,21 @@ static void merge_devices(kt_job *job, kt_analysis *analysis)
     analysis->devices.count = devices.count;
 }
 
+static const char *utilisation(kt_job *job, const kt_analysis *analysis)
+{
+    int64_t busy_ns = 0, steady_ns = 0, whole_ns = 0;
+    KT_EACH(device, &analysis->devices) {
+        kt_accumulate(&busy_ns, device->steady.busy_ns);
+        kt_accumulate(&steady_ns, device->steady.span_ns);
+        kt_accumulate(&whole_ns, device->whole.span_ns);
+    }
+    const char *of_all = kt_job_say(job, "%s of the time", kt_percent(analysis->totals.gpu_utilisation).text);
+    if (!steady_ns || steady_ns >= whole_ns - whole_ns / 50)
+        return of_all;
+    return kt_job_say(job, "%s of their steady state (%s in all)", kt_percent(kt_ratio(busy_ns, steady_ns)).text,
+                      kt_percent(analysis->totals.gpu_utilisation).text);
+}
+
 static const char *verdict_of(kt_job *job, const kt_analysis *analysis)
 {
     const char *ranks = job->missing
@@ -94,9 +109,8 @@ static const char *verdict_of(kt_job *job, const kt_analysis *analysis)
                             : kt_job_say(job, "%zu ranks", job->rows.count);
     if (!analysis->devices.count)
         return kt_job_say(job, "There is no timed GPU work in these %s.", ranks);
-    const char *state = kt_job_say(job, "The GPUs of %s were busy %s of the time", ranks,
-                                   kt_percent(analysis->totals.gpu_utilisation).text);
-    if (job->detailed->delay_ns != KT_ABSENT)
+    const char *state = kt_job_say(job, "The GPUs of %s were busy %s", ranks, utilisation(job, analysis));
+    if (job->detailed->delay_ns != KT_ABSENT || job->takes_turns)
         return kt_job_say(job, "%s. %s", state, job->straggler.summary);
     const kt_finding *first = analysis->findings.items;
     bool explains = analysis->findings.count && (first->share >= KT_WORTH_SHOWING || !strcmp(first->id, "gpu_bound"));

@@ -1,6 +1,7 @@
 /* Ranks in several communicators. A delay in one group reaches the others through ranks that only waited for it, and
  * those come late too. But over all its collectives, the rank that causes it is the one that does not wait. */
 #include "analysis/job/passes.h"
+#include "analysis/model/names.h"
 
 typedef struct group {
     int64_t shortest_ns;
@@ -42,6 +43,8 @@ static bool add_collective(const kt_job *job, const kt_rank *reference, const kt
             continue;
         int64_t wait_ns = kt_length(own->presence) - group->shortest_ns;
         kt_accumulate(&waiting[i].total_ns, wait_ns);
+        kt_accumulate(&waiting[i].presence_ns, kt_length(own->presence));
+        waiting[i].second_ns = KT_MAX(waiting[i].second_ns, KT_MIN(waiting[i].longest_ns, wait_ns));
         waiting[i].longest_ns = KT_MAX(waiting[i].longest_ns, wait_ns);
         waiting[i].count++;
         waiting[i].last_count += !wait_ns;
@@ -49,12 +52,22 @@ static bool add_collective(const kt_job *job, const kt_rank *reference, const kt
     return pair_count > 1;
 }
 
-const kt_waiting *kt_measure_waiting(kt_job *job, const kt_rank *reference)
+const kt_waiting *kt_measure_waiting(kt_job *job, const kt_rank *reference, bool *is_divided)
 {
     kt_waiting *waiting = kt_job_keep(job, job->ranks.count, sizeof *waiting);
     groups groups = {.all.allocator = &job->workspace.allocator, .numbers.allocator = &job->workspace.allocator};
-    bool is_divided = false;
     KT_EACH(collective, &reference->collectives)
-        is_divided |= add_collective(job, reference, collective, &groups, waiting);
-    return is_divided ? waiting : NULL;
+        *is_divided |= add_collective(job, reference, collective, &groups, waiting);
+    return waiting;
+}
+
+bool kt_is_pipeline(const kt_job *job)
+{
+    int64_t passing_ns = 0, exposed_ns = 0;
+    KT_EACH(rank, &job->ranks) {
+        KT_EACH(row, &rank->collective_rows)
+            kt_accumulate(&passing_ns, kt_mentions(row->name, "send recv") ? row->gpu_ns : 0);
+        kt_accumulate(&exposed_ns, KT_MAX(rank->whole.exposed_communication_ns, 0));
+    }
+    return passing_ns > exposed_ns / 4;
 }

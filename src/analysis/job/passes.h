@@ -115,12 +115,16 @@ const kt_rank *kt_reference_rank(kt_job *job);
 
 /* What one rank waited for the others of its communicators, in the reference's collectives. */
 typedef struct kt_waiting {
-    int64_t total_ns, longest_ns;
+    int64_t total_ns, longest_ns, second_ns;
+    int64_t presence_ns;      /* in the collectives, waiting or not */
     size_t count, last_count; /* of the collectives that it had, and that it came to last */
 } kt_waiting;
 
-/* One for each rank. Null unless the ranks run some collective in separate groups, as tensor parallel ones do. */
-const kt_waiting *kt_measure_waiting(kt_job *job, const kt_rank *reference);
+/* One for each rank. Also tells whether they run some collective in separate groups, as tensor parallel ones do. */
+const kt_waiting *kt_measure_waiting(kt_job *job, const kt_rank *reference, bool *is_divided);
+
+/* The stages of a pipeline come to their collectives at different times by design, and wait in sends and receives. */
+bool kt_is_pipeline(const kt_job *job);
 
 void kt_sort_ranks(kt_job *job);
 void kt_find_straggler(kt_job *job);

@@ -1,8 +1,7 @@
 /* A rank that the others wait for. */
-#include "analysis/job/passes.h"
+#include "analysis/job/inquiry.h"
 #include "analysis/job/rounds.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* The shares from which a rank is named. Totals are the weaker evidence, and need more. */
@@ -12,39 +11,16 @@
 /* Hosts whose wall clocks are all that joins them may be this far apart. */
 #define WALL_CLOCK_DOUBT_NS (10 * KT_MILLISECOND)
 
-#define MOST_EVIDENCE 12
-
-typedef enum method {
-    BY_COLLECTIVES,
-    BY_PAUSES,
-    BY_TOTALS,
-} method;
-
-typedef struct record {
-    int64_t arrival_ns;            /* at the collective in hand, or KT_ABSENT */
-    int64_t lateness_ns, worst_ns; /* early arrivals count against it */
-    int64_t late_count;
-} record;
-
-typedef struct inquiry {
-    kt_job *job;
-    const kt_rank *reference;
-    method method;
-    int64_t span_ns, collective_count;
-    record *records; /* for each rank */
-    int64_t *arrivals, *departures;
-    int64_t saving_ns; /* with every late rank back at the pace */
-} inquiry;
-
-/* The largest value once the top quarter, or at least the top one, is set aside. Needs two values. */
-static int64_t pace_of(int64_t *values, size_t count)
+/* The largest value once the top ones are set aside: half of them, or a quarter where the evidence is weaker than a
+ * collective's. Needs two values. */
+static int64_t pace_of(const kt_inquiry *inquiry, size_t count)
 {
-    size_t place = count - KT_MAX(count / 4, 1);
-    return kt_percentile(values, count, 100 * ((double)place - 0.5) / (double)count);
+    size_t place = count - KT_MAX(count / (inquiry->method == KT_BY_COLLECTIVES ? 2 : 4), 1);
+    return kt_percentile(inquiry->arrivals, count, 100 * ((double)place - 0.5) / (double)count);
 }
 
 /* Collectives end together, so counting back from the end needs no clock. */
-static size_t gather(inquiry *inquiry, const kt_collective *wanted)
+static size_t gather(kt_inquiry *inquiry, const kt_collective *wanted)
 {
     size_t count = 0;
     for (size_t i = 0; i < inquiry->job->ranks.count; i++) {
@@ -53,7 +29,7 @@ static size_t gather(inquiry *inquiry, const kt_collective *wanted)
         inquiry->records[i].arrival_ns = KT_ABSENT;
         if (!collective)
             continue;
-        int64_t shift_ns = inquiry->method == BY_COLLECTIVES ? -collective->presence.end_ns : rank->shift_ns;
+        int64_t shift_ns = inquiry->method == KT_BY_COLLECTIVES ? -collective->presence.end_ns : rank->shift_ns;
         kt_range presence = kt_moved_range(collective->presence, shift_ns);
         inquiry->records[i].arrival_ns = inquiry->arrivals[count] = presence.start_ns;
         inquiry->departures[count++] = presence.end_ns;
@@ -61,22 +37,22 @@ static size_t gather(inquiry *inquiry, const kt_collective *wanted)
     return count;
 }
 
-static bool was_awaited(const inquiry *inquiry, const record *record, int64_t pace_ns, int64_t departure_ns)
+static bool was_awaited(const kt_inquiry *inquiry, const kt_lateness *record, int64_t pace_ns, int64_t departure_ns)
 {
-    bool is_in_doubt = inquiry->method == BY_PAUSES && inquiry->job->alignment == KT_ALIGNED_BY_WALL_CLOCK;
+    bool is_in_doubt = inquiry->method == KT_BY_PAUSES && inquiry->job->alignment == KT_ALIGNED_BY_WALL_CLOCK;
     int64_t doubt_ns = is_in_doubt ? WALL_CLOCK_DOUBT_NS : 0;
     return record->arrival_ns - pace_ns > doubt_ns && record->arrival_ns - doubt_ns <= departure_ns;
 }
 
-static void judge_collective(inquiry *inquiry, const kt_collective *collective)
+static void judge_collective(kt_inquiry *inquiry, const kt_collective *collective)
 {
     size_t count = gather(inquiry, collective);
     if (count < 2)
         return;
     inquiry->collective_count++;
-    int64_t pace_ns = pace_of(inquiry->arrivals, count);
+    int64_t pace_ns = pace_of(inquiry, count);
     int64_t departure_ns = kt_percentile(inquiry->departures, count, 50);
-    for (record *record = inquiry->records; record != inquiry->records + inquiry->job->ranks.count; record++) {
+    for (kt_lateness *record = inquiry->records; record != inquiry->records + inquiry->job->ranks.count; record++) {
         if (record->arrival_ns == KT_ABSENT)
             continue;
         int64_t late_ns = record->arrival_ns - pace_ns;
@@ -84,28 +60,29 @@ static void judge_collective(inquiry *inquiry, const kt_collective *collective)
         if (late_ns > 0 && !is_late)
             continue;
         kt_accumulate(&record->lateness_ns, late_ns);
+        record->second_ns = KT_MAX(record->second_ns, KT_MIN(record->worst_ns, late_ns));
         record->worst_ns = KT_MAX(record->worst_ns, late_ns);
         record->late_count += is_late;
     }
 }
 
-/* A rank's worst collective counts as a usual one, since one hiccup makes no straggler. */
-static double usual_lateness_ns(const record *record)
+/* A rank's worst collective counts as its second worst, since one hiccup makes no straggler. */
+static double usual_lateness_ns(const kt_lateness *record)
 {
-    return ((double)record->lateness_ns - (double)record->worst_ns) / (double)(record->late_count - 1);
+    return (double)record->lateness_ns - (double)(record->worst_ns - record->second_ns);
 }
 
 /* Rounds begin at the pace, and of the ranks that are not to be fixed only the last matters. */
-static void add_round(inquiry *inquiry, kt_rounds *rounds, const kt_collective *collective, bool *is_worst_seen)
+static void add_round(kt_inquiry *inquiry, kt_rounds *rounds, const kt_collective *collective, bool *is_worst_seen)
 {
     size_t count = gather(inquiry, collective);
     if (count < 2)
         return;
-    int64_t pace_ns = pace_of(inquiry->arrivals, count);
+    int64_t pace_ns = pace_of(inquiry, count);
     int64_t departure_ns = kt_percentile(inquiry->departures, count, 50);
     int64_t others_ns = 0;
     for (size_t i = 0; i < inquiry->job->ranks.count; i++) {
-        const record *record = &inquiry->records[i];
+        const kt_lateness *record = &inquiry->records[i];
         if (record->arrival_ns == KT_ABSENT || !was_awaited(inquiry, record, pace_ns, departure_ns))
             continue;
         int64_t late_ns = record->arrival_ns - pace_ns;
@@ -114,13 +91,13 @@ static void add_round(inquiry *inquiry, kt_rounds *rounds, const kt_collective *
         if (inquiry->job->ranks.items[i].delay_ns == KT_ABSENT)
             others_ns = KT_MAX(others_ns, late_ns);
         else
-            kt_add_arrival(rounds, late_ns, is_worst ? kt_round(usual_lateness_ns(record)) : late_ns);
+            kt_add_arrival(rounds, late_ns, is_worst ? record->second_ns : late_ns);
     }
     kt_add_arrival(rounds, others_ns, 0);
     kt_end_round(rounds);
 }
 
-static int64_t price_collectives(inquiry *inquiry)
+static int64_t price_collectives(kt_inquiry *inquiry)
 {
     kt_workspace *workspace = &inquiry->job->workspace;
     kt_rounds rounds = kt_start_rounds(workspace);
@@ -130,7 +107,7 @@ static int64_t price_collectives(inquiry *inquiry)
     return kt_price_rounds(&rounds);
 }
 
-static bool judge_collectives(inquiry *inquiry)
+static bool judge_collectives(kt_inquiry *inquiry)
 {
     const kt_rank *reference = inquiry->reference;
     kt_job *job = inquiry->job;
@@ -142,10 +119,10 @@ static bool judge_collectives(inquiry *inquiry)
     int64_t unused_ns = inquiry->span_ns - KT_TYPICAL(job, steady.compute_ns);
     bool has_found = false;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        const record *record = &inquiry->records[i];
+        const kt_lateness *record = &inquiry->records[i];
         if (record->late_count < KT_FEWEST_COLLECTIVES)
             continue;
-        int64_t delay_ns = KT_MIN(kt_round(usual_lateness_ns(record) * (double)record->late_count * scale), unused_ns);
+        int64_t delay_ns = KT_MIN(kt_round(usual_lateness_ns(record) * scale), unused_ns);
         if (kt_ratio(delay_ns, inquiry->span_ns) >= LEAST_DELAY) {
             job->ranks.items[i].delay_ns = delay_ns;
             has_found = true;
@@ -157,29 +134,29 @@ static bool judge_collectives(inquiry *inquiry)
 }
 
 /* A rank that lacks many of the collectives waits less for that reason alone. */
-static bool has_most(const inquiry *inquiry, const kt_waiting *waiting)
+static bool has_most(const kt_inquiry *inquiry, const kt_waiting *waiting)
 {
     return waiting->count >= KT_FEWEST_COLLECTIVES && 10 * waiting->count >= 9 * inquiry->reference->collectives.count;
 }
 
-/* The less a rank waits, the later it is. Its longest wait is left out, since one hiccup makes no straggler. */
+/* The less a rank waits, the later it is. Its longest wait counts as its second longest, as above. */
 static int64_t lateness_of(const kt_waiting *waiting)
 {
-    return waiting->longest_ns - waiting->total_ns;
+    return waiting->longest_ns - waiting->second_ns - waiting->total_ns;
 }
 
-static bool judge_groups(inquiry *inquiry)
+static bool judge_groups(kt_inquiry *inquiry)
 {
     kt_job *job = inquiry->job;
     const kt_rank *reference = inquiry->reference;
-    const kt_waiting *waiting = reference->has_collectives ? kt_measure_waiting(job, reference) : NULL;
+    const kt_waiting *waiting = inquiry->waiting;
     size_t count = 0;
-    for (size_t i = 0; waiting && i < job->ranks.count; i++)
+    for (size_t i = 0; inquiry->is_divided && i < job->ranks.count; i++)
         if (has_most(inquiry, &waiting[i]))
             inquiry->arrivals[count++] = lateness_of(&waiting[i]);
     if (count < 2)
         return false;
-    int64_t pace_ns = pace_of(inquiry->arrivals, count);
+    int64_t pace_ns = pace_of(inquiry, count);
     inquiry->collective_count = (int64_t)reference->collectives.count;
     double scale = (double)reference->collective_count / (double)reference->collectives.count;
     kt_rounds run = kt_start_rounds(&job->workspace);
@@ -197,23 +174,77 @@ static bool judge_groups(inquiry *inquiry)
     return true;
 }
 
-static int64_t pace_in(inquiry *inquiry, size_t offset)
+/* Collectives that run beside compute each show the same delay again, and a rank may have spent it waiting for another.
+ * So the others wait for a rank no longer than their exposed communication exceeds its own. */
+static bool limit_to_exposed(kt_inquiry *inquiry)
+{
+    size_t count = 0;
+    KT_EACH(rank, &inquiry->job->ranks)
+        if (kt_has_work(rank))
+            inquiry->arrivals[count++] = -rank->steady.exposed_communication_ns;
+    int64_t exposed_ns = count < 2 ? 0 : -pace_of(inquiry, count);
+    int64_t most_ns = 0;
+    KT_EACH(rank, &inquiry->job->ranks) {
+        if (rank->delay_ns == KT_ABSENT)
+            continue;
+        int64_t limit_ns = exposed_ns - rank->steady.exposed_communication_ns;
+        rank->delay_ns =
+            kt_ratio(limit_ns, inquiry->span_ns) >= LEAST_DELAY ? KT_MIN(rank->delay_ns, limit_ns) : KT_ABSENT;
+        most_ns = rank->delay_ns == KT_ABSENT ? most_ns : KT_MAX(most_ns, limit_ns);
+    }
+    inquiry->saving_ns = KT_MIN(inquiry->saving_ns, most_ns);
+    return most_ns > 0;
+}
+
+/* Where even the latest rank waits nearly as much as the rest, they are late in turn. With the same work in the same
+ * steps, none would wait. */
+static bool judge_turns(kt_inquiry *inquiry)
+{
+    kt_job *job = inquiry->job;
+    double total_ns = 0;
+    double least_ns = INFINITY;
+    size_t count = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const kt_waiting *waiting = &inquiry->waiting[i];
+        if (waiting->count < KT_FEWEST_COLLECTIVES || !waiting->presence_ns)
+            continue;
+        double scale = (double)inquiry->reference->collective_count / (double)waiting->count;
+        double exposed = kt_ratio(job->ranks.items[i].steady.exposed_communication_ns, waiting->presence_ns);
+        double wait_ns = -(double)lateness_of(waiting) * fmin(exposed, scale);
+        job->ranks.items[i].waited_ns = kt_round(wait_ns);
+        total_ns += wait_ns;
+        least_ns = fmin(least_ns, wait_ns);
+        count++;
+    }
+    double mean_ns = total_ns / (double)KT_MAX(count, 1);
+    job->takes_turns = count > 1 && mean_ns >= LEAST_DELAY * (double)inquiry->span_ns && least_ns > mean_ns / 2;
+    if (!job->takes_turns)
+        return false;
+    kt_rounds run = kt_start_rounds(&job->workspace);
+    kt_add_arrival(&run, kt_round(mean_ns), kt_round(mean_ns));
+    kt_end_round(&run);
+    inquiry->saving_ns = kt_price_rounds(&run);
+    inquiry->collective_count = (int64_t)inquiry->reference->collectives.count;
+    return true;
+}
+
+static int64_t pace_in(kt_inquiry *inquiry, size_t offset)
 {
     size_t count = 0;
     KT_EACH(rank, &inquiry->job->ranks)
         if (kt_has_work(rank) && rank->trust.is_complete)
             inquiry->arrivals[count++] = KT_FIELD_AT(rank, offset);
-    return count < 2 ? INT64_MAX : pace_of(inquiry->arrivals, count);
+    return count < 2 ? INT64_MAX : pace_of(inquiry, count);
 }
 
 /* Ranks' steady states need not cover the same steps, so an excess must show in the whole span too. */
-static void judge_totals(inquiry *inquiry)
+static void judge_totals(kt_inquiry *inquiry)
 {
     int64_t compute_ns = pace_in(inquiry, offsetof(kt_rank, whole.compute_ns));
     int64_t steady_compute_ns = pace_in(inquiry, offsetof(kt_rank, steady.compute_ns));
     int64_t span_ns = pace_in(inquiry, offsetof(kt_rank, whole.span_ns));
     int64_t steady_span_ns = pace_in(inquiry, offsetof(kt_rank, steady.span_ns));
-    inquiry->method = BY_TOTALS;
+    inquiry->method = KT_BY_TOTALS;
     kt_rounds run = kt_start_rounds(&inquiry->job->workspace);
     KT_EACH(rank, &inquiry->job->ranks) {
         if (!kt_has_work(rank))
@@ -228,140 +259,34 @@ static void judge_totals(inquiry *inquiry)
     inquiry->saving_ns = kt_price_rounds(&run);
 }
 
-static void cite(kt_finding *finding, const char *key, kt_unit unit, int64_t value)
+static void judge(kt_inquiry *inquiry)
 {
-    finding->evidence.items[finding->evidence.count++] = (kt_evidence){key, unit, .integer = value};
-}
-
-static void cite_text(kt_finding *finding, const char *key, const char *text)
-{
-    if (text && *text)
-        finding->evidence.items[finding->evidence.count++] = (kt_evidence){key, KT_UNIT_TEXT, .text = text};
-}
-
-/* One rank's steady state may be much shorter than the job's. */
-static int64_t span_for(const inquiry *inquiry, const kt_rank *rank)
-{
-    return KT_MAX(inquiry->span_ns, rank->steady.span_ns);
-}
-
-static const char *observation(const inquiry *inquiry, const kt_rank *rank)
-{
-    kt_job *job = inquiry->job;
-    kt_quantity delay = kt_format_time(rank->delay_ns);
-    kt_quantity span = kt_format_time(span_for(inquiry, rank));
-    if (inquiry->method == BY_TOTALS)
-        return kt_job_say(job, "needs %s more than the others in %s", delay.text, span.text);
-    return kt_job_say(job, "keeps the others waiting %s for %s of %s",
-                      inquiry->method == BY_COLLECTIVES ? "in collectives" : "between launches", delay.text, span.text);
-}
-
-static void name_straggler(const inquiry *inquiry, const kt_rank *rank, const kt_rank_list *all)
-{
-    static const char *const methods[] = {"collectives", "pauses", "totals"};
-    kt_job *job = inquiry->job;
-    kt_finding *finding = &job->straggler;
-    int64_t usual_compute_ns = KT_TYPICAL(job, whole.compute_ns);
-    double share_lived = kt_ratio(rank->whole.span_ns, KT_TYPICAL(job, whole.span_ns));
-    if (!rank->trust.is_complete && share_lived < 1)
-        usual_compute_ns = kt_round((double)usual_compute_ns * share_lived);
-    job->is_late_on_host = rank->whole.compute_ns - usual_compute_ns < rank->delay_ns / 2;
-    finding->recoverable_ns = KT_MIN(inquiry->saving_ns, span_for(inquiry, rank));
-    finding->share = kt_ratio(finding->recoverable_ns, span_for(inquiry, rank));
-    finding->responsible = kt_job_say(job, "rank %d", rank->number);
-    const char *cause = job->is_late_on_host ? "its GPU's work does not explain that, so look at its host"
-                                             : kt_job_say(job, "its GPU computes for %s against their %s",
-                                                          kt_format_time(rank->whole.compute_ns).text,
-                                                          kt_format_time(usual_compute_ns).text);
-    finding->summary = kt_job_say(job, "Rank %d%s%s %s; %s.%s", rank->number, *rank->host ? " on " : "", rank->host,
-                                  observation(inquiry, rank), cause,
-                                  all->count > 1 ? kt_job_say(job, " The late ranks are %s.", all->text) : "");
-    finding->advice = job->is_late_on_host
-                          ? "Look for what only this rank's host does or lacks: logging, checkpoints, slow input, "
-                            "or cores that it shares with other processes."
-                          : "Give the ranks equal shares of the work. If they have them, check this GPU for "
-                            "throttling and other users, and run the rank on another to see if the delay follows.";
-    job->late_count = all->count;
-    if (2 * (size_t)all->count > job->rows.count && inquiry->method != BY_TOTALS) {
-        finding->summary = kt_job_say(job, "%s They take turns, and together cost %s.", finding->summary,
-                                      kt_format_time(finding->recoverable_ns).text);
-        finding->advice = job->is_late_on_host
-                              ? "Each step waits for whichever host pauses in it. Make all pause in the same step, as "
-                                "by collecting garbage and logging at fixed steps, and prefetch more input."
-                              : "Each step waits for whichever rank has the most work in it. Give the ranks batches of "
-                                "equal cost, as by grouping inputs of one length.";
+    if (inquiry->method == KT_BY_PAUSES) {
+        if (!inquiry->reference || !judge_collectives(inquiry))
+            judge_totals(inquiry);
+        return;
     }
-    cite(finding, "rank", KT_UNIT_COUNT, rank->number);
-    cite_text(finding, "host", rank->host);
-    cite_text(finding, "late_ranks", all->count > 1 ? kt_job_text(job, all->text) : NULL);
-    cite_text(finding, "cause", job->is_late_on_host ? "host" : "gpu");
-    cite_text(finding, "method", methods[inquiry->method]);
-    if (inquiry->method != BY_TOTALS) {
-        cite(finding, "meetings", KT_UNIT_COUNT, inquiry->collective_count);
-        cite(finding, "late_meetings", KT_UNIT_COUNT, inquiry->records[rank - job->ranks.items].late_count);
-    }
-    cite(finding, "compute_ns", KT_UNIT_NS, rank->whole.compute_ns);
-    cite(finding, "median_compute_ns", KT_UNIT_NS, usual_compute_ns);
-}
-
-/* With most ranks unseen, the slowest is probably among them, and no saving can be predicted. */
-static void admit_missing_ranks(kt_job *job)
-{
-    kt_finding *finding = &job->straggler;
-    int64_t missing = job->world_size - (int64_t)job->rows.count;
-    const char *seen = kt_job_say(job, "Only %zu of %" PRId64 " ranks are here", job->rows.count, job->world_size);
-    if (finding->summary) {
-        finding->summary = kt_job_say(job, "%s %s, and a missing one may be later still.", finding->summary, seen);
-    } else {
-        finding->summary = kt_job_say(
-            job, "%s, so whether the job waits for one cannot be known: none of these stands out, but %s may.", seen,
-            missing == 1 ? "the missing one" : kt_job_say(job, "any of the other %" PRId64, missing));
-        finding->advice = "Record every rank, and report on all their traces together.";
-    }
-    if (2 * missing > job->world_size) {
-        finding->recoverable_ns = KT_ABSENT;
-        finding->share = NAN;
-    }
+    inquiry->waiting = kt_measure_waiting(inquiry->job, inquiry->reference, &inquiry->is_divided);
+    bool has_stages = kt_is_pipeline(inquiry->job);
+    if (!has_stages && judge_turns(inquiry))
+        return;
+    bool has_found = (judge_groups(inquiry) || judge_collectives(inquiry)) && limit_to_exposed(inquiry);
+    if (!has_found && (has_stages || inquiry->collective_count < KT_FEWEST_COLLECTIVES))
+        judge_totals(inquiry);
 }
 
 void kt_find_straggler(kt_job *job)
 {
     const kt_rank *reference = kt_reference_rank(job);
-    inquiry inquiry = {
+    kt_inquiry inquiry = {
         .job = job,
         .reference = reference,
-        .method = reference && reference->has_collectives ? BY_COLLECTIVES : BY_PAUSES,
+        .method = reference && reference->has_collectives ? KT_BY_COLLECTIVES : KT_BY_PAUSES,
         .span_ns = KT_TYPICAL(job, steady.span_ns),
         .records = kt_job_keep(job, job->ranks.count, sizeof *inquiry.records),
         .arrivals = kt_job_keep(job, job->ranks.count, sizeof *inquiry.arrivals),
         .departures = kt_job_keep(job, job->ranks.count, sizeof *inquiry.departures),
     };
-    bool has_found = reference && (judge_groups(&inquiry) || judge_collectives(&inquiry));
-    if (!has_found && (inquiry.method == BY_PAUSES || inquiry.collective_count < KT_FEWEST_COLLECTIVES))
-        judge_totals(&inquiry);
-
-    const kt_rank *worst = NULL;
-    kt_rank_list all = {0};
-    KT_EACH(rank, &job->ranks) {
-        if (rank->delay_ns == KT_ABSENT)
-            continue;
-        kt_list_ranks(&all, rank->number, rank->number);
-        worst = worst && worst->delay_ns >= rank->delay_ns ? worst : rank;
-    }
-    if (!worst && !job->missing)
-        return;
-    job->straggler = (kt_finding){
-        .id = "straggler",
-        .device = KT_NONE,
-        .recoverable_ns = KT_ABSENT,
-        .share = NAN,
-        .example = {KT_ABSENT, KT_ABSENT},
-        .evidence.items = kt_job_keep(job, MOST_EVIDENCE, sizeof(kt_evidence)),
-    };
-    if (worst)
-        name_straggler(&inquiry, worst, &all);
-    if (job->missing)
-        admit_missing_ranks(job);
-    cite(&job->straggler, "ranks_seen", KT_UNIT_COUNT, (int64_t)job->rows.count);
-    cite(&job->straggler, "world_size", KT_UNIT_COUNT, job->world_size);
+    judge(&inquiry);
+    kt_report_straggler(&inquiry);
 }
