@@ -418,3 +418,45 @@ def server(factor, period_us=60_000, order=5):
 )
 def test_a_server_is_compared_without_its_rests(kerntime, new, status):
     assert "Unclear" not in compare(kerntime, server(1), new, 30, status=status)
+
+
+def test_uploads_and_downloads_overlap_each_other_too(kerntime):
+    def step(program, _):
+        program.enqueue("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 2000, 7, bytes=48_000_000)
+        program.events.append(call("cudaMemcpyAsync", program.now, program.calls))
+        program.now += 5
+        program.launch("process", 2000)
+        program.download(2000, 48_000_000)
+
+    # Three stages take two more steps than the longest alone.
+    assert diagnose(kerntime, step, 50)["exposed_copy"]["recoverable_ns"] == pytest.approx((150 - 52) * 2e6, rel=0.03)
+
+
+def test_a_wait_is_not_blamed_for_many_slower_kernels(kerntime):
+    def step(program, number):
+        for variant in "abcd":
+            program.launch(f"{PRODUCT}_{variant}", 4000 if number in (10, 20) else 1000)
+        program.read_back()
+
+    found = diagnose(kerntime, step, 32)["spikes"]
+    assert found["responsible"].startswith("ampere")
+    assert "throttling" in found["advice"]
+
+
+def test_a_short_runs_second_step_may_still_be_start_up(kerntime):
+    def step(program, number):
+        program.layers()
+        if number < 2:
+            program.calls += 1
+            length = 5500 if number else 500_000
+            program.events.append(call("cuLibraryLoadData", program.now + 1, program.calls, length))
+            program.now += length + 2
+        program.launch(ADAM, 100)
+        program.wait()
+
+    assert "compilation" not in diagnose(kerntime, step, 5)
+
+
+def test_a_range_that_begins_within_a_step_has_no_start_up(kerntime):
+    path = record(kerntime, lambda program, _: program.layers())
+    assert kerntime.report(path, "--from", "1ms")["devices"][0]["steady_reason"].endswith("before the first step")

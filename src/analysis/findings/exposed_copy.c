@@ -1,4 +1,5 @@
-/* Copies to and from the device that no compute hides. The fix runs them, one after another, beside everything else. */
+/* Copies to and from the device that no compute hides. The fix runs those of each direction, one after another,
+ * beside everything else. */
 #include "analysis/findings/rule.h"
 
 /* A copy inside the device is work like a kernel's, a read-back is there to be waited for, and one from unpinned
@@ -26,6 +27,7 @@ static void search(kt_search *search)
     KT_EACH(place, &search->work) {
         if (can_overlap(search, *place)) {
             kt_move_work_aside(search, *place);
+            kt_array_last(search->change)->is_download = !is_upload(search, &search->trace->gpu.items[*place]);
             bytes += fmax(kt_shape_at(search, *place)->bytes, 0);
         }
     }

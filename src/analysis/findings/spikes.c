@@ -79,16 +79,24 @@ static bool is_wait(const kt_analysis *analysis, const kt_frame_difference *diff
     return false;
 }
 
-/* The host's wait for a slow operation grows as much as the operation does, and is only a symptom. So is a wait for
+/* The host's wait for slow operations grows as much as they do, and is only a symptom. So is a wait for
  * the steps that it had queued, where its own code accounts for the saving. */
 static const kt_frame_difference *likeliest_cause(const kt_review *review)
 {
     const kt_frame_summary *frames = &review->analysis->frames;
     const kt_frame_difference *largest = frames->differences.count ? frames->differences.items : NULL;
-    KT_EACH(difference, &frames->differences)
-        if (!strcmp(difference->kind, "operation") && growth_ns(difference) >= growth_ns(largest) / 2)
-            return difference;
-    if (!largest || !kt_is_worth_listing(review) || !is_wait(review->analysis, largest))
+    bool is_symptom = largest && is_wait(review->analysis, largest);
+    const kt_frame_difference *operation = NULL;
+    int64_t work_ns = 0;
+    KT_EACH(difference, &frames->differences) {
+        if (strcmp(difference->kind, "operation") != 0 || (operation && !is_symptom))
+            continue;
+        operation = operation ? operation : difference;
+        kt_accumulate(&work_ns, growth_ns(difference));
+    }
+    if (operation && work_ns >= growth_ns(largest) / 2)
+        return operation;
+    if (!is_symptom || !kt_is_worth_listing(review))
         return largest;
     KT_EACH(difference, &frames->differences)
         if (!strcmp(difference->kind, "scope") &&
@@ -151,6 +159,10 @@ static const char *advise(kt_review *review, bool have_other_causes)
         advice = kt_advice(review, KT_ADVICE_PRECOMPILE);
     else if (cause->activity == KT_ACTIVITY_UPLOAD)
         advice = kt_advice(review, KT_ADVICE_UPLOAD_EARLY);
+    else if (cause->kind == KT_EVENT_KERNEL && !strcmp(noun, "step"))
+        advice =
+            "Look for what the kernels meet in those steps alone: larger inputs, throttling, or another process on "
+            "the device.";
     else if (cause->kind == KT_EVENT_PASS || cause->kind == KT_EVENT_DRAW)
         advice = kt_say(review->workspace, "Draw less in %s, with cheaper shaders, or over several %ss.",
                         kt_shorten(review->workspace, cause->name), noun);

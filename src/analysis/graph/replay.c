@@ -18,6 +18,7 @@ enum {
     DROPS_LATENCY = 1 << 8,
     HAS_MOVED = 1 << 9,
     IS_EDITED = 1 << 10,
+    IS_DOWNLOAD = 1 << 11,
 };
 
 /* From a process's first work to its last. */
@@ -36,7 +37,7 @@ typedef struct kt_replay_state {
     int64_t *moved_ns; /* null until some work is moved */
     uint16_t *flags;   /* of the changes in force */
 
-    int64_t *aside_ns;               /* for each track, when the work moved off it ends */
+    int64_t *aside_ns;               /* two for each track: when the work moved off it ends, and the downloads */
     uint32_t *accounts;              /* for each track: one for each device in each turn */
     int64_t *filled_ns, *filling_ns; /* for each account, the time of the work that fills it: measured, and changed */
     int64_t *finishes_ns, *baselines_ns; /* for each process */
@@ -190,17 +191,18 @@ static void start_run(kt_replay *replay)
     state *state = replay->state;
     memcpy(state->changed_ns, state->lengths_ns, replay->graph->nodes.count * sizeof *state->changed_ns);
     memset(state->flags, 0, replay->graph->nodes.count * sizeof *state->flags);
-    memset(state->aside_ns, 0, replay->trace->tracks.count * sizeof *state->aside_ns);
+    memset(state->aside_ns, 0, replay->trace->tracks.count * 2 * sizeof *state->aside_ns);
     memcpy(state->filling_ns, state->filled_ns, replay->trace->tracks.count * sizeof *state->filling_ns);
 }
 
-static void move_aside(kt_replay *replay, uint32_t node, int64_t time_ns)
+static void move_aside(kt_replay *replay, const kt_edit *edit, int64_t time_ns)
 {
     state *state = replay->state;
+    uint32_t node = edit->node;
     if (!state->moved_ns)
         state->moved_ns = kt_scratch(state->workspace, replay->graph->nodes.count, sizeof *state->moved_ns);
     state->moved_ns[node] = time_ns + (state->flags[node] & HAS_MOVED ? state->moved_ns[node] : 0);
-    state->flags[node] |= HAS_MOVED;
+    state->flags[node] |= HAS_MOVED | (edit->is_download ? IS_DOWNLOAD : 0);
 }
 
 /* A change can edit one node several times, so until the run ends_ns holds what the earlier changes left of each. */
@@ -221,7 +223,7 @@ static void apply(kt_replay *replay, const kt_change *change, bool is_first)
                                     state->changed_ns[edit->node]);
         state->changed_ns[edit->node] -= removed_ns;
         if (edit->moves_aside)
-            move_aside(replay, edit->node, removed_ns);
+            move_aside(replay, edit, removed_ns);
         if (node->fills_device)
             state->filling_ns[state->accounts[node->track]] -= removed_ns;
     }
@@ -267,9 +269,9 @@ static int64_t start_of_flagged(kt_replay *replay, uint32_t node, const link **n
         start_ns = link->kind & flags ? start_ns : KT_MAX(start_ns, time_ns);
     } while (!link++->is_last);
     *next = link;
+    int64_t *aside_ns = &state->aside_ns[2 * (size_t)track + (flags & IS_DOWNLOAD ? 1 : 0)];
     if (flags & HAS_MOVED)
-        state->aside_ns[track] =
-            KT_MIN(KT_MAX(state->aside_ns[track], launched_ns) + state->moved_ns[node], 2 * KT_LONGEST_REPLAY_NS);
+        *aside_ns = KT_MIN(KT_MAX(*aside_ns, launched_ns) + state->moved_ns[node], 2 * KT_LONGEST_REPLAY_NS);
     return start_ns;
 }
 
@@ -297,7 +299,8 @@ static void finish_run(kt_replay *replay)
     memset(state->finishes_ns, 0, replay->trace->processes.count * sizeof *state->finishes_ns);
     KT_EACH(goal, &replay->goals) {
         uint32_t track = replay->graph->nodes.items[goal->node].track;
-        int64_t end_ns = KT_MAX(state->ends_ns[goal->node], state->aside_ns[track]);
+        const int64_t *aside_ns = &state->aside_ns[2 * (size_t)track];
+        int64_t end_ns = KT_MAX(state->ends_ns[goal->node], KT_MAX(aside_ns[0], aside_ns[1]));
         end_ns = KT_MAX(end_ns, state->filling_ns[state->accounts[track]]);
         state->finishes_ns[goal->process] = KT_MAX(state->finishes_ns[goal->process], end_ns);
     }
@@ -323,7 +326,7 @@ static state *allocate_state(kt_workspace *workspace, const kt_graph *graph, con
         .workspace = workspace,
         .overhead.allocator = &workspace->allocator,
         .lives.allocator = &workspace->allocator,
-        .aside_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
+        .aside_ns = kt_scratch(workspace, 2 * trace->tracks.count, sizeof(int64_t)),
         .accounts = kt_scratch(workspace, trace->tracks.count, sizeof(uint32_t)),
         .filled_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
         .filling_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),

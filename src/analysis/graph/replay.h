@@ -10,6 +10,7 @@ typedef struct kt_edit {
     uint8_t dropped_edges; /* kt_edge_kind bits */
     bool drops_latency;    /* work starts the moment that its edges let it, unless it waits for something unseen */
     bool moves_aside;      /* the removed time goes to a queue of its own, where nothing waits for it */
+    bool is_download;      /* so it goes to a second such queue: a link carries both directions at once */
     int64_t removed_ns;    /* of its measured time. Negative for a setback: the fix makes this work slower, unless
                             * another change in force edits it too */
 } kt_edit;

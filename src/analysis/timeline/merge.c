@@ -118,17 +118,20 @@ static int busiest_first(const void *a, const void *b)
     return order ? order : KT_DESCENDING(right->track, left->track);
 }
 
-static const char *explain_omissions(kt_workspace *workspace, const int64_t left_out_ns[KT_OMISSION_COUNT])
+static const char *explain_omissions(const kt_merged_timeline *whole, const int64_t left_out_ns[KT_OMISSION_COUNT])
 {
-    static const char *const phrases[KT_OMISSION_COUNT] = {
-        [KT_OMITS_START_UP] = "of start-up",         [KT_OMITS_NO_WORK] = "with no work offered",
-        [KT_OMITS_ONE_OFF] = "in a one-off stall",   [KT_OMITS_LOST] = "that lost data",
-        [KT_OMITS_CHANGEOVER] = "between processes", [KT_OMITS_END] = "after the last step",
+    const char *const phrases[KT_OMISSION_COUNT] = {
+        [KT_OMITS_START_UP] = whole->options->from_ns ? "before the first step" : "of start-up",
+        [KT_OMITS_NO_WORK] = "with no work offered",
+        [KT_OMITS_ONE_OFF] = "in a one-off stall",
+        [KT_OMITS_LOST] = "that lost data",
+        [KT_OMITS_CHANGEOVER] = "between processes",
+        [KT_OMITS_END] = "after the last step",
     };
     const char *text = NULL;
     for (size_t i = 0; i < KT_OMISSION_COUNT; i++)
         if (left_out_ns[i])
-            text = kt_say(workspace, "%s%s%s %s", text ? text : "", text ? " and " : "",
+            text = kt_say(whole->workspace, "%s%s%s %s", text ? text : "", text ? " and " : "",
                           kt_format_time(left_out_ns[i]).text, phrases[i]);
     return text;
 }
@@ -136,7 +139,7 @@ static const char *explain_omissions(kt_workspace *workspace, const int64_t left
 static kt_device_summary describe_device(const kt_merged_timeline *whole, const merged_device *device)
 {
     kt_device_summary summary = device->summary;
-    summary.steady_reason = explain_omissions(whole->workspace, device->left_out_ns);
+    summary.steady_reason = explain_omissions(whole, device->left_out_ns);
     summary.rests_ns = device->left_out_ns[KT_OMITS_NO_WORK];
     summary.launch_delay = kt_sketch_distribution(&device->launch_delay);
     summary.mean_queue_depth = kt_mean(device->queue_depth);

@@ -68,7 +68,7 @@ void kt_measure_intervals(kt_timeline *timeline, const kt_frame_record *earlier)
         take_intervals_on_host(timeline);
 }
 
-/* Where the host runs ahead of the GPU, the frame that loads the kernels need not be a long one. */
+/* Where the host runs ahead of the GPU, the frames that load the kernels need not be long ones. */
 static bool loads_kernels(const kt_timeline *timeline, kt_range frame)
 {
     const kt_events *host = &timeline->trace->host;
@@ -84,11 +84,14 @@ static void mark_warm_up(const kt_timeline *timeline, double slow_ns)
 {
     const kt_frame_summary *frames = &timeline->frames;
     size_t count = frames->records.count;
-    size_t warm = count >= 4 && loads_kernels(timeline, frames->records.items[0].range) &&
-                  !loads_kernels(timeline, frames->records.items[count / 2].range);
+    size_t warm = 0;
+    while (count >= 4 && warm < KT_MIN(count / 2, LATEST_WARM_UP) &&
+           loads_kernels(timeline, frames->records.items[warm].range))
+        warm++;
+    warm = warm && loads_kernels(timeline, frames->records.items[count / 2].range) ? 0 : warm;
     for (size_t i = 0; i < count / 2 && (i == warm || i < KT_MIN(count / 4, LATEST_WARM_UP)); i++)
         if ((double)frames->records.items[i].interval_ns > slow_ns)
-            warm = i + 1;
+            warm = KT_MAX(warm, i + 1);
     while (warm--)
         frames->records.items[warm].is_warm_up = true;
 }
