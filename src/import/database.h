@@ -18,7 +18,7 @@ typedef struct kt_connection {
 
 typedef struct kt_database {
     kt_intake *intake;
-    kt_connection connections[KT_CONNECTION_COUNT]; /* the others only help with long tables */
+    kt_connection connections[KT_CONNECTION_COUNT]; /* the second only helps with long tables */
 } kt_database;
 
 typedef struct kt_long_table kt_long_table;
@@ -44,7 +44,8 @@ typedef struct kt_rows {
  * absent has no rows. `rest` follows the table's name in the statement, or is null. */
 kt_rows kt_select(kt_database *database, const char *table, const char *columns, const char *rest);
 
-/* Likewise, for a table that may be long and whose columns are all integers. Its loop must not leave early. */
+/* Likewise, for a table that may be long and whose columns are all integers. Its loop must not leave early, or hold
+ * another of this kind. */
 kt_rows kt_select_integers(kt_database *database, const char *table, const char *columns);
 
 /* The format is that of sqlite3_mprintf, whose %w quotes a name. */
