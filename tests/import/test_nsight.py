@@ -287,3 +287,10 @@ def test_an_export_beside_its_copy_is_one_whole_recording(kerntime, tmp_path):
     (tmp_path / "copy.sqlite").write_bytes(unpack("features.sqlite"))
     trust = kerntime.report(FOREIGN / "features.sqlite.gz", "copy.sqlite")["trust"]
     assert (trust["windows"], trust["recorded_share"]) == (0, 1)
+
+
+@pytest.mark.parametrize(("version", "is_complete"), [("3.99.0", True), ("4.0.0", False)])
+def test_a_newer_major_schema_is_read_as_incomplete(kerntime, tmp_path, version, is_complete):
+    script = f"UPDATE META_DATA_EXPORT SET value = '{version}' WHERE name = 'EXPORT_SCHEMA_VERSION'"
+    report = kerntime.report(export("features", tmp_path / "run.sqlite", script))
+    assert (report["trust"]["complete"], "schema 4 is newer" not in notes(report)) == (is_complete, is_complete)

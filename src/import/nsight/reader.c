@@ -1,7 +1,12 @@
 /* Nsight Systems' row in the registry: its SQLite export, or the report that one is made from. */
 #include "import/nsight/nsight.h"
 
+#include <stdlib.h>
+
 #define REPORT_SIGNATURE "NVIDIA Tegra Profiler Report"
+
+/* A major version may change what columns mean, and a renamed table would pass for one that is absent. */
+#define LATEST_SCHEMA 3
 
 /* Only opening a database tells what it holds. */
 static bool recognises(const kt_input *input, const char *path)
@@ -24,6 +29,17 @@ static void read_warnings(kt_nsight *nsight)
     }
 }
 
+static void check_schema(kt_nsight *nsight)
+{
+    kt_rows rows = kt_select(&nsight->database, "META_DATA_EXPORT", "value", "WHERE name = 'EXPORT_SCHEMA_VERSION'");
+    const char *version = kt_next_row(&rows) ? kt_row_text(&rows, 0) : NULL;
+    long major = version ? strtol(version, NULL, 10) : 0;
+    if (major > LATEST_SCHEMA)
+        kt_intake_note(&nsight->intake, true,
+                       "The export's schema %ld is newer than this kerntime, which may have missed or misread events.",
+                       major);
+}
+
 static void read_tables(kt_nsight *nsight)
 {
     kt_intake *intake = &nsight->intake;
@@ -32,6 +48,7 @@ static void read_tables(kt_nsight *nsight)
         intake->status = kt_fail(KT_ERROR_FORMAT, "it is an SQLite database, but not of Nsight Systems or rocprofv3; "
                                                   "if kerntime exported it, name the trace instead");
     }
+    check_schema(nsight);
     kt_nsight_read_session(nsight);
     kt_nsight_read_streams(nsight);
     kt_nsight_read_work(nsight);
