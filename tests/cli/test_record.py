@@ -187,6 +187,11 @@ def test_under_mpirun_each_rank_has_a_file_even_with_no_pattern(kerntime, tmp_pa
     assert kerntime.report("job/run.2.ktrace")["devices"][0]["rank"] == 2
 
 
+def test_a_process_that_was_cut_short_is_not_said_to_have_finished_no_work(kerntime):
+    assert "no work on it finished" in kerntime("record", "--", *pretend(kerntime, "exit 0"), status=3).stderr
+    assert "before any work was saved" in kerntime("record", "--", *pretend(kerntime, "die 9"), status=137).stderr
+
+
 def test_a_rank_with_no_gpu_work_does_not_make_its_launcher_kill_the_job(kerntime):
     assert "no GPU work" in kerntime("record", "true", env={"RANK": "1", "WORLD_SIZE": "2"}).stderr
     kerntime("record", "true", env={"RANK": "0", "WORLD_SIZE": "1"}, status=3)

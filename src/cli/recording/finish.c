@@ -130,7 +130,7 @@ int cli_recording_finish(cli_recording *recording)
     cli_release_signals();
 
     if (exit_status == CLI_EXIT_DONE && !has_watched && !joined.has_gpu_work && !recording->settings.allows_empty) {
-        cli_explain_no_work(recording, joined.evidence);
+        cli_explain_no_work(recording, &joined);
         exit_status = cli_is_rank_of_job() ? CLI_EXIT_DONE : CLI_EXIT_NOTHING; /* a launcher would kill the others */
     }
     if (status == KT_OK && !has_watched && recording->destination.is_file)

@@ -83,6 +83,7 @@ static kt_status look_for_work(void *user, const kt_chunk *chunk)
     joiner *joiner = user;
     if (joiner->joined->has_gpu_work)
         return KT_NOT_READY;
+    joiner->joined->cut_count += (chunk->header.sequence == 0) - ((chunk->header.flags & KT_CHUNK_LAST) != 0);
     if (!is_kept(joiner, &chunk->header) || chunk->header.kind != KT_CHUNK_EVENTS ||
         chunk->header.version > KT_FORMAT_VERSION)
         return KT_OK;

@@ -12,6 +12,7 @@ typedef struct cli_joined {
 
     /* With no GPU work, an unfinished trace that has the processes, devices and notes, to say why. */
     kt_trace *evidence;
+    int64_t cut_count; /* likewise, the streams that began and did not end in good order */
 } cli_joined;
 
 typedef struct cli_join_desc {

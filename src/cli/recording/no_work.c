@@ -50,10 +50,13 @@ static bool explain_by_windows(const cli_recording *recording)
     return control->has_windows;
 }
 
-static bool explain_by_devices(const kt_trace *evidence)
+static bool explain_by_devices(const cli_joined *joined)
 {
+    const kt_trace *evidence = joined->evidence;
+    const char *outcome = joined->cut_count > 0 ? "a process ended by _exit, exec or a signal before any work was saved"
+                                                : "no work on it finished";
     KT_EACH(device, &evidence->devices)
-        cli_say("the program opened %s through %s, but no work on it finished", device->name, device->api);
+        cli_say("the program opened %s through %s, but %s", device->name, device->api, outcome);
     if (!evidence->devices.count && evidence->processes.count)
         cli_say("the program started a profiler or a GPU API, but opened no device");
     return evidence->processes.count > 0;
@@ -107,14 +110,15 @@ static void explain_by_installation(void)
             cli_say("this build has no %s recorder", cli_recorder_name(recorder));
 }
 
-void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidence)
+void cli_explain_no_work(const cli_recording *recording, const cli_joined *joined)
 {
+    const kt_trace *evidence = joined->evidence;
     cli_error("no GPU work was seen");
     bool is_explained = explain_by_notes(evidence);
     if (!evidence->devices.count)
         is_explained |= explain_by_rival(recording->child.command) || explain_by_choice(recording->settings.apis);
     if (evidence->processes.count)
-        is_explained = explain_by_windows(recording) || is_explained || explain_by_devices(evidence);
+        is_explained = explain_by_windows(recording) || is_explained || explain_by_devices(joined);
     else
         is_explained = is_explained || explain_by_program(recording->program);
 

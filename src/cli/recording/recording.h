@@ -75,6 +75,6 @@ kt_status cli_recording_save(cli_recording *recording, bool even_if_empty, cli_j
 void cli_report_trace(const cli_recording *recording, const char *path, const cli_joined *joined);
 
 /* Prints the likely reasons that no GPU work was seen. */
-void cli_explain_no_work(const cli_recording *recording, const kt_trace *evidence);
+void cli_explain_no_work(const cli_recording *recording, const cli_joined *joined);
 
 #endif
