@@ -1,5 +1,6 @@
 #include "core/profiler.h"
 
+#include "base/os/library.h"
 #include "base/os/process.h"
 #include "base/os/system.h"
 
@@ -159,6 +160,7 @@ kt_status kt_profiler_create_with(const kt_profiler_desc *desc, kt_profiler_opti
 
 kt_status kt_profiler_create(const kt_profiler_desc *desc, kt_profiler **profiler)
 {
+    kt_stay_loaded(); /* a profiler that is never destroyed keeps its threads */
     return kt_profiler_create_with(desc, (kt_profiler_options){0}, profiler);
 }
 

@@ -87,6 +87,19 @@ static void labels_outlive_their_plug_in(void **state)
         assert_int_equal(host_times(labels[i]).count, 1);
 }
 
+static void a_plug_in_stays_under_its_profilers_threads(void **state)
+{
+    (void)state;
+    start();
+    void *plug_in = dlopen(WHOLE_PLUG_IN, RTLD_NOW);
+    assert_non_null(plug_in);
+    kt_profiler *(*own_profiler)(void);
+    *(void **)&own_profiler = dlsym(plug_in, "own_profiler");
+    assert_non_null(own_profiler());
+    assert_int_equal(dlclose(plug_in), 0);
+    assert_non_null(dlopen(WHOLE_PLUG_IN, RTLD_NOW | RTLD_NOLOAD));
+}
+
 static void leaked_host_scopes_take_bounded_memory(void **state)
 {
     (void)state;
@@ -127,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRIPTED(a_guard_ends_with_its_block),
         SCRIPTED(labels_outlive_their_plug_in),
+        SCRIPTED(a_plug_in_stays_under_its_profilers_threads),
         SCRIPTED(leaked_host_scopes_take_bounded_memory),
         SCRIPTED(leaked_gpu_scopes_take_bounded_memory),
     };

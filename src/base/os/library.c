@@ -54,3 +54,13 @@ kt_addresses kt_executable_addresses(void)
     dl_iterate_phdr(find_executable, &addresses);
     return addresses;
 }
+
+void kt_stay_loaded(void)
+{
+    static const char here;
+    kt_addresses executable = kt_executable_addresses();
+    Dl_info own;
+    if ((uintptr_t)&here - executable.start >= executable.size && dladdr(&here, &own) &&
+        !dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
+        (void)dlerror();
+}

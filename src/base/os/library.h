@@ -24,4 +24,7 @@ typedef struct kt_addresses {
 /* Where the executable lies, which alone is sure never to be unloaded. */
 kt_addresses kt_executable_addresses(void);
 
+/* Keeps the plug-in that this code is linked into, if any, from being unloaded. */
+void kt_stay_loaded(void);
+
 #endif
