@@ -22,6 +22,7 @@ def make_folder() -> tuple[bytes, int, int]:
     """A temporary folder, and what watches it."""
 
 def remove_folder(path: bytes, watcher: int, lifeline: int, /) -> None: ...
+def mark_failed(path: bytes, /) -> None: ...
 def frame() -> None:
     """Ends a frame or a step, and begins the next."""
 

@@ -109,6 +109,8 @@ def record(output: AnyPath | None = None) -> Iterator[Report]:
                     _save(folder, path)
                 made._fill(Request((os.fsencode(path or folder),), title="kerntime.record()"))
                 made.page()
+                if path and (failure or not made["devices"]):  # so that it pushes no good trace out of NAME.old
+                    _native.mark_failed(os.fsencode(path))
         finally:
             if failure:
                 raise failure

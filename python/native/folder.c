@@ -1,8 +1,10 @@
-/* A temporary folder that goes even if the interpreter is killed, as a notebook's often is. */
+/* The files of kerntime.record. Its temporary folder goes even if the interpreter is killed, as a notebook's often is.
+ */
 #include "native.h"
 
 #include "base/os/format.h"
 #include "base/os/temporary.h"
+#include "trace/earlier.h"
 
 PyObject *native_make_folder(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
@@ -20,5 +22,14 @@ PyObject *native_remove_folder(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     kt_format(folder.path, sizeof folder.path, "%s", path);
     kt_remove_temporary_folder(&folder);
+    return native_share(Py_None);
+}
+
+PyObject *native_mark_failed(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *path;
+    if (!PyArg_ParseTuple(arguments, "y", &path))
+        return NULL;
+    kt_mark_failed_run(path);
     return native_share(Py_None);
 }

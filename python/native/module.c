@@ -21,6 +21,7 @@ static PyMethodDef functions[] = {
     {"scope_at", native_scope_at, METH_VARARGS, NULL},
     {"make_folder", native_make_folder, METH_NOARGS, NULL},
     {"remove_folder", native_remove_folder, METH_VARARGS, NULL},
+    {"mark_failed", native_mark_failed, METH_VARARGS, NULL},
     {"report", native_report, METH_VARARGS, NULL},
     {0},
 };

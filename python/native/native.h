@@ -45,6 +45,7 @@ PyObject *native_resume_task(PyObject *module, PyObject *arguments);
 PyObject *native_scope_at(PyObject *module, PyObject *arguments);
 PyObject *native_make_folder(PyObject *module, PyObject *nothing);
 PyObject *native_remove_folder(PyObject *module, PyObject *arguments);
+PyObject *native_mark_failed(PyObject *module, PyObject *arguments);
 PyObject *native_report(PyObject *module, PyObject *arguments);
 
 #endif

@@ -34,6 +34,22 @@ static bool is_of_failed_run(const char *path)
     return read_first_header(path, start, &header) && (header.flags & KT_CHUNK_FAILED);
 }
 
+void kt_mark_failed_run(const char *path)
+{
+    unsigned char bytes[KT_CHUNK_HEADER_SIZE];
+    kt_chunk_header header;
+    FILE *file = fopen(path, "r+be");
+    if (!file)
+        return;
+    if (fread(bytes, sizeof bytes, 1, file) == 1 && kt_chunk_header_read(bytes, &header) &&
+        fseek(file, 0, SEEK_SET) == 0) {
+        header.flags |= KT_CHUNK_FAILED;
+        kt_chunk_header_write(&header, bytes);
+        (void)fwrite(bytes, sizeof bytes, 1, file);
+    }
+    (void)fclose(file);
+}
+
 static bool is_trace(const char *path)
 {
     char start[FIRST_CHUNK_LIMIT] = "";

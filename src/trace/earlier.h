@@ -18,7 +18,10 @@ kt_status kt_name_kept_trace(const char *path, char kept[KT_PATH_SIZE]);
 /* Renames it so. */
 kt_status kt_keep_trace(const char *path, char kept[KT_PATH_SIZE]);
 
-/* Keeps, likewise, the traces that the pattern gave in an earlier job and that no rank of this one will replace. Call
+/* Says of a finished trace that its run failed, or had no GPU work. One that is gzipped stays as it is. */
+void kt_mark_failed_run(const char *path);
+
+/* Keeps the traces that the pattern gave in an earlier job and that no rank of this one will replace. Call
  * it while `own_path` is still there. Traces of `run`, which may be KT_ABSENT, stay. Returns how many. */
 size_t kt_keep_stale_ranks(const char *pattern, const char *own_path, int64_t run);
 

@@ -196,6 +196,24 @@ def test_a_recording_that_is_wanted_is_never_lost(script, kerntime, tmp_path):
     assert kerntime.report(*tmp_path.glob("taken.ktrace.parts-*"))["operations"][0]["name"] == "unsaved"
 
 
+def test_no_number_of_bad_blocks_pushes_the_last_good_trace_out(script, kerntime):
+    script(
+        """
+        with kerntime.record("run.ktrace"):
+            cuda.launch(b"good", 1000)
+        with kerntime.record("run.ktrace"):
+            pass
+        for _ in range(2):
+            with pytest.raises(ZeroDivisionError), kerntime.record("run.ktrace"):
+                cuda.launch(b"failed", 1000)
+                1 / 0
+        """,
+        START_CUDA,
+    )
+    for ending, name in (("", "failed"), (".old", "good"), (".failed.old", "failed")):
+        assert [row["name"] for row in kerntime.report(f"run.ktrace{ending}")["operations"]] == [name]
+
+
 def test_a_notebook_records_a_cell_and_shows_the_page(variables, need, tmp_path, monkeypatch):
     import nbclient
     import nbconvert
