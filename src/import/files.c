@@ -30,17 +30,24 @@ static kt_status add_file(void *user, const char *path)
     return file.path && kt_array_push(&files->list, file) ? KT_OK : kt_fail_memory();
 }
 
+static kt_status note_file(void *has_file, const char *path)
+{
+    *(bool *)has_file |= kt_file_size(path) >= 0;
+    return KT_OK;
+}
+
 static kt_status add_folder(listing *listing)
 {
     kt_import_files *files = listing->files;
     size_t first = files->list.count;
     char run[KT_PATH_SIZE];
     size_t other_count = 0;
-    KT_TRY(kt_list_folder(kt_find_run(listing->folder, run, &other_count) ? run : listing->folder, add_file, listing));
+    bool has_run = kt_find_run(listing->folder, run, &other_count);
+    KT_TRY(kt_list_folder(has_run ? run : listing->folder, add_file, listing));
     if (files->list.count == first)
         return kt_fail(KT_ERROR_FORMAT, "the folder %s is empty", listing->folder);
     files->list.items[first].earlier_run_count = other_count;
-    return KT_OK;
+    return has_run ? kt_list_folder(listing->folder, note_file, &files->list.items[first].hides_files) : KT_OK;
 }
 
 kt_status kt_list_files(const kt_import_desc *desc, kt_import_files *files)
@@ -104,6 +111,11 @@ static kt_status note_folder(const kt_import_file *first, const kt_import_file *
     if (first->earlier_run_count) {
         kt_format(text, sizeof text, "Only the latest of %zu runs in %s was read, that of %s.",
                   first->earlier_run_count + 1, first->folder, first->path);
+        KT_TRY(take(user, false, text));
+    }
+    if (first->hides_files) {
+        kt_format(text, sizeof text, "The files that lie in %s itself were not read, since it is the log folder of %s.",
+                  first->folder, first->path);
         KT_TRY(take(user, false, text));
     }
     if (stray_count <= STRAY_NOTE_LIMIT)

@@ -14,6 +14,7 @@ typedef struct kt_import_file {
     char *failure;            /* why it was left out of its folder, or null */
     bool is_stray;            /* it is no trace at all, and so no loss */
     size_t earlier_run_count; /* in the first file of a folder that holds several runs */
+    bool hides_files;         /* likewise: its run lies in a subfolder, and the folder has files of its own */
 } kt_import_file;
 
 /* All zeros is an empty list. */

@@ -49,6 +49,14 @@ def test_a_log_folder_is_its_latest_run_counted_once(kerntime, tmp_path):
         assert ("latest of 2 runs" in notes(report)) == (path != folder)
 
 
+def test_files_beside_a_log_folders_runs_are_not_passed_over_in_silence(kerntime, tmp_path):
+    folder = tmp_path / "logs" / "plugins" / "profile" / "2026_01_10_09_00_00"
+    folder.mkdir(parents=True)
+    (folder / "host.xplane.pb").write_bytes(CONTENT)
+    kerntime("export", LOADER, "-o", "logs/other.ktrace")
+    assert "logs itself were not read" in notes(kerntime.report("logs"))
+
+
 def test_a_cut_file_gives_its_whole_planes(kerntime, tmp_path):
     (tmp_path / "cut").write_bytes(CONTENT[: len(CONTENT) // 2])
     report = kerntime.report("cut")
