@@ -294,3 +294,8 @@ def test_a_newer_major_schema_is_read_as_incomplete(kerntime, tmp_path, version,
     script = f"UPDATE META_DATA_EXPORT SET value = '{version}' WHERE name = 'EXPORT_SCHEMA_VERSION'"
     report = kerntime.report(export("features", tmp_path / "run.sqlite", script))
     assert (report["trust"]["complete"], "schema 4 is newer" not in notes(report)) == (is_complete, is_complete)
+
+
+def test_a_device_with_no_name_is_not_called_none(kerntime, tmp_path):
+    unnamed = export("features", tmp_path / "run.sqlite", "DROP TABLE TARGET_INFO_GPU")
+    assert "H200, and unnamed GPU" in kerntime("compare", FOREIGN / "features.sqlite.gz", unnamed, status=3).stdout

@@ -280,7 +280,7 @@ static kt_status describe_devices(const kt_analysis *analysis, kt_run *run)
     }
     kt_buffer names = {0};
     for (const char *name = NULL; (name = next_device_name(analysis, name));)
-        kt_print(&names, "%s%s", names.size ? ", " : "", name);
+        kt_print(&names, "%s%s", names.size ? ", " : "", *name ? name : "unnamed GPU");
     run->devices = kt_arena_copy(&run->arena, names.bytes, names.size);
     kt_status status = run->devices ? kt_buffer_finish(&names) : kt_fail_memory();
     kt_buffer_free(&names);
