@@ -105,7 +105,7 @@ typedef struct kt_frame_record {
     kt_range gpu_range;  /* of the operations that it launched; both KT_ABSENT if there are none */
     int64_t host_ns;     /* its length less the time in sync and present calls */
     int64_t gpu_busy_ns; /* the union of those operations, summed over devices */
-    int64_t rest_ns;     /* with no work offered, before or between them */
+    int64_t paused_ns;   /* before or between them, in rests and one-off stalls */
     uint32_t operations, launches, syncs, allocations;
     bool is_partial; /* left out of the statistics */
     bool is_warm_up; /* before the steady state; in the statistics, but never called slow */

@@ -460,3 +460,34 @@ def test_a_short_runs_second_step_may_still_be_start_up(kerntime):
 def test_a_range_that_begins_within_a_step_has_no_start_up(kerntime):
     path = record(kerntime, lambda program, _: program.layers())
     assert kerntime.report(path, "--from", "1ms")["devices"][0]["steady_reason"].endswith("before the first step")
+
+
+def stalling(length, stall_us):
+    def step(program, number):
+        program.now += stall_us * (number == 15)
+        program.launch(PRODUCT, length)
+        program.launch(ADAM, 100)
+        program.wait()
+
+    return step
+
+
+@pytest.mark.parametrize("stalls_us", [(2e6, 0), (2e6, 1e6), (0, 2e6)])
+@pytest.mark.parametrize(("length", "status"), [(4000, 0), (5000, 1)])
+def test_a_one_off_stall_hides_no_regression(kerntime, stalls_us, length, status):
+    compare(kerntime, stalling(4000, stalls_us[0]), stalling(length, stalls_us[1]), 30, status=status)
+
+
+@pytest.mark.parametrize(("length", "status"), [(400, 0), (1200, 1)])
+def test_work_after_the_last_step_is_compared_too(kerntime, length, status):
+    for name, own in (("base.json", 400), ("new.json", length)):
+        program = Program()
+        for number in range(40):
+            start = program.now
+            for _ in range(10):
+                program.launch(PRODUCT, 400 if number < 24 else own)
+            program.wait()
+            if number < 24:
+                program.events.append(span("user_annotation", f"ProfilerStep#{number}", start, program.now - start))
+        (kerntime.folder / write(kerntime, program.events)).rename(kerntime.folder / name)
+    kerntime("compare", "base.json", "new.json", status=status)

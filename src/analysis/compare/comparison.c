@@ -1,6 +1,5 @@
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/basis.h"
 
-#include "analysis/compare/fitness.h"
 #include "analysis/compare/matching.h"
 
 #include <inttypes.h>
@@ -48,7 +47,7 @@ static kt_change judge_interval(kt_estimate base, kt_estimate newer, double thre
     return change;
 }
 
-static bool is_beyond_doubt(const kt_change *change, double threshold)
+bool kt_is_beyond_doubt(const kt_change *change, double threshold)
 {
     return change->low > threshold * change->base || change->high < -threshold * change->base;
 }
@@ -61,7 +60,7 @@ static kt_change judge(kt_estimate base, kt_estimate newer, double threshold, kt
     if (!isnan(change.low))
         return change;
     kt_change rough = judge_interval(kt_with_rough_error(base), kt_with_rough_error(newer), threshold, student);
-    return is_beyond_doubt(&rough, threshold) ? rough : change;
+    return kt_is_beyond_doubt(&rough, threshold) ? rough : change;
 }
 
 static void compare_metrics(comparer *comparer)
@@ -320,8 +319,8 @@ static kt_status compare(comparer *comparer)
     return add_warnings(comparer);
 }
 
-static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *sides, kt_comparison_options options,
-                            kt_comparison *comparison)
+kt_status kt_compare_on(kt_basis basis, kt_step_match steps, const kt_runs *sides, kt_comparison_options options,
+                        kt_comparison *comparison)
 {
     const kt_change absent = {NAN, NAN, NAN, NAN, NAN, KT_VERDICT_UNCLEAR};
     *comparison = (kt_comparison){.options = options, .run_counts = {sides[0].count, sides[1].count}, .gate = absent};
@@ -336,76 +335,6 @@ static kt_status compare_on(kt_basis basis, kt_step_match steps, const kt_runs *
     comparer comparer = {.sides = sides, .comparison = comparison, .basis = basis, .steps = steps, .single.risk = RISK};
     kt_status status = compare(&comparer);
     kt_matches_free(&comparer.matches);
-    return status;
-}
-
-/* Start-up can drown a change in the time of the whole run. So guessed steps that hold different work, but are equally
- * many, still decide where they show a regression or where the whole runs show nothing. A lone step has no
- * scatter, but its operations have, so there the whole runs can still show a regression. */
-static kt_status compare_on_best_basis(const kt_runs *sides, kt_comparison_options options, kt_comparison *comparison)
-{
-    kt_step_match steps = kt_match_steps(sides);
-    kt_basis basis = steps.are_everywhere && !steps.odd_run ? KT_FOR_EACH_FRAME : KT_FOR_THE_RUN;
-    KT_TRY(compare_on(basis, steps, sides, options, comparison));
-    bool has_lone_step =
-        basis == KT_FOR_EACH_FRAME && comparison->frame_counts[KT_BASE] == 1 && comparison->result == KT_GATE_UNCLEAR;
-    if (!steps.are_equally_many || comparison->result == KT_GATE_FAILED ||
-        (basis == KT_FOR_EACH_FRAME && !has_lone_step))
-        return KT_OK;
-    kt_comparison other;
-    kt_status status = compare_on(has_lone_step ? KT_FOR_THE_RUN : KT_FOR_EACH_FRAME, steps, sides, options, &other);
-    bool decides = has_lone_step ? other.result == KT_GATE_FAILED && is_beyond_doubt(&other.gate, options.threshold)
-                                 : other.result == KT_GATE_FAILED || comparison->result == KT_GATE_UNCLEAR;
-    if (status == KT_OK && decides) {
-        kt_comparison_free(comparison);
-        *comparison = other;
-    } else {
-        kt_comparison_free(&other);
-    }
-    return status;
-}
-
-static bool rests_in_every_run(const kt_runs *sides)
-{
-    for (size_t side = 0; side < KT_SIDE_COUNT; side++)
-        KT_EACH(run, &sides[side])
-            if (!run->working.differs)
-                return false;
-    return true;
-}
-
-/* The copies share their measures with the runs. */
-static kt_status copy_without_rests(const kt_runs *runs, kt_runs *copies)
-{
-    KT_EACH(run, runs) {
-        kt_run copy = *run;
-        copy.metrics[KT_FOR_EACH_FRAME][KT_METRIC_TIME] = run->working.time;
-        copy.metrics[KT_FOR_EACH_FRAME][KT_METRIC_P99] = run->working.p99;
-        memcpy(copy.shares[KT_FOR_EACH_FRAME], run->working.shares, sizeof run->working.shares);
-        if (!kt_array_push(copies, copy))
-            return kt_fail_memory();
-    }
-    return KT_OK;
-}
-
-/* A server that gets slower rests less, and so takes as long for each request as before. But what look like rests may
- * be the program's own pauses, so a clear regression in those stands. */
-kt_status kt_compare(const kt_runs sides[KT_SIDE_COUNT], kt_comparison_options options, kt_comparison *comparison)
-{
-    KT_TRY(compare_on_best_basis(sides, options, comparison));
-    if (!rests_in_every_run(sides) || comparison->result == KT_GATE_NOTHING ||
-        (comparison->result == KT_GATE_FAILED && is_beyond_doubt(&comparison->gate, options.threshold)))
-        return KT_OK;
-    kt_comparison_free(comparison);
-    *comparison = (kt_comparison){0};
-    kt_runs working[KT_SIDE_COUNT] = {0};
-    kt_status status = KT_OK;
-    for (size_t side = 0; status == KT_OK && side < KT_SIDE_COUNT; side++)
-        status = copy_without_rests(&sides[side], &working[side]);
-    if (status == KT_OK)
-        status = compare_on_best_basis(working, options, comparison);
-    for (size_t side = 0; side < KT_SIDE_COUNT; side++)
-        kt_array_free(&working[side]);
     return status;
 }
 

@@ -124,9 +124,9 @@ static kt_status measure_working_time(const digest *digest)
         uint32_t position = digest->positions.items[i];
         if (position == KT_NONE)
             continue;
-        int64_t rest_ns = digest->analysis->frames.totals.items[i].rest_ns;
-        working->differs |= rest_ns > 0;
-        times[position] = KT_MAX(digest->times.items[position] - rest_ns, 0);
+        int64_t paused_ns = digest->analysis->frames.totals.items[i].paused_ns;
+        working->differs |= paused_ns > 0;
+        times[position] = KT_MAX(digest->times.items[position] - paused_ns, 0);
         kt_batches_add(&series, position, (double)times[position]);
     }
     working->time = mean_for_each_frame(digest, &series);
@@ -272,9 +272,9 @@ static kt_status describe_devices(const kt_analysis *analysis, kt_run *run)
     KT_EACH(device, &analysis->devices) {
         kt_breakdown frames = breakdown_of_frames(analysis, device);
         add_shares(run->shares[KT_FOR_EACH_FRAME], &frames, analysis->devices.count);
-        frames.span_ns -= frames.idle_by_cause[KT_CAUSE_NO_WORK];
-        frames.idle_by_cause[KT_CAUSE_NO_WORK] = 0;
-        add_shares(run->working.shares, &frames, analysis->devices.count);
+        run->steady_ns = KT_MAX(run->steady_ns, device->steady.span_ns);
+        run->working.has_rests |= device->rests_ns > 0;
+        add_shares(run->working.shares, &device->steady, analysis->devices.count);
         add_shares(run->shares[KT_FOR_THE_RUN], &device->whole, analysis->devices.count);
         run->operation_count += (size_t)device->operations;
     }
@@ -312,9 +312,19 @@ static kt_status describe_steps(const kt_frame_summary *frames, kt_step_shape *s
     KT_EACH(frame, &frames->records)
         if (!frame->is_partial)
             counts.items[counts.count++] = frame->operations;
-    *steps = (kt_step_shape){frames->is_guess, frames->count, kt_median(&counts)};
+    *steps = (kt_step_shape){frames->is_guess, frames->count, .operations = kt_median(&counts)};
     kt_array_free(&counts);
     return KT_OK;
+}
+
+static bool misses_work(const kt_analysis *analysis)
+{
+    int64_t steady_ns = 0, framed_ns = 0;
+    KT_EACH(device, &analysis->devices)
+        kt_accumulate(&steady_ns, device->steady.busy_ns);
+    KT_EACH(frame, &analysis->frames.totals)
+        kt_accumulate(&framed_ns, KT_MAX(frame->gpu_busy_ns, 0));
+    return steady_ns - framed_ns > steady_ns / 10;
 }
 
 static uint32_t path_of(const kt_trace *trace, const kt_event *event)
@@ -560,6 +570,7 @@ static kt_status reduce(digest *digest)
     KT_TRY(describe_devices(digest->analysis, run));
     KT_TRY(count_ranks(trace, &run->ranks));
     KT_TRY(describe_steps(&digest->analysis->frames, &run->steps));
+    run->steps.miss_work = misses_work(digest->analysis);
     KT_TRY(time_frames(digest));
     KT_TRY(read_events(digest));
     KT_TRY(measure_working_time(digest));

@@ -44,6 +44,7 @@ typedef struct kt_step_shape {
     bool is_guess;
     int64_t count;      /* warm-up included */
     int64_t operations; /* in the median one */
+    bool miss_work;     /* a good part of the steady state's is in none of them */
 } kt_step_shape;
 
 /* All zeros outside a job. */
@@ -52,9 +53,9 @@ typedef struct kt_rank_census {
     int64_t world_size; /* as the launcher stated it, or else by the highest rank */
 } kt_rank_census;
 
-/* The figures for each frame that change when time with no work offered is left out. */
+/* The figures for each frame that change when rests and one-off stalls are left out. */
 typedef struct kt_working_time {
-    bool differs;
+    bool differs, has_rests;
     kt_estimate time, p99;
     double shares[KT_PART_COUNT];
 } kt_working_time;
@@ -73,6 +74,7 @@ typedef struct kt_run {
     kt_estimate metrics[KT_BASIS_COUNT][KT_METRIC_COUNT];
     double shares[KT_BASIS_COUNT][KT_PART_COUNT]; /* of its time */
     kt_working_time working;
+    int64_t steady_ns; /* the longest of any device */
     KT_ARRAY(kt_measure) measures;
     kt_arena arena;
 } kt_run;

@@ -167,18 +167,20 @@ kt_frame_list kt_count_own_parts(const kt_timeline *timeline)
     return *parts;
 }
 
-void kt_count_rests(kt_timeline *timeline)
+void kt_count_pauses(kt_timeline *timeline)
 {
     const kt_device_timeline *device = timeline->busiest;
-    if (!device || !device->no_work.count)
+    if (!device || !(device->no_work.count + device->one_offs.count))
         return;
     for (kt_gap gap = {0}; kt_next_gap(timeline, device, &gap);) {
-        int64_t rest_ns = kt_ranges_overlap(&device->no_work, gap.range);
-        uint32_t place = rest_ns ? kt_find_launching_frame(timeline->trace, &timeline->frame_parts, timeline->has_links,
-                                                           &timeline->trace->gpu.items[gap.after])
-                                 : KT_NONE;
+        int64_t paused_ns =
+            kt_ranges_overlap(&device->no_work, gap.range) + kt_ranges_overlap(&device->one_offs, gap.range);
+        uint32_t place = paused_ns
+                             ? kt_find_launching_frame(timeline->trace, &timeline->frame_parts, timeline->has_links,
+                                                       &timeline->trace->gpu.items[gap.after])
+                             : KT_NONE;
         if (place != KT_NONE)
-            kt_accumulate(&timeline->frame_parts.items[place].rest_ns, rest_ns);
+            kt_accumulate(&timeline->frame_parts.items[place].paused_ns, paused_ns);
     }
 }
 

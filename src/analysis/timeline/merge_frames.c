@@ -61,7 +61,7 @@ static void add_counts(kt_frame_record *sum, const kt_frame_record *more)
         sum->gpu_range = more->gpu_range;
     sum->gpu_range.end_ns = KT_MAX(sum->gpu_range.end_ns, more->gpu_range.end_ns);
     sum->operations += more->operations;
-    kt_accumulate(&sum->rest_ns, more->rest_ns);
+    kt_accumulate(&sum->paused_ns, more->paused_ns);
     kt_accumulate(&sum->gpu_busy_ns, more->gpu_busy_ns);
 }
 

@@ -12,7 +12,7 @@ void kt_analyse_pace(kt_timeline *timeline);
 void kt_analyse_steady_state(kt_timeline *timeline);
 void kt_analyse_slow_frames(kt_timeline *timeline); /* pace.c */
 void kt_narrow_to_shard(kt_timeline *timeline);     /* shard.c */
-void kt_count_rests(kt_timeline *timeline);         /* frames.c */
+void kt_count_pauses(kt_timeline *timeline);        /* frames.c */
 void kt_measure_throttling(kt_timeline *timeline);
 
 /* kt_device_of, for a pass that changes the device. */

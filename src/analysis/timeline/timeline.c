@@ -15,7 +15,7 @@ const kt_timeline *kt_build_timeline(kt_workspace *workspace, const kt_model *mo
     timeline->frame_parts = timeline->frames.records;
     if (kt_is_shard(timeline->trace))
         kt_narrow_to_shard(timeline);
-    kt_count_rests(timeline);
+    kt_count_pauses(timeline);
     kt_measure_throttling(timeline);
     return timeline;
 }
