@@ -48,7 +48,7 @@ def test_python_code_has_its_line_and_state_with_no_privilege(record, build, nee
     lines = by_line(trace, "work")
     expected = {
         "compute": "running",
-        "sleep": "sleeping" if python != "3.10" else "waiting for input",
+        "sleep": "sleeping",
         "lock": "waiting for a lock",
         "child": "waiting for a child process",
         "gil": "waiting for the GIL",

@@ -49,6 +49,15 @@ static struct wait wait_in(long call)
     return (struct wait){call, KT_STATE_WAITING, false};
 }
 
+/* A wait for no descriptors is a sleep, as that of Python 3.10 is. */
+static bool watches_nothing(long call, const uintptr_t *arguments)
+{
+#ifdef SYS_poll
+    call = call == SYS_select ? SYS_pselect6 : call == SYS_poll ? SYS_ppoll : call;
+#endif
+    return (call == SYS_pselect6 && !arguments[0]) || (call == SYS_ppoll && !arguments[1]);
+}
+
 /* The file has "running", or a call's number, its arguments, the stack pointer and the instruction pointer. A thread
  * that waits outside any call, as for a page, has the number -1 and no arguments. */
 kt_thread_state kt_thread_state_of(uint32_t thread, long cut_call)
@@ -69,7 +78,7 @@ kt_thread_state kt_thread_state_of(uint32_t thread, long cut_call)
     for (size_t i = 0; i < count; i++)
         words[i] = strtoull(rest, &rest, 16);
     return (kt_thread_state){
-        .name = wait.name,
+        .name = watches_nothing(wait.call, words) ? KT_STATE_SLEEPING : wait.name,
         .bears_a_stop = wait.bears_a_stop,
         .is_fragile = is_fragile(call),
         .stack_pointer = words[count - 2],
