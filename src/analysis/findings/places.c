@@ -21,10 +21,23 @@ static const char *tell_line(const kt_review *review, uint32_t frame)
     return kept;
 }
 
-/* A C++ function goes without its type and parameters. */
+/* What follows the template arguments that begin here, if any do. */
+static const char *past_arguments(const char *text)
+{
+    for (int depth = 0; *text && (depth || *text == '<'); text++)
+        depth += (*text == '<') - (*text == '>');
+    return text;
+}
+
+/* A C++ function goes without its type and parameters, and a method without its class's arguments. */
 static const char *tell_function(const kt_review *review, const char *function)
 {
     kt_word name = kt_function_of(function);
+    while (name.length && !strncmp(past_arguments(name.text + name.length), "::", 2)) {
+        const char *end = name.text + name.length;
+        function = kt_say(review->workspace, "%.*s%s", (int)(end - function), function, past_arguments(end));
+        name = kt_function_of(function);
+    }
     return name.length ? kt_say(review->workspace, "%.*s", (int)KT_MIN(name.length, KT_SHORT_NAME_LIMIT), name.text)
                        : kt_shorten(review->workspace, function);
 }
