@@ -258,3 +258,33 @@ def test_samples_tell_irregular_host_code_from_waiting_for_requests(kerntime, fu
     assert report["verdict"].startswith("The GPU was idle 9") == is_host_code
     assert ("no work" in report["verdict"]) != is_host_code
     assert not is_host_code or report["findings"][0]["source"]["line"] == 3
+
+
+@pytest.mark.parametrize(
+    ("function", "told"),
+    [
+        ("app::Loader<std::vector<int> >::Page<4>::load", "app::Loader::Page::load"),
+        ("void app::Loader<int>::load<float>(int)", "load"),
+        ("app::load<int>", "load"),
+    ],
+)
+def test_a_method_of_a_template_is_not_called_by_its_class(kerntime, function, told):
+    program = Program()
+    frames = [native("/src/app", function, "/src/app.cpp", 7)]
+    for _ in program.steps(10):
+        program.run(3000, frames)
+        program.launch(frames, 1000)
+        program.wait(frames)
+    assert f"app.cpp:7, in `{told}`" in kerntime.report(program.write(kerntime))["verdict"]
+
+
+@pytest.mark.parametrize(("scale", "is_host_code"), [(1, True), (10, False)])
+def test_the_end_of_a_short_pause_need_not_be_sampled(kerntime, scale, is_host_code):
+    program = Program()
+    frames = [native("/src/app", "prepare", "/src/app.c", 7)]
+    for pause_ms in (24, 11, 19, 14, 22, 12, 17, 23, 11, 20):
+        program.launch(frames, 100)
+        program.wait(frames)
+        program.run(5000, frames)
+        program.run(1000 * pause_ms * scale - 5000)
+    assert ("no work" not in kerntime.report(program.write(kerntime))["verdict"]) == is_host_code

@@ -10,6 +10,10 @@
 #define INSTANTS 15
 #define LONGEST_SAMPLE_NS (100 * KT_MILLISECOND)
 
+/* A sample stands for the time before it. A running native thread then rests, and on a busy machine so does the
+ * sampler, so this much of a pause's end may be unseen. */
+#define LONGEST_UNSEEN_NS (20 * KT_MILLISECOND)
+
 /* In the name of a scope or a function that waits for work, even if it spins meanwhile. */
 #define WAITING_WORDS "wait idle poll recv receive accept listen select"
 
@@ -118,14 +122,18 @@ static bool is_seen_at_work(const observer *observer, kt_range range)
     if (kt_length(range) < KT_SHORTEST_STALL_NS)
         return false;
     int64_t working_ns = 0;
+    int64_t seen_until_ns = range.start_ns;
     size_t first = kt_array_seek(marks, start_ns, range.start_ns - LONGEST_SAMPLE_NS);
     for (size_t i = first; i < marks->count && marks->items[i].start_ns < range.end_ns; i++) {
         const kt_event *mark = &marks->items[i];
-        if (mark->kind == KT_EVENT_STACK_SAMPLE && &model->lanes[model->lane_of[mark->track]] == observer->lane &&
-            is_at_work(model->trace, mark))
+        if (mark->kind != KT_EVENT_STACK_SAMPLE || &model->lanes[model->lane_of[mark->track]] != observer->lane)
+            continue;
+        seen_until_ns = KT_MAX(seen_until_ns, KT_MIN(mark->end_ns, range.end_ns));
+        if (is_at_work(model->trace, mark))
             kt_accumulate(&working_ns, kt_length(kt_clip(kt_range_of(mark), range)));
     }
-    return working_ns > kt_length(range) / 2;
+    int64_t unseen_ns = KT_MIN(range.end_ns - seen_until_ns, LONGEST_UNSEEN_NS);
+    return working_ns > (kt_length(range) - unseen_ns) / 2;
 }
 
 static kt_pause describe(observer *observer, const kt_gap *gap)
