@@ -30,6 +30,15 @@ static kt_status add_file(void *user, const char *path)
     return file.path && kt_array_push(&files->list, file) ? KT_OK : kt_fail_memory();
 }
 
+static kt_status add_new_file(void *user, const char *path)
+{
+    const listing *listing = user;
+    KT_EACH(file, &listing->files->list)
+        if (!strcmp(file->path, path))
+            return KT_OK;
+    return add_file(user, path);
+}
+
 static kt_status note_file(void *has_file, const char *path)
 {
     *(bool *)has_file |= kt_file_size(path) >= 0;
@@ -62,8 +71,10 @@ kt_status kt_list_files(const kt_import_desc *desc, kt_import_files *files)
             return kt_fail(KT_ERROR_ARGUMENT, "path %zu of the import is null", i);
         listing listing = {files, kt_is_folder(path) ? path : NULL, desc->output};
         KT_TRY(listing.folder ? add_folder(&listing) : add_file(&listing, path));
-        if (desc->path_count == 1 && !listing.folder)
-            KT_TRY(kt_visit_files_beside(path, kt_run_of_trace(path), add_file, &listing));
+    }
+    for (size_t i = 0; i < desc->path_count; i++) {
+        listing listing = {files, .output = desc->output};
+        KT_TRY(kt_visit_files_beside(desc->paths[i], kt_run_of_trace(desc->paths[i]), add_new_file, &listing));
     }
     return KT_OK;
 }

@@ -200,6 +200,11 @@ def test_a_trace_is_read_with_what_its_run_wrote_beside_it(kerntime, tmp_path, r
     assert len(list(tmp_path.glob("run.*.ktrace"))) == 1
     assert counts(kerntime, "run.ktrace") == counts(kerntime, ".")
     assert counts(kerntime, "run.ktrace")["b"] == 2
+    record(kerntime, "name other frames 1", "other.ktrace")
+    for inputs in (["run.ktrace", "other.ktrace"], sorted(tmp_path.glob("*.ktrace"))):
+        report = kerntime.report(*inputs)
+        assert [row["count"] for row in report["operations"] if row["name"] == "b"] == [2]
+        assert not any("repeats" in note for note in report["trust"]["notes"])
 
 
 def test_a_profiler_replaces_no_script(kerntime, tmp_path):
