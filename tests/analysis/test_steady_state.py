@@ -31,6 +31,7 @@ def paused(kerntime, pauses_us, ends_with, events):
 def test_a_pause_is_judged_beside_all_the_others(kerntime, events, pauses_us, ends_with, reason):
     found = paused(kerntime, pauses_us, ends_with, events)
     assert found["devices"][0]["steady_reason"] == reason
+    assert len(found["stalls"]) == (len(pauses_us) == 1)
     assert found["findings"][0]["id"] == ("gpu_bound" if reason else "spikes")
 
 
@@ -74,6 +75,7 @@ def test_processes_that_follow_one_another_all_count(kerntime, events, counts, h
     found = report(kerntime, "both.ktrace", events=events)
     assert "between processes" in found["devices"][0]["steady_reason"]
     assert "requests" not in found["verdict"]
+    assert len(found["stalls"]) == 1  # in the first one's start-up
     first = found["findings"][0]
     lost_ns = sum(1000 * count * own_us for count, own_us in zip(counts, host_us, strict=True))
     assert (first["id"], first["recoverable_ns"]) == ("host_bound", pytest.approx(lost_ns, rel=0.05))

@@ -240,7 +240,7 @@ static kt_breakdown breakdown_of_frames(const kt_analysis *analysis, const kt_de
 {
     kt_breakdown frames = device->steady;
     int64_t *idle_ns = frames.idle_by_cause;
-    int64_t rests_ns = device->whole.idle_by_cause[KT_CAUSE_NO_WORK];
+    int64_t rests_ns = device->rests_ns;
     KT_EACH(stall, &analysis->stalls) {
         if (stall->device != device->device)
             continue;

@@ -154,13 +154,13 @@ void kt_measure_steady_state(const kt_timeline *timeline, kt_device_timeline *de
 }
 
 /* A shard follows the ruling on the whole trace. */
-static void set_pauses_aside(const kt_timeline *timeline, kt_device_timeline *device, kt_pauses *pauses,
-                             const kt_ranges *parts, int64_t step_ns)
+static kt_rests set_pauses_aside(const kt_timeline *timeline, kt_device_timeline *device, kt_pauses *pauses,
+                                 const kt_ranges *parts, int64_t step_ns)
 {
     const kt_pause_ruling *rulings = timeline->options.pause_rulings;
     device->pauses = kt_tally_pauses(timeline, pauses, parts, step_ns);
     if (kt_is_shard(timeline->trace) && !rulings)
-        return;
+        return KT_RESTS_NONE;
     kt_pause_ruling ruling = rulings ? rulings[device->summary.device] : kt_rule_on_pauses(&device->pauses);
     double shortest_ns = kt_shortest_rest_ns(timeline, ruling.rests, step_ns);
     KT_EACH(pause, pauses) {
@@ -172,6 +172,7 @@ static void set_pauses_aside(const kt_timeline *timeline, kt_device_timeline *de
             kt_ranges_add(&device->one_offs, range);
         }
     }
+    return ruling.rests;
 }
 
 static void cut_out(kt_timeline *timeline, kt_device_timeline *device, const kt_ranges *parts, int64_t step_ns)
@@ -199,7 +200,8 @@ static void cut_out(kt_timeline *timeline, kt_device_timeline *device, const kt_
     kt_measure_steady_state(timeline, device);
 }
 
-static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses)
+static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device, const kt_pauses *pauses,
+                        kt_rests rests)
 {
     kt_range run = device->run;
     KT_EACH(pause, pauses) {
@@ -209,7 +211,8 @@ static void list_stalls(kt_timeline *timeline, const kt_device_timeline *device,
             stall.range.end_ns = KT_MIN(stall.range.end_ns, run.start_ns);
         else if (stall.range.end_ns > run.end_ns)
             stall.range.start_ns = KT_MAX(stall.range.start_ns, run.end_ns);
-        bool is_routine = stall.cause == KT_CAUSE_NO_WORK && device->no_work.count > 2;
+        bool is_routine = (stall.cause == KT_CAUSE_NO_WORK && rests == KT_RESTS_IRREGULAR) ||
+                          kt_ranges_touch(&device->changeovers, stall.range);
         if (!kt_ranges_touch(&device->steady, stall.range) && !is_routine && kt_is_notable(&stall, &device->summary))
             kt_append(&timeline->stalls, stall);
     }
@@ -249,9 +252,9 @@ void kt_analyse_steady_state(kt_timeline *timeline)
         if (kt_surveyed_start(timeline))
             start_at(&parts, kt_surveyed_start(timeline)->first_usual_work_ns);
         int64_t own_step_ns = step_ns ? step_ns : step_by_bursts(timeline, device, &pauses);
-        set_pauses_aside(timeline, device, &pauses, &parts, own_step_ns);
+        kt_rests rests = set_pauses_aside(timeline, device, &pauses, &parts, own_step_ns);
         cut_out(timeline, device, &parts, own_step_ns);
-        list_stalls(timeline, device, &pauses);
+        list_stalls(timeline, device, &pauses, rests);
         kt_array_free(&pauses);
     }
     kt_keep_longest_stalls(&timeline->stalls);
