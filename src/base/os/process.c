@@ -103,7 +103,7 @@ uint32_t kt_fork_generation(void)
     return atomic_load_explicit(&fork_generation, memory_order_relaxed);
 }
 
-static void run_hooks(void)
+void kt_exit_hooks_run(void)
 {
     bool is_interrupted = kt_held_locks > 0;
     kt_lock(&hooks_lock);
@@ -118,7 +118,7 @@ static void run_hooks_in_front(void *unused)
 {
     (void)unused;
     if (!is_withdrawing)
-        run_hooks();
+        kt_exit_hooks_run();
 }
 
 /* Also when this library is unloaded, which runs the lasting handler. */
@@ -137,7 +137,7 @@ static void move_to_front(unsigned new_drivers)
         withdraw_from_front();
         (void)__cxa_atexit(run_hooks_in_front, NULL, &front);
     } else {
-        front.has_lasting_handler = atexit(run_hooks) == 0;
+        front.has_lasting_handler = atexit(kt_exit_hooks_run) == 0;
     }
     kt_unlock(&front.lock);
 }

@@ -46,6 +46,9 @@ void kt_exit_hook_add(kt_exit_hook *hook);
 void kt_exit_hooks_add_driver(void);
 void kt_exit_hooks_remove_driver(void);
 
+/* For a process that is about to end with no exit handlers. */
+void kt_exit_hooks_run(void);
+
 /* Waits for the hook if it is running. A hook must not add or remove hooks. */
 void kt_exit_hook_remove(kt_exit_hook *hook);
 

@@ -8,6 +8,7 @@
 #include "inject/cuda/operators.h"
 #include "inject/cuda/ranges.h"
 #include "inject/host/stacks.h"
+#include "inject/host/workers.h"
 
 KT_API int InitializeInjection(void);
 KT_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
@@ -123,7 +124,9 @@ static void start(void)
         return;
     self.generation = kt_fork_generation();
     kt_status status = kt_environment(KT_SESSION_VARIABLE) ? open_stream(NULL) : KT_NOT_READY;
-    if (status != KT_OK && status != KT_NOT_READY)
+    if (status == KT_OK)
+        kt_watch_worker_exit();
+    else if (status != KT_NOT_READY)
         kt_diagnose(&self.diagnostics, KT_DIAGNOSTIC_OUTPUT, "CUDA is not recorded: %s", kt_last_error());
 }
 

@@ -1,8 +1,5 @@
 #include "inject/host/cpython.h"
 
-#include "base/os/library.h"
-
-#include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,18 +13,12 @@ static const kt_cpython_layout layouts[] = {
     {14, {0, 72, 32}, {8, 0, 56, 80, 74}, {52, 68, 112, 120, 136, 92, 192, 0, 0, 0, 208}, {88, 656}, 32, 40, 56},
 };
 
-/* Python exports its names to extension modules, whether it is linked statically or shared. */
-#define FUNCTION(result, name, parameters) ((result(*) parameters)kt_library_function(RTLD_DEFAULT, name))
-
-static void *object(const char *name)
-{
-    return dlsym(RTLD_DEFAULT, name);
-}
-
 static size_t size_of(const char *name)
 {
     void *symbol = NULL;
-    return dladdr1(object(name), &(Dl_info){0}, &symbol, RTLD_DL_SYMENT) && symbol ? ((ElfW(Sym) *)symbol)->st_size : 0;
+    return dladdr1(kt_python_object(name), &(Dl_info){0}, &symbol, RTLD_DL_SYMENT) && symbol
+               ? ((ElfW(Sym) *)symbol)->st_size
+               : 0;
 }
 
 /* The structs still change in alpha and beta releases. */
@@ -44,7 +35,7 @@ static const kt_cpython_layout *layout_of(const char *version)
 
 kt_status kt_cpython_find(kt_cpython *python)
 {
-    const char *(*get_version)(void) = FUNCTION(const char *, "Py_GetVersion", (void));
+    const char *(*get_version)(void) = KT_PYTHON_FUNCTION(const char *, "Py_GetVersion", (void));
     if (!get_version)
         return KT_NOT_READY;
     const char *version = get_version();
@@ -55,15 +46,15 @@ kt_status kt_cpython_find(kt_cpython *python)
                        (int)strcspn(version, " "), version, layouts[0].minor, layouts[KT_COUNT(layouts) - 1].minor);
     *python = (kt_cpython){
         .layout = layout,
-        .code_type = (uintptr_t)object("PyCode_Type"),
-        .cell_type = (uintptr_t)object("PyCell_Type"),
-        .runtime = (uintptr_t)object("_PyRuntime"),
+        .code_type = (uintptr_t)kt_python_object("PyCode_Type"),
+        .cell_type = (uintptr_t)kt_python_object("PyCell_Type"),
+        .runtime = (uintptr_t)kt_python_object("_PyRuntime"),
         .runtime_size = size_of("_PyRuntime"),
-        .gil_holder = FUNCTION(void *, "_PyThreadState_UncheckedGet", (void)),
-        .own_thread = FUNCTION(void *, "PyGILState_GetThisThreadState", (void)),
-        .is_finalizing = FUNCTION(int, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", (void)),
+        .gil_holder = KT_PYTHON_FUNCTION(void *, "_PyThreadState_UncheckedGet", (void)),
+        .own_thread = KT_PYTHON_FUNCTION(void *, "PyGILState_GetThisThreadState", (void)),
+        .is_finalizing = KT_PYTHON_FUNCTION(int, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", (void)),
     };
-    void *const *type = object("PyType_Type");
+    void *const *type = kt_python_object("PyType_Type");
     if (!type || type[KT_PY_OBJECT_TYPE / sizeof *type] != type || !python->own_thread || !python->is_finalizing)
         return kt_fail(KT_ERROR_UNSUPPORTED,
                        "this build of Python 3.%d has a layout of its own, as a free-threaded one does", layout->minor);
@@ -76,14 +67,14 @@ static void (*on_closing)(void *capsule);
 static int register_capsule(void *unused)
 {
     (void)unused;
-    void (*release)(void *) = FUNCTION(void, "Py_DecRef", (void *));
-    void *capsule =
-        FUNCTION(void *, "PyCapsule_New", (void *, const char *, void (*)(void *)))(&on_closing, NULL, on_closing);
-    void *module = capsule ? FUNCTION(void *, "PyImport_ImportModule", (const char *))("atexit") : NULL;
+    void (*release)(void *) = KT_PYTHON_FUNCTION(void, "Py_DecRef", (void *));
+    void *capsule = KT_PYTHON_FUNCTION(void *, "PyCapsule_New",
+                                       (void *, const char *, void (*)(void *)))(&on_closing, NULL, on_closing);
+    void *module = capsule ? KT_PYTHON_FUNCTION(void *, "PyImport_ImportModule", (const char *))("atexit") : NULL;
     if (module)
-        release(FUNCTION(void *, "PyObject_CallMethod", (void *, const char *, const char *, ...))(
-            module, "register", "OO", object("PyBool_Type"), capsule));
-    FUNCTION(void, "PyErr_Clear", (void))();
+        release(KT_PYTHON_FUNCTION(void *, "PyObject_CallMethod", (void *, const char *, const char *, ...))(
+            module, "register", "OO", kt_python_object("PyBool_Type"), capsule));
+    KT_PYTHON_FUNCTION(void, "PyErr_Clear", (void))();
     release(module);
     release(capsule);
     if (!capsule)
@@ -95,5 +86,5 @@ static int register_capsule(void *unused)
 bool kt_cpython_watch_shutdown(void (*closing)(void *capsule))
 {
     on_closing = closing;
-    return FUNCTION(int, "Py_AddPendingCall", (int (*)(void *), void *))(register_capsule, NULL) == 0;
+    return KT_PYTHON_FUNCTION(int, "Py_AddPendingCall", (int (*)(void *), void *))(register_capsule, NULL) == 0;
 }

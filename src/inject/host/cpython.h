@@ -3,7 +3,10 @@
 #ifndef KT_INJECT_HOST_CPYTHON_H
 #define KT_INJECT_HOST_CPYTHON_H
 
+#include "base/os/library.h"
 #include "base/status.h"
+
+#include <dlfcn.h>
 
 /* Offsets in bytes that are the same in every version. */
 enum {
@@ -55,6 +58,14 @@ typedef struct kt_cpython {
     void *(*own_thread)(void); /* the caller's PyThreadState, or null */
     int (*is_finalizing)(void);
 } kt_cpython;
+
+/* Python exports its names to extension modules, whether it is linked statically or shared. */
+#define KT_PYTHON_FUNCTION(result, name, parameters) ((result(*) parameters)kt_library_function(RTLD_DEFAULT, name))
+
+static inline void *kt_python_object(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
+}
 
 /* KT_NOT_READY in a process with no Python, and KT_ERROR_UNSUPPORTED for one whose layout is not known. */
 kt_status kt_cpython_find(kt_cpython *python);

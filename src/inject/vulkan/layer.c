@@ -2,6 +2,7 @@
 
 #include "core/layer_clock.h"
 #include "inject/host/stacks.h"
+#include "inject/host/workers.h"
 
 #include <math.h>
 
@@ -46,8 +47,10 @@ kt_profiler *kt_layer_profiler(void)
     if (!profiler || kt_profiler_is_inherited(profiler)) {
         profiler = NULL;
         if (kt_layer_is_recorded() &&
-            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler) == KT_OK)
+            kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler) == KT_OK) {
             kt_stacks_start(profiler->stream);
+            kt_watch_worker_exit();
+        }
     }
     kt_profiler *current = profiler;
     kt_unlock(&lock);

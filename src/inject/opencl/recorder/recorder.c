@@ -3,6 +3,7 @@
 #include "base/os/library.h"
 #include "base/os/process.h"
 #include "inject/host/stacks.h"
+#include "inject/host/workers.h"
 
 #include <string.h>
 
@@ -37,6 +38,7 @@ static void open_stream(void)
         &(kt_stream_desc){.diagnostics = &diagnostics, .collect = collect_on_tick, .finish = finish}, &opened);
     if (status == KT_OK && kt_stream_control(opened) && (status = kt_stream_start(opened)) == KT_OK) {
         kt_stacks_start(opened);
+        kt_watch_worker_exit();
         stream_fork_generation = kt_fork_generation();
         stream = opened;
         return;

@@ -4,6 +4,7 @@
 #include "base/os/process.h"
 #include "inject/ending.h"
 #include "inject/host/stacks.h"
+#include "inject/host/workers.h"
 
 #define VISIBLE_CALLS                                                                                        \
     (KT_CALL_BIT(KT_EVENT_LAUNCH_CALL) | KT_CALL_BIT(KT_EVENT_SYNC_CALL) | KT_CALL_BIT(KT_EVENT_COPY_CALL) | \
@@ -94,11 +95,13 @@ static kt_profiler *open_profiler(void)
     if (!state.profiler && !state.has_failed) {
         state.has_failed =
             kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &state.profiler) != KT_OK;
-        if (!state.has_failed)
+        if (!state.has_failed) {
             kt_stacks_start(state.profiler->stream);
-        else
+            kt_watch_worker_exit();
+        } else {
             kt_diagnose(&(kt_diagnostics){0}, KT_DIAGNOSTIC_OUTPUT, "OpenGL is not being recorded: %s",
                         kt_last_error());
+        }
     }
     kt_profiler *profiler = state.profiler;
     kt_unlock(&state.lock);
