@@ -1,4 +1,4 @@
-"""Workers of multiprocessing, which leave by os._exit."""
+"""Workers of multiprocessing, which run no exit handler."""
 
 import sys
 from pathlib import Path
@@ -14,6 +14,12 @@ def test_a_worker_that_returns_loses_nothing(record, kerntime, build, need, pyth
     trace = record(need(build / "pythons" / python / "bin" / "python3"), PROGRAM, method, when, options=["--no-stacks"])
     assert trace.stdout == "7 7\n" and trace.counts() == {"work": 20}
     assert kerntime.report("kerntime.ktrace")["trust"]["complete"]
+
+
+@pytest.mark.parametrize(("python", "method"), [("3.10", "fork"), ("3.12", "spawn"), ("3.14", "forkserver")])
+def test_a_pools_worker_has_written_its_work_when_it_is_killed(record, build, need, python, method):
+    trace = record(need(build / "pythons" / python / "bin" / "python3"), PROGRAM, method, "in a pool")
+    assert trace.stdout == "7 7\n" and trace.counts() == {"work": 20}
 
 
 def test_a_workers_own_exit_waits_for_nothing(record, kerntime):

@@ -21,7 +21,17 @@ def work():
     sys.exit(7)
 
 
-if __name__ == "__main__":
+def task(_):
+    cuda.fake_start_cuda()
+    for _ in range(10):
+        cuda.fake_launch(b"work")
+    return 7
+
+
+if __name__ == "__main__" and when == "in a pool":
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        print(*pool.map(task, range(2)))
+elif __name__ == "__main__":
     multiprocessing.set_forkserver_preload([])
     workers = [multiprocessing.get_context(method).Process(target=work) for _ in range(2)]
     for worker in workers:

@@ -210,6 +210,12 @@ void attachment_collect(void)
             monitor_watch(devices_get(ordinal));
 }
 
+void attachment_flush(void)
+{
+    if (self.is_held && !self.is_stopped)
+        driver.cuptiActivityFlushAll(0);
+}
+
 void attachment_stop(void)
 {
     kt_lock(&self.lock);

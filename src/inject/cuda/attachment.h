@@ -26,6 +26,9 @@ void attachment_note_unified_memory(void);
 /* For the stream's writer thread. */
 void attachment_collect(void);
 
+/* Takes the buffers whose work has finished, without waiting for their turn. For any thread, outside CUDA's calls. */
+void attachment_flush(void);
+
 /* Stops tracing calls. Once those have been drained, attachment_finish takes what CUPTI still has. */
 void attachment_stop(void);
 void attachment_finish(void);

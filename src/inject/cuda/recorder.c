@@ -81,14 +81,28 @@ static void switched(void *user, bool on)
     kt_unlock(&self.drain_lock);
 }
 
-static void collect(void *user)
+static void drain(void)
 {
-    (void)user;
     kt_lock(&self.drain_lock);
     threads_drain(take_entry, end_thread);
     threads_visit(end_old_polls);
     kt_unlock(&self.drain_lock);
+}
+
+static void collect(void *user)
+{
+    (void)user;
+    drain();
     attachment_collect();
+}
+
+static void save(void)
+{
+    if (!recorder_is_live())
+        return;
+    drain();
+    attachment_flush();
+    kt_stream_flush(recorder.stream);
 }
 
 static void finish(void *user)
@@ -125,7 +139,7 @@ static void start(void)
     self.generation = kt_fork_generation();
     kt_status status = kt_environment(KT_SESSION_VARIABLE) ? open_stream(NULL) : KT_NOT_READY;
     if (status == KT_OK)
-        kt_watch_worker_exit();
+        kt_watch_python_worker(save);
     else if (status != KT_NOT_READY)
         kt_diagnose(&self.diagnostics, KT_DIAGNOSTIC_OUTPUT, "CUDA is not recorded: %s", kt_last_error());
 }

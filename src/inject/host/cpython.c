@@ -35,7 +35,7 @@ static const kt_cpython_layout *layout_of(const char *version)
 
 kt_status kt_cpython_find(kt_cpython *python)
 {
-    const char *(*get_version)(void) = KT_PYTHON_FUNCTION(const char *, "Py_GetVersion", (void));
+    const char *(*get_version)(void) = KT_PYTHON(const char *, "Py_GetVersion", (void));
     if (!get_version)
         return KT_NOT_READY;
     const char *version = get_version();
@@ -50,9 +50,9 @@ kt_status kt_cpython_find(kt_cpython *python)
         .cell_type = (uintptr_t)kt_python_object("PyCell_Type"),
         .runtime = (uintptr_t)kt_python_object("_PyRuntime"),
         .runtime_size = size_of("_PyRuntime"),
-        .gil_holder = KT_PYTHON_FUNCTION(void *, "_PyThreadState_UncheckedGet", (void)),
-        .own_thread = KT_PYTHON_FUNCTION(void *, "PyGILState_GetThisThreadState", (void)),
-        .is_finalizing = KT_PYTHON_FUNCTION(int, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", (void)),
+        .gil_holder = KT_PYTHON(void *, "_PyThreadState_UncheckedGet", (void)),
+        .own_thread = KT_PYTHON(void *, "PyGILState_GetThisThreadState", (void)),
+        .is_finalizing = KT_PYTHON(int, layout->minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing", (void)),
     };
     void *const *type = kt_python_object("PyType_Type");
     if (!type || type[KT_PY_OBJECT_TYPE / sizeof *type] != type || !python->own_thread || !python->is_finalizing)
@@ -67,14 +67,14 @@ static void (*on_closing)(void *capsule);
 static int register_capsule(void *unused)
 {
     (void)unused;
-    void (*release)(void *) = KT_PYTHON_FUNCTION(void, "Py_DecRef", (void *));
-    void *capsule = KT_PYTHON_FUNCTION(void *, "PyCapsule_New",
-                                       (void *, const char *, void (*)(void *)))(&on_closing, NULL, on_closing);
-    void *module = capsule ? KT_PYTHON_FUNCTION(void *, "PyImport_ImportModule", (const char *))("atexit") : NULL;
+    void (*release)(void *) = KT_PYTHON(void, "Py_DecRef", (void *));
+    void *capsule =
+        KT_PYTHON(void *, "PyCapsule_New", (void *, const char *, void (*)(void *)))(&on_closing, NULL, on_closing);
+    void *module = capsule ? KT_PYTHON(void *, "PyImport_ImportModule", (const char *))("atexit") : NULL;
     if (module)
-        release(KT_PYTHON_FUNCTION(void *, "PyObject_CallMethod", (void *, const char *, const char *, ...))(
+        release(KT_PYTHON(void *, "PyObject_CallMethod", (void *, const char *, const char *, ...))(
             module, "register", "OO", kt_python_object("PyBool_Type"), capsule));
-    KT_PYTHON_FUNCTION(void, "PyErr_Clear", (void))();
+    KT_PYTHON(void, "PyErr_Clear", (void))();
     release(module);
     release(capsule);
     if (!capsule)
@@ -86,5 +86,5 @@ static int register_capsule(void *unused)
 bool kt_cpython_watch_shutdown(void (*closing)(void *capsule))
 {
     on_closing = closing;
-    return KT_PYTHON_FUNCTION(int, "Py_AddPendingCall", (int (*)(void *), void *))(register_capsule, NULL) == 0;
+    return KT_PYTHON(int, "Py_AddPendingCall", (int (*)(void *), void *))(register_capsule, NULL) == 0;
 }

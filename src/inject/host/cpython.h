@@ -60,7 +60,7 @@ typedef struct kt_cpython {
 } kt_cpython;
 
 /* Python exports its names to extension modules, whether it is linked statically or shared. */
-#define KT_PYTHON_FUNCTION(result, name, parameters) ((result(*) parameters)kt_library_function(RTLD_DEFAULT, name))
+#define KT_PYTHON(result, name, parameters) ((result(*) parameters)kt_library_function(RTLD_DEFAULT, name))
 
 static inline void *kt_python_object(const char *name)
 {

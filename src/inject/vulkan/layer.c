@@ -39,6 +39,11 @@ bool kt_layer_is_recorded(void)
     return is_joined;
 }
 
+static void save(void)
+{
+    kt_flush(kt_layer_profiler());
+}
+
 kt_profiler *kt_layer_profiler(void)
 {
     static kt_mutex lock;
@@ -49,7 +54,7 @@ kt_profiler *kt_layer_profiler(void)
         if (kt_layer_is_recorded() &&
             kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &profiler) == KT_OK) {
             kt_stacks_start(profiler->stream);
-            kt_watch_worker_exit();
+            kt_watch_python_worker(save);
         }
     }
     kt_profiler *current = profiler;

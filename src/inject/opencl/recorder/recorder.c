@@ -28,6 +28,12 @@ static void finish(void *user)
     collector_finish();
 }
 
+static void save(void)
+{
+    collect();
+    kt_stream_flush(stream);
+}
+
 static void open_stream(void)
 {
     if (!kt_environment(KT_SESSION_VARIABLE))
@@ -38,7 +44,7 @@ static void open_stream(void)
         &(kt_stream_desc){.diagnostics = &diagnostics, .collect = collect_on_tick, .finish = finish}, &opened);
     if (status == KT_OK && kt_stream_control(opened) && (status = kt_stream_start(opened)) == KT_OK) {
         kt_stacks_start(opened);
-        kt_watch_worker_exit();
+        kt_watch_python_worker(save);
         stream_fork_generation = kt_fork_generation();
         stream = opened;
         return;

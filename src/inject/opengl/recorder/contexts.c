@@ -87,6 +87,13 @@ static void read_at_thread_end(void *unused)
         work_drain(current);
 }
 
+static void save(void)
+{
+    if (current && current->gpu && kt_gl_is_current(current->gpu))
+        work_collect(current);
+    kt_flush(state.profiler);
+}
+
 /* Contexts */
 
 static kt_profiler *open_profiler(void)
@@ -97,7 +104,7 @@ static kt_profiler *open_profiler(void)
             kt_profiler_create_with(NULL, (kt_profiler_options){.is_recorder = true}, &state.profiler) != KT_OK;
         if (!state.has_failed) {
             kt_stacks_start(state.profiler->stream);
-            kt_watch_worker_exit();
+            kt_watch_python_worker(save);
         } else {
             kt_diagnose(&(kt_diagnostics){0}, KT_DIAGNOSTIC_OUTPUT, "OpenGL is not being recorded: %s",
                         kt_last_error());
