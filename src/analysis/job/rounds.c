@@ -41,7 +41,7 @@ int64_t kt_price_rounds(kt_rounds *rounds)
 {
     kt_range all = {0, rounds->graph.nodes.items[rounds->join].range.end_ns + 1};
     kt_track tracks[] = {{.process = KT_NONE, .device = KT_NONE}, [QUEUE] = {.kind = KT_TRACK_QUEUE}};
-    kt_trace job = {.processes.count = 1, .devices.count = 1, .tracks = {tracks, KT_COUNT(tracks)}};
+    kt_trace job = {.processes.count = 1, .devices.count = 1, .tracks = {tracks, .count = KT_COUNT(tracks)}};
     kt_replay *replay = kt_prepare_replay(rounds->workspace, &rounds->graph, &job, (kt_ranges){&all, .count = 1});
     return kt_price(replay, &(const kt_change *){&rounds->change}, 1);
 }

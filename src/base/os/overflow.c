@@ -93,7 +93,8 @@ static void *reallocate(void *user, void *memory, size_t size)
 
 void kt_overflow_open(kt_overflow *overflow, size_t limit)
 {
-    *overflow = (kt_overflow){{reallocate, overflow}, limit, .evictor = {evict, overflow, EVICTION_PERIOD_NS}};
+    *overflow =
+        (kt_overflow){{reallocate, overflow}, limit, .evictor = {evict, overflow, .period_ns = EVICTION_PERIOD_NS}};
 }
 
 void kt_overflow_close(kt_overflow *overflow)

@@ -136,10 +136,11 @@ VkResult kt_layer_AllocateMemory(VkDevice handle, const VkMemoryAllocateInfo *in
         return result;
     const VkMemoryType *type = &device->vk->card.memory.memoryTypes[info->memoryTypeIndex % VK_MAX_MEMORY_TYPES];
     kt_layer_place place = type->propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT ? KT_PLACE_DEVICE : KT_PLACE_HOST;
-    kt_layer_remember(device, (uint64_t)*memory,
-                      (kt_layer_object){.type = VK_OBJECT_TYPE_DEVICE_MEMORY,
-                                        .storage = {info->allocationSize, place, type->heapIndex % VK_MAX_MEMORY_HEAPS,
-                                                    type->propertyFlags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT}});
+    kt_layer_remember(
+        device, (uint64_t)*memory,
+        (kt_layer_object){.type = VK_OBJECT_TYPE_DEVICE_MEMORY,
+                          .storage = {info->allocationSize, place, type->heapIndex % VK_MAX_MEMORY_HEAPS,
+                                      .is_mappable = type->propertyFlags & VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT}});
     kt_lock(&device->lock);
     kt_layer_object *object = kt_layer_find(device, VK_OBJECT_TYPE_DEVICE_MEMORY, (uint64_t)*memory);
     if (object)

@@ -6,7 +6,7 @@
 void kt_backlog_init(kt_backlog *backlog, const kt_allocator *allocator)
 {
     kt_interner interner = kt_interner_with(allocator);
-    backlog->filling = backlog->taken = (kt_backlog_half){.tables = {interner, interner},
+    backlog->filling = backlog->taken = (kt_backlog_half){.tables = {.strings = interner, .details = interner},
                                                           .events.allocator = allocator,
                                                           .tracks.allocator = allocator,
                                                           .track_places.allocator = allocator};
