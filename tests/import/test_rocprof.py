@@ -76,6 +76,21 @@ def test_the_output_folder_is_read_through_the_hosts_folder(kerntime, tmp_path):
     assert "name it to have it read" in kerntime("report", "out", status=2).stderr
 
 
+@pytest.mark.parametrize(("later_ns", "runs"), [(1000, "1 run against 1"), (10**12, "2 runs against 2")])
+def test_processes_that_ran_at_one_time_are_compared_as_one_run(kerntime, tmp_path, later_ns, runs):
+    (tmp_path / "host").mkdir()
+    for pid, shift_ns in ((7, 0), (8, later_ns)):
+        results = rocprof_json()
+        process = results["rocprofiler-sdk-tool"][0]
+        process["metadata"]["pid"] = pid
+        for records in process["buffer_records"].values():
+            for record in records:
+                record["start_timestamp"] += shift_ns
+                record["end_timestamp"] += shift_ns + pid
+        (tmp_path / "host" / f"{pid}_results.json").write_text(json.dumps(results))
+    assert runs in kerntime("compare", "host", "host").stdout
+
+
 def test_a_database_for_each_rank_is_a_job(kerntime, tmp_path):
     paths = [write_rocpd(tmp_path / f"{rank}.db", 3, RANK=str(rank)) for rank in range(2)]
     assert [row["rank"] for row in kerntime.report(*paths)["job"]["ranks"]] == [0, 1]

@@ -1,9 +1,13 @@
 #include "cli/comparing/folder.h"
 
 #include "import/import.h"
+#include "import/rocprof/folders.h"
 #include "trace/earlier.h"
 
 #include <stdlib.h>
+
+/* rocprofv3's files do not say which run wrote them, so their times alone tell. */
+#define ROCPROF_RUN INT64_MAX
 
 typedef struct entry {
     const char *path;
@@ -19,7 +23,8 @@ typedef struct listing {
 static kt_status add_entry(void *user, const char *path)
 {
     listing *listing = user;
-    entry added = {.path = kt_arena_copy(&listing->paths, path, strlen(path)), .run = kt_run_of_trace(path)};
+    entry added = {.path = kt_arena_copy(&listing->paths, path, strlen(path)),
+                   .run = kt_is_rocprof_results(path) ? ROCPROF_RUN : kt_run_of_trace(path)};
     return added.path && kt_array_push(&listing->entries, added) ? KT_OK : kt_fail_memory();
 }
 

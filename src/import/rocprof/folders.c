@@ -16,11 +16,18 @@ static kt_status note_entry(void *user, const char *path)
     return KT_OK;
 }
 
-static kt_status note_results(void *has_results, const char *path)
+bool kt_is_rocprof_results(const char *path)
 {
     static const char *const endings[] = {"_results.db", "_results.db.gz", "_results.json", "_results.json.gz"};
     for (size_t i = 0; i < KT_COUNT(endings); i++)
-        *(bool *)has_results |= kt_has_suffix(path, endings[i]);
+        if (kt_has_suffix(path, endings[i]))
+            return true;
+    return false;
+}
+
+static kt_status note_results(void *has_results, const char *path)
+{
+    *(bool *)has_results |= kt_is_rocprof_results(path);
     return KT_OK;
 }
 
