@@ -73,6 +73,7 @@ def test_batches_of_uneven_cost_are_not_a_matter_of_overlap(kerntime):
     first = report["findings"][0]
     assert (first["id"], first["recoverable_ns"]) == ("straggler", pytest.approx(20 * 1.5e6, rel=0.02))
     assert "host" not in first["advice"]
+    assert first["evidence"]["cause"] == "gpu"
 
 
 @pytest.mark.parametrize("size", [8, 4], ids=["one group", "a group on each machine"])

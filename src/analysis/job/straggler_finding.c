@@ -90,6 +90,7 @@ static void blame_turns(const kt_inquiry *inquiry)
             ? " If they have them, a host pauses in each step: prefetch more input, and collect garbage and log "
               "in the same steps on all ranks."
             : "");
+    cite_text(finding, "cause", may_be_hosts ? NULL : "gpu");
     cite_text(finding, "method", "collectives");
     cite(finding, "meetings", KT_UNIT_COUNT, inquiry->collective_count);
 }
