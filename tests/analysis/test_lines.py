@@ -288,3 +288,44 @@ def test_the_end_of_a_short_pause_need_not_be_sampled(kerntime, scale, is_host_c
         program.run(5000, frames)
         program.run(1000 * pause_ms * scale - 5000)
     assert ("no work" not in kerntime.report(program.write(kerntime))["verdict"]) == is_host_code
+
+
+def test_a_pass_is_not_counted_beside_its_draws(kerntime):
+    program = Program()
+    for _ in program.steps(10):
+        program.launch(at(41), 1000)
+        program.add("pass", "shadows", program.free - 1000, 1001, tid=2, link=program.links)
+        program.wait(at(44))
+    lines = {row["line"]: row for row in kerntime.report(program.write(kerntime))["lines"]}
+    assert (lines[41]["count"], lines[41]["gpu_ns"]) == (10, 10_010_000)
+
+
+@pytest.mark.parametrize(("line", "devices"), [(7, "0, 1"), (20, None)])
+def test_a_line_is_blamed_only_on_its_own_devices(kerntime, line, devices):
+    program = Program()
+    for device, own_line, count in ((0, line, 6), (1, 7, 24)):
+        for _ in program.steps(count):
+            program.run(3000, at(own_line))
+            program.launch(at(41), 1000, device=device)
+            program.wait(at(44))
+    found = finding(kerntime.report(program.write(kerntime)), "host_bound")
+    assert (found["source"]["line"], found["evidence"].get("devices")) == (7, devices)
+    assert ("on GPUs" in found["summary"]) == bool(devices)
+
+
+@pytest.mark.parametrize(
+    ("outer", "named"),
+    [
+        ([native("/app", "main", "app.c", 7)], "`pthread_join`"),
+        (at(7, python("/usr/lib/python3.12/threading.py", 9, "join")), "`join` (threading.py:9)"),
+    ],
+)
+def test_a_native_wait_is_named_by_the_call_that_led_to_it(kerntime, outer, named):
+    inner = [native("/lib/libc.so.6", name) for name in ("pthread_join", "__futex_wait", "__futex_wait64")]
+    program = Program()
+    for _ in program.steps(10):
+        program.run(3000, [*outer, *inner], "waiting for a lock")
+        program.launch(outer[:1], 1000)
+        program.wait(outer[:1])
+    summary = finding(kerntime.report(program.write(kerntime)), "host_bound")["summary"]
+    assert f"mostly waiting for a lock in {named}" in summary

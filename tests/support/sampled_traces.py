@@ -12,13 +12,14 @@ def native(binary, function, file="", line=0):
 
 
 class Program:
-    """One queue, and threads that launch into it. A stack is a list of frames, outermost first."""
+    """A queue for each device, and threads that launch into them. A stack is a list of frames, outermost first."""
 
     def __init__(self, rank=None):
         self.rank = rank
         self.entries, self.stacks = [], {}
         self.now = self.free = 0
         self.links = 0
+        self.device_count = 1
 
     def stack(self, frames):
         number = 0
@@ -36,12 +37,13 @@ class Program:
         entry = {"ph": "X", "cat": f"kerntime.{kind}", "name": name, "ts": start, "dur": length, "kerntime": own}
         self.entries.append({**entry, "pid": 1, "tid": tid})
 
-    def launch(self, frames, length=500, name="work", tid=1):
+    def launch(self, frames, length=500, name="work", tid=1, device=0):
+        self.device_count = max(self.device_count, device + 1)
         self.links += 1
         self.add("launch_call", "cudaLaunchKernel", self.now, 4, frames, tid, self.links)
         self.now += 4
         start = max(self.now + 1, self.free)
-        self.add("kernel", name, start, length, tid=2, link=self.links)
+        self.add("kernel", name, start, length, tid=3 + device if device else 2, link=self.links)
         self.free = start + length
 
     def wait(self, frames):
@@ -64,9 +66,10 @@ class Program:
     def write(self, kerntime, name="trace.json"):
         device = {"process": 0, "api": "cuda", "name": "GPU", "attributes": {"recorder": "cuda"}}
         tracks = [{"kind": "thread", "id": 1}, {"kind": "queue", "id": 7, "device": 0}, {"kind": "thread", "id": 3}]
+        tracks += [{"kind": "queue", "id": 7, "device": number} for number in range(1, self.device_count)]
         own = {
             "processes": [{"id": 9, "rank": self.rank}],
-            "devices": [device],
+            "devices": [device, *({**device, "name": f"GPU {number}"} for number in range(1, self.device_count))],
             "tracks": [{**track, "process": 0} for track in tracks],
         }
         (kerntime.folder / name).write_text(json.dumps({"kerntime": own, "traceEvents": self.entries}))

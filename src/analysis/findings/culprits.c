@@ -60,15 +60,11 @@ static uint32_t telling_work(const kt_search *search, uint32_t place)
     return place;
 }
 
-static void note_device(kt_candidate *candidate, uint32_t device)
-{
-    candidate->devices |= device < 64 ? UINT64_C(1) << device : 0;
-}
-
 static void charge(tally *tally, kt_culprit named, const kt_idle_gap *gap, int64_t time_ns)
 {
     kt_culprit *culprit = entry_for(tally, named);
     kt_accumulate(&culprit->time_ns, time_ns);
+    culprit->devices |= kt_only_device(gap->device);
     if (time_ns <= culprit->longest_ns)
         return;
     culprit->longest_ns = time_ns;
@@ -124,7 +120,6 @@ static void blame_host_code(tally *tally)
         const kt_idle_gap *gap = &search->idle->gaps.items[piece->gap];
         search->candidate->count += piece->gap != last_gap;
         last_gap = piece->gap;
-        note_device(search->candidate, gap->device);
         kt_scope_walk walk = scopes_in(search, piece);
         uint32_t node = 0;
         for (int64_t time_ns = 0; kt_next_scope(&walk, &node, &time_ns);) {
@@ -146,7 +141,6 @@ static void blame_calls(tally *tally, kt_cause cause)
         if (piece->cause != cause)
             continue;
         const kt_idle_gap *gap = &search->idle->gaps.items[piece->gap];
-        note_device(search->candidate, gap->device);
         charge(tally, call_at(search, piece->call, cause), gap, kt_length(piece->range));
     }
     for (int is_kept = 0; is_kept <= 1; is_kept++) {
@@ -197,7 +191,7 @@ static void blame_operations(tally *tally)
         kt_culprit *culprit = entry_for(
             tally, (kt_culprit){.scope = scope, .operation = scope && !kt_is_compute(work->kind) ? NULL : name});
         uint32_t device = kt_device_of(search->timeline, work)->summary.device;
-        note_device(search->candidate, device);
+        culprit->devices |= kt_only_device(device);
         kt_accumulate(&culprit->time_ns, instance->gain_ns);
         if (!culprit->count++ || instance->gain_ns > culprit->longest_ns) {
             culprit->longest_ns = instance->gain_ns;
@@ -234,6 +228,7 @@ void kt_find_culprits(kt_search *search, const kt_rule *rule)
     KT_SORT(&tally.culprits, largest_first);
     KT_EACH(culprit, &tally.culprits) {
         kt_accumulate(&candidate->time_ns, culprit->time_ns);
+        candidate->devices |= culprit->devices;
         if (candidate->culprit_count < KT_MOST_CULPRITS)
             candidate->culprits[candidate->culprit_count++] = *culprit;
     }
@@ -275,6 +270,7 @@ void kt_merge_culprits(kt_workspace *workspace, kt_candidate *whole, const kt_ca
         if (known < whole->culprits + whole->culprit_count) {
             kt_culprit sum = added->longest_ns > known->longest_ns ? keep_culprit(workspace, *added) : *known;
             sum.count = known->count + added->count;
+            sum.devices = known->devices | added->devices;
             sum.time_ns = known->time_ns;
             kt_accumulate(&sum.time_ns, added->time_ns);
             *known = sum;

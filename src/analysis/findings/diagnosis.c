@@ -39,8 +39,7 @@ static void list_steady(kt_search *search)
     search->work.allocator = &search->workspace->allocator;
     for (uint32_t place = 0; place < search->trace->gpu.count; place++) {
         uint32_t node = search->graph->work_nodes[place];
-        if (node && timeline->gpu[place].is_work && is_steady(search, node) &&
-            !(timeline->nested_ns && timeline->nested_ns[place]))
+        if (node && timeline->gpu[place].is_work && is_steady(search, node) && !kt_holds_work(timeline, place))
             kt_append(&search->work, place);
     }
 }

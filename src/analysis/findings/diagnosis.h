@@ -47,6 +47,14 @@ enum {
 /* A bit for each rule. */
 typedef uint64_t kt_rule_set;
 
+/* A bit for each of the first 64 devices. */
+typedef uint64_t kt_device_set;
+
+static inline kt_device_set kt_only_device(uint32_t device)
+{
+    return device < 64 ? UINT64_C(1) << device : 0;
+}
+
 /* The code or the work that part of a fault falls to. */
 typedef struct kt_culprit {
     const char *scope, *call, *operation; /* each may be null */
@@ -54,6 +62,7 @@ typedef struct kt_culprit {
     bool is_read_back;
     int64_t count;   /* of the calls, gaps or operations that the fix is about */
     int64_t time_ns; /* the idle time that it caused, or the work that the fix takes away */
+    kt_device_set devices;
 
     /* Its longest instance. */
     int64_t longest_ns;
@@ -78,6 +87,7 @@ typedef struct kt_site {
     uint32_t inner;           /* the deepest part of that, below the line, that has most of the weight */
     uint32_t state;           /* a string: that of most of its samples */
     int64_t weight_ns;
+    kt_device_set devices; /* empty if its evidence does not tell them */
 } kt_site;
 
 #define KT_MOST_SITES 8
@@ -97,7 +107,7 @@ typedef struct kt_candidate {
     int64_t saving_ns;      /* with this fix alone */
     int64_t weight_ns;      /* of two parts, the weightier gives the texts and the evidence that is not a total */
     int64_t count, time_ns; /* of all the culprits */
-    uint64_t devices;       /* a bit for each of the first 64 that it was found on */
+    kt_device_set devices;  /* likewise */
     kt_culprit culprits[KT_MOST_CULPRITS]; /* largest first */
     size_t culprit_count;
     kt_sites sites;

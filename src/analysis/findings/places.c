@@ -42,14 +42,29 @@ static const char *tell_function(const kt_review *review, const char *function)
                        : kt_shorten(review->workspace, function);
 }
 
+/* Native waits all end in the same few functions of libc, so one is known by the call on the user's line, or by the
+ * Python function that it lies in. */
+static uint32_t call_that_waits(const kt_review *review, uint32_t stack)
+{
+    const kt_tables *tables = tables_of(review);
+    uint32_t source = review->analysis->lines.origins[stack].source;
+    while (source && stack != source) {
+        kt_stack_node node = kt_stack_node_at(tables, stack);
+        if (node.parent == source || !kt_stored_frame_at(tables, node.frame)->binary)
+            break;
+        stack = node.parent;
+    }
+    return stack;
+}
+
 const char *kt_tell_activity(kt_review *review)
 {
     const kt_site *site = review->site;
     const char *state = kt_string(tables_of(review), site->state);
-    const char *doing = site->state && strcmp(state, KT_STATE_RUNNING) != 0
-                            ? kt_say(review->workspace, " %s", kt_shorten(review->workspace, state))
-                            : "";
-    uint32_t frame = site->inner ? kt_stack_node_at(tables_of(review), site->inner).frame : 0;
+    bool is_running = !site->state || !strcmp(state, KT_STATE_RUNNING);
+    const char *doing = is_running ? "" : kt_say(review->workspace, " %s", kt_shorten(review->workspace, state));
+    uint32_t stack = is_running ? site->inner : call_that_waits(review, site->inner);
+    uint32_t frame = stack ? kt_stack_node_at(tables_of(review), stack).frame : 0;
     kt_line inner = kt_line_of(tables_of(review), frame);
     if (!inner.function)
         return *doing ? kt_say(review->workspace, ", mostly%s", doing) : "";

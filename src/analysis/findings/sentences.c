@@ -124,9 +124,20 @@ const char *kt_tell_calls(kt_review *review, const char *one, const char *many)
                : named;
 }
 
-/* "0, 1, 2"; null for fewer than two. */
-static const char *list_devices(kt_workspace *workspace, uint64_t devices)
+/* A finding that names one line or one culprit speaks only of its devices. */
+static kt_device_set devices_spoken_of(const kt_review *review)
 {
+    if (review->site->line && review->site->devices && review->site_share >= KT_MOST_OF_IT)
+        return review->site->devices;
+    bool is_named = name_of(review->culprit) && kt_is_mostly_culprit(review);
+    return is_named ? review->culprit->devices : review->candidate->devices;
+}
+
+/* "0, 1, 2"; null for fewer than two. */
+static const char *list_devices(const kt_review *review)
+{
+    kt_workspace *workspace = review->workspace;
+    kt_device_set devices = devices_spoken_of(review);
     const char *list = NULL;
     for (unsigned device = 0; device < 64 && devices & (devices - 1); device++)
         if (devices >> device & 1)
@@ -145,7 +156,7 @@ static void cite_culprit(kt_review *review)
         kt_cite_integer(candidate, "responsible_idle_ns", KT_UNIT_NS, culprit->time_ns);
     kt_cite_text(candidate, "before_gap", culprit->before);
     kt_cite_text(candidate, "after_gap", culprit->after);
-    kt_cite_text(candidate, "devices", list_devices(review->workspace, candidate->devices));
+    kt_cite_text(candidate, "devices", list_devices(review));
 }
 
 /* A smaller share is within the error of the replay. */
@@ -195,7 +206,7 @@ kt_finding *kt_propose(kt_review *review, const char *what, const char *fix, con
     kt_workspace *workspace = review->workspace;
     int64_t saving_ns = review->candidate->saving_ns;
     int64_t measured_ns = review->diagnosis->measured_ns;
-    const char *devices = list_devices(workspace, review->candidate->devices);
+    const char *devices = list_devices(review);
     const char *gain = kt_is_worth_listing(review)
                            ? kt_say(workspace, "should save about %s of %s%s", kt_format_time(saving_ns).text,
                                     kt_format_time(measured_ns).text, tell_range(review))

@@ -8,13 +8,17 @@ typedef struct sighting {
     kt_running_code code;
     double weight_ns;
     uint32_t site;
+    kt_device_set devices;
 } sighting;
 
 typedef struct scale {
     kt_search *search;
     KT_ARRAY(sighting) sightings;
     kt_map numbers;
-    double factor; /* of what is being visited */
+
+    /* Of what is being visited. */
+    double factor;
+    kt_device_set devices;
 
     /* Of the work that has been weighed. */
     double forward_ns, backward_ns;
@@ -31,13 +35,17 @@ static void weigh(void *user, const kt_running_code *code, int64_t time_ns)
     if (number == scale->sightings.count)
         kt_append(&scale->sightings, (sighting){.code = *code});
     scale->sightings.items[number].weight_ns += scale->factor * (double)time_ns;
+    scale->sightings.items[number].devices |= scale->devices;
 }
 
 static void weigh_work(scale *scale, uint32_t place, int64_t time_ns)
 {
     const kt_search *search = scale->search;
-    uint32_t stack = kt_event_stack(search->trace, &search->trace->gpu.items[place]);
+    const kt_event *work = &search->trace->gpu.items[place];
+    uint32_t stack = kt_event_stack(search->trace, work);
     bool is_backward = search->model->origins[stack].is_backward;
+    const kt_device_timeline *device = kt_device_of(search->timeline, work);
+    scale->devices = kt_only_device(device ? device->summary.device : KT_NONE);
     weigh(scale, &(kt_running_code){.stack = stack}, time_ns);
     *(is_backward ? &scale->backward_ns : &scale->forward_ns) += (double)time_ns;
     if (is_backward && time_ns > scale->longest_backward_ns && search->summary->rows[place] != KT_NONE) {
@@ -77,6 +85,7 @@ static void weigh_idle_time(scale *scale, kt_cause cause)
     const kt_search *search = scale->search;
     KT_EACH(charge, &search->idle->charges) {
         scale->factor = cause == KT_CAUSE_HOST ? kt_usual_share(search, charge) : 1;
+        scale->devices = kt_only_device(search->idle->gaps.items[charge->gap].device);
         if (charge->cause == cause && scale->factor >= KT_WORTH_SHOWING)
             kt_visit_charge(search->code, charge, (kt_code_visitor){weigh, scale});
     }
@@ -268,6 +277,7 @@ void kt_find_sites(kt_search *search, const kt_rule *rule)
         if (seen->site == tallies.count)
             kt_append(&tallies, (tally){site, .number = seen->site});
         tallies.items[seen->site].weight_ns += seen->weight_ns;
+        tallies.items[seen->site].site.devices |= seen->devices;
     }
     KT_SORT(&tallies, heaviest_first);
     kt_sites *sites = &search->candidate->sites;
@@ -295,6 +305,7 @@ void kt_merge_sites(kt_sites *whole, const kt_sites *part)
             place++;
         int64_t known_ns = place < whole->count ? whole->items[place].weight_ns : 0;
         kt_site sum = known_ns >= added->weight_ns ? whole->items[place] : *added;
+        sum.devices = added->devices | (known_ns ? whole->items[place].devices : 0);
         sum.weight_ns = known_ns;
         kt_accumulate(&sum.weight_ns, added->weight_ns);
         if (place == KT_MOST_SITES && whole->items[--place].weight_ns >= sum.weight_ns)

@@ -40,8 +40,10 @@ void kt_gather_lines(kt_summary *summary)
         kt_prefetch_launches(summary->model, work);
         bool is_hidden = summary->rows[place] != KT_NONE && summary->rows[place] >= summary->operations.count;
         uint32_t stack = summary->timeline->gpu[place].is_work && !is_hidden ? kt_event_stack(trace, work) : 0;
-        if (stack)
-            add(table, (kt_stack_time){stack, kt_member_count(trace, work), kt_self_ns(summary->timeline, place), 0});
+        if (!stack)
+            continue;
+        uint32_t count = kt_holds_work(summary->timeline, place) ? 0 : kt_member_count(trace, work);
+        add(table, (kt_stack_time){stack, count, kt_self_ns(summary->timeline, place), 0});
     }
 }
 

@@ -165,6 +165,12 @@ static inline bool kt_is_work_of_any_shard(const kt_timeline *timeline, size_t p
     return timeline->gpu[place].is_work || timeline->gpu[place].is_borrowed_work;
 }
 
+/* As a pass does whose draws are timed too. */
+static inline bool kt_holds_work(const kt_timeline *timeline, uint32_t place)
+{
+    return timeline->nested_ns && timeline->nested_ns[place];
+}
+
 /* A frame is counted by the shard in which it starts. */
 static inline bool kt_owns_frame(const kt_trace *trace, const kt_frame_record *frame)
 {
