@@ -22,6 +22,7 @@ typedef struct kt_range {
 
 typedef struct kt_trust {
     bool is_complete;
+    bool lacks_only_work;                         /* the host's side is complete, and the GPU's is absent */
     int64_t valid, dropped, invalid, unsupported; /* samples; `dropped` is KT_ABSENT if some loss went uncounted */
     int64_t unlinked;                             /* operations with no known launch call */
     int64_t clock_error_ns;

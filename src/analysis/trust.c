@@ -44,6 +44,18 @@ static void read_faults(assessment *assessment)
              kt_format_time(faults->silence_ns).text);
 }
 
+/* A range may hold launches whose work lies after it. */
+static void note_absent_work(assessment *assessment, const kt_analysis *analysis)
+{
+    if (!assessment->tally->faults.has_only_launches || assessment->tally->has_gpu_events || analysis->is_narrowed)
+        return;
+    assessment->trust.lacks_only_work = assessment->trust.is_complete;
+    assessment->trust.is_complete = false;
+    assessment->trust.dropped = KT_ABSENT;
+    NOTE(assessment, "Kernels were launched, but the trace has no GPU work at all: the profiler was not asked for it, "
+                     "could not record it, or was stopped before it had saved it.");
+}
+
 static void read_loss(assessment *assessment, const kt_event *loss)
 {
     kt_trust *trust = &assessment->trust;
@@ -184,6 +196,7 @@ kt_trust kt_assess_trust(kt_workspace *workspace, const kt_trust_tally *tally, c
     };
     read_faults(&assessment);
     read_marks(&assessment);
+    note_absent_work(&assessment, analysis);
     measure_recorded_share(&assessment);
     note_recording(&assessment, analysis);
     KT_PUBLISH(workspace, &assessment.trust.notes, &assessment.notes);

@@ -43,6 +43,7 @@ static void add_faults(kt_faults *total, const kt_faults *part)
     total->early_count += part->early_count;
     total->greatest_lead_ns = KT_MAX(total->greatest_lead_ns, part->greatest_lead_ns);
     total->silence_ns = KT_MAX(total->silence_ns, part->silence_ns);
+    total->has_only_launches |= part->has_only_launches;
 }
 
 static void count_samples(kt_trust_tally *tally, const kt_trace *trace, const kt_timeline *timeline)

@@ -491,3 +491,27 @@ def test_work_after_the_last_step_is_compared_too(kerntime, length, status):
                 program.events.append(span("user_annotation", f"ProfilerStep#{number}", start, program.now - start))
         (kerntime.folder / write(kerntime, program.events)).rename(kerntime.folder / name)
     kerntime("compare", "base.json", "new.json", status=status)
+
+
+@pytest.mark.parametrize("devices", [[A100], []], ids=["a known device", "an unknown one"])
+def test_host_code_saves_more_than_the_idle_time_only_by_an_overlap_that_is_stated(kerntime, devices):
+    program = Program()
+    for _ in range(40):
+        program.launch(PRODUCT, 500, stream=8)
+        program.now += 300
+        program.download(400, 1 << 20)
+        program.now += 500
+    report = kerntime.report(write(kerntime, program.events, deviceProperties=devices))
+    found = next(each for each in report["findings"] if each["id"] == "host_bound")
+    exceeds = found["recoverable_ns"] > report["devices"][0]["steady"]["idle_ns"]
+    assert exceeds == ("overlap more" in found["summary"]) == bool(devices)
+
+
+def test_launches_with_no_work_at_all_are_no_complete_trace(kerntime):
+    program = Program()
+    program.layers()
+    program.wait()
+    calls = [event for event in program.events if event["cat"] != "kernel"]
+    trust = kerntime.report(write(kerntime, calls))["trust"]
+    assert (trust["complete"], trust["dropped"]) == (False, None)
+    assert "no GPU work at all" in " ".join(trust["notes"])

@@ -576,7 +576,8 @@ static kt_status reduce(digest *digest)
     KT_TRY(measure_working_time(digest));
     measure_frames(digest);
     measure_whole(digest);
-    run->is_incomplete = !digest->analysis->trust.is_complete || digest->analysis->trust.dropped != 0;
+    /* Calls can be counted with no GPU. */
+    run->is_incomplete = !digest->analysis->trust.is_complete && !digest->analysis->trust.lacks_only_work;
     run->frame_count = digest->times.count * digest->analysis->frames.group_size;
     run->series = run->frame_count ? copy_text(run, digest->analysis->frames.series) : NULL;
     run->noun = run->frame_count ? copy_text(run, digest->analysis->frames.noun) : NULL;

@@ -61,6 +61,15 @@ static const char *advise(kt_review *review, int64_t gaps)
                   is_named ? "" : kt_advice(review, KT_ADVICE_ANNOTATE));
 }
 
+/* Work that is launched sooner may also run beside other work, and so gain more than the GPU was idle. */
+static bool gains_by_overlap(const kt_review *review)
+{
+    int64_t idle_ns = 0;
+    KT_EACH(device, &review->analysis->devices)
+        kt_accumulate(&idle_ns, device->steady.idle_ns);
+    return review->device->queues.count > 1 && review->candidate->saving_ns > idle_ns;
+}
+
 static void report(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
@@ -71,7 +80,9 @@ static void report(kt_review *review)
         gaps ? kt_say(workspace, "Host code%s%s%s keeps the GPU waiting %s", kt_tell_where(review), activity,
                       *activity ? "," : "", gaps == 1 ? "once" : kt_counted(workspace, gaps, "time", "times"))
              : "Host code takes nearly as long as the GPU's work";
-    kt_propose(review, what, "moving that code off the launching thread", advise(review, gaps));
+    const char *fix = kt_say(workspace, "moving that code off the launching thread%s",
+                             gains_by_overlap(review) ? ", so that the queues also overlap more," : "");
+    kt_propose(review, what, fix, advise(review, gaps));
 }
 
 const kt_rule kt_host_bound_rule = {search, report, .blames_idle_time = true, .cause = KT_CAUSE_HOST};

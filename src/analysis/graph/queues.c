@@ -122,18 +122,23 @@ static void add_edges(kt_builder *builder, uint32_t place)
 }
 
 /* Kernels with a workgroup for each multiprocessor would only slow each other down if a change made them overlap.
- * Where neither the sizes nor the waits are known, none are taken to overlap unless some did. */
+ * Where neither the sizes nor the waits are known, none are taken to overlap unless some did. If even the device's size
+ * is unknown, its copies too overlap no more than they did. */
 static bool fills_device(const kt_builder *builder, const kt_event *work)
 {
     const kt_device_timeline *device = kt_device_of(builder->timeline, work);
-    if (device->summary.queues.count < 2 || !kt_is_compute(work->kind))
+    if (device->summary.queues.count < 2)
         return false;
     const kt_tables *tables = builder->model->tables;
+    double multiprocessors = kt_detail_real(tables, device->detail, KT_KEY_MULTIPROCESSORS);
+    bool takes_turns = !builder->first_awaited && builder->takes_turns[device->summary.device];
+    if (!kt_is_compute(work->kind))
+        return work->kind == KT_EVENT_COPY && takes_turns && isnan(multiprocessors);
     double groups = kt_detail_real(tables, work->detail, KT_KEY_GROUPS_X) *
                     fmax(kt_detail_real(tables, work->detail, KT_KEY_GROUPS_Y), 1) *
                     fmax(kt_detail_real(tables, work->detail, KT_KEY_GROUPS_Z), 1);
-    double share = groups / kt_detail_real(tables, device->detail, KT_KEY_MULTIPROCESSORS);
-    return isnan(share) ? !builder->first_awaited && builder->takes_turns[device->summary.device] : share >= 1;
+    double share = groups / multiprocessors;
+    return isnan(share) ? takes_turns : share >= 1;
 }
 
 KT_INLINE void extend_queue(kt_builder *builder, kt_node node)

@@ -28,6 +28,11 @@ typedef struct life {
     int64_t turn_ns; /* when the first began of those that overlap it, directly or through others */
 } life;
 
+/* The time of the work that fills a device. Copies may lie under kernels, so taking them away leaves all of those. */
+typedef struct load {
+    int64_t all_ns, compute_ns;
+} load;
+
 typedef struct kt_replay_state {
     link *links;
     kt_change overhead;
@@ -37,9 +42,9 @@ typedef struct kt_replay_state {
     int64_t *moved_ns; /* null until some work is moved */
     uint16_t *flags;   /* of the changes in force */
 
-    int64_t *aside_ns;               /* two for each track: when the work moved off it ends, and the downloads */
-    uint32_t *accounts;              /* for each track: one for each device in each turn */
-    int64_t *filled_ns, *filling_ns; /* for each account, the time of the work that fills it: measured, and changed */
+    int64_t *aside_ns;                   /* two for each track: when the work moved off it ends, and the downloads */
+    uint32_t *accounts;                  /* for each track: one for each device in each turn */
+    load *loads, *changed_loads;         /* for each account */
     int64_t *finishes_ns, *baselines_ns; /* for each process */
     KT_ARRAY(life) lives;                /* of those with work, in order of start */
     kt_workspace *workspace;
@@ -110,9 +115,38 @@ static void open_accounts(kt_replay *replay, squeezer *squeezer)
         const kt_track *track = &trace->tracks.items[place];
         uint32_t first = track->device == KT_NONE || track->process == KT_NONE ? 0 : firsts[track->process];
         state->accounts[place] = kt_number_of(&numbers, (uint64_t)first << 32 | track->device);
-        state->filled_ns[state->accounts[place]] = first ? squeeze(squeezer, state->lives.items[first].turn_ns) : 0;
+        int64_t turn_ns = first ? squeeze(squeezer, state->lives.items[first].turn_ns) : 0;
+        state->loads[state->accounts[place]] = (load){turn_ns, turn_ns};
     }
     kt_map_free(&numbers);
+}
+
+static bool computes(const kt_replay *replay, const kt_node *work)
+{
+    return kt_is_compute(replay->trace->gpu.items[work->event].kind);
+}
+
+/* Returns the part of the range that lies after *until_ns, which it moves on. */
+static int64_t cover(int64_t *until_ns, kt_range range)
+{
+    int64_t from_ns = KT_MAX(*until_ns, range.start_ns);
+    *until_ns = KT_MAX(from_ns, range.end_ns);
+    return *until_ns - from_ns;
+}
+
+static void add_load(kt_replay *replay, const kt_node *work, kt_range range, load *filled_until)
+{
+    load *sum = &replay->state->loads[replay->state->accounts[work->track]];
+    load *until = &filled_until[replay->trace->tracks.items[work->track].device];
+    sum->all_ns += cover(&until->all_ns, range);
+    sum->compute_ns += computes(replay, work) ? cover(&until->compute_ns, range) : 0;
+}
+
+static void change_load(kt_replay *replay, const kt_node *work, int64_t added_ns)
+{
+    load *sum = &replay->state->changed_loads[replay->state->accounts[work->track]];
+    kt_accumulate(&sum->all_ns, added_ns);
+    kt_accumulate(&sum->compute_ns, computes(replay, work) ? added_ns : 0);
 }
 
 /* Leaves each node's squeezed end in ends_ns. */
@@ -120,7 +154,7 @@ static void pack(kt_replay *replay, squeezer *squeezer)
 {
     const kt_graph *graph = replay->graph;
     state *state = replay->state;
-    int64_t *filled_until_ns = kt_scratch(state->workspace, replay->trace->devices.count, sizeof *filled_until_ns);
+    load *filled_until = kt_scratch(state->workspace, replay->trace->devices.count, sizeof *filled_until);
     for (uint32_t number = 1; number < graph->nodes.count; number++) {
         const kt_node *node = &graph->nodes.items[number];
         int64_t start_ns = squeeze(squeezer, node->range.start_ns);
@@ -133,12 +167,8 @@ static void pack(kt_replay *replay, squeezer *squeezer)
             *packed++ = (link){squeezed_lag_ns(edge->lag_ns, gap_ns, start_ns - state->ends_ns[edge->from]), edge->from,
                                (uint8_t)edge->kind, edge == edges.items + edges.count - 1};
         }
-        if (node->fills_device) {
-            uint32_t device = replay->trace->tracks.items[node->track].device;
-            int64_t until_ns = KT_MAX(filled_until_ns[device], start_ns);
-            filled_until_ns[device] = KT_MAX(until_ns, state->ends_ns[number]);
-            state->filled_ns[state->accounts[node->track]] += filled_until_ns[device] - until_ns;
-        }
+        if (node->fills_device)
+            add_load(replay, node, (kt_range){start_ns, state->ends_ns[number]}, filled_until);
         if (kt_is_on_host(node) && node->cause == KT_CAUSE_PROFILER && state->lengths_ns[number])
             kt_append(&state->overhead, (kt_edit){number, .removed_ns = kt_length(node->range)});
     }
@@ -192,7 +222,7 @@ static void start_run(kt_replay *replay)
     memcpy(state->changed_ns, state->lengths_ns, replay->graph->nodes.count * sizeof *state->changed_ns);
     memset(state->flags, 0, replay->graph->nodes.count * sizeof *state->flags);
     memset(state->aside_ns, 0, replay->trace->tracks.count * 2 * sizeof *state->aside_ns);
-    memcpy(state->filling_ns, state->filled_ns, replay->trace->tracks.count * sizeof *state->filling_ns);
+    memcpy(state->changed_loads, state->loads, replay->trace->tracks.count * sizeof *state->loads);
 }
 
 static void move_aside(kt_replay *replay, const kt_edit *edit, int64_t time_ns)
@@ -225,7 +255,7 @@ static void apply(kt_replay *replay, const kt_change *change, bool is_first)
         if (edit->moves_aside)
             move_aside(replay, edit, removed_ns);
         if (node->fills_device)
-            state->filling_ns[state->accounts[node->track]] -= removed_ns;
+            change_load(replay, node, -removed_ns);
     }
 }
 
@@ -239,7 +269,7 @@ static void apply_setbacks(kt_replay *replay, const kt_change *change)
         int64_t added_ns = scaled_ns(-edit->removed_ns, kt_length(node->range), state->lengths_ns[edit->node]);
         state->changed_ns[edit->node] = state->lengths_ns[edit->node] + added_ns;
         if (node->fills_device)
-            kt_accumulate(&state->filling_ns[state->accounts[node->track]], added_ns);
+            change_load(replay, node, added_ns);
     }
 }
 
@@ -301,7 +331,8 @@ static void finish_run(kt_replay *replay)
         uint32_t track = replay->graph->nodes.items[goal->node].track;
         const int64_t *aside_ns = &state->aside_ns[2 * (size_t)track];
         int64_t end_ns = KT_MAX(state->ends_ns[goal->node], KT_MAX(aside_ns[0], aside_ns[1]));
-        end_ns = KT_MAX(end_ns, state->filling_ns[state->accounts[track]]);
+        const load *load = &state->changed_loads[state->accounts[track]];
+        end_ns = KT_MAX(end_ns, KT_MAX(load->all_ns, load->compute_ns));
         state->finishes_ns[goal->process] = KT_MAX(state->finishes_ns[goal->process], end_ns);
     }
 }
@@ -328,8 +359,8 @@ static state *allocate_state(kt_workspace *workspace, const kt_graph *graph, con
         .lives.allocator = &workspace->allocator,
         .aside_ns = kt_scratch(workspace, 2 * trace->tracks.count, sizeof(int64_t)),
         .accounts = kt_scratch(workspace, trace->tracks.count, sizeof(uint32_t)),
-        .filled_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
-        .filling_ns = kt_scratch(workspace, trace->tracks.count, sizeof(int64_t)),
+        .loads = kt_scratch(workspace, trace->tracks.count, sizeof(load)),
+        .changed_loads = kt_scratch(workspace, trace->tracks.count, sizeof(load)),
         .finishes_ns = kt_scratch(workspace, trace->processes.count, sizeof(int64_t)),
         .baselines_ns = kt_scratch(workspace, trace->processes.count, sizeof(int64_t)),
     };

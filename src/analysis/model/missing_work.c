@@ -1,5 +1,5 @@
 /* Launches whose work has no record. That is no loss under graph capture, where the launch only describes work, nor at
- * the edge of a recording, where the work lies outside it, nor in a trace of the host alone. */
+ * the edge of a recording, where the work lies outside it. */
 #include "analysis/model/calls.h"
 #include "analysis/model/checks.h"
 
@@ -35,11 +35,11 @@ static bool lacks_work(const kt_model *model, uint32_t place, unsigned owing_tra
     return facts->cause == KT_CAUSE_LAUNCH && !facts->launches && (kt_traits_of(model, place) & owing_traits);
 }
 
-static bool is_any_without_work(const kt_model *model)
+static bool is_any_without_work(const kt_model *model, unsigned owing_traits)
 {
     for (const kt_lane *lane = model->lanes; lane < model->lanes + model->trace->tracks.count; lane++)
         KT_EACH(place, &lane->calls)
-            if (lacks_work(model, *place, KT_CALL_LAUNCHES_KERNEL | KT_CALL_LAUNCHES_GRAPH))
+            if (lacks_work(model, *place, owing_traits))
                 return true;
     return false;
 }
@@ -182,11 +182,13 @@ kt_ranges kt_find_missing_work(kt_model *model)
 {
     const kt_allocator *scratch = &model->workspace->allocator;
     kt_ranges lost = {.allocator = scratch};
-    /* A recording of the host alone has lost nothing. */
-    if (!model->trace->gpu.count && !model->trace->is_continuation && !model->trace->is_continued)
-        return lost;
     bool is_counted = counts_own_losses(model->trace);
-    if (!model->trace->gpu.count || (is_counted && !has_dropped(model->trace)) || !is_any_without_work(model))
+    if (!model->trace->gpu.count) {
+        model->faults.has_only_launches = !is_counted && is_any_without_work(model, KT_CALL_LAUNCHES_KERNEL);
+        return lost;
+    }
+    if ((is_counted && !has_dropped(model->trace)) ||
+        !is_any_without_work(model, KT_CALL_LAUNCHES_KERNEL | KT_CALL_LAUNCHES_GRAPH))
         return lost;
 
     search search = {model, KT_CALL_LAUNCHES_KERNEL, .unlinked.allocator = scratch, .run.allocator = scratch};

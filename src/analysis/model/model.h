@@ -35,7 +35,8 @@ typedef struct kt_faults {
     int64_t impossible_count; /* operations that were made untimed */
     int64_t early_count;      /* operations that start before their launch, even with the clock mended */
     int64_t greatest_lead_ns;
-    int64_t silence_ns; /* at the end, in which operators go on and no calls or work were recorded */
+    int64_t silence_ns;     /* at the end, in which operators go on and no calls or work were recorded */
+    bool has_only_launches; /* of kernels, and no GPU work at all */
 } kt_faults;
 
 /* A line of control: a thread, with the threads that only ever work while it waits for them. */
