@@ -1,16 +1,18 @@
 /* Writes to stdout a .ktrace of about as many events as its argument says: a launch-bound training run in which half
  * of the events are kernels, each after a gap, and whose steps are not marked. Each step allocates and frees
- * once, and chunks are cut as a recorder's are. */
+ * once, and chunks are cut as a recorder's are. With `checkpoint`, the host pauses once, halfway through. */
 #include "base/hash.h"
 #include "base/os/format.h"
 #include "trace/encoder.h"
 #include "trace/trace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define KERNELS 60
 #define LAUNCHES_IN_STEP 400
 #define CHUNK_EVENTS 32768
+#define CHECKPOINT_NS (2 * KT_SECOND)
 
 typedef struct run {
     kt_trace *trace;
@@ -18,6 +20,7 @@ typedef struct run {
     uint32_t thread, queue, device;
     uint32_t kernels[KERNELS], grids[KERNELS], launch, wait;
     int64_t now_ns, gpu_free_ns;
+    int64_t pause_ns; /* that is yet to come */
     uint64_t launches, seed;
 } run;
 
@@ -89,6 +92,10 @@ static kt_status write_trace(run *run, size_t events, kt_buffer *out)
     KT_TRY(kt_encoder_create(NULL, &encoder));
     describe(run);
     for (size_t written = 0; written < events; written += run->events.count) {
+        if (written >= events / 2) {
+            run->now_ns += run->pause_ns;
+            run->pause_ns = 0;
+        }
         for (run->events.count = 0; run->events.count < KT_MIN(CHUNK_EVENTS, events - written);)
             KT_TRY(step(run));
         KT_TRY(kt_encode_events(encoder, run->trace, run->events.items, run->events.count, out));
@@ -100,11 +107,12 @@ static kt_status write_trace(run *run, size_t events, kt_buffer *out)
 
 int main(int count, char **arguments)
 {
-    if (count != 2) {
-        fputs("usage: long_trace EVENTS > FILE\n", stderr);
+    bool has_checkpoint = count == 3 && !strcmp(arguments[2], "checkpoint");
+    if (count != 2 && !has_checkpoint) {
+        fputs("usage: long_trace EVENTS [checkpoint] > FILE\n", stderr);
         return 2;
     }
-    run run = {0};
+    run run = {.pause_ns = has_checkpoint ? CHECKPOINT_NS : 0};
     kt_buffer out = {.file = stdout};
     kt_status status = write_trace(&run, strtoull(arguments[1], NULL, 10), &out);
     if (status != KT_OK)

@@ -25,10 +25,10 @@ class Cost(NamedTuple):
     peak_mib: float
 
 
-def generate(folder: str, millions: int) -> Path:
-    path = Path(folder, f"{millions}.ktrace")
+def generate(folder: str, millions: int, *kind: str) -> Path:
+    path = Path(folder, f"{millions}{''.join(kind)}.ktrace")
     with path.open("wb") as file:
-        subprocess.run([BUILD / "bench" / "long_trace", str(millions * 1_000_000)], stdout=file, check=True)
+        subprocess.run([BUILD / "bench" / "long_trace", str(millions * 1_000_000), *kind], stdout=file, check=True)
     return path
 
 
@@ -83,8 +83,9 @@ def work_seen_by(kerntime: Path, trace: Path) -> tuple[int, int]:
     return device["operations"], device["busy_ns"]
 
 
-def measure_time(traces: Traces) -> None:
+def measure_time(traces: Traces, paused: Path) -> None:
     sides = {"small": lambda: report(traces[1]).seconds, "large": lambda: report(traces[10]).seconds}
+    sides["paused"] = lambda: report(paused).seconds
     if release := build_release():
         if work_seen_by(release, traces[1]) != work_seen_by(KERNTIME, traces[1]):
             sys.exit("release 1.0.0 does not read the same work from the trace")
@@ -93,6 +94,8 @@ def measure_time(traces: Traces) -> None:
     seconds = {name: f"{statistics.median(samples):.2f} s" for name, samples in times.items()}
     note = f"{seconds['large']} for 10 million events, {seconds['small']} for 1 million"
     publish("report_growth", median_ratio(times["large"], times["small"]), 12, note)
+    note = f"{seconds['paused']} with one checkpoint, {seconds['large']} with none"
+    publish("report_with_checkpoint", median_ratio(times["paused"], times["large"]), 1.25, note)
     if release:
         note = f"{seconds['large']} on {len(os.sched_getaffinity(0))} cores, 1.0.0 {seconds['release']}"
         publish("report_vs_1_0_0", median_ratio(times["large"], times["release"]), 1.0, note)
@@ -111,7 +114,7 @@ def measure_memory(name: str, costs: dict[int, Cost]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         traces = {millions: generate(folder, millions) for millions in MILLIONS}
-        measure_time(traces)
+        measure_time(traces, generate(folder, 10, "checkpoint"))
         costs = {}
         for command in (report, compare, export):
             costs[command.__name__] = {millions: command(traces[millions]) for millions in MILLIONS[1:]}

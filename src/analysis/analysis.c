@@ -1,6 +1,8 @@
 /* Takes the shards of a source through the stages on all cores. One thread at a time cuts a shard, all analyse theirs
  * at once, and they merge in the order of the cuts, so the result does not depend on the number of cores.
- * A long trace with rests or a one-off stall takes a second pass, since only the first can show which they are. */
+ *
+ * Only all the shards together show which pauses are rests or a one-off stall. So a long trace is merged into two
+ * drafts, which guess at that differently, and it takes a second pass only if both were wrong. */
 #include "analysis/stages.h"
 #include "analysis/timeline/step_survey.h"
 
@@ -17,11 +19,27 @@
 /* Long steps make a shard up to this many times the usual size. */
 #define LARGEST_SHARD 4
 
+/* A ruling leaves out at most two lone rests and a one-off stall. With more such shards, they are not rare. */
+#define MOST_RARE_SHARDS 3
+
+enum {
+    PLAIN,    /* leaves out only rests that the survey saw */
+    TRUSTING, /* also leaves out a pause that is rare in its shard, which is analysed again for that */
+    DRAFT_COUNT
+};
+
+/* The analysis under one policy for pauses. */
+typedef struct draft {
+    kt_pause_policy policy;
+    kt_analysis_options options;
+    kt_whole whole;
+} draft;
+
 typedef struct crew {
     const kt_source *source;
     const kt_analysis_hooks *hooks;
-    kt_analysis_options options;
     kt_step_survey steps;
+    atomic_size_t rare_count; /* of the shards that have a rare pause */
     uint32_t caller;
     char refusal[1024]; /* why the options selected nothing of some shard */
 
@@ -31,7 +49,8 @@ typedef struct crew {
 
     kt_mutex merging;
     pthread_cond_t has_merged;
-    kt_whole whole;
+    draft drafts[DRAFT_COUNT];
+    size_t draft_count;
     size_t merged_count;
     atomic_bool has_failed;
 } crew;
@@ -52,22 +71,24 @@ static kt_status cut_next(crew *crew, kt_shard *shard, size_t *turn)
     return status;
 }
 
-static kt_status merge(crew *crew, const kt_part *part, kt_status status)
+static kt_status merge(crew *crew, const kt_part parts[DRAFT_COUNT], kt_status status)
 {
+    const kt_part *part = &parts[PLAIN];
     if (status == KT_ERROR_ARGUMENT)
         kt_format(crew->refusal, sizeof crew->refusal, "%s", kt_last_error());
     else if (status != KT_OK)
         return status;
-    KT_TRY(kt_merge_part(&crew->whole, part));
+    for (size_t i = 0; i < crew->draft_count; i++)
+        KT_TRY(kt_merge_part(&crew->drafts[i].whole, parts[i].summary ? &parts[i] : part));
     return part->summary && crew->hooks->observe ? crew->hooks->observe(crew->hooks->user, part->summary) : KT_OK;
 }
 
-static kt_status merge_in_turn(crew *crew, const kt_part *part, size_t turn, kt_status status)
+static kt_status merge_in_turn(crew *crew, const kt_part parts[DRAFT_COUNT], size_t turn, kt_status status)
 {
     kt_lock(&crew->merging);
     while (crew->merged_count != turn)
         pthread_cond_wait(&crew->has_merged, &crew->merging);
-    status = crew->has_failed ? KT_NOT_READY : merge(crew, part, status);
+    status = crew->has_failed ? KT_NOT_READY : merge(crew, parts, status);
     if (status != KT_OK)
         crew->has_failed = true;
     crew->merged_count++;
@@ -76,19 +97,32 @@ static kt_status merge_in_turn(crew *crew, const kt_part *part, size_t turn, kt_
     return status;
 }
 
+static bool is_rare(crew *crew, const kt_part *part)
+{
+    if (crew->draft_count <= TRUSTING || !part->summary)
+        return false;
+    KT_EACH(device, &part->summary->timeline->devices)
+        if (kt_has_rare_pause(&crew->drafts[TRUSTING].policy, device->summary.device, &device->pauses))
+            return crew->rare_count++ < MOST_RARE_SHARDS;
+    return false;
+}
+
 static kt_status take_shard(crew *crew, kt_shard *shard)
 {
     size_t turn = 0;
     kt_status status = cut_next(crew, shard, &turn);
     if (status == KT_NOT_READY)
         return status;
-    kt_part part = {0};
+    kt_part parts[DRAFT_COUNT] = {0};
     if (status == KT_OK)
         status = kt_shard_finish(crew->source, shard);
     if (status == KT_OK)
-        status = kt_analyse_part(&part, shard->trace, shard->is_outside, &crew->options);
-    status = merge_in_turn(crew, &part, turn, status);
-    kt_part_free(&part);
+        status = kt_analyse_part(&parts[PLAIN], shard->trace, shard->is_outside, &crew->drafts[PLAIN].options);
+    if (status == KT_OK && is_rare(crew, &parts[PLAIN]))
+        status = kt_analyse_part(&parts[TRUSTING], shard->trace, false, &crew->drafts[TRUSTING].options);
+    status = merge_in_turn(crew, parts, turn, status);
+    for (size_t i = 0; i < DRAFT_COUNT; i++)
+        kt_part_free(&parts[i]);
     return status;
 }
 
@@ -105,12 +139,11 @@ static kt_status take_shards(void *user, size_t index)
 }
 
 /* All shards follow the same steps, with margins that hold a whole one. */
-static kt_status plan_shards(crew *crew, size_t *worker_count)
+static kt_status plan_shards(crew *crew, const kt_analysis_options *options, size_t *worker_count)
 {
     kt_shards *shards = &crew->shards;
     size_t usual = crew->source->shard_events;
-    KT_TRY(kt_survey_steps(crew->source, &crew->options, &crew->steps));
-    crew->options.step_series = &crew->steps.series;
+    KT_TRY(kt_survey_steps(crew->source, options, &crew->steps));
     size_t step_events = crew->steps.events_in_step;
     shards->margin = KT_MIN(KT_MAX(step_events + step_events / 4, usual / 16), usual);
     shards->size = KT_MIN(KT_MAX(8 * shards->margin, usual), LARGEST_SHARD * usual);
@@ -118,86 +151,103 @@ static kt_status plan_shards(crew *crew, size_t *worker_count)
     return KT_OK;
 }
 
-/* Sets *rulings, for the caller to free, if the pauses of all the shards show that some are to be left out. */
-static kt_status rule_on_pauses(const crew *crew, kt_pause_ruling **rulings)
+static bool has_many_shards(const kt_source *source)
 {
-    const kt_trace *trace = crew->source->trace;
-    for (uint32_t device = 0; device < trace->devices.count; device++) {
-        kt_pause_ruling ruling = kt_ruling_for(&crew->whole.timeline, device);
-        if (ruling.rests == KT_RESTS_NONE && !kt_length(ruling.one_off))
-            continue;
-        *rulings = *rulings ? *rulings : kt_allocate(trace->gpu.allocator, trace->devices.count, sizeof **rulings);
-        if (!*rulings)
-            return kt_fail_memory();
-        (*rulings)[device] = ruling;
-    }
+    return source->is_long && source->event_count > source->whole_events;
+}
+
+static kt_status add_draft(crew *crew, const kt_analysis_options *options, kt_pause_policy policy)
+{
+    const kt_source *source = crew->source;
+    const kt_allocator *allocator = source->trace->gpu.allocator;
+    kt_analysis *analysis = KT_NEW(allocator, kt_analysis);
+    if (!analysis)
+        return kt_fail_memory();
+    *analysis = (kt_analysis){.trace = source->trace, .arena.allocator = allocator};
+    draft *added = &crew->drafts[crew->draft_count++];
+    added->policy = policy;
+    added->options = *options;
+    added->options.pause_policy = &added->policy;
+    added->options.step_series = has_many_shards(source) ? &crew->steps.series : options->step_series;
+    kt_whole_init(&added->whole, analysis, &added->options);
     return KT_OK;
 }
 
-/* Publishes the analysis, unless it sets *rulings. */
-static kt_status run(crew *crew, kt_pause_ruling **rulings)
+static kt_status fill_drafts(crew *crew, const kt_analysis_options *options, const kt_pause_ruling *rulings)
 {
     size_t worker_count = 1;
-    bool has_many_shards = crew->source->is_long && crew->source->event_count > crew->source->whole_events;
     KT_TRY(kt_shards_open(&crew->shards, crew->source));
-    if (has_many_shards)
-        KT_TRY(plan_shards(crew, &worker_count));
+    if (has_many_shards(crew->source))
+        KT_TRY(plan_shards(crew, options, &worker_count));
+    kt_pause_policy policy = {rulings, .resting_devices = crew->steps.resting_devices};
+    KT_TRY(add_draft(crew, options, policy));
+    policy.trusts_rare_pauses = true;
+    if (has_many_shards(crew->source) && !rulings)
+        KT_TRY(add_draft(crew, options, policy));
     KT_TRY(kt_in_parallel(worker_count, take_shards, crew));
-    if (!crew->whole.summary)
+
+    const kt_whole *whole = &crew->drafts[PLAIN].whole;
+    if (!whole->summary)
         return kt_fail(KT_ERROR_ARGUMENT, "%s", crew->refusal);
-    if (crew->options.step && crew->source->is_long && !crew->whole.timeline.frames.summary.series)
-        return kt_refuse_step(crew->options.step);
-    if (has_many_shards && !crew->options.pause_rulings) {
-        KT_TRY(rule_on_pauses(crew, rulings));
-        if (*rulings)
-            return KT_OK;
-    }
-    return kt_publish_whole(&crew->whole);
+    if (options->step && crew->source->is_long && !whole->timeline.frames.summary.series)
+        return kt_refuse_step(options->step);
+    return KT_OK;
 }
 
-static kt_status make_pass(const kt_source *source, kt_analysis_options options, kt_analysis_hooks hooks,
-                           kt_analysis *analysis, kt_pause_ruling **rulings)
+/* Null if every guess was wrong. A draft that is alone made none. */
+static draft *choose_draft(crew *crew)
 {
-    options.pause_rulings = *rulings;
-    crew crew = {.source = source,
-                 .hooks = &hooks,
-                 .options = options,
-                 .caller = kt_thread_id(),
-                 .has_merged = PTHREAD_COND_INITIALIZER};
-    kt_whole_init(&crew.whole, analysis, &crew.options);
-    kt_status status = run(&crew, rulings);
+    for (draft *next = crew->drafts; next < crew->drafts + crew->draft_count; next++)
+        if (crew->draft_count == 1 || kt_has_guessed_rulings(&next->whole.timeline, &next->policy))
+            return next;
+    return NULL;
+}
+
+static kt_status list_rulings(const kt_whole *whole, kt_pause_ruling **rulings)
+{
+    const kt_trace *trace = whole->timeline.trace;
+    *rulings = kt_allocate(trace->gpu.allocator, trace->devices.count, sizeof **rulings);
+    if (!*rulings)
+        return kt_fail_memory();
+    for (uint32_t device = 0; device < trace->devices.count; device++)
+        (*rulings)[device] = kt_ruling_for(&whole->timeline, device);
+    return KT_OK;
+}
+
+/* Follows *rulings if there are some. Sets either *analysis or, for the caller to free, *rulings. */
+static kt_status make_pass(const kt_source *source, const kt_analysis_options *options, kt_analysis_hooks hooks,
+                           kt_analysis **analysis, kt_pause_ruling **rulings)
+{
+    crew crew = {.source = source, .hooks = &hooks, .caller = kt_thread_id(), .has_merged = PTHREAD_COND_INITIALIZER};
+    kt_status status = fill_drafts(&crew, options, *rulings);
+    draft *chosen = status == KT_OK ? choose_draft(&crew) : NULL;
+    if (status == KT_OK)
+        status = chosen ? kt_publish_whole(&chosen->whole) : list_rulings(&crew.drafts[PLAIN].whole, rulings);
+    *analysis = status == KT_OK && chosen ? chosen->whole.analysis : NULL;
     kt_shards_close(&crew.shards);
-    kt_whole_free(&crew.whole);
+    for (draft *next = crew.drafts; next < crew.drafts + crew.draft_count; next++) {
+        kt_whole_free(&next->whole);
+        if (next->whole.analysis != *analysis)
+            kt_analysis_destroy(next->whole.analysis);
+    }
     return status;
 }
 
 kt_status kt_analyse_source(const kt_source *source, const kt_analysis_options *options, const kt_analysis_hooks *hooks,
                             kt_analysis **analysis)
 {
-    const kt_allocator *allocator = source->trace->gpu.allocator;
-    *analysis = KT_NEW(allocator, kt_analysis);
-    if (!*analysis)
-        return kt_fail_memory();
-    const kt_analysis empty = {
-        .trace = source->trace, .long_source = source->is_long ? source : NULL, .arena.allocator = allocator};
-    **analysis = empty;
-
     kt_analysis_options chosen = options ? *options : (kt_analysis_options){0};
     kt_analysis_hooks given = hooks ? *hooks : (kt_analysis_hooks){0};
     kt_pause_ruling *rulings = NULL;
-    kt_status status = make_pass(source, chosen, given, *analysis, &rulings);
-    if (status == KT_OK && rulings) {
-        kt_arena_free(&(*analysis)->arena);
-        **analysis = empty;
+    kt_status status = make_pass(source, &chosen, given, analysis, &rulings);
+    if (rulings) {
         kt_source quiet = *source;
         quiet.notes = NULL;
-        status = make_pass(&quiet, chosen, (kt_analysis_hooks){.progress = given.progress}, *analysis, &rulings);
+        status = make_pass(&quiet, &chosen, (kt_analysis_hooks){.progress = given.progress}, analysis, &rulings);
     }
-    kt_free(allocator, rulings);
-    if (status != KT_OK) {
-        kt_analysis_destroy(*analysis);
-        *analysis = NULL;
-    }
+    if (*analysis && source->is_long)
+        (*analysis)->long_source = source;
+    kt_free(source->trace->gpu.allocator, rulings);
     return status;
 }
 

@@ -15,8 +15,8 @@ typedef struct kt_analysis_options {
     uint64_t frame;                                           /* the index of one to account for in full */
     int64_t budget_ns;                                        /* frames longer than this are counted */
     double peak_bytes_per_second, peak_operations_per_second; /* stated by the user, in place of the devices' own */
-    const struct kt_step_series *step_series;    /* of a long trace: the only one to follow, unless there are marks */
-    const struct kt_pause_ruling *pause_rulings; /* of a long trace, for each device; null leaves no pause out */
+    const struct kt_step_series *step_series;   /* of a long trace: the only one to follow, unless there are marks */
+    const struct kt_pause_policy *pause_policy; /* of a long trace; null leaves no pause out */
 } kt_analysis_options;
 
 /* Whether the text matches a pattern of `*`, `?` and literal bytes, where a backslash makes the next one literal. */

@@ -18,6 +18,14 @@ typedef struct kt_range {
     int64_t start_ns, end_ns;
 } kt_range;
 
+/* A bit for each of the first 64 devices. */
+typedef uint64_t kt_device_set;
+
+static inline kt_device_set kt_only_device(uint32_t device)
+{
+    return device < 64 ? UINT64_C(1) << device : 0;
+}
+
 /* Trust */
 
 typedef struct kt_trust {

@@ -2,20 +2,24 @@
 
 import pytest
 from analysis.test_common_programs import ADAM, RELU, Program, record
-from analysis.test_shards import report
+from analysis.test_shards import report, shards_of
 from support.pytorch_traces import span, write
 
 pytestmark = pytest.mark.parametrize("events", [None, 300], ids=["whole", "sharded"])
 
 
-def paused(kerntime, pauses_us, ends_with, events):
+def record_paused(kerntime, pauses_us, ends_with):
     def step(program, number):
         program.now += pauses_us.get(number, 0)
         program.layers()
         program.launch(ends_with, 500)
         program.read_back()
 
-    return report(kerntime, record(kerntime, step, 100), events=events)
+    return record(kerntime, step, 100)
+
+
+def paused(kerntime, pauses_us, ends_with, events):
+    return report(kerntime, record_paused(kerntime, pauses_us, ends_with), events=events)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +37,14 @@ def test_a_pause_is_judged_beside_all_the_others(kerntime, events, pauses_us, en
     assert found["devices"][0]["steady_reason"] == reason
     assert len(found["stalls"]) == (len(pauses_us) == 1)
     assert found["findings"][0]["id"] == ("gpu_bound" if reason else "spikes")
+
+
+def test_a_pause_that_is_rare_only_in_its_shard_stays_in(kerntime, events):
+    trace = record_paused(kerntime, {20: 5e4, 70: 2e6}, ADAM)
+    assert report(kerntime, trace, events=events)["devices"][0]["steady_reason"] == "2.00 s in a one-off stall"
+    kerntime("export", trace, "-o", "long.ktrace")
+    page = kerntime("report", "long.ktrace", "--format", "html", "-o", "-", env=shards_of(events) if events else {})
+    assert "2.00 s in a one-off stall" in page.stdout
 
 
 def test_a_servers_first_rest_is_no_host_code(kerntime, events):

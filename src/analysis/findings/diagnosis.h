@@ -47,14 +47,6 @@ enum {
 /* A bit for each rule. */
 typedef uint64_t kt_rule_set;
 
-/* A bit for each of the first 64 devices. */
-typedef uint64_t kt_device_set;
-
-static inline kt_device_set kt_only_device(uint32_t device)
-{
-    return device < 64 ? UINT64_C(1) << device : 0;
-}
-
 /* The code or the work that part of a fault falls to. */
 typedef struct kt_culprit {
     const char *scope, *call, *operation; /* each may be null */

@@ -110,6 +110,20 @@ kt_pause_ruling kt_ruling_for(const kt_merged_timeline *whole, uint32_t device)
     return kt_rule_on_pauses(&whole->devices[device].pauses);
 }
 
+bool kt_has_guessed_rulings(const kt_merged_timeline *whole, const kt_pause_policy *policy)
+{
+    for (uint32_t number = 0; number < whole->trace->devices.count; number++) {
+        const merged_device *device = &whole->devices[number];
+        kt_pause_ruling ruling = kt_rule_on_pauses(&device->pauses);
+        bool was_resting = policy->resting_devices & kt_only_device(number);
+        if (was_resting != (ruling.rests == KT_RESTS_IRREGULAR) ||
+            device->left_out_ns[KT_OMITS_NO_WORK] != device->pauses.rests_ns[ruling.rests] ||
+            device->left_out_ns[KT_OMITS_ONE_OFF] != kt_length(ruling.one_off))
+            return false;
+    }
+    return true;
+}
+
 static int busiest_first(const void *a, const void *b)
 {
     const kt_queue_summary *left = a;

@@ -46,6 +46,9 @@ void kt_merge_idle(kt_merged_timeline *whole, uint32_t device, const int64_t *wh
 /* After one merge or more. */
 kt_pause_ruling kt_ruling_for(const kt_merged_timeline *whole, uint32_t device);
 
+/* Likewise: whether the shards, under this policy, left out just what those rulings do. */
+bool kt_has_guessed_rulings(const kt_merged_timeline *whole, const kt_pause_policy *policy);
+
 /* After one merge or more, gives an analysis its range, devices, stalls and frames. */
 void kt_publish_timeline(kt_merged_timeline *whole, kt_analysis *analysis);
 

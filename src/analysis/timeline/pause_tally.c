@@ -45,7 +45,7 @@ kt_pause_tally kt_tally_pauses(const kt_timeline *timeline, const kt_pauses *pau
             kt_append(&lengths, kt_length(range));
         for (kt_rests rests = 0; rests < KT_RESTS_COUNT; rests++) {
             if (kt_is_rest(pause, kt_shortest_rest_ns(timeline, rests, step_ns)))
-                tally.has_rests[rests] = true;
+                kt_accumulate(&tally.rests_ns[rests], kt_length(range));
             else
                 keep_longest(&tally.longest[rests], (kt_longest_pause){range, .step_ns = timeline->usual_frame_ns});
         }
@@ -64,7 +64,7 @@ void kt_merge_pause_tally(kt_workspace *workspace, kt_pause_tally *whole, const 
     whole->step_count += part->step_count;
     whole->is_training |= part->is_training;
     for (kt_rests rests = 0; rests < KT_RESTS_COUNT; rests++) {
-        whole->has_rests[rests] |= part->has_rests[rests];
+        kt_accumulate(&whole->rests_ns[rests], part->rests_ns[rests]);
         keep_longest(&whole->longest[rests], part->longest[rests]);
     }
 }
@@ -77,7 +77,7 @@ static kt_rests choose_rests(const kt_pause_tally *tally)
     if (!lengths->distribution.count || (tally->step_count && tally->is_training))
         return KT_RESTS_NONE;
     if (lengths->distribution.count <= 2)
-        return tally->has_rests[KT_RESTS_LONE] ? KT_RESTS_LONE : KT_RESTS_NONE;
+        return tally->rests_ns[KT_RESTS_LONE] ? KT_RESTS_LONE : KT_RESTS_NONE;
     int64_t spread_ns = kt_sketch_percentile(lengths, 90) - kt_sketch_percentile(lengths, 10);
     return kt_ratio(spread_ns, kt_sketch_percentile(lengths, 50)) < IRREGULAR ? KT_RESTS_NONE : KT_RESTS_IRREGULAR;
 }
@@ -92,4 +92,24 @@ kt_pause_ruling kt_rule_on_pauses(const kt_pause_tally *tally)
         length_ns / FAR_LONGER >= KT_MAX(longest->second_ns, longest->step_ns))
         ruling.one_off = longest->range;
     return ruling;
+}
+
+bool kt_has_rare_pause(const kt_pause_policy *policy, uint32_t device, const kt_pause_tally *tally)
+{
+    if (policy->rulings || policy->resting_devices & kt_only_device(device))
+        return false;
+    kt_pause_ruling own = kt_rule_on_pauses(tally);
+    return own.rests != KT_RESTS_IRREGULAR && kt_leaves_pauses_out(own);
+}
+
+kt_pause_ruling kt_follow_policy(const kt_pause_policy *policy, uint32_t device, const kt_pause_tally *tally)
+{
+    if (!policy)
+        return (kt_pause_ruling){0};
+    if (policy->rulings)
+        return policy->rulings[device];
+    if (policy->trusts_rare_pauses && kt_has_rare_pause(policy, device, tally))
+        return kt_rule_on_pauses(tally);
+    return (kt_pause_ruling){.rests =
+                                 policy->resting_devices & kt_only_device(device) ? KT_RESTS_IRREGULAR : KT_RESTS_NONE};
 }

@@ -26,7 +26,7 @@ typedef struct kt_pause_tally {
     bool is_training; /* known only if there are long ones */
 
     /* For each choice of rests. */
-    bool has_rests[KT_RESTS_COUNT];
+    int64_t rests_ns[KT_RESTS_COUNT];
     kt_longest_pause longest[KT_RESTS_COUNT]; /* of the other pauses */
 } kt_pause_tally;
 
@@ -36,7 +36,25 @@ typedef struct kt_pause_ruling {
     kt_range one_off;
 } kt_pause_ruling;
 
+/* What a shard leaves out: by the ruling on the whole trace, or else by a guess at that. */
+typedef struct kt_pause_policy {
+    const kt_pause_ruling *rulings; /* for each device, or null */
+    kt_device_set resting_devices;  /* that seem to have irregular rests throughout */
+    bool trusts_rare_pauses;        /* a pause that is a lone rest or a one-off in the shard is taken for one */
+} kt_pause_policy;
+
 void kt_merge_pause_tally(kt_workspace *workspace, kt_pause_tally *whole, const kt_pause_tally *part);
 kt_pause_ruling kt_rule_on_pauses(const kt_pause_tally *tally);
+
+/* For a shard with this tally. */
+kt_pause_ruling kt_follow_policy(const kt_pause_policy *policy, uint32_t device, const kt_pause_tally *tally);
+
+/* Whether to trust rare pauses would change what is left out of such a shard. */
+bool kt_has_rare_pause(const kt_pause_policy *policy, uint32_t device, const kt_pause_tally *tally);
+
+static inline bool kt_leaves_pauses_out(kt_pause_ruling ruling)
+{
+    return ruling.rests != KT_RESTS_NONE || kt_length(ruling.one_off);
+}
 
 #endif

@@ -153,15 +153,13 @@ void kt_measure_steady_state(const kt_timeline *timeline, kt_device_timeline *de
     left_out_ns[KT_OMITS_END] = kt_ranges_overlap(&device->span, (kt_range){device->run.end_ns, all_time.end_ns});
 }
 
-/* A shard follows the ruling on the whole trace. */
 static kt_rests set_pauses_aside(const kt_timeline *timeline, kt_device_timeline *device, kt_pauses *pauses,
                                  const kt_ranges *parts, int64_t step_ns)
 {
-    const kt_pause_ruling *rulings = timeline->options.pause_rulings;
     device->pauses = kt_tally_pauses(timeline, pauses, parts, step_ns);
-    if (kt_is_shard(timeline->trace) && !rulings)
-        return KT_RESTS_NONE;
-    kt_pause_ruling ruling = rulings ? rulings[device->summary.device] : kt_rule_on_pauses(&device->pauses);
+    kt_pause_ruling ruling = kt_is_shard(timeline->trace) ? kt_follow_policy(timeline->options.pause_policy,
+                                                                             device->summary.device, &device->pauses)
+                                                          : kt_rule_on_pauses(&device->pauses);
     double shortest_ns = kt_shortest_rest_ns(timeline, ruling.rests, step_ns);
     KT_EACH(pause, pauses) {
         kt_range range = pause->stall.range;

@@ -59,10 +59,14 @@ static void describe(const kt_timeline *timeline, view *view)
     size_t count = kt_total_of(kt_event_counts_of(timeline->trace));
     view->computed_ns = (double)computed_before(timeline, INT64_MAX) / (double)KT_MAX(count, 1);
     view->middle_ns = kt_time_after(timeline->trace, count / 2);
-    KT_EACH(device, &timeline->devices)
+    KT_EACH(device, &timeline->devices) {
         view->has_changeover |= device->main_part_count > 1;
+        if (kt_rule_on_pauses(&device->pauses).rests == KT_RESTS_IRREGULAR)
+            view->steps.resting_devices |= kt_only_device(device->summary.device);
+    }
     if (frames->count) {
-        view->steps = (kt_step_survey){timeline->step_series, count / frames->count};
+        view->steps.series = timeline->step_series;
+        view->steps.events_in_step = count / frames->count;
         view->first_step_ns = frames->items[0].range.start_ns;
     }
     KT_EACH(frame, frames) {
@@ -162,5 +166,6 @@ kt_status kt_survey_steps(const kt_source *source, const kt_analysis_options *op
     const kt_step_series *end = &surveyor.views[END].steps.series;
     bool is_same_pattern = middle->period && end->source == middle->source && end->period == middle->period;
     *survey = surveyor.views[is_same_pattern || middle->source == KT_STEPS_NONE ? END : MIDDLE].steps;
+    survey->resting_devices = surveyor.views[MIDDLE].steps.resting_devices;
     return survey->events_in_step && !options->from_ns && !options->within ? find_start_up(&surveyor, survey) : KT_OK;
 }

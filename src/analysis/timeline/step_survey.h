@@ -7,7 +7,8 @@
 
 typedef struct kt_step_survey {
     kt_step_series series;
-    size_t events_in_step; /* 0 with no steps */
+    size_t events_in_step;         /* 0 with no steps */
+    kt_device_set resting_devices; /* those with irregular rests in the middle of the run */
 } kt_step_survey;
 
 kt_status kt_survey_steps(const kt_source *source, const kt_analysis_options *options, kt_step_survey *survey);
