@@ -204,6 +204,8 @@ static void compiling_that_a_software_device_timed_as_a_pass_is_priced_as_compil
     }
     const kt_analysis *analysis = analyse(&program);
     assert_near(finding_named(analysis, "compilation")->recoverable_ns, 250 * MS, MS);
+    assert_contains(finding_named(analysis, "compilation")->summary, "first use, which counts as busy time");
+    assert_string_equal(finding_named(analysis, "compilation")->responsible, "scene");
     assert_int_equal(finding_named(analysis, "spikes")->recoverable_ns, KT_ABSENT);
     end_program(&program);
 }

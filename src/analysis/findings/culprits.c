@@ -219,7 +219,7 @@ void kt_find_culprits(kt_search *search, const kt_rule *rule)
     const kt_allocator *scratch = &search->workspace->allocator;
     kt_candidate *candidate = search->candidate;
     tally tally = {search, .culprits.allocator = scratch, .numbers.allocator = scratch};
-    if (!rule->blames_idle_time)
+    if (!rule->blames_idle_time || search->operations.count)
         blame_operations(&tally);
     else if (rule->cause == KT_CAUSE_HOST)
         blame_host_code(&tally);

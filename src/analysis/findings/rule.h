@@ -237,7 +237,7 @@ const char *kt_advice(const kt_review *review, kt_topic topic);
 typedef struct kt_rule {
     void (*search)(kt_search *search); /* may be null */
     void (*report)(kt_review *review);
-    bool blames_idle_time; /* of `cause`; else the culprits are its operations */
+    bool blames_idle_time; /* of `cause`, unless it has operations; else the culprits are those */
     kt_cause cause;
     bool blames_slow_frames; /* where it has no operations */
     bool always_reports;     /* else only where the saving is worth listing, alone or in the plan */

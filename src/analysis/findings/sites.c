@@ -138,7 +138,7 @@ static void weigh_named_work(scale *scale, const char *name)
 static void weigh_evidence(scale *scale, const kt_rule *rule)
 {
     const kt_search *search = scale->search;
-    if (rule->blames_idle_time) {
+    if (rule->blames_idle_time && !search->operations.count) {
         weigh_idle_time(scale, rule->cause);
     } else if (search->operations.count) {
         KT_EACH(instance, &search->operations)
