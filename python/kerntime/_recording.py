@@ -48,7 +48,7 @@ def _capturing(folder: str) -> Iterator[None]:
 
 def _check_output(path: str) -> None:
     """Before the work is done, and not after it."""
-    if not path.endswith((".ktrace", ".ktrace.gz")):
+    if not path.endswith(".ktrace"):
         raise ValueError(f"{path} must end in .ktrace; kerntime.export makes the other formats from that")
     with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
         if (start := file.read(8)) and not start.startswith(_TRACE_STARTS):

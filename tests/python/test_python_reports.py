@@ -174,7 +174,7 @@ def test_a_recording_that_is_wanted_is_never_lost(script, kerntime, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     script(
         """
-        for name in ("notes.ktrace", "run.json"):
+        for name in ("notes.ktrace", "run.json", "run.ktrace.gz"):
             with pytest.raises(ValueError, match=name), kerntime.record(name):
                 raise AssertionError("the block ran")
         with pytest.raises(OSError, match="is kept in"), kerntime.record("taken.ktrace"):
