@@ -12,14 +12,7 @@ static gl_pipeline *pipeline_at(uint64_t value)
 /* Null for 0, or when memory runs out. */
 static gl_pipeline *get_pipeline(gl_context *context, GLuint name)
 {
-    gl_pipeline *known = pipeline_at(kt_map_get(&context->pipelines, name));
-    if (known || !name)
-        return known;
-    known = KT_NEW(NULL, gl_pipeline);
-    if (known && kt_map_put(&context->pipelines, name, (uintptr_t)known))
-        return known;
-    kt_free(NULL, known);
-    return NULL;
+    return state_of_object(&context->pipelines, name, sizeof(gl_pipeline));
 }
 
 void pipelines_use_program(gl_context *context, GLuint program)

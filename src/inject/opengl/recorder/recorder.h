@@ -142,6 +142,19 @@ static inline GLint ask_integer(const gl_context *context, GLenum name)
     return value;
 }
 
+/* What a map of a context holds for an object, zeroed at first. Null for the name 0, or when memory runs out. */
+static inline void *state_of_object(kt_map *states, GLuint name, size_t size)
+{
+    void *known = (void *)(uintptr_t)kt_map_get(states, name);
+    if (known || !name)
+        return known;
+    known = kt_allocate(NULL, 1, size);
+    if (known && kt_map_put(states, name, (uintptr_t)known))
+        return known;
+    kt_free(NULL, known);
+    return NULL;
+}
+
 /* For calls that are rarely made. */
 #define CALL(context, type, name) ((type)(context)->window_system.get_proc_address(name))
 

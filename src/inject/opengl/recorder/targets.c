@@ -25,14 +25,7 @@ static framebuffer *framebuffer_at(uint64_t value)
 /* Null for the window, or when memory runs out. */
 static framebuffer *get_framebuffer(gl_context *context, GLuint name)
 {
-    framebuffer *known = framebuffer_at(kt_map_get(&context->framebuffers, name));
-    if (known || !name)
-        return known;
-    known = KT_NEW(NULL, framebuffer);
-    if (known && kt_map_put(&context->framebuffers, name, (uintptr_t)known))
-        return known;
-    kt_free(NULL, known);
-    return NULL;
+    return state_of_object(&context->framebuffers, name, sizeof(framebuffer));
 }
 
 void targets_attach(gl_context *context, const gl_call *call)
