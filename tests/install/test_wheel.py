@@ -19,7 +19,7 @@ MANYLINUX = Path(os.environ.get("KERNTIME_MANYLINUX", ROOT / "build" / "manylinu
 SYSROOT = MANYLINUX / "glibc" / f"{ARCH}-conda-linux-gnu" / "sysroot"
 BARE = Path(__file__).with_name("bare")
 GLIBC = re.compile(r"lib(c|m|dl|pthread)\.so\.\d|ld-linux.*")
-KERNTIME = "/work/.local/bin/kerntime"
+KERNTIME = "/home/user/.local/bin/kerntime"
 PYTHON = "/python/bin/python3"
 
 # An ordinary trace of each kind that needs a library: zstd, zlib, SQLite with the demangler, and nanopb.
@@ -68,16 +68,17 @@ def build_fake_cuda(folder, build):
 
 
 class Root:
-    """No shell, no compiler, no network and no root. The folder is its /work, and the user's home."""
+    """No shell, no compiler, no network and no root. The folder is its /home/user, and the user's home."""
 
     def __init__(self, bwrap, folder):
         self.folder = folder
         self.prefix = [bwrap, "--unshare-user", "--uid", "1000", "--unshare-net", "--clearenv"]
         self.prefix += ["--ro-bind", SYSROOT / "lib64", "/lib64", "--symlink", "lib64", "/lib"]
-        self.prefix += ["--ro-bind", MANYLINUX / "python", "/python", "--bind", folder, "/work", "--chdir", "/work"]
+        self.prefix += ["--ro-bind", MANYLINUX / "python", "/python"]
+        self.prefix += ["--bind", folder, "/home/user", "--chdir", "/home/user"]
         self.prefix += ["--bind", "/proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
-        self.prefix += ["--setenv", "HOME", "/work", "--setenv", "LD_LIBRARY_PATH", "/work"]
-        self.prefix += ["--setenv", "KERNTIME_CUPTI", "/work/libcupti.so.13"]
+        self.prefix += ["--setenv", "HOME", "/home/user", "--setenv", "LD_LIBRARY_PATH", "/home/user"]
+        self.prefix += ["--setenv", "KERNTIME_CUPTI", "/home/user/libcupti.so.13"]
 
     def __call__(self, *command, status=0):
         return run(*self.prefix, *command, status=status)
@@ -185,7 +186,7 @@ def test_the_audit_library_redirects_and_makes_room_on_the_old_glibc(root):
     linker = (SYSROOT / "lib64" / "ld-2.28.so").read_bytes().replace(b"optional_static_tls", b"something_different")
     (root.folder / "ld.so").write_bytes(linker)
     (root.folder / "ld.so").chmod(0o755)
-    compile_for_root(root.folder / "older", "-Wl,--dynamic-linker=/work/ld.so", *parts)
+    compile_for_root(root.folder / "older", "-Wl,--dynamic-linker=/home/user/ld.so", *parts)
     assert root(KERNTIME, "record", "--", "./older", status=3) == "7 0 libEGL.so\n"
 
 

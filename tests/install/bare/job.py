@@ -6,8 +6,8 @@ import select
 import sys
 import tempfile  # noqa: F401, as this loads Python's zlib, which needs the real one
 
-ctypes.CDLL("/work/libown.so", ctypes.RTLD_GLOBAL)
-driver = ctypes.CDLL("/work/libcuda.so.1")
+ctypes.CDLL("/home/user/libown.so", ctypes.RTLD_GLOBAL)
+driver = ctypes.CDLL("/home/user/libcuda.so.1")
 driver.fake_start_cuda()
 
 
