@@ -54,8 +54,8 @@ kt_status kt_stream_start(kt_stream *stream);
 /* Stops the writer thread, calls `finish`, and writes the last chunk. Later events are ignored. May be repeated. */
 void kt_stream_end(kt_stream *stream);
 
-/* Switches recording off, calls `settle` and writes the last chunk of this session. The stream keeps its devices,
- * tracks and stacks, and has no thread until it joins another. For one that writes nowhere else. */
+/* Switches recording off, calls `settle` and writes the session's last chunk. The stream keeps its devices, tracks and
+ * stacks, and has no thread until it joins another. For one that writes nowhere else. */
 void kt_stream_leave_session(kt_stream *stream, void (*settle)(void *user));
 kt_status kt_stream_join_session(kt_stream *stream, const char *folder);
 
