@@ -316,6 +316,11 @@ def test_forked_data_loader_workers(record):
     assert trace.is_lossless()
 
 
+def test_multiprocessing_workers_keep_their_last_work(record):
+    trace = record(*python("frameworks.py", "workers", "torch"))
+    assert sum(count for name, count in trace.counts().items() if "tanh" in name) == 40
+
+
 @pytest.mark.parametrize(("framework", "kernel"), [("jax", "tanh"), ("cupy", "cupy_sqrt"), ("triton", "double")])
 def test_other_frameworks_give_a_report(record, kerntime, framework, kernel):
     trace = record(*python("triton_kernel.py" if framework == "triton" else "frameworks.py", framework, framework))

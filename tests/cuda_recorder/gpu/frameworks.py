@@ -2,6 +2,7 @@
 
 import collections
 import json
+import multiprocessing
 import sys
 from collections.abc import Callable
 
@@ -73,6 +74,25 @@ def data_loader() -> None:
         ):
             total.add_(batch.cuda())
     assert total[0, 0].item() == 50
+
+
+def task(_: int) -> float:
+    import torch
+
+    values = torch.ones(8, device="cuda")
+    for _ in range(10):
+        values.tanh_()
+    return float(values[0].item())
+
+
+def workers() -> None:
+    """None runs an exit handler: the first two leave through _exit, and the pool's is killed."""
+    for method in ("fork", "forkserver"):
+        worker = multiprocessing.get_context(method).Process(target=task, args=(0,))
+        worker.start()
+        worker.join()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.map(task, range(2))
 
 
 def jax() -> None:
