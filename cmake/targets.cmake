@@ -72,6 +72,7 @@ endfunction()
 # A shared object that `kerntime record` injects. It has a copy of the library of its own, and exports none of it.
 function(kt_add_recorder name)
     kt_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+    list(FILTER sources EXCLUDE REGEX "/hooks/[^/]*$") # those are the audit library's
     add_library(${name} MODULE ${sources})
     target_link_libraries(${name} PRIVATE kt_inject_host kerntime_static kt_internal)
     target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic,-z,nodelete)

@@ -25,6 +25,7 @@
     }
 
 static atomic_bool should_end;
+static __typeof__(cuLaunchKernel) *launch_kernel;
 
 static int64_t read_clock_ms(clockid_t clock)
 {
@@ -40,9 +41,9 @@ static int64_t now_ms(void)
 
 __attribute__((noinline)) static void launch(const char *kernel)
 {
-    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, /* the launch */
-                                .duration_ns = 1000,
-                                .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = kernel}});
+    void *last_argument = NULL;
+    launch_kernel((CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void **)kernel, &last_argument); /* the launch */
+    CHECK(last_argument == kernel);
 }
 
 static void spin(int count)
@@ -265,6 +266,7 @@ static void end(int number)
 
 int main(int count, char **arguments)
 {
+    launch_kernel = fake_find_launch();
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = end}, NULL);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* where Yama would allow only its parent */
     prctl(PR_SET_DUMPABLE, !getenv("PRIVATE"));

@@ -322,7 +322,7 @@ def test_a_process_with_no_cuda_is_left_untouched_and_its_children_are_named(sta
     ("variables", "status", "reason"),
     [
         ({"UNSTARTED": "1"}, 3, "it has not started CUDA"),
-        ({"PROFILED": "1"}, 2, "another tool in this process is using CUPTI"),
+        ({"PROFILED": "1"}, 2, "another tool in this process took CUPTI first"),
         ({"MIG": "1"}, 2, "NVML does not tell whether it is idle"),
         ({"KERNTIME_CUPTI": "/absent.so"}, 2, "KERNTIME_CUPTI: /absent.so"),
     ],

@@ -14,7 +14,7 @@ add_fake_library(recorded_cuda driver cuda 1 fake/driver.c)
 add_fake_library(recorded_nvml driver nvidia-ml 1 fake/nvml.c)
 add_fake_library(recorded_cupti_11 11 cupti 11.8 fake/cupti.c)
 add_fake_library(recorded_cupti_12 12 cupti 12 fake/cupti.c)
-add_fake_library(recorded_cupti_13 13 cupti 13 fake/cupti.c fake/sampling.c)
+add_fake_library(recorded_cupti_13 13 cupti 13 fake/cupti.c fake/sampling.c fake/scoped.c)
 add_fake_library(version_only driver version_only 1 fake/python.c)
 add_fake_library(annotated_library driver annotated 1 annotated_library.c)
 target_compile_definitions(recorded_cupti_11 PRIVATE FAKE_VERSION=18)
@@ -28,3 +28,12 @@ foreach(target recorded_nvml recorded_cupti_11 recorded_cupti_12 recorded_cupti_
 endforeach()
 add_dependencies(fake_cuda_program kerntime_cuda list_events recorded_nvml recorded_cupti_11 recorded_cupti_12 recorded_cupti_13
                  version_only)
+
+# One has its calls of CUPTI bound as it starts, in memory that is then read-only; the other, as it first makes each.
+foreach(binding now lazy)
+    kt_add_test_program(profiling_program_${binding} profiling_program.c)
+    target_compile_options(profiling_program_${binding} PRIVATE -fplt)
+    target_link_libraries(profiling_program_${binding} PRIVATE recorded_cupti_13 recorded_cuda ${CMAKE_DL_LIBS})
+    target_link_options(profiling_program_${binding} PRIVATE LINKER:-z,relro,-z,${binding})
+    add_dependencies(fake_cuda_program profiling_program_${binding})
+endforeach()

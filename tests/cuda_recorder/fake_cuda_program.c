@@ -6,7 +6,6 @@
 #include "fake_features.h"
 #include "fake_waits.h"
 
-#include <dlfcn.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <signal.h>
 #include <stdio.h>
@@ -261,14 +260,9 @@ static void CUPTIAPI discard_buffer(CUcontext context, uint32_t stream, uint8_t 
     kept = kept ? kept : buffer;
 }
 
-#define CUPTI(name) ((__typeof__(&name))kt_library_function(kt_library_loaded("libcupti.so.13"), #name))
-
-static void subscribe(void)
+static void tell_of_callback(void)
 {
-    Dl_info place;
-    bool is_cuptis = dladdr(dlsym(kt_library_loaded("libcupti.so.13"), "cuptiSubscribe"), &place);
-    printf("subscribing in %s gave %d\n", is_cuptis ? strrchr(place.dli_fname, '/') + 1 : "no library",
-           CUPTI(cuptiSubscribe)(&(CUpti_SubscriberHandle){0}, NULL, NULL));
+    printf("launches have %s callback\n", fake.has_callback(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ? "a" : "no");
 }
 
 /* Each kernel is left unfinished in a buffer of its own. */
@@ -303,11 +297,11 @@ static bool change_machine(const char *change)
     else if (!strcmp(change, "other-subscriber"))
         fake.has_other_subscriber = true;
     else if (!strcmp(change, "take-buffers"))
-        CUPTI(cuptiActivityRegisterCallbacks)(lend_other_buffer, discard_buffer);
+        fake.take_buffers(lend_other_buffer, discard_buffer);
     else if (!strcmp(change, "give-up"))
         fake.give_up();
     else if (!strcmp(change, "take-clock"))
-        CUPTI(cuptiActivityRegisterTimestampCallback)(other_clock);
+        fake.take_clock(other_clock);
     else if (!strcmp(change, "forbid-counters"))
         fake.forbids_counters = true;
     else if (!strcmp(change, "hide-migrations"))
@@ -360,7 +354,7 @@ static bool act(const char *action)
         {"fault", fault},
         {"forks", forks},
         {"child", hand_over_to_child},
-        {"subscribe", subscribe},
+        {"callback", tell_of_callback},
         {"hoard", hoard_buffers},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++)

@@ -279,13 +279,21 @@ def test_a_drop_count_that_fails_is_unknown(record):
 def test_another_subscriber_is_named(record):
     trace = record("other-subscriber start work", "--allow-empty")
     assert "finished" in trace.stdout and not trace.of("kernel")
-    assert "torch.profiler" in trace.stderr and "another tool in this process is using CUPTI" in trace.notes()
+    assert "torch.profiler" in trace.stderr and "another tool in this process took CUPTI first" in trace.notes()
 
 
-def test_a_later_subscriber_meets_cupti_itself_and_costs_nothing(record):
-    trace = record("start work subscribe work")
-    assert trace.counts() == {"work": 200} and trace.is_lossless()
-    assert "subscribing in libcupti.so.13 gave 39" in trace.stdout
+@pytest.mark.parametrize(
+    ("options", "answer"), [("--trigger slow", "no"), ("--allow-empty --delay 1h", "no"), ("--allow-empty", "a")]
+)
+def test_a_launch_has_no_callback_before_the_first_window(kerntime, program, fakes, options, answer):
+    env = {"LD_LIBRARY_PATH": fakes / "driver", "KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13"}
+    said = kerntime("record", *options.split(), "--", program, "start", "callback", env=env, status=None).stdout
+    assert said == f"launches have {answer} callback\nfinished\n"
+
+
+def test_the_newest_of_the_loaded_cuptis_is_used(record, fakes):
+    trace = record(f"{fakes}/11/libcupti.so.11.8 {fakes}/13/libcupti.so.13 start work", KERNTIME_CUPTI="")
+    assert "CUPTI 13.0" in trace.devices[0]["driver"]
 
 
 def test_an_old_cupti_is_never_refused_a_buffer_and_must_give_them_back(record, fakes):
@@ -303,7 +311,7 @@ def test_a_cupti_that_gives_up_is_named_and_left_alone(record):
 def test_a_tool_that_takes_the_buffers_is_named(record):
     trace = record("start work sleep=600 take-buffers work")
     assert (trace.counts(), trace.total("dropped")) == ({"work": 100}, 100)
-    assert "nothing for 100 of 200 kernels" in trace.notes() and "torch.profiler" in trace.stderr
+    assert "nothing for 100 of 200 kernels" in trace.notes() and "a CUPTI of its own" in trace.stderr
 
 
 def test_captures_that_fail_leave_the_count_of_missing_kernels_right(record):

@@ -183,15 +183,39 @@ def test_pytorch_kernels_agree_with_torch_profiler(record):
     assert trace.is_lossless() and all("launch" in kernel for kernel in trace.of("kernel"))
 
 
-def test_torch_profiler_in_the_program_costs_nothing(record):
-    trace = record(*python("frameworks.py", "pytorch_profiler", "torch"))
-    assert json.loads(trace.stdout) == {}
-    assert trace.counts("host_scope")["step"] == 26 and trace.of("kernel") and trace.is_lossless()
+def check_profiles(printed):
+    """They must say what they say with no kerntime."""
+    alone = subprocess.check_output(python("frameworks.py", "pytorch_profiles", "torch"), text=True)
+    print(printed, alone)
+    for ours, theirs in zip(*(map(json.loads, text.splitlines()) for text in (printed, alone)), strict=True):
+        assert 0 < ours.pop("least_delay_us") < theirs.pop("least_delay_us") + 20
+        assert ours.pop("kernel_us") == pytest.approx(theirs.pop("kernel_us"), rel=0.05)
+        assert ours == theirs and ours["kernels"] > 1000
 
 
-def test_jax_profiler_in_the_program_costs_nothing(record):
+def test_torch_profiler_and_the_recorder_both_see_all_their_work(record):
+    trace = record(*python("frameworks.py", "pytorch_profiles", "torch"))
+    check_profiles(trace.stdout)
+    assert trace.counts("host_scope")["step"] == 27 and trace.is_lossless()
+    assert all("launch" in kernel for kernel in trace.of("kernel"))
+
+
+def test_torch_profiler_adds_nothing_outside_a_window(record):
+    trace = record(*python("frameworks.py", "pytorch_profiles", "torch"), options=["--delay", "1h", "--allow-empty"])
+    check_profiles(trace.stdout)
+    assert not trace.of("kernel")
+
+
+def test_torch_profiler_works_after_a_visit(build, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(build / "python"))
+    command = [*python("frameworks.py", "pytorch_profiles", "torch"), "after a visit"]
+    check_profiles(subprocess.check_output(command, text=True))
+
+
+def test_jax_profiler_and_the_recorder_both_see_all_their_work(record):
     trace = record(*python("frameworks.py", "jax_profiler", "jax"))
-    assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 100 and trace.is_lossless()
+    assert json.loads(trace.stdout) == [50, 50]
+    assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 200 and trace.is_lossless()
 
 
 def test_nsys_inside_the_recording_is_named(kerntime, nsys, scenarios):

@@ -200,7 +200,7 @@ bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE])
     return has_folder && cli_examine_file(path).is_regular;
 }
 
-kt_status cli_inject_recorders(const char *apis)
+kt_status cli_inject_recorders(const char *apis, bool watches_pace)
 {
     bool is_chosen[CLI_RECORDER_COUNT] = {0};
     if (apis)
@@ -214,10 +214,15 @@ kt_status cli_inject_recorders(const char *apis)
         char path[KT_PATH_SIZE];
         if (apis && !is_chosen[recorder])
             continue;
-        if (cli_find_recorder(recorder, path))
-            KT_TRY(recorders[recorder].inject((recorder_file){path, folder, recorders[recorder].file}));
-        else if (apis)
-            return kt_fail(KT_ERROR_UNSUPPORTED, "--api: this build has no %s recorder", recorders[recorder].name);
+        recorder_file file = {path, folder, recorders[recorder].file};
+        if (!cli_find_recorder(recorder, path)) {
+            if (apis)
+                return kt_fail(KT_ERROR_UNSUPPORTED, "--api: this build has no %s recorder", recorders[recorder].name);
+            continue;
+        }
+        KT_TRY(recorders[recorder].inject(file));
+        if (recorder == CLI_RECORDER_CUDA && watches_pace)
+            KT_TRY(redirect("cuda", file));
     }
     return KT_OK;
 }

@@ -19,7 +19,7 @@ const char *cli_recorder_name(cli_recorder recorder);
 bool cli_find_recorder(cli_recorder recorder, char path[KT_PATH_SIZE]);
 
 /* Adds recorders to our environment, beside the layers that it already names: those of a list such as "cuda,opengl",
- * or with null all that are installed. */
-kt_status cli_inject_recorders(const char *apis);
+ * or with null all that are installed. `watches_pace` is for --trigger slow. */
+kt_status cli_inject_recorders(const char *apis, bool watches_pace);
 
 #endif

@@ -166,7 +166,7 @@ static kt_status start(cli_recording *recording)
         KT_TRY(find_target(recording));
     } else {
         KT_TRY(cli_find_program(recording->child.command[0], recording->program));
-        KT_TRY(cli_inject_recorders(recording->settings.apis));
+        KT_TRY(cli_inject_recorders(recording->settings.apis, recording->settings.watches_pace));
     }
     cli_hold_signals();
     kt_status status = cli_destination_open(&recording->destination, recording->settings.output);

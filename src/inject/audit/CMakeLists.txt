@@ -1,9 +1,5 @@
-if(NOT TARGET kt_opengl AND NOT TARGET kt_opencl)
-    return()
-endif()
-
 # Every process under `kerntime record` loads this, in a namespace of its own, where no sanitizer's runtime can be.
-kt_find_sources(sources .)
+kt_find_sources(sources . ../redirect)
 add_library(kerntime_audit MODULE ${sources})
 target_include_directories(kerntime_audit PRIVATE $<TARGET_PROPERTY:kt_internal,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(kerntime_audit PRIVATE -O2 -fno-sanitize=all -fno-profile-arcs)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool wants_opengl, wants_opencl;
+static bool wants_opengl, wants_opencl, wants_cuda;
 static bool has_started; /* the libraries that come with the program have all been loaded */
 
 KT_API unsigned la_version(unsigned version)
@@ -17,6 +17,7 @@ KT_API unsigned la_version(unsigned version)
     if (apis && getenv(KT_SESSION_VARIABLE)) {
         wants_opengl = opengl_loaded && strstr(apis, "opengl");
         wants_opencl = opencl_loaded && strstr(apis, "opencl");
+        wants_cuda = cuda_loaded && strstr(apis, "cuda");
     }
     return KT_MIN(version, LAV_CURRENT);
 }
@@ -40,6 +41,8 @@ KT_API unsigned la_objopen(struct link_map *library, Lmid_t namespace, uintptr_t
         opengl_loaded(library);
     if (wants_opencl)
         opencl_loaded(library);
+    if (wants_cuda)
+        cuda_loaded(library);
     return 0;
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/os/thread.h"
 #include "base/text.h"
+#include "inject/cuda/calls.h"
+#include "inject/cuda/guest/guest.h"
 #include "inject/cuda/recorder.h"
 #include "inject/cuda/records.h"
 
@@ -11,6 +13,7 @@
 #define FLUSH_PERIOD_NS (250 * KT_MILLISECOND)
 #define SETTLING_LIMIT_NS (3 * KT_SECOND)
 #define SETTLING_PERIOD_NS (10 * KT_MILLISECOND)
+#define MIGRATIONS CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER
 
 static const struct {
     CUpti_ActivityKind kind;
@@ -28,12 +31,20 @@ static struct {
     atomic_int lent; /* buffers that CUPTI has */
     int64_t flushed_ns;
     bool has_migrations;
-    atomic_bool traces_migrations;
+    activity_kinds ours, guests; /* that are wanted now */
 
     kt_mutex lock;
     int64_t kernels, dropped;
     bool has_unknown_drops;
 } self;
+
+bool activity_is_recorders(CUpti_ActivityKind kind)
+{
+    for (size_t i = 0; i < KT_COUNT(kinds); i++)
+        if (kinds[i].kind == kind)
+            return true;
+    return kind == MIGRATIONS;
+}
 
 static uint64_t CUPTIAPI read_clock(void)
 {
@@ -70,26 +81,36 @@ static void ask_for_drops(void)
     kt_unlock(&self.lock);
 }
 
-/* Records are read here and now, since the names in them are CUPTI's and another client may shut it down. */
-static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+static void take_records(uint8_t *buffer, size_t used)
 {
-    (void)context, (void)stream, (void)size;
-    if (!buffer || !recorder_is_live())
-        return;
     kt_lock(&self.lock);
     int64_t now_ns = kt_now_ns();
     CUptiResult result = CUPTI_SUCCESS;
     for (CUpti_Activity *record = NULL;
          used && (result = driver.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS;) {
-        self.kernels += records_is_launched_kernel(record);
-        records_add(record, now_ns);
+        if (owners_of(record) & OWNER_RECORDER) {
+            self.kernels += records_is_launched_kernel(record);
+            records_add(record, now_ns);
+        }
     }
     if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_MAX_LIMIT_REACHED)
         kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI left a buffer unreadable", -1);
     kt_unlock(&self.lock);
+    kt_stream_relieve(recorder.stream);
+}
+
+/* Records are read here and now, since the names in them are CUPTI's and another client may shut it down. */
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    if (!buffer)
+        return;
+    if (calls_filter.has_guest)
+        guest_take_records(buffer, used);
+    if (recorder_is_live())
+        take_records(buffer, used);
     kt_free(NULL, buffer);
     self.lent--;
-    kt_stream_relieve(recorder.stream);
 }
 
 CUptiResult activity_attach(void)
@@ -104,6 +125,22 @@ CUptiResult activity_attach(void)
     return result;
 }
 
+static CUptiResult want(activity_kinds *wanted, const activity_kinds *others, CUpti_ActivityKind kind, bool on)
+{
+    CUptiResult result = *others & activity_bit(kind) ? CUPTI_SUCCESS
+                         : on                         ? driver.cuptiActivityEnable(kind)
+                                                      : driver.cuptiActivityDisable(kind);
+    *wanted = on && result == CUPTI_SUCCESS ? *wanted | activity_bit(kind) : *wanted & ~activity_bit(kind);
+    return result;
+}
+
+CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on)
+{
+    if (on && kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && calls_filter.is_on)
+        recorder_warn(true, "The program's own profiler has CUPTI time graphs whole, so their kernels are missing.");
+    return want(&self.guests, &self.ours, kind, on);
+}
+
 static void warn_of_migrations(CUptiResult result)
 {
     if (result != CUPTI_SUCCESS)
@@ -111,15 +148,20 @@ static void warn_of_migrations(CUptiResult result)
                       driver_result_name(result));
 }
 
+static bool traces_migrations(void)
+{
+    return self.ours & activity_bit(MIGRATIONS);
+}
+
 static void start_migrations(void)
 {
-    if (self.has_migrations && !atomic_exchange(&self.traces_migrations, true))
-        warn_of_migrations(driver.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER));
+    if (self.has_migrations && !traces_migrations())
+        warn_of_migrations(want(&self.ours, &self.guests, MIGRATIONS, true));
 }
 
 bool activity_flush_migrations(void)
 {
-    if (!self.traces_migrations)
+    if (!traces_migrations())
         return false;
     driver.cuptiActivityFlushAll(0);
     return true;
@@ -127,8 +169,8 @@ bool activity_flush_migrations(void)
 
 void activity_stop_migrations(void)
 {
-    if (atomic_exchange(&self.traces_migrations, false))
-        driver.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+    if (traces_migrations())
+        want(&self.ours, &self.guests, MIGRATIONS, false);
 }
 
 /* The faults themselves are left out, since tracing them slows the kernels that have them. */
@@ -151,8 +193,7 @@ void activity_switch(bool on)
     if (on)
         start_migrations();
     for (size_t i = 0; i < KT_COUNT(kinds); i++) {
-        CUptiResult result =
-            on ? driver.cuptiActivityEnable(kinds[i].kind) : driver.cuptiActivityDisable(kinds[i].kind);
+        CUptiResult result = want(&self.ours, &self.guests, kinds[i].kind, on);
         if (on && result != CUPTI_SUCCESS && kinds[i].needed_for)
             recorder_warn(true, "%s are not recorded: %s gave %s.", kinds[i].needed_for, driver.cupti_name,
                           driver_result_name(result));
@@ -184,8 +225,8 @@ void activity_finish(int64_t launches)
         return;
     kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI delivered no record of the kernel", missing);
     recorder_warn(true,
-                  "CUPTI delivered nothing for %s of %s kernels. That happens when another tool in the process, such "
-                  "as torch.profiler or jax.profiler, takes it over; run the program without that tool.",
+                  "CUPTI delivered nothing for %s of %s kernels. That happens when a tool in the process has a CUPTI "
+                  "of its own, and takes over; run the program without that tool.",
                   kt_format_count(missing).text, kt_format_count(launches).text);
 }
 

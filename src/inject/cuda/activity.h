@@ -4,10 +4,25 @@
 
 #include "inject/cuda/driver.h"
 
+#include <stdatomic.h>
+
+#define ACTIVITY_KIND_LIMIT 64
+typedef _Atomic uint64_t activity_kinds;
+
+/* Kinds past the limit are none of the recorder's, and share a bit. */
+static inline uint64_t activity_bit(CUpti_ActivityKind kind)
+{
+    return UINT64_C(1) << KT_MIN(kind, ACTIVITY_KIND_LIMIT - 1);
+}
+
+bool activity_is_recorders(CUpti_ActivityKind kind);
+
 /* Once in a process: a clock that is registered again puts later records on another one. */
 CUptiResult activity_attach(void);
 
+/* A kind is traced while the recorder or the guest wants it. The two must not run at once. */
 void activity_switch(bool on);
+CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on);
 
 /* Once, and not during a switch: has unified memory's migrations traced too from now on. */
 void activity_add_migrations(bool is_on);

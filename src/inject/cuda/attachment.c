@@ -6,6 +6,8 @@
 #include "inject/cuda/devices.h"
 #include "inject/cuda/edges.h"
 #include "inject/cuda/graphs.h"
+#include "inject/cuda/guest/guest.h"
+#include "inject/cuda/hooks/hooks.h"
 #include "inject/cuda/idle.h"
 #include "inject/cuda/monitor.h"
 #include "inject/cuda/operators.h"
@@ -19,6 +21,7 @@ static struct attachment {
     atomic_bool is_late; /* contexts may have been made before it was held */
     atomic_bool has_unified_memory;
     bool is_on;
+    CUpti_SubscriberHandle subscriber;
 } self;
 
 bool attachment_is_held(void)
@@ -64,9 +67,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         graphs_note_node(resource->resourceDescriptor, calls_filter.is_on);
 }
 
-static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+static void notify_recorder(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    (void)user;
     calls_count_launch(domain, id, data);
     if (calls_is_unwanted(domain, id) || !recorder_is_live())
         return;
@@ -80,6 +82,20 @@ static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_
         on_fatal_error(data);
 }
 
+/* The guest's part is outside the recorder's, and so in no call's time. */
+static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)user;
+    bool has_guest = atomic_load_explicit(&calls_filter.has_guest, memory_order_relaxed);
+    bool begins_call = (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) &&
+                       ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER;
+    if (KT_UNLIKELY(has_guest) && begins_call)
+        guest_notify(domain, id, data);
+    notify_recorder(domain, id, data);
+    if (KT_UNLIKELY(has_guest) && !begins_call)
+        guest_notify(domain, id, data);
+}
+
 static kt_status attach(void)
 {
     /* Subscribing comes first: nothing else finds out that another tool has CUPTI, or leaves that tool working. */
@@ -87,8 +103,9 @@ static kt_status attach(void)
     CUptiResult result = driver.cuptiSubscribe(&subscriber, on_callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
         return kt_fail(KT_ERROR_UNSUPPORTED,
-                       "another tool in this process is using CUPTI, which serves only one. Run the program without "
-                       "torch.profiler, jax.profiler, Nsight, cuda-gdb or compute-sanitizer");
+                       "another tool in this process took CUPTI first, and it serves only one. Run the program "
+                       "without Nsight, cuda-gdb or compute-sanitizer. If it has used torch.profiler, start it under "
+                       "'kerntime record'");
     if (result == CUPTI_SUCCESS && (result = activity_attach()) != CUPTI_SUCCESS)
         driver.cuptiUnsubscribe(subscriber);
     if (result != CUPTI_SUCCESS)
@@ -98,6 +115,7 @@ static kt_status attach(void)
         driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_callbacks[i]);
     driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     calls_attach(subscriber);
+    self.subscriber = subscriber;
     self.is_held = true;
     return KT_OK;
 }
@@ -106,6 +124,7 @@ static kt_status attach(void)
 static void switch_tracing(bool on)
 {
     if (on) {
+        calls_attach_rest(self.subscriber);
         sampler_switch(true);
         activity_switch(true);
         edges_forget_events();
@@ -130,10 +149,34 @@ static kt_status take_hold(void)
     return status;
 }
 
+/* Null unless the audit library has hooked the driver. */
+static launch_counter *find_launch_counter(void)
+{
+    typedef CUresult finder(const char *name, launch_counter **found, int version, cuuint64_t flags);
+    finder *find = (finder *)kt_library_function(driver.cuda, "cuGetProcAddress");
+    const char *redirected = kt_environment(KT_REDIRECT_VARIABLE);
+    launch_counter *counter = NULL;
+    if (find && redirected && strstr(redirected, "cuda"))
+        find(LAUNCH_COUNTER_NAME, &counter, driver.cuda_version, 0);
+    return counter;
+}
+
+/* For --trigger slow. */
+static void count_launches(launch_counter *hooks)
+{
+    kt_pace *pace = kt_stream_pace(recorder.stream);
+    *(hooks ? hooks : &calls_filter.pace) = pace;
+    kt_lock(&self.lock);
+    if (pace && !hooks && !self.is_stopped)
+        calls_attach_rest(self.subscriber);
+    kt_unlock(&self.lock);
+}
+
 void attachment_start(void)
 {
-    calls_filter.pace = kt_stream_pace(recorder.stream);
     if (driver_load(recorder.control->cupti) == KT_OK && take_hold() == KT_OK) {
+        guest_admit(self.subscriber);
+        count_launches(find_launch_counter());
         operators_attach();
     } else {
         recorder_warn(true, "CUDA is not recorded: %s.", kt_last_error());
@@ -148,17 +191,19 @@ static kt_status take_hold_late(const kt_session *pauser)
     if (status == KT_OK)
         status = take_hold();
     idle_end(pauser);
+    if (status == KT_OK)
+        guest_admit(self.subscriber);
     return status;
 }
 
 kt_status attachment_start_late(const kt_session *pauser)
 {
     self.is_late = true;
-    calls_filter.pace = kt_stream_pace(recorder.stream);
     if (!self.is_held)
         KT_TRY(take_hold_late(pauser));
     if (self.is_stopped)
         return kt_fail(KT_ERROR_DRIVER, "%s has shut down in it", driver.cupti_name);
+    count_launches(NULL);
     operators_attach();
     return KT_OK;
 }
@@ -188,6 +233,15 @@ void attachment_switch(bool on)
     if (!self.is_stopped && self.is_held)
         switch_tracing(on);
     kt_unlock(&self.lock);
+}
+
+CUptiResult attachment_trace_for_guest(CUpti_ActivityKind kind, bool on)
+{
+    kt_lock(&self.lock);
+    calls_attach_rest(self.subscriber); /* which tell whose a record is */
+    CUptiResult result = activity_switch_for_guest(kind, on);
+    kt_unlock(&self.lock);
+    return result;
 }
 
 void attachment_note_unified_memory(void)

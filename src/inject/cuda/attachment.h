@@ -6,6 +6,7 @@
 #ifndef KT_INJECT_CUDA_ATTACHMENT_H
 #define KT_INJECT_CUDA_ATTACHMENT_H
 
+#include "inject/cuda/driver.h"
 #include "trace/session.h"
 
 /* Once, inside cuInit. Says why if it fails. */
@@ -19,6 +20,9 @@ void attachment_settle(void);
 
 /* May come before the start. */
 void attachment_switch(bool on);
+
+/* As cuptiActivityEnable or cuptiActivityDisable, for the program's own profiler. */
+CUptiResult attachment_trace_for_guest(CUpti_ActivityKind kind, bool on);
 
 /* The program has allocated some. No other program pays for the tracing of its migrations. */
 void attachment_note_unified_memory(void);

@@ -21,6 +21,7 @@ typedef struct api_function {
 
 static struct {
     api_function of_driver[CALL_ID_LIMIT], of_runtime[CALL_ID_LIMIT];
+    bool has_all_callbacks;
     _Atomic uint64_t on_since_ticks;
     atomic_int captures; /* a launch during one may go into a graph, not into a stream */
     atomic_bool is_profiler_started, has_context;
@@ -56,23 +57,17 @@ static api_function describe(CUpti_CallbackDomain domain, CUpti_CallbackId id)
     return function;
 }
 
-static void watch_driver(CUpti_SubscriberHandle subscriber, CUpti_CallbackId id)
+static bool is_always_wanted(CUpti_CallbackId id)
 {
     const api_function *function = &self.of_driver[id];
-    self.of_driver[id] = describe(CUPTI_CB_DOMAIN_DRIVER_API, id);
-    calls_filter.is_always_wanted[id] = function->kind == KT_EVENT_STARTUP_CALL || is_profiler_call(id) ||
-                                        function->traits & (KT_CALL_BEGINS_CAPTURE | KT_CALL_ENDS_CAPTURE) ||
-                                        edges_are_changed_by(id) || graphs_are_instantiated_by(id) ||
-                                        id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged;
-    if (function->kind || calls_filter.is_always_wanted[id])
-        driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    return function->kind == KT_EVENT_STARTUP_CALL || is_profiler_call(id) ||
+           function->traits & (KT_CALL_BEGINS_CAPTURE | KT_CALL_ENDS_CAPTURE) || edges_are_changed_by(id) ||
+           graphs_are_instantiated_by(id) || id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged;
 }
 
-static void watch_runtime(CUpti_SubscriberHandle subscriber, CUpti_CallbackId id)
+static bool names_driver_call(const api_function *of_runtime)
 {
-    self.of_runtime[id] = describe(CUPTI_CB_DOMAIN_RUNTIME_API, id);
-    if (self.of_runtime[id].kind && self.of_runtime[id].kind != KT_EVENT_LAUNCH_CALL)
-        driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+    return of_runtime->kind && of_runtime->kind != KT_EVENT_LAUNCH_CALL;
 }
 
 /* The callbacks stay on between windows. If one goes off during a call, CUPTI misses the end of that call, and gives
@@ -81,8 +76,23 @@ void calls_attach(CUpti_SubscriberHandle subscriber)
 {
     self.on_since_ticks = UINT64_MAX;
     for (CUpti_CallbackId id = 1; id < CALL_ID_LIMIT; id++) {
-        watch_driver(subscriber, id);
-        watch_runtime(subscriber, id);
+        self.of_driver[id] = describe(CUPTI_CB_DOMAIN_DRIVER_API, id);
+        self.of_runtime[id] = describe(CUPTI_CB_DOMAIN_RUNTIME_API, id);
+        if ((calls_filter.is_always_wanted[id] = is_always_wanted(id)))
+            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+}
+
+void calls_attach_rest(CUpti_SubscriberHandle subscriber)
+{
+    if (self.has_all_callbacks)
+        return;
+    self.has_all_callbacks = true;
+    for (CUpti_CallbackId id = 1; id < CALL_ID_LIMIT; id++) {
+        if (self.of_driver[id].kind)
+            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        if (names_driver_call(&self.of_runtime[id]))
+            driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
     }
 }
 
@@ -112,7 +122,7 @@ static void check_launch_id(uint32_t correlation)
 
 void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    if (id < CALL_ID_LIMIT && call->callbackSite == CUPTI_API_ENTER) {
+    if (id < CALL_ID_LIMIT && call->callbackSite == CUPTI_API_ENTER && names_driver_call(&self.of_runtime[id])) {
         last_runtime_call.function = &self.of_runtime[id];
         last_runtime_call.correlation = call->correlationId;
     }

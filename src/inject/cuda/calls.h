@@ -14,8 +14,8 @@
 
 /* The program pays for each cache line that a callback touches, so all that one needs between windows is here. */
 extern struct calls_filter {
-    atomic_bool is_on;
-    kt_pace *_Atomic pace;                /* under --trigger slow */
+    atomic_bool is_on, has_guest;
+    kt_pace *_Atomic pace;                /* under --trigger slow, unless the audit library counts the launches */
     bool is_always_wanted[CALL_ID_LIMIT]; /* of the driver's calls */
 } calls_filter;
 
@@ -50,7 +50,10 @@ static inline bool calls_is_unwanted(CUpti_CallbackDomain domain, CUpti_Callback
     return domain == CUPTI_CB_DOMAIN_RUNTIME_API;
 }
 
+/* The first turns on the callbacks that are always wanted. The second turns on the rest, which cost each launch. */
 void calls_attach(CUpti_SubscriberHandle subscriber);
+void calls_attach_rest(CUpti_SubscriberHandle subscriber);
+
 void calls_switch(bool on);
 
 void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call);

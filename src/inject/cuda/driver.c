@@ -23,6 +23,7 @@ static kt_status load_cuda(void)
         return kt_fail(KT_ERROR_UNSUPPORTED, "there is no NVIDIA driver (%s)", kt_last_error());
     const char *missing = NULL;
     DRIVER_FUNCTIONS(LOAD)
+    driver.cuda = library;
     if (missing || driver.cuDriverGetVersion(&driver.cuda_version) != CUDA_SUCCESS ||
         driver.cuda_version < OLDEST_DRIVER)
         return kt_fail(KT_ERROR_UNSUPPORTED, "the NVIDIA driver is too old: install one for CUDA 11.8 or later");
@@ -63,6 +64,8 @@ static kt_status load_cupti(const char *path)
 
     SAMPLING_FUNCTIONS(LOAD)
     driver.can_sample = !missing;
+    GUEST_FUNCTIONS(LOAD)
+    driver.cupti = library;
     kt_format(driver.cupti_path, sizeof driver.cupti_path, "%s", path);
     if (major == 11)
         kt_format(driver.cupti_name, sizeof driver.cupti_name, "CUPTI 11.8");
@@ -172,6 +175,19 @@ static kt_status search_for_cupti(const kt_buffer *loaded)
         suffix_of(newest));
 }
 
+/* The newest: PyTorch loads every one that it finds among the installed packages, and uses its own. */
+static const char *find_loaded_cupti(const kt_buffer *loaded)
+{
+    for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--) {
+        char name[32];
+        kt_format(name, sizeof name, "libcupti.so.%s", suffix_of(major));
+        const char *path = find_loaded(loaded, name);
+        if (path)
+            return path;
+    }
+    return find_loaded(loaded, "libcupti");
+}
+
 kt_status driver_load(const char *chosen)
 {
     KT_TRY(load_cuda());
@@ -181,7 +197,7 @@ kt_status driver_load(const char *chosen)
 
     kt_buffer loaded = {0};
     kt_list_loaded_libraries(&loaded);
-    const char *present = find_loaded(&loaded, "libcupti");
+    const char *present = find_loaded_cupti(&loaded);
     kt_status status = present && load_cupti(present) == KT_OK ? KT_OK : search_for_cupti(&loaded);
     kt_buffer_free(&loaded);
     return status;

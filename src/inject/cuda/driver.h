@@ -28,6 +28,7 @@
     X(cuptiSubscribe)                             \
     X(cuptiUnsubscribe)                           \
     X(cuptiEnableCallback)                        \
+    X(cuptiEnableDomain)                          \
     X(cuptiGetCallbackName)                       \
     X(cuptiGetDeviceId)                           \
     X(cuptiGetStreamIdEx)                         \
@@ -41,6 +42,14 @@
     X(cuptiActivityFlushAll)                      \
     X(cuptiActivityGetNextRecord)                 \
     X(cuptiActivityGetNumDroppedRecords)
+
+/* For a guest that calls their _v2, which a CUPTI has only if it has these. */
+#define GUEST_FUNCTIONS(X)                    \
+    X(cuptiActivityGetAttribute) \
+    X(cuptiActivityPushExternalCorrelationId) \
+    X(cuptiActivityPopExternalCorrelationId)  \
+    X(cuptiActivityEnableDriverApi)           \
+    X(cuptiActivityEnableRuntimeApi)
 
 /* CUPTI has these from 12.6 on. */
 #define SAMPLING_FUNCTIONS(X)                    \
@@ -69,7 +78,9 @@ typedef struct driver_table {
     DRIVER_FUNCTIONS(DECLARE)
     TRACING_FUNCTIONS(DECLARE)
     SAMPLING_FUNCTIONS(DECLARE)
+    GUEST_FUNCTIONS(DECLARE)
 #undef DECLARE
+    void *cuda, *cupti; /* the libraries */
     bool can_sample;
     int cuda_version; /* the newest that the driver runs, as 13000 for 13.0 */
     char cupti_name[32];

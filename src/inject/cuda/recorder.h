@@ -13,6 +13,8 @@
  *     ranges         makes scopes of the NVTX entries
  *     polls          makes one call of a loop of them
  *     activity       makes events of CUPTI's buffers
+ *     guest/         shares CUPTI with a profiler of the program's own
+ *     hooks/         are part of the audit library, and count launches for --trigger slow
  *     monitor        NVML's counters, on a thread of its own
  *     sampler        the GPU's performance counters, likewise */
 #ifndef KT_INJECT_CUDA_RECORDER_H

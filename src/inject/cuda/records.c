@@ -271,3 +271,22 @@ bool records_is_launched_kernel(const CUpti_Activity *record)
     const kernel_record *kernel = (const void *)record;
     return record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !kernel->graphNodeId;
 }
+
+uint32_t records_correlation(const CUpti_Activity *record)
+{
+    const void *typed = record;
+    switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return ((const kernel_record *)typed)->correlationId;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return ((const copy_record *)typed)->correlationId;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return ((const peer_copy_record *)typed)->correlationId;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        return ((const fill_record *)typed)->correlationId;
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+        return ((const memory_record *)typed)->correlationId;
+    default:
+        return 0;
+    }
+}

@@ -10,4 +10,7 @@ void records_add(const CUpti_Activity *record, int64_t now_ns);
 /* Whether it is of a kernel that had a launch call to itself, unlike those of a graph. */
 bool records_is_launched_kernel(const CUpti_Activity *record);
 
+/* The id of the call that made it, or 0. */
+uint32_t records_correlation(const CUpti_Activity *record);
+
 #endif

@@ -25,6 +25,7 @@ typedef struct buffer {
 static struct {
     pid_t process;
     CUpti_CallbackFunc callback;
+    void *user;
     atomic_bool callbacks[CUPTI_CB_DOMAIN_SIZE][1024], kinds[CUPTI_ACTIVITY_KIND_COUNT];
     atomic_uint correlation;
     bool has_system_thread_ids, has_counters;
@@ -54,7 +55,9 @@ static CUptiResult leave(CUptiResult result)
 
 uint64_t fake_cupti_now(void)
 {
-    return self.clock ? self.clock() + self.clock_error : (uint64_t)time(NULL) * 1000000000;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return self.clock ? self.clock() + self.clock_error : (uint64_t)(now.tv_sec * 1000000000 + now.tv_nsec);
 }
 
 static fake_record *make_room(uint64_t finishes_at)
@@ -119,7 +122,7 @@ static void leave_records(const fake_call *call, uint32_t correlation)
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     if (self.callbacks[domain][id])
-        self.callback(NULL, domain, id, data);
+        self.callback(self.user, domain, id, data);
 }
 
 static void trace_call(const fake_call *call)
@@ -173,6 +176,11 @@ static int count_buffers(void)
     return count;
 }
 
+static bool has_callback(CUpti_CallbackId of_driver)
+{
+    return self.callbacks[CUPTI_CB_DOMAIN_DRIVER_API][of_driver];
+}
+
 __attribute__((constructor)) static void hook_driver(void)
 {
     self.process = getpid();
@@ -182,6 +190,9 @@ __attribute__((constructor)) static void hook_driver(void)
     fake.give_up = give_up;
     fake.count_enabled = count_enabled;
     fake.count_buffers = count_buffers;
+    fake.has_callback = has_callback;
+    fake.take_buffers = cuptiActivityRegisterCallbacks;
+    fake.take_clock = cuptiActivityRegisterTimestampCallback;
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version)
@@ -222,6 +233,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     start_up();
     self.callback = callback;
+    self.user = user;
     *subscriber = (CUpti_SubscriberHandle)&self;
     return CUPTI_SUCCESS;
 }
@@ -241,6 +253,29 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
     fake.repeats_ids |= !enable; /* the real one does if a call is under way */
     self.callbacks[domain][id] = enable;
     return leave(CUPTI_SUCCESS);
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain)
+{
+    for (CUpti_CallbackId id = 1; id < 1024; id++)
+        self.callbacks[domain][id] = enable;
+    fake.repeats_ids |= !enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    memset(self.callbacks, 0, sizeof self.callbacks);
+    memset(self.kinds, 0, sizeof self.kinds);
+    self.callback = NULL;
+    self.clock = NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
+{
+    *timestamp = fake_cupti_now();
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)

@@ -58,6 +58,38 @@ void fake_launch(const char *kernel)
     fake_make_call(&call);
 }
 
+static CUresult launch_kernel(CUfunction name, unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y,
+                              unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments, void **extra)
+{
+    cuLaunchKernel_params parameters = {name, x, y, z, block_x, block_y, block_z, shared_bytes, stream, arguments, extra};
+    if (extra)
+        *extra = arguments;
+    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                                .parameters = &parameters,
+                                .duration_ns = 1000,
+                                .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = (char *)name}});
+    return CUDA_SUCCESS;
+}
+
+#undef cuGetProcAddress
+__attribute__((visibility("default"))) CUresult cuGetProcAddress(const char *name, void **found, int version,
+                                                                 cuuint64_t flags);
+
+CUresult cuGetProcAddress(const char *name, void **found, int version, cuuint64_t flags)
+{
+    (void)version, (void)flags;
+    *found = strcmp(name, "cuLaunchKernel") == 0 ? (void *)(uintptr_t)launch_kernel : NULL;
+    return *found ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+__typeof__(cuLaunchKernel) *fake_find_launch(void)
+{
+    void *found = NULL;
+    void *find = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress");
+    ((__typeof__(&cuGetProcAddress))(uintptr_t)find)("cuLaunchKernel", &found, CUDA_VERSION, 0);
+    return (__typeof__(&cuLaunchKernel))(uintptr_t)found;
+}
+
 void fake_wait(void)
 {
     fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize});

@@ -62,6 +62,11 @@ typedef struct fake_machine {
     void (*give_up)(void);
     int (*count_enabled)(void); /* the activity kinds */
     int (*count_buffers)(void); /* that it holds */
+    bool (*has_callback)(CUpti_CallbackId of_driver);
+
+    /* As a tool reaches them that has a CUPTI of its own. */
+    __typeof__(cuptiActivityRegisterCallbacks) *take_buffers;
+    __typeof__(cuptiActivityRegisterTimestampCallback) *take_clock;
 } fake_machine;
 
 extern fake_machine fake;
@@ -78,6 +83,9 @@ void fake_launch(const char *kernel);
 void fake_wait(void);
 void fake_capture(unsigned node);
 void fake_replay(unsigned node, const char *kernel);
+
+/* The driver's cuLaunchKernel, whose function is the kernel's name, as the runtime finds it. */
+__typeof__(cuLaunchKernel) *fake_find_launch(void);
 
 /* By the clock that CUPTI was given. */
 uint64_t fake_cupti_now(void);

@@ -1,10 +1,13 @@
 """Small programs in each framework. The argument names one; none knows of kerntime."""
 
 import collections
+import importlib
 import json
 import multiprocessing
 import sys
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
 
 def training_step() -> Callable[[], None]:
@@ -53,6 +56,37 @@ def pytorch_profiler() -> None:
             kernels[event.name].append(event.device_time * 1000)
     step()
     print(json.dumps({name: [len(times), sum(times)] for name, times in kernels.items()}))
+
+
+def pytorch_profiles() -> None:
+    """Profiles ten steps twice, and prints what each profile says of them. With "after a visit", kerntime has recorded
+    one step before."""
+    import torch
+
+    step = training_step()
+    if sys.argv[2:] == ["after a visit"]:
+        with importlib.import_module("kerntime").record():
+            step()
+    for _ in range(2):
+        with torch.profiler.profile() as profile:
+            for _ in range(10):
+                step()
+        step()
+        with tempfile.NamedTemporaryFile(suffix=".json") as file:
+            profile.export_chrome_trace(file.name)
+            events = json.loads(Path(file.name).read_text())["traceEvents"]
+        calls = {e["args"]["correlation"]: e for e in events if e.get("cat") in ("cuda_runtime", "cuda_driver")}
+        kernels = [event for event in events if event.get("cat") == "kernel"]
+        facts = {
+            "kernels": len(kernels),
+            "copies": sum(event.get("cat") == "gpu_memcpy" for event in events),
+            "operators": len({kernel["args"]["External id"] for kernel in kernels}),
+            "has_known_threads": {call["tid"] for call in calls.values()}
+            <= {event["tid"] for event in events if event.get("cat") == "cpu_op"},
+            "kernel_us": sum(kernel["dur"] for kernel in kernels),
+            "least_delay_us": min(kernel["ts"] - calls[kernel["args"]["correlation"]]["ts"] for kernel in kernels),
+        }
+        print(json.dumps(facts))
 
 
 def emit_nvtx() -> None:
@@ -105,11 +139,20 @@ def jax() -> None:
 
 
 def jax_profiler() -> None:
+    """Prints how many kernels each of two profiles has."""
     from jax import profiler
 
+    counts = []
     jax()
-    with profiler.trace("jax-profile"):
-        jax()
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as folder:
+            with profiler.trace(folder):
+                jax()
+            profile = profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
+        lines = profile.find_plane_with_name("/device:GPU:0").lines
+        counts.append(sum("tanh" in event.name for line in lines if "Stream" in line.name for event in line.events))
+    jax()
+    print(json.dumps(counts))
 
 
 def nccl() -> None:

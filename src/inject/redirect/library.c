@@ -1,11 +1,8 @@
-/* Reads a library as the dynamic linker has mapped it, and rewrites its symbol table. */
-#include "inject/audit/audit.h"
+#include "inject/redirect/library.h"
 
 #include "base/memory.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -50,8 +47,7 @@ static segments segments_of(const library *library)
     return found;
 }
 
-/* Zero if it has no such entry. */
-static uintptr_t dynamic_value(const library *library, ElfW(Sxword) tag)
+uintptr_t library_value(const library *library, ElfW(Sxword) tag)
 {
     for (const ElfW(Dyn) *entry = library->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -60,18 +56,18 @@ static uintptr_t dynamic_value(const library *library, ElfW(Sxword) tag)
 }
 
 /* The dynamic linker turns these from offsets into addresses only where the section is writable. */
-static void *dynamic_table(const library *library, ElfW(Sxword) tag)
+void *library_table(const library *library, ElfW(Sxword) tag)
 {
-    uintptr_t value = dynamic_value(library, tag);
+    uintptr_t value = library_value(library, tag);
     return (void *)(value && value < library->l_addr ? library->l_addr + value : value);
 }
 
 /* Only a hash table tells how many there are: GNU's by where its last chain ends. */
 static size_t count_symbols(const library *library)
 {
-    const uint32_t *table = dynamic_table(library, DT_GNU_HASH);
+    const uint32_t *table = library_table(library, DT_GNU_HASH);
     if (!table) {
-        table = dynamic_table(library, DT_HASH);
+        table = library_table(library, DT_HASH);
         return table ? table[1] : 0;
     }
     uint32_t bucket_count = table[0];
@@ -89,7 +85,7 @@ static size_t count_symbols(const library *library)
 
 static symbols symbols_of(const library *library)
 {
-    return (symbols){dynamic_table(library, DT_SYMTAB), count_symbols(library)};
+    return (symbols){library_table(library, DT_SYMTAB), count_symbols(library)};
 }
 
 static bool defines(const symbol *symbol, unsigned type)
@@ -120,7 +116,7 @@ size_t library_static_tls_size(const library *library)
 {
     segments all = segments_of(library);
     KT_EACH(part, &all)
-        if (part->p_type == PT_TLS && (dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS || exports_tls(library)))
+        if (part->p_type == PT_TLS && (library_value(library, DT_FLAGS) & DF_STATIC_TLS || exports_tls(library)))
             return part->p_memsz + part->p_align;
     return 0;
 }
@@ -143,7 +139,7 @@ static bool protect(const library *library, symbols table, int added)
 void library_redirect(const library *library, redirector *redirect)
 {
     symbols all = symbols_of(library);
-    const char *names = dynamic_table(library, DT_STRTAB);
+    const char *names = library_table(library, DT_STRTAB);
     if (!protect(library, all, PROT_WRITE)) {
         dprintf(STDERR_FILENO, "kerntime: calls to %s are not being recorded: its symbols cannot be redirected\n",
                 library->l_name);
@@ -158,27 +154,4 @@ void library_redirect(const library *library, redirector *redirect)
             symbol->st_value = (uintptr_t)hook - library->l_addr;
     }
     protect(library, all, 0);
-}
-
-/* These use this namespace's libc, so no other tool's dlsym sees them, and the program's dlerror stays as it was. */
-
-kt_function library_keep(const library *library, const char *name)
-{
-    void *handle = dlmopen(LM_ID_BASE, library->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    return handle ? (kt_function)(uintptr_t)dlsym(handle, name) : NULL;
-}
-
-kt_function load_recorder(const char *file, const char *function)
-{
-    static const char here;
-    Dl_info self;
-    dladdr(&here, &self);
-    const char *slash = strrchr(self.dli_fname, '/');
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - self.dli_fname) : 0, self.dli_fname, file);
-    void *handle = dlmopen(LM_ID_BASE, path, RTLD_NOW | RTLD_LOCAL);
-    void *found = handle ? dlsym(handle, function) : NULL;
-    if (!found)
-        dprintf(STDERR_FILENO, "kerntime: a recorder cannot be loaded: %s\n", dlerror());
-    return (kt_function)(uintptr_t)found;
 }
