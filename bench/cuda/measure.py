@@ -50,6 +50,7 @@ TURN_STEPS = 8
 TURNS = 10
 MOST_PROCESSES_A_SIDE = 8
 PROCESS_MIB = 2048
+AUDIT_VARIABLES = ("LD_AUDIT", "KERNTIME_REDIRECT", "KERNTIME_SESSION")
 NO_FLOOR = "the build found no CUPTI to link the floor with"
 
 Commands = dict[str, list[str]]
@@ -204,7 +205,11 @@ def forked_turns(
         **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if floor is not None and FLOOR.exists() else {}),
     }
     arguments = [HERE / "forked_turns.py", warm_up_s, measured_s, processes_a_side(len(sides)), json.dumps(sides)]
-    turns: dict[str, Turns] = json.loads(subprocess.check_output([sys.executable, *map(str, arguments)]))
+
+    # An audit library can only come with the parent, so every side then has its hooks, and only ours counts in them.
+    audited = next((variables for variables in sides.values() if "LD_AUDIT" in variables), {})
+    env = os.environ | {name: audited[name] for name in AUDIT_VARIABLES if audited}
+    turns: dict[str, Turns] = json.loads(subprocess.check_output([sys.executable, *map(str, arguments)], env=env))
     return turns
 
 
@@ -253,12 +258,13 @@ def measure_watching(folder: Path, seconds: int) -> None:
 
 
 def attach_to(process: int, trace: Path) -> list[float]:
-    """The longest pause and the recorder's start, in milliseconds, as `record` gives them."""
+    """The longest pause, the recorder's start and CUPTI's part of that pause, in milliseconds, as `record` gives them."""
     command = [str(KERNTIME), "record", "--pid", str(process), "--duration", "100ms", "-o", str(trace)]
     said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    times = re.findall(r"(?:paused for|recorder took) ([\d.]+) (\S?s)", said)
-    borrowed, start, *all_threads = (float(n) * {"ns": 1e-6, "µs": 1e-3, "ms": 1, "s": 1e3}[unit] for n, unit in times)
-    return [max([borrowed, *all_threads]), start]
+    times = re.findall(r"(?:paused for|recorder took|CUPTI took) ([\d.]+) (\S?s)", said)
+    ms = [float(number) * {"ns": 1e-6, "µs": 1e-3, "ms": 1, "s": 1e3}[unit] for number, unit in times]
+    borrowed, start, all_threads, cupti = [*ms, 0, 0][:4]
+    return [max(borrowed, all_threads), start, cupti]
 
 
 def measure_attaching(folder: Path, times: int = 10) -> None:
@@ -266,13 +272,12 @@ def measure_attaching(folder: Path, times: int = 10) -> None:
         job = workers["job"].process
         print(10**6, file=job.stdin, flush=True)
         try:
-            pauses, starts = zip(*(attach_to(job.pid, folder / "attached.ktrace") for _ in range(times)), strict=True)
+            visits = [attach_to(job.pid, folder / "attached.ktrace") for _ in range(times)]
         finally:
             job.kill()
-    note = (
-        f"of {times} times; the recorder and CUPTI start in {starts[0]:.0f} ms, and again in {max(starts[1:]):.0f} ms"
-    )
-    note += f"; after the first time, the longest pause is {max(pauses[1:]):.2f} ms"
+    pauses, starts, cuptis = zip(*visits, strict=True)
+    note = f"of {times} times; CUPTI's own start is {cuptis[0]:.0f} ms of it, and the whole start {starts[0]:.0f} ms"
+    note += f"; after the first time, the longest pause is {max(pauses[1:]):.2f} ms, and start {max(starts[1:]):.0f} ms"
     hand_in("cuda_attach_pause_ms", max(pauses), note)
 
 

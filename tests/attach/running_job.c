@@ -172,7 +172,7 @@ static void train(void)
     usleep(access("slower", F_OK) == 0 ? 250000 : 100000);
 }
 
-/* Launches a kernel that waits for a later launch, at the worst moment: when NVML has just shown the GPU idle. */
+/* Launches a kernel that waits for a later launch, at the worst moment: when the GPU has just been shown idle. */
 static void slip_in(void)
 {
     if (fake.has_shown_idle)
@@ -276,6 +276,9 @@ int main(int count, char **arguments)
     fake.is_other_gpu_busy = true;
     open("/dev/nvidiactl", O_RDONLY); /* as the real driver does, where there is one */
     fake_start_cuda();
+    for (int i = getenv("OWN_CONTEXT") ? 2 : 1; i; i--)
+        fake_start_context_thread();
+    fake.graphs = fake.is_capturing = getenv("CAPTURING");
     fake.has_waiting_kernel = getenv("WAITING");
     pthread_t threads[KT_COUNT(activities)];
     for (int i = 2; i < count; i++)

@@ -101,9 +101,20 @@ def test_a_job_whose_kernel_waits_for_a_later_launch_is_refused_or_unharmed(kern
             result = kerntime("record", "--pid", job.pid, "--duration", "200ms", status=None, timeout=60)
             print(result.stderr.partition("\n")[0], flush=True)
             assert job.communicate(timeout=30)[0] == "sound\n"
-        assert result.returncode == 0 or "it stayed busy" in result.stderr
+        assert result.returncode == 0 or "stayed busy" in result.stderr
         seen.add(result.returncode)
     assert usual in seen
+
+
+@pytest.mark.parametrize(("threads", "reason"), [("value", "stayed busy"), ("value replay", "may wait for values")])
+def test_a_job_whose_stream_waits_for_a_value_is_refused(kerntime, need, tmp_path, threads, reason):
+    flags = ["-arch=native", "-DWAITS_FOR_VALUES", "-lcuda"]
+    subprocess.run([need("nvcc"), *flags, "-o", tmp_path / "jobs", PROGRAMS / "jobs.cu"], check=True)
+    with started(tmp_path / "jobs", *threads.split()) as job:
+        wait_until_ready(job)
+        time.sleep(0.1)
+        assert reason in kerntime("record", "--pid", job.pid, "--duration", "200ms", status=2, timeout=60).stderr
+        assert job.communicate(timeout=30)[0] == "sound\n"
 
 
 @pytest.mark.parametrize("options", ["--delay 2s", "--delay 2s --sample 130ms/370ms"])
@@ -130,7 +141,7 @@ def test_a_program_that_records_itself_is_refused_while_its_kernel_runs(build):
     env = {**os.environ, "PYTHONPATH": str(build / "python")}
     command = [python("torch", "")[0], "-c", script]
     said = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True, timeout=60).stdout
-    assert "it stayed busy" in said and said.endswith("True\n")
+    assert "stayed busy" in said and said.endswith("True\n")
 
 
 def test_pytorchs_operators_are_recorded_each_time_that_they_are_asked_for(kerntime, build):

@@ -10,7 +10,7 @@ function(add_fake_library target folder name version)
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_cuda/${folder})
 endfunction()
 
-add_fake_library(recorded_cuda driver cuda 1 fake/driver.c)
+add_fake_library(recorded_cuda driver cuda 1 fake/driver.c fake/contexts.c)
 add_fake_library(recorded_nvml driver nvidia-ml 1 fake/nvml.c)
 add_fake_library(recorded_cupti_11 11 cupti 11.8 fake/cupti.c)
 add_fake_library(recorded_cupti_12 12 cupti 12 fake/cupti.c)

@@ -4,7 +4,9 @@
 
 void allocate_unified_memory(void);
 void migrate_pages(void);
-void make_conditional_node(void);
+void migrate_steadily(void);
+void migrate_in_a_flood(void);
+void free_out_of_order(void);
 void instantiate_for_host(void);
 void instantiate_for_device(void);
 

@@ -1,8 +1,8 @@
-"""Unified memory, unusual graphs, MIG and the CUPTI of CUDA 11.8, on a real GPU."""
+"""Unified memory, unusual graphs, MIG and other versions of CUPTI, on a real GPU."""
 
+import os
 import statistics
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -62,11 +62,10 @@ def test_page_faults_predicts_the_gain_of_a_prefetch(record, kerntime, features)
     assert "page_faults" not in {finding["id"] for finding in kerntime.report("kerntime.ktrace")["findings"]}
 
 
-def test_each_round_of_a_graphs_loop_is_there_or_a_note_says_why_not(record):
-    trace = record("loop")
-    assert trace.counts() == {"body": 70} and trace.stdout.startswith("70\n")
-    assert trace.is_lossless() and "conditional" not in trace.notes()
-    assert "only one of its rounds" in record("loop", *WINDOW).notes()
+@pytest.mark.parametrize("options", [(), WINDOW], ids=["whole", "in a later window"])
+def test_each_round_of_a_graphs_loop_is_there(record, options):
+    trace = record("loop", *options)
+    assert trace.counts() == {"body": 70} and trace.stdout.startswith("70\n") and trace.is_lossless()
 
 
 def test_a_graph_that_a_kernel_launches_runs_and_is_noted_as_missing(record):
@@ -75,14 +74,20 @@ def test_a_graph_that_a_kernel_launches_runs_and_is_noted_as_missing(record):
     assert "a graph that kernels may launch" in trace.notes()
 
 
-def test_the_cupti_of_cuda_11_8_records_the_same(record):
-    found = [path for folder in sys.path for path in Path(folder).glob("nvidia/cuda_cupti/lib/libcupti.so.11.8")]
+def test_every_installed_cupti_records_the_same(kerntime, build, need, tmp_path):
+    """MORE_CUPTIS names a folder that has others below it, such as `pip install --target` makes."""
+    found = list(Path(os.environ.get("MORE_CUPTIS", tmp_path)).rglob("libcupti.so.1*"))
     if not found:
-        pytest.skip("nvidia-cuda-cupti-cu11 is not installed")
-    trace = record("prefetch", KERNTIME_CUPTI=str(found[0]))
-    assert "CUPTI 11.8" in trace.devices[0]["driver"]
-    assert trace.counts() == {"scale": STEPS + 2} and trace.is_lossless()
-    assert {(kernel["groups_x"], kernel["launch"]) for kernel in trace.of("kernel")} == {(1024, "cuLaunchKernel")}
+        pytest.skip("MORE_CUPTIS names no other CUPTI")
+    source = SOURCE.with_name("driver_only.c")
+    subprocess.run([need("nvcc"), "-cudart=none", "-o", tmp_path / "program", source, "-lcuda"], check=True)
+    for path in found:
+        result = kerntime("record", "./program", env={"KERNTIME_CUPTI": str(path.resolve())})
+        trace = Listing(build, tmp_path / "kerntime.ktrace", result)
+        print(trace.devices[0]["driver"])
+        assert trace.counts() == {"nothing": 1000} and trace.is_lossless()
+        assert {(kernel["groups_x"], kernel["launch"]) for kernel in trace.of("kernel")} == {(1024, "cuLaunchKernel")}
+        assert [copy["bytes"] for copy in trace.of("copy")] == [1 << 20]
 
 
 def test_a_mig_instance_has_its_memory_and_its_cards_clock(record):

@@ -156,6 +156,12 @@ def test_copies_fills_and_memory(record):
     assert allocation["link"] == free["link"] != 0
 
 
+def test_an_address_that_two_threads_reuse_leaves_nothing_held(record, kerntime):
+    record("start late-frees work")
+    (memory,) = kerntime.report("kerntime.ktrace")["memory"]
+    assert pick([memory], "allocations", "frees", "peak_bytes", "current_bytes") == [(3, 3, 3000, 0)]
+
+
 def test_only_needed_calls_are_kept_and_each_once(record):
     trace = record("start calls memory work")
     calls = {kind: trace.counts(kind) for kind in {event["kind"] for event in trace.events} if kind.endswith("_call")}
@@ -246,6 +252,13 @@ def test_the_end_of_a_window_loses_no_migration_and_stops_their_tracing(record):
     assert len(record("start managed " + 2 * window, "--trigger", "api").of("copy")) == 2 * 4
 
 
+def test_migrations_are_fetched_before_the_drivers_queue_is_full_or_their_loss_is_told(record):
+    trace = record("start managed steady-migrations work")
+    assert len(trace.of("copy")) == 20_000 and trace.is_lossless()
+    trace = record("start managed migration-flood work")
+    assert len(trace.of("copy")) == 8191 and "faster than the driver could queue" in trace.of("dropped")[0]["name"]
+
+
 def test_migrations_that_cupti_refuses_are_named_only_to_a_program_that_may_have_them(record):
     assert "Migrations" not in record("hide-migrations start work").notes()
     trace = record("hide-migrations start managed migrations work")
@@ -253,9 +266,8 @@ def test_migrations_that_cupti_refuses_are_named_only_to_a_program_that_may_have
 
 
 def test_graphs_that_cupti_does_not_report_in_full_are_noted(record):
-    assert "graph" not in record("start conditional host-graphs work").notes()
-    notes = record("start conditional device-graph profile work", "--trigger", "api").notes()
-    assert "only one of its rounds" in notes and "a graph that kernels may launch" in notes
+    assert "graph" not in record("start host-graphs work").notes()
+    assert "a graph that kernels may launch" in record("start device-graph profile work", "--trigger", "api").notes()
 
 
 def test_a_fault_is_named(record):

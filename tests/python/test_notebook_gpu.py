@@ -19,7 +19,7 @@ def summary(report):
     counts = [row["count"] for row in report["operations"] if "tanh" in row["name"]]
     print(json.dumps([kerntime.__file__, counts, report["lines"][0]["line"], report["trust"]["complete"]]))"""
 CELL = """%%kerntime
-for _ in range({}):
+for turn in range({}):
     (weights @ weights).tanh().sum().item()"""
 
 

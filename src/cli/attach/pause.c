@@ -33,6 +33,7 @@ typedef struct keeper {
 
 struct cli_pause {
     uint64_t finisher;
+    int64_t start_ns;
     keeper *keepers;
     bool has_grown;
     atomic_int error;
@@ -187,6 +188,7 @@ kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
     self->finisher = finisher;
     self->map.process = process;
     kt_status status = cli_read_code_map(&self->map);
+    self->start_ns = kt_now_ns();
     if (status == KT_OK && (status = stop_all(self)) == KT_OK)
         return KT_OK;
     cli_pause_end(self);
@@ -194,20 +196,22 @@ kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
     return status;
 }
 
-void cli_pause_end(cli_pause *pause)
+int64_t cli_pause_end(cli_pause *pause)
 {
     if (!pause)
-        return;
+        return 0;
     pause->is_over = true;
     pthread_rwlock_unlock(&pause->gate);
     for (keeper *keeper; (keeper = pause->keepers); kt_free(NULL, keeper)) {
         pthread_join(keeper->own_thread, NULL);
         pause->keepers = keeper->next;
     }
+    int64_t length_ns = kt_now_ns() - pause->start_ns;
     pthread_sigmask(SIG_SETMASK, &pause->signals, NULL);
     pthread_rwlock_destroy(&pause->gate);
     cli_free_code_map(&pause->map);
     kt_free(NULL, pause);
+    return length_ns;
 }
 
 #else
@@ -219,9 +223,10 @@ kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
     return kt_fail(KT_ERROR_UNSUPPORTED, "only x86-64 has that");
 }
 
-void cli_pause_end(cli_pause *pause)
+int64_t cli_pause_end(cli_pause *pause)
 {
     (void)pause;
+    return 0;
 }
 
 #endif

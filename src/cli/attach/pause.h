@@ -12,7 +12,7 @@ typedef struct cli_pause cli_pause;
 /* On failure no thread is paused. `finisher` is the address of the recorder's: see finisher.h. */
 kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause);
 
-/* For the thread that began it. Accepts null. */
-void cli_pause_end(cli_pause *pause);
+/* For the thread that began it. Accepts null. Gives the longest that any thread can have been stopped. */
+int64_t cli_pause_end(cli_pause *pause);
 
 #endif

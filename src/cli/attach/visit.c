@@ -165,15 +165,15 @@ static bool wait_in_pause(const cli_visit *visit, const kt_control *control, kt_
  * there is no way back, and the threads go on, with the GPU known to have drained. */
 static kt_status grant_pause(cli_visit *visit, kt_control *control)
 {
-    int64_t start_ns = kt_now_ns();
     cli_pause *pause;
     KT_TRY(cli_pause_begin(visit->target.id, control->finisher, &pause));
     control->pause = KT_PAUSE_BEGUN;
     bool is_given_up = !wait_in_pause(visit, control, KT_PAUSE_BEGUN, IDLE_PAUSE_LIMIT_NS) &&
                        atomic_compare_exchange_strong(&control->pause, &(uint32_t){KT_PAUSE_BEGUN}, KT_PAUSE_NONE);
+    int64_t drained_ns = kt_now_ns();
     wait_in_pause(visit, control, KT_PAUSE_STARTING, STARTING_PAUSE_LIMIT_NS);
-    visit->idle_pause_ns = kt_now_ns() - start_ns;
-    cli_pause_end(pause);
+    visit->cupti_start_ns = kt_now_ns() - drained_ns;
+    visit->idle_pause_ns = cli_pause_end(pause);
     return is_given_up ? kt_fail(KT_ERROR_LIMIT, "the recorder could not run while its threads were paused; try again")
                        : KT_OK;
 }

@@ -14,6 +14,7 @@ typedef struct cli_visit {
     int root_descriptor, parent_descriptor, lease_descriptor; /* 0 for none */
     int64_t pause_ns, start_ns; /* the longest stop of a thread, and the time that the recorder and CUPTI took */
     int64_t idle_pause_ns; /* the part of that time in which all threads were paused; only the first visit has one */
+    int64_t cupti_start_ns; /* the last part of that pause */
 } cli_visit;
 
 /* `folder` is an empty one of ours. If the process cannot write there, as from a container or as another user, it is

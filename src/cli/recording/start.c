@@ -101,8 +101,9 @@ static kt_status attach(cli_recording *recording)
             (int)visit->target.id, visit->target.name, kt_format_time(visit->pause_ns).text,
             kt_format_time(visit->start_ns).text);
     if (visit->idle_pause_ns)
-        cli_say("all its threads were paused for %s of that, so that CUPTI started on an idle GPU; this happens once",
-                kt_format_time(visit->idle_pause_ns).text);
+        cli_say("all its threads were paused for %s of that, while the GPU finished its work and CUPTI took %s to "
+                "start; this happens once",
+                kt_format_time(visit->idle_pause_ns).text, kt_format_time(visit->cupti_start_ns).text);
     return KT_OK;
 }
 

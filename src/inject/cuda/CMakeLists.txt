@@ -31,7 +31,7 @@ kt_add_recorder(kerntime_cuda)
 # By this name a process finds the copy that it has already, whatever became of the file.
 target_link_options(kerntime_cuda PRIVATE LINKER:-soname,libkerntime_cuda.so)
 target_link_libraries(kerntime_cuda PRIVATE kt_cupti_headers)
-target_sources(kerntime_cuda PRIVATE ../redirect/library.c)
+target_sources(kerntime_cuda PRIVATE ../redirect/library.c ../redirect/bindings.c)
 
 kt_find_sources(sources hooks)
 target_sources(kerntime_audit PRIVATE ${sources})

@@ -13,6 +13,8 @@
 #define FLUSH_PERIOD_NS (250 * KT_MILLISECOND)
 #define SETTLING_LIMIT_NS (3 * KT_SECOND)
 #define SETTLING_PERIOD_NS (10 * KT_MILLISECOND)
+#define MIGRATION_QUEUE_SIZE 8191                /* the driver's, which only a flush empties; the rest are lost */
+#define MIGRATION_PERIOD_NS (2 * KT_MILLISECOND) /* a kernel that does nothing but fault fills it in 16 */
 #define MIGRATIONS CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER
 
 static const struct {
@@ -31,10 +33,12 @@ static struct {
     atomic_int lent; /* buffers that CUPTI has */
     int64_t flushed_ns;
     bool has_migrations;
+    kt_worker migration_flusher;
     activity_kinds ours, guests; /* that are wanted now */
 
     kt_mutex lock;
     int64_t kernels, dropped;
+    _Atomic int64_t migrations;
     bool has_unknown_drops;
 } self;
 
@@ -89,6 +93,7 @@ static void take_records(uint8_t *buffer, size_t used)
     for (CUpti_Activity *record = NULL;
          used && (result = driver.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS;) {
         if (owners_of(record) & OWNER_RECORDER) {
+            self.migrations += record->kind == MIGRATIONS;
             self.kernels += records_is_launched_kernel(record);
             records_add(record, now_ns);
         }
@@ -153,10 +158,24 @@ static bool traces_migrations(void)
     return self.ours & activity_bit(MIGRATIONS);
 }
 
+static void flush_migrations(void *user)
+{
+    (void)user;
+    if (!traces_migrations())
+        return;
+    driver.cuptiActivityFlushAll(0);
+    if (atomic_exchange(&self.migrations, 0) >= MIGRATION_QUEUE_SIZE)
+        kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "migrations came faster than the driver could queue them", -1);
+}
+
 static void start_migrations(void)
 {
-    if (self.has_migrations && !traces_migrations())
-        warn_of_migrations(want(&self.ours, &self.guests, MIGRATIONS, true));
+    if (!self.has_migrations || traces_migrations())
+        return;
+    warn_of_migrations(want(&self.ours, &self.guests, MIGRATIONS, true));
+    self.migration_flusher = (kt_worker){.tick = flush_migrations, .period_ns = MIGRATION_PERIOD_NS};
+    if (traces_migrations() && kt_worker_start(&self.migration_flusher) != KT_OK)
+        recorder_warn(true, "Migrations of unified memory may be missing: %s.", kt_last_error());
 }
 
 bool activity_flush_migrations(void)
@@ -169,6 +188,7 @@ bool activity_flush_migrations(void)
 
 void activity_stop_migrations(void)
 {
+    kt_worker_stop(&self.migration_flusher);
     if (traces_migrations())
         want(&self.ours, &self.guests, MIGRATIONS, false);
 }

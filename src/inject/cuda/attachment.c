@@ -5,7 +5,6 @@
 #include "inject/cuda/calls.h"
 #include "inject/cuda/devices.h"
 #include "inject/cuda/edges.h"
-#include "inject/cuda/graphs.h"
 #include "inject/cuda/guest/guest.h"
 #include "inject/cuda/hooks/hooks.h"
 #include "inject/cuda/idle.h"
@@ -63,8 +62,6 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         origins_note_node(resource->resourceDescriptor);
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         origins_note_clone(resource->resourceDescriptor);
-    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
-        graphs_note_node(resource->resourceDescriptor, calls_filter.is_on);
 }
 
 static void notify_recorder(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -285,6 +282,8 @@ void attachment_finish(void)
         return;
     monitor_finish();
     sampler_finish();
+    if (activity_flush_migrations())
+        activity_stop_migrations();
     activity_finish(calls_kernel_launches());
 }
 

@@ -27,6 +27,8 @@ static kt_status load_cuda(void)
     if (missing || driver.cuDriverGetVersion(&driver.cuda_version) != CUDA_SUCCESS ||
         driver.cuda_version < OLDEST_DRIVER)
         return kt_fail(KT_ERROR_UNSUPPORTED, "the NVIDIA driver is too old: install one for CUDA 11.8 or later");
+    CONTEXT_FUNCTIONS(LOAD)
+    driver.can_watch_contexts = !missing;
     return KT_OK;
 }
 

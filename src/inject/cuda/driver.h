@@ -21,6 +21,23 @@
     X(cuDeviceTotalMem_v2)        \
     X(cuDeviceGetAttribute)
 
+/* The driver has them all from 12.5 on. */
+#define CONTEXT_FUNCTIONS(X) \
+    X(cuDevicePrimaryCtxRetain) \
+    X(cuDevicePrimaryCtxRelease_v2) \
+    X(cuCtxPushCurrent_v2) \
+    X(cuCtxPopCurrent_v2) \
+    X(cuCtxRecordEvent) \
+    X(cuEventCreate) \
+    X(cuEventQuery) \
+    X(cuEventDestroy_v2) \
+    X(cuStreamCreate) \
+    X(cuStreamDestroy_v2) \
+    X(cuStreamBeginCapture_v2) \
+    X(cuStreamGetCaptureInfo_v3) \
+    X(cuStreamEndCapture) \
+    X(cuGraphDestroy)
+
 #define TRACING_FUNCTIONS(X)                      \
     X(cuptiGetVersion)                            \
     X(cuptiGetResultString)                       \
@@ -76,12 +93,13 @@
 typedef struct driver_table {
 #define DECLARE(name) __typeof__(name) *name;
     DRIVER_FUNCTIONS(DECLARE)
+    CONTEXT_FUNCTIONS(DECLARE)
     TRACING_FUNCTIONS(DECLARE)
     SAMPLING_FUNCTIONS(DECLARE)
     GUEST_FUNCTIONS(DECLARE)
 #undef DECLARE
     void *cuda, *cupti; /* the libraries */
-    bool can_sample;
+    bool can_watch_contexts, can_sample;
     int cuda_version; /* the newest that the driver runs, as 13000 for 13.0 */
     char cupti_name[32];
     char cupti_path[KT_PATH_SIZE];

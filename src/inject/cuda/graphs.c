@@ -2,15 +2,6 @@
 
 #include "inject/cuda/recorder.h"
 
-/* https://forums.developer.nvidia.com/t/385813 */
-void graphs_note_node(const CUpti_GraphData *graph, bool is_tracing)
-{
-    if (graph->nodeType == CU_GRAPH_NODE_TYPE_CONDITIONAL && !is_tracing)
-        recorder_warn(false, "A graph with a conditional node was built while nothing was being recorded. If it has a "
-                             "loop, CUPTI reports only one of its rounds in each launch; record from the start to see "
-                             "them all.");
-}
-
 static uint64_t flags_of(CUpti_CallbackId id, const void *parameters)
 {
     if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags)

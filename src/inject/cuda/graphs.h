@@ -4,9 +4,6 @@
 
 #include "inject/cuda/driver.h"
 
-/* A node that is made, or copied as its graph is instantiated. */
-void graphs_note_node(const CUpti_GraphData *graph, bool is_tracing);
-
 /* Only the driver's calls that take flags. */
 static inline bool graphs_are_instantiated_by(CUpti_CallbackId id)
 {

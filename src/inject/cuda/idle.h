@@ -1,7 +1,7 @@
 /* A safe moment for CUPTI's first start in a program that runs CUDA already: see kt_pause_state.
  *
- * Only NVML is asked whether the GPUs are idle, since every way to ask CUDA can harm the program. To wait for a context
- * or to record an event in it breaks another thread's graph capture, and the checkpoint lock has crashed its process:
+ * CUDA is asked where that is harmless, and otherwise NVML. The driver's other ways to wait will not do. Freeing memory
+ * blocks launches as CUPTI does, and the checkpoint lock has crashed its process:
  * https://github.com/NVIDIA/cuda-checkpoint/issues/58 */
 #ifndef KT_INJECT_CUDA_IDLE_H
 #define KT_INJECT_CUDA_IDLE_H

@@ -3,6 +3,8 @@
  *
  *     visit          starts and stops it in a process that has started CUDA without it
  *     lease, idle    whether `record --pid` is still there, and a safe moment for such a start
+ *     contexts,      two ways to learn of that moment
+ *     utilization
  *     attachment     holds CUPTI, and passes its callbacks on
  *     calls, nvtx    on the program's threads: put entries in the calling thread's queue
  *     edges          what a call signals and waits for, from its arguments

@@ -20,11 +20,12 @@ typedef CUpti_ActivityOverhead overhead_record;
 typedef CUpti_ActivityUnifiedMemoryCounter2 migration_record;
 
 #define CLOCK_SLACK_NS KT_SECOND
+#define FREED_LIMIT (1 << 16)
 
 static struct {
     int64_t now_ns;
-    kt_map allocations; /* from an address to its link */
-    uint32_t last_allocation;
+    kt_map held, freed; /* from an address to its link, below its allocations less its frees */
+    uint32_t last_link;
 } self;
 
 /* Counts the records that have no usable times. */
@@ -179,6 +180,20 @@ static void add_migration(const migration_record *migration)
                                                 .fields = fields});
 }
 
+/* Threads' buffers arrive in any order, so only the times tell which free ends which allocation. All of an address's
+ * therefore have one link, for as long as records of it may be on their way. */
+static uint32_t link_of_address(uint64_t address, bool is_free)
+{
+    uint64_t known = kt_map_take(&self.held, address);
+    known = known ? known : kt_map_take(&self.freed, address);
+    uint32_t link = known ? (uint32_t)known : (self.last_link = self.last_link % (KT_NONE - 1) + 1);
+    uint32_t balance = (uint32_t)(known >> 32) + (is_free ? UINT32_MAX : 1);
+    if (self.freed.count == FREED_LIMIT)
+        kt_map_free(&self.freed);
+    kt_map_put(balance ? &self.held : &self.freed, address, (uint64_t)balance << 32 | link);
+    return link;
+}
+
 static void add_memory(const memory_record *memory)
 {
     const char *kind = memory->memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE    ? "device"
@@ -189,17 +204,10 @@ static void add_memory(const memory_record *memory)
     if (!device || !is_timed(memory->timestamp, memory->timestamp))
         return;
 
-    /* Threads' buffers arrive in any order, so a free may come before its allocation: the first makes the link. */
     bool is_free = memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
-    uint64_t waiting = kt_map_take(&self.allocations, memory->address);
-    uint32_t link = (uint32_t)(waiting >> 1);
-    if (!waiting || (bool)(waiting & 1) == is_free) {
-        link = self.last_allocation = self.last_allocation % (KT_NONE - 1) + 1;
-        kt_map_put(&self.allocations, memory->address, (uint64_t)link << 1 | is_free);
-    }
     kt_stream_add(recorder.stream, &(kt_record){.kind = KT_EVENT_MEMORY,
                                                 .track = device->track,
-                                                .link = link,
+                                                .link = link_of_address(memory->address, is_free),
                                                 .start_ns = (int64_t)memory->timestamp,
                                                 .value = is_free ? -(int64_t)memory->bytes : (int64_t)memory->bytes,
                                                 .fields = KT_FIELDS(KT_TEXT_FIELD(MEMORY, kind))});

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cuda.h>
 #include <map>
 #include <string>
 #include <thread>
@@ -139,6 +140,22 @@ static void depend(int wait_us, int rest_us)
     }
 }
 
+#ifdef WAITS_FOR_VALUES
+// Its stream waits for a later launch with no kernel running.
+static void wait_for_value()
+{
+    Lane waiter, releaser;
+    release<<<1, 1, 0, waiter.stream>>>(waiter.value);
+    for (waiter.expected = 1; !should_end; waiter.check(0)) {
+        TRY(cudaMemsetAsync(waiter.value, 0, sizeof *waiter.value, waiter.stream));
+        TRY(cudaStreamSynchronize(waiter.stream));
+        CHECK(cuStreamWaitValue32(waiter.stream, (CUdeviceptr)waiter.value, 1, CU_STREAM_WAIT_VALUE_EQ) == CUDA_SUCCESS);
+        usleep(300000);
+        release<<<1, 1, 0, releaser.stream>>>(waiter.value);
+    }
+}
+#endif
+
 int main(int count, char **arguments)
 {
     const std::map<std::string, void (*)()> jobs = {
@@ -146,6 +163,9 @@ int main(int count, char **arguments)
         {"capture", capture},
         {"replay", replay},
         {"wait", wait_in_driver},
+#ifdef WAITS_FOR_VALUES
+        {"value", wait_for_value},
+#endif
         {"depend", [] { depend(100000, 0); }},
         {"sometimes", [] { depend(3000, 7000); }},
     };

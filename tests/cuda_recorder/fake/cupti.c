@@ -13,6 +13,7 @@
 /* Records grow from version to version, so a client cannot step through a buffer by itself. */
 #define RECORD_SIZE (sizeof(fake_record) + FAKE_VERSION % 7 * 8)
 #define BUFFER_LIMIT 8192
+#define MIGRATION_LIMIT 8191 /* between two flushes; the rest are lost, and nothing says so */
 #define VERSION_11_8 18
 #define VERSION_12_9 27
 
@@ -36,7 +37,7 @@ static struct {
     CUpti_BuffersCallbackRequestFunc request;
     CUpti_BuffersCallbackCompleteFunc complete;
     buffer buffers[BUFFER_LIMIT];
-    size_t buffer_count, dropped;
+    size_t buffer_count, dropped, migrations;
 } self;
 
 /* The real one hangs or crashes in a forked child. */
@@ -97,7 +98,7 @@ static void stamp(fake_record *record, uint64_t start, uint64_t end, uint32_t co
     else if (record->any.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
         STAMP(migration);
     else if (record->any.kind == CUPTI_ACTIVITY_KIND_MEMORY2)
-        record->memory.timestamp = start;
+        record->memory.timestamp = record->memory.timestamp ? record->memory.timestamp : start;
     else
         STAMP(overhead),
             record->overhead.objectId.pt.threadId = self.has_system_thread_ids ? (uint32_t)syscall(SYS_gettid) : 1;
@@ -107,6 +108,8 @@ static void leave_records(const fake_call *call, uint32_t correlation)
 {
     enter();
     for (int i = 0; i <= call->copies && self.kinds[call->record.any.kind]; i++) {
+        if (call->record.any.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && ++self.migrations > MIGRATION_LIMIT)
+            break;
         uint64_t start = call->is_untimed ? 0 : fake_cupti_now();
         uint64_t end = call->is_untimed ? 0 : start + (uint64_t)call->duration_ns;
         fake_record *record = make_room(end);
@@ -423,6 +426,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
         self.complete(NULL, 0, held.bytes, held.size, held.used);
     }
     self.buffer_count = kept;
+    self.migrations = 0;
     return leave(CUPTI_SUCCESS);
 }
 

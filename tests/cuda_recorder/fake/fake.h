@@ -51,6 +51,8 @@ typedef struct fake_machine {
     bool is_mig_instance, is_volta;
 
     atomic_bool has_waiting_kernel; /* on the first GPU, which ends only after a later launch */
+    atomic_uint graphs;             /* that have been made */
+    bool is_capturing;
     atomic_bool is_other_gpu_busy, has_shown_idle;
     atomic_bool are_calls_held;
     atomic_int calls_under_way;
@@ -73,6 +75,10 @@ extern fake_machine fake;
 
 /* As cuInit and then the creation of a context. */
 void fake_start_cuda(void);
+
+/* The thread that the driver has for each context. */
+void fake_start_context_thread(void);
+
 void fake_make_call(const fake_call *call);
 
 /* A call that takes this long, and that CUPTI's start has to wait for. */

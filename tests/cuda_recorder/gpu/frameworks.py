@@ -4,6 +4,7 @@ import collections
 import importlib
 import json
 import multiprocessing
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -83,7 +84,7 @@ def pytorch_profiles() -> None:
             "operators": len({kernel["args"]["External id"] for kernel in kernels}),
             "has_known_threads": {call["tid"] for call in calls.values()}
             <= {event["tid"] for event in events if event.get("cat") == "cpu_op"},
-            "kernel_us": sum(kernel["dur"] for kernel in kernels),
+            "kernel_us": statistics.median(kernel["dur"] for kernel in kernels),
             "least_delay_us": min(kernel["ts"] - calls[kernel["args"]["correlation"]]["ts"] for kernel in kernels),
         }
         print(json.dumps(facts))

@@ -1,7 +1,7 @@
 /* The functions of CUPTI's that would take it from the recorder, or change what the recorder gets. A guest calls all
  * the others directly. */
-#include "inject/cuda/guest/bindings.h"
 #include "inject/cuda/guest/guest.h"
+#include "inject/redirect/bindings.h"
 
 #include <dlfcn.h>
 

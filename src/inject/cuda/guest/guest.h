@@ -1,8 +1,7 @@
 /* The guest is a profiler of the program's own, such as torch.profiler or jax.profiler. CUPTI serves one client, so the
  * recorder stays that client, and plays CUPTI to the guest. Both see all the work of their own time.
  *
- *     functions   stand for CUPTI's
- *     bindings    puts them in its symbol table, and wherever it is bound already
+ *     functions   stand for CUPTI's, in its symbol table and wherever those are bound already
  *     callbacks   the guest's subscription
  *     buffers     copies the records that are the guest's into its own buffers
  *     clock       puts their times on its clock

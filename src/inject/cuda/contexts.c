@@ -1,0 +1,106 @@
+#include "inject/cuda/contexts.h"
+
+#include "base/os/search.h"
+#include "base/os/thread.h"
+
+#include <stdlib.h>
+
+#define CONTEXT_THREAD_NAME "cuda-EvtHandlr" /* the driver has one for each context */
+
+static uint64_t own_graphs;
+
+size_t contexts_count(void)
+{
+    kt_buffer threads = {0};
+    kt_list_matches(&threads, "/proc/self/task/*");
+    size_t count = 0;
+    for (const char *path = NULL; (path = kt_next_path(&threads, path));) {
+        char name[32];
+        kt_thread_name((uint32_t)strtoul(strrchr(path, '/') + 1, NULL, 10), name, sizeof name);
+        count += strcmp(name, CONTEXT_THREAD_NAME) == 0;
+    }
+    kt_buffer_free(&threads);
+    return count;
+}
+
+static bool add_if_active(context_list *list, uint32_t ordinal, CUdevice device)
+{
+    int is_active = 0;
+    if (driver.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &is_active) != CUDA_SUCCESS || !is_active)
+        return true;
+    watched_context *added = &list->items[list->count];
+    *added = (watched_context){ordinal, device, NULL, NULL};
+    if (driver.cuDevicePrimaryCtxRetain(&added->context, device) != CUDA_SUCCESS)
+        return false;
+    list->count++;
+    if (driver.cuCtxPushCurrent_v2(added->context) != CUDA_SUCCESS)
+        return false;
+    CUresult result = driver.cuEventCreate(&added->event, CU_EVENT_DISABLE_TIMING);
+    driver.cuCtxPopCurrent_v2(&(CUcontext){0});
+    return result == CUDA_SUCCESS;
+}
+
+/* A process numbers its graphs from 1, and a capture has its graph's number. Gives 0 on failure. */
+static uint64_t number_a_graph(void)
+{
+    CUstream stream = NULL;
+    if (driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
+        return 0;
+    cuuint64_t number = 0;
+    if (driver.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED) == CUDA_SUCCESS) {
+        CUgraph graph = NULL;
+        own_graphs++;
+        driver.cuStreamGetCaptureInfo_v3(stream, &(CUstreamCaptureStatus){0}, &number, NULL, NULL, NULL, NULL);
+        if (driver.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS)
+            driver.cuGraphDestroy(graph);
+    }
+    driver.cuStreamDestroy_v2(stream);
+    return number;
+}
+
+static bool has_made_no_graph(CUcontext context)
+{
+    if (driver.cuCtxPushCurrent_v2(context) != CUDA_SUCCESS)
+        return false;
+    uint64_t number = number_a_graph();
+    driver.cuCtxPopCurrent_v2(&(CUcontext){0});
+    return number && number == own_graphs;
+}
+
+/* Only the primary contexts can be found, so there must be no other. */
+bool contexts_open(context_list *list)
+{
+    if (!driver.can_watch_contexts)
+        return false;
+    CUdevice device;
+    for (uint32_t i = 0; i < DEVICE_LIMIT && driver.cuDeviceGet(&device, (int)i) == CUDA_SUCCESS; i++)
+        if (!add_if_active(list, i, device))
+            return false;
+    return list->count == contexts_count() && list->count && has_made_no_graph(list->items[0].context);
+}
+
+void contexts_close(context_list *list)
+{
+    KT_EACH(watched, list) {
+        if (watched->event)
+            driver.cuEventDestroy_v2(watched->event);
+        driver.cuDevicePrimaryCtxRelease_v2(watched->device);
+    }
+    list->count = 0;
+}
+
+bool contexts_mark(context_list *list)
+{
+    KT_EACH(watched, list)
+        if (driver.cuCtxRecordEvent(watched->context, watched->event) != CUDA_SUCCESS)
+            return false;
+    return true;
+}
+
+const watched_context *contexts_find_busy(const context_list *list)
+{
+    KT_EACH(watched, list)
+        if (driver.cuEventQuery(watched->event) == CUDA_ERROR_NOT_READY)
+            return watched;
+    return NULL;
+}
