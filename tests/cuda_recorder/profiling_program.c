@@ -54,9 +54,13 @@ static void CUPTIAPI take_scoped(uint8_t *buffer, size_t size, size_t used, cons
     CHECK(size == BUFFER_SIZE && *info);
     for (CUpti_Activity *record = NULL; cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS; kernels++) {
         const CUpti_ActivityKernel9 *kernel = (const void *)record;
+        if (record->kind == CUPTI_ACTIVITY_KIND_OVERHEAD) {
+            strcpy(kernel_name, "overhead");
+            continue;
+        }
         CHECK(record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !kernel->queued);
         CHECK(started_at < kernel->start && kernel->end <= now);
-        CHECK(llabs((long long)(kernel->end - kernel->start - kernel_length)) < 10);
+        CHECK(!kernel_length || llabs((long long)(kernel->end - kernel->start - kernel_length)) < 10);
         CHECK(!kernels || strcmp(kernel->name, kernel_name) == 0);
         (void)snprintf(kernel_name, sizeof kernel_name, "%s", kernel->name);
     }
@@ -169,15 +173,73 @@ static void leave(void)
     kt_library_function(kt_library_loaded(getenv("RECORDER")), "kt_cuda_recorder_stop")();
 }
 
+/* Work */
+
+static void launch(const char *kernel, int count)
+{
+    __typeof__(cuLaunchKernel) *launch_kernel = fake_find_launch();
+    for (int i = 0; i < count; i++)
+        launch_kernel((CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+    for (int64_t end_ns = kt_now_ns() + 2000; kt_now_ns() < end_ns;)
+        continue;
+}
+
+static void launch_long(void)
+{
+    kernel_length = 0;
+    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                                .duration_ns = 50 * KT_MILLISECOND,
+                                .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = "long"}});
+}
+
+/* Its record has no correlation id. */
+static void compile(void)
+{
+    fake_make_call(&(fake_call){.duration_ns = 1,
+                                .record.overhead = {.kind = CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                                    .overheadKind = CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER,
+                                                    .objectKind = CUPTI_ACTIVITY_OBJECT_THREAD}});
+}
+
+static void switch_overhead(void)
+{
+    static bool is_on;
+    is_on = !is_on;
+    TRY((is_on ? cuptiActivityEnable : cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_OVERHEAD));
+}
+
+static void toggle(void)
+{
+    for (int i = 0; i < LAUNCHES; i++) {
+        launch("on", 1);
+        stop();
+        launch("off", 1);
+        resume();
+    }
+}
+
+static void lose_records(void)
+{
+    fake.is_out_of_buffers = true;
+    launch("lost", 50);
+    fake.is_out_of_buffers = false;
+    TRY(cuptiActivityGetNumDroppedRecords(NULL, 0, &(size_t){0}));
+}
+
 static void act(char *action)
 {
     static const struct {
         const char *name;
         void (*run)(void);
     } actions[] = {
-        {"begin", begin},       {"stop", stop},        {"collect", collect},    {"plain", begin_plain},
-        {"scoped", begin_scoped}, {"finalize", finalize}, {"open", open_window}, {"close", close_window},
-        {"visit", visit},       {"leave", leave}, {"resume", resume},
+        {"begin", begin},         {"stop", stop},
+        {"collect", collect},     {"plain", begin_plain},
+        {"scoped", begin_scoped}, {"finalize", finalize},
+        {"open", open_window},    {"close", close_window},
+        {"visit", visit},         {"leave", leave},
+        {"resume", resume},       {"long", launch_long},
+        {"compile", compile},     {"overhead", switch_overhead},
+        {"toggle", toggle},       {"lose", lose_records},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++) {
         if (strcmp(action, actions[i].name) == 0) {
@@ -185,11 +247,7 @@ static void act(char *action)
             return;
         }
     }
-    __typeof__(cuLaunchKernel) *launch = fake_find_launch();
-    for (int i = 0; i < LAUNCHES; i++)
-        launch((CUfunction)action, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
-    for (int64_t end_ns = kt_now_ns() + 2000; kt_now_ns() < end_ns;)
-        continue;
+    launch(action, LAUNCHES);
 }
 
 int main(int count, char **arguments)

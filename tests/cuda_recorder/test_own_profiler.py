@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 from listing import Listing
@@ -71,6 +72,47 @@ def test_each_has_only_the_work_of_its_own_time(record, actions, recorded, profi
     trace = record(actions, "--trigger", "api")
     assert trace.stdout == f"0 calls, {profiled} of b\n"
     assert trace.counts() == recorded and trace.is_lossless()
+
+
+def test_a_record_with_no_call_goes_by_its_time(record):
+    actions = "begin overhead compile open compile compile close compile stop overhead open compile close collect"
+    trace = record(actions, "--trigger", "api", "--allow-empty")
+    assert trace.stdout == "0 calls, 4 of overhead\n"
+    assert trace.counts("compile_call") == {"PTX compilation": 3}
+
+
+def test_it_may_go_on_and_off_for_each_launch(record):
+    trace = record("begin toggle stop collect")
+    assert trace.stdout == "0 calls, 1000 of on\n"
+    assert trace.counts() == thousands("on off") and trace.is_lossless()
+
+
+def test_its_flush_waits_a_moment_for_running_work(record):
+    trace = record("begin long stop collect")
+    assert trace.counts() == {"long": 1} and trace.is_lossless()
+
+
+def test_it_does_not_take_the_count_of_what_was_dropped(record):
+    trace = record("begin lose b stop collect")
+    assert [(loss["name"], loss["value"]) for loss in trace.of("dropped")] == [("CUPTI had no room for them", 50)]
+
+
+def test_one_in_python_is_not_called_once_python_has_shut_down(kerntime, build, env, tmp_path):
+    script = f"""if True:
+        from ctypes import *
+        cuda, cupti = CDLL("libcuda.so.1"), CDLL("{build}/tests/fake_cuda/13/libcupti.so.13")
+        cuda.fake_start_cuda()
+        memory = create_string_buffer(1000)
+        @CFUNCTYPE(None, POINTER(c_void_p), POINTER(c_size_t), POINTER(c_size_t))
+        def lend(buffer, size, limit):
+            buffer[0], size[0] = addressof(memory), 0
+        take = CFUNCTYPE(None)(lambda: None)
+        cupti.cuptiActivityRegisterCallbacks(lend, take)
+        cupti.cuptiActivityEnable(10)
+        for _ in range(500):
+            cuda.fake_launch(b"k")"""
+    result = kerntime("record", "--", sys.executable, "-c", script, env=env, timeout=30)
+    assert Listing(build, tmp_path / "kerntime.ktrace", result).counts() == {"k": 500}
 
 
 def test_one_that_is_still_on_at_exit_costs_nothing(record):

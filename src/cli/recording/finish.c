@@ -50,8 +50,7 @@ static void leave_process(cli_recording *recording)
     const cli_target *target = &recording->visit.target;
     cli_visit_end(&recording->visit, &recording->session);
     if (cli_target_is_running(target))
-        cli_say("process %d goes on. CUPTI stays in it until it ends: each launch costs about half a microsecond more, "
-                "and other profilers that need CUPTI, such as torch.profiler, cannot have it",
+        cli_say("process %d goes on. CUPTI stays in it until it ends: each launch costs about half a microsecond more",
                 (int)target->id);
     else
         cli_say("process %d has ended", (int)target->id);

@@ -1,7 +1,8 @@
 /* The audit library, which `kerntime record` names in LD_AUDIT. It runs in a namespace of its own, so a program cannot
- * see its symbols. When OpenGL, an OpenCL loader without layers or a watched CUDA driver has just been mapped, it points that library's own
- * symbols at hooks. Whatever is bound to the library afterwards reaches a hook, through the PLT, the GOT or dlsym, and
- * no other binding is touched. A hook loads its recorder into the program when it is first needed. */
+ * see its symbols. When OpenGL, an OpenCL loader without layers or a watched CUDA driver has just been mapped, it
+ * points that library's own symbols at hooks. Whatever is bound to the library afterwards reaches a hook, through the
+ * PLT, the GOT or dlsym, and no other binding is touched. A hook loads its recorder into the program when it is first
+ * needed. */
 #ifndef KT_INJECT_AUDIT_AUDIT_H
 #define KT_INJECT_AUDIT_AUDIT_H
 

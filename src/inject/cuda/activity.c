@@ -13,6 +13,7 @@
 #define FLUSH_PERIOD_NS (250 * KT_MILLISECOND)
 #define SETTLING_LIMIT_NS (3 * KT_SECOND)
 #define SETTLING_PERIOD_NS (10 * KT_MILLISECOND)
+#define GUESTS_PATIENCE_NS (200 * KT_MILLISECOND)
 #define MIGRATION_QUEUE_SIZE 8191                /* the driver's, which only a flush empties; the rest are lost */
 #define MIGRATION_PERIOD_NS (2 * KT_MILLISECOND) /* a kernel that does nothing but fault fills it in 16 */
 #define MIGRATIONS CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER
@@ -32,13 +33,14 @@ static const struct {
 static struct {
     atomic_int lent; /* buffers that CUPTI has */
     int64_t flushed_ns;
-    bool has_migrations;
+    atomic_bool has_migrations;
     kt_worker migration_flusher;
     activity_kinds ours, guests; /* that are wanted now */
+    atomic_size_t guests_drops;
 
     kt_mutex lock;
-    int64_t kernels, dropped;
-    _Atomic int64_t migrations;
+    _Atomic int64_t kernels, migrations;
+    int64_t dropped;
     bool has_unknown_drops;
 } self;
 
@@ -69,6 +71,7 @@ static void count_drops(CUptiResult result, size_t dropped)
 {
     if (result == CUPTI_SUCCESS) {
         self.dropped += (int64_t)dropped;
+        self.guests_drops += self.guests ? dropped : 0;
         kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI had no room for them", (int64_t)dropped);
     } else if (!self.has_unknown_drops) {
         self.has_unknown_drops = true;
@@ -139,11 +142,43 @@ static CUptiResult want(activity_kinds *wanted, const activity_kinds *others, CU
     return result;
 }
 
+static bool traces_kernels(uint64_t wanted)
+{
+    return wanted & activity_bit(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static void warn_of_whole_graphs(void)
+{
+    if (traces_kernels(self.ours) && self.guests & activity_bit(CUPTI_ACTIVITY_KIND_GRAPH_TRACE))
+        recorder_warn(true, "The program's own profiler has CUPTI time graphs whole, so their kernels are missing.");
+}
+
 CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on)
 {
-    if (on && kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && calls_filter.is_on)
-        recorder_warn(true, "The program's own profiler has CUPTI time graphs whole, so their kernels are missing.");
-    return want(&self.guests, &self.ours, kind, on);
+    CUptiResult result = want(&self.guests, &self.ours, kind, on);
+    warn_of_whole_graphs();
+    return result;
+}
+
+/* A forced flush gives up on the kernels that are running, so those are first given a moment. */
+CUptiResult activity_flush_for_guest(uint32_t flags)
+{
+    int64_t deadline_ns = kt_now_ns() + GUESTS_PATIENCE_NS;
+    while (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED && traces_kernels(self.ours) && kt_now_ns() < deadline_ns &&
+           driver.cuptiActivityFlushAll(0) == CUPTI_SUCCESS && self.lent > 0)
+        kt_sleep_ns(KT_MILLISECOND);
+    return driver.cuptiActivityFlushAll(flags);
+}
+
+CUptiResult activity_configure_for_guest(CUpti_ActivityUnifiedMemoryCounterConfig *counters, uint32_t count)
+{
+    bool turns_ours_off = self.has_migrations && counters && count && !counters->enable;
+    return turns_ours_off ? CUPTI_SUCCESS : driver.cuptiActivityConfigureUnifiedMemoryCounter(counters, count);
+}
+
+size_t activity_take_guests_drops(void)
+{
+    return atomic_exchange(&self.guests_drops, 0);
 }
 
 static void warn_of_migrations(CUptiResult result)
@@ -165,7 +200,8 @@ static void flush_migrations(void *user)
         return;
     driver.cuptiActivityFlushAll(0);
     if (atomic_exchange(&self.migrations, 0) >= MIGRATION_QUEUE_SIZE)
-        kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "migrations came faster than the driver could queue them", -1);
+        kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "migrations came faster than the driver could queue them",
+                        -1);
 }
 
 static void start_migrations(void)
@@ -173,8 +209,10 @@ static void start_migrations(void)
     if (!self.has_migrations || traces_migrations())
         return;
     warn_of_migrations(want(&self.ours, &self.guests, MIGRATIONS, true));
+    if (!traces_migrations() || self.migration_flusher.is_running)
+        return;
     self.migration_flusher = (kt_worker){.tick = flush_migrations, .period_ns = MIGRATION_PERIOD_NS};
-    if (traces_migrations() && kt_worker_start(&self.migration_flusher) != KT_OK)
+    if (kt_worker_start(&self.migration_flusher) != KT_OK)
         recorder_warn(true, "Migrations of unified memory may be missing: %s.", kt_last_error());
 }
 
@@ -188,7 +226,6 @@ bool activity_flush_migrations(void)
 
 void activity_stop_migrations(void)
 {
-    kt_worker_stop(&self.migration_flusher);
     if (traces_migrations())
         want(&self.ours, &self.guests, MIGRATIONS, false);
 }
@@ -218,6 +255,7 @@ void activity_switch(bool on)
             recorder_warn(true, "%s are not recorded: %s gave %s.", kinds[i].needed_for, driver.cupti_name,
                           driver_result_name(result));
     }
+    warn_of_whole_graphs();
 }
 
 void activity_collect(void)
@@ -232,9 +270,10 @@ void activity_collect(void)
     ask_for_drops();
 }
 
-void activity_finish(int64_t launches)
+static void finish(int64_t launches, uint32_t flush_flags)
 {
-    driver.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    kt_worker_stop(&self.migration_flusher);
+    driver.cuptiActivityFlushAll(flush_flags);
     ask_for_drops();
     kt_lock(&self.lock);
     int64_t missing = self.has_unknown_drops && self.kernels ? 0 : launches - self.kernels - self.dropped;
@@ -250,12 +289,18 @@ void activity_finish(int64_t launches)
                   kt_format_count(missing).text, kt_format_count(launches).text);
 }
 
+void activity_finish(int64_t launches)
+{
+    finish(launches, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+/* A guest that is tracing always has a buffer out, and its running kernels must not be given up on. */
 void activity_settle(int64_t launches)
 {
     int64_t deadline_ns = kt_now_ns() + SETTLING_LIMIT_NS;
     do {
         kt_sleep_ns(SETTLING_PERIOD_NS);
         driver.cuptiActivityFlushAll(0);
-    } while (self.lent > 0 && kt_now_ns() < deadline_ns);
-    activity_finish(launches);
+    } while (self.lent > 0 && (!self.guests || self.kernels < launches) && kt_now_ns() < deadline_ns);
+    finish(launches, self.guests ? 0 : CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }

@@ -24,6 +24,11 @@ CUptiResult activity_attach(void);
 void activity_switch(bool on);
 CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on);
 
+/* As CUPTI's functions of like names, but with no harm to the recorder's own records. */
+CUptiResult activity_flush_for_guest(uint32_t flags);
+CUptiResult activity_configure_for_guest(CUpti_ActivityUnifiedMemoryCounterConfig *counters, uint32_t count);
+size_t activity_take_guests_drops(void);
+
 /* Once, and not during a switch: has unified memory's migrations traced too from now on. */
 void activity_add_migrations(bool is_on);
 

@@ -28,6 +28,11 @@ bool attachment_is_held(void)
     return self.is_held;
 }
 
+bool attachment_is_stopped(void)
+{
+    return self.is_stopped;
+}
+
 static void on_context_created(CUcontext context)
 {
     uint32_t ordinal = 0;
@@ -122,6 +127,7 @@ static void switch_tracing(bool on)
 {
     if (on) {
         calls_attach_rest(self.subscriber);
+        owners_switch(OWNER_RECORDER, true);
         sampler_switch(true);
         activity_switch(true);
         edges_forget_events();
@@ -130,6 +136,7 @@ static void switch_tracing(bool on)
         calls_switch(false);
         activity_switch(false);
         sampler_switch(false);
+        owners_switch(OWNER_RECORDER, false);
     }
 }
 
@@ -282,8 +289,6 @@ void attachment_finish(void)
         return;
     monitor_finish();
     sampler_finish();
-    if (activity_flush_migrations())
-        activity_stop_migrations();
     activity_finish(calls_kernel_launches());
 }
 

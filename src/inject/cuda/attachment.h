@@ -40,6 +40,9 @@ void attachment_finish(void);
 /* Whether CUPTI may be called. */
 bool attachment_is_held(void);
 
+/* Whether the process is ending, or CUPTI has given up. */
+bool attachment_is_stopped(void);
+
 /* In a forked child that starts afresh. */
 void attachment_forget_parent(void);
 

@@ -97,10 +97,15 @@ bool contexts_mark(context_list *list)
     return true;
 }
 
+/* In the usual mode, the query would break a capture that a thread has begun since the mark. */
 const watched_context *contexts_find_busy(const context_list *list)
 {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    const watched_context *busy = NULL;
     KT_EACH(watched, list)
-        if (driver.cuEventQuery(watched->event) == CUDA_ERROR_NOT_READY)
-            return watched;
-    return NULL;
+        if (!busy && driver.cuEventQuery(watched->event) == CUDA_ERROR_NOT_READY)
+            busy = watched;
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return busy;
 }

@@ -1,7 +1,7 @@
 /* Asks CUDA whether the program's work has finished. The answer is exact and quick, and other processes play no part.
  *
- * The question would break a graph capture that is under way, and CUDA does not tell whether one is. So it is asked only
- * of a program that has never made a graph. The program must not be calling CUDA meanwhile. */
+ * The question would break a graph capture that is under way, and CUDA does not tell whether one is. So it is asked
+ * only of a program that has never made a graph. The program must not be calling CUDA meanwhile. */
 #ifndef KT_INJECT_CUDA_CONTEXTS_H
 #define KT_INJECT_CUDA_CONTEXTS_H
 

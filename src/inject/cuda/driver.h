@@ -22,20 +22,21 @@
     X(cuDeviceGetAttribute)
 
 /* The driver has them all from 12.5 on. */
-#define CONTEXT_FUNCTIONS(X) \
-    X(cuDevicePrimaryCtxRetain) \
-    X(cuDevicePrimaryCtxRelease_v2) \
-    X(cuCtxPushCurrent_v2) \
-    X(cuCtxPopCurrent_v2) \
-    X(cuCtxRecordEvent) \
-    X(cuEventCreate) \
-    X(cuEventQuery) \
-    X(cuEventDestroy_v2) \
-    X(cuStreamCreate) \
-    X(cuStreamDestroy_v2) \
-    X(cuStreamBeginCapture_v2) \
-    X(cuStreamGetCaptureInfo_v3) \
-    X(cuStreamEndCapture) \
+#define CONTEXT_FUNCTIONS(X)             \
+    X(cuDevicePrimaryCtxRetain)          \
+    X(cuDevicePrimaryCtxRelease_v2)      \
+    X(cuCtxPushCurrent_v2)               \
+    X(cuCtxPopCurrent_v2)                \
+    X(cuCtxRecordEvent)                  \
+    X(cuEventCreate)                     \
+    X(cuEventQuery)                      \
+    X(cuEventDestroy_v2)                 \
+    X(cuStreamCreate)                    \
+    X(cuStreamDestroy_v2)                \
+    X(cuStreamBeginCapture_v2)           \
+    X(cuStreamGetCaptureInfo_v3)         \
+    X(cuStreamEndCapture)                \
+    X(cuThreadExchangeStreamCaptureMode) \
     X(cuGraphDestroy)
 
 #define TRACING_FUNCTIONS(X)                      \
@@ -62,7 +63,7 @@
 
 /* For a guest that calls their _v2, which a CUPTI has only if it has these. */
 #define GUEST_FUNCTIONS(X)                    \
-    X(cuptiActivityGetAttribute) \
+    X(cuptiActivityGetAttribute)              \
     X(cuptiActivityPushExternalCorrelationId) \
     X(cuptiActivityPopExternalCorrelationId)  \
     X(cuptiActivityEnableDriverApi)           \

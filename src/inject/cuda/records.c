@@ -280,21 +280,36 @@ bool records_is_launched_kernel(const CUpti_Activity *record)
     return record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !kernel->graphNodeId;
 }
 
-uint32_t records_correlation(const CUpti_Activity *record)
+record_origin records_origin(const CUpti_Activity *record)
 {
+#define LAUNCHED(type)                                                              \
+    (record_origin)                                                                 \
+    {                                                                               \
+        ((const type *)typed)->correlationId, (int64_t)((const type *)typed)->start \
+    }
+#define UNLAUNCHED(type)                         \
+    (record_origin)                              \
+    {                                            \
+        0, (int64_t)((const type *)typed)->start \
+    }
     const void *typed = record;
+    const memory_record *memory = typed;
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return ((const kernel_record *)typed)->correlationId;
+        return LAUNCHED(kernel_record);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return ((const copy_record *)typed)->correlationId;
+        return LAUNCHED(copy_record);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return ((const peer_copy_record *)typed)->correlationId;
+        return LAUNCHED(peer_copy_record);
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        return ((const fill_record *)typed)->correlationId;
+        return LAUNCHED(fill_record);
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        return UNLAUNCHED(migration_record);
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        return UNLAUNCHED(overhead_record);
     case CUPTI_ACTIVITY_KIND_MEMORY2:
-        return ((const memory_record *)typed)->correlationId;
+        return (record_origin){memory->correlationId, (int64_t)memory->timestamp};
     default:
-        return 0;
+        return (record_origin){0};
     }
 }

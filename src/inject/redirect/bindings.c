@@ -15,7 +15,7 @@ typedef struct redirection {
 
 typedef bool import_visitor(const struct dl_phdr_info *object, const char *name, kt_function *slot, const void *user);
 
-static const ElfW(Phdr) *find_segment(const struct dl_phdr_info *object, ElfW(Word) type)
+static const ElfW(Phdr) * find_segment(const struct dl_phdr_info *object, ElfW(Word) type)
 {
     for (size_t i = 0; i < object->dlpi_phnum; i++)
         if (object->dlpi_phdr[i].p_type == type)
@@ -62,7 +62,7 @@ static bool visit_imports(const struct dl_phdr_info *object, import_visitor *vis
     const ElfW(Sym) *symbols = library_table(&mapped, DT_SYMTAB);
     const char *names = library_table(&mapped, DT_STRTAB);
     const struct {
-        const ElfW(Rela) *items;
+        const ElfW(Rela) * items;
         size_t first, size; /* those before the first have no symbol */
     } tables[] = {
         {library_table(&mapped, DT_JMPREL), 0, library_value(&mapped, DT_PLTRELSZ)},

@@ -149,7 +149,8 @@ static void wait_for_value()
     for (waiter.expected = 1; !should_end; waiter.check(0)) {
         TRY(cudaMemsetAsync(waiter.value, 0, sizeof *waiter.value, waiter.stream));
         TRY(cudaStreamSynchronize(waiter.stream));
-        CHECK(cuStreamWaitValue32(waiter.stream, (CUdeviceptr)waiter.value, 1, CU_STREAM_WAIT_VALUE_EQ) == CUDA_SUCCESS);
+        CHECK(cuStreamWaitValue32(waiter.stream, (CUdeviceptr)waiter.value, 1, CU_STREAM_WAIT_VALUE_EQ) ==
+              CUDA_SUCCESS);
         usleep(300000);
         release<<<1, 1, 0, releaser.stream>>>(waiter.value);
     }

@@ -34,11 +34,11 @@ void fake_start_context_thread(void)
         usleep(100);
 }
 
-#define GIVES(name, result, ...)    \
-    CUresult name(__VA_ARGS__)      \
-    {                               \
+#define GIVES(name, result, ...)     \
+    CUresult name(__VA_ARGS__)       \
+    {                                \
         *(result) = (void *)&handle; \
-        return CUDA_SUCCESS;        \
+        return CUDA_SUCCESS;         \
     }
 #define SUCCEEDS(name, ...)    \
     CUresult name(__VA_ARGS__) \
@@ -55,6 +55,7 @@ SUCCEEDS(cuDevicePrimaryCtxRelease_v2, CUdevice device)
 SUCCEEDS(cuCtxPushCurrent_v2, CUcontext context)
 SUCCEEDS(cuEventDestroy_v2, CUevent event)
 SUCCEEDS(cuStreamDestroy_v2, CUstream stream)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *mode)
 SUCCEEDS(cuGraphDestroy, CUgraph graph)
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)

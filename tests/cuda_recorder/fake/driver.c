@@ -61,13 +61,15 @@ void fake_launch(const char *kernel)
 static CUresult launch_kernel(CUfunction name, unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y,
                               unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments, void **extra)
 {
-    cuLaunchKernel_params parameters = {name, x, y, z, block_x, block_y, block_z, shared_bytes, stream, arguments, extra};
+    cuLaunchKernel_params parameters = {name,         x,      y,         z,    block_x, block_y, block_z,
+                                        shared_bytes, stream, arguments, extra};
     if (extra)
         *extra = arguments;
-    fake_make_call(&(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
-                                .parameters = &parameters,
-                                .duration_ns = 1000,
-                                .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = (char *)name}});
+    fake_make_call(
+        &(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                     .parameters = &parameters,
+                     .duration_ns = 1000,
+                     .record.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = (char *)name}});
     return CUDA_SUCCESS;
 }
 

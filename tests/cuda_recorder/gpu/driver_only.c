@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TRY(call)                                     \
-    if ((call) != CUDA_SUCCESS) {                     \
+#define TRY(call)                                    \
+    if ((call) != CUDA_SUCCESS) {                    \
         (void)fprintf(stderr, "%s failed\n", #call); \
-        exit(1);                                      \
+        exit(1);                                     \
     }
 
 static const char code[] = ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry nothing() { ret; }";

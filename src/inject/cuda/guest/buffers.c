@@ -1,8 +1,10 @@
 #include "base/os/thread.h"
 #include "inject/cuda/activity.h"
 #include "inject/cuda/attachment.h"
+#include "inject/cuda/calls.h"
 #include "inject/cuda/guest/guest.h"
 #include "inject/cuda/recorder.h"
+#include "inject/host/cpython.h"
 
 #define RECORD_ALIGNMENT 8
 
@@ -19,14 +21,22 @@ static struct {
     activity_kinds wanted;
     activity_kinds awaited; /* also those whose records may still come */
     atomic_bool is_serial;  /* it asked for KIND_KERNEL, which cannot be had beside the recorder's kind */
+    atomic_int flushes;     /* of the guest's own, that are under way */
+    kt_function _Atomic latest_complete;
+    int (*_Atomic is_python_running)(void);
 
     kt_mutex lock;
     guest_buffer_functions functions;
-    kt_function latest_complete;
     guest_buffer buffer;
 } self;
 
-/* Needs the lock, as the next three do. */
+/* The guest's functions may be Python's, which must not be called once that has begun to shut down. */
+static bool may_call_guest(void)
+{
+    return self.flushes || (!attachment_is_stopped() && (!self.is_python_running || self.is_python_running()));
+}
+
+/* Needs the lock, as the rest up to guest_take_records do. */
 static void request_buffer(void)
 {
     guest_buffer *buffer = &self.buffer;
@@ -40,10 +50,13 @@ static void request_buffer(void)
                                                                    &buffer->record_limit);
 }
 
-static void return_buffer(void)
+/* The next is asked for first, since PyTorch asks for its records only if one of its buffers is out. */
+static void return_buffer(bool wants_next)
 {
     guest_buffer full = self.buffer;
     self.buffer = (guest_buffer){0};
+    if (wants_next)
+        request_buffer();
     if (full.bytes && self.functions.are_scoped)
         ((scoped_complete *)self.functions.complete)(full.bytes, full.size, full.used, (size_t[4]){sizeof(size_t[4])});
     else if (full.bytes)
@@ -59,12 +72,10 @@ static bool has_room(const guest_buffer *buffer, size_t size)
 static void copy_record(const CUpti_Activity *record, size_t size, clock_scale scale)
 {
     size_t step = (size + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
-    if (!has_room(&self.buffer, step)) {
-        return_buffer();
-        request_buffer();
-        if (!has_room(&self.buffer, step))
-            return;
-    }
+    if (!has_room(&self.buffer, step) && may_call_guest())
+        return_buffer(true);
+    if (!has_room(&self.buffer, step))
+        return;
     CUpti_Activity *copy = memcpy(self.buffer.bytes + self.buffer.used, record, size);
     self.buffer.used += step;
     self.buffer.records++;
@@ -93,26 +104,30 @@ void guest_take_records(uint8_t *buffer, size_t used)
         const CUpti_Activity *record = next;
         has_next = driver.cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS;
         if (is_guests(record))
-            copy_record(record, (size_t)((has_next ? (uint8_t *)next : buffer + used) - (const uint8_t *)record), scale);
+            copy_record(record, (size_t)((has_next ? (uint8_t *)next : buffer + used) - (const uint8_t *)record),
+                        scale);
     }
+    if (self.wanted && may_call_guest())
+        request_buffer();
     kt_unlock(&self.lock);
 }
 
 void guest_set_buffer_functions(guest_buffer_functions functions)
 {
+    if (functions.complete && atomic_exchange(&self.latest_complete, functions.complete) != functions.complete) {
+        kt_stream_outlast_drivers(recorder.stream); /* its last flush must come before the guest's destructors */
+        int (*is_python_running)(void) = KT_PYTHON(int, "Py_IsInitialized", (void));
+        self.is_python_running = is_python_running && is_python_running() ? is_python_running : NULL;
+    }
     kt_lock(&self.lock);
     if (functions.complete != self.functions.complete)
-        return_buffer();
-    if (functions.complete && functions.complete != self.latest_complete) {
-        self.latest_complete = functions.complete;
-        kt_stream_outlast_drivers(recorder.stream); /* its last flush must come before the guest's destructors */
-    }
+        return_buffer(false);
     self.functions = functions;
-    owners_set_guest(self.wanted != 0);
+    calls_filter.has_guest = true;
     kt_unlock(&self.lock);
 }
 
-/* PyTorch asks for its records only if one of its buffers is out. A thread that has the lock is filling one. */
+/* A thread that has the lock does this itself, and may be waiting for the GIL. */
 static void keep_a_buffer(void)
 {
     if (!kt_try_lock(&self.lock))
@@ -128,7 +143,7 @@ CUptiResult guest_want_kind(CUpti_ActivityKind kind, bool is_wanted)
     kind = kind == CUPTI_ACTIVITY_KIND_KERNEL ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : kind;
     if (is_wanted) {
         self.awaited |= activity_bit(kind);
-        owners_set_guest(true);
+        owners_switch(OWNER_GUEST, true);
     }
     CUptiResult result = attachment_trace_for_guest(kind, is_wanted);
     if (is_wanted && result == CUPTI_SUCCESS) {
@@ -136,18 +151,18 @@ CUptiResult guest_want_kind(CUpti_ActivityKind kind, bool is_wanted)
         keep_a_buffer();
     } else {
         self.wanted &= ~activity_bit(kind);
-        owners_set_guest(self.wanted != 0);
+        owners_switch(OWNER_GUEST, self.wanted != 0);
     }
     return result;
 }
 
 CUptiResult guest_flush(uint32_t flags)
 {
-    CUptiResult result = driver.cuptiActivityFlushAll(flags);
+    self.flushes++;
+    CUptiResult result = activity_flush_for_guest(flags);
+    self.flushes--;
     kt_lock(&self.lock);
-    return_buffer();
-    if (self.wanted)
-        request_buffer();
+    return_buffer(self.wanted != 0);
     if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
         self.awaited &= self.wanted;
     kt_unlock(&self.lock);

@@ -66,7 +66,8 @@ static void notify_of_call(CUpti_CallbackFunc callback, CUpti_CallbackDomain dom
 
 void guest_notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
-    CUpti_CallbackFunc callback = domain < DOMAIN_LIMIT && id < ID_LIMIT && self.wants[domain][id] ? self.callback : NULL;
+    CUpti_CallbackFunc callback =
+        domain < DOMAIN_LIMIT && id < ID_LIMIT && self.wants[domain][id] ? self.callback : NULL;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
         const CUpti_CallbackData *call = data;
         if (call->callbackSite == CUPTI_API_ENTER)

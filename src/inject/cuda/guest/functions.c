@@ -1,5 +1,6 @@
 /* The functions of CUPTI's that would take it from the recorder, or change what the recorder gets. A guest calls all
  * the others directly. */
+#include "inject/cuda/activity.h"
 #include "inject/cuda/guest/guest.h"
 #include "inject/redirect/bindings.h"
 
@@ -83,6 +84,15 @@ static CUptiResult CUPTIAPI flush_queue(CUcontext context, uint32_t stream, uint
     return guest_flush(flags);
 }
 
+static CUptiResult CUPTIAPI count_drops(CUcontext context, uint32_t stream, size_t *dropped)
+{
+    (void)context, (void)stream;
+    if (!dropped)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *dropped = activity_take_guests_drops();
+    return CUPTI_SUCCESS;
+}
+
 static CUptiResult CUPTIAPI register_clock(CUpti_TimestampCallbackFunc clock)
 {
     guest_set_clock(clock);
@@ -104,7 +114,8 @@ static CUptiResult CUPTIAPI set_attribute(CUpti_ActivityAttribute attribute, con
         return CUPTI_ERROR_INVALID_PARAMETER;
     if ((int)attribute == TIMESTAMP_CALLBACK)
         guest_set_clock(*(const CUpti_TimestampCallbackFunc *)value);
-    return (int)attribute == USER_DEFINED_RECORDS && *(const uint8_t *)value ? CUPTI_ERROR_NOT_SUPPORTED : CUPTI_SUCCESS;
+    return (int)attribute == USER_DEFINED_RECORDS && *(const uint8_t *)value ? CUPTI_ERROR_NOT_SUPPORTED
+                                                                             : CUPTI_SUCCESS;
 }
 
 static CUptiResult CUPTIAPI keep_thread_ids(CUpti_ActivityThreadIdType type)
@@ -141,8 +152,7 @@ SCOPED(scoped_get_attribute, driver.cuptiActivityGetAttribute(attribute, size, v
        CUpti_ActivityAttribute attribute, size_t *size, void *value)
 SCOPED(scoped_next_record, driver.cuptiActivityGetNextRecord(buffer, used, record), uint8_t *buffer, size_t used,
        CUpti_Activity **record)
-SCOPED(scoped_count_drops, driver.cuptiActivityGetNumDroppedRecords(context, stream, dropped), CUcontext context,
-       uint32_t stream, size_t *dropped)
+SCOPED(scoped_count_drops, count_drops(context, stream, dropped), CUcontext context, uint32_t stream, size_t *dropped)
 SCOPED(scoped_push_id, driver.cuptiActivityPushExternalCorrelationId(kind, id), CUpti_ExternalCorrelationKind kind,
        uint64_t id)
 SCOPED(scoped_pop_id, driver.cuptiActivityPopExternalCorrelationId(kind, id), CUpti_ExternalCorrelationKind kind,
@@ -155,7 +165,10 @@ static struct {
     const char *name;
     kt_function hook, original;
 } hooks[] = {
-#define HOOK(name, function) {"cupti" #name, .hook = (kt_function)(function)}
+#define HOOK(name, function)                           \
+    {                                                  \
+        "cupti" #name, .hook = (kt_function)(function) \
+    }
     HOOK(Subscribe, subscribe),
     HOOK(Subscribe_v2, subscribe),
     HOOK(Unsubscribe, unsubscribe),
@@ -182,6 +195,8 @@ static struct {
     HOOK(ActivitySetAttribute_v2, scoped_set_attribute),
     HOOK(ActivityGetAttribute_v2, scoped_get_attribute),
     HOOK(ActivityGetNextRecord_v2, scoped_next_record),
+    HOOK(ActivityConfigureUnifiedMemoryCounter, activity_configure_for_guest),
+    HOOK(ActivityGetNumDroppedRecords, count_drops),
     HOOK(ActivityGetNumDroppedRecords_v2, scoped_count_drops),
     HOOK(ActivityPushExternalCorrelationId_v2, scoped_push_id),
     HOOK(ActivityPopExternalCorrelationId_v2, scoped_pop_id),

@@ -58,9 +58,13 @@ void guest_convert_times(CUpti_Activity *record, size_t size, clock_scale scale)
 
 /* owners.c */
 
-enum { OWNER_RECORDER = 1, OWNER_GUEST = 2 };
+enum {
+    OWNER_RECORDER = 1,
+    OWNER_GUEST = 2
+};
 
-void owners_set_guest(bool is_tracing);
+/* That owner begins or ends tracing. */
+void owners_switch(unsigned owner, bool on);
 
 /* At the start of each call, once there is a guest. */
 void owners_note_call(uint32_t correlation);

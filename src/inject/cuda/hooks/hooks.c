@@ -16,7 +16,12 @@ typedef int any_function(PARAMETERS);
 #define EACH_VARIANT(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11)
 
 /* A launch is told from others by its function or its graph, which is its first argument or its second. */
-typedef enum role { FINDS, LAUNCHES_FIRST, LAUNCHES_SECOND, ROLE_COUNT } role;
+typedef enum role {
+    FINDS,
+    LAUNCHES_FIRST,
+    LAUNCHES_SECOND,
+    ROLE_COUNT
+} role;
 
 static any_function *_Atomic originals[ROLE_COUNT][VARIANT_LIMIT];
 static launch_counter counter;
