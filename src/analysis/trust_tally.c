@@ -52,7 +52,8 @@ static void count_samples(kt_trust_tally *tally, const kt_trace *trace, const kt
     for (size_t i = 0; i < trace->gpu.count; i++) {
         const kt_event *event = &trace->gpu.items[i];
         tally->gpu_samples += timeline->gpu[i].is_selected && kt_is_timed(event) && kt_is_own(event);
-        tally->unlinked += timeline->gpu[i].is_work && kt_is_operation(event->kind) && !event->link && kt_is_own(event);
+        tally->unlinked += timeline->gpu[i].is_work && kt_is_operation(event->kind) && !event->link &&
+                           kt_is_own(event) && !kt_detail_text(&trace->tables, event->detail, KT_KEY_MIGRATION);
     }
     for (size_t i = 0; !tally->has_gpu_events && i < trace->host.count; i++) {
         const kt_event *event = &trace->host.items[i];

@@ -37,9 +37,11 @@ typedef enum kt_visit_state {
  * running kernel waits for a later launch. It therefore comes only while `record` has the program's threads paused and
  * the GPU has been seen idle. */
 typedef enum kt_pause_state {
-    KT_PAUSE_NONE,     /* either side may return to this, which ends the pause */
+    KT_PAUSE_NONE,     /* either side may return to this, which ends the pause; the recorder may ask again */
     KT_PAUSE_WANTED,   /* by the recorder */
     KT_PAUSE_BEGUN,    /* by `record` */
+    KT_PAUSE_DRAINING, /* the recorder has found that no paused thread holds the driver's locks, and waits for the GPU
+                        */
     KT_PAUSE_STARTING, /* the recorder has seen the GPU idle, and starts CUPTI */
 } kt_pause_state;
 

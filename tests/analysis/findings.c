@@ -279,6 +279,33 @@ static void a_prefetch_saves_the_faults_but_not_the_transfer(void **state)
     end_program(&slow);
 }
 
+/* Each of a kernel's 1,000 small pieces takes 3 µs only because it is timed. The host then faults on ten pages. */
+static void pages_in_small_pieces(program *program, int step, bool is_faulty)
+{
+    (void)step, (void)is_faulty;
+    launch_as(program, KT_EVENT_KERNEL, "stencil", 10 * MS, grid(400, 256, 32, 0));
+    for (int64_t i = 0, start_ns = program->gpu_free_ns - 10 * MS; i < 1000; i++)
+        put(program, add_queue(program, 101), KT_EVENT_COPY, "migration", start_ns + i * 10 * US + 7 * US,
+            start_ns + (i + 1) * 10 * US,
+            KT_FIELDS(KT_TEXT_FIELD(DIRECTION, "host_to_device"), KT_INTEGER_FIELD(BYTES, i ? 4096 : 300000),
+                      KT_TEXT_FIELD(MIGRATION, "fault")));
+    wait_for_gpu(program);
+    for (int i = 0; i < 10; i++, program->now_ns += 300 * US)
+        migrate(program, false, "fault", program->now_ns + 100 * US, 500000);
+}
+
+static void the_cost_of_tracing_migrations_is_in_no_saving(void **state)
+{
+    (void)state;
+    program made = run("cuda", pages_in_small_pieces, true, true);
+    const kt_finding *found = finding_named(made.analysis, "page_faults");
+    assert_int_equal(evidence_named(found, "tracing_ns")->integer, STEPS * 3 * MS);
+    assert_near(found->recoverable_ns, STEPS * (7 * MS - 176 * US), MS);
+    assert_contains(finding_named(made.analysis, "host_bound")->advice, "faults on unified memory");
+    assert_int_equal(made.analysis->trust.unlinked, 0);
+    end_program(&made);
+}
+
 /* It computes for all its time in either case, and the pages come meanwhile. */
 static void pages_unhindered(program *program, int step, bool is_faulty)
 {
@@ -560,6 +587,7 @@ int main(void)
         cmocka_unit_test(compilation_is_found_wherever_it_runs),
         cmocka_unit_test(pinning_leaves_the_copy_exposed),
         cmocka_unit_test(a_prefetch_saves_the_faults_but_not_the_transfer),
+        cmocka_unit_test(the_cost_of_tracing_migrations_is_in_no_saving),
         cmocka_unit_test(faults_that_cost_a_kernel_nothing_are_no_finding),
         cmocka_unit_test(communication_counts_only_where_nothing_hides_it),
         cmocka_unit_test(a_small_grid_leaves_multiprocessors_unused),

@@ -185,6 +185,14 @@ static void stay_in_driver(void)
     fake_stay_in_driver(20000);
 }
 
+/* As a thread that waits for the GPU does at times. A second of its own running ends it. */
+static void hold_drivers_lock(void)
+{
+    static int turns;
+    fake.is_locked = ++turns < 50;
+    fake_stay_in_driver(20000);
+}
+
 static void *read_slowly(void *descriptor)
 {
     for (char block[1 << 14]; read(*(int *)descriptor, block, sizeof block) > 0;)
@@ -233,12 +241,23 @@ static const struct activity {
     const char *name;
     void (*run)(void);
 } activities[] = {
-    {"compute", compute},       {"malloc", allocate},     {"dlopen", load},
-    {"vectors", use_vectors},   {"sleep", nap},           {"poll", wait_in_poll},
-    {"select", wait_in_select}, {"epoll", wait_in_epoll}, {"semaphore", wait_for_semaphore},
-    {"read", read_input},       {"handler", take_signal}, {"itself", record_itself},
-    {"train", train},           {"slip", slip_in},        {"driver", stay_in_driver},
+    {"compute", compute},
+    {"malloc", allocate},
+    {"dlopen", load},
+    {"vectors", use_vectors},
+    {"sleep", nap},
+    {"poll", wait_in_poll},
+    {"select", wait_in_select},
+    {"epoll", wait_in_epoll},
+    {"semaphore", wait_for_semaphore},
+    {"read", read_input},
+    {"handler", take_signal},
+    {"itself", record_itself},
+    {"train", train},
+    {"slip", slip_in},
+    {"driver", stay_in_driver},
     {"write", write_to_thread},
+    {"lock", hold_drivers_lock},
 };
 
 static void *work(void *name)

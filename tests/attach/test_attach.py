@@ -181,6 +181,12 @@ def test_a_waiting_kernel_is_refused_and_a_thread_that_stays_in_the_driver_is_no
         job.end()
 
 
+def test_a_thread_that_is_paused_with_the_drivers_lock_goes_on_and_is_paused_again(start, attach):
+    job = start("lock")
+    assert "all its threads were paused" in attach(job, "--allow-empty", duration="1ms").stderr
+    job.end()
+
+
 def test_a_job_that_may_wait_for_values_is_refused_where_only_nvml_can_be_asked(start, attach, kerntime, build):
     waiter = build / "tests" / "libvalue_waiter.so"
     job = start("poll", LD_PRELOAD=waiter, CAPTURING="1")

@@ -308,6 +308,8 @@ static bool change_machine(const char *change)
         fake.hides_migrations = true;
     else if (!strcmp(change, "profile"))
         CALL(DRIVER(cuProfilerStart));
+    else if (!strcmp(change, "captured-launch"))
+        CALL(DRIVER(cuLaunchKernel), .is_captured = true);
     else if (!strcmp(change, "hide-drops"))
         fake.hides_drops = true;
     else if (!strcmp(change, "repeat-ids"))

@@ -303,6 +303,24 @@ def test_a_launch_has_no_callback_before_the_first_window(kerntime, program, fak
     assert said == f"launches have {answer} callback\nfinished\n"
 
 
+@pytest.mark.parametrize(
+    ("runtime", "variable", "is_used"),
+    [
+        ("libcudart-d0da41ae.so.11.0", "CUDA_HOME", True),
+        ("libstatic.so", "CUDA_HOME", False),
+        ("libstatic.so", "KERNTIME_CUPTI", True),
+        ("libcudart.so.12", "KERNTIME_CUPTI", False),
+    ],
+)
+def test_the_cupti_of_11_8_is_kept_from_programs_that_it_may_crash(record, fakes, tmp_path, runtime, variable, is_used):
+    (tmp_path / "lib64").mkdir()
+    cupti = shutil.copy(fakes / "11" / "libcupti.so.11.8", tmp_path / "lib64")
+    library = shutil.copy(fakes / "driver" / "libversion_only.so.1", tmp_path / runtime)
+    place = {variable: cupti if variable == "KERNTIME_CUPTI" else tmp_path}
+    trace = record(f"driver-12 {library} start work", "--allow-empty", **place)
+    assert ("CUPTI 11.8" in str(trace.devices)) == is_used
+
+
 def test_the_newest_of_the_loaded_cuptis_is_used(record, fakes):
     trace = record(f"{fakes}/11/libcupti.so.11.8 {fakes}/13/libcupti.so.13 start work", KERNTIME_CUPTI="")
     assert "CUPTI 13.0" in trace.devices[0]["driver"]
@@ -329,6 +347,10 @@ def test_a_tool_that_takes_the_buffers_is_named(record):
 def test_captures_that_fail_leave_the_count_of_missing_kernels_right(record):
     trace = record("start failed-captures work sleep=600 take-buffers work")
     assert "nothing for 100 of 200 kernels" in trace.notes()
+
+
+def test_a_launch_in_a_capture_whose_start_was_not_seen_is_not_missed(record):
+    assert record("start captured-launch work").is_lossless()
 
 
 def test_records_on_another_clock_are_invalid(record):

@@ -11,8 +11,19 @@ static bool follows_wait(const kt_search *search, const kt_node *node)
     return kt_is_on_host(before) && before->cause == KT_CAUSE_SYNC;
 }
 
+/* Each such page fault moves pages, which ends a gap in the GPU's work though nothing was launched. */
+static void count_host_faults(kt_search *search)
+{
+    int64_t count = 0;
+    KT_EACH(event, &search->trace->gpu)
+        count += kt_is_own(event) && kt_is_demand_paging(search->model, event) && !kt_feeds_gpu(search->model, event);
+    if (count)
+        kt_cite_total(search->candidate, "migrations_to_host", KT_UNIT_COUNT, count);
+}
+
 static void search(kt_search *search)
 {
+    count_host_faults(search);
     KT_EACH(number, &search->host_nodes[KT_CAUSE_HOST]) {
         const kt_node *node = kt_node_at(search, *number);
         int64_t usual_ns = kt_length(node->range) - (search->hitch_ns ? search->hitch_ns[*number] : 0);
@@ -50,7 +61,10 @@ static const char *advise(kt_review *review, int64_t gaps)
     bool is_named =
         review->culprit->scope || review->site->line || review->site->next_line || !review->candidate->count;
     const char *fix =
-        is_between_launches(review, gaps)
+        2 * kt_cited(review->candidate, "migrations_to_host") > (double)gaps
+            ? "This code faults on unified memory that the GPU holds: prefetch that to the host first, or make the "
+              "code cheaper."
+        : is_between_launches(review, gaps)
             ? kt_say(review->workspace,
                      "This code runs in short pieces between launches: make it cheaper, or run it less often. %s",
                      kt_advice(review, KT_ADVICE_BATCH))

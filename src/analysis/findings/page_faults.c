@@ -8,6 +8,10 @@
 /* A prefetch runs like the fastest migration, but has to unmap the host's pages as it goes. */
 #define FASTEST_PREFETCH 25e9
 
+/* The driver moves a fault's pieces together, but one by one while it times them. So all that a piece this small takes
+ * is the cost of being traced, which each piece has and no fix saves. */
+#define SMALL_PIECE_BYTES 8192
+
 typedef struct paged_kernel {
     uint32_t outer; /* the kernel that started before it on its device and may outlast it, as a place plus 1 */
     int64_t faults, bytes, stalled_ns, last_ns;
@@ -16,6 +20,7 @@ typedef struct paged_kernel {
 typedef struct paging {
     paged_kernel *kernels; /* for each GPU event */
     double fastest_rate;
+    int64_t small_pieces, small_pieces_ns;
 } paging;
 
 static void charge(const kt_search *search, uint32_t place, const kt_event *kernel, paged_kernel *paged)
@@ -33,15 +38,23 @@ static void charge(const kt_search *search, uint32_t place, const kt_event *kern
 static bool feeds_kernel(const kt_search *search, const kt_event *event)
 {
     const char *cause = kt_migration_cause(search->model, event);
-    const char *direction = cause ? kt_detail_text(search->model->tables, event->detail, KT_KEY_DIRECTION) : NULL;
-    return direction && !strcmp(cause, KT_MIGRATION_FAULT) && strcmp(direction, "device_to_host") != 0;
+    return cause && !strcmp(cause, KT_MIGRATION_FAULT) && kt_feeds_gpu(search->model, event);
+}
+
+static void learn_from_piece(paging *paging, double bytes, int64_t duration_ns)
+{
+    paging->fastest_rate = fmax(paging->fastest_rate, bytes / kt_ratio(KT_MAX(duration_ns, 1), KT_SECOND));
+    if (bytes <= SMALL_PIECE_BYTES) {
+        paging->small_pieces++;
+        kt_accumulate(&paging->small_pieces_ns, duration_ns);
+    }
 }
 
 /* A migration names no kernel, so it goes to the latest to start of those that are running. */
 static paging charge_kernels(const kt_search *search)
 {
     const kt_trace *trace = search->trace;
-    paging found = {kt_scratch(search->workspace, trace->gpu.count, sizeof *found.kernels), 0};
+    paging found = {kt_scratch(search->workspace, trace->gpu.count, sizeof *found.kernels), .fastest_rate = 0};
     uint32_t *latest = kt_scratch(search->workspace, trace->devices.count, sizeof *latest);
     for (uint32_t place = 0; place < trace->gpu.count; place++) {
         const kt_event *event = &trace->gpu.items[place];
@@ -55,8 +68,7 @@ static paging charge_kernels(const kt_search *search)
             *running = place + 1;
         } else if (*running && feeds_kernel(search, event)) {
             charge(search, place, &trace->gpu.items[*running - 1], &found.kernels[*running - 1]);
-            double seconds = kt_ratio(KT_MAX(kt_event_duration_ns(event), 1), KT_SECOND);
-            found.fastest_rate = fmax(found.fastest_rate, kt_shape_at(search, place)->bytes / seconds);
+            learn_from_piece(&found, kt_shape_at(search, place)->bytes, kt_event_duration_ns(event));
         }
     }
     return found;
@@ -97,6 +109,7 @@ static void search(kt_search *search)
     paging paging = charge_kernels(search);
     kt_map clean_runs = time_clean_runs(search, &paging);
     double rate = fmin(paging.fastest_rate, FASTEST_PREFETCH);
+    double piece_ns = paging.small_pieces ? kt_ratio(paging.small_pieces_ns, paging.small_pieces) : 0;
     KT_EACH(place, &search->work) {
         const kt_event *kernel = &search->trace->gpu.items[*place];
         const paged_kernel *paged = &paging.kernels[*place];
@@ -104,12 +117,15 @@ static void search(kt_search *search)
             continue;
         double own_ns = fmax((double)(kt_event_duration_ns(kernel) - paged->stalled_ns),
                              fmax((double)kt_map_get(&clean_runs, launch_key(kernel)), KT_SHORTEST_KERNEL_NS));
-        kt_shorten_work(search, *place, own_ns + (double)paged->bytes / rate * (double)KT_SECOND);
+        double tracing_ns = piece_ns * (double)paged->faults;
+        kt_shorten_work(search, *place, own_ns + tracing_ns + (double)paged->bytes / rate * (double)KT_SECOND);
         search->is_replaced[*place] = 2 * paged->stalled_ns > kt_event_duration_ns(kernel);
     }
     KT_EACH(kernel, &search->operations) {
         kt_cite_total(search->candidate, "migrated_bytes", KT_UNIT_BYTES, paging.kernels[kernel->place].bytes);
         kt_cite_total(search->candidate, "migrations", KT_UNIT_COUNT, paging.kernels[kernel->place].faults);
+        kt_cite_total(search->candidate, "tracing_ns", KT_UNIT_NS,
+                      kt_round(piece_ns * (double)paging.kernels[kernel->place].faults));
     }
     if (search->operations.count) {
         kt_cite_real(search->candidate, "assumed_prefetch_bytes_per_second", KT_UNIT_BYTE_RATE, rate);
@@ -128,9 +144,14 @@ static void report(kt_review *review)
                               kt_is_mostly_culprit(review) ? " waits" : " and other kernels wait",
                               kt_format_bytes(kt_round(kt_cited(candidate, "migrated_bytes"))).text,
                               kt_counted(workspace, kt_round(kt_cited(candidate, "migrations")), "piece", "pieces"));
-    kt_propose(review, what, "prefetching it",
-               "Call cudaMemPrefetchAsync on the kernel's stream just before it. If the host only reads the data in "
-               "between, cudaMemAdvise with cudaMemAdviseSetReadMostly lets the GPU keep its copy.");
+    const char *fix =
+        "Call cudaMemPrefetchAsync on the kernel's stream just before it. If the host only reads the data "
+        "in between, cudaMemAdvise with cudaMemAdviseSetReadMostly lets the GPU keep its copy.";
+    int64_t tracing_ns = kt_round(kt_cited(candidate, "tracing_ns"));
+    if (tracing_ns > 0)
+        fix = kt_say(workspace, "%s Tracing the pieces made the kernels about %s longer, which is not in the saving.",
+                     fix, kt_format_time(tracing_ns).text);
+    kt_propose(review, what, "prefetching it", fix);
 }
 
 const kt_rule kt_page_faults_rule = {.search = search, .report = report};

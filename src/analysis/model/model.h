@@ -101,6 +101,13 @@ static inline bool kt_is_demand_paging(const kt_model *model, const kt_event *ev
     return cause && strcmp(cause, KT_MIGRATION_PREFETCH) != 0;
 }
 
+/* Of a migration. */
+static inline bool kt_feeds_gpu(const kt_model *model, const kt_event *event)
+{
+    const char *direction = kt_detail_text(model->tables, event->detail, KT_KEY_DIRECTION);
+    return direction && strcmp(direction, "device_to_host") != 0;
+}
+
 /* The innermost event of a lane at a time, or KT_NONE. */
 uint32_t kt_innermost_at(const kt_model *model, const kt_lane *lane, int64_t time_ns);
 

@@ -22,6 +22,8 @@
 #include <unistd.h>
 
 #define SLOW_START_NS (3 * KT_SECOND)
+#define PAUSE_LIMIT 20
+#define LOCK_PATIENCE_NS (20 * KT_MILLISECOND) /* for the first pause; each later one has that much more */
 #define IDLE_PAUSE_LIMIT_NS (KT_IDLE_PATIENCE_NS + 2 * KT_SECOND)
 #define STARTING_PAUSE_LIMIT_NS (2 * KT_SECOND)
 #define START_PATIENCE_NS (60 * KT_SECOND)
@@ -161,21 +163,31 @@ static bool wait_in_pause(const cli_visit *visit, const kt_control *control, kt_
     return control->pause != state;
 }
 
-/* The recorder may need a lock that a paused thread holds. Before CUPTI starts, we then give up. Once it is starting
- * there is no way back, and the threads go on, with the GPU known to have drained. */
+/* True if the recorder has moved on from that state in time; otherwise it learns that the pause is over. */
+static bool see_through(const cli_visit *visit, kt_control *control, kt_pause_state state, int64_t limit_ns)
+{
+    return wait_in_pause(visit, control, state, limit_ns) ||
+           !atomic_compare_exchange_strong(&control->pause, &(uint32_t){state}, KT_PAUSE_NONE);
+}
+
+/* The recorder may need a lock that a paused thread holds. Before CUPTI starts, the threads then go on, and it asks
+ * again. Once CUPTI is starting there is no way back, and they go on with the GPU known to have drained. */
 static kt_status grant_pause(cli_visit *visit, kt_control *control)
 {
+    if (++visit->pauses > PAUSE_LIMIT)
+        return kt_fail(KT_ERROR_LIMIT, "the recorder could not run while its threads were paused; try again");
     cli_pause *pause;
     KT_TRY(cli_pause_begin(visit->target.id, control->finisher, &pause));
     control->pause = KT_PAUSE_BEGUN;
-    bool is_given_up = !wait_in_pause(visit, control, KT_PAUSE_BEGUN, IDLE_PAUSE_LIMIT_NS) &&
-                       atomic_compare_exchange_strong(&control->pause, &(uint32_t){KT_PAUSE_BEGUN}, KT_PAUSE_NONE);
-    int64_t drained_ns = kt_now_ns();
-    wait_in_pause(visit, control, KT_PAUSE_STARTING, STARTING_PAUSE_LIMIT_NS);
-    visit->cupti_start_ns = kt_now_ns() - drained_ns;
-    visit->idle_pause_ns = cli_pause_end(pause);
-    return is_given_up ? kt_fail(KT_ERROR_LIMIT, "the recorder could not run while its threads were paused; try again")
-                       : KT_OK;
+    if (see_through(visit, control, KT_PAUSE_BEGUN, visit->pauses * LOCK_PATIENCE_NS) &&
+        see_through(visit, control, KT_PAUSE_DRAINING, IDLE_PAUSE_LIMIT_NS)) {
+        int64_t drained_ns = kt_now_ns();
+        wait_in_pause(visit, control, KT_PAUSE_STARTING, STARTING_PAUSE_LIMIT_NS);
+        visit->cupti_start_ns = kt_now_ns() - drained_ns;
+    }
+    int64_t length_ns = cli_pause_end(pause);
+    visit->idle_pause_ns = KT_MAX(visit->idle_pause_ns, length_ns);
+    return KT_OK;
 }
 
 static kt_status wait_for_start(cli_visit *visit, const kt_session *session)

@@ -13,7 +13,8 @@ typedef struct cli_visit {
     bool is_moved;             /* among the process's temporary files */
     int root_descriptor, parent_descriptor, lease_descriptor; /* 0 for none */
     int64_t pause_ns, start_ns; /* the longest stop of a thread, and the time that the recorder and CUPTI took */
-    int64_t idle_pause_ns;  /* the part of that time in which all threads were paused; only the first visit has one */
+    int64_t idle_pause_ns; /* the part of that time in which all threads were paused; only the first visit has one */
+    int pauses;
     int64_t cupti_start_ns; /* the last part of that pause */
 } cli_visit;
 

@@ -67,6 +67,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         origins_note_node(resource->resourceDescriptor);
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         origins_note_clone(resource->resourceDescriptor);
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
+        calls_note_node();
 }
 
 static void notify_recorder(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)

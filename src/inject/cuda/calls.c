@@ -37,6 +37,7 @@ static _Thread_local struct {
 } last_runtime_call;
 
 static _Thread_local uint32_t last_launch;
+static _Thread_local bool has_made_node; /* in its latest launch, whose capture may have begun before a visit */
 
 static bool is_profiler_call(CUpti_CallbackId id)
 {
@@ -120,6 +121,11 @@ static void check_launch_id(uint32_t correlation)
     last_launch = correlation;
 }
 
+void calls_note_node(void)
+{
+    has_made_node = true;
+}
+
 void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     if (id < CALL_ID_LIMIT && call->callbackSite == CUPTI_API_ENTER && names_driver_call(&self.of_runtime[id])) {
@@ -200,7 +206,7 @@ static void add_call(CUpti_CallbackId id, const CUpti_CallbackData *call, uint64
     edge_list edges;
     edges_find(id, call, &edges);
     threads_add((thread_entry){.type = ENTRY_CALL,
-                               .owes_kernel = launches_kernel && result == CUDA_SUCCESS &&
+                               .owes_kernel = launches_kernel && result == CUDA_SUCCESS && !has_made_node &&
                                               !atomic_load_explicit(&self.captures, memory_order_relaxed),
                                .id = call->correlationId,
                                .stack = kt_stack_of_call((int64_t)(end_ticks - *call->correlationData)),
@@ -221,6 +227,7 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     uint64_t ticks = kt_clock_ticks(&recorder.clock);
     if (call->callbackSite == CUPTI_API_ENTER) {
         *call->correlationData = ticks;
+        has_made_node = false;
         if (self.of_driver[id].kind && calls_filter.is_on)
             kt_host_sampler_before_call();
         if (self.of_driver[id].traits & KT_CALL_LAUNCHES_KERNEL)

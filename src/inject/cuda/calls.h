@@ -59,6 +59,9 @@ void calls_switch(bool on);
 void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
 void calls_on_runtime_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
 
+/* The thread's call has added a node to a graph. */
+void calls_note_node(void);
+
 /* The link for a correlation id: 0 for one that CUPTI has given to several launches. For any thread. */
 uint32_t calls_link(uint32_t correlation);
 

@@ -29,42 +29,17 @@ static bool add_if_active(context_list *list, uint32_t ordinal, CUdevice device)
     if (driver.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &is_active) != CUDA_SUCCESS || !is_active)
         return true;
     watched_context *added = &list->items[list->count];
-    *added = (watched_context){ordinal, device, NULL, NULL};
+    *added = (watched_context){.ordinal = ordinal, .device = device};
     if (driver.cuDevicePrimaryCtxRetain(&added->context, device) != CUDA_SUCCESS)
         return false;
     list->count++;
     if (driver.cuCtxPushCurrent_v2(added->context) != CUDA_SUCCESS)
         return false;
-    CUresult result = driver.cuEventCreate(&added->event, CU_EVENT_DISABLE_TIMING);
+    bool is_ready = driver.cuEventCreate(&added->event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+                    driver.cuStreamCreate(&added->stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS &&
+                    driver.cuEventRecord(added->event, added->stream) == CUDA_SUCCESS;
     driver.cuCtxPopCurrent_v2(&(CUcontext){0});
-    return result == CUDA_SUCCESS;
-}
-
-/* A process numbers its graphs from 1, and a capture has its graph's number. Gives 0 on failure. */
-static uint64_t number_a_graph(void)
-{
-    CUstream stream = NULL;
-    if (driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS)
-        return 0;
-    cuuint64_t number = 0;
-    if (driver.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED) == CUDA_SUCCESS) {
-        CUgraph graph = NULL;
-        own_graphs++;
-        driver.cuStreamGetCaptureInfo_v3(stream, &(CUstreamCaptureStatus){0}, &number, NULL, NULL, NULL, NULL);
-        if (driver.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS)
-            driver.cuGraphDestroy(graph);
-    }
-    driver.cuStreamDestroy_v2(stream);
-    return number;
-}
-
-static bool has_made_no_graph(CUcontext context)
-{
-    if (driver.cuCtxPushCurrent_v2(context) != CUDA_SUCCESS)
-        return false;
-    uint64_t number = number_a_graph();
-    driver.cuCtxPopCurrent_v2(&(CUcontext){0});
-    return number && number == own_graphs;
+    return is_ready;
 }
 
 /* Only the primary contexts can be found, so there must be no other. */
@@ -76,7 +51,26 @@ bool contexts_open(context_list *list)
     for (uint32_t i = 0; i < DEVICE_LIMIT && driver.cuDeviceGet(&device, (int)i) == CUDA_SUCCESS; i++)
         if (!add_if_active(list, i, device))
             return false;
-    return list->count == contexts_count() && list->count && has_made_no_graph(list->items[0].context);
+    contexts_find_busy(list);
+    return list->count && list->count == contexts_count();
+}
+
+/* A process numbers its graphs from 1, and a capture has its graph's number. */
+bool contexts_have_had_no_graph(const context_list *list)
+{
+    CUstream stream = list->items[0].stream;
+    if (driver.cuCtxPushCurrent_v2(list->items[0].context) != CUDA_SUCCESS)
+        return false;
+    cuuint64_t number = 0;
+    if (driver.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED) == CUDA_SUCCESS) {
+        CUgraph graph = NULL;
+        own_graphs++;
+        driver.cuStreamGetCaptureInfo_v3(stream, &(CUstreamCaptureStatus){0}, &number, NULL, NULL, NULL, NULL);
+        if (driver.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS)
+            driver.cuGraphDestroy(graph);
+    }
+    driver.cuCtxPopCurrent_v2(&(CUcontext){0});
+    return number && number == own_graphs;
 }
 
 void contexts_close(context_list *list)
@@ -84,6 +78,8 @@ void contexts_close(context_list *list)
     KT_EACH(watched, list) {
         if (watched->event)
             driver.cuEventDestroy_v2(watched->event);
+        if (watched->stream)
+            driver.cuStreamDestroy_v2(watched->stream);
         driver.cuDevicePrimaryCtxRelease_v2(watched->device);
     }
     list->count = 0;

@@ -12,6 +12,7 @@ typedef struct watched_context {
     CUdevice device;
     CUcontext context;
     CUevent event;
+    CUstream stream;
 } watched_context;
 
 typedef struct context_list {
@@ -22,9 +23,12 @@ typedef struct context_list {
 /* Of all that the process has, found without calling CUDA. */
 size_t contexts_count(void);
 
-/* Begins with an empty list. False if the question cannot be asked. Close the list either way. */
+/* Begins with an empty list. False if not all contexts can be watched. Close the list either way.
+ * It takes the driver's locks that the rest needs, and so blocks here if a paused thread holds one. */
 bool contexts_open(context_list *list);
 void contexts_close(context_list *list);
+
+bool contexts_have_had_no_graph(const context_list *list);
 
 /* Marks the end of the work that there is. False if it cannot. */
 bool contexts_mark(context_list *list);

@@ -5,6 +5,8 @@
 #include "base/os/process.h"
 #include "base/os/search.h"
 
+#include <stdlib.h>
+
 #define OLDEST_DRIVER 11080
 #define OLDEST_MAJOR 11 /* of which only the last, 11.8, will do */
 #define NEWEST_MAJOR 13
@@ -46,6 +48,19 @@ static const char *suffix_of(int major)
     return major == 11 ? "11.8" : major == 12 ? "12" : "13";
 }
 
+/* The newest CUDA runtime among the loaded libraries, whose names wheels may add a hash to. 0 if there is none. */
+static int find_runtime_major(const kt_buffer *loaded)
+{
+    int newest = 0;
+    for (const char *path = NULL; (path = kt_next_path(loaded, path));) {
+        const char *name = strrchr(path, '/') + 1;
+        const char *version = strstr(name, ".so.");
+        if (version && !strncmp(name, "libcudart", strlen("libcudart")))
+            newest = KT_MAX(newest, (int)strtol(version + strlen(".so."), NULL, 10));
+    }
+    return newest;
+}
+
 static kt_status load_cupti(const char *path)
 {
     void *library = kt_library_load(path);
@@ -63,6 +78,8 @@ static kt_status load_cupti(const char *path)
         return kt_fail(KT_ERROR_UNSUPPORTED, "%s is not of CUDA 11.8, 12 or 13", path);
     if (major > (uint32_t)driver.cuda_version / 1000)
         return kt_fail(KT_ERROR_UNSUPPORTED, "%s is newer than the NVIDIA driver", path);
+    if (major == OLDEST_MAJOR && driver.runtime_major > OLDEST_MAJOR)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "%s would crash a program of CUDA %d", path, driver.runtime_major);
 
     SAMPLING_FUNCTIONS(LOAD)
     driver.can_sample = !missing;
@@ -156,9 +173,11 @@ static kt_status search_for_cupti(const kt_buffer *loaded)
         look_near_program(&candidates, loaded, major);
     for (int major = newest; major > OLDEST_MAJOR; major--)
         look_in_environment(&candidates, major);
-    /* This one comes last: it may be left over from other packages, and knows no GPU after Hopper. */
-    look_near_program(&candidates, loaded, OLDEST_MAJOR);
-    look_in_environment(&candidates, OLDEST_MAJOR);
+    /* This one may be left over from other packages, and crashes at a launch by a later runtime, even a static one. */
+    if (newest == OLDEST_MAJOR || driver.runtime_major == OLDEST_MAJOR) {
+        look_near_program(&candidates, loaded, OLDEST_MAJOR);
+        look_in_environment(&candidates, OLDEST_MAJOR);
+    }
     kt_status status = KT_ERROR_UNSUPPORTED;
     for (const char *path = NULL; (path = kt_next_path(&candidates, path));)
         if ((status = load_cupti(path)) == KT_OK)
@@ -190,17 +209,22 @@ static const char *find_loaded_cupti(const kt_buffer *loaded)
     return find_loaded(loaded, "libcupti");
 }
 
-kt_status driver_load(const char *chosen)
+static kt_status choose_cupti(const char *chosen, const kt_buffer *loaded)
 {
-    KT_TRY(load_cuda());
     chosen = *chosen ? chosen : kt_environment("KERNTIME_CUPTI");
     if (chosen)
         return load_cupti(chosen) == KT_OK ? KT_OK : kt_fail(KT_ERROR_ARGUMENT, "KERNTIME_CUPTI: %s", kt_last_error());
+    const char *present = find_loaded_cupti(loaded);
+    return present && load_cupti(present) == KT_OK ? KT_OK : search_for_cupti(loaded);
+}
 
+kt_status driver_load(const char *chosen)
+{
+    KT_TRY(load_cuda());
     kt_buffer loaded = {0};
     kt_list_loaded_libraries(&loaded);
-    const char *present = find_loaded_cupti(&loaded);
-    kt_status status = present && load_cupti(present) == KT_OK ? KT_OK : search_for_cupti(&loaded);
+    driver.runtime_major = find_runtime_major(&loaded);
+    kt_status status = choose_cupti(chosen, &loaded);
     kt_buffer_free(&loaded);
     return status;
 }

@@ -29,6 +29,7 @@
     X(cuCtxPopCurrent_v2)                \
     X(cuCtxRecordEvent)                  \
     X(cuEventCreate)                     \
+    X(cuEventRecord)                     \
     X(cuEventQuery)                      \
     X(cuEventDestroy_v2)                 \
     X(cuStreamCreate)                    \
@@ -101,7 +102,8 @@ typedef struct driver_table {
 #undef DECLARE
     void *cuda, *cupti; /* the libraries */
     bool can_watch_contexts, can_sample;
-    int cuda_version; /* the newest that the driver runs, as 13000 for 13.0 */
+    int cuda_version;  /* the newest that the driver runs, as 13000 for 13.0 */
+    int runtime_major; /* of the program, or 0 if it has no runtime as a library */
     char cupti_name[32];
     char cupti_path[KT_PATH_SIZE];
 } driver_table;

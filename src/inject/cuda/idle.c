@@ -31,15 +31,21 @@ static kt_status fail_for_no_pause(void)
 }
 
 /* The threads go on if `record` is killed, or if we have waited too long for a lock that one of them holds. */
-static bool is_paused(const kt_session *pauser)
+static bool is_paused(const kt_session *pauser, kt_pause_state state)
 {
-    return !pauser || (pauser->control->pause == KT_PAUSE_BEGUN && lease_is_held(pauser->folder));
+    return !pauser || (pauser->control->pause == state && lease_is_held(pauser->folder));
+}
+
+static bool move_on(const kt_session *pauser, kt_pause_state from, kt_pause_state to)
+{
+    return !pauser ||
+           (is_paused(pauser, from) && atomic_compare_exchange_strong(&pauser->control->pause, &(uint32_t){from}, to));
 }
 
 static kt_status wait_for_contexts(const context_list *contexts, const kt_session *pauser)
 {
     int64_t deadline_ns = kt_now_ns() + KT_IDLE_PATIENCE_NS;
-    for (const watched_context *busy; is_paused(pauser) && (busy = contexts_find_busy(contexts));) {
+    for (const watched_context *busy; is_paused(pauser, KT_PAUSE_DRAINING) && (busy = contexts_find_busy(contexts));) {
         if (kt_now_ns() > deadline_ns)
             return refuse_busy(busy->ordinal, "long work");
         kt_sleep_ns(POLL_PERIOD_NS);
@@ -60,26 +66,33 @@ static kt_status wait_for_gpus(gpu_list *gpus)
     return KT_OK;
 }
 
+/* KT_NOT_READY if the threads have gone on meanwhile. */
 static kt_status wait_until_drained(gpu_list *gpus, const kt_session *pauser)
 {
     context_list contexts = {0};
-    bool can_ask_cuda = contexts_open(&contexts) && is_paused(pauser) && contexts_mark(&contexts);
-    kt_status status = can_ask_cuda ? wait_for_contexts(&contexts, pauser) : wait_for_gpus(gpus);
+    bool can_ask_cuda = contexts_open(&contexts) && is_paused(pauser, KT_PAUSE_BEGUN) &&
+                        contexts_have_had_no_graph(&contexts) && is_paused(pauser, KT_PAUSE_BEGUN) &&
+                        contexts_mark(&contexts);
+    kt_status status = KT_OK;
+    if (move_on(pauser, KT_PAUSE_BEGUN, KT_PAUSE_DRAINING))
+        status = can_ask_cuda ? wait_for_contexts(&contexts, pauser) : wait_for_gpus(gpus);
     contexts_close(&contexts);
-    return status;
+    KT_TRY(status);
+    return move_on(pauser, KT_PAUSE_DRAINING, KT_PAUSE_STARTING) ? KT_OK : fail_for_no_pause();
 }
 
 static kt_status wait_in_pause(gpu_list *gpus, const kt_session *pauser)
 {
     _Atomic uint32_t *pause = &pauser->control->pause;
     pauser->control->finisher = kt_finisher();
-    for (*pause = KT_PAUSE_WANTED; *pause == KT_PAUSE_WANTED; kt_sleep_ns(POLL_PERIOD_NS))
-        if (!lease_is_held(pauser->folder))
-            return fail_for_no_pause();
-    KT_TRY(is_paused(pauser) ? wait_until_drained(gpus, pauser) : KT_OK);
-    return is_paused(pauser) && atomic_compare_exchange_strong(pause, &(uint32_t){KT_PAUSE_BEGUN}, KT_PAUSE_STARTING)
-               ? KT_OK
-               : fail_for_no_pause();
+    kt_status status = KT_NOT_READY;
+    while (status == KT_NOT_READY) {
+        for (*pause = KT_PAUSE_WANTED; *pause == KT_PAUSE_WANTED; kt_sleep_ns(POLL_PERIOD_NS))
+            if (!lease_is_held(pauser->folder))
+                return fail_for_no_pause();
+        status = wait_until_drained(gpus, pauser);
+    }
+    return status;
 }
 
 kt_status idle_wait(const kt_session *pauser)

@@ -88,7 +88,7 @@ static cudaGraphExec_t captured(Lane &lane, int pause_us)
 {
     cudaGraph_t graph;
     cudaGraphExec_t ready;
-    TRY(cudaStreamBeginCapture(lane.stream, cudaStreamCaptureModeGlobal));
+    TRY(cudaStreamBeginCapture(lane.stream, pause_us ? cudaStreamCaptureModeGlobal : cudaStreamCaptureModeThreadLocal));
     for (int i = 0; i < 10; i++) {
         mix<<<1, 1, 0, lane.stream>>>(lane.value);
         usleep(pause_us);

@@ -13,6 +13,7 @@
 
 static atomic_int contexts, named_threads;
 static char handle;
+static CUevent marked;
 
 static void *handle_events(void *unused)
 {
@@ -53,10 +54,22 @@ GIVES(cuStreamCreate, stream, CUstream *stream, unsigned flags)
 GIVES(cuStreamEndCapture, graph, CUstream stream, CUgraph *graph)
 SUCCEEDS(cuDevicePrimaryCtxRelease_v2, CUdevice device)
 SUCCEEDS(cuCtxPushCurrent_v2, CUcontext context)
-SUCCEEDS(cuEventDestroy_v2, CUevent event)
 SUCCEEDS(cuStreamDestroy_v2, CUstream stream)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *mode)
 SUCCEEDS(cuGraphDestroy, CUgraph graph)
+
+CUresult cuEventDestroy_v2(CUevent event)
+{
+    marked = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    while (fake.is_locked)
+        usleep(100);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
@@ -79,12 +92,15 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
         (void)fputs("that would break the capture\n", stderr);
         _exit(71);
     }
+    marked = event;
     return CUDA_SUCCESS;
 }
 
 /* With a second context, the kernel that waits is that one's. A folder shows that it is being watched. */
 CUresult cuEventQuery(CUevent event)
 {
+    if (event != marked)
+        return CUDA_SUCCESS;
     if (fake.has_waiting_kernel && contexts == 1) {
         mkdir("watched", 0700);
         return CUDA_ERROR_NOT_READY;

@@ -139,6 +139,9 @@ static void trace_call(const fake_call *call)
                                .correlationId = fake.repeats_ids ? self.correlation : ++self.correlation};
     notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
+    if (call->is_captured)
+        notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+               &(CUpti_ResourceData){.resourceDescriptor = &(CUpti_GraphData){.node = (CUgraphNode)&self}});
     leave_records(call, data.correlationId);
     data.callbackSite = CUPTI_API_EXIT;
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);

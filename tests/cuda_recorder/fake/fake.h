@@ -34,6 +34,7 @@ typedef struct fake_call {
     fake_record record; /* of kind 0 for none */
     int copies;         /* more records than one, for a graph */
     int64_t duration_ns;
+    bool is_captured;
     bool is_untimed; /* as when CUPTI is short of device memory */
 } fake_call;
 
@@ -54,7 +55,7 @@ typedef struct fake_machine {
     atomic_uint graphs;             /* that have been made */
     bool is_capturing;
     atomic_bool is_other_gpu_busy, has_shown_idle;
-    atomic_bool are_calls_held;
+    atomic_bool are_calls_held, is_locked;
     atomic_int calls_under_way;
 
     /* CUPTI sets these as it is loaded. */
