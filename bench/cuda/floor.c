@@ -1,5 +1,6 @@
 /* What CUPTI costs by itself: an injection that traces kernels, copies and launch calls, and throws the records away.
- * With CUPTI_FLOOR_PERIOD_MS it does so only for the first thirtieth of each period. */
+ * With CUPTI_FLOOR_PERIOD_MS it does so only for the first thirtieth of each period. With
+ * CUPTI_FLOOR_IDLE it traces nothing, and only subscribes, as a tool must that may want to later. */
 #include <cupti.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -49,8 +50,15 @@ static void *keep_windows(void *unused)
     return unused;
 }
 
+static void CUPTIAPI ignore(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
 int InitializeInjection(void)
 {
+    if (getenv("CUPTI_FLOOR_IDLE"))
+        return cuptiSubscribe(&(CUpti_SubscriberHandle){0}, ignore, NULL) == CUPTI_SUCCESS;
     if (cuptiActivityRegisterCallbacks(lend, discard))
         abort();
     trace(true);

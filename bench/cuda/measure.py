@@ -196,13 +196,13 @@ def recording(trace: Path, *options: str) -> Iterator[Variables]:
 
 
 def forked_turns(
-    sides: dict[str, Variables], floor: Variables | None, warm_up_s: float, measured_s: float
+    sides: dict[str, Variables], floor: Variables, warm_up_s: float, measured_s: float
 ) -> dict[str, Turns]:
-    """Adds a side with no tool and, unless it is None, one with the floor."""
+    """Adds a side with no tool and one with the floor."""
     sides = {
         "none": {},
         **sides,
-        **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if floor is not None and FLOOR.exists() else {}),
+        **({"floor": {"CUDA_INJECTION64_PATH": str(FLOOR), **floor}} if FLOOR.exists() else {}),
     }
     arguments = [HERE / "forked_turns.py", warm_up_s, measured_s, processes_a_side(len(sides)), json.dumps(sides)]
 
@@ -251,7 +251,7 @@ def measure_sampling(folder: Path, period_s: int) -> None:
 def measure_watching(folder: Path, seconds: int) -> None:
     """Turns are no steady pace, so the alarm is kept off, which changes nothing of what is counted and compared."""
     with recording(folder / "watched.ktrace", "--trigger", "slow", "--delay", "1h") as watched:
-        turns = forked_turns({"kerntime": watched}, None, 0, seconds)
+        turns = forked_turns({"kerntime": watched}, {"CUPTI_FLOOR_IDLE": "1"}, 0, seconds)
     ratio, spread = typical_ratio(turns["kerntime"], turns["none"])
     note = f"+-{100 * spread:.2f}; {describe(turns, typical_ratio)}; by total times, {describe(turns, total_ratio)}"
     hand_in("cuda_watched_added_percent", 100 * (ratio - 1), note)

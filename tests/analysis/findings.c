@@ -279,7 +279,7 @@ static void a_prefetch_saves_the_faults_but_not_the_transfer(void **state)
     end_program(&slow);
 }
 
-/* Each of a kernel's 1,000 small pieces takes 3 µs only because it is timed. The host then faults on ten pages. */
+/* Each of a kernel's 1,000 small pieces takes 3 µs, 164 ns of it for its bytes. The host then faults on ten pages. */
 static void pages_in_small_pieces(program *program, int step, bool is_faulty)
 {
     (void)step, (void)is_faulty;
@@ -299,8 +299,8 @@ static void the_cost_of_tracing_migrations_is_in_no_saving(void **state)
     (void)state;
     program made = run("cuda", pages_in_small_pieces, true, true);
     const kt_finding *found = finding_named(made.analysis, "page_faults");
-    assert_int_equal(evidence_named(found, "tracing_ns")->integer, STEPS * 3 * MS);
-    assert_near(found->recoverable_ns, STEPS * (7 * MS - 176 * US), MS);
+    assert_int_equal(evidence_named(found, "tracing_ns")->integer, STEPS * (3 * MS - 164 * US));
+    assert_near(found->recoverable_ns, STEPS * 7 * MS, MS);
     assert_contains(finding_named(made.analysis, "host_bound")->advice, "faults on unified memory");
     assert_int_equal(made.analysis->trust.unlinked, 0);
     end_program(&made);

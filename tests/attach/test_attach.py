@@ -183,7 +183,7 @@ def test_a_waiting_kernel_is_refused_and_a_thread_that_stays_in_the_driver_is_no
 
 def test_a_thread_that_is_paused_with_the_drivers_lock_goes_on_and_is_paused_again(start, attach):
     job = start("lock")
-    assert "all its threads were paused" in attach(job, "--allow-empty", duration="1ms").stderr
+    assert "a thread held the driver's lock" in attach(job, "--allow-empty", duration="1ms").stderr
     job.end()
 
 

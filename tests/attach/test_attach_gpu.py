@@ -49,7 +49,9 @@ def attach_often(kerntime, build, job, times, duration="50ms"):
     for _ in range(times):
         time.sleep(moments.random() * 0.05)
         result = kerntime("record", "--pid", job.pid, "--duration", duration, timeout=60)
-        print(*(line for line in result.stderr.splitlines() if "paused" in line), flush=True)
+        print(
+            *(line for line in result.stderr.splitlines() if "all its threads" in line or "pauses" in line), flush=True
+        )
     return Listing(build, kerntime.folder / "kerntime.ktrace", result)
 
 
@@ -106,7 +108,7 @@ def test_a_job_whose_kernel_waits_for_a_later_launch_is_refused_or_unharmed(kern
     assert usual in seen
 
 
-@pytest.mark.parametrize(("threads", "reason"), [("value", "stayed busy"), ("value replay", "may wait for values")])
+@pytest.mark.parametrize(("threads", "reason"), [("value", "stayed busy"), ("graph-and-value", "may wait for values")])
 def test_a_job_whose_stream_waits_for_a_value_is_refused(kerntime, need, tmp_path, threads, reason):
     flags = ["-arch=native", "-DWAITS_FOR_VALUES", "-lcuda"]
     subprocess.run([need("nvcc"), *flags, "-o", tmp_path / "jobs", PROGRAMS / "jobs.cu"], check=True)

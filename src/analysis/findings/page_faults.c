@@ -8,8 +8,8 @@
 /* A prefetch runs like the fastest migration, but has to unmap the host's pages as it goes. */
 #define FASTEST_PREFETCH 25e9
 
-/* The driver moves a fault's pieces together, but one by one while it times them. So all that a piece this small takes
- * is the cost of being traced, which each piece has and no fix saves. */
+/* The driver moves a fault's pieces together, but one by one while it times them. So what a piece this small takes
+ * beyond moving its bytes is the cost of being traced, which each piece has and no fix saves. */
 #define SMALL_PIECE_BYTES 8192
 
 typedef struct paged_kernel {
@@ -46,7 +46,8 @@ static void learn_from_piece(paging *paging, double bytes, int64_t duration_ns)
     paging->fastest_rate = fmax(paging->fastest_rate, bytes / kt_ratio(KT_MAX(duration_ns, 1), KT_SECOND));
     if (bytes <= SMALL_PIECE_BYTES) {
         paging->small_pieces++;
-        kt_accumulate(&paging->small_pieces_ns, duration_ns);
+        kt_accumulate(&paging->small_pieces_ns,
+                      KT_MAX(duration_ns - kt_round(bytes / FASTEST_PREFETCH * KT_SECOND), 0));
     }
 }
 

@@ -13,7 +13,6 @@
 
 #define PATIENCE_NS (5 * KT_SECOND)
 #define POLL_PERIOD_NS KT_MILLISECOND
-#define TRY_LIMIT 100 /* for a good place: a thread that waits for the GPU may hardly ever leave the driver */
 #define TRY_GROWTH_NS (50 * KT_MICROSECOND)
 #define RECORDER_THREAD_PREFIX "kerntime"
 
@@ -33,6 +32,7 @@ typedef struct keeper {
 
 struct cli_pause {
     uint64_t finisher;
+    int try_limit;
     int64_t start_ns;
     keeper *keepers;
     bool has_grown;
@@ -69,7 +69,7 @@ static void hold(void *user)
     kt_lock(&pause->map_lock);
     keeper->point = cli_pause_point_of(&pause->map, &keeper->snapshot, &keeper->registers);
     kt_unlock(&pause->map_lock);
-    if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= TRY_LIMIT)
+    if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= pause->try_limit)
         keeper->point = CLI_PAUSE_HERE;
     keeper->is_settled = keeper->point != CLI_PAUSE_LATER;
     if (keeper->point == CLI_PAUSE_HERE && pthread_rwlock_rdlock(&pause->gate) == 0)
@@ -174,7 +174,7 @@ static kt_status stop_all(cli_pause *pause)
     }
 }
 
-kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
+kt_status cli_pause_begin(pid_t process, uint64_t finisher, int try_limit, cli_pause **pause)
 {
     cli_pause *self = *pause = KT_NEW(NULL, cli_pause);
     if (!self)
@@ -186,6 +186,7 @@ kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
     pthread_rwlock_init(&self->gate, NULL);
     pthread_rwlock_wrlock(&self->gate);
     self->finisher = finisher;
+    self->try_limit = try_limit;
     self->map.process = process;
     kt_status status = cli_read_code_map(&self->map);
     self->start_ns = kt_now_ns();
@@ -216,9 +217,9 @@ int64_t cli_pause_end(cli_pause *pause)
 
 #else
 
-kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
+kt_status cli_pause_begin(pid_t process, uint64_t finisher, int try_limit, cli_pause **pause)
 {
-    (void)process, (void)finisher;
+    (void)process, (void)finisher, (void)try_limit;
     *pause = NULL;
     return kt_fail(KT_ERROR_UNSUPPORTED, "only x86-64 has that");
 }

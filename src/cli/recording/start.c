@@ -104,6 +104,9 @@ static kt_status attach(cli_recording *recording)
         cli_say("all its threads were paused for %s of that, while the GPU finished its work and CUPTI took %s to "
                 "start; this happens once",
                 kt_format_time(visit->idle_pause_ns).text, kt_format_time(visit->cupti_start_ns).text);
+    if (visit->pauses > 1)
+        cli_say("that was the longest of %d pauses, since in the others a thread held the driver's lock",
+                visit->pauses);
     return KT_OK;
 }
 

@@ -88,7 +88,7 @@ static cudaGraphExec_t captured(Lane &lane, int pause_us)
 {
     cudaGraph_t graph;
     cudaGraphExec_t ready;
-    TRY(cudaStreamBeginCapture(lane.stream, pause_us ? cudaStreamCaptureModeGlobal : cudaStreamCaptureModeThreadLocal));
+    TRY(cudaStreamBeginCapture(lane.stream, cudaStreamCaptureModeGlobal));
     for (int i = 0; i < 10; i++) {
         mix<<<1, 1, 0, lane.stream>>>(lane.value);
         usleep(pause_us);
@@ -166,6 +166,12 @@ int main(int count, char **arguments)
         {"wait", wait_in_driver},
 #ifdef WAITS_FOR_VALUES
         {"value", wait_for_value},
+        {"graph-and-value",
+         [] {
+             Lane lane;
+             captured(lane, 0);
+             wait_for_value();
+         }},
 #endif
         {"depend", [] { depend(100000, 0); }},
         {"sometimes", [] { depend(3000, 7000); }},
