@@ -185,12 +185,12 @@ static void stay_in_driver(void)
     fake_stay_in_driver(20000);
 }
 
-/* As a thread that waits for the GPU does at times. A second of its own running ends it. */
-static void hold_drivers_lock(void)
+/* As a thread does that launches one long kernel at a time. The first outlasts a pause. */
+static void wait_for_gpu(void)
 {
-    static int turns;
-    fake.is_locked = ++turns < 50;
-    fake_stay_in_driver(20000);
+    static int waits;
+    fake_wait_with_lock(getenv("STUCK") ? 600000000 : waits++ ? 10000 : 1500000);
+    spin(100000);
 }
 
 static void *read_slowly(void *descriptor)
@@ -241,23 +241,12 @@ static const struct activity {
     const char *name;
     void (*run)(void);
 } activities[] = {
-    {"compute", compute},
-    {"malloc", allocate},
-    {"dlopen", load},
-    {"vectors", use_vectors},
-    {"sleep", nap},
-    {"poll", wait_in_poll},
-    {"select", wait_in_select},
-    {"epoll", wait_in_epoll},
-    {"semaphore", wait_for_semaphore},
-    {"read", read_input},
-    {"handler", take_signal},
-    {"itself", record_itself},
-    {"train", train},
-    {"slip", slip_in},
-    {"driver", stay_in_driver},
-    {"write", write_to_thread},
-    {"lock", hold_drivers_lock},
+    {"compute", compute},       {"malloc", allocate},     {"dlopen", load},
+    {"vectors", use_vectors},   {"sleep", nap},           {"poll", wait_in_poll},
+    {"select", wait_in_select}, {"epoll", wait_in_epoll}, {"semaphore", wait_for_semaphore},
+    {"read", read_input},       {"handler", take_signal}, {"itself", record_itself},
+    {"train", train},           {"slip", slip_in},        {"driver", stay_in_driver},
+    {"write", write_to_thread}, {"lock", wait_for_gpu},
 };
 
 static void *work(void *name)

@@ -181,10 +181,16 @@ def test_a_waiting_kernel_is_refused_and_a_thread_that_stays_in_the_driver_is_no
         job.end()
 
 
-def test_a_thread_that_is_paused_with_the_drivers_lock_goes_on_and_is_paused_again(start, attach):
-    job = start("lock")
-    assert "a thread held the driver's lock" in attach(job, "--allow-empty", duration="1ms").stderr
+def test_a_thread_that_has_the_drivers_lock_is_paused_again_once_it_has_not(start, attach):
+    job = start("lock", "sleep")
+    assert "all its threads were paused" in attach(job, "--allow-empty", duration="1ms").stderr
     job.end()
+
+
+def test_a_thread_that_keeps_the_drivers_lock_has_its_job_refused(start, kerntime):
+    job = start("lock", "sleep", STUCK="1")
+    assert "kept a lock that CUPTI needs" in kerntime("record", "--pid", job.pid, status=2).stderr
+    assert "tracing stop" not in job.read("status")
 
 
 def test_a_job_that_may_wait_for_values_is_refused_where_only_nvml_can_be_asked(start, attach, kerntime, build):

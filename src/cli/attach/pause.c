@@ -13,8 +13,16 @@
 
 #define PATIENCE_NS (5 * KT_SECOND)
 #define POLL_PERIOD_NS KT_MILLISECOND
-#define TRY_GROWTH_NS (50 * KT_MICROSECOND)
 #define RECORDER_THREAD_PREFIX "kerntime"
+
+/* A thread is stopped again and again until it is in a good place. One that waits for the GPU may be outside the driver
+ * for only microseconds at a time, so after the first tries it is mostly kept stopped, and run in very short turns. */
+#define FREE_TRIES 8
+#define TRY_LIMIT 600
+#define TRY_GROWTH_NS (50 * KT_MICROSECOND)
+#define HOLD_NS KT_MILLISECOND
+#define TURN_GROWTH_NS (2 * KT_MICROSECOND)
+#define TURN_CYCLE 16 /* each of which has one long turn, for a thread that has work to finish */
 
 /* Each thread has one of ours to itself, so that one that is slow to stop keeps no other from going on. */
 typedef struct keeper {
@@ -32,7 +40,6 @@ typedef struct keeper {
 
 struct cli_pause {
     uint64_t finisher;
-    int try_limit;
     int64_t start_ns;
     keeper *keepers;
     bool has_grown;
@@ -69,11 +76,24 @@ static void hold(void *user)
     kt_lock(&pause->map_lock);
     keeper->point = cli_pause_point_of(&pause->map, &keeper->snapshot, &keeper->registers);
     kt_unlock(&pause->map_lock);
-    if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= pause->try_limit)
+    if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= TRY_LIMIT)
         keeper->point = CLI_PAUSE_HERE;
     keeper->is_settled = keeper->point != CLI_PAUSE_LATER;
     if (keeper->point == CLI_PAUSE_HERE && pthread_rwlock_rdlock(&pause->gate) == 0)
         pthread_rwlock_unlock(&pause->gate);
+    else if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= FREE_TRIES)
+        kt_sleep_ns(HOLD_NS);
+}
+
+/* A sleep would be far too long for a short turn. */
+static void let_run(int tries)
+{
+    if (tries <= FREE_TRIES || tries % TURN_CYCLE == 0) {
+        kt_sleep_ns(tries * TRY_GROWTH_NS / (tries <= FREE_TRIES ? 1 : TURN_CYCLE));
+        return;
+    }
+    for (int64_t end_ns = kt_now_ns() + tries % TURN_CYCLE * TURN_GROWTH_NS; kt_now_ns() < end_ns;)
+        continue;
 }
 
 /* A stop would cut the call short, and to finish it for the thread takes as long as its reader likes. */
@@ -109,7 +129,7 @@ static void *keep(void *user)
             break;
         }
         if (keeper->point == CLI_PAUSE_LATER)
-            kt_sleep_ns(++keeper->tries * TRY_GROWTH_NS);
+            let_run(++keeper->tries);
     }
     keeper->is_settled = true;
     return NULL;
@@ -174,7 +194,7 @@ static kt_status stop_all(cli_pause *pause)
     }
 }
 
-kt_status cli_pause_begin(pid_t process, uint64_t finisher, int try_limit, cli_pause **pause)
+kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
 {
     cli_pause *self = *pause = KT_NEW(NULL, cli_pause);
     if (!self)
@@ -186,7 +206,6 @@ kt_status cli_pause_begin(pid_t process, uint64_t finisher, int try_limit, cli_p
     pthread_rwlock_init(&self->gate, NULL);
     pthread_rwlock_wrlock(&self->gate);
     self->finisher = finisher;
-    self->try_limit = try_limit;
     self->map.process = process;
     kt_status status = cli_read_code_map(&self->map);
     self->start_ns = kt_now_ns();
@@ -217,9 +236,9 @@ int64_t cli_pause_end(cli_pause *pause)
 
 #else
 
-kt_status cli_pause_begin(pid_t process, uint64_t finisher, int try_limit, cli_pause **pause)
+kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause)
 {
-    (void)process, (void)finisher, (void)try_limit;
+    (void)process, (void)finisher;
     *pause = NULL;
     return kt_fail(KT_ERROR_UNSUPPORTED, "only x86-64 has that");
 }

@@ -9,9 +9,8 @@
 
 typedef struct cli_pause cli_pause;
 
-/* On failure no thread is paused. `finisher` is the address of the recorder's: see finisher.h. A thread that
- * waits for the GPU may hardly ever leave the driver, so after `try_limit` stops it is paused wherever it is. */
-kt_status cli_pause_begin(pid_t process, uint64_t finisher, int try_limit, cli_pause **pause);
+/* On failure no thread is paused. `finisher` is the address of the recorder's: see finisher.h. */
+kt_status cli_pause_begin(pid_t process, uint64_t finisher, cli_pause **pause);
 
 /* For the thread that began it. Accepts null. Gives the longest that any thread can have been stopped. */
 int64_t cli_pause_end(cli_pause *pause);

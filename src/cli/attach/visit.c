@@ -22,10 +22,8 @@
 #include <unistd.h>
 
 #define SLOW_START_NS (3 * KT_SECOND)
-#define PAUSE_LIMIT 200 /* a thread that waits for the GPU holds the driver's lock most of the time */
-#define LOCK_PATIENCE_NS (20 * KT_MILLISECOND)
-#define FIRST_PAUSES_TRIES 100
-#define LATER_PAUSES_TRIES 5
+#define PAUSE_LIMIT 4
+#define LOCK_PATIENCE_NS (50 * KT_MILLISECOND) /* in the first pause; the machine may be busy, so it then grows */
 #define IDLE_PAUSE_LIMIT_NS (KT_IDLE_PATIENCE_NS + 2 * KT_SECOND)
 #define STARTING_PAUSE_LIMIT_NS (2 * KT_SECOND)
 #define START_PATIENCE_NS (60 * KT_SECOND)
@@ -177,13 +175,12 @@ static bool see_through(const cli_visit *visit, kt_control *control, kt_pause_st
 static kt_status grant_pause(cli_visit *visit, kt_control *control)
 {
     if (++visit->pauses > PAUSE_LIMIT)
-        return kt_fail(KT_ERROR_LIMIT, "the recorder could not run while its threads were paused; try again");
+        return kt_fail(KT_ERROR_LIMIT,
+                       "one of its threads kept a lock that CUPTI needs, as in a long wait for the GPU; try again");
     cli_pause *pause;
-    KT_TRY(cli_pause_begin(visit->target.id, control->finisher,
-                           visit->pauses == 1 ? FIRST_PAUSES_TRIES : LATER_PAUSES_TRIES, &pause));
+    KT_TRY(cli_pause_begin(visit->target.id, control->finisher, &pause));
     control->pause = KT_PAUSE_BEGUN;
-    int64_t patience_ns = (visit->pauses % 10 ? 1 : 10) * LOCK_PATIENCE_NS; /* the machine may just be busy */
-    if (see_through(visit, control, KT_PAUSE_BEGUN, patience_ns) &&
+    if (see_through(visit, control, KT_PAUSE_BEGUN, LOCK_PATIENCE_NS << (visit->pauses - 1)) &&
         see_through(visit, control, KT_PAUSE_DRAINING, IDLE_PAUSE_LIMIT_NS)) {
         int64_t drained_ns = kt_now_ns();
         wait_in_pause(visit, control, KT_PAUSE_STARTING, STARTING_PAUSE_LIMIT_NS);

@@ -8,6 +8,7 @@
 #include "cli/shell/terminal.h"
 #include "trace/session.h"
 
+#include <gnu/libc-version.h>
 #include <strings.h>
 
 #define AUDIT_LIBRARY "libkerntime_audit.so"
@@ -132,6 +133,12 @@ static kt_status redirect(const char *api, recorder_file file)
     return auditors && strstr(auditors, AUDIT_LIBRARY) ? KT_OK : add_to_list("LD_AUDIT", text, BACK);
 }
 
+/* Until 2.35, an audit library slowed every call between libraries, by more than CUPTI slows a launch to count it. */
+static bool is_auditing_free(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.35") >= 0;
+}
+
 /* ocl-icd cuts the variable at its first colon in place, so only the first layer reaches a program's children. */
 static kt_status inject_opencl(recorder_file file)
 {
@@ -221,7 +228,7 @@ kt_status cli_inject_recorders(const char *apis, bool watches_pace)
             continue;
         }
         KT_TRY(recorders[recorder].inject(file));
-        if (recorder == CLI_RECORDER_CUDA && watches_pace)
+        if (recorder == CLI_RECORDER_CUDA && watches_pace && is_auditing_free())
             KT_TRY(redirect("cuda", file));
     }
     return KT_OK;

@@ -105,8 +105,7 @@ static kt_status attach(cli_recording *recording)
                 "start; this happens once",
                 kt_format_time(visit->idle_pause_ns).text, kt_format_time(visit->cupti_start_ns).text);
     if (visit->pauses > 1)
-        cli_say("that was the longest of %d pauses, since in the others a thread held the driver's lock",
-                visit->pauses);
+        cli_say("that was the longest of %d pauses, since in the others the recorder could not run", visit->pauses);
     return KT_OK;
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #pragma GCC visibility push(default)
@@ -33,6 +34,22 @@ void fake_start_context_thread(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     while (named_threads < contexts)
         usleep(100);
+}
+
+static long long now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+void fake_wait_with_lock(unsigned microseconds)
+{
+    fake.is_locked = true;
+    for (long long end_us = now_us() + microseconds; now_us() < end_us;)
+        for (volatile int spins = 0; spins < 1000; spins++)
+            continue;
+    fake.is_locked = false;
 }
 
 #define GIVES(name, result, ...)     \
@@ -67,7 +84,7 @@ CUresult cuEventDestroy_v2(CUevent event)
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
     while (fake.is_locked)
-        usleep(100);
+        continue;
     return CUDA_SUCCESS;
 }
 

@@ -85,6 +85,9 @@ void fake_make_call(const fake_call *call);
 /* A call that takes this long, and that CUPTI's start has to wait for. */
 void fake_stay_in_driver(unsigned microseconds);
 
+/* Spins for that long by the clock, with the driver's lock. */
+void fake_wait_with_lock(unsigned microseconds);
+
 /* Whole calls, for programs that cannot fill in a fake_call. A replay instantiates the node first. */
 void fake_launch(const char *kernel);
 void fake_wait(void);
