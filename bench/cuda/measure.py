@@ -258,7 +258,7 @@ def measure_watching(folder: Path, seconds: int) -> None:
 
 
 def attach_to(process: int, trace: Path) -> list[float]:
-    """The longest pause, the recorder's start and CUPTI's part of that pause, in milliseconds, as `record` gives them."""
+    """The longest pause, the recorder's start and CUPTI's part of that pause, in milliseconds."""
     command = [str(KERNTIME), "record", "--pid", str(process), "--duration", "100ms", "-o", str(trace)]
     said = subprocess.run(command, check=True, capture_output=True, text=True).stderr
     times = re.findall(r"(?:paused for|recorder took|CUPTI took) ([\d.]+) (\S?s)", said)

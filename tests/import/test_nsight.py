@@ -53,7 +53,9 @@ def test_a_kernel_that_waits_for_unified_memory(kerntime, tmp_path, name):
     first = report["findings"][0]
     assert first["id"] == "page_faults" and "scale waits for 1.00 MiB of unified memory" in first["summary"]
     kernel = next(row for row in report["operations"] if row["name"].startswith("scale"))
-    assert first["recoverable_ns"] == pytest.approx(kernel["total_ns"] - (1 << 20) / 25, rel=0.1)
+    tracing_ns = first["evidence"]["tracing_ns"]
+    assert 1000 < tracing_ns / first["evidence"]["migrations"] < 4000
+    assert first["recoverable_ns"] == pytest.approx(kernel["total_ns"] - tracing_ns - (1 << 20) / 25, rel=0.1)
     assert "exposed_copy" not in {finding["id"] for finding in report["findings"]}
 
 

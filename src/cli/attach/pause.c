@@ -18,7 +18,7 @@
 /* A thread is stopped again and again until it is in a good place. One that waits for the GPU may be outside the driver
  * for only microseconds at a time, so after the first tries it is mostly kept stopped, and run in very short turns. */
 #define FREE_TRIES 8
-#define TRY_LIMIT 600
+#define TRYING_LIMIT_NS KT_SECOND
 #define TRY_GROWTH_NS (50 * KT_MICROSECOND)
 #define HOLD_NS KT_MILLISECOND
 #define TURN_GROWTH_NS (2 * KT_MICROSECOND)
@@ -76,7 +76,8 @@ static void hold(void *user)
     kt_lock(&pause->map_lock);
     keeper->point = cli_pause_point_of(&pause->map, &keeper->snapshot, &keeper->registers);
     kt_unlock(&pause->map_lock);
-    if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= TRY_LIMIT)
+    if (keeper->point == CLI_PAUSE_LATER && keeper->tries >= FREE_TRIES &&
+        kt_now_ns() - pause->start_ns > TRYING_LIMIT_NS)
         keeper->point = CLI_PAUSE_HERE;
     keeper->is_settled = keeper->point != CLI_PAUSE_LATER;
     if (keeper->point == CLI_PAUSE_HERE && pthread_rwlock_rdlock(&pause->gate) == 0)

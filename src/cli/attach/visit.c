@@ -170,25 +170,31 @@ static bool see_through(const cli_visit *visit, kt_control *control, kt_pause_st
            !atomic_compare_exchange_strong(&control->pause, &(uint32_t){state}, KT_PAUSE_NONE);
 }
 
+static kt_status fail_for_lock(void)
+{
+    return kt_fail(KT_ERROR_LIMIT,
+                   "one of its threads kept a lock that CUPTI needs, as in a long wait for the GPU; try again");
+}
+
 /* The recorder may need a lock that a paused thread holds. Before CUPTI starts, the threads then go on, and it asks
  * again. Once CUPTI is starting there is no way back, and they go on with the GPU known to have drained. */
 static kt_status grant_pause(cli_visit *visit, kt_control *control)
 {
     if (++visit->pauses > PAUSE_LIMIT)
-        return kt_fail(KT_ERROR_LIMIT,
-                       "one of its threads kept a lock that CUPTI needs, as in a long wait for the GPU; try again");
+        return fail_for_lock();
     cli_pause *pause;
     KT_TRY(cli_pause_begin(visit->target.id, control->finisher, &pause));
     control->pause = KT_PAUSE_BEGUN;
-    if (see_through(visit, control, KT_PAUSE_BEGUN, LOCK_PATIENCE_NS << (visit->pauses - 1)) &&
-        see_through(visit, control, KT_PAUSE_DRAINING, IDLE_PAUSE_LIMIT_NS)) {
+    bool has_locks = see_through(visit, control, KT_PAUSE_BEGUN, LOCK_PATIENCE_NS << (visit->pauses - 1));
+    if (has_locks && see_through(visit, control, KT_PAUSE_DRAINING, IDLE_PAUSE_LIMIT_NS)) {
         int64_t drained_ns = kt_now_ns();
         wait_in_pause(visit, control, KT_PAUSE_STARTING, STARTING_PAUSE_LIMIT_NS);
         visit->cupti_start_ns = kt_now_ns() - drained_ns;
     }
     int64_t length_ns = cli_pause_end(pause);
     visit->idle_pause_ns = KT_MAX(visit->idle_pause_ns, length_ns);
-    return KT_OK;
+    bool stays_blocked = !has_locks && !wait_in_pause(visit, control, KT_PAUSE_NONE, KT_IDLE_PATIENCE_NS);
+    return stays_blocked ? fail_for_lock() : KT_OK;
 }
 
 static kt_status wait_for_start(cli_visit *visit, const kt_session *session)

@@ -187,10 +187,10 @@ static uint32_t link_of_address(uint64_t address, bool is_free)
     uint64_t known = kt_map_take(&self.held, address);
     known = known ? known : kt_map_take(&self.freed, address);
     uint32_t link = known ? (uint32_t)known : (self.last_link = self.last_link % (KT_NONE - 1) + 1);
-    uint32_t balance = (uint32_t)(known >> 32) + (is_free ? UINT32_MAX : 1);
+    uint64_t balance = ((known >> 32) + (is_free ? UINT32_MAX : 1)) & UINT32_MAX;
     if (self.freed.count == FREED_LIMIT)
         kt_map_free(&self.freed);
-    kt_map_put(balance ? &self.held : &self.freed, address, (uint64_t)balance << 32 | link);
+    kt_map_put(balance ? &self.held : &self.freed, address, balance << 32 | link);
     return link;
 }
 

@@ -15,7 +15,7 @@
 #include "inject/cuda/driver.h"
 
 /* Once, with CUPTI held and no thread paused. */
-void guest_admit(CUpti_SubscriberHandle subscriber);
+void guest_admit(CUpti_SubscriberHandle ours);
 
 /* callbacks.c. Those that return a result do as CUPTI's function of a like name. */
 
