@@ -6,6 +6,7 @@
 #include "fake_features.h"
 #include "fake_waits.h"
 
+#include <gnu/libc-version.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <signal.h>
 #include <stdio.h>
@@ -262,7 +263,8 @@ static void CUPTIAPI discard_buffer(CUcontext context, uint32_t stream, uint8_t 
 
 static void tell_of_callback(void)
 {
-    printf("launches have %s callback\n", fake.has_callback(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ? "a" : "no");
+    printf("%s %s callback\n", gnu_get_libc_version(),
+           fake.has_callback(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) ? "a" : "no");
 }
 
 /* Each kernel is left unfinished in a buffer of its own. */

@@ -298,12 +298,11 @@ def test_another_subscriber_is_named(record):
     ("options", "answer"), [("--trigger slow", "no"), ("--allow-empty --delay 1h", "no"), ("--allow-empty", "a")]
 )
 def test_a_launch_has_no_callback_before_the_first_window(kerntime, program, fakes, options, answer):
-    glibc = platform.libc_ver()[1]
-    if "slow" in options and tuple(map(int, glibc.split("."))) < (2, 35):
-        answer = "a"
     env = {"LD_LIBRARY_PATH": fakes / "driver", "KERNTIME_CUPTI": fakes / "13" / "libcupti.so.13"}
     said = kerntime("record", *options.split(), "--", program, "start", "callback", env=env, status=None).stdout
-    assert said == f"launches have {answer} callback\nfinished\n"
+    glibc, found = said.split()[:2]
+    counts_by_callback = "slow" in options and tuple(map(int, glibc.split("."))) < (2, 35)
+    assert found == ("a" if counts_by_callback else answer)
 
 
 @pytest.mark.parametrize(

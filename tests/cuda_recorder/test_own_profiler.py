@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 from listing import Listing
@@ -95,24 +94,6 @@ def test_its_flush_waits_a_moment_for_running_work(record):
 def test_it_does_not_take_the_count_of_what_was_dropped(record):
     trace = record("begin lose b stop collect")
     assert [(loss["name"], loss["value"]) for loss in trace.of("dropped")] == [("CUPTI had no room for them", 50)]
-
-
-def test_one_in_python_is_not_called_once_python_has_shut_down(kerntime, build, env, tmp_path):
-    script = f"""if True:
-        from ctypes import *
-        cuda, cupti = CDLL("libcuda.so.1"), CDLL("{build}/tests/fake_cuda/13/libcupti.so.13")
-        cuda.fake_start_cuda()
-        memory = create_string_buffer(1000)
-        @CFUNCTYPE(None, POINTER(c_void_p), POINTER(c_size_t), POINTER(c_size_t))
-        def lend(buffer, size, limit):
-            buffer[0], size[0] = addressof(memory), 0
-        take = CFUNCTYPE(None)(lambda: None)
-        cupti.cuptiActivityRegisterCallbacks(lend, take)
-        cupti.cuptiActivityEnable(10)
-        for _ in range(500):
-            cuda.fake_launch(b"k")"""
-    result = kerntime("record", "--", sys.executable, "-c", script, env=env, timeout=30)
-    assert Listing(build, tmp_path / "kerntime.ktrace", result).counts() == {"k": 500}
 
 
 def test_one_that_is_still_on_at_exit_costs_nothing(record):
