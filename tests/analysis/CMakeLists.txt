@@ -1,3 +1,6 @@
-foreach(name accounts breakdown findings frames properties steps tables vocabulary)
+foreach(name accounts breakdown frames properties steps tables vocabulary)
     kt_add_test(analysis_${name} ${name}.c program.c)
+endforeach()
+foreach(name findings paging)
+    kt_add_test(analysis_${name} ${name}.c planted.c program.c)
 endforeach()

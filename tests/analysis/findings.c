@@ -1,54 +1,7 @@
 /* Each rule on a workload with its fault planted, and on the twin that has it fixed. */
-#include "program.h"
+#include "planted.h"
 
 #include <string.h>
-
-#define STEPS 20
-
-typedef void workload(program *program, int step, bool is_faulty);
-
-static program run(const char *api, workload *step, bool is_faulty, bool is_marked)
-{
-    program made = start_program(api);
-    for (int i = 0; i < STEPS; i++) {
-        step(&made, i, is_faulty);
-        wait_for_gpu(&made);
-        if (is_marked)
-            end_frame(&made, "step");
-    }
-    analyse(&made);
-    return made;
-}
-
-/* Holds the prediction against the true saving, with the steps marked and without. Returns the marked, faulty run. */
-static program check_prediction(const char *api, workload *step, const char *id)
-{
-    for (bool is_marked = false;; is_marked = true) {
-        program slow = run(api, step, true, is_marked);
-        program fixed = run(api, step, false, is_marked);
-        int64_t saved_ns =
-            slow.analysis->devices.items[0].whole.span_ns - fixed.analysis->devices.items[0].whole.span_ns;
-        assert_true(slow.analysis->findings.count);
-        assert_string_equal(slow.analysis->findings.items[0].id, id);
-        assert_near(slow.analysis->findings.items[0].recoverable_ns, saved_ns, 0.16 * (double)saved_ns);
-        assert_null(finding_named(fixed.analysis, id));
-        end_program(&fixed);
-        if (is_marked)
-            return slow;
-        end_program(&slow);
-    }
-}
-
-static kt_field grid_fields[4];
-
-static kt_fields grid(int groups, int threads, int registers, int shared_bytes)
-{
-    grid_fields[0] = KT_INTEGER_FIELD(GROUPS_X, groups);
-    grid_fields[1] = KT_INTEGER_FIELD(GROUP_SIZE_X, threads);
-    grid_fields[2] = KT_INTEGER_FIELD(REGISTERS, registers);
-    grid_fields[3] = KT_INTEGER_FIELD(SHARED_BYTES, shared_bytes);
-    return (kt_fields){grid_fields, KT_COUNT(grid_fields)};
-}
 
 static void loads_data(program *program, int step, bool is_faulty)
 {
@@ -236,90 +189,6 @@ static void pinning_leaves_the_copy_exposed(void **state)
     assert_near(pinned.analysis->findings.items[0].recoverable_ns, STEPS * 2 * MS, MS);
     end_program(&slow);
     end_program(&pinned);
-}
-
-static void migrate(program *program, bool is_upload, const char *cause, int64_t start_ns, int64_t bytes)
-{
-    uint32_t queue = add_queue(program, 100 + is_upload);
-    put(program, queue, KT_EVENT_COPY, "migration", start_ns, start_ns + bytes / 25,
-        KT_FIELDS(KT_TEXT_FIELD(DIRECTION, is_upload ? "host_to_device" : "device_to_host"),
-                  KT_INTEGER_FIELD(BYTES, bytes), KT_TEXT_FIELD(MIGRATION, cause)));
-}
-
-/* A kernel faults on 25 MB and then computes for 4 ms, and the host takes a part back between steps. */
-static void pages(program *program, int step, bool is_faulty)
-{
-    (void)step;
-    if (is_faulty) {
-        launch_as(program, KT_EVENT_KERNEL, "stencil", 14 * MS, grid(400, 256, 32, 0));
-        for (int64_t i = 0; i < 50; i++)
-            migrate(program, true, "fault", program->gpu_free_ns - 14 * MS + i * 200 * US + 180 * US, 500000);
-    } else {
-        call(program, KT_EVENT_COPY_CALL, "prefetch", CALL_NS);
-        migrate(program, true, "prefetch", program->now_ns, 25000000);
-        program->gpu_free_ns = program->now_ns + MS;
-        launch_as(program, KT_EVENT_KERNEL, "stencil", 4 * MS, grid(400, 256, 32, 0));
-    }
-    wait_for_gpu(program);
-    migrate(program, false, "fault", program->now_ns + 100 * US, 500000);
-    program->now_ns += 300 * US;
-    launch(program, "update", MS);
-}
-
-static void a_prefetch_saves_the_faults_but_not_the_transfer(void **state)
-{
-    (void)state;
-    program slow = check_prediction("cuda", pages, "page_faults");
-    const kt_finding *found = slow.analysis->findings.items;
-    assert_near(found->recoverable_ns, STEPS * 9 * MS, MS);
-    assert_int_equal(evidence_named(found, "migrated_bytes")->integer, STEPS * 25000000);
-    assert_contains(found->summary, "stencil waits for 477 MiB of unified memory");
-    assert_null(finding_named(slow.analysis, "exposed_copy"));
-    assert_int_equal(slow.analysis->devices.items[0].steady.idle_by_cause[KT_CAUSE_UNKNOWN], 0);
-    end_program(&slow);
-}
-
-/* Each of a kernel's 1,000 small pieces takes 3 µs, 164 ns of it for its bytes. The host then faults on ten pages. */
-static void pages_in_small_pieces(program *program, int step, bool is_faulty)
-{
-    (void)step, (void)is_faulty;
-    launch_as(program, KT_EVENT_KERNEL, "stencil", 10 * MS, grid(400, 256, 32, 0));
-    for (int64_t i = 0, start_ns = program->gpu_free_ns - 10 * MS; i < 1000; i++)
-        put(program, add_queue(program, 101), KT_EVENT_COPY, "migration", start_ns + i * 10 * US + 7 * US,
-            start_ns + (i + 1) * 10 * US,
-            KT_FIELDS(KT_TEXT_FIELD(DIRECTION, "host_to_device"), KT_INTEGER_FIELD(BYTES, i ? 4096 : 300000),
-                      KT_TEXT_FIELD(MIGRATION, "fault")));
-    wait_for_gpu(program);
-    for (int i = 0; i < 10; i++, program->now_ns += 300 * US)
-        migrate(program, false, "fault", program->now_ns + 100 * US, 500000);
-}
-
-static void the_cost_of_tracing_migrations_is_in_no_saving(void **state)
-{
-    (void)state;
-    program made = run("cuda", pages_in_small_pieces, true, true);
-    const kt_finding *found = finding_named(made.analysis, "page_faults");
-    assert_int_equal(evidence_named(found, "tracing_ns")->integer, STEPS * (3 * MS - 164 * US));
-    assert_near(found->recoverable_ns, STEPS * 7 * MS, MS);
-    assert_contains(finding_named(made.analysis, "host_bound")->advice, "faults on unified memory");
-    assert_int_equal(made.analysis->trust.unlinked, 0);
-    end_program(&made);
-}
-
-/* It computes for all its time in either case, and the pages come meanwhile. */
-static void pages_unhindered(program *program, int step, bool is_faulty)
-{
-    launch(program, "stencil", 10 * MS);
-    for (int64_t i = 0; is_faulty && step % 2 && i < 50; i++)
-        migrate(program, true, "fault", program->gpu_free_ns - 10 * MS + i * 200 * US + 180 * US, 500000);
-}
-
-static void faults_that_cost_a_kernel_nothing_are_no_finding(void **state)
-{
-    (void)state;
-    program made = run("cuda", pages_unhindered, true, true);
-    assert_null(finding_named(made.analysis, "page_faults"));
-    end_program(&made);
 }
 
 static void communicates(program *program, int step, bool is_faulty)
@@ -586,9 +455,6 @@ int main(void)
         cmocka_unit_test(allocation_holds_the_gpu_up),
         cmocka_unit_test(compilation_is_found_wherever_it_runs),
         cmocka_unit_test(pinning_leaves_the_copy_exposed),
-        cmocka_unit_test(a_prefetch_saves_the_faults_but_not_the_transfer),
-        cmocka_unit_test(the_cost_of_tracing_migrations_is_in_no_saving),
-        cmocka_unit_test(faults_that_cost_a_kernel_nothing_are_no_finding),
         cmocka_unit_test(communication_counts_only_where_nothing_hides_it),
         cmocka_unit_test(a_small_grid_leaves_multiprocessors_unused),
         cmocka_unit_test(a_small_grid_costs_nothing_beside_other_work_or_a_slower_host),
