@@ -90,13 +90,16 @@ static void notify_recorder(CUpti_CallbackDomain domain, CUpti_CallbackId id, co
 static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)user;
-    bool has_guest = atomic_load_explicit(&calls_filter.has_guest, memory_order_relaxed);
+    if (KT_LIKELY(!atomic_load_explicit(&calls_filter.has_guest, memory_order_relaxed))) {
+        notify_recorder(domain, id, data);
+        return;
+    }
     bool begins_call = (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) &&
                        ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER;
-    if (KT_UNLIKELY(has_guest) && begins_call)
+    if (begins_call)
         guest_notify(domain, id, data);
     notify_recorder(domain, id, data);
-    if (KT_UNLIKELY(has_guest) && !begins_call)
+    if (!begins_call)
         guest_notify(domain, id, data);
 }
 
