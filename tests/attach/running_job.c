@@ -280,13 +280,15 @@ int main(int count, char **arguments)
     prctl(PR_SET_DUMPABLE, !getenv("PRIVATE"));
     fake.is_unstarted = getenv("UNSTARTED");
     fake.has_other_subscriber = getenv("PROFILED");
-    fake.is_mig_instance = getenv("MIG");
-    fake.is_other_gpu_busy = true;
+    fake.hides_captures = getenv("HIDDEN");
+    fake.has_bare_context = getenv("BARE");
     open("/dev/nvidiactl", O_RDONLY); /* as the real driver does, where there is one */
     fake_start_cuda();
     for (int i = getenv("OWN_CONTEXT") ? 2 : 1; i; i--)
         fake_start_context_thread();
-    fake.graphs = fake.is_capturing = getenv("CAPTURING");
+    fake.captures = getenv("CAPTURING") != NULL;
+    fake.ends_capture_once_seen = fake.captures && strcmp(getenv("CAPTURING"), "briefly") == 0;
+    fake.graphs = fake.captures || getenv("GRAPHS");
     fake.has_waiting_kernel = getenv("WAITING");
     pthread_t threads[KT_COUNT(activities)];
     for (int i = 2; i < count; i++)

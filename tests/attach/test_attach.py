@@ -155,9 +155,11 @@ def test_a_thread_that_may_hold_a_lock_is_never_borrowed(start, kerntime):
         assert job.threads() == ["running_job", "cuda-EvtHandlr"]
 
 
-@pytest.mark.parametrize("state", ["MIG", "CAPTURING", "OWN_CONTEXT"])
+STATES = ["HIDDEN", "GRAPHS", "OWN_CONTEXT"]  # a count of captures that is hidden is not needed until there is a graph
+
+
+@pytest.mark.parametrize("state", STATES)
 def test_cupti_starts_only_on_an_idle_gpu_with_no_launch_slipping_in(start, attach, state):
-    """CUDA alone can tell in the first state, and must not be asked in the others."""
     job = start("slip", "write", "epoll", **{state: "1"})
     assert "all its threads were paused" in attach(job, "--allow-empty", duration="1ms").stderr
     assert "all its threads" not in attach(job, "--allow-empty", duration="1ms").stderr
@@ -169,7 +171,7 @@ def test_a_waiting_kernel_is_refused_and_a_thread_that_stays_in_the_driver_is_no
     for part in ("first", "second"):
         (tmp_path / part).mkdir()
     itself = start("itself", WAITING="1", RECORDER=build / "lib" / "kerntime" / "libkerntime_cuda.so")
-    waiting = [start("epoll", "write", WAITING="1", **{state: "1"}) for state in ("MIG", "CAPTURING", "OWN_CONTEXT")]
+    waiting = [start("epoll", "write", WAITING="1", **{state: "1"}) for state in STATES]
     staying = start("driver")
     with ThreadPoolExecutor() as pool:
         refusals = [pool.submit(kerntime, "record", "--pid", job.pid, "-o", job.pid, status=2) for job in waiting]
@@ -193,17 +195,13 @@ def test_a_thread_that_keeps_the_drivers_lock_has_its_job_refused(start, kerntim
     assert "tracing stop" not in job.read("status")
 
 
-def test_a_job_that_may_wait_for_values_is_refused_where_only_nvml_can_be_asked(start, attach, kerntime, build):
-    waiter = build / "tests" / "libvalue_waiter.so"
-    job = start("poll", LD_PRELOAD=waiter, CAPTURING="1")
-    assert "may wait for values in memory" in kerntime("record", "--pid", job.pid, status=2, timeout=30).stderr
-    job.end()
-    job = start("poll", LD_PRELOAD=waiter)
+def test_a_capture_that_ends_soon_is_waited_for(start, attach):
+    job = start("poll", CAPTURING="briefly")
     assert attach(job).of("kernel")
     job.end()
 
 
-@pytest.mark.parametrize("state", ["MIG", "CAPTURING"])
+@pytest.mark.parametrize("state", STATES)
 def test_killing_kerntime_in_the_pause_lets_the_job_go_on_with_no_cupti(start, kerntime, state):
     job = start("epoll", "sleep", "semaphore", WAITING="1", **{state: "1"})
     with subprocess.Popen([kerntime.program, "record", "--pid", str(job.pid)], cwd=kerntime.folder) as recording:
@@ -215,7 +213,7 @@ def test_killing_kerntime_in_the_pause_lets_the_job_go_on_with_no_cupti(start, k
 
 def test_without_the_check_cupti_starts_at_once_for_better_or_worse(start, kerntime):
     skipping = {"KERNTIME_SKIP_IDLE_CHECK": "1"}
-    job = start("poll", MIG="1", CAPTURING="1")
+    job = start("poll", CAPTURING="1")
     kerntime("record", "--pid", job.pid, "--duration", "1ms", "--allow-empty", env=skipping)
     job.end()
     job = start("poll", WAITING="1")
@@ -348,7 +346,10 @@ def test_a_process_with_no_cuda_is_left_untouched_and_its_children_are_named(sta
     [
         ({"UNSTARTED": "1"}, 3, "it has not started CUDA"),
         ({"PROFILED": "1"}, 2, "another tool in this process took CUPTI first"),
-        ({"MIG": "1", "CAPTURING": "1"}, 2, "NVML does not tell whether GPU 0 is idle"),
+        ({"CAPTURING": "1"}, 2, "it is capturing a CUDA graph"),
+        ({"CAPTURING": "1", "OWN_CONTEXT": "1"}, 2, "it is capturing a CUDA graph"),
+        ({"CAPTURING": "1", "HIDDEN": "1"}, 2, "this driver does not show"),
+        ({"OWN_CONTEXT": "1", "BARE": "1"}, 2, "2 CUDA contexts, and 1 could be found"),
         ({"KERNTIME_CUPTI": "/absent.so"}, 2, "KERNTIME_CUPTI: /absent.so"),
     ],
 )

@@ -24,6 +24,7 @@ static CUpti_SubscriberHandle subscriber;
 static uint64_t started_at, kernel_length;
 static atomic_int lent, calls, kernels;
 static char kernel_name[32];
+static __typeof__(cuptiActivityGetNextRecord) *next_record = cuptiActivityGetNextRecord;
 
 static uint64_t CUPTIAPI count_cycles(void)
 {
@@ -52,7 +53,7 @@ static void CUPTIAPI take_scoped(uint8_t *buffer, size_t size, size_t used, cons
     uint64_t now;
     TRY(cuptiGetTimestamp(&now));
     CHECK(size == BUFFER_SIZE && *info);
-    for (CUpti_Activity *record = NULL; cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS; kernels++) {
+    for (CUpti_Activity *record = NULL; next_record(buffer, used, &record) == CUPTI_SUCCESS; kernels++) {
         const CUpti_ActivityKernel9 *kernel = (const void *)record;
         if (record->kind == CUPTI_ACTIVITY_KIND_OVERHEAD) {
             strcpy(kernel_name, "overhead");
@@ -148,6 +149,45 @@ static void finalize(void)
     tell();
 }
 
+/* As Proton: it loads the CUPTI that $OWN_CUPTI names, and keeps the functions that it has found. */
+
+static struct {
+    __typeof__(cuptiSubscribe) *cuptiSubscribe;
+    __typeof__(cuptiEnableCallback) *cuptiEnableCallback;
+    __typeof__(cuptiActivityRegisterCallbacks) *cuptiActivityRegisterCallbacks;
+    __typeof__(cuptiActivityEnable) *cuptiActivityEnable;
+    __typeof__(cuptiActivityFlushAll) *cuptiActivityFlushAll;
+    __typeof__(cuptiFinalize) *cuptiFinalize;
+} kept;
+
+static void load_own(void)
+{
+    void *library = kt_library_load(getenv("OWN_CUPTI"));
+#define KEEP(name) kept.name = (__typeof__(kept.name))kt_library_function(library, #name)
+    KEEP(cuptiSubscribe);
+    KEEP(cuptiEnableCallback);
+    KEEP(cuptiActivityRegisterCallbacks);
+    KEEP(cuptiActivityEnable);
+    KEEP(cuptiActivityFlushAll);
+    KEEP(cuptiFinalize);
+    next_record = (__typeof__(next_record))kt_library_function(library, "cuptiActivityGetNextRecord");
+}
+
+static void begin_own(void)
+{
+    TRY(kept.cuptiSubscribe(&subscriber, on_call, &calls));
+    TRY(kept.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+    TRY(kept.cuptiActivityRegisterCallbacks(lend, take));
+    TRY(kept.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+}
+
+static void end_own(void)
+{
+    TRY(kept.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+    TRY(kept.cuptiFinalize());
+    tell();
+}
+
 /* kerntime's windows */
 
 static void open_window(void)
@@ -240,6 +280,8 @@ static void act(char *action)
         {"resume", resume},       {"long", launch_long},
         {"compile", compile},     {"overhead", switch_overhead},
         {"toggle", toggle},       {"lose", lose_records},
+        {"load", load_own},       {"own", begin_own},
+        {"disown", end_own},      {"start", fake_start_cuda},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++) {
         if (strcmp(action, actions[i].name) == 0) {
@@ -252,7 +294,8 @@ static void act(char *action)
 
 int main(int count, char **arguments)
 {
-    fake_start_cuda();
+    if (!getenv("STARTS_LATER"))
+        fake_start_cuda();
     for (int i = 1; i < count; i++)
         act(arguments[i]);
     return 0;

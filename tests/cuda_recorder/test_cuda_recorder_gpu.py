@@ -218,6 +218,26 @@ def test_jax_profiler_and_the_recorder_both_see_all_their_work(record):
     assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 200 and trace.is_lossless()
 
 
+def test_proton_and_the_recorder_both_see_all_their_work(record):
+    """Triton's profiler has a CUPTI of its own."""
+    trace = record(*python("frameworks.py", "proton", "triton"))
+    assert json.loads(trace.stdout) == [50, 50, 50]
+    assert sum(count for name, count in trace.counts().items() if "tanh" in name) == 250 and trace.is_lossless()
+
+
+@pytest.mark.parametrize(
+    ("case", "module", "visit"),
+    [
+        ("proton", "triton", "after a visit"),
+        ("proton", "triton", "and a visit"),
+        ("jax_profiler", "jax", "and a visit"),
+    ],
+)
+def test_a_profiler_works_whether_or_not_it_ran_before_a_visit(build, monkeypatch, case, module, visit):
+    monkeypatch.setenv("PYTHONPATH", str(build / "python"))
+    assert set(json.loads(subprocess.check_output([*python("frameworks.py", case, module), visit]))) == {50}
+
+
 def test_nsys_inside_the_recording_is_named(kerntime, nsys, scenarios):
     result = kerntime("record", "--", *nsys, scenarios, "occupancy", status=3)
     assert "1.000000" in result.stdout and "nsys takes CUDA's one place for a tool" in result.stderr

@@ -108,3 +108,31 @@ def test_it_works_during_and_after_a_visit(kerntime, program, env):
     report = kerntime.report("visit")
     assert {row["name"]: row["count"] for row in report["operations"]} == thousands("b c")
     assert report["trust"]["complete"]
+
+
+@pytest.fixture(params=["12/libcupti.so.12", "13/libcupti.so.13"], ids=["another copy", "the same copy"])
+def own_cupti(request, build, env):
+    env["OWN_CUPTI"] = str(build / "tests" / "fake_cuda" / request.param)
+
+
+@pytest.mark.parametrize("beginning", ["start a load", "load start a"])
+def test_it_may_load_a_cupti_and_keep_its_functions(record, own_cupti, env, beginning):
+    env["STARTS_LATER"] = "1"
+    trace = record(f"{beginning} own b disown c own d disown")
+    assert trace.stdout == "1000 calls, 1000 of b\n1000 calls, 1000 of d\n"
+    assert trace.counts() == thousands("a b c d") and trace.is_lossless()
+
+
+@pytest.mark.parametrize("beginning", ["load own a disown visit", "visit load own a disown"])
+def test_such_a_one_works_before_and_after_a_visit_begins(kerntime, program, own_cupti, env, beginning):
+    actions = f"{beginning} own b disown leave own c disown"
+    said = subprocess.check_output([program, *actions.split()], env={**os.environ, **env}, text=True)
+    assert said == "".join(f"1000 calls, 1000 of {name}\n" for name in "abc")
+    assert {row["name"]: row["count"] for row in kerntime.report("visit")["operations"]}["b"] == 1000
+
+
+def test_one_that_traces_from_before_cuda_starts_keeps_cupti(kerntime, program, env):
+    actions = ["resume", "start", "a", "stop", "collect"]
+    result = kerntime("record", "--", program, *actions, env={**env, "STARTS_LATER": "1"}, status=3)
+    assert result.stdout == "0 calls, 1000 of a\n"
+    assert "took CUPTI first" in result.stderr

@@ -121,6 +121,11 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     self.lent--;
 }
 
+bool activity_has_client(void)
+{
+    return driver.cuptiActivityFlushAll(0) == CUPTI_SUCCESS;
+}
+
 CUptiResult activity_attach(void)
 {
     /* Times that the GPU writes to its own memory are lost when a kernel faults. Not every device allows this. */

@@ -17,6 +17,9 @@ static inline uint64_t activity_bit(CUpti_ActivityKind kind)
 
 bool activity_is_recorders(CUpti_ActivityKind kind);
 
+/* Whether another tool has registered buffers, which it can do without subscribing. Before activity_attach. */
+bool activity_has_client(void);
+
 /* Once in a process: a clock that is registered again puts later records on another one. */
 CUptiResult activity_attach(void);
 

@@ -108,7 +108,10 @@ static kt_status attach(void)
     /* Subscribing comes first: nothing else finds out that another tool has CUPTI, or leaves that tool working. */
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = driver.cuptiSubscribe(&subscriber, on_callback, NULL);
-    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+    bool is_taken = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (result == CUPTI_SUCCESS && (is_taken = activity_has_client()))
+        driver.cuptiUnsubscribe(subscriber);
+    if (is_taken)
         return kt_fail(KT_ERROR_UNSUPPORTED,
                        "another tool in this process took CUPTI first, and it serves only one. Run the program "
                        "without Nsight, cuda-gdb or compute-sanitizer. If it has used torch.profiler, start it under "

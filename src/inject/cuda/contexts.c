@@ -6,10 +6,11 @@
 #include <stdlib.h>
 
 #define CONTEXT_THREAD_NAME "cuda-EvtHandlr" /* the driver has one for each context */
+#define MAPS_LIMIT (64 << 20)
+#define BLOCK_SIZE ((uintptr_t)2 << 20) /* the driver hands out device memory from aligned blocks of it */
+#define SEARCH_LIMIT_NS (40 * KT_MILLISECOND)
 
-static uint64_t own_graphs;
-
-size_t contexts_count(void)
+static size_t count_contexts(void)
 {
     kt_buffer threads = {0};
     kt_list_matches(&threads, "/proc/self/task/*");
@@ -23,79 +24,121 @@ size_t contexts_count(void)
     return count;
 }
 
-static bool add_if_active(context_list *list, uint32_t ordinal, CUdevice device)
+static void add_primary_contexts(context_list *list)
 {
-    int is_active = 0;
-    if (driver.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &is_active) != CUDA_SUCCESS || !is_active)
-        return true;
-    watched_context *added = &list->items[list->count];
-    *added = (watched_context){.ordinal = ordinal, .device = device};
-    if (driver.cuDevicePrimaryCtxRetain(&added->context, device) != CUDA_SUCCESS)
-        return false;
-    list->count++;
-    if (driver.cuCtxPushCurrent_v2(added->context) != CUDA_SUCCESS)
-        return false;
-    bool is_ready = driver.cuEventCreate(&added->event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
-                    driver.cuStreamCreate(&added->stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS &&
-                    driver.cuEventRecord(added->event, added->stream) == CUDA_SUCCESS;
-    driver.cuCtxPopCurrent_v2(&(CUcontext){0});
-    return is_ready;
-}
-
-/* Only the primary contexts can be found, so there must be no other. */
-bool contexts_open(context_list *list)
-{
-    if (!driver.can_watch_contexts)
-        return false;
     CUdevice device;
-    for (uint32_t i = 0; i < DEVICE_LIMIT && driver.cuDeviceGet(&device, (int)i) == CUDA_SUCCESS; i++)
-        if (!add_if_active(list, i, device))
-            return false;
-    contexts_find_busy(list);
-    return list->count && list->count == contexts_count();
-}
-
-/* A process numbers its graphs from 1, and a capture has its graph's number. */
-bool contexts_have_had_no_graph(const context_list *list)
-{
-    CUstream stream = list->items[0].stream;
-    if (driver.cuCtxPushCurrent_v2(list->items[0].context) != CUDA_SUCCESS)
-        return false;
-    cuuint64_t number = 0;
-    if (driver.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED) == CUDA_SUCCESS) {
-        CUgraph graph = NULL;
-        own_graphs++;
-        driver.cuStreamGetCaptureInfo_v3(stream, &(CUstreamCaptureStatus){0}, &number, NULL, NULL, NULL, NULL);
-        if (driver.cuStreamEndCapture(stream, &graph) == CUDA_SUCCESS)
-            driver.cuGraphDestroy(graph);
+    for (int i = 0; i < DEVICE_LIMIT && driver.cuDeviceGet(&device, i) == CUDA_SUCCESS; i++) {
+        int is_active = 0;
+        CUcontext context;
+        if (driver.cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &is_active) == CUDA_SUCCESS && is_active &&
+            driver.cuDevicePrimaryCtxRetain(&context, device) == CUDA_SUCCESS)
+            list->items[list->count++] = (watched_context){context, device, .is_primary = true};
     }
-    driver.cuCtxPopCurrent_v2(&(CUcontext){0});
-    return number && number == own_graphs;
 }
 
-void contexts_close(context_list *list)
+static void add_if_new(context_list *list, CUcontext context)
+{
+    KT_EACH(known, list)
+        if (known->context == context)
+            return;
+    if (context && list->count < DEVICE_LIMIT)
+        list->items[list->count++] = (watched_context){.context = context};
+}
+
+/* CUDA lists no others, but tells whose a piece of device memory is. That lies where the host has no access. */
+static void add_own_contexts(context_list *list, size_t wanted)
+{
+    CUcontext context = NULL;
+    if (driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
+        add_if_new(list, context);
+    kt_buffer maps = {0};
+    const char *line = kt_read_file("/proc/self/maps", MAPS_LIMIT, &maps) == KT_OK ? kt_buffer_text(&maps) : "";
+    int64_t deadline_ns = kt_now_ns() + SEARCH_LIMIT_NS;
+    for (const char *next; (next = strchr(line, '\n')); line = next + 1) {
+        char *rest;
+        uintptr_t block = (strtoull(line, &rest, 16) + BLOCK_SIZE - 1) & -BLOCK_SIZE;
+        uintptr_t end = strtoull(rest + 1, &rest, 16);
+        for (; rest[1] == '-' && block < end && list->count < wanted && kt_now_ns() < deadline_ns; block += BLOCK_SIZE)
+            if (driver.cuPointerGetAttribute(&context, CU_POINTER_ATTRIBUTE_CONTEXT, block) == CUDA_SUCCESS)
+                add_if_new(list, context);
+    }
+    kt_buffer_free(&maps);
+}
+
+static kt_status check(CUresult result)
+{
+    return result == CUDA_SUCCESS ? KT_OK : kt_fail(KT_ERROR_DRIVER, "CUDA answered with error %d", (int)result);
+}
+
+static kt_status equip(watched_context *watched)
+{
+    KT_TRY(check(driver.cuCtxGetDevice(&watched->device)));
+    KT_TRY(check(driver.cuEventCreate(&watched->event, CU_EVENT_DISABLE_TIMING)));
+    for (size_t i = 0; i < KT_COUNT(watched->streams); i++)
+        KT_TRY(check(driver.cuStreamCreate(&watched->streams[i], CU_STREAM_NON_BLOCKING)));
+    return check(driver.cuEventRecord(watched->event, watched->streams[0]));
+}
+
+kt_status contexts_open(context_list *list)
+{
+    size_t wanted = count_contexts();
+    if (!driver.can_watch_contexts)
+        return wanted ? kt_fail(KT_ERROR_UNSUPPORTED, "only a driver for CUDA 12.5 or later can tell") : KT_OK;
+    add_primary_contexts(list);
+    if (list->count < wanted)
+        add_own_contexts(list, wanted);
+    if (list->count != wanted)
+        return kt_fail(KT_ERROR_UNSUPPORTED, "it seems to have %zu CUDA contexts, and %zu could be found", wanted,
+                       list->count);
+    KT_EACH(watched, list) {
+        KT_TRY(check(driver.cuCtxPushCurrent_v2(watched->context)));
+        kt_status status = equip(watched);
+        driver.cuCtxPopCurrent_v2(&(CUcontext){0});
+        KT_TRY(status);
+    }
+    contexts_find_busy(list);
+    return KT_OK;
+}
+
+void contexts_close(context_list *list, bool has_program_gone_on)
 {
     KT_EACH(watched, list) {
+        if (has_program_gone_on && !watched->is_primary)
+            continue;
         if (watched->event)
             driver.cuEventDestroy_v2(watched->event);
-        if (watched->stream)
-            driver.cuStreamDestroy_v2(watched->stream);
-        driver.cuDevicePrimaryCtxRelease_v2(watched->device);
+        for (size_t i = 0; i < KT_COUNT(watched->streams) && watched->streams[i]; i++)
+            driver.cuStreamDestroy_v2(watched->streams[i]);
+        if (watched->is_primary)
+            driver.cuDevicePrimaryCtxRelease_v2(watched->device);
     }
     list->count = 0;
 }
 
-bool contexts_mark(context_list *list)
+capture_state contexts_look_for_captures(const context_list *list)
+{
+    capture_state state = CAPTURES_NONE;
+    for (size_t i = 0; i < list->count && state == CAPTURES_NONE; i++) {
+        if (driver.cuCtxPushCurrent_v2(list->items[i].context) != CUDA_SUCCESS)
+            return CAPTURES_UNKNOWN;
+        state = captures_look(list->items[i].context, list->items[i].streams);
+        driver.cuCtxPopCurrent_v2(&(CUcontext){0});
+    }
+    return state;
+}
+
+kt_status contexts_mark(context_list *list)
 {
     KT_EACH(watched, list)
-        if (driver.cuCtxRecordEvent(watched->context, watched->event) != CUDA_SUCCESS)
-            return false;
-    return true;
+        KT_TRY(check(driver.cuCtxRecordEvent(watched->context, watched->event)));
+    return KT_OK;
 }
 
 /* In the usual mode, the query would break a capture that a thread has begun since the mark. */
 const watched_context *contexts_find_busy(const context_list *list)
 {
+    if (!list->count)
+        return NULL;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     driver.cuThreadExchangeStreamCaptureMode(&mode);
     const watched_context *busy = NULL;

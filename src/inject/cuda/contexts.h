@@ -1,18 +1,17 @@
-/* Asks CUDA whether the program's work has finished. The answer is exact and quick, and other processes play no part.
- *
- * The question would break a graph capture that is under way, and CUDA does not tell whether one is. So it is asked
- * only of a program that has never made a graph. The program must not be calling CUDA meanwhile. */
+/* Asks CUDA whether the program's work has finished, whatever that work is: kernels, host functions, and waits for
+ * values or for other processes. The program must not be calling CUDA meanwhile. */
 #ifndef KT_INJECT_CUDA_CONTEXTS_H
 #define KT_INJECT_CUDA_CONTEXTS_H
 
+#include "inject/cuda/captures.h"
 #include "inject/cuda/devices.h"
 
 typedef struct watched_context {
-    uint32_t ordinal;
-    CUdevice device;
     CUcontext context;
+    CUdevice device;
+    bool is_primary; /* and retained */
     CUevent event;
-    CUstream stream;
+    CUstream streams[2];
 } watched_context;
 
 typedef struct context_list {
@@ -20,18 +19,17 @@ typedef struct context_list {
     size_t count;
 } context_list;
 
-/* Of all that the process has, found without calling CUDA. */
-size_t contexts_count(void);
-
-/* Begins with an empty list. False if not all contexts can be watched. Close the list either way.
+/* Begins with an empty list, and fails unless all contexts can be watched. Close the list either way.
  * It takes the driver's locks that the rest needs, and so blocks here if a paused thread holds one. */
-bool contexts_open(context_list *list);
-void contexts_close(context_list *list);
+kt_status contexts_open(context_list *list);
 
-bool contexts_have_had_no_graph(const context_list *list);
+/* If the program has gone on, it may have destroyed a context of its own, and so those are left alone. */
+void contexts_close(context_list *list, bool has_program_gone_on);
 
-/* Marks the end of the work that there is. False if it cannot. */
-bool contexts_mark(context_list *list);
+capture_state contexts_look_for_captures(const context_list *list);
+
+/* Marks the end of the work that there is. It breaks a capture that is under way. */
+kt_status contexts_mark(context_list *list);
 
 /* One whose marked work is unfinished, or null. */
 const watched_context *contexts_find_busy(const context_list *list);

@@ -29,7 +29,7 @@ static struct {
     kt_interner names;
 } self;
 
-void devices_write_identity(uint32_t ordinal, CUdevice handle, char identity[IDENTITY_SIZE])
+static void write_identity(uint32_t ordinal, CUdevice handle, char identity[IDENTITY_SIZE])
 {
     CUuuid uuid;
     kt_format(identity, IDENTITY_SIZE, "%u", ordinal);
@@ -85,7 +85,7 @@ static void describe(gpu_device *device)
     if (driver.cuDeviceGet(&handle, (int)device->ordinal) != CUDA_SUCCESS ||
         driver.cuDeviceGetName(name, sizeof name, handle) != CUDA_SUCCESS)
         kt_format(name, sizeof name, "GPU %u", device->ordinal);
-    devices_write_identity(device->ordinal, handle, device->identity);
+    write_identity(device->ordinal, handle, device->identity);
     kt_format(versions, sizeof versions, "CUDA %d.%d, %s", driver.cuda_version / 1000, driver.cuda_version % 1000 / 10,
               driver.cupti_name);
     device->index =

@@ -19,9 +19,6 @@ typedef struct gpu_device {
 /* Describes the device on first use. Null for an ordinal past the limit. */
 const gpu_device *devices_get(uint32_t ordinal);
 
-/* For a device that need not be part of the trace. */
-void devices_write_identity(uint32_t ordinal, CUdevice handle, char identity[IDENTITY_SIZE]);
-
 /* Whether it has been asked for. */
 bool devices_is_known(uint32_t ordinal);
 

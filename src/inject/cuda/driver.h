@@ -10,19 +10,21 @@
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
 
-#define DRIVER_FUNCTIONS(X)       \
-    X(cuDriverGetVersion)         \
-    X(cuGetErrorName)             \
-    X(cuDeviceGet)                \
-    X(cuCtxGetDevice)             \
-    X(cuDevicePrimaryCtxGetState) \
-    X(cuDeviceGetName)            \
-    X(cuDeviceGetUuid_v2)         \
-    X(cuDeviceTotalMem_v2)        \
+#define DRIVER_FUNCTIONS(X) \
+    X(cuDriverGetVersion)   \
+    X(cuGetErrorName)       \
+    X(cuDeviceGet)          \
+    X(cuDeviceGetName)      \
+    X(cuDeviceGetUuid_v2)   \
+    X(cuDeviceTotalMem_v2)  \
     X(cuDeviceGetAttribute)
 
 /* The driver has them all from 12.5 on. */
 #define CONTEXT_FUNCTIONS(X)             \
+    X(cuPointerGetAttribute)             \
+    X(cuCtxGetCurrent)                   \
+    X(cuCtxGetDevice)                    \
+    X(cuDevicePrimaryCtxGetState)        \
     X(cuDevicePrimaryCtxRetain)          \
     X(cuDevicePrimaryCtxRelease_v2)      \
     X(cuCtxPushCurrent_v2)               \

@@ -1,8 +1,8 @@
 /* A safe moment for CUPTI's first start in a program that runs CUDA already: see kt_pause_state.
  *
- * CUDA is asked where that is harmless, and otherwise NVML. The driver's other ways to wait will not do. Freeing memory
- * blocks launches as CUPTI does, and the checkpoint lock has crashed its process:
- * https://github.com/NVIDIA/cuda-checkpoint/issues/58 */
+ * CUDA is asked where that is harmless, and otherwise the start is refused. The other ways to learn it will not do.
+ * NVML sees only kernels, freeing memory blocks launches as CUPTI does, and the checkpoint lock has crashed its
+ * process: https://github.com/NVIDIA/cuda-checkpoint/issues/58 */
 #ifndef KT_INJECT_CUDA_IDLE_H
 #define KT_INJECT_CUDA_IDLE_H
 

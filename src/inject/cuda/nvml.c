@@ -18,7 +18,7 @@ static void start(void)
     is_started = library && LOAD(nvmlInit_v2) && LOAD(nvmlDeviceGetHandleByUUID) &&
                  LOAD(nvmlDeviceGetDeviceHandleFromMigDeviceHandle) && LOAD(nvmlDeviceGetClockInfo) &&
                  LOAD(nvmlDeviceGetPowerUsage) && LOAD(nvmlDeviceGetTemperature) && LOAD(nvmlDeviceGetMemoryInfo) &&
-                 LOAD(nvmlDeviceGetUtilizationRates) && LOAD(nvmlDeviceGetComputeRunningProcesses_v2) &&
+                 LOAD(nvmlDeviceGetComputeRunningProcesses_v2) &&
                  (LOAD(nvmlDeviceGetCurrentClocksEventReasons) || /* it had the other name before driver 535 */
                   LOAD_AS(nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons)) &&
                  nvml.nvmlInit_v2() == 0;

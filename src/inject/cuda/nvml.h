@@ -21,13 +21,6 @@ typedef struct nvml_process {
     unsigned gpu_instance, compute_instance;
 } nvml_process;
 
-/* The shares of the latest whole period in which any process had a kernel running, and used the memory. */
-typedef struct nvml_utilization {
-    unsigned gpu_percent, memory_percent;
-} nvml_utilization;
-
-#define NVML_LONGEST_PERIOD_NS KT_SECOND
-
 typedef struct nvml_table {
     int (*nvmlInit_v2)(void);
     int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **device);
@@ -36,7 +29,6 @@ typedef struct nvml_table {
     int (*nvmlDeviceGetPowerUsage)(void *device, unsigned *milliwatts);
     int (*nvmlDeviceGetTemperature)(void *device, int sensor, unsigned *celsius);
     int (*nvmlDeviceGetMemoryInfo)(void *device, nvml_memory *memory);
-    int (*nvmlDeviceGetUtilizationRates)(void *device, nvml_utilization *utilization);
     int (*nvmlDeviceGetCurrentClocksEventReasons)(void *device, unsigned long long *reasons);
     int (*nvmlDeviceGetComputeRunningProcesses_v2)(void *device, unsigned *count, nvml_process *processes);
 } nvml_table;

@@ -4,10 +4,10 @@
 
 #include "inject/redirect/library.h"
 
-/* As library_redirect, for a library that is in use: those that need it are bound anew. What dlsym has given stays. */
+/* As library_redirect, for a library that is in use. Every other library but ours is bound anew: in its tables, and in
+ * the static variables where it keeps what dlsym gave it. A pointer on the heap or a stack stays. */
 void bindings_redirect(void *handle, redirector *redirect);
 
-/* Whether the program or a library of it is linked to a function whose name begins so. */
-bool bindings_want(const char *prefix);
+bool bindings_holds(const struct dl_phdr_info *object, uintptr_t address);
 
 #endif

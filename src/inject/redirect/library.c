@@ -136,22 +136,39 @@ static bool protect(const library *library, symbols table, int added)
     return false;
 }
 
+static library_move move_of(const library *library, const symbol *symbol, redirector *redirect)
+{
+    if (!defines(symbol, STT_FUNC))
+        return (library_move){0};
+    const char *names = library_table(library, DT_STRTAB);
+    kt_function function = (kt_function)(library->l_addr + symbol->st_value);
+    return (library_move){function, redirect(library, names + symbol->st_name, function)};
+}
+
+size_t library_list_moves(const library *library, redirector *redirect, library_move *moves, size_t limit)
+{
+    size_t count = 0;
+    symbols all = symbols_of(library);
+    KT_EACH(symbol, &all) {
+        library_move move = move_of(library, symbol, redirect);
+        if (move.to != move.from && count < limit)
+            moves[count++] = move;
+    }
+    return count;
+}
+
 void library_redirect(const library *library, redirector *redirect)
 {
     symbols all = symbols_of(library);
-    const char *names = library_table(library, DT_STRTAB);
     if (!protect(library, all, PROT_WRITE)) {
         dprintf(STDERR_FILENO, "kerntime: calls to %s are not being recorded: its symbols cannot be redirected\n",
                 library->l_name);
         return;
     }
     KT_EACH(symbol, &all) {
-        if (!defines(symbol, STT_FUNC))
-            continue;
-        kt_function function = (kt_function)(library->l_addr + symbol->st_value);
-        kt_function hook = redirect(library, names + symbol->st_name, function);
-        if (hook != function)
-            symbol->st_value = (uintptr_t)hook - library->l_addr;
+        library_move move = move_of(library, symbol, redirect);
+        if (move.to != move.from)
+            symbol->st_value = (uintptr_t)move.to - library->l_addr;
     }
     protect(library, all, 0);
 }

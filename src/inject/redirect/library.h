@@ -24,6 +24,14 @@ size_t library_static_tls_size(const library *library);
 /* Returns what is to stand for a function, which may be the function itself. */
 typedef kt_function redirector(const library *library, const char *name, kt_function function);
 
+/* Such a function, and what stands for it. */
+typedef struct library_move {
+    kt_function from, to;
+} library_move;
+
+/* Fills `moves` with up to `limit` of the changes that library_redirect would make, and returns how many. */
+size_t library_list_moves(const library *library, redirector *redirect, library_move *moves, size_t limit);
+
 /* Passes each function that the library exports through `redirect`. Says so on stderr if it cannot. */
 void library_redirect(const library *library, redirector *redirect);
 

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -14,7 +16,25 @@
 
 static atomic_int contexts, named_threads;
 static char handle;
-static CUevent marked;
+static char *device_memory; /* of the second context */
+
+/* As in the real one, the count of captures is in a part that the context points to. A count of graphs is no such. */
+typedef struct stream_list {
+    unsigned live_graphs, captures;
+} stream_list;
+
+static struct CUctx_st {
+    stream_list *streams;
+    bool is_marked;
+    char rest[1024];
+} all[2];
+
+static _Thread_local CUcontext current;
+
+static bool is_last(CUcontext context)
+{
+    return context == &all[contexts - 1];
+}
 
 static void *handle_events(void *unused)
 {
@@ -26,10 +46,12 @@ static void *handle_events(void *unused)
 
 void fake_start_context_thread(void)
 {
-    sigset_t all;
+    all[contexts].streams = calloc(1, sizeof(stream_list));
+    device_memory = mmap(NULL, 8 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigset_t every;
     sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigfillset(&every);
+    pthread_sigmask(SIG_SETMASK, &every, &before);
     contexts += pthread_create(&(pthread_t){0}, NULL, handle_events, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     while (named_threads < contexts)
@@ -52,11 +74,11 @@ void fake_wait_with_lock(unsigned microseconds)
     fake.is_locked = false;
 }
 
-#define GIVES(name, result, ...)     \
-    CUresult name(__VA_ARGS__)       \
-    {                                \
-        *(result) = (void *)&handle; \
-        return CUDA_SUCCESS;         \
+#define GIVES(name, result, value, ...) \
+    CUresult name(__VA_ARGS__)          \
+    {                                   \
+        *(result) = (void *)(value);    \
+        return CUDA_SUCCESS;            \
     }
 #define SUCCEEDS(name, ...)    \
     CUresult name(__VA_ARGS__) \
@@ -64,20 +86,47 @@ void fake_wait_with_lock(unsigned microseconds)
         return CUDA_SUCCESS;   \
     }
 
-GIVES(cuDevicePrimaryCtxRetain, context, CUcontext *context, CUdevice device)
-GIVES(cuCtxPopCurrent_v2, context, CUcontext *context)
-GIVES(cuEventCreate, event, CUevent *event, unsigned flags)
-GIVES(cuStreamCreate, stream, CUstream *stream, unsigned flags)
-GIVES(cuStreamEndCapture, graph, CUstream stream, CUgraph *graph)
+GIVES(cuDevicePrimaryCtxRetain, context, &all[0], CUcontext *context, CUdevice device)
+GIVES(cuCtxGetCurrent, context, NULL, CUcontext *context)
+GIVES(cuCtxPopCurrent_v2, context, current, CUcontext *context)
+GIVES(cuEventCreate, event, current, CUevent *event, unsigned flags)
+GIVES(cuStreamCreate, stream, &handle, CUstream *stream, unsigned flags)
 SUCCEEDS(cuDevicePrimaryCtxRelease_v2, CUdevice device)
-SUCCEEDS(cuCtxPushCurrent_v2, CUcontext context)
 SUCCEEDS(cuStreamDestroy_v2, CUstream stream)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode, CUstreamCaptureMode *mode)
-SUCCEEDS(cuGraphDestroy, CUgraph graph)
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
+{
+    *flags = 0;
+    *is_active = device == 0 && contexts > 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = 0;
+    return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuPointerGetAttribute(void *context, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    if (fake.has_bare_context || address - (uintptr_t)device_memory >= 8 << 20)
+        return CUDA_ERROR_INVALID_VALUE;
+    *(CUcontext *)context = &all[1];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context)
+{
+    current = context;
+    current->streams->captures = is_last(context) ? fake.captures : 0;
+    return CUDA_SUCCESS;
+}
 
 CUresult cuEventDestroy_v2(CUevent event)
 {
-    marked = NULL;
+    ((CUcontext)event)->is_marked = false;
+    fake.captures = fake.ends_capture_once_seen ? 0 : fake.captures;
     return CUDA_SUCCESS;
 }
 
@@ -91,6 +140,21 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
     fake.graphs++;
+    current->streams->live_graphs++;
+    current->streams->captures += !fake.hides_captures;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    current->streams->captures -= !fake.hides_captures;
+    *graph = (CUgraph)&handle;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph)
+{
+    current->streams->live_graphs--;
     return CUDA_SUCCESS;
 }
 
@@ -105,20 +169,20 @@ CUresult cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *statu
 
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
 {
-    if (fake.is_capturing) {
+    if (fake.captures && is_last(context)) {
         (void)fputs("that would break the capture\n", stderr);
         _exit(71);
     }
-    marked = event;
+    context->is_marked = true;
     return CUDA_SUCCESS;
 }
 
-/* With a second context, the kernel that waits is that one's. A folder shows that it is being watched. */
+/* A folder shows that a kernel that waits is being watched. */
 CUresult cuEventQuery(CUevent event)
 {
-    if (event != marked)
+    if (!((CUcontext)event)->is_marked || !is_last((CUcontext)event))
         return CUDA_SUCCESS;
-    if (fake.has_waiting_kernel && contexts == 1) {
+    if (fake.has_waiting_kernel) {
         mkdir("watched", 0700);
         return CUDA_ERROR_NOT_READY;
     }

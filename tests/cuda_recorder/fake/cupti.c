@@ -187,9 +187,24 @@ static bool has_callback(CUpti_CallbackId of_driver)
     return self.callbacks[CUPTI_CB_DOMAIN_DRIVER_API][of_driver];
 }
 
-__attribute__((constructor)) static void hook_driver(void)
+static CUptiResult take_buffers(CUpti_BuffersCallbackRequestFunc request, CUpti_BuffersCallbackCompleteFunc complete)
 {
-    self.process = getpid();
+    enter();
+    self.request = request;
+    self.complete = complete;
+    return leave(CUPTI_SUCCESS);
+}
+
+static CUptiResult take_clock(CUpti_TimestampCallbackFunc clock)
+{
+    enter();
+    self.clock_error = self.clock ? UINT64_C(100000000000000) : 0;
+    self.clock = clock;
+    return leave(CUPTI_SUCCESS);
+}
+
+static void hook_driver(void)
+{
     fake.trace_call = trace_call;
     fake.trace_context = trace_context;
     fake.trace_node = trace_node;
@@ -197,8 +212,20 @@ __attribute__((constructor)) static void hook_driver(void)
     fake.count_enabled = count_enabled;
     fake.count_buffers = count_buffers;
     fake.has_callback = has_callback;
-    fake.take_buffers = cuptiActivityRegisterCallbacks;
-    fake.take_clock = cuptiActivityRegisterTimestampCallback;
+    fake.take_buffers = take_buffers;
+    fake.take_clock = take_clock;
+}
+
+static void destroy_nothing(void)
+{
+}
+
+/* The real one is C++, and so registers destructors. */
+__attribute__((constructor)) static void construct(void)
+{
+    self.process = getpid();
+    if (atexit(destroy_nothing) == 0 && !fake.served_copy)
+        hook_driver();
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version)
@@ -235,8 +262,10 @@ static void start_up(void)
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *user)
 {
-    if (self.callback || fake.has_other_subscriber)
+    if (self.callback || fake.has_other_subscriber || (fake.served_copy && fake.served_copy != &self))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    fake.served_copy = &self;
+    hook_driver();
     start_up();
     self.callback = callback;
     self.user = user;
@@ -275,6 +304,8 @@ CUptiResult cuptiFinalize(void)
     memset(self.kinds, 0, sizeof self.kinds);
     self.callback = NULL;
     self.clock = NULL;
+    self.request = NULL;
+    fake.served_copy = NULL;
     return CUPTI_SUCCESS;
 }
 
@@ -351,19 +382,13 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
 {
-    enter();
-    self.clock_error = self.clock ? UINT64_C(100000000000000) : 0;
-    self.clock = clock;
-    return leave(CUPTI_SUCCESS);
+    return take_clock(clock);
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete)
 {
-    enter();
-    self.request = request;
-    self.complete = complete;
-    return leave(CUPTI_SUCCESS);
+    return take_buffers(request, complete);
 }
 
 CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count)
@@ -413,6 +438,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t used, CUpti_Activi
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
     enter();
+    if (!self.request)
+        return leave(CUPTI_ERROR_INVALID_OPERATION);
     uint64_t now = fake_cupti_now();
     size_t kept = 0;
     for (size_t i = 0; i < self.buffer_count; i++) {

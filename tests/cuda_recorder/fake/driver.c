@@ -133,19 +133,6 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return ordinal < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
-CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
-{
-    *flags = 0;
-    *is_active = device == 0;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetDevice(CUdevice *device)
-{
-    *device = -1;
-    return CUDA_ERROR_INVALID_CONTEXT;
-}
-
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
     (void)snprintf(name, (size_t)size, "Fake GPU %d", device);

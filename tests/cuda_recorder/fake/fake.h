@@ -42,6 +42,7 @@ typedef struct fake_machine {
     int cuda_version;
     bool is_unstarted; /* as before cuInit */
     bool has_other_subscriber;
+    const void *served_copy; /* of CUPTI: the driver serves one, until that is finalized */
     bool forbids_counters;
     bool hides_drops, hides_migrations;
     bool repeats_ids;
@@ -51,10 +52,11 @@ typedef struct fake_machine {
     atomic_bool has_been_monitored;
     bool is_mig_instance, is_volta;
 
-    atomic_bool has_waiting_kernel; /* on the first GPU, which ends only after a later launch */
+    atomic_bool has_waiting_kernel; /* in the last context, which ends only after a later launch */
     atomic_uint graphs;             /* that have been made */
-    bool is_capturing;
-    atomic_bool is_other_gpu_busy, has_shown_idle;
+    atomic_uint captures;           /* that are under way, in the last context */
+    bool hides_captures, ends_capture_once_seen, has_bare_context;
+    atomic_bool has_shown_idle;
     atomic_bool are_calls_held, is_locked;
     atomic_int calls_under_way;
 
@@ -67,7 +69,7 @@ typedef struct fake_machine {
     int (*count_buffers)(void); /* that it holds */
     bool (*has_callback)(CUpti_CallbackId of_driver);
 
-    /* As a tool reaches them that has a CUPTI of its own. */
+    /* As a tool reaches them that has a CUPTI linked in. */
     __typeof__(cuptiActivityRegisterCallbacks) *take_buffers;
     __typeof__(cuptiActivityRegisterTimestampCallback) *take_clock;
 } fake_machine;

@@ -1,7 +1,6 @@
 /* libnvidia-ml.so.1, for a GPU that has no temperature sensor. */
 #include "fake.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define INVALID_ARGUMENT 2
@@ -20,7 +19,7 @@ int nvmlInit_v2(void)
 }
 
 /* A handle is the address of one of these. An instance has no clocks or sensors, and its card hides the rest. */
-static char card, other_card, instance;
+static char card, instance;
 
 #define FOR_CARDS(result) (device == &instance ? INVALID_ARGUMENT : (result))
 #define FOR_USERS(result) (device == &card && fake.is_mig_instance ? NO_PERMISSION : (result))
@@ -29,8 +28,6 @@ int nvmlDeviceGetHandleByUUID(const char *uuid, void **device)
 {
     if (!strcmp(uuid, fake.is_mig_instance ? "MIG" FIRST_UUID : "GPU" FIRST_UUID))
         *device = fake.is_mig_instance ? &instance : &card;
-    else if (fake.is_other_gpu_busy)
-        *device = &other_card;
     else
         return NOT_FOUND;
     return 0;
@@ -40,20 +37,6 @@ int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void *device, void **parent)
 {
     *parent = &card;
     return device == &instance ? 0 : INVALID_ARGUMENT;
-}
-
-/* Each second reading is of a period with no work, unless a kernel waits. A folder then shows that it is
- * being watched. */
-int nvmlDeviceGetUtilizationRates(void *device, unsigned gpu_and_memory[2])
-{
-    static atomic_uint readings;
-    gpu_and_memory[0] = fake.has_waiting_kernel || device == &other_card ? 100 : readings++ % 2 ? 0 : 30;
-    gpu_and_memory[1] = 0;
-    if (fake.has_waiting_kernel && readings++ == 1) /* the first is a trial */
-        mkdir("watched", 0700);
-    if (!gpu_and_memory[0])
-        fake.has_shown_idle = true;
-    return fake.is_mig_instance ? NOT_SUPPORTED : 0;
 }
 
 int nvmlDeviceGetClockInfo(void *device, int clock, unsigned *megahertz)

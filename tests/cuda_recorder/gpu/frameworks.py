@@ -140,12 +140,15 @@ def jax() -> None:
 
 
 def jax_profiler() -> None:
-    """Prints how many kernels each of two profiles has."""
+    """Prints how many kernels each of two profiles has. With "and a visit", kerntime records between them."""
     from jax import profiler
 
     counts = []
     jax()
-    for _ in range(2):
+    for before in (None, "and a visit"):
+        if before in sys.argv:
+            with importlib.import_module("kerntime").record():
+                jax()
         with tempfile.TemporaryDirectory() as folder:
             with profiler.trace(folder):
                 jax()
@@ -153,6 +156,38 @@ def jax_profiler() -> None:
         lines = profile.find_plane_with_name("/device:GPU:0").lines
         counts.append(sum("tanh" in event.name for line in lines if "Stream" in line.name for event in line.events))
     jax()
+    print(json.dumps(counts))
+
+
+def proton() -> None:
+    """Prints how many kernels each of three profiles has. With "and a visit", kerntime records after the first. With
+    "after a visit", it records before."""
+    import torch
+    from triton import profiler
+
+    values = torch.ones(1 << 20, device="cuda")
+
+    def work() -> None:
+        for _ in range(50):
+            values.tanh_()
+        torch.cuda.synchronize()
+
+    def count(node: dict) -> int:
+        return node["metrics"].get("count", 0) + sum(map(count, node["children"]))
+
+    counts = []
+    work()
+    for before in ("after a visit", "and a visit", None):
+        if before in sys.argv:
+            with importlib.import_module("kerntime").record() as report:
+                work()
+            assert [row["count"] for row in report["operations"]] == [50]
+        with tempfile.TemporaryDirectory() as folder:
+            profiler.start(f"{folder}/profile")
+            work()
+            profiler.finalize()
+            counts.append(count(json.loads(Path(folder, "profile.hatchet").read_text())[0]))
+    work()
     print(json.dumps(counts))
 
 

@@ -4,8 +4,6 @@
 #include "inject/cuda/guest/guest.h"
 #include "inject/redirect/bindings.h"
 
-#include <dlfcn.h>
-
 /* Attributes of CUPTI 13.2 and later. */
 #define USER_DEFINED_RECORDS 11
 #define TIMESTAMP_CALLBACK 22
@@ -161,13 +159,13 @@ SCOPED(scoped_trace_driver_call, driver.cuptiActivityEnableDriverApi(id, on), CU
 SCOPED(scoped_trace_runtime_call, driver.cuptiActivityEnableRuntimeApi(id, on), CUpti_CallbackId id, uint8_t on)
 
 /* A function may leave out the last arguments of the one that it stands for. */
-static struct {
+static const struct {
     const char *name;
-    kt_function hook, original;
+    kt_function hook;
 } hooks[] = {
-#define HOOK(name, function)                           \
-    {                                                  \
-        "cupti" #name, .hook = (kt_function)(function) \
+#define HOOK(name, function)                   \
+    {                                          \
+        "cupti" #name, (kt_function)(function) \
     }
     HOOK(Subscribe, subscribe),
     HOOK(Subscribe_v2, subscribe),
@@ -207,8 +205,8 @@ static struct {
 static kt_function redirect(const library *library, const char *name, kt_function function)
 {
     (void)library;
-    for (size_t i = 0; function && i < KT_COUNT(hooks); i++)
-        if (function == hooks[i].original && strcmp(name, hooks[i].name) == 0)
+    for (size_t i = 0; i < KT_COUNT(hooks); i++)
+        if (strcmp(name, hooks[i].name) == 0)
             return hooks[i].hook;
     return function;
 }
@@ -216,8 +214,6 @@ static kt_function redirect(const library *library, const char *name, kt_functio
 void guest_admit(CUpti_SubscriberHandle ours)
 {
     subscriber = ours;
-    for (size_t i = 0; i < KT_COUNT(hooks); i++)
-        hooks[i].original = kt_library_function(driver.cupti, hooks[i].name);
-    (void)dlerror(); /* most versions lack some */
     bindings_redirect(driver.cupti, redirect);
+    guest_redirect_copies();
 }

@@ -2,6 +2,7 @@
  * recorder stays that client, and plays CUPTI to the guest. Both see all the work of their own time.
  *
  *     functions   stand for CUPTI's, in its symbol table and wherever those are bound already
+ *     copies      points the symbols of any other copy of CUPTI at ours
  *     callbacks   the guest's subscription
  *     buffers     copies the records that are the guest's into its own buffers
  *     clock       puts their times on its clock
@@ -16,6 +17,9 @@
 
 /* Once, with CUPTI held and no thread paused. */
 void guest_admit(CUpti_SubscriberHandle ours);
+
+/* copies.c. Both those that are loaded and those that will be, once our own copy's symbols are redirected. */
+void guest_redirect_copies(void);
 
 /* callbacks.c. Those that return a result do as CUPTI's function of a like name. */
 
