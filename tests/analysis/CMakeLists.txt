@@ -1,4 +1,4 @@
-foreach(name accounts breakdown frames properties steps tables vocabulary)
+foreach(name accounts breakdown frames properties steps tables vocabulary zeroing)
     kt_add_test(analysis_${name} ${name}.c program.c)
 endforeach()
 foreach(name findings paging)

@@ -23,9 +23,7 @@ def walk(scopes):
 def test_a_planted_fault_comes_first_with_its_saving(kerntime, case):
     first = kerntime.report(PLANTED / f"{case}.slow.json.gz")["findings"][0]
     assert first["id"] == TRUTH[case]["first_finding"]
-    # Those kernels also ran 14% faster on memory that was kept, which no trace of the slow run can show.
-    error = 0.2 if case == "alloc_churn" else 0.15
-    assert first["recoverable_ns"] == pytest.approx(TRUTH[case]["saved_ns"], rel=error)
+    assert first["recoverable_ns"] == pytest.approx(TRUTH[case]["saved_ns"], rel=0.15)
     assert recoverable(kerntime.report(PLANTED / f"{case}.fixed.json.gz"), first["id"]) < first["recoverable_ns"] / 4
 
 

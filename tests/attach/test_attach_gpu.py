@@ -20,7 +20,8 @@ PROGRAMS = Path(__file__).with_name("gpu")
 @pytest.fixture(scope="module")
 def jobs(cuda_gpu, need, tmp_path_factory):
     program = tmp_path_factory.mktemp("cuda") / "jobs"
-    subprocess.run([need("nvcc"), "-O2", "-g", "-arch=native", "-o", program, PROGRAMS / "jobs.cu"], check=True)
+    flags = ["-O2", "-g", "-arch=native", "-lcuda"]
+    subprocess.run([need("nvcc"), *flags, "-o", program, PROGRAMS / "jobs.cu"], check=True)
     return program
 
 
@@ -81,7 +82,9 @@ def test_training_ends_with_the_same_weights(kerntime, build, framework, times):
     assert "training.py" in files_of_lines(kerntime)
 
 
-@pytest.mark.parametrize("threads", ["launch launch launch launch", "capture", "replay", "wait"])
+@pytest.mark.parametrize(
+    "threads", ["launch launch launch launch", "replay", "wait", "own-context", "green", "green-capture"]
+)
 def test_a_c_program_computes_the_same(kerntime, build, jobs, threads):
     """CUPTI starts only at the first time, so there are several processes."""
     for times in (1, 1, 10):
@@ -108,15 +111,33 @@ def test_a_job_whose_kernel_waits_for_a_later_launch_is_refused_or_unharmed(kern
     assert usual in seen
 
 
-@pytest.mark.parametrize(("threads", "reason"), [("value", "stayed busy"), ("graph-and-value", "may wait for values")])
-def test_a_job_whose_stream_waits_for_a_value_is_refused(kerntime, need, tmp_path, threads, reason):
-    flags = ["-arch=native", "-DWAITS_FOR_VALUES", "-lcuda"]
-    subprocess.run([need("nvcc"), *flags, "-o", tmp_path / "jobs", PROGRAMS / "jobs.cu"], check=True)
-    with started(tmp_path / "jobs", *threads.split()) as job:
+@pytest.mark.parametrize(
+    ("threads", "reason"),
+    [
+        ("value", "stayed busy"),
+        ("graph-and-value", "stayed busy"),
+        ("own-context-value", "stayed busy"),
+        ("green-value", "stayed busy"),
+        ("capture", "capturing a CUDA graph"),
+        ("own-context-capture", "capturing a CUDA graph"),
+    ],
+)
+def test_a_job_that_waits_for_a_value_or_captures_is_refused_and_unharmed(kerntime, jobs, threads, reason):
+    with started(jobs, *threads.split()) as job:
         wait_until_ready(job)
-        time.sleep(0.1)
+        time.sleep(0.05)
         assert reason in kerntime("record", "--pid", job.pid, "--duration", "200ms", status=2, timeout=60).stderr
         assert job.communicate(timeout=30)[0] == "sound\n"
+
+
+def test_a_job_that_captures_now_and_then_is_unharmed(kerntime, jobs):
+    seen = set()
+    for _ in range(10):
+        with started(jobs, "recapture") as job:
+            wait_until_ready(job)
+            seen.add(kerntime("record", "--pid", job.pid, "--duration", "100ms", status=None, timeout=60).returncode)
+            assert job.communicate(timeout=30)[0] == "sound\n"
+    assert 0 in seen
 
 
 @pytest.mark.parametrize("options", ["--delay 2s", "--delay 2s --sample 130ms/370ms"])

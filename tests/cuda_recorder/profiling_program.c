@@ -24,6 +24,7 @@ static CUpti_SubscriberHandle subscriber;
 static uint64_t started_at, kernel_length;
 static atomic_int lent, calls, kernels;
 static char kernel_name[32];
+static CUpti_ActivityKind kernel_kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 static __typeof__(cuptiActivityGetNextRecord) *next_record = cuptiActivityGetNextRecord;
 
 static uint64_t CUPTIAPI count_cycles(void)
@@ -59,7 +60,7 @@ static void CUPTIAPI take_scoped(uint8_t *buffer, size_t size, size_t used, cons
             strcpy(kernel_name, "overhead");
             continue;
         }
-        CHECK(record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !kernel->queued);
+        CHECK(record->kind == kernel_kind && !kernel->queued);
         CHECK(started_at < kernel->start && kernel->end <= now);
         CHECK(!kernel_length || llabs((long long)(kernel->end - kernel->start - kernel_length)) < 10);
         CHECK(!kernels || strcmp(kernel->name, kernel_name) == 0);
@@ -86,7 +87,8 @@ static void tell(void)
 static void resume(void)
 {
     TRY(cuptiActivityRegisterCallbacks(lend, take));
-    TRY(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    TRY(cuptiActivityEnable(kernel_kind));
+    CHECK(fake.runs_kernels_serially == (kernel_kind == CUPTI_ACTIVITY_KIND_KERNEL));
 }
 
 static void begin(void)
@@ -104,7 +106,17 @@ static void begin(void)
 
 static void stop(void)
 {
-    TRY(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    TRY(cuptiActivityDisable(kernel_kind));
+}
+
+static void choose_serial_kind(void)
+{
+    kernel_kind = CUPTI_ACTIVITY_KIND_KERNEL;
+}
+
+static void check_concurrent(void)
+{
+    CHECK(!fake.runs_kernels_serially);
 }
 
 static void collect(void)
@@ -272,16 +284,28 @@ static void act(char *action)
         const char *name;
         void (*run)(void);
     } actions[] = {
-        {"begin", begin},         {"stop", stop},
-        {"collect", collect},     {"plain", begin_plain},
-        {"scoped", begin_scoped}, {"finalize", finalize},
-        {"open", open_window},    {"close", close_window},
-        {"visit", visit},         {"leave", leave},
-        {"resume", resume},       {"long", launch_long},
-        {"compile", compile},     {"overhead", switch_overhead},
-        {"toggle", toggle},       {"lose", lose_records},
-        {"load", load_own},       {"own", begin_own},
-        {"disown", end_own},      {"start", fake_start_cuda},
+        {"begin", begin},
+        {"stop", stop},
+        {"collect", collect},
+        {"plain", begin_plain},
+        {"scoped", begin_scoped},
+        {"finalize", finalize},
+        {"open", open_window},
+        {"close", close_window},
+        {"visit", visit},
+        {"leave", leave},
+        {"resume", resume},
+        {"long", launch_long},
+        {"compile", compile},
+        {"overhead", switch_overhead},
+        {"toggle", toggle},
+        {"lose", lose_records},
+        {"load", load_own},
+        {"own", begin_own},
+        {"disown", end_own},
+        {"start", fake_start_cuda},
+        {"serial", choose_serial_kind},
+        {"concurrent", check_concurrent},
     };
     for (size_t i = 0; i < KT_COUNT(actions); i++) {
         if (strcmp(action, actions[i].name) == 0) {

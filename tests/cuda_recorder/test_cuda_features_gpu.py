@@ -90,6 +90,17 @@ def test_every_installed_cupti_records_the_same(kerntime, build, need, tmp_path)
         assert [copy["bytes"] for copy in trace.of("copy")] == [1 << 20]
 
 
+def test_a_tool_that_traces_before_cuda_starts_keeps_its_records(kerntime, need, tmp_path):
+    found = list(Path(os.environ.get("MORE_CUPTIS", tmp_path)).rglob("libcupti.so.1*"))
+    if not found:
+        pytest.skip("MORE_CUPTIS names no other CUPTI")
+    source = SOURCE.with_name("early_tracer.c")
+    subprocess.run([need("nvcc"), "-cudart=none", "-o", tmp_path / "program", source, "-lcuda"], check=True)
+    for path in found:
+        result = kerntime("record", "./program", path.resolve(), status=3)
+        assert result.stdout == "10 fills\n" and "took CUPTI first" in result.stderr
+
+
 def test_a_mig_instance_has_its_memory_and_its_cards_clock(record):
     trace = record("faults")
     if "MIG" not in trace.devices[0]["name"]:

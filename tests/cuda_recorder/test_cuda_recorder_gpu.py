@@ -218,9 +218,10 @@ def test_jax_profiler_and_the_recorder_both_see_all_their_work(record):
     assert sum(count for name, count in trace.counts().items() if "tanh" in name) >= 200 and trace.is_lossless()
 
 
-def test_proton_and_the_recorder_both_see_all_their_work(record):
+@pytest.mark.parametrize("mode", ["tracing", "sampling"])
+def test_proton_and_the_recorder_both_see_all_their_work(record, mode):
     """Triton's profiler has a CUPTI of its own."""
-    trace = record(*python("frameworks.py", "proton", "triton"))
+    trace = record(*python("frameworks.py", "proton", "triton"), mode)
     assert json.loads(trace.stdout) == [50, 50, 50]
     assert sum(count for name, count in trace.counts().items() if "tanh" in name) == 250 and trace.is_lossless()
 

@@ -52,6 +52,13 @@ def test_it_sees_what_it_sees_alone_and_the_recorder_sees_everything(record, pro
     assert all(0 <= kernel["start"] - kernel["launch_start"] < 1e9 for kernel in trace.of("kernel"))
 
 
+def test_kernels_run_one_at_a_time_while_it_asks_for_that(record):
+    trace = record("a serial begin b stop concurrent c collect")
+    assert trace.stdout == "0 calls, 1000 of b\n"
+    assert trace.counts() == thousands("a b c") and trace.is_lossless()
+    assert "run one at a time" in trace.notes()
+
+
 def test_it_may_use_the_functions_that_take_a_subscriber(record):
     trace = record("a scoped b finalize c")
     assert trace.stdout == "1000 calls, 1000 of b\n"

@@ -34,7 +34,8 @@ static const struct {
      {KT_EVENT_OTHER_CALL, KT_CALL_ORDERS_QUEUES}},
 
     {"FreeAsync|MemFreeAsync|FreeMemory|FreeCommandBuffers|FreeDescriptorSets", {KT_EVENT_ALLOCATION_CALL, 0}},
-    {"Free|MemFree|HostFree", {KT_EVENT_ALLOCATION_CALL, KT_CALL_WAITS_FOR_DEVICE}},
+    {"FreeHost|MemFreeHost|HostFree", {KT_EVENT_ALLOCATION_CALL, KT_CALL_WAITS_FOR_DEVICE}},
+    {"Free|MemFree", {KT_EVENT_ALLOCATION_CALL, KT_CALL_WAITS_FOR_DEVICE | KT_CALL_FREES_DEVICE_MEMORY}},
     {"Malloc|ExtMalloc|HostMalloc|HostAlloc|MemAlloc|MemHostAlloc|HostRegister|HostUnregister|MemHostRegister|"
      "MemHostUnregister|MemCreate|MemRelease|MemMap|MemUnmap|MemSetAccess|MemPoolTrimTo|ArrayCreate|Array3DCreate|"
      "ArrayDestroy|USMDeviceAlloc|USMHostAlloc|USMSharedAlloc|USMFree",

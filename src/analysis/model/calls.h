@@ -12,8 +12,9 @@ typedef enum kt_call_trait {
     KT_CALL_LAUNCHES_GRAPH = 1 << 4,
     KT_CALL_BEGINS_CAPTURE = 1 << 5,
     KT_CALL_ENDS_CAPTURE = 1 << 6,
-    KT_CALL_MAKES_GRAPH = 1 << 7,    /* from what was captured */
-    KT_CALL_COUNTS_THREADS = 1 << 8, /* its grid is given in threads, not in workgroups */
+    KT_CALL_MAKES_GRAPH = 1 << 7,         /* from what was captured */
+    KT_CALL_COUNTS_THREADS = 1 << 8,      /* its grid is given in threads, not in workgroups */
+    KT_CALL_FREES_DEVICE_MEMORY = 1 << 9, /* to the driver, and not to a pool */
 } kt_call_trait;
 
 typedef struct kt_call_meaning {

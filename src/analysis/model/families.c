@@ -7,6 +7,8 @@ const char kt_family_attention[] = "attention";
 const char kt_family_convolution[] = "convolution";
 const char kt_family_element_wise[] = "element-wise";
 const char kt_family_reduction[] = "reduction";
+const char kt_family_normalisation[] = "normalisation";
+const char kt_family_softmax[] = "softmax";
 const char kt_family_data_movement[] = "data movement";
 
 /* The words that libraries and compilers put in their kernels' and operators' names. The first match counts. */
@@ -21,8 +23,9 @@ static const struct {
                             "igemm_bwd igemm_wrw bwd_weight"},
     {kt_family_matrix, "gemm gemv matmul nvjet cijk_ cublas cutlass xmma wmma ::mm ::bmm addmm addbmm _mm ::linear "
                        "mul_mat marlin fused_moe_kernel"},
-    {"normalisation", "layer_norm layernorm rms_norm rmsnorm batch_norm batchnorm group_norm groupnorm bn_fw bn_bw"},
-    {"softmax", "softmax soft_max"},
+    {kt_family_normalisation,
+     "layer_norm layernorm rms_norm rmsnorm batch_norm batchnorm group_norm groupnorm bn_fw bn_bw"},
+    {kt_family_softmax, "softmax soft_max"},
     {"Fourier transform", "fft"},
     {"sort and scan", "sort scan topk cumsum"},
     {"indexing", "embedding index gather scatter"},

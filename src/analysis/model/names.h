@@ -21,7 +21,7 @@ kt_word kt_function_of(const char *name);
 
 /* Families are compared by address. */
 extern const char kt_family_matrix[], kt_family_attention[], kt_family_convolution[], kt_family_element_wise[],
-    kt_family_reduction[], kt_family_data_movement[];
+    kt_family_reduction[], kt_family_normalisation[], kt_family_softmax[], kt_family_data_movement[];
 
 /* `launcher` is the name of the operator that launched it, or null. */
 const char *kt_family_of(kt_event_kind kind, const char *name, const char *launcher);

@@ -37,6 +37,7 @@ static struct {
     kt_worker migration_flusher;
     activity_kinds ours, guests; /* that are wanted now */
     atomic_size_t guests_drops;
+    bool is_serial; /* the guest has asked for KIND_KERNEL, which then stands for the concurrent kind */
 
     kt_mutex lock;
     _Atomic int64_t kernels, migrations;
@@ -88,13 +89,21 @@ static void ask_for_drops(void)
     kt_unlock(&self.lock);
 }
 
+CUptiResult activity_next_record(uint8_t *buffer, size_t used, CUpti_Activity **record)
+{
+    CUptiResult result = driver.cuptiActivityGetNextRecord(buffer, used, record);
+    if (result == CUPTI_SUCCESS && (*record)->kind == CUPTI_ACTIVITY_KIND_KERNEL)
+        (*record)->kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    return result;
+}
+
 static void take_records(uint8_t *buffer, size_t used)
 {
     kt_lock(&self.lock);
     int64_t now_ns = kt_now_ns();
     CUptiResult result = CUPTI_SUCCESS;
     for (CUpti_Activity *record = NULL;
-         used && (result = driver.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS;) {
+         used && (result = activity_next_record(buffer, used, &record)) == CUPTI_SUCCESS;) {
         if (owners_of(record) & OWNER_RECORDER) {
             self.migrations += record->kind == MIGRATIONS;
             self.kernels += records_is_launched_kernel(record);
@@ -121,11 +130,6 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     self.lent--;
 }
 
-bool activity_has_client(void)
-{
-    return driver.cuptiActivityFlushAll(0) == CUPTI_SUCCESS;
-}
-
 CUptiResult activity_attach(void)
 {
     /* Times that the GPU writes to its own memory are lost when a kernel faults. Not every device allows this. */
@@ -138,11 +142,15 @@ CUptiResult activity_attach(void)
     return result;
 }
 
+static CUptiResult switch_kind(CUpti_ActivityKind kind, bool on)
+{
+    kind = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && self.is_serial ? CUPTI_ACTIVITY_KIND_KERNEL : kind;
+    return on ? driver.cuptiActivityEnable(kind) : driver.cuptiActivityDisable(kind);
+}
+
 static CUptiResult want(activity_kinds *wanted, const activity_kinds *others, CUpti_ActivityKind kind, bool on)
 {
-    CUptiResult result = *others & activity_bit(kind) ? CUPTI_SUCCESS
-                         : on                         ? driver.cuptiActivityEnable(kind)
-                                                      : driver.cuptiActivityDisable(kind);
+    CUptiResult result = *others & activity_bit(kind) ? CUPTI_SUCCESS : switch_kind(kind, on);
     *wanted = on && result == CUPTI_SUCCESS ? *wanted | activity_bit(kind) : *wanted & ~activity_bit(kind);
     return result;
 }
@@ -152,16 +160,34 @@ static bool traces_kernels(uint64_t wanted)
     return wanted & activity_bit(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
-static void warn_of_whole_graphs(void)
+static void warn_of_guest(void)
 {
     if (traces_kernels(self.ours) && self.guests & activity_bit(CUPTI_ACTIVITY_KIND_GRAPH_TRACE))
         recorder_warn(true, "The program's own profiler has CUPTI time graphs whole, so their kernels are missing.");
+    if (traces_kernels(self.ours) && self.is_serial)
+        recorder_warn(false, "The program's own profiler has its kernels run one at a time, while it is on.");
 }
 
-CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on)
+/* CUPTI traces kernels in one way at a time. A guest gets the way that it asks for, as its PC sampling needs to. */
+static void serialise_kernels(bool is_serial)
 {
+    bool must_switch = is_serial != self.is_serial && traces_kernels(self.ours | self.guests);
+    if (must_switch)
+        switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, false);
+    self.is_serial = is_serial;
+    if (must_switch)
+        switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true);
+}
+
+CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on, bool is_serial)
+{
+    bool is_for_kernels = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    if (is_for_kernels && on)
+        serialise_kernels(is_serial);
     CUptiResult result = want(&self.guests, &self.ours, kind, on);
-    warn_of_whole_graphs();
+    if (is_for_kernels && !traces_kernels(self.guests))
+        serialise_kernels(false);
+    warn_of_guest();
     return result;
 }
 
@@ -260,7 +286,7 @@ void activity_switch(bool on)
             recorder_warn(true, "%s are not recorded: %s gave %s.", kinds[i].needed_for, driver.cupti_name,
                           driver_result_name(result));
     }
-    warn_of_whole_graphs();
+    warn_of_guest();
 }
 
 void activity_collect(void)

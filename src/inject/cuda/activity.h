@@ -17,15 +17,15 @@ static inline uint64_t activity_bit(CUpti_ActivityKind kind)
 
 bool activity_is_recorders(CUpti_ActivityKind kind);
 
-/* Whether another tool has registered buffers, which it can do without subscribing. Before activity_attach. */
-bool activity_has_client(void);
-
 /* Once in a process: a clock that is registered again puts later records on another one. */
 CUptiResult activity_attach(void);
 
 /* A kind is traced while the recorder or the guest wants it. The two must not run at once. */
 void activity_switch(bool on);
-CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on);
+CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on, bool is_serial);
+
+/* As cuptiActivityGetNextRecord, but every kernel's record is of the concurrent kind. */
+CUptiResult activity_next_record(uint8_t *buffer, size_t used, CUpti_Activity **record);
 
 /* As CUPTI's functions of like names, but with no harm to the recorder's own records. */
 CUptiResult activity_flush_for_guest(uint32_t flags);

@@ -103,19 +103,26 @@ static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_
         guest_notify(domain, id, data);
 }
 
+static kt_status fail_for_other_tool(void)
+{
+    return kt_fail(KT_ERROR_UNSUPPORTED,
+                   "another tool in this process took CUPTI first, and it serves only one. Run the program without "
+                   "Nsight, cuda-gdb or compute-sanitizer. If it has used torch.profiler, start it under 'kerntime "
+                   "record'");
+}
+
+static kt_status find_free_cupti(void)
+{
+    return guest_came_first() ? fail_for_other_tool() : driver_load(recorder.control->cupti);
+}
+
 static kt_status attach(void)
 {
-    /* Subscribing comes first: nothing else finds out that another tool has CUPTI, or leaves that tool working. */
+    /* Subscribing comes first, since the other calls would not leave another tool working. */
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = driver.cuptiSubscribe(&subscriber, on_callback, NULL);
-    bool is_taken = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    if (result == CUPTI_SUCCESS && (is_taken = activity_has_client()))
-        driver.cuptiUnsubscribe(subscriber);
-    if (is_taken)
-        return kt_fail(KT_ERROR_UNSUPPORTED,
-                       "another tool in this process took CUPTI first, and it serves only one. Run the program "
-                       "without Nsight, cuda-gdb or compute-sanitizer. If it has used torch.profiler, start it under "
-                       "'kerntime record'");
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return fail_for_other_tool();
     if (result == CUPTI_SUCCESS && (result = activity_attach()) != CUPTI_SUCCESS)
         driver.cuptiUnsubscribe(subscriber);
     if (result != CUPTI_SUCCESS)
@@ -186,7 +193,7 @@ static void count_launches(launch_counter *hooks)
 
 void attachment_start(void)
 {
-    if (driver_load(recorder.control->cupti) == KT_OK && take_hold() == KT_OK) {
+    if (find_free_cupti() == KT_OK && take_hold() == KT_OK) {
         guest_admit(self.subscriber);
         count_launches(find_launch_counter());
         operators_attach();
@@ -198,7 +205,7 @@ void attachment_start(void)
 
 static kt_status take_hold_late(const kt_session *pauser)
 {
-    KT_TRY(driver_load(recorder.control->cupti));
+    KT_TRY(find_free_cupti());
     kt_status status = idle_wait(pauser);
     if (status == KT_OK)
         status = take_hold();
@@ -247,11 +254,11 @@ void attachment_switch(bool on)
     kt_unlock(&self.lock);
 }
 
-CUptiResult attachment_trace_for_guest(CUpti_ActivityKind kind, bool on)
+CUptiResult attachment_trace_for_guest(CUpti_ActivityKind kind, bool on, bool is_serial)
 {
     kt_lock(&self.lock);
     calls_attach_rest(self.subscriber); /* which tell whose a record is */
-    CUptiResult result = activity_switch_for_guest(kind, on);
+    CUptiResult result = activity_switch_for_guest(kind, on, is_serial);
     kt_unlock(&self.lock);
     return result;
 }

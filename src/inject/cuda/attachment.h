@@ -21,8 +21,9 @@ void attachment_settle(void);
 /* May come before the start. */
 void attachment_switch(bool on);
 
-/* As cuptiActivityEnable or cuptiActivityDisable, for the program's own profiler. */
-CUptiResult attachment_trace_for_guest(CUpti_ActivityKind kind, bool on);
+/* As cuptiActivityEnable or cuptiActivityDisable, for the program's own profiler. Its KIND_KERNEL comes as the
+ * concurrent kind, with `is_serial`. */
+CUptiResult attachment_trace_for_guest(CUpti_ActivityKind kind, bool on, bool is_serial);
 
 /* The program has allocated some. No other program pays for the tracing of its migrations. */
 void attachment_note_unified_memory(void);

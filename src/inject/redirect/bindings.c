@@ -26,10 +26,11 @@ typedef struct redirection {
     int page_map;
 } redirection;
 
-bool bindings_holds(const object *object, uintptr_t address)
+bool bindings_holds(const object *object, uintptr_t address, unsigned flags)
 {
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
-        if (part->p_type == PT_LOAD && address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
+        if (part->p_type == PT_LOAD && part->p_flags & flags &&
+            address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
             return true;
     return false;
 }
@@ -102,7 +103,8 @@ static int rebind(object *object, size_t size, void *user)
 {
     (void)size;
     const redirection *redirection = user;
-    if (bindings_holds(object, (uintptr_t)redirection->library->l_ld) || bindings_holds(object, (uintptr_t)rebind))
+    if (bindings_holds(object, (uintptr_t)redirection->library->l_ld, PF_R) ||
+        bindings_holds(object, (uintptr_t)rebind, PF_X))
         return 0;
     for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
         if (part->p_type == PT_LOAD && part->p_flags & PF_W)

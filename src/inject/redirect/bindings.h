@@ -8,6 +8,7 @@
  * the static variables where it keeps what dlsym gave it. A pointer on the heap or a stack stays. */
 void bindings_redirect(void *handle, redirector *redirect);
 
-bool bindings_holds(const struct dl_phdr_info *object, uintptr_t address);
+/* Whether the address is in one of its segments that have any of these PF_ flags. */
+bool bindings_holds(const struct dl_phdr_info *object, uintptr_t address, unsigned flags);
 
 #endif

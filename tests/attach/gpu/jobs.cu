@@ -99,13 +99,14 @@ static cudaGraphExec_t captured(Lane &lane, int pause_us)
     return ready;
 }
 
-// Nearly always in the middle of a capture.
-static void capture()
+// With no rest, it is nearly always in the middle of a capture.
+static void capture(int pause_us, int rest_us)
 {
     for (Lane lane; !should_end; lane.check(10)) {
-        cudaGraphExec_t graph = captured(lane, 10000);
+        cudaGraphExec_t graph = captured(lane, pause_us);
         TRY(cudaGraphLaunch(graph, lane.stream));
         TRY(cudaGraphExecDestroy(graph));
+        usleep(rest_us);
     }
 }
 
@@ -140,7 +141,6 @@ static void depend(int wait_us, int rest_us)
     }
 }
 
-#ifdef WAITS_FOR_VALUES
 // Its stream waits for a later launch with no kernel running.
 static void wait_for_value()
 {
@@ -155,16 +155,37 @@ static void wait_for_value()
         release<<<1, 1, 0, releaser.stream>>>(waiter.value);
     }
 }
-#endif
+
+static void enter_own_context()
+{
+    CUcontext context;
+    CHECK(cuInit(0) == CUDA_SUCCESS && cuCtxCreate(&context, nullptr, 0, 0) == CUDA_SUCCESS);
+}
+
+// That is a share of the primary context's multiprocessors.
+static void enter_green_context()
+{
+    CUdevResource all, part;
+    CUdevResourceDesc description;
+    CUgreenCtx green;
+    CUcontext context;
+    unsigned parts = 1;
+    TRY(cudaFree(nullptr));
+    CHECK(!cuDeviceGetDevResource(0, &all, CU_DEV_RESOURCE_TYPE_SM) &&
+          !cuDevSmResourceSplitByCount(&part, &parts, &all, nullptr, 0, 16) &&
+          !cuDevResourceGenerateDesc(&description, &part, 1) &&
+          !cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM) &&
+          !cuCtxFromGreenCtx(&context, green) && !cuCtxSetCurrent(context));
+}
 
 int main(int count, char **arguments)
 {
     const std::map<std::string, void (*)()> jobs = {
         {"launch", launch},
-        {"capture", capture},
+        {"capture", [] { capture(10000, 0); }},
         {"replay", replay},
         {"wait", wait_in_driver},
-#ifdef WAITS_FOR_VALUES
+        {"recapture", [] { capture(500, 5000); }},
         {"value", wait_for_value},
         {"graph-and-value",
          [] {
@@ -172,7 +193,12 @@ int main(int count, char **arguments)
              captured(lane, 0);
              wait_for_value();
          }},
-#endif
+        {"own-context", [] { enter_own_context(), replay(); }},
+        {"own-context-value", [] { enter_own_context(), wait_for_value(); }},
+        {"own-context-capture", [] { enter_own_context(), capture(10000, 0); }},
+        {"green", [] { enter_green_context(), replay(); }},
+        {"green-value", [] { enter_green_context(), wait_for_value(); }},
+        {"green-capture", [] { enter_green_context(), capture(10000, 0); }},
         {"depend", [] { depend(100000, 0); }},
         {"sometimes", [] { depend(3000, 7000); }},
     };

@@ -107,7 +107,10 @@ static void stamp(fake_record *record, uint64_t start, uint64_t end, uint32_t co
 static void leave_records(const fake_call *call, uint32_t correlation)
 {
     enter();
-    for (int i = 0; i <= call->copies && self.kinds[call->record.any.kind]; i++) {
+    CUpti_ActivityKind kind = call->record.any.kind;
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && self.kinds[CUPTI_ACTIVITY_KIND_KERNEL])
+        kind = CUPTI_ACTIVITY_KIND_KERNEL;
+    for (int i = 0; i <= call->copies && self.kinds[kind]; i++) {
         if (call->record.any.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && ++self.migrations > MIGRATION_LIMIT)
             break;
         uint64_t start = call->is_untimed ? 0 : fake_cupti_now();
@@ -117,6 +120,7 @@ static void leave_records(const fake_call *call, uint32_t correlation)
         if (record) {
             *record = call->record;
             stamp(record, start, end, correlation);
+            record->any.kind = kind;
         }
     }
     leave(CUPTI_SUCCESS);
@@ -385,9 +389,19 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
     return take_clock(clock);
 }
 
+static void *work(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+/* The real one starts its thread for any client. This one does only for those that nothing else would show. */
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete)
 {
+    if (!self.callback && !self.request)
+        pthread_create(&(pthread_t){0}, NULL, work, NULL);
     return take_buffers(request, complete);
 }
 
@@ -403,8 +417,12 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !self.has_counters)
         return CUPTI_ERROR_NOT_READY;
+    if ((kind == CUPTI_ACTIVITY_KIND_KERNEL && self.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) ||
+        (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && self.kinds[CUPTI_ACTIVITY_KIND_KERNEL]))
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     enter();
     self.kinds[kind] = true;
+    fake.runs_kernels_serially = self.kinds[CUPTI_ACTIVITY_KIND_KERNEL];
     return leave(CUPTI_SUCCESS);
 }
 
@@ -438,8 +456,6 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t used, CUpti_Activi
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
     enter();
-    if (!self.request)
-        return leave(CUPTI_ERROR_INVALID_OPERATION);
     uint64_t now = fake_cupti_now();
     size_t kept = 0;
     for (size_t i = 0; i < self.buffer_count; i++) {

@@ -45,7 +45,7 @@ typedef struct fake_machine {
     const void *served_copy; /* of CUPTI: the driver serves one, until that is finalized */
     bool forbids_counters;
     bool hides_drops, hides_migrations;
-    bool repeats_ids;
+    bool repeats_ids, runs_kernels_serially;
     bool takes_a_buffer_each; /* record */
     atomic_bool is_out_of_buffers;
     atomic_ullong throttle_reasons;

@@ -119,6 +119,36 @@ def emptied_cache(is_fixed):
     return step
 
 
+def emptied_cache_between_tiles(is_fixed):
+    """allocation: the cache is emptied after each tile of a large image, whose kernels are held back by memory."""
+    tiles = torch.rand(6, 96, 1024, 1024, device="cuda")
+
+    def step():
+        for tile in tiles:
+            centred = tile - tile.mean(dim=(1, 2), keepdim=True)
+            tile.copy_((centred * centred.abs().sqrt()).softmax(-1))
+            del centred
+            if not is_fixed:
+                torch.cuda.empty_cache()  # fault
+        torch.cuda.synchronize()
+
+    return step
+
+
+def emptied_cache_of_small_tensors(is_fixed):
+    """allocation: the cache is emptied after each update of a large state, and holds little."""
+    state = torch.rand(1 << 28, device="cuda")
+
+    def step():
+        for _ in range(8):
+            state.mul_(0.999).add_(state[: 1 << 22].square().mean())
+            if not is_fixed:
+                torch.cuda.empty_cache()  # fault
+        torch.cuda.synchronize()
+
+    return step
+
+
 def unpinned_frames(is_fixed):
     """pageable_copy: video frames are uploaded from ordinary memory."""
     frames = torch.zeros(16, 3, 1080, 1920, dtype=torch.uint8)

@@ -161,7 +161,7 @@ def jax_profiler() -> None:
 
 def proton() -> None:
     """Prints how many kernels each of three profiles has. With "and a visit", kerntime records after the first. With
-    "after a visit", it records before."""
+    "after a visit", it records before. With "sampling", Proton samples instructions too."""
     import torch
     from triton import profiler
 
@@ -183,7 +183,7 @@ def proton() -> None:
                 work()
             assert [row["count"] for row in report["operations"]] == [50]
         with tempfile.TemporaryDirectory() as folder:
-            profiler.start(f"{folder}/profile")
+            profiler.start(f"{folder}/profile", mode="pcsampling" if "sampling" in sys.argv else None)
             work()
             profiler.finalize()
             counts.append(count(json.loads(Path(folder, "profile.hatchet").read_text())[0]))

@@ -20,7 +20,7 @@ typedef struct guest_buffer {
 static struct {
     activity_kinds wanted;
     activity_kinds awaited; /* also those whose records may still come */
-    atomic_bool is_serial;  /* it asked for KIND_KERNEL, which cannot be had beside the recorder's kind */
+    atomic_bool is_serial;  /* it asked for KIND_KERNEL */
     atomic_int flushes;     /* of the guest's own, that are under way */
     kt_function _Atomic latest_complete;
     int (*_Atomic is_python_running)(void);
@@ -97,12 +97,11 @@ void guest_take_records(uint8_t *buffer, size_t used)
 {
     kt_lock(&self.lock);
     CUpti_Activity *next = NULL;
-    bool has_next =
-        self.functions.request && used && driver.cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS;
+    bool has_next = self.functions.request && used && activity_next_record(buffer, used, &next) == CUPTI_SUCCESS;
     clock_scale scale = has_next ? guest_measure_clock() : (clock_scale){0};
     while (has_next) {
         const CUpti_Activity *record = next;
-        has_next = driver.cuptiActivityGetNextRecord(buffer, used, &next) == CUPTI_SUCCESS;
+        has_next = activity_next_record(buffer, used, &next) == CUPTI_SUCCESS;
         if (is_guests(record))
             copy_record(record, (size_t)((has_next ? (uint8_t *)next : buffer + used) - (const uint8_t *)record),
                         scale);
@@ -145,7 +144,7 @@ CUptiResult guest_want_kind(CUpti_ActivityKind kind, bool is_wanted)
         self.awaited |= activity_bit(kind);
         owners_switch(OWNER_GUEST, true);
     }
-    CUptiResult result = attachment_trace_for_guest(kind, is_wanted);
+    CUptiResult result = attachment_trace_for_guest(kind, is_wanted, self.is_serial);
     if (is_wanted && result == CUPTI_SUCCESS) {
         self.wanted |= activity_bit(kind);
         keep_a_buffer();

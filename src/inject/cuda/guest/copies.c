@@ -19,7 +19,7 @@ static kt_function lead_to_ours(const library *library, const char *name, kt_fun
     return ours ? ours : function;
 }
 
-static bool is_cupti(const char *path)
+bool guest_is_cupti(const char *path)
 {
     return strchr(path, '/') && library_is(&(library){.l_name = (char *)path}, "libcupti");
 }
@@ -40,7 +40,7 @@ static int find_cupti_at(struct dl_phdr_info *object, size_t size, void *user)
 {
     (void)size;
     owner_search *search = user;
-    if (is_cupti(object->dlpi_name) && bindings_holds(object, search->address))
+    if (guest_is_cupti(object->dlpi_name) && bindings_holds(object, search->address, PF_R))
         search->path = object->dlpi_name;
     return search->path != NULL;
 }
@@ -73,7 +73,7 @@ void guest_redirect_copies(void)
     kt_buffer loaded = {0};
     kt_list_loaded_libraries(&loaded);
     for (const char *path = NULL; (path = kt_next_path(&loaded, path));)
-        if (is_cupti(path))
+        if (guest_is_cupti(path))
             redirect_copy(path);
     kt_buffer_free(&loaded);
 }

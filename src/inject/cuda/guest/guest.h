@@ -3,6 +3,7 @@
  *
  *     functions   stand for CUPTI's, in its symbol table and wherever those are bound already
  *     copies      points the symbols of any other copy of CUPTI at ours
+ *     earlier     finds a guest that came first, which keeps CUPTI
  *     callbacks   the guest's subscription
  *     buffers     copies the records that are the guest's into its own buffers
  *     clock       puts their times on its clock
@@ -20,6 +21,11 @@ void guest_admit(CUpti_SubscriberHandle ours);
 
 /* copies.c. Both those that are loaded and those that will be, once our own copy's symbols are redirected. */
 void guest_redirect_copies(void);
+
+bool guest_is_cupti(const char *path);
+
+/* earlier.c. Whether a tool is tracing already. It may do so without subscribing, and no call of CUPTI's tells. */
+bool guest_came_first(void);
 
 /* callbacks.c. Those that return a result do as CUPTI's function of a like name. */
 
