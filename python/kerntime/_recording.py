@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 
 _TRACE_STARTS = (b"\x89KTRACE\n", b"\x1f\x8b")
 
+_has_cupti = False
 
-def _load_recorder() -> ctypes.CDLL:
+
+def _load_recorder(keeps_gil: bool) -> ctypes.CDLL:
     import ctypes
 
     prefix = find_command().parent.parent
     for folder in ("libexec", "lib"):
         if (path := prefix / folder / "kerntime" / "libkerntime_cuda.so").exists():
-            recorder = ctypes.CDLL(str(path))
+            recorder = (ctypes.PyDLL if keeps_gil else ctypes.CDLL)(str(path))
             recorder.kt_cuda_recorder_start.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_size_t]
             recorder.kt_cuda_recorder_start.restype = ctypes.c_bool
             return recorder
@@ -34,16 +36,20 @@ def _load_recorder() -> ctypes.CDLL:
 def _capturing(folder: str) -> Iterator[None]:
     import ctypes
 
-    recorder = _load_recorder()
+    global _has_cupti  # noqa: PLW0603
+
+    # While CUPTI first starts, no other thread may launch work or begin a capture.
+    start = _load_recorder(keeps_gil=not _has_cupti).kt_cuda_recorder_start
     reason = ctypes.create_string_buffer(1024)
-    if not recorder.kt_cuda_recorder_start(os.fsencode(folder), reason, len(reason)):
+    if not start(os.fsencode(folder), reason, len(reason)):
         raise RuntimeError(f"cannot record: {reason.value.decode(errors='replace')}")
+    _has_cupti = True
     try:
         _native.begin_capture(os.fsencode(os.path.join(folder, "scopes.ktrace").replace("%", "%%")))
         yield
     finally:
         _native.end_capture()
-        recorder.kt_cuda_recorder_stop()
+        _load_recorder(keeps_gil=False).kt_cuda_recorder_stop()
 
 
 def _check_output(path: str) -> None:

@@ -52,6 +52,23 @@ static void a_free_of_unknown_size_is_judged_by_its_own_time(void **state)
     assert_int_equal(zeroing_ns_of((churn){"cuda", "cudaFree", KERNEL, 0, 140 * US, 3 * MS}), 0);
 }
 
+static void one_slow_free_is_no_larger_than_what_a_kernel_could_write(void **state)
+{
+    (void)state;
+    program made = start_program("cuda");
+    for (int i = 0; i < 2000; i++) {
+        launch(&made, KERNEL, MS);
+        if (i == 500) {
+            wait_in(&made, KT_EVENT_ALLOCATION_CALL, "cudaFree");
+            kt_array_last(&made.trace->host)->end_ns = made.now_ns += 300 * MS;
+        }
+    }
+    const kt_finding *finding =
+        finding_named(analyse_with(&made, (kt_analysis_options){.peak_bytes_per_second = 4.5e12}), "allocation");
+    assert_near(finding->recoverable_ns, 301 * MS, 100 * US);
+    end_program(&made);
+}
+
 static void other_kernels_frees_and_drivers_lose_nothing(void **state)
 {
     (void)state;
@@ -71,6 +88,7 @@ int main(void)
         cmocka_unit_test(a_kernel_loses_the_time_of_writing_what_was_freed),
         cmocka_unit_test(it_loses_only_its_share_while_zeroing_outlasts_it),
         cmocka_unit_test(a_free_of_unknown_size_is_judged_by_its_own_time),
+        cmocka_unit_test(one_slow_free_is_no_larger_than_what_a_kernel_could_write),
         cmocka_unit_test(other_kernels_frees_and_drivers_lose_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -167,6 +167,35 @@ def test_a_program_that_records_itself_is_refused_while_its_kernel_runs(build):
     assert "stayed busy" in said and said.endswith("True\n")
 
 
+def test_a_program_that_records_itself_never_breaks_another_threads_capture(build):
+    script = """if True:
+        import kerntime, threading, time, torch
+        values, replays = torch.zeros(8, device="cuda"), 0
+        values.add_(0)
+        def capture():
+            global replays
+            while replays < 300:
+                graph = torch.cuda.CUDAGraph()
+                with torch.cuda.stream(torch.cuda.Stream()):
+                    graph.capture_begin()
+                    values.add_(1)
+                    time.sleep(0.003)
+                    graph.capture_end()
+                graph.replay()
+                replays += 1
+                time.sleep(0.002)
+        (thread := threading.Thread(target=capture)).start()
+        while thread.is_alive():
+            try:
+                with kerntime.record():
+                    thread.join()
+            except RuntimeError as error:
+                assert "capturing" in str(error)
+        print(values[0].item())"""
+    env = {**os.environ, "PYTHONPATH": str(build / "python")}
+    assert subprocess.check_output([python("torch", "")[0], "-c", script], env=env, text=True, timeout=60) == "300.0\n"
+
+
 def test_pytorchs_operators_are_recorded_each_time_that_they_are_asked_for(kerntime, build):
     with started(*python("torch", "training.py", "torch")) as job:
         wait_until_ready(job)

@@ -5,11 +5,17 @@
 #include "fake/fake.h"
 #include "trace/visit.h"
 
+#include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define LAUNCHES 1000
 #define BUFFER_SIZE 100000
+#define PAGE_LIMIT 65536
 #define CYCLES_A_NANOSECOND 3
 
 #define CHECK(condition)                                                     \
@@ -170,7 +176,8 @@ static struct {
     __typeof__(cuptiActivityEnable) *cuptiActivityEnable;
     __typeof__(cuptiActivityFlushAll) *cuptiActivityFlushAll;
     __typeof__(cuptiFinalize) *cuptiFinalize;
-} kept;
+    _Alignas(PAGE_LIMIT) char guard[PAGE_LIMIT];
+} kept = {.guard = {1}};
 
 static void load_own(void)
 {
@@ -183,6 +190,12 @@ static void load_own(void)
     KEEP(cuptiActivityFlushAll);
     KEEP(cuptiFinalize);
     next_record = (__typeof__(next_record))kt_library_function(library, "cuptiActivityGetNextRecord");
+}
+
+static void seal(void)
+{
+    kept.guard[0] = 2;
+    CHECK(mprotect(&kept, PAGE_LIMIT, PROT_READ) == 0 && mprotect(kept.guard, PAGE_LIMIT, PROT_NONE) == 0);
 }
 
 static void begin_own(void)
@@ -198,6 +211,42 @@ static void end_own(void)
     TRY(kept.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
     TRY(kept.cuptiFinalize());
     tell();
+}
+
+/* A child that registers an exit handler, from a fork at which another thread had the loader's lock. */
+
+static atomic_bool has_loader;
+
+static int keep_loader(struct dl_phdr_info *object, size_t size, void *user)
+{
+    (void)object, (void)size, (void)user;
+    for (has_loader = true; has_loader;)
+        usleep(100);
+    return 1;
+}
+
+static void *walk_libraries(void *unused)
+{
+    dl_iterate_phdr(keep_loader, NULL);
+    return unused;
+}
+
+static void fork_with_loader_locked(void)
+{
+    typedef int registrar(kt_function function, void *argument, void *owner);
+    registrar *register_handler = (registrar *)kt_library_function(kt_library_loaded("libc.so.6"), "__cxa_atexit");
+    pthread_t walker;
+    CHECK(pthread_create(&walker, NULL, walk_libraries, NULL) == 0);
+    while (!has_loader)
+        usleep(100);
+    pid_t child = fork();
+    if (!child) {
+        alarm(5);
+        _exit(register_handler(stop, NULL, &walker));
+    }
+    has_loader = false;
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0 && pthread_join(walker, NULL) == 0);
 }
 
 /* kerntime's windows */
@@ -304,6 +353,8 @@ static void act(char *action)
         {"own", begin_own},
         {"disown", end_own},
         {"start", fake_start_cuda},
+        {"seal", seal},
+        {"fork", fork_with_loader_locked},
         {"serial", choose_serial_kind},
         {"concurrent", check_concurrent},
     };

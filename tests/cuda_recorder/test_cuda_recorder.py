@@ -343,7 +343,7 @@ def test_a_cupti_that_gives_up_is_named_and_left_alone(record):
 def test_a_tool_that_takes_the_buffers_is_named(record):
     trace = record("start work sleep=600 take-buffers work")
     assert (trace.counts(), trace.total("dropped")) == ({"work": 100}, 100)
-    assert "nothing for 100 of 200 kernels" in trace.notes() and "a CUPTI of its own" in trace.stderr
+    assert "nothing for 100 of 200 kernels" in trace.notes() and "has CUPTI linked in" in trace.stderr
 
 
 def test_captures_that_fail_leave_the_count_of_missing_kernels_right(record):

@@ -122,7 +122,7 @@ def own_cupti(request, build, env):
     env["OWN_CUPTI"] = str(build / "tests" / "fake_cuda" / request.param)
 
 
-@pytest.mark.parametrize("beginning", ["start a load", "load start a"])
+@pytest.mark.parametrize("beginning", ["start a load", "load start a", "load seal start a"])
 def test_it_may_load_a_cupti_and_keep_its_functions(record, own_cupti, env, beginning):
     env["STARTS_LATER"] = "1"
     trace = record(f"{beginning} own b disown c own d disown")
@@ -143,3 +143,7 @@ def test_one_that_traces_from_before_cuda_starts_keeps_cupti(kerntime, program, 
     result = kerntime("record", "--", program, *actions, env={**env, "STARTS_LATER": "1"}, status=3)
     assert result.stdout == "0 calls, 1000 of a\n"
     assert "took CUPTI first" in result.stderr
+
+
+def test_a_forked_child_never_waits_for_the_loader(record):
+    assert record("a fork b").counts() == thousands("a b")

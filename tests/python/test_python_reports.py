@@ -169,6 +169,25 @@ def test_a_block_is_recorded_with_its_scopes_and_lines_again_and_again(script, k
     assert kerntime.report("5.ktrace")["operations"][0]["count"] == 5
 
 
+def test_no_other_python_thread_runs_while_the_first_block_waits_for_the_gpu(python):
+    text = """if True:
+        import kerntime, threading, time
+        cuda.fake_leave_kernel_waiting()
+        ticks = []
+        def tick():
+            while True:
+                ticks.append(time.monotonic())
+                time.sleep(0.001)
+        threading.Thread(target=tick, daemon=True).start()
+        try:
+            with kerntime.record():
+                pass
+        except RuntimeError as error:
+            time.sleep(0.1)
+            print("stayed busy" in str(error), max(b - a for a, b in zip(ticks, ticks[1:])) > 3)"""
+    assert python("-c", START_CUDA + text) == "True True\n"
+
+
 def test_a_recording_that_is_wanted_is_never_lost(script, kerntime, tmp_path):
     (tmp_path / "notes.ktrace").write_text("mine")
     (tmp_path / "elsewhere").mkdir()

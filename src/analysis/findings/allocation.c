@@ -14,6 +14,13 @@
 
 #define LONGEST_CACHED_KERNEL_NS (20 * KT_MICROSECOND) /* a shorter one may not leave the cache */
 
+#define MARK_LIMIT 64 /* that are looked at in one call */
+
+typedef struct zeroing {
+    int64_t until_ns;
+    double largest_bytes; /* that any work so far could have written, and so the most that is guessed for a block */
+} zeroing;
+
 /* The CUDA device of each process, as its number plus 1. With several, the trace may not tell whose a free is. */
 static uint32_t *find_only_devices(const kt_search *search)
 {
@@ -27,20 +34,21 @@ static uint32_t *find_only_devices(const kt_search *search)
     return only;
 }
 
-static double bytes_freed_by(const kt_search *search, const kt_node *node)
+static double bytes_freed_by(const kt_search *search, const kt_node *node, double largest_bytes)
 {
     const kt_trace *trace = search->trace;
     const kt_event *call = &trace->host.items[node->event];
     double bytes = 0;
-    for (size_t i = kt_array_seek(&trace->marks, start_ns, call->start_ns);
-         i < trace->marks.count && trace->marks.items[i].start_ns <= call->end_ns; i++) {
+    size_t first = kt_array_seek(&trace->marks, start_ns, call->start_ns);
+    size_t end = KT_MIN(trace->marks.count, first + MARK_LIMIT);
+    for (size_t i = first; i < end && trace->marks.items[i].start_ns <= call->end_ns; i++) {
         const kt_event *mark = &trace->marks.items[i];
         const kt_track *track = kt_event_track(trace, mark);
         if (mark->kind == KT_EVENT_MEMORY && mark->value < 0 && track->process == kt_event_track(trace, call)->process)
             bytes = fmax(bytes, -(double)mark->value);
     }
-    return bytes ? bytes
-                 : kt_ratio(KT_MAX(kt_length(node->range) - SMALL_FREE_NS, 0), KT_SECOND) * UNMAPPED_BYTES_PER_SECOND;
+    double unmapping_s = kt_ratio(KT_MAX(kt_length(node->range) - SMALL_FREE_NS, 0), KT_SECOND);
+    return bytes > 0 ? bytes : fmin(unmapping_s * UNMAPPED_BYTES_PER_SECOND, largest_bytes);
 }
 
 static bool streams_memory(const kt_search *search, uint32_t place)
@@ -52,30 +60,34 @@ static bool streams_memory(const kt_search *search, uint32_t place)
 }
 
 /* Zeroing goes on one free after another, so it can fall behind a loop of them. */
-static void note_free(const kt_search *search, const kt_node *node, const uint32_t *only_devices, int64_t *zeroed_ns)
+static void note_free(const kt_search *search, const kt_node *node, const uint32_t *only_devices, zeroing *zeroings)
 {
     uint32_t device = only_devices[kt_event_track(search->trace, &search->trace->host.items[node->event])->process] - 1;
     if (node->role != KT_ROLE_WAIT || !(kt_traits_of(search->model, node->event) & KT_CALL_FREES_DEVICE_MEMORY) ||
         device >= search->trace->devices.count)
         return;
-    zeroed_ns[device] = KT_MAX(zeroed_ns[device], node->range.end_ns);
-    kt_accumulate(&zeroed_ns[device], kt_round(bytes_freed_by(search, node) / ZEROED_BYTES_PER_SECOND * KT_SECOND));
+    zeroing *zeroing = &zeroings[device];
+    double bytes = bytes_freed_by(search, node, zeroing->largest_bytes);
+    zeroing->until_ns = KT_MAX(zeroing->until_ns, node->range.end_ns);
+    kt_accumulate(&zeroing->until_ns, kt_round(bytes / ZEROED_BYTES_PER_SECOND * KT_SECOND));
 }
 
 static void give_bandwidth_back(kt_search *search)
 {
     const kt_places *nodes = &search->host_nodes[KT_CAUSE_ALLOCATION];
     uint32_t *only_devices = find_only_devices(search);
-    int64_t *zeroed_ns = kt_scratch(search->workspace, search->trace->devices.count, sizeof *zeroed_ns);
+    zeroing *zeroings = kt_scratch(search->workspace, search->trace->devices.count, sizeof *zeroings);
     for (size_t i = 0; i < search->trace->devices.count; i++)
-        zeroed_ns[i] = INT64_MIN;
+        zeroings[i].until_ns = INT64_MIN;
     size_t next = 0;
     KT_EACH(place, &search->work) {
         const kt_event *work = &search->trace->gpu.items[*place];
         for (; next < nodes->count && kt_node_at(search, nodes->items[next])->range.end_ns <= work->start_ns; next++)
-            note_free(search, kt_node_at(search, nodes->items[next]), only_devices, zeroed_ns);
-        int64_t until_ns = KT_MIN(zeroed_ns[kt_event_track(search->trace, work)->device], work->end_ns);
+            note_free(search, kt_node_at(search, nodes->items[next]), only_devices, zeroings);
+        zeroing *zeroing = &zeroings[kt_event_track(search->trace, work)->device];
         double bandwidth = kt_peaks_at(search, *place)->bytes.per_second;
+        zeroing->largest_bytes = fmax(zeroing->largest_bytes, kt_time_at(search, *place) / KT_SECOND * bandwidth);
+        int64_t until_ns = KT_MIN(zeroing->until_ns, work->end_ns);
         if (until_ns <= work->start_ns || !(bandwidth > 0) || !streams_memory(search, *place))
             continue;
         double share = fmin(ZEROED_BYTES_PER_SECOND / bandwidth, LARGEST_SHARE_OF_BANDWIDTH);

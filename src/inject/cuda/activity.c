@@ -169,22 +169,26 @@ static void warn_of_guest(void)
 }
 
 /* CUPTI traces kernels in one way at a time. A guest gets the way that it asks for, as its PC sampling needs to. */
-static void serialise_kernels(bool is_serial)
+static CUptiResult serialise_kernels(bool is_serial)
 {
     bool must_switch = is_serial != self.is_serial && traces_kernels(self.ours | self.guests);
     if (must_switch)
         switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, false);
     self.is_serial = is_serial;
-    if (must_switch)
+    CUptiResult result = must_switch ? switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true) : CUPTI_SUCCESS;
+    if (result != CUPTI_SUCCESS) {
+        self.is_serial = !is_serial;
         switch_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, true);
+    }
+    return result;
 }
 
 CUptiResult activity_switch_for_guest(CUpti_ActivityKind kind, bool on, bool is_serial)
 {
     bool is_for_kernels = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-    if (is_for_kernels && on)
-        serialise_kernels(is_serial);
-    CUptiResult result = want(&self.guests, &self.ours, kind, on);
+    CUptiResult result = is_for_kernels && on ? serialise_kernels(is_serial) : CUPTI_SUCCESS;
+    if (result == CUPTI_SUCCESS)
+        result = want(&self.guests, &self.ours, kind, on);
     if (is_for_kernels && !traces_kernels(self.guests))
         serialise_kernels(false);
     warn_of_guest();
@@ -315,8 +319,8 @@ static void finish(int64_t launches, uint32_t flush_flags)
         return;
     kt_stream_count(recorder.stream, KT_EVENT_DROPPED, "CUPTI delivered no record of the kernel", missing);
     recorder_warn(true,
-                  "CUPTI delivered nothing for %s of %s kernels. That happens when a tool in the process has a CUPTI "
-                  "of its own, and takes over; run the program without that tool.",
+                  "CUPTI delivered nothing for %s of %s kernels. That happens when a tool in the process has CUPTI "
+                  "linked in, and takes over; run the program without that tool.",
                   kt_format_count(missing).text, kt_format_count(launches).text);
 }
 

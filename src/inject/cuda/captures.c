@@ -22,8 +22,9 @@ static uint64_t own_graphs;
 
 static bool begin(CUstream stream, CUstreamCaptureMode mode)
 {
-    own_graphs++;
-    return driver.cuStreamBeginCapture_v2(stream, mode) == CUDA_SUCCESS;
+    bool has_begun = driver.cuStreamBeginCapture_v2(stream, mode) == CUDA_SUCCESS;
+    own_graphs += has_begun;
+    return has_begun;
 }
 
 /* A process numbers its graphs from 1, and a capture has its graph's number. */
@@ -99,7 +100,7 @@ static void keep_capture_counts(word_list *words, const CUstream streams[2])
     }
 }
 
-capture_state captures_look(CUcontext context, const CUstream streams[2])
+capture_state captures_look(CUcontext context, const CUstream streams[2], uintptr_t *count)
 {
     if (has_had_no_graph(streams[0]))
         return CAPTURES_NONE;
@@ -107,9 +108,17 @@ capture_state captures_look(CUcontext context, const CUstream streams[2])
     capture_state state = CAPTURES_UNKNOWN;
     if (list_words(context, &words)) {
         keep_capture_counts(&words, streams);
-        KT_EACH(count, &words)
-            state = count->first_value || state == CAPTURES_UNDER_WAY ? CAPTURES_UNDER_WAY : CAPTURES_NONE;
+        KT_EACH(word, &words) {
+            state = word->first_value || state == CAPTURES_UNDER_WAY ? CAPTURES_UNDER_WAY : CAPTURES_NONE;
+            *count = word->address;
+        }
     }
     kt_array_free(&words);
     return state;
+}
+
+bool captures_have_begun(uintptr_t count)
+{
+    uint32_t value = 0;
+    return count && kt_process_read(&value, count, sizeof value) && value;
 }

@@ -11,7 +11,13 @@ typedef enum capture_state {
     CAPTURES_UNKNOWN
 } capture_state;
 
-/* The context is current, and the streams are two of ours in it that do not block. */
-capture_state captures_look(CUcontext context, const CUstream streams[2]);
+#define CAPTURING_REFUSAL "it is capturing a CUDA graph, so try again later"
+
+/* The context is current, and the streams are two of ours in it that do not block. `count` gets the address of the
+ * driver's count of captures, if that had to be found. */
+capture_state captures_look(CUcontext context, const CUstream streams[2], uintptr_t *count);
+
+/* A last look, which takes a microsecond, for a program whose threads could not all be stopped. */
+bool captures_have_begun(uintptr_t count);
 
 #endif

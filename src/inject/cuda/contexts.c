@@ -1,13 +1,13 @@
 #include "inject/cuda/contexts.h"
 
+#include "base/os/mappings.h"
 #include "base/os/search.h"
 #include "base/os/thread.h"
 
 #include <stdlib.h>
 
 #define CONTEXT_THREAD_NAME "cuda-EvtHandlr" /* the driver has one for each context */
-#define MAPS_LIMIT (64 << 20)
-#define BLOCK_SIZE ((uintptr_t)2 << 20) /* the driver hands out device memory from aligned blocks of it */
+#define BLOCK_SIZE ((uintptr_t)2 << 20)      /* the driver hands out device memory from aligned blocks of it */
 #define SEARCH_LIMIT_NS (40 * KT_MILLISECOND)
 
 static size_t count_contexts(void)
@@ -52,13 +52,12 @@ static void add_own_contexts(context_list *list, size_t wanted)
     if (driver.cuCtxGetCurrent(&context) == CUDA_SUCCESS)
         add_if_new(list, context);
     kt_buffer maps = {0};
-    const char *line = kt_read_file("/proc/self/maps", MAPS_LIMIT, &maps) == KT_OK ? kt_buffer_text(&maps) : "";
+    kt_mapping mapping;
     int64_t deadline_ns = kt_now_ns() + SEARCH_LIMIT_NS;
-    for (const char *next; (next = strchr(line, '\n')); line = next + 1) {
-        char *rest;
-        uintptr_t block = (strtoull(line, &rest, 16) + BLOCK_SIZE - 1) & -BLOCK_SIZE;
-        uintptr_t end = strtoull(rest + 1, &rest, 16);
-        for (; rest[1] == '-' && block < end && list->count < wanted && kt_now_ns() < deadline_ns; block += BLOCK_SIZE)
+    for (const char *cursor = kt_read_mappings(&maps); kt_next_mapping(&cursor, &mapping);) {
+        for (uintptr_t block = (mapping.start + BLOCK_SIZE - 1) & -BLOCK_SIZE;
+             !mapping.protection && block < mapping.end && list->count < wanted && kt_now_ns() < deadline_ns;
+             block += BLOCK_SIZE)
             if (driver.cuPointerGetAttribute(&context, CU_POINTER_ATTRIBUTE_CONTEXT, block) == CUDA_SUCCESS)
                 add_if_new(list, context);
     }
@@ -115,13 +114,13 @@ void contexts_close(context_list *list, bool has_program_gone_on)
     list->count = 0;
 }
 
-capture_state contexts_look_for_captures(const context_list *list)
+capture_state contexts_look_for_captures(context_list *list)
 {
     capture_state state = CAPTURES_NONE;
     for (size_t i = 0; i < list->count && state == CAPTURES_NONE; i++) {
         if (driver.cuCtxPushCurrent_v2(list->items[i].context) != CUDA_SUCCESS)
             return CAPTURES_UNKNOWN;
-        state = captures_look(list->items[i].context, list->items[i].streams);
+        state = captures_look(list->items[i].context, list->items[i].streams, &list->items[i].capture_count);
         driver.cuCtxPopCurrent_v2(&(CUcontext){0});
     }
     return state;
@@ -129,8 +128,11 @@ capture_state contexts_look_for_captures(const context_list *list)
 
 kt_status contexts_mark(context_list *list)
 {
-    KT_EACH(watched, list)
+    KT_EACH(watched, list) {
+        if (captures_have_begun(watched->capture_count))
+            return kt_fail(KT_ERROR_UNSUPPORTED, CAPTURING_REFUSAL);
         KT_TRY(check(driver.cuCtxRecordEvent(watched->context, watched->event)));
+    }
     return KT_OK;
 }
 

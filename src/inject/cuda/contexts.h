@@ -12,6 +12,7 @@ typedef struct watched_context {
     bool is_primary; /* and retained */
     CUevent event;
     CUstream streams[2];
+    uintptr_t capture_count; /* see captures_look */
 } watched_context;
 
 typedef struct context_list {
@@ -26,9 +27,9 @@ kt_status contexts_open(context_list *list);
 /* If the program has gone on, it may have destroyed a context of its own, and so those are left alone. */
 void contexts_close(context_list *list, bool has_program_gone_on);
 
-capture_state contexts_look_for_captures(const context_list *list);
+capture_state contexts_look_for_captures(context_list *list);
 
-/* Marks the end of the work that there is. It breaks a capture that is under way. */
+/* Marks the end of the work that there is. That would break a capture, so it comes only after a look has found none. */
 kt_status contexts_mark(context_list *list);
 
 /* One whose marked work is unfinished, or null. */

@@ -64,7 +64,7 @@
     X(cuptiActivityGetNextRecord)                 \
     X(cuptiActivityGetNumDroppedRecords)
 
-/* For a guest that calls their _v2, which a CUPTI has only if it has these. */
+/* For a guest that calls their _v2. An old CUPTI lacks the last two. */
 #define GUEST_FUNCTIONS(X)                    \
     X(cuptiActivityGetAttribute)              \
     X(cuptiActivityPushExternalCorrelationId) \

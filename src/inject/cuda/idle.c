@@ -56,12 +56,13 @@ static kt_status drain(context_list *contexts, const kt_session *pauser, capture
     KT_TRY(contexts_open(contexts));
     *captures = is_paused(pauser, KT_PAUSE_BEGUN) ? contexts_look_for_captures(contexts) : CAPTURES_NONE;
     if (*captures == CAPTURES_UNDER_WAY)
-        return kt_fail(KT_ERROR_UNSUPPORTED, "it is capturing a CUDA graph, so try again later");
+        return kt_fail(KT_ERROR_UNSUPPORTED, CAPTURING_REFUSAL);
     if (*captures == CAPTURES_UNKNOWN)
         return kt_fail(KT_ERROR_UNSUPPORTED, "it has made a CUDA graph, and this driver does not show if it is done");
-    if (is_paused(pauser, KT_PAUSE_BEGUN))
-        KT_TRY(contexts_mark(contexts));
-    return move_on(pauser, KT_PAUSE_BEGUN, KT_PAUSE_DRAINING) ? wait_for_work(contexts, pauser) : KT_OK;
+    if (!move_on(pauser, KT_PAUSE_BEGUN, KT_PAUSE_DRAINING))
+        return KT_OK;
+    KT_TRY(contexts_mark(contexts));
+    return wait_for_work(contexts, pauser);
 }
 
 /* KT_NOT_READY if the threads have gone on meanwhile. */

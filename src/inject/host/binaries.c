@@ -1,5 +1,6 @@
 #include "inject/host/binaries.h"
 
+#include "base/os/mappings.h"
 #include "base/os/process.h"
 #include "base/os/thread.h"
 #include "trace/stacks.h"
@@ -7,8 +8,6 @@
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-
-#define MAPS_LIMIT ((size_t)64 << 20)
 
 static const char *const runtime_prefixes[] = {
     "libkerntime", "libnvidia-", "libcuda.", "libcudart",   "libcupti",    "libcublas",     "libcudnn",
@@ -179,14 +178,11 @@ kt_code_facts kt_code_at(uintptr_t address)
 static void find_path(binary *binary)
 {
     kt_buffer maps = {0};
-    const char *line = kt_read_file("/proc/self/maps", MAPS_LIMIT, &maps) == KT_OK ? kt_buffer_text(&maps) : "";
-    for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
-        char *rest;
-        int64_t start = (int64_t)strtoull(line, &rest, 16);
-        if (binary->start < start || binary->start >= (int64_t)strtoull(rest + 1, NULL, 16))
+    kt_mapping mapping;
+    for (const char *cursor = kt_read_mappings(&maps); kt_next_mapping(&cursor, &mapping);) {
+        if ((uintptr_t)binary->start < mapping.start || (uintptr_t)binary->start >= mapping.end)
             continue;
-        const char *path = line + strcspn(line, "/[\n");
-        uint32_t number = kt_intern(&self.paths, path, (size_t)(end - path));
+        uint32_t number = kt_intern(&self.paths, mapping.name, mapping.name_length);
         binary->path = number == KT_NONE ? binary->path : number;
     }
     kt_buffer_free(&maps);

@@ -1,16 +1,18 @@
 #include "inject/redirect/bindings.h"
 
 #include "base/memory.h"
-#include "base/os/process.h"
+#include "base/os/aside.h"
+#include "base/os/mappings.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MOVE_LIMIT 512
-#define PIECE_SIZE 4096 /* every page size is a multiple */
+#define PAGES_AT_ONCE 256
 
 /* Of an entry of /proc/self/pagemap. */
 #define PAGE_IS_IN_USE (UINT64_C(3) << 62) /* present or swapped out */
@@ -23,6 +25,9 @@ typedef struct redirection {
     library_move moves[MOVE_LIMIT];
     size_t count;
     uintptr_t lowest, highest; /* of the functions that move */
+
+    uintptr_t page_size;
+    KT_ARRAY(kt_mapping) mappings; /* that can be read */
     int page_map;
 } redirection;
 
@@ -35,86 +40,95 @@ bool bindings_holds(const object *object, uintptr_t address, unsigned flags)
     return false;
 }
 
-/* The dynamic linker has made the whole pages of one segment read-only. */
-static bool is_sealed(const object *object, uintptr_t page, uintptr_t page_size)
+/* The dynamic linker makes its tables read-only once they are filled, and a program may do so with its own. */
+static void replace(kt_function *slot, library_move move, uintptr_t page_size, int protection)
 {
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
-        uintptr_t start = object->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_GNU_RELRO)
-            return page >= (start & -page_size) && page < ((start + part->p_memsz) & -page_size);
-    }
-    return false;
-}
-
-static void replace(const object *object, kt_function *slot, library_move move)
-{
-    uintptr_t page_size = getauxval(AT_PAGESZ);
-    uintptr_t page = (uintptr_t)slot & -page_size;
-    bool must_unseal = is_sealed(object, page, page_size);
-    if (must_unseal && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+    void *page = (void *)((uintptr_t)slot & -page_size);
+    bool is_sealed = !(protection & PROT_WRITE);
+    if (is_sealed && mprotect(page, page_size, protection | PROT_WRITE) != 0)
         return;
     __atomic_compare_exchange_n(slot, &move.from, move.to, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
-    if (must_unseal)
-        mprotect((void *)page, page_size, PROT_READ);
+    if (is_sealed)
+        mprotect(page, page_size, protection);
 }
 
-/* `words` are those of the piece, or a copy of them. Other threads may be writing to them. */
-__attribute__((no_sanitize("address", "thread"))) static void
-rebind_piece(const redirection *redirection, const object *object, uintptr_t piece, const uintptr_t *words)
+/* Other threads may be writing to it. */
+__attribute__((no_sanitize("address", "thread"))) static void rebind_page(const redirection *redirection,
+                                                                          uintptr_t page, int protection)
 {
-    for (size_t i = 0; i < PIECE_SIZE / sizeof *words; i++) {
-        uintptr_t word = words[i];
-        if (word - redirection->lowest > redirection->highest - redirection->lowest)
+    for (kt_function *slot = (kt_function *)page; (uintptr_t)slot < page + redirection->page_size; slot++) {
+        kt_function found = *slot;
+        if ((uintptr_t)found - redirection->lowest > redirection->highest - redirection->lowest)
             continue;
         for (const library_move *move = redirection->moves; move < redirection->moves + redirection->count; move++)
-            if (word == (uintptr_t)move->from)
-                replace(object, (kt_function *)piece + i, *move);
+            if (found == move->from)
+                replace(slot, *move, redirection->page_size, protection);
     }
 }
 
-/* Variables that start as zero can have guard pages among them. */
-static void rebind_page(const redirection *redirection, const object *object, uintptr_t page, bool may_be_guard)
+/* CUDA's libraries have hundreds of megabytes of data that nothing has written to, and those are passed over. */
+static void rebind_pages(const redirection *redirection, uintptr_t start, uintptr_t end, int protection)
 {
-    uintptr_t copy[PIECE_SIZE / sizeof(uintptr_t)];
-    for (uintptr_t piece = page; piece < page + getauxval(AT_PAGESZ); piece += PIECE_SIZE)
-        if (!may_be_guard || kt_process_read(copy, piece, PIECE_SIZE))
-            rebind_piece(redirection, object, piece, may_be_guard ? copy : (const uintptr_t *)piece);
-}
-
-/* CUDA's libraries have hundreds of megabytes here that nothing has written to, and those are passed over. */
-static void rebind_segment(const redirection *redirection, const object *object, const ElfW(Phdr) * part)
-{
-    uintptr_t page_size = getauxval(AT_PAGESZ);
-    uintptr_t start = object->dlpi_addr + part->p_vaddr;
-    uint64_t states[256];
-    for (uintptr_t page = start & -page_size, i = 0; page < start + part->p_memsz; page += page_size, i++) {
-        if (i % KT_COUNT(states) == 0) {
-            for (size_t j = 0; j < KT_COUNT(states); j++)
+    uintptr_t page_size = redirection->page_size;
+    uint64_t states[PAGES_AT_ONCE];
+    for (uintptr_t page = start & -page_size, i = 0; page < end; page += page_size, i = (i + 1) % PAGES_AT_ONCE) {
+        if (i == 0) {
+            for (size_t j = 0; j < PAGES_AT_ONCE; j++)
                 states[j] = PAGE_IS_IN_USE; /* gVisor does not tell */
-            (void)!pread(redirection->page_map, states, sizeof states, (off_t)(page / page_size * sizeof *states));
+            syscall(SYS_pread64, redirection->page_map, states, sizeof states, page / page_size * sizeof *states);
         }
-        uint64_t state = states[i % KT_COUNT(states)];
-        if (state & PAGE_IS_IN_USE && !(state & PAGE_IS_THE_FILES))
-            rebind_page(redirection, object, page, page >= start + part->p_filesz);
+        if (states[i] & PAGE_IS_IN_USE && !(states[i] & PAGE_IS_THE_FILES))
+            rebind_page(redirection, page, protection);
     }
 }
 
-static int rebind(object *object, size_t size, void *user)
+static void list_mappings(redirection *redirection)
+{
+    kt_buffer text = {0};
+    kt_mapping mapping;
+    for (const char *cursor = kt_read_mappings(&text); kt_next_mapping(&cursor, &mapping);)
+        if (mapping.protection & PROT_READ && !kt_array_push(&redirection->mappings, mapping))
+            break;
+    kt_buffer_free(&text);
+}
+
+static int rebind_object(object *object, size_t size, void *user)
 {
     (void)size;
-    const redirection *redirection = user;
+    redirection *redirection = user;
+    if (!redirection->mappings.count)
+        list_mappings(redirection); /* only now, since no library comes or goes during the walk */
     if (bindings_holds(object, (uintptr_t)redirection->library->l_ld, PF_R) ||
-        bindings_holds(object, (uintptr_t)rebind, PF_X))
+        bindings_holds(object, (uintptr_t)rebind_object, PF_X))
         return 0;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++)
-        if (part->p_type == PT_LOAD && part->p_flags & PF_W)
-            rebind_segment(redirection, object, part);
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        if (part->p_type != PT_LOAD || !(part->p_flags & PF_W))
+            continue;
+        uintptr_t start = object->dlpi_addr + part->p_vaddr;
+        uintptr_t end = start + part->p_memsz;
+        for (size_t i = kt_array_seek(&redirection->mappings, end, (int64_t)start + 1);
+             i < redirection->mappings.count && redirection->mappings.items[i].start < end; i++) {
+            const kt_mapping *mapping = &redirection->mappings.items[i];
+            rebind_pages(redirection, KT_MAX(start, mapping->start), KT_MIN(end, mapping->end), mapping->protection);
+        }
+    }
     return 0;
+}
+
+static kt_status rebind_all(void *user)
+{
+    redirection *redirection = user;
+    redirection->page_map = kt_open("/proc/self/pagemap", O_RDONLY, 0);
+    dl_iterate_phdr(rebind_object, redirection);
+    if (redirection->page_map >= 0)
+        kt_close(redirection->page_map);
+    kt_array_free(&redirection->mappings);
+    return KT_OK;
 }
 
 void bindings_redirect(void *handle, redirector *redirect)
 {
-    redirection redirection = {.lowest = UINTPTR_MAX};
+    redirection redirection = {.lowest = UINTPTR_MAX, .page_size = getauxval(AT_PAGESZ)};
     if (dlinfo(handle, RTLD_DI_LINKMAP, &redirection.library) != 0)
         return;
     redirection.count = library_list_moves(redirection.library, redirect, redirection.moves, MOVE_LIMIT);
@@ -126,8 +140,5 @@ void bindings_redirect(void *handle, redirector *redirect)
     }
     library_redirect(redirection.library, redirect);
     kt_library_loaded(redirection.library->l_name); /* waits for a library that another thread is binding */
-    redirection.page_map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-    dl_iterate_phdr(rebind, &redirection);
-    if (redirection.page_map >= 0)
-        close(redirection.page_map);
+    kt_run_aside(rebind_all, &redirection);
 }

@@ -58,6 +58,12 @@ void fake_start_context_thread(void)
         usleep(100);
 }
 
+void fake_leave_kernel_waiting(void)
+{
+    fake_start_context_thread();
+    fake.has_waiting_kernel = true;
+}
+
 static long long now_us(void)
 {
     struct timespec now;

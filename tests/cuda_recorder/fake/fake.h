@@ -82,6 +82,9 @@ void fake_start_cuda(void);
 /* The thread that the driver has for each context. */
 void fake_start_context_thread(void);
 
+/* Makes a context too. For programs that cannot reach `fake`. */
+void fake_leave_kernel_waiting(void);
+
 void fake_make_call(const fake_call *call);
 
 /* A call that takes this long, and that CUPTI's start has to wait for. */

@@ -1,4 +1,5 @@
 /* A guest may bring a CUPTI of its own, as Triton's Proton does. The driver serves only the first copy that asks. */
+#include "base/os/process.h"
 #include "base/os/search.h"
 #include "inject/cuda/guest/guest.h"
 #include "inject/redirect/bindings.h"
@@ -9,14 +10,16 @@
 
 typedef int exit_registrar(void (*function)(void *), void *argument, void *owner);
 
-static exit_registrar *register_in_libc;
+static exit_registrar *register_as_usual;
+static uint32_t generation; /* in a forked child, the loader's lock may never be free */
 
 static kt_function lead_to_ours(const library *library, const char *name, kt_function function)
 {
-    (void)library;
-    kt_function ours = strncmp(name, "cupti", strlen("cupti")) == 0 ? kt_library_function(driver.cupti, name) : NULL;
+    if (strncmp(name, "cupti", strlen("cupti")) != 0)
+        return function;
+    kt_function ours = kt_library_function(driver.cupti, name);
     (void)dlerror(); /* each version has some of its own */
-    return ours ? ours : function;
+    return guest_redirect(library, name, ours ? ours : function);
 }
 
 bool guest_is_cupti(const char *path)
@@ -51,9 +54,10 @@ static int register_exit_function(void (*function)(void *), void *argument, void
 {
     static void *_Atomic latest_owner;
     owner_search search = {(uintptr_t)owner, NULL};
-    if (atomic_exchange(&latest_owner, owner) != owner && dl_iterate_phdr(find_cupti_at, &search))
+    if (generation == kt_fork_generation() && atomic_exchange(&latest_owner, owner) != owner &&
+        dl_iterate_phdr(find_cupti_at, &search))
         redirect_copy(search.path);
-    return register_in_libc(function, argument, owner);
+    return register_as_usual(function, argument, owner);
 }
 
 static kt_function listen_for_loads(const library *library, const char *name, kt_function function)
@@ -61,15 +65,26 @@ static kt_function listen_for_loads(const library *library, const char *name, kt
     (void)library;
     if (strcmp(name, "__cxa_atexit") != 0)
         return function;
-    register_in_libc = (exit_registrar *)function;
+    register_as_usual = (exit_registrar *)function;
     return (kt_function)register_exit_function;
+}
+
+/* That is the C library, unless another stands in front of it, as a sanitizer's does. */
+static library *find_registrar(void)
+{
+    library *found = NULL;
+    if (dladdr1(dlsym(RTLD_DEFAULT, "__cxa_atexit"), &(Dl_info){0}, (void **)&found, RTLD_DL_LINKMAP) &&
+        strchr(found->l_name, '/'))
+        return found;
+    return dlinfo(kt_library_loaded(LIBC_SO), RTLD_DI_LINKMAP, &found) == 0 ? found : NULL;
 }
 
 void guest_redirect_copies(void)
 {
-    library *libc = NULL;
-    if (dlinfo(kt_library_loaded(LIBC_SO), RTLD_DI_LINKMAP, &libc) == 0)
-        library_redirect(libc, listen_for_loads);
+    generation = kt_fork_generation();
+    library *registrar = find_registrar();
+    if (registrar)
+        library_redirect(registrar, listen_for_loads);
     kt_buffer loaded = {0};
     kt_list_loaded_libraries(&loaded);
     for (const char *path = NULL; (path = kt_next_path(&loaded, path));)

@@ -139,6 +139,9 @@ static CUptiResult CUPTIAPI finalize(void)
         return call;                                                 \
     }
 
+/* The guest's own copy of CUPTI may be newer than ours. */
+#define IF_OFFERED(name, ...) (driver.name ? driver.name(__VA_ARGS__) : CUPTI_ERROR_NOT_SUPPORTED)
+
 SCOPED(scoped_enable, enable(kind), CUpti_ActivityKind kind)
 SCOPED(scoped_disable, disable(kind), CUpti_ActivityKind kind)
 SCOPED(scoped_get_timestamp, get_timestamp(timestamp), uint64_t *timestamp)
@@ -155,8 +158,8 @@ SCOPED(scoped_push_id, driver.cuptiActivityPushExternalCorrelationId(kind, id), 
        uint64_t id)
 SCOPED(scoped_pop_id, driver.cuptiActivityPopExternalCorrelationId(kind, id), CUpti_ExternalCorrelationKind kind,
        uint64_t *id)
-SCOPED(scoped_trace_driver_call, driver.cuptiActivityEnableDriverApi(id, on), CUpti_CallbackId id, uint8_t on)
-SCOPED(scoped_trace_runtime_call, driver.cuptiActivityEnableRuntimeApi(id, on), CUpti_CallbackId id, uint8_t on)
+SCOPED(scoped_trace_driver_call, IF_OFFERED(cuptiActivityEnableDriverApi, id, on), CUpti_CallbackId id, uint8_t on)
+SCOPED(scoped_trace_runtime_call, IF_OFFERED(cuptiActivityEnableRuntimeApi, id, on), CUpti_CallbackId id, uint8_t on)
 
 /* A function may leave out the last arguments of the one that it stands for. */
 static const struct {
@@ -202,7 +205,7 @@ static const struct {
     HOOK(ActivityEnableRuntimeApi_v2, scoped_trace_runtime_call),
 };
 
-static kt_function redirect(const library *library, const char *name, kt_function function)
+kt_function guest_redirect(const library *library, const char *name, kt_function function)
 {
     (void)library;
     for (size_t i = 0; i < KT_COUNT(hooks); i++)
@@ -214,6 +217,6 @@ static kt_function redirect(const library *library, const char *name, kt_functio
 void guest_admit(CUpti_SubscriberHandle ours)
 {
     subscriber = ours;
-    bindings_redirect(driver.cupti, redirect);
+    bindings_redirect(driver.cupti, guest_redirect);
     guest_redirect_copies();
 }

@@ -13,11 +13,14 @@
 #ifndef KT_INJECT_CUDA_GUEST_GUEST_H
 #define KT_INJECT_CUDA_GUEST_GUEST_H
 
-#include "base/os/library.h"
 #include "inject/cuda/driver.h"
+#include "inject/redirect/library.h"
 
 /* Once, with CUPTI held and no thread paused. */
 void guest_admit(CUpti_SubscriberHandle ours);
+
+/* Gives what stands for a function of CUPTI's. */
+redirector guest_redirect;
 
 /* copies.c. Both those that are loaded and those that will be, once our own copy's symbols are redirected. */
 void guest_redirect_copies(void);
