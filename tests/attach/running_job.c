@@ -173,6 +173,12 @@ static void train(void)
 }
 
 /* Launches a kernel that waits for a later launch, at the worst moment: when the GPU has just been shown idle. */
+static void copy_slowly(void)
+{
+    fake_make_call(
+        &(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, .busy_us = getenv("LONG") ? 50000 : 300});
+}
+
 static void slip_in(void)
 {
     if (fake.has_shown_idle)
@@ -246,7 +252,7 @@ static const struct activity {
     {"select", wait_in_select}, {"epoll", wait_in_epoll}, {"semaphore", wait_for_semaphore},
     {"read", read_input},       {"handler", take_signal}, {"itself", record_itself},
     {"train", train},           {"slip", slip_in},        {"driver", stay_in_driver},
-    {"write", write_to_thread}, {"lock", wait_for_gpu},
+    {"write", write_to_thread}, {"lock", wait_for_gpu},   {"copy", copy_slowly},
 };
 
 static void *work(void *name)

@@ -195,6 +195,14 @@ def test_a_thread_that_keeps_the_drivers_lock_has_its_job_refused(start, kerntim
     assert "tracing stop" not in job.read("status")
 
 
+@pytest.mark.parametrize(("threads", "variables"), [(3, {}), (1, {"LONG": "1"})])
+def test_tracing_is_never_switched_in_the_middle_of_a_copy(start, attach, threads, variables):
+    job = start("poll", *["copy"] * threads, **variables)
+    for _ in range(3):
+        assert attach(job, duration="200ms").of("kernel")
+    job.end()
+
+
 def test_a_capture_that_ends_soon_is_waited_for(start, attach):
     job = start("poll", CAPTURING="briefly")
     assert attach(job).of("kernel")

@@ -220,8 +220,8 @@ static atomic_bool has_loader;
 static int keep_loader(struct dl_phdr_info *object, size_t size, void *user)
 {
     (void)object, (void)size, (void)user;
-    for (has_loader = true; has_loader;)
-        usleep(100);
+    has_loader = true;
+    usleep(200000);
     return 1;
 }
 
@@ -244,7 +244,6 @@ static void fork_with_loader_locked(void)
         alarm(5);
         _exit(register_handler(stop, NULL, &walker));
     }
-    has_loader = false;
     int status;
     CHECK(waitpid(child, &status, 0) == child && status == 0 && pthread_join(walker, NULL) == 0);
 }

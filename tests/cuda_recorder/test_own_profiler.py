@@ -146,4 +146,5 @@ def test_one_that_traces_from_before_cuda_starts_keeps_cupti(kerntime, program, 
 
 
 def test_a_forked_child_never_waits_for_the_loader(record):
-    assert record("a fork b").counts() == thousands("a b")
+    """The sampler of stacks would have the fork wait until the lock is free."""
+    assert record("a fork b", "--no-stacks").counts() == thousands("a b")

@@ -74,6 +74,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 static void notify_recorder(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     calls_count_launch(domain, id, data);
+    calls_pass_gate(domain, id, data);
     if (calls_is_unwanted(domain, id) || !recorder_is_live())
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
@@ -142,16 +143,20 @@ static void switch_tracing(bool on)
 {
     if (on) {
         calls_attach_rest(self.subscriber);
-        owners_switch(OWNER_RECORDER, true);
         sampler_switch(true);
+        gate_shut();
+        owners_switch(OWNER_RECORDER, true);
         activity_switch(true);
         edges_forget_events();
         calls_switch(true);
+        gate_open();
     } else {
+        gate_shut();
         calls_switch(false);
         activity_switch(false);
-        sampler_switch(false);
         owners_switch(OWNER_RECORDER, false);
+        gate_open();
+        sampler_switch(false);
     }
 }
 

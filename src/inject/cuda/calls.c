@@ -66,6 +66,11 @@ static bool is_always_wanted(CUpti_CallbackId id)
            graphs_are_instantiated_by(id) || id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged;
 }
 
+static bool gives_work(const api_function *function)
+{
+    return function->kind == KT_EVENT_LAUNCH_CALL || function->kind == KT_EVENT_COPY_CALL;
+}
+
 static bool names_driver_call(const api_function *of_runtime)
 {
     return of_runtime->kind && of_runtime->kind != KT_EVENT_LAUNCH_CALL;
@@ -79,6 +84,7 @@ void calls_attach(CUpti_SubscriberHandle subscriber)
     for (CUpti_CallbackId id = 1; id < CALL_ID_LIMIT; id++) {
         self.of_driver[id] = describe(CUPTI_CB_DOMAIN_DRIVER_API, id);
         self.of_runtime[id] = describe(CUPTI_CB_DOMAIN_RUNTIME_API, id);
+        calls_filter.gives_work[id] = gives_work(&self.of_driver[id]);
         if ((calls_filter.is_always_wanted[id] = is_always_wanted(id)))
             driver.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
@@ -249,11 +255,10 @@ void calls_on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 void calls_take(thread_source *source, const thread_entry *entry, const kt_tick_scale *scale)
 {
     const api_function *function = entry->subject;
-    bool launches = function->kind == KT_EVENT_LAUNCH_CALL || function->kind == KT_EVENT_COPY_CALL;
     self.kernel_launches += entry->owes_kernel;
     kt_record call = {.kind = function->kind,
                       .track = source->track,
-                      .link = launches ? entry->id : 0,
+                      .link = gives_work(function) ? entry->id : 0,
                       .stack = entry->stack,
                       .start_ns = kt_ticks_to_ns(scale, entry->ticks),
                       .end_ns = kt_ticks_to_ns(scale, entry->end_ticks),

@@ -6,6 +6,7 @@
 #define KT_INJECT_CUDA_CALLS_H
 
 #include "inject/cuda/driver.h"
+#include "inject/cuda/gate.h"
 #include "inject/cuda/threads.h"
 
 #include <stdatomic.h>
@@ -17,6 +18,7 @@ extern struct calls_filter {
     atomic_bool is_on, has_guest;
     kt_pace *_Atomic pace;                /* under --trigger slow, unless the audit library counts the launches */
     bool is_always_wanted[CALL_ID_LIMIT]; /* of the driver's calls */
+    bool gives_work[CALL_ID_LIMIT];       /* likewise */
 } calls_filter;
 
 /* A launch is told from others by its function or its graph. */
@@ -39,6 +41,16 @@ static inline void calls_count_launch(CUpti_CallbackDomain domain, CUpti_Callbac
         break;
     }
 #undef COUNT
+}
+
+static inline void calls_pass_gate(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= CALL_ID_LIMIT || !calls_filter.gives_work[id])
+        return;
+    if (call->callbackSite == CUPTI_API_ENTER)
+        gate_enter();
+    else
+        gate_leave();
 }
 
 static inline bool calls_is_unwanted(CUpti_CallbackDomain domain, CUpti_CallbackId id)

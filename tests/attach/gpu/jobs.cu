@@ -119,6 +119,18 @@ static void replay()
     }
 }
 
+// A copy behind a kernel is what CUPTI 13.0 mishandles, if tracing is switched during the call.
+static void copy()
+{
+    Lane source, lane;
+    for (; !should_end; lane.check(0))
+        for (int i = 0; i < 64; i++) {
+            spin<<<1, 1, 0, lane.stream>>>(0);
+            TRY(cudaMemcpyAsync(lane.value, source.value, sizeof *lane.value, cudaMemcpyDeviceToDevice, lane.stream));
+            usleep(20);
+        }
+}
+
 // Hardly ever leaves the driver.
 static void wait_in_driver()
 {
@@ -184,6 +196,7 @@ int main(int count, char **arguments)
         {"launch", launch},
         {"capture", [] { capture(10000, 0); }},
         {"replay", replay},
+        {"copy", copy},
         {"wait", wait_in_driver},
         {"recapture", [] { capture(500, 5000); }},
         {"value", wait_for_value},

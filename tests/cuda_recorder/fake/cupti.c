@@ -28,7 +28,7 @@ static struct {
     CUpti_CallbackFunc callback;
     void *user;
     atomic_bool callbacks[CUPTI_CB_DOMAIN_SIZE][1024], kinds[CUPTI_ACTIVITY_KIND_COUNT];
-    atomic_uint correlation;
+    atomic_uint correlation, busy_calls;
     bool has_system_thread_ids, has_counters;
 
     pthread_mutex_t lock;
@@ -142,7 +142,13 @@ static void trace_call(const fake_call *call)
                                .correlationData = &slot,
                                .correlationId = fake.repeats_ids ? self.correlation : ++self.correlation};
     notify(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
+    bool is_watched = self.callbacks[CUPTI_CB_DOMAIN_DRIVER_API][call->id];
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &data);
+    if (call->busy_us) {
+        self.busy_calls += is_watched;
+        usleep(call->busy_us);
+        self.busy_calls -= is_watched;
+    }
     if (call->is_captured)
         notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
                &(CUpti_ResourceData){.resourceDescriptor = &(CUpti_GraphData){.node = (CUgraphNode)&self}});
@@ -413,8 +419,17 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemo
     return CUPTI_SUCCESS;
 }
 
+static void check_switch(void)
+{
+    if (self.busy_calls) {
+        (void)fputs("a switch in the middle of a call can crash CUPTI\n", stderr);
+        _exit(72);
+    }
+}
+
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    check_switch();
     if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !self.has_counters)
         return CUPTI_ERROR_NOT_READY;
     if ((kind == CUPTI_ACTIVITY_KIND_KERNEL && self.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) ||
@@ -436,6 +451,7 @@ static void forget_records(const buffer *held, CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
+    check_switch();
     enter();
     self.kinds[kind] = false;
     for (size_t i = 0; kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && i < self.buffer_count; i++)

@@ -34,6 +34,7 @@ typedef struct fake_call {
     fake_record record; /* of kind 0 for none */
     int copies;         /* more records than one, for a graph */
     int64_t duration_ns;
+    unsigned busy_us; /* that the call itself takes */
     bool is_captured;
     bool is_untimed; /* as when CUPTI is short of device memory */
 } fake_call;
