@@ -11,6 +11,11 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def pytest_collection_modifyitems(items):
+    """Once CUDA programs have faulted or been cut short, NVIDIA's driver 580 can hang every later Vulkan program."""
+    items.sort(key=lambda item: item.get_closest_marker("last") is not None)
+
+
 class Kerntime:
     """Runs the command in a test's own folder."""
 

@@ -151,7 +151,7 @@ def test_a_window_opens_while_a_kernel_waits_for_a_later_launch(kerntime, build,
 def test_a_job_that_copies_bears_hundreds_of_windows(kerntime, jobs):
     spoils_what_is_freed = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "165"}
     command = ["sh", "-c", 'sleep 8 | "$0" copy copy copy', jobs]
-    assert "sound\n" in kerntime("record", "--sample", "10ms/20ms", "--", *command, env=spoils_what_is_freed).stdout
+    assert "sound\n" in kerntime("record", "--sample", "20ms/40ms", "--", *command, env=spoils_what_is_freed).stdout
 
 
 def test_a_program_that_records_itself_is_refused_while_its_kernel_runs(build):

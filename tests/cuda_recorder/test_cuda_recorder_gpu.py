@@ -116,6 +116,7 @@ def test_forked_children_add_nothing(record, scenarios):
     ("ending", "status"),
     [("_exit", 0), ("exec", 0), ("sigterm", 128 + signal.SIGTERM), ("sigkill", 128 + signal.SIGKILL)],
 )
+@pytest.mark.last
 def test_a_sudden_end_keeps_all_but_the_last_second(record, scenarios, ending, status):
     assert record(scenarios, ending, status=status).counts() == {"direct": 100}
 
@@ -126,6 +127,7 @@ def test_a_program_that_closes_its_files_keeps_the_new_ones_to_itself(record, sc
     assert trace.counts() == {"direct": 200} and trace.is_lossless()
 
 
+@pytest.mark.last
 def test_a_kernel_that_faults_is_counted(record, scenarios):
     trace = record(scenarios, "fault", status=9)
     assert trace.counts() == {"direct": 100}
@@ -133,12 +135,14 @@ def test_a_kernel_that_faults_is_counted(record, scenarios):
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in trace.notes()
 
 
+@pytest.mark.last
 def test_a_kernel_still_running_at_exit_is_counted(record, scenarios):
     trace = record(scenarios, "unfinished")
     assert trace.counts()["direct"] == 100
     assert len(trace.of("kernel", "spin")) + trace.total("invalid") == 1
 
 
+@pytest.mark.last
 def test_a_device_reset_loses_nothing(record, scenarios):
     assert record(scenarios, "reset").counts() == {"direct": 200}
 
