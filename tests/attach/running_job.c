@@ -172,13 +172,13 @@ static void train(void)
     usleep(access("slower", F_OK) == 0 ? 250000 : 100000);
 }
 
-/* Launches a kernel that waits for a later launch, at the worst moment: when the GPU has just been shown idle. */
 static void copy_slowly(void)
 {
     fake_make_call(
         &(fake_call){.id = CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, .busy_us = getenv("LONG") ? 50000 : 300});
 }
 
+/* Launches a kernel that waits for a later launch, at the worst moment: when the GPU has just been shown idle. */
 static void slip_in(void)
 {
     if (fake.has_shown_idle)
