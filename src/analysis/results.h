@@ -131,6 +131,7 @@ typedef struct kt_frame_difference {
     const char *kind; /* "operation", "call" or "scope" */
     const char *name;
     int64_t usual_ns, slow_ns;
+    bool is_collective;
 } kt_frame_difference;
 
 typedef KT_LIST(kt_frame_difference) kt_frame_differences;

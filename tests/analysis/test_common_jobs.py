@@ -112,6 +112,53 @@ def test_a_rank_that_saves_now_and_then_costs_each_save(kerntime):
     assert job(kerntime, step)["straggler"]["recoverable_ns"] == pytest.approx(3 * 20e6, rel=0.02)
 
 
+def step_with_a_hitch(late, is_on_gpu):
+    def step(programs, number):
+        if number == 11 and is_on_gpu:
+            programs[late].launch(PRODUCT, 60_000)
+        elif number == 11:
+            programs[late].now += 60_000
+        for program in programs:
+            program.layers()
+        all_reduce(programs, "0")
+
+    return step
+
+
+@pytest.mark.parametrize("is_on_gpu", [False, True])
+@pytest.mark.parametrize("late", [0, 2])
+def test_one_ranks_slow_step_is_not_blamed_on_those_that_wait_for_it(kerntime, late, is_on_gpu):
+    report = report_on(kerntime, step_with_a_hitch(late, is_on_gpu))
+    found = {each["id"]: each for each in report["findings"]}
+    assert (found["spikes"]["evidence"]["rank"], found["spikes"]["evidence"]["ranks_affected"]) == (late, 1)
+    assert f"Other ranks wait for rank {late}" in found["spikes"]["summary"]
+    assert f"the others wait for rank {late} in its slow steps" in report["verdict"]
+    assert found.get("exposed_communication", {}).get("recoverable_ns", 0) <= 20 * 110e3
+
+
+def test_a_rank_that_waited_is_told_to_look_at_the_others(kerntime):
+    report_on(kerntime, step_with_a_hitch(2, is_on_gpu=False))
+    for report in kerntime.report("1.json"), kerntime.report("0.json", "1.json", "3.json"):
+        (spikes,) = (each for each in report["findings"] if each["id"] == "spikes")
+        assert spikes["evidence"]["waited_ns"] == pytest.approx(60e6, rel=0.01)
+        assert "another rank was probably late" in spikes["advice"]
+
+
+def test_a_small_hitch_of_one_rank_does_not_explain_the_long_wait_of_others(kerntime):
+    def step(programs, number):
+        if number == 5:
+            programs[3].launch(PRODUCT, 10_000)
+        for program in programs:
+            program.layers()
+        all_reduce(programs[:3], "0")
+        for program in programs[:3] * (number == 11):
+            program.launch("ncclDevKernel_allreduce", 60_000)
+
+    spikes = job(kerntime, step)["spikes"]
+    assert spikes["evidence"]["ranks_affected"] == 4
+    assert "wait for rank" not in spikes["summary"]
+
+
 @pytest.mark.parametrize("slow", [None, 1])
 def test_a_pipelines_last_stage_is_no_straggler(kerntime, slow):
     def step(programs, _):

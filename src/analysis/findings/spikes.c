@@ -172,6 +172,31 @@ static const char *advise(kt_review *review, bool have_other_causes)
                : advice;
 }
 
+static int64_t waited_ns(const kt_frame_summary *frames)
+{
+    double total_ns = 0;
+    KT_EACH(difference, &frames->differences)
+        if (difference->is_collective)
+            total_ns += (double)growth_ns(difference) * (double)frames->slow_count;
+    return kt_round(total_ns);
+}
+
+static const char *advise_on_slow_frames(kt_review *review, const kt_frame_difference *cause, bool have_other_causes)
+{
+    if (cause && cause->is_collective)
+        return "A collective lasts until the last rank joins it, so another rank was probably late. Look at the same "
+               "steps in the other ranks' traces, and if none was late, at the network.";
+    if (kt_cited(review->candidate, "steps_with_more_work") > (double)review->analysis->frames.slow_count / 2 &&
+        !kt_is_worth_listing(review))
+        return "They run more kernels than the others, or larger ones, as for an optimizer's update, an evaluation or "
+               "a "
+               "longer input. If that is intended it is no fault, and only less of that work would gain time.";
+    if (cause && strstr(cause->name, "DataLoader"))
+        return "The loader falls behind. Raise its num_workers and prefetch_factor, or make a sample cheaper to load; "
+               "if it stalls as each epoch begins, set persistent_workers=True.";
+    return advise(review, have_other_causes);
+}
+
 static void report_slow_frames(kt_review *review)
 {
     kt_workspace *workspace = review->workspace;
@@ -194,19 +219,11 @@ static void report_slow_frames(kt_review *review)
         kt_cite_text(candidate, cause->kind, cause->name);
         kt_cite_integer(candidate, "usual_ns", KT_UNIT_NS, cause->usual_ns);
         kt_cite_integer(candidate, "slow_ns", KT_UNIT_NS, cause->slow_ns);
+        kt_cite_integer(candidate, "waited_ns", KT_UNIT_NS, cause->is_collective ? waited_ns(frames) : KT_ABSENT);
         what = kt_say(workspace, "%s, with %s more in %s", what, kt_format_time(growth_ns(cause)).text,
                       tell_cause(review, cause));
     }
-    bool has_more_work =
-        kt_cited(candidate, "steps_with_more_work") > (double)frames->slow_count / 2 && !kt_is_worth_listing(review);
-    const char *advice =
-        has_more_work
-            ? "They run more kernels than the others, or larger ones, as for an optimizer's update, an evaluation or a "
-              "longer input. If that is intended it is no fault, and only less of that work would gain time."
-        : cause && strstr(cause->name, "DataLoader")
-            ? "The loader falls behind. Raise its num_workers and prefetch_factor, or make a sample cheaper to load; "
-              "if it stalls as each epoch begins, set persistent_workers=True."
-            : advise(review, causes);
+    const char *advice = advise_on_slow_frames(review, cause, causes);
     kt_finding *finding = kt_is_worth_listing(review) ? kt_propose(review, what, "evening them out", advice)
                                                       : kt_add_finding(review, kt_say(workspace, "%s.", what), advice);
     finding->severity = KT_MAX(finding->severity, KT_SEVERITY_LOW);

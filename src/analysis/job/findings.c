@@ -10,16 +10,61 @@ typedef struct choice {
 
 typedef KT_ARRAY(choice) choices;
 
+static bool is_spikes(const kt_finding *finding)
+{
+    return strcmp(finding->id, "spikes") == 0;
+}
+
+/* 0 if the rank has no such finding, or that has no such evidence. */
+static int64_t evidence_of_spikes(const kt_rank *rank, const char *key)
+{
+    KT_EACH(finding, &rank->findings)
+        KT_EACH(evidence, &finding->evidence)
+            if (is_spikes(finding) && strcmp(evidence->key, key) == 0)
+                return evidence->integer;
+    return 0;
+}
+
+/* One rank's slow step is slow on every rank that meets it in a collective, where it is only a symptom. */
+static void find_awaited_rank(kt_job *job)
+{
+    const kt_rank *slowest = NULL;
+    int64_t most_ns = 0;
+    KT_EACH(rank, &job->ranks) {
+        int64_t excess_ns = evidence_of_spikes(rank, "excess_ns");
+        if (excess_ns > most_ns && !evidence_of_spikes(rank, "waited_ns")) {
+            slowest = rank;
+            most_ns = excess_ns;
+        }
+    }
+    KT_EACH(rank, &job->ranks) {
+        int64_t waited_ns = evidence_of_spikes(rank, "waited_ns");
+        if (waited_ns > 0 && most_ns > waited_ns / 2) {
+            rank->held_up_ns = waited_ns;
+            job->awaited = slowest;
+        }
+    }
+}
+
 /* The detailed rank's is preferred, since the timeline can show it, and then the largest. */
+static bool is_better(const kt_job *job, const kt_rank *rank, const kt_finding *finding, const choice *known)
+{
+    if (job->awaited && is_spikes(finding))
+        return rank == job->awaited;
+    return known->rank != job->detailed && finding->recoverable_ns > known->finding.recoverable_ns;
+}
+
 static void consider(const kt_job *job, choices *chosen, const kt_rank *rank, const kt_finding *finding)
 {
+    if (rank->held_up_ns && is_spikes(finding))
+        return;
     KT_EACH(known, chosen) {
         if (strcmp(known->finding.id, finding->id) != 0)
             continue;
         if (known->last_counted != rank)
             kt_append(&known->ranks, rank->number);
         known->last_counted = rank;
-        if (known->rank != job->detailed && finding->recoverable_ns > known->finding.recoverable_ns) {
+        if (is_better(job, rank, finding, known)) {
             known->rank = rank;
             known->finding = *finding;
         }
@@ -46,14 +91,20 @@ static int64_t shared_with_straggler_ns(const kt_job *job, const choice *choice)
 }
 
 /* False if nothing worth listing is left. */
-static bool yield_to_straggler(kt_job *job, kt_finding *finding, int64_t shared_ns)
+static bool yield_to_late_ranks(kt_job *job, choice *choice)
 {
+    kt_finding *finding = &choice->finding;
+    int64_t straggler_ns = shared_with_straggler_ns(job, choice);
+    int64_t held_up_ns = strcmp(finding->id, "exposed_communication") == 0 ? choice->rank->held_up_ns : 0;
+    int64_t shared_ns = KT_MAX(straggler_ns, held_up_ns);
+    if (!shared_ns || finding->recoverable_ns <= 0)
+        return true;
     int64_t left_ns = finding->recoverable_ns - shared_ns;
     finding->share *= kt_ratio(left_ns, finding->recoverable_ns);
     finding->recoverable_ns = left_ns;
     finding->severity = kt_severity_of(finding->share);
-    finding->summary =
-        kt_job_say(job, "%s The straggler accounts for %s of that.", finding->summary, kt_format_time(shared_ns).text);
+    finding->summary = kt_job_say(job, "%s %s accounts for %s of that.", finding->summary,
+                                  straggler_ns > 0 ? "The straggler" : "A late rank", kt_format_time(shared_ns).text);
     return left_ns > 0 && finding->share >= KT_WORTH_LISTING;
 }
 
@@ -126,6 +177,7 @@ static void place_straggler(kt_job *job)
 void kt_merge_findings(kt_job *job, kt_analysis *analysis)
 {
     choices chosen = {.allocator = &job->workspace.allocator};
+    find_awaited_rank(job);
     KT_EACH(finding, &analysis->findings)
         consider(job, &chosen, job->detailed, finding);
     KT_EACH(rank, &job->ranks)
@@ -135,9 +187,11 @@ void kt_merge_findings(kt_job *job, kt_analysis *analysis)
     kt_finding *merged = kt_job_keep(job, chosen.count + 1, sizeof *merged);
     size_t count = 0;
     KT_EACH(choice, &chosen) {
-        int64_t shared_ns = shared_with_straggler_ns(job, choice);
-        if (shared_ns > 0 && !yield_to_straggler(job, &choice->finding, shared_ns))
+        if (!yield_to_late_ranks(job, choice))
             continue;
+        if (job->awaited && is_spikes(&choice->finding))
+            choice->finding.summary =
+                kt_job_say(job, "%s Other ranks wait for rank %d then.", choice->finding.summary, choice->rank->number);
         cite_ranks(job, choice);
         merged[count++] = choice->finding;
     }

@@ -115,7 +115,9 @@ static const char *verdict_of(kt_job *job, const kt_analysis *analysis)
     const kt_finding *first = analysis->findings.items;
     bool explains = analysis->findings.count && (first->share >= KT_WORTH_SHOWING || !strcmp(first->id, "gpu_bound"));
     const char *straggler =
-        job->missing ? "; a straggler could be among the missing ones" : ", and no rank is seen to hold the others up";
+        job->missing   ? "; a straggler could be among the missing ones"
+        : job->awaited ? kt_job_say(job, ", and the others wait for rank %d in its slow steps", job->awaited->number)
+                       : ", and no rank is seen to hold the others up";
     return kt_job_say(job, "%s%s.%s%s", state, straggler, explains ? " " : "", explains ? first->summary : "");
 }
 

@@ -54,9 +54,10 @@ typedef struct kt_rank {
     size_t collective_count;            /* that the sample stands for */
     bool has_collectives;
 
-    int64_t delay_ns;  /* how long the others waited for it; KT_ABSENT unless it is a straggler */
-    int64_t waited_ns; /* for the others, where the ranks take turns */
-    double deviation;  /* from the median rank, as a share of that one's span */
+    int64_t delay_ns;   /* how long the others waited for it; KT_ABSENT unless it is a straggler */
+    int64_t waited_ns;  /* for the others, where the ranks take turns */
+    int64_t held_up_ns; /* in collectives, by the slow steps of the awaited rank */
+    double deviation;   /* from the median rank, as a share of that one's span */
 } kt_rank;
 
 typedef enum kt_alignment {
@@ -81,9 +82,10 @@ typedef struct kt_job {
     bool has_lost_input;
     kt_range extent;
     bool is_aligned;
-    kt_map shifts;        /* by number, for the ranks that are added again */
-    kt_finding straggler; /* with no id if there is nothing to say */
-    int64_t late_count;   /* of ranks */
+    kt_map shifts;          /* by number, for the ranks that are added again */
+    kt_finding straggler;   /* with no id if there is nothing to say */
+    const kt_rank *awaited; /* whose few slow steps the others wait for, or null */
+    int64_t late_count;     /* of ranks */
     bool is_late_on_host;
     bool takes_turns; /* no one rank is late, but one or another always is */
     kt_trace *trace;  /* all ranks' text and devices, and the detailed one's events */

@@ -10,6 +10,7 @@
 
 typedef enum subject {
     OPERATION,
+    COLLECTIVE,
     CALL,
     SCOPE
 } subject;
@@ -97,7 +98,8 @@ void kt_gather_differences(kt_summary *summary)
         const kt_event *event = &summary->trace->gpu.items[place];
         const kt_frame_record *frame = timeline->gpu[place].is_work ? kt_launching_frame(timeline, event, &hint) : NULL;
         if (counts(frame))
-            add(comparison, frame, OPERATION, event->name, kt_self_ns(timeline, place));
+            add(comparison, frame, event->kind == KT_EVENT_COMMUNICATION ? COLLECTIVE : OPERATION, event->name,
+                kt_self_ns(timeline, place));
     }
     KT_EACH(frame, &timeline->frames.records) {
         if (!counts(frame) || !kt_owns_frame(summary->trace, frame))
@@ -135,7 +137,7 @@ static int by_growth(const void *a, const void *b)
 
 void kt_publish_differences(kt_summary *summary)
 {
-    static const char *const subjects[] = {"operation", "call", "scope"};
+    static const char *const subjects[] = {"operation", "operation", "call", "scope"};
     const comparison *comparison = summary->comparison;
     if (!comparison || !comparison->slow_count)
         return;
@@ -148,6 +150,7 @@ void kt_publish_differences(kt_summary *summary)
             .name = is_unmarked ? KT_UNMARKED_CODE : kt_short_name_in(summary, total->name),
             .usual_ns = KT_MAX(total->usual_ns, 0) / KT_MAX(comparison->usual_count, 1),
             .slow_ns = KT_MAX(total->slow_ns, 0) / comparison->slow_count,
+            .is_collective = total->subject == COLLECTIVE,
         };
         if ((double)(difference.slow_ns - difference.usual_ns) >= least_ns)
             kt_append(&differences, difference);
