@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -45,6 +46,11 @@ class Kerntime:
 @pytest.fixture(scope="session")
 def build():
     return Path(os.environ.get("KERNTIME_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def is_emulated():
+    return os.environ.get("KERNTIME_ARCH", platform.machine()) != platform.machine()
 
 
 @pytest.fixture

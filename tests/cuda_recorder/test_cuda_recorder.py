@@ -1,7 +1,6 @@
 """The CUDA recorder under `kerntime record`, on a fake driver and a fake CUPTI."""
 
 import os
-import platform
 import shutil
 import signal
 import subprocess
@@ -124,11 +123,10 @@ def test_captured_events_are_no_edges(record):
     assert edges(record("start captured-events", "--allow-empty")) == {7: ["signal 12 a"]}
 
 
-def test_a_loop_of_polls_is_a_few_calls_and_the_first_success_waits(record):
+def test_a_loop_of_polls_is_a_few_calls_and_the_first_success_waits(record, is_emulated):
     trace = record("start polls", "--allow-empty")
     polls = trace.of("other_call")[1:]
     assert sum(poll.get("polls", 1) for poll in polls) == 200004
-    is_emulated = os.environ.get("KERNTIME_ARCH", platform.machine()) != platform.machine()
     assert len(polls) < (20000 if is_emulated else 2000)
     assert pick(polls[-4:], "name", "polls") == [("cuStreamQuery", None)] * 4
     waits = trace.of("wait")

@@ -138,7 +138,9 @@ def test_such_a_one_works_before_and_after_a_visit_begins(kerntime, program, own
     assert {row["name"]: row["count"] for row in kerntime.report("visit")["operations"]}["b"] == 1000
 
 
-def test_one_that_traces_from_before_cuda_starts_keeps_cupti(kerntime, program, env):
+def test_one_that_traces_from_before_cuda_starts_keeps_cupti(kerntime, program, env, is_emulated):
+    if is_emulated:
+        pytest.skip("qemu has no get_robust_list, by which CUPTI's thread is found")
     actions = ["resume", "start", "a", "stop", "collect"]
     result = kerntime("record", "--", program, *actions, env={**env, "STARTS_LATER": "1"}, status=3)
     assert result.stdout == "0 calls, 1000 of a\n"
