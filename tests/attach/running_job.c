@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -278,6 +279,14 @@ static void end(int number)
     should_end = true;
 }
 
+/* Has the kernel list the C library's code in three pieces. */
+static void split_c_library(void)
+{
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    uintptr_t code = (uintptr_t)dlsym(dlopen("libc.so.6", RTLD_NOW), "qsort");
+    CHECK(madvise((void *)(code & -page_size), page_size, MADV_RANDOM) == 0);
+}
+
 int main(int count, char **arguments)
 {
     launch_kernel = fake_find_launch();
@@ -296,6 +305,9 @@ int main(int count, char **arguments)
     fake.ends_capture_once_seen = fake.captures && strcmp(getenv("CAPTURING"), "briefly") == 0;
     fake.graphs = fake.captures || getenv("GRAPHS");
     fake.has_waiting_kernel = getenv("WAITING");
+    if (getenv("SPLIT"))
+        split_c_library();
+    CHECK(!getenv("SECOND_LIBC") || dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW));
     pthread_t threads[KT_COUNT(activities)];
     for (int i = 2; i < count; i++)
         CHECK(pthread_create(&threads[i - 2], NULL, work, arguments[i]) == 0);

@@ -203,6 +203,19 @@ def test_tracing_is_never_switched_in_the_middle_of_a_copy(start, attach, thread
     job.end()
 
 
+def test_a_c_library_that_is_mapped_in_pieces_is_one_copy(start, attach):
+    job = start("poll", SPLIT="1")
+    assert len(re.findall(r"r-xp .*/libc[-.]", job.read("maps"))) == 3
+    assert attach(job).of("kernel")
+    job.end()
+
+
+def test_a_job_with_two_c_libraries_is_refused(start, kerntime):
+    job = start("poll", SECOND_LIBC="1")
+    assert "two copies of the C library" in kerntime("record", "--pid", job.pid, "--duration", "1s", status=2).stderr
+    job.end()
+
+
 def test_a_capture_that_ends_soon_is_waited_for(start, attach):
     job = start("poll", CAPTURING="briefly")
     assert attach(job).of("kernel")

@@ -104,6 +104,13 @@ bool cli_process_has_open(pid_t process, const char *prefix)
     return has;
 }
 
+/* The kernel lists code in pieces once a part has been written to, as when a symbol is redirected in an old glibc. */
+static bool continues_code(const cli_mapping *last, const cli_mapping *next)
+{
+    return last->is_code && next->is_code && next->start == last->end &&
+           next->offset == last->offset + (last->end - last->start) && strcmp(next->path, last->path) == 0;
+}
+
 /* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
 static bool add_mapping(cli_mappings *mappings, char *line)
 {
@@ -118,7 +125,10 @@ static bool add_mapping(cli_mappings *mappings, char *line)
         return false;
     const char *slash = strrchr(mapping.path, '/');
     mapping.name = slash ? slash + 1 : mapping.path;
-    return kt_array_push(&mappings->list, mapping);
+    if (!mappings->list.count || !continues_code(kt_array_last(&mappings->list), &mapping))
+        return kt_array_push(&mappings->list, mapping);
+    kt_array_last(&mappings->list)->end = mapping.end;
+    return true;
 }
 
 bool cli_read_mappings(pid_t process, cli_mappings *mappings)
