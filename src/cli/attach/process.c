@@ -1,11 +1,13 @@
 #include "cli/attach/process.h"
 
 #include "base/os/format.h"
+#include "base/os/mappings.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define FIELDS_FROM_STATE_TO_BIRTH 19
@@ -111,17 +113,13 @@ static bool continues_code(const cli_mapping *last, const cli_mapping *next)
            next->offset == last->offset + (last->end - last->start) && strcmp(next->path, last->path) == 0;
 }
 
-/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static bool add_mapping(cli_mappings *mappings, char *line)
+static bool add_mapping(cli_mappings *mappings, const char *line)
 {
-    cli_mapping mapping = {.start = strtoull(line, &line, 16)};
-    mapping.end = strtoull(line + 1, &line, 16);
-    mapping.is_code = line[3] == 'x';
-    mapping.offset = strtoull(line + 5, &line, 16);
-    for (int skipped = 0; skipped < 2; skipped++)
-        line += 1 + strcspn(line + 1, " \n");
-    line += strspn(line, " ");
-    if (!(mapping.path = kt_arena_copy(&mappings->paths, line, strcspn(line, "\n"))))
+    kt_mapping listed;
+    if (!kt_next_mapping(&line, &listed))
+        return false;
+    cli_mapping mapping = {listed.start, listed.end, listed.offset, .is_code = listed.protection & PROT_EXEC};
+    if (!(mapping.path = kt_arena_copy(&mappings->paths, listed.name, listed.name_length)))
         return false;
     const char *slash = strrchr(mapping.path, '/');
     mapping.name = slash ? slash + 1 : mapping.path;
